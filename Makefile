@@ -1,0 +1,17 @@
+# One target for each thing that a person does. `make help` lists them.
+
+CARGO ?= cargo
+XTASK = $(CARGO) run --locked --quiet --package xtask --
+
+.PHONY: help test lint
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
+
+test: ## Run the tests (needs Rust and a C compiler)
+	$(CARGO) test --locked --workspace
+
+lint: ## Check formatting and lints, with warnings denied
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	shellcheck .ci/run $$(git ls-files '*.sh')
