@@ -6,6 +6,7 @@
 #![no_std]
 
 mod kem;
+pub mod layout;
 mod sets;
 mod sizes;
 

@@ -1,0 +1,78 @@
+//! Choosing a back end at run time.
+
+use core::fmt;
+
+/// An implementation of the kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backend {
+    /// Jasmin, for x86-64 with AVX2.
+    Avx2,
+    /// Jasmin, for any x86-64.
+    Scalar,
+    /// Rust, for any machine.
+    Portable,
+}
+
+impl Backend {
+    /// Every back end, fastest first.
+    pub const ALL: [Backend; 3] = [Backend::Avx2, Backend::Scalar, Backend::Portable];
+
+    /// The back ends that run on this machine, fastest first.
+    pub fn available() -> impl Iterator<Item = Backend> {
+        Backend::ALL.into_iter().filter(|backend| backend.is_available())
+    }
+
+    /// The fastest back end that runs on this machine.
+    pub fn best() -> Backend {
+        Backend::available().next().unwrap_or(Backend::Portable)
+    }
+
+    /// Whether this back end runs on this machine.
+    pub fn is_available(self) -> bool {
+        self == Backend::Portable
+    }
+
+    /// The name that `mctiny --version` prints.
+    pub fn name(self) -> &'static str {
+        match self {
+            Backend::Avx2 => "jasmin-avx2",
+            Backend::Scalar => "jasmin-scalar",
+            Backend::Portable => "portable",
+        }
+    }
+
+    /// The back end of that [`name`](Backend::name).
+    pub fn by_name(name: &str) -> Option<Backend> {
+        Backend::ALL.into_iter().find(|backend| backend.name() == name)
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// Why a back end cannot be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unavailable {
+    /// The processor or operating system cannot run it.
+    OnThisMachine(Backend),
+    /// Its kernels were not compiled for the parameter set of this name.
+    ForSet(Backend, &'static str),
+}
+
+impl fmt::Display for Unavailable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Unavailable::OnThisMachine(backend) => {
+                write!(f, "the {backend} back end does not run here; use {}", Backend::best())
+            }
+            Unavailable::ForSet(backend, set) => {
+                write!(f, "this build has no {backend} kernels for {set}")
+            }
+        }
+    }
+}
+
+impl core::error::Error for Unavailable {}

@@ -1,0 +1,242 @@
+//! XSalsa20, and NaCl's secretbox on top of it.
+
+use crate::groups::in_groups;
+use crate::secrecy::{declassify, declassify_byte, wipe};
+use crate::{Backend, Unavailable, portable};
+use alloc::boxed::Box;
+use core::cell::Cell;
+use mctiny_params::layout::{BOX_LANES, STREAM_BLOCKS};
+use mctiny_params::{KEY_BYTES, NONCE_BYTES, TAG_BYTES};
+
+pub(crate) const BLOCK_BYTES: usize = 64;
+pub(crate) const STREAM_BYTES: usize = STREAM_BLOCKS * BLOCK_BYTES;
+/// A box's keystream starts with the Poly1305 key.
+const AUTH_KEY_BYTES: usize = 32;
+/// The longest plaintext that a box can hold.
+pub const MAX_BOX_BYTES: usize = STREAM_BYTES - AUTH_KEY_BYTES;
+
+/// A box to seal.
+pub struct Seal<'a> {
+    /// The box's key.
+    pub key: &'a [u8; KEY_BYTES],
+    /// The box's nonce.
+    pub nonce: [u8; NONCE_BYTES],
+    /// At most [`MAX_BOX_BYTES`] bytes.
+    pub plaintext: &'a [u8],
+    /// Receives the tag and then the ciphertext: [`TAG_BYTES`] longer than `plaintext`.
+    pub sealed: &'a mut [u8],
+}
+
+/// A box to open.
+pub struct Open<'a> {
+    /// The box's key.
+    pub key: &'a [u8; KEY_BYTES],
+    /// The box's nonce.
+    pub nonce: [u8; NONCE_BYTES],
+    /// The tag and then the ciphertext: [`TAG_BYTES`] longer than `plaintext`.
+    pub sealed: &'a [u8],
+    /// At most [`MAX_BOX_BYTES`] bytes. Written only if the tag is right.
+    pub plaintext: &'a mut [u8],
+    /// Set if the tag is wrong, and otherwise left alone, so that jobs can share one flag.
+    pub forged: &'a Cell<bool>,
+}
+
+/// A keystream to produce.
+pub struct Stream<'a> {
+    /// The stream's key.
+    pub key: &'a [u8; KEY_BYTES],
+    /// The stream's nonce.
+    pub nonce: [u8; NONCE_BYTES],
+    /// Receives the stream from its first byte: at most [`MAX_BOX_BYTES`] bytes.
+    pub output: &'a mut [u8],
+}
+
+/// The arguments of the XSalsa20 and tag kernels. The lanes of a call lie end to end in `input`
+/// and `output`, each a whole number of blocks long.
+#[repr(C, align(64))]
+pub(crate) struct Arrays {
+    pub input: [u8; STREAM_BYTES],
+    pub output: [u8; STREAM_BYTES],
+    pub keys: [[u8; KEY_BYTES]; BOX_LANES],
+    /// Padded to the size of a key, so that both are loaded in the same way.
+    pub nonces: [[u8; KEY_BYTES]; BOX_LANES],
+    pub computed_tags: [[u8; TAG_BYTES]; BOX_LANES],
+    pub received_tags: [[u8; TAG_BYTES]; BOX_LANES],
+}
+
+/// Seals and opens boxes, several at a time.
+pub struct Boxes {
+    arrays: Box<Arrays>,
+    /// How much of `input` and `output` has been used since the last wipe.
+    used: usize,
+}
+
+impl Boxes {
+    /// Fails if this machine lacks `backend`.
+    pub fn new(backend: Backend) -> Result<Boxes, Unavailable> {
+        if !backend.is_available() {
+            return Err(Unavailable::OnThisMachine(backend));
+        }
+        let arrays = Box::new(Arrays {
+            input: [0; _],
+            output: [0; _],
+            keys: [[0; _]; _],
+            nonces: [[0; _]; _],
+            computed_tags: [[0; _]; _],
+            received_tags: [[0; _]; _],
+        });
+        Ok(Boxes { arrays, used: 0 })
+    }
+
+    /// Seals every box. Neighbours of equal length share the work.
+    pub fn seal<'a>(&mut self, jobs: impl IntoIterator<Item = Seal<'a>>) {
+        let length = |job: &Seal| AUTH_KEY_BYTES + job.plaintext.len();
+        in_groups::<_, BOX_LANES>(jobs, length, lanes_for, |len, group| {
+            self.seal_group(len, group)
+        });
+    }
+
+    /// Opens every box. Neighbours of equal length share the work.
+    pub fn open<'a>(&mut self, jobs: impl IntoIterator<Item = Open<'a>>) {
+        let length = |job: &Open| AUTH_KEY_BYTES + job.plaintext.len();
+        in_groups::<_, BOX_LANES>(jobs, length, lanes_for, |len, group| {
+            self.open_group(len, group)
+        });
+    }
+
+    /// Produces every keystream. Neighbours of equal length share the work.
+    pub fn stream<'a>(&mut self, jobs: impl IntoIterator<Item = Stream<'a>>) {
+        let length = |job: &Stream| job.output.len();
+        in_groups::<_, BOX_LANES>(jobs, length, lanes_for, |len, group| {
+            self.stream_group(len, group)
+        });
+    }
+
+    /// Erases all keys, keystream and plaintext of earlier calls.
+    pub fn wipe(&mut self) {
+        let arrays = &mut *self.arrays;
+        wipe(&mut arrays.input[..self.used]);
+        wipe(&mut arrays.output[..self.used]);
+        wipe(arrays.keys.as_flattened_mut());
+        wipe(arrays.nonces.as_flattened_mut());
+        wipe(arrays.computed_tags.as_flattened_mut());
+        wipe(arrays.received_tags.as_flattened_mut());
+        self.used = 0;
+    }
+
+    fn seal_group(&mut self, len: usize, group: &mut [Seal]) {
+        let stride = stride_for(len);
+        for (lane, job) in group.iter().enumerate() {
+            self.load_box(lane, stride, job.key, &job.nonce, job.plaintext);
+        }
+        self.xsalsa20_xor(group.len(), stride);
+        for (job, output) in group.iter_mut().zip(self.arrays.output.chunks_exact(stride)) {
+            let (auth_key, padded) = split_auth_key(output);
+            let ciphertext = &padded[..job.plaintext.len()];
+            job.sealed[..TAG_BYTES].copy_from_slice(&self.poly1305(
+                auth_key,
+                padded,
+                ciphertext.len(),
+            ));
+            job.sealed[TAG_BYTES..].copy_from_slice(ciphertext);
+            // A sealed box is what goes on the wire.
+            declassify(job.sealed);
+        }
+    }
+
+    fn open_group(&mut self, len: usize, group: &mut [Open]) {
+        let stride = stride_for(len);
+        for (lane, job) in group.iter().enumerate() {
+            let (tag, ciphertext) = job.sealed.split_at(TAG_BYTES);
+            assert_eq!(ciphertext.len(), job.plaintext.len(), "box of the wrong length");
+            self.arrays.received_tags[lane].copy_from_slice(tag);
+            self.load_box(lane, stride, job.key, &job.nonce, ciphertext);
+        }
+        self.xsalsa20_xor(group.len(), stride);
+        for lane in 0..group.len() {
+            let (auth_key, _) = split_auth_key(&self.arrays.output[lane * stride..][..stride]);
+            let (_, padded) = split_auth_key(&self.arrays.input[lane * stride..][..stride]);
+            self.arrays.computed_tags[lane] = self.poly1305(auth_key, padded, len - AUTH_KEY_BYTES);
+        }
+        // Whether a tag is right shows in whether the packet is answered. Lanes outside the
+        // group hold the tags of earlier calls, and are masked off first.
+        let lanes = u8::MAX >> (BOX_LANES - group.len());
+        let authentic = declassify_byte(self.tags_equal() & lanes);
+        for (lane, job) in group.iter_mut().enumerate() {
+            if authentic >> lane & 1 == 1 {
+                let output = &self.arrays.output[lane * stride..];
+                job.plaintext.copy_from_slice(&output[AUTH_KEY_BYTES..len]);
+            } else {
+                job.forged.set(true);
+            }
+        }
+    }
+
+    fn stream_group(&mut self, len: usize, group: &mut [Stream]) {
+        let stride = stride_for(len);
+        for (lane, job) in group.iter().enumerate() {
+            self.load_key(lane, job.key, &job.nonce);
+        }
+        self.arrays.input[..group.len() * stride].fill(0);
+        self.xsalsa20_xor(group.len(), stride);
+        for (job, output) in group.iter_mut().zip(self.arrays.output.chunks_exact(stride)) {
+            job.output.copy_from_slice(&output[..len]);
+        }
+    }
+
+    fn load_key(&mut self, lane: usize, key: &[u8; KEY_BYTES], nonce: &[u8; NONCE_BYTES]) {
+        self.arrays.keys[lane] = *key;
+        self.arrays.nonces[lane][..NONCE_BYTES].copy_from_slice(nonce);
+    }
+
+    /// Puts zeros before `text`, so that the XOR leaves the Poly1305 key there.
+    fn load_box(
+        &mut self,
+        lane: usize,
+        stride: usize,
+        key: &[u8; KEY_BYTES],
+        nonce: &[u8; NONCE_BYTES],
+        text: &[u8],
+    ) {
+        self.load_key(lane, key, nonce);
+        let (zeros, rest) = self.arrays.input[lane * stride..].split_at_mut(AUTH_KEY_BYTES);
+        zeros.fill(0);
+        rest[..text.len()].copy_from_slice(text);
+    }
+
+    fn xsalsa20_xor(&mut self, lanes: usize, stride: usize) {
+        // The AVX2 kernel writes whole runs of one block a lane.
+        self.used = self.used.max((lanes * stride).next_multiple_of(BOX_LANES * BLOCK_BYTES));
+        portable::xsalsa20_xor(&mut self.arrays, lanes, stride / BLOCK_BYTES);
+    }
+
+    /// The tag of the first `len` bytes of `padded`.
+    fn poly1305(&self, key: &[u8; AUTH_KEY_BYTES], padded: &[u8], len: usize) -> [u8; TAG_BYTES] {
+        portable::poly1305(key, &padded[..len])
+    }
+
+    /// Bit `lane` says whether that lane's two tags are equal.
+    fn tags_equal(&self) -> u8 {
+        portable::tags_equal(&self.arrays)
+    }
+}
+
+impl Drop for Boxes {
+    fn drop(&mut self) {
+        self.wipe();
+    }
+}
+
+/// The room that `len` bytes of keystream take in the arrays.
+fn stride_for(len: usize) -> usize {
+    len.max(1).next_multiple_of(BLOCK_BYTES)
+}
+
+fn lanes_for(len: usize) -> usize {
+    assert!(len <= STREAM_BYTES, "box longer than MAX_BOX_BYTES");
+    STREAM_BYTES / stride_for(len)
+}
+
+fn split_auth_key(lane: &[u8]) -> (&[u8; AUTH_KEY_BYTES], &[u8]) {
+    lane.split_first_chunk().expect("a lane is at least one block long")
+}

@@ -1,0 +1,59 @@
+//! All of McTiny's work on secrets, apart from the KEM, behind safe functions.
+//!
+//! On x86-64 Linux the work is done by the Jasmin kernels in `jasmin/src`, in their scalar or
+//! AVX2 version, and by libjade's Poly1305. Other machines use the portable back end.
+//!
+//! The kernels are fastest on several inputs at once, so [`Boxes`] and [`Hasher`] take their work
+//! as an iterator of jobs. Each type here owns the padded arrays that its kernels work in,
+//! allocates only when it is made, and wipes those arrays on request and when dropped.
+//!
+//! A slice of the wrong length is a mistake of the calling program, and panics. No function's
+//! control flow depends on the *content* of a slice, beyond the verdicts that it returns.
+
+#![no_std]
+
+extern crate alloc;
+
+mod backend;
+mod boxes;
+mod encryption;
+mod groups;
+mod hasher;
+mod portable;
+pub mod secrecy;
+
+pub use backend::{Backend, Unavailable};
+pub use boxes::{Boxes, MAX_BOX_BYTES, Open, Seal, Stream};
+pub use encryption::Encryption;
+pub use hasher::{Hash, Hasher, hash_public};
+pub use mctiny_params as params;
+
+use params::Params;
+
+/// One back end's kernels for one parameter set.
+pub struct Kernels {
+    /// XSalsa20 and secretbox.
+    pub boxes: Boxes,
+    /// SHAKE256.
+    pub hasher: Hasher,
+    /// Partial encryption.
+    pub encryption: Encryption,
+}
+
+impl Kernels {
+    /// Fails if this machine lacks `backend`, or if it was not compiled for `params`.
+    pub fn new(params: &Params, backend: Backend) -> Result<Kernels, Unavailable> {
+        Ok(Kernels {
+            boxes: Boxes::new(backend)?,
+            hasher: Hasher::new(backend)?,
+            encryption: Encryption::new(params, backend)?,
+        })
+    }
+
+    /// Erases all that earlier calls left in the kernels' arrays.
+    pub fn wipe(&mut self) {
+        self.boxes.wipe();
+        self.hasher.wipe();
+        self.encryption.wipe();
+    }
+}

@@ -1,0 +1,147 @@
+//! Cookie keys: the window that a server holds, and the two ways to make the next one.
+
+use crate::{Key, Secret};
+use core::fmt;
+use mctiny_kernels::secrecy::{classify, declassify};
+use mctiny_kernels::{Hash, Hasher};
+use mctiny_params::{COOKIE_KEY_WINDOW, KEY_BYTES};
+
+/// Bytes in a stored cookie key: the key s, then the index byte.
+pub const COOKIE_KEY_BYTES: usize = KEY_BYTES + 1;
+/// The bits of an index byte that name the slot.
+const SLOT_MASK: u8 = COOKIE_KEY_WINDOW as u8 - 1;
+
+/// The slot that an index byte names.
+pub fn slot_of(index_byte: u8) -> usize {
+    usize::from(index_byte & SLOT_MASK)
+}
+
+/// A cookie key s, and the index byte that ends each cookie made with it.
+#[derive(Clone, Debug)]
+pub struct CookieKey {
+    key: Key,
+    index_byte: u8,
+}
+
+/// A stored cookie key was all zeros, as a wiped or preallocated file is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ZeroKey;
+
+impl fmt::Display for ZeroKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the cookie key is all zeros")
+    }
+}
+
+impl core::error::Error for ZeroKey {}
+
+impl CookieKey {
+    /// Reads the stored form.
+    pub fn from_bytes(bytes: &Secret<COOKIE_KEY_BYTES>) -> Result<CookieKey, ZeroKey> {
+        let key = CookieKey::in_slot(slot_of(bytes.expose()[KEY_BYTES]), bytes);
+        if key.key.equals(&Key::default()) { Err(ZeroKey) } else { Ok(key) }
+    }
+
+    /// The stored form.
+    pub fn to_bytes(&self) -> Secret<COOKIE_KEY_BYTES> {
+        let mut bytes = Secret::default();
+        bytes.expose_mut()[..KEY_BYTES].copy_from_slice(self.key.expose());
+        bytes.expose_mut()[KEY_BYTES] = self.index_byte;
+        bytes
+    }
+
+    /// A server's first key, in slot 0.
+    pub fn first(random: &Secret<COOKIE_KEY_BYTES>) -> CookieKey {
+        CookieKey::in_slot(0, random)
+    }
+
+    /// The key of the next slot, from fresh randomness. No earlier key tells anything about it.
+    pub fn rotate_fresh(&self, random: &Secret<COOKIE_KEY_BYTES>) -> CookieKey {
+        CookieKey::in_slot(self.slot() + 1, random)
+    }
+
+    /// The key of the next slot, from this key alone. Replicas stay in step without talking to
+    /// each other, but whoever has one key can compute all later ones.
+    pub fn rotate_chain(&self, hasher: &mut Hasher) -> CookieKey {
+        let (mut middle, mut key) = (Key::default(), Key::default());
+        let old = self.key.expose();
+        hasher.hash([Hash { parts: [old, &[0x80]], digest: middle.expose_mut() }]);
+        hasher.hash([Hash { parts: [&old[..1], middle.expose()], digest: key.expose_mut() }]);
+        hasher.wipe();
+        CookieKey::new(self.slot() + 1, key, middle.expose()[KEY_BYTES - 1])
+    }
+
+    /// The key's place in the window, below 8.
+    pub fn slot(&self) -> usize {
+        slot_of(self.index_byte)
+    }
+
+    fn in_slot(slot: usize, bytes: &Secret<COOKIE_KEY_BYTES>) -> CookieKey {
+        let mut key = Key::default();
+        key.expose_mut().copy_from_slice(&bytes.expose()[..KEY_BYTES]);
+        CookieKey::new(slot, key, bytes.expose()[KEY_BYTES])
+    }
+
+    fn new(slot: usize, key: Key, top_bits: u8) -> CookieKey {
+        let mut index_byte = [top_bits & !SLOT_MASK | slot as u8 & SLOT_MASK];
+        // The index byte is sent in the clear at the end of every C0.
+        declassify(&mut index_byte);
+        CookieKey { key, index_byte: index_byte[0] }
+    }
+}
+
+/// A cookie key as the server uses it.
+#[derive(Default)]
+pub(crate) struct LiveKey {
+    /// s, from which the keys of block cookies are derived.
+    pub key: Key,
+    /// H(s), the key of C0 and CZ.
+    pub hashed: Key,
+    pub index_byte: u8,
+}
+
+/// The window of cookie keys that a server accepts, and which of them is current.
+#[derive(Default)]
+pub struct KeyRing {
+    slots: [Option<LiveKey>; COOKIE_KEY_WINDOW],
+    current: Option<usize>,
+}
+
+impl KeyRing {
+    /// Puts `key` in its slot, erasing the key that was there.
+    pub fn insert(&mut self, key: &CookieKey, hasher: &mut Hasher) {
+        let live = self.slots[key.slot()].insert(LiveKey::default());
+        live.index_byte = key.index_byte;
+        *live.key.expose_mut() = *key.key.expose();
+        classify(live.key.expose_mut());
+        hasher.hash([Hash { parts: [live.key.expose()], digest: live.hashed.expose_mut() }]);
+        hasher.wipe();
+    }
+
+    /// Erases the key in `slot`, which is below 8.
+    pub fn remove(&mut self, slot: usize) {
+        self.slots[slot] = None;
+    }
+
+    /// Names the slot whose key makes new cookies. While there is none, or the slot is empty,
+    /// the server answers nothing.
+    pub fn set_current(&mut self, slot: Option<usize>) {
+        self.current = slot;
+    }
+
+    /// Inserts `key` and makes it current.
+    pub fn advance(&mut self, key: &CookieKey, hasher: &mut Hasher) {
+        self.insert(key, hasher);
+        self.set_current(Some(key.slot()));
+    }
+
+    pub(crate) fn current(&self) -> Option<&LiveKey> {
+        self.slots.get(self.current?)?.as_ref()
+    }
+
+    /// The key that made a cookie. No tag covers the index byte, so all of it must match:
+    /// otherwise a stranger could alter a query and still have it answered.
+    pub(crate) fn named_by(&self, index_byte: u8) -> Option<&LiveKey> {
+        self.slots[slot_of(index_byte)].as_ref().filter(|key| key.index_byte == index_byte)
+    }
+}

@@ -1,0 +1,16 @@
+//! McTiny as state machines. Time, randomness, keys and the KEM come in as arguments, and
+//! datagrams go out as return values: there are no sockets, files or clocks here.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;
+
+pub mod cookie_keys;
+pub mod nonce;
+mod secret;
+pub mod server;
+
+pub use mctiny_kernels::{self as kernels, Backend};
+pub use mctiny_params::{self as params, Params, Phase};
+pub use secret::{Key, Secret};

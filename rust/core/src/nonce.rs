@@ -1,0 +1,110 @@
+//! Nonce domains. Every nonce of the protocol is built here, from its position and direction.
+
+use mctiny_params::{NONCE_BYTES, NONCE_PREFIX_BYTES, Params, Phase};
+
+/// The random part of a nonce: R, N or M.
+pub type Prefix = [u8; NONCE_PREFIX_BYTES];
+
+/// The nonce under which a seed E is expanded. E keys nothing else.
+pub const SEED_NONCE: [u8; NONCE_BYTES] = [0; NONCE_BYTES];
+
+/// The second position byte of block column 0.
+const FIRST_COLUMN: u8 = 64;
+/// The second position byte of a piece. It follows those of the 32 possible block columns.
+const PIECE: u8 = FIRST_COLUMN + 32;
+const FINISH: [u8; 2] = [254, 255];
+
+/// Who sends a packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// From client to server.
+    Query = 0,
+    /// From server to client. Cookies take this direction too.
+    Reply = 1,
+}
+
+/// A query's place in an exchange, which its reply shares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Position {
+    /// Phase 0.
+    Open,
+    /// Phase 1, for block K\[row, column\].
+    Block {
+        /// The block row i, below r.
+        row: u8,
+        /// The block column j, below ℓ.
+        column: u8,
+    },
+    /// Phase 2, for the piece of this index, below P.
+    Piece(u8),
+    /// Phase 3.
+    Finish,
+}
+
+impl Position {
+    /// The phase that this position belongs to.
+    pub fn phase(self) -> Phase {
+        match self {
+            Position::Open => Phase::Open,
+            Position::Block { .. } => Phase::Block,
+            Position::Piece(_) => Phase::Piece,
+            Position::Finish => Phase::Finish,
+        }
+    }
+
+    /// The nonce of this position: `prefix`, then the two position bytes.
+    pub fn nonce(self, prefix: &Prefix, direction: Direction) -> [u8; NONCE_BYTES] {
+        let [first, second] = match self {
+            Position::Open => [0, 0],
+            Position::Block { row, column } => [2 * row, FIRST_COLUMN + column],
+            Position::Piece(index) => [2 * index, PIECE],
+            Position::Finish => FINISH,
+        };
+        let mut nonce = [0; NONCE_BYTES];
+        nonce[..NONCE_PREFIX_BYTES].copy_from_slice(prefix);
+        nonce[NONCE_PREFIX_BYTES..].copy_from_slice(&[first | direction as u8, second]);
+        nonce
+    }
+}
+
+/// A datagram whose position bytes and length are legal. Nothing in it is authenticated yet.
+#[derive(Clone, Copy, Debug)]
+pub struct Packet<'a> {
+    /// What the last two bytes say.
+    pub position: Position,
+    /// The rest of the nonce.
+    pub prefix: &'a Prefix,
+    /// All that comes before the nonce.
+    pub payload: &'a [u8],
+}
+
+/// Classifies a datagram by its nonce and length. `None` means that it must be dropped.
+pub fn classify<'a>(
+    params: &Params,
+    direction: Direction,
+    datagram: &'a [u8],
+) -> Option<Packet<'a>> {
+    let (rest, &[first, second]) = datagram.split_last_chunk()?;
+    let (payload, prefix) = rest.split_last_chunk()?;
+    if first & 1 != direction as u8 {
+        return None;
+    }
+    let index = first / 2;
+    let position = match [first & !1, second] {
+        [0, 0] => Position::Open,
+        FINISH => Position::Finish,
+        [_, PIECE] if usize::from(index) < params.pieces() => Position::Piece(index),
+        [_, FIRST_COLUMN..PIECE]
+            if usize::from(index) < params.block_rows()
+                && usize::from(second - FIRST_COLUMN) < params.block_columns() =>
+        {
+            Position::Block { row: index, column: second - FIRST_COLUMN }
+        }
+        _ => return None,
+    };
+    let length = match direction {
+        Direction::Query => params.query_bytes(position.phase()),
+        Direction::Reply => params.reply_bytes(position.phase()),
+    };
+    (datagram.len() == length).then_some(Packet { position, prefix, payload })
+}

@@ -1,0 +1,202 @@
+//! What each phase computes: from the opened query to the body of its reply (Figure 1 of the
+//! paper).
+
+use super::group::{Group, Lane, PieceScratch, split_cookie};
+use super::{DropReason, Randomness};
+use crate::cookie_keys::{KeyRing, LiveKey, slot_of};
+use crate::nonce::{Direction, Position, SEED_NONCE};
+use core::cell::Cell;
+use mctiny_kernels::secrecy::declassify;
+use mctiny_kernels::{Hash, Kernels, Open, Seal, Stream};
+use mctiny_params::{COOKIE_KEY_WINDOW, COOKIE0_BYTES, Params, Phase, SESSION_COOKIE_BYTES};
+
+impl Group<'_> {
+    /// Draws a valid seed E, and replies with C0.
+    pub fn answer_query0(&mut self, random: &mut dyn Randomness) {
+        self.each(|lane, kernels| {
+            loop {
+                let seed = random.seed().ok_or(DropReason::NoRandomness)?;
+                lane.scratch.content.set_seed(&seed);
+                kernels.boxes.stream([seed_stream(lane)]);
+                if kernels.encryption.seed_is_valid(&lane.scratch.seed_stream) {
+                    return Ok(());
+                }
+            }
+        });
+        let current = self.current;
+        self.kernels.boxes.seal(self.lanes.iter_mut().map(|lane| seal_cookie0(lane, current)));
+    }
+
+    /// Multiplies the block by its slice of e, and replies with C0 and the block cookie.
+    pub fn answer_query1(&mut self) {
+        let (params, current) = (self.params, self.current);
+        self.expand_seeds();
+        self.each(|lane, kernels| {
+            let Position::Block { column, .. } = lane.packet.position else {
+                return Err(DropReason::Malformed);
+            };
+            let scratch = &mut *lane.scratch;
+            let block = &scratch.query_body[..params.block_bytes()];
+            let (stream, partial) = (&scratch.seed_stream, &mut scratch.partial);
+            kernels.encryption.partial_syndrome(stream, column.into(), block, partial);
+            Ok(())
+        });
+        // A client can send two blocks for one position, and so have two cookies sealed under
+        // one nonce. Their key H(s, S) keeps the damage to that client.
+        self.kernels.hasher.hash(self.lanes.iter_mut().map(|lane| Hash {
+            parts: [current.key.expose(), lane.scratch.content.shared_key()],
+            digest: lane.scratch.derived_key.expose_mut(),
+        }));
+        self.kernels.boxes.seal(self.lanes.iter_mut().map(|lane| {
+            let cookie =
+                &mut lane.scratch.reply_body[COOKIE0_BYTES..][..params.block_cookie_bytes()];
+            Seal {
+                key: lane.scratch.derived_key.expose(),
+                nonce: lane.packet.position.nonce(lane.packet.prefix, Direction::Reply),
+                plaintext: &lane.scratch.partial,
+                sealed: start_cookie(cookie, current),
+            }
+        }));
+        self.refresh_cookie0();
+    }
+
+    /// Opens the block cookies, adds them to e's identity part, and replies with C0 and the piece.
+    pub fn answer_query2(&mut self, piece_scratch: &mut PieceScratch) {
+        let (params, ring) = (self.params, self.ring);
+        self.expand_seeds();
+        self.each(|lane, kernels| {
+            let Position::Piece(index) = lane.packet.position else {
+                return Err(DropReason::Malformed);
+            };
+            open_block_cookies(params, ring, kernels, lane, index.into(), piece_scratch)?;
+            let piece = &mut lane.scratch.reply_body[COOKIE0_BYTES..][..params.piece_bytes()];
+            let (stream, partials) = (&lane.scratch.seed_stream, &piece_scratch.partials);
+            kernels.encryption.assemble_piece(stream, index.into(), partials, piece);
+            Ok(())
+        });
+        self.refresh_cookie0();
+    }
+
+    /// Derives the session key Z, and replies with CZ and the ciphertext (c, C).
+    pub fn answer_query3(&mut self) {
+        let (kem, current) = (self.params.kem, self.current);
+        self.expand_seeds();
+        self.each(|lane, kernels| {
+            let scratch = &mut *lane.scratch;
+            let syndrome = &mut scratch.query_body[..kem.syndrome_bytes()];
+            // The client chose c, and the KEM's security does not rest on hiding a ciphertext.
+            declassify(syndrome);
+            if kem.rows() % 8 != 0 && syndrome[kem.rows() / 8] >> (kem.rows() % 8) != 0 {
+                return Err(DropReason::BadSyndrome);
+            }
+            let ciphertext =
+                &mut scratch.reply_body[SESSION_COOKIE_BYTES..][..kem.ciphertext_bytes()];
+            let (echo, confirmation) = ciphertext.split_at_mut(syndrome.len());
+            echo.copy_from_slice(syndrome);
+            let session_key = scratch.derived_key.expose_mut();
+            kernels.encryption.finalise(&scratch.seed_stream, syndrome, confirmation, session_key);
+            Ok(())
+        });
+        self.kernels.boxes.seal(self.lanes.iter_mut().map(|lane| Seal {
+            key: current.hashed.expose(),
+            nonce: Position::Finish.nonce(&lane.reply_prefix, Direction::Reply),
+            plaintext: lane.scratch.derived_key.expose(),
+            sealed: start_cookie(&mut lane.scratch.reply_body[..SESSION_COOKIE_BYTES], current),
+        }));
+    }
+
+    fn expand_seeds(&mut self) {
+        self.kernels.boxes.stream(self.lanes.iter_mut().map(seed_stream));
+    }
+
+    /// Starts each reply's body with C0 under the current key. C0 has no randomness of its own,
+    /// so one that is under the current key already is copied: sealing would give the same bytes.
+    fn refresh_cookie0(&mut self) {
+        let (params, current) = (self.params, self.current);
+        self.kernels.boxes.seal(self.lanes.iter_mut().filter_map(|lane| {
+            let cookie0 = lane.key_source(params);
+            if split_cookie(cookie0).1 != current.index_byte {
+                return Some(seal_cookie0(lane, current));
+            }
+            lane.scratch.reply_body[..COOKIE0_BYTES].copy_from_slice(cookie0);
+            None
+        }));
+    }
+}
+
+fn seed_stream<'a>(lane: &'a mut Lane) -> Stream<'a> {
+    let scratch = &mut *lane.scratch;
+    Stream { key: scratch.content.seed(), nonce: SEED_NONCE, output: &mut scratch.seed_stream }
+}
+
+/// Ends `cookie` with the index byte of `key`, and returns the room for its box.
+fn start_cookie<'a>(cookie: &'a mut [u8], key: &LiveKey) -> &'a mut [u8] {
+    let (sealed, index_byte) = cookie.split_at_mut(cookie.len() - 1);
+    index_byte[0] = key.index_byte;
+    sealed
+}
+
+/// The job that seals C0 at the start of the reply's body.
+fn seal_cookie0<'a>(lane: &'a mut Lane, key: &'a LiveKey) -> Seal<'a> {
+    // N is drawn for reply 0, and comes back in every later query.
+    let prefix = match lane.packet.position {
+        Position::Open => &lane.reply_prefix,
+        _ => lane.packet.prefix,
+    };
+    Seal {
+        key: key.hashed.expose(),
+        nonce: Position::Open.nonce(prefix, Direction::Reply),
+        plaintext: lane.scratch.content.0.expose(),
+        sealed: start_cookie(&mut lane.scratch.reply_body[..COOKIE0_BYTES], key),
+    }
+}
+
+/// Opens the cookies of piece `index` into `scratch.partials`, each under the key that it names.
+fn open_block_cookies(
+    params: &Params,
+    ring: &KeyRing,
+    kernels: &mut Kernels,
+    lane: &mut Lane,
+    index: usize,
+    scratch: &mut PieceScratch,
+) -> Result<(), DropReason> {
+    let body = &mut lane.scratch.query_body[..params.query_body_bytes(Phase::Piece)];
+    // Block cookies are sealed boxes and index bytes, which the server gave out itself.
+    declassify(body);
+    let (first_row, columns) = (index * params.v, params.block_columns());
+    // The rest is filler for block rows past the matrix.
+    let count = params.v.min(params.block_rows() - first_row) * columns;
+    let cookies = body.chunks_exact(params.block_cookie_bytes()).take(count).map(split_cookie);
+
+    let mut named: [Option<&LiveKey>; COOKIE_KEY_WINDOW] = Default::default();
+    let mut known = 0;
+    for key in cookies.clone().map_while(|(_, index_byte)| ring.named_by(index_byte)) {
+        named[slot_of(key.index_byte)] = Some(key);
+        known += 1;
+    }
+    let shared_key = lane.scratch.content.shared_key();
+    kernels.hasher.hash(named.iter().zip(&mut scratch.block_keys).filter_map(|(key, derived)| {
+        key.map(|key| Hash { parts: [key.key.expose(), shared_key], digest: derived.expose_mut() })
+    }));
+
+    let forged = Cell::new(false);
+    let partials = scratch.partials.chunks_exact_mut(params.partial_bytes());
+    let jobs = cookies.take(known).zip(partials).enumerate();
+    kernels.boxes.open(jobs.map(|(at, ((sealed, index_byte), plaintext))| {
+        let (row, column) = ((first_row + at / columns) as u8, (at % columns) as u8);
+        Open {
+            key: scratch.block_keys[slot_of(index_byte)].expose(),
+            nonce: Position::Block { row, column }.nonce(lane.packet.prefix, Direction::Reply),
+            sealed,
+            plaintext,
+            forged: &forged,
+        }
+    }));
+    if forged.get() {
+        Err(DropReason::BadBlockCookie)
+    } else if known < count {
+        Err(DropReason::UnknownCookieKey)
+    } else {
+        Ok(())
+    }
+}
