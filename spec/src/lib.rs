@@ -1,0 +1,55 @@
+//! McTiny (Bernstein and Lange, USENIX Security 2020) as pure functions, written for reading.
+//!
+//! Start at [`server`] and [`client`], which are the two sides of the paper's Figure 1.
+//!
+//! | module | defines |
+//! |---|---|
+//! | [`params`] | a parameter set, its sizes, and when it is valid |
+//! | [`nonce`] | the nonce domains |
+//! | [`seed`] | the error vector e that a seed E stands for |
+//! | [`partial`] | the ciphertext, computed block by block and piece by piece |
+//! | [`rotation`], [`cookie`] | the server's cookie keys, and the three cookies |
+//! | [`kem`] | Classic McEliece |
+//! | [`secretbox`], [`salsa20`], [`poly1305`] | the paper's AE |
+//! | [`shake`] | the paper's hash |
+//! | [`bytes`] | byte strings and bit strings |
+//!
+//! # Conventions
+//!
+//! Indices start at 0, where the paper's start at 1. Bit k of a byte string is the bit of value
+//! 2^(k mod 8) in byte k div 8, and integers are little-endian. `a | b` is concatenation.
+//! Randomness is an argument. Every function that takes a [`Params`] expects one that
+//! [`Params::validate`] accepts.
+//!
+//! # Style
+//!
+//! The code aims at the subset of Rust that hax accepts, but hax has not checked it. Outside
+//! [`kem`], it uses only `for` over ranges, `let mut`, `if`, `match`, `?`, early `return` outside
+//! loops, indexing, vectors, arrays, structs and enums: no closures, iterator chains, generics,
+//! traits other than derived ones, or macros other than `vec!`.
+//!
+//! Nothing here runs in constant time or wipes a secret. Do not use it to protect traffic.
+
+#![no_std]
+#![forbid(unsafe_code)]
+// These lints ask for iterators and library calls, which are outside the subset.
+#![allow(clippy::needless_range_loop, clippy::manual_memcpy, clippy::manual_range_contains)]
+
+extern crate alloc;
+
+pub mod bytes;
+pub mod client;
+pub mod cookie;
+pub mod kem;
+pub mod nonce;
+pub mod params;
+pub mod partial;
+pub mod poly1305;
+pub mod rotation;
+pub mod salsa20;
+pub mod secretbox;
+pub mod seed;
+pub mod server;
+pub mod shake;
+
+pub use params::Params;

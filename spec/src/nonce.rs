@@ -1,0 +1,116 @@
+//! Nonce domains. A nonce is a random prefix and two bytes that name a packet's position and
+//! direction, and every packet ends with its nonce.
+
+use crate::params::Params;
+
+/// Bytes in the random part of a nonce.
+pub const PREFIX_BYTES: usize = 22;
+/// Bytes in a nonce.
+pub const NONCE_BYTES: usize = PREFIX_BYTES + 2;
+/// With more block rows than this, the first position byte wraps.
+pub const MAX_BLOCK_ROWS: usize = 128;
+/// With more block columns than this, the second position byte runs into that of phase 2.
+pub const MAX_BLOCK_COLUMNS: usize = 32;
+
+const FIRST_BLOCK_COLUMN: usize = 64;
+const PIECE_DOMAIN: usize = FIRST_BLOCK_COLUMN + MAX_BLOCK_COLUMNS;
+
+/// The random part of a nonce: the client's R, or the server's N or M.
+pub type Prefix = [u8; PREFIX_BYTES];
+/// A whole nonce.
+pub type Nonce = [u8; NONCE_BYTES];
+
+/// Where in an exchange a query and its reply stand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Position {
+    /// Phase 0.
+    Open,
+    /// Phase 1, for block row i and block column j.
+    Block(usize, usize),
+    /// Phase 2, for piece p.
+    Piece(usize),
+    /// Phase 3.
+    Finish,
+}
+
+/// Who seals under a nonce.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// The client.
+    Query,
+    /// The server.
+    Reply,
+}
+
+/// Whether an exchange with these parameters has such a position.
+pub fn position_exists(params: &Params, position: Position) -> bool {
+    match position {
+        Position::Block(i, j) => i < params.block_rows() && j < params.block_columns(),
+        Position::Piece(p) => p < params.pieces(),
+        _ => true,
+    }
+}
+
+/// The last two bytes of a nonce. The first is even in a query and odd in a reply.
+pub fn position_bytes(position: Position, direction: Direction) -> [u8; 2] {
+    let parity = match direction {
+        Direction::Query => 0,
+        Direction::Reply => 1,
+    };
+    match position {
+        Position::Open => [parity as u8, 0],
+        Position::Block(i, j) => [(2 * i + parity) as u8, (FIRST_BLOCK_COLUMN + j) as u8],
+        Position::Piece(p) => [(2 * p + parity) as u8, PIECE_DOMAIN as u8],
+        Position::Finish => [(254 + parity) as u8, 255],
+    }
+}
+
+/// The position that has these bytes in this direction, if there is one.
+pub fn parse_position(params: &Params, bytes: [u8; 2], direction: Direction) -> Option<Position> {
+    let (index, domain) = (bytes[0] as usize / 2, bytes[1] as usize);
+    let position = if domain < FIRST_BLOCK_COLUMN {
+        Position::Open
+    } else if domain < PIECE_DOMAIN {
+        Position::Block(index, domain - FIRST_BLOCK_COLUMN)
+    } else if domain == PIECE_DOMAIN {
+        Position::Piece(index)
+    } else {
+        Position::Finish
+    };
+    if position_exists(params, position) && position_bytes(position, direction) == bytes {
+        Some(position)
+    } else {
+        None
+    }
+}
+
+/// `prefix | position bytes`.
+pub fn nonce(prefix: &Prefix, position: Position, direction: Direction) -> Nonce {
+    let suffix = position_bytes(position, direction);
+    let mut nonce = [0; NONCE_BYTES];
+    for i in 0..PREFIX_BYTES {
+        nonce[i] = prefix[i];
+    }
+    nonce[PREFIX_BYTES] = suffix[0];
+    nonce[PREFIX_BYTES + 1] = suffix[1];
+    nonce
+}
+
+/// The prefix and position of the nonce that ends a datagram, if a legal one does.
+pub fn parse_nonce(
+    params: &Params,
+    datagram: &[u8],
+    direction: Direction,
+) -> Option<(Prefix, Position)> {
+    if datagram.len() < NONCE_BYTES {
+        return None;
+    }
+    let nonce = &datagram[datagram.len() - NONCE_BYTES..datagram.len()];
+    let mut prefix = [0; PREFIX_BYTES];
+    for i in 0..PREFIX_BYTES {
+        prefix[i] = nonce[i];
+    }
+    let suffix = [nonce[PREFIX_BYTES], nonce[PREFIX_BYTES + 1]];
+    let position = parse_position(params, suffix, direction)?;
+    Some((prefix, position))
+}
