@@ -1,0 +1,29 @@
+//! Standard output and standard error. Unlike `println!`, nothing here panics when they are
+//! closed or full.
+
+use mctiny::{Error, Result};
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+/// Writes a command's result to standard output, adding no newline. A reader that has left, as
+/// `head` does, is no failure.
+pub fn print(text: impl Display) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match write!(stdout, "{text}").and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::io("write to standard output", cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes one line to standard error.
+pub fn log(line: impl Display) {
+    write_stderr(&format!("mctiny: {line}\n"));
+}
+
+/// Writes to standard error in one call, so that the lines of several processes do not mix.
+pub fn write_stderr(text: &str) {
+    // There is nowhere left to report a failure.
+    let _ = io::stderr().write_all(text.as_bytes());
+}

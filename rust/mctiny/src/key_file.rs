@@ -1,0 +1,164 @@
+//! Reading key files, and saying what is wrong with those that hold no key.
+
+use crate::kem::{KemError, PublicKey, SecretKey, legacy_secret_key_bytes};
+use crate::params::{HASH_BYTES, Params, SETS};
+use crate::small_file::{self, Head};
+use crate::{Error, Result, Secret};
+use mctiny_core::cookie_keys::{COOKIE_KEY_BYTES, CookieKey};
+use std::fmt;
+use std::path::Path;
+
+/// Reads a raw public key of the set `params`, or if that is `None`, of its size's default set.
+/// A file that is named like a hash must be named for this key.
+pub fn read_public_key(
+    path: &Path,
+    params: Option<&'static Params>,
+) -> Result<(&'static Params, PublicKey)> {
+    let read = || {
+        let (params, head) = read_kem_key(path, Kind::Public, params)?;
+        let key = PublicKey::from_bytes(&params.kem, &head.bytes)
+            .map_err(|cause| malformed(path, Kind::Public, cause))?;
+        if hash_in_name(path).is_some_and(|name| name != key.hash()) {
+            let hash = hex::encode(key.hash());
+            let fault = format_args!("is damaged or misnamed: its hash is {hash}, not its name");
+            return Err(Error::file(path, fault));
+        }
+        Ok((params, key))
+    };
+    read().map_err(|error| {
+        error.advise("use an exact copy of the file in public/ of the server's state directory")
+    })
+}
+
+/// Reads a raw secret key, in the layout of round 4 or of 2019. `params` is as for
+/// [`read_public_key`].
+pub fn read_secret_key(
+    path: &Path,
+    params: Option<&'static Params>,
+) -> Result<(&'static Params, SecretKey)> {
+    let (params, head) = read_kem_key(path, Kind::Secret, params)?;
+    let key = SecretKey::from_bytes(&params.kem, &head.bytes)
+        .map_err(|cause| malformed(path, Kind::Secret, cause))?;
+    Ok((params, key))
+}
+
+/// Reads the cookie key of `slot`.
+pub fn read_cookie_key(path: &Path, slot: usize) -> Result<CookieKey> {
+    let head = read_raw(path, Kind::Cookie, COOKIE_KEY_BYTES)?;
+    let bytes = Secret::from_slice(&head.bytes)
+        .ok_or_else(|| wrong_length(path, Kind::Cookie, None, head.length))?;
+    let key = CookieKey::from_bytes(&bytes).map_err(|_| all_zeros(path, Kind::Cookie))?;
+    if key.slot() != slot {
+        let fault = format_args!("holds the cookie key of slot {}, not {slot}", key.slot());
+        return Err(Error::file(path, fault));
+    }
+    Ok(key)
+}
+
+/// The hash that a file's name spells, if it spells one.
+pub fn hash_in_name(path: &Path) -> Option<[u8; HASH_BYTES]> {
+    let mut hash = [0; HASH_BYTES];
+    hex::decode_to_slice(path.file_name()?.as_encoded_bytes(), &mut hash).ok()?;
+    Some(hash)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Public,
+    Secret,
+    Cookie,
+}
+
+impl Kind {
+    /// The length of such a key as it is written today.
+    fn length(self, params: &Params) -> usize {
+        match self {
+            Kind::Public => params.kem.public_key_bytes(),
+            Kind::Secret => params.kem.secret_key_bytes(),
+            Kind::Cookie => COOKIE_KEY_BYTES,
+        }
+    }
+
+    fn fits(self, params: &Params, length: u64) -> bool {
+        length == self.length(params) as u64
+            || self == Kind::Secret && length == legacy_secret_key_bytes(&params.kem) as u64
+    }
+
+    /// The default set among those whose keys of this kind have that length.
+    fn default_set(self, length: u64) -> Option<&'static Params> {
+        SETS.iter().find(|params| self.fits(params, length))
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Kind::Public => "a public key",
+            Kind::Secret => "a secret key",
+            Kind::Cookie => "a cookie key",
+        })
+    }
+}
+
+fn read_kem_key(
+    path: &Path,
+    kind: Kind,
+    wanted: Option<&'static Params>,
+) -> Result<(&'static Params, Head)> {
+    let limit = SETS.iter().chain(wanted).fold(0, |max, params| kind.length(params).max(max));
+    let head = read_raw(path, kind, limit)?;
+    match wanted.or(kind.default_set(head.length)) {
+        Some(params) if kind.fits(params, head.length) => Ok((params, head)),
+        _ => Err(wrong_length(path, kind, wanted, head.length)),
+    }
+}
+
+/// Reads a file, and refuses content that no key has. The tests run over every byte, so that
+/// their time tells nothing about a real key.
+fn read_raw(path: &Path, kind: Kind, limit: usize) -> Result<Head> {
+    let head = small_file::read(path, limit)?;
+    if head.bytes.is_empty() {
+        return Err(Error::file(path, format_args!("is empty, not {kind}")));
+    }
+    if head.bytes.iter().fold(0, |sum, byte| sum | byte) == 0 {
+        return Err(all_zeros(path, kind));
+    }
+    let is_text = |byte: u8| (byte.wrapping_sub(b' ') < 95) | (byte.wrapping_sub(b'\t') < 5);
+    if head.bytes.iter().fold(true, |all, &byte| all & is_text(byte)) {
+        let fault = format_args!("is text, but {kind} is raw bytes, with no hex, base64 or armour");
+        return Err(Error::file(path, fault));
+    }
+    Ok(head)
+}
+
+fn all_zeros(path: &Path, kind: Kind) -> Error {
+    Error::file(path, format_args!("is all zeros, not {kind}"))
+}
+
+fn malformed(path: &Path, kind: Kind, cause: KemError) -> Error {
+    match cause {
+        KemError::Padding => {
+            Error::file(path, format_args!("has padding bits set, so it is damaged or not {kind}"))
+        }
+        _ => Error::file(path, format_args!("cannot be used: {cause}")),
+    }
+}
+
+/// Says what a file of this length is, or else how far it is from a key.
+fn wrong_length(path: &Path, kind: Kind, wanted: Option<&Params>, length: u64) -> Error {
+    if let (Some(found), Some(wanted)) = (kind.default_set(length), wanted) {
+        let (found, wanted) = (found.name, wanted.name);
+        return Error::file(path, format_args!("is {kind} of {found}, but the set is {wanted}"));
+    }
+    let mut kinds = [Kind::Public, Kind::Secret, Kind::Cookie].into_iter();
+    if let Some(found) = kinds.find(|other| other.default_set(length).is_some()) {
+        return Error::file(path, format_args!("has the size of {found}, not of {kind}"));
+    }
+    let distance = |params: &&Params| length.abs_diff(kind.length(params) as u64);
+    let nearest = wanted.or(SETS.iter().min_by_key(distance)).unwrap_or(crate::params::DEFAULT);
+    let expected = kind.length(nearest);
+    let verdict = if length < expected as u64 { "short" } else { "long" };
+    let set = if kind == Kind::Cookie { String::new() } else { format!(" of {}", nearest.name) };
+    let fault = format_args!("is too {verdict}: {length} bytes, where {kind}{set} has {expected}");
+    Error::file(path, fault)
+}

@@ -1,0 +1,12 @@
+//! McTiny where it meets the operating system: sockets, key files and the state directory.
+//! The protocol itself is in [`mctiny_core`].
+
+mod error;
+pub mod kem;
+pub mod key_file;
+pub mod random;
+mod small_file;
+pub mod text;
+
+pub use error::{Error, Result};
+pub use mctiny_core::{Backend, Key, Params, Phase, Secret, params};

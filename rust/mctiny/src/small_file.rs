@@ -1,0 +1,47 @@
+//! Reading a file of bounded size, whatever is found under its name.
+
+use crate::{Error, Result};
+use std::fs::{self, File, Metadata};
+use std::io::Read;
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::path::Path;
+use zeroize::Zeroizing;
+
+/// The start of a regular file.
+pub struct Head {
+    /// The whole file, or if it is over the limit, one byte more than that.
+    pub bytes: Zeroizing<Vec<u8>>,
+    /// The whole file's length.
+    pub length: u64,
+}
+
+/// Reads a regular file up to one byte past `limit`. Anything else is refused, since it could
+/// block or never end.
+pub fn read(path: &Path, limit: usize) -> Result<Head> {
+    // Merely opening a device can have effects, so look first.
+    require_regular(path, fs::metadata(path).map_err(Error::cannot("read", path))?)?;
+    // It can be swapped in between, so look again, and do not wait for a pipe's writer.
+    let mut file = File::options()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
+        .open(path)
+        .map_err(Error::cannot("read", path))?;
+    let length = require_regular(path, file.metadata().map_err(Error::cannot("read", path))?)?;
+
+    // The buffer never grows, which would leave copies of a secret behind.
+    let mut bytes = Zeroizing::new(vec![0; length.min(limit as u64 + 1) as usize]);
+    file.read_exact(&mut bytes).map_err(Error::cannot("read", path))?;
+    Ok(Head { bytes, length })
+}
+
+/// The length of a regular file.
+fn require_regular(path: &Path, metadata: Metadata) -> Result<u64> {
+    let kind = match metadata.file_type() {
+        kind if kind.is_file() => return Ok(metadata.len()),
+        kind if kind.is_dir() => "a directory",
+        kind if kind.is_fifo() => "a pipe",
+        kind if kind.is_socket() => "a socket",
+        _ => "a device",
+    };
+    Err(Error::file(path, format_args!("is {kind}, not a regular file")))
+}

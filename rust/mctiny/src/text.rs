@@ -1,0 +1,54 @@
+//! Text for people: names from outside made harmless, and keys shown without their bytes.
+
+use crate::params::{self, Params, SETS};
+use crate::{Error, Key, Result};
+use mctiny_core::kernels::Hasher;
+use std::ffi::OsStr;
+use std::fmt::{self, Write};
+
+/// Bytes of a key's hash that are shown.
+const FINGERPRINT_BYTES: usize = 16;
+
+/// A name from outside, in quotes, with all that is not printable UTF-8 escaped.
+pub fn quoted(name: impl AsRef<OsStr>) -> String {
+    format!("{:?}", name.as_ref())
+}
+
+/// Displays text with all that could break a line or steer a terminal escaped.
+pub struct Escaped<'a>(pub &'a str);
+
+impl fmt::Display for Escaped<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|character| match character {
+            '"' | '\'' | '\\' => f.write_char(character),
+            _ => write!(f, "{}", character.escape_debug()),
+        })
+    }
+}
+
+/// What is logged in place of a session key: the start of a hash of it. It displays in hex.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fingerprint([u8; FINGERPRINT_BYTES]);
+
+impl Fingerprint {
+    /// The fingerprint of `key`.
+    pub fn of(key: &Key, hasher: &mut Hasher) -> Fingerprint {
+        let digest = key.fingerprint(hasher);
+        Fingerprint(std::array::from_fn(|index| digest[index]))
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+    }
+}
+
+/// The parameter set that a person named.
+pub fn parse_set(name: &str) -> Result<&'static Params> {
+    params::by_name(name).ok_or_else(|| {
+        let names: Vec<_> = SETS.iter().map(|params| params.name).collect();
+        Error::new(format_args!("no parameter set is named {}", quoted(name)))
+            .advise(format_args!("this build has {}", names.join(", ")))
+    })
+}
