@@ -6,6 +6,7 @@
 
 extern crate alloc;
 
+pub mod client;
 pub mod cookie_keys;
 pub mod nonce;
 mod secret;
