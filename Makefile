@@ -15,3 +15,7 @@ lint: ## Check formatting and lints, with warnings denied
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run $$(git ls-files '*.sh')
+
+.PHONY: vectors
+vectors: ## Regenerate vectors/ from the spec
+	$(XTASK) vectors

@@ -12,6 +12,8 @@ pub trait Fields {
     fn flag(&self, field: &str) -> bool;
     /// A list.
     fn list(&self, field: &str) -> &[Value];
+    /// A list of whole numbers.
+    fn numbers(&self, field: &str) -> Vec<usize>;
     /// A byte string.
     fn bytes(&self, field: &str) -> Vec<u8>;
     /// A byte string of fixed length.
@@ -30,6 +32,10 @@ fn decode(value: &Value, field: &str) -> Vec<u8> {
     expect(value.as_str().and_then(|text| hex::decode(text).ok()), field, "hex")
 }
 
+fn whole(value: &Value, field: &str) -> usize {
+    expect(value.as_u64().and_then(|n| n.try_into().ok()), field, "a whole number")
+}
+
 fn sized<const N: usize>(bytes: Vec<u8>, field: &str) -> [u8; N] {
     expect(bytes.try_into().ok(), field, &format!("{N} bytes"))
 }
@@ -40,7 +46,7 @@ impl Fields for Value {
     }
 
     fn number(&self, field: &str) -> usize {
-        expect(self[field].as_u64().and_then(|n| n.try_into().ok()), field, "a whole number")
+        whole(&self[field], field)
     }
 
     fn flag(&self, field: &str) -> bool {
@@ -49,6 +55,10 @@ impl Fields for Value {
 
     fn list(&self, field: &str) -> &[Value] {
         expect(self[field].as_array(), field, "a list").as_slice()
+    }
+
+    fn numbers(&self, field: &str) -> Vec<usize> {
+        self.list(field).iter().map(|value| whole(value, field)).collect()
     }
 
     fn bytes(&self, field: &str) -> Vec<u8> {

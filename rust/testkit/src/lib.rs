@@ -5,7 +5,12 @@
 pub mod exchange;
 pub mod json;
 pub mod recordings;
+mod seeded;
+pub mod vectors;
 
+pub use seeded::{encapsulate, expand, expand_array, seeds_until_valid};
+
+use mctiny_spec::{kem::KeyPair, server::Identity, shake::hash};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -15,14 +20,16 @@ pub fn spec_params(params: &mctiny_params::Params) -> mctiny_spec::Params {
     mctiny_spec::Params { m: kem.m, n: kem.n, t: kem.t, confirmation: kem.confirmation, x, y, v }
 }
 
-/// The bytes that a label stands for: the first `len` of SHAKE256(label).
-pub fn expand(label: &str, len: usize) -> Vec<u8> {
-    mctiny_spec::shake::shake256(label.as_bytes(), len)
+/// A key pair as a server holds it.
+pub fn identity(pair: &KeyPair) -> Identity {
+    Identity { public_key_hash: hash(&pair.public_key), secret_key: pair.secret_key.clone() }
 }
 
-/// [`expand`], as an array.
-pub fn expand_array<const N: usize>(label: &str) -> [u8; N] {
-    expand(label, N).try_into().expect("N bytes were asked for")
+/// A copy with one bit changed.
+pub fn flip_bit(bytes: &[u8], bit: usize) -> Vec<u8> {
+    let mut changed = bytes.to_vec();
+    changed[bit / 8] ^= 1 << (bit % 8);
+    changed
 }
 
 /// The folder of the workspace's `Cargo.toml`.

@@ -29,6 +29,22 @@ pub enum Form {
     SemiSystematic,
 }
 
+impl Form {
+    /// The standard's (μ, ν).
+    fn mu_nu(self) -> (usize, usize) {
+        match self {
+            Form::Systematic => (0, 0),
+            Form::SemiSystematic => (FREE_PIVOTS, PIVOT_WINDOW),
+        }
+    }
+
+    /// Whether the matrix has room for this form, as it does at all of the standard's sizes.
+    pub fn fits(self, params: &Params) -> bool {
+        let (mu, nu) = self.mu_nu();
+        params.rows() >= mu && params.columns() >= nu - mu
+    }
+}
+
 /// A key pair, as bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KeyPair {
@@ -120,10 +136,7 @@ fn field_ordering(random: &[u8]) -> Option<Vec<usize>> {
 /// MatGen: the public key of a draft secret key, and that secret key with its pivots recorded and
 /// its field ordering following the columns that moved.
 fn generate_matrix(params: &Params, form: Form, draft: SecretKey) -> Option<KeyPair> {
-    let (mu, nu) = match form {
-        Form::Systematic => (0, 0),
-        Form::SemiSystematic => (FREE_PIVOTS, PIVOT_WINDOW),
-    };
+    let (mu, nu) = form.mu_nu();
     let code = goppa::code(params, &draft.goppa_polynomial, &draft.ordering);
     let (mut matrix, pivots) = reduce(goppa::parity_check_matrix(params, &code), mu, nu)?;
     let mut key = draft;
@@ -143,8 +156,7 @@ fn generate_matrix(params: &Params, form: Form, draft: SecretKey) -> Option<KeyP
 /// SeededKeyGen: the key pair of a random seed δ. Each attempt expands its seed to the randomness
 /// that it needs and the seed of the next attempt.
 pub fn generate_key_pair(params: &Params, form: Form, seed: &Key) -> Result<KeyPair, KemError> {
-    let has_room = params.rows() >= FREE_PIVOTS && params.columns() >= PIVOT_WINDOW - FREE_PIVOTS;
-    if form == Form::SemiSystematic && !has_room {
+    if !form.fits(params) {
         return Err(KemError::NoSuchForm);
     }
     let field = Field::new(params.m);

@@ -1,0 +1,161 @@
+//! Generates `vectors/` from the spec. `vectors/README.md` describes the format.
+//!
+//! A case that is named after an outcome asserts it, so a fault in the spec stops the generator
+//! instead of becoming a vector.
+
+mod client;
+mod exchanges;
+mod format;
+mod kernels;
+mod keystreams;
+mod primitives;
+mod server;
+
+use anyhow::{Context, Result, anyhow};
+use mctiny_params::{Params, SETS};
+use mctiny_testkit::vectors::{PRIMITIVES, file_name, tracked_folder};
+use serde_json::json;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// Which vectors to write, and where.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Write only this parameter set's file
+    #[arg(long)]
+    set: Option<String>,
+    /// The folder to write to, instead of `vectors/`
+    #[arg(long)]
+    out: Option<PathBuf>,
+}
+
+/// Runs `cargo xtask vectors`.
+pub fn run(arguments: Arguments) -> Result<()> {
+    let folder = arguments.out.unwrap_or_else(tracked_folder);
+    match arguments.set {
+        Some(name) => {
+            let params = mctiny_params::by_name(&name);
+            write_set(params.with_context(|| format!("no parameter set {name:?}"))?, &folder)
+        }
+        None => all_files()?.iter().try_for_each(|(name, text)| write(&folder, name, text)),
+    }
+}
+
+/// Writes the vectors of any valid parameter set into `folder`.
+pub fn write_set(params: &Params, folder: &Path) -> Result<()> {
+    write(folder, &file_name(params), &set_file(params)?)
+}
+
+fn write(folder: &Path, name: &str, text: &str) -> Result<()> {
+    let path = folder.join(name);
+    fs::create_dir_all(folder)
+        .and_then(|()| fs::write(&path, text))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The name and text of each generated file in `vectors/`.
+fn all_files() -> Result<Vec<(String, String)>> {
+    let mut files = vec![(PRIMITIVES.to_owned(), format::render(&primitives::generate()))];
+    std::thread::scope(|scope| {
+        let jobs: Vec<_> = SETS.iter().map(|set| (set, scope.spawn(|| set_file(set)))).collect();
+        for (set, job) in jobs {
+            let text = job.join().map_err(|_| anyhow!("the spec failed a case of {}", set.name))?;
+            files.push((file_name(set), text?));
+        }
+        Ok(files)
+    })
+}
+
+fn set_file(set: &Params) -> Result<String> {
+    let params = mctiny_testkit::spec_params(set);
+    params.validate().map_err(|rule| anyhow!("{} is not a valid set: {rule:?}", set.name))?;
+    let mctiny_spec::Params { m, n, t, confirmation, x, y, v } = params;
+    let header = json!({
+        "name": set.name,
+        "params": {"m": m, "n": n, "t": t, "confirmation": confirmation, "x": x, "y": y, "v": v},
+    });
+    let parties = exchanges::Parties::new(params);
+    let (plain, rotating) = (parties.plain_exchange(), parties.rotating_exchange());
+    Ok(format::render(&format::merge([
+        header,
+        kernels::generate(&params),
+        parties.describe(),
+        json!({
+            "exchanges": [plain.describe(), rotating.describe()],
+            "server_cases": server::generate(&parties, &plain),
+            "client_cases": client::generate(&parties, &plain),
+        }),
+    ])))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use mctiny_params::KemParams;
+    use std::collections::BTreeSet;
+
+    /// What keeps `folder` from holding exactly `files` and a README.
+    fn differences(folder: &Path, files: &[(String, String)]) -> Vec<String> {
+        let names = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name());
+        let mut present: BTreeSet<String> =
+            names.map(|name| name.to_string_lossy().into()).collect();
+        present.remove("README.md");
+        let mut differences = Vec::new();
+        for (name, text) in files {
+            if !present.remove(name) {
+                differences.push(format!("{name} is missing"));
+            } else if fs::read(folder.join(name)).unwrap() != text.as_bytes() {
+                differences.push(format!("{name} is stale"));
+            }
+        }
+        differences.extend(present.iter().map(|name| format!("{name} is extra")));
+        differences
+    }
+
+    #[test]
+    fn the_tracked_vectors_are_current() {
+        let differences = differences(&tracked_folder(), &all_files().unwrap());
+        assert!(differences.is_empty(), "run `make vectors`, and delete extras: {differences:?}");
+    }
+
+    #[test]
+    fn stale_missing_and_extra_files_are_noticed() {
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["README.md", "same", "changed", "unknown"] {
+            write(folder.path(), name, "old").unwrap();
+        }
+        let files = [("same", "old"), ("changed", "new"), ("absent", "new")]
+            .map(|(name, text)| (name.to_owned(), text.to_owned()));
+        let expected = ["changed is stale", "absent is missing", "unknown is extra"];
+        assert_eq!(differences(folder.path(), &files), expected);
+    }
+
+    fn custom([m, n, t, x, y, v]: [usize; 6]) -> Params {
+        let kem = KemParams { m, n, t, confirmation: t % 2 == 1 };
+        Params { name: "custom", kem, x, y, v, ..*mctiny_params::DEFAULT }
+    }
+
+    #[test]
+    fn sets_of_every_shape_get_vectors() {
+        let folder = tempfile::tempdir().unwrap();
+        let shapes = [
+            [4, 16, 2, 80, 2, 1],    // the least t, and no word is ever discarded
+            [5, 29, 3, 16, 20, 3],   // one block, one piece, and n not a multiple of 8
+            [9, 400, 5, 256, 1, 2],  // one row a block
+            [9, 382, 14, 8, 24, 1],  // 32 block columns
+            [8, 256, 16, 144, 1, 1], // 128 block rows and pieces
+        ];
+        for shape in shapes {
+            write_set(&custom(shape), folder.path()).unwrap();
+            let text = fs::read_to_string(folder.path().join("custom.json")).unwrap();
+            let file: serde_json::Value = serde_json::from_str(&text).unwrap();
+            assert_eq!(file["params"]["n"], shape[1]);
+        }
+    }
+
+    #[test]
+    fn an_invalid_set_is_refused() {
+        let error = set_file(&custom([13, 6960, 119, 680, 12, 7])).unwrap_err();
+        assert_eq!(error.to_string(), "custom is not a valid set: TooManyBlockRows");
+    }
+}
