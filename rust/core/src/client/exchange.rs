@@ -12,11 +12,11 @@ use alloc::{boxed::Box, vec, vec::Vec};
 use core::cell::Cell;
 use core::fmt;
 use core::ops::Range;
-use mctiny_kernels::secrecy::wipe;
 use mctiny_kernels::{Backend, Boxes, Open, Seal, Unavailable};
 use mctiny_params::{
     COOKIE0_BYTES, EXTENSION_BYTES, HASH_BYTES, Params, Phase, SESSION_COOKIE_BYTES, TAG_BYTES,
 };
+use zeroize::Zeroizing;
 
 /// The client's short-term key pair (k, K). It serves one exchange, which then drops it, and it
 /// should wipe itself when dropped.
@@ -24,7 +24,7 @@ pub trait ShortTermKey {
     /// K, the same bytes on every call.
     fn public_key(&self) -> &[u8];
     /// Decapsulates with k. `None` if the KEM refuses the ciphertext or rejects it implicitly.
-    fn decapsulate(&self, ciphertext: &[u8]) -> Option<Key>;
+    fn decapsulate(self, ciphertext: &[u8]) -> Option<Key>;
 }
 
 /// The random values behind query 0. They must be fresh for each exchange.
@@ -120,6 +120,8 @@ pub struct Exchange<K> {
     live: Option<Box<Live<K>>>,
 }
 
+/// All that is secret here wipes itself. That includes the cookies, which stand for e to whoever
+/// also steals a cookie key.
 struct Live<K> {
     params: Params,
     boxes: Boxes,
@@ -127,14 +129,14 @@ struct Live<K> {
     short_term_key: K,
     /// N, once reply 0 has come.
     prefix: Prefix,
-    cookie0: [u8; COOKIE0_BYTES],
+    cookie0: Zeroizing<[u8; COOKIE0_BYTES]>,
     /// How often `cookie0` has changed.
     renewals: usize,
     /// By [`slot`].
     status: Vec<Status>,
     /// Row by row, and then zeros as filler up to a whole number of pieces.
-    block_cookies: Vec<u8>,
-    pieces: Vec<u8>,
+    block_cookies: Zeroizing<Vec<u8>>,
+    pieces: Zeroizing<Vec<u8>>,
 }
 
 impl<K: ShortTermKey> Exchange<K> {
@@ -156,11 +158,11 @@ impl<K: ShortTermKey> Exchange<K> {
             opening,
             short_term_key,
             prefix: Prefix::default(),
-            cookie0: [0; COOKIE0_BYTES],
+            cookie0: [0; COOKIE0_BYTES].into(),
             renewals: 0,
             status: vec![Status::Unasked; params.total_packets()],
-            block_cookies: vec![0; params.pieces() * params.query_body_bytes(Phase::Piece)],
-            pieces: vec![0; params.pieces() * params.piece_bytes()],
+            block_cookies: vec![0; params.pieces() * params.query_body_bytes(Phase::Piece)].into(),
+            pieces: vec![0; params.pieces() * params.piece_bytes()].into(),
         };
         Ok(Exchange { params: *params, live: Some(Box::new(live)) })
     }
@@ -216,7 +218,7 @@ impl<K: ShortTermKey> Exchange<K> {
         let live = self.ready(position)?;
         let len = live.params.query_body_bytes(Phase::Piece);
         let cookies = live.block_cookies[usize::from(index) * len..][..len].to_vec();
-        Some(live.seal_query(position, &cookies))
+        Some(live.seal_query(position, &Zeroizing::new(cookies)))
     }
 
     /// Query 3: the syndrome c.
@@ -268,10 +270,8 @@ impl<K: ShortTermKey> Exchange<K> {
     /// its secrets are erased, whatever the verdict: so k decapsulates at most once, and a
     /// failure tells the server nothing about a key that is still in use.
     pub fn accept_reply3(&mut self, datagram: &[u8]) -> Result<Session, Refusal> {
-        let (live, reply) = self.open_reply(Phase::Finish, datagram)?;
-        let session = live.finish(&reply);
-        self.erase();
-        session
+        let (_, reply) = self.open_reply(Phase::Finish, datagram)?;
+        self.live.take().ok_or(Refusal::Unasked)?.finish(&reply)
     }
 
     fn ready(&mut self, position: Position) -> Option<&mut Live<K>> {
@@ -291,7 +291,8 @@ impl<K: ShortTermKey> Exchange<K> {
         let slot = slot(&self.params, packet.position);
         let live = self.live.as_deref_mut().filter(|live| live.status[slot] != Status::Unasked);
         let live = live.ok_or(Refusal::Unasked)?;
-        let (mut body, forged) = (vec![0; self.params.reply_body_bytes(phase)], Cell::new(false));
+        let mut body = Zeroizing::new(vec![0; self.params.reply_body_bytes(phase)]);
+        let forged = Cell::new(false);
         live.boxes.open([Open {
             key: live.opening.packet_key.expose(),
             nonce: packet.position.nonce(packet.prefix, Direction::Reply),
@@ -315,7 +316,7 @@ struct OpenedReply<'a> {
     slot: usize,
     /// How often C0 had changed when the position's first query was made.
     renewals: usize,
-    body: Vec<u8>,
+    body: Zeroizing<Vec<u8>>,
 }
 
 impl<K: ShortTermKey> Live<K> {
@@ -350,7 +351,7 @@ impl<K: ShortTermKey> Live<K> {
         let opening = &self.opening;
         let (prefix, key_source): (_, [&[u8]; 2]) = match position {
             Position::Open => (&opening.prefix, [&opening.server_key_hash, &opening.ciphertext]),
-            _ => (&self.prefix, [&self.cookie0, &[]]),
+            _ => (&self.prefix, [&*self.cookie0, &[]]),
         };
         let nonce = position.nonce(prefix, Direction::Query);
         let mut query = Vec::with_capacity(self.params.query_bytes(position.phase()));
@@ -369,30 +370,20 @@ impl<K: ShortTermKey> Live<K> {
     /// after the one in hand if every query for its position carried the one in hand.
     fn renew_cookie0<'a>(&mut self, reply: &'a OpenedReply) -> &'a [u8] {
         let (cookie0, rest) = reply.body.split_at(COOKIE0_BYTES);
-        if reply.renewals == self.renewals && cookie0 != self.cookie0 {
+        if reply.renewals == self.renewals && cookie0 != *self.cookie0 {
             self.cookie0.copy_from_slice(cookie0);
             self.renewals += 1;
         }
         rest
     }
 
-    fn finish(&self, reply: &OpenedReply) -> Result<Session, Refusal> {
+    fn finish(self: Box<Self>, reply: &OpenedReply) -> Result<Session, Refusal> {
         let (&cookie, ciphertext) = reply.body.split_first_chunk().ok_or(Refusal::Malformed)?;
         if !ciphertext.starts_with(&join_pieces(&self.params, &self.pieces)) {
             return Err(Refusal::WrongSyndrome);
         }
         let key = self.short_term_key.decapsulate(ciphertext).ok_or(Refusal::BadCiphertext)?;
         Ok(Session { key, cookie, prefix: *reply.packet.prefix })
-    }
-}
-
-/// S, k and the kernels' arrays wipe themselves. A live C0 and the block cookies stand for e to
-/// whoever also steals a cookie key, so they go too.
-impl<K> Drop for Live<K> {
-    fn drop(&mut self) {
-        for bytes in [&mut self.cookie0[..], &mut self.block_cookies, &mut self.pieces] {
-            wipe(bytes);
-        }
     }
 }
 

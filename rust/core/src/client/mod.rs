@@ -132,12 +132,6 @@ impl<K: ShortTermKey> Client<K> {
         self.answered
     }
 
-    /// Rounds of probes that have gone unanswered for so long that another of the server's
-    /// addresses is worth a try. It returns to zero with each new reply.
-    pub fn doubts(&self) -> u32 {
-        self.silence.doubts(self.answered > 0)
-    }
-
     /// Says what to do at `now`. Pass on every datagram that has come before calling this, so
     /// that none is taken for lost.
     pub fn poll(&mut self, now: Duration) -> Action {

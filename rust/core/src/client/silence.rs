@@ -62,11 +62,6 @@ impl Silence {
         self.witnessed |= self.rounds >= OUTAGE_ROUND;
     }
 
-    /// Rounds that suggest that the server is not at this address.
-    pub fn doubts(&self, opened: bool) -> u32 {
-        if opened { self.rounds.saturating_sub(OUTAGE_ROUND) } else { self.rounds }
-    }
-
     /// When the next round is due. `timeout` is the silence after which the client gives up.
     pub fn next_round(&self, probe_timeout: Duration, timeout: Duration) -> Duration {
         let wait = if self.witnessed {
