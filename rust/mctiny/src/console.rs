@@ -22,6 +22,11 @@ pub fn log(line: impl Display) {
     write_stderr(&format!("mctiny: {line}\n"));
 }
 
+/// Logs a fault that does not end the command.
+pub fn warn(fault: impl Display) {
+    log(format_args!("warning: {fault}"));
+}
+
 /// Writes to standard error in one call, so that the lines of several processes do not mix.
 pub fn write_stderr(text: &str) {
     // There is nowhere left to report a failure.

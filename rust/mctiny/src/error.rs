@@ -65,3 +65,11 @@ impl From<Unavailable> for Error {
         Error::new(cause)
     }
 }
+
+/// Makes a file's absence no failure.
+pub(crate) fn optional<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.io_kind == Some(io::ErrorKind::NotFound) => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -14,20 +14,25 @@ pub fn read_public_key(
     path: &Path,
     params: Option<&'static Params>,
 ) -> Result<(&'static Params, PublicKey)> {
-    let read = || {
-        let (params, head) = read_kem_key(path, Kind::Public, params)?;
-        let key = PublicKey::from_bytes(&params.kem, &head.bytes)
-            .map_err(|cause| malformed(path, Kind::Public, cause))?;
-        if hash_in_name(path).is_some_and(|name| name != key.hash()) {
-            let hash = hex::encode(key.hash());
-            let fault = format_args!("is damaged or misnamed: its hash is {hash}, not its name");
-            return Err(Error::file(path, fault));
-        }
-        Ok((params, key))
-    };
-    read().map_err(|error| {
+    read_public_key_unadvised(path, params).map_err(|error| {
         error.advise("use an exact copy of the file in public/ of the server's state directory")
     })
+}
+
+/// [`read_public_key`] for the server, whose way out is not the client's.
+pub(crate) fn read_public_key_unadvised(
+    path: &Path,
+    params: Option<&'static Params>,
+) -> Result<(&'static Params, PublicKey)> {
+    let (params, head) = read_kem_key(path, Kind::Public, params)?;
+    let key = PublicKey::from_bytes(&params.kem, &head.bytes)
+        .map_err(|cause| malformed(path, Kind::Public, cause))?;
+    if hash_in_name(path).is_some_and(|name| name != key.hash()) {
+        let hash = hex::encode(key.hash());
+        let fault = format_args!("is damaged or misnamed: its hash is {hash}, not its name");
+        return Err(Error::file(path, fault));
+    }
+    Ok((params, key))
 }
 
 /// Reads a raw secret key, in the layout of round 4 or of 2019. `params` is as for
@@ -56,7 +61,7 @@ pub fn read_cookie_key(path: &Path, slot: usize) -> Result<CookieKey> {
 }
 
 /// The hash that a file's name spells, if it spells one.
-pub fn hash_in_name(path: &Path) -> Option<[u8; HASH_BYTES]> {
+pub(crate) fn hash_in_name(path: &Path) -> Option<[u8; HASH_BYTES]> {
     let mut hash = [0; HASH_BYTES];
     hex::decode_to_slice(path.file_name()?.as_encoded_bytes(), &mut hash).ok()?;
     Some(hash)

@@ -5,7 +5,9 @@ mod error;
 pub mod kem;
 pub mod key_file;
 pub mod random;
+pub mod server;
 mod small_file;
+pub mod state;
 pub mod text;
 
 pub use error::{Error, Result};

@@ -1,0 +1,32 @@
+//! `mctiny master`.
+
+use crate::console;
+use mctiny::state::{self, Rotation, Settings};
+use mctiny::text::{parse_set, quoted};
+use mctiny::{Params, Result, params};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The state directory to make, which must not exist
+    state: PathBuf,
+    /// Rotate by a hash chain, so that copies of STATE stay in step. Any one cookie key then
+    /// gives all later ones
+    #[arg(long)]
+    replicated: bool,
+    /// The parameter set
+    #[arg(long, value_name = "NAME", value_parser = parse_set, default_value = params::DEFAULT.name)]
+    params: &'static Params,
+}
+
+pub fn run(Arguments { state, replicated, params }: Arguments) -> Result<()> {
+    let rotation = if replicated { Rotation::Chain } else { Rotation::Fresh };
+    let public_key = state::create(&state, &Settings { params, rotation })?;
+    console::log(format_args!("made {}: {}, {rotation} rotation", quoted(&state), params.name));
+    console::log(format_args!("clients need the public key {}", quoted(public_key)));
+    let size = params.kem.public_key_bytes();
+    if params::SETS.iter().find(|set| set.kem.public_key_bytes() == size) != Some(params) {
+        console::log(format_args!("clients need `--params {}` too", params.name));
+    }
+    Ok(())
+}

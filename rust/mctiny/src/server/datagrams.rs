@@ -1,0 +1,33 @@
+//! The buffers that a batch is received into and sent from.
+
+/// The most datagrams in a batch.
+pub const BATCH: usize = 32;
+
+/// Room for a batch of datagrams, allocated once.
+pub struct Datagrams {
+    bytes: Vec<u8>,
+    capacity: usize,
+    /// The length of each datagram. Among replies, 0 means that there is none.
+    pub lengths: [usize; BATCH],
+}
+
+impl Datagrams {
+    /// Each datagram can have `capacity` bytes.
+    pub fn new(capacity: usize) -> Datagrams {
+        Datagrams { bytes: vec![0; BATCH * capacity], capacity, lengths: [0; BATCH] }
+    }
+
+    pub fn get(&self, index: usize) -> &[u8] {
+        &self.bytes[index * self.capacity..][..self.lengths[index]]
+    }
+
+    pub fn set(&mut self, index: usize, datagram: &[u8]) {
+        self.bytes[index * self.capacity..][..datagram.len()].copy_from_slice(datagram);
+        self.lengths[index] = datagram.len();
+    }
+
+    /// The whole room of each datagram.
+    pub fn buffers(&mut self) -> impl Iterator<Item = &mut [u8]> {
+        self.bytes.chunks_exact_mut(self.capacity)
+    }
+}

@@ -1,0 +1,50 @@
+//! Making a state directory.
+
+use super::durable::{Readers, make_directory, parent, sync_directory, write_new};
+use super::staging::{Staging, already_exists};
+use super::{Settings, StateDir};
+use crate::{Error, Result, kem, random};
+use mctiny_core::cookie_keys::CookieKey;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+/// Makes a state directory with a new identity at `path`, which must not exist, and returns the
+/// path of the public key. The directory appears whole or not at all.
+pub fn create(path: &Path, settings: &Settings) -> Result<PathBuf> {
+    // Only the final rename decides, but this spares the wait for a key.
+    if path.symlink_metadata().is_ok() {
+        return Err(already_exists(path));
+    }
+    let name = path.file_name().ok_or_else(|| Error::file(path, "cannot name a new directory"))?;
+    let target = parent(path).join(name);
+
+    // Most of the time goes here, while there is nothing on the disk to leave behind.
+    let (public_key, secret_key) = kem::generate(&settings.params.kem, &random::secret()?)?;
+    let key_name = hex::encode(public_key.hash());
+    let cookie_key = CookieKey::first(&random::secret()?);
+
+    let staging = Staging::beside(&target)?;
+    let state = StateDir(staging.path().to_owned());
+    let folders = [
+        (state.public(), Readers::All),
+        (state.secret(), Readers::Owner),
+        (state.long_term_keys(), Readers::Owner),
+        (state.cookie_keys(), Readers::Owner),
+    ];
+    for (folder, readers) in &folders {
+        make_directory(folder, *readers).map_err(Error::cannot("create", folder))?;
+    }
+    write_new(&state.public().join(&key_name), Readers::All, public_key.as_bytes())?;
+    write_new(&state.settings(), Readers::Owner, settings.to_string().as_bytes())?;
+    write_new(&state.rotation_count(), Readers::Owner, b"0\n")?;
+    let (slot, latest) = (cookie_key.slot(), state.latest());
+    symlink(slot.to_string(), &latest).map_err(Error::cannot("create", &latest))?;
+    // The secrets go last, so that a kill has the least time in which to strand them.
+    write_new(&state.cookie_key(slot), Readers::Owner, cookie_key.to_bytes().expose())?;
+    write_new(&state.long_term_keys().join(&key_name), Readers::Owner, secret_key.expose())?;
+    for (folder, _) in &folders {
+        sync_directory(folder)?;
+    }
+    staging.publish(&target)?;
+    Ok(StateDir(path.to_owned()).public().join(key_name))
+}

@@ -1,0 +1,129 @@
+//! Building a directory under a hidden name, so that it appears whole or not at all.
+
+use super::durable::{Readers, make_directory, parent, sync_directory};
+use crate::{Error, Result, random};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::mem::MaybeUninit;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+const PREFIX: &str = ".mctiny-master-";
+const SUFFIX_BYTES: usize = 8;
+
+/// A directory under construction. Dropping it removes it.
+pub struct Staging {
+    path: PathBuf,
+    /// Locked while this process lives, which is how [`sweep`] tells the living from the dead.
+    lock: Option<File>,
+    _signals: HeldSignals,
+}
+
+impl Staging {
+    /// Makes an empty directory beside `target`, which only its owner can enter.
+    pub fn beside(target: &Path) -> Result<Staging> {
+        let mut suffix = [0; SUFFIX_BYTES];
+        random::fill(&mut suffix)?;
+        let path = parent(target).join(format!("{PREFIX}{}", hex::encode(suffix)));
+        let mut staging = Staging { path, lock: None, _signals: HeldSignals::new() };
+        let mut start = || {
+            make_directory(&staging.path, Readers::Owner)?;
+            let directory = File::open(&staging.path)?;
+            let owner = directory.metadata()?.uid();
+            // Some network file systems lock no directories. There, nothing is swept either.
+            staging.lock = directory.lock().is_ok().then_some(directory);
+            Ok::<_, io::Error>(owner)
+        };
+        let owner = start().map_err(|cause| {
+            Error::cannot("create", target)(cause)
+                .advise("the directory above it must exist, and be readable and writable")
+        })?;
+        sweep(parent(target), owner);
+        Ok(staging)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Gives the directory the name `target`, unless anything has that name.
+    pub fn publish(self, target: &Path) -> Result<()> {
+        fs::set_permissions(&self.path, Readers::All.directory_mode())
+            .map_err(Error::cannot("create", target))?;
+        sync_directory(&self.path)?;
+        // Opened first, so that an unreadable parent fails before `target` is made.
+        let above = File::open(parent(target)).map_err(Error::cannot("open", parent(target)))?;
+        rename_new(&self.path, target).map_err(|cause| match cause.kind() {
+            ErrorKind::AlreadyExists => already_exists(target),
+            _ => Error::cannot("create", target)(cause),
+        })?;
+        above.sync_all().map_err(Error::cannot("sync the newly made", target))
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        // After `publish` nothing has this name. What cannot be removed now is swept later.
+        let _ = fs::remove_dir_all(&self.path);
+    }
+}
+
+pub fn already_exists(target: &Path) -> Error {
+    Error::file(target, "already exists").advise("choose a new name, since nothing is overwritten")
+}
+
+/// Removes what killed runs of the same user left in `folder`.
+fn sweep(folder: &Path, owner: u32) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let (name, path) = (entry.file_name(), entry.path());
+        let suffix = name.as_encoded_bytes().strip_prefix(PREFIX.as_bytes());
+        let staged = suffix.is_some_and(|hex| hex::decode_to_slice(hex, &mut [0; SUFFIX_BYTES]).is_ok())
+            && entry.metadata().is_ok_and(|found| found.is_dir() && found.uid() == owner)
+            // A live run takes its lock before it adds anything, so an empty one tells nothing.
+            && fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some());
+        if staged && File::open(&path).is_ok_and(|directory| directory.try_lock().is_ok()) {
+            let _ = fs::remove_dir_all(&path);
+        }
+    }
+}
+
+/// A rename that fails if `to` exists. A plain one would replace an empty directory.
+fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
+    #[cfg(any(target_os = "linux", target_vendor = "apple"))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        use rustix::io::Errno;
+        match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
+            result => return Ok(result?),
+        }
+    }
+    // Without that flag, claim the name first. A crash in between leaves an empty directory.
+    fs::create_dir(to)?;
+    fs::rename(from, to).inspect_err(|_| drop(fs::remove_dir(to)))
+}
+
+/// Holds back this thread's signals, so that Ctrl-C takes effect only once the directory is
+/// published or removed.
+struct HeldSignals(libc::sigset_t);
+
+#[allow(unsafe_code)]
+impl HeldSignals {
+    fn new() -> HeldSignals {
+        let (mut all, mut before) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
+        // SAFETY: both pointers are to live signal sets, for which all zeros is a valid value.
+        unsafe {
+            libc::sigfillset(all.as_mut_ptr());
+            libc::pthread_sigmask(libc::SIG_BLOCK, all.as_ptr(), before.as_mut_ptr());
+            HeldSignals(before.assume_init())
+        }
+    }
+}
+
+#[allow(unsafe_code)]
+impl Drop for HeldSignals {
+    fn drop(&mut self) {
+        // SAFETY: the set is the one that `new` was given, and the old set may be null.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
+    }
+}
