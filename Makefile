@@ -19,3 +19,11 @@ lint: ## Check formatting and lints, with warnings denied
 .PHONY: vectors
 vectors: ## Regenerate vectors/ from the spec
 	$(XTASK) vectors
+
+.PHONY: test-kem
+test-kem: ## Check the spec's KEM on all of NIST's known answers, and against a second library
+	$(CARGO) test --locked --package mctiny-spec --test nist -- --ignored
+	for variant in $$(awk '/^mceliece/ { print $$1 }' spec/tests/nist-digests.txt); do \
+	  $(CARGO) test --locked --package mctiny-spec --test second_opinion \
+	    --features classic-mceliece-rust/$$variant || exit; \
+	done

@@ -10,7 +10,11 @@ pub mod vectors;
 
 pub use seeded::{encapsulate, expand, expand_array, seeds_until_valid};
 
-use mctiny_spec::{kem::KeyPair, server::Identity, shake::hash};
+use mctiny_spec::{
+    kem::{Form, KeyPair},
+    server::Identity,
+    shake::hash,
+};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -18,6 +22,16 @@ use std::path::{Path, PathBuf};
 pub fn spec_params(params: &mctiny_params::Params) -> mctiny_spec::Params {
     let mctiny_params::Params { kem, x, y, v, .. } = *params;
     mctiny_spec::Params { m: kem.m, n: kem.n, t: kem.t, confirmation: kem.confirmation, x, y, v }
+}
+
+/// The parameters and form of a round-4 KEM variant, from a name such as `mceliece6960119f`.
+pub fn kem_variant(name: &str) -> (mctiny_spec::Params, Form) {
+    let (base, form) = match name.strip_suffix('f') {
+        Some(base) => (base, Form::SemiSystematic),
+        None => (name, Form::Systematic),
+    };
+    let set = mctiny_params::SETS.iter().find(|set| set.kem.to_string() == base);
+    (spec_params(set.unwrap_or_else(|| panic!("no built-in set uses {base}"))), form)
 }
 
 /// A key pair as a server holds it.
