@@ -1,6 +1,7 @@
 //! McTiny where it meets the operating system: sockets, key files and the state directory.
 //! The protocol itself is in [`mctiny_core`].
 
+pub mod client;
 mod error;
 pub mod kem;
 pub mod key_file;

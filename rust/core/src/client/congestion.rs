@@ -30,9 +30,12 @@ const BLOATED_DELAY: Duration = Duration::from_millis(100);
 
 /// Standard deviations by which loss must exceed that of smaller windows.
 const SIGNIFICANCE: f64 = 2.5;
-/// Smaller windows are credited with this many deliveries from the start, so that heavy loss is
-/// taken for congestion until it has been seen at a lower speed too.
-const PRESUMED_DELIVERIES: f64 = 10.0;
+/// Until smaller windows have carried this many queries, the missing ones count as delivered. So
+/// heavy loss is taken for congestion until it has been seen at a lower speed too.
+const EVIDENCE: f64 = 20.0;
+/// Loss beyond this is congestion whatever smaller windows lost. Where many clients overload a
+/// link together, no one of them sees loss fall when it slows down.
+const WORST_PATH: Tally = Tally { queries: 1000.0, lost: 450.0 };
 
 /// Timers are no finer than this, so the pacer lets as much go at once.
 const PACING_BURST: Duration = Duration::from_millis(1);
@@ -52,6 +55,20 @@ pub(super) struct Stamp {
 struct Tally {
     queries: f64,
     lost: f64,
+}
+
+impl Tally {
+    fn loss(self) -> f64 {
+        self.lost / self.queries
+    }
+
+    /// Whether the difference is too large for chance, by the z-test for two proportions.
+    fn lost_more_than(self, other: Tally) -> bool {
+        let excess = self.loss() - other.loss();
+        let pooled = (self.lost + other.lost) / (self.queries + other.queries);
+        let variance = pooled * (1.0 - pooled) * (1.0 / self.queries + 1.0 / other.queries);
+        excess > 0.0 && excess * excess > SIGNIFICANCE * SIGNIFICANCE * variance
+    }
 }
 
 pub(super) struct Congestion {
@@ -95,7 +112,7 @@ impl Congestion {
         if !self.record(stamp, false) {
             return;
         }
-        let queue = has_queue(stamp, rtt);
+        let queue = backlog(stamp, rtt) > FAIR_BACKLOG;
         if queue && rtt.queueing() > BLOATED_DELAY.max(2 * rtt.min()) {
             self.decrease_to(DECREASE * stamp.window);
         } else if queue && self.in_slow_start() {
@@ -108,8 +125,12 @@ impl Congestion {
     }
 
     pub fn on_lost(&mut self, stamp: Stamp, rtt: &Rtt) {
-        if self.record(stamp, true) && (has_queue(stamp, rtt) || self.loss_grew_with(stamp.window))
-        {
+        if !self.record(stamp, true) {
+            return;
+        }
+        if let Some(share) = self.share_delivered(stamp.window) {
+            self.decrease_to(DECREASE.min(share) * stamp.window);
+        } else if backlog(stamp, rtt) > 1.0 {
             self.decrease_to(DECREASE * stamp.window);
         }
     }
@@ -140,20 +161,20 @@ impl Congestion {
         true
     }
 
-    /// Whether recent loss is too high to be the loss of smaller windows, by the z-test for two
-    /// proportions.
-    fn loss_grew_with(&self, window: f64) -> bool {
-        let smaller = self.history[..=(DECREASE * window) as usize].iter();
-        let start = Tally { queries: PRESUMED_DELIVERIES, lost: 0.0 };
-        let before = smaller.fold(start, |sum, tally| Tally {
-            queries: sum.queries + tally.queries,
-            lost: sum.lost + tally.lost,
+    /// The share of `window` that the path delivers, if recent queries were lost clearly more
+    /// often than chance explains. Chance is what smaller windows lost, and each range of them
+    /// is tried, since a comparison with the next smaller alone would let loss creep up.
+    fn share_delivered(&self, window: f64) -> Option<f64> {
+        let smaller = &self.history[..=(DECREASE * window).max(MIN_WINDOW) as usize];
+        let mut sum = Tally::default();
+        let ranges = smaller.iter().enumerate().filter_map(|(size, tally)| {
+            sum = Tally { queries: sum.queries + tally.queries, lost: sum.lost + tally.lost };
+            let padded = Tally { queries: sum.queries.max(EVIDENCE), ..sum };
+            (sum.queries >= EVIDENCE || size + 1 == smaller.len()).then_some(padded)
         });
-        let recent = self.recent;
-        let excess = recent.lost / recent.queries - before.lost / before.queries;
-        let pooled = (recent.lost + before.lost) / (recent.queries + before.queries);
-        let variance = pooled * (1.0 - pooled) * (1.0 / recent.queries + 1.0 / before.queries);
-        excess > 0.0 && excess * excess > SIGNIFICANCE * SIGNIFICANCE * variance
+        let better = ranges.chain([WORST_PATH]).filter(|&other| self.recent.lost_more_than(other));
+        let chance = better.map(Tally::loss).reduce(f64::min)?;
+        Some((1.0 - self.recent.loss()) / (1.0 - chance))
     }
 
     fn decrease_to(&mut self, window: f64) {
@@ -164,10 +185,12 @@ impl Congestion {
     }
 }
 
-/// Whether a queue stands on the path with more than the client's fair backlog in it.
-fn has_queue(stamp: Stamp, rtt: &Rtt) -> bool {
+/// How many of the client's queries stand in a queue.
+fn backlog(stamp: Stamp, rtt: &Rtt) -> f64 {
     let delay = rtt.queueing();
+    if delay <= QUEUE_DELAY.max(rtt.min() / 8) + rtt.deviation() {
+        return 0.0;
+    }
     // By Little's law, the window divides between path and queue as the round trip does.
-    delay > QUEUE_DELAY.max(rtt.min() / 8)
-        && stamp.window * delay.div_duration_f64(rtt.min() + delay) > FAIR_BACKLOG
+    stamp.window * delay.div_duration_f64(rtt.min() + delay)
 }

@@ -271,7 +271,13 @@ impl<K: ShortTermKey> Exchange<K> {
     /// failure tells the server nothing about a key that is still in use.
     pub fn accept_reply3(&mut self, datagram: &[u8]) -> Result<Session, Refusal> {
         let (_, reply) = self.open_reply(Phase::Finish, datagram)?;
-        self.live.take().ok_or(Refusal::Unasked)?.finish(&reply)
+        let live = self.live.take().ok_or(Refusal::Unasked)?;
+        let (&cookie, ciphertext) = reply.body.split_first_chunk().ok_or(Refusal::Malformed)?;
+        if !ciphertext.starts_with(&join_pieces(&live.params, &live.pieces)) {
+            return Err(Refusal::WrongSyndrome);
+        }
+        let key = live.short_term_key.decapsulate(ciphertext).ok_or(Refusal::BadCiphertext)?;
+        Ok(Session { key, cookie, prefix: *reply.packet.prefix })
     }
 
     fn ready(&mut self, position: Position) -> Option<&mut Live<K>> {
@@ -375,15 +381,6 @@ impl<K: ShortTermKey> Live<K> {
             self.renewals += 1;
         }
         rest
-    }
-
-    fn finish(self: Box<Self>, reply: &OpenedReply) -> Result<Session, Refusal> {
-        let (&cookie, ciphertext) = reply.body.split_first_chunk().ok_or(Refusal::Malformed)?;
-        if !ciphertext.starts_with(&join_pieces(&self.params, &self.pieces)) {
-            return Err(Refusal::WrongSyndrome);
-        }
-        let key = self.short_term_key.decapsulate(ciphertext).ok_or(Refusal::BadCiphertext)?;
-        Ok(Session { key, cookie, prefix: *reply.packet.prefix })
     }
 }
 

@@ -48,6 +48,11 @@ impl Rtt {
         self.smoothed
     }
 
+    /// The mean distance of a sample from the smoothed value.
+    pub fn deviation(&self) -> Duration {
+        self.deviation
+    }
+
     /// The round trip of the path when its queues are empty, as far as that has been seen.
     pub fn min(&self) -> Duration {
         self.min

@@ -1,6 +1,9 @@
 //! The commands, one to a file.
 
+mod client;
+mod demo;
 mod master;
+mod packet_table;
 mod rotate;
 mod server;
 
@@ -15,6 +18,10 @@ pub enum Command {
     Rotate(rotate::Arguments),
     /// Answer key exchanges over UDP
     Server(server::Arguments),
+    /// Agree on a key with a server
+    Client(client::Arguments),
+    /// Run a server and a client over loopback, and show their packets
+    Demo(demo::Arguments),
 }
 
 impl Command {
@@ -23,6 +30,8 @@ impl Command {
             Command::Master(arguments) => master::run(arguments),
             Command::Rotate(arguments) => rotate::run(arguments, backend),
             Command::Server(arguments) => server::run(arguments, backend),
+            Command::Client(arguments) => client::run(arguments, backend),
+            Command::Demo(arguments) => demo::run(arguments, backend),
         }
     }
 }

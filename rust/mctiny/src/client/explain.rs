@@ -1,0 +1,70 @@
+//! Messages for an exchange that failed. A server sends no errors, so they name what else looks
+//! the same on the wire.
+
+use super::Options;
+use super::sockets::Sockets;
+use crate::params::SETS;
+use crate::{Error, Params};
+use mctiny_core::client::{Failure, MAX_RESTARTS};
+
+pub(super) fn failure(
+    failure: Failure,
+    options: &Options,
+    sockets: &Sockets,
+    answered: usize,
+) -> Error {
+    let (params, seconds) = (options.params, options.timeout.as_secs_f64());
+    let addresses: Vec<_> = sockets.candidates().iter().map(ToString::to_string).collect();
+    let server = addresses.join(" or ");
+    let complaint = match sockets.last_error() {
+        Some(cause) => format!(" (the network said: {cause})"),
+        None => String::new(),
+    };
+    match failure {
+        Failure::NoReply => {
+            let others = other_sets(params, |other| other.kem != params.kem);
+            Error::new(format_args!("timed out: no reply from {server} in {seconds} s{complaint}"))
+                .advise(format_args!(
+                    "check that the server runs there, that this is its public key, and that its \
+                     parameter set is {}{others}",
+                    params.name
+                ))
+        }
+        Failure::OnlyQuery0Answered => {
+            let others = other_sets(params, |other| other.kem == params.kem);
+            Error::new(format_args!("{server} answers query 0, but no later query{complaint}"))
+                .advise(format_args!(
+                    "check that the path carries datagrams of {} bytes, and that the server's \
+                     parameter set is {}{others}",
+                    params.max_query_bytes(),
+                    params.name
+                ))
+        }
+        Failure::Stalled => Error::new(format_args!(
+            "timed out: no progress with {server} in {seconds} s, after {answered} of {} \
+             replies{complaint}",
+            params.total_packets()
+        ))
+        .advise("try again, or allow more time with --timeout"),
+        Failure::CookiesKeepExpiring => Error::new(format_args!(
+            "{server} stopped accepting its own cookies in each of {} exchanges",
+            MAX_RESTARTS + 1
+        ))
+        .advise("check that its replicas share their cookie keys, and how often they rotate"),
+        Failure::WrongSyndrome | Failure::BadCiphertext | Failure::Finished => {
+            Error::new(format_args!("no key was agreed with {server}: {failure}"))
+                .advise("the server is faulty or hostile")
+        }
+    }
+}
+
+/// Names the other sets with keys of this size that `suspect` picks.
+fn other_sets(params: &Params, suspect: impl Fn(&Params) -> bool) -> String {
+    let same_key = |other: &Params| other.kem.public_key_bytes() == params.kem.public_key_bytes();
+    let others = SETS.iter().filter(|&other| other != params && same_key(other) && suspect(other));
+    let options: Vec<_> = others.map(|other| format!("--params {}", other.name)).collect();
+    match options.is_empty() {
+        true => String::new(),
+        false => format!(" (a key of this size also fits {})", options.join(" and ")),
+    }
+}

@@ -1,0 +1,74 @@
+//! The file that receives a session key.
+
+use crate::params::KEY_BYTES;
+use crate::{Error, Key, Result};
+use std::fs::{File, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
+
+const MODE: u32 = 0o600;
+
+/// A path at which a session key can be stored, checked before there is a key to lose.
+#[derive(Debug)]
+pub struct KeyOut(PathBuf);
+
+impl KeyOut {
+    /// Checks that `path` can be written, and leaves the disk as it was. It must be a new name,
+    /// an empty file or an earlier session key: a slip of the hand must not cost another file.
+    pub fn check(path: &Path) -> Result<KeyOut> {
+        let out = KeyOut(path.to_owned());
+        out.require_replaceable()?;
+        out.draft().map_err(|cause| {
+            Error::cannot("write the key to", path)(cause)
+                .advise("its directory must exist and be writable")
+        })?;
+        Ok(out)
+    }
+
+    /// Stores the key's raw bytes, with mode 0600. The file changes whole or not at all.
+    pub fn write(&self, key: &Key) -> Result<()> {
+        self.require_replaceable()?;
+        let write = || {
+            let mut draft = self.draft()?;
+            draft.write_all(key.expose())?;
+            draft.as_file().sync_all()?;
+            draft.persist(&self.0)?;
+            Ok::<_, io::Error>(())
+        };
+        write().map_err(Error::cannot("write the key to", &self.0))
+    }
+
+    fn require_replaceable(&self) -> Result<()> {
+        let (path, bytes) = (&self.0, self.0.as_os_str().as_encoded_bytes());
+        // `file_name` overlooks a final "/" or "/.", and the rename would not.
+        let names_a_file =
+            path.file_name().is_some_and(|it| bytes.ends_with(it.as_encoded_bytes()));
+        let fault = match path.symlink_metadata() {
+            _ if !names_a_file => "cannot name a file",
+            Ok(found) if !found.is_file() => "exists, and is not a regular file",
+            Ok(found) if ![0, KEY_BYTES as u64].contains(&found.len()) => {
+                "exists, and is not a session key"
+            }
+            Err(cause) if cause.kind() != ErrorKind::NotFound => {
+                return Err(Error::cannot("write the key to", path)(cause));
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::file(path, fault).advise("choose another file for the key"))
+    }
+
+    /// A new file beside the target, which is removed when dropped.
+    fn draft(&self) -> io::Result<NamedTempFile> {
+        let folder = self.0.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let create =
+            |path: &Path| File::options().write(true).create_new(true).mode(MODE).open(path);
+        let draft = tempfile::Builder::new()
+            .prefix(".mctiny-key-")
+            .make_in(folder.unwrap_or(Path::new(".")), create)?;
+        // The umask may have taken the owner's bits too.
+        draft.as_file().set_permissions(Permissions::from_mode(MODE))?;
+        Ok(draft)
+    }
+}

@@ -1,0 +1,125 @@
+//! The client over UDP.
+//!
+//! ```no_run
+//! use mctiny::client::{self, Options};
+//! use std::net::ToSocketAddrs;
+//!
+//! let (params, server_key) = mctiny::key_file::read_public_key("server.pk".as_ref(), None)?;
+//! let addresses: Vec<_> = ("localhost", 12345).to_socket_addrs()?.collect();
+//! let outcome = client::exchange(&server_key, &addresses, &Options::new(params), |_| ())?;
+//! let session_key: &[u8; 32] = outcome.session.key.expose();
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod explain;
+mod key_out;
+mod sockets;
+
+pub use key_out::KeyOut;
+pub use mctiny_core::client::{Count, DEFAULT_TIMEOUT, Session, Traffic};
+
+use crate::kem::{self, PublicKey, SecretKey};
+use crate::{Backend, Error, Key, Params, Result, random};
+use mctiny_core::client::{Action, Client, Exchange, Opening, ShortTermKey};
+use mctiny_core::nonce::Prefix;
+use sockets::Sockets;
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+/// How to run an exchange.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// The server's parameter set. No packet names it.
+    pub params: &'static Params,
+    /// The kernels that seal and open the packets.
+    pub backend: Backend,
+    /// How long to wait for progress before giving up.
+    pub timeout: Duration,
+}
+
+impl Options {
+    /// The fastest back end and the default timeout.
+    pub fn new(params: &'static Params) -> Options {
+        Options { params, backend: Backend::best(), timeout: DEFAULT_TIMEOUT }
+    }
+}
+
+/// A finished exchange.
+#[derive(Debug)]
+pub struct Outcome {
+    /// The session key, and the cookie from which the server can recover it.
+    pub session: Session,
+    /// The address that answered.
+    pub server: SocketAddr,
+    /// The packets that it took.
+    pub traffic: Traffic,
+}
+
+/// A short-term key pair.
+#[derive(Debug)]
+pub struct KeyPair(pub PublicKey, pub SecretKey);
+
+impl ShortTermKey for KeyPair {
+    fn public_key(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+
+    fn decapsulate(self, ciphertext: &[u8]) -> Option<Key> {
+        self.1.decapsulate_once(ciphertext).ok()
+    }
+}
+
+/// Agrees on a session key with the holder of `server_key`, at the first of `addresses` that
+/// answers. It blocks until then, or until [`Options::timeout`] has passed without progress.
+///
+/// `progress` is told how many of the set's [`total_packets`](Params::total_packets) have been
+/// answered, whenever that changes.
+pub fn exchange(
+    server_key: &PublicKey,
+    addresses: &[SocketAddr],
+    options: &Options,
+    mut progress: impl FnMut(usize),
+) -> Result<Outcome> {
+    let mut sockets = Sockets::connect(addresses, options.params.max_query_bytes())?;
+    let first = prepare(server_key, options)?;
+    let start = Instant::now();
+    let mut client = Client::new(Duration::ZERO, first, options.timeout);
+    loop {
+        let answered = client.answered();
+        let wait = match client.poll(start.elapsed()) {
+            Action::Send(query) => {
+                sockets.send(query);
+                Duration::ZERO
+            }
+            Action::WaitUntil(time) => time.saturating_sub(start.elapsed()),
+            Action::Restart => {
+                let fresh = prepare(server_key, options)?;
+                client.restart(start.elapsed(), fresh);
+                Duration::ZERO
+            }
+            Action::Done(Ok(session)) => {
+                let (server, traffic) = (sockets.address(), *client.traffic());
+                return Ok(Outcome { session, server, traffic });
+            }
+            Action::Done(Err(failure)) => {
+                return Err(explain::failure(failure, options, &sockets, answered));
+            }
+        };
+        sockets.receive(wait, |datagram| client.receive(start.elapsed(), datagram))?;
+        if client.answered() != answered {
+            progress(client.answered());
+        }
+    }
+}
+
+/// Draws all that an exchange needs: S, R and the short-term key. This is most of a client's
+/// computation. It is for programs that drive [`mctiny_core::client::Client`] themselves.
+pub fn prepare(server_key: &PublicKey, options: &Options) -> Result<Exchange<KeyPair>> {
+    let (ciphertext, packet_key) = server_key.encapsulate(&random::secret()?)?;
+    let mut prefix = Prefix::default();
+    random::fill(&mut prefix)?;
+    let opening = Opening { server_key_hash: server_key.hash(), ciphertext, packet_key, prefix };
+    let (public, secret) = kem::generate(&options.params.kem, &random::secret()?)?;
+    Exchange::new(options.params, options.backend, opening, KeyPair(public, secret))
+        .map_err(Error::new)
+}

@@ -1,0 +1,143 @@
+//! A connected socket for each of the server's addresses, and the choice among them.
+//!
+//! Each copy of query 0 goes to the next address, until one of them gives an authentic reply.
+//! No error from the network ends the client: anyone can forge an ICMP message, and a true one
+//! may come from a server that is only restarting.
+
+use crate::{Error, Result};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::time::Duration;
+
+/// Addresses past these are not tried: the default timeout ends before their turn.
+const MAX_ADDRESSES: usize = 16;
+/// Datagrams read from a socket at a time, so that a flood cannot hold up the timers.
+const MAX_READS: usize = 512;
+/// Keeps a wait within the range of every system's `poll`.
+const MAX_WAIT: Duration = Duration::from_secs(3600);
+
+pub(super) struct Sockets {
+    sockets: Vec<(SocketAddr, UdpSocket)>,
+    /// The socket of the last query.
+    current: usize,
+    /// Whether `current` has given an authentic reply.
+    settled: bool,
+    /// Until then, the last query, and how many more addresses it may go to if this one refuses.
+    unplaced: Option<(Vec<u8>, usize)>,
+    /// The network's last complaint since the last new reply.
+    last_error: Option<io::Error>,
+    buffer: Vec<u8>,
+}
+
+impl Sockets {
+    /// Fails only if no address at all can be used. No reply is longer than `max_bytes`.
+    pub fn connect(addresses: &[SocketAddr], max_bytes: usize) -> Result<Sockets> {
+        let mut sockets: Vec<(SocketAddr, UdpSocket)> = Vec::new();
+        let mut failure = Error::new("the server has no address");
+        for &address in addresses {
+            if sockets.len() < MAX_ADDRESSES && sockets.iter().all(|(known, _)| *known != address) {
+                match connect(address) {
+                    Ok(socket) => sockets.push((address, socket)),
+                    Err(cause) => failure = Error::io(format_args!("send to {address}"), cause),
+                }
+            }
+        }
+        let current = sockets.len().checked_sub(1).ok_or(failure)?;
+        // One byte more, so that a longer datagram is not cut to a legal length.
+        let buffer = vec![0; max_bytes + 1];
+        Ok(Sockets { sockets, current, settled: false, unplaced: None, last_error: None, buffer })
+    }
+
+    /// The address of the last query.
+    pub fn address(&self) -> SocketAddr {
+        self.sockets[self.current].0
+    }
+
+    /// The addresses that the client is waiting for.
+    pub fn candidates(&self) -> Vec<SocketAddr> {
+        let all = self.sockets.iter().map(|&(address, _)| address);
+        all.filter(|&address| !self.settled || address == self.address()).collect()
+    }
+
+    pub fn last_error(&self) -> Option<&io::Error> {
+        self.last_error.as_ref()
+    }
+
+    /// A query that cannot be sent is as good as lost, and will be sent again.
+    pub fn send(&mut self, query: Vec<u8>) {
+        if !self.settled {
+            self.unplaced = Some((query, self.sockets.len()));
+            self.try_next_address();
+        } else if let Err(cause) = self.sockets[self.current].1.send(&query) {
+            self.last_error = Some(cause);
+        }
+    }
+
+    /// Waits at most `wait` for datagrams, and passes those that have come to `deliver`, which
+    /// says whether each was a new and authentic reply.
+    pub fn receive(
+        &mut self,
+        wait: Duration,
+        mut deliver: impl FnMut(&[u8]) -> bool,
+    ) -> Result<()> {
+        if !wait.is_zero() {
+            self.wait(wait)?;
+        }
+        for index in 0..self.sockets.len() {
+            for _ in 0..MAX_READS {
+                match self.sockets[index].1.recv(&mut self.buffer) {
+                    Ok(len) if deliver(&self.buffer[..len]) => self.settle(index),
+                    Ok(_) => {}
+                    Err(cause) if cause.kind() == ErrorKind::WouldBlock => break,
+                    Err(cause) => {
+                        self.last_error = Some(cause);
+                        if index == self.current {
+                            self.try_next_address();
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn wait(&self, wait: Duration) -> Result<()> {
+        let sockets = self.sockets.iter();
+        let mut events: Vec<_> = sockets.map(|(_, fd)| PollFd::new(fd, PollFlags::IN)).collect();
+        // A socket's own timeout would round the pacer's waits up to scheduler ticks.
+        let wait = Timespec::try_from(wait.min(MAX_WAIT)).map_err(Error::new)?;
+        match poll(&mut events, Some(&wait)) {
+            Ok(_) | Err(Errno::INTR) => Ok(()),
+            Err(cause) => Err(Error::io("wait for a reply", cause)),
+        }
+    }
+
+    fn settle(&mut self, index: usize) {
+        (self.current, self.settled) = (index, true);
+        (self.unplaced, self.last_error) = (None, None);
+    }
+
+    fn try_next_address(&mut self) {
+        while let Some((query, tries @ 1..)) = &mut self.unplaced {
+            *tries -= 1;
+            self.current = (self.current + 1) % self.sockets.len();
+            match self.sockets[self.current].1.send(query) {
+                Ok(_) => return,
+                Err(cause) => self.last_error = Some(cause),
+            }
+        }
+    }
+}
+
+fn connect(address: SocketAddr) -> io::Result<UdpSocket> {
+    let any: IpAddr = match address {
+        SocketAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
+        SocketAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
+    };
+    let socket = UdpSocket::bind((any, 0))?;
+    socket.connect(address)?;
+    socket.set_nonblocking(true)?;
+    Ok(socket)
+}

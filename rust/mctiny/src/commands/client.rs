@@ -1,0 +1,88 @@
+//! `mctiny client`.
+
+use crate::console;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use mctiny::client::{self, DEFAULT_TIMEOUT, KeyOut, Options, Outcome};
+use mctiny::kem::PublicKey;
+use mctiny::text::{Fingerprint, parse_set, quoted};
+use mctiny::{Backend, Error, Params, Result, key_file};
+use mctiny_core::kernels::Hasher;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The server's public key, from public/ of its state directory
+    public_key_file: PathBuf,
+    /// The server's address or name
+    host: String,
+    /// The server's UDP port
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
+    port: u16,
+    /// Store the raw session key in FILE, with mode 0600
+    #[arg(long, value_name = "FILE")]
+    key_out: Option<PathBuf>,
+    /// Give up after this long without progress
+    #[arg(long, value_name = "SECONDS", value_parser = parse_timeout, allow_negative_numbers = true)]
+    #[arg(default_value = DEFAULT_TIMEOUT.as_secs().to_string())]
+    timeout: Duration,
+    /// The server's parameter set [default: the usual one for the key's size]
+    #[arg(long, value_name = "NAME", value_parser = parse_set)]
+    params: Option<&'static Params>,
+}
+
+pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
+    let Arguments { public_key_file, host, port, key_out, timeout, params } = arguments;
+    let (params, server_key) = key_file::read_public_key(&public_key_file, params)?;
+    let key_out = key_out.as_deref().map(KeyOut::check).transpose()?;
+    let addresses = (host.as_str(), port).to_socket_addrs().map_err(|cause| {
+        Error::io(format_args!("find the host {}", quoted(&host)), cause)
+            .advise("give a name or a bare address, with the port as the next argument")
+    })?;
+
+    let start = Instant::now();
+    let options = Options { params, backend, timeout };
+    let Outcome { session, server, traffic } =
+        exchange_with_progress(&server_key, &addresses.collect::<Vec<_>>(), &options)?;
+    let seconds = start.elapsed().as_secs_f64();
+    key_out.map(|file| file.write(&session.key)).transpose()?;
+
+    let fingerprint = Fingerprint::of(&session.key, &mut Hasher::new(backend)?);
+    console::log(format_args!("exchange finished, key fingerprint {fingerprint}"));
+    let (sent, received) = (traffic.sent(), traffic.received());
+    console::log(format_args!(
+        "{} with {server} in {seconds:.3} s: {} queries ({} bytes), {} replies ({} bytes); \
+         retransmissions: {}, restarts: {}",
+        params.name,
+        sent.packets,
+        sent.bytes,
+        received.packets,
+        received.bytes,
+        traffic.retransmissions.packets,
+        traffic.restarts,
+    ));
+    Ok(())
+}
+
+/// Runs an exchange, with a progress bar if standard error is a terminal.
+pub fn exchange_with_progress(
+    server_key: &PublicKey,
+    addresses: &[SocketAddr],
+    options: &Options,
+) -> Result<Outcome> {
+    let style =
+        ProgressStyle::with_template("[{bar:40}] {pos}/{len} replies").map_err(Error::new)?;
+    let bar = ProgressBar::new(options.params.total_packets() as u64)
+        .with_style(style.progress_chars("=> "))
+        .with_finish(ProgressFinish::AndClear);
+    bar.tick();
+    client::exchange(server_key, addresses, options, |answered| bar.set_position(answered as u64))
+}
+
+fn parse_timeout(text: &str) -> Result<Duration> {
+    let timeout = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    timeout
+        .filter(|timeout| !timeout.is_zero())
+        .ok_or_else(|| Error::new("give a positive number of seconds, such as 15 or 0.5"))
+}

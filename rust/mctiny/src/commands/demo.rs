@@ -1,0 +1,88 @@
+//! `mctiny demo`.
+
+use super::client::exchange_with_progress;
+use super::packet_table;
+use crate::console;
+use mctiny::client::{Options, Outcome};
+use mctiny::kem::PublicKey;
+use mctiny::server::{Event, Server};
+use mctiny::state::{self, Rotation, Settings, StateDir};
+use mctiny::text::{Fingerprint, parse_set};
+use mctiny::{Backend, Error, Key, Params, Result, key_file, params};
+use mctiny_core::kernels::Hasher;
+use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The parameter set
+    #[arg(long, value_name = "NAME", value_parser = parse_set, default_value = params::DEFAULT.name)]
+    params: &'static Params,
+}
+
+pub fn run(Arguments { params }: Arguments, backend: Backend) -> Result<()> {
+    let folder = tempfile::Builder::new().prefix("mctiny-demo-").tempdir().map_err(|cause| {
+        Error::cannot("make a directory in", &env::temp_dir())(cause)
+            .advise("set TMPDIR to a writable directory")
+    })?;
+    let path = folder.path().join("state");
+    let public_key = state::create(&path, &Settings { params, rotation: Rotation::Fresh })?;
+    let (_, server_key) = key_file::read_public_key(&public_key, Some(params))?;
+    let host = Ipv4Addr::LOCALHOST.to_string();
+    let mut server = Server::bind(&StateDir::open(&path)?, &host, 0, backend, console::warn)?;
+    console::print(format_args!(
+        "{} over UDP with a server on {}, {backend} back end\n\n",
+        params.name,
+        server.local_addr()
+    ))?;
+
+    let options = Options { backend, ..Options::new(params) };
+    let (Outcome { session, traffic, .. }, time, server_side) =
+        exchange(&mut server, &server_key, &options)?;
+    if !server_side.is_some_and(|key| key.equals(&session.key)) {
+        return Err(Error::new("the client and the server ended with different keys"));
+    }
+
+    let fingerprint = Fingerprint::of(&session.key, &mut Hasher::new(backend)?);
+    let (again, twice) = (traffic.retransmissions, traffic.duplicates);
+    console::print(format_args!(
+        "{}\n\
+         Not in the table: {} retransmissions ({} bytes), {} duplicate replies ({} bytes).\n\
+         Client and server hold the same key, with fingerprint {fingerprint}.\n\
+         The exchange took {:.0} ms, including the client's key generation.\n",
+        packet_table::render(traffic.queries, traffic.replies),
+        again.packets,
+        again.bytes,
+        twice.packets,
+        twice.bytes,
+        time.as_secs_f64() * 1e3,
+    ))
+}
+
+/// Runs `server` for one exchange. Returns the client's outcome and time, and the server's key.
+fn exchange(
+    server: &mut Server,
+    server_key: &PublicKey,
+    options: &Options,
+) -> Result<(Outcome, Duration, Option<Key>)> {
+    let (address, stop, mut server_side) = (server.local_addr(), AtomicBool::new(false), None);
+    let serve = || {
+        server.run(&stop, |event| match event {
+            Event::SessionKey(key) => server_side = Some(key.clone()),
+            Event::Warning(warning) => console::warn(warning),
+            _ => {}
+        })
+    };
+    let (outcome, time) = thread::scope(|scope| {
+        thread::Builder::new()
+            .spawn_scoped(scope, serve)
+            .map_err(|cause| Error::io("start the server's thread", cause))?;
+        let start = Instant::now();
+        let outcome = exchange_with_progress(server_key, &[address], options);
+        stop.store(true, Ordering::Relaxed);
+        outcome.map(|outcome| (outcome, start.elapsed()))
+    })?;
+    Ok((outcome, time, server_side))
+}
