@@ -7,19 +7,11 @@ use mctiny_spec::kem::keygen::extension_modulus;
 use mctiny_spec::kem::{polynomial, secret_key::secret_key_bytes};
 use mctiny_spec::nonce::{Direction, Position, parse_position, position_bytes};
 use mctiny_spec::params::ParamsError;
-use mctiny_testkit::spec_params;
+use mctiny_testkit::{exchange::positions, spec_params};
 use std::collections::HashMap;
 
 const PHASES: [Position; 4] =
     [Position::Open, Position::Block(0, 0), Position::Piece(0), Position::Finish];
-
-fn positions(params: &Params) -> Vec<Position> {
-    let columns = params.block_columns();
-    let blocks =
-        (0..params.block_rows() * columns).map(|k| Position::Block(k / columns, k % columns));
-    let pieces = (0..params.pieces()).map(Position::Piece);
-    blocks.chain(pieces).chain([Position::Open, Position::Finish]).collect()
-}
 
 #[test]
 fn the_papers_table_1() {

@@ -33,6 +33,14 @@ pub struct Outcome {
     pub session: Session,
 }
 
+/// Every position of an exchange, in the order that [`run`] takes them.
+pub fn positions(params: &Params) -> Vec<Position> {
+    let row = |i| (0..params.block_columns()).map(move |j| Position::Block(i, j));
+    let blocks = (0..params.block_rows()).flat_map(row);
+    let pieces = (0..params.pieces()).map(Position::Piece);
+    [Position::Open].into_iter().chain(blocks).chain(pieces).chain([Position::Finish]).collect()
+}
+
 /// Runs an exchange, with `server` turning each query into its reply. Panics if the client refuses
 /// one.
 pub fn run(
