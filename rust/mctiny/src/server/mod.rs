@@ -20,6 +20,8 @@
 mod datagrams;
 #[cfg_attr(not(target_os = "linux"), path = "plain_socket.rs")]
 mod socket;
+#[cfg(test)]
+mod tests;
 mod watch;
 
 use crate::state::{LongTermKeys, Rotation, Settings, StateDir};

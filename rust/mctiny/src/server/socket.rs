@@ -96,3 +96,22 @@ fn point(header: &mut mmsghdr, vector: &mut iovec, address: &mut Address, length
 fn checked(result: libc::c_int) -> io::Result<usize> {
     usize::try_from(result).map_err(|_| io::Error::last_os_error())
 }
+
+#[test]
+fn a_reply_that_cannot_be_sent_does_not_hold_up_the_others() {
+    let (socket, client) = super::tests::loopback_pair();
+    let (mut socket, mut batch) = (Socket::new(socket), Datagrams::new(1));
+    client.send(b"a").unwrap();
+    assert_eq!(socket.receive(&mut batch).unwrap(), 1);
+    // A forged query can come from port 0, to which the kernel sends nothing.
+    socket.sources = [socket.sources[0]; BATCH];
+    socket.sources[1].0.sin6_port = 0;
+    batch.set(1, b"b");
+    batch.set(2, b"c");
+    assert_eq!(socket.send(&batch, 3).unwrap_err().kind(), ErrorKind::InvalidInput);
+    for expected in *b"ac" {
+        let mut reply = [0];
+        client.recv(&mut reply).unwrap();
+        assert_eq!(reply, [expected]);
+    }
+}

@@ -12,8 +12,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Ciphertexts that a key without its seed must open. The least damage to a key moves two
-/// positions of the code, which each ciphertext shows with a probability of 2t/n, 3% or more.
+/// Ciphertexts that a key without its seed must open. One is enough to tell a wrong key, but a
+/// flipped control bit may move a single position of the code, which only t in n ciphertexts show.
 const TRIALS: usize = 256;
 
 /// A server's identities, in memory: a query's key hash costs no file access.

@@ -82,7 +82,8 @@ fn next_count(path: &Path, slot: usize, warn: &mut impl FnMut(Error)) -> u64 {
     let parse = |bytes: &[u8]| str::from_utf8(bytes).ok()?.trim().parse::<u64>().ok();
     let window = COOKIE_KEY_WINDOW as u64;
     let next = small_file::read(path, MAX_COUNT_BYTES).and_then(|head| {
-        let stored = parse(&head.bytes).filter(|&count| count <= u64::MAX - window);
+        let stored = parse(&head.bytes)
+            .filter(|&count| head.bytes.len() <= MAX_COUNT_BYTES && count <= u64::MAX - window);
         let least = stored.ok_or_else(|| Error::file(path, "does not hold a count"))? + 1;
         Ok(least + (window + slot as u64 - least % window) % window)
     });

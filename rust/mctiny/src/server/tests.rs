@@ -1,0 +1,63 @@
+//! Faults of the socket, which cannot be caused from outside.
+
+use super::*;
+use crate::{params, state};
+
+/// The fallback is tested on Linux too, which does not otherwise compile it.
+#[cfg(target_os = "linux")]
+#[path = "plain_socket.rs"]
+mod plain;
+use super::datagrams;
+#[cfg(not(target_os = "linux"))]
+use super::socket as plain;
+
+/// A server's socket, and a client's that is connected to it.
+pub fn loopback_pair() -> (UdpSocket, UdpSocket) {
+    let [server, client] = [(); 2].map(|()| {
+        let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+        socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        socket
+    });
+    client.connect(server.local_addr().unwrap()).unwrap();
+    (server, client)
+}
+
+#[test]
+fn the_fallback_cuts_long_datagrams_and_sends_only_real_replies() {
+    let (socket, client) = loopback_pair();
+    let (mut socket, mut batch) = (plain::Socket::new(socket), Datagrams::new(4));
+    for (query, seen, reply) in [("too long", "too ", ""), ("hi", "hi", "ho")] {
+        client.send(query.as_bytes()).unwrap();
+        assert_eq!(socket.receive(&mut batch).unwrap(), 1);
+        assert_eq!(batch.get(0), seen.as_bytes());
+        batch.set(0, reply.as_bytes());
+        socket.send(&batch, 1).unwrap();
+    }
+    let mut reply = [0; 4];
+    let length = client.recv(&mut reply).unwrap();
+    assert_eq!(&reply[..length], b"ho");
+}
+
+#[test]
+fn a_socket_that_always_fails_is_reported_once_and_does_not_end_the_loop() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("state");
+    state::create(&path, &Settings { params: &params::SETS[0], rotation: Rotation::Fresh })
+        .unwrap();
+    let state = StateDir::open(&path).unwrap();
+    let mut server = Server::bind(&state, "127.0.0.1", 0, Backend::best(), drop).unwrap();
+    let not_a_socket = std::os::fd::OwnedFd::from(tempfile::tempfile().unwrap());
+    server.socket = Socket::new(not_a_socket.into());
+
+    let (stop, start, mut warnings) = (AtomicBool::new(false), Instant::now(), 0);
+    server.run(&stop, |event| match event {
+        Event::Warning(warning) => {
+            assert!(warning.to_string().starts_with("cannot receive queries"), "{warning}");
+            state::rotate(&state, Backend::best(), drop).unwrap();
+            warnings += 1;
+        }
+        _ => stop.store(true, Ordering::Relaxed),
+    });
+    assert!(stop.into_inner(), "the loop ended before it saw the rotation");
+    assert!((1..=1 + start.elapsed().as_secs() / REPORT_INTERVAL.as_secs()).contains(&warnings));
+}

@@ -1,0 +1,208 @@
+//! How a running server makes, renews and retires cookies.
+
+use crate::support::client::{Client, Opening, Wire, exchange};
+use crate::support::process::{Daemon, fails, server_command};
+use crate::support::state::State;
+use crate::support::{SMALL, flipped};
+use mctiny::params::{COOKIE0_BYTES, SESSION_COOKIE_BYTES};
+use mctiny_spec::client::{open_reply, query_with_cookie, query3};
+use mctiny_spec::cookie::{open_block_cookie, open_cookie0, open_session_cookie, seal_cookie0};
+use mctiny_spec::nonce::Position;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::time::{Duration, Instant};
+
+/// A server, and a client that has its first C0.
+fn started(flags: &[&str]) -> (State, Daemon, Client) {
+    let state = State::master(flags);
+    let server = Daemon::start(&state.path);
+    let client = connect(&state, &server, "client");
+    (state, server, client)
+}
+
+fn connect(state: &State, server: &Daemon, label: &str) -> Client {
+    Client::open(SMALL, server.address, &state.public_key(SMALL), label)
+}
+
+fn is_current(state: &State, client: &Client, cookie0: &[u8]) -> bool {
+    open_cookie0(&state.current(), &client.connection.prefix, cookie0).is_ok()
+}
+
+#[test]
+fn a_busy_server_uses_the_new_key_a_second_after_a_rotation() {
+    let (state, server, client) = started(&[]);
+    state.rotate();
+    let rotated = Instant::now();
+    // However slow the machine is, the last query is sent after the second has passed.
+    while rotated.elapsed() < Duration::from_secs(1) {
+        client.block(0, 0);
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    let (cookie0, block_cookie) = client.block(0, 0);
+    assert!(is_current(&state, &client, &cookie0));
+    let (prefix, key) = (&client.connection.prefix, &client.connection.packet_key);
+    open_block_cookie(&state.current(), prefix, key, Position::Block(0, 0), &block_cookie).unwrap();
+    let newcomer = connect(&state, &server, "newcomer");
+    assert!(is_current(&state, &newcomer, &newcomer.connection.cookie));
+}
+
+#[test]
+fn a_server_starts_with_the_latest_key_and_follows_rotations_while_idle() {
+    let state = State::master(&[]);
+    (0..3).for_each(|_| drop(state.rotate()));
+    let server = Daemon::start(&state.path);
+    let client = connect(&state, &server, "client");
+    assert!(is_current(&state, &client, &client.connection.cookie));
+    state.rotate();
+    assert_eq!(server.key_change(1), 4);
+}
+
+#[test]
+fn the_session_cookie_is_under_the_current_key_whatever_the_querys_was() {
+    let (state, server, client) = started(&[]);
+    state.rotate();
+    server.key_change(1);
+    let syndrome = vec![0; client.params.syndrome_bytes()];
+    let reply = client.wire.ask(&client.query(Position::Finish, &syndrome));
+    let key = &client.connection.packet_key;
+    let (prefix, body) = open_reply(&client.params, key, Position::Finish, &reply).unwrap();
+    open_session_cookie(&state.current(), &prefix, &body[..SESSION_COOKIE_BYTES]).unwrap();
+}
+
+#[test]
+fn phase_2_renews_an_old_cookie_even_when_the_block_cookies_are_new() {
+    let (state, server, client) = started(&[]);
+    state.rotate();
+    server.key_change(1);
+    assert!(!is_current(&state, &client, &client.connection.cookie));
+    client.wire.send(&client.query(Position::Piece(0), &client.first_piece_cookies()));
+    assert!(is_current(&state, &client, &client.receive(Position::Piece(0))[..COOKIE0_BYTES]));
+}
+
+#[test]
+fn every_bit_of_a_cookies_index_byte_must_match() {
+    let (_state, _server, client) = started(&[]);
+    let (query, cookies) = (client.block_query(0, 0), client.first_piece_cookies());
+    for bit in 0..8 {
+        client.assert_dropped(&flipped(&query, 8 * (query.len() - 25) + bit));
+        let cookies = flipped(&cookies, 8 * (cookies.len() - 1) + bit);
+        client.assert_dropped(&client.query(Position::Piece(0), &cookies));
+    }
+}
+
+/// The nonce of a block cookie depends on N and the position alone, so a client can repeat it.
+#[test]
+fn a_repeated_block_nonce_exposes_no_other_clients_cookies() {
+    let (state, server, victim) = started(&[]);
+    let mut other = connect(&state, &server, "other");
+    // No real client could get the victim's N into its C0, so this is the worst case.
+    let (keys, own) = (state.current(), &other.connection);
+    let mut secrets = open_cookie0(&keys, &own.prefix, &own.cookie).unwrap();
+    let (prefix, cookie) = (&victim.connection.prefix, &victim.connection.cookie);
+    secrets.seed = open_cookie0(&keys, prefix, cookie).unwrap().seed;
+    other.connection.prefix = *prefix;
+    other.connection.cookie = seal_cookie0(&keys, prefix, &secrets);
+
+    // Under one key, equal blocks give equal cookies. The same blocks under another S do not.
+    let cookies = victim.first_piece_cookies();
+    assert_eq!(victim.first_piece_cookies(), cookies);
+    assert_ne!(other.first_piece_cookies(), cookies);
+    other.assert_dropped(&other.query(Position::Piece(0), &cookies));
+    victim.assert_dropped(&victim.query(Position::Piece(0), &other.first_piece_cookies()));
+}
+
+#[test]
+fn an_exchange_survives_a_restart_a_change_of_replica_and_seven_rotations() {
+    let state = State::master(&["--replicated"]);
+    let replica = state.copy();
+    let mut server = Daemon::start(&state.path);
+    let mut wire = Wire::to(server.address);
+    let (outcome, key) = exchange(SMALL, &state.public_key(SMALL), |position, query| {
+        match position {
+            Position::Block(5, 0) => server = Daemon::start(&state.path),
+            // Every cookie so far is under the first key, and must outlast seven more.
+            Position::Block(20, 0) => {
+                (0..7).for_each(|_| drop((state.rotate(), replica.rotate())));
+                server = Daemon::start(&replica.path);
+            }
+            Position::Piece(2) => server = Daemon::start(&state.path),
+            _ => return wire.ask(&query),
+        }
+        wire = Wire::to(server.address);
+        wire.ask(&query)
+    });
+    let (cookie, prefix) = (&outcome.session.cookie, &outcome.session.prefix);
+    assert_eq!(open_session_cookie(&state.current(), prefix, cookie), Ok(*key.expose()));
+    assert_eq!([outcome.block_cookies[0].last().unwrap() & 7, cookie.last().unwrap() & 7], [0, 7]);
+}
+
+#[test]
+fn cookies_work_for_seven_rotations_and_are_dead_after_eight() {
+    let (state, server, mut client) = started(&[]);
+    let (first, block_cookies) = (client.connection.clone(), client.first_piece_cookies());
+    for count in 1..=7 {
+        state.rotate();
+        assert_eq!(server.key_change(count), count);
+    }
+    client.wire.send(&client.query(Position::Piece(0), &block_cookies));
+    client.connection.cookie = client.receive(Position::Piece(0))[..COOKIE0_BYTES].to_vec();
+
+    state.rotate();
+    server.key_change(8);
+    let block = vec![0; client.params.block_bytes()];
+    client.assert_dropped(&query_with_cookie(&first, Position::Block(0, 0), &block));
+    client.assert_dropped(&query3(&first, &vec![0; client.params.syndrome_bytes()]));
+    // The renewed C0 lives on, but cannot revive the block cookies.
+    client.assert_dropped(&client.query(Position::Piece(0), &block_cookies));
+    client.block(0, 0);
+}
+
+#[test]
+fn a_key_that_is_deleted_or_damaged_leaves_the_running_server() {
+    let (state, server, first) = started(&[]);
+    state.rotate();
+    server.key_change(1);
+    let second = connect(&state, &server, "second");
+    state.rotate();
+    server.key_change(2);
+    first.block(0, 0);
+    second.block(0, 0);
+
+    fs::remove_file(state.cookie("0")).unwrap();
+    fs::write(state.cookie("1"), "").unwrap();
+    server.process.logged("1\" is empty", 0);
+    // By the look that sees a later rotation, both changes have been seen.
+    state.rotate();
+    server.key_change(3);
+    first.assert_dropped(&first.block_query(0, 0));
+    second.assert_dropped(&second.block_query(0, 0));
+    assert_eq!(server.process.log().matches("warning").count(), 1);
+}
+
+#[test]
+fn without_a_current_key_the_server_says_so_and_answers_nothing() {
+    let (state, server, client) = started(&[]);
+    let (latest, current) = (state.cookie("latest"), state.cookie("0"));
+    let key = fs::read(&current).unwrap();
+    let put = |bytes: &[u8]| {
+        fs::write(state.cookie("new"), bytes).unwrap();
+        fs::rename(state.cookie("new"), &current).unwrap();
+    };
+    let silent_until = |round: usize, cause: &str, repair: &dyn Fn()| {
+        assert!(server.process.logged("answering no queries", round).contains(cause));
+        fails(&mut server_command(&state.path), &[cause]);
+        let wire = Wire::to(server.address);
+        wire.send(&Opening::new(&state.public_key(SMALL), "newcomer").query);
+        wire.send(&client.block_query(0, 0));
+        assert_eq!(wire.receive_within(Duration::from_millis(300)), None);
+        repair();
+        server.key_change(round + 1);
+        assert!(is_current(&state, &client, &client.block(0, 0).0));
+    };
+    fs::remove_file(&latest).unwrap();
+    silent_until(0, "latest", &|| symlink("0", &latest).unwrap());
+    put(&[0; 33]);
+    silent_until(1, "all zeros", &|| put(&key));
+    put(&key[..32]);
+    silent_until(2, "too short", &|| put(&key));
+}

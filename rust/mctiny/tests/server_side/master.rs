@@ -1,0 +1,179 @@
+//! `mctiny master`.
+
+use crate::support::process::{Daemon, Process, after_shell, fails, mctiny, succeeds};
+use crate::support::state::{State, names, snapshot};
+use crate::support::{SMALL, assert_says};
+use mctiny::params;
+use std::fs;
+use std::os::unix::fs::{MetadataExt, symlink};
+
+#[test]
+fn the_layout_is_the_authors_under_any_umask() {
+    for umask in ["000", "022", "077", "777"] {
+        let state = State::unmade();
+        let setup = format!("umask {umask}");
+        succeeds(&mut after_shell(&setup, &state.master_command(SMALL)));
+        succeeds(&mut after_shell(&setup, &state.rotate_command()));
+
+        let name = hex::encode(mctiny_spec::shake::hash(state.public_key(SMALL).as_bytes()));
+        let found = snapshot(state.parent.path()).into_iter();
+        let found: Vec<_> = found
+            .map(|(path, (mode, bytes))| {
+                format!("{} {mode:o} {}", path.replace(&name, "HASH"), bytes.len())
+            })
+            .collect();
+        let expected = [
+            "state 755 0",
+            "state/public 755 0",
+            "state/public/HASH 644 261120",
+            "state/secret 700 0",
+            "state/secret/long-term-keys 700 0",
+            "state/secret/long-term-keys/HASH 600 6492",
+            "state/secret/rotations 600 2",
+            "state/secret/settings 600 50",
+            "state/secret/temporary-cookie-keys 700 0",
+            "state/secret/temporary-cookie-keys/0 600 33",
+            "state/secret/temporary-cookie-keys/1 600 33",
+            "state/secret/temporary-cookie-keys/latest 0 1",
+            "state/secret/temporary-cookie-keys/lock 600 0",
+        ];
+        assert_eq!(found, expected, "umask {umask}");
+    }
+}
+
+#[test]
+fn the_default_is_the_papers_set_with_fresh_rotation() {
+    let state = State::unmade();
+    let log = succeeds(mctiny("master", "state/").current_dir(&state.parent));
+    assert_says(&log, &[&format!("state/public/{}", state.key_name())]);
+    assert!(!log.contains("--params"));
+    let settings = fs::read_to_string(state.settings()).unwrap();
+    assert_eq!(settings, "format = 1\nparams = mctiny6960119\nrotation = fresh\n");
+    assert_eq!(fs::metadata(state.public(&state.key_name())).unwrap().size(), 1047319);
+    assert_eq!((state.slot(), state.count()), (0, 0));
+}
+
+#[test]
+fn a_set_that_the_key_does_not_imply_is_pointed_out() {
+    let params = params::by_name("mctiny460896-nopc").unwrap();
+    let log = succeeds(&mut State::unmade().master_command(params));
+    assert_says(&log, &["--params mctiny460896-nopc"]);
+}
+
+#[test]
+fn each_run_makes_other_keys() {
+    let (first, second) = (State::master(&[]), State::master(&[]));
+    assert_ne!(first.key_name(), second.key_name());
+    assert_ne!(first.current().current.secret, second.current().current.secret);
+}
+
+#[test]
+fn nothing_is_overwritten() {
+    let state = State::master(&[]);
+    let parent = state.parent.path();
+    fs::create_dir(parent.join("empty")).unwrap();
+    fs::write(parent.join("file"), "text").unwrap();
+    symlink("nowhere", parent.join("dangling")).unwrap();
+    let before = snapshot(parent);
+    for name in ["state", "empty", "empty/", "empty/.", "file", "file/", "dangling/", ".", ".."] {
+        let mut command = mctiny("master", name);
+        fails(command.args(["--params", SMALL.name]).current_dir(parent), &["already exists"]);
+    }
+    for name in ["absent/state", "absent/..", "file/state"] {
+        let mut command = mctiny("master", name);
+        fails(command.args(["--params", SMALL.name]).current_dir(parent), &[name, "cannot"]);
+    }
+    Process::start(mctiny("master", "").current_dir(parent)).ends_with(100);
+    assert_eq!(snapshot(parent), before);
+}
+
+#[test]
+fn of_several_runs_at_once_exactly_one_succeeds() {
+    let state = State::unmade();
+    let mut runs: Vec<_> =
+        (0..4).map(|_| Process::start(&mut state.master_command(SMALL))).collect();
+    let mut codes: Vec<_> = runs.iter_mut().map(|run| run.wait().code().unwrap()).collect();
+    codes.sort();
+    assert_eq!(codes, [0, 111, 111, 111]);
+    assert_eq!(names(state.parent.path()), ["state"]);
+    Daemon::start(&state.path);
+}
+
+#[test]
+fn a_failed_write_leaves_nothing() {
+    let state = State::unmade();
+    let mut limited = after_shell("trap '' XFSZ; ulimit -f 8", &state.master_command(SMALL));
+    fails(&mut limited, &["cannot write"]);
+    assert!(names(state.parent.path()).is_empty());
+}
+
+#[cfg(target_os = "linux")]
+mod at_each_step {
+    use super::*;
+    use crate::support::trace::Traced;
+    use rustix::process::Signal;
+    use std::os::unix::process::ExitStatusExt;
+
+    /// Calls `disturb` on a run that has made one change to the disk, then on one that has made
+    /// two, and so on until a run ends first.
+    fn each_step(mut disturb: impl FnMut(&State, Traced)) {
+        for step in 1.. {
+            let state = State::unmade();
+            let Some(run) = Traced::start(&mut state.master_command(SMALL)) else { return };
+            if !run.run_for_changes(state.parent.path(), step) {
+                return assert!(step > 10, "only {step} steps were seen");
+            }
+            disturb(&state, run);
+        }
+    }
+
+    #[test]
+    fn a_kill_leaves_no_half_made_state_and_the_next_run_clears_the_rest() {
+        each_step(|state, mut run| {
+            run.0.signal(Signal::KILL);
+            run.0.wait();
+            if !state.path.exists() {
+                succeeds(&mut state.master_command(SMALL));
+            }
+            // An empty folder can remain, but nothing in one.
+            let left = snapshot(state.parent.path());
+            assert!(left.keys().all(|path| path.starts_with("state") || !path.contains('/')));
+            Daemon::start(&state.path);
+        });
+    }
+
+    #[test]
+    fn an_interrupt_leaves_a_whole_state_and_nothing_else() {
+        let mut signals = [Signal::TERM, Signal::ALARM, Signal::USR1].into_iter().cycle();
+        each_step(|state, run| {
+            let signal = signals.next().unwrap();
+            run.0.signal(signal);
+            assert_eq!(run.release().wait().signal(), Some(signal.as_raw()));
+            assert_eq!(names(state.parent.path()), ["state"]);
+            Daemon::start(&state.path);
+        });
+    }
+
+    #[test]
+    fn a_directory_that_appears_meanwhile_is_kept() {
+        each_step(|state, run| {
+            if fs::create_dir(&state.path).is_ok() {
+                assert_says(&run.release().ends_with(111), &["already exists"]);
+                assert_eq!(
+                    snapshot(state.parent.path()).into_keys().collect::<Vec<_>>(),
+                    ["state"]
+                );
+            }
+        });
+    }
+
+    #[test]
+    fn a_run_beside_it_does_not_take_its_files_for_leftovers() {
+        each_step(|state, run| {
+            let mut other = mctiny("master", state.parent.path().join("other"));
+            succeeds(other.args(["--params", SMALL.name]));
+            run.release().ends_with(0);
+            assert_eq!(names(state.parent.path()), ["other", "state"]);
+        });
+    }
+}

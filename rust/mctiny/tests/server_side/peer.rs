@@ -1,0 +1,138 @@
+//! Interoperation with the authors' four programs, in the folder that `MCTINY_PEER` names.
+
+use crate::serving::in_process;
+use crate::support::client::{Opening, Wire, exchange};
+use crate::support::process::{Process, mctiny, succeeds};
+use crate::support::state::{State, snapshot};
+use crate::support::{assert_says, eventually};
+use mctiny::Key;
+use mctiny::params::DEFAULT;
+use mctiny_testkit::report_skipped;
+use std::net::{SocketAddr, UdpSocket};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+struct Peer(PathBuf);
+
+impl Peer {
+    fn find() -> Option<Peer> {
+        let folder = std::env::var_os("MCTINY_PEER").filter(|folder| !folder.is_empty());
+        if folder.is_none() {
+            report_skipped("MCTINY_PEER does not name a folder with the authors' programs");
+        }
+        folder.map(|folder| Peer(folder.into()))
+    }
+
+    fn tool(&self, name: &str, path: &Path) -> Command {
+        let mut command = Command::new(self.0.join(format!("mctiny-{name}")));
+        command.arg(path).env_remove("RANDOMLY_DESTROY");
+        command
+    }
+
+    fn master(&self) -> State {
+        let state = State::unmade();
+        succeeds(&mut self.tool("master", &state.path));
+        state
+    }
+
+    /// A directory from each `master`, rotated by each `rotate`.
+    fn both_kinds(&self) -> [State; 2] {
+        let ours = State::unmade();
+        succeeds(&mut ours.master_command(DEFAULT));
+        [ours, self.master()].map(|state| {
+            succeeds(&mut self.tool("rotate", &state.path));
+            state.rotate();
+            state
+        })
+    }
+
+    /// Their server, once it answers. It does not say which port it got, so one is found for it.
+    fn server(&self, state: &State) -> (Process, SocketAddr) {
+        let query = Opening::new(&state.public_key(DEFAULT), "probe").query;
+        let start = || {
+            let address = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+            let mut command = self.tool("server", &state.path);
+            (Process::start(command.args(["127.0.0.1", &address.port().to_string()])), address)
+        };
+        let mut server = start();
+        let answered = eventually(|| {
+            // Another test may have taken the port in between.
+            if !server.0.is_running() {
+                server = start();
+            }
+            let wire = Wire::to(server.1);
+            wire.send(&query);
+            wire.receive_within(Duration::from_millis(500))
+        });
+        assert!(answered.is_some(), "{}", server.0.log());
+        server
+    }
+}
+
+/// How the authors' programs log a session key.
+fn logged(key: &Key) -> String {
+    format!("ksession {:02x}...{:02x}", key.expose()[0], key.expose()[31])
+}
+
+#[test]
+fn their_client_agrees_with_our_server_on_either_directory() {
+    let Some(peer) = Peer::find() else { return };
+    for state in peer.both_kinds() {
+        let mut log = String::new();
+        let keys = in_process(&state, |address| {
+            let mut client = peer.tool("client", &state.public(&state.key_name()));
+            log = succeeds(client.args(["127.0.0.1", &address.port().to_string()]));
+        });
+        assert_says(&log, &[&logged(&keys[0])]);
+    }
+}
+
+#[test]
+fn our_client_agrees_with_their_server_on_either_directory() {
+    let Some(peer) = Peer::find() else { return };
+    for state in peer.both_kinds() {
+        let (server, address) = peer.server(&state);
+        let key_file = state.parent.path().join("session-key");
+        let mut client = mctiny("client", state.public(&state.key_name()));
+        succeeds(
+            client.args(["127.0.0.1", &address.port().to_string(), "--key-out"]).arg(&key_file),
+        );
+        let key = Key::from_slice(&std::fs::read(key_file).unwrap()).unwrap();
+        server.logged(&logged(&key), 0);
+    }
+}
+
+#[test]
+fn an_exchange_can_alternate_between_their_server_and_ours() {
+    let Some(peer) = Peer::find() else { return };
+    let state = peer.master();
+    let (_server, theirs) = peer.server(&state);
+    in_process(&state, |ours| {
+        let wires = [theirs, ours].map(Wire::to);
+        let mut turns = wires.iter().cycle();
+        // The exchange fails unless the client decapsulates the ciphertext that results.
+        exchange(DEFAULT, &state.public_key(DEFAULT), |_, query| turns.next().unwrap().ask(&query));
+    });
+}
+
+#[test]
+fn both_rotations_turn_their_directory_into_the_same_bytes() {
+    let Some(peer) = Peer::find() else { return };
+    let theirs = peer.master();
+    let ours = theirs.copy();
+    for _ in 0..10 {
+        succeeds(&mut peer.tool("rotate", &theirs.path));
+        ours.rotate();
+        assert!(snapshot(&ours.path) == snapshot(&theirs.path));
+    }
+}
+
+#[test]
+fn their_rotation_keeps_our_files_and_is_noticed() {
+    let Some(peer) = Peer::find() else { return };
+    let state = State::master(&[]);
+    (0..3).for_each(|_| drop(succeeds(&mut peer.tool("rotate", &state.path))));
+    assert_says(&state.rotate(), &["was rotated by the hash chain"]);
+    assert_eq!((state.count(), state.rotate()), (4, String::new()));
+}

@@ -1,0 +1,109 @@
+//! The server's side of exchanges that were recorded between the authors' programs.
+
+use crate::support::Pair;
+use crate::support::state::State;
+use mctiny::kem::{PublicKey, SecretKey};
+use mctiny::state::{LongTermKeys, StateDir};
+use mctiny::{Backend, Key, Phase, Secret};
+use mctiny_core::cookie_keys::{CookieKey, KeyRing};
+use mctiny_core::kernels::Hasher;
+use mctiny_core::nonce::Prefix;
+use mctiny_core::server::{Keys, Randomness, Server};
+use mctiny_testkit::recordings::{self, Event, Packet, Recording};
+use std::collections::VecDeque;
+
+struct Dictated {
+    prefixes: VecDeque<Prefix>,
+    seeds: VecDeque<Key>,
+}
+
+impl Randomness for Dictated {
+    fn nonce_prefix(&mut self) -> Option<Prefix> {
+        self.prefixes.pop_front()
+    }
+
+    fn seed(&mut self) -> Option<Key> {
+        self.seeds.pop_front()
+    }
+}
+
+/// Answers `batch` as it was recorded, and returns the session keys.
+fn replay_batch(server: &mut Server, keys: Keys, batch: &[&Packet]) -> Vec<[u8; 32]> {
+    let queries: Vec<_> = batch.iter().map(|packet| &packet.query[..]).collect();
+    let dictate = |prefixes| {
+        let seeds = batch.iter().flat_map(|packet| &packet.seeds).map(Key::from).collect();
+        Dictated { prefixes, seeds }
+    };
+    // The order of the draws is the server's affair. A trial with numbered prefixes reveals it.
+    let mut prefixes = VecDeque::from(vec![batch[0].prefix; batch.len()]);
+    if batch.len() > 1 {
+        let mut numbered = dictate((0..batch.len()).map(|draw| [draw as u8; _]).collect());
+        server.replay(keys, &mut numbered, &queries, |index, outcome| {
+            let reply = outcome.unwrap().datagram;
+            prefixes[usize::from(reply[reply.len() - 3])] = batch[index].prefix;
+        });
+    }
+
+    let (mut random, mut session_keys) = (dictate(prefixes), Vec::new());
+    let mut replies = vec![Vec::new(); batch.len()];
+    server.replay(keys, &mut random, &queries, |index, outcome| {
+        let reply = outcome.unwrap();
+        assert_eq!(reply.session_key.is_some(), batch[index].phase == Phase::Finish);
+        session_keys.extend(reply.session_key.map(|key| *key.expose()));
+        replies[index] = reply.datagram.to_vec();
+    });
+    for (reply, packet) in replies.iter().zip(batch) {
+        assert_eq!(hex::encode(reply), hex::encode(&packet.reply), "{:?}", packet.phase);
+    }
+    assert!(random.prefixes.is_empty() && random.seeds.is_empty());
+    session_keys
+}
+
+fn replay(recording: &Recording, identities: &LongTermKeys, backend: Backend, size: usize) {
+    let mut server = Server::new(recording.params, backend).unwrap();
+    let (mut hasher, mut ring) = (Hasher::new(backend).unwrap(), KeyRing::default());
+    let (mut current, mut session_keys) = (None::<CookieKey>, Vec::new());
+    for epoch in recording.events.chunk_by(|_, next| matches!(next, Event::Packet(_))) {
+        let mut packets = Vec::new();
+        for event in epoch {
+            match event {
+                Event::Packet(packet) => packets.push(packet),
+                Event::CookieKey(file) => {
+                    let key = match current.take() {
+                        Some(previous) => previous.rotate_chain(&mut hasher),
+                        None => CookieKey::from_bytes(&Secret::from(file)).unwrap(),
+                    };
+                    assert_eq!(key.to_bytes().expose(), file);
+                    ring.advance(current.insert(key), &mut hasher);
+                }
+            }
+        }
+        for batch in packets.chunks(size) {
+            session_keys.extend(replay_batch(&mut server, Keys { identities, ring: &ring }, batch));
+        }
+    }
+    assert_eq!(session_keys, [recording.session_key]);
+}
+
+#[test]
+fn every_reply_and_the_session_key_are_reproduced() {
+    for name in recordings::NAMES {
+        let Some(recording) = recordings::load(name) else { return };
+        let (kem, key) = (&recording.params.kem, &recording.server);
+        let state = State::with_keys(&[&Pair {
+            public: PublicKey::from_bytes(kem, &key.public_key).unwrap(),
+            secret: SecretKey::from_bytes(kem, &key.secret_key).unwrap(),
+            name: hex::encode(recording.server_key_hash),
+        }]);
+        // Without the public key, this passes only if the authors' key follows from its seed here.
+        std::fs::remove_dir_all(state.public("")).unwrap();
+        let state_dir = StateDir::open(&state.path).unwrap();
+        let identities = LongTermKeys::load(&state_dir, None, |fault| panic!("{fault}")).unwrap();
+        assert_eq!(identities.params(), recording.params);
+        for backend in Backend::available() {
+            for size in [1, 7, 32] {
+                replay(&recording, &identities, backend, size);
+            }
+        }
+    }
+}

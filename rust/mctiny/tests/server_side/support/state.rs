@@ -1,0 +1,150 @@
+//! State directories, built and read from their description rather than by the code under test.
+
+use super::process::{mctiny, succeeds};
+use super::{Pair, SMALL};
+use mctiny::Params;
+use mctiny::kem::PublicKey;
+use mctiny_spec::rotation::{CookieKey, CookieKeys, only};
+use mctiny_testkit::expand_array;
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tempfile::TempDir;
+
+pub struct State {
+    pub parent: TempDir,
+    pub path: PathBuf,
+}
+
+impl State {
+    /// A name in an empty folder.
+    pub fn unmade() -> State {
+        let parent = TempDir::new().unwrap();
+        State { path: parent.path().join("state"), parent }
+    }
+
+    pub fn master_command(&self, params: &Params) -> Command {
+        let mut command = mctiny("master", &self.path);
+        command.args(["--params", params.name]);
+        command
+    }
+
+    /// Made by `mctiny master` for the small set.
+    pub fn master(flags: &[&str]) -> State {
+        let state = State::unmade();
+        succeeds(state.master_command(SMALL).args(flags));
+        state
+    }
+
+    /// In the authors' layout, with these identities.
+    pub fn with_keys(pairs: &[&Pair]) -> State {
+        let state = State::unmade();
+        for folder in [state.public(""), state.secret(""), state.cookie("")] {
+            fs::create_dir_all(folder).unwrap();
+        }
+        for pair in pairs {
+            fs::write(state.public(&pair.name), pair.public.as_bytes()).unwrap();
+            fs::write(state.secret(&pair.name), pair.secret.expose()).unwrap();
+        }
+        let mut key: [u8; 33] = expand_array("first cookie key");
+        key[32] &= 0xf8;
+        fs::write(state.cookie("0"), key).unwrap();
+        symlink("0", state.cookie("latest")).unwrap();
+        state
+    }
+
+    /// As a replica or a backup is made.
+    pub fn copy(&self) -> State {
+        let copy = State::unmade();
+        succeeds(Command::new("cp").arg("-RPp").arg(&self.path).arg(&copy.path));
+        copy
+    }
+
+    pub fn public(&self, name: &str) -> PathBuf {
+        self.path.join("public").join(name)
+    }
+
+    pub fn secret(&self, name: &str) -> PathBuf {
+        self.path.join("secret/long-term-keys").join(name)
+    }
+
+    pub fn cookie(&self, name: &str) -> PathBuf {
+        self.path.join("secret/temporary-cookie-keys").join(name)
+    }
+
+    pub fn settings(&self) -> PathBuf {
+        self.path.join("secret/settings")
+    }
+
+    pub fn counter(&self) -> PathBuf {
+        self.path.join("secret/rotations")
+    }
+
+    pub fn count(&self) -> u64 {
+        fs::read_to_string(self.counter()).unwrap().trim().parse().unwrap()
+    }
+
+    /// The name of the only identity.
+    pub fn key_name(&self) -> String {
+        let [name] = names(&self.secret("")).try_into().unwrap();
+        name
+    }
+
+    pub fn public_key(&self, params: &Params) -> PublicKey {
+        let bytes = fs::read(self.public(&self.key_name())).unwrap();
+        PublicKey::from_bytes(&params.kem, &bytes).unwrap()
+    }
+
+    pub fn rotate_command(&self) -> Command {
+        mctiny("rotate", &self.path)
+    }
+
+    /// Rotates, and returns the warnings.
+    #[track_caller]
+    pub fn rotate(&self) -> String {
+        succeeds(&mut self.rotate_command())
+    }
+
+    pub fn slot(&self) -> usize {
+        fs::read_link(self.cookie("latest")).unwrap().to_str().unwrap().parse().unwrap()
+    }
+
+    /// The current cookie key alone, for the spec.
+    pub fn current(&self) -> CookieKeys {
+        let bytes = fs::read(self.cookie(&self.slot().to_string())).unwrap();
+        assert_eq!((bytes.len(), usize::from(bytes[32] & 7)), (33, self.slot()));
+        only(CookieKey { secret: bytes[..32].try_into().unwrap(), index: bytes[32] })
+    }
+}
+
+/// The names in a folder, in order.
+pub fn names(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap();
+    let mut names: Vec<_> =
+        entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+/// The mode and the content or target of everything under `root`.
+pub fn snapshot(root: &Path) -> BTreeMap<String, (u32, Vec<u8>)> {
+    let mut found = BTreeMap::new();
+    for name in names(root) {
+        let path = root.join(&name);
+        let metadata = path.symlink_metadata().unwrap();
+        let mode = metadata.mode() & 0o777;
+        if metadata.is_dir() {
+            let inside = snapshot(&path).into_iter();
+            found.extend(inside.map(|(inner, entry)| (format!("{name}/{inner}"), entry)));
+            found.insert(name, (mode, Vec::new()));
+        } else if metadata.is_symlink() {
+            found.insert(name, (0, fs::read_link(path).unwrap().into_os_string().into_vec()));
+        } else {
+            found.insert(name, (mode, fs::read(path).unwrap()));
+        }
+    }
+    found
+}
