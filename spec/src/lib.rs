@@ -19,7 +19,9 @@
 //! Indices start at 0, where the paper's start at 1. Bit k of a byte string is the bit of value
 //! 2^(k mod 8) in byte k div 8, and integers are little-endian. `a | b` is concatenation.
 //! Randomness is an argument. Every function that takes a [`Params`] expects one that
-//! [`Params::validate`] accepts.
+//! [`Params::validate`] accepts. The server's `respond`, the client's `accept_reply` functions and
+//! the KEM's three operations take bytes of any length; the steps inside them expect the lengths
+//! that the parameters give.
 //!
 //! # Style
 //!

@@ -86,6 +86,25 @@ fn weight(bytes: &[u8]) -> usize {
     bytes.iter().map(|byte| byte.count_ones() as usize).sum()
 }
 
+/// Key generation repeats until it succeeds, and the smallest codes leave it the least choice.
+#[test]
+fn every_tiny_code_has_keys() {
+    let mut codes = 0;
+    for (m, n, t) in
+        (2..=6).flat_map(|m| (0..=64).flat_map(move |n| (0..12).map(move |t| (m, n, t))))
+    {
+        let params = Params { m, n, t, confirmation: false, x: 64, y: 8, v: 1 };
+        if params.validate().is_ok() {
+            let pair = key_pair(&params, "tiny");
+            let error = pack(&(0..n).map(|k| k >= n - t).collect::<Vec<_>>());
+            let sent = finalise(&params, &error, &kem::encode(&params, &pair.public_key, &error));
+            assert_eq!(kem::decapsulate(&params, &pair.secret_key, &sent.ciphertext), Ok(sent.key));
+            codes += 1;
+        }
+    }
+    assert_eq!(codes, 326);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 128,

@@ -36,8 +36,13 @@ pub fn primitives() -> Value {
 
 /// A set's vectors: from the tracked folder, or else from `$MCTINY_CUSTOM_DIR/vectors`.
 pub fn for_set(params: &Params) -> Value {
+    for_set_in(params, std::env::var_os("MCTINY_CUSTOM_DIR").as_ref().map(Path::new))
+}
+
+/// [`for_set`], with the value of `MCTINY_CUSTOM_DIR` given.
+pub fn for_set_in(params: &Params, custom: Option<&Path>) -> Value {
     let tracked = tracked_folder().join(file_name(params));
-    let path = match std::env::var_os("MCTINY_CUSTOM_DIR") {
+    let path = match custom {
         // Cargo runs each crate's tests in its own folder, so a relative path starts at the root.
         Some(custom) if !tracked.exists() => {
             workspace_root().join(custom).join("vectors").join(file_name(params))

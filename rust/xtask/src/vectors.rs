@@ -92,6 +92,7 @@ fn set_file(set: &Params) -> Result<String> {
 mod tests {
     use super::*;
     use mctiny_params::KemParams;
+    use mctiny_testkit::vectors::for_set_in;
     use std::collections::BTreeSet;
 
     /// What keeps `folder` from holding exactly `files` and a README.
@@ -139,16 +140,16 @@ mod tests {
     fn sets_of_every_shape_get_vectors() {
         let folder = tempfile::tempdir().unwrap();
         let shapes = [
-            [4, 16, 2, 80, 2, 1],    // the least t, and no word is ever discarded
-            [5, 29, 3, 16, 20, 3],   // one block, one piece, and n not a multiple of 8
-            [9, 400, 5, 256, 1, 2],  // one row a block
-            [9, 382, 14, 8, 24, 1],  // 32 block columns
-            [8, 256, 16, 144, 1, 1], // 128 block rows and pieces
+            [12, 3488, 64, 248, 18, 2], // mceliece348864 at an MTU of 728
+            [4, 16, 2, 80, 2, 1],       // the least t, and no word is ever discarded
+            [5, 29, 3, 16, 20, 3],      // one block, one piece, and n not a multiple of 8
+            [9, 400, 5, 256, 1, 2],     // one row a block
+            [9, 382, 14, 8, 24, 1],     // 32 block columns
+            [8, 256, 16, 144, 1, 1],    // 128 block rows and pieces
         ];
         for shape in shapes {
-            write_set(&custom(shape), folder.path()).unwrap();
-            let text = fs::read_to_string(folder.path().join("custom.json")).unwrap();
-            let file: serde_json::Value = serde_json::from_str(&text).unwrap();
+            write_set(&custom(shape), &folder.path().join("vectors")).unwrap();
+            let file = for_set_in(&custom(shape), Some(folder.path()));
             assert_eq!(file["params"]["n"], shape[1]);
         }
     }
