@@ -27,3 +27,7 @@ test-kem: ## Check the spec's KEM on all of NIST's known answers, and against a 
 	  $(CARGO) test --locked --package mctiny-spec --test second_opinion \
 	    --features classic-mceliece-rust/$$variant || exit; \
 	done
+
+.PHONY: bench-client
+bench-client: ## Measure the client on clean and impaired paths
+	$(CARGO) bench --locked --package mctiny --bench client

@@ -1,0 +1,149 @@
+//! `mctiny client` and `mctiny demo`, run as a user runs them.
+
+use crate::rig::live_server::LiveServer;
+use crate::support::process::{MCTINY, Process, after_shell, fails, mctiny, succeeds};
+use crate::support::{SMALL, assert_says};
+use mctiny::params::{SETS, by_name};
+use mctiny::text::Fingerprint;
+use mctiny::{Backend, Key};
+use mctiny_core::kernels::Hasher;
+use std::fs;
+use std::net::UdpSocket;
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::Path;
+use std::process::Command;
+use tempfile::TempDir;
+
+fn client(key_file: &Path, host: &str, port: u16) -> Command {
+    let mut command = mctiny("client", key_file);
+    command.args([host, &port.to_string()]);
+    command
+}
+
+fn client_of(server: &LiveServer) -> Command {
+    client(&server.key_file, "127.0.0.1", server.address.port())
+}
+
+fn names(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap();
+    let mut names: Vec<_> =
+        entries.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+/// The demo's output, with each run of spaces as one.
+fn demo(arguments: &[&str]) -> String {
+    let folder = TempDir::new().unwrap();
+    let mut command = Command::new(MCTINY);
+    let output = command.arg("demo").args(arguments).env("TMPDIR", folder.path()).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    assert_eq!(names(folder.path()), [""; 0], "the identity is removed");
+    String::from_utf8(output.stdout).unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn the_demo_prints_the_papers_table() {
+    let table = "0 query 810 1 810 reply 121 1 121 \
+                 1 query 1226 952 1167152 reply 140 952 133280 \
+                 2 query 1185 17 20145 reply 133 17 2261 \
+                 3 query 315 1 315 reply 315 1 315 \
+                 all queries 971 1188422 replies 971 135977";
+    let parts =
+        ["mctiny6960119", Backend::best().name(), table, "retransmissions", "same key", "ms"];
+    assert_says(&demo(&[]), &parts);
+}
+
+#[test]
+fn the_demo_finishes_at_every_set() {
+    for params in SETS {
+        let total = format!("all queries {} ", params.total_packets());
+        let parts = [params.name, Backend::best().name(), &total, "same key"];
+        assert_says(&demo(&["--params", params.name]), &parts);
+    }
+}
+
+#[test]
+fn the_key_goes_to_a_private_file_and_only_its_fingerprint_to_the_log() {
+    let (server, folder) = (LiveServer::new(SMALL), TempDir::new().unwrap());
+    let (file, mut keys) = (folder.path().join("key"), Vec::new());
+    // The second run replaces the first one's key.
+    for umask in ["umask 0", "umask 277"] {
+        let mut command = client(&server.key_file, "localhost", server.address.port());
+        let log = succeeds(&mut after_shell(umask, command.arg("--key-out").arg(&file)));
+        let key = Key::from_slice(&fs::read(&file).unwrap()).unwrap();
+        assert!(server.holds(&key));
+        assert_eq!(fs::metadata(&file).unwrap().mode() & 0o777, 0o600);
+        assert_eq!(names(folder.path()), ["key"]);
+
+        let fingerprint = Fingerprint::of(&key, &mut Hasher::new(Backend::best()).unwrap());
+        assert_says(&log, &[&fingerprint.to_string(), SMALL.name]);
+        let log = log.to_lowercase();
+        assert!(key.expose().windows(4).all(|bytes| !log.contains(&hex::encode(bytes))), "{log}");
+        assert!(!log.contains(['\r', '\x1b']), "no progress bar without a terminal");
+        keys.push(key);
+    }
+    assert!(!keys[0].equals(&keys[1]));
+}
+
+#[test]
+fn a_bad_key_path_is_reported_before_any_query_and_costs_no_file() {
+    let (server, folder) = (LiveServer::new(SMALL), TempDir::new().unwrap());
+    let listener = UdpSocket::bind("127.0.0.1:0").unwrap();
+    fs::write(folder.path().join("notes"), "precious").unwrap();
+    fs::create_dir(folder.path().join("folder")).unwrap();
+    symlink("notes", folder.path().join("link")).unwrap();
+    for (path, cause) in [
+        ("missing/key", "No such file"),
+        ("notes/key", "Not a directory"),
+        ("notes", "not a session key"),
+        ("link", "not a regular file"),
+        ("folder", "not a regular file"),
+        (".", "cannot name a file"),
+        ("new/", "cannot name a file"),
+        ("new/.", "cannot name a file"),
+        (&"x".repeat(300), "too long"),
+    ] {
+        let mut command =
+            client(&server.key_file, "127.0.0.1", listener.local_addr().unwrap().port());
+        fails(command.args(["--key-out", path]).current_dir(&folder), &[path, cause]);
+    }
+    assert_eq!(names(folder.path()), ["folder", "link", "notes"]);
+    assert_eq!(fs::read(folder.path().join("notes")).unwrap(), b"precious");
+    listener.set_nonblocking(true).unwrap();
+    assert!(listener.recv(&mut [0]).is_err(), "a query was sent");
+}
+
+#[test]
+fn a_failed_exchange_leaves_the_earlier_key() {
+    let (server, other) = (LiveServer::new(SMALL), LiveServer::new(SMALL));
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("key"), [7; 32]).unwrap();
+    let mut command = client(&other.key_file, "127.0.0.1", server.address.port());
+    command.args(["--key-out", "key", "--timeout", "0.3"]).current_dir(&folder);
+    fails(&mut command, &["no reply", "0.3 s", "public key"]);
+    assert_eq!(names(folder.path()), ["key"]);
+    assert_eq!(fs::read(folder.path().join("key")).unwrap(), [7; 32]);
+}
+
+#[test]
+fn a_mismatch_of_sets_is_named_or_suggested() {
+    let server = LiveServer::new(by_name("mctiny460896-nopc").unwrap());
+    let suggestion = ["set is mctiny460896 ", "--params mctiny460896-nopc"];
+    fails(client_of(&server).args(["--timeout", "0.3"]), &suggestion);
+    fails(client_of(&server).args(["--params", SMALL.name]), &["mctiny460896", SMALL.name]);
+    succeeds(client_of(&server).args(["--params", "mctiny460896-nopc"]));
+}
+
+#[test]
+fn bad_arguments_are_usage_errors() {
+    let timeouts = ["0", "-1", "1e-30", "1e30", "nan", "inf", "1,5", "5s", ""];
+    for timeout in timeouts {
+        let mut command = client(Path::new("key"), "127.0.0.1", 1);
+        let message = Process::start(command.args(["--timeout", timeout])).ends_with(100);
+        assert_says(&message, &["--timeout", "positive number of seconds"]);
+    }
+    let message = Process::start(&mut client(Path::new("key"), "127.0.0.1", 0)).ends_with(100);
+    assert_says(&message, &["PORT"]);
+    fails(&mut client(Path::new("/dev/zero"), "127.0.0.1", 1), &["/dev/zero", "device"]);
+}

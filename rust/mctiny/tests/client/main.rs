@@ -1,0 +1,12 @@
+//! The client: its steps, its transport in virtual time, and the whole of it over real sockets.
+
+mod commands;
+mod recordings;
+mod sockets;
+mod steps;
+mod transport;
+
+mod rig;
+#[allow(dead_code)]
+#[path = "../server_side/support/mod.rs"]
+mod support;

@@ -1,0 +1,114 @@
+//! The real core server and real exchanges, from seeds, with no sockets.
+
+use super::link::Dice;
+use mctiny::client::KeyPair;
+use mctiny::kem::{self, PreparedKey, PublicKey, SecretKey};
+use mctiny::params::{HASH_BYTES, SETS};
+use mctiny::{Backend, Key, Params, Secret};
+use mctiny_core::client::{Exchange, Opening};
+use mctiny_core::cookie_keys::{CookieKey, KeyRing};
+use mctiny_core::kernels::Hasher;
+use mctiny_core::server::{self, DropReason, Identities, Server};
+use std::sync::OnceLock;
+
+/// A set's test keys. Generating one takes longer than a whole exchange, so all tests share them.
+pub struct Keys {
+    pub params: &'static Params,
+    pub server_public: PublicKey,
+    server_hash: [u8; HASH_BYTES],
+    pub server_secret: PreparedKey,
+    short_term: KeyPair,
+}
+
+impl Keys {
+    pub fn of(params: &'static Params) -> &'static Keys {
+        static KEYS: [OnceLock<Keys>; SETS.len()] = [const { OnceLock::new() }; _];
+        let index = SETS.iter().position(|set| set == params).expect("a set of this build");
+        KEYS[index].get_or_init(|| {
+            let generate = |seed| kem::generate(&params.kem, &Key::from(&[seed; _])).unwrap();
+            let ((server_public, server_secret), (public, secret)) = (generate(1), generate(2));
+            Keys {
+                params,
+                server_hash: server_public.hash(),
+                server_public,
+                server_secret: server_secret.prepare(),
+                short_term: KeyPair(public, secret),
+            }
+        })
+    }
+
+    pub fn short_term(&self) -> KeyPair {
+        let KeyPair(public, secret) = &self.short_term;
+        KeyPair(public.clone(), SecretKey::from_bytes(&self.params.kem, secret.expose()).unwrap())
+    }
+
+    pub fn opening(&self, seed: u64) -> Opening {
+        let mut dice = Dice(seed);
+        let (ciphertext, packet_key) =
+            self.server_public.encapsulate(&Key::from(&dice.bytes())).unwrap();
+        Opening { server_key_hash: self.server_hash, ciphertext, packet_key, prefix: dice.bytes() }
+    }
+
+    pub fn exchange(&self, seed: u64) -> Exchange<KeyPair> {
+        Exchange::new(self.params, Backend::best(), self.opening(seed), self.short_term()).unwrap()
+    }
+}
+
+impl Identities for Keys {
+    fn decapsulate(&self, hash: &[u8; HASH_BYTES], ciphertext: &[u8]) -> Result<Key, DropReason> {
+        if *hash != self.server_hash {
+            return Err(DropReason::UnknownIdentity);
+        }
+        self.server_secret.decapsulate(ciphertext).map_err(|_| DropReason::BadCiphertext)
+    }
+}
+
+pub struct CoreServer {
+    keys: &'static Keys,
+    server: Server,
+    ring: KeyRing,
+    cookie_key: CookieKey,
+    dice: Dice,
+    /// Every Z that it has derived.
+    pub session_keys: Vec<Key>,
+}
+
+impl CoreServer {
+    pub fn new(keys: &'static Keys, seed: u64) -> CoreServer {
+        let mut dice = Dice(!seed);
+        let mut server = CoreServer {
+            keys,
+            server: Server::new(keys.params, Backend::best()).unwrap(),
+            ring: KeyRing::default(),
+            cookie_key: CookieKey::first(&Secret::from(&dice.bytes())),
+            dice,
+            session_keys: Vec::new(),
+        };
+        server.rotate(1);
+        server
+    }
+
+    pub fn rotate(&mut self, times: usize) {
+        let mut hasher = Hasher::new(Backend::best()).unwrap();
+        for _ in 0..times {
+            self.cookie_key = self.cookie_key.rotate_fresh(&Secret::from(&self.dice.bytes()));
+            self.ring.advance(&self.cookie_key, &mut hasher);
+        }
+    }
+
+    pub fn answer(&mut self, query: &[u8]) -> Option<Vec<u8>> {
+        let keys = server::Keys { identities: self.keys, ring: &self.ring };
+        let mut datagram = None;
+        self.server.answer(keys, Key::from(&self.dice.bytes()), &[query], |_, outcome| {
+            if let Ok(reply) = outcome {
+                datagram = Some(reply.datagram.to_vec());
+                self.session_keys.extend(reply.session_key.cloned());
+            }
+        });
+        datagram
+    }
+
+    pub fn holds(&self, key: &Key) -> bool {
+        self.session_keys.iter().any(|held| held.equals(key))
+    }
+}

@@ -1,0 +1,151 @@
+//! The library's client against the real server, over loopback.
+
+use crate::rig::link::{Faults, ms};
+use crate::rig::live_server::LiveServer;
+use crate::rig::parties::{CoreServer, Keys};
+use crate::rig::{relay, targets};
+use crate::support::{PATIENCE, SMALL, assert_says};
+use mctiny::client::{self, Options, Outcome};
+use mctiny::params::{DEFAULT, NONCE_BYTES};
+use mctiny::{Backend, Params, Phase, state};
+use std::collections::HashSet;
+use std::net::{SocketAddr, UdpSocket};
+use std::thread;
+
+/// A loaded machine must not make a test time out.
+fn patient(params: &'static Params) -> Options {
+    Options { timeout: PATIENCE, ..Options::new(params) }
+}
+
+#[track_caller]
+fn agree(server: &LiveServer, addresses: &[SocketAddr], params: &'static Params) -> Outcome {
+    let outcome = client::exchange(&server.key, addresses, &patient(params), |_| ()).unwrap();
+    assert!(server.holds(&outcome.session.key));
+    outcome
+}
+
+/// A port that answers every datagram with an ICMP error, for as long as the socket lives: a
+/// connected socket hears only its peer.
+fn refusing_port() -> UdpSocket {
+    let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+    socket.connect(socket.local_addr().unwrap()).unwrap();
+    socket
+}
+
+#[test]
+fn an_exchange_finishes_over_each_impaired_path() {
+    let server = &LiveServer::new(DEFAULT);
+    let shuffling = Faults { jitter: ms(5), duplication: 0.2, ..Faults::round_trip(10) };
+    thread::scope(|scope| {
+        for faults in targets().map(|target| target.faults).into_iter().chain([shuffling]) {
+            scope.spawn(move || {
+                let client = |relay| agree(server, &[relay], DEFAULT).traffic;
+                let traffic = relay::through(server.address, faults, 1, client);
+                assert!(faults.loss == 0.0 || traffic.retransmissions.packets > 50);
+                assert!(faults.duplication == 0.0 || traffic.duplicates.packets > 50);
+            });
+        }
+    });
+}
+
+/// An exchange in whose middle the server stops, rotates its keys, and starts again after the
+/// client's queries have been refused for a while.
+fn interrupted(rotations: usize) -> Outcome {
+    let mut server = LiveServer::new(SMALL);
+    let (key, address) = (server.key.clone(), server.address);
+    let outcome = thread::scope(|scope| {
+        let mut untouched = Some(&mut server);
+        let interrupt = |answered: usize| {
+            if let Some(server) = untouched.take_if(|_| answered >= 20) {
+                server.stop();
+                for _ in 0..rotations {
+                    state::rotate(&server.state, Backend::best(), drop).unwrap();
+                }
+                scope.spawn(move || {
+                    thread::sleep(ms(200));
+                    server.start();
+                });
+            }
+        };
+        client::exchange(&key, &[address], &patient(SMALL), interrupt).unwrap()
+    });
+    assert!(server.holds(&outcome.session.key));
+    assert!(outcome.traffic.retransmissions.packets > 0 || rotations >= 8);
+    outcome
+}
+
+#[test]
+fn an_exchange_survives_a_server_restart_and_seven_rotations() {
+    assert_eq!(interrupted(7).traffic.restarts, 0);
+}
+
+#[test]
+fn after_eight_rotations_a_new_exchange_finishes() {
+    assert_eq!(interrupted(8).traffic.restarts, 1);
+}
+
+#[test]
+fn each_exchange_has_its_own_nonce_packet_key_and_short_term_key() {
+    let (keys, mut seen) = (Keys::of(SMALL), HashSet::new());
+    let mut server = CoreServer::new(keys, 0);
+    for _ in 0..2 {
+        let mut exchange = client::prepare(&keys.server_public, &patient(SMALL)).unwrap();
+        let query = exchange.query0().unwrap();
+        let (rest, nonce) = query.split_at(query.len() - NONCE_BYTES);
+        let ciphertext = &rest[rest.len() - SMALL.kem.ciphertext_bytes()..];
+        let packet_key = keys.server_secret.decapsulate(ciphertext).unwrap();
+        exchange.accept_reply0(&server.answer(&query).unwrap()).unwrap();
+        let query = exchange.query1(0, 0).unwrap();
+        let sealed = &query[..16 + SMALL.query_body_bytes(Phase::Block)];
+        let block =
+            mctiny_spec::secretbox::open(sealed, query.last_chunk().unwrap(), packet_key.expose());
+        seen.extend([nonce.to_vec(), packet_key.expose().to_vec(), block.unwrap()]);
+    }
+    assert_eq!(seen.len(), 6);
+}
+
+#[test]
+fn addresses_that_refuse_or_stay_silent_are_passed_over() {
+    let server = LiveServer::new(SMALL);
+    let (refusing, silent) = (refusing_port(), UdpSocket::bind("127.0.0.1:0").unwrap());
+    let [refusing, silent] = [&refusing, &silent].map(|socket| socket.local_addr().unwrap());
+    let outcome = agree(&server, &[refusing, silent, refusing, server.address], SMALL);
+    assert_eq!(outcome.server, server.address);
+}
+
+#[test]
+fn refusals_do_not_end_the_client_before_its_timeout() {
+    let (port, options) = (refusing_port(), Options { timeout: ms(600), ..Options::new(SMALL) });
+    let address = port.local_addr().unwrap();
+    let error = client::exchange(&Keys::of(SMALL).server_public, &[address], &options, |_| ());
+    let parts = ["no reply", &address.to_string(), "0.6 s", "refused", "public key"];
+    assert_says(&error.unwrap_err().to_string(), &parts);
+}
+
+#[test]
+fn no_address_is_an_error() {
+    let error = client::exchange(&Keys::of(SMALL).server_public, &[], &patient(SMALL), |_| ());
+    assert_says(&error.unwrap_err().to_string(), &["no address"]);
+}
+
+#[test]
+fn garbage_between_the_replies_is_ignored() {
+    let (keys, socket) = (Keys::of(SMALL), UdpSocket::bind("127.0.0.1:0").unwrap());
+    let (mut server, address) = (CoreServer::new(keys, 0), socket.local_addr().unwrap());
+    socket.set_read_timeout(Some(ms(50))).unwrap();
+    let options = patient(SMALL);
+    let client =
+        thread::spawn(move || client::exchange(&keys.server_public, &[address], &options, |_| ()));
+    let mut buffer = [0; 2048];
+    while !client.is_finished() {
+        let Ok((len, source)) = socket.recv_from(&mut buffer) else { continue };
+        let reply = server.answer(&buffer[..len]).unwrap();
+        let forged = mctiny_testkit::flip_bit(&reply, 0);
+        for datagram in [&[][..], &buffer[..len], &[7; 4000], &forged, &reply] {
+            socket.send_to(datagram, source).unwrap();
+        }
+    }
+    let outcome = client.join().unwrap().unwrap();
+    assert!(server.holds(&outcome.session.key));
+    assert!(outcome.traffic.ignored.packets > SMALL.total_packets());
+}
