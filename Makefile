@@ -16,6 +16,10 @@ lint: ## Check formatting and lints, with warnings denied
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run $$(git ls-files '*.sh')
 
+.PHONY: asm
+asm: ## Regenerate jasmin/asm (needs the Jasmin compiler)
+	$(XTASK) asm
+
 .PHONY: vectors
 vectors: ## Regenerate vectors/ from the spec
 	$(XTASK) vectors

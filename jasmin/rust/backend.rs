@@ -29,7 +29,7 @@ impl Backend {
 
     /// Whether this back end runs on this machine.
     pub fn is_available(self) -> bool {
-        self == Backend::Portable
+        crate::code::symmetric(self).is_ok()
     }
 
     /// The name that `mctiny --version` prints.

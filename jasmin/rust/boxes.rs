@@ -2,7 +2,7 @@
 
 use crate::groups::in_groups;
 use crate::secrecy::{declassify, declassify_byte, wipe};
-use crate::{Backend, Unavailable, portable};
+use crate::{Backend, Unavailable, code};
 use alloc::boxed::Box;
 use core::cell::Cell;
 use mctiny_params::layout::{BOX_LANES, STREAM_BLOCKS};
@@ -66,6 +66,7 @@ pub(crate) struct Arrays {
 
 /// Seals and opens boxes, several at a time.
 pub struct Boxes {
+    code: &'static dyn code::Symmetric,
     arrays: Box<Arrays>,
     /// How much of `input` and `output` has been used since the last wipe.
     used: usize,
@@ -74,9 +75,7 @@ pub struct Boxes {
 impl Boxes {
     /// Fails if this machine lacks `backend`.
     pub fn new(backend: Backend) -> Result<Boxes, Unavailable> {
-        if !backend.is_available() {
-            return Err(Unavailable::OnThisMachine(backend));
-        }
+        let code = code::symmetric(backend)?;
         let arrays = Box::new(Arrays {
             input: [0; _],
             output: [0; _],
@@ -85,7 +84,7 @@ impl Boxes {
             computed_tags: [[0; _]; _],
             received_tags: [[0; _]; _],
         });
-        Ok(Boxes { arrays, used: 0 })
+        Ok(Boxes { code, arrays, used: 0 })
     }
 
     /// Seals every box. Neighbours of equal length share the work.
@@ -133,7 +132,7 @@ impl Boxes {
         for (job, output) in group.iter_mut().zip(self.arrays.output.chunks_exact(stride)) {
             let (auth_key, padded) = split_auth_key(output);
             let ciphertext = &padded[..job.plaintext.len()];
-            job.sealed[..TAG_BYTES].copy_from_slice(&self.poly1305(
+            job.sealed[..TAG_BYTES].copy_from_slice(&self.code.poly1305(
                 auth_key,
                 padded,
                 ciphertext.len(),
@@ -156,12 +155,13 @@ impl Boxes {
         for lane in 0..group.len() {
             let (auth_key, _) = split_auth_key(&self.arrays.output[lane * stride..][..stride]);
             let (_, padded) = split_auth_key(&self.arrays.input[lane * stride..][..stride]);
-            self.arrays.computed_tags[lane] = self.poly1305(auth_key, padded, len - AUTH_KEY_BYTES);
+            self.arrays.computed_tags[lane] =
+                self.code.poly1305(auth_key, padded, len - AUTH_KEY_BYTES);
         }
         // Whether a tag is right shows in whether the packet is answered. Lanes outside the
         // group hold the tags of earlier calls, and are masked off first.
         let lanes = u8::MAX >> (BOX_LANES - group.len());
-        let authentic = declassify_byte(self.tags_equal() & lanes);
+        let authentic = declassify_byte(self.code.tags_equal(&self.arrays) & lanes);
         for (lane, job) in group.iter_mut().enumerate() {
             if authentic >> lane & 1 == 1 {
                 let output = &self.arrays.output[lane * stride..];
@@ -207,17 +207,7 @@ impl Boxes {
     fn xsalsa20_xor(&mut self, lanes: usize, stride: usize) {
         // The AVX2 kernel writes whole runs of one block a lane.
         self.used = self.used.max((lanes * stride).next_multiple_of(BOX_LANES * BLOCK_BYTES));
-        portable::xsalsa20_xor(&mut self.arrays, lanes, stride / BLOCK_BYTES);
-    }
-
-    /// The tag of the first `len` bytes of `padded`.
-    fn poly1305(&self, key: &[u8; AUTH_KEY_BYTES], padded: &[u8], len: usize) -> [u8; TAG_BYTES] {
-        portable::poly1305(key, &padded[..len])
-    }
-
-    /// Bit `lane` says whether that lane's two tags are equal.
-    fn tags_equal(&self) -> u8 {
-        portable::tags_equal(&self.arrays)
+        self.code.xsalsa20_xor(&mut self.arrays, lanes, stride / BLOCK_BYTES);
     }
 }
 

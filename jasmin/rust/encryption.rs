@@ -1,10 +1,10 @@
 //! Partial encryption: from a seed's keystream to slices of e, block products, pieces and Z.
 
 use crate::secrecy::{declassify_byte, wipe};
-use crate::{Backend, Unavailable, hasher, portable};
+use crate::{Backend, Unavailable, code, hasher};
 use alloc::{boxed::Box, vec, vec::Vec};
 use mctiny_params::layout::{HASH_STRIDE, Layout, SEED_STREAM_BYTES};
-use mctiny_params::{HASH_BYTES, KEY_BYTES, Params};
+use mctiny_params::{KEY_BYTES, Params};
 
 /// The arguments of the kernels, in the sizes that [`Layout`] gives.
 pub(crate) struct Arrays {
@@ -16,10 +16,6 @@ pub(crate) struct Arrays {
     pub partial: Vec<u8>,
     pub partials: Vec<u8>,
     pub piece: Vec<u8>,
-    pub syndrome: Vec<u8>,
-    /// The confirmation C, then the session key Z.
-    pub result: [[u8; HASH_BYTES]; 2],
-    pub hash: Box<hasher::Arrays>,
 }
 
 /// The partial-encryption kernels of one parameter set.
@@ -29,15 +25,16 @@ pub(crate) struct Arrays {
 /// are fewer.
 pub struct Encryption {
     params: Params,
+    code: &'static dyn code::Encryption,
     arrays: Arrays,
+    symmetric: &'static dyn code::Symmetric,
+    hash_arrays: Box<hasher::Arrays>,
 }
 
 impl Encryption {
     /// Fails if this machine lacks `backend`, or if it was not compiled for `params`.
     pub fn new(params: &Params, backend: Backend) -> Result<Encryption, Unavailable> {
-        if !backend.is_available() {
-            return Err(Unavailable::OnThisMachine(backend));
-        }
+        let (symmetric, code) = (code::symmetric(backend)?, code::encryption(params, backend)?);
         let layout = Layout::of(params);
         let arrays = Arrays {
             stream: vec![0; SEED_STREAM_BYTES.max(params.kem.seed_stream_bytes())],
@@ -47,17 +44,20 @@ impl Encryption {
             partial: vec![0; params.partial_bytes()],
             partials: vec![0; layout.partials_bytes],
             piece: vec![0; layout.piece_bytes],
-            syndrome: vec![0; params.kem.syndrome_bytes()],
-            result: [[0; _]; _],
-            hash: hasher::Arrays::new(),
         };
-        Ok(Encryption { params: *params, arrays })
+        Ok(Encryption {
+            params: *params,
+            code,
+            arrays,
+            symmetric,
+            hash_arrays: hasher::Arrays::new(),
+        })
     }
 
     /// Whether e has weight t: there are t words below n, and the first t are distinct.
     pub fn seed_is_valid(&mut self, stream: &[u8]) -> bool {
         self.load_stream(stream);
-        let valid = portable::seed_is_valid(&self.params, &self.arrays);
+        let valid = self.code.seed_is_valid(&self.params, &self.arrays);
         // An invalid seed is thrown away, and of a valid one this tells only that it is valid.
         declassify_byte(valid) == 1
     }
@@ -109,7 +109,7 @@ impl Encryption {
         arrays.partials[..params.v * params.block_columns() * params.partial_bytes()]
             .copy_from_slice(partials);
         let rows = params.v.min(params.block_rows() - index * params.v);
-        portable::assemble_piece(&params, arrays, rows);
+        self.code.assemble_piece(&params, arrays, rows);
         piece.copy_from_slice(&arrays.piece[..params.piece_bytes()]);
     }
 
@@ -124,31 +124,22 @@ impl Encryption {
     ) {
         let kem = self.params.kem;
         self.compute_slice(stream, 0, kem.n);
-        self.arrays.syndrome.copy_from_slice(syndrome);
-        portable::finalise(&self.params, &mut self.arrays);
-        confirmation.copy_from_slice(&self.arrays.result[0][..kem.confirmation_bytes()]);
-        *session_key = self.arrays.result[1];
-        self.arrays.hash.wipe(HASH_STRIDE);
+        let (error, rest) = self.hash_arrays.messages[0][1..].split_at_mut(kem.error_bytes());
+        error.copy_from_slice(&self.arrays.error[..kem.error_bytes()]);
+        rest[..kem.syndrome_bytes()].copy_from_slice(syndrome);
+        self.symmetric.finalise(&kem, &mut self.hash_arrays);
+        let [computed_confirmation, computed_key, ..] = &self.hash_arrays.digests;
+        confirmation.copy_from_slice(&computed_confirmation[..kem.confirmation_bytes()]);
+        *session_key = *computed_key;
+        self.hash_arrays.wipe(HASH_STRIDE);
     }
 
     /// Erases all that earlier calls left in the kernels' arrays.
     pub fn wipe(&mut self) {
-        let Arrays {
-            stream,
-            error,
-            block,
-            slice,
-            partial,
-            partials,
-            piece,
-            syndrome,
-            result,
-            hash: _,
-        } = &mut self.arrays;
-        for array in [stream, error, block, slice, partial, partials, piece, syndrome] {
+        let Arrays { stream, error, block, slice, partial, partials, piece } = &mut self.arrays;
+        for array in [stream, error, block, slice, partial, partials, piece] {
             wipe(array);
         }
-        wipe(result.as_flattened_mut());
     }
 
     fn load_stream(&mut self, stream: &[u8]) {
@@ -160,13 +151,13 @@ impl Encryption {
         self.load_stream(stream);
         let start = start.min(self.params.kem.n);
         let bits = bits.min(self.params.kem.n - start);
-        portable::error_slice(&self.params, &mut self.arrays, start, bits);
+        self.code.error_slice(&self.params, &mut self.arrays, start, bits);
         &self.arrays.error[..bits.div_ceil(8)]
     }
 
     fn multiply(&mut self, block: &[u8], partial: &mut [u8]) {
         self.arrays.block[..self.params.block_bytes()].copy_from_slice(block);
-        portable::block_product(&self.params, &mut self.arrays);
+        self.code.block_product(&self.params, &mut self.arrays);
         partial.copy_from_slice(&self.arrays.partial);
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::groups::in_groups;
 use crate::secrecy::wipe;
-use crate::{Backend, Unavailable, portable};
+use crate::{Backend, Unavailable, code, portable};
 use alloc::boxed::Box;
 use mctiny_params::HASH_BYTES;
 use mctiny_params::layout::{HASH_LANES, HASH_STRIDE};
@@ -38,6 +38,7 @@ impl Arrays {
 
 /// Hashes secrets, several at a time.
 pub struct Hasher {
+    code: &'static dyn code::Symmetric,
     arrays: Box<Arrays>,
     /// The longest message since the last wipe.
     used: usize,
@@ -46,10 +47,7 @@ pub struct Hasher {
 impl Hasher {
     /// Fails if this machine lacks `backend`.
     pub fn new(backend: Backend) -> Result<Hasher, Unavailable> {
-        if !backend.is_available() {
-            return Err(Unavailable::OnThisMachine(backend));
-        }
-        Ok(Hasher { arrays: Arrays::new(), used: 0 })
+        Ok(Hasher { code: code::symmetric(backend)?, arrays: Arrays::new(), used: 0 })
     }
 
     /// Hashes every message. Neighbours of equal length share the work. Each must be shorter
@@ -69,7 +67,7 @@ impl Hasher {
                     end += part.len();
                 }
             }
-            self.shake256(group.len(), len);
+            self.code.shake256(&mut self.arrays, group.len(), len);
             for (job, digest) in group.iter_mut().zip(&self.arrays.digests) {
                 *job.digest = *digest;
             }
@@ -81,10 +79,6 @@ impl Hasher {
     pub fn wipe(&mut self) {
         self.arrays.wipe(self.used);
         self.used = 0;
-    }
-
-    fn shake256(&mut self, lanes: usize, len: usize) {
-        portable::shake256(&mut self.arrays, lanes, len);
     }
 }
 

@@ -16,9 +16,12 @@ extern crate alloc;
 
 mod backend;
 mod boxes;
+mod code;
 mod encryption;
 mod groups;
 mod hasher;
+#[cfg(jasmin)]
+mod native;
 mod portable;
 pub mod secrecy;
 

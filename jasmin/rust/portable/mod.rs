@@ -1,13 +1,14 @@
 //! The back end for machines that the Jasmin kernels do not run on.
 //!
-//! Each function has the name, the arrays and the result of its Jasmin counterpart. The code has
-//! no branch or index that depends on a secret, but nothing binds the compiler to keep it so.
+//! The code has no branch or index that depends on a secret, but nothing binds the compiler to
+//! keep it so.
 
 mod encryption;
 mod symmetric;
 
-pub use encryption::*;
-pub use symmetric::*;
+pub use symmetric::hash;
+
+pub struct Portable;
 
 /// All ones if `a < b`, else zero. Both must be below 2^31.
 fn below(a: u32, b: u32) -> u32 {

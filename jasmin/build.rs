@@ -1,0 +1,57 @@
+//! Assembles the committed kernels, on the one kind of target that they were compiled for.
+
+use mctiny_params::SETS;
+use mctiny_params::layout::Build;
+use std::error::Error;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rustc-check-cfg=cfg(jasmin)");
+    println!("cargo::rerun-if-changed=asm");
+    println!("cargo::rerun-if-env-changed=MCTINY_CUSTOM_DIR");
+    let target =
+        ["ARCH", "OS", "POINTER_WIDTH"].map(|key| env::var(format!("CARGO_CFG_TARGET_{key}")));
+    if target.map(Result::unwrap_or_default) != ["x86_64", "linux", "64"] {
+        return Ok(());
+    }
+    println!("cargo::rustc-cfg=jasmin");
+
+    let mut assembler = cc::Build::new();
+    let (mut symmetric, mut encryption) = (String::new(), String::new());
+    for build in Build::all(SETS) {
+        assembler.file(assembly_of(&build)?);
+        let backend = if build.backend == "avx2" { "Avx2" } else { "Scalar" };
+        match build.params.map(|params| params.shape()) {
+            Some(shape) => writeln!(encryption, "encryption!(\"{build}\", {backend}, {shape:?}),")?,
+            None => writeln!(symmetric, "symmetric!(\"{build}\", {backend}),")?,
+        }
+    }
+    assembler.try_compile("mctiny_kernels")?;
+    let tables = format!(
+        "static SYMMETRIC: &[Symmetric] = &[\n{symmetric}];\n\
+         static ENCRYPTION: &[Encryption] = &[\n{encryption}];\n"
+    );
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("builds.rs"), tables)?)
+}
+
+/// Finds a build's assembly, and checks that it was compiled for the array sizes that the Rust
+/// side will allocate.
+fn assembly_of(build: &Build) -> Result<PathBuf, Box<dyn Error>> {
+    let mut path = PathBuf::from(format!("asm/{build}.s"));
+    if let (false, Some(custom)) = (path.exists(), env::var_os("MCTINY_CUSTOM_DIR")) {
+        path = Path::new(&custom).join(path);
+        println!("cargo::rerun-if-changed={}", path.display());
+    }
+    let mut header = String::new();
+    build.write_assembly_header(&mut header)?;
+    let fault = match fs::read_to_string(&path) {
+        Ok(text) if text.lines().take(header.lines().count()).eq(header.lines()) => {
+            return Ok(path);
+        }
+        Ok(_) => "compiled for other parameters".to_string(),
+        Err(cause) => cause.to_string(),
+    };
+    Err(format!("{}: {fault}; run `make asm`", path.display()).into())
+}

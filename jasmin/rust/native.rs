@@ -1,0 +1,181 @@
+//! Calling the Jasmin kernels and libjade's Poly1305.
+//!
+//! What makes the calls sound: a kernel is handed out only if the processor can run it and it was
+//! compiled for the caller's parameters; both sides take their array sizes from
+//! [`mctiny_params::layout`], which the build script checks; and `make ct` shows that each kernel
+//! stays within those sizes whatever its other arguments are.
+
+#![allow(unsafe_code)]
+
+use crate::{Backend, boxes, code, encryption, hasher};
+use mctiny_params::{KemParams, Params, TAG_BYTES};
+
+pub struct Symmetric {
+    backend: Backend,
+    xsalsa20_xor: unsafe extern "C" fn(*mut u8, *const u8, *const u8, *const u8, usize, usize),
+    tags_equal: unsafe extern "C" fn(*const u8, *const u8) -> u64,
+    shake256: unsafe extern "C" fn(*mut u8, *const u8, usize, usize),
+    finalise: unsafe extern "C" fn(*mut u8, *mut u8, usize, usize, usize),
+}
+
+pub struct Encryption {
+    backend: Backend,
+    shape: [usize; 6],
+    seed_is_valid: unsafe extern "C" fn(*const u8) -> u64,
+    error_slice: unsafe extern "C" fn(*mut u8, *const u8, usize, usize),
+    block_product: unsafe extern "C" fn(*mut u8, *const u8, *const u8),
+    assemble_piece: unsafe extern "C" fn(*mut u8, *const u8, usize),
+}
+
+/// The exported function `$name` of a build.
+macro_rules! export {
+    ($build:literal, $name:ident($($argument:ty),*) $(-> $result:ty)?) => {{
+        unsafe extern "C" {
+            #[link_name = concat!($build, "__", stringify!($name))]
+            fn $name($(_: $argument),*) $(-> $result)?;
+        }
+        $name
+    }};
+}
+
+macro_rules! symmetric {
+    ($build:literal, $backend:ident) => {
+        Symmetric {
+            backend: Backend::$backend,
+            xsalsa20_xor: export!(
+                $build,
+                xsalsa20_xor(*mut u8, *const u8, *const u8, *const u8, usize, usize)
+            ),
+            tags_equal: export!($build, tags_equal(*const u8, *const u8) -> u64),
+            shake256: export!($build, shake256(*mut u8, *const u8, usize, usize)),
+            finalise: export!($build, finalise(*mut u8, *mut u8, usize, usize, usize)),
+        }
+    };
+}
+
+macro_rules! encryption {
+    ($build:literal, $backend:ident, $shape:expr) => {
+        Encryption {
+            backend: Backend::$backend,
+            shape: $shape,
+            seed_is_valid: export!($build, seed_is_valid(*const u8) -> u64),
+            error_slice: export!($build, error_slice(*mut u8, *const u8, usize, usize)),
+            block_product: export!($build, block_product(*mut u8, *const u8, *const u8)),
+            assemble_piece: export!($build, assemble_piece(*mut u8, *const u8, usize)),
+        }
+    };
+}
+
+// Defines SYMMETRIC and ENCRYPTION, with one entry for each build.
+include!(concat!(env!("OUT_DIR"), "/builds.rs"));
+
+cpufeatures::new!(avx2, "avx2");
+
+fn runs_here(backend: Backend) -> bool {
+    backend != Backend::Avx2 || avx2::get()
+}
+
+pub fn symmetric(backend: Backend) -> Option<&'static Symmetric> {
+    SYMMETRIC.iter().find(|code| code.backend == backend && runs_here(backend))
+}
+
+pub fn encryption(params: &Params, backend: Backend) -> Option<&'static Encryption> {
+    let fits = |code: &&Encryption| code.backend == backend && code.shape == params.shape();
+    ENCRYPTION.iter().find(fits).filter(|_| runs_here(backend))
+}
+
+/// Passes on a kernel's result. The Jasmin compiler emits no `vzeroupper`, without which Intel
+/// processors run the SSE code that follows AVX code slowly.
+#[inline]
+fn returned<T>(backend: Backend, result: T) -> T {
+    if backend == Backend::Avx2 {
+        // SAFETY: an AVX2 kernel has just run, and the vector registers are declared lost.
+        unsafe {
+            core::arch::asm!(
+                "vzeroupper",
+                clobber_abi("C"),
+                options(nomem, nostack, preserves_flags)
+            )
+        }
+    }
+    result
+}
+
+impl code::Symmetric for Symmetric {
+    fn xsalsa20_xor(&self, arrays: &mut boxes::Arrays, lanes: usize, blocks: usize) {
+        let (output, input) = (arrays.output.as_mut_ptr(), arrays.input.as_ptr());
+        let (keys, nonces) = (arrays.keys.as_ptr().cast(), arrays.nonces.as_ptr().cast());
+        // SAFETY: see the module's comment.
+        returned(self.backend, unsafe {
+            (self.xsalsa20_xor)(output, input, keys, nonces, lanes * blocks, blocks)
+        })
+    }
+
+    fn poly1305(&self, key: &[u8; 32], padded: &[u8], len: usize) -> [u8; TAG_BYTES] {
+        // libjade loads the whole of a last, short block before it masks off the excess.
+        let message = &padded[..len.next_multiple_of(16)];
+        let mut tag = [0; TAG_BYTES];
+        // SAFETY: it writes 16 bytes of tag, and only reads the key and `message`, although its
+        // binding asks for mutable pointers. It needs no processor extension.
+        unsafe {
+            libjade_sys::jade_onetimeauth_poly1305_amd64_ref(
+                tag.as_mut_ptr(),
+                message.as_ptr().cast_mut(),
+                len as u64,
+                key.as_ptr().cast_mut(),
+            );
+        }
+        tag
+    }
+
+    fn tags_equal(&self, arrays: &boxes::Arrays) -> u8 {
+        let (a, b) = (arrays.computed_tags.as_ptr().cast(), arrays.received_tags.as_ptr().cast());
+        // SAFETY: see the module's comment.
+        returned(self.backend, unsafe { (self.tags_equal)(a, b) }) as u8
+    }
+
+    fn shake256(&self, arrays: &mut hasher::Arrays, lanes: usize, len: usize) {
+        let (digests, messages) = (arrays.digests.as_mut_ptr(), arrays.messages.as_ptr());
+        // SAFETY: see the module's comment.
+        returned(self.backend, unsafe {
+            (self.shake256)(digests.cast(), messages.cast(), lanes, len)
+        })
+    }
+
+    fn finalise(&self, kem: &KemParams, arrays: &mut hasher::Arrays) {
+        let (result, messages) = (arrays.digests.as_mut_ptr(), arrays.messages.as_mut_ptr());
+        let (e, c, confirmation) =
+            (kem.error_bytes(), kem.syndrome_bytes(), kem.confirmation_bytes());
+        // SAFETY: see the module's comment. The result takes two of the four digests.
+        returned(self.backend, unsafe {
+            (self.finalise)(result.cast(), messages.cast(), e, c, confirmation)
+        })
+    }
+}
+
+impl code::Encryption for Encryption {
+    fn seed_is_valid(&self, _: &Params, arrays: &encryption::Arrays) -> u8 {
+        // SAFETY: see the module's comment.
+        returned(self.backend, unsafe { (self.seed_is_valid)(arrays.stream.as_ptr()) }) as u8
+    }
+
+    fn error_slice(&self, _: &Params, arrays: &mut encryption::Arrays, start: usize, bits: usize) {
+        let (error, stream) = (arrays.error.as_mut_ptr(), arrays.stream.as_ptr());
+        // SAFETY: see the module's comment.
+        returned(self.backend, unsafe { (self.error_slice)(error, stream, start, bits) })
+    }
+
+    fn block_product(&self, _: &Params, arrays: &mut encryption::Arrays) {
+        let (block, slice) = (arrays.block.as_ptr(), arrays.slice.as_ptr());
+        // SAFETY: see the module's comment.
+        returned(self.backend, unsafe {
+            (self.block_product)(arrays.partial.as_mut_ptr(), block, slice)
+        })
+    }
+
+    fn assemble_piece(&self, _: &Params, arrays: &mut encryption::Arrays, rows: usize) {
+        let (piece, partials) = (arrays.piece.as_mut_ptr(), arrays.partials.as_ptr());
+        // SAFETY: see the module's comment.
+        returned(self.backend, unsafe { (self.assemble_piece)(piece, partials, rows) })
+    }
+}

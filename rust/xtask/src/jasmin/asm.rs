@@ -1,0 +1,30 @@
+//! Generating `jasmin/asm`: for each build, the root file and the compiler's output.
+
+use super::{Arguments, tools};
+use anyhow::{Context, Result};
+use mctiny_params::layout::Build;
+use std::fs;
+use std::path::Path;
+
+/// Runs `cargo xtask asm`.
+pub fn run(arguments: Arguments) -> Result<()> {
+    tools::require("jasminc")?;
+    let folder = arguments.folder();
+    for build in arguments.builds()? {
+        generate(&build, &folder)
+            .with_context(|| format!("cannot generate {build} in {}", folder.display()))?;
+    }
+    Ok(())
+}
+
+/// Writes `<build>.jazz` and `<build>.s` into `folder`.
+pub fn generate(build: &Build, folder: &Path) -> Result<()> {
+    let (mut root, mut assembly) = (String::new(), String::new());
+    build.write_root(&mut root)?;
+    build.write_assembly_header(&mut assembly)?;
+    let root_path = folder.join(format!("{build}.jazz"));
+    fs::create_dir_all(folder)?;
+    fs::write(&root_path, root)?;
+    assembly += &tools::compile(&root_path)?;
+    Ok(fs::write(root_path.with_extension("s"), assembly)?)
+}
