@@ -471,6 +471,7 @@ Lmctiny_symmetric_scalar__xsalsa20_xor$3:
 	incq	%r10
 	cmpq	%r9, %r10
 	cmove	%rbp, %rax
+	cmpq	%r9, %r10
 	cmove	%rbx, %r10
 	incq	%r11
 Lmctiny_symmetric_scalar__xsalsa20_xor$1:

@@ -84,10 +84,11 @@ pub fn encryption(params: &Params, backend: Backend) -> Option<&'static Encrypti
     ENCRYPTION.iter().find(fits).filter(|_| runs_here(backend))
 }
 
-/// Passes on a kernel's result. The Jasmin compiler emits no `vzeroupper`, without which Intel
+/// Runs a kernel. The Jasmin compiler emits no `vzeroupper`, without which Intel
 /// processors run the SSE code that follows AVX code slowly.
 #[inline]
-fn returned<T>(backend: Backend, result: T) -> T {
+fn call<T>(backend: Backend, kernel: impl FnOnce() -> T) -> T {
+    let result = kernel();
     if backend == Backend::Avx2 {
         // SAFETY: an AVX2 kernel has just run, and the vector registers are declared lost.
         unsafe {
@@ -106,7 +107,7 @@ impl code::Symmetric for Symmetric {
         let (output, input) = (arrays.output.as_mut_ptr(), arrays.input.as_ptr());
         let (keys, nonces) = (arrays.keys.as_ptr().cast(), arrays.nonces.as_ptr().cast());
         // SAFETY: see the module's comment.
-        returned(self.backend, unsafe {
+        call(self.backend, || unsafe {
             (self.xsalsa20_xor)(output, input, keys, nonces, lanes * blocks, blocks)
         })
     }
@@ -131,13 +132,13 @@ impl code::Symmetric for Symmetric {
     fn tags_equal(&self, arrays: &boxes::Arrays) -> u8 {
         let (a, b) = (arrays.computed_tags.as_ptr().cast(), arrays.received_tags.as_ptr().cast());
         // SAFETY: see the module's comment.
-        returned(self.backend, unsafe { (self.tags_equal)(a, b) }) as u8
+        call(self.backend, || unsafe { (self.tags_equal)(a, b) }) as u8
     }
 
     fn shake256(&self, arrays: &mut hasher::Arrays, lanes: usize, len: usize) {
         let (digests, messages) = (arrays.digests.as_mut_ptr(), arrays.messages.as_ptr());
         // SAFETY: see the module's comment.
-        returned(self.backend, unsafe {
+        call(self.backend, || unsafe {
             (self.shake256)(digests.cast(), messages.cast(), lanes, len)
         })
     }
@@ -147,7 +148,7 @@ impl code::Symmetric for Symmetric {
         let (e, c, confirmation) =
             (kem.error_bytes(), kem.syndrome_bytes(), kem.confirmation_bytes());
         // SAFETY: see the module's comment. The result takes two of the four digests.
-        returned(self.backend, unsafe {
+        call(self.backend, || unsafe {
             (self.finalise)(result.cast(), messages.cast(), e, c, confirmation)
         })
     }
@@ -156,19 +157,19 @@ impl code::Symmetric for Symmetric {
 impl code::Encryption for Encryption {
     fn seed_is_valid(&self, _: &Params, arrays: &encryption::Arrays) -> u8 {
         // SAFETY: see the module's comment.
-        returned(self.backend, unsafe { (self.seed_is_valid)(arrays.stream.as_ptr()) }) as u8
+        call(self.backend, || unsafe { (self.seed_is_valid)(arrays.stream.as_ptr()) }) as u8
     }
 
     fn error_slice(&self, _: &Params, arrays: &mut encryption::Arrays, start: usize, bits: usize) {
         let (error, stream) = (arrays.error.as_mut_ptr(), arrays.stream.as_ptr());
         // SAFETY: see the module's comment.
-        returned(self.backend, unsafe { (self.error_slice)(error, stream, start, bits) })
+        call(self.backend, || unsafe { (self.error_slice)(error, stream, start, bits) })
     }
 
     fn block_product(&self, _: &Params, arrays: &mut encryption::Arrays) {
         let (block, slice) = (arrays.block.as_ptr(), arrays.slice.as_ptr());
         // SAFETY: see the module's comment.
-        returned(self.backend, unsafe {
+        call(self.backend, || unsafe {
             (self.block_product)(arrays.partial.as_mut_ptr(), block, slice)
         })
     }
@@ -176,6 +177,6 @@ impl code::Encryption for Encryption {
     fn assemble_piece(&self, _: &Params, arrays: &mut encryption::Arrays, rows: usize) {
         let (piece, partials) = (arrays.piece.as_mut_ptr(), arrays.partials.as_ptr());
         // SAFETY: see the module's comment.
-        returned(self.backend, unsafe { (self.assemble_piece)(piece, partials, rows) })
+        call(self.backend, || unsafe { (self.assemble_piece)(piece, partials, rows) })
     }
 }
