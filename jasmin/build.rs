@@ -20,8 +20,11 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut assembler = cc::Build::new();
     let (mut symmetric, mut encryption) = (String::new(), String::new());
+    let mut exports = String::new();
     for build in Build::all(SETS) {
-        assembler.file(assembly_of(&build)?);
+        let assembly = assembly_of(&build)?;
+        list_exports(&assembly, &mut exports)?;
+        assembler.file(assembly);
         let backend = if build.backend == "avx2" { "Avx2" } else { "Scalar" };
         match build.params.map(|params| params.shape()) {
             Some(shape) => writeln!(encryption, "encryption!(\"{build}\", {backend}, {shape:?}),")?,
@@ -33,7 +36,19 @@ fn main() -> Result<(), Box<dyn Error>> {
         "static SYMMETRIC: &[Symmetric] = &[\n{symmetric}];\n\
          static ENCRYPTION: &[Encryption] = &[\n{encryption}];\n"
     );
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("builds.rs"), tables)?)
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("exports.rs"), format!("[\n{exports}]\n"))?;
+    Ok(fs::write(out.join("builds.rs"), tables)?)
+}
+
+/// Lists every global symbol of an assembly file, so that the tests can miss none.
+fn list_exports(assembly: &Path, exports: &mut String) -> Result<(), Box<dyn Error>> {
+    for line in fs::read_to_string(assembly)?.lines() {
+        if let [".global" | ".globl", symbol] = line.split_whitespace().collect::<Vec<_>>()[..] {
+            writeln!(exports, "symbol!({symbol:?}),")?;
+        }
+    }
+    Ok(())
 }
 
 /// Finds a build's assembly, and checks that it was compiled for the array sizes that the Rust

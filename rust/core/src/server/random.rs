@@ -74,3 +74,6 @@ impl Randomness for BatchRandom {
         Some(seed)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,48 @@
+//! A repeated nonce under one cookie key, or a seed that shows in a nonce, would break the protocol.
+
+use super::{BatchRandom, POOL_BYTES, Randomness};
+use crate::Key;
+use alloc::{collections::BTreeSet, vec::Vec};
+use mctiny_kernels::Backend;
+
+/// Draws of one batch, with a seed in place of every `period`th nonce. The periods differ in how
+/// much of the pool is left at a refill.
+fn batch(random: &mut BatchRandom, entropy: &[u8; 32], period: usize) -> Vec<Vec<u8>> {
+    random.start(&Key::from(entropy));
+    let draw = |number| match number % period {
+        0 => random.seed().unwrap().expose().to_vec(),
+        _ => random.nonce_prefix().unwrap().to_vec(),
+    };
+    let draws: Vec<_> = (0..POOL_BYTES / 4).map(draw).collect();
+    assert!(random.refills >= 5);
+    random.wipe();
+    draws
+}
+
+/// Whether any eight bytes occur twice, which also finds draws that only overlap.
+fn has_repeat(draws: &[Vec<u8>]) -> bool {
+    let mut seen = BTreeSet::new();
+    !draws.iter().flat_map(|draw| draw.windows(8)).all(|window| seen.insert(window))
+}
+
+#[test]
+fn no_draw_repeats_within_a_batch() {
+    for backend in Backend::available() {
+        let mut random = BatchRandom::new(backend).unwrap();
+        for period in [1, 2, 3, 7, usize::MAX] {
+            assert!(!has_repeat(&batch(&mut random, &[1; _], period)), "{backend}, {period}");
+        }
+    }
+}
+
+#[test]
+fn draws_depend_on_every_byte_of_the_entropy_and_on_nothing_else() {
+    let mut random = BatchRandom::new(Backend::best()).unwrap();
+    let first = batch(&mut random, &[0; _], 2);
+    for byte in 0..32 {
+        let mut entropy = [0; _];
+        entropy[byte] = 1 << (byte % 8);
+        assert!(!has_repeat(&[first.clone(), batch(&mut random, &entropy, 2)].concat()), "{byte}");
+    }
+    assert_eq!(batch(&mut random, &[0; _], 2), first);
+}
