@@ -82,7 +82,8 @@ impl CookieKey {
         CookieKey::new(slot, key, bytes.expose()[KEY_BYTES])
     }
 
-    fn new(slot: usize, key: Key, top_bits: u8) -> CookieKey {
+    fn new(slot: usize, mut key: Key, top_bits: u8) -> CookieKey {
+        classify(key.expose_mut());
         let mut index_byte = [top_bits & !SLOT_MASK | slot as u8 & SLOT_MASK];
         // The index byte is sent in the clear at the end of every C0.
         declassify(&mut index_byte);
@@ -113,7 +114,6 @@ impl KeyRing {
         let live = self.slots[key.slot()].insert(LiveKey::default());
         live.index_byte = key.index_byte;
         *live.key.expose_mut() = *key.key.expose();
-        classify(live.key.expose_mut());
         hasher.hash([Hash { parts: [live.key.expose()], digest: live.hashed.expose_mut() }]);
         hasher.wipe();
     }
