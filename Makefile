@@ -14,6 +14,7 @@ test: ## Run the tests (needs Rust and a C compiler)
 lint: ## Check formatting and lints, with warnings denied
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	$(CARGO) clippy --locked --package mctiny-system --test system -- -D warnings
 	shellcheck .ci/run $$(git ls-files '*.sh')
 
 .PHONY: asm
@@ -23,6 +24,10 @@ asm: ## Regenerate jasmin/asm (needs the Jasmin compiler)
 .PHONY: vectors
 vectors: ## Regenerate vectors/ from the spec
 	$(XTASK) vectors
+
+.PHONY: test-system
+test-system: ## Check the release binary under valgrind and qemu-user (names the packages it lacks)
+	CARGO='$(CARGO)' rust/system/run.sh $(ONLY)
 
 .PHONY: test-kem
 test-kem: ## Check the spec's KEM on all of NIST's known answers, and against a second library

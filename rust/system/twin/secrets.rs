@@ -1,0 +1,96 @@
+//! For each place where the product marks a secret, one byte that the real server computed from
+//! that secret and from no other marked one. Nothing here marks anything itself.
+
+use crate::heap;
+use mctiny::params::{HASH_BYTES, KEY_BYTES, SETS};
+use mctiny::{Backend, Key, Params, Secret, kem};
+use mctiny_core::cookie_keys::{CookieKey, KeyRing};
+use mctiny_core::kernels::Hasher;
+use mctiny_core::server::{DropReason, Identities, Keys, Reply, Server};
+use mctiny_spec::client::{Connection, accept_reply0, query0, query3};
+use mctiny_spec::nonce::{Direction, Position, nonce};
+use mctiny_spec::{partial::Encapsulation, secretbox, shake::hash};
+use mctiny_testkit::{expand_array, spec_params};
+
+/// The set whose keys are quickest to make.
+const PARAMS: &Params = &SETS[0];
+
+/// S as it leaves the KEM.
+pub fn from_long_term_key() -> u8 {
+    let seed = |label| Key::from(&expand_array(label));
+    let (public, secret) = kem::generate(&PARAMS.kem, &seed("pair")).unwrap();
+    let (ciphertext, _) = public.encapsulate(&seed("encapsulation")).unwrap();
+    secret.prepare().decapsulate(&ciphertext).unwrap().expose()[0]
+}
+
+/// S, while query 0 is answered.
+pub fn from_shared_key(backend: Backend) -> u8 {
+    Rig::new(backend).ask(&opening_query(), |_| heap::find(&shared_key()))
+}
+
+/// The seed E, which the XSalsa20 kernel has drawn from the batch's entropy.
+pub fn from_entropy(backend: Backend) -> u8 {
+    let mut rig = Rig::new(backend);
+    let Connection { cookie, prefix, .. } = rig.connect();
+    let nonce = nonce(&prefix, Position::Open, Direction::Reply);
+    let key = hash(&rig.stored_cookie_key.expose()[..KEY_BYTES]);
+    let content = secretbox::open(&cookie[..cookie.len() - 1], &nonce, &key).unwrap();
+    // The same entropy gives the same seed again.
+    rig.ask(&opening_query(), |_| heap::find(&content[KEY_BYTES..]))
+}
+
+/// The session key Z. C0 has been on the wire, so the mark can only have come from the cookie key:
+/// through its hash, the opening of C0, the seed's keystream, e, and the final hashes.
+pub fn from_cookie_key(backend: Backend) -> u8 {
+    let mut rig = Rig::new(backend);
+    let query = query3(&rig.connect(), &vec![0; PARAMS.kem.syndrome_bytes()]);
+    rig.ask(&query, |reply| reply.session_key.unwrap().expose()[0])
+}
+
+fn shared_key() -> [u8; KEY_BYTES] {
+    expand_array("S")
+}
+
+fn opening_query() -> Vec<u8> {
+    let ciphertext = vec![0; PARAMS.kem.ciphertext_bytes()];
+    query0(&[], &Encapsulation { ciphertext, key: shared_key() }, &expand_array("R"))
+}
+
+/// Gives an S that carries no mark from a long-term key.
+struct KnownSharedKey;
+
+impl Identities for KnownSharedKey {
+    fn decapsulate(&self, _: &[u8; HASH_BYTES], _: &[u8]) -> Result<Key, DropReason> {
+        Ok(Key::from(&shared_key()))
+    }
+}
+
+struct Rig {
+    server: Server,
+    ring: KeyRing,
+    stored_cookie_key: Secret<{ KEY_BYTES + 1 }>,
+}
+
+impl Rig {
+    fn new(backend: Backend) -> Rig {
+        let stored_cookie_key = Secret::from(&expand_array("cookie key"));
+        let mut ring = KeyRing::default();
+        let key = CookieKey::from_bytes(&stored_cookie_key).unwrap();
+        ring.advance(&key, &mut Hasher::new(backend).unwrap());
+        let server = heap::watch(|| Server::new(PARAMS, backend).unwrap());
+        Rig { server, ring, stored_cookie_key }
+    }
+
+    /// Runs `look` as the reply is delivered, before the server wipes its memory.
+    fn ask<T>(&mut self, query: &[u8], look: impl Fn(Reply) -> T) -> T {
+        let keys = Keys { identities: &KnownSharedKey, ring: &self.ring };
+        let (entropy, mut seen) = (Key::from(&expand_array("entropy")), None);
+        self.server.answer(keys, entropy, &[query], |_, reply| seen = Some(look(reply.unwrap())));
+        seen.unwrap()
+    }
+
+    fn connect(&mut self) -> Connection {
+        let reply = self.ask(&opening_query(), |reply| reply.datagram.to_vec());
+        accept_reply0(&spec_params(PARAMS), &shared_key(), &reply).unwrap()
+    }
+}
