@@ -5,6 +5,8 @@ use core::time::Duration;
 /// The probe timeout before any reply. RFC 9002 waits a second; at that pace a few lost copies
 /// of query 0 would use up the client's whole patience.
 const FIRST_TIMEOUT: Duration = Duration::from_millis(250);
+/// A longer wait for the first reply says that the server was down, and not that it is far away.
+const MAX_GUESS: Duration = Duration::from_secs(1);
 /// The least that a timeout adds to the round trip, for the scheduling of two busy hosts.
 const TIMEOUT_SLACK: Duration = Duration::from_millis(20);
 /// A delay counts as a queue only if this many replies in a row show it.
@@ -25,7 +27,7 @@ impl Rtt {
     /// Takes the time that a query sent only once waited for its reply.
     pub fn sample(&mut self, rtt: Duration) {
         if self.samples == 0 {
-            self.guess(rtt);
+            (self.smoothed, self.deviation) = (rtt, rtt / 2);
             (self.min, self.recent) = (rtt, [rtt; _]);
         }
         self.deviation = (3 * self.deviation + self.smoothed.abs_diff(rtt)) / 4;
@@ -40,7 +42,8 @@ impl Rtt {
     /// answers, so this is only an upper bound, and serves until the first sample.
     pub fn guess(&mut self, bound: Duration) {
         if self.samples == 0 {
-            (self.smoothed, self.deviation) = (bound, bound / 2);
+            self.smoothed = bound.min(MAX_GUESS);
+            self.deviation = self.smoothed / 2;
         }
     }
 

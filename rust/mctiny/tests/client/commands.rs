@@ -7,7 +7,10 @@ use mctiny::params::{SETS, by_name};
 use mctiny::text::Fingerprint;
 use mctiny::{Backend, Key};
 use mctiny_core::kernels::Hasher;
+use rustix::fs::{Mode, OFlags};
+use rustix::pty::{self, OpenptFlags};
 use std::fs;
+use std::io::Read;
 use std::net::UdpSocket;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::Path;
@@ -84,6 +87,24 @@ fn the_key_goes_to_a_private_file_and_only_its_fingerprint_to_the_log() {
         keys.push(key);
     }
     assert!(!keys[0].equals(&keys[1]));
+}
+
+#[test]
+fn a_terminal_shows_progress() {
+    let terminal = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    pty::grantpt(&terminal).and_then(|()| pty::unlockpt(&terminal)).unwrap();
+    let device = pty::ptsname(&terminal, Vec::new()).unwrap();
+    let device =
+        rustix::fs::open(device, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())
+            .unwrap();
+    let server = LiveServer::new(SMALL);
+    let mut child = client_of(&server).env("TERM", "xterm").stderr(device).spawn().unwrap();
+    let mut shown = Vec::new();
+    // Linux ends the read with an error once the child has closed its side.
+    let _ = fs::File::from(terminal).read_to_end(&mut shown);
+    assert!(child.wait().unwrap().success());
+    let bar = format!("] 0/{} replies", SMALL.total_packets());
+    assert_says(&String::from_utf8_lossy(&shown), &[&bar, "key fingerprint"]);
 }
 
 #[test]

@@ -192,6 +192,17 @@ fn an_outage_is_sat_out_quietly_without_a_restart() {
 }
 
 #[test]
+fn a_server_that_starts_late_is_not_taken_for_a_distant_one() {
+    let clean = Simulator::run(SMALL, path(), 0);
+    let mut simulator = Simulator::new(SMALL, path(), 0);
+    simulator.timeout = ms(600_000);
+    outage(simulator.with_client(), ms(300_000));
+    simulator.run_until(|it| it.client().answered() > 0);
+    let first_reply = simulator.now;
+    assert_within(simulator.finish()[0], first_reply + clean.time, 280);
+}
+
+#[test]
 fn heavy_loss_is_not_taken_for_expired_cookies() {
     for seed in 0..SEEDS {
         let mut simulator = Simulator::new(SMALL, path().with_loss(0.45), seed);
