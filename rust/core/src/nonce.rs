@@ -1,6 +1,6 @@
 //! Nonce domains. Every nonce of the protocol is built here, from its position and direction.
 
-use mctiny_params::{NONCE_BYTES, NONCE_PREFIX_BYTES, Params, Phase};
+use mctiny_params::{MAX_BLOCK_COLUMNS, NONCE_BYTES, NONCE_PREFIX_BYTES, Params, Phase};
 
 /// The random part of a nonce: R, N or M.
 pub type Prefix = [u8; NONCE_PREFIX_BYTES];
@@ -11,7 +11,7 @@ pub const SEED_NONCE: [u8; NONCE_BYTES] = [0; NONCE_BYTES];
 /// The second position byte of block column 0.
 const FIRST_COLUMN: u8 = 64;
 /// The second position byte of a piece. It follows those of the 32 possible block columns.
-const PIECE: u8 = FIRST_COLUMN + 32;
+const PIECE: u8 = FIRST_COLUMN + MAX_BLOCK_COLUMNS as u8;
 const FINISH: [u8; 2] = [254, 255];
 
 /// Who sends a packet.

@@ -1,17 +1,20 @@
 //! McTiny parameter sets, and every size that follows from them.
 //!
-//! [`SETS`] is the one place where a built-in set is written down: the Jasmin parameters, the
+//! [`BUILT_IN`] is the one place where a built-in set is written down: the Jasmin parameters, the
 //! driver and the vectors are all derived from it.
 
 #![no_std]
 
 mod kem;
 pub mod layout;
+mod rules;
+pub mod search;
 mod sets;
 mod sizes;
 
-pub use kem::KemParams;
-pub use sets::{DEFAULT, SETS, by_name};
+pub use kem::{KemParams, UnknownKem};
+pub use rules::*;
+pub use sets::{BUILT_IN, DEFAULT, SETS, by_name};
 pub use sizes::*;
 
 /// A parameter set: a KEM, and how its public key is cut into packets.
@@ -29,4 +32,24 @@ pub struct Params {
     pub v: usize,
     /// Seconds between rotations of the cookie key.
     pub cookie_interval: u32,
+}
+
+impl Params {
+    /// A set with this KEM and these x, y and v, and the paper's cookie interval. It may be
+    /// invalid: see [`Params::check`].
+    pub const fn unnamed(kem: KemParams, [x, y, v]: [usize; 3]) -> Params {
+        Params { name: "", kem, x, y, v, cookie_interval: 60 }
+    }
+
+    /// Seconds after an exchange by which its cookie keys are erased, so that a thief of the
+    /// server learns nothing of it (section 7.1 of the paper).
+    pub const fn erasure_seconds(&self) -> u64 {
+        COOKIE_KEY_WINDOW as u64 * self.cookie_interval as u64
+    }
+
+    /// The same against an attacker who replays the client's packets, and so has the server make
+    /// fresh cookies until the last that the client sent has expired (section 7.2).
+    pub const fn erasure_seconds_under_attack(&self) -> u64 {
+        2 * self.erasure_seconds() - self.cookie_interval as u64
+    }
 }

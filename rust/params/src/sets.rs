@@ -3,8 +3,8 @@
 use crate::{KemParams, Params};
 
 const fn set(name: &'static str, mnt: [usize; 3], confirmation: bool, xyv: [usize; 3]) -> Params {
-    let ([m, n, t], [x, y, v]) = (mnt, xyv);
-    Params { name, kem: KemParams { m, n, t, confirmation }, x, y, v, cookie_interval: 60 }
+    let [m, n, t] = mnt;
+    Params { name, ..Params::unnamed(KemParams { m, n, t, confirmation }, xyv) }
 }
 
 /// The same set on NIST's round-4 KEM, which has no plaintext confirmation.
@@ -24,7 +24,7 @@ const MCTINY8192128: Params = set("mctiny8192128", [13, 8192, 128], true, [384, 
 pub const DEFAULT: &Params = &MCTINY6960119;
 
 /// Every built-in set. Of the sets that share a key size, the first is that size's default.
-pub const SETS: &[Params] = &[
+pub const BUILT_IN: &[Params] = &[
     MCTINY348864,
     MCTINY460896,
     twin("mctiny460896-nopc", MCTINY460896),
@@ -35,6 +35,18 @@ pub const SETS: &[Params] = &[
     MCTINY8192128,
     twin("mctiny8192128-nopc", MCTINY8192128),
 ];
+
+/// Every set of this build: the built-in ones, and after them that of `make PARAMS=...`, if any.
+#[cfg(not(custom_set))]
+pub const SETS: &[Params] = BUILT_IN;
+
+/// Every set of this build: the built-in ones, and after them that of `make PARAMS=...`.
+#[cfg(custom_set)]
+pub const SETS: &[Params] = &{
+    let mut sets = [include!(concat!(env!("MCTINY_CUSTOM_DIR"), "/set.rs")); BUILT_IN.len() + 1];
+    sets.split_at_mut(BUILT_IN.len()).0.copy_from_slice(BUILT_IN);
+    sets
+};
 
 /// The set of that name.
 pub fn by_name(name: &str) -> Option<&'static Params> {

@@ -28,5 +28,8 @@ pub fn run(Arguments { state, replicated, params }: Arguments) -> Result<()> {
     if params::SETS.iter().find(|set| set.kem.public_key_bytes() == size) != Some(params) {
         console::log(format_args!("clients need `--params {}` too", params.name));
     }
+    if params.cookie_interval != params::DEFAULT.cookie_interval {
+        console::log(format_args!("run `mctiny rotate` every {} s", params.cookie_interval));
+    }
     Ok(())
 }

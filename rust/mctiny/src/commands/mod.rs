@@ -4,6 +4,7 @@ mod client;
 mod demo;
 mod master;
 mod packet_table;
+mod params;
 mod rotate;
 mod server;
 
@@ -22,6 +23,8 @@ pub enum Command {
     Client(client::Arguments),
     /// Run a server and a client over loopback, and show their packets
     Demo(demo::Arguments),
+    /// Describe, check or search for a parameter set
+    Params(params::Arguments),
 }
 
 impl Command {
@@ -32,6 +35,7 @@ impl Command {
             Command::Server(arguments) => server::run(arguments, backend),
             Command::Client(arguments) => client::run(arguments, backend),
             Command::Demo(arguments) => demo::run(arguments, backend),
+            Command::Params(arguments) => params::run(arguments),
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::support::process::{Daemon, fails, mctiny, server_command, succeeds};
 use crate::support::state::State;
 use crate::support::{SMALL, assert_says, flipped, legacy_layout, pair};
 use mctiny::key_file::read_public_key;
-use mctiny::params::{DEFAULT, SETS, by_name};
+use mctiny::params::{BUILT_IN, DEFAULT, by_name};
 use mctiny_testkit::expand;
 use std::fs::{self, File};
 use std::net::UdpSocket;
@@ -85,7 +85,7 @@ fn a_bad_public_key_is_refused_with_the_file_the_cause_and_the_way_out() {
 #[test]
 fn a_public_key_means_its_sizes_default_set_unless_told_otherwise() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    for params in SETS {
+    for params in BUILT_IN {
         fs::write(&file, pair(params, 0).public.as_bytes()).unwrap();
         let set = |wanted| read_public_key(file.path(), wanted).map(|(set, _)| set.name);
         let default = params.name.trim_end_matches("-nopc");

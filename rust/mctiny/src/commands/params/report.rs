@@ -1,0 +1,187 @@
+//! What `mctiny params` says about a valid set: for people, for scripts, and as a set file.
+
+use crate::commands::packet_table;
+use mctiny::client::Count;
+use mctiny::params::{COOKIE_KEY_WINDOW, HEADER_BYTES, IPV6_MTU, KemParams, SETS};
+use mctiny::{Error, Params, Phase, Result};
+
+#[derive(Clone, Copy)]
+pub struct Link {
+    pub megabits: f64,
+    pub round_trip_ms: f64,
+}
+
+pub struct Report {
+    set: Params,
+    /// The name under which this build has the set.
+    name: Option<&'static str>,
+    link: Link,
+    queries: [Count; Phase::ALL.len()],
+    replies: [Count; Phase::ALL.len()],
+}
+
+impl Report {
+    pub fn new(set: Params, link: Link) -> Report {
+        let counts = |size: fn(&Params, Phase) -> usize| {
+            Phase::ALL.map(|phase| {
+                let packets = set.packets(phase);
+                Count { packets, bytes: packets * size(&set, phase) }
+            })
+        };
+        let same = |known: &&Params| **known == Params { name: known.name, ..set };
+        let known = SETS.iter().filter(same).max_by_key(|known| known.name == set.name);
+        Report {
+            set,
+            name: known.map(|known| known.name),
+            link,
+            queries: counts(Params::query_bytes),
+            replies: counts(Params::reply_bytes),
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let Params { kem, x, y, v, cookie_interval, .. } = self.set;
+        let (set, KemParams { m, n, t, .. }) = (&self.set, kem);
+        let name = match (self.name, set.check_buildable()) {
+            (Some(name), _) => name.to_owned(),
+            (None, Ok(())) => {
+                "not in this build; --toml writes a file for `make PARAMS=FILE`".into()
+            }
+            (None, Err(cause)) => format!("valid, but cannot be built: {cause}"),
+        };
+        let with = if kem.confirmation { "with" } else { "without" };
+        let caution = match set.min_mtu() > IPV6_MTU {
+            true => format!(", which is over the {IPV6_MTU} that every IPv6 link has"),
+            false => String::new(),
+        };
+        let ratios = Phase::ALL.map(|phase| format!("{:.3}", self.amplification(phase)));
+        format!(
+            "set            {name}\n\
+             KEM            {kem}: m = {m}, n = {n}, t = {t}, {with} plaintext confirmation\n\
+             public key     {} bytes\n\
+             blocks         x = {x}, y = {y}, v = {v} (block rows: {}, columns: {}; pieces: {})\n\
+             smallest MTU   {}{caution}\n\n{}\n\
+             amplification  {} (reply over query, in phases 0 to 3)\n\
+             key erasure    {} after an exchange, or {} against an active attacker \
+                            ({COOKIE_KEY_WINDOW} cookie keys, a new one every {})\n\
+             transfer time  {:.3} s at {} Mbit/s with a round trip of {} ms\n",
+            kem.public_key_bytes(),
+            set.block_rows(),
+            set.block_columns(),
+            set.pieces(),
+            set.min_mtu(),
+            packet_table::render(self.queries, self.replies),
+            ratios.join(", "),
+            duration(set.erasure_seconds()),
+            duration(set.erasure_seconds_under_attack()),
+            duration(cookie_interval.into()),
+            self.transfer_seconds(),
+            self.link.megabits,
+            self.link.round_trip_ms,
+        )
+    }
+
+    /// One line of JSON. Its strings are names, which need no escapes.
+    pub fn json(&self) -> String {
+        let (set, kem) = (&self.set, self.set.kem);
+        let phases = Phase::ALL.map(|phase| {
+            object(&[
+                ("phase", &(phase as u8)),
+                ("packets", &set.packets(phase)),
+                ("query_bytes", &set.query_bytes(phase)),
+                ("reply_bytes", &set.reply_bytes(phase)),
+                ("amplification", &self.amplification(phase)),
+            ])
+        });
+        object(&[
+            ("name", &self.name.map_or("null".into(), |name| format!("\"{name}\""))),
+            ("kem", &format!("\"{kem}\"")),
+            ("m", &kem.m),
+            ("n", &kem.n),
+            ("t", &kem.t),
+            ("confirmation", &kem.confirmation),
+            ("x", &set.x),
+            ("y", &set.y),
+            ("v", &set.v),
+            ("cookie_interval", &set.cookie_interval),
+            ("buildable", &set.check_buildable().is_ok()),
+            ("public_key_bytes", &kem.public_key_bytes()),
+            ("block_rows", &set.block_rows()),
+            ("block_columns", &set.block_columns()),
+            ("pieces", &set.pieces()),
+            ("min_mtu", &set.min_mtu()),
+            ("phases", &format!("[{}]", phases.join(","))),
+            ("packets", &set.total_packets()),
+            ("bytes_up", &total(self.queries)),
+            ("bytes_down", &total(self.replies)),
+            ("erasure_seconds", &set.erasure_seconds()),
+            ("erasure_seconds_under_attack", &set.erasure_seconds_under_attack()),
+            ("rate_mbit", &self.link.megabits),
+            ("rtt_ms", &self.link.round_trip_ms),
+            ("transfer_seconds", &self.transfer_seconds()),
+        ])
+    }
+
+    pub fn set_file(&self, mtu: Option<usize>) -> Result<String> {
+        self.set.check_buildable().map_err(Error::new)?;
+        let Params { kem, x, y, v, cookie_interval, .. } = self.set;
+        // TOML's integers end where those of a signed 64-bit number do.
+        let mtu = mtu.and_then(|mtu| i64::try_from(mtu).ok());
+        let mtu = mtu.map(|mtu| format!("mtu = {mtu}\n")).unwrap_or_default();
+        Ok(format!(
+            "kem = \"{kem}\"\nx = {x}\ny = {y}\nv = {v}\n{mtu}cookie_interval = {cookie_interval}\n"
+        ))
+    }
+
+    fn amplification(&self, phase: Phase) -> f64 {
+        self.set.reply_bytes(phase) as f64 / self.set.query_bytes(phase) as f64
+    }
+
+    /// The queries at the link's full rate, and a round trip for each phase. No reply is longer
+    /// than its query, so the way back never limits.
+    fn transfer_seconds(&self) -> f64 {
+        let bits = 8 * (total(self.queries) + HEADER_BYTES * self.set.total_packets());
+        bits as f64 / (self.link.megabits * 1e6)
+            + Phase::ALL.len() as f64 * self.link.round_trip_ms / 1e3
+    }
+}
+
+/// One line for each set.
+pub fn list(reports: &[Report]) -> String {
+    let names = reports.iter().map(|report| report.set.name.len());
+    let width = names.fold(0, usize::max);
+    let line = |name: &str, kem: &str, numbers: [String; 7]| {
+        let [x, y, v, mtu, packets, up, down] = numbers;
+        format!(
+            "{name:<width$}  {kem:<18}{x:>5}{y:>5}{v:>4}{mtu:>6}{packets:>9}{up:>10}{down:>12}\n"
+        )
+    };
+    let titles = ["x", "y", "v", "MTU", "packets", "bytes up", "bytes down"].map(String::from);
+    reports.iter().fold(line("set", "KEM", titles), |text, Report { set, queries, replies, .. }| {
+        let (mtu, packets) = (set.min_mtu(), set.total_packets());
+        let numbers = [set.x, set.y, set.v, mtu, packets, total(*queries), total(*replies)];
+        text + &line(set.name, &set.kem.to_string(), numbers.map(|number| number.to_string()))
+    })
+}
+
+pub fn json_list(reports: &[Report]) -> String {
+    format!("[\n{}\n]\n", reports.iter().map(Report::json).collect::<Vec<_>>().join(",\n"))
+}
+
+fn total(counts: [Count; Phase::ALL.len()]) -> usize {
+    counts.into_iter().sum::<Count>().bytes
+}
+
+/// The values must display as JSON. So little output is not worth a dependency in the server.
+fn object(fields: &[(&str, &dyn std::fmt::Display)]) -> String {
+    let fields: Vec<_> = fields.iter().map(|(key, value)| format!("\"{key}\":{value}")).collect();
+    format!("{{{}}}", fields.join(","))
+}
+
+fn duration(seconds: u64) -> String {
+    if seconds.is_multiple_of(60) {
+        format!("{} min", seconds / 60)
+    } else {
+        format!("{seconds} s")
+    }
+}
