@@ -40,3 +40,26 @@ test-kem: ## Check the spec's KEM on all of NIST's known answers, and against a 
 .PHONY: bench-client
 bench-client: ## Measure the client on clean and impaired paths
 	$(CARGO) bench --locked --package mctiny --bench client
+
+.PHONY: parameters
+parameters: ## Regenerate the table and the plot of docs/parameters.md
+	$(XTASK) parameters
+
+ifeq ($(origin PARAMS),command line)
+  ifneq ($(filter-out custom,$(MAKECMDGOALS)),)
+    $(error PARAMS takes no target: `make PARAMS=FILE` builds and tests the set)
+  endif
+  .DEFAULT_GOAL := custom
+endif
+
+# The file's name reaches the recipe through the environment, so that neither make nor the shell
+# reads anything into it.
+unexport PARAMS
+.PHONY: custom
+custom: export SET_FILE := $(value PARAMS)
+custom: ## With PARAMS=FILE: build and check that set (needs the Jasmin compiler)
+	$(XTASK) custom -- "$${SET_FILE:?give the set file as PARAMS=FILE}"
+
+.PHONY: test-custom
+test-custom: ## Build and check the example sets in docs/sets (needs the Jasmin compiler)
+	for file in docs/sets/*.toml; do $(XTASK) custom "$$file" || exit; done

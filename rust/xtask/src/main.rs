@@ -1,21 +1,37 @@
 //! The project's own tools. The Makefile calls them; `cargo xtask --help` lists them.
 
+mod custom;
 mod jasmin;
+mod parameters;
 mod vectors;
 
 use clap::Parser;
+use std::process::ExitCode;
 
 #[derive(Parser)]
 enum Task {
     /// Compile the Jasmin kernels to assembly
     Asm(jasmin::Arguments),
+    /// Build and check a parameter set that is not built in
+    Custom(custom::Arguments),
+    /// Generate the table and the plot of docs/parameters.md
+    Parameters,
     /// Generate the test vectors from the spec
     Vectors(vectors::Arguments),
 }
 
-fn main() -> anyhow::Result<()> {
+fn main() -> ExitCode {
+    let Err(error) = run() else { return ExitCode::SUCCESS };
+    // Returning the error would bury it under a backtrace wherever RUST_BACKTRACE is set.
+    eprintln!("xtask: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Asm(arguments) => jasmin::asm(arguments),
+        Task::Custom(arguments) => custom::run(arguments),
+        Task::Parameters => parameters::run(),
         Task::Vectors(arguments) => vectors::run(arguments),
     }
 }
