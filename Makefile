@@ -37,6 +37,10 @@ test-kem: ## Check the spec's KEM on all of NIST's known answers, and against a 
 	    --features classic-mceliece-rust/$$variant || exit; \
 	done
 
+.PHONY: bench
+bench: ## Measure the server (needs valgrind); SERVERS=path/to/mctiny-server compares with another
+	$(CARGO) bench --locked --package mctiny --bench server -- $(SERVERS)
+
 .PHONY: bench-client
 bench-client: ## Measure the client on clean and impaired paths
 	$(CARGO) bench --locked --package mctiny --bench client

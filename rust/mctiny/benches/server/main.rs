@@ -1,0 +1,196 @@
+//! `make bench`: the server's figures in `docs/performance.md`. Linux on x86-64 only.
+//!
+//! It records whole exchanges, replays their queries at our server and at each server named on
+//! the command line, and reads what each process spent. It fails if a target is missed.
+
+mod cycles;
+mod kernels;
+mod process;
+mod workload;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use mctiny::params::DEFAULT;
+use mctiny::state::{self, Rotation, Settings};
+use mctiny::{Backend, Phase, key_file};
+use process::{Cpu, Placement, Program, Running};
+use std::path::Path;
+use workload::{BURST, Workload};
+
+/// Servers take turns this often, so that a change in the machine's speed meets them all.
+const ROUNDS: usize = 10;
+const MAX_INSTRUCTIONS: f64 = 24e6;
+
+#[derive(Parser)]
+struct Arguments {
+    /// Commands that start a server when given STATE HOST PORT. The first is the peer that the
+    /// speed targets are set against.
+    servers: Vec<String>,
+    /// Exchanges for each figure. The split into user and system time is sampled, so it needs many.
+    #[arg(long, default_value_t = 960, value_parser = clap::value_parser!(u32).range(1..))]
+    exchanges: u32,
+    /// Measure only this
+    #[arg(long)]
+    only: Option<Section>,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Section {
+    Cpu,
+    Instructions,
+    Floods,
+    Kernels,
+}
+
+struct Bench<'a> {
+    programs: Vec<Program>,
+    state: &'a Path,
+    exchanges: usize,
+    missed: Vec<String>,
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    let folder = tempfile::tempdir()?;
+    let state = folder.path().join("state");
+    let key_path = state::create(&state, &Settings { params: DEFAULT, rotation: Rotation::Fresh })?;
+    let (_, server_key) = key_file::read_public_key(&key_path, Some(DEFAULT))?;
+    let mut programs = vec![Program::ours()];
+    for command in &arguments.servers {
+        programs.push(Program::parse(command)?);
+    }
+    println!("{}, best back end {}, bursts of {BURST}", DEFAULT.name, Backend::best());
+
+    let recorder = programs[0].start(&state, Placement::TwoCores)?;
+    let clients = (0..BURST).map(|_| workload::record(&server_key, recorder.address));
+    let clients = clients.collect::<Result<Vec<_>>>().context("cannot record an exchange")?;
+    drop(recorder);
+    let (one, interleaved) =
+        (Workload::interleaved(&clients[..1]), Workload::interleaved(&clients));
+
+    let exchanges = arguments.exchanges as usize;
+    let mut bench = Bench { programs, state: &state, exchanges, missed: Vec::new() };
+    let wanted = |section| arguments.only.is_none_or(|only| only == section);
+    if wanted(Section::Cpu) {
+        bench.cpu("One client", &one, Placement::OneCore, [4.0, 2.0])?;
+        bench.cpu("32 clients interleaved", &interleaved, Placement::OneCore, [3.0, 0.0])?;
+        bench.cpu("One client, on another core", &one, Placement::TwoCores, [0.0, 0.0])?;
+    }
+    if wanted(Section::Instructions) {
+        bench.instructions(&one)?;
+    }
+    if wanted(Section::Floods) {
+        bench.cycles_per_byte(&clients)?;
+    }
+    if wanted(Section::Kernels) {
+        kernels::report()?;
+    }
+
+    if bench.programs.len() == 1 {
+        println!("\nNo other server was named, so the targets against the peer are not checked.");
+    }
+    ensure!(bench.missed.is_empty(), "missed: {}", bench.missed.join("; "));
+    Ok(())
+}
+
+impl Bench<'_> {
+    /// What each server spends on one replay of `workload`, over about `repeats` of them.
+    fn measure(
+        &self,
+        workload: &Workload,
+        placement: Placement,
+        repeats: usize,
+    ) -> Result<Vec<Cpu>> {
+        let start = |program: &Program| program.start(self.state, placement);
+        let servers = self.programs.iter().map(start).collect::<Result<Vec<Running>>>()?;
+        let per_round = repeats.div_ceil(ROUNDS);
+        let mut before = Vec::new();
+        for server in &servers {
+            workload.replay(server, 1)?;
+            before.push(server.cpu()?);
+        }
+        for _ in 0..ROUNDS {
+            for server in &servers {
+                workload.replay(server, per_round)?;
+            }
+        }
+        let spent = |(server, before): (&Running, Cpu)| {
+            Ok(server.cpu()?.since(before).per(ROUNDS * per_round))
+        };
+        servers.iter().zip(before).map(spent).collect()
+    }
+
+    /// `targets` are the least ratios to the peer, in user time and in total.
+    fn cpu(
+        &mut self,
+        title: &str,
+        workload: &Workload,
+        placement: Placement,
+        targets: [f64; 2],
+    ) -> Result<()> {
+        println!("\n{title}: ms of CPU an exchange");
+        println!(
+            "{:>8} {:>8} {:>8} {:>11} {:>11}",
+            "user", "system", "total", "user/ours", "total/ours"
+        );
+        let costs =
+            self.measure(workload, placement, self.exchanges.div_ceil(workload.clients()))?;
+        for (index, (program, cost)) in self.programs.iter().zip(&costs).enumerate() {
+            let ratios = [cost.user / costs[0].user, cost.total() / costs[0].total()];
+            let [user, system, total] = [cost.user, cost.system, cost.total()]
+                .map(|seconds| 1e3 * seconds / workload.clients() as f64);
+            let [user_ratio, total_ratio] = ratios;
+            println!(
+                "{user:8.2} {system:8.2} {total:8.2} {user_ratio:11.2} {total_ratio:11.2}  {program}"
+            );
+            for ((what, ratio), target) in ["user", "total"].iter().zip(ratios).zip(targets) {
+                if index == 1 && ratio < target {
+                    self.missed.push(format!("{title}: {what} ratio {ratio:.2}, not {target}"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The difference between two runs under callgrind leaves out the start-up.
+    fn instructions(&mut self, workload: &Workload) -> Result<()> {
+        const REPEATS: usize = 20;
+        println!("\nMillions of instructions an exchange, under callgrind");
+        for (index, program) in self.programs.iter().enumerate() {
+            let count = |repeats| {
+                program.count_instructions(self.state, |server| workload.replay(server, repeats))
+            };
+            let instructions = (count(1 + REPEATS)? - count(1)?) / REPEATS as f64;
+            println!("{:8.1}  {program}", instructions / 1e6);
+            if index == 0 && instructions > MAX_INSTRUCTIONS {
+                self.missed.push(format!("{instructions:.0} instructions an exchange"));
+            }
+        }
+        Ok(())
+    }
+
+    /// A stranger can repeat any valid query, and a valid one costs the most.
+    fn cycles_per_byte(&self, clients: &[workload::Recording]) -> Result<()> {
+        println!("\nCycles for each received byte, user and system, under a flood of one phase");
+        println!("{:>8} {:>8} {:>8} {:>8}", "query 0", "query 1", "query 2", "query 3");
+        let rate = cycles::per_second();
+        let mut rows = vec![String::new(); self.programs.len()];
+        for phase in Phase::ALL {
+            let flood = Workload::flood(clients, phase);
+            let repeats =
+                if phase == Phase::Open { self.exchanges / 4 } else { self.exchanges * 2 };
+            let costs = self.measure(&flood, Placement::OneCore, repeats.max(1))?;
+            for (row, cost) in rows.iter_mut().zip(costs) {
+                let bytes = clients.len() * DEFAULT.query_bytes(phase);
+                *row += &format!("{:8.0} ", cost.total() * rate / bytes as f64);
+            }
+        }
+        for (row, program) in rows.iter().zip(&self.programs) {
+            println!("{row} {program}");
+        }
+        Ok(())
+    }
+}

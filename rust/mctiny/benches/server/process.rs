@@ -1,0 +1,172 @@
+//! Starting a server, placing it on a core, and reading what it has spent.
+
+use anyhow::{Context, Result, bail, ensure};
+use rustix::process::{Pid, Signal, kill_process};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+use std::{fmt, fs, io, thread};
+
+/// Where the sender runs. The server always has one core.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Placement {
+    /// On the server's core. Neither interrupts the other, so each burst arrives whole.
+    OneCore,
+    /// On another core, if there is one. The server wakes while a burst is still arriving.
+    TwoCores,
+}
+
+/// Seconds of CPU time.
+#[derive(Clone, Copy)]
+pub struct Cpu {
+    pub user: f64,
+    pub system: f64,
+}
+
+impl Cpu {
+    pub fn total(self) -> f64 {
+        self.user + self.system
+    }
+
+    pub fn since(self, before: Cpu) -> Cpu {
+        Cpu { user: self.user - before.user, system: self.system - before.system }
+    }
+
+    pub fn per(self, count: usize) -> Cpu {
+        Cpu { user: self.user / count as f64, system: self.system / count as f64 }
+    }
+}
+
+/// A command that starts a server when given STATE HOST PORT.
+pub struct Program {
+    name: String,
+    words: Vec<String>,
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl Program {
+    pub fn ours() -> Program {
+        let words = [env!("CARGO_BIN_EXE_mctiny"), "server"].map(String::from).to_vec();
+        Program { name: "ours".into(), words }
+    }
+
+    pub fn parse(command: &str) -> Result<Program> {
+        let words: Vec<_> = command.split_whitespace().map(String::from).collect();
+        ensure!(!words.is_empty(), "a server's command is empty");
+        Ok(Program { name: format!("{command:?}"), words })
+    }
+
+    pub fn start(&self, state: &Path, placement: Placement) -> Result<Running> {
+        self.start_under(&[], state, placement)
+    }
+
+    /// The instructions that the server executes, from its start until `work` is done.
+    pub fn count_instructions(
+        &self,
+        state: &Path,
+        work: impl FnOnce(&Running) -> Result<()>,
+    ) -> Result<f64> {
+        let output = tempfile::NamedTempFile::new()?;
+        let flag = format!("--callgrind-out-file={}", output.path().display());
+        let wrapper = ["valgrind", "--tool=callgrind", "--trace-children=yes", &flag];
+        let mut server = self.start_under(&wrapper, state, Placement::OneCore)?;
+        work(&server)?;
+        kill_process(Pid::from_child(&server.child), Signal::TERM)?;
+        server.child.wait()?;
+        let profile = fs::read_to_string(output.path())?;
+        let total = profile.lines().find_map(|line| line.strip_prefix("summary: "));
+        Ok(total.with_context(|| format!("callgrind wrote no total for {self}"))?.trim().parse()?)
+    }
+
+    fn start_under(&self, wrapper: &[&str], state: &Path, placement: Placement) -> Result<Running> {
+        let address = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
+        let words: Vec<_> =
+            wrapper.iter().copied().chain(self.words.iter().map(String::as_str)).collect();
+        let [server_core, other_core] = cores()?;
+        // The child inherits this process's core and scheduling policy.
+        place_self(server_core)?;
+        let child = Command::new(words[0])
+            .args(&words[1..])
+            .arg(state)
+            .args([address.ip().to_string(), address.port().to_string()])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .with_context(|| format!("cannot run {:?}", words[0]))?;
+        let mut server = Running { name: self.name.clone(), child, address };
+        if placement == Placement::TwoCores {
+            place_self(other_core)?;
+        }
+        server.wait_until_bound()?;
+        Ok(server)
+    }
+}
+
+/// The last and the first core that this process was allowed at its start.
+fn cores() -> Result<[usize; 2]> {
+    static ALLOWED: OnceLock<rustix::io::Result<CpuSet>> = OnceLock::new();
+    let allowed = (*ALLOWED.get_or_init(|| sched_getaffinity(None)))?;
+    let cores: Vec<_> = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
+    Ok([*cores.last().context("no core to run on")?, cores[0]])
+}
+
+/// Keeps this process on `core`, under the policy by which waking up interrupts nobody.
+#[allow(unsafe_code)]
+fn place_self(core: usize) -> Result<()> {
+    let mut set = CpuSet::new();
+    set.set(core);
+    sched_setaffinity(None, &set)?;
+    // SAFETY: the parameters are plain integers, for which zero is valid, and are only read.
+    let status = unsafe { libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed()) };
+    ensure!(status == 0, "cannot set the scheduling policy: {}", io::Error::last_os_error());
+    Ok(())
+}
+
+/// A server process, which is killed when this is dropped.
+pub struct Running {
+    pub name: String,
+    pub address: SocketAddr,
+    child: Child,
+}
+
+impl Running {
+    pub fn cpu(&self) -> Result<Cpu> {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.child.id()))?;
+        // The fields after the program's name start with number 3; utime and stime are 14 and 15.
+        let fields: Vec<_> =
+            stat.rsplit(')').next().unwrap_or_default().split_whitespace().collect();
+        let seconds = |number: usize| -> Result<f64> {
+            let ticks: f64 = fields.get(number - 3).context("short stat file")?.parse()?;
+            Ok(ticks / rustix::param::clock_ticks_per_second() as f64)
+        };
+        Ok(Cpu { user: seconds(14)?, system: seconds(15)? })
+    }
+
+    fn wait_until_bound(&mut self) -> Result<()> {
+        let entry = format!(": 0100007F:{:04X} ", self.address.port());
+        let deadline = Instant::now() + Duration::from_secs(120);
+        while !fs::read_to_string("/proc/net/udp")?.contains(&entry) {
+            if let Some(status) = self.child.try_wait()? {
+                bail!("{} ended at once, with {status}", self.name);
+            }
+            ensure!(Instant::now() < deadline, "{} did not bind {}", self.name, self.address);
+            thread::sleep(Duration::from_millis(20));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

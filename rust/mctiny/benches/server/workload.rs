@@ -1,0 +1,97 @@
+//! Recording queries, and sending them again.
+
+use crate::process::Running;
+use anyhow::{Context, Result, anyhow, ensure};
+use mctiny::Phase;
+use mctiny::client::{self, Options};
+use mctiny::kem::PublicKey;
+use mctiny::params::DEFAULT;
+use mctiny_core::nonce::Position;
+use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
+use std::time::Duration;
+
+/// Queries that are sent before any reply is read.
+pub const BURST: usize = 32;
+/// Long enough for a burst under valgrind.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// The queries of one exchange, in order.
+pub type Recording = Vec<(Phase, Vec<u8>)>;
+
+fn connect(server: SocketAddr) -> Result<UdpSocket> {
+    let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
+    socket.connect(server)?;
+    socket.set_read_timeout(Some(PATIENCE))?;
+    Ok(socket)
+}
+
+/// Runs one exchange. Its queries suit any server on the same state directory.
+pub fn record(server_key: &PublicKey, server: SocketAddr) -> Result<Recording> {
+    let mut exchange = client::prepare(server_key, &Options::new(DEFAULT))?;
+    let (rows, columns) = (DEFAULT.block_rows() as u8, DEFAULT.block_columns() as u8);
+    let blocks =
+        (0..rows).flat_map(|row| (0..columns).map(move |column| Position::Block { row, column }));
+    let pieces = (0..DEFAULT.pieces() as u8).map(Position::Piece);
+    let (socket, mut reply) = (connect(server)?, vec![0; DEFAULT.max_query_bytes()]);
+    let mut recording = Recording::new();
+    for phase in [vec![Position::Open], blocks.collect(), pieces.collect(), vec![Position::Finish]]
+    {
+        for burst in phase.chunks(BURST) {
+            for &position in burst {
+                let query = exchange.query(position).context("a query is not ready")?;
+                socket.send(&query)?;
+                recording.push((position.phase(), query));
+            }
+            for _ in burst {
+                let len = socket.recv(&mut reply)?;
+                exchange
+                    .accept(&reply[..len])
+                    .map_err(|refusal| anyhow!("bad reply: {refusal:?}"))?;
+            }
+        }
+    }
+    Ok(recording)
+}
+
+/// Queries in the order of sending, each with the client that sends it from a port of its own.
+pub struct Workload<'a>(Vec<(usize, &'a (Phase, Vec<u8>))>);
+
+impl<'a> Workload<'a> {
+    /// Every client's first query, then every client's second, and so on.
+    pub fn interleaved(clients: &'a [Recording]) -> Self {
+        let step = |step: usize| clients.iter().map(move |queries| &queries[step]).enumerate();
+        Workload((0..DEFAULT.total_packets()).flat_map(step).collect())
+    }
+
+    /// One query of `phase` from each client.
+    pub fn flood(clients: &'a [Recording], phase: Phase) -> Self {
+        let first = |queries: &'a Recording| queries.iter().find(|query| query.0 == phase);
+        Workload(clients.iter().filter_map(first).enumerate().collect())
+    }
+
+    pub fn clients(&self) -> usize {
+        self.0.iter().map(|(client, _)| client + 1).max().unwrap_or(0)
+    }
+
+    /// Fails unless every query gets a reply, and the replies' lengths add up.
+    pub fn replay(&self, server: &Running, repeats: usize) -> Result<()> {
+        let sockets = (0..self.clients()).map(|_| connect(server.address));
+        let sockets = sockets.collect::<Result<Vec<_>>>()?;
+        let mut reply = vec![0; DEFAULT.max_query_bytes()];
+        for burst in (0..repeats).flat_map(|_| self.0.chunks(BURST)) {
+            let (mut expected, mut received) = (0, 0);
+            for (client, (phase, query)) in burst {
+                sockets[*client].send(query)?;
+                expected += DEFAULT.reply_bytes(*phase);
+            }
+            // The last first: this process then sleeps through the burst, and not once a reply.
+            for (client, _) in burst.iter().rev() {
+                let len = sockets[*client].recv(&mut reply);
+                received +=
+                    len.with_context(|| format!("{} left a query unanswered", server.name))?;
+            }
+            ensure!(received == expected, "{} sent replies of the wrong length", server.name);
+        }
+        Ok(())
+    }
+}
