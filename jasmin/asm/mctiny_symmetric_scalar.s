@@ -337,37 +337,23 @@ Lmctiny_symmetric_scalar__tags_equal$1:
 	.type	mctiny_symmetric_scalar__xsalsa20_xor, %function
 mctiny_symmetric_scalar__xsalsa20_xor:
 	movq	%rsp, %rax
-	leaq	-184(%rsp), %rsp
+	leaq	-216(%rsp), %rsp
 	andq	$-8, %rsp
-	movq	%r15, 128(%rsp)
-	movq	%r14, 136(%rsp)
-	movq	%r13, 144(%rsp)
-	movq	%r12, 152(%rsp)
-	movq	%rbp, 160(%rsp)
-	movq	%rbx, 168(%rsp)
-	movq	%rax, 176(%rsp)
+	movq	%r15, 160(%rsp)
+	movq	%r14, 168(%rsp)
+	movq	%r13, 176(%rsp)
+	movq	%r12, 184(%rsp)
+	movq	%rbp, 192(%rsp)
+	movq	%rbx, 200(%rsp)
+	movq	%rax, 208(%rsp)
+	movq	%rdi, %r10
+	movq	%rsi, %r11
 	lfence
 	movq	$0, %rax
 	cmpq	$160, %r8
 	jbe 	Lmctiny_symmetric_scalar__xsalsa20_xor$6
 	movq	$160, %r8
 Lmctiny_symmetric_scalar__xsalsa20_xor$6:
-	movl	$0, 64(%rsp)
-	movl	$0, (%rsp)
-	movl	$0, 68(%rsp)
-	movl	$0, 4(%rsp)
-	movl	$0, 72(%rsp)
-	movl	$0, 8(%rsp)
-	movl	$0, 76(%rsp)
-	movl	$0, 12(%rsp)
-	movl	$0, 80(%rsp)
-	movl	$0, 16(%rsp)
-	movl	$0, 84(%rsp)
-	movl	$0, 20(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 24(%rsp)
-	movl	$0, 92(%rsp)
-	movl	$0, 28(%rsp)
 	movl	$0, 96(%rsp)
 	movl	$0, 32(%rsp)
 	movl	$0, 100(%rsp)
@@ -384,98 +370,124 @@ Lmctiny_symmetric_scalar__xsalsa20_xor$6:
 	movl	$0, 56(%rsp)
 	movl	$0, 124(%rsp)
 	movl	$0, 60(%rsp)
+	movl	$0, 128(%rsp)
+	movl	$0, 64(%rsp)
+	movl	$0, 132(%rsp)
+	movl	$0, 68(%rsp)
+	movl	$0, 136(%rsp)
+	movl	$0, 72(%rsp)
+	movl	$0, 140(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 144(%rsp)
+	movl	$0, 80(%rsp)
+	movl	$0, 148(%rsp)
+	movl	$0, 84(%rsp)
+	movl	$0, 152(%rsp)
+	movl	$0, 88(%rsp)
+	movl	$0, 156(%rsp)
+	movl	$0, 92(%rsp)
 	movl	glob_data + 192(%rip), %eax
-	movl	%eax, 64(%rsp)
+	movl	%eax, 96(%rsp)
 	movl	glob_data + 196(%rip), %eax
-	movl	%eax, 84(%rsp)
+	movl	%eax, 116(%rsp)
 	movl	glob_data + 200(%rip), %eax
-	movl	%eax, 104(%rsp)
+	movl	%eax, 136(%rsp)
 	movl	glob_data + 204(%rip), %eax
-	movl	%eax, 124(%rsp)
+	movl	%eax, 156(%rsp)
 	movq	$0, %rax
-	movq	$0, %r10
-	movq	$0, %r11
+	movq	$0, %rsi
+	movq	$0, %rdi
+	movq	%r10, (%rsp)
+	movq	%r11, 8(%rsp)
+	movq	%r8, 16(%rsp)
+	movq	%r9, 24(%rsp)
 	jmp 	Lmctiny_symmetric_scalar__xsalsa20_xor$1
 Lmctiny_symmetric_scalar__xsalsa20_xor$2:
-	cmpq	$0, %r10
+	cmpq	$0, %rsi
 	jne 	Lmctiny_symmetric_scalar__xsalsa20_xor$4
-	movq	%rax, %rbx
-	andq	$7, %rbx
-	imulq	$8, %rbx, %rbx
-	movl	(%rdx,%rbx,4), %ebp
-	movl	%ebp, 68(%rsp)
-	movl	4(%rdx,%rbx,4), %ebp
-	movl	%ebp, 72(%rsp)
-	movl	8(%rdx,%rbx,4), %ebp
-	movl	%ebp, 76(%rsp)
-	movl	12(%rdx,%rbx,4), %ebp
-	movl	%ebp, 80(%rsp)
-	movl	16(%rdx,%rbx,4), %ebp
-	movl	%ebp, 108(%rsp)
-	movl	20(%rdx,%rbx,4), %ebp
-	movl	%ebp, 112(%rsp)
-	movl	24(%rdx,%rbx,4), %ebp
-	movl	%ebp, 116(%rsp)
-	movl	28(%rdx,%rbx,4), %ebp
-	movl	%ebp, 120(%rsp)
-	movl	(%rcx,%rbx,4), %ebp
-	movl	%ebp, 88(%rsp)
-	movl	4(%rcx,%rbx,4), %ebp
-	movl	%ebp, 92(%rsp)
-	movl	8(%rcx,%rbx,4), %ebp
-	movl	%ebp, 96(%rsp)
-	movl	12(%rcx,%rbx,4), %ebp
-	movl	%ebp, 100(%rsp)
-	leaq	64(%rsp), %rbp
+	movq	%rax, %r8
+	andq	$7, %r8
+	imulq	$8, %r8, %r8
+	movl	(%rdx,%r8,4), %r9d
+	movl	%r9d, 100(%rsp)
+	movl	4(%rdx,%r8,4), %r9d
+	movl	%r9d, 104(%rsp)
+	movl	8(%rdx,%r8,4), %r9d
+	movl	%r9d, 108(%rsp)
+	movl	12(%rdx,%r8,4), %r9d
+	movl	%r9d, 112(%rsp)
+	movl	16(%rdx,%r8,4), %r9d
+	movl	%r9d, 140(%rsp)
+	movl	20(%rdx,%r8,4), %r9d
+	movl	%r9d, 144(%rsp)
+	movl	24(%rdx,%r8,4), %r9d
+	movl	%r9d, 148(%rsp)
+	movl	28(%rdx,%r8,4), %r9d
+	movl	%r9d, 152(%rsp)
+	movl	(%rcx,%r8,4), %r9d
+	movl	%r9d, 120(%rsp)
+	movl	4(%rcx,%r8,4), %r9d
+	movl	%r9d, 124(%rsp)
+	movl	8(%rcx,%r8,4), %r9d
+	movl	%r9d, 128(%rsp)
+	movl	12(%rcx,%r8,4), %r9d
+	movl	%r9d, 132(%rsp)
+	leaq	96(%rsp), %r9
 	leaq	-64(%rsp), %rsp
 	call	Lmctiny_symmetric_scalar__hsalsa20$1
 Lmctiny_symmetric_scalar__xsalsa20_xor$5:
 	leaq	64(%rsp), %rsp
-	movl	16(%rcx,%rbx,4), %ebp
-	movl	%ebp, 88(%rsp)
-	movl	20(%rcx,%rbx,4), %ebp
-	movl	%ebp, 92(%rsp)
+	movl	16(%rcx,%r8,4), %r9d
+	movl	%r9d, 120(%rsp)
+	movl	20(%rcx,%r8,4), %r9d
+	movl	%r9d, 124(%rsp)
 Lmctiny_symmetric_scalar__xsalsa20_xor$4:
-	movq	%r10, 96(%rsp)
-	movq	%rsp, %r12
-	leaq	64(%rsp), %rbp
+	movq	%rsi, 128(%rsp)
+	leaq	32(%rsp), %r10
+	leaq	96(%rsp), %r9
 	call	Lmctiny_symmetric_scalar__salsa20_block$1
 Lmctiny_symmetric_scalar__xsalsa20_xor$3:
-	imulq	$64, %r11, %rbx
-	movq	(%rsp), %rbp
-	xorq	(%rsi,%rbx), %rbp
-	movq	%rbp, (%rdi,%rbx)
-	movq	8(%rsp), %rbp
-	xorq	8(%rsi,%rbx), %rbp
-	movq	%rbp, 8(%rdi,%rbx)
-	movq	16(%rsp), %rbp
-	xorq	16(%rsi,%rbx), %rbp
-	movq	%rbp, 16(%rdi,%rbx)
-	movq	24(%rsp), %rbp
-	xorq	24(%rsi,%rbx), %rbp
-	movq	%rbp, 24(%rdi,%rbx)
-	movq	32(%rsp), %rbp
-	xorq	32(%rsi,%rbx), %rbp
-	movq	%rbp, 32(%rdi,%rbx)
-	movq	40(%rsp), %rbp
-	xorq	40(%rsi,%rbx), %rbp
-	movq	%rbp, 40(%rdi,%rbx)
-	movq	48(%rsp), %rbp
-	xorq	48(%rsi,%rbx), %rbp
-	movq	%rbp, 48(%rdi,%rbx)
-	movq	56(%rsp), %rbp
-	xorq	56(%rsi,%rbx), %rbp
-	movq	%rbp, 56(%rdi,%rbx)
+	movq	(%rsp), %r10
+	movq	8(%rsp), %r11
+	movq	16(%rsp), %r8
+	movq	24(%rsp), %r9
+	lfence
 	movq	$0, %rbx
-	leaq	1(%rax), %rbp
-	incq	%r10
-	cmpq	%r9, %r10
-	cmove	%rbp, %rax
-	cmpq	%r9, %r10
-	cmove	%rbx, %r10
-	incq	%r11
+	imulq	$64, %rdi, %rbx
+	movq	32(%rsp), %rbp
+	xorq	(%r11,%rbx), %rbp
+	movq	%rbp, (%r10,%rbx)
+	movq	40(%rsp), %rbp
+	xorq	8(%r11,%rbx), %rbp
+	movq	%rbp, 8(%r10,%rbx)
+	movq	48(%rsp), %rbp
+	xorq	16(%r11,%rbx), %rbp
+	movq	%rbp, 16(%r10,%rbx)
+	movq	56(%rsp), %rbp
+	xorq	24(%r11,%rbx), %rbp
+	movq	%rbp, 24(%r10,%rbx)
+	movq	64(%rsp), %rbp
+	xorq	32(%r11,%rbx), %rbp
+	movq	%rbp, 32(%r10,%rbx)
+	movq	72(%rsp), %rbp
+	xorq	40(%r11,%rbx), %rbp
+	movq	%rbp, 40(%r10,%rbx)
+	movq	80(%rsp), %rbp
+	xorq	48(%r11,%rbx), %rbp
+	movq	%rbp, 48(%r10,%rbx)
+	movq	88(%rsp), %rbp
+	xorq	56(%r11,%rbx), %rbp
+	movq	%rbp, 56(%r10,%rbx)
+	movq	$0, %r10
+	leaq	1(%rax), %r11
+	incq	%rsi
+	cmpq	%r9, %rsi
+	cmove	%r11, %rax
+	cmpq	%r9, %rsi
+	cmove	%r10, %rsi
+	incq	%rdi
 Lmctiny_symmetric_scalar__xsalsa20_xor$1:
-	cmpq	%r8, %r11
+	cmpq	%r8, %rdi
 	jb  	Lmctiny_symmetric_scalar__xsalsa20_xor$2
 	xorl	%eax, %eax
 	xorl	%ecx, %ecx
@@ -506,17 +518,17 @@ Lmctiny_symmetric_scalar__xsalsa20_xor$1:
 	orq 	%r13, %rax
 	orq 	%r14, %rax
 	orq 	%r15, %rax
-	movq	128(%rsp), %r15
-	movq	136(%rsp), %r14
-	movq	144(%rsp), %r13
-	movq	152(%rsp), %r12
-	movq	160(%rsp), %rbp
-	movq	168(%rsp), %rbx
-	movq	176(%rsp), %rsp
+	movq	160(%rsp), %r15
+	movq	168(%rsp), %r14
+	movq	176(%rsp), %r13
+	movq	184(%rsp), %r12
+	movq	192(%rsp), %rbp
+	movq	200(%rsp), %rbx
+	movq	208(%rsp), %rsp
 	movq	%rsp, %rsi
 	andq	$-8, %rsp
-	subq	$264, %rsp
-	movq	$264, %rdi
+	subq	$296, %rsp
+	movq	$296, %rdi
 Lmctiny_symmetric_scalar__xsalsa20_xor$7:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
@@ -736,11 +748,11 @@ Lmctiny_symmetric_scalar__two_keccak_rounds$1:
 	andq	%r13, %r14
 	xorq	%rbp, %r14
 	movq	%r14, 216(%rcx)
-	movq	%r13, %rbp
-	notq	%rbp
-	andq	%r11, %rbp
-	xorq	%r12, %rbp
-	movq	%rbp, 224(%rcx)
+	movq	%r13, %r14
+	notq	%r14
+	andq	%r11, %r14
+	xorq	%r12, %r14
+	movq	%r14, 224(%rcx)
 	notq	%r11
 	andq	%rbx, %r11
 	xorq	%r13, %r11
@@ -775,11 +787,11 @@ Lmctiny_symmetric_scalar__two_keccak_rounds$1:
 	andq	%r13, %r14
 	xorq	%rbp, %r14
 	movq	%r14, 256(%rcx)
-	movq	%r13, %rbp
-	notq	%rbp
-	andq	%r11, %rbp
-	xorq	%r12, %rbp
-	movq	%rbp, 264(%rcx)
+	movq	%r13, %r14
+	notq	%r14
+	andq	%r11, %r14
+	xorq	%r12, %r14
+	movq	%r14, 264(%rcx)
 	notq	%r11
 	andq	%rbx, %r11
 	xorq	%r13, %r11
@@ -814,11 +826,11 @@ Lmctiny_symmetric_scalar__two_keccak_rounds$1:
 	andq	%r13, %r14
 	xorq	%rbp, %r14
 	movq	%r14, 296(%rcx)
-	movq	%r13, %rbp
-	notq	%rbp
-	andq	%r11, %rbp
-	xorq	%r12, %rbp
-	movq	%rbp, 304(%rcx)
+	movq	%r13, %r14
+	notq	%r14
+	andq	%r11, %r14
+	xorq	%r12, %r14
+	movq	%r14, 304(%rcx)
 	notq	%r11
 	andq	%rbx, %r11
 	xorq	%r13, %r11
@@ -853,11 +865,11 @@ Lmctiny_symmetric_scalar__two_keccak_rounds$1:
 	andq	%r13, %r14
 	xorq	%rbp, %r14
 	movq	%r14, 336(%rcx)
-	movq	%r13, %rbp
-	notq	%rbp
-	andq	%r11, %rbp
-	xorq	%r12, %rbp
-	movq	%rbp, 344(%rcx)
+	movq	%r13, %r14
+	notq	%r14
+	andq	%r11, %r14
+	xorq	%r12, %r14
+	movq	%r14, 344(%rcx)
 	notq	%r11
 	andq	%rbx, %r11
 	xorq	%r13, %r11
@@ -892,11 +904,11 @@ Lmctiny_symmetric_scalar__two_keccak_rounds$1:
 	andq	%r13, %r14
 	xorq	%rbp, %r14
 	movq	%r14, 376(%rcx)
-	movq	%r13, %rbp
-	notq	%rbp
-	andq	%r11, %rbp
-	xorq	%r12, %rbp
-	movq	%rbp, 384(%rcx)
+	movq	%r13, %r14
+	notq	%r14
+	andq	%r11, %r14
+	xorq	%r12, %r14
+	movq	%r14, 384(%rcx)
 	notq	%r11
 	andq	%rbx, %r11
 	xorq	%r13, %r11
@@ -982,11 +994,11 @@ Lmctiny_symmetric_scalar__two_keccak_rounds$1:
 	andq	%r13, %r14
 	xorq	%rbp, %r14
 	movq	%r14, 16(%rcx)
-	movq	%r13, %rbp
-	notq	%rbp
-	andq	%r11, %rbp
-	xorq	%r12, %rbp
-	movq	%rbp, 24(%rcx)
+	movq	%r13, %r14
+	notq	%r14
+	andq	%r11, %r14
+	xorq	%r12, %r14
+	movq	%r14, 24(%rcx)
 	notq	%r11
 	andq	%rbx, %r11
 	xorq	%r13, %r11
@@ -1021,11 +1033,11 @@ Lmctiny_symmetric_scalar__two_keccak_rounds$1:
 	andq	%r13, %r14
 	xorq	%rbp, %r14
 	movq	%r14, 56(%rcx)
-	movq	%r13, %rbp
-	notq	%rbp
-	andq	%r11, %rbp
-	xorq	%r12, %rbp
-	movq	%rbp, 64(%rcx)
+	movq	%r13, %r14
+	notq	%r14
+	andq	%r11, %r14
+	xorq	%r12, %r14
+	movq	%r14, 64(%rcx)
 	notq	%r11
 	andq	%rbx, %r11
 	xorq	%r13, %r11
@@ -1060,11 +1072,11 @@ Lmctiny_symmetric_scalar__two_keccak_rounds$1:
 	andq	%r13, %r14
 	xorq	%rbp, %r14
 	movq	%r14, 96(%rcx)
-	movq	%r13, %rbp
-	notq	%rbp
-	andq	%r11, %rbp
-	xorq	%r12, %rbp
-	movq	%rbp, 104(%rcx)
+	movq	%r13, %r14
+	notq	%r14
+	andq	%r11, %r14
+	xorq	%r12, %r14
+	movq	%r14, 104(%rcx)
 	notq	%r11
 	andq	%rbx, %r11
 	xorq	%r13, %r11
@@ -1099,11 +1111,11 @@ Lmctiny_symmetric_scalar__two_keccak_rounds$1:
 	andq	%r13, %r14
 	xorq	%rbp, %r14
 	movq	%r14, 136(%rcx)
-	movq	%r13, %rbp
-	notq	%rbp
-	andq	%r11, %rbp
-	xorq	%r12, %rbp
-	movq	%rbp, 144(%rcx)
+	movq	%r13, %r14
+	notq	%r14
+	andq	%r11, %r14
+	xorq	%r12, %r14
+	movq	%r14, 144(%rcx)
 	notq	%r11
 	andq	%rbx, %r11
 	xorq	%r13, %r11
@@ -1138,11 +1150,11 @@ Lmctiny_symmetric_scalar__two_keccak_rounds$1:
 	andq	%r13, %r14
 	xorq	%rbp, %r14
 	movq	%r14, 176(%rcx)
-	movq	%r13, %rbp
-	notq	%rbp
-	andq	%r11, %rbp
-	xorq	%r12, %rbp
-	movq	%rbp, 184(%rcx)
+	movq	%r13, %r14
+	notq	%r14
+	andq	%r11, %r14
+	xorq	%r12, %r14
+	movq	%r14, 184(%rcx)
 	notq	%r11
 	andq	%rbx, %r11
 	xorq	%r13, %r11
@@ -1151,261 +1163,293 @@ Lmctiny_symmetric_scalar__two_keccak_rounds$1:
 	xorq	%r11, (%rcx)
 	ret
 Lmctiny_symmetric_scalar__salsa20_block$1:
-	movl	(%rbp), %r14d
-	movl	%r14d, (%r12)
-	movl	4(%rbp), %r14d
-	movl	%r14d, 4(%r12)
-	movl	8(%rbp), %r14d
-	movl	%r14d, 8(%r12)
-	movl	12(%rbp), %r14d
-	movl	%r14d, 12(%r12)
-	movl	16(%rbp), %r14d
-	movl	%r14d, 16(%r12)
-	movl	20(%rbp), %r14d
-	movl	%r14d, 20(%r12)
-	movl	24(%rbp), %r14d
-	movl	%r14d, 24(%r12)
-	movl	28(%rbp), %r14d
-	movl	%r14d, 28(%r12)
-	movl	32(%rbp), %r14d
-	movl	%r14d, 32(%r12)
-	movl	36(%rbp), %r14d
-	movl	%r14d, 36(%r12)
-	movl	40(%rbp), %r14d
-	movl	%r14d, 40(%r12)
-	movl	44(%rbp), %r14d
-	movl	%r14d, 44(%r12)
-	movl	48(%rbp), %r14d
-	movl	%r14d, 48(%r12)
-	movl	52(%rbp), %r14d
-	movl	%r14d, 52(%r12)
-	movl	56(%rbp), %r14d
-	movl	%r14d, 56(%r12)
-	movl	60(%rbp), %r14d
-	movl	%r14d, 60(%r12)
+	movl	(%r9), %r11d
+	movl	%r11d, (%r10)
+	movl	4(%r9), %r11d
+	movl	%r11d, 4(%r10)
+	movl	8(%r9), %r11d
+	movl	%r11d, 8(%r10)
+	movl	12(%r9), %r11d
+	movl	%r11d, 12(%r10)
+	movl	16(%r9), %r11d
+	movl	%r11d, 16(%r10)
+	movl	20(%r9), %r11d
+	movl	%r11d, 20(%r10)
+	movl	24(%r9), %r11d
+	movl	%r11d, 24(%r10)
+	movl	28(%r9), %r11d
+	movl	%r11d, 28(%r10)
+	movl	32(%r9), %r11d
+	movl	%r11d, 32(%r10)
+	movl	36(%r9), %r11d
+	movl	%r11d, 36(%r10)
+	movl	40(%r9), %r11d
+	movl	%r11d, 40(%r10)
+	movl	44(%r9), %r11d
+	movl	%r11d, 44(%r10)
+	movl	48(%r9), %r11d
+	movl	%r11d, 48(%r10)
+	movl	52(%r9), %r11d
+	movl	%r11d, 52(%r10)
+	movl	56(%r9), %r11d
+	movl	%r11d, 56(%r10)
+	movl	60(%r9), %r11d
+	movl	%r11d, 60(%r10)
 	call	Lmctiny_symmetric_scalar__salsa20_rounds$1
 Lmctiny_symmetric_scalar__salsa20_block$2:
-	movl	(%rbp), %r14d
-	addl	%r14d, (%r12)
-	movl	4(%rbp), %r14d
-	addl	%r14d, 4(%r12)
-	movl	8(%rbp), %r14d
-	addl	%r14d, 8(%r12)
-	movl	12(%rbp), %r14d
-	addl	%r14d, 12(%r12)
-	movl	16(%rbp), %r14d
-	addl	%r14d, 16(%r12)
-	movl	20(%rbp), %r14d
-	addl	%r14d, 20(%r12)
-	movl	24(%rbp), %r14d
-	addl	%r14d, 24(%r12)
-	movl	28(%rbp), %r14d
-	addl	%r14d, 28(%r12)
-	movl	32(%rbp), %r14d
-	addl	%r14d, 32(%r12)
-	movl	36(%rbp), %r14d
-	addl	%r14d, 36(%r12)
-	movl	40(%rbp), %r14d
-	addl	%r14d, 40(%r12)
-	movl	44(%rbp), %r14d
-	addl	%r14d, 44(%r12)
-	movl	48(%rbp), %r14d
-	addl	%r14d, 48(%r12)
-	movl	52(%rbp), %r14d
-	addl	%r14d, 52(%r12)
-	movl	56(%rbp), %r14d
-	addl	%r14d, 56(%r12)
-	movl	60(%rbp), %ebp
-	addl	%ebp, 60(%r12)
+	movl	(%r9), %r11d
+	addl	%r11d, (%r10)
+	movl	4(%r9), %r11d
+	addl	%r11d, 4(%r10)
+	movl	8(%r9), %r11d
+	addl	%r11d, 8(%r10)
+	movl	12(%r9), %r11d
+	addl	%r11d, 12(%r10)
+	movl	16(%r9), %r11d
+	addl	%r11d, 16(%r10)
+	movl	20(%r9), %r11d
+	addl	%r11d, 20(%r10)
+	movl	24(%r9), %r11d
+	addl	%r11d, 24(%r10)
+	movl	28(%r9), %r11d
+	addl	%r11d, 28(%r10)
+	movl	32(%r9), %r11d
+	addl	%r11d, 32(%r10)
+	movl	36(%r9), %r11d
+	addl	%r11d, 36(%r10)
+	movl	40(%r9), %r11d
+	addl	%r11d, 40(%r10)
+	movl	44(%r9), %r11d
+	addl	%r11d, 44(%r10)
+	movl	48(%r9), %r11d
+	addl	%r11d, 48(%r10)
+	movl	52(%r9), %r11d
+	addl	%r11d, 52(%r10)
+	movl	56(%r9), %r11d
+	addl	%r11d, 56(%r10)
+	movl	60(%r9), %r9d
+	addl	%r9d, 60(%r10)
 	ret
 Lmctiny_symmetric_scalar__hsalsa20$1:
-	movl	(%rbp), %r14d
-	movl	%r14d, 8(%rsp)
-	movl	4(%rbp), %r14d
-	movl	%r14d, 12(%rsp)
-	movl	8(%rbp), %r14d
-	movl	%r14d, 16(%rsp)
-	movl	12(%rbp), %r14d
-	movl	%r14d, 20(%rsp)
-	movl	16(%rbp), %r14d
-	movl	%r14d, 24(%rsp)
-	movl	20(%rbp), %r14d
-	movl	%r14d, 28(%rsp)
-	movl	24(%rbp), %r14d
-	movl	%r14d, 32(%rsp)
-	movl	28(%rbp), %r14d
-	movl	%r14d, 36(%rsp)
-	movl	32(%rbp), %r14d
-	movl	%r14d, 40(%rsp)
-	movl	36(%rbp), %r14d
-	movl	%r14d, 44(%rsp)
-	movl	40(%rbp), %r14d
-	movl	%r14d, 48(%rsp)
-	movl	44(%rbp), %r14d
-	movl	%r14d, 52(%rsp)
-	movl	48(%rbp), %r14d
-	movl	%r14d, 56(%rsp)
-	movl	52(%rbp), %r14d
-	movl	%r14d, 60(%rsp)
-	movl	56(%rbp), %r14d
-	movl	%r14d, 64(%rsp)
-	movl	60(%rbp), %r14d
-	movl	%r14d, 68(%rsp)
-	leaq	8(%rsp), %r12
+	movl	(%r9), %r11d
+	movl	%r11d, 8(%rsp)
+	movl	4(%r9), %r11d
+	movl	%r11d, 12(%rsp)
+	movl	8(%r9), %r11d
+	movl	%r11d, 16(%rsp)
+	movl	12(%r9), %r11d
+	movl	%r11d, 20(%rsp)
+	movl	16(%r9), %r11d
+	movl	%r11d, 24(%rsp)
+	movl	20(%r9), %r11d
+	movl	%r11d, 28(%rsp)
+	movl	24(%r9), %r11d
+	movl	%r11d, 32(%rsp)
+	movl	28(%r9), %r11d
+	movl	%r11d, 36(%rsp)
+	movl	32(%r9), %r11d
+	movl	%r11d, 40(%rsp)
+	movl	36(%r9), %r11d
+	movl	%r11d, 44(%rsp)
+	movl	40(%r9), %r11d
+	movl	%r11d, 48(%rsp)
+	movl	44(%r9), %r11d
+	movl	%r11d, 52(%rsp)
+	movl	48(%r9), %r11d
+	movl	%r11d, 56(%rsp)
+	movl	52(%r9), %r11d
+	movl	%r11d, 60(%rsp)
+	movl	56(%r9), %r11d
+	movl	%r11d, 64(%rsp)
+	movl	60(%r9), %r11d
+	movl	%r11d, 68(%rsp)
+	leaq	8(%rsp), %r10
 	call	Lmctiny_symmetric_scalar__salsa20_rounds$1
 Lmctiny_symmetric_scalar__hsalsa20$2:
-	movl	8(%rsp), %r14d
-	movl	%r14d, 4(%rbp)
-	movl	28(%rsp), %r14d
-	movl	%r14d, 8(%rbp)
-	movl	48(%rsp), %r14d
-	movl	%r14d, 12(%rbp)
-	movl	68(%rsp), %r14d
-	movl	%r14d, 16(%rbp)
-	movl	32(%rsp), %r14d
-	movl	%r14d, 44(%rbp)
-	movl	36(%rsp), %r14d
-	movl	%r14d, 48(%rbp)
-	movl	40(%rsp), %r14d
-	movl	%r14d, 52(%rbp)
-	movl	44(%rsp), %r14d
-	movl	%r14d, 56(%rbp)
+	movl	8(%rsp), %r11d
+	movl	%r11d, 4(%r9)
+	movl	28(%rsp), %r11d
+	movl	%r11d, 8(%r9)
+	movl	48(%rsp), %r11d
+	movl	%r11d, 12(%r9)
+	movl	68(%rsp), %r11d
+	movl	%r11d, 16(%r9)
+	movl	32(%rsp), %r11d
+	movl	%r11d, 44(%r9)
+	movl	36(%rsp), %r11d
+	movl	%r11d, 48(%r9)
+	movl	40(%rsp), %r11d
+	movl	%r11d, 52(%r9)
+	movl	44(%rsp), %r11d
+	movl	%r11d, 56(%r9)
 	ret
 Lmctiny_symmetric_scalar__salsa20_rounds$1:
-	movq	$0, %r13
+	movq	$0, %r11
 	jmp 	Lmctiny_symmetric_scalar__salsa20_rounds$2
 Lmctiny_symmetric_scalar__salsa20_rounds$3:
-	movl	(%r12), %r14d
-	addl	48(%r12), %r14d
+	movl	(%r10), %ebx
+	movl	16(%r10), %ebp
+	movl	32(%r10), %r12d
+	movl	48(%r10), %r13d
+	leal	(%rbx,%r13), %r14d
 	roll	$7, %r14d
-	xorl	%r14d, 16(%r12)
-	movl	20(%r12), %r14d
-	addl	4(%r12), %r14d
+	xorl	%r14d, %ebp
+	leal	(%rbp,%rbx), %r14d
+	roll	$9, %r14d
+	xorl	%r14d, %r12d
+	leal	(%r12,%rbp), %r14d
+	roll	$13, %r14d
+	xorl	%r14d, %r13d
+	leal	(%r13,%r12), %r14d
+	roll	$18, %r14d
+	xorl	%r14d, %ebx
+	movl	%ebx, (%r10)
+	movl	%ebp, 16(%r10)
+	movl	%r12d, 32(%r10)
+	movl	%r13d, 48(%r10)
+	movl	20(%r10), %ebx
+	movl	36(%r10), %ebp
+	movl	52(%r10), %r12d
+	movl	4(%r10), %r13d
+	leal	(%rbx,%r13), %r14d
 	roll	$7, %r14d
-	xorl	%r14d, 36(%r12)
-	movl	40(%r12), %r14d
-	addl	24(%r12), %r14d
+	xorl	%r14d, %ebp
+	leal	(%rbp,%rbx), %r14d
+	roll	$9, %r14d
+	xorl	%r14d, %r12d
+	leal	(%r12,%rbp), %r14d
+	roll	$13, %r14d
+	xorl	%r14d, %r13d
+	leal	(%r13,%r12), %r14d
+	roll	$18, %r14d
+	xorl	%r14d, %ebx
+	movl	%ebx, 20(%r10)
+	movl	%ebp, 36(%r10)
+	movl	%r12d, 52(%r10)
+	movl	%r13d, 4(%r10)
+	movl	40(%r10), %ebx
+	movl	56(%r10), %ebp
+	movl	8(%r10), %r12d
+	movl	24(%r10), %r13d
+	leal	(%rbx,%r13), %r14d
 	roll	$7, %r14d
-	xorl	%r14d, 56(%r12)
-	movl	60(%r12), %r14d
-	addl	44(%r12), %r14d
+	xorl	%r14d, %ebp
+	leal	(%rbp,%rbx), %r14d
+	roll	$9, %r14d
+	xorl	%r14d, %r12d
+	leal	(%r12,%rbp), %r14d
+	roll	$13, %r14d
+	xorl	%r14d, %r13d
+	leal	(%r13,%r12), %r14d
+	roll	$18, %r14d
+	xorl	%r14d, %ebx
+	movl	%ebx, 40(%r10)
+	movl	%ebp, 56(%r10)
+	movl	%r12d, 8(%r10)
+	movl	%r13d, 24(%r10)
+	movl	60(%r10), %ebx
+	movl	12(%r10), %ebp
+	movl	28(%r10), %r12d
+	movl	44(%r10), %r13d
+	leal	(%rbx,%r13), %r14d
 	roll	$7, %r14d
-	xorl	%r14d, 12(%r12)
-	movl	16(%r12), %r14d
-	addl	(%r12), %r14d
+	xorl	%r14d, %ebp
+	leal	(%rbp,%rbx), %r14d
 	roll	$9, %r14d
-	xorl	%r14d, 32(%r12)
-	movl	36(%r12), %r14d
-	addl	20(%r12), %r14d
-	roll	$9, %r14d
-	xorl	%r14d, 52(%r12)
-	movl	56(%r12), %r14d
-	addl	40(%r12), %r14d
-	roll	$9, %r14d
-	xorl	%r14d, 8(%r12)
-	movl	12(%r12), %r14d
-	addl	60(%r12), %r14d
-	roll	$9, %r14d
-	xorl	%r14d, 28(%r12)
-	movl	32(%r12), %r14d
-	addl	16(%r12), %r14d
+	xorl	%r14d, %r12d
+	leal	(%r12,%rbp), %r14d
 	roll	$13, %r14d
-	xorl	%r14d, 48(%r12)
-	movl	52(%r12), %r14d
-	addl	36(%r12), %r14d
-	roll	$13, %r14d
-	xorl	%r14d, 4(%r12)
-	movl	8(%r12), %r14d
-	addl	56(%r12), %r14d
-	roll	$13, %r14d
-	xorl	%r14d, 24(%r12)
-	movl	28(%r12), %r14d
-	addl	12(%r12), %r14d
-	roll	$13, %r14d
-	xorl	%r14d, 44(%r12)
-	movl	48(%r12), %r14d
-	addl	32(%r12), %r14d
+	xorl	%r14d, %r13d
+	leal	(%r13,%r12), %r14d
 	roll	$18, %r14d
-	xorl	%r14d, (%r12)
-	movl	4(%r12), %r14d
-	addl	52(%r12), %r14d
-	roll	$18, %r14d
-	xorl	%r14d, 20(%r12)
-	movl	24(%r12), %r14d
-	addl	8(%r12), %r14d
-	roll	$18, %r14d
-	xorl	%r14d, 40(%r12)
-	movl	44(%r12), %r14d
-	addl	28(%r12), %r14d
-	roll	$18, %r14d
-	xorl	%r14d, 60(%r12)
-	movl	(%r12), %r14d
-	addl	12(%r12), %r14d
+	xorl	%r14d, %ebx
+	movl	%ebx, 60(%r10)
+	movl	%ebp, 12(%r10)
+	movl	%r12d, 28(%r10)
+	movl	%r13d, 44(%r10)
+	movl	(%r10), %ebx
+	movl	4(%r10), %ebp
+	movl	8(%r10), %r12d
+	movl	12(%r10), %r13d
+	leal	(%rbx,%r13), %r14d
 	roll	$7, %r14d
-	xorl	%r14d, 4(%r12)
-	movl	20(%r12), %r14d
-	addl	16(%r12), %r14d
+	xorl	%r14d, %ebp
+	leal	(%rbp,%rbx), %r14d
+	roll	$9, %r14d
+	xorl	%r14d, %r12d
+	leal	(%r12,%rbp), %r14d
+	roll	$13, %r14d
+	xorl	%r14d, %r13d
+	leal	(%r13,%r12), %r14d
+	roll	$18, %r14d
+	xorl	%r14d, %ebx
+	movl	%ebx, (%r10)
+	movl	%ebp, 4(%r10)
+	movl	%r12d, 8(%r10)
+	movl	%r13d, 12(%r10)
+	movl	20(%r10), %ebx
+	movl	24(%r10), %ebp
+	movl	28(%r10), %r12d
+	movl	16(%r10), %r13d
+	leal	(%rbx,%r13), %r14d
 	roll	$7, %r14d
-	xorl	%r14d, 24(%r12)
-	movl	40(%r12), %r14d
-	addl	36(%r12), %r14d
+	xorl	%r14d, %ebp
+	leal	(%rbp,%rbx), %r14d
+	roll	$9, %r14d
+	xorl	%r14d, %r12d
+	leal	(%r12,%rbp), %r14d
+	roll	$13, %r14d
+	xorl	%r14d, %r13d
+	leal	(%r13,%r12), %r14d
+	roll	$18, %r14d
+	xorl	%r14d, %ebx
+	movl	%ebx, 20(%r10)
+	movl	%ebp, 24(%r10)
+	movl	%r12d, 28(%r10)
+	movl	%r13d, 16(%r10)
+	movl	40(%r10), %ebx
+	movl	44(%r10), %ebp
+	movl	32(%r10), %r12d
+	movl	36(%r10), %r13d
+	leal	(%rbx,%r13), %r14d
 	roll	$7, %r14d
-	xorl	%r14d, 44(%r12)
-	movl	60(%r12), %r14d
-	addl	56(%r12), %r14d
+	xorl	%r14d, %ebp
+	leal	(%rbp,%rbx), %r14d
+	roll	$9, %r14d
+	xorl	%r14d, %r12d
+	leal	(%r12,%rbp), %r14d
+	roll	$13, %r14d
+	xorl	%r14d, %r13d
+	leal	(%r13,%r12), %r14d
+	roll	$18, %r14d
+	xorl	%r14d, %ebx
+	movl	%ebx, 40(%r10)
+	movl	%ebp, 44(%r10)
+	movl	%r12d, 32(%r10)
+	movl	%r13d, 36(%r10)
+	movl	60(%r10), %ebx
+	movl	48(%r10), %ebp
+	movl	52(%r10), %r12d
+	movl	56(%r10), %r13d
+	leal	(%rbx,%r13), %r14d
 	roll	$7, %r14d
-	xorl	%r14d, 48(%r12)
-	movl	4(%r12), %r14d
-	addl	(%r12), %r14d
+	xorl	%r14d, %ebp
+	leal	(%rbp,%rbx), %r14d
 	roll	$9, %r14d
-	xorl	%r14d, 8(%r12)
-	movl	24(%r12), %r14d
-	addl	20(%r12), %r14d
-	roll	$9, %r14d
-	xorl	%r14d, 28(%r12)
-	movl	44(%r12), %r14d
-	addl	40(%r12), %r14d
-	roll	$9, %r14d
-	xorl	%r14d, 32(%r12)
-	movl	48(%r12), %r14d
-	addl	60(%r12), %r14d
-	roll	$9, %r14d
-	xorl	%r14d, 52(%r12)
-	movl	8(%r12), %r14d
-	addl	4(%r12), %r14d
+	xorl	%r14d, %r12d
+	leal	(%r12,%rbp), %r14d
 	roll	$13, %r14d
-	xorl	%r14d, 12(%r12)
-	movl	28(%r12), %r14d
-	addl	24(%r12), %r14d
-	roll	$13, %r14d
-	xorl	%r14d, 16(%r12)
-	movl	32(%r12), %r14d
-	addl	44(%r12), %r14d
-	roll	$13, %r14d
-	xorl	%r14d, 36(%r12)
-	movl	52(%r12), %r14d
-	addl	48(%r12), %r14d
-	roll	$13, %r14d
-	xorl	%r14d, 56(%r12)
-	movl	12(%r12), %r14d
-	addl	8(%r12), %r14d
+	xorl	%r14d, %r13d
+	leal	(%r13,%r12), %r14d
 	roll	$18, %r14d
-	xorl	%r14d, (%r12)
-	movl	16(%r12), %r14d
-	addl	28(%r12), %r14d
-	roll	$18, %r14d
-	xorl	%r14d, 20(%r12)
-	movl	36(%r12), %r14d
-	addl	32(%r12), %r14d
-	roll	$18, %r14d
-	xorl	%r14d, 40(%r12)
-	movl	56(%r12), %r14d
-	addl	52(%r12), %r14d
-	roll	$18, %r14d
-	xorl	%r14d, 60(%r12)
-	incq	%r13
+	xorl	%r14d, %ebx
+	movl	%ebx, 60(%r10)
+	movl	%ebp, 48(%r10)
+	movl	%r12d, 52(%r10)
+	movl	%r13d, 56(%r10)
+	incq	%r11
 Lmctiny_symmetric_scalar__salsa20_rounds$2:
-	cmpq	$10, %r13
+	cmpq	$10, %r11
 	jb  	Lmctiny_symmetric_scalar__salsa20_rounds$3
 	ret
 	.data

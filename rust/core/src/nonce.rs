@@ -52,6 +52,11 @@ impl Position {
         }
     }
 
+    /// The block column, or 0 outside phase 1.
+    pub(crate) fn column(self) -> usize {
+        if let Position::Block { column, .. } = self { column.into() } else { 0 }
+    }
+
     /// The nonce of this position: `prefix`, then the two position bytes.
     pub fn nonce(self, prefix: &Prefix, direction: Direction) -> [u8; NONCE_BYTES] {
         let [first, second] = match self {

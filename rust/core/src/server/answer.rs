@@ -1,7 +1,8 @@
 //! What each phase computes: from the opened query to the body of its reply (Figure 1 of the
 //! paper).
 
-use super::group::{Group, Lane, PieceScratch, split_cookie};
+use super::group::{Group, Lane, split_cookie};
+use super::scratch::PieceScratch;
 use super::{DropReason, Randomness};
 use crate::cookie_keys::{KeyRing, LiveKey, slot_of};
 use crate::nonce::{Direction, Position, SEED_NONCE};
@@ -31,22 +32,34 @@ impl Group<'_> {
     pub fn answer_query1(&mut self) {
         let (params, current) = (self.params, self.current);
         self.expand_seeds();
-        self.each(|lane, kernels| {
-            let Position::Block { column, .. } = lane.packet.position else {
-                return Err(DropReason::Malformed);
-            };
-            let scratch = &mut *lane.scratch;
+        let start = |lane: &Lane| params.kem.rows() + lane.packet.position.column() * params.x;
+        self.once_per(
+            |lane| (lane.client, start(lane)),
+            |kernels, lanes| {
+                for lane in lanes {
+                    let (start, scratch) = (start(lane), &mut *lane.scratch);
+                    let (stream, slice) = (&scratch.seed_stream, &mut scratch.slice);
+                    kernels.encryption.error_slice(stream, start, params.x, slice);
+                }
+            },
+            |from, to| to.scratch.slice.copy_from_slice(&from.scratch.slice),
+        );
+        for Lane { scratch, .. } in &mut self.lanes {
             let block = &scratch.query_body[..params.block_bytes()];
-            let (stream, partial) = (&scratch.seed_stream, &mut scratch.partial);
-            kernels.encryption.partial_syndrome(stream, column.into(), block, partial);
-            Ok(())
-        });
+            self.kernels.encryption.block_product(block, &scratch.slice, &mut scratch.partial);
+        }
         // A client can send two blocks for one position, and so have two cookies sealed under
         // one nonce. Their key H(s, S) keeps the damage to that client.
-        self.kernels.hasher.hash(self.lanes.iter_mut().map(|lane| Hash {
-            parts: [current.key.expose(), lane.scratch.content.shared_key()],
-            digest: lane.scratch.derived_key.expose_mut(),
-        }));
+        self.once_per(
+            |lane| lane.client,
+            |kernels, lanes| {
+                kernels.hasher.hash(lanes.into_iter().map(|lane| Hash {
+                    parts: [current.key.expose(), lane.scratch.content.shared_key()],
+                    digest: lane.scratch.derived_key.expose_mut(),
+                }))
+            },
+            |from, to| *to.scratch.derived_key.expose_mut() = *from.scratch.derived_key.expose(),
+        );
         self.kernels.boxes.seal(self.lanes.iter_mut().map(|lane| {
             let cookie =
                 &mut lane.scratch.reply_body[COOKIE0_BYTES..][..params.block_cookie_bytes()];
@@ -106,7 +119,11 @@ impl Group<'_> {
     }
 
     fn expand_seeds(&mut self) {
-        self.kernels.boxes.stream(self.lanes.iter_mut().map(seed_stream));
+        self.once_per(
+            |lane| lane.client,
+            |kernels, lanes| kernels.boxes.stream(lanes.into_iter().map(seed_stream)),
+            |from, to| to.scratch.seed_stream.copy_from_slice(&from.scratch.seed_stream),
+        );
     }
 
     /// Starts each reply's body with C0 under the current key. C0 has no randomness of its own,

@@ -1,101 +1,23 @@
 //! A group of queries of one phase, and the steps that all phases have in common.
 
+use super::scratch::Scratch;
 use super::{DropReason, Identities, Outcome, Randomness, Reply};
 use crate::cookie_keys::{KeyRing, LiveKey};
 use crate::nonce::{Direction, Packet, Position, Prefix};
-use crate::{Key, Secret};
-use alloc::{vec, vec::Vec};
 use arrayvec::ArrayVec;
 use core::cell::Cell;
-use mctiny_kernels::secrecy::{classify, wipe};
+use mctiny_kernels::secrecy::classify;
 use mctiny_kernels::{Kernels, Open, Seal};
-use mctiny_params::layout::BOX_LANES;
-use mctiny_params::{COOKIE_KEY_WINDOW, KEY_BYTES, NONCE_BYTES, Params, Phase, TAG_BYTES};
+use mctiny_params::{NONCE_BYTES, Params, Phase, TAG_BYTES};
 
-/// The content of C0: the client's key S, then the seed E.
-#[derive(Default)]
-pub(super) struct Cookie0Content(pub Secret<{ 2 * KEY_BYTES }>);
-
-impl Cookie0Content {
-    pub fn shared_key(&self) -> &[u8; KEY_BYTES] {
-        &self.0.expose().as_chunks().0[0]
-    }
-
-    pub fn seed(&self) -> &[u8; KEY_BYTES] {
-        &self.0.expose().as_chunks().0[1]
-    }
-
-    fn set_shared_key(&mut self, key: &Key) {
-        self.0.expose_mut()[..KEY_BYTES].copy_from_slice(key.expose());
-    }
-
-    pub fn set_seed(&mut self, seed: &Key) {
-        self.0.expose_mut()[KEY_BYTES..].copy_from_slice(seed.expose());
-    }
-}
-
-/// The memory that one query is worked on in. It is wiped at the end of every batch.
-pub(super) struct Scratch {
-    pub content: Cookie0Content,
-    /// H(s, S) in phase 1, and Z in phase 3.
-    pub derived_key: Key,
-    pub seed_stream: Vec<u8>,
-    pub partial: Vec<u8>,
-    pub query_body: Vec<u8>,
-    pub reply_body: Vec<u8>,
-    reply: Vec<u8>,
-}
-
-impl Scratch {
-    pub fn new(params: &Params) -> Scratch {
-        let longest = |size: fn(&Params, Phase) -> usize| {
-            vec![0; Phase::ALL.iter().fold(0, |max, &phase| size(params, phase).max(max))]
-        };
-        Scratch {
-            content: Cookie0Content::default(),
-            derived_key: Key::default(),
-            seed_stream: vec![0; params.kem.seed_stream_bytes()],
-            partial: vec![0; params.partial_bytes()],
-            query_body: longest(Params::query_body_bytes),
-            reply_body: longest(Params::reply_body_bytes),
-            reply: longest(Params::reply_bytes),
-        }
-    }
-
-    pub fn wipe(&mut self) {
-        let Scratch { content, derived_key, seed_stream, partial, query_body, reply_body, reply } =
-            self;
-        content.0.wipe();
-        derived_key.wipe();
-        for array in [seed_stream, partial, query_body, reply_body, reply] {
-            wipe(array);
-        }
-    }
-}
-
-/// The further memory of phase 2, whose queries take turns: one has cookies enough to fill the
-/// kernels' lanes.
-pub(super) struct PieceScratch {
-    /// H(s, S) for each slot that the query's cookies name.
-    pub block_keys: [Key; COOKIE_KEY_WINDOW],
-    pub partials: Vec<u8>,
-}
-
-impl PieceScratch {
-    pub fn new(params: &Params) -> PieceScratch {
-        let partials = vec![0; params.v * params.block_columns() * params.partial_bytes()];
-        PieceScratch { block_keys: Default::default(), partials }
-    }
-
-    pub fn wipe(&mut self) {
-        self.block_keys.iter_mut().for_each(Key::wipe);
-        wipe(&mut self.partials);
-    }
-}
+/// The most queries that take a step together.
+pub(super) const GROUP: usize = 32;
 
 /// One query on its way through the steps.
 pub(super) struct Lane<'a> {
     index: usize,
+    /// Equal for the queries of a batch that carry the same N and C0, and so the same S and E.
+    pub client: usize,
     pub packet: Packet<'a>,
     /// N in phase 0, and M later.
     pub reply_prefix: Prefix,
@@ -105,7 +27,14 @@ pub(super) struct Lane<'a> {
 
 impl<'a> Lane<'a> {
     pub fn new(index: usize, packet: Packet<'a>, scratch: &'a mut Scratch) -> Lane<'a> {
-        Lane { index, packet, reply_prefix: Prefix::default(), forged: Cell::new(false), scratch }
+        Lane {
+            index,
+            client: index,
+            packet,
+            reply_prefix: Prefix::default(),
+            forged: Cell::new(false),
+            scratch,
+        }
     }
 
     /// What follows the query's box: the key hash and KEM ciphertext in phase 0, and later C0.
@@ -128,7 +57,7 @@ pub(super) struct Group<'a> {
     pub current: &'a LiveKey,
     pub phase: Phase,
     /// The queries that have not been dropped so far.
-    pub lanes: ArrayVec<Lane<'a>, BOX_LANES>,
+    pub lanes: ArrayVec<Lane<'a>, GROUP>,
     pub deliver: &'a mut dyn FnMut(usize, Outcome),
 }
 
@@ -143,6 +72,28 @@ impl<'a> Group<'a> {
                 .map_err(|reason| (self.deliver)(lane.index, Err(reason)))
                 .is_ok()
         });
+    }
+
+    /// Runs a step whose result depends only on `input`, once for each distinct input: `compute`
+    /// gets the first query with each, and `copy` passes the result to the others. Inputs must be
+    /// public, since the time taken shows which are equal.
+    pub fn once_per<I: PartialEq>(
+        &mut self,
+        input: impl Fn(&Lane<'a>) -> I,
+        compute: impl FnOnce(&mut Kernels, ArrayVec<&mut Lane<'a>, GROUP>),
+        copy: impl Fn(&Lane<'a>, &mut Lane<'a>),
+    ) {
+        let inputs: ArrayVec<I, GROUP> = self.lanes.iter().map(input).collect();
+        let first_like = |at: usize| inputs[..at].iter().position(|other| *other == inputs[at]);
+        let sources: ArrayVec<_, GROUP> = (0..inputs.len()).map(first_like).collect();
+        let firsts = self.lanes.iter_mut().zip(&sources).filter(|(_, source)| source.is_none());
+        compute(self.kernels, firsts.map(|(lane, _)| lane).collect());
+        for (at, source) in sources.into_iter().enumerate() {
+            if let Some(source) = source {
+                let (earlier, rest) = self.lanes.split_at_mut(at);
+                copy(&earlier[source], &mut rest[0]);
+            }
+        }
     }
 
     fn drop_forged(&mut self, reason: DropReason) {
@@ -165,19 +116,24 @@ impl<'a> Group<'a> {
     /// Phases 1 to 3: recovers S and E from C0.
     pub fn open_cookie(&mut self) {
         let (params, ring) = (self.params, self.ring);
-        let mut keys = ArrayVec::<&LiveKey, BOX_LANES>::new();
-        self.each(|lane, _| {
-            let (_, index_byte) = split_cookie(lane.key_source(params));
-            keys.push(ring.named_by(index_byte).ok_or(DropReason::UnknownCookieKey)?);
-            Ok(())
-        });
-        self.kernels.boxes.open(self.lanes.iter_mut().zip(keys).map(|(lane, key)| Open {
-            key: key.hashed.expose(),
-            nonce: Position::Open.nonce(lane.packet.prefix, Direction::Reply),
-            sealed: split_cookie(lane.key_source(params)).0,
-            plaintext: lane.scratch.content.0.expose_mut(),
-            forged: &lane.forged,
-        }));
+        let key_of = |lane: &Lane| ring.named_by(split_cookie(lane.key_source(params)).1);
+        self.each(|lane, _| key_of(lane).map(drop).ok_or(DropReason::UnknownCookieKey));
+        self.once_per(
+            |lane| (lane.packet.prefix, lane.key_source(params)),
+            |kernels, lanes| {
+                kernels.boxes.open(lanes.into_iter().map(|lane| Open {
+                    key: key_of(lane).expect("the others were dropped").hashed.expose(),
+                    nonce: Position::Open.nonce(lane.packet.prefix, Direction::Reply),
+                    sealed: split_cookie(lane.key_source(params)).0,
+                    plaintext: lane.scratch.content.0.expose_mut(),
+                    forged: &lane.forged,
+                }))
+            },
+            |from, to| {
+                (to.client, to.forged) = (from.client, from.forged.clone());
+                *to.scratch.content.0.expose_mut() = *from.scratch.content.0.expose();
+            },
+        );
         self.drop_forged(DropReason::BadCookie);
     }
 

@@ -2,12 +2,13 @@
 //!
 //! A query takes one way through it: [`classify`], `open_cookie`, `open_query`, one of
 //! `answer_query0` to `answer_query3`, and `seal_reply`. Queries of one phase take each step
-//! together, so that the kernels can fill their vector lanes. They share nothing else, and
-//! nothing of a batch is left when it has been answered.
+//! together, so that the kernels can fill their vector lanes, and those that carry the same C0
+//! share the work that depends on it alone. Nothing of a batch is left when it has been answered.
 
 mod answer;
 mod group;
 mod random;
+mod scratch;
 
 pub use random::Randomness;
 
@@ -17,11 +18,11 @@ use crate::nonce::{Direction, Packet, classify};
 use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use core::fmt;
-use group::{Group, Lane, PieceScratch, Scratch};
+use group::{GROUP, Group, Lane};
 use mctiny_kernels::{Backend, Kernels, Unavailable};
-use mctiny_params::layout::BOX_LANES;
 use mctiny_params::{HASH_BYTES, Params, Phase};
 use random::BatchRandom;
+use scratch::{PieceScratch, Scratch};
 
 /// Why a datagram gets no reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,7 +120,7 @@ impl Server {
         let pipeline = Pipeline {
             params: *params,
             kernels: Kernels::new(params, backend)?,
-            scratch: (0..BOX_LANES).map(|_| Scratch::new(params)).collect(),
+            scratch: (0..GROUP).map(|_| Scratch::new(params)).collect(),
             piece_scratch: PieceScratch::new(params),
         };
         Ok(Server { pipeline, random: BatchRandom::new(backend)? })
@@ -163,7 +164,7 @@ struct Pipeline {
 }
 
 /// Queries of one phase that wait for a full group, each with its index in the batch.
-type Waiting<'a> = ArrayVec<(usize, Packet<'a>), BOX_LANES>;
+type Waiting<'a> = ArrayVec<(usize, Packet<'a>), GROUP>;
 
 impl Pipeline {
     fn answer(

@@ -1,0 +1,98 @@
+//! The server's working memory.
+
+use crate::{Key, Secret};
+use alloc::{vec, vec::Vec};
+use mctiny_kernels::secrecy::wipe;
+use mctiny_params::{COOKIE_KEY_WINDOW, KEY_BYTES, Params, Phase};
+
+/// The content of C0: the client's key S, then the seed E.
+#[derive(Default)]
+pub(super) struct Cookie0Content(pub Secret<{ 2 * KEY_BYTES }>);
+
+impl Cookie0Content {
+    pub fn shared_key(&self) -> &[u8; KEY_BYTES] {
+        &self.0.expose().as_chunks().0[0]
+    }
+
+    pub fn seed(&self) -> &[u8; KEY_BYTES] {
+        &self.0.expose().as_chunks().0[1]
+    }
+
+    pub fn set_shared_key(&mut self, key: &Key) {
+        self.0.expose_mut()[..KEY_BYTES].copy_from_slice(key.expose());
+    }
+
+    pub fn set_seed(&mut self, seed: &Key) {
+        self.0.expose_mut()[KEY_BYTES..].copy_from_slice(seed.expose());
+    }
+}
+
+/// The memory that one query is worked on in. It is wiped at the end of every batch.
+pub(super) struct Scratch {
+    pub content: Cookie0Content,
+    /// H(s, S) in phase 1, and Z in phase 3.
+    pub derived_key: Key,
+    pub seed_stream: Vec<u8>,
+    /// The bits of e that the block is multiplied by.
+    pub slice: Vec<u8>,
+    pub partial: Vec<u8>,
+    pub query_body: Vec<u8>,
+    pub reply_body: Vec<u8>,
+    pub reply: Vec<u8>,
+}
+
+impl Scratch {
+    pub fn new(params: &Params) -> Scratch {
+        let longest = |size: fn(&Params, Phase) -> usize| {
+            vec![0; Phase::ALL.iter().fold(0, |max, &phase| size(params, phase).max(max))]
+        };
+        Scratch {
+            content: Cookie0Content::default(),
+            derived_key: Key::default(),
+            seed_stream: vec![0; params.kem.seed_stream_bytes()],
+            slice: vec![0; params.x / 8],
+            partial: vec![0; params.partial_bytes()],
+            query_body: longest(Params::query_body_bytes),
+            reply_body: longest(Params::reply_body_bytes),
+            reply: longest(Params::reply_bytes),
+        }
+    }
+
+    pub fn wipe(&mut self) {
+        let Scratch {
+            content,
+            derived_key,
+            seed_stream,
+            slice,
+            partial,
+            query_body,
+            reply_body,
+            reply,
+        } = self;
+        content.0.wipe();
+        derived_key.wipe();
+        for array in [seed_stream, slice, partial, query_body, reply_body, reply] {
+            wipe(array);
+        }
+    }
+}
+
+/// The further memory of phase 2, whose queries take turns: one has cookies enough to fill the
+/// kernels' lanes.
+pub(super) struct PieceScratch {
+    /// H(s, S) for each slot that the query's cookies name.
+    pub block_keys: [Key; COOKIE_KEY_WINDOW],
+    pub partials: Vec<u8>,
+}
+
+impl PieceScratch {
+    pub fn new(params: &Params) -> PieceScratch {
+        let partials = vec![0; params.v * params.block_columns() * params.partial_bytes()];
+        PieceScratch { block_keys: Default::default(), partials }
+    }
+
+    pub fn wipe(&mut self) {
+        self.block_keys.iter_mut().for_each(Key::wipe);
+        wipe(&mut self.partials);
+    }
+}
