@@ -21,6 +21,10 @@ lint: ## Check formatting and lints, with warnings denied
 asm: ## Regenerate jasmin/asm (needs the Jasmin compiler)
 	$(XTASK) asm
 
+.PHONY: ct
+ct: ## Check the kernels: constant time, safety, and assembly (needs Jasmin)
+	$(XTASK) ct
+
 .PHONY: vectors
 vectors: ## Regenerate vectors/ from the spec
 	$(XTASK) vectors

@@ -1,7 +1,11 @@
 //! Compiling the Jasmin kernels, and checking them.
 
 mod asm;
+mod ct;
+mod lint;
+mod safety;
 mod tools;
+mod twins;
 
 use anyhow::{Context, Result};
 use mctiny_params::SETS;
@@ -10,6 +14,7 @@ use mctiny_testkit::workspace_root;
 use std::path::PathBuf;
 
 pub use asm::run as asm;
+pub use ct::run as ct;
 
 /// Which builds to work on, and where their files are.
 #[derive(clap::Args)]

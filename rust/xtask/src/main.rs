@@ -16,6 +16,8 @@ enum Task {
     Custom(custom::Arguments),
     /// Generate the table and the plot of docs/parameters.md
     Parameters,
+    /// Check that the kernels are constant-time and safe, and that their assembly is current
+    Ct(jasmin::Arguments),
     /// Generate the test vectors from the spec
     Vectors(vectors::Arguments),
 }
@@ -29,6 +31,7 @@ fn main() -> ExitCode {
 
 fn run() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Ct(arguments) => jasmin::ct(arguments),
         Task::Asm(arguments) => jasmin::asm(arguments),
         Task::Custom(arguments) => custom::run(arguments),
         Task::Parameters => parameters::run(),

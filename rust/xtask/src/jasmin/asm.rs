@@ -11,20 +11,20 @@ pub fn run(arguments: Arguments) -> Result<()> {
     tools::require("jasminc")?;
     let folder = arguments.folder();
     for build in arguments.builds()? {
-        generate(&build, &folder)
+        generate(&build, &tools::sources(), &folder)
             .with_context(|| format!("cannot generate {build} in {}", folder.display()))?;
     }
     Ok(())
 }
 
 /// Writes `<build>.jazz` and `<build>.s` into `folder`.
-pub fn generate(build: &Build, folder: &Path) -> Result<()> {
+pub fn generate(build: &Build, sources: &Path, folder: &Path) -> Result<()> {
     let (mut root, mut assembly) = (String::new(), String::new());
     build.write_root(&mut root)?;
     build.write_assembly_header(&mut assembly)?;
     let root_path = folder.join(format!("{build}.jazz"));
     fs::create_dir_all(folder)?;
     fs::write(&root_path, root)?;
-    assembly += &tools::compile(&root_path)?;
+    assembly += &tools::compile(sources, &root_path)?;
     Ok(fs::write(root_path.with_extension("s"), assembly)?)
 }

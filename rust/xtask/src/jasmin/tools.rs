@@ -28,10 +28,10 @@ pub fn run(command: &mut Command) -> Result<Said> {
 }
 
 /// A Jasmin tool, about to be run on `root`.
-pub fn jasmin(tool: &str, root: &Path) -> Command {
+pub fn jasmin(tool: &str, sources: &Path, root: &Path) -> Command {
     let mut command = Command::new(tool);
     // A relative path keeps the checkout's place out of the tools' `ident=path` syntax.
-    command.current_dir(sources()).args(["-I", "Src=."]);
+    command.current_dir(sources).args(["-I", "Src=."]);
     command.arg(std::path::absolute(root).unwrap_or_else(|_| root.to_owned()));
     command
 }
@@ -46,10 +46,10 @@ pub fn require(tool: &str) -> Result<()> {
 }
 
 /// The assembly of `root`. A warning is an error.
-pub fn compile(root: &Path) -> Result<String> {
+pub fn compile(sources: &Path, root: &Path) -> Result<String> {
     let output = tempfile::NamedTempFile::new()?;
     let target = ["-arch", "x86-64", "-system", "linux", "-call-conv", "linux"];
-    let said = run(jasmin("jasminc", root).args(target).arg("-o").arg(output.path()))?;
+    let said = run(jasmin("jasminc", sources, root).args(target).arg("-o").arg(output.path()))?;
     ensure!(said.success && said.text.is_empty(), "jasminc on {}:\n{}", root.display(), said.text);
     Ok(std::fs::read_to_string(output.path())?)
 }

@@ -1,0 +1,137 @@
+//! `make ct`: every check on every build, and on the faulty twins.
+
+use super::twins::TWINS;
+use super::{Arguments, asm, lint, safety, tools};
+use anyhow::{Result, ensure};
+use mctiny_params::layout::Build;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Instant;
+use std::{fmt, fs, thread};
+
+/// One thing that is checked of a build.
+#[derive(Clone, Debug)]
+pub enum Check {
+    /// The rules of [`lint`].
+    Conventions,
+    /// The compiler gives exactly the files that are there.
+    Regeneration,
+    /// `jasmin-ct` with this flag, or with none.
+    ConstantTime(Option<&'static str>),
+    /// The safety checker, on the export of this name.
+    Safety(std::borrow::Cow<'static, str>),
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Check::Conventions => f.write_str("annotations"),
+            Check::Regeneration => f.write_str("regeneration"),
+            Check::ConstantTime(flag) => write!(f, "jasmin-ct {}", flag.unwrap_or_default()),
+            Check::Safety(export) => write!(f, "safety of {export}"),
+        }
+    }
+}
+
+/// Where a check finds the Jasmin sources, and the generated files.
+pub struct Tree {
+    pub sources: PathBuf,
+    pub generated: PathBuf,
+}
+
+impl Check {
+    pub fn run(&self, tree: &Tree, build: &Build) -> Result<()> {
+        let root = tree.generated.join(format!("{build}.jazz"));
+        match self {
+            Check::Conventions => lint::check_sources(&tree.sources),
+            Check::Regeneration => regenerate(tree, build),
+            Check::ConstantTime(flag) => {
+                let said = tools::run(tools::jasmin("jasmin-ct", &tree.sources, &root).args(flag))?;
+                ensure!(said.success, "{}", said.text);
+                Ok(())
+            }
+            Check::Safety(export) => safety::check(&tree.sources, &root, build, export),
+        }
+    }
+}
+
+fn regenerate(tree: &Tree, build: &Build) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    asm::generate(build, &tree.sources, scratch.path())?;
+    for name in ["jazz", "s"].map(|ending| format!("{build}.{ending}")) {
+        let same = fs::read(scratch.path().join(&name))? == fs::read(tree.generated.join(&name))?;
+        ensure!(same, "{name} is not what its sources give; run `make asm`");
+    }
+    Ok(())
+}
+
+/// The functions that the build's assembly exports.
+fn exports(folder: &Path, build: &Build) -> Result<Vec<String>> {
+    let assembly = fs::read_to_string(folder.join(format!("{build}.s")))?;
+    let symbols = assembly.lines().filter_map(|line| line.trim().strip_prefix(".global"));
+    let names: Vec<_> =
+        symbols.filter_map(|symbol| Some(symbol.split_once("__")?.1.into())).collect();
+    ensure!(!names.is_empty(), "{build}.s exports nothing");
+    Ok(names)
+}
+
+type Job<'a> = (String, Box<dyn Fn() -> Result<()> + Send + 'a>);
+
+/// Runs `cargo xtask ct`.
+pub fn run(arguments: Arguments) -> Result<()> {
+    tools::require("jasminc")?;
+    tools::require("jasmin-ct")?;
+    let tree = &Tree { sources: tools::sources(), generated: arguments.folder() };
+    let mut checks = Vec::new();
+    for build in arguments.builds()? {
+        checks.extend([Check::Conventions, Check::Regeneration].map(|check| (build, check)));
+        checks.extend(
+            [None, Some("--sct"), Some("--doit")].map(|flag| (build, Check::ConstantTime(flag))),
+        );
+        let exports = exports(&tree.generated, &build)?;
+        checks.extend(exports.into_iter().map(|export| (build, Check::Safety(export.into()))));
+    }
+    // The quick checks fail first.
+    checks.sort_by_key(|(_, check)| matches!(check, Check::Safety(_)));
+
+    let mut jobs: Vec<Job> = Vec::new();
+    if arguments.set.is_none() {
+        for twin in TWINS {
+            jobs.push((
+                format!("twin with {} is rejected", twin.fault),
+                Box::new(|| twin.run(tree)),
+            ));
+        }
+    }
+    for (build, check) in checks {
+        jobs.push((format!("{build}: {check}"), Box::new(move || check.run(tree, &build))));
+    }
+    let (total, failed) = (jobs.len(), run_jobs(jobs));
+    println!("ct: {} passed, {failed} failed", total - failed);
+    ensure!(failed == 0, "the kernels did not pass every check");
+    Ok(())
+}
+
+/// Runs the jobs on all cores, prints a line for each, and returns how many failed.
+fn run_jobs(jobs: Vec<Job>) -> usize {
+    let queue = Mutex::new(jobs.into_iter());
+    let next = || queue.lock().expect("no job runs under the lock").next();
+    let work = || {
+        let failures = std::iter::from_fn(next).filter(|(title, job)| {
+            let start = Instant::now();
+            let result = job();
+            let seconds = start.elapsed().as_secs_f64();
+            match &result {
+                Ok(()) => println!("ok     {seconds:6.1} s  {title}"),
+                Err(fault) => println!("FAILED {seconds:6.1} s  {title}\n{fault:#}"),
+            }
+            result.is_err()
+        });
+        failures.count()
+    };
+    thread::scope(|scope| {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().map(|worker| worker.join().expect("a check panicked")).sum()
+    })
+}

@@ -1,0 +1,73 @@
+//! Jasmin's safety checker: termination, initialisation, and accesses within bounds.
+
+use super::tools;
+use anyhow::{Context, Result, ensure};
+use mctiny_params::layout::{Build, HASH_LANES, HASH_STRIDE, STREAM_BLOCKS};
+use std::path::Path;
+
+/// The arguments that are plain addresses, with the bytes that the Rust wrapper has there. The
+/// checker bounds array accesses itself, but for these it only reports the range that is used.
+fn buffers(export: &str) -> &'static [(&'static str, usize)] {
+    match export {
+        "xsalsa20_xor" => &[("output", 64 * STREAM_BLOCKS), ("input", 64 * STREAM_BLOCKS)],
+        "shake256" | "finalise" => &[("messages", HASH_LANES * HASH_STRIDE)],
+        _ => &[],
+    }
+}
+
+/// Fails unless the checker finds `export` safe on all arguments. `docs/kernels.md` gives the
+/// reasons for `safety.json`, and the one setting that it must not have.
+pub fn check(sources: &Path, root: &Path, build: &Build, export: &str) -> Result<()> {
+    let pointers: Vec<_> = buffers(export).iter().map(|(name, _)| *name).collect();
+    let function = format!("{build}::{export}");
+    let said = tools::run(
+        tools::jasmin("jasminc", sources, root)
+            .args(["-checksafety", "-safetyconfig", "safety.json", "-slice", &function])
+            .args(["-safetyparam", &format!("{};", pointers.join(","))])
+            // The analysis makes much garbage, and runs faster on a larger heap.
+            .env("OCAMLRUNPARAM", "s=4M,o=400"),
+    )?;
+    ensure!(said.success, "{}", said.text);
+    judge(&said.text, &function, buffers(export))
+}
+
+fn judge(report: &str, function: &str, buffers: &[(&str, usize)]) -> Result<()> {
+    let analysed = report.lines().any(|line| line == format!("Analyzing function {function}"));
+    let verdicts: Vec<_> = report.lines().filter(|line| line.starts_with("***")).collect();
+    ensure!(analysed && verdicts == ["*** No Safety Violation"], "{report}");
+    ensure!(!report.contains("Alignment:"), "a kernel needs aligned arguments:\n{report}");
+    for (name, bytes) in buffers {
+        let range = report.lines().find_map(|line| {
+            let range = line.trim().strip_prefix(&format!("mem_{name} ∊ ["))?.strip_suffix(']')?;
+            let (start, end) = range.split_once("; ")?;
+            Some((start.parse::<usize>().ok()?, end.parse::<usize>().ok()?))
+        });
+        let (_, end) = range.with_context(|| format!("`{name}` has no bounds:\n{report}"))?;
+        ensure!(end <= *bytes, "`{name}` is used up to byte {end}, but has {bytes}");
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::judge;
+
+    const REPORT: &str = "Analyzing function a::f\n\n*** No Safety Violation\n\nmem_p ∊ [0; 64]\n";
+
+    #[test]
+    fn only_a_clean_report_within_the_buffers_passes() {
+        judge(REPORT, "a::f", &[("p", 64)]).unwrap();
+        assert!(judge(REPORT, "a::f", &[("p", 63)]).is_err());
+        assert!(judge(REPORT, "a::f", &[("q", 64)]).is_err());
+        assert!(judge(REPORT, "a::g", &[]).is_err());
+        for (good, bad) in [
+            ("[0;", "[-1;"),
+            ("64]", "+oo]"),
+            ("No Safety Violation", "Possible Safety Violation(s):"),
+            ("*** No Safety Violation", ""),
+            ("64]\n", "64]\n* Alignment: p 256;\n"),
+        ] {
+            assert!(judge(&REPORT.replace(good, bad), "a::f", &[("p", 64)]).is_err(), "{bad}");
+        }
+    }
+}

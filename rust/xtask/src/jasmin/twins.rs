@@ -1,0 +1,149 @@
+//! Faulty twins: the real kernels with one fault planted, which one check must reject.
+
+use super::ct::{Check, Tree};
+use super::lint::files;
+use anyhow::{Context, Result, bail, ensure};
+use mctiny_params::DEFAULT;
+use mctiny_params::layout::Build;
+use std::borrow::Cow;
+use std::fs;
+
+pub struct Twin {
+    pub fault: &'static str,
+    /// Under `jasmin/src`, or empty for the build's assembly.
+    file: &'static str,
+    /// The first occurrence of the one becomes the other.
+    edit: [&'static str; 2],
+    check: Check,
+    /// What the rejection must say, so that a twin does not pass on a syntax error.
+    reason: &'static str,
+}
+
+const PARITY: &str = "  sum &= 1;";
+const PRODUCT: Check = Check::Safety(Cow::Borrowed("block_product"));
+
+pub const TWINS: &[Twin] = &[
+    Twin {
+        fault: "a secret branch",
+        file: "common/bits.jinc",
+        edit: [PARITY, "  sum &= 1; if (sum == 0) { sum = 0; }"],
+        check: Check::ConstantTime(None),
+        reason: "has type secret it needs to be public",
+    },
+    Twin {
+        fault: "a secret index",
+        file: "common/bits.jinc",
+        edit: ["partial[byte] ^=", "partial[sum] ^="],
+        check: Check::ConstantTime(None),
+        reason: "has type secret it needs to be public",
+    },
+    Twin {
+        fault: "no fence against speculation",
+        file: "encryption.jazz",
+        edit: ["_ = #init_msf();", ""],
+        check: Check::ConstantTime(Some("--sct")),
+        reason: "speculative constant type checker",
+    },
+    Twin {
+        fault: "POPCNT on a secret",
+        file: "common/bits.jinc",
+        edit: [PARITY, "  ?{}, sum = #POPCNT(sum); sum &= 1;"],
+        check: Check::ConstantTime(Some("--doit")),
+        reason: "has type secret it needs to be public",
+    },
+    Twin {
+        fault: "a read out of bounds",
+        file: "avx2/product.jinc",
+        edit: ["while (row < Y)", "while (row <= Y)"],
+        check: PRODUCT,
+        reason: "in_bound",
+    },
+    Twin {
+        fault: "a write past a buffer",
+        file: "symmetric.jazz",
+        edit: ["at_most(total, STREAM_BLOCKS)", "at_most(total, STREAM_BLOCKS + 1)"],
+        check: Check::Safety(Cow::Borrowed("xsalsa20_xor")),
+        reason: "`output` is used up to byte",
+    },
+    Twin {
+        fault: "a loop that does not end",
+        file: "avx2/product.jinc",
+        edit: ["row += 1;", "row += 0;"],
+        check: PRODUCT,
+        reason: "termination",
+    },
+    Twin {
+        fault: "edited assembly",
+        file: "",
+        edit: ["vpxor", "vpor"],
+        check: Check::Regeneration,
+        reason: "is not what its sources give",
+    },
+    Twin {
+        fault: "an edited source",
+        file: "avx2/product.jinc",
+        edit: ["sum ^= vector;", "sum |= vector;"],
+        check: Check::Regeneration,
+        reason: "is not what its sources give",
+    },
+    Twin {
+        fault: "no speculative type",
+        file: "encryption.jazz",
+        edit: ["#[sct = ", "// #[sct = "],
+        check: Check::Conventions,
+        reason: "lacks #[sct",
+    },
+    Twin {
+        fault: "a stack that is not cleared",
+        file: "encryption.jazz",
+        edit: ["#[stackzero = loopSCT]", ""],
+        check: Check::Conventions,
+        reason: "lacks #[stackzero",
+    },
+    Twin {
+        fault: "registers that are not cleared",
+        file: "encryption.jazz",
+        edit: ["clear_registers(1);", ""],
+        check: Check::Conventions,
+        reason: "does not end with clear_registers",
+    },
+    Twin {
+        fault: "a declassification without a reason",
+        file: "common/bits.jinc",
+        edit: [PARITY, "  sum &= 1; #declassify(sum);"],
+        check: Check::Conventions,
+        reason: "without a reason",
+    },
+];
+
+impl Twin {
+    /// Plants the fault in a copy of `tree`, and fails unless the check rejects it.
+    pub fn run(&self, tree: &Tree) -> Result<()> {
+        let build =
+            Build { backend: "avx2", params: (self.file != "symmetric.jazz").then_some(DEFAULT) };
+        let scratch = tempfile::tempdir()?;
+        let copy =
+            Tree { sources: scratch.path().join("src"), generated: scratch.path().join("asm") };
+        for (from, to) in [(&tree.sources, &copy.sources), (&tree.generated, &copy.generated)] {
+            for file in files(from)? {
+                let target = to.join(file.strip_prefix(from)?);
+                fs::create_dir_all(target.parent().context("a file has a folder")?)?;
+                fs::copy(file, target)?;
+            }
+        }
+        let path = match self.file {
+            "" => copy.generated.join(format!("{build}.s")),
+            file => copy.sources.join(file),
+        };
+        let (text, [good, bad]) = (fs::read_to_string(&path)?, self.edit);
+        ensure!(text.contains(good), "{good:?} is no longer in {}", path.display());
+        fs::write(&path, text.replacen(good, bad, 1))?;
+
+        let Err(rejection) = self.check.run(&copy, &build) else {
+            bail!("{} accepted it", self.check);
+        };
+        let rejection = format!("{rejection:#}");
+        ensure!(rejection.contains(self.reason), "rejected for another reason:\n{rejection}");
+        Ok(())
+    }
+}
