@@ -72,22 +72,9 @@ impl Encryption {
     /// Multiplies `block` (y rows of x bits) by `slice` (x bits), giving y bits in `partial`.
     pub fn block_product(&mut self, block: &[u8], slice: &[u8], partial: &mut [u8]) {
         self.arrays.slice[..self.params.x / 8].copy_from_slice(slice);
-        self.multiply(block, partial);
-    }
-
-    /// Computes the partial syndrome c\[i,j\] of a block in block column `column`.
-    pub fn partial_syndrome(
-        &mut self,
-        stream: &[u8],
-        column: usize,
-        block: &[u8],
-        partial: &mut [u8],
-    ) {
-        let Params { kem, x, .. } = self.params;
-        assert!(column < self.params.block_columns(), "no such block column");
-        let len = self.compute_slice(stream, kem.rows() + column * x, x).len();
-        copy_and_pad(&mut self.arrays.slice, &self.arrays.error[..len]);
-        self.multiply(block, partial);
+        self.arrays.block[..self.params.block_bytes()].copy_from_slice(block);
+        self.code.block_product(&self.params, &mut self.arrays);
+        partial.copy_from_slice(&self.arrays.partial);
     }
 
     /// Computes piece `index` of the syndrome from its v·ℓ partial syndromes, which lie row by
@@ -153,12 +140,6 @@ impl Encryption {
         let bits = bits.min(self.params.kem.n - start);
         self.code.error_slice(&self.params, &mut self.arrays, start, bits);
         &self.arrays.error[..bits.div_ceil(8)]
-    }
-
-    fn multiply(&mut self, block: &[u8], partial: &mut [u8]) {
-        self.arrays.block[..self.params.block_bytes()].copy_from_slice(block);
-        self.code.block_product(&self.params, &mut self.arrays);
-        partial.copy_from_slice(&self.arrays.partial);
     }
 }
 

@@ -185,7 +185,10 @@ fn partial_syndrome() {
     each_kernel_case("partial_syndrome", |trial| {
         let (stream, block) = (trial.input("keystream"), trial.input("block"));
         let mut partial = dirty(trial.params.partial_bytes());
-        trial.kernels.partial_syndrome(&stream, trial.case.number("column"), &block, &mut partial);
+        let (rows, x) = (trial.params.kem.rows(), trial.params.x);
+        let mut slice = dirty(x / 8);
+        trial.kernels.error_slice(&stream, rows + trial.case.number("column") * x, x, &mut slice);
+        trial.kernels.block_product(&block, &slice, &mut partial);
         trial.expect("partial", &partial);
     });
 }

@@ -131,8 +131,8 @@ fn check(params: &Params, backends: &mut [(Backend, Encryption)], case: &Case) -
     let factor = &case.data.bytes("slice", x / 8);
     let product = partial::block_product(spec, block, factor);
     let column = case.place_among(params.block_columns());
-    let partial =
-        partial::block_product(spec, block, &bit_slice(error, kem.rows() + column * x, x));
+    let column_start = kem.rows() + column * x;
+    let partial = partial::block_product(spec, block, &bit_slice(error, column_start, x));
 
     // Padding bits and filler are random too.
     let count = params.v * params.block_columns();
@@ -149,8 +149,8 @@ fn check(params: &Params, backends: &mut [(Backend, Encryption)], case: &Case) -
         assert_eq!(ours, slice, "{backend}: {bits} bits from {start}");
         let ours = written(product.len(), |out| kernels.block_product(block, factor, out));
         assert_eq!(ours, product, "{backend}: product");
-        let ours =
-            written(partial.len(), |out| kernels.partial_syndrome(stream, column, block, out));
+        let bits = written(x / 8, |out| kernels.error_slice(stream, column_start, x, out));
+        let ours = written(partial.len(), |out| kernels.block_product(block, &bits, out));
         assert_eq!(ours, partial, "{backend}: column {column}");
         let ours = written(piece.len(), |out| kernels.assemble_piece(stream, index, partials, out));
         assert_eq!(ours, piece, "{backend}: piece {index}");

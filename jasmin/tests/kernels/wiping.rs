@@ -94,8 +94,7 @@ fn work(kernels: &mut Kernels, params: &Params, (step, lanes, len): (u8, usize, 
         4 => drop(encryption.seed_is_valid(stream)),
         5 => encryption.error_slice(stream, lanes, len, &mut ones(len.div_ceil(8))),
         6 => encryption.block_product(block, &ones(params.x / 8), partial),
-        7 => encryption.partial_syndrome(stream, len % params.block_columns(), block, partial),
-        8 => encryption.assemble_piece(stream, len % params.pieces(), &partials, piece),
+        7 => encryption.assemble_piece(stream, len % params.pieces(), &partials, piece),
         _ => encryption.finalise(stream, syndrome, confirmation, &mut [0; _]),
     }
 }
@@ -103,7 +102,7 @@ fn work(kernels: &mut Kernels, params: &Params, (step, lanes, len): (u8, usize, 
 /// A few calls. The types wipe only as far as they were used, so short runs matter most.
 fn calls() -> impl Strategy<Value = Vec<(u8, usize, usize)>> {
     let len = prop_oneof![4 => 0..200usize, 4 => 0..1400usize, 1 => 0..=MAX_BOX_BYTES];
-    prop::collection::vec((prop_oneof![0..4u8, 0..10u8], 1..=BOX_LANES + 1, len), 1..4)
+    prop::collection::vec((prop_oneof![0..4u8, 0..9u8], 1..=BOX_LANES + 1, len), 1..4)
 }
 
 proptest! {
