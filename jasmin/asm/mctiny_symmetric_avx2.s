@@ -51,15 +51,15 @@ mctiny_symmetric_avx2__finalise:
 Lmctiny_symmetric_avx2__finalise$5:
 	incq	%rax
 	leaq	24(%rsp), %rdi
-	leaq	-1688(%rsp), %rsp
+	leaq	-1656(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__shake256_lanes$1
 Lmctiny_symmetric_avx2__finalise$4:
-	leaq	1688(%rsp), %rsp
+	leaq	1656(%rsp), %rsp
 	movq	(%rsp), %rdi
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %r8
 	cmpq	$208, %rcx
 	jbe 	Lmctiny_symmetric_avx2__finalise$3
 	movq	$208, %rcx
@@ -79,6 +79,7 @@ Lmctiny_symmetric_avx2__finalise$3:
 	movq	%rcx, 24(%rsi,%rax)
 	movq	%rdi, 16(%rsp)
 	movb	$1, (%rsi)
+	movq	%rdx, %r8
 	cmpq	$32, %r8
 	jbe 	Lmctiny_symmetric_avx2__finalise$2
 	movq	$32, %r8
@@ -86,10 +87,10 @@ Lmctiny_symmetric_avx2__finalise$2:
 	addq	%r8, %rax
 	movq	$1, %rdx
 	leaq	24(%rsp), %rdi
-	leaq	-1688(%rsp), %rsp
+	leaq	-1656(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__shake256_lanes$1
 Lmctiny_symmetric_avx2__finalise$1:
-	leaq	1688(%rsp), %rsp
+	leaq	1656(%rsp), %rsp
 	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
@@ -168,8 +169,8 @@ Lmctiny_symmetric_avx2__finalise$1:
 	movq	%rsp, %rsi
 	vpxor	%ymm2, %ymm2, %ymm2
 	andq	$-32, %rsp
-	subq	$1952, %rsp
-	movq	$1952, %rdi
+	subq	$1888, %rsp
+	movq	$1888, %rdi
 Lmctiny_symmetric_avx2__finalise$6:
 	subq	$32, %rdi
 	vmovdqu	%ymm2, (%rsp,%rdi)
@@ -199,10 +200,10 @@ Lmctiny_symmetric_avx2__shake256$3:
 	jbe 	Lmctiny_symmetric_avx2__shake256$2
 	movq	$1279, %rax
 Lmctiny_symmetric_avx2__shake256$2:
-	leaq	-1688(%rsp), %rsp
+	leaq	-1656(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__shake256_lanes$1
 Lmctiny_symmetric_avx2__shake256$1:
-	leaq	1688(%rsp), %rsp
+	leaq	1656(%rsp), %rsp
 	vpxor	%ymm14, %ymm14, %ymm14
 	vpxor	%ymm15, %ymm15, %ymm15
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -270,8 +271,8 @@ Lmctiny_symmetric_avx2__shake256$1:
 	movq	%rsp, %rsi
 	vpxor	%ymm2, %ymm2, %ymm2
 	andq	$-32, %rsp
-	subq	$1792, %rsp
-	movq	$1792, %rdi
+	subq	$1728, %rsp
+	movq	$1728, %rdi
 Lmctiny_symmetric_avx2__shake256$4:
 	subq	$32, %rdi
 	vmovdqu	%ymm2, (%rsp,%rdi)
@@ -706,6 +707,7 @@ Lmctiny_symmetric_avx2__xsalsa20_xor$6:
 	ret
 Lmctiny_symmetric_avx2__shake256_lanes$1:
 	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	%ymm0, 64(%rsp)
 	vmovdqu	%ymm0, 96(%rsp)
 	vmovdqu	%ymm0, 128(%rsp)
 	vmovdqu	%ymm0, 160(%rsp)
@@ -730,32 +732,6 @@ Lmctiny_symmetric_avx2__shake256_lanes$1:
 	vmovdqu	%ymm0, 768(%rsp)
 	vmovdqu	%ymm0, 800(%rsp)
 	vmovdqu	%ymm0, 832(%rsp)
-	vmovdqu	%ymm0, 864(%rsp)
-	vmovdqu	%ymm0, 896(%rsp)
-	vmovdqu	%ymm0, 928(%rsp)
-	vmovdqu	%ymm0, 960(%rsp)
-	vmovdqu	%ymm0, 992(%rsp)
-	vmovdqu	%ymm0, 1024(%rsp)
-	vmovdqu	%ymm0, 1056(%rsp)
-	vmovdqu	%ymm0, 1088(%rsp)
-	vmovdqu	%ymm0, 1120(%rsp)
-	vmovdqu	%ymm0, 1152(%rsp)
-	vmovdqu	%ymm0, 1184(%rsp)
-	vmovdqu	%ymm0, 1216(%rsp)
-	vmovdqu	%ymm0, 1248(%rsp)
-	vmovdqu	%ymm0, 1280(%rsp)
-	vmovdqu	%ymm0, 1312(%rsp)
-	vmovdqu	%ymm0, 1344(%rsp)
-	vmovdqu	%ymm0, 1376(%rsp)
-	vmovdqu	%ymm0, 1408(%rsp)
-	vmovdqu	%ymm0, 1440(%rsp)
-	vmovdqu	%ymm0, 1472(%rsp)
-	vmovdqu	%ymm0, 1504(%rsp)
-	vmovdqu	%ymm0, 1536(%rsp)
-	vmovdqu	%ymm0, 1568(%rsp)
-	vmovdqu	%ymm0, 1600(%rsp)
-	vmovdqu	%ymm0, 1632(%rsp)
-	vmovdqu	%ymm0, 1664(%rsp)
 	movq	%rax, %rcx
 	shrq	$3, %rcx
 	movq	%rcx, %r8
@@ -763,578 +739,412 @@ Lmctiny_symmetric_avx2__shake256_lanes$1:
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$13
 	movq	$159, %r8
 Lmctiny_symmetric_avx2__shake256_lanes$13:
-	movq	$0, %r9
-	movq	$0, %rcx
-	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$6
-Lmctiny_symmetric_avx2__shake256_lanes$7:
-	vpbroadcastq	(%rsi,%r9,8), %ymm0
-	vpbroadcastq	1280(%rsi,%r9,8), %ymm1
+	movq	$0, %r10
+	movq	$0, %rbx
+	vpbroadcastq	(%rsi,%r8,8), %ymm0
+	vpbroadcastq	1280(%rsi,%r8,8), %ymm1
 	vpblendd	$12, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	2560(%rsi,%r9,8), %ymm1
+	vpbroadcastq	2560(%rsi,%r8,8), %ymm1
 	vpblendd	$48, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	3840(%rsi,%r9,8), %ymm1
-	vpblendd	$192, %ymm1, %ymm0, %ymm1
-	imulq	$32, %rcx, %r10
-	incq	%rcx
-	cmpq	%r8, %r9
-	jne 	Lmctiny_symmetric_avx2__shake256_lanes$12
+	vpbroadcastq	3840(%rsi,%r8,8), %ymm1
+	vpblendd	$192, %ymm1, %ymm0, %ymm0
 	movq	%rax, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r11
+	movq	$1, %r9
+	shlq	%cl, %r9
+	decq	%r9
+	movq	$31, %r11
 	shlq	%cl, %r11
-	decq	%r11
-	movq	$31, %rbx
-	shlq	%cl, %rbx
-	vmovq	%r11, %xmm0
-	vpbroadcastq	%xmm0, %ymm0
-	vpand	%ymm0, %ymm1, %ymm0
-	vmovq	%rbx, %xmm1
+	vmovq	%r9, %xmm1
 	vpbroadcastq	%xmm1, %ymm1
-	vpxor	%ymm1, %ymm0, %ymm1
-	movq	$-9223372036854775808, %rcx
-	vmovq	%rcx, %xmm0
-	vpbroadcastq	%xmm0, %ymm0
-	vpxor	608(%rsp), %ymm0, %ymm0
-	vmovdqu	%ymm0, 608(%rsp)
-	movq	$17, %rcx
+	vpand	%ymm1, %ymm0, %ymm0
+	vmovq	%r11, %xmm1
+	vpbroadcastq	%xmm1, %ymm1
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 32(%rsp)
+	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$6
+Lmctiny_symmetric_avx2__shake256_lanes$7:
+	imulq	$32, %rbx, %rcx
+	cmpq	%r8, %r10
+	jb  	Lmctiny_symmetric_avx2__shake256_lanes$11
+	movq	$-9223372036854775808, %r9
+	vmovq	%r9, %xmm1
+	vpbroadcastq	%xmm1, %ymm0
+	vpxor	576(%rsp), %ymm0, %ymm0
+	vmovdqu	%ymm0, 576(%rsp)
+	vmovdqu	32(%rsp), %ymm0
+	movq	$17, %rbx
+	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$12
+Lmctiny_symmetric_avx2__shake256_lanes$11:
+	vpbroadcastq	(%rsi,%r10,8), %ymm0
+	vpbroadcastq	1280(%rsi,%r10,8), %ymm1
+	vpblendd	$12, %ymm1, %ymm0, %ymm0
+	vpbroadcastq	2560(%rsi,%r10,8), %ymm1
+	vpblendd	$48, %ymm1, %ymm0, %ymm0
+	vpbroadcastq	3840(%rsi,%r10,8), %ymm1
+	vpblendd	$192, %ymm1, %ymm0, %ymm0
+	incq	%rbx
 Lmctiny_symmetric_avx2__shake256_lanes$12:
-	vpxor	96(%rsp,%r10), %ymm1, %ymm0
-	vmovdqu	%ymm0, 96(%rsp,%r10)
-	cmpq	$17, %rcx
+	vpxor	64(%rsp,%rcx), %ymm0, %ymm0
+	vmovdqu	%ymm0, 64(%rsp,%rcx)
+	cmpq	$17, %rbx
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$8
-	leaq	96(%rsp), %rcx
-	movq	$0, %r10
+	leaq	glob_data + 0(%rip), %rcx
+	movq	$0, %r9
 	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$9
 Lmctiny_symmetric_avx2__shake256_lanes$10:
-	leaq	glob_data + 0(%rip), %r11
-	vpbroadcastq	(%r11,%r10,8), %ymm0
-	vmovdqu	%ymm0, 32(%rsp)
-	vpbroadcastq	8(%r11,%r10,8), %ymm0
+	vmovdqu	64(%rsp), %ymm0
+	vpxor	224(%rsp), %ymm0, %ymm0
+	vpxor	384(%rsp), %ymm0, %ymm0
+	vpxor	544(%rsp), %ymm0, %ymm0
+	vpxor	704(%rsp), %ymm0, %ymm0
+	vmovdqu	96(%rsp), %ymm1
+	vpxor	256(%rsp), %ymm1, %ymm1
+	vpxor	416(%rsp), %ymm1, %ymm1
+	vpxor	576(%rsp), %ymm1, %ymm1
+	vpxor	736(%rsp), %ymm1, %ymm1
+	vmovdqu	128(%rsp), %ymm2
+	vpxor	288(%rsp), %ymm2, %ymm2
+	vpxor	448(%rsp), %ymm2, %ymm2
+	vpxor	608(%rsp), %ymm2, %ymm2
+	vpxor	768(%rsp), %ymm2, %ymm2
+	vmovdqu	160(%rsp), %ymm3
+	vpxor	320(%rsp), %ymm3, %ymm3
+	vpxor	480(%rsp), %ymm3, %ymm3
+	vpxor	640(%rsp), %ymm3, %ymm3
+	vpxor	800(%rsp), %ymm3, %ymm3
+	vmovdqu	192(%rsp), %ymm4
+	vpxor	352(%rsp), %ymm4, %ymm4
+	vpxor	512(%rsp), %ymm4, %ymm4
+	vpxor	672(%rsp), %ymm4, %ymm4
+	vpxor	832(%rsp), %ymm4, %ymm4
+	vpsrlq	$63, %ymm1, %ymm14
+	vpsllq	$1, %ymm1, %ymm5
+	vpor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm4, %ymm5, %ymm5
+	vpsrlq	$63, %ymm2, %ymm14
+	vpsllq	$1, %ymm2, %ymm6
+	vpor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm0, %ymm6, %ymm6
+	vpsrlq	$63, %ymm3, %ymm14
+	vpsllq	$1, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm1, %ymm7, %ymm1
+	vpsrlq	$63, %ymm4, %ymm14
+	vpsllq	$1, %ymm4, %ymm7
+	vpor	%ymm14, %ymm7, %ymm4
+	vpxor	%ymm2, %ymm4, %ymm2
+	vpsrlq	$63, %ymm0, %ymm14
+	vpsllq	$1, %ymm0, %ymm7
+	vpor	%ymm14, %ymm7, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vpxor	64(%rsp), %ymm5, %ymm3
+	vmovdqu	%ymm3, 864(%rsp)
+	vpxor	96(%rsp), %ymm6, %ymm3
+	vpsrlq	$63, %ymm3, %ymm14
+	vpsllq	$1, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1184(%rsp)
+	vpxor	128(%rsp), %ymm1, %ymm3
+	vpsrlq	$2, %ymm3, %ymm14
+	vpsllq	$62, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1504(%rsp)
+	vpxor	160(%rsp), %ymm2, %ymm3
+	vpsrlq	$36, %ymm3, %ymm14
+	vpsllq	$28, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1024(%rsp)
+	vpxor	192(%rsp), %ymm0, %ymm3
+	vpsrlq	$37, %ymm3, %ymm14
+	vpsllq	$27, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1344(%rsp)
+	vpxor	224(%rsp), %ymm5, %ymm3
+	vpsrlq	$28, %ymm3, %ymm14
+	vpsllq	$36, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1376(%rsp)
+	vpxor	256(%rsp), %ymm6, %ymm3
+	vpsrlq	$20, %ymm3, %ymm14
+	vpsllq	$44, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 896(%rsp)
+	vpxor	288(%rsp), %ymm1, %ymm3
+	vpsrlq	$58, %ymm3, %ymm14
+	vpsllq	$6, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1216(%rsp)
+	vpxor	320(%rsp), %ymm2, %ymm3
+	vpsrlq	$9, %ymm3, %ymm14
+	vpsllq	$55, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1536(%rsp)
+	vpxor	352(%rsp), %ymm0, %ymm3
+	vpsrlq	$44, %ymm3, %ymm14
+	vpsllq	$20, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1056(%rsp)
+	vpxor	384(%rsp), %ymm5, %ymm3
+	vpsrlq	$61, %ymm3, %ymm14
+	vpsllq	$3, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1088(%rsp)
+	vpxor	416(%rsp), %ymm6, %ymm3
+	vpsrlq	$54, %ymm3, %ymm14
+	vpsllq	$10, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1408(%rsp)
+	vpxor	448(%rsp), %ymm1, %ymm3
+	vpsrlq	$21, %ymm3, %ymm14
+	vpsllq	$43, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 928(%rsp)
+	vpxor	480(%rsp), %ymm2, %ymm3
+	vpsrlq	$39, %ymm3, %ymm14
+	vpsllq	$25, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1248(%rsp)
+	vpxor	512(%rsp), %ymm0, %ymm3
+	vpsrlq	$25, %ymm3, %ymm14
+	vpsllq	$39, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1568(%rsp)
+	vpxor	544(%rsp), %ymm5, %ymm3
+	vpsrlq	$23, %ymm3, %ymm14
+	vpsllq	$41, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1600(%rsp)
+	vpxor	576(%rsp), %ymm6, %ymm3
+	vpsrlq	$19, %ymm3, %ymm14
+	vpsllq	$45, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1120(%rsp)
+	vpxor	608(%rsp), %ymm1, %ymm3
+	vpsrlq	$49, %ymm3, %ymm14
+	vpsllq	$15, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1440(%rsp)
+	vpxor	640(%rsp), %ymm2, %ymm3
+	vpsrlq	$43, %ymm3, %ymm14
+	vpsllq	$21, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 960(%rsp)
+	vpxor	672(%rsp), %ymm0, %ymm3
+	vpsrlq	$56, %ymm3, %ymm14
+	vpsllq	$8, %ymm3, %ymm7
+	vpor	%ymm14, %ymm7, %ymm3
+	vmovdqu	%ymm3, 1280(%rsp)
+	vpxor	704(%rsp), %ymm5, %ymm3
+	vpsrlq	$46, %ymm3, %ymm14
+	vpsllq	$18, %ymm3, %ymm5
+	vpor	%ymm14, %ymm5, %ymm3
+	vmovdqu	%ymm3, 1312(%rsp)
+	vpxor	736(%rsp), %ymm6, %ymm3
+	vpsrlq	$62, %ymm3, %ymm14
+	vpsllq	$2, %ymm3, %ymm5
+	vpor	%ymm14, %ymm5, %ymm3
+	vmovdqu	%ymm3, 1632(%rsp)
+	vpxor	768(%rsp), %ymm1, %ymm1
+	vpsrlq	$3, %ymm1, %ymm14
+	vpsllq	$61, %ymm1, %ymm5
+	vpor	%ymm14, %ymm5, %ymm1
+	vmovdqu	%ymm1, 1152(%rsp)
+	vpxor	800(%rsp), %ymm2, %ymm1
+	vpsrlq	$8, %ymm1, %ymm14
+	vpsllq	$56, %ymm1, %ymm5
+	vpor	%ymm14, %ymm5, %ymm1
+	vmovdqu	%ymm1, 1472(%rsp)
+	vpxor	832(%rsp), %ymm0, %ymm0
+	vpsrlq	$50, %ymm0, %ymm14
+	vpsllq	$14, %ymm0, %ymm5
+	vpor	%ymm14, %ymm5, %ymm0
+	vmovdqu	%ymm0, 992(%rsp)
+	vpbroadcastq	(%rcx,%r9,8), %ymm0
+	vmovdqu	864(%rsp), %ymm1
+	vmovdqu	896(%rsp), %ymm2
+	vmovdqu	928(%rsp), %ymm3
+	vmovdqu	960(%rsp), %ymm4
+	vmovdqu	992(%rsp), %ymm5
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vpxor	%ymm0, %ymm6, %ymm0
 	vmovdqu	%ymm0, 64(%rsp)
-	leaq	32(%rsp), %r11
-	call	Lmctiny_symmetric_avx2__two_keccak_rounds$1
-Lmctiny_symmetric_avx2__shake256_lanes$11:
-	addq	$2, %r10
-Lmctiny_symmetric_avx2__shake256_lanes$9:
-	cmpq	$23, %r10
-	jb  	Lmctiny_symmetric_avx2__shake256_lanes$10
-	movq	$0, %rcx
-Lmctiny_symmetric_avx2__shake256_lanes$8:
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%rsp)
+	vmovdqu	1024(%rsp), %ymm1
+	vmovdqu	1056(%rsp), %ymm2
+	vmovdqu	1088(%rsp), %ymm3
+	vmovdqu	1120(%rsp), %ymm4
+	vmovdqu	1152(%rsp), %ymm5
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%rsp)
+	vmovdqu	1184(%rsp), %ymm1
+	vmovdqu	1216(%rsp), %ymm2
+	vmovdqu	1248(%rsp), %ymm3
+	vmovdqu	1280(%rsp), %ymm4
+	vmovdqu	1312(%rsp), %ymm5
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 416(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 448(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 480(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 512(%rsp)
+	vmovdqu	1344(%rsp), %ymm1
+	vmovdqu	1376(%rsp), %ymm2
+	vmovdqu	1408(%rsp), %ymm3
+	vmovdqu	1440(%rsp), %ymm4
+	vmovdqu	1472(%rsp), %ymm5
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 544(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 576(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 608(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 640(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 672(%rsp)
+	vmovdqu	1504(%rsp), %ymm1
+	vmovdqu	1536(%rsp), %ymm2
+	vmovdqu	1568(%rsp), %ymm3
+	vmovdqu	1600(%rsp), %ymm4
+	vmovdqu	1632(%rsp), %ymm5
+	vpandn	%ymm3, %ymm2, %ymm0
+	vpxor	%ymm1, %ymm0, %ymm0
+	vmovdqu	%ymm0, 704(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm0
+	vpxor	%ymm2, %ymm0, %ymm0
+	vmovdqu	%ymm0, 736(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm0
+	vpxor	%ymm3, %ymm0, %ymm0
+	vmovdqu	%ymm0, 768(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm0
+	vpxor	%ymm4, %ymm0, %ymm0
+	vmovdqu	%ymm0, 800(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm0
+	vpxor	%ymm5, %ymm0, %ymm0
+	vmovdqu	%ymm0, 832(%rsp)
 	incq	%r9
+Lmctiny_symmetric_avx2__shake256_lanes$9:
+	cmpq	$24, %r9
+	jb  	Lmctiny_symmetric_avx2__shake256_lanes$10
+	movq	$0, %rbx
+Lmctiny_symmetric_avx2__shake256_lanes$8:
+	incq	%r10
 Lmctiny_symmetric_avx2__shake256_lanes$6:
-	cmpq	%r8, %r9
+	cmpq	%r8, %r10
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$7
 	cmpq	$0, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$5
-	movq	96(%rsp), %rcx
+	movq	64(%rsp), %rcx
 	movq	%rcx, (%rdi)
-	movq	128(%rsp), %rcx
+	movq	96(%rsp), %rcx
 	movq	%rcx, 8(%rdi)
-	movq	160(%rsp), %rcx
+	movq	128(%rsp), %rcx
 	movq	%rcx, 16(%rdi)
-	movq	192(%rsp), %rcx
+	movq	160(%rsp), %rcx
 	movq	%rcx, 24(%rdi)
 Lmctiny_symmetric_avx2__shake256_lanes$5:
 	cmpq	$1, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$4
-	movq	104(%rsp), %rcx
+	movq	72(%rsp), %rcx
 	movq	%rcx, 32(%rdi)
-	movq	136(%rsp), %rcx
+	movq	104(%rsp), %rcx
 	movq	%rcx, 40(%rdi)
-	movq	168(%rsp), %rcx
+	movq	136(%rsp), %rcx
 	movq	%rcx, 48(%rdi)
-	movq	200(%rsp), %rcx
+	movq	168(%rsp), %rcx
 	movq	%rcx, 56(%rdi)
 Lmctiny_symmetric_avx2__shake256_lanes$4:
 	cmpq	$2, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$3
-	movq	112(%rsp), %rcx
+	movq	80(%rsp), %rcx
 	movq	%rcx, 64(%rdi)
-	movq	144(%rsp), %rcx
+	movq	112(%rsp), %rcx
 	movq	%rcx, 72(%rdi)
-	movq	176(%rsp), %rcx
+	movq	144(%rsp), %rcx
 	movq	%rcx, 80(%rdi)
-	movq	208(%rsp), %rcx
+	movq	176(%rsp), %rcx
 	movq	%rcx, 88(%rdi)
 Lmctiny_symmetric_avx2__shake256_lanes$3:
 	cmpq	$3, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$2
-	movq	120(%rsp), %rcx
+	movq	88(%rsp), %rcx
 	movq	%rcx, 96(%rdi)
-	movq	152(%rsp), %rcx
+	movq	120(%rsp), %rcx
 	movq	%rcx, 104(%rdi)
-	movq	184(%rsp), %rcx
+	movq	152(%rsp), %rcx
 	movq	%rcx, 112(%rdi)
-	movq	216(%rsp), %rcx
+	movq	184(%rsp), %rcx
 	movq	%rcx, 120(%rdi)
 Lmctiny_symmetric_avx2__shake256_lanes$2:
 	ret
-Lmctiny_symmetric_avx2__two_keccak_rounds$1:
-	vmovdqu	(%rcx), %ymm4
-	vpxor	160(%rcx), %ymm4, %ymm4
-	vpxor	320(%rcx), %ymm4, %ymm4
-	vpxor	480(%rcx), %ymm4, %ymm4
-	vpxor	640(%rcx), %ymm4, %ymm4
-	vmovdqu	32(%rcx), %ymm2
-	vpxor	192(%rcx), %ymm2, %ymm2
-	vpxor	352(%rcx), %ymm2, %ymm2
-	vpxor	512(%rcx), %ymm2, %ymm2
-	vpxor	672(%rcx), %ymm2, %ymm2
-	vmovdqu	64(%rcx), %ymm3
-	vpxor	224(%rcx), %ymm3, %ymm3
-	vpxor	384(%rcx), %ymm3, %ymm3
-	vpxor	544(%rcx), %ymm3, %ymm3
-	vpxor	704(%rcx), %ymm3, %ymm3
-	vmovdqu	96(%rcx), %ymm5
-	vpxor	256(%rcx), %ymm5, %ymm5
-	vpxor	416(%rcx), %ymm5, %ymm5
-	vpxor	576(%rcx), %ymm5, %ymm5
-	vpxor	736(%rcx), %ymm5, %ymm5
-	vmovdqu	128(%rcx), %ymm6
-	vpxor	288(%rcx), %ymm6, %ymm6
-	vpxor	448(%rcx), %ymm6, %ymm6
-	vpxor	608(%rcx), %ymm6, %ymm6
-	vpxor	768(%rcx), %ymm6, %ymm6
-	vpaddq	%ymm2, %ymm2, %ymm0
-	vpsrlq	$63, %ymm2, %ymm1
-	vpor	%ymm0, %ymm1, %ymm0
-	vpxor	%ymm6, %ymm0, %ymm0
-	vpaddq	%ymm3, %ymm3, %ymm1
-	vpsrlq	$63, %ymm3, %ymm7
-	vpor	%ymm1, %ymm7, %ymm1
-	vpxor	%ymm4, %ymm1, %ymm1
-	vpaddq	%ymm5, %ymm5, %ymm7
-	vpsrlq	$63, %ymm5, %ymm8
-	vpor	%ymm7, %ymm8, %ymm8
-	vpxor	%ymm2, %ymm8, %ymm2
-	vpaddq	%ymm6, %ymm6, %ymm7
-	vpsrlq	$63, %ymm6, %ymm6
-	vpor	%ymm7, %ymm6, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vpaddq	%ymm4, %ymm4, %ymm7
-	vpsrlq	$63, %ymm4, %ymm4
-	vpor	%ymm7, %ymm4, %ymm4
-	vpxor	%ymm5, %ymm4, %ymm4
-	vpxor	(%rcx), %ymm0, %ymm5
-	vpxor	192(%rcx), %ymm1, %ymm7
-	vpsrlq	$20, %ymm7, %ymm14
-	vpsllq	$44, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm6
-	vpxor	384(%rcx), %ymm2, %ymm7
-	vpsrlq	$21, %ymm7, %ymm14
-	vpsllq	$43, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vpxor	576(%rcx), %ymm3, %ymm8
-	vpsrlq	$43, %ymm8, %ymm14
-	vpsllq	$21, %ymm8, %ymm8
-	vpor	%ymm14, %ymm8, %ymm8
-	vpxor	768(%rcx), %ymm4, %ymm9
-	vpsrlq	$50, %ymm9, %ymm14
-	vpsllq	$14, %ymm9, %ymm9
-	vpor	%ymm14, %ymm9, %ymm9
-	vpandn	%ymm7, %ymm6, %ymm10
-	vpxor	%ymm5, %ymm10, %ymm10
-	vpxor	(%r11), %ymm10, %ymm10
-	vmovdqu	%ymm10, 800(%rcx)
-	vpandn	%ymm8, %ymm7, %ymm10
-	vpxor	%ymm6, %ymm10, %ymm10
-	vmovdqu	%ymm10, 832(%rcx)
-	vpandn	%ymm9, %ymm8, %ymm10
-	vpxor	%ymm7, %ymm10, %ymm7
-	vmovdqu	%ymm7, 864(%rcx)
-	vpandn	%ymm5, %ymm9, %ymm7
-	vpxor	%ymm8, %ymm7, %ymm7
-	vmovdqu	%ymm7, 896(%rcx)
-	vpandn	%ymm6, %ymm5, %ymm7
-	vpxor	%ymm9, %ymm7, %ymm7
-	vmovdqu	%ymm7, 928(%rcx)
-	vpxor	96(%rcx), %ymm3, %ymm7
-	vpsrlq	$36, %ymm7, %ymm14
-	vpsllq	$28, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm5
-	vpxor	288(%rcx), %ymm4, %ymm7
-	vpsrlq	$44, %ymm7, %ymm14
-	vpsllq	$20, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm6
-	vpxor	320(%rcx), %ymm0, %ymm7
-	vpsrlq	$61, %ymm7, %ymm14
-	vpsllq	$3, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vpxor	512(%rcx), %ymm1, %ymm8
-	vpsrlq	$19, %ymm8, %ymm14
-	vpsllq	$45, %ymm8, %ymm8
-	vpor	%ymm14, %ymm8, %ymm8
-	vpxor	704(%rcx), %ymm2, %ymm9
-	vpsrlq	$3, %ymm9, %ymm14
-	vpsllq	$61, %ymm9, %ymm9
-	vpor	%ymm14, %ymm9, %ymm9
-	vpandn	%ymm7, %ymm6, %ymm10
-	vpxor	%ymm5, %ymm10, %ymm10
-	vmovdqu	%ymm10, 960(%rcx)
-	vpandn	%ymm8, %ymm7, %ymm10
-	vpxor	%ymm6, %ymm10, %ymm10
-	vmovdqu	%ymm10, 992(%rcx)
-	vpandn	%ymm9, %ymm8, %ymm10
-	vpxor	%ymm7, %ymm10, %ymm7
-	vmovdqu	%ymm7, 1024(%rcx)
-	vpandn	%ymm5, %ymm9, %ymm7
-	vpxor	%ymm8, %ymm7, %ymm7
-	vmovdqu	%ymm7, 1056(%rcx)
-	vpandn	%ymm6, %ymm5, %ymm7
-	vpxor	%ymm9, %ymm7, %ymm7
-	vmovdqu	%ymm7, 1088(%rcx)
-	vpxor	32(%rcx), %ymm1, %ymm7
-	vpsrlq	$63, %ymm7, %ymm14
-	vpsllq	$1, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm5
-	vpxor	224(%rcx), %ymm2, %ymm7
-	vpsrlq	$58, %ymm7, %ymm14
-	vpsllq	$6, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm6
-	vpxor	416(%rcx), %ymm3, %ymm7
-	vpsrlq	$39, %ymm7, %ymm14
-	vpsllq	$25, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vpxor	608(%rcx), %ymm4, %ymm8
-	vpsrlq	$56, %ymm8, %ymm14
-	vpsllq	$8, %ymm8, %ymm8
-	vpor	%ymm14, %ymm8, %ymm8
-	vpxor	640(%rcx), %ymm0, %ymm9
-	vpsrlq	$46, %ymm9, %ymm14
-	vpsllq	$18, %ymm9, %ymm9
-	vpor	%ymm14, %ymm9, %ymm9
-	vpandn	%ymm7, %ymm6, %ymm10
-	vpxor	%ymm5, %ymm10, %ymm10
-	vmovdqu	%ymm10, 1120(%rcx)
-	vpandn	%ymm8, %ymm7, %ymm10
-	vpxor	%ymm6, %ymm10, %ymm10
-	vmovdqu	%ymm10, 1152(%rcx)
-	vpandn	%ymm9, %ymm8, %ymm10
-	vpxor	%ymm7, %ymm10, %ymm7
-	vmovdqu	%ymm7, 1184(%rcx)
-	vpandn	%ymm5, %ymm9, %ymm7
-	vpxor	%ymm8, %ymm7, %ymm7
-	vmovdqu	%ymm7, 1216(%rcx)
-	vpandn	%ymm6, %ymm5, %ymm7
-	vpxor	%ymm9, %ymm7, %ymm7
-	vmovdqu	%ymm7, 1248(%rcx)
-	vpxor	128(%rcx), %ymm4, %ymm7
-	vpsrlq	$37, %ymm7, %ymm14
-	vpsllq	$27, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm5
-	vpxor	160(%rcx), %ymm0, %ymm7
-	vpsrlq	$28, %ymm7, %ymm14
-	vpsllq	$36, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm6
-	vpxor	352(%rcx), %ymm1, %ymm7
-	vpsrlq	$54, %ymm7, %ymm14
-	vpsllq	$10, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vpxor	544(%rcx), %ymm2, %ymm8
-	vpsrlq	$49, %ymm8, %ymm14
-	vpsllq	$15, %ymm8, %ymm8
-	vpor	%ymm14, %ymm8, %ymm8
-	vpxor	736(%rcx), %ymm3, %ymm9
-	vpsrlq	$8, %ymm9, %ymm14
-	vpsllq	$56, %ymm9, %ymm9
-	vpor	%ymm14, %ymm9, %ymm9
-	vpandn	%ymm7, %ymm6, %ymm10
-	vpxor	%ymm5, %ymm10, %ymm10
-	vmovdqu	%ymm10, 1280(%rcx)
-	vpandn	%ymm8, %ymm7, %ymm10
-	vpxor	%ymm6, %ymm10, %ymm10
-	vmovdqu	%ymm10, 1312(%rcx)
-	vpandn	%ymm9, %ymm8, %ymm10
-	vpxor	%ymm7, %ymm10, %ymm7
-	vmovdqu	%ymm7, 1344(%rcx)
-	vpandn	%ymm5, %ymm9, %ymm7
-	vpxor	%ymm8, %ymm7, %ymm7
-	vmovdqu	%ymm7, 1376(%rcx)
-	vpandn	%ymm6, %ymm5, %ymm7
-	vpxor	%ymm9, %ymm7, %ymm7
-	vmovdqu	%ymm7, 1408(%rcx)
-	vpxor	64(%rcx), %ymm2, %ymm7
-	vpsrlq	$2, %ymm7, %ymm14
-	vpsllq	$62, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm5
-	vpxor	256(%rcx), %ymm3, %ymm7
-	vpsrlq	$9, %ymm7, %ymm14
-	vpsllq	$55, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm6
-	vpxor	448(%rcx), %ymm4, %ymm7
-	vpsrlq	$25, %ymm7, %ymm14
-	vpsllq	$39, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vpxor	480(%rcx), %ymm0, %ymm0
-	vpsrlq	$23, %ymm0, %ymm14
-	vpsllq	$41, %ymm0, %ymm0
-	vpor	%ymm14, %ymm0, %ymm8
-	vpxor	672(%rcx), %ymm1, %ymm0
-	vpsrlq	$62, %ymm0, %ymm14
-	vpsllq	$2, %ymm0, %ymm0
-	vpor	%ymm14, %ymm0, %ymm9
-	vpandn	%ymm7, %ymm6, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 1440(%rcx)
-	vpandn	%ymm8, %ymm7, %ymm0
-	vpxor	%ymm6, %ymm0, %ymm0
-	vmovdqu	%ymm0, 1472(%rcx)
-	vpandn	%ymm9, %ymm8, %ymm0
-	vpxor	%ymm7, %ymm0, %ymm0
-	vmovdqu	%ymm0, 1504(%rcx)
-	vpandn	%ymm5, %ymm9, %ymm0
-	vpxor	%ymm8, %ymm0, %ymm0
-	vmovdqu	%ymm0, 1536(%rcx)
-	vpandn	%ymm6, %ymm5, %ymm0
-	vpxor	%ymm9, %ymm0, %ymm0
-	vmovdqu	%ymm0, 1568(%rcx)
-	vmovdqu	800(%rcx), %ymm4
-	vpxor	960(%rcx), %ymm4, %ymm4
-	vpxor	1120(%rcx), %ymm4, %ymm4
-	vpxor	1280(%rcx), %ymm4, %ymm4
-	vpxor	1440(%rcx), %ymm4, %ymm4
-	vmovdqu	832(%rcx), %ymm2
-	vpxor	992(%rcx), %ymm2, %ymm2
-	vpxor	1152(%rcx), %ymm2, %ymm2
-	vpxor	1312(%rcx), %ymm2, %ymm2
-	vpxor	1472(%rcx), %ymm2, %ymm2
-	vmovdqu	864(%rcx), %ymm3
-	vpxor	1024(%rcx), %ymm3, %ymm3
-	vpxor	1184(%rcx), %ymm3, %ymm3
-	vpxor	1344(%rcx), %ymm3, %ymm3
-	vpxor	1504(%rcx), %ymm3, %ymm3
-	vmovdqu	896(%rcx), %ymm5
-	vpxor	1056(%rcx), %ymm5, %ymm5
-	vpxor	1216(%rcx), %ymm5, %ymm5
-	vpxor	1376(%rcx), %ymm5, %ymm5
-	vpxor	1536(%rcx), %ymm5, %ymm5
-	vmovdqu	928(%rcx), %ymm6
-	vpxor	1088(%rcx), %ymm6, %ymm6
-	vpxor	1248(%rcx), %ymm6, %ymm6
-	vpxor	1408(%rcx), %ymm6, %ymm6
-	vpxor	1568(%rcx), %ymm6, %ymm6
-	vpaddq	%ymm2, %ymm2, %ymm0
-	vpsrlq	$63, %ymm2, %ymm1
-	vpor	%ymm0, %ymm1, %ymm0
-	vpxor	%ymm6, %ymm0, %ymm0
-	vpaddq	%ymm3, %ymm3, %ymm1
-	vpsrlq	$63, %ymm3, %ymm7
-	vpor	%ymm1, %ymm7, %ymm1
-	vpxor	%ymm4, %ymm1, %ymm1
-	vpaddq	%ymm5, %ymm5, %ymm7
-	vpsrlq	$63, %ymm5, %ymm8
-	vpor	%ymm7, %ymm8, %ymm8
-	vpxor	%ymm2, %ymm8, %ymm2
-	vpaddq	%ymm6, %ymm6, %ymm7
-	vpsrlq	$63, %ymm6, %ymm6
-	vpor	%ymm7, %ymm6, %ymm6
-	vpxor	%ymm3, %ymm6, %ymm3
-	vpaddq	%ymm4, %ymm4, %ymm7
-	vpsrlq	$63, %ymm4, %ymm4
-	vpor	%ymm7, %ymm4, %ymm4
-	vpxor	%ymm5, %ymm4, %ymm4
-	vpxor	800(%rcx), %ymm0, %ymm5
-	vpxor	992(%rcx), %ymm1, %ymm7
-	vpsrlq	$20, %ymm7, %ymm14
-	vpsllq	$44, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm6
-	vpxor	1184(%rcx), %ymm2, %ymm7
-	vpsrlq	$21, %ymm7, %ymm14
-	vpsllq	$43, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vpxor	1376(%rcx), %ymm3, %ymm8
-	vpsrlq	$43, %ymm8, %ymm14
-	vpsllq	$21, %ymm8, %ymm8
-	vpor	%ymm14, %ymm8, %ymm8
-	vpxor	1568(%rcx), %ymm4, %ymm9
-	vpsrlq	$50, %ymm9, %ymm14
-	vpsllq	$14, %ymm9, %ymm9
-	vpor	%ymm14, %ymm9, %ymm9
-	vpandn	%ymm7, %ymm6, %ymm10
-	vpxor	%ymm5, %ymm10, %ymm10
-	vpxor	32(%r11), %ymm10, %ymm10
-	vmovdqu	%ymm10, (%rcx)
-	vpandn	%ymm8, %ymm7, %ymm10
-	vpxor	%ymm6, %ymm10, %ymm10
-	vmovdqu	%ymm10, 32(%rcx)
-	vpandn	%ymm9, %ymm8, %ymm10
-	vpxor	%ymm7, %ymm10, %ymm7
-	vmovdqu	%ymm7, 64(%rcx)
-	vpandn	%ymm5, %ymm9, %ymm7
-	vpxor	%ymm8, %ymm7, %ymm7
-	vmovdqu	%ymm7, 96(%rcx)
-	vpandn	%ymm6, %ymm5, %ymm7
-	vpxor	%ymm9, %ymm7, %ymm7
-	vmovdqu	%ymm7, 128(%rcx)
-	vpxor	896(%rcx), %ymm3, %ymm7
-	vpsrlq	$36, %ymm7, %ymm14
-	vpsllq	$28, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm5
-	vpxor	1088(%rcx), %ymm4, %ymm7
-	vpsrlq	$44, %ymm7, %ymm14
-	vpsllq	$20, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm6
-	vpxor	1120(%rcx), %ymm0, %ymm7
-	vpsrlq	$61, %ymm7, %ymm14
-	vpsllq	$3, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vpxor	1312(%rcx), %ymm1, %ymm8
-	vpsrlq	$19, %ymm8, %ymm14
-	vpsllq	$45, %ymm8, %ymm8
-	vpor	%ymm14, %ymm8, %ymm8
-	vpxor	1504(%rcx), %ymm2, %ymm9
-	vpsrlq	$3, %ymm9, %ymm14
-	vpsllq	$61, %ymm9, %ymm9
-	vpor	%ymm14, %ymm9, %ymm9
-	vpandn	%ymm7, %ymm6, %ymm10
-	vpxor	%ymm5, %ymm10, %ymm10
-	vmovdqu	%ymm10, 160(%rcx)
-	vpandn	%ymm8, %ymm7, %ymm10
-	vpxor	%ymm6, %ymm10, %ymm10
-	vmovdqu	%ymm10, 192(%rcx)
-	vpandn	%ymm9, %ymm8, %ymm10
-	vpxor	%ymm7, %ymm10, %ymm7
-	vmovdqu	%ymm7, 224(%rcx)
-	vpandn	%ymm5, %ymm9, %ymm7
-	vpxor	%ymm8, %ymm7, %ymm7
-	vmovdqu	%ymm7, 256(%rcx)
-	vpandn	%ymm6, %ymm5, %ymm7
-	vpxor	%ymm9, %ymm7, %ymm7
-	vmovdqu	%ymm7, 288(%rcx)
-	vpxor	832(%rcx), %ymm1, %ymm7
-	vpsrlq	$63, %ymm7, %ymm14
-	vpsllq	$1, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm5
-	vpxor	1024(%rcx), %ymm2, %ymm7
-	vpsrlq	$58, %ymm7, %ymm14
-	vpsllq	$6, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm6
-	vpxor	1216(%rcx), %ymm3, %ymm7
-	vpsrlq	$39, %ymm7, %ymm14
-	vpsllq	$25, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vpxor	1408(%rcx), %ymm4, %ymm8
-	vpsrlq	$56, %ymm8, %ymm14
-	vpsllq	$8, %ymm8, %ymm8
-	vpor	%ymm14, %ymm8, %ymm8
-	vpxor	1440(%rcx), %ymm0, %ymm9
-	vpsrlq	$46, %ymm9, %ymm14
-	vpsllq	$18, %ymm9, %ymm9
-	vpor	%ymm14, %ymm9, %ymm9
-	vpandn	%ymm7, %ymm6, %ymm10
-	vpxor	%ymm5, %ymm10, %ymm10
-	vmovdqu	%ymm10, 320(%rcx)
-	vpandn	%ymm8, %ymm7, %ymm10
-	vpxor	%ymm6, %ymm10, %ymm10
-	vmovdqu	%ymm10, 352(%rcx)
-	vpandn	%ymm9, %ymm8, %ymm10
-	vpxor	%ymm7, %ymm10, %ymm7
-	vmovdqu	%ymm7, 384(%rcx)
-	vpandn	%ymm5, %ymm9, %ymm7
-	vpxor	%ymm8, %ymm7, %ymm7
-	vmovdqu	%ymm7, 416(%rcx)
-	vpandn	%ymm6, %ymm5, %ymm7
-	vpxor	%ymm9, %ymm7, %ymm7
-	vmovdqu	%ymm7, 448(%rcx)
-	vpxor	928(%rcx), %ymm4, %ymm7
-	vpsrlq	$37, %ymm7, %ymm14
-	vpsllq	$27, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm5
-	vpxor	960(%rcx), %ymm0, %ymm7
-	vpsrlq	$28, %ymm7, %ymm14
-	vpsllq	$36, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm6
-	vpxor	1152(%rcx), %ymm1, %ymm7
-	vpsrlq	$54, %ymm7, %ymm14
-	vpsllq	$10, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vpxor	1344(%rcx), %ymm2, %ymm8
-	vpsrlq	$49, %ymm8, %ymm14
-	vpsllq	$15, %ymm8, %ymm8
-	vpor	%ymm14, %ymm8, %ymm8
-	vpxor	1536(%rcx), %ymm3, %ymm9
-	vpsrlq	$8, %ymm9, %ymm14
-	vpsllq	$56, %ymm9, %ymm9
-	vpor	%ymm14, %ymm9, %ymm9
-	vpandn	%ymm7, %ymm6, %ymm10
-	vpxor	%ymm5, %ymm10, %ymm10
-	vmovdqu	%ymm10, 480(%rcx)
-	vpandn	%ymm8, %ymm7, %ymm10
-	vpxor	%ymm6, %ymm10, %ymm10
-	vmovdqu	%ymm10, 512(%rcx)
-	vpandn	%ymm9, %ymm8, %ymm10
-	vpxor	%ymm7, %ymm10, %ymm7
-	vmovdqu	%ymm7, 544(%rcx)
-	vpandn	%ymm5, %ymm9, %ymm7
-	vpxor	%ymm8, %ymm7, %ymm7
-	vmovdqu	%ymm7, 576(%rcx)
-	vpandn	%ymm6, %ymm5, %ymm7
-	vpxor	%ymm9, %ymm7, %ymm7
-	vmovdqu	%ymm7, 608(%rcx)
-	vpxor	864(%rcx), %ymm2, %ymm7
-	vpsrlq	$2, %ymm7, %ymm14
-	vpsllq	$62, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm5
-	vpxor	1056(%rcx), %ymm3, %ymm7
-	vpsrlq	$9, %ymm7, %ymm14
-	vpsllq	$55, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm6
-	vpxor	1248(%rcx), %ymm4, %ymm7
-	vpsrlq	$25, %ymm7, %ymm14
-	vpsllq	$39, %ymm7, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vpxor	1280(%rcx), %ymm0, %ymm0
-	vpsrlq	$23, %ymm0, %ymm14
-	vpsllq	$41, %ymm0, %ymm0
-	vpor	%ymm14, %ymm0, %ymm8
-	vpxor	1472(%rcx), %ymm1, %ymm0
-	vpsrlq	$62, %ymm0, %ymm14
-	vpsllq	$2, %ymm0, %ymm0
-	vpor	%ymm14, %ymm0, %ymm9
-	vpandn	%ymm7, %ymm6, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 640(%rcx)
-	vpandn	%ymm8, %ymm7, %ymm0
-	vpxor	%ymm6, %ymm0, %ymm0
-	vmovdqu	%ymm0, 672(%rcx)
-	vpandn	%ymm9, %ymm8, %ymm0
-	vpxor	%ymm7, %ymm0, %ymm0
-	vmovdqu	%ymm0, 704(%rcx)
-	vpandn	%ymm5, %ymm9, %ymm0
-	vpxor	%ymm8, %ymm0, %ymm0
-	vmovdqu	%ymm0, 736(%rcx)
-	vpandn	%ymm6, %ymm5, %ymm0
-	vpxor	%ymm9, %ymm0, %ymm0
-	vmovdqu	%ymm0, 768(%rcx)
-	ret
 Lmctiny_symmetric_avx2__salsa20_blocks$1:
-	vpbroadcastd	glob_data + 192(%rip), %ymm7
-	vmovdqu	%ymm7, 32(%rsp)
-	vpbroadcastd	glob_data + 196(%rip), %ymm7
-	vmovdqu	%ymm7, 192(%rsp)
-	vpbroadcastd	glob_data + 200(%rip), %ymm7
-	vmovdqu	%ymm7, 352(%rsp)
-	vpbroadcastd	glob_data + 204(%rip), %ymm7
-	vmovdqu	%ymm7, 512(%rsp)
-	vpermd	(%r11), %ymm0, %ymm7
-	vmovdqu	%ymm7, 64(%rsp)
-	vpermd	32(%r11), %ymm0, %ymm7
-	vmovdqu	%ymm7, 96(%rsp)
-	vpermd	64(%r11), %ymm0, %ymm7
-	vmovdqu	%ymm7, 128(%rsp)
-	vpermd	96(%r11), %ymm0, %ymm7
-	vmovdqu	%ymm7, 160(%rsp)
-	vpermd	128(%r11), %ymm0, %ymm7
-	vmovdqu	%ymm7, 384(%rsp)
-	vpermd	160(%r11), %ymm0, %ymm7
-	vmovdqu	%ymm7, 416(%rsp)
-	vpermd	192(%r11), %ymm0, %ymm7
-	vmovdqu	%ymm7, 448(%rsp)
-	vpermd	224(%r11), %ymm0, %ymm7
-	vmovdqu	%ymm7, 480(%rsp)
-	vpermd	256(%r11), %ymm0, %ymm7
-	vmovdqu	%ymm7, 224(%rsp)
+	vpbroadcastd	glob_data + 192(%rip), %ymm2
+	vmovdqu	%ymm2, 32(%rsp)
+	vpbroadcastd	glob_data + 196(%rip), %ymm2
+	vmovdqu	%ymm2, 192(%rsp)
+	vpbroadcastd	glob_data + 200(%rip), %ymm2
+	vmovdqu	%ymm2, 352(%rsp)
+	vpbroadcastd	glob_data + 204(%rip), %ymm2
+	vmovdqu	%ymm2, 512(%rsp)
+	vpermd	(%r11), %ymm0, %ymm2
+	vmovdqu	%ymm2, 64(%rsp)
+	vpermd	32(%r11), %ymm0, %ymm2
+	vmovdqu	%ymm2, 96(%rsp)
+	vpermd	64(%r11), %ymm0, %ymm2
+	vmovdqu	%ymm2, 128(%rsp)
+	vpermd	96(%r11), %ymm0, %ymm2
+	vmovdqu	%ymm2, 160(%rsp)
+	vpermd	128(%r11), %ymm0, %ymm2
+	vmovdqu	%ymm2, 384(%rsp)
+	vpermd	160(%r11), %ymm0, %ymm2
+	vmovdqu	%ymm2, 416(%rsp)
+	vpermd	192(%r11), %ymm0, %ymm2
+	vmovdqu	%ymm2, 448(%rsp)
+	vpermd	224(%r11), %ymm0, %ymm2
+	vmovdqu	%ymm2, 480(%rsp)
+	vpermd	256(%r11), %ymm0, %ymm2
+	vmovdqu	%ymm2, 224(%rsp)
 	vpermd	288(%r11), %ymm0, %ymm0
 	vmovdqu	%ymm0, 256(%rsp)
 	vmovdqu	%ymm1, 288(%rsp)
@@ -1548,48 +1358,92 @@ Lmctiny_symmetric_avx2__hsalsa20$2:
 	vmovdqu	%ymm0, 224(%r8)
 	ret
 Lmctiny_symmetric_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm10
-	vmovdqu	%ymm10, 320(%r11)
-	vmovdqu	480(%rbx), %ymm9
-	vmovdqu	%ymm9, 480(%r11)
-	vmovdqu	(%rbx), %ymm9
+	vmovdqu	320(%rbx), %ymm0
+	vmovdqu	%ymm0, 320(%r11)
+	vmovdqu	480(%rbx), %ymm3
+	vmovdqu	%ymm3, 480(%r11)
+	vmovdqu	(%rbx), %ymm0
 	vmovdqu	32(%rbx), %ymm11
-	vmovdqu	64(%rbx), %ymm12
-	vmovdqu	96(%rbx), %ymm8
-	vmovdqu	128(%rbx), %ymm7
-	vmovdqu	160(%rbx), %ymm10
-	vmovdqu	192(%rbx), %ymm0
-	vmovdqu	224(%rbx), %ymm13
-	vmovdqu	256(%rbx), %ymm1
-	vmovdqu	288(%rbx), %ymm2
-	vmovdqu	352(%rbx), %ymm3
-	vmovdqu	384(%rbx), %ymm4
-	vmovdqu	416(%rbx), %ymm5
-	vmovdqu	448(%rbx), %ymm6
+	vmovdqu	64(%rbx), %ymm1
+	vmovdqu	96(%rbx), %ymm2
+	vmovdqu	128(%rbx), %ymm9
+	vmovdqu	160(%rbx), %ymm3
+	vmovdqu	192(%rbx), %ymm4
+	vmovdqu	224(%rbx), %ymm5
+	vmovdqu	256(%rbx), %ymm12
+	vmovdqu	288(%rbx), %ymm10
+	vmovdqu	352(%rbx), %ymm6
+	vmovdqu	384(%rbx), %ymm7
+	vmovdqu	416(%rbx), %ymm13
+	vmovdqu	448(%rbx), %ymm8
 	movq	$0, %rbx
 	jmp 	Lmctiny_symmetric_avx2__salsa20_rounds$2
 Lmctiny_symmetric_avx2__salsa20_rounds$3:
-	vpaddd	%ymm4, %ymm9, %ymm15
+	vpaddd	%ymm7, %ymm0, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm11, %ymm3, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm0, %ymm9, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm3, %ymm10, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm9, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm11, %ymm10, %ymm15
+	vpaddd	%ymm10, %ymm13, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm12, %ymm7, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm11, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vmovdqu	%ymm0, (%r11)
+	vmovdqu	320(%r11), %ymm0
+	vmovdqu	%ymm3, 160(%r11)
+	vmovdqu	480(%r11), %ymm3
+	vpaddd	%ymm4, %ymm0, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm6, %ymm3, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm9, %ymm7, %ymm15
+	vpaddd	%ymm0, %ymm8, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm10, %ymm2, %ymm15
+	vpaddd	%ymm3, %ymm2, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm7, %ymm1, %ymm15
+	vpaddd	%ymm8, %ymm1, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
@@ -1597,38 +1451,34 @@ Lmctiny_symmetric_avx2__salsa20_rounds$3:
 	vpaddd	%ymm2, %ymm5, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
 	vpaddd	%ymm1, %ymm4, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm11, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm5, %ymm6, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm14
-	vmovdqu	%ymm9, (%r11)
-	vmovdqu	320(%r11), %ymm10
-	vmovdqu	%ymm14, 160(%r11)
-	vmovdqu	480(%r11), %ymm9
-	vpaddd	%ymm0, %ymm10, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm10, %ymm0, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm3, %ymm9, %ymm15
+	vpaddd	%ymm8, %ymm3, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm10, %ymm6, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm0, %ymm6, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm9, %ymm8, %ymm15
+	vpaddd	%ymm3, %ymm7, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm13, %ymm13
@@ -1636,44 +1486,48 @@ Lmctiny_symmetric_avx2__salsa20_rounds$3:
 	vpaddd	%ymm6, %ymm12, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm8, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm12, %ymm0, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm13, %ymm3, %ymm15
+	vpaddd	%ymm7, %ymm13, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm12, %ymm10, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm2, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm6, %ymm9, %ymm15
+	vmovdqu	%ymm0, 320(%r11)
+	vmovdqu	(%r11), %ymm0
+	vmovdqu	%ymm3, 480(%r11)
+	vmovdqu	160(%r11), %ymm3
+	vpaddd	%ymm2, %ymm0, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm9, %ymm3, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm10, %ymm3, %ymm15
+	vpaddd	%ymm0, %ymm11, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm9, %ymm4, %ymm15
+	vpaddd	%ymm3, %ymm4, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm3, %ymm1, %ymm15
+	vpaddd	%ymm11, %ymm1, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
@@ -1681,80 +1535,36 @@ Lmctiny_symmetric_avx2__salsa20_rounds$3:
 	vpaddd	%ymm4, %ymm5, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
 	vpaddd	%ymm1, %ymm2, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm5, %ymm6, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm14
-	vmovdqu	%ymm10, 320(%r11)
-	vmovdqu	(%r11), %ymm9
-	vmovdqu	%ymm14, 480(%r11)
-	vmovdqu	160(%r11), %ymm10
-	vpaddd	%ymm8, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm7, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm9, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm10, %ymm0, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm11, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm0, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm12, %ymm8, %ymm15
+	vpaddd	%ymm5, %ymm9, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm13, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
 	incq	%rbx
 Lmctiny_symmetric_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny_symmetric_avx2__salsa20_rounds$3
-	vmovdqu	%ymm9, (%r11)
+	vmovdqu	%ymm0, (%r11)
 	vmovdqu	%ymm11, 32(%r11)
-	vmovdqu	%ymm12, 64(%r11)
-	vmovdqu	%ymm8, 96(%r11)
-	vmovdqu	%ymm7, 128(%r11)
-	vmovdqu	%ymm10, 160(%r11)
-	vmovdqu	%ymm0, 192(%r11)
-	vmovdqu	%ymm13, 224(%r11)
-	vmovdqu	%ymm1, 256(%r11)
-	vmovdqu	%ymm2, 288(%r11)
-	vmovdqu	%ymm3, 352(%r11)
-	vmovdqu	%ymm4, 384(%r11)
-	vmovdqu	%ymm5, 416(%r11)
-	vmovdqu	%ymm6, 448(%r11)
+	vmovdqu	%ymm1, 64(%r11)
+	vmovdqu	%ymm2, 96(%r11)
+	vmovdqu	%ymm9, 128(%r11)
+	vmovdqu	%ymm3, 160(%r11)
+	vmovdqu	%ymm4, 192(%r11)
+	vmovdqu	%ymm5, 224(%r11)
+	vmovdqu	%ymm12, 256(%r11)
+	vmovdqu	%ymm10, 288(%r11)
+	vmovdqu	%ymm6, 352(%r11)
+	vmovdqu	%ymm7, 384(%r11)
+	vmovdqu	%ymm13, 416(%r11)
+	vmovdqu	%ymm8, 448(%r11)
 	ret
 	.data
 	.p2align	5

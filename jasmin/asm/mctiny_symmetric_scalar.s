@@ -44,17 +44,17 @@ mctiny_symmetric_scalar__finalise:
 	movq	%rcx, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movb	$2, (%rsi)
-	movq	$1, %rcx
+	movq	$1, %rdx
 	cmpq	$1024, %rax
 	jbe 	Lmctiny_symmetric_scalar__finalise$5
 	movq	$1024, %rax
 Lmctiny_symmetric_scalar__finalise$5:
 	incq	%rax
-	leaq	24(%rsp), %r8
-	leaq	-432(%rsp), %rsp
+	leaq	24(%rsp), %rdi
+	leaq	-440(%rsp), %rsp
 	call	Lmctiny_symmetric_scalar__shake256_lanes$1
 Lmctiny_symmetric_scalar__finalise$4:
-	leaq	432(%rsp), %rsp
+	leaq	440(%rsp), %rsp
 	movq	(%rsp), %rdi
 	movq	8(%rsp), %rcx
 	movq	16(%rsp), %rdx
@@ -85,12 +85,12 @@ Lmctiny_symmetric_scalar__finalise$3:
 	movq	$32, %r8
 Lmctiny_symmetric_scalar__finalise$2:
 	addq	%r8, %rax
-	movq	$1, %rcx
-	leaq	24(%rsp), %r8
-	leaq	-432(%rsp), %rsp
+	movq	$1, %rdx
+	leaq	24(%rsp), %rdi
+	leaq	-440(%rsp), %rsp
 	call	Lmctiny_symmetric_scalar__shake256_lanes$1
 Lmctiny_symmetric_scalar__finalise$1:
-	leaq	432(%rsp), %rsp
+	leaq	440(%rsp), %rsp
 	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
@@ -137,8 +137,8 @@ Lmctiny_symmetric_scalar__finalise$1:
 	movq	192(%rsp), %rsp
 	movq	%rsp, %rsi
 	andq	$-8, %rsp
-	subq	$728, %rsp
-	movq	$728, %rdi
+	subq	$648, %rsp
+	movq	$648, %rdi
 Lmctiny_symmetric_scalar__finalise$6:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
@@ -157,23 +157,21 @@ mctiny_symmetric_scalar__shake256:
 	movq	%rbp, 24(%rsp)
 	movq	%rbx, 32(%rsp)
 	movq	%rax, 40(%rsp)
-	movq	%rdi, %r8
 	movq	%rcx, %rax
 	lfence
 	movq	$0, %rcx
-	movq	%rdx, %rcx
-	cmpq	$4, %rcx
+	cmpq	$4, %rdx
 	jbe 	Lmctiny_symmetric_scalar__shake256$3
-	movq	$4, %rcx
+	movq	$4, %rdx
 Lmctiny_symmetric_scalar__shake256$3:
 	cmpq	$1279, %rax
 	jbe 	Lmctiny_symmetric_scalar__shake256$2
 	movq	$1279, %rax
 Lmctiny_symmetric_scalar__shake256$2:
-	leaq	-432(%rsp), %rsp
+	leaq	-440(%rsp), %rsp
 	call	Lmctiny_symmetric_scalar__shake256_lanes$1
 Lmctiny_symmetric_scalar__shake256$1:
-	leaq	432(%rsp), %rsp
+	leaq	440(%rsp), %rsp
 	xorl	%eax, %eax
 	xorl	%ecx, %ecx
 	xorl	%edx, %edx
@@ -209,8 +207,8 @@ Lmctiny_symmetric_scalar__shake256$1:
 	movq	40(%rsp), %rsp
 	movq	%rsp, %rsi
 	andq	$-8, %rsp
-	subq	$576, %rsp
-	movq	$576, %rdi
+	subq	$496, %rsp
+	movq	$496, %rdi
 Lmctiny_symmetric_scalar__shake256$4:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
@@ -537,18 +535,16 @@ Lmctiny_symmetric_scalar__xsalsa20_xor$7:
 	lfence
 	ret
 Lmctiny_symmetric_scalar__shake256_lanes$1:
-	movq	%rax, %rdx
-	shrq	$3, %rdx
-	cmpq	$159, %rdx
-	jbe 	Lmctiny_symmetric_scalar__shake256_lanes$11
-	movq	$159, %rdx
-Lmctiny_symmetric_scalar__shake256_lanes$11:
-	movq	$0, %rdi
+	movq	%rax, %rcx
+	shrq	$3, %rcx
+	movq	%rcx, %r8
+	cmpq	$159, %r8
+	jbe 	Lmctiny_symmetric_scalar__shake256_lanes$10
+	movq	$159, %r8
+Lmctiny_symmetric_scalar__shake256_lanes$10:
+	movq	$0, %r9
 	jmp 	Lmctiny_symmetric_scalar__shake256_lanes$2
 Lmctiny_symmetric_scalar__shake256_lanes$3:
-	movq	%r8, 8(%rsp)
-	movq	%rcx, 16(%rsp)
-	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
 	movq	$0, 56(%rsp)
 	movq	$0, 64(%rsp)
@@ -574,593 +570,332 @@ Lmctiny_symmetric_scalar__shake256_lanes$3:
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	$0, 240(%rsp)
-	movq	$0, 248(%rsp)
-	movq	$0, 256(%rsp)
-	movq	$0, 264(%rsp)
-	movq	$0, 272(%rsp)
-	movq	$0, 280(%rsp)
-	movq	$0, 288(%rsp)
-	movq	$0, 296(%rsp)
-	movq	$0, 304(%rsp)
-	movq	$0, 312(%rsp)
-	movq	$0, 320(%rsp)
-	movq	$0, 328(%rsp)
-	movq	$0, 336(%rsp)
-	movq	$0, 344(%rsp)
-	movq	$0, 352(%rsp)
-	movq	$0, 360(%rsp)
-	movq	$0, 368(%rsp)
-	movq	$0, 376(%rsp)
-	movq	$0, 384(%rsp)
-	movq	$0, 392(%rsp)
-	movq	$0, 400(%rsp)
-	movq	$0, 408(%rsp)
-	movq	$0, 416(%rsp)
-	movq	$0, 424(%rsp)
-	movq	$0, 432(%rsp)
-	movq	$0, %r8
-	movq	$0, %r11
+	movq	$0, %r10
+	movq	$0, %rbp
 	jmp 	Lmctiny_symmetric_scalar__shake256_lanes$4
 Lmctiny_symmetric_scalar__shake256_lanes$5:
-	imulq	$160, %rdi, %rcx
-	addq	%r8, %rcx
-	movq	(%rsi,%rcx,8), %r9
-	movq	%r11, %r10
-	incq	%r11
-	cmpq	%rdx, %r8
-	jne 	Lmctiny_symmetric_scalar__shake256_lanes$10
+	imulq	$160, %r9, %rcx
+	addq	%r10, %rcx
+	movq	(%rsi,%rcx,8), %r11
+	movq	%rbp, %rbx
+	incq	%rbp
+	cmpq	%r8, %r10
+	jne 	Lmctiny_symmetric_scalar__shake256_lanes$9
 	movq	%rax, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r11
-	shlq	%cl, %r11
-	decq	%r11
-	movq	$31, %rbx
-	shlq	%cl, %rbx
-	andq	%r11, %r9
-	xorq	%rbx, %r9
+	movq	$1, %rbp
+	shlq	%cl, %rbp
+	decq	%rbp
+	movq	$31, %r12
+	shlq	%cl, %r12
+	andq	%rbp, %r11
+	xorq	%r12, %r11
 	movq	$-9223372036854775808, %rcx
-	xorq	%rcx, 168(%rsp)
-	movq	$17, %r11
-Lmctiny_symmetric_scalar__shake256_lanes$10:
-	xorq	%r9, 40(%rsp,%r10,8)
-	cmpq	$17, %r11
+	xorq	%rcx, 176(%rsp)
+	movq	$17, %rbp
+Lmctiny_symmetric_scalar__shake256_lanes$9:
+	xorq	%r11, 48(%rsp,%rbx,8)
+	cmpq	$17, %rbp
 	jb  	Lmctiny_symmetric_scalar__shake256_lanes$6
-	leaq	40(%rsp), %rcx
-	movq	$0, %r9
+	movq	$0, %r11
 	jmp 	Lmctiny_symmetric_scalar__shake256_lanes$7
 Lmctiny_symmetric_scalar__shake256_lanes$8:
-	leaq	glob_data + 0(%rip), %r10
-	movq	(%r10,%r9,8), %r11
-	movq	%r11, 24(%rsp)
-	movq	8(%r10,%r9,8), %r11
-	movq	%r11, 32(%rsp)
-	leaq	24(%rsp), %r10
-	leaq	-80(%rsp), %rsp
-	call	Lmctiny_symmetric_scalar__two_keccak_rounds$1
-Lmctiny_symmetric_scalar__shake256_lanes$9:
-	leaq	80(%rsp), %rsp
-	addq	$2, %r9
-Lmctiny_symmetric_scalar__shake256_lanes$7:
-	cmpq	$23, %r9
-	jb  	Lmctiny_symmetric_scalar__shake256_lanes$8
-	movq	$0, %r11
-Lmctiny_symmetric_scalar__shake256_lanes$6:
-	incq	%r8
-Lmctiny_symmetric_scalar__shake256_lanes$4:
-	cmpq	%rdx, %r8
-	jbe 	Lmctiny_symmetric_scalar__shake256_lanes$5
-	movq	8(%rsp), %r8
+	movq	48(%rsp), %rcx
+	xorq	88(%rsp), %rcx
+	xorq	128(%rsp), %rcx
+	xorq	168(%rsp), %rcx
+	xorq	208(%rsp), %rcx
+	movq	%rcx, 8(%rsp)
+	movq	56(%rsp), %rcx
+	xorq	96(%rsp), %rcx
+	xorq	136(%rsp), %rcx
+	xorq	176(%rsp), %rcx
+	xorq	216(%rsp), %rcx
+	movq	%rcx, 16(%rsp)
+	movq	64(%rsp), %rcx
+	xorq	104(%rsp), %rcx
+	xorq	144(%rsp), %rcx
+	xorq	184(%rsp), %rcx
+	xorq	224(%rsp), %rcx
+	movq	%rcx, 24(%rsp)
+	movq	72(%rsp), %rcx
+	xorq	112(%rsp), %rcx
+	xorq	152(%rsp), %rcx
+	xorq	192(%rsp), %rcx
+	xorq	232(%rsp), %rcx
+	movq	%rcx, 32(%rsp)
+	movq	80(%rsp), %rcx
+	xorq	120(%rsp), %rcx
+	xorq	160(%rsp), %rcx
+	xorq	200(%rsp), %rcx
+	xorq	240(%rsp), %rcx
+	movq	%rcx, 40(%rsp)
 	movq	16(%rsp), %rcx
-	lfence
-	movq	$0, %r9
-	imulq	$4, %rdi, %r10
-	movq	40(%rsp), %r9
-	movq	%r9, (%r8,%r10,8)
-	movq	48(%rsp), %r9
-	movq	%r9, 8(%r8,%r10,8)
-	movq	56(%rsp), %r9
-	movq	%r9, 16(%r8,%r10,8)
-	movq	64(%rsp), %r9
-	movq	%r9, 24(%r8,%r10,8)
-	incq	%rdi
+	rolq	$1, %rcx
+	xorq	40(%rsp), %rcx
+	movq	48(%rsp), %rbx
+	xorq	%rcx, %rbx
+	movq	%rbx, 248(%rsp)
+	movq	88(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$36, %rbx
+	movq	%rbx, 376(%rsp)
+	movq	128(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$3, %rbx
+	movq	%rbx, 304(%rsp)
+	movq	168(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$41, %rbx
+	movq	%rbx, 432(%rsp)
+	movq	208(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$18, %rbx
+	movq	%rbx, 360(%rsp)
+	movq	24(%rsp), %rcx
+	rolq	$1, %rcx
+	xorq	8(%rsp), %rcx
+	movq	56(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$1, %rbx
+	movq	%rbx, 328(%rsp)
+	movq	96(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$44, %rbx
+	movq	%rbx, 256(%rsp)
+	movq	136(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$10, %rbx
+	movq	%rbx, 384(%rsp)
+	movq	176(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$45, %rbx
+	movq	%rbx, 312(%rsp)
+	movq	216(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$2, %rbx
+	movq	%rbx, 440(%rsp)
+	movq	32(%rsp), %rcx
+	rolq	$1, %rcx
+	xorq	16(%rsp), %rcx
+	movq	64(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$62, %rbx
+	movq	%rbx, 408(%rsp)
+	movq	104(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$6, %rbx
+	movq	%rbx, 336(%rsp)
+	movq	144(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$43, %rbx
+	movq	%rbx, 264(%rsp)
+	movq	184(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$15, %rbx
+	movq	%rbx, 392(%rsp)
+	movq	224(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$61, %rbx
+	movq	%rbx, 320(%rsp)
+	movq	40(%rsp), %rcx
+	rolq	$1, %rcx
+	xorq	24(%rsp), %rcx
+	movq	72(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$28, %rbx
+	movq	%rbx, 288(%rsp)
+	movq	112(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$55, %rbx
+	movq	%rbx, 416(%rsp)
+	movq	152(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$25, %rbx
+	movq	%rbx, 344(%rsp)
+	movq	192(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$21, %rbx
+	movq	%rbx, 272(%rsp)
+	movq	232(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$56, %rbx
+	movq	%rbx, 400(%rsp)
+	movq	8(%rsp), %rcx
+	rolq	$1, %rcx
+	xorq	32(%rsp), %rcx
+	movq	80(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$27, %rbx
+	movq	%rbx, 368(%rsp)
+	movq	120(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$20, %rbx
+	movq	%rbx, 296(%rsp)
+	movq	160(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$39, %rbx
+	movq	%rbx, 424(%rsp)
+	movq	200(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$8, %rbx
+	movq	%rbx, 352(%rsp)
+	movq	240(%rsp), %rbx
+	xorq	%rcx, %rbx
+	rolq	$14, %rbx
+	movq	%rbx, 280(%rsp)
+	movq	256(%rsp), %rcx
+	notq	%rcx
+	andq	264(%rsp), %rcx
+	xorq	248(%rsp), %rcx
+	movq	%rcx, 48(%rsp)
+	movq	264(%rsp), %rcx
+	notq	%rcx
+	andq	272(%rsp), %rcx
+	xorq	256(%rsp), %rcx
+	movq	%rcx, 56(%rsp)
+	movq	272(%rsp), %rcx
+	notq	%rcx
+	andq	280(%rsp), %rcx
+	xorq	264(%rsp), %rcx
+	movq	%rcx, 64(%rsp)
+	movq	280(%rsp), %rcx
+	notq	%rcx
+	andq	248(%rsp), %rcx
+	xorq	272(%rsp), %rcx
+	movq	%rcx, 72(%rsp)
+	movq	248(%rsp), %rcx
+	notq	%rcx
+	andq	256(%rsp), %rcx
+	xorq	280(%rsp), %rcx
+	movq	%rcx, 80(%rsp)
+	movq	296(%rsp), %rcx
+	notq	%rcx
+	andq	304(%rsp), %rcx
+	xorq	288(%rsp), %rcx
+	movq	%rcx, 88(%rsp)
+	movq	304(%rsp), %rcx
+	notq	%rcx
+	andq	312(%rsp), %rcx
+	xorq	296(%rsp), %rcx
+	movq	%rcx, 96(%rsp)
+	movq	312(%rsp), %rcx
+	notq	%rcx
+	andq	320(%rsp), %rcx
+	xorq	304(%rsp), %rcx
+	movq	%rcx, 104(%rsp)
+	movq	320(%rsp), %rcx
+	notq	%rcx
+	andq	288(%rsp), %rcx
+	xorq	312(%rsp), %rcx
+	movq	%rcx, 112(%rsp)
+	movq	288(%rsp), %rcx
+	notq	%rcx
+	andq	296(%rsp), %rcx
+	xorq	320(%rsp), %rcx
+	movq	%rcx, 120(%rsp)
+	movq	336(%rsp), %rcx
+	notq	%rcx
+	andq	344(%rsp), %rcx
+	xorq	328(%rsp), %rcx
+	movq	%rcx, 128(%rsp)
+	movq	344(%rsp), %rcx
+	notq	%rcx
+	andq	352(%rsp), %rcx
+	xorq	336(%rsp), %rcx
+	movq	%rcx, 136(%rsp)
+	movq	352(%rsp), %rcx
+	notq	%rcx
+	andq	360(%rsp), %rcx
+	xorq	344(%rsp), %rcx
+	movq	%rcx, 144(%rsp)
+	movq	360(%rsp), %rcx
+	notq	%rcx
+	andq	328(%rsp), %rcx
+	xorq	352(%rsp), %rcx
+	movq	%rcx, 152(%rsp)
+	movq	328(%rsp), %rcx
+	notq	%rcx
+	andq	336(%rsp), %rcx
+	xorq	360(%rsp), %rcx
+	movq	%rcx, 160(%rsp)
+	movq	376(%rsp), %rcx
+	notq	%rcx
+	andq	384(%rsp), %rcx
+	xorq	368(%rsp), %rcx
+	movq	%rcx, 168(%rsp)
+	movq	384(%rsp), %rcx
+	notq	%rcx
+	andq	392(%rsp), %rcx
+	xorq	376(%rsp), %rcx
+	movq	%rcx, 176(%rsp)
+	movq	392(%rsp), %rcx
+	notq	%rcx
+	andq	400(%rsp), %rcx
+	xorq	384(%rsp), %rcx
+	movq	%rcx, 184(%rsp)
+	movq	400(%rsp), %rcx
+	notq	%rcx
+	andq	368(%rsp), %rcx
+	xorq	392(%rsp), %rcx
+	movq	%rcx, 192(%rsp)
+	movq	368(%rsp), %rcx
+	notq	%rcx
+	andq	376(%rsp), %rcx
+	xorq	400(%rsp), %rcx
+	movq	%rcx, 200(%rsp)
+	movq	416(%rsp), %rcx
+	notq	%rcx
+	andq	424(%rsp), %rcx
+	xorq	408(%rsp), %rcx
+	movq	%rcx, 208(%rsp)
+	movq	424(%rsp), %rcx
+	notq	%rcx
+	andq	432(%rsp), %rcx
+	xorq	416(%rsp), %rcx
+	movq	%rcx, 216(%rsp)
+	movq	432(%rsp), %rcx
+	notq	%rcx
+	andq	440(%rsp), %rcx
+	xorq	424(%rsp), %rcx
+	movq	%rcx, 224(%rsp)
+	movq	440(%rsp), %rcx
+	notq	%rcx
+	andq	408(%rsp), %rcx
+	xorq	432(%rsp), %rcx
+	movq	%rcx, 232(%rsp)
+	movq	408(%rsp), %rcx
+	notq	%rcx
+	andq	416(%rsp), %rcx
+	xorq	440(%rsp), %rcx
+	movq	%rcx, 240(%rsp)
+	leaq	glob_data + 0(%rip), %rcx
+	movq	(%rcx,%r11,8), %rcx
+	xorq	%rcx, 48(%rsp)
+	incq	%r11
+Lmctiny_symmetric_scalar__shake256_lanes$7:
+	cmpq	$24, %r11
+	jb  	Lmctiny_symmetric_scalar__shake256_lanes$8
+	movq	$0, %rbp
+Lmctiny_symmetric_scalar__shake256_lanes$6:
+	incq	%r10
+Lmctiny_symmetric_scalar__shake256_lanes$4:
+	cmpq	%r8, %r10
+	jbe 	Lmctiny_symmetric_scalar__shake256_lanes$5
+	imulq	$4, %r9, %rcx
+	movq	48(%rsp), %r11
+	movq	%r11, (%rdi,%rcx,8)
+	movq	56(%rsp), %r11
+	movq	%r11, 8(%rdi,%rcx,8)
+	movq	64(%rsp), %r11
+	movq	%r11, 16(%rdi,%rcx,8)
+	movq	72(%rsp), %r11
+	movq	%r11, 24(%rdi,%rcx,8)
+	incq	%r9
 Lmctiny_symmetric_scalar__shake256_lanes$2:
-	cmpq	%rcx, %rdi
+	cmpq	%rdx, %r9
 	jb  	Lmctiny_symmetric_scalar__shake256_lanes$3
-	ret
-Lmctiny_symmetric_scalar__two_keccak_rounds$1:
-	movq	(%rcx), %r11
-	xorq	40(%rcx), %r11
-	xorq	80(%rcx), %r11
-	xorq	120(%rcx), %r11
-	xorq	160(%rcx), %r11
-	movq	%r11, 48(%rsp)
-	movq	8(%rcx), %r11
-	xorq	48(%rcx), %r11
-	xorq	88(%rcx), %r11
-	xorq	128(%rcx), %r11
-	xorq	168(%rcx), %r11
-	movq	%r11, 56(%rsp)
-	movq	16(%rcx), %r11
-	xorq	56(%rcx), %r11
-	xorq	96(%rcx), %r11
-	xorq	136(%rcx), %r11
-	xorq	176(%rcx), %r11
-	movq	%r11, 64(%rsp)
-	movq	24(%rcx), %r11
-	xorq	64(%rcx), %r11
-	xorq	104(%rcx), %r11
-	xorq	144(%rcx), %r11
-	xorq	184(%rcx), %r11
-	movq	%r11, 72(%rsp)
-	movq	32(%rcx), %r11
-	xorq	72(%rcx), %r11
-	xorq	112(%rcx), %r11
-	xorq	152(%rcx), %r11
-	xorq	192(%rcx), %r11
-	movq	%r11, 80(%rsp)
-	movq	56(%rsp), %r11
-	rolq	$1, %r11
-	xorq	80(%rsp), %r11
-	movq	%r11, 8(%rsp)
-	movq	64(%rsp), %r11
-	rolq	$1, %r11
-	xorq	48(%rsp), %r11
-	movq	%r11, 16(%rsp)
-	movq	72(%rsp), %r11
-	rolq	$1, %r11
-	xorq	56(%rsp), %r11
-	movq	%r11, 24(%rsp)
-	movq	80(%rsp), %r11
-	rolq	$1, %r11
-	xorq	64(%rsp), %r11
-	movq	%r11, 32(%rsp)
-	movq	48(%rsp), %r11
-	rolq	$1, %r11
-	xorq	72(%rsp), %r11
-	movq	%r11, 40(%rsp)
-	movq	(%rcx), %r11
-	xorq	8(%rsp), %r11
-	movq	48(%rcx), %rbx
-	xorq	16(%rsp), %rbx
-	rolq	$44, %rbx
-	movq	96(%rcx), %rbp
-	xorq	24(%rsp), %rbp
-	rolq	$43, %rbp
-	movq	144(%rcx), %r12
-	xorq	32(%rsp), %r12
-	rolq	$21, %r12
-	movq	192(%rcx), %r13
-	xorq	40(%rsp), %r13
-	rolq	$14, %r13
-	movq	%rbx, %r14
-	notq	%r14
-	andq	%rbp, %r14
-	xorq	%r11, %r14
-	movq	%r14, 200(%rcx)
-	movq	%rbp, %r14
-	notq	%r14
-	andq	%r12, %r14
-	xorq	%rbx, %r14
-	movq	%r14, 208(%rcx)
-	movq	%r12, %r14
-	notq	%r14
-	andq	%r13, %r14
-	xorq	%rbp, %r14
-	movq	%r14, 216(%rcx)
-	movq	%r13, %r14
-	notq	%r14
-	andq	%r11, %r14
-	xorq	%r12, %r14
-	movq	%r14, 224(%rcx)
-	notq	%r11
-	andq	%rbx, %r11
-	xorq	%r13, %r11
-	movq	%r11, 232(%rcx)
-	movq	24(%rcx), %r11
-	xorq	32(%rsp), %r11
-	rolq	$28, %r11
-	movq	72(%rcx), %rbx
-	xorq	40(%rsp), %rbx
-	rolq	$20, %rbx
-	movq	80(%rcx), %rbp
-	xorq	8(%rsp), %rbp
-	rolq	$3, %rbp
-	movq	128(%rcx), %r12
-	xorq	16(%rsp), %r12
-	rolq	$45, %r12
-	movq	176(%rcx), %r13
-	xorq	24(%rsp), %r13
-	rolq	$61, %r13
-	movq	%rbx, %r14
-	notq	%r14
-	andq	%rbp, %r14
-	xorq	%r11, %r14
-	movq	%r14, 240(%rcx)
-	movq	%rbp, %r14
-	notq	%r14
-	andq	%r12, %r14
-	xorq	%rbx, %r14
-	movq	%r14, 248(%rcx)
-	movq	%r12, %r14
-	notq	%r14
-	andq	%r13, %r14
-	xorq	%rbp, %r14
-	movq	%r14, 256(%rcx)
-	movq	%r13, %r14
-	notq	%r14
-	andq	%r11, %r14
-	xorq	%r12, %r14
-	movq	%r14, 264(%rcx)
-	notq	%r11
-	andq	%rbx, %r11
-	xorq	%r13, %r11
-	movq	%r11, 272(%rcx)
-	movq	8(%rcx), %r11
-	xorq	16(%rsp), %r11
-	rolq	$1, %r11
-	movq	56(%rcx), %rbx
-	xorq	24(%rsp), %rbx
-	rolq	$6, %rbx
-	movq	104(%rcx), %rbp
-	xorq	32(%rsp), %rbp
-	rolq	$25, %rbp
-	movq	152(%rcx), %r12
-	xorq	40(%rsp), %r12
-	rolq	$8, %r12
-	movq	160(%rcx), %r13
-	xorq	8(%rsp), %r13
-	rolq	$18, %r13
-	movq	%rbx, %r14
-	notq	%r14
-	andq	%rbp, %r14
-	xorq	%r11, %r14
-	movq	%r14, 280(%rcx)
-	movq	%rbp, %r14
-	notq	%r14
-	andq	%r12, %r14
-	xorq	%rbx, %r14
-	movq	%r14, 288(%rcx)
-	movq	%r12, %r14
-	notq	%r14
-	andq	%r13, %r14
-	xorq	%rbp, %r14
-	movq	%r14, 296(%rcx)
-	movq	%r13, %r14
-	notq	%r14
-	andq	%r11, %r14
-	xorq	%r12, %r14
-	movq	%r14, 304(%rcx)
-	notq	%r11
-	andq	%rbx, %r11
-	xorq	%r13, %r11
-	movq	%r11, 312(%rcx)
-	movq	32(%rcx), %r11
-	xorq	40(%rsp), %r11
-	rolq	$27, %r11
-	movq	40(%rcx), %rbx
-	xorq	8(%rsp), %rbx
-	rolq	$36, %rbx
-	movq	88(%rcx), %rbp
-	xorq	16(%rsp), %rbp
-	rolq	$10, %rbp
-	movq	136(%rcx), %r12
-	xorq	24(%rsp), %r12
-	rolq	$15, %r12
-	movq	184(%rcx), %r13
-	xorq	32(%rsp), %r13
-	rolq	$56, %r13
-	movq	%rbx, %r14
-	notq	%r14
-	andq	%rbp, %r14
-	xorq	%r11, %r14
-	movq	%r14, 320(%rcx)
-	movq	%rbp, %r14
-	notq	%r14
-	andq	%r12, %r14
-	xorq	%rbx, %r14
-	movq	%r14, 328(%rcx)
-	movq	%r12, %r14
-	notq	%r14
-	andq	%r13, %r14
-	xorq	%rbp, %r14
-	movq	%r14, 336(%rcx)
-	movq	%r13, %r14
-	notq	%r14
-	andq	%r11, %r14
-	xorq	%r12, %r14
-	movq	%r14, 344(%rcx)
-	notq	%r11
-	andq	%rbx, %r11
-	xorq	%r13, %r11
-	movq	%r11, 352(%rcx)
-	movq	16(%rcx), %r11
-	xorq	24(%rsp), %r11
-	rolq	$62, %r11
-	movq	64(%rcx), %rbx
-	xorq	32(%rsp), %rbx
-	rolq	$55, %rbx
-	movq	112(%rcx), %rbp
-	xorq	40(%rsp), %rbp
-	rolq	$39, %rbp
-	movq	120(%rcx), %r12
-	xorq	8(%rsp), %r12
-	rolq	$41, %r12
-	movq	168(%rcx), %r13
-	xorq	16(%rsp), %r13
-	rolq	$2, %r13
-	movq	%rbx, %r14
-	notq	%r14
-	andq	%rbp, %r14
-	xorq	%r11, %r14
-	movq	%r14, 360(%rcx)
-	movq	%rbp, %r14
-	notq	%r14
-	andq	%r12, %r14
-	xorq	%rbx, %r14
-	movq	%r14, 368(%rcx)
-	movq	%r12, %r14
-	notq	%r14
-	andq	%r13, %r14
-	xorq	%rbp, %r14
-	movq	%r14, 376(%rcx)
-	movq	%r13, %r14
-	notq	%r14
-	andq	%r11, %r14
-	xorq	%r12, %r14
-	movq	%r14, 384(%rcx)
-	notq	%r11
-	andq	%rbx, %r11
-	xorq	%r13, %r11
-	movq	%r11, 392(%rcx)
-	movq	(%r10), %r11
-	xorq	%r11, 200(%rcx)
-	movq	200(%rcx), %r11
-	xorq	240(%rcx), %r11
-	xorq	280(%rcx), %r11
-	xorq	320(%rcx), %r11
-	xorq	360(%rcx), %r11
-	movq	%r11, 48(%rsp)
-	movq	208(%rcx), %r11
-	xorq	248(%rcx), %r11
-	xorq	288(%rcx), %r11
-	xorq	328(%rcx), %r11
-	xorq	368(%rcx), %r11
-	movq	%r11, 56(%rsp)
-	movq	216(%rcx), %r11
-	xorq	256(%rcx), %r11
-	xorq	296(%rcx), %r11
-	xorq	336(%rcx), %r11
-	xorq	376(%rcx), %r11
-	movq	%r11, 64(%rsp)
-	movq	224(%rcx), %r11
-	xorq	264(%rcx), %r11
-	xorq	304(%rcx), %r11
-	xorq	344(%rcx), %r11
-	xorq	384(%rcx), %r11
-	movq	%r11, 72(%rsp)
-	movq	232(%rcx), %r11
-	xorq	272(%rcx), %r11
-	xorq	312(%rcx), %r11
-	xorq	352(%rcx), %r11
-	xorq	392(%rcx), %r11
-	movq	%r11, 80(%rsp)
-	movq	56(%rsp), %r11
-	rolq	$1, %r11
-	xorq	80(%rsp), %r11
-	movq	%r11, 8(%rsp)
-	movq	64(%rsp), %r11
-	rolq	$1, %r11
-	xorq	48(%rsp), %r11
-	movq	%r11, 16(%rsp)
-	movq	72(%rsp), %r11
-	rolq	$1, %r11
-	xorq	56(%rsp), %r11
-	movq	%r11, 24(%rsp)
-	movq	80(%rsp), %r11
-	rolq	$1, %r11
-	xorq	64(%rsp), %r11
-	movq	%r11, 32(%rsp)
-	movq	48(%rsp), %r11
-	rolq	$1, %r11
-	xorq	72(%rsp), %r11
-	movq	%r11, 40(%rsp)
-	movq	200(%rcx), %r11
-	xorq	8(%rsp), %r11
-	movq	248(%rcx), %rbx
-	xorq	16(%rsp), %rbx
-	rolq	$44, %rbx
-	movq	296(%rcx), %rbp
-	xorq	24(%rsp), %rbp
-	rolq	$43, %rbp
-	movq	344(%rcx), %r12
-	xorq	32(%rsp), %r12
-	rolq	$21, %r12
-	movq	392(%rcx), %r13
-	xorq	40(%rsp), %r13
-	rolq	$14, %r13
-	movq	%rbx, %r14
-	notq	%r14
-	andq	%rbp, %r14
-	xorq	%r11, %r14
-	movq	%r14, (%rcx)
-	movq	%rbp, %r14
-	notq	%r14
-	andq	%r12, %r14
-	xorq	%rbx, %r14
-	movq	%r14, 8(%rcx)
-	movq	%r12, %r14
-	notq	%r14
-	andq	%r13, %r14
-	xorq	%rbp, %r14
-	movq	%r14, 16(%rcx)
-	movq	%r13, %r14
-	notq	%r14
-	andq	%r11, %r14
-	xorq	%r12, %r14
-	movq	%r14, 24(%rcx)
-	notq	%r11
-	andq	%rbx, %r11
-	xorq	%r13, %r11
-	movq	%r11, 32(%rcx)
-	movq	224(%rcx), %r11
-	xorq	32(%rsp), %r11
-	rolq	$28, %r11
-	movq	272(%rcx), %rbx
-	xorq	40(%rsp), %rbx
-	rolq	$20, %rbx
-	movq	280(%rcx), %rbp
-	xorq	8(%rsp), %rbp
-	rolq	$3, %rbp
-	movq	328(%rcx), %r12
-	xorq	16(%rsp), %r12
-	rolq	$45, %r12
-	movq	376(%rcx), %r13
-	xorq	24(%rsp), %r13
-	rolq	$61, %r13
-	movq	%rbx, %r14
-	notq	%r14
-	andq	%rbp, %r14
-	xorq	%r11, %r14
-	movq	%r14, 40(%rcx)
-	movq	%rbp, %r14
-	notq	%r14
-	andq	%r12, %r14
-	xorq	%rbx, %r14
-	movq	%r14, 48(%rcx)
-	movq	%r12, %r14
-	notq	%r14
-	andq	%r13, %r14
-	xorq	%rbp, %r14
-	movq	%r14, 56(%rcx)
-	movq	%r13, %r14
-	notq	%r14
-	andq	%r11, %r14
-	xorq	%r12, %r14
-	movq	%r14, 64(%rcx)
-	notq	%r11
-	andq	%rbx, %r11
-	xorq	%r13, %r11
-	movq	%r11, 72(%rcx)
-	movq	208(%rcx), %r11
-	xorq	16(%rsp), %r11
-	rolq	$1, %r11
-	movq	256(%rcx), %rbx
-	xorq	24(%rsp), %rbx
-	rolq	$6, %rbx
-	movq	304(%rcx), %rbp
-	xorq	32(%rsp), %rbp
-	rolq	$25, %rbp
-	movq	352(%rcx), %r12
-	xorq	40(%rsp), %r12
-	rolq	$8, %r12
-	movq	360(%rcx), %r13
-	xorq	8(%rsp), %r13
-	rolq	$18, %r13
-	movq	%rbx, %r14
-	notq	%r14
-	andq	%rbp, %r14
-	xorq	%r11, %r14
-	movq	%r14, 80(%rcx)
-	movq	%rbp, %r14
-	notq	%r14
-	andq	%r12, %r14
-	xorq	%rbx, %r14
-	movq	%r14, 88(%rcx)
-	movq	%r12, %r14
-	notq	%r14
-	andq	%r13, %r14
-	xorq	%rbp, %r14
-	movq	%r14, 96(%rcx)
-	movq	%r13, %r14
-	notq	%r14
-	andq	%r11, %r14
-	xorq	%r12, %r14
-	movq	%r14, 104(%rcx)
-	notq	%r11
-	andq	%rbx, %r11
-	xorq	%r13, %r11
-	movq	%r11, 112(%rcx)
-	movq	232(%rcx), %r11
-	xorq	40(%rsp), %r11
-	rolq	$27, %r11
-	movq	240(%rcx), %rbx
-	xorq	8(%rsp), %rbx
-	rolq	$36, %rbx
-	movq	288(%rcx), %rbp
-	xorq	16(%rsp), %rbp
-	rolq	$10, %rbp
-	movq	336(%rcx), %r12
-	xorq	24(%rsp), %r12
-	rolq	$15, %r12
-	movq	384(%rcx), %r13
-	xorq	32(%rsp), %r13
-	rolq	$56, %r13
-	movq	%rbx, %r14
-	notq	%r14
-	andq	%rbp, %r14
-	xorq	%r11, %r14
-	movq	%r14, 120(%rcx)
-	movq	%rbp, %r14
-	notq	%r14
-	andq	%r12, %r14
-	xorq	%rbx, %r14
-	movq	%r14, 128(%rcx)
-	movq	%r12, %r14
-	notq	%r14
-	andq	%r13, %r14
-	xorq	%rbp, %r14
-	movq	%r14, 136(%rcx)
-	movq	%r13, %r14
-	notq	%r14
-	andq	%r11, %r14
-	xorq	%r12, %r14
-	movq	%r14, 144(%rcx)
-	notq	%r11
-	andq	%rbx, %r11
-	xorq	%r13, %r11
-	movq	%r11, 152(%rcx)
-	movq	216(%rcx), %r11
-	xorq	24(%rsp), %r11
-	rolq	$62, %r11
-	movq	264(%rcx), %rbx
-	xorq	32(%rsp), %rbx
-	rolq	$55, %rbx
-	movq	312(%rcx), %rbp
-	xorq	40(%rsp), %rbp
-	rolq	$39, %rbp
-	movq	320(%rcx), %r12
-	xorq	8(%rsp), %r12
-	rolq	$41, %r12
-	movq	368(%rcx), %r13
-	xorq	16(%rsp), %r13
-	rolq	$2, %r13
-	movq	%rbx, %r14
-	notq	%r14
-	andq	%rbp, %r14
-	xorq	%r11, %r14
-	movq	%r14, 160(%rcx)
-	movq	%rbp, %r14
-	notq	%r14
-	andq	%r12, %r14
-	xorq	%rbx, %r14
-	movq	%r14, 168(%rcx)
-	movq	%r12, %r14
-	notq	%r14
-	andq	%r13, %r14
-	xorq	%rbp, %r14
-	movq	%r14, 176(%rcx)
-	movq	%r13, %r14
-	notq	%r14
-	andq	%r11, %r14
-	xorq	%r12, %r14
-	movq	%r14, 184(%rcx)
-	notq	%r11
-	andq	%rbx, %r11
-	xorq	%r13, %r11
-	movq	%r11, 192(%rcx)
-	movq	8(%r10), %r11
-	xorq	%r11, (%rcx)
 	ret
 Lmctiny_symmetric_scalar__salsa20_block$1:
 	movl	(%r9), %r11d

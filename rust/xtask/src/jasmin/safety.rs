@@ -24,8 +24,10 @@ pub fn check(sources: &Path, root: &Path, build: &Build, export: &str) -> Result
         tools::jasmin("jasminc", sources, root)
             .args(["-checksafety", "-safetyconfig", "safety.json", "-slice", &function])
             .args(["-safetyparam", &format!("{};", pointers.join(","))])
-            // The analysis makes much garbage, and runs faster on a larger heap.
-            .env("OCAMLRUNPARAM", "s=4M,o=400"),
+            // Half of the analysis goes to allocating small numbers. These settings free them
+            // promptly and keep them for reuse, which saves a third of its time.
+            .env("OCAMLRUNPARAM", "s=32k,o=400")
+            .env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=65535"),
     )?;
     ensure!(said.success, "{}", said.text);
     judge(&said.text, &function, buffers(export))

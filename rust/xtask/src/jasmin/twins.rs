@@ -60,8 +60,12 @@ pub const TWINS: &[Twin] = &[
     },
     Twin {
         fault: "a write past a buffer",
-        file: "symmetric.jazz",
-        edit: ["at_most(total, STREAM_BLOCKS)", "at_most(total, STREAM_BLOCKS + 1)"],
+        file: "common/salsa20.jinc",
+        // Without the rounds, the checker gets to the fault sooner.
+        edit: [
+            "ROUNDS = 10;\nparam int BLOCK_BYTES = 64;",
+            "ROUNDS = 0;\nparam int BLOCK_BYTES = 65;",
+        ],
         check: Check::Safety(Cow::Borrowed("xsalsa20_xor")),
         reason: "`output` is used up to byte",
     },
@@ -119,8 +123,10 @@ pub const TWINS: &[Twin] = &[
 impl Twin {
     /// Plants the fault in a copy of `tree`, and fails unless the check rejects it.
     pub fn run(&self, tree: &Tree) -> Result<()> {
-        let build =
-            Build { backend: "avx2", params: (self.file != "symmetric.jazz").then_some(DEFAULT) };
+        let build = Build {
+            backend: "avx2",
+            params: (self.file != "common/salsa20.jinc").then_some(DEFAULT),
+        };
         let scratch = tempfile::tempdir()?;
         let copy =
             Tree { sources: scratch.path().join("src"), generated: scratch.path().join("asm") };
