@@ -39,19 +39,27 @@ pub struct Tree {
     pub generated: PathBuf,
 }
 
+/// What a pass rests on.
+pub enum Evidence {
+    /// A run of the tool just now.
+    Fresh,
+    /// The tool's report from an earlier run on the same input.
+    Kept,
+}
+
 impl Check {
-    pub fn run(&self, tree: &Tree, build: &Build) -> Result<()> {
+    pub fn run(&self, tree: &Tree, build: &Build) -> Result<Evidence> {
         let root = tree.generated.join(format!("{build}.jazz"));
         match self {
-            Check::Conventions => lint::check_sources(&tree.sources),
-            Check::Regeneration => regenerate(tree, build),
+            Check::Conventions => lint::check_sources(&tree.sources)?,
+            Check::Regeneration => regenerate(tree, build)?,
             Check::ConstantTime(flag) => {
                 let said = tools::run(tools::jasmin("jasmin-ct", &tree.sources, &root).args(flag))?;
                 ensure!(said.success, "{}", said.text);
-                Ok(())
             }
-            Check::Safety(export) => safety::check(&tree.sources, &root, build, export),
+            Check::Safety(export) => return safety::check(&tree.sources, &root, build, export),
         }
+        Ok(Evidence::Fresh)
     }
 }
 
@@ -75,7 +83,7 @@ fn exports(folder: &Path, build: &Build) -> Result<Vec<String>> {
     Ok(names)
 }
 
-type Job<'a> = (String, Box<dyn Fn() -> Result<()> + Send + 'a>);
+type Job<'a> = (String, Box<dyn Fn() -> Result<Evidence> + Send + 'a>);
 
 /// Runs `cargo xtask ct`.
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -99,7 +107,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         for twin in TWINS {
             jobs.push((
                 format!("twin with {} is rejected", twin.fault),
-                Box::new(|| twin.run(tree)),
+                Box::new(|| twin.run(tree).map(|()| Evidence::Fresh)),
             ));
         }
     }
@@ -122,7 +130,8 @@ fn run_jobs(jobs: Vec<Job>) -> usize {
             let result = job();
             let seconds = start.elapsed().as_secs_f64();
             match &result {
-                Ok(()) => println!("ok     {seconds:6.1} s  {title}"),
+                Ok(Evidence::Fresh) => println!("ok     {seconds:6.1} s  {title}"),
+                Ok(Evidence::Kept) => println!("ok       (kept)  {title}"),
                 Err(fault) => println!("FAILED {seconds:6.1} s  {title}\n{fault:#}"),
             }
             result.is_err()

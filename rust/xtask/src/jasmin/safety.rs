@@ -1,8 +1,11 @@
 //! Jasmin's safety checker: termination, initialisation, and accesses within bounds.
 
+use super::ct::Evidence;
 use super::tools;
 use anyhow::{Context, Result, ensure};
 use mctiny_params::layout::{Build, HASH_LANES, HASH_STRIDE, STREAM_BLOCKS};
+use mctiny_testkit::workspace_root;
+use std::fs;
 use std::path::Path;
 
 /// The arguments that are plain addresses, with the bytes that the Rust wrapper has there. The
@@ -17,20 +20,42 @@ fn buffers(export: &str) -> &'static [(&'static str, usize)] {
 
 /// Fails unless the checker finds `export` safe on all arguments. `docs/kernels.md` gives the
 /// reasons for `safety.json`, and the one setting that it must not have.
-pub fn check(sources: &Path, root: &Path, build: &Build, export: &str) -> Result<()> {
+///
+/// A run takes minutes, so a clean report is kept in `target/safety/`, under a hash of all that
+/// the checker read, and is used again for exactly that input.
+pub fn check(sources: &Path, root: &Path, build: &Build, export: &str) -> Result<Evidence> {
     let pointers: Vec<_> = buffers(export).iter().map(|(name, _)| *name).collect();
-    let function = format!("{build}::{export}");
-    let said = tools::run(
-        tools::jasmin("jasminc", sources, root)
-            .args(["-checksafety", "-safetyconfig", "safety.json", "-slice", &function])
-            .args(["-safetyparam", &format!("{};", pointers.join(","))])
-            // Half of the analysis goes to allocating small numbers. These settings free them
-            // promptly and keep them for reuse, which saves a third of its time.
-            .env("OCAMLRUNPARAM", "s=32k,o=400")
-            .env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=65535"),
-    )?;
-    ensure!(said.success, "{}", said.text);
-    judge(&said.text, &function, buffers(export))
+    let (function, pointers) = (format!("{build}::{export}"), format!("{};", pointers.join(",")));
+    let compiler = |flags: &[&str]| {
+        let said = tools::run(
+            tools::jasmin("jasminc", sources, root)
+                .args(["-slice", &function])
+                .args(flags)
+                // Half of the analysis goes to allocating small numbers. These settings free them
+                // promptly and keep them for reuse, which saves a third of its time.
+                .env("OCAMLRUNPARAM", "s=32k,o=400")
+                .env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=65535"),
+        )?;
+        ensure!(said.success, "{}", said.text);
+        Ok(said.text)
+    };
+    let flags = ["-checksafety", "-safetyconfig", "safety.json", "-safetyparam", &pointers];
+    let program = compiler(&["-pcstexp", "-until_cstexp"])?;
+    let settings = fs::read_to_string(sources.join("safety.json"))?;
+    let input = [tools::VERSION, &flags.join(" "), &settings, &program].join("\0");
+    let folder = workspace_root().join("target/safety");
+    let kept = folder.join(hex::encode(mctiny_spec::shake::hash(input.as_bytes())));
+
+    let judge = |report: &str| judge(report, &function, buffers(export));
+    if fs::read_to_string(&kept).is_ok_and(|report| judge(&report).is_ok()) {
+        return Ok(Evidence::Kept);
+    }
+    let report = compiler(&flags)?;
+    judge(&report)?;
+    fs::create_dir_all(&folder)
+        .and_then(|()| fs::write(&kept, report))
+        .with_context(|| format!("cannot write {}", kept.display()))?;
+    Ok(Evidence::Fresh)
 }
 
 fn judge(report: &str, function: &str, buffers: &[(&str, usize)]) -> Result<()> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The release whose output is committed. Another may allocate registers differently.
-const VERSION: &str = "2026.03.2";
+pub const VERSION: &str = "2026.03.2";
 
 pub fn sources() -> PathBuf {
     workspace_root().join("jasmin/src")
