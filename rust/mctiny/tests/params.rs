@@ -70,6 +70,14 @@ fn json_has_the_figures_as_numbers() {
 }
 
 #[test]
+fn only_a_standard_kem_is_named_and_an_interval_needs_no_build() {
+    assert_eq!(as_json("--m 14 --n 6960 --t 119 --mtu 9000")["kem"], Value::Null);
+    says("--m 14 --n 6960 --t 119 --mtu 9000", 0, &["KEM not standard: m = 14"]);
+    let set = as_json("mctiny6960119 --cookie-interval 30");
+    assert_eq!([&set["name"], &set["erasure_seconds"]], [&json!("mctiny6960119"), &json!(240)]);
+}
+
+#[test]
 fn without_a_set_all_are_listed() {
     let names: Vec<_> = SETS.iter().map(|set| set.name).collect();
     says("", 0, &names);
@@ -87,7 +95,8 @@ fn a_set_is_printed_as_a_set_file_only_if_it_can_be_built() {
         "kem = \"mceliece348864\"\nx = 248\ny = 18\nv = 2\nmtu = 728\ncookie_interval = 60\n";
     assert_eq!(run("--kem mceliece348864 --mtu 728 --toml", 0), file);
     says("--mtu 20000", 0, &["cannot be built", "10208"]);
-    says("--mtu 20000 --toml", 111, &["at most 10208"]);
+    says("--mtu 20000 --toml", 111, &["at most 10208", "an MTU of at most 10377"]);
+    says("--mtu 10377 --toml", 0, &["mtu = 10377"]);
     says("--m 12 --n 3488 --t 64 --confirmation --toml", 111, &["not a standard KEM"]);
 }
 
@@ -105,6 +114,8 @@ fn an_impossible_set_gets_the_rule_with_its_numbers() {
         ("--m 64 --n 6960 --t 119", &["m is 64", "2 to 16"]),
         ("--m 13 --n 6960 --t 1", &["t is 1"]),
         ("--m 13 --n 6960 --t 18446744073709551615", &["m·t = 239807672958224170995"]),
+        ("--m 15 --n 6960 --t 119", &["t = 119", "n = 6960", "e-23", "1 in 1000"]),
+        ("--m 16 --n 65536 --t 2048 --x 1024 --y 256 --v 1", &["t = 2048", "1 in 1000"]),
         ("--x 681 --y 13 --v 7", &["x is 681", "multiple of 8"]),
         ("--x 680 --y 0 --v 7", &["y is 0"]),
         ("--x 680 --y 13 --v 18446744073709551615", &["v is 18446744073709551615", "65507"]),

@@ -22,6 +22,11 @@ impl KemParams {
         BUILT_IN.iter().map(|set| set.kem)
     }
 
+    /// Whether a standard defines this KEM.
+    pub fn is_standard(&self) -> bool {
+        KemParams::standard().any(|known| known == *self)
+    }
+
     /// The standard KEM of this name. A final `f` is allowed, since those variants differ only in
     /// how they generate keys.
     pub fn by_name(name: &str) -> Result<KemParams, UnknownKem> {

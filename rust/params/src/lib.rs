@@ -9,6 +9,7 @@ mod kem;
 pub mod layout;
 mod rules;
 pub mod search;
+mod seeds;
 mod sets;
 mod sizes;
 

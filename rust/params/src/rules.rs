@@ -4,6 +4,7 @@
 //! before a formula sees it.
 
 use crate::layout::STREAM_BLOCKS;
+use crate::seeds::MAX_SEED_DRAWS;
 use crate::{KemParams, Params, Phase};
 use core::fmt;
 
@@ -30,6 +31,7 @@ pub enum Violation {
     Weight { t: usize },
     CodeTooLong { m: usize, n: usize },
     NoColumns { m: usize, n: usize, t: usize },
+    RareSeeds { kem: KemParams },
     BlockWidth { x: usize },
     Zero { key: &'static str },
     Huge { key: &'static str, value: usize },
@@ -55,6 +57,13 @@ impl KemParams {
         require(t >= 2, Violation::Weight { t })?;
         require(n <= 1 << m, Violation::CodeTooLong { m, n })?;
         require(m.saturating_mul(t) < n, Violation::NoColumns { m, n, t })
+    }
+
+    /// Checks that there is such a code, and that a server would soon find a valid seed for it.
+    pub fn check_usable(&self) -> Result<(), Violation> {
+        self.check()?;
+        let common = self.valid_seed_chance() * MAX_SEED_DRAWS as f64 >= 1.0;
+        require(common, Violation::RareSeeds { kem: *self })
     }
 }
 
@@ -92,7 +101,7 @@ impl Params {
     pub fn check_buildable(&self) -> Result<(), Violation> {
         self.check()?;
         let kem = self.kem;
-        require(KemParams::standard().any(|known| known == kem), Violation::NotStandard { kem })?;
+        require(kem.is_standard(), Violation::NotStandard { kem })?;
         let phase = self.longest(Params::query_body_bytes);
         let bytes = self.query_body_bytes(phase);
         require(bytes <= MAX_BOX_BYTES, Violation::OverBox { phase, bytes })
@@ -126,6 +135,14 @@ impl fmt::Display for Violation {
             Violation::NoColumns { m, n, t } => {
                 write!(f, "n is {n}, but must exceed m·t = {}", m as u128 * t as u128)
             }
+            Violation::RareSeeds { kem } => write!(
+                f,
+                "a seed gives t = {} different positions below n = {} with a chance of {:.1e}, but \
+                 phase 0 needs at least 1 in {MAX_SEED_DRAWS}; lower m or t, or raise n",
+                kem.t,
+                kem.n,
+                kem.valid_seed_chance()
+            ),
             Violation::BlockWidth { x } => {
                 write!(f, "x is {x}, but must be a positive multiple of 8")
             }

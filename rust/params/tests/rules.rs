@@ -86,6 +86,23 @@ fn the_papers_erasure_times_are_8_and_15_minutes() {
     assert_eq!((DEFAULT.erasure_seconds(), DEFAULT.erasure_seconds_under_attack()), (480, 900));
 }
 
+#[test]
+fn the_chance_of_a_valid_seed_is_the_share_that_the_spec_accepts() {
+    for (m, n) in [(3, 7), (3, 8), (4, 9)] {
+        let spec = mctiny_spec::Params { m, n, t: 2, confirmation: false, x: 8, y: 1, v: 1 };
+        let keystreams = 1usize << (4 * m);
+        let valid = (0..keystreams).filter(|words| {
+            let keystream = [0, 1, 2, 3].map(|word| ((words >> (m * word)) as u16).to_le_bytes());
+            mctiny_spec::seed::keystream_is_valid(&spec, keystream.as_flattened())
+        });
+        let chance = KemParams { m, n, t: 2, confirmation: false }.valid_seed_chance();
+        assert!((chance - valid.count() as f64 / keystreams as f64).abs() < 1e-12, "{m}, {n}");
+    }
+    for kem in KemParams::standard() {
+        assert_eq!(kem.check_usable(), Ok(()));
+    }
+}
+
 /// What the spec calls the same verdict.
 fn in_the_specs_words(violation: Violation) -> ParamsError {
     use Violation::*;

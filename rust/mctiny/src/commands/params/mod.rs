@@ -103,6 +103,7 @@ impl Arguments {
             _ => self.kem,
         };
         let chosen = kem.unwrap_or(DEFAULT.kem);
+        chosen.check_usable().map_err(Error::new)?;
         Ok(match (self.name, self.x, self.y, self.v) {
             (Some(set), ..) => Some(*set),
             (None, Some(x), Some(y), Some(v)) => Some(Params::unnamed(chosen, [x, y, v])),

@@ -2,7 +2,9 @@
 
 use crate::commands::packet_table;
 use mctiny::client::Count;
-use mctiny::params::{COOKIE_KEY_WINDOW, HEADER_BYTES, IPV6_MTU, KemParams, SETS};
+use mctiny::params::{
+    COOKIE_KEY_WINDOW, HEADER_BYTES, IPV6_MTU, KemParams, MAX_BOX_BYTES, SETS, Violation,
+};
 use mctiny::{Error, Params, Phase, Result};
 
 #[derive(Clone, Copy)]
@@ -28,8 +30,12 @@ impl Report {
                 Count { packets, bytes: packets * size(&set, phase) }
             })
         };
-        let same = |known: &&Params| **known == Params { name: known.name, ..set };
-        let known = SETS.iter().filter(same).max_by_key(|known| known.name == set.name);
+        // Another interval needs another timer, but no other build.
+        let same = |known: &&Params| (known.kem, known.shape()) == (set.kem, set.shape());
+        let likeness = |known: &&Params| {
+            (known.name == set.name, known.cookie_interval == set.cookie_interval)
+        };
+        let known = SETS.iter().filter(same).max_by_key(likeness);
         Report {
             set,
             name: known.map(|known| known.name),
@@ -49,6 +55,7 @@ impl Report {
             }
             (None, Err(cause)) => format!("valid, but cannot be built: {cause}"),
         };
+        let kem_name = if kem.is_standard() { kem.to_string() } else { "not standard".into() };
         let with = if kem.confirmation { "with" } else { "without" };
         let caution = match set.min_mtu() > IPV6_MTU {
             true => format!(", which is over the {IPV6_MTU} that every IPv6 link has"),
@@ -57,7 +64,7 @@ impl Report {
         let ratios = Phase::ALL.map(|phase| format!("{:.3}", self.amplification(phase)));
         format!(
             "set            {name}\n\
-             KEM            {kem}: m = {m}, n = {n}, t = {t}, {with} plaintext confirmation\n\
+             KEM            {kem_name}: m = {m}, n = {n}, t = {t}, {with} plaintext confirmation\n\
              public key     {} bytes\n\
              blocks         x = {x}, y = {y}, v = {v} (block rows: {}, columns: {}; pieces: {})\n\
              smallest MTU   {}{caution}\n\n{}\n\
@@ -95,7 +102,7 @@ impl Report {
         });
         object(&[
             ("name", &self.name.map_or("null".into(), |name| format!("\"{name}\""))),
-            ("kem", &format!("\"{kem}\"")),
+            ("kem", &if kem.is_standard() { format!("\"{kem}\"") } else { "null".into() }),
             ("m", &kem.m),
             ("n", &kem.n),
             ("t", &kem.t),
@@ -123,7 +130,13 @@ impl Report {
     }
 
     pub fn set_file(&self, mtu: Option<usize>) -> Result<String> {
-        self.set.check_buildable().map_err(Error::new)?;
+        self.set.check_buildable().map_err(|violation| match violation {
+            Violation::OverBox { phase, bytes } => {
+                let mtu = self.set.query_bytes(phase) - bytes + MAX_BOX_BYTES + HEADER_BYTES;
+                Error::new(format_args!("{violation}, or search with an MTU of at most {mtu}"))
+            }
+            _ => Error::new(violation),
+        })?;
         let Params { kem, x, y, v, cookie_interval, .. } = self.set;
         // TOML's integers end where those of a signed 64-bit number do.
         let mtu = mtu.and_then(|mtu| i64::try_from(mtu).ok());
