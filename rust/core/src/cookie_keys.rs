@@ -1,6 +1,7 @@
 //! Cookie keys: the window that a server holds, and the two ways to make the next one.
 
 use crate::{Key, Secret};
+use alloc::boxed::Box;
 use core::fmt;
 use mctiny_kernels::secrecy::{classify, declassify};
 use mctiny_kernels::{Hash, Hasher};
@@ -104,7 +105,8 @@ pub(crate) struct LiveKey {
 /// The window of cookie keys that a server accepts, and which of them is current.
 #[derive(Default)]
 pub struct KeyRing {
-    slots: [Option<LiveKey>; COOKIE_KEY_WINDOW],
+    /// Boxed, since moving a ring would otherwise leave copies that no rotation erases.
+    slots: Box<[Option<LiveKey>; COOKIE_KEY_WINDOW]>,
     current: Option<usize>,
 }
 

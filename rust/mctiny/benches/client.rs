@@ -1,4 +1,4 @@
-//! `make bench-client`: the figures of `docs/client.md`. It fails if a target is missed.
+//! `make bench-client`: the figures of `docs/performance.md`. It fails if a target is missed.
 
 #[allow(dead_code)]
 #[path = "../tests/client/rig/mod.rs"]

@@ -2,6 +2,7 @@
 //! closed or full.
 
 use mctiny::{Error, Result};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 
@@ -20,6 +21,12 @@ pub fn print(text: impl Display) -> Result<()> {
 /// Writes one line to standard error.
 pub fn log(line: impl Display) {
     write_stderr(&format!("mctiny: {line}\n"));
+}
+
+/// Whether a line can be logged without waiting, which it cannot while a pipe is full.
+pub fn log_has_room() -> bool {
+    let stderr = io::stderr();
+    poll(&mut [PollFd::new(&stderr, PollFlags::OUT)], Some(&Timespec::default())) != Ok(0)
 }
 
 /// Logs a fault that does not end the command.

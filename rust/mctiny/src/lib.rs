@@ -7,6 +7,8 @@ pub mod kem;
 pub mod key_file;
 pub mod random;
 pub mod server;
+#[doc(hidden)]
+pub mod signals;
 mod small_file;
 pub mod state;
 pub mod text;

@@ -6,6 +6,7 @@ use crate::console;
 use mctiny::client::{Options, Outcome};
 use mctiny::kem::PublicKey;
 use mctiny::server::{Event, Server};
+use mctiny::signals::HeldSignals;
 use mctiny::state::{self, Rotation, Settings, StateDir};
 use mctiny::text::{Fingerprint, parse_set};
 use mctiny::{Backend, Error, Key, Params, Result, key_file, params};
@@ -23,6 +24,8 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { params }: Arguments, backend: Backend) -> Result<()> {
+    // Ctrl-C takes effect only once the folder, which holds secret keys, is removed.
+    let _signals = HeldSignals::hold();
     let folder = tempfile::Builder::new().prefix("mctiny-demo-").tempdir().map_err(|cause| {
         Error::cannot("make a directory in", &env::temp_dir())(cause)
             .advise("set TMPDIR to a writable directory")

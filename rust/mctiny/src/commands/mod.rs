@@ -7,6 +7,7 @@ mod packet_table;
 mod params;
 mod rotate;
 mod server;
+mod server_log;
 
 use clap::Subcommand;
 use mctiny::{Backend, Result};

@@ -1,5 +1,6 @@
 //! `mctiny server`.
 
+use super::server_log::ServerLog;
 use crate::console;
 use mctiny::server::{Event, Server};
 use mctiny::state::StateDir;
@@ -28,15 +29,15 @@ pub fn run(Arguments { state, host, port }: Arguments, backend: Backend) -> Resu
         console::log(format_args!("identity {}", hex::encode(hash)));
     }
     console::log(format_args!("listening on {}", server.local_addr()));
+    let mut log = ServerLog::new();
     server.run(&AtomicBool::new(false), |event| match event {
-        Event::SessionKey(key) => {
-            let fingerprint = Fingerprint::of(key, &mut hasher);
-            console::log(format_args!("exchange finished, key fingerprint {fingerprint}"));
-        }
+        Event::SessionKey(key) => log.exchange(|| {
+            format!("exchange finished, key fingerprint {}", Fingerprint::of(key, &mut hasher))
+        }),
         Event::CurrentKey { slot } => {
-            console::log(format_args!("the current cookie key is in slot {slot}"));
+            log.line(format_args!("the current cookie key is in slot {slot}"));
         }
-        Event::Warning(warning) => console::warn(warning),
+        Event::Warning(warning) => log.line(format_args!("warning: {warning}")),
     });
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! The buffers that a batch is received into and sent from.
 
+use mctiny_core::kernels::secrecy::wipe;
+
 /// The most datagrams in a batch.
 pub const BATCH: usize = 32;
 
@@ -24,6 +26,13 @@ impl Datagrams {
     pub fn set(&mut self, index: usize, datagram: &[u8]) {
         self.bytes[index * self.capacity..][..datagram.len()].copy_from_slice(datagram);
         self.lengths[index] = datagram.len();
+    }
+
+    /// Erases every datagram.
+    pub fn wipe(&mut self) {
+        for (room, length) in self.bytes.chunks_exact_mut(self.capacity).zip(&mut self.lengths) {
+            wipe(&mut room[..std::mem::take(length)]);
+        }
     }
 
     /// The whole room of each datagram.

@@ -20,6 +20,7 @@
 mod datagrams;
 #[cfg_attr(not(target_os = "linux"), path = "plain_socket.rs")]
 mod socket;
+mod stack;
 #[cfg(test)]
 mod tests;
 mod watch;
@@ -86,7 +87,7 @@ impl Server {
     ) -> Result<Server> {
         let settings = Settings::read(state)?;
         let rotation = settings.map_or(Rotation::Chain, |settings| settings.rotation);
-        let watch = Watch::start(state.clone(), rotation, backend)?;
+        let watch = stack::erased_after(|| Watch::start(state.clone(), rotation, backend))?;
         let identities = LongTermKeys::load(state, settings.map(|settings| settings.params), warn)?;
         let params = identities.params();
         let protocol = protocol::Server::new(params, backend)?;
@@ -131,11 +132,15 @@ impl Server {
             let received = self.socket.receive(&mut self.queries);
             let now = Instant::now();
             if now >= next_refresh {
-                self.watch.refresh(&mut report);
+                stack::erased_after(|| self.watch.refresh(&mut report));
                 next_refresh = now + TICK;
             }
             let outcome = match received {
-                Ok(count) => self.answer(count, &mut report),
+                Ok(count) => {
+                    let outcome = stack::erased_after(|| self.answer(count, &mut report));
+                    self.forget_batch();
+                    outcome
+                }
                 Err(cause) if is_idle(&cause) => Ok(()),
                 Err(cause) => {
                     thread::sleep(PAUSE);
@@ -162,6 +167,13 @@ impl Server {
             }
         });
         self.socket.send(&self.replies, count).map_err(|cause| Error::io("send a reply", cause))
+    }
+
+    /// The packets hold cookies, which would let a thief of this process do without a wiretap.
+    fn forget_batch(&mut self) {
+        self.queries.wipe();
+        self.replies.wipe();
+        self.socket.forget_sources();
     }
 }
 

@@ -14,6 +14,10 @@ impl Socket {
         Socket { socket, source: None }
     }
 
+    pub fn forget_sources(&mut self) {
+        self.source = None;
+    }
+
     pub fn receive(&mut self, queries: &mut Datagrams) -> io::Result<usize> {
         let (length, source) =
             self.socket.recv_from(queries.buffers().next().unwrap_or_default())?;

@@ -12,6 +12,9 @@ use std::{mem, ptr};
 /// Room for an IPv4 or IPv6 address. The kernel writes it and reads it back; we never look inside.
 type Address = sockaddr_in6;
 
+// SAFETY: an address is plain integers, for which zero is valid.
+const NO_SOURCES: [(Address, socklen_t); BATCH] = unsafe { mem::zeroed() };
+
 pub struct Socket {
     socket: UdpSocket,
     /// Where each query of the last batch came from.
@@ -20,8 +23,11 @@ pub struct Socket {
 
 impl Socket {
     pub fn new(socket: UdpSocket) -> Socket {
-        // SAFETY: an address is plain integers, for which zero is valid.
-        Socket { socket, sources: [(unsafe { mem::zeroed() }, 0); BATCH] }
+        Socket { socket, sources: NO_SOURCES }
+    }
+
+    pub fn forget_sources(&mut self) {
+        self.sources = NO_SOURCES;
     }
 
     /// Waits for one datagram until the socket's time-out, takes those behind it too, and returns

@@ -28,7 +28,21 @@ pub fn rotate(state: &StateDir, backend: Backend, mut warn: impl FnMut(Error)) -
     let count = settings.map(|_| next_count(&state.rotation_count(), key.slot(), &mut warn));
 
     remove_drafts(state)?;
-    install(state, &key, count).inspect_err(|_| drop(remove_drafts(state)))
+    install(state, &key, count).inspect_err(|_| drop(remove_drafts(state)))?;
+    strays(state).for_each(warn);
+    Ok(())
+}
+
+/// A warning for each file among the cookie keys that no rotation replaces, such as an editor's
+/// backup or what an interrupted copy left. The authors' tool deletes them, but they are not ours.
+fn strays(state: &StateDir) -> impl Iterator<Item = Error> {
+    let slots = (0..COOKIE_KEY_WINDOW).map(|slot| state.cookie_key(slot));
+    let known: Vec<_> = slots.chain([state.latest(), state.lock()]).collect();
+    let entries = fs::read_dir(state.cookie_keys()).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).filter(move |path| !known.contains(path)).map(|path| {
+        Error::file(&path, "is never rotated, so a cookie key in it is never erased")
+            .advise("delete it, or move it out of that folder")
+    })
 }
 
 /// Takes the lock that the authors' tool takes too.

@@ -64,7 +64,7 @@ impl Settings {
     fn parse(text: &str) -> Result<Settings, String> {
         let mut values = [None; NAMES.len()];
         for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
-            if line.trim().is_empty() || line.starts_with('#') {
+            if line.trim().is_empty() || line.trim_start().starts_with('#') {
                 continue;
             }
             let fault = |what: &str| format!("has {what} in line {number}: {}", quoted(line));

@@ -1,10 +1,10 @@
 //! Building a directory under a hidden name, so that it appears whole or not at all.
 
 use super::durable::{Readers, make_directory, parent, sync_directory};
+use crate::signals::HeldSignals;
 use crate::{Error, Result, random};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::mem::MaybeUninit;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -16,6 +16,7 @@ pub struct Staging {
     path: PathBuf,
     /// Locked while this process lives, which is how [`sweep`] tells the living from the dead.
     lock: Option<File>,
+    /// Ctrl-C takes effect only once the directory is published or removed.
     _signals: HeldSignals,
 }
 
@@ -25,7 +26,7 @@ impl Staging {
         let mut suffix = [0; SUFFIX_BYTES];
         random::fill(&mut suffix)?;
         let path = parent(target).join(format!("{PREFIX}{}", hex::encode(suffix)));
-        let mut staging = Staging { path, lock: None, _signals: HeldSignals::new() };
+        let mut staging = Staging { path, lock: None, _signals: HeldSignals::hold() };
         let mut start = || {
             make_directory(&staging.path, Readers::Owner)?;
             let directory = File::open(&staging.path)?;
@@ -101,29 +102,4 @@ fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
     // Without that flag, claim the name first. A crash in between leaves an empty directory.
     fs::create_dir(to)?;
     fs::rename(from, to).inspect_err(|_| drop(fs::remove_dir(to)))
-}
-
-/// Holds back this thread's signals, so that Ctrl-C takes effect only once the directory is
-/// published or removed.
-struct HeldSignals(libc::sigset_t);
-
-#[allow(unsafe_code)]
-impl HeldSignals {
-    fn new() -> HeldSignals {
-        let (mut all, mut before) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
-        // SAFETY: both pointers are to live signal sets, for which all zeros is a valid value.
-        unsafe {
-            libc::sigfillset(all.as_mut_ptr());
-            libc::pthread_sigmask(libc::SIG_BLOCK, all.as_ptr(), before.as_mut_ptr());
-            HeldSignals(before.assume_init())
-        }
-    }
-}
-
-#[allow(unsafe_code)]
-impl Drop for HeldSignals {
-    fn drop(&mut self) {
-        // SAFETY: the set is the one that `new` was given, and the old set may be null.
-        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
-    }
 }

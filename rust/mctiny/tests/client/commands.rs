@@ -58,6 +58,23 @@ fn the_demo_prints_the_papers_table() {
 }
 
 #[test]
+fn an_interrupted_demo_leaves_no_keys() {
+    let folder = TempDir::new().unwrap();
+    let mut command = Command::new(MCTINY);
+    command.arg("demo").env("TMPDIR", folder.path()).stdout(std::process::Stdio::null());
+    let mut demo = command.spawn().unwrap();
+    while demo.try_wait().unwrap().is_none() {
+        if !names(folder.path()).is_empty() {
+            let pid = rustix::process::Pid::from_child(&demo);
+            rustix::process::kill_process(pid, rustix::process::Signal::TERM).unwrap();
+        }
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    demo.wait().unwrap();
+    assert_eq!(names(folder.path()), [""; 0]);
+}
+
+#[test]
 fn the_demo_finishes_at_every_set() {
     for params in SETS {
         let total = format!("all queries {} ", params.total_packets());

@@ -3,8 +3,11 @@
 mod against_spec;
 mod command_line;
 mod cookies;
+#[cfg(target_os = "linux")]
+mod erasure;
 mod kem;
 mod key_files;
+mod logging;
 mod master;
 mod peer;
 mod recordings;

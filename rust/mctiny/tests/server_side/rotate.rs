@@ -99,7 +99,7 @@ fn damaged_settings_are_refused() {
 #[test]
 fn settings_written_by_hand_move_the_authors_layout_to_fresh_keys() {
     let state = State::with_keys(&[pair(SMALL, 0)]);
-    let text = "\u{feff}# Ours now.\r\nrotation=fresh\r\n\r\nparams = mctiny348864\r\nformat = 1";
+    let text = "\u{feff}# Ours.\r\n  # Fresh.\r\nrotation=fresh\r\n\r\nparams = mctiny348864\r\nformat = 1";
     fs::write(state.settings(), text).unwrap();
     assert!(!rotates_by_chain(&state));
     assert_eq!(state.count(), 1);
@@ -148,6 +148,15 @@ fn a_bad_current_key_is_refused_and_the_way_out_works() {
             fails(&mut state.rotate_command(), &["latest\"", "replica"]);
         }
     }
+}
+
+#[test]
+fn a_stray_copy_of_a_key_is_reported_and_kept() {
+    let state = State::master(&[]);
+    fs::copy(state.cookie("0"), state.cookie(".0.Ab12Cd")).unwrap();
+    assert_says(&state.rotate(), &["warning", ".0.Ab12Cd", "never erased"]);
+    fs::remove_file(state.cookie(".0.Ab12Cd")).unwrap();
+    assert_eq!((state.rotate().as_str(), state.count()), ("", 2));
 }
 
 #[test]
