@@ -775,6 +775,7 @@ Lmctiny_symmetric_avx2__shake256_lanes$7:
 	vmovdqu	%ymm0, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm0
 	movq	$17, %rbx
+	movq	$160, %r10
 	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$12
 Lmctiny_symmetric_avx2__shake256_lanes$11:
 	vpbroadcastq	(%rsi,%r10,8), %ymm0
@@ -785,11 +786,12 @@ Lmctiny_symmetric_avx2__shake256_lanes$11:
 	vpbroadcastq	3840(%rsi,%r10,8), %ymm1
 	vpblendd	$192, %ymm1, %ymm0, %ymm0
 	incq	%rbx
+	incq	%r10
 Lmctiny_symmetric_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm0, %ymm0
 	vmovdqu	%ymm0, 64(%rsp,%rcx)
 	cmpq	$17, %rbx
-	jb  	Lmctiny_symmetric_avx2__shake256_lanes$8
+	jb  	Lmctiny_symmetric_avx2__shake256_lanes$6
 	leaq	glob_data + 0(%rip), %rcx
 	movq	$0, %r9
 	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$9
@@ -1069,10 +1071,9 @@ Lmctiny_symmetric_avx2__shake256_lanes$9:
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$10
 	movq	$0, %rbx
 Lmctiny_symmetric_avx2__shake256_lanes$8:
-	incq	%r10
 Lmctiny_symmetric_avx2__shake256_lanes$6:
-	cmpq	%r8, %r10
-	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$7
+	cmpq	$160, %r10
+	jb  	Lmctiny_symmetric_avx2__shake256_lanes$7
 	cmpq	$0, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$5
 	movq	64(%rsp), %rcx
@@ -1358,213 +1359,213 @@ Lmctiny_symmetric_avx2__hsalsa20$2:
 	vmovdqu	%ymm0, 224(%r8)
 	ret
 Lmctiny_symmetric_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm0
-	vmovdqu	%ymm0, 320(%r11)
-	vmovdqu	480(%rbx), %ymm3
-	vmovdqu	%ymm3, 480(%r11)
-	vmovdqu	(%rbx), %ymm0
-	vmovdqu	32(%rbx), %ymm11
-	vmovdqu	64(%rbx), %ymm1
-	vmovdqu	96(%rbx), %ymm2
-	vmovdqu	128(%rbx), %ymm9
-	vmovdqu	160(%rbx), %ymm3
-	vmovdqu	192(%rbx), %ymm4
-	vmovdqu	224(%rbx), %ymm5
-	vmovdqu	256(%rbx), %ymm12
-	vmovdqu	288(%rbx), %ymm10
-	vmovdqu	352(%rbx), %ymm6
-	vmovdqu	384(%rbx), %ymm7
-	vmovdqu	416(%rbx), %ymm13
-	vmovdqu	448(%rbx), %ymm8
+	vmovdqu	320(%rbx), %ymm12
+	vmovdqu	%ymm12, 320(%r11)
+	vmovdqu	480(%rbx), %ymm13
+	vmovdqu	%ymm13, 480(%r11)
+	vmovdqu	(%rbx), %ymm12
+	vmovdqu	32(%rbx), %ymm10
+	vmovdqu	64(%rbx), %ymm0
+	vmovdqu	96(%rbx), %ymm11
+	vmovdqu	128(%rbx), %ymm8
+	vmovdqu	160(%rbx), %ymm13
+	vmovdqu	192(%rbx), %ymm1
+	vmovdqu	224(%rbx), %ymm2
+	vmovdqu	256(%rbx), %ymm3
+	vmovdqu	288(%rbx), %ymm9
+	vmovdqu	352(%rbx), %ymm4
+	vmovdqu	384(%rbx), %ymm5
+	vmovdqu	416(%rbx), %ymm6
+	vmovdqu	448(%rbx), %ymm7
 	movq	$0, %rbx
 	jmp 	Lmctiny_symmetric_avx2__salsa20_rounds$2
 Lmctiny_symmetric_avx2__salsa20_rounds$3:
-	vpaddd	%ymm7, %ymm0, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm11, %ymm3, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm0, %ymm9, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm3, %ymm10, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm9, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm10, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm12, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm11, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vmovdqu	%ymm0, (%r11)
-	vmovdqu	320(%r11), %ymm0
-	vmovdqu	%ymm3, 160(%r11)
-	vmovdqu	480(%r11), %ymm3
-	vpaddd	%ymm4, %ymm0, %ymm15
+	vpaddd	%ymm5, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm6, %ymm3, %ymm15
+	vpaddd	%ymm10, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm0, %ymm8, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm12, %ymm8, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm3, %ymm2, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm8, %ymm1, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm2, %ymm5, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm1, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm5, %ymm6, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm10, %ymm0, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
+	vpaddd	%ymm13, %ymm9, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
 	vpaddd	%ymm8, %ymm3, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm0, %ymm6, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm3, %ymm7, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm6, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm9, %ymm6, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm7, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm12, %ymm10, %ymm15
+	vpaddd	%ymm3, %ymm5, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm8, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm6, %ymm10, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vmovdqu	%ymm0, 320(%r11)
-	vmovdqu	(%r11), %ymm0
-	vmovdqu	%ymm3, 480(%r11)
-	vmovdqu	160(%r11), %ymm3
-	vpaddd	%ymm2, %ymm0, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vmovdqu	%ymm12, (%r11)
+	vmovdqu	320(%r11), %ymm12
+	vmovdqu	%ymm13, 160(%r11)
+	vmovdqu	480(%r11), %ymm13
+	vpaddd	%ymm1, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm4, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm11, %ymm11
 	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm9, %ymm3, %ymm15
+	vpaddd	%ymm12, %ymm7, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm11, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm7, %ymm0, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm11, %ymm2, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm0, %ymm1, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm4, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm9, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm0, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm3, %ymm4, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
+	vpaddd	%ymm7, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm11, %ymm1, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm4, %ymm5, %ymm15
+	vpaddd	%ymm12, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm13, %ymm5, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm4, %ymm3, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm1, %ymm2, %ymm15
+	vpaddd	%ymm5, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm3, %ymm9, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm6, %ymm7, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vmovdqu	%ymm12, 320(%r11)
+	vmovdqu	(%r11), %ymm12
+	vmovdqu	%ymm13, 480(%r11)
+	vmovdqu	160(%r11), %ymm13
+	vpaddd	%ymm11, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm8, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm12, %ymm10, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm5, %ymm9, %ymm15
+	vpaddd	%ymm13, %ymm1, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm10, %ymm0, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm1, %ymm2, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm0, %ymm11, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
 	incq	%rbx
 Lmctiny_symmetric_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny_symmetric_avx2__salsa20_rounds$3
-	vmovdqu	%ymm0, (%r11)
-	vmovdqu	%ymm11, 32(%r11)
-	vmovdqu	%ymm1, 64(%r11)
-	vmovdqu	%ymm2, 96(%r11)
-	vmovdqu	%ymm9, 128(%r11)
-	vmovdqu	%ymm3, 160(%r11)
-	vmovdqu	%ymm4, 192(%r11)
-	vmovdqu	%ymm5, 224(%r11)
-	vmovdqu	%ymm12, 256(%r11)
-	vmovdqu	%ymm10, 288(%r11)
-	vmovdqu	%ymm6, 352(%r11)
-	vmovdqu	%ymm7, 384(%r11)
-	vmovdqu	%ymm13, 416(%r11)
-	vmovdqu	%ymm8, 448(%r11)
+	vmovdqu	%ymm12, (%r11)
+	vmovdqu	%ymm10, 32(%r11)
+	vmovdqu	%ymm0, 64(%r11)
+	vmovdqu	%ymm11, 96(%r11)
+	vmovdqu	%ymm8, 128(%r11)
+	vmovdqu	%ymm13, 160(%r11)
+	vmovdqu	%ymm1, 192(%r11)
+	vmovdqu	%ymm2, 224(%r11)
+	vmovdqu	%ymm3, 256(%r11)
+	vmovdqu	%ymm9, 288(%r11)
+	vmovdqu	%ymm4, 352(%r11)
+	vmovdqu	%ymm5, 384(%r11)
+	vmovdqu	%ymm6, 416(%r11)
+	vmovdqu	%ymm7, 448(%r11)
 	ret
 	.data
 	.p2align	5

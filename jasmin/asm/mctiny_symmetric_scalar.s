@@ -539,12 +539,14 @@ Lmctiny_symmetric_scalar__shake256_lanes$1:
 	shrq	$3, %rcx
 	movq	%rcx, %r8
 	cmpq	$159, %r8
-	jbe 	Lmctiny_symmetric_scalar__shake256_lanes$10
+	jbe 	Lmctiny_symmetric_scalar__shake256_lanes$12
 	movq	$159, %r8
-Lmctiny_symmetric_scalar__shake256_lanes$10:
+Lmctiny_symmetric_scalar__shake256_lanes$12:
 	movq	$0, %r9
 	jmp 	Lmctiny_symmetric_scalar__shake256_lanes$2
 Lmctiny_symmetric_scalar__shake256_lanes$3:
+	cmpq	%rdx, %r9
+	jnb 	Lmctiny_symmetric_scalar__shake256_lanes$4
 	movq	$0, 48(%rsp)
 	movq	$0, 56(%rsp)
 	movq	$0, 64(%rsp)
@@ -570,331 +572,335 @@ Lmctiny_symmetric_scalar__shake256_lanes$3:
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	$0, 240(%rsp)
-	movq	$0, %r10
-	movq	$0, %rbp
-	jmp 	Lmctiny_symmetric_scalar__shake256_lanes$4
-Lmctiny_symmetric_scalar__shake256_lanes$5:
-	imulq	$160, %r9, %rcx
-	addq	%r10, %rcx
-	movq	(%rsi,%rcx,8), %r11
-	movq	%rbp, %rbx
-	incq	%rbp
-	cmpq	%r8, %r10
-	jne 	Lmctiny_symmetric_scalar__shake256_lanes$9
+	movq	$0, %rcx
+	movq	$0, %rbx
+	jmp 	Lmctiny_symmetric_scalar__shake256_lanes$5
+Lmctiny_symmetric_scalar__shake256_lanes$6:
+	imulq	$160, %r9, %r10
+	addq	%rcx, %r10
+	movq	(%rsi,%r10,8), %r11
+	movq	%rbx, %r10
+	cmpq	%r8, %rcx
+	jb  	Lmctiny_symmetric_scalar__shake256_lanes$10
 	movq	%rax, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %rbp
+	movq	$1, %rbx
+	shlq	%cl, %rbx
+	decq	%rbx
+	movq	$31, %rbp
 	shlq	%cl, %rbp
-	decq	%rbp
-	movq	$31, %r12
-	shlq	%cl, %r12
-	andq	%rbp, %r11
-	xorq	%r12, %r11
+	andq	%rbx, %r11
+	xorq	%rbp, %r11
 	movq	$-9223372036854775808, %rcx
 	xorq	%rcx, 176(%rsp)
-	movq	$17, %rbp
-Lmctiny_symmetric_scalar__shake256_lanes$9:
-	xorq	%r11, 48(%rsp,%rbx,8)
-	cmpq	$17, %rbp
-	jb  	Lmctiny_symmetric_scalar__shake256_lanes$6
+	movq	$17, %rbx
+	movq	$160, %rcx
+	jmp 	Lmctiny_symmetric_scalar__shake256_lanes$11
+Lmctiny_symmetric_scalar__shake256_lanes$10:
+	incq	%rbx
+	incq	%rcx
+Lmctiny_symmetric_scalar__shake256_lanes$11:
+	xorq	%r11, 48(%rsp,%r10,8)
+	cmpq	$17, %rbx
+	jb  	Lmctiny_symmetric_scalar__shake256_lanes$5
 	movq	$0, %r11
-	jmp 	Lmctiny_symmetric_scalar__shake256_lanes$7
-Lmctiny_symmetric_scalar__shake256_lanes$8:
-	movq	48(%rsp), %rcx
-	xorq	88(%rsp), %rcx
-	xorq	128(%rsp), %rcx
-	xorq	168(%rsp), %rcx
-	xorq	208(%rsp), %rcx
-	movq	%rcx, 8(%rsp)
-	movq	56(%rsp), %rcx
-	xorq	96(%rsp), %rcx
-	xorq	136(%rsp), %rcx
-	xorq	176(%rsp), %rcx
-	xorq	216(%rsp), %rcx
-	movq	%rcx, 16(%rsp)
-	movq	64(%rsp), %rcx
-	xorq	104(%rsp), %rcx
-	xorq	144(%rsp), %rcx
-	xorq	184(%rsp), %rcx
-	xorq	224(%rsp), %rcx
-	movq	%rcx, 24(%rsp)
-	movq	72(%rsp), %rcx
-	xorq	112(%rsp), %rcx
-	xorq	152(%rsp), %rcx
-	xorq	192(%rsp), %rcx
-	xorq	232(%rsp), %rcx
-	movq	%rcx, 32(%rsp)
-	movq	80(%rsp), %rcx
-	xorq	120(%rsp), %rcx
-	xorq	160(%rsp), %rcx
-	xorq	200(%rsp), %rcx
-	xorq	240(%rsp), %rcx
-	movq	%rcx, 40(%rsp)
-	movq	16(%rsp), %rcx
-	rolq	$1, %rcx
-	xorq	40(%rsp), %rcx
+	jmp 	Lmctiny_symmetric_scalar__shake256_lanes$8
+Lmctiny_symmetric_scalar__shake256_lanes$9:
+	movq	48(%rsp), %r10
+	xorq	88(%rsp), %r10
+	xorq	128(%rsp), %r10
+	xorq	168(%rsp), %r10
+	xorq	208(%rsp), %r10
+	movq	%r10, 8(%rsp)
+	movq	56(%rsp), %r10
+	xorq	96(%rsp), %r10
+	xorq	136(%rsp), %r10
+	xorq	176(%rsp), %r10
+	xorq	216(%rsp), %r10
+	movq	%r10, 16(%rsp)
+	movq	64(%rsp), %r10
+	xorq	104(%rsp), %r10
+	xorq	144(%rsp), %r10
+	xorq	184(%rsp), %r10
+	xorq	224(%rsp), %r10
+	movq	%r10, 24(%rsp)
+	movq	72(%rsp), %r10
+	xorq	112(%rsp), %r10
+	xorq	152(%rsp), %r10
+	xorq	192(%rsp), %r10
+	xorq	232(%rsp), %r10
+	movq	%r10, 32(%rsp)
+	movq	80(%rsp), %r10
+	xorq	120(%rsp), %r10
+	xorq	160(%rsp), %r10
+	xorq	200(%rsp), %r10
+	xorq	240(%rsp), %r10
+	movq	%r10, 40(%rsp)
+	movq	16(%rsp), %r10
+	rolq	$1, %r10
+	xorq	40(%rsp), %r10
 	movq	48(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	movq	%rbx, 248(%rsp)
 	movq	88(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$36, %rbx
 	movq	%rbx, 376(%rsp)
 	movq	128(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$3, %rbx
 	movq	%rbx, 304(%rsp)
 	movq	168(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$41, %rbx
 	movq	%rbx, 432(%rsp)
 	movq	208(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$18, %rbx
 	movq	%rbx, 360(%rsp)
-	movq	24(%rsp), %rcx
-	rolq	$1, %rcx
-	xorq	8(%rsp), %rcx
+	movq	24(%rsp), %r10
+	rolq	$1, %r10
+	xorq	8(%rsp), %r10
 	movq	56(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$1, %rbx
 	movq	%rbx, 328(%rsp)
 	movq	96(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$44, %rbx
 	movq	%rbx, 256(%rsp)
 	movq	136(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$10, %rbx
 	movq	%rbx, 384(%rsp)
 	movq	176(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$45, %rbx
 	movq	%rbx, 312(%rsp)
 	movq	216(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$2, %rbx
 	movq	%rbx, 440(%rsp)
-	movq	32(%rsp), %rcx
-	rolq	$1, %rcx
-	xorq	16(%rsp), %rcx
+	movq	32(%rsp), %r10
+	rolq	$1, %r10
+	xorq	16(%rsp), %r10
 	movq	64(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$62, %rbx
 	movq	%rbx, 408(%rsp)
 	movq	104(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$6, %rbx
 	movq	%rbx, 336(%rsp)
 	movq	144(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$43, %rbx
 	movq	%rbx, 264(%rsp)
 	movq	184(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$15, %rbx
 	movq	%rbx, 392(%rsp)
 	movq	224(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$61, %rbx
 	movq	%rbx, 320(%rsp)
-	movq	40(%rsp), %rcx
-	rolq	$1, %rcx
-	xorq	24(%rsp), %rcx
+	movq	40(%rsp), %r10
+	rolq	$1, %r10
+	xorq	24(%rsp), %r10
 	movq	72(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$28, %rbx
 	movq	%rbx, 288(%rsp)
 	movq	112(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$55, %rbx
 	movq	%rbx, 416(%rsp)
 	movq	152(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$25, %rbx
 	movq	%rbx, 344(%rsp)
 	movq	192(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$21, %rbx
 	movq	%rbx, 272(%rsp)
 	movq	232(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$56, %rbx
 	movq	%rbx, 400(%rsp)
-	movq	8(%rsp), %rcx
-	rolq	$1, %rcx
-	xorq	32(%rsp), %rcx
+	movq	8(%rsp), %r10
+	rolq	$1, %r10
+	xorq	32(%rsp), %r10
 	movq	80(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$27, %rbx
 	movq	%rbx, 368(%rsp)
 	movq	120(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$20, %rbx
 	movq	%rbx, 296(%rsp)
 	movq	160(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$39, %rbx
 	movq	%rbx, 424(%rsp)
 	movq	200(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$8, %rbx
 	movq	%rbx, 352(%rsp)
 	movq	240(%rsp), %rbx
-	xorq	%rcx, %rbx
+	xorq	%r10, %rbx
 	rolq	$14, %rbx
 	movq	%rbx, 280(%rsp)
-	movq	256(%rsp), %rcx
-	notq	%rcx
-	andq	264(%rsp), %rcx
-	xorq	248(%rsp), %rcx
-	movq	%rcx, 48(%rsp)
-	movq	264(%rsp), %rcx
-	notq	%rcx
-	andq	272(%rsp), %rcx
-	xorq	256(%rsp), %rcx
-	movq	%rcx, 56(%rsp)
-	movq	272(%rsp), %rcx
-	notq	%rcx
-	andq	280(%rsp), %rcx
-	xorq	264(%rsp), %rcx
-	movq	%rcx, 64(%rsp)
-	movq	280(%rsp), %rcx
-	notq	%rcx
-	andq	248(%rsp), %rcx
-	xorq	272(%rsp), %rcx
-	movq	%rcx, 72(%rsp)
-	movq	248(%rsp), %rcx
-	notq	%rcx
-	andq	256(%rsp), %rcx
-	xorq	280(%rsp), %rcx
-	movq	%rcx, 80(%rsp)
-	movq	296(%rsp), %rcx
-	notq	%rcx
-	andq	304(%rsp), %rcx
-	xorq	288(%rsp), %rcx
-	movq	%rcx, 88(%rsp)
-	movq	304(%rsp), %rcx
-	notq	%rcx
-	andq	312(%rsp), %rcx
-	xorq	296(%rsp), %rcx
-	movq	%rcx, 96(%rsp)
-	movq	312(%rsp), %rcx
-	notq	%rcx
-	andq	320(%rsp), %rcx
-	xorq	304(%rsp), %rcx
-	movq	%rcx, 104(%rsp)
-	movq	320(%rsp), %rcx
-	notq	%rcx
-	andq	288(%rsp), %rcx
-	xorq	312(%rsp), %rcx
-	movq	%rcx, 112(%rsp)
-	movq	288(%rsp), %rcx
-	notq	%rcx
-	andq	296(%rsp), %rcx
-	xorq	320(%rsp), %rcx
-	movq	%rcx, 120(%rsp)
-	movq	336(%rsp), %rcx
-	notq	%rcx
-	andq	344(%rsp), %rcx
-	xorq	328(%rsp), %rcx
-	movq	%rcx, 128(%rsp)
-	movq	344(%rsp), %rcx
-	notq	%rcx
-	andq	352(%rsp), %rcx
-	xorq	336(%rsp), %rcx
-	movq	%rcx, 136(%rsp)
-	movq	352(%rsp), %rcx
-	notq	%rcx
-	andq	360(%rsp), %rcx
-	xorq	344(%rsp), %rcx
-	movq	%rcx, 144(%rsp)
-	movq	360(%rsp), %rcx
-	notq	%rcx
-	andq	328(%rsp), %rcx
-	xorq	352(%rsp), %rcx
-	movq	%rcx, 152(%rsp)
-	movq	328(%rsp), %rcx
-	notq	%rcx
-	andq	336(%rsp), %rcx
-	xorq	360(%rsp), %rcx
-	movq	%rcx, 160(%rsp)
-	movq	376(%rsp), %rcx
-	notq	%rcx
-	andq	384(%rsp), %rcx
-	xorq	368(%rsp), %rcx
-	movq	%rcx, 168(%rsp)
-	movq	384(%rsp), %rcx
-	notq	%rcx
-	andq	392(%rsp), %rcx
-	xorq	376(%rsp), %rcx
-	movq	%rcx, 176(%rsp)
-	movq	392(%rsp), %rcx
-	notq	%rcx
-	andq	400(%rsp), %rcx
-	xorq	384(%rsp), %rcx
-	movq	%rcx, 184(%rsp)
-	movq	400(%rsp), %rcx
-	notq	%rcx
-	andq	368(%rsp), %rcx
-	xorq	392(%rsp), %rcx
-	movq	%rcx, 192(%rsp)
-	movq	368(%rsp), %rcx
-	notq	%rcx
-	andq	376(%rsp), %rcx
-	xorq	400(%rsp), %rcx
-	movq	%rcx, 200(%rsp)
-	movq	416(%rsp), %rcx
-	notq	%rcx
-	andq	424(%rsp), %rcx
-	xorq	408(%rsp), %rcx
-	movq	%rcx, 208(%rsp)
-	movq	424(%rsp), %rcx
-	notq	%rcx
-	andq	432(%rsp), %rcx
-	xorq	416(%rsp), %rcx
-	movq	%rcx, 216(%rsp)
-	movq	432(%rsp), %rcx
-	notq	%rcx
-	andq	440(%rsp), %rcx
-	xorq	424(%rsp), %rcx
-	movq	%rcx, 224(%rsp)
-	movq	440(%rsp), %rcx
-	notq	%rcx
-	andq	408(%rsp), %rcx
-	xorq	432(%rsp), %rcx
-	movq	%rcx, 232(%rsp)
-	movq	408(%rsp), %rcx
-	notq	%rcx
-	andq	416(%rsp), %rcx
-	xorq	440(%rsp), %rcx
-	movq	%rcx, 240(%rsp)
-	leaq	glob_data + 0(%rip), %rcx
-	movq	(%rcx,%r11,8), %rcx
-	xorq	%rcx, 48(%rsp)
+	movq	256(%rsp), %r10
+	notq	%r10
+	andq	264(%rsp), %r10
+	xorq	248(%rsp), %r10
+	movq	%r10, 48(%rsp)
+	movq	264(%rsp), %r10
+	notq	%r10
+	andq	272(%rsp), %r10
+	xorq	256(%rsp), %r10
+	movq	%r10, 56(%rsp)
+	movq	272(%rsp), %r10
+	notq	%r10
+	andq	280(%rsp), %r10
+	xorq	264(%rsp), %r10
+	movq	%r10, 64(%rsp)
+	movq	280(%rsp), %r10
+	notq	%r10
+	andq	248(%rsp), %r10
+	xorq	272(%rsp), %r10
+	movq	%r10, 72(%rsp)
+	movq	248(%rsp), %r10
+	notq	%r10
+	andq	256(%rsp), %r10
+	xorq	280(%rsp), %r10
+	movq	%r10, 80(%rsp)
+	movq	296(%rsp), %r10
+	notq	%r10
+	andq	304(%rsp), %r10
+	xorq	288(%rsp), %r10
+	movq	%r10, 88(%rsp)
+	movq	304(%rsp), %r10
+	notq	%r10
+	andq	312(%rsp), %r10
+	xorq	296(%rsp), %r10
+	movq	%r10, 96(%rsp)
+	movq	312(%rsp), %r10
+	notq	%r10
+	andq	320(%rsp), %r10
+	xorq	304(%rsp), %r10
+	movq	%r10, 104(%rsp)
+	movq	320(%rsp), %r10
+	notq	%r10
+	andq	288(%rsp), %r10
+	xorq	312(%rsp), %r10
+	movq	%r10, 112(%rsp)
+	movq	288(%rsp), %r10
+	notq	%r10
+	andq	296(%rsp), %r10
+	xorq	320(%rsp), %r10
+	movq	%r10, 120(%rsp)
+	movq	336(%rsp), %r10
+	notq	%r10
+	andq	344(%rsp), %r10
+	xorq	328(%rsp), %r10
+	movq	%r10, 128(%rsp)
+	movq	344(%rsp), %r10
+	notq	%r10
+	andq	352(%rsp), %r10
+	xorq	336(%rsp), %r10
+	movq	%r10, 136(%rsp)
+	movq	352(%rsp), %r10
+	notq	%r10
+	andq	360(%rsp), %r10
+	xorq	344(%rsp), %r10
+	movq	%r10, 144(%rsp)
+	movq	360(%rsp), %r10
+	notq	%r10
+	andq	328(%rsp), %r10
+	xorq	352(%rsp), %r10
+	movq	%r10, 152(%rsp)
+	movq	328(%rsp), %r10
+	notq	%r10
+	andq	336(%rsp), %r10
+	xorq	360(%rsp), %r10
+	movq	%r10, 160(%rsp)
+	movq	376(%rsp), %r10
+	notq	%r10
+	andq	384(%rsp), %r10
+	xorq	368(%rsp), %r10
+	movq	%r10, 168(%rsp)
+	movq	384(%rsp), %r10
+	notq	%r10
+	andq	392(%rsp), %r10
+	xorq	376(%rsp), %r10
+	movq	%r10, 176(%rsp)
+	movq	392(%rsp), %r10
+	notq	%r10
+	andq	400(%rsp), %r10
+	xorq	384(%rsp), %r10
+	movq	%r10, 184(%rsp)
+	movq	400(%rsp), %r10
+	notq	%r10
+	andq	368(%rsp), %r10
+	xorq	392(%rsp), %r10
+	movq	%r10, 192(%rsp)
+	movq	368(%rsp), %r10
+	notq	%r10
+	andq	376(%rsp), %r10
+	xorq	400(%rsp), %r10
+	movq	%r10, 200(%rsp)
+	movq	416(%rsp), %r10
+	notq	%r10
+	andq	424(%rsp), %r10
+	xorq	408(%rsp), %r10
+	movq	%r10, 208(%rsp)
+	movq	424(%rsp), %r10
+	notq	%r10
+	andq	432(%rsp), %r10
+	xorq	416(%rsp), %r10
+	movq	%r10, 216(%rsp)
+	movq	432(%rsp), %r10
+	notq	%r10
+	andq	440(%rsp), %r10
+	xorq	424(%rsp), %r10
+	movq	%r10, 224(%rsp)
+	movq	440(%rsp), %r10
+	notq	%r10
+	andq	408(%rsp), %r10
+	xorq	432(%rsp), %r10
+	movq	%r10, 232(%rsp)
+	movq	408(%rsp), %r10
+	notq	%r10
+	andq	416(%rsp), %r10
+	xorq	440(%rsp), %r10
+	movq	%r10, 240(%rsp)
+	leaq	glob_data + 0(%rip), %r10
+	movq	(%r10,%r11,8), %r10
+	xorq	%r10, 48(%rsp)
 	incq	%r11
-Lmctiny_symmetric_scalar__shake256_lanes$7:
+Lmctiny_symmetric_scalar__shake256_lanes$8:
 	cmpq	$24, %r11
-	jb  	Lmctiny_symmetric_scalar__shake256_lanes$8
-	movq	$0, %rbp
-Lmctiny_symmetric_scalar__shake256_lanes$6:
-	incq	%r10
+	jb  	Lmctiny_symmetric_scalar__shake256_lanes$9
+	movq	$0, %rbx
+Lmctiny_symmetric_scalar__shake256_lanes$7:
+Lmctiny_symmetric_scalar__shake256_lanes$5:
+	cmpq	$160, %rcx
+	jb  	Lmctiny_symmetric_scalar__shake256_lanes$6
+	imulq	$4, %r9, %r10
+	movq	48(%rsp), %rcx
+	movq	%rcx, (%rdi,%r10,8)
+	movq	56(%rsp), %rcx
+	movq	%rcx, 8(%rdi,%r10,8)
+	movq	64(%rsp), %rcx
+	movq	%rcx, 16(%rdi,%r10,8)
+	movq	72(%rsp), %rcx
+	movq	%rcx, 24(%rdi,%r10,8)
 Lmctiny_symmetric_scalar__shake256_lanes$4:
-	cmpq	%r8, %r10
-	jbe 	Lmctiny_symmetric_scalar__shake256_lanes$5
-	imulq	$4, %r9, %rcx
-	movq	48(%rsp), %r11
-	movq	%r11, (%rdi,%rcx,8)
-	movq	56(%rsp), %r11
-	movq	%r11, 8(%rdi,%rcx,8)
-	movq	64(%rsp), %r11
-	movq	%r11, 16(%rdi,%rcx,8)
-	movq	72(%rsp), %r11
-	movq	%r11, 24(%rdi,%rcx,8)
 	incq	%r9
 Lmctiny_symmetric_scalar__shake256_lanes$2:
-	cmpq	%rdx, %r9
+	cmpq	$4, %r9
 	jb  	Lmctiny_symmetric_scalar__shake256_lanes$3
 	ret
 Lmctiny_symmetric_scalar__salsa20_block$1:
@@ -966,57 +972,57 @@ Lmctiny_symmetric_scalar__salsa20_block$2:
 	addl	%r9d, 60(%r10)
 	ret
 Lmctiny_symmetric_scalar__hsalsa20$1:
-	movl	(%r9), %r11d
-	movl	%r11d, 8(%rsp)
-	movl	4(%r9), %r11d
-	movl	%r11d, 12(%rsp)
-	movl	8(%r9), %r11d
-	movl	%r11d, 16(%rsp)
-	movl	12(%r9), %r11d
-	movl	%r11d, 20(%rsp)
-	movl	16(%r9), %r11d
-	movl	%r11d, 24(%rsp)
-	movl	20(%r9), %r11d
-	movl	%r11d, 28(%rsp)
-	movl	24(%r9), %r11d
-	movl	%r11d, 32(%rsp)
-	movl	28(%r9), %r11d
-	movl	%r11d, 36(%rsp)
-	movl	32(%r9), %r11d
-	movl	%r11d, 40(%rsp)
-	movl	36(%r9), %r11d
-	movl	%r11d, 44(%rsp)
-	movl	40(%r9), %r11d
-	movl	%r11d, 48(%rsp)
-	movl	44(%r9), %r11d
-	movl	%r11d, 52(%rsp)
-	movl	48(%r9), %r11d
-	movl	%r11d, 56(%rsp)
-	movl	52(%r9), %r11d
-	movl	%r11d, 60(%rsp)
-	movl	56(%r9), %r11d
-	movl	%r11d, 64(%rsp)
-	movl	60(%r9), %r11d
-	movl	%r11d, 68(%rsp)
+	movl	(%r9), %r10d
+	movl	%r10d, 8(%rsp)
+	movl	4(%r9), %r10d
+	movl	%r10d, 12(%rsp)
+	movl	8(%r9), %r10d
+	movl	%r10d, 16(%rsp)
+	movl	12(%r9), %r10d
+	movl	%r10d, 20(%rsp)
+	movl	16(%r9), %r10d
+	movl	%r10d, 24(%rsp)
+	movl	20(%r9), %r10d
+	movl	%r10d, 28(%rsp)
+	movl	24(%r9), %r10d
+	movl	%r10d, 32(%rsp)
+	movl	28(%r9), %r10d
+	movl	%r10d, 36(%rsp)
+	movl	32(%r9), %r10d
+	movl	%r10d, 40(%rsp)
+	movl	36(%r9), %r10d
+	movl	%r10d, 44(%rsp)
+	movl	40(%r9), %r10d
+	movl	%r10d, 48(%rsp)
+	movl	44(%r9), %r10d
+	movl	%r10d, 52(%rsp)
+	movl	48(%r9), %r10d
+	movl	%r10d, 56(%rsp)
+	movl	52(%r9), %r10d
+	movl	%r10d, 60(%rsp)
+	movl	56(%r9), %r10d
+	movl	%r10d, 64(%rsp)
+	movl	60(%r9), %r10d
+	movl	%r10d, 68(%rsp)
 	leaq	8(%rsp), %r10
 	call	Lmctiny_symmetric_scalar__salsa20_rounds$1
 Lmctiny_symmetric_scalar__hsalsa20$2:
-	movl	8(%rsp), %r11d
-	movl	%r11d, 4(%r9)
-	movl	28(%rsp), %r11d
-	movl	%r11d, 8(%r9)
-	movl	48(%rsp), %r11d
-	movl	%r11d, 12(%r9)
-	movl	68(%rsp), %r11d
-	movl	%r11d, 16(%r9)
-	movl	32(%rsp), %r11d
-	movl	%r11d, 44(%r9)
-	movl	36(%rsp), %r11d
-	movl	%r11d, 48(%r9)
-	movl	40(%rsp), %r11d
-	movl	%r11d, 52(%r9)
-	movl	44(%rsp), %r11d
-	movl	%r11d, 56(%r9)
+	movl	8(%rsp), %r10d
+	movl	%r10d, 4(%r9)
+	movl	28(%rsp), %r10d
+	movl	%r10d, 8(%r9)
+	movl	48(%rsp), %r10d
+	movl	%r10d, 12(%r9)
+	movl	68(%rsp), %r10d
+	movl	%r10d, 16(%r9)
+	movl	32(%rsp), %r10d
+	movl	%r10d, 44(%r9)
+	movl	36(%rsp), %r10d
+	movl	%r10d, 48(%r9)
+	movl	40(%rsp), %r10d
+	movl	%r10d, 52(%r9)
+	movl	44(%rsp), %r10d
+	movl	%r10d, 56(%r9)
 	ret
 Lmctiny_symmetric_scalar__salsa20_rounds$1:
 	movq	$0, %r11
