@@ -3,6 +3,7 @@
 mod asm;
 mod ct;
 mod lint;
+mod permutation;
 mod safety;
 mod tools;
 mod twins;

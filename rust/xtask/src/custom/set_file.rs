@@ -90,7 +90,7 @@ fn key_to_blame(violation: Violation) -> &'static str {
         },
         NoSetFits { .. } => "mtu",
         FieldSize { .. } | Weight { .. } | CodeTooLong { .. } | NoColumns { .. } => "kem",
-        NotStandard { .. } => "kem",
+        NotStandard { .. } | RareSeeds { .. } => "kem",
     }
 }
 

@@ -1,13 +1,14 @@
 //! `make ct`: every check on every build, and on the faulty twins.
 
 use super::twins::TWINS;
-use super::{Arguments, asm, lint, safety, tools};
-use anyhow::{Result, ensure};
+use super::{Arguments, asm, lint, permutation, safety, tools};
+use anyhow::{Context, Result, ensure};
 use mctiny_params::layout::Build;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Instant;
 use std::{fmt, fs, thread};
+use tempfile::TempDir;
 
 /// One thing that is checked of a build.
 #[derive(Clone, Debug)]
@@ -28,7 +29,7 @@ impl fmt::Display for Check {
             Check::Conventions => f.write_str("annotations"),
             Check::Regeneration => f.write_str("regeneration"),
             Check::ConstantTime(flag) => write!(f, "jasmin-ct {}", flag.unwrap_or_default()),
-            Check::Safety(export) => write!(f, "safety of {export}"),
+            Check::Safety(export) => write!(f, "safety of {}", permutation::title(export)),
         }
     }
 }
@@ -37,6 +38,23 @@ impl fmt::Display for Check {
 pub struct Tree {
     pub sources: PathBuf,
     pub generated: PathBuf,
+}
+
+impl Tree {
+    /// A copy to edit, which lasts as long as the folder beside it.
+    pub fn copy(&self) -> Result<(Tree, TempDir)> {
+        let scratch = tempfile::tempdir()?;
+        let copy =
+            Tree { sources: scratch.path().join("src"), generated: scratch.path().join("asm") };
+        for (from, to) in [(&self.sources, &copy.sources), (&self.generated, &copy.generated)] {
+            for file in lint::files(from)? {
+                let target = to.join(file.strip_prefix(from)?);
+                fs::create_dir_all(target.parent().context("a file has a folder")?)?;
+                fs::copy(file, target)?;
+            }
+        }
+        Ok((copy, scratch))
+    }
 }
 
 /// What a pass rests on.
@@ -57,7 +75,11 @@ impl Check {
                 let said = tools::run(tools::jasmin("jasmin-ct", &tree.sources, &root).args(flag))?;
                 ensure!(said.success, "{}", said.text);
             }
-            Check::Safety(export) => return safety::check(&tree.sources, &root, build, export),
+            Check::Safety(export) => {
+                let split = permutation::split(tree, build, export)?;
+                let sources = split.as_ref().map_or(&tree.sources, |(copy, _)| &copy.sources);
+                return safety::check(sources, &root, build, export);
+            }
         }
         Ok(Evidence::Fresh)
     }
@@ -96,7 +118,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         checks.extend(
             [None, Some("--sct"), Some("--doit")].map(|flag| (build, Check::ConstantTime(flag))),
         );
-        let exports = exports(&tree.generated, &build)?;
+        let mut exports = exports(&tree.generated, &build)?;
+        exports.extend(build.params.is_none().then(|| permutation::ALONE.to_owned()));
         checks.extend(exports.into_iter().map(|export| (build, Check::Safety(export.into()))));
     }
     // The quick checks fail first.

@@ -1,8 +1,8 @@
 //! Faulty twins: the real kernels with one fault planted, which one check must reject.
 
 use super::ct::{Check, Tree};
-use super::lint::files;
-use anyhow::{Context, Result, bail, ensure};
+use super::permutation;
+use anyhow::{Result, bail, ensure};
 use mctiny_params::DEFAULT;
 use mctiny_params::layout::Build;
 use std::borrow::Cow;
@@ -19,6 +19,7 @@ pub struct Twin {
     reason: &'static str,
 }
 
+const HASHING: &str = "scalar/shake256.jinc";
 const PARITY: &str = "  sum &= 1;";
 const PRODUCT: Check = Check::Safety(Cow::Borrowed("block_product"));
 
@@ -59,15 +60,18 @@ pub const TWINS: &[Twin] = &[
         reason: "in_bound",
     },
     Twin {
-        fault: "a write past a buffer",
-        file: "common/salsa20.jinc",
-        // Without the rounds, the checker gets to the fault sooner.
-        edit: [
-            "ROUNDS = 10;\nparam int BLOCK_BYTES = 64;",
-            "ROUNDS = 0;\nparam int BLOCK_BYTES = 65;",
-        ],
-        check: Check::Safety(Cow::Borrowed("xsalsa20_xor")),
-        reason: "`output` is used up to byte",
+        fault: "a read past a buffer",
+        file: HASHING,
+        edit: ["lane * MESSAGE_WORDS", "lane * (MESSAGE_WORDS + 1)"],
+        check: Check::Safety(Cow::Borrowed("shake256")),
+        reason: "`messages` is used up to byte",
+    },
+    Twin {
+        fault: "a round too many in Keccak-f",
+        file: HASHING,
+        edit: ["round < KECCAK_ROUNDS", "round <= KECCAK_ROUNDS"],
+        check: Check::Safety(Cow::Borrowed(permutation::ALONE)),
+        reason: "in_bound",
     },
     Twin {
         fault: "a loop that does not end",
@@ -123,20 +127,11 @@ pub const TWINS: &[Twin] = &[
 impl Twin {
     /// Plants the fault in a copy of `tree`, and fails unless the check rejects it.
     pub fn run(&self, tree: &Tree) -> Result<()> {
-        let build = Build {
-            backend: "avx2",
-            params: (self.file != "common/salsa20.jinc").then_some(DEFAULT),
+        let build = match self.file {
+            HASHING => Build { backend: "scalar", params: None },
+            _ => Build { backend: "avx2", params: Some(DEFAULT) },
         };
-        let scratch = tempfile::tempdir()?;
-        let copy =
-            Tree { sources: scratch.path().join("src"), generated: scratch.path().join("asm") };
-        for (from, to) in [(&tree.sources, &copy.sources), (&tree.generated, &copy.generated)] {
-            for file in files(from)? {
-                let target = to.join(file.strip_prefix(from)?);
-                fs::create_dir_all(target.parent().context("a file has a folder")?)?;
-                fs::copy(file, target)?;
-            }
-        }
+        let (copy, _scratch) = tree.copy()?;
         let path = match self.file {
             "" => copy.generated.join(format!("{build}.s")),
             file => copy.sources.join(file),
