@@ -35,6 +35,11 @@ pub fn split(tree: &Tree, build: &Build, export: &str) -> Result<Option<(Tree, T
         text = text.replace(rounds, "while (false)");
     }
     fs::write(&path, text)?;
+    if (build.backend, export) == ("scalar", "finalise") {
+        // Only after two passes of the loop does the checker see how fast the reads advance.
+        let path = copy.sources.join("safety.json");
+        fs::write(&path, fs::read_to_string(&path)?.replacen('{', "{ \"k_unroll\": 2,", 1))?;
+    }
     Ok(Some((copy, scratch)))
 }
 

@@ -69,8 +69,8 @@ fn judge(report: &str, function: &str, buffers: &[(&str, usize)]) -> Result<()> 
             let (start, end) = range.split_once("; ")?;
             Some((start.parse::<usize>().ok()?, end.parse::<usize>().ok()?))
         });
-        let (_, end) = range.with_context(|| format!("`{name}` has no bounds:\n{report}"))?;
-        ensure!(end <= *bytes, "`{name}` is used up to byte {end}, but has {bytes}");
+        let within = range.is_some_and(|(_, end)| end <= *bytes);
+        ensure!(within, "`{name}` may be used beyond its {bytes} bytes:\n{report}");
     }
     Ok(())
 }

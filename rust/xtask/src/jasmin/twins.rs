@@ -64,7 +64,7 @@ pub const TWINS: &[Twin] = &[
         file: HASHING,
         edit: ["lane * MESSAGE_WORDS", "lane * (MESSAGE_WORDS + 1)"],
         check: Check::Safety(Cow::Borrowed("shake256")),
-        reason: "`messages` is used up to byte",
+        reason: "`messages` may be used beyond",
     },
     Twin {
         fault: "a round too many in Keccak-f",
