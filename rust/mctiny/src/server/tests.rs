@@ -33,9 +33,13 @@ fn the_fallback_cuts_long_datagrams_and_sends_only_real_replies() {
         batch.set(0, reply.as_bytes());
         socket.send(&batch, 1).unwrap();
     }
+    socket.forget_sources();
+    socket.send(&batch, 1).unwrap();
     let mut reply = [0; 4];
     let length = client.recv(&mut reply).unwrap();
     assert_eq!(&reply[..length], b"ho");
+    client.set_nonblocking(true).unwrap();
+    assert!(client.recv(&mut reply).is_err(), "a forgotten source got a reply");
 }
 
 #[test]
