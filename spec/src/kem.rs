@@ -38,7 +38,13 @@ pub enum KemError {
 /// Random bytes in one attempt at [`fixed_weight`]: τ words of 16 bits, where τ is t for n = 2^m,
 /// and doubles each time that n falls below another power of two.
 pub fn fixed_weight_bytes(params: &Params) -> usize {
-    2 * (params.t << (params.m - params.n.ilog2() as usize))
+    let mut words = params.t;
+    for k in 1..params.m + 1 {
+        if params.n < 1 << k {
+            words += words;
+        }
+    }
+    2 * words
 }
 
 /// One attempt at FixedWeight. McTiny's seeds use the same sampling, on a fixed 2t words.
@@ -116,11 +122,12 @@ pub fn decapsulate_explicitly(
 /// Decap. A well-formed ciphertext that holds no key gives H(0 | s | ciphertext), so that its
 /// sender learns nothing from the failure.
 pub fn decapsulate(params: &Params, secret_key: &[u8], ciphertext: &[u8]) -> Result<Key, KemError> {
-    match decapsulate_explicitly(params, secret_key, ciphertext)? {
+    let found = decapsulate_explicitly(params, secret_key, ciphertext)?;
+    match found {
         Some(key) => Ok(key),
         None => {
-            let rejection = secret_key::parse(params, secret_key)?.rejection_string;
-            Ok(hash(&concat(&concat(&[0], &rejection), ciphertext)))
+            let parsed = secret_key::parse(params, secret_key)?;
+            Ok(hash(&concat(&concat(&[0], &parsed.rejection_string), ciphertext)))
         }
     }
 }

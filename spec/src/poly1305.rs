@@ -33,7 +33,7 @@ fn add_mod(a: Wide, b: Wide) -> Wide {
 /// a · r modulo the prime, by doubling and adding.
 fn multiply_mod(a: Wide, r: u128) -> Wide {
     let mut product = ZERO;
-    for i in 0..128 {
+    for i in 0..128usize {
         product = add_mod(product, product);
         if (r >> (127 - i)) & 1 == 1 {
             product = add_mod(product, a);

@@ -100,20 +100,22 @@ pub fn respond_or_drop(
     let cookie_keys = &keys.cookie_keys;
     let query = classify(params, datagram)?;
     let secrets = match query.position {
-        Position::Open => Secrets {
-            packet_key: decapsulate_query(params, &keys.identities, &query)?,
-            seed: randomness.seed,
+        Position::Open => match decapsulate_query(params, &keys.identities, &query) {
+            Ok(packet_key) => Ok(Secrets { packet_key, seed: randomness.seed }),
+            Err(reason) => Err(reason),
         },
-        _ => open_cookie(cookie_keys, &query)?,
-    };
+        _ => open_cookie(cookie_keys, &query),
+    }?;
     let body = open_query(&query, &secrets.packet_key)?;
     let (prefix, fresh) = (&query.prefix, &randomness.prefix);
     let answer = match query.position {
-        Position::Open => answer_query0(cookie_keys, &secrets, fresh),
-        Position::Block(i, j) => answer_query1(params, cookie_keys, &secrets, prefix, i, j, &body),
-        Position::Piece(p) => answer_query2(params, cookie_keys, &secrets, prefix, p, &body)?,
-        Position::Finish => answer_query3(params, cookie_keys, &secrets, fresh, &body)?,
-    };
+        Position::Open => Ok(answer_query0(cookie_keys, &secrets, fresh)),
+        Position::Block(i, j) => {
+            Ok(answer_query1(params, cookie_keys, &secrets, prefix, i, j, &body))
+        }
+        Position::Piece(p) => answer_query2(params, cookie_keys, &secrets, prefix, p, &body),
+        Position::Finish => answer_query3(params, cookie_keys, &secrets, fresh, &body),
+    }?;
     Ok(seal_reply(&answer, fresh, query.position, &secrets.packet_key))
 }
 
@@ -144,11 +146,13 @@ pub fn decapsulate_query(
             found = Some(i);
         }
     }
-    let identity = &identities[found.ok_or(DropReason::UnknownIdentity)?];
-    match decapsulate(params, &identity.secret_key, &source[KEY_BYTES..source.len()]) {
+    let index = found.ok_or(DropReason::UnknownIdentity)?;
+    match decapsulate(params, &identities[index].secret_key, &source[KEY_BYTES..source.len()]) {
         Ok(key) => Ok(key),
-        Err(KemError::BadSecretKey) => Err(DropReason::UnknownIdentity),
-        Err(_) => Err(DropReason::BadCiphertext),
+        Err(error) => match error {
+            KemError::BadSecretKey => Err(DropReason::UnknownIdentity),
+            _ => Err(DropReason::BadCiphertext),
+        },
     }
 }
 
@@ -156,8 +160,10 @@ pub fn decapsulate_query(
 pub fn open_cookie(keys: &CookieKeys, query: &Query) -> Result<Secrets, DropReason> {
     match open_cookie0(keys, &query.prefix, &query.key_source) {
         Ok(secrets) => Ok(secrets),
-        Err(CookieError::UnknownKey) => Err(DropReason::UnknownCookieKey),
-        Err(CookieError::Forged) => Err(DropReason::BadCookie),
+        Err(error) => match error {
+            CookieError::UnknownKey => Err(DropReason::UnknownCookieKey),
+            CookieError::Forged => Err(DropReason::BadCookie),
+        },
     }
 }
 
@@ -215,8 +221,10 @@ pub fn answer_query2(
         }
     }
     match failure {
-        Some(CookieError::UnknownKey) => Err(DropReason::UnknownCookieKey),
-        Some(CookieError::Forged) => Err(DropReason::BadBlockCookie),
+        Some(error) => match error {
+            CookieError::UnknownKey => Err(DropReason::UnknownCookieKey),
+            CookieError::Forged => Err(DropReason::BadBlockCookie),
+        },
         None => {
             let piece = assemble_piece(params, &error_vector(params, &secrets.seed), p, &partials);
             Ok(concat(&seal_cookie0(keys, prefix, secrets), &piece))

@@ -3,6 +3,7 @@
 mod custom;
 mod jasmin;
 mod parameters;
+mod translate;
 mod vectors;
 
 use clap::Parser;
@@ -18,6 +19,8 @@ enum Task {
     Parameters,
     /// Check that the kernels are constant-time and safe, and that their assembly is current
     Ct(jasmin::Arguments),
+    /// Translate the spec to EasyCrypt
+    Translate(translate::Arguments),
     /// Generate the test vectors from the spec
     Vectors(vectors::Arguments),
 }
@@ -35,6 +38,7 @@ fn run() -> anyhow::Result<()> {
         Task::Asm(arguments) => jasmin::asm(arguments),
         Task::Custom(arguments) => custom::run(arguments),
         Task::Parameters => parameters::run(),
+        Task::Translate(arguments) => translate::run(arguments),
         Task::Vectors(arguments) => vectors::run(arguments),
     }
 }
