@@ -14,7 +14,9 @@ mod tests;
 mod types;
 
 use anyhow::{Context, Result};
-use mctiny_testkit::workspace_root;
+use mctiny_params::SETS;
+use mctiny_spec::Params;
+use mctiny_testkit::{spec_params, workspace_root};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -49,9 +51,19 @@ pub fn run(arguments: Arguments) -> Result<()> {
         .with_context(|| format!("cannot write {}", out.display()))
 }
 
-/// The text of `Spec.ec`, from the spec's sources in `folder`.
+/// The text of `Spec.ec`, from the spec's sources in `folder`, with the sets of this build.
 pub fn spec(folder: &Path) -> Result<String> {
-    translate(folder, ROOTS, ABSTRACT)
+    let sets: Vec<_> = SETS.iter().map(|set| format!("  {}", params(&spec_params(set)))).collect();
+    let sets = format!("\nop built_in_sets : Params list = [\n{}\n].\n", sets.join(";\n"));
+    Ok(translate(folder, ROOTS, ABSTRACT)? + &sets)
+}
+
+/// A parameter set, as a term of `Spec.ec`.
+pub fn params(&Params { m, n, t, confirmation, x, y, v }: &Params) -> String {
+    format!(
+        "{{| Params_m = {m}; Params_n = {n}; Params_t = {t}; Params_confirmation = {confirmation}; \
+         Params_x = {x}; Params_y = {y}; Params_v = {v}; |}}"
+    )
 }
 
 fn translate(folder: &Path, roots: &[&str], left_abstract: &[&str]) -> Result<String> {
