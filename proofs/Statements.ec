@@ -1,6 +1,6 @@
-(* What is proved about the spec. Each `theorem_NAME` is proved as `NAME` in Theorems.ec, and
-   `make proofs` fails unless EasyCrypt accepts that lemma as a proof of this statement.
-   Names not defined here are those of spec/src, translated (Spec) as README.md describes. *)
+(* What is proved about the spec. `make proofs` fails unless EasyCrypt accepts a lemma NAME as a
+   proof of each `theorem_NAME`. Names not defined here are those of spec/src, translated as
+   README.md describes. *)
 require import AllCore Bool IntDiv List.
 from Jasmin require import JWord.
 require import Prelude Spec.

@@ -12,12 +12,12 @@ proof.
 rewrite /block /=; move: params.`Params_x params.`Params_y => x y hx hy; congr.
 pose upto b := mkseq (fun u => u < b /\ key_bit params key (i * y + u %/ x) (j * x + u %% x)) (y * x).
 rewrite (for_range_states (fun row => upto (row * x))) //=.
-+ by rewrite -mkseq_nseq; apply eq_in_mkseq => /#.
-+ move=> row hr; rewrite (for_range_states (fun k => upto (row * x + k))) //= 1,3:/#.
++ by rewrite -mkseq_nseq; apply eq_in_mkseq => u [+ _] /=; rewrite lezNgt => ->.
++ move=> row hr; rewrite (for_range_states (fun k => upto (row * x + k))) //=; [exact ltzW | | by rewrite mulzDl].
   move=> k hk; rewrite put_mkseq; apply eq_in_mkseq => u _ /=.
-  case (u = row * x + k) => [->|/#].
+  case (u = row * x + k) => [->|ne]; last by congr => /#.
   by rewrite divzMDl 1:/# modzMDl pdiv_small // pmod_small // /#.
-by apply eq_in_mkseq => /#.
+by apply eq_in_mkseq => u [_ /= ->].
 qed.
 
 lemma bit_block params key i j row k :

@@ -74,7 +74,10 @@ impl<'a> Theory<'a> {
             Definition::Function(head, body) => {
                 signature = self.signature(module, path, head)?;
                 let body = (!is_abstract).then_some(body);
-                format!("op {name}{}", self.function(module, head, &signature, body)?)
+                let rest = self.function(module, head, &signature, body)?;
+                // Only speed is at stake: the prover opens a loop when a proof asks it to.
+                let tags = if rest.contains("for_range ") { "[opaque smt_opaque] " } else { "" };
+                format!("op {tags}{name}{rest}")
             }
         };
         self.text += &format!("\n(* {path} *)\n{text}.\n");
