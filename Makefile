@@ -25,6 +25,10 @@ asm: ## Regenerate jasmin/asm (needs the Jasmin compiler)
 ct: ## Check the kernels: constant time, safety, and assembly (needs Jasmin)
 	$(XTASK) ct
 
+.PHONY: proofs
+proofs: ## Check the EasyCrypt proofs (needs EasyCrypt, Z3, CVC5 and Jasmin)
+	$(XTASK) proofs
+
 .PHONY: vectors
 vectors: ## Regenerate vectors/ from the spec
 	$(XTASK) vectors

@@ -7,7 +7,8 @@ require import Prelude Spec.
 
 (* Parameters are valid if the spec's `validate` accepts them. (A usize is never negative.) *)
 op valid (params : Params) : bool =
-  validate params = Ok tt /\ 0 <= params.`Params_x /\ 0 <= params.`Params_y /\ 0 <= params.`Params_v.
+  validate params = Ok tt
+  /\ 0 <= params.`Params_x /\ 0 <= params.`Params_y /\ 0 <= params.`Params_v.
 
 (* Every built-in set is valid, so no theorem below is vacuous. *)
 op theorem_sets_are_valid = built_in_sets <> [] /\ all valid built_in_sets.
@@ -59,7 +60,8 @@ op theorem_server_encapsulates = forall params key keys secrets prefix,
     fixed_weight params random = Some (error_vector params seed)
     /\ encapsulate params key random = Ok kem
     /\ answer_query3 params keys secrets prefix (joined params key seed)
-       = Ok (seal_session_cookie keys prefix kem.`Encapsulation_key ++ kem.`Encapsulation_ciphertext).
+       = Ok (seal_session_cookie keys prefix kem.`Encapsulation_key
+             ++ kem.`Encapsulation_ciphertext).
 
 (* ---- 2. A valid seed ------------------------------------------------------------------------ *)
 
@@ -74,7 +76,8 @@ op theorem_weight = forall params seed,
 op theorem_slices = forall params seed start len k,
   let slice = error_slice params seed start len in
   0 <= len => 0 <= k =>
-  size slice = div_ceil len 8 /\ bit slice k = (k < len /\ bit (error_vector params seed) (start + k)).
+  size slice = div_ceil len 8
+  /\ bit slice k = (k < len /\ bit (error_vector params seed) (start + k)).
 
 (* ---- 3. Nonce domains, and no amplification ------------------------------------------------- *)
 
@@ -88,7 +91,8 @@ op occurs (params : Params) (position : Position) : bool =
 
 (* Two packets of an exchange, in another phase, position or direction, with the same two bytes. *)
 op collide (params : Params) : bool = exists a b (da db : Direction),
-  occurs params a /\ occurs params b /\ (a, da) <> (b, db) /\ position_bytes a da = position_bytes b db.
+  occurs params a /\ occurs params b /\ (a, da) <> (b, db)
+  /\ position_bytes a da = position_bytes b db.
 
 (* With valid parameters, there are none. *)
 op theorem_nonces_differ = forall params, valid params => !collide params.

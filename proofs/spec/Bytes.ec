@@ -99,7 +99,8 @@ qed.
 
 lemma size_pack bits : size (pack bits) = div_ceil (size bits) 8.
 proof.
-rewrite /pack /=; apply (for_range_keeps (fun (s : W8.t list) => size s = div_ceil (size bits) 8)) => /=.
+rewrite /pack /=; apply (for_range_keeps (fun (s : W8.t list) =>
+  size s = div_ceil (size bits) 8)) => /=.
 + by rewrite size_nseq /div_ceil; smt(size_ge0).
 by move=> i s _; rewrite size_put.
 qed.
@@ -134,7 +135,8 @@ lemma bit_sliceE bytes start len :
   bit_slice bytes start len = pack (mkseq (fun k => bit bytes (start + k)) len).
 proof. by rewrite /bit_slice /=; congr; apply for_range_fill; rewrite ?size_nseq. qed.
 
-lemma size_bit_slice bytes start len : 0 <= len => size (bit_slice bytes start len) = div_ceil len 8.
+lemma size_bit_slice bytes start len :
+  0 <= len => size (bit_slice bytes start len) = div_ceil len 8.
 proof. by rewrite bit_sliceE; apply size_packed. qed.
 
 lemma bit_bit_slice bytes start len k :

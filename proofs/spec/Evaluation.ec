@@ -2,16 +2,22 @@
    `make proofs` generates Vectors.ec, which uses them, from what the Rust spec returns. *)
 require import AllCore Bool IntDiv List StdOrder BitEncoding.
 from Jasmin require import JUtils JWord.
-require import Prelude Loops.
+require import Prelude.
 import BS2Int IntOrder.
 
-lemma put_first (x y : 'a) s i : i = 0 => put (x :: s) i y = y :: s.
-proof. by move=> ->; rewrite put_cons0. qed.
+(* `cbv` walks over a rule's arguments again each time that it applies the rule, but not over those
+   of a recursive operator. *)
+op replaced (s : 'a list) (i : int) (y : 'a) : 'a list =
+  with s = [] => []
+  with s = x :: rest => if i = 0 then y :: rest else x :: replaced rest (i - 1) y.
 
-lemma put_later (x y : 'a) s i : 0 < i => put (x :: s) i y = x :: put s (i - 1) y.
-proof. by move=> h; rewrite -put_consS /#. qed.
+lemma put_replaced (s : 'a list) i y : put s i y = replaced s i y.
+proof.
+elim: s i => [|x s ih] i /=; first exact put_empty.
+by case (i = 0) => [->|h]; rewrite ?put_cons0 // -ih -put_consS /#.
+qed.
 
-hint simplify (for_range_empty, for_range_first, nseq0_le, nseqS_minus, put_first, put_later).
+hint simplify (range_geq, range_ltn, nseq0_le, nseqS_minus, put_replaced).
 
 (* -------------------------------------------------------------------- *)
 op digit (a i : int) : bool = a %/ 2 ^ i %% 2 <> 0.
@@ -29,6 +35,12 @@ lemma bitwiseS f n a b :
 proof.
 move=> h; rewrite /bitwise mkseqSr_minus // bs2int_cons /digit /(\o) /=; do 3! congr.
 by apply eq_in_mkseq => i [hi _] /=; rewrite addzC exprS // !divz_mul.
+qed.
+
+lemma and_zero n a : bitwise (/\) n a 0 = 0.
+proof.
+elim/natind: n a => [n hn|n hn ih] a; first exact bitwise0.
+by rewrite bitwiseS 1:ltzS //= ih.
 qed.
 
 lemma digit_mod a n i : 0 <= i < n => digit (a %% 2 ^ n) i = digit a i.
@@ -95,6 +107,8 @@ proof. by rewrite W128.to_uint_eq !W128.of_uintK. qed.
 lemma not64 a : W64.invw (W64.of_int a) = W64.of_int (-1 - a).
 proof. by have := W64.twos_compl (W64.of_int a); rewrite W64.of_intS => ->; ring. qed.
 
-hint simplify (bitwise0, bitwiseS, xor8, and8, or8, xor32, xor64, and64, or64, and128, or128, eq8, eq128, not64).
-hint simplify (W8.shlMP, W32.shlMP, W64.shlMP, W128.shlMP, W8.shrDP, W32.shrDP, W64.shrDP, W128.shrDP).
+hint simplify (and_zero, bitwise0, bitwiseS, xor8, and8, or8, xor32, xor64, and64, or64, and128,
+  or128, eq8, eq128, not64).
+hint simplify (W8.shlMP, W32.shlMP, W64.shlMP, W128.shlMP, W8.shrDP, W32.shrDP, W64.shrDP,
+  W128.shrDP).
 hint simplify (W32.rol_xor, W64.rol_xor, W8.of_intN').

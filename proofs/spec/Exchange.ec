@@ -9,7 +9,8 @@ import IntOrder.
 lemma subrange_prefix (a b : 'a list) n : n = size a => subrange (a ++ b) 0 n = a.
 proof. by move=> ->; rewrite /subrange drop0 /= take_size_cat. qed.
 
-lemma subrange_suffix (a b : 'a list) m n : m = size a => n = size a + size b => subrange (a ++ b) m n = b.
+lemma subrange_suffix (a b : 'a list) m n :
+  m = size a => n = size a + size b => subrange (a ++ b) m n = b.
 proof. by move=> -> ->; rewrite /subrange drop_size_cat // take_oversize /#. qed.
 
 lemma subrange_chunk (f : int -> 'a list) len n i :
@@ -28,7 +29,8 @@ apply (eq_from_nth witness); rewrite !size_xor // => i hi.
 by rewrite xorE size_xor nth_mkseq //= xorE nth_mkseq //= -W8.xorwA.
 qed.
 
-lemma secretbox_opens plaintext n key : secretbox_open (secretbox_seal plaintext n key) n key = Some plaintext.
+lemma secretbox_opens plaintext n key :
+  secretbox_open (secretbox_seal plaintext n key) n key = Some plaintext.
 proof.
 rewrite /secretbox_open size_secretbox_seal ifF; first by rewrite -lezNgt ler_addl size_ge0.
 rewrite /secretbox_seal /= concatE subrange_prefix ?size_poly1305 //.
@@ -58,13 +60,15 @@ rewrite (for_range_states (fun k => (flatten (mkseq partial k), None))) /=; last
 + by rewrite mkseq0 flatten_nil.
 move=> k hk; rewrite mkseqS; first by case hk.
 rewrite flatten_rcons.
-case (p * params.`Params_v + k %/ block_columns params < block_rows params) => hi /=; last by rewrite /partial /i /l /= hi.
+case (p * params.`Params_v + k %/ block_columns params < block_rows params) => hi /=;
+  last by rewrite /partial /i /l /= hi.
 have len : 0 <= block_cookie_bytes params by apply addr_ge0 => //; apply ltzW.
 rewrite /over_piece /answer_query1 /= subrange_chunk //=.
 + move=> k' _; case (_ < block_rows params) => /=; last by rewrite size_nseq ler_maxr.
   rewrite concatE drop_size_cat // /seal_block_cookie size_cookie_seal /partial_syndrome /=.
   by rewrite size_block_product 1:ltzW.
-by rewrite hi /= concatE drop_size_cat // /open_block_cookie /seal_block_cookie cookie_opens //= /partial /i /l /= hi.
+by rewrite hi /= concatE drop_size_cat // /open_block_cookie /seal_block_cookie cookie_opens //=
+  /partial /i /l /= hi.
 qed.
 
 (* -------------------------------------------------------------------- *)
@@ -76,7 +80,8 @@ lemma integer_at_spelled positions len word :
   0 <= word < len %/ 2 => 0 <= nth 0 positions word < 65536 =>
   W64.to_uint (integer_at (spelled positions len) (2 * word) 2) = nth 0 positions word.
 proof.
-move=> hw hp; suff ->: integer_at (spelled positions len) (2 * word) 2 = W64.of_int (nth 0 positions word).
+move=> hw hp; suff ->: integer_at (spelled positions len) (2 * word) 2
+  = W64.of_int (nth 0 positions word).
 + by rewrite W64.to_uint_small /= 1:/#.
 apply W8u8.wordP => i hi; rewrite integer_at_byte //; case (i < 2) => h.
 + by rewrite nth_mkseq 1:/# /=; congr => /#.
@@ -106,7 +111,8 @@ proof.
 move=> hv /keystream_is_validE [hs hu]; have [_ [ht _]] := valid_code _ hv.
 have enough : 2 * params.`Params_t <= fixed_weight_bytes params.
 + rewrite /fixed_weight_bytes /= ler_pmul2l //.
-  by apply (for_range_keeps (fun words => params.`Params_t <= words)) => //= k words _; case (params.`Params_n < _) => /#.
+  by apply (for_range_keeps (fun words => params.`Params_t <= words)) => //= k words _;
+    case (params.`Params_n < _) => /#.
 exists (spelled (error_positions params stream) (fixed_weight_bytes params)).
 have same := positions_of_spelled _ _ _ hv hs enough (error_positions_cmp params stream).
 rewrite /fixed_weight keystream_is_validE !keystream_error_vectorE same hs hu /spelled size_mkseq.

@@ -16,7 +16,8 @@ qed.
 lemma xsalsa20E key n len :
   xsalsa20 key n len
   = take len (flatten (mkseq
-      (fun counter => salsa20_block (hsalsa20 key (subrange n 0 16)) (subrange n 16 24) (W64.of_int counter))
+      (fun counter => salsa20_block (hsalsa20 key (subrange n 0 16)) (subrange n 16 24) (W64.of_int
+        counter))
       (div_ceil len 64))).
 proof. by rewrite /xsalsa20 /= -(cat0s (flatten _)) -for_range_append {1}/subrange drop0. qed.
 
@@ -36,7 +37,8 @@ apply (for_range_keeps (fun (s : W8.t list) => size s = 24)); first by rewrite /
 by move=> i s _ /=; rewrite size_put.
 qed.
 
-lemma size_secretbox_seal plaintext n key : size (secretbox_seal plaintext n key) = 16 + size plaintext.
+lemma size_secretbox_seal plaintext n key :
+  size (secretbox_seal plaintext n key) = 16 + size plaintext.
 proof. by rewrite /secretbox_seal /= concatE size_cat size_poly1305 size_xor. qed.
 
 lemma size_secretbox_open sealed n key plaintext :
@@ -46,7 +48,8 @@ rewrite /secretbox_open /=; case (size sealed < 16) => //= h.
 by case (subrange sealed 0 16 = _) => //= <-; rewrite size_xor size_subrange /#.
 qed.
 
-lemma size_cookie_seal key context n content : size (cookie_seal key context n content) = 17 + size content.
+lemma size_cookie_seal key context n content :
+  size (cookie_seal key context n content) = 17 + size content.
 proof. by rewrite /cookie_seal concatE size_cat size_secretbox_seal /#. qed.
 
 lemma size_finalise params e syndrome :

@@ -108,7 +108,8 @@ lemma for_range_fill (f : int -> 'a) n (s0 : 'a list) body :
 proof.
 move=> hs step; case (0 <= n) => hn; last first.
 + by rewrite for_range_empty 1:/# mkseq0_le 1:/# -size_eq0 /#.
-rewrite (for_range_states (fun i => mkseq (fun k => if k < i then f k else nth witness s0 k) n)) //=.
+rewrite (for_range_states (fun i => mkseq (fun k =>
+  if k < i then f k else nth witness s0 k) n)) //=.
 + by rewrite -{1}(mkseq_nth witness s0) (_ : size s0 = n) 1:/#; apply eq_in_mkseq => /#.
 + move=> i hi; rewrite step // ?size_mkseq 1:/# ?nth_mkseq // put_mkseq.
   by apply eq_in_mkseq => /#.
@@ -118,7 +119,8 @@ qed.
 lemma for_range_append (f : int -> 'a list) n s :
   for_range 0 n s (fun i s => s ++ f i) = s ++ flatten (mkseq f n).
 proof.
-elim/natind: n => [n hn|n hn ih]; first by rewrite for_range_empty // mkseq0_le // flatten_nil cats0.
+elim/natind: n => [n hn|n hn ih];
+  first by rewrite for_range_empty // mkseq0_le // flatten_nil cats0.
 by rewrite for_range_last //= ih mkseqS // flatten_rcons catA.
 qed.
 

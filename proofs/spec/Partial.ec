@@ -10,10 +10,12 @@ lemma blockE params key i j :
   = pack (mkseq (fun u => key_bit params key (i * y + u %/ x) (j * x + u %% x)) (y * x)).
 proof.
 rewrite /block /=; move: params.`Params_x params.`Params_y => x y hx hy; congr.
-pose upto b := mkseq (fun u => u < b /\ key_bit params key (i * y + u %/ x) (j * x + u %% x)) (y * x).
+pose upto b := mkseq (fun u => u < b
+  /\ key_bit params key (i * y + u %/ x) (j * x + u %% x)) (y * x).
 rewrite (for_range_states (fun row => upto (row * x))) //=.
 + by rewrite -mkseq_nseq; apply eq_in_mkseq => u [+ _] /=; rewrite lezNgt => ->.
-+ move=> row hr; rewrite (for_range_states (fun k => upto (row * x + k))) //=; [exact ltzW | | by rewrite mulzDl].
++ move=> row hr; rewrite (for_range_states (fun k => upto (row * x + k))) //=;
+  [exact ltzW | | by rewrite mulzDl].
   move=> k hk; rewrite put_mkseq; apply eq_in_mkseq => u _ /=.
   case (u = row * x + k) => [->|ne]; last by congr => /#.
   by rewrite divzMDl 1:/# modzMDl pdiv_small // pmod_small // /#.
@@ -64,10 +66,12 @@ op piece_bit (params : Params) (e : W8.t list) (p : int) (partials : W8.t list) 
       /\ partials_sum params partials (u %/ params.`Params_y) (u %% params.`Params_y)).
 
 lemma assemble_pieceE params e p partials :
-  assemble_piece params e p partials = pack (mkseq (piece_bit params e p partials) (piece_bits params)).
+  assemble_piece params e p partials
+  = pack (mkseq (piece_bit params e p partials) (piece_bits params)).
 proof.
 rewrite /assemble_piece /=; congr; apply for_range_fill; rewrite ?size_nseq //= => u s hu hs _.
-rewrite /piece_bit /=; case ((p * piece_bits params + u) %/ params.`Params_y < block_rows params) => //= _.
+rewrite /piece_bit /=; case ((p * piece_bits params + u) %/ params.`Params_y < block_rows params) =>
+  //= _.
 rewrite (for_range_xor (fun j => bit partials (8 * partial_bytes params
   * (u %/ params.`Params_y * block_columns params + j) + u %% params.`Params_y))) 1:size_put 1:/#.
 by rewrite put_twice nth_put 1:/#.

@@ -42,7 +42,8 @@ apply (for_range_states (fun word => take params.`Params_t (in_range params stre
 + smt(size_ge0).
 + by rewrite in_range0.
 move=> word hw; rewrite in_rangeS 1:/#.
-by case (candidate params stream word < params.`Params_n); rewrite /candidate => -> //=; rewrite take_rcons_if.
+by case (candidate params stream word < params.`Params_n); rewrite /candidate => -> //=;
+  rewrite take_rcons_if.
 qed.
 
 lemma error_positions_cmp params stream k :
@@ -56,7 +57,8 @@ qed.
 
 lemma keystream_is_validE params stream :
   keystream_is_valid params stream
-  <=> size (error_positions params stream) = params.`Params_t /\ uniq (error_positions params stream).
+  <=> size (error_positions params stream) = params.`Params_t
+    /\ uniq (error_positions params stream).
 proof.
 rewrite /keystream_is_valid /=; pose s := error_positions params stream.
 rewrite (for_range_all (fun j => forall i, 0 <= i < j => nth witness s i <> nth witness s j)) /=.
@@ -81,7 +83,8 @@ by rewrite take_size.
 qed.
 
 lemma size_keystream_error_vector params stream :
-  0 <= params.`Params_n => size (keystream_error_vector params stream) = div_ceil params.`Params_n 8.
+  0 <= params.`Params_n => size (keystream_error_vector params stream)
+  = div_ceil params.`Params_n 8.
 proof. by rewrite keystream_error_vectorE; apply size_packed. qed.
 
 lemma bit_keystream_error_vector params stream k :
@@ -96,7 +99,9 @@ lemma bit_keystream_error_slice params stream start len k :
   0 <= start => 0 <= k =>
   bit (keystream_error_slice params stream start len) k
   = (k < len /\ start + k \in error_positions params stream).
-proof. by move=> hs hk; rewrite /keystream_error_slice bit_bit_slice // bit_keystream_error_vector /#. qed.
+proof.
+by move=> hs hk; rewrite /keystream_error_slice bit_bit_slice // bit_keystream_error_vector /#.
+qed.
 
 (* The weight of e is the number of different positions. *)
 lemma weight_keystream_error_vector params stream :

@@ -14,32 +14,38 @@ lemma div_ceil_gt0 a b : 0 < a => 0 < b => 0 < div_ceil a b.
 proof. by move=> ha hb; rewrite ltzNge div_ceil_le // /#. qed.
 
 lemma div_lt_ceil i a b : 0 < b => i < a => i %/ b < div_ceil a b.
-proof. by move=> hb hi; rewrite ltz_divLR //; apply (ltr_le_trans a) => //; apply div_ceil_covers. qed.
+proof.
+by move=> hb hi; rewrite ltz_divLR //; apply (ltr_le_trans a) => //; apply div_ceil_covers.
+qed.
+
+lemma passes c (e : ParamsError) rest : (if c then Err e else rest) = Ok tt => !c /\ rest = Ok tt.
+proof. by case c. qed.
+
+lemma goes_on (step rest : (unit, ParamsError) result) :
+  match step with Err e => Err e | Ok _ => rest end = Ok tt => step = Ok tt /\ rest = Ok tt.
+proof. by case step => // -[]. qed.
 
 lemma validate_phase_ok params position :
   validate_phase params position = Ok tt =>
   reply_bytes params position <= query_bytes params position <= 65507.
-proof. by rewrite /validate_phase /#. qed.
+proof. by rewrite /validate_phase !lezNgt => /passes [-> /passes [-> _]]. qed.
 
 lemma valid_rules params :
   valid params =>
      (2 <= params.`Params_m <= 16 /\ 2 <= params.`Params_t
       /\ rows params < params.`Params_n <= 2 ^ params.`Params_m)
-  /\ (0 < params.`Params_x /\ params.`Params_x %% 8 = 0 /\ 0 < params.`Params_y /\ 0 < params.`Params_v)
+  /\ (0 < params.`Params_x /\ params.`Params_x %% 8 = 0 /\ 0 < params.`Params_y
+    /\ 0 < params.`Params_v)
   /\ (block_rows params <= 128 /\ block_columns params <= 32)
   /\ forall position, validate_phase params position = Ok tt.
 proof.
 rewrite /valid /validate /rows /= => -[+ signs].
-move: (2 ^ params.`Params_m) => q.
-case _: (_ \/ _ <= params.`Params_m * _) => // code.
-case _: (_ \/ params.`Params_v = 0) => // cut.
-case (_ \/ _ < params.`Params_v) => //.
-case _: (128 < _) => // hr; case _: (32 < _) => // hc /=.
-case _: (validate_phase params Position_Open) => //= u0 h0.
-case _: (validate_phase params (Position_Block 0 0)) => //= u1 h1.
-case _: (validate_phase params (Position_Piece 0)) => //= u2 h2 h3.
-do 3! (split; first smt()).
-by case => [|i j|p|]; [move: h0 | move: h1 | move: h2 | move: h3]; rewrite /validate_phase /query_bytes /reply_bytes /query_body_bytes /#.
+move=> /passes [code /passes [cut /passes [_ /passes [hr /passes [hc]]]]].
+move=> /goes_on [h0 /goes_on [h1 /goes_on [h2 h3]]]; split; last first.
++ split; first by move: signs cut; clear; smt().
+  split; first by rewrite !lezNgt hr hc.
+  by case => [|i j|p|]; [exact h0 | exact h1 | exact h2 | exact h3].
+by move: (2 ^ params.`Params_m) (params.`Params_m * _) code; clear => /#.
 qed.
 
 lemma valid_code params :

@@ -43,7 +43,8 @@ qed.
 (* The block columns cover T's columns, and past those T is 0. *)
 lemma row_in_blocks params key seed row :
   valid params =>
-  xor_sum (fun j => xor_sum (fun k => term params key seed row (j * params.`Params_x + k)) params.`Params_x)
+  xor_sum (fun j => xor_sum (fun k =>
+  term params key seed row (j * params.`Params_x + k)) params.`Params_x)
     (block_columns params)
   = xor_sum (term params key seed row) (columns params).
 proof.
@@ -61,7 +62,8 @@ proof.
 move=> hv [u0 hu] hrow; have [_ [_ [hy _]]] := valid_block _ hv.
 rewrite /piece bit_assemble_piece // hu /piece_bit /= hrow /syndrome_bit /=; congr.
 have hi := div_lt_ceil _ _ _ hy hrow; rewrite /block_rows hi /=.
-have index : (p * piece_bits params + u) %/ params.`Params_y = p * params.`Params_v + u %/ params.`Params_y.
+have index : (p * piece_bits params + u) %/ params.`Params_y
+  = p * params.`Params_v + u %/ params.`Params_y.
 + by rewrite /piece_bits -mulzA divzMDl 1:gtr_eqF.
 have ha := modz_cmp u _ hy.
 rewrite -(row_in_blocks params key seed (p * piece_bits params + u)) //.

@@ -28,7 +28,8 @@
 //! The code aims at the subset of Rust that hax accepts, but hax has not checked it. Outside
 //! [`kem`], it uses only `for` over ranges, `let mut`, `if`, `match`, `?`, early `return` outside
 //! loops, indexing, vectors, arrays, structs and enums: no closures, iterator chains, generics,
-//! traits other than derived ones, or macros other than `vec!`.
+//! traits other than derived ones, or macros other than `vec!`. What the proofs mention must also
+//! stay within the subset of the translator to EasyCrypt, which `proofs/README.md` gives.
 //!
 //! Nothing here runs in constant time or wipes a secret. Do not use it to protect traffic.
 

@@ -24,14 +24,16 @@ fn quarter_round(state: State, a: usize, b: usize, c: usize, d: usize) -> State 
     z
 }
 
-fn column_round(state: State) -> State {
+/// The columnround function.
+pub fn column_round(state: State) -> State {
     let state = quarter_round(state, 0, 4, 8, 12);
     let state = quarter_round(state, 5, 9, 13, 1);
     let state = quarter_round(state, 10, 14, 2, 6);
     quarter_round(state, 15, 3, 7, 11)
 }
 
-fn row_round(state: State) -> State {
+/// The rowround function.
+pub fn row_round(state: State) -> State {
     let state = quarter_round(state, 0, 1, 2, 3);
     let state = quarter_round(state, 5, 6, 7, 4);
     let state = quarter_round(state, 10, 11, 8, 9);
@@ -48,7 +50,7 @@ pub fn rounds(input: State) -> State {
 }
 
 /// Constants on the diagonal, and the key around 16 bytes of input.
-fn initial_state(key: &Key, input: &[u8]) -> State {
+pub fn initial_state(key: &Key, input: &[u8]) -> State {
     let mut state = [0; 16];
     for i in 0..4 {
         state[5 * i] = SIGMA[i];

@@ -41,7 +41,8 @@ const ROUND_CONSTANTS: [u64; 24] = [
     0x8000000080008008,
 ];
 
-fn theta(a: State) -> State {
+/// θ adds the parities of two columns to each bit.
+pub fn theta(a: State) -> State {
     let mut parity = [0u64; 5];
     for x in 0..5 {
         parity[x] = a[x] ^ a[x + 5] ^ a[x + 10] ^ a[x + 15] ^ a[x + 20];
@@ -55,7 +56,8 @@ fn theta(a: State) -> State {
     b
 }
 
-fn rho(a: State) -> State {
+/// ρ rotates each lane.
+pub fn rho(a: State) -> State {
     let mut b = a;
     for lane in 0..25 {
         b[lane] = a[lane].rotate_left(RHO_OFFSETS[lane]);
@@ -63,7 +65,8 @@ fn rho(a: State) -> State {
     b
 }
 
-fn pi(a: State) -> State {
+/// π moves the lanes.
+pub fn pi(a: State) -> State {
     let mut b = a;
     for y in 0..5 {
         for x in 0..5 {
@@ -73,7 +76,8 @@ fn pi(a: State) -> State {
     b
 }
 
-fn chi(a: State) -> State {
+/// χ, the only step that is not linear, mixes each row.
+pub fn chi(a: State) -> State {
     let mut b = a;
     for y in 0..5 {
         for x in 0..5 {
@@ -83,7 +87,8 @@ fn chi(a: State) -> State {
     b
 }
 
-fn iota(a: State, round: usize) -> State {
+/// ι adds the round's constant.
+pub fn iota(a: State, round: usize) -> State {
     let mut b = a;
     b[0] ^= ROUND_CONSTANTS[round];
     b
@@ -99,7 +104,7 @@ pub fn keccak_f(input: State) -> State {
 }
 
 /// The message, SHAKE's suffix 1111, and the padding 10*1, as whole blocks.
-fn pad(message: &[u8]) -> Vec<u8> {
+pub fn pad(message: &[u8]) -> Vec<u8> {
     let len = (message.len() / RATE + 1) * RATE;
     let mut padded = message.to_vec();
     padded.resize(len, 0);

@@ -2,7 +2,9 @@
 
 mod custom;
 mod jasmin;
+mod jobs;
 mod parameters;
+mod proofs;
 mod translate;
 mod vectors;
 
@@ -19,6 +21,8 @@ enum Task {
     Parameters,
     /// Check that the kernels are constant-time and safe, and that their assembly is current
     Ct(jasmin::Arguments),
+    /// Check the EasyCrypt proofs
+    Proofs(proofs::Arguments),
     /// Translate the spec to EasyCrypt
     Translate(translate::Arguments),
     /// Generate the test vectors from the spec
@@ -38,6 +42,7 @@ fn run() -> anyhow::Result<()> {
         Task::Asm(arguments) => jasmin::asm(arguments),
         Task::Custom(arguments) => custom::run(arguments),
         Task::Parameters => parameters::run(),
+        Task::Proofs(arguments) => proofs::run(arguments),
         Task::Translate(arguments) => translate::run(arguments),
         Task::Vectors(arguments) => vectors::run(arguments),
     }

@@ -2,12 +2,11 @@
 
 use super::twins::TWINS;
 use super::{Arguments, asm, lint, permutation, safety, tools};
+use crate::jobs::{Evidence, Job, run_jobs};
 use anyhow::{Context, Result, ensure};
 use mctiny_params::layout::Build;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::time::Instant;
-use std::{fmt, fs, thread};
+use std::{fmt, fs};
 use tempfile::TempDir;
 
 /// One thing that is checked of a build.
@@ -57,14 +56,6 @@ impl Tree {
     }
 }
 
-/// What a pass rests on.
-pub enum Evidence {
-    /// A run of the tool just now.
-    Fresh,
-    /// The tool's report from an earlier run on the same input.
-    Kept,
-}
-
 impl Check {
     pub fn run(&self, tree: &Tree, build: &Build) -> Result<Evidence> {
         let root = tree.generated.join(format!("{build}.jazz"));
@@ -105,8 +96,6 @@ fn exports(folder: &Path, build: &Build) -> Result<Vec<String>> {
     Ok(names)
 }
 
-type Job<'a> = (String, Box<dyn Fn() -> Result<Evidence> + Send + 'a>);
-
 /// Runs `cargo xtask ct`.
 pub fn run(arguments: Arguments) -> Result<()> {
     tools::require("jasminc")?;
@@ -141,29 +130,4 @@ pub fn run(arguments: Arguments) -> Result<()> {
     println!("ct: {} passed, {failed} failed", total - failed);
     ensure!(failed == 0, "the kernels did not pass every check");
     Ok(())
-}
-
-/// Runs the jobs on all cores, prints a line for each, and returns how many failed.
-fn run_jobs(jobs: Vec<Job>) -> usize {
-    let queue = Mutex::new(jobs.into_iter());
-    let next = || queue.lock().expect("no job runs under the lock").next();
-    let work = || {
-        let failures = std::iter::from_fn(next).filter(|(title, job)| {
-            let start = Instant::now();
-            let result = job();
-            let seconds = start.elapsed().as_secs_f64();
-            match &result {
-                Ok(Evidence::Fresh) => println!("ok     {seconds:6.1} s  {title}"),
-                Ok(Evidence::Kept) => println!("ok       (kept)  {title}"),
-                Err(fault) => println!("FAILED {seconds:6.1} s  {title}\n{fault:#}"),
-            }
-            result.is_err()
-        });
-        failures.count()
-    };
-    thread::scope(|scope| {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().map(|worker| worker.join().expect("a check panicked")).sum()
-    })
 }

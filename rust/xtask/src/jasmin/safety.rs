@@ -1,7 +1,7 @@
 //! Jasmin's safety checker: termination, initialisation, and accesses within bounds.
 
-use super::ct::Evidence;
 use super::tools;
+use crate::jobs::Evidence;
 use anyhow::{Context, Result, ensure};
 use mctiny_params::layout::{Build, HASH_LANES, HASH_STRIDE, STREAM_BLOCKS};
 use mctiny_testkit::workspace_root;

@@ -1,0 +1,42 @@
+//! Running independent checks side by side.
+
+use anyhow::Result;
+use std::sync::Mutex;
+use std::thread;
+use std::time::Instant;
+
+/// What a pass rests on.
+pub enum Evidence {
+    /// A run of the tool just now.
+    Fresh,
+    /// The tool's report from an earlier run on the same input.
+    Kept,
+}
+
+/// A title, and the check to run.
+pub type Job<'a> = (String, Box<dyn Fn() -> Result<Evidence> + Send + 'a>);
+
+/// Runs the jobs on all cores, prints a line for each, and returns how many failed.
+pub fn run_jobs(jobs: Vec<Job>) -> usize {
+    let queue = Mutex::new(jobs.into_iter());
+    let next = || queue.lock().expect("no job runs under the lock").next();
+    let work = || {
+        let failures = std::iter::from_fn(next).filter(|(title, job)| {
+            let start = Instant::now();
+            let result = job();
+            let seconds = start.elapsed().as_secs_f64();
+            match &result {
+                Ok(Evidence::Fresh) => println!("ok     {seconds:6.1} s  {title}"),
+                Ok(Evidence::Kept) => println!("ok       (kept)  {title}"),
+                Err(fault) => println!("FAILED {seconds:6.1} s  {title}\n{fault:#}"),
+            }
+            result.is_err()
+        });
+        failures.count()
+    };
+    thread::scope(|scope| {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().map(|worker| worker.join().expect("a check panicked")).sum()
+    })
+}

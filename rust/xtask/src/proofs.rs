@@ -1,0 +1,119 @@
+//! `make proofs`: generates what the proofs are about, and has EasyCrypt check all of them.
+//!
+//! EasyCrypt checks only the file that it is given, and takes the proofs of what that requires on
+//! trust. So every file is given to it in turn, and then `audit` loads them all together.
+
+mod audit;
+mod easycrypt;
+mod faults;
+mod lint;
+#[cfg(test)]
+mod tests;
+mod theory;
+mod vectors;
+
+use crate::jobs::{Evidence, Job, run_jobs};
+use crate::translate;
+use anyhow::{Context, Result, ensure};
+use mctiny_testkit::workspace_root;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+use theory::Theory;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Check only the files and faults whose line of output contains one of these
+    only: Vec<String>,
+    /// Write the generated files to target/proofs, and check nothing
+    #[arg(long, conflicts_with = "only")]
+    generate: bool,
+}
+
+/// Where one run reads its sources and writes what it generates. A planted fault has its own.
+pub struct Tree {
+    /// Holds `spec/src` and `jasmin`.
+    pub root: PathBuf,
+    /// An empty folder.
+    pub out: PathBuf,
+}
+
+/// Writes every file that is generated. All that a generator leaves in `tree.out` is checked.
+fn generate(tree: &Tree) -> Result<()> {
+    let spec = translate::spec(&tree.root.join("spec/src"))?;
+    fs::write(tree.out.join("Vectors.ec"), vectors::theory(&spec))?;
+    fs::write(tree.out.join("Spec.ec"), spec)?;
+    Ok(())
+}
+
+/// Runs `cargo xtask proofs`.
+pub fn run(arguments: Arguments) -> Result<()> {
+    let started = Instant::now();
+    let tree = Tree { root: workspace_root(), out: workspace_root().join("target/proofs") };
+    empty(&tree.out).with_context(|| format!("cannot empty {}", tree.out.display()))?;
+    generate(&tree)?;
+    if arguments.generate {
+        return Ok(());
+    }
+    let libraries = easycrypt::require_versions()?;
+    let theories = read_theories(&tree)?;
+    lint::check(&theories, &libraries)?;
+    let folder = easycrypt::Folder::with(&theories)?;
+
+    // What has no proof to skip is checked in full by the audit's loading it.
+    let proving = theories.iter().filter(|theory| theory.has_proofs());
+    let mut jobs: Vec<Job> = Vec::new();
+    for theory in proving {
+        let folder = &folder;
+        jobs.push((
+            theory.title(),
+            Box::new(move || Ok(folder.check(theory).map(|_| Evidence::Fresh)?)),
+        ));
+    }
+    for fault in faults::ALL {
+        jobs.push((
+            format!("planted fault: {}", fault.name),
+            Box::new(|| fault.is_caught().map(|()| Evidence::Fresh)),
+        ));
+    }
+    let partial = !arguments.only.is_empty();
+    jobs.retain(|(title, _)| !partial || arguments.only.iter().any(|part| title.contains(part)));
+    let total = jobs.len();
+    ensure!(total > 0, "no file or fault matches {:?}", arguments.only);
+    let failed = run_jobs(jobs);
+    ensure!(failed == 0, "{failed} of {total} checks failed");
+
+    if partial {
+        println!("This was a partial run: the files that it left out were assumed.");
+    } else {
+        print!("{}", audit::run(&folder, &theories)?);
+        println!("\nAll {total} checks and the audit passed in {} s.", started.elapsed().as_secs());
+    }
+    Ok(())
+}
+
+/// The files of `proofs/`, and those generated in `tree`.
+fn read_theories(tree: &Tree) -> Result<Vec<Theory>> {
+    let mut theories = Theory::read_all(&workspace_root().join("proofs"))?;
+    theories.extend(Theory::read_all(&tree.out)?);
+    Ok(theories)
+}
+
+fn empty(folder: &Path) -> std::io::Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    fs::create_dir_all(folder)
+}
+
+/// The files in a folder and below it, in order.
+fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
+    let cannot_read = || format!("cannot read {}", folder.display());
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder).with_context(cannot_read)? {
+        let path = entry.with_context(cannot_read)?.path();
+        files.extend(if path.is_dir() { files_under(&path)? } else { vec![path] });
+    }
+    files.sort();
+    Ok(files)
+}

@@ -1,0 +1,102 @@
+//! Planted faults. Each changes a copy of one source file, and must break the lemma that it names,
+//! which shows that the proofs are about the sources and that a failure is noticed.
+
+use super::easycrypt::Folder;
+use super::{Tree, files_under, generate, read_theories};
+use anyhow::{Context, Result, bail, ensure};
+use mctiny_testkit::workspace_root;
+use std::fs;
+
+/// The folders that the generators read.
+const SOURCES: [&str; 3] = ["spec/src", "jasmin/src", "jasmin/asm"];
+
+pub struct Fault {
+    pub name: &'static str,
+    /// From the workspace's root.
+    pub file: &'static str,
+    /// Text that occurs once in the file, and what replaces it.
+    pub change: (&'static str, &'static str),
+    /// The theory, and the first of its lemmas that must fail.
+    pub breaks: (&'static str, &'static str),
+}
+
+pub const ALL: &[Fault] = &[
+    Fault {
+        name: "a piece drops the last block column",
+        file: "spec/src/partial.rs",
+        change: ("0..params.block_columns()", "0..params.block_columns() - 1"),
+        breaks: ("Partial", "assemble_pieceE"),
+    },
+    Fault {
+        name: "no block covers the ragged last columns",
+        file: "spec/src/params.rs",
+        change: ("self.columns().div_ceil(self.x)", "self.columns() / self.x"),
+        breaks: ("Splitting", "row_in_blocks"),
+    },
+    Fault {
+        name: "a valid seed may repeat a position",
+        file: "spec/src/seed.rs",
+        change: ("for earlier in 0..later", "for earlier in 1..later"),
+        breaks: ("Seed", "keystream_is_validE"),
+    },
+    Fault {
+        name: "phases 0 and 3 share a nonce",
+        file: "spec/src/nonce.rs",
+        change: ("[(254 + parity) as u8, 255]", "[parity as u8, 0]"),
+        breaks: ("Nonces", "read_position_bytes"),
+    },
+    Fault {
+        name: "a reply has its nonce twice",
+        file: "spec/src/server.rs",
+        change: ("packet_key), &nonce)", "packet_key), &concat(&nonce, &nonce))"),
+        breaks: ("Amplification", "size_seal_reply"),
+    },
+    Fault {
+        name: "the translation and the compiled spec differ",
+        file: "spec/src/bytes.rs",
+        change: ("first[i] ^ second[i]", "first[i] | second[i]"),
+        breaks: ("Vectors", "vector_xor"),
+    },
+];
+
+impl Fault {
+    pub fn is_caught(&self) -> Result<()> {
+        let scratch = tempfile::tempdir()?;
+        let tree = Tree { root: scratch.path().to_owned(), out: scratch.path().join("generated") };
+        self.plant(&tree)?;
+        fs::create_dir(&tree.out)?;
+        generate(&tree)?;
+        let theories = read_theories(&tree)?;
+        let (name, lemma) = self.breaks;
+        let theory = theories.iter().find(|theory| theory.name() == name);
+        let theory = theory.with_context(|| format!("there is no theory {name}"))?;
+        let Err(refusal) = Folder::with(&theories)?.check(theory) else {
+            bail!("EasyCrypt accepts {name} in spite of the fault");
+        };
+        let lemmas = theory.declared(&["lemma", "equiv", "hoare", "phoare"]);
+        let named = lemmas.iter().filter(|(name, _)| name.starts_with(char::is_alphabetic));
+        let broken = named.take_while(|(_, line)| Some(*line) <= refusal.line).last();
+        ensure!(
+            broken.is_some_and(|(name, _)| *name == lemma),
+            "{lemma} should fail, but: {refusal}"
+        );
+        Ok(())
+    }
+
+    /// Copies the sources to `tree`, with the change.
+    pub fn plant(&self, tree: &Tree) -> Result<()> {
+        for folder in SOURCES {
+            for file in files_under(&workspace_root().join(folder))? {
+                let copy = tree.root.join(file.strip_prefix(workspace_root())?);
+                fs::create_dir_all(copy.parent().unwrap_or(&tree.root))?;
+                fs::copy(file, copy)?;
+            }
+        }
+        let (path, (old, new)) = (tree.root.join(self.file), self.change);
+        let text =
+            fs::read_to_string(&path).with_context(|| format!("cannot read {}", self.file))?;
+        let count = text.matches(old).count();
+        ensure!(count == 1, "{} must have {old:?} once, but has it {count} times", self.file);
+        Ok(fs::write(path, text.replace(old, new))?)
+    }
+}
