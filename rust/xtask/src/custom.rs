@@ -54,6 +54,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
     };
     step("kernels", xtask("asm", "asm"))?;
     step("constant-time checks", xtask("ct", "asm"))?;
+    let can_prove = is_on_path("easycrypt");
+    if can_prove {
+        step("kernel proofs", xtask("kernel-proofs", "asm"))?;
+    } else {
+        println!("\n== kernel proofs: SKIPPED, because easycrypt is not on PATH");
+    }
     step("vectors", xtask("vectors", "vectors"))?;
     // The tools' own tests are of the tracked files, which no custom set changes.
     step("tests", cargo(&["test", "--workspace", "--exclude", "xtask"]))?;
@@ -63,7 +69,18 @@ pub fn run(arguments: Arguments) -> Result<()> {
     fs::copy(build.join("release/mctiny"), &binary)
         .with_context(|| format!("cannot write {}", binary.display()))?;
     println!("\nBuilt {}. Give it `--params {name}`.", binary.display());
+    if !can_prove {
+        eprintln!(
+            "WARNING: its kernels are tested but NOT PROVED. To prove them, put the tools that \
+             proofs/README.md names on PATH, and build again."
+        );
+    }
     Ok(())
+}
+
+fn is_on_path(program: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).any(|folder| folder.join(program).is_file())
 }
 
 /// Writes the set for `mctiny-params` to include, and returns the lock on the build directory,

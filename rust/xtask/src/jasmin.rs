@@ -5,7 +5,7 @@ mod ct;
 mod lint;
 mod permutation;
 mod safety;
-mod tools;
+pub mod tools;
 mod twins;
 
 use anyhow::{Context, Result};

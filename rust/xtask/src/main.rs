@@ -23,6 +23,8 @@ enum Task {
     Ct(jasmin::Arguments),
     /// Check the EasyCrypt proofs
     Proofs(proofs::Arguments),
+    /// Check only the proofs about one parameter set's kernels
+    KernelProofs(proofs::custom_set::Arguments),
     /// Translate the spec to EasyCrypt
     Translate(translate::Arguments),
     /// Generate the test vectors from the spec
@@ -41,6 +43,7 @@ fn run() -> anyhow::Result<()> {
         Task::Ct(arguments) => jasmin::ct(arguments),
         Task::Asm(arguments) => jasmin::asm(arguments),
         Task::Custom(arguments) => custom::run(arguments),
+        Task::KernelProofs(arguments) => proofs::custom_set::run(arguments),
         Task::Parameters => parameters::run(),
         Task::Proofs(arguments) => proofs::run(arguments),
         Task::Translate(arguments) => translate::run(arguments),

@@ -4,7 +4,9 @@
 //! trust. So every file is given to it in turn, and then `audit` loads them all together.
 
 mod audit;
+pub mod custom_set;
 mod easycrypt;
+mod encryption;
 mod faults;
 mod lint;
 #[cfg(test)]
@@ -40,9 +42,15 @@ pub struct Tree {
 
 /// Writes every file that is generated. All that a generator leaves in `tree.out` is checked.
 fn generate(tree: &Tree) -> Result<()> {
+    generate_with(tree, None)
+}
+
+/// The same, given the folder of a custom set's root files.
+fn generate_with(tree: &Tree, custom: Option<&Path>) -> Result<()> {
     let spec = translate::spec(&tree.root.join("spec/src"))?;
     fs::write(tree.out.join("Vectors.ec"), vectors::theory(&spec))?;
     fs::write(tree.out.join("Spec.ec"), spec)?;
+    encryption::generate(tree, custom)?;
     Ok(())
 }
 

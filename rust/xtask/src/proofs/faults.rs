@@ -57,6 +57,30 @@ pub const ALL: &[Fault] = &[
         change: ("first[i] ^ second[i]", "first[i] | second[i]"),
         breaks: ("Vectors", "vector_xor"),
     },
+    Fault {
+        name: "the AVX2 running sums shift by the wrong amount",
+        file: "jasmin/src/avx2/error.jinc",
+        change: ("#VPSLLDQ_256(sums, 2 << i)", "#VPSLLDQ_256(sums, 4 << i)"),
+        breaks: ("VectorPlaces", "running_sums"),
+    },
+    Fault {
+        name: "the AVX2 block product loads at the wrong offset",
+        file: "jasmin/src/avx2/product.jinc",
+        change: ("block.[:u256 at + 32 * i]", "block.[:u256 at + 31 * i]"),
+        breaks: ("BlockProduct", "avx2_multiply"),
+    },
+    Fault {
+        name: "the AVX2 piece drops the last block column",
+        file: "jasmin/src/avx2/product.jinc",
+        change: ("0 to BLOCK_COLUMNS {", "0 to BLOCK_COLUMNS - 1 {"),
+        breaks: ("PieceAssembly", "avx2_sum"),
+    },
+    Fault {
+        name: "one AVX2 build is compiled for a shorter code",
+        file: "jasmin/asm/mctiny348864_544_16_10_avx2.jazz",
+        change: ("N = 3488;", "N = 3487;"),
+        breaks: ("EncryptionTheorems", "mctiny348864_544_16_10_avx2_seed_is_valid"),
+    },
 ];
 
 impl Fault {
