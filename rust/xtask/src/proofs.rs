@@ -9,6 +9,7 @@ mod easycrypt;
 mod encryption;
 mod faults;
 mod lint;
+mod symmetric;
 #[cfg(test)]
 mod tests;
 mod theory;
@@ -51,7 +52,7 @@ fn generate_with(tree: &Tree, custom: Option<&Path>) -> Result<()> {
     fs::write(tree.out.join("Vectors.ec"), vectors::theory(&spec))?;
     fs::write(tree.out.join("Spec.ec"), spec)?;
     encryption::generate(tree, custom)?;
-    Ok(())
+    symmetric::generate(tree)
 }
 
 /// Runs `cargo xtask proofs`.

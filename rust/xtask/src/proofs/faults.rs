@@ -81,6 +81,18 @@ pub const ALL: &[Fault] = &[
         change: ("N = 3488;", "N = 3487;"),
         breaks: ("EncryptionTheorems", "mctiny348864_544_16_10_avx2_seed_is_valid"),
     },
+    Fault {
+        name: "the AVX2 Keccak shifts one bit too far",
+        file: "jasmin/src/avx2/shake256.jinc",
+        change: (">>4u64 (64 - bits)", ">>4u64 (65 - bits)"),
+        breaks: ("Shake256Avx2", "rotate_correct"),
+    },
+    Fault {
+        name: "the AVX2 tag comparison reads the first lane's tag",
+        file: "jasmin/src/avx2/tags.jinc",
+        change: ("b[:u128 lane]", "b[:u128 0]"),
+        breaks: ("SymmetricTags", "avx2_compare_tags"),
+    },
 ];
 
 impl Fault {
