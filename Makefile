@@ -29,6 +29,10 @@ ct: ## Check the kernels: constant time, safety, and assembly (needs Jasmin)
 proofs: ## Check the EasyCrypt proofs (needs EasyCrypt, Z3, CVC5 and Jasmin)
 	$(XTASK) proofs
 
+.PHONY: tamarin
+tamarin: ## Prove the protocol's security lemmas (needs Tamarin and Maude)
+	$(XTASK) tamarin
+
 .PHONY: vectors
 vectors: ## Regenerate vectors/ from the spec
 	$(XTASK) vectors

@@ -6,6 +6,7 @@ mod jobs;
 mod parameters;
 mod proofs;
 mod translate;
+mod tamarin;
 mod vectors;
 
 use clap::Parser;
@@ -27,6 +28,8 @@ enum Task {
     KernelProofs(proofs::custom_set::Arguments),
     /// Translate the spec to EasyCrypt
     Translate(translate::Arguments),
+    /// Prove the Tamarin lemmas and compare the verdicts with the expected ones
+    Tamarin(tamarin::Arguments),
     /// Generate the test vectors from the spec
     Vectors(vectors::Arguments),
 }
@@ -47,6 +50,7 @@ fn run() -> anyhow::Result<()> {
         Task::Parameters => parameters::run(),
         Task::Proofs(arguments) => proofs::run(arguments),
         Task::Translate(arguments) => translate::run(arguments),
+        Task::Tamarin(arguments) => tamarin::run(arguments),
         Task::Vectors(arguments) => vectors::run(arguments),
     }
 }
