@@ -1,4 +1,4 @@
-(* The theorems of SymmetricStatements.ec, from the lemmas about each part of the kernels. *)
+(* The theorems about the symmetric kernels, from the lemmas about each part of the kernels. *)
 require import AllCore IntDiv List.
 from Jasmin require import JModel_x86.
 require import Prelude Spec SymmetricStatements SymmetricBasics Salsa20Words KeccakWords.

@@ -18,25 +18,36 @@ pub type Job<'a> = (String, Box<dyn Fn() -> Result<Evidence> + Send + 'a>);
 
 /// Runs the jobs on all cores, prints a line for each, and returns how many failed.
 pub fn run_jobs(jobs: Vec<Job>) -> usize {
-    let queue = Mutex::new(jobs.into_iter());
-    let next = || queue.lock().expect("no job runs under the lock").next();
-    let work = || {
-        let failures = std::iter::from_fn(next).filter(|(title, job)| {
-            let start = Instant::now();
-            let result = job();
-            let seconds = start.elapsed().as_secs_f64();
-            match &result {
-                Ok(Evidence::Fresh) => println!("ok     {seconds:6.1} s  {title}"),
-                Ok(Evidence::Kept) => println!("ok       (kept)  {title}"),
-                Err(fault) => println!("FAILED {seconds:6.1} s  {title}\n{fault:#}"),
-            }
-            result.is_err()
-        });
-        failures.count()
-    };
+    side_by_side(jobs, cores(), |(title, job)| {
+        let start = Instant::now();
+        let result = job();
+        let seconds = start.elapsed().as_secs_f64();
+        match &result {
+            Ok(Evidence::Fresh) => println!("ok     {seconds:6.1} s  {title}"),
+            Ok(Evidence::Kept) => println!("ok       (kept)  {title}"),
+            Err(fault) => println!("FAILED {seconds:6.1} s  {title}\n{fault:#}"),
+        }
+        usize::from(result.is_err())
+    })
+}
+
+/// How many checks can run at once.
+pub fn cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Gives the items in order to `threads` threads, and adds up what `task` returns.
+pub fn side_by_side<T: Send>(
+    items: Vec<T>,
+    threads: usize,
+    task: impl Fn(T) -> usize + Sync,
+) -> usize {
+    let threads = threads.min(items.len());
+    let queue = Mutex::new(items.into_iter());
+    let next = || queue.lock().expect("no task runs under the lock").next();
+    let work = || std::iter::from_fn(next).map(&task).sum::<usize>();
     thread::scope(|scope| {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
         workers.into_iter().map(|worker| worker.join().expect("a check panicked")).sum()
     })
 }

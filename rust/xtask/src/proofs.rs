@@ -10,6 +10,7 @@ mod encryption;
 mod faults;
 mod lint;
 mod symmetric;
+mod template;
 #[cfg(test)]
 mod tests;
 mod theory;
@@ -51,6 +52,9 @@ fn generate_with(tree: &Tree, custom: Option<&Path>) -> Result<()> {
     let spec = translate::spec(&tree.root.join("spec/src"))?;
     fs::write(tree.out.join("Vectors.ec"), vectors::theory(&spec))?;
     fs::write(tree.out.join("Spec.ec"), spec)?;
+    for theory in template::statements()? {
+        fs::write(tree.out.join(theory.path), theory.text)?;
+    }
     encryption::generate(tree, custom)?;
     symmetric::generate(tree)
 }

@@ -13,14 +13,14 @@ mod prover;
 mod tests;
 mod trace;
 
+use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::jobs::{cores, side_by_side};
 use expected::{Expectation, Variant, Verdict};
 use prover::{Prover, Tamarin};
 
@@ -56,7 +56,7 @@ fn check(prover: &impl Prover, arguments: &Arguments) -> Result<()> {
     refuse_sorry(&arguments.folder)?;
     let variants = expected::read(&arguments.folder.join("verdicts.txt"))?;
     let selected = select(&variants, &arguments.lemmas)?;
-    let jobs = arguments.jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from);
+    let jobs = arguments.jobs.map_or_else(cores, usize::from);
 
     let malformed = run_all(&selected, jobs, |&(variant, _)| {
         let outcome = survey(prover, &arguments.folder, variant);
@@ -104,30 +104,18 @@ type Report = Vec<(String, Result<String>)>;
 
 /// Runs `task` on each item, prints its report as it ends, and returns how many outcomes failed.
 fn run_all<T: Sync>(items: &[T], jobs: usize, task: impl Fn(&T) -> Report + Sync) -> usize {
-    let queue = Mutex::new(items.iter());
-    let next = || queue.lock().expect("taking an item does not panic").next();
-    let worker = || {
-        let mut failed = 0;
-        while let Some(item) = next() {
-            let started = Instant::now();
-            let report = task(item);
-            let shared = if report.len() > 1 { " in all" } else { "" };
-            let time = format!("{:6.1} s{shared}", started.elapsed().as_secs_f64());
-            for (name, outcome) in report {
-                match outcome {
-                    Ok(result) => println!("ok     {time}  {name}: {result}"),
-                    Err(error) => {
-                        println!("FAILED {time}  {name}: {error:#}");
-                        failed += 1;
-                    }
-                }
+    side_by_side(items.iter().collect(), jobs, |item| {
+        let started = Instant::now();
+        let report = task(item);
+        let shared = if report.len() > 1 { " in all" } else { "" };
+        let time = format!("{:6.1} s{shared}", started.elapsed().as_secs_f64());
+        for (name, outcome) in &report {
+            match outcome {
+                Ok(result) => println!("ok     {time}  {name}: {result}"),
+                Err(error) => println!("FAILED {time}  {name}: {error:#}"),
             }
         }
-        failed
-    };
-    thread::scope(|scope| {
-        let workers: Vec<_> = (0..jobs.min(items.len())).map(|_| scope.spawn(worker)).collect();
-        workers.into_iter().map(|worker| worker.join().expect("a worker does not panic")).sum()
+        report.iter().filter(|(_, outcome)| outcome.is_err()).count()
     })
 }
 

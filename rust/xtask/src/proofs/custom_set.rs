@@ -2,7 +2,7 @@
 
 use super::easycrypt::{self, Folder};
 use super::theory::Theory;
-use super::{Tree, audit, encryption, generate_with, lint, read_theories};
+use super::{Tree, audit, encryption, generate_with, lint, read_theories, template};
 use crate::jobs::{Evidence, Job, run_jobs};
 use anyhow::{Context, Result, ensure};
 use mctiny_testkit::workspace_root;
@@ -42,7 +42,7 @@ pub fn run(Arguments { set, out }: Arguments) -> Result<()> {
     ensure!(failed == 0, "{failed} of {total} checks failed");
     // Its report would also list the theorems that this run has not checked.
     audit::run(folder, &theories)?;
-    println!("The kernels of {set} meet proofs/encryption/EncryptionStatements.ec.in.");
+    println!("The kernels of {set} meet theorem 4 of {}.", template::STATEMENTS);
     Ok(())
 }
 

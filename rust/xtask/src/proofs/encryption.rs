@@ -5,9 +5,10 @@
 //! finds equivalent to an instance of the generic one.
 
 use super::Tree;
+use super::template::{self, Table, look_up};
 use crate::jasmin::tools::{jasmin, require, run};
 use crate::translate;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use mctiny_params::layout::{Build, JASMIN_BACKENDS};
 use mctiny_params::{Params, SETS};
 use mctiny_testkit::workspace_root;
@@ -17,17 +18,15 @@ use std::path::Path;
 
 /// The theory that requires all the others.
 pub const THEOREMS: &str = "EncryptionTheorems";
-const STATEMENTS: &str = "EncryptionStatements";
+/// The theory of statements that is repeated for each build.
+pub const STATEMENTS: &str = "EncryptionStatements";
 
 /// The generic extraction gets this and the following numbers as its parameters. They and the
 /// array sizes that follow differ from each other, and from all constants of the sources.
 const FIRST_PLACEHOLDER: usize = 900_001;
 
-/// Words, each with what replaces it.
-type Table = Vec<(String, String)>;
-
-/// Writes the extractions, the statements and their proofs. A root file in `custom` is taken
-/// before one in `jasmin/asm`.
+/// Writes the extractions and the theorems' proofs, and fills in the statements, which must be in
+/// `tree.out`. A root file in `custom` is taken before one in `jasmin/asm`.
 pub fn generate(tree: &Tree, custom: Option<&Path>) -> Result<()> {
     require("jasmin2ec")?;
     let root_of = |params: &Params, backend| {
@@ -59,10 +58,11 @@ pub fn generate(tree: &Tree, custom: Option<&Path>) -> Result<()> {
 
     let shapes: Vec<_> = sets.iter().map(|params| shape(params)).collect();
     let shapes = vec![("shapes".to_owned(), format!("[{}]", shapes.join("; ")))];
-    for name in [STATEMENTS, THEOREMS] {
-        let path = workspace_root().join(format!("proofs/encryption/{name}.ec.in"));
+    let statements = tree.out.join(format!("{STATEMENTS}.ec"));
+    let theorems = workspace_root().join(format!("proofs/encryption/{THEOREMS}.ec.in"));
+    for (name, path) in [(STATEMENTS, statements), (THEOREMS, theorems)] {
         let text = fs::read_to_string(&path).map_err(anyhow::Error::from);
-        let text = text.and_then(|template| expand(&template, &shapes, &tables));
+        let text = text.and_then(|text| template::expand(&text, &shapes, &tables));
         let text = text.with_context(|| format!("cannot fill in {}", path.display()))?;
         fs::write(tree.out.join(format!("{name}.ec")), text)?;
     }
@@ -201,39 +201,6 @@ fn capitalised(name: &str) -> String {
     letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
 }
 
-/// A template's first part once, its second for each set, and its third for each build.
-fn expand(template: &str, head: &Table, sets: &[(Table, Vec<Table>)]) -> Result<String> {
-    let parts = template.split_once("(* ==== For each set ==== *)\n").and_then(|(once, rest)| {
-        Some((once, rest.split_once("(* ==== For each build ==== *)\n")?))
-    });
-    let (once, (each_set, each_build)) = parts.context("it does not have three parts")?;
-    let mut text = fill(once, head)?;
-    for (set, builds) in sets {
-        text += &fill(each_set, set)?;
-        for build in builds {
-            text += &(fill(each_build, &[&set[..], build].concat())? + "\n");
-        }
-    }
-    Ok(text)
-}
-
-/// Replaces each `@key@`.
-fn fill(template: &str, table: &Table) -> Result<String> {
-    let mut text = String::new();
-    for (i, part) in template.split('@').enumerate() {
-        text += match (i % 2, look_up(table, part)) {
-            (0, _) => part,
-            (_, Some(value)) => value,
-            (_, None) => bail!("@{part}@ means nothing there"),
-        };
-    }
-    Ok(text)
-}
-
-fn look_up<'a>(table: &'a Table, word: &str) -> Option<&'a str> {
-    table.iter().find(|(key, _)| key == word).map(|(_, value)| value.as_str())
-}
-
 /// The names and numbers of a text, and each other character by itself.
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let ends_word = |c: char| !c.is_ascii_alphanumeric() && c != '_';
@@ -251,23 +218,9 @@ fn rename(text: &str, table: &Table) -> String {
 mod tests {
     use super::*;
 
-    fn table(key: &str, value: &str) -> Table {
-        vec![(key.to_owned(), value.to_owned())]
-    }
-
     #[test]
     fn only_whole_words_are_renamed() {
-        assert_eq!(rename("(12 + 112) B12 12", &table("12", "n")), "(n + 112) B12 n");
-    }
-
-    #[test]
-    fn a_template_is_repeated_for_every_build() {
-        let template =
-            "@a@\n(* ==== For each set ==== *)\n@s@\n(* ==== For each build ==== *)\n@s@@b@";
-        let sets = [(table("s", "S"), vec![table("b", "1"), table("b", "2")])];
-        assert_eq!(expand(template, &table("a", "A"), &sets).unwrap(), "A\nS\nS1\nS2\n");
-        let error = expand(template, &table("b", "B"), &sets).unwrap_err();
-        assert_eq!(error.to_string(), "@a@ means nothing there");
+        assert_eq!(rename("(12 + 112) B12 12", &vec![("12".into(), "n".into())]), "(n + 112) B12 n");
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! The parts of `make proofs` that need no prover. The planted faults test the rest.
 
 use super::theory::Theory;
-use super::{Tree, audit, easycrypt, faults, lint};
+use super::{Tree, audit, easycrypt, encryption, faults, lint, template};
 use mctiny_testkit::workspace_root;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -17,8 +17,11 @@ fn lint_error(theories: &[Theory]) -> String {
 
 #[test]
 fn the_committed_proofs_pass_the_lint_and_cover_their_statements() {
-    let theories = Theory::read_all(&workspace_root().join("proofs")).unwrap();
+    let mut theories = Theory::read_all(&workspace_root().join("proofs")).unwrap();
+    theories.extend(template::statements().unwrap());
     assert_eq!(lint_error(&theories), "");
+    // Those statements and their lemmas are generated, with jasmin2ec.
+    theories.retain(|theory| theory.name() != encryption::STATEMENTS);
     let ties = audit::ties(&theories).unwrap();
     assert!(ties.contains(&("Statements.theorem_splitting".into(), "Splitting.splitting".into())));
 }
