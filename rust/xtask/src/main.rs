@@ -5,8 +5,8 @@ mod jasmin;
 mod jobs;
 mod parameters;
 mod proofs;
-mod translate;
 mod tamarin;
+mod translate;
 mod vectors;
 
 use clap::Parser;

@@ -220,7 +220,10 @@ mod tests {
 
     #[test]
     fn only_whole_words_are_renamed() {
-        assert_eq!(rename("(12 + 112) B12 12", &vec![("12".into(), "n".into())]), "(n + 112) B12 n");
+        assert_eq!(
+            rename("(12 + 112) B12 12", &vec![("12".into(), "n".into())]),
+            "(n + 112) B12 n"
+        );
     }
 
     #[test]
