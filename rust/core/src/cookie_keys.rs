@@ -5,7 +5,7 @@ use alloc::boxed::Box;
 use core::fmt;
 use mctiny_kernels::secrecy::{classify, declassify};
 use mctiny_kernels::{Hash, Hasher};
-use mctiny_params::{COOKIE_KEY_WINDOW, KEY_BYTES};
+use mctiny_params::{COOKIE_KEY_WINDOW, HASH_BYTES, KEY_BYTES};
 
 /// Bytes in a stored cookie key: the key s, then the index byte.
 pub const COOKIE_KEY_BYTES: usize = KEY_BYTES + 1;
@@ -77,7 +77,18 @@ impl CookieKey {
         slot_of(self.index_byte)
     }
 
-    fn in_slot(slot: usize, bytes: &Secret<COOKIE_KEY_BYTES>) -> CookieKey {
+    /// The byte that ends this key's cookies.
+    pub fn index_byte(&self) -> u8 {
+        self.index_byte
+    }
+
+    /// A hash of the key that is safe to show.
+    pub fn fingerprint(&self, hasher: &mut Hasher) -> [u8; HASH_BYTES] {
+        self.key.fingerprint(hasher)
+    }
+
+    /// The key of `slot`, taken modulo 8, from random bytes.
+    pub fn in_slot(slot: usize, bytes: &Secret<COOKIE_KEY_BYTES>) -> CookieKey {
         let mut key = Key::default();
         key.expose_mut().copy_from_slice(&bytes.expose()[..KEY_BYTES]);
         CookieKey::new(slot, key, bytes.expose()[KEY_BYTES])
@@ -118,11 +129,6 @@ impl KeyRing {
         *live.key.expose_mut() = *key.key.expose();
         hasher.hash([Hash { parts: [live.key.expose()], digest: live.hashed.expose_mut() }]);
         hasher.wipe();
-    }
-
-    /// Erases the key in `slot`, which is below 8.
-    pub fn remove(&mut self, slot: usize) {
-        self.slots[slot] = None;
     }
 
     /// Names the slot whose key makes new cookies. While there is none, or the slot is empty,

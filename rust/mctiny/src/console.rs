@@ -1,9 +1,10 @@
 //! Standard output and standard error. Unlike `println!`, nothing here panics when they are
 //! closed or full.
 
-use mctiny::{Error, Result};
+use crate::{Error, Result};
+use arrayvec::ArrayString;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use std::fmt::Display;
+use std::fmt::{Display, Write as _};
 use std::io::{self, ErrorKind, Write};
 
 /// Writes a command's result to standard output, adding no newline. A reader that has left, as
@@ -18,9 +19,13 @@ pub fn print(text: impl Display) -> Result<()> {
     }
 }
 
-/// Writes one line to standard error.
+/// Writes one line to standard error. A short one needs no allocation.
 pub fn log(line: impl Display) {
-    write_stderr(&format!("mctiny: {line}\n"));
+    let mut short = ArrayString::<128>::new();
+    match writeln!(short, "mctiny: {line}") {
+        Ok(()) => write_stderr(&short),
+        Err(_) => write_stderr(&format!("mctiny: {line}\n")),
+    }
 }
 
 /// Whether a line can be logged without waiting, which it cannot while a pipe is full.

@@ -6,7 +6,9 @@ use crate::small_file::{self, Head};
 use crate::{Error, Result, Secret};
 use mctiny_core::cookie_keys::{COOKIE_KEY_BYTES, CookieKey};
 use std::fmt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::SystemTime;
 
 /// Reads a raw public key of the set `params`, or if that is `None`, of its size's default set.
 /// A file that is named like a hash must be named for this key.
@@ -44,11 +46,12 @@ pub fn read_secret_key(
     let (params, head) = read_kem_key(path, Kind::Secret, params)?;
     let key = SecretKey::from_bytes(&params.kem, &head.bytes)
         .map_err(|cause| malformed(path, Kind::Secret, cause))?;
+    require_private(path, &head)?;
     Ok((params, key))
 }
 
-/// Reads the cookie key of `slot`.
-pub fn read_cookie_key(path: &Path, slot: usize) -> Result<CookieKey> {
+/// Reads the cookie key of `slot`, and when it was written.
+pub fn read_cookie_key(path: &Path, slot: usize) -> Result<(CookieKey, SystemTime)> {
     let head = read_raw(path, Kind::Cookie, COOKIE_KEY_BYTES)?;
     let bytes = Secret::from_slice(&head.bytes)
         .ok_or_else(|| wrong_length(path, Kind::Cookie, None, head.length))?;
@@ -57,7 +60,20 @@ pub fn read_cookie_key(path: &Path, slot: usize) -> Result<CookieKey> {
         let fault = format_args!("holds the cookie key of slot {}, not {slot}", key.slot());
         return Err(Error::file(path, fault));
     }
-    Ok(key)
+    require_private(path, &head)?;
+    Ok((key, head.metadata.modified().map_err(Error::cannot("date", path))?))
+}
+
+/// Refuses a secret that any user of the machine may read or change.
+fn require_private(path: &Path, head: &Head) -> Result<()> {
+    let mode = head.metadata.mode() & 0o777;
+    let verb = match mode & 0o006 {
+        0 => return Ok(()),
+        0o002 => "writable",
+        _ => "readable",
+    };
+    let fault = format_args!("is world-{verb}: its mode is {mode:o}, where a secret's is 600");
+    Err(Error::file(path, fault))
 }
 
 /// The hash that a file's name spells, if it spells one.

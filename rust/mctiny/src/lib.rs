@@ -2,9 +2,13 @@
 //! The protocol itself is in [`mctiny_core`].
 
 pub mod client;
+pub mod confine;
+#[doc(hidden)]
+pub mod console;
 mod error;
 pub mod kem;
 pub mod key_file;
+pub mod memory;
 pub mod random;
 pub mod server;
 #[doc(hidden)]

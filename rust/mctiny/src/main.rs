@@ -1,16 +1,21 @@
 //! The `mctiny` command: its arguments, and the exit statuses of the authors' tools.
 
 mod commands;
-mod console;
+#[cfg(test)]
+mod manual;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 use commands::Command;
+use mctiny::memory::ErasingAllocator;
 use mctiny::text::{Escaped, quoted};
-use mctiny::{Backend, Error, Result};
+use mctiny::{Backend, Error, Result, console};
 use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: ErasingAllocator = ErasingAllocator;
 
 const USAGE: u8 = 100;
 const FAILURE: u8 = 111;

@@ -1,8 +1,26 @@
-//! Putting off Ctrl-C while there is something to clear away.
+//! Ending on a signal only when all is cleared away.
 
 #![allow(unsafe_code)]
 
 use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// Has SIGTERM and SIGINT set the flag that this returns. SIGHUP, which asks other daemons to read
+/// their files again, is ignored.
+pub fn stop_on_termination() -> &'static AtomicBool {
+    static STOP: AtomicBool = AtomicBool::new(false);
+    extern "C" fn set_flag(_signal: libc::c_int) {
+        STOP.store(true, Ordering::Relaxed);
+    }
+    let handler = set_flag as extern "C" fn(libc::c_int) as libc::sighandler_t;
+    // SAFETY: the handler only stores to an atomic, and these signals can be caught.
+    unsafe {
+        libc::signal(libc::SIGTERM, handler);
+        libc::signal(libc::SIGINT, handler);
+        libc::signal(libc::SIGHUP, libc::SIG_IGN);
+    }
+    &STOP
+}
 
 /// Holds back the signals of this thread, and of those that it starts, until it is dropped.
 pub struct HeldSignals(libc::sigset_t);

@@ -3,9 +3,11 @@
 use crate::{Error, Result};
 use std::fs::{self, File, Metadata};
 use std::io::Read;
-use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use zeroize::Zeroizing;
+
+const ATTEMPTS: usize = 4;
 
 /// The start of a regular file.
 pub struct Head {
@@ -13,29 +15,45 @@ pub struct Head {
     pub bytes: Zeroizing<Vec<u8>>,
     /// The whole file's length.
     pub length: u64,
+    /// That of the file that was read.
+    pub metadata: Metadata,
 }
 
 /// Reads a regular file up to one byte past `limit`. Anything else is refused, since it could
 /// block or never end.
 pub fn read(path: &Path, limit: usize) -> Result<Head> {
+    // A rotation overwrites a key once another has its name. So what was read is whole only if the
+    // file still has that name afterwards.
+    for _ in 0..ATTEMPTS {
+        let head = read_once(path, limit)?;
+        let now = fs::metadata(path).map_err(Error::cannot("read", path))?;
+        if (now.dev(), now.ino()) == (head.metadata.dev(), head.metadata.ino()) {
+            return Ok(head);
+        }
+    }
+    Err(Error::file(path, "is replaced faster than it can be read"))
+}
+
+fn read_once(path: &Path, limit: usize) -> Result<Head> {
     // Merely opening a device can have effects, so look first.
-    require_regular(path, fs::metadata(path).map_err(Error::cannot("read", path))?)?;
+    require_regular(path, &fs::metadata(path).map_err(Error::cannot("read", path))?)?;
     // It can be swapped in between, so look again, and do not wait for a pipe's writer.
     let mut file = File::options()
         .read(true)
         .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
         .open(path)
         .map_err(Error::cannot("read", path))?;
-    let length = require_regular(path, file.metadata().map_err(Error::cannot("read", path))?)?;
+    let metadata = file.metadata().map_err(Error::cannot("read", path))?;
+    let length = require_regular(path, &metadata)?;
 
     // The buffer never grows, which would leave copies of a secret behind.
     let mut bytes = Zeroizing::new(vec![0; length.min(limit as u64 + 1) as usize]);
     file.read_exact(&mut bytes).map_err(Error::cannot("read", path))?;
-    Ok(Head { bytes, length })
+    Ok(Head { bytes, length, metadata })
 }
 
 /// The length of a regular file.
-fn require_regular(path: &Path, metadata: Metadata) -> Result<u64> {
+fn require_regular(path: &Path, metadata: &Metadata) -> Result<u64> {
     let kind = match metadata.file_type() {
         kind if kind.is_file() => return Ok(metadata.len()),
         kind if kind.is_dir() => "a directory",

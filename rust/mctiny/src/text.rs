@@ -2,6 +2,7 @@
 
 use crate::params::{self, Params, SETS};
 use crate::{Error, Key, Result};
+use mctiny_core::cookie_keys::CookieKey;
 use mctiny_core::kernels::Hasher;
 use std::ffi::OsStr;
 use std::fmt::{self, Write};
@@ -33,7 +34,18 @@ pub struct Fingerprint([u8; FINGERPRINT_BYTES]);
 impl Fingerprint {
     /// The fingerprint of `key`.
     pub fn of(key: &Key, hasher: &mut Hasher) -> Fingerprint {
-        let digest = key.fingerprint(hasher);
+        Fingerprint::cut(key.fingerprint(hasher))
+    }
+
+    pub(crate) fn of_cookie_key(key: &CookieKey, hasher: &mut Hasher) -> Fingerprint {
+        Fingerprint::cut(key.fingerprint(hasher))
+    }
+
+    pub(crate) fn parse(text: &str) -> Option<Fingerprint> {
+        hex::FromHex::from_hex(text).ok().map(Fingerprint)
+    }
+
+    fn cut(digest: [u8; params::HASH_BYTES]) -> Fingerprint {
         Fingerprint(std::array::from_fn(|index| digest[index]))
     }
 }

@@ -20,7 +20,7 @@ use arrayvec::ArrayVec;
 use core::fmt;
 use group::{GROUP, Group, Lane};
 use mctiny_kernels::{Backend, Kernels, Unavailable};
-use mctiny_params::{HASH_BYTES, Params, Phase};
+use mctiny_params::{EXTENSION_BYTES, HASH_BYTES, Params, Phase, TAG_BYTES};
 use random::BatchRandom;
 use scratch::{PieceScratch, Scratch};
 
@@ -50,6 +50,20 @@ pub enum DropReason {
 }
 
 impl DropReason {
+    /// Every reason, so that `ALL[reason as usize] == reason`.
+    pub const ALL: [DropReason; 10] = [
+        DropReason::Malformed,
+        DropReason::UnknownIdentity,
+        DropReason::BadCiphertext,
+        DropReason::UnknownCookieKey,
+        DropReason::BadCookie,
+        DropReason::BadQuery,
+        DropReason::BadBlockCookie,
+        DropReason::BadSyndrome,
+        DropReason::NoCurrentKey,
+        DropReason::NoRandomness,
+    ];
+
     /// The name that the vectors use.
     pub fn name(self) -> &'static str {
         match self {
@@ -82,6 +96,14 @@ pub trait Identities {
         key_hash: &[u8; HASH_BYTES],
         ciphertext: &[u8],
     ) -> Result<Key, DropReason>;
+}
+
+/// The key hash in a datagram that has the form of query 0, which costs a decapsulation if the
+/// server has that key.
+pub fn identity_named_by<'a>(params: &Params, datagram: &'a [u8]) -> Option<&'a [u8; HASH_BYTES]> {
+    let packet = classify(params, Direction::Query, datagram)?;
+    let is_opening = packet.position.phase() == Phase::Open;
+    is_opening.then(|| packet.payload[TAG_BYTES + EXTENSION_BYTES..].first_chunk())?
 }
 
 /// All that a server knows beyond the query in hand.

@@ -19,7 +19,7 @@ pub use key_out::KeyOut;
 pub use mctiny_core::client::{Count, DEFAULT_TIMEOUT, Session, Traffic};
 
 use crate::kem::{self, PublicKey, SecretKey};
-use crate::{Backend, Error, Key, Params, Result, random};
+use crate::{Backend, Error, Key, Params, Result, memory, random};
 use mctiny_core::client::{Action, Client, Exchange, Opening, ShortTermKey};
 use mctiny_core::nonce::Prefix;
 use sockets::Sockets;
@@ -75,6 +75,17 @@ impl ShortTermKey for KeyPair {
 /// `progress` is told how many of the set's [`total_packets`](Params::total_packets) have been
 /// answered, whenever that changes.
 pub fn exchange(
+    server_key: &PublicKey,
+    addresses: &[SocketAddr],
+    options: &Options,
+    progress: impl FnMut(usize),
+) -> Result<Outcome> {
+    let outcome =
+        memory::erased_after(|| run(server_key, addresses, options, progress).map(Box::new));
+    outcome.map(|outcome| *outcome)
+}
+
+fn run(
     server_key: &PublicKey,
     addresses: &[SocketAddr],
     options: &Options,

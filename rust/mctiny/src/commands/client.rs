@@ -1,11 +1,11 @@
 //! `mctiny client`.
 
-use crate::console;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use mctiny::client::{self, DEFAULT_TIMEOUT, KeyOut, Options, Outcome};
+use mctiny::console;
 use mctiny::kem::PublicKey;
 use mctiny::text::{Fingerprint, parse_set, quoted};
-use mctiny::{Backend, Error, Params, Result, key_file};
+use mctiny::{Backend, Error, Params, Result, key_file, memory};
 use mctiny_core::kernels::Hasher;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
@@ -47,6 +47,7 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
         exchange_with_progress(&server_key, &addresses.collect::<Vec<_>>(), &options)?;
     let seconds = start.elapsed().as_secs_f64();
     key_out.map(|file| file.write(&session.key)).transpose()?;
+    memory::swap_warning().into_iter().for_each(console::warn);
 
     let fingerprint = Fingerprint::of(&session.key, &mut Hasher::new(backend)?);
     console::log(format_args!("exchange finished, key fingerprint {fingerprint}"));

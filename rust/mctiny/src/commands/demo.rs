@@ -2,8 +2,8 @@
 
 use super::client::exchange_with_progress;
 use super::packet_table;
-use crate::console;
 use mctiny::client::{Options, Outcome};
+use mctiny::console;
 use mctiny::kem::PublicKey;
 use mctiny::server::{Event, Server};
 use mctiny::signals::HeldSignals;
@@ -12,6 +12,7 @@ use mctiny::text::{Fingerprint, parse_set};
 use mctiny::{Backend, Error, Key, Params, Result, key_file, params};
 use mctiny_core::kernels::Hasher;
 use std::net::Ipv4Addr;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{env, thread};
@@ -70,22 +71,25 @@ fn exchange(
     server_key: &PublicKey,
     options: &Options,
 ) -> Result<(Outcome, Duration, Option<Key>)> {
-    let (address, stop, mut server_side) = (server.local_addr(), AtomicBool::new(false), None);
+    let (address, stop) = (server.local_addr(), AtomicBool::new(false));
+    let server_side = OnceLock::new();
     let serve = || {
         server.run(&stop, |event| match event {
-            Event::SessionKey(key) => server_side = Some(key.clone()),
+            Event::SessionKey(key) => drop(server_side.set(key.clone())),
             Event::Warning(warning) => console::warn(warning),
             _ => {}
         })
     };
     let (outcome, time) = thread::scope(|scope| {
-        thread::Builder::new()
+        let serving = thread::Builder::new()
             .spawn_scoped(scope, serve)
             .map_err(|cause| Error::io("start the server's thread", cause))?;
         let start = Instant::now();
         let outcome = exchange_with_progress(server_key, &[address], options);
         stop.store(true, Ordering::Relaxed);
-        outcome.map(|outcome| (outcome, start.elapsed()))
+        let time = start.elapsed();
+        serving.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        outcome.map(|outcome| (outcome, time))
     })?;
-    Ok((outcome, time, server_side))
+    Ok((outcome, time, server_side.into_inner()))
 }

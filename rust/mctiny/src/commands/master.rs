@@ -1,6 +1,6 @@
 //! `mctiny master`.
 
-use crate::console;
+use mctiny::console;
 use mctiny::state::{self, Rotation, Settings};
 use mctiny::text::{parse_set, quoted};
 use mctiny::{Params, Result, params};

@@ -1,5 +1,6 @@
 //! The commands, one to a file.
 
+mod check;
 mod client;
 mod demo;
 mod master;
@@ -7,10 +8,10 @@ mod packet_table;
 mod params;
 mod rotate;
 mod server;
-mod server_log;
+mod service_manager;
 
 use clap::Subcommand;
-use mctiny::{Backend, Result};
+use mctiny::{Backend, Result, memory};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -20,6 +21,8 @@ pub enum Command {
     Rotate(rotate::Arguments),
     /// Answer key exchanges over UDP
     Server(server::Arguments),
+    /// Report on a state directory, and fail if a server would refuse it
+    Check(check::Arguments),
     /// Agree on a key with a server
     Client(client::Arguments),
     /// Run a server and a client over loopback, and show their packets
@@ -30,12 +33,14 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, backend: Backend) -> Result<()> {
+        memory::protect()?;
         match self {
-            Command::Master(arguments) => master::run(arguments),
-            Command::Rotate(arguments) => rotate::run(arguments, backend),
+            Command::Master(arguments) => memory::erased_after(|| master::run(arguments)),
+            Command::Rotate(arguments) => memory::erased_after(|| rotate::run(arguments, backend)),
             Command::Server(arguments) => server::run(arguments, backend),
-            Command::Client(arguments) => client::run(arguments, backend),
-            Command::Demo(arguments) => demo::run(arguments, backend),
+            Command::Check(arguments) => memory::erased_after(|| check::run(arguments, backend)),
+            Command::Client(arguments) => memory::erased_after(|| client::run(arguments, backend)),
+            Command::Demo(arguments) => memory::erased_after(|| demo::run(arguments, backend)),
             Command::Params(arguments) => params::run(arguments),
         }
     }

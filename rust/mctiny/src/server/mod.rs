@@ -1,4 +1,4 @@
-//! The server on a UDP socket.
+//! The server on UDP sockets.
 //!
 //! ```no_run
 //! # fn main() -> mctiny::Result<()> {
@@ -12,72 +12,114 @@
 //!     if let Event::SessionKey(key) = event {
 //!         // The client of one exchange now gets the same key.
 //!     }
-//! });
-//! # Ok(())
+//! })
 //! # }
 //! ```
+//!
+//! Erasure also needs what [`memory`](crate::memory) describes.
 
+mod budget;
+mod chores;
 mod datagrams;
+mod keeper;
+mod listen;
+mod log;
+mod metrics;
+mod shared;
 #[cfg_attr(not(target_os = "linux"), path = "plain_socket.rs")]
 mod socket;
-mod stack;
 #[cfg(test)]
 mod tests;
-mod watch;
+mod worker;
 
-use crate::state::{LongTermKeys, Rotation, Settings, StateDir};
-use crate::text::quoted;
-use crate::{Backend, Error, Key, Result, random};
-use datagrams::{BATCH, Datagrams};
-use mctiny_core::server::{self as protocol, Keys};
-use socket::Socket;
-use std::io::{self, ErrorKind};
-use std::net::{SocketAddr, UdpSocket};
-use std::sync::atomic::{AtomicBool, Ordering};
+pub use listen::{Listeners, MAX_WORKERS};
+pub use log::Log;
+
+use crate::params::HASH_BYTES;
+use crate::state::{IdentityFiles, LongTermKeys, Rotation, Settings, StateDir};
+use crate::{Backend, Error, Key, Result, memory};
+use chores::Chores;
+use keeper::Keeper;
+use metrics::MetricsFile;
+use shared::{Context, Shared};
+use std::net::SocketAddr;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::thread;
-use std::time::{Duration, Instant};
-use watch::Watch;
+use std::time::Duration;
+use worker::Worker;
 
-/// How often the cookie keys are read, and the longest wait for a datagram. No batch is answered
-/// with keys that were read longer ago, and an idle server is at most two of these behind.
+/// How often the cookie keys are read, and the longest that any thread waits.
 const TICK: Duration = Duration::from_millis(200);
-/// The least time between reports of failed batches, which a stranger could cause at will.
-const REPORT_INTERVAL: Duration = Duration::from_secs(10);
-/// The rest after a failed receive, so that a lasting fault does not spin the processor.
-const PAUSE: Duration = Duration::from_millis(10);
-/// Enough for a whole exchange in one burst. The system may grant less.
-const RECEIVE_BUFFER_BYTES: usize = 4 << 20;
+/// The paper's `ulimit -s 92`.
+const STACK_BYTES: usize = 92 << 10;
 
-/// What a running server tells its owner.
+/// What a thread of the server does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Answers queries, and touches no file.
+    Worker,
+    /// Reads and rotates the cookie keys. This is the thread that called [`Server::run`].
+    Keeper,
+    /// Does what may be slow, and so must not hold up erasure: loads identities, writes metrics.
+    Chores,
+}
+
+/// What a running server tells its owner, on the thread where it happens.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Event<'a> {
+    /// This thread is about to start its work, and can be [confined](crate::confine).
+    Started(Role),
     /// An exchange has reached its session key Z, and the last reply is about to leave. The
-    /// server remembers nothing, so a repeated query 3 brings the same key again.
+    /// server remembers nothing, so a repeated last query brings the same key again.
     SessionKey(&'a Key),
     /// New cookies are now made with another key.
     CurrentKey {
         /// That key's place in the window.
         slot: usize,
     },
+    /// The identity with this hash is now served.
+    IdentityAdded(&'a [u8; HASH_BYTES]),
+    /// The identity with this hash is no longer served.
+    IdentityRemoved(&'a [u8; HASH_BYTES]),
     /// Something is wrong. The server keeps running.
     Warning(&'a Error),
 }
 
-/// A server with its keys loaded and its socket bound.
+/// How to serve.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The kernels.
+    pub backend: Backend,
+    /// Whether the server rotates the cookie keys by itself.
+    pub rotate: bool,
+    /// Opening queries that each worker takes in a second. `None` is what half a core can do.
+    pub query0_rate: Option<NonZeroU32>,
+    /// The file that gets the counters, in Prometheus's text format.
+    pub metrics: Option<PathBuf>,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { backend: Backend::best(), rotate: false, query0_rate: None, metrics: None }
+    }
+}
+
+/// A server with its keys loaded and its sockets bound.
 pub struct Server {
-    protocol: protocol::Server,
-    identities: LongTermKeys,
+    shared: Shared,
+    keeper: Keeper,
+    chores: Chores,
+    workers: Vec<Worker>,
+    addresses: Vec<SocketAddr>,
     rotation: Rotation,
-    watch: Watch,
-    socket: Socket,
-    address: SocketAddr,
-    queries: Datagrams,
-    replies: Datagrams,
+    query0_rate: NonZeroU32,
 }
 
 impl Server {
-    /// Loads the keys of `state`, and binds the first address of `host` that it can. Port 0 means
-    /// any free port. A bad key is an error; `warn` hears of those that cannot be checked.
+    /// [`Server::new`] with one worker and the default options.
     pub fn bind(
         state: &StateDir,
         host: &str,
@@ -85,37 +127,55 @@ impl Server {
         backend: Backend,
         warn: impl FnMut(Error),
     ) -> Result<Server> {
+        let listeners = Listeners::bind(host, port, NonZeroUsize::MIN)?;
+        Server::new(state, listeners, &Options { backend, ..Options::default() }, warn)
+    }
+
+    /// Loads the keys of `state`. A bad key is an error; `warn` hears of lesser faults.
+    pub fn new(
+        state: &StateDir,
+        listeners: Listeners,
+        options: &Options,
+        mut warn: impl FnMut(Error),
+    ) -> Result<Server> {
         let settings = Settings::read(state)?;
         let rotation = settings.map_or(Rotation::Chain, |settings| settings.rotation);
-        let watch = stack::erased_after(|| Watch::start(state.clone(), rotation, backend))?;
-        let identities = LongTermKeys::load(state, settings.map(|settings| settings.params), warn)?;
+        let metrics = options.metrics.as_deref().map(MetricsFile::check).transpose()?;
+        let mut files = IdentityFiles::new(state, settings.map(|settings| settings.params));
+        let identities = memory::erased_after(|| files.load_all(&mut warn))?;
         let params = identities.params();
-        let protocol = protocol::Server::new(params, backend)?;
-        let (socket, address) = listen(host, port).map_err(|cause| {
-            Error::io(format_args!("listen on {} port {port}", quoted(host)), cause)
-                .advise("give an address of this machine, and a port that is free")
-        })?;
+        let query0_rate = options.query0_rate.unwrap_or_else(|| {
+            budget::rate_for(memory::erased_after(|| identities.time_decapsulation()))
+        });
+
+        let shared = Shared::new(identities, listeners.sockets.len());
+        let mut keeper = Keeper::new(state, rotation, options)?;
+        memory::erased_after(|| keeper.start(&shared, &mut warn))?;
+        let worker = |sockets| Worker::new(params, options.backend, sockets, query0_rate);
         Ok(Server {
-            protocol,
-            identities,
+            shared,
+            keeper,
+            chores: Chores::new(files, metrics, params),
+            workers: listeners.sockets.into_iter().map(worker).collect::<Result<_>>()?,
+            addresses: listeners.addresses,
             rotation,
-            watch,
-            socket: Socket::new(socket),
-            address,
-            // With the spare byte, an oversized datagram is cut to a length that no query has.
-            queries: Datagrams::new(params.max_query_bytes() + 1),
-            replies: Datagrams::new(params.max_query_bytes()),
+            query0_rate,
         })
     }
 
-    /// The address that is bound.
+    /// The first address that is bound.
     pub fn local_addr(&self) -> SocketAddr {
-        self.address
+        self.addresses[0]
+    }
+
+    /// Every address that is bound.
+    pub fn local_addrs(&self) -> &[SocketAddr] {
+        &self.addresses
     }
 
     /// The long-term keys.
-    pub fn identities(&self) -> &LongTermKeys {
-        &self.identities
+    pub fn identities(&self) -> LongTermKeys {
+        self.shared.identities().clone()
     }
 
     /// How the state directory's cookie keys are meant to rotate.
@@ -123,70 +183,31 @@ impl Server {
         self.rotation
     }
 
-    /// Answers queries until `stop` is set, which is seen within a fifth of a second. Nothing else
-    /// ends the loop. No query is answered while `report` runs.
-    pub fn run(&mut self, stop: &AtomicBool, mut report: impl FnMut(Event)) {
-        let start = Instant::now();
-        let (mut next_refresh, mut next_report) = (start, start);
-        while !stop.load(Ordering::Relaxed) {
-            let received = self.socket.receive(&mut self.queries);
-            let now = Instant::now();
-            if now >= next_refresh {
-                stack::erased_after(|| self.watch.refresh(&mut report));
-                next_refresh = now + TICK;
-            }
-            let outcome = match received {
-                Ok(count) => {
-                    let outcome = stack::erased_after(|| self.answer(count, &mut report));
-                    self.forget_batch();
-                    outcome
-                }
-                Err(cause) if is_idle(&cause) => Ok(()),
-                Err(cause) => {
-                    thread::sleep(PAUSE);
-                    Err(Error::io("receive queries", cause))
-                }
-            };
-            if let (Err(error), true) = (outcome, now >= next_report) {
-                report(Event::Warning(&error));
-                next_report = now + REPORT_INTERVAL;
-            }
-        }
+    /// Opening queries that each worker takes in a second.
+    pub fn query0_rate(&self) -> NonZeroU32 {
+        self.query0_rate
     }
 
-    fn answer(&mut self, count: usize, report: &mut impl FnMut(Event)) -> Result<()> {
-        let mut queries: [&[u8]; BATCH] = [&[]; BATCH];
-        for (index, query) in queries[..count].iter_mut().enumerate() {
-            *query = self.queries.get(index);
-        }
-        let keys = Keys { identities: &self.identities, ring: self.watch.ring() };
-        self.protocol.answer(keys, random::secret()?, &queries[..count], |index, outcome| {
-            self.replies.set(index, outcome.map_or(&[], |reply| reply.datagram));
-            if let Some(key) = outcome.ok().and_then(|reply| reply.session_key) {
-                report(Event::SessionKey(key));
+    /// Answers queries until `stop` is set, which is seen within a fifth of a second. It fails only
+    /// if a thread cannot be started.
+    ///
+    /// `report` must not wait, since no key is erased while it runs, and it has about 30 KB of
+    /// stack.
+    pub fn run(&mut self, stop: &AtomicBool, report: impl Fn(Event) + Sync) -> Result<()> {
+        let context = &Context::new(&self.shared, stop, &report);
+        let thread = |name: &str| thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
+        let outcome = thread::scope(|scope| {
+            let _ending = context.ending();
+            for (worker, counters) in self.workers.iter_mut().zip(&self.shared.counters) {
+                let work = move || context.play(Role::Worker, || worker.step(context, counters));
+                thread("worker").spawn_scoped(scope, work)?;
             }
+            let chores = || context.play(Role::Chores, || self.chores.step(context));
+            thread("chores").spawn_scoped(scope, chores)?;
+            context.play(Role::Keeper, || self.keeper.step(context));
+            Ok(())
         });
-        self.socket.send(&self.replies, count).map_err(|cause| Error::io("send a reply", cause))
+        self.chores.write_metrics(context);
+        outcome.map_err(|cause: std::io::Error| Error::io("start a thread", cause))
     }
-
-    /// The packets hold cookies, which would let a thief of this process do without a wiretap.
-    fn forget_batch(&mut self) {
-        self.queries.wipe();
-        self.replies.wipe();
-        self.socket.forget_sources();
-    }
-}
-
-fn listen(host: &str, port: u16) -> io::Result<(UdpSocket, SocketAddr)> {
-    let socket = UdpSocket::bind((host, port))?;
-    socket.set_read_timeout(Some(TICK))?;
-    // Linux grants what it can, and other systems refuse; the default size works too.
-    let _ = rustix::net::sockopt::set_socket_recv_buffer_size(&socket, RECEIVE_BUFFER_BYTES);
-    let address = socket.local_addr()?;
-    Ok((socket, address))
-}
-
-/// Whether a receive ended only because nothing came.
-fn is_idle(cause: &io::Error) -> bool {
-    matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted)
 }

@@ -2,11 +2,23 @@
 
 use super::datagrams::Datagrams;
 use std::io;
-use std::net::{SocketAddr, UdpSocket};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, UdpSocket};
+use std::os::fd::{AsFd, BorrowedFd};
+
+/// A reply from another address than the one asked would be ignored, so that is not left to chance.
+pub fn note_destinations(_socket: &UdpSocket, _is_ipv6: bool) -> io::Result<()> {
+    Err(io::Error::other("a wildcard address needs Linux"))
+}
 
 pub struct Socket {
     socket: UdpSocket,
     source: Option<SocketAddr>,
+}
+
+impl AsFd for Socket {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
+    }
 }
 
 impl Socket {
@@ -16,6 +28,10 @@ impl Socket {
 
     pub fn forget_sources(&mut self) {
         self.source = None;
+    }
+
+    pub fn source(&self, _index: usize) -> IpAddr {
+        self.source.map_or(Ipv4Addr::UNSPECIFIED.into(), |source| source.ip())
     }
 
     pub fn receive(&mut self, queries: &mut Datagrams) -> io::Result<usize> {

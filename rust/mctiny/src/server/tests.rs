@@ -1,7 +1,13 @@
 //! Faults of the socket, which cannot be caused from outside.
 
+use super::datagrams::Datagrams;
+use super::socket::Socket;
+use super::worker::REPORT_INTERVAL;
 use super::*;
 use crate::{params, state};
+use std::net::UdpSocket;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 /// The fallback is tested on Linux too, which does not otherwise compile it.
 #[cfg(target_os = "linux")]
@@ -25,11 +31,13 @@ pub fn loopback_pair() -> (UdpSocket, UdpSocket) {
 #[test]
 fn the_fallback_cuts_long_datagrams_and_sends_only_real_replies() {
     let (socket, client) = loopback_pair();
+    assert!(plain::note_destinations(&socket, false).is_err());
     let (mut socket, mut batch) = (plain::Socket::new(socket), Datagrams::new(4));
     for (query, seen, reply) in [("too long", "too ", ""), ("hi", "hi", "ho")] {
         client.send(query.as_bytes()).unwrap();
         assert_eq!(socket.receive(&mut batch).unwrap(), 1);
         assert_eq!(batch.get(0), seen.as_bytes());
+        assert_eq!(socket.source(0), client.local_addr().unwrap().ip());
         batch.set(0, reply.as_bytes());
         socket.send(&batch, 1).unwrap();
     }
@@ -51,17 +59,20 @@ fn a_socket_that_always_fails_is_reported_once_and_does_not_end_the_loop() {
     let state = StateDir::open(&path).unwrap();
     let mut server = Server::bind(&state, "127.0.0.1", 0, Backend::best(), drop).unwrap();
     let not_a_socket = std::os::fd::OwnedFd::from(tempfile::tempfile().unwrap());
-    server.socket = Socket::new(not_a_socket.into());
+    server.workers[0].sockets = vec![Socket::new(not_a_socket.into())];
 
-    let (stop, start, mut warnings) = (AtomicBool::new(false), Instant::now(), 0);
-    server.run(&stop, |event| match event {
+    let (stop, start, warnings) = (AtomicBool::new(false), Instant::now(), AtomicU64::new(0));
+    let report = |event: Event| match event {
         Event::Warning(warning) => {
             assert!(warning.to_string().starts_with("cannot receive queries"), "{warning}");
             state::rotate(&state, Backend::best(), drop).unwrap();
-            warnings += 1;
+            warnings.fetch_add(1, Ordering::Relaxed);
         }
-        _ => stop.store(true, Ordering::Relaxed),
-    });
+        Event::CurrentKey { .. } => stop.store(true, Ordering::Relaxed),
+        _ => {}
+    };
+    server.run(&stop, report).unwrap();
     assert!(stop.into_inner(), "the loop ended before it saw the rotation");
-    assert!((1..=1 + start.elapsed().as_secs() / REPORT_INTERVAL.as_secs()).contains(&warnings));
+    let most = 1 + start.elapsed().as_secs() / REPORT_INTERVAL.as_secs();
+    assert!((1..=most).contains(&warnings.into_inner()));
 }

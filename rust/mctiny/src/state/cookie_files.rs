@@ -1,7 +1,6 @@
 //! Reading the cookie keys.
 
 use super::StateDir;
-use crate::error::optional;
 use crate::key_file::read_cookie_key;
 use crate::params::COOKIE_KEY_WINDOW;
 use crate::text::quoted;
@@ -10,6 +9,7 @@ use mctiny_core::cookie_keys::CookieKey;
 use mctiny_core::kernels::Hasher;
 use std::fs;
 use std::io::ErrorKind;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 const CURRENT_ADVICE: &str = "copy the folder from a replica, or if this directory rotates with \
     fresh keys, empty the folder and run `mctiny rotate`";
@@ -19,7 +19,11 @@ const CURRENT_ADVICE: &str = "copy the folder from a replica, or if this directo
 pub struct CookieFiles {
     /// The valid keys, by slot.
     pub keys: [Option<CookieKey>; COOKIE_KEY_WINDOW],
-    /// The key that `latest` names, or why there is none.
+    /// When each of those was written.
+    pub written: [SystemTime; COOKIE_KEY_WINDOW],
+    /// The slot that the link `latest` names.
+    pub latest: Result<usize>,
+    /// The key in that slot, or why there is none.
     pub current: Result<CookieKey>,
     /// What is wrong with the other slots. An empty slot is no fault.
     pub faults: Vec<Error>,
@@ -30,19 +34,40 @@ impl CookieFiles {
     /// this reads in the opposite order.
     pub fn read(state: &StateDir) -> CookieFiles {
         let latest = read_latest(state);
-        let current =
-            latest.clone().and_then(|slot| read_cookie_key(&state.cookie_key(slot), slot));
-        let mut faults = Vec::new();
-        let keys = std::array::from_fn(|slot| {
-            if latest == Ok(slot) {
-                return current.as_ref().ok().cloned();
+        let mut current = latest.clone().err();
+        let (mut faults, mut written) = (Vec::new(), [UNIX_EPOCH; COOKIE_KEY_WINDOW]);
+        let keys: [_; COOKIE_KEY_WINDOW] = std::array::from_fn(|slot| {
+            match read_cookie_key(&state.cookie_key(slot), slot) {
+                Ok((key, time)) => {
+                    written[slot] = time;
+                    return Some(key);
+                }
+                Err(fault) if latest == Ok(slot) => current = Some(fault),
+                Err(fault) if fault.io_kind() == Some(ErrorKind::NotFound) => {}
+                Err(fault) => {
+                    faults.push(fault.advise("it is not the current key, so it can be deleted"))
+                }
             }
-            optional(read_cookie_key(&state.cookie_key(slot), slot)).unwrap_or_else(|fault| {
-                faults.push(fault.advise("it is not the current key, so it can be deleted"));
-                None
-            })
+            None
         });
-        CookieFiles { keys, current: current.map_err(|fault| fault.advise(CURRENT_ADVICE)), faults }
+        let key = latest.as_ref().ok().and_then(|&slot| keys[slot].clone());
+        let current = key.ok_or_else(|| current.expect("it has a fault").advise(CURRENT_ADVICE));
+        CookieFiles { keys, written, latest, current, faults }
+    }
+
+    /// Fails with the first fault.
+    pub fn require_valid(&self) -> Result<()> {
+        self.current.as_ref().err().or(self.faults.first()).cloned().map_or(Ok(()), Err)
+    }
+
+    /// Whether nothing has the name `latest`.
+    pub fn latest_is_missing(&self) -> bool {
+        self.latest.as_ref().is_err_and(|fault| fault.io_kind() == Some(ErrorKind::NotFound))
+    }
+
+    /// Whether there is neither a key nor `latest`, as on a tmpfs after a reboot.
+    pub fn is_empty(&self) -> bool {
+        self.latest_is_missing() && self.faults.is_empty() && self.keys.iter().all(Option::is_none)
     }
 
     /// Whether the hash chain leads from the previous key to the current one. `None` if either
@@ -75,4 +100,16 @@ fn read_latest(state: &StateDir) -> Result<usize> {
             Error::file(&path, format_args!("points to {target}, not to a slot from 0 to {last}"))
         },
     )
+}
+
+/// A warning for each file among the cookie keys that no rotation replaces, such as an editor's
+/// backup or what an interrupted copy left. The authors' tool deletes them, but they are not ours.
+pub(super) fn strays(state: &StateDir) -> impl Iterator<Item = Error> {
+    let slots = (0..COOKIE_KEY_WINDOW).map(|slot| state.cookie_key(slot));
+    let known: Vec<_> = slots.chain([state.latest(), state.lock()]).collect();
+    let entries = fs::read_dir(state.cookie_keys()).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).filter(move |path| !known.contains(path)).map(|path| {
+        Error::file(&path, "is never rotated, so a cookie key in it is never erased")
+            .advise("delete it, or move it out of that folder")
+    })
 }

@@ -1,12 +1,15 @@
 //! Making a state directory.
 
+use super::count::{Count, Stamp, unix_seconds};
 use super::durable::{Readers, make_directory, parent, sync_directory, write_new};
 use super::staging::{Staging, already_exists};
-use super::{Settings, StateDir};
-use crate::{Error, Result, kem, random};
+use super::{Rotation, Settings, StateDir};
+use crate::{Backend, Error, Result, kem, random};
 use mctiny_core::cookie_keys::CookieKey;
+use mctiny_core::kernels::Hasher;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 /// Makes a state directory with a new identity at `path`, which must not exist, and returns the
 /// path of the public key. The directory appears whole or not at all.
@@ -23,6 +26,11 @@ pub fn create(path: &Path, settings: &Settings) -> Result<PathBuf> {
     let key_name = hex::encode(public_key.hash());
     let cookie_key = CookieKey::first(&random::secret()?);
 
+    let (seconds, mut hasher) = (unix_seconds(SystemTime::now()), Hasher::new(Backend::best())?);
+    let is_chain = settings.rotation == Rotation::Chain;
+    let count =
+        Count { number: 0, stamp: is_chain.then(|| Stamp::new(&cookie_key, seconds, &mut hasher)) };
+
     let staging = Staging::beside(&target)?;
     let state = StateDir(staging.path().to_owned());
     let folders = [
@@ -36,7 +44,7 @@ pub fn create(path: &Path, settings: &Settings) -> Result<PathBuf> {
     }
     write_new(&state.public().join(&key_name), Readers::All, public_key.as_bytes())?;
     write_new(&state.settings(), Readers::Owner, settings.to_string().as_bytes())?;
-    write_new(&state.rotation_count(), Readers::Owner, b"0\n")?;
+    write_new(&state.rotation_count(), Readers::Owner, count.to_string().as_bytes())?;
     let (slot, latest) = (cookie_key.slot(), state.latest());
     symlink(slot.to_string(), &latest).map_err(Error::cannot("create", &latest))?;
     // The secrets go last, so that a kill has the least time in which to strand them.

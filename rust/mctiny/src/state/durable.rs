@@ -36,14 +36,14 @@ pub fn make_directory(path: &Path, readers: Readers) -> io::Result<()> {
 }
 
 /// Writes a file that must not exist yet, and waits for the disk.
-pub fn write_new(path: &Path, readers: Readers, bytes: &[u8]) -> Result<()> {
+pub fn write_new(path: &Path, readers: Readers, bytes: &[u8]) -> Result<File> {
     let write = || {
         let mode = readers.file_mode();
         let mut file = File::options().write(true).create_new(true).mode(mode).open(path)?;
         file.set_permissions(Permissions::from_mode(mode))?;
         adopt_owner(&file, path)?;
         file.write_all(bytes)?;
-        file.sync_all()
+        file.sync_all().map(|()| file)
     };
     write().map_err(Error::cannot("write", path))
 }

@@ -1,17 +1,26 @@
 //! The state directory, which holds a server's keys. `docs/state-directory.md` describes it.
 
 mod cookie_files;
+mod count;
 mod create;
 mod durable;
 mod identities;
+mod identity_check;
+mod identity_files;
+mod install;
+mod report;
 mod rotate;
+mod schedule;
 mod settings;
 mod staging;
 
 pub use cookie_files::CookieFiles;
 pub use create::create;
 pub use identities::LongTermKeys;
-pub use rotate::rotate;
+pub(crate) use identity_files::IdentityFiles;
+pub use report::{Report, inspect};
+pub use rotate::{WhenLocked, catch_up, rotate};
+pub(crate) use schedule::stale_warning;
 pub use settings::{Rotation, Settings};
 
 use crate::{Error, Result};
@@ -38,6 +47,11 @@ impl StateDir {
             }
         }
         Ok(state)
+    }
+
+    /// The metadata that names the directory's owner.
+    pub(crate) fn owner(&self) -> Result<fs::Metadata> {
+        fs::metadata(&self.0).map_err(Error::cannot("open", &self.0))
     }
 
     fn public(&self) -> PathBuf {

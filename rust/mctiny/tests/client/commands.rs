@@ -1,7 +1,7 @@
 //! `mctiny client` and `mctiny demo`, run as a user runs them.
 
 use crate::rig::live_server::LiveServer;
-use crate::support::process::{MCTINY, Process, after_shell, fails, mctiny, succeeds};
+use crate::support::process::{Process, after_shell, binary, fails, mctiny, succeeds};
 use crate::support::{SMALL, assert_says};
 use mctiny::params::{SETS, by_name};
 use mctiny::text::Fingerprint;
@@ -38,7 +38,7 @@ fn names(folder: &Path) -> Vec<String> {
 /// The demo's output, with each run of spaces as one.
 fn demo(arguments: &[&str]) -> String {
     let folder = TempDir::new().unwrap();
-    let mut command = Command::new(MCTINY);
+    let mut command = Command::new(binary());
     let output = command.arg("demo").args(arguments).env("TMPDIR", folder.path()).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
     assert_eq!(names(folder.path()), [""; 0], "the identity is removed");
@@ -60,7 +60,7 @@ fn the_demo_prints_the_papers_table() {
 #[test]
 fn an_interrupted_demo_leaves_no_keys() {
     let folder = TempDir::new().unwrap();
-    let mut command = Command::new(MCTINY);
+    let mut command = Command::new(binary());
     command.arg("demo").env("TMPDIR", folder.path()).stdout(std::process::Stdio::null());
     let mut demo = command.spawn().unwrap();
     while demo.try_wait().unwrap().is_none() {

@@ -1,6 +1,6 @@
 //! Arguments, exit statuses and the environment.
 
-use crate::support::process::{Daemon, MCTINY, Process, after_shell, fails, mctiny, succeeds};
+use crate::support::process::{Daemon, Process, after_shell, binary, fails, mctiny, succeeds};
 use crate::support::state::{State, names};
 use crate::support::{SMALL, assert_says};
 use mctiny::Backend;
@@ -32,7 +32,7 @@ fn wrong_usage_exits_100_and_does_nothing() {
         "server a 127.0.0.1 65536",
         "server a 127.0.0.1 port",
     ] {
-        let mut command = Command::new(MCTINY);
+        let mut command = Command::new(binary());
         command.args(line.split_whitespace()).current_dir(&folder);
         assert_says(&Process::start(&mut command).ends_with(100), &["--help"]);
     }
@@ -49,14 +49,14 @@ fn an_unknown_set_is_answered_with_the_known_ones() {
 
 #[test]
 fn help_goes_to_standard_output() {
-    let help = stdout(Command::new(MCTINY).arg("--help"));
+    let help = stdout(Command::new(binary()).arg("--help"));
     assert_says(&help, &["master", "rotate", "server", "100", "111"]);
     assert_says(&stdout(&mut mctiny("master", "--help")), &["--replicated", "--params"]);
 }
 
 #[test]
 fn version_names_the_back_end_in_use() {
-    let mut command = Command::new(MCTINY);
+    let mut command = Command::new(binary());
     command.arg("--version").env_remove("MCTINY_BACKEND");
     assert_says(&stdout(&mut command), &[env!("CARGO_PKG_VERSION"), Backend::best().name()]);
     for backend in Backend::ALL {
@@ -76,7 +76,7 @@ fn a_link_acts_as_the_tool_that_it_is_named_for() {
     let state = State::unmade();
     let tool = |name: &str| {
         let link = state.parent.path().join(format!("mctiny-{name}"));
-        symlink(MCTINY, &link).unwrap();
+        symlink(binary(), &link).unwrap();
         Process::start(&mut Command::new(&link)).ends_with(100);
         let mut command = Command::new(link);
         command.arg(&state.path);
@@ -87,7 +87,7 @@ fn a_link_acts_as_the_tool_that_it_is_named_for() {
     assert_eq!(state.slot(), 1);
     let server = Daemon::of(tool("server").args(["127.0.0.1", "0"]));
     let (link, port) = (state.parent.path().join("mctiny-client"), server.address.port());
-    symlink(MCTINY, &link).unwrap();
+    symlink(binary(), &link).unwrap();
     let mut client = Command::new(link);
     succeeds(client.arg(state.public(&state.key_name())).args(["127.0.0.1", &port.to_string()]));
     // Any other name, such as that of a versioned copy, implies no command.
@@ -109,7 +109,7 @@ fn names_need_not_be_utf8_and_stay_text_in_messages() {
     }
     let odd = OsStr::new("--a\n\x1b[2J");
     for arguments in [[name, name], [odd, odd], ["rotate".as_ref(), odd]] {
-        let message = Process::start(Command::new(MCTINY).args(arguments)).ends_with(100);
+        let message = Process::start(Command::new(binary()).args(arguments)).ends_with(100);
         assert!(!message.contains('\x1b') && message.contains(r"\n\u{1b}[2J"), "{message:?}");
     }
     Process::start(mctiny("server", "a").arg(name).arg("0")).ends_with(100);
@@ -122,8 +122,8 @@ fn closed_output_causes_no_panic() {
         command.stdout(broken_pipe()).stderr(broken_pipe()).status().unwrap().code()
     };
     let state = State::unmade();
-    assert_eq!(status(Command::new(MCTINY).arg("--help")), Some(0));
-    assert_eq!(status(&mut Command::new(MCTINY)), Some(100));
+    assert_eq!(status(Command::new(binary()).arg("--help")), Some(0));
+    assert_eq!(status(&mut Command::new(binary())), Some(100));
     assert_eq!(status(&mut state.rotate_command()), Some(111));
     assert_eq!(status(&mut state.master_command(SMALL)), Some(0));
     succeeds(&mut after_shell("exec >&- 2>&-", &state.rotate_command()));

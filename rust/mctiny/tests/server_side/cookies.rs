@@ -2,14 +2,13 @@
 
 use crate::support::client::{Client, Opening, Wire, exchange};
 use crate::support::process::{Daemon, fails, server_command};
-use crate::support::state::State;
+use crate::support::state::{State, write_secret};
 use crate::support::{SMALL, flipped};
 use mctiny::params::{COOKIE0_BYTES, SESSION_COOKIE_BYTES};
 use mctiny_spec::client::{open_reply, query_with_cookie, query3};
 use mctiny_spec::cookie::{open_block_cookie, open_cookie0, open_session_cookie, seal_cookie0};
 use mctiny_spec::nonce::Position;
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::time::{Duration, Instant};
 
 /// A server, and a client that has its first C0.
@@ -180,14 +179,11 @@ fn a_key_that_is_deleted_or_damaged_leaves_the_running_server() {
 }
 
 #[test]
-fn without_a_current_key_the_server_says_so_and_answers_nothing() {
+fn without_any_key_the_server_says_so_and_answers_nothing() {
     let (state, server, client) = started(&[]);
-    let (latest, current) = (state.cookie("latest"), state.cookie("0"));
+    let current = state.cookie("0");
     let key = fs::read(&current).unwrap();
-    let put = |bytes: &[u8]| {
-        fs::write(state.cookie("new"), bytes).unwrap();
-        fs::rename(state.cookie("new"), &current).unwrap();
-    };
+    let put = |bytes: &[u8]| write_secret(&current, bytes);
     let silent_until = |round: usize, cause: &str, repair: &dyn Fn()| {
         assert!(server.process.logged("answering no queries", round).contains(cause));
         fails(&mut server_command(&state.path), &[cause]);
@@ -199,8 +195,8 @@ fn without_a_current_key_the_server_says_so_and_answers_nothing() {
         server.key_change(round + 1);
         assert!(is_current(&state, &client, &client.block(0, 0).0));
     };
-    fs::remove_file(&latest).unwrap();
-    silent_until(0, "latest", &|| symlink("0", &latest).unwrap());
+    fs::remove_file(&current).unwrap();
+    silent_until(0, "No such file", &|| put(&key));
     put(&[0; 33]);
     silent_until(1, "all zeros", &|| put(&key));
     put(&key[..32]);

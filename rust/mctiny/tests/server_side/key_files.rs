@@ -2,7 +2,7 @@
 
 use crate::support::client::Client;
 use crate::support::process::{Daemon, fails, mctiny, server_command, succeeds};
-use crate::support::state::State;
+use crate::support::state::{State, write_secret};
 use crate::support::{SMALL, assert_says, flipped, legacy_layout, pair};
 use mctiny::key_file::read_public_key;
 use mctiny::params::{BUILT_IN, DEFAULT, by_name};
@@ -181,10 +181,25 @@ fn the_server_refuses_a_bad_cookie_key_whether_current_or_old() {
     }
     let path = state.cookie("1");
     server_refuses(&state, &path, "No such file");
-    fs::write(&path, first).unwrap();
+    write_secret(&path, &first);
     server_refuses(&state, &path, "of slot 0, not 1");
     fs::write(&path, [&[0; 32][..], &[1]].concat()).unwrap();
     server_refuses(&state, &path, "all zeros");
+}
+
+#[test]
+fn a_secret_that_any_user_can_reach_is_refused_by_name() {
+    let state = State::master(&[]);
+    state.rotate();
+    for path in [state.secret(&state.key_name()), state.cookie("0"), state.cookie("1")] {
+        for (mode, cause) in [(0o644, "world-readable: its mode is 644"), (0o602, "world-writable")]
+        {
+            fs::set_permissions(&path, PermissionsExt::from_mode(mode)).unwrap();
+            server_refuses(&state, &path, cause);
+        }
+        fs::set_permissions(&path, PermissionsExt::from_mode(0o640)).unwrap();
+    }
+    Daemon::start(&state.path);
 }
 
 #[test]

@@ -2,15 +2,27 @@
 
 mod against_spec;
 mod command_line;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod cookies;
 #[cfg(target_os = "linux")]
 mod erasure;
+#[cfg(target_os = "linux")]
+mod floods;
+#[cfg(target_os = "linux")]
+mod footprint;
 mod kem;
 mod key_files;
 mod logging;
 mod master;
+#[cfg(target_os = "linux")]
+mod network;
+mod operations;
 mod peer;
 mod recordings;
+mod reload;
+mod replicas;
 mod rotate;
+mod schedule;
 mod serving;
 mod support;

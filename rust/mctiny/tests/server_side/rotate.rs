@@ -1,8 +1,10 @@
 //! `mctiny rotate`, and the settings that choose its mode.
 
 use crate::support::process::{Daemon, Process, after_shell, fails, server_command};
-use crate::support::state::{State, names, snapshot};
+use crate::support::state::{State, names, snapshot, write_secret};
 use crate::support::{SMALL, assert_says, pair};
+use mctiny::Backend;
+use mctiny::state::{CookieFiles, StateDir};
 use mctiny_spec::rotation::rotate_chain;
 use mctiny_testkit::report_skipped;
 use std::collections::HashSet;
@@ -110,8 +112,7 @@ fn a_chain_step_in_a_fresh_directory_is_reported_counted_and_ended() {
     let state = State::master(&[]);
     let server = Daemon::start(&state.path);
     let key = rotate_chain(&state.current()).current;
-    fs::write(state.cookie("new"), [&key.secret[..], &[key.index]].concat()).unwrap();
-    fs::rename(state.cookie("new"), state.cookie("1")).unwrap();
+    write_secret(&state.cookie("1"), &[&key.secret[..], &[key.index]].concat());
     symlink("1", state.cookie("new")).unwrap();
     fs::rename(state.cookie("new"), state.cookie("latest")).unwrap();
 
@@ -137,11 +138,9 @@ fn a_bad_current_key_is_refused_and_the_way_out_works() {
         let state = State::master(flags);
         fs::write(state.cookie("0"), [0; 33]).unwrap();
         fails(&mut state.rotate_command(), &["0\" is all zeros", "empty the folder"]);
-        for name in names(&state.cookie("")) {
-            fs::remove_file(state.cookie(&name)).unwrap();
-        }
+        state.empty_cookie_folder();
         if flags.is_empty() {
-            assert_says(&state.rotate(), &["start again"]);
+            assert_eq!((state.rotate().as_str(), state.slot()), ("", 0));
             Daemon::start(&state.path);
         } else {
             // A new key would silently part this replica from the others.
@@ -157,6 +156,46 @@ fn a_stray_copy_of_a_key_is_reported_and_kept() {
     assert_says(&state.rotate(), &["warning", ".0.Ab12Cd", "never erased"]);
     fs::remove_file(state.cookie(".0.Ab12Cd")).unwrap();
     assert_eq!((state.rotate().as_str(), state.count()), ("", 2));
+}
+
+#[test]
+fn a_retired_key_is_overwritten_but_not_the_target_of_a_link() {
+    let state = State::master(&[]);
+    state.rotate();
+    let (kept, target) = (state.parent.path().join("kept"), state.parent.path().join("target"));
+    fs::hard_link(state.cookie("0"), &kept).unwrap();
+    fs::rename(state.cookie("1"), &target).unwrap();
+    symlink(&target, state.cookie("1")).unwrap();
+    let before = [&kept, &target].map(|path| fs::read(path).unwrap());
+    (0..6).for_each(|_| drop(state.rotate()));
+    assert_eq!(fs::read(&kept).unwrap(), before[0]);
+    (0..2).for_each(|_| assert_eq!(state.rotate(), ""));
+    assert_eq!(
+        [kept, target].map(|path| fs::read(path).unwrap()),
+        [vec![0; 33], before[1].clone()]
+    );
+}
+
+#[test]
+fn a_reader_never_meets_an_overwritten_key() {
+    let state = State::master(&[]);
+    let folder = StateDir::open(&state.path).unwrap();
+    std::thread::scope(|scope| {
+        let rotate = |_| mctiny::state::rotate(&folder, Backend::best(), drop).unwrap();
+        let rotating = scope.spawn(move || (0..100).for_each(rotate));
+        while !rotating.is_finished() {
+            assert_eq!(CookieFiles::read(&folder).require_valid(), Ok(()));
+        }
+    });
+}
+
+#[test]
+fn a_count_that_cannot_be_written_does_not_keep_an_old_key_alive() {
+    let state = State::master(&[]);
+    fs::remove_file(state.counter()).unwrap();
+    fs::create_dir(state.counter()).unwrap();
+    assert_says(&state.rotate(), &["cannot replace", "rotated all the same"]);
+    assert_eq!(state.slot(), 1);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The server on its socket.
 
 use crate::support::client::{Client, Opening, exchange_with};
-use crate::support::process::{Daemon, fails, mctiny, server_command, succeeds};
+use crate::support::process::{Daemon, server_command, succeeds};
 use crate::support::state::State;
 use crate::support::{SMALL, assert_says, flipped, pair};
 use mctiny::params::{DEFAULT, SETS};
@@ -11,14 +11,13 @@ use mctiny::{Backend, Key};
 use mctiny_spec::client::query0;
 use mctiny_spec::nonce::Position;
 use mctiny_spec::partial::Encapsulation;
-use mctiny_testkit::{expand, report_skipped};
+use mctiny_testkit::expand;
 use rustix::process::Signal;
 use std::collections::HashSet;
-use std::net::{SocketAddr, UdpSocket};
-use std::sync::Arc;
+use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
-use std::{fs, thread};
+use std::sync::{Arc, Mutex};
+use std::thread;
 
 /// The start of SHAKE256("mctiny fingerprint" | Z), in hex.
 fn fingerprint(key: &Key) -> String {
@@ -34,13 +33,14 @@ pub fn in_process(state: &State, act: impl FnOnce(SocketAddr)) -> Vec<Key> {
     let (address, stop) = (server.local_addr(), Arc::new(AtomicBool::new(false)));
     let stopped = Arc::clone(&stop);
     let running = thread::spawn(move || {
-        let mut keys = Vec::new();
-        server.run(&stopped, |event| {
+        let keys = Mutex::new(Vec::new());
+        let report = |event: Event| {
             if let Event::SessionKey(key) = event {
-                keys.push(key.clone());
+                keys.lock().unwrap().push(key.clone());
             }
-        });
-        keys
+        };
+        server.run(&stopped, report).unwrap();
+        keys.into_inner().unwrap()
     });
     act(address);
     stop.store(true, Ordering::Relaxed);
@@ -95,12 +95,11 @@ fn an_exchange_adds_one_line_to_the_log_with_no_key_bytes_and_drops_add_none() {
 }
 
 #[test]
-fn each_identity_is_served_from_memory_and_no_other() {
+fn each_identity_is_served_and_no_other() {
     let pairs = [pair(SMALL, 0), pair(SMALL, 1)];
     let state = State::with_keys(&pairs);
     let server = Daemon::start(&state.path);
     assert_says(&server.process.log(), &[&pairs[0].name, &pairs[1].name]);
-    fs::remove_dir_all(state.secret("")).unwrap();
     let clients = pairs.map(|pair| Client::open(SMALL, server.address, &pair.public, "client"));
     let stranger = State::master(&[]).public_key(SMALL);
     clients[0].assert_dropped(&Opening::new(&stranger, "client").query);
@@ -181,46 +180,4 @@ fn full_batches_are_answered_in_order_each_to_its_sender_with_fresh_nonces() {
         }
     }
     assert!(!server.process.log().contains("warning"));
-}
-
-#[test]
-fn files_are_read_by_the_clock_and_not_by_the_packet() {
-    let state = State::master(&[]);
-    let server = Daemon::start(&state.path);
-    let counters = format!("/proc/{}/io", server.process.pid().as_raw_pid());
-    let reads = || {
-        let text = fs::read_to_string(&counters).ok()?;
-        text.lines().find_map(|line| line.strip_prefix("syscr: "))?.parse::<u128>().ok()
-    };
-    let start = Instant::now();
-    let Some(before) = reads().filter(|&count| count > 0) else {
-        return report_skipped("this system does not count a process's reads");
-    };
-    let client = Client::open(SMALL, server.address, &state.public_key(SMALL), "client");
-    for _ in 0..100 {
-        client.block(0, 0);
-        client.wire.ask(&client.opening.query);
-    }
-    // One read a look, since there is one cookie key.
-    assert!(reads().unwrap() - before <= start.elapsed().as_millis() / 200 + 2);
-}
-
-#[test]
-fn ipv6_is_served() {
-    if UdpSocket::bind("[::1]:0").is_err() {
-        return report_skipped("no IPv6 loopback address");
-    }
-    let state = State::master(&[]);
-    let server = Daemon::of(mctiny("server", &state.path).args(["::1", "0"]));
-    assert!(server.address.is_ipv6());
-    Client::open(SMALL, server.address, &state.public_key(SMALL), "client").block(0, 0);
-}
-
-#[test]
-fn a_port_in_use_is_a_failure() {
-    let state = State::master(&[]);
-    let taken = UdpSocket::bind("127.0.0.1:0").unwrap();
-    let port = taken.local_addr().unwrap().port().to_string();
-    let mut command = mctiny("server", &state.path);
-    fails(command.args(["127.0.0.1", &port]), &["127.0.0.1", &port, "in use"]);
 }

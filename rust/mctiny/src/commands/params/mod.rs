@@ -2,7 +2,7 @@
 
 mod report;
 
-use crate::console;
+use mctiny::console;
 use mctiny::params::{DEFAULT, IPV6_MTU, KemParams, SETS, search};
 use mctiny::text::parse_set;
 use mctiny::{Error, Params, Result};

@@ -49,11 +49,12 @@ impl LiveServer {
         let stop = Arc::new(AtomicBool::new(false));
         let (stopped, keys) = (stop.clone(), self.session_keys.clone());
         let thread = thread::spawn(move || {
-            server.run(&stopped, |event| {
+            let report = |event: Event| {
                 if let Event::SessionKey(key) = event {
                     keys.lock().unwrap().push(key.clone());
                 }
-            });
+            };
+            server.run(&stopped, report).unwrap();
         });
         self.running = Some((stop, thread));
     }

@@ -9,7 +9,7 @@ use mctiny_spec::kem::KeyPair;
 use mctiny_spec::nonce::Position;
 use mctiny_spec::partial::Encapsulation;
 use mctiny_testkit::{exchange, expand, expand_array, spec_params};
-use std::net::{SocketAddr, UdpSocket};
+use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
 /// A socket for talking to one server.
@@ -17,7 +17,12 @@ pub struct Wire(UdpSocket);
 
 impl Wire {
     pub fn to(server: SocketAddr) -> Wire {
-        let socket = UdpSocket::bind((server.ip(), 0)).unwrap();
+        Wire::between(server.ip(), server)
+    }
+
+    /// It hears only what comes from exactly `server`.
+    pub fn between(source: IpAddr, server: SocketAddr) -> Wire {
+        let socket = UdpSocket::bind((source, 0)).unwrap();
         socket.connect(server).unwrap();
         Wire(socket)
     }

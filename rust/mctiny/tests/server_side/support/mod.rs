@@ -1,6 +1,8 @@
 //! What these tests share.
 
 pub mod client;
+pub mod memory;
+pub mod metrics;
 pub mod process;
 pub mod state;
 pub mod trace;

@@ -5,15 +5,18 @@ use rustix::process::{Pid, Signal, kill_process};
 use std::ffi::OsStr;
 use std::fs;
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use tempfile::NamedTempFile;
 
-pub const MCTINY: &str = env!("CARGO_BIN_EXE_mctiny");
+/// The program under test. `make test-system` names the release build.
+pub fn binary() -> PathBuf {
+    std::env::var_os("MCTINY_BINARY").unwrap_or(env!("CARGO_BIN_EXE_mctiny").into()).into()
+}
 
 /// `mctiny SUBCOMMAND PATH`.
 pub fn mctiny(subcommand: &str, path: impl AsRef<OsStr>) -> Command {
-    let mut command = Command::new(MCTINY);
+    let mut command = Command::new(binary());
     command.arg(subcommand).arg(path);
     command
 }
@@ -121,8 +124,16 @@ impl Daemon {
     }
 
     pub fn of(command: &mut Command) -> Daemon {
-        let process = Process::start(command);
+        Daemon::once_listening(Process::start(command))
+    }
+
+    pub fn once_listening(process: Process) -> Daemon {
         Daemon { address: process.logged("listening on ", 0).parse().unwrap(), process }
+    }
+
+    /// A file of the process under /proc.
+    pub fn proc(&self, name: &str) -> PathBuf {
+        format!("/proc/{}/{name}", self.process.pid().as_raw_pid()).into()
     }
 
     /// Waits until the server has changed its current key `count` times, and returns the slot.

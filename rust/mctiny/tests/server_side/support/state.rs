@@ -12,7 +12,8 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use tempfile::TempDir;
+use std::time::{Duration, SystemTime};
+use tempfile::{NamedTempFile, TempDir};
 
 pub struct State {
     pub parent: TempDir,
@@ -47,11 +48,11 @@ impl State {
         }
         for pair in pairs {
             fs::write(state.public(&pair.name), pair.public.as_bytes()).unwrap();
-            fs::write(state.secret(&pair.name), pair.secret.expose()).unwrap();
+            write_secret(&state.secret(&pair.name), pair.secret.expose());
         }
         let mut key: [u8; 33] = expand_array("first cookie key");
         key[32] &= 0xf8;
-        fs::write(state.cookie("0"), key).unwrap();
+        write_secret(&state.cookie("0"), &key);
         symlink("0", state.cookie("latest")).unwrap();
         state
     }
@@ -84,7 +85,13 @@ impl State {
     }
 
     pub fn count(&self) -> u64 {
-        fs::read_to_string(self.counter()).unwrap().trim().parse().unwrap()
+        fs::read_to_string(self.counter())
+            .unwrap()
+            .split([' ', '\n'])
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap()
     }
 
     /// The name of the only identity.
@@ -112,12 +119,32 @@ impl State {
         fs::read_link(self.cookie("latest")).unwrap().to_str().unwrap().parse().unwrap()
     }
 
+    /// Makes the current cookie key look this many seconds old.
+    pub fn backdate(&self, seconds: u64) {
+        let file = fs::File::open(self.cookie(&self.slot().to_string())).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(seconds)).unwrap();
+    }
+
+    /// Leaves the folder of cookie keys as a reboot leaves a tmpfs.
+    pub fn empty_cookie_folder(&self) {
+        for name in names(&self.cookie("")) {
+            fs::remove_file(self.cookie(&name)).unwrap();
+        }
+    }
+
     /// The current cookie key alone, for the spec.
     pub fn current(&self) -> CookieKeys {
         let bytes = fs::read(self.cookie(&self.slot().to_string())).unwrap();
         assert_eq!((bytes.len(), usize::from(bytes[32] & 7)), (33, self.slot()));
         only(CookieKey { secret: bytes[..32].try_into().unwrap(), index: bytes[32] })
     }
+}
+
+/// Puts a file of mode 0600 in place, in one step.
+pub fn write_secret(path: &Path, bytes: &[u8]) {
+    let draft = NamedTempFile::new_in(path.parent().unwrap()).unwrap();
+    fs::write(&draft, bytes).unwrap();
+    draft.persist(path).unwrap();
 }
 
 /// The names in a folder, in order.

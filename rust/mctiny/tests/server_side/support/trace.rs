@@ -42,6 +42,25 @@ impl Traced {
         })
     }
 
+    /// Runs until the program is about to exit, calling `look` at every system call on the way.
+    pub fn run_to_exit(&self, mut look: impl FnMut()) {
+        const EXIT: i32 = libc::SIGTRAP | libc::PTRACE_EVENT_EXIT << 8;
+        let (pid, option) = (self.0.pid().as_raw_pid(), libc::PTRACE_O_TRACEEXIT as usize);
+        // SAFETY: the request takes its options as a number.
+        assert_eq!(unsafe { libc::ptrace(libc::PTRACE_SETOPTIONS as _, pid, 0_usize, option) }, 0);
+        loop {
+            self.request(libc::PTRACE_SYSCALL as _);
+            let mut status = 0;
+            // SAFETY: the status is written to a live integer.
+            assert_eq!(unsafe { libc::waitpid(pid, &mut status, 0) }, pid);
+            assert!(libc::WIFSTOPPED(status), "{}", self.0.log());
+            if status >> 8 == EXIT {
+                return;
+            }
+            look();
+        }
+    }
+
     /// Lets the program run freely.
     pub fn release(self) -> Process {
         self.request(libc::PTRACE_DETACH as _);
@@ -65,4 +84,21 @@ fn ptrace(request: u32, pid: libc::pid_t) -> io::Result<()> {
         -1 => Err(io::Error::last_os_error()),
         _ => Ok(()),
     }
+}
+
+/// The vector registers of a thread, or `None` without the right to look.
+#[cfg(target_arch = "x86_64")]
+pub fn vector_registers(thread: libc::pid_t) -> Option<Vec<u8>> {
+    const XSTATE: usize = 0x202;
+    ptrace(libc::PTRACE_SEIZE as _, thread).ok()?;
+    ptrace(libc::PTRACE_INTERRUPT as _, thread).unwrap();
+    let mut state = vec![0_u8; 16 << 10];
+    let mut vector = libc::iovec { iov_base: state.as_mut_ptr().cast(), iov_len: state.len() };
+    // SAFETY: the kernel writes at most the vector's length to its buffer.
+    unsafe {
+        assert_eq!(libc::waitpid(thread, null_mut(), libc::__WALL), thread);
+        assert_eq!(libc::ptrace(libc::PTRACE_GETREGSET as _, thread, XSTATE, &raw mut vector), 0);
+    }
+    ptrace(libc::PTRACE_DETACH as _, thread).unwrap();
+    Some(state)
 }

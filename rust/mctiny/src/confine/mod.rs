@@ -1,0 +1,20 @@
+//! Giving up what a server does not need once it has its sockets.
+
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod system_calls;
+mod user;
+
+pub use user::become_owner;
+
+use crate::Result;
+use crate::server::Role;
+
+/// Confines the calling thread, for good, to the system calls that a server's thread of this role
+/// makes, and to writing to files that are open. Any other call then kills the process. It fails
+/// where there is no seccomp, as under an emulator.
+pub fn restrict_thread(role: Role) -> Result<()> {
+    #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+    return system_calls::restrict_thread(role);
+    #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+    Err(crate::Error::new(format_args!("this system cannot confine the {role:?} thread")))
+}

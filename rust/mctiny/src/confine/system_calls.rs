@@ -1,0 +1,69 @@
+//! The seccomp filters.
+
+use crate::server::Role;
+use crate::{Error, Result};
+use libc::*;
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
+};
+use std::collections::BTreeMap;
+
+/// For the allocator, locks, clocks, randomness, the log, signals, and the end of a thread.
+#[rustfmt::skip]
+const EVERY_THREAD: &[c_long] = &[
+    SYS_brk, SYS_munmap, SYS_mremap, SYS_madvise, SYS_mlock,
+    SYS_futex, SYS_sched_yield, SYS_clock_gettime, SYS_clock_nanosleep, SYS_nanosleep,
+    SYS_getrandom, SYS_write, SYS_ppoll,
+    SYS_rt_sigreturn, SYS_rt_sigprocmask, SYS_sigaltstack, SYS_restart_syscall,
+    SYS_exit, SYS_exit_group,
+    #[cfg(target_arch = "x86_64")] SYS_poll,
+];
+
+/// Allowed unless they ask for executable memory.
+const MAPPINGS: [c_long; 2] = [SYS_mmap, SYS_mprotect];
+
+/// A thread that reads strangers' packets can open no file and no socket.
+const PACKETS: &[c_long] = &[SYS_recvmmsg, SYS_sendmmsg];
+
+/// The others cannot use the network.
+#[rustfmt::skip]
+const FILES: &[c_long] = &[
+    SYS_openat, SYS_close, SYS_fcntl, SYS_read, SYS_lseek, SYS_getdents64, SYS_readlinkat,
+    SYS_statx, SYS_newfstatat, SYS_fstat,
+    SYS_renameat2, SYS_unlinkat, SYS_symlinkat,
+    SYS_flock, SYS_fsync, SYS_fdatasync, SYS_fchmod, SYS_fchown, SYS_utimensat,
+];
+
+/// What a C library may call in place of those.
+#[cfg(target_arch = "x86_64")]
+#[rustfmt::skip]
+const OLDER_FILES: &[c_long] = &[
+    SYS_open, SYS_stat, SYS_lstat, SYS_readlink, SYS_rename, SYS_renameat, SYS_unlink, SYS_symlink,
+];
+/// `renameat`, which the `libc` crate does not name here.
+#[cfg(target_arch = "aarch64")]
+const OLDER_FILES: &[c_long] = &[38];
+
+pub fn restrict_thread(role: Role) -> Result<()> {
+    let apply = || seccompiler::apply_filter(&filter(role)?);
+    apply().map_err(|cause| Error::new(format_args!("cannot restrict system calls: {cause}")))
+}
+
+fn filter(role: Role) -> seccompiler::Result<BpfProgram> {
+    let own: &[_] = match role {
+        Role::Worker => &[PACKETS],
+        Role::Keeper | Role::Chores => &[FILES, OLDER_FILES],
+    };
+    let calls = EVERY_THREAD.iter().chain(own.iter().copied().flatten());
+    let mut rules: BTreeMap<_, _> = calls.map(|&call| (call, Vec::new())).collect();
+    let no_execute = SeccompCmpOp::MaskedEq(PROT_EXEC as u64);
+    let protection = SeccompCondition::new(2, SeccompCmpArgLen::Dword, no_execute, 0)?;
+    for call in MAPPINGS {
+        rules.insert(call, vec![SeccompRule::new(vec![protection.clone()])?]);
+    }
+    let machine = std::env::consts::ARCH.try_into()?;
+    let filter =
+        SeccompFilter::new(rules, SeccompAction::KillProcess, SeccompAction::Allow, machine)?;
+    Ok(filter.try_into()?)
+}

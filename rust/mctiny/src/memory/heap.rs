@@ -1,0 +1,32 @@
+//! The allocator.
+
+#![allow(unsafe_code)]
+
+use super::pages;
+use std::alloc::{GlobalAlloc, Layout, System};
+
+/// The system's allocator, but every block is overwritten when it is freed or moved, and after
+/// [`protect`](super::protect) is kept out of swap.
+pub struct ErasingAllocator;
+
+// SAFETY: the system's allocator does the work. The default `realloc` is made of these two methods,
+// so it erases too.
+unsafe impl GlobalAlloc for ErasingAllocator {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are passed on.
+        let block = unsafe { System.alloc(layout) };
+        if !block.is_null() {
+            pages::lock(block, layout.size());
+        }
+        block
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the block has that size and is ours until it is freed.
+        unsafe {
+            block.write_bytes(0, layout.size());
+            zeroize::optimization_barrier(std::slice::from_raw_parts(block, layout.size()));
+            System.dealloc(block, layout);
+        }
+    }
+}

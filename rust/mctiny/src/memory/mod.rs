@@ -1,0 +1,25 @@
+//! Keeping secrets where they can be erased, and erasing them.
+//!
+//! A secret's type wipes the place where it is dropped. It cannot wipe the places that it was moved
+//! from, the compiler's spills, the registers, or the scratch of the KEM crates. The server and the
+//! client erase their stack and registers by themselves. The rest concerns the whole process, so a
+//! program that uses this library asks for it:
+//!
+//! ```
+//! #[global_allocator]
+//! static ALLOCATOR: mctiny::memory::ErasingAllocator = mctiny::memory::ErasingAllocator;
+//!
+//! fn main() -> mctiny::Result<()> {
+//!     mctiny::memory::protect()
+//! }
+//! ```
+
+mod heap;
+mod pages;
+mod registers;
+mod stack;
+
+pub use heap::ErasingAllocator;
+pub use pages::{protect, swap_warning};
+pub use stack::erased_after;
+pub(crate) use stack::lock_stack;

@@ -1,0 +1,55 @@
+//! Keeping pages out of swap and core dumps.
+//!
+//! Only the heap and the stacks are locked. `mlockall` would count the program and its libraries
+//! against a user's limit too, and would make an allocation past that limit fail.
+
+#![allow(unsafe_code)]
+
+use crate::{Error, Result};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+static LOCKING: AtomicBool = AtomicBool::new(false);
+static REFUSED: AtomicBool = AtomicBool::new(false);
+
+/// Forbids core dumps and debuggers, and from now on keeps this thread's stack, those of a server's
+/// threads, and what an [`ErasingAllocator`](super::ErasingAllocator) hands out, from being swapped.
+/// It needs no privilege. Call it before any secret is read, and again after a change of user.
+pub fn protect() -> Result<()> {
+    let forbid = |cause| Error::io("forbid core dumps", cause);
+    setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }).map_err(forbid)?;
+    // The limit alone does not hold when dumps are piped to a program, as under systemd.
+    #[cfg(target_os = "linux")]
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)
+        .map_err(forbid)?;
+
+    // A limit that stays too low is reported by `swap_warning`.
+    let maximum = getrlimit(Resource::Memlock).maximum;
+    let _ = setrlimit(Resource::Memlock, Rlimit { current: maximum, maximum });
+    // Otherwise each thread gets an arena, and the megabytes of a key check stay in the heap.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: these settings change only where later blocks come from.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 64 << 10);
+    }
+    LOCKING.store(true, Relaxed);
+    super::lock_stack();
+    Ok(())
+}
+
+/// What to tell the operator, if the system has refused to lock a page since the last call.
+pub fn swap_warning() -> Option<Error> {
+    REFUSED.swap(false, Relaxed).then(|| {
+        Error::new("cannot lock all memory, so secrets may be written to swap")
+            .advise("raise the limit on locked memory (`ulimit -l`) to 8 MiB, or turn swap off")
+    })
+}
+
+/// Locks the pages of a range, after [`protect`]. They stay locked until they are unmapped.
+pub(super) fn lock(start: *const u8, length: usize) {
+    // SAFETY: the call changes no memory, and fails on a range that is not mapped.
+    if LOCKING.load(Relaxed) && unsafe { libc::mlock(start.cast(), length) } != 0 {
+        REFUSED.store(true, Relaxed);
+    }
+}

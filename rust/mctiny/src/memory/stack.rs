@@ -1,0 +1,64 @@
+//! Erasing what a call leaves on the stack.
+
+use super::{pages, registers};
+use mctiny_core::kernels::secrecy::wipe;
+use std::hint::black_box;
+
+/// More than any step uses, as a test measures.
+const ERASED_BYTES: usize = 56 << 10;
+/// That, and the frames between a thread's start and [`erased_after`].
+const LOCKED_BYTES: usize = ERASED_BYTES + (12 << 10);
+
+/// Runs `work`, then overwrites the stack that it used and the vector registers. Its result must
+/// hold no secret inline.
+pub fn erased_after<T>(work: impl FnOnce() -> T) -> T {
+    let result = in_own_frame(work);
+    in_own_frame(|| wipe(&mut [0; ERASED_BYTES]));
+    registers::clear();
+    result
+}
+
+/// Keeps the stack below the caller out of swap.
+#[inline(never)]
+pub fn lock_stack() {
+    let area = [0; LOCKED_BYTES];
+    pages::lock(black_box(&area).as_ptr(), LOCKED_BYTES);
+}
+
+#[inline(never)]
+fn in_own_frame<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
+#[cfg(test)]
+#[allow(unsafe_code)]
+mod tests {
+    use super::*;
+    use crate::{Key, kem, params};
+
+    /// How far below the caller `work` writes.
+    fn depth_of(work: impl FnOnce()) -> usize {
+        const AREA: usize = 512 << 10;
+        let bottom = in_own_frame(|| black_box(&mut [0xa5_u8; AREA]).as_ptr().expose_provenance());
+        let top = black_box(&raw const bottom).addr();
+        in_own_frame(work);
+        // SAFETY: the area is mapped, and was written above.
+        let painted = |at: &usize| unsafe { (*at as *const u8).read_volatile() } == 0xa5;
+        top - (bottom..top).find(|at| !painted(at)).unwrap()
+    }
+
+    #[test]
+    fn the_kems_stay_within_the_erased_part() {
+        let seed = Key::from(&[1; 32]);
+        for set in params::SETS {
+            let depth = depth_of(|| {
+                let (public, secret) = kem::generate(&set.kem, &seed).unwrap();
+                let (ciphertext, _) = public.encapsulate(&seed).unwrap();
+                secret.prepare().decapsulate(&ciphertext).unwrap();
+                secret.decapsulate_once(&ciphertext).unwrap();
+            });
+            println!("{} {depth}", set.name);
+            assert!((4 << 10..ERASED_BYTES - (12 << 10)).contains(&depth), "{}: {depth}", set.name);
+        }
+    }
+}

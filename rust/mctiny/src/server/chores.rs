@@ -1,0 +1,109 @@
+//! The server's slower duties: following the identities, the metrics, and the alarms.
+
+use super::metrics::{self, MetricsFile};
+use super::shared::Context;
+use super::{Event, TICK};
+use crate::state::{IdentityFiles, stale_warning};
+use crate::{Error, Params, memory};
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::{Duration, Instant};
+
+const IDENTITIES_INTERVAL: Duration = Duration::from_millis(500);
+const METRICS_INTERVAL: Duration = Duration::from_secs(5);
+/// An alarm is repeated this often while its cause lasts.
+const ALARM_INTERVAL: Duration = Duration::from_secs(60);
+
+/// Allows something at most once in an interval, and the first time at once.
+pub struct Every(Duration, Option<Instant>);
+
+impl Every {
+    pub fn new(interval: Duration) -> Every {
+        Every(interval, None)
+    }
+
+    pub fn is_due(&mut self) -> bool {
+        let due = self.1.is_none_or(|last| last.elapsed() >= self.0);
+        if due {
+            self.1 = Some(Instant::now());
+        }
+        due
+    }
+}
+
+pub struct Chores {
+    params: &'static Params,
+    files: IdentityFiles,
+    metrics: Option<MetricsFile>,
+    identities_timer: Every,
+    metrics_timer: Every,
+    stale_timer: Every,
+    swap_timer: Every,
+    identity_faults: Vec<Error>,
+    metrics_faults: Vec<Error>,
+}
+
+impl Chores {
+    pub fn new(
+        files: IdentityFiles,
+        metrics: Option<MetricsFile>,
+        params: &'static Params,
+    ) -> Chores {
+        Chores {
+            params,
+            files,
+            metrics,
+            identities_timer: Every::new(IDENTITIES_INTERVAL),
+            metrics_timer: Every::new(METRICS_INTERVAL),
+            stale_timer: Every::new(ALARM_INTERVAL),
+            swap_timer: Every::new(ALARM_INTERVAL),
+            identity_faults: Vec::new(),
+            metrics_faults: Vec::new(),
+        }
+    }
+
+    pub fn step(&mut self, context: &Context) {
+        let stale = context.shared.key_age().and_then(|age| stale_warning(age, self.params));
+        if let Some(warning) = stale.filter(|_| self.stale_timer.is_due()) {
+            context.warn(&warning);
+        }
+        if let Some(warning) = memory::swap_warning().filter(|_| self.swap_timer.is_due()) {
+            context.warn(&warning);
+        }
+        if self.metrics_timer.is_due() {
+            self.write_metrics(context);
+        }
+        thread::sleep(TICK);
+        if self.identities_timer.is_due() {
+            memory::erased_after(|| self.follow_identities(context));
+        }
+    }
+
+    pub fn write_metrics(&mut self, context: &Context) {
+        let Some(file) = &self.metrics else { return };
+        let faults = self.identity_faults.len() + context.shared.cookie_faults.load(Relaxed);
+        let written = file.write(&metrics::render(context.shared, faults));
+        context.warn_of_new(&mut self.metrics_faults, Vec::from_iter(written.err()));
+    }
+
+    /// A removal takes effect before the check of a new key, which takes a key generation.
+    fn follow_identities(&mut self, context: &Context) {
+        let listed = self.files.scan();
+        self.publish(context);
+        self.files.load_changed(&mut |warning| context.warn(&warning));
+        self.publish(context);
+        let faults = listed.err().into_iter().chain(self.files.faults()).collect();
+        context.warn_of_new(&mut self.identity_faults, faults);
+    }
+
+    fn publish(&self, context: &Context) {
+        let (old, new) = (context.shared.identities().clone(), self.files.keys(self.params));
+        if old.is_same_as(&new) {
+            return;
+        }
+        context.shared.set_identities(new.clone());
+        let removed = old.hashes().filter(|hash| !new.contains(hash)).map(Event::IdentityRemoved);
+        let added = new.hashes().filter(|hash| !old.contains(hash)).map(Event::IdentityAdded);
+        removed.chain(added).for_each(context.report);
+    }
+}

@@ -1,0 +1,127 @@
+//! Counters, and the Prometheus text file that shows them. Nothing in it comes from outside.
+
+use super::budget::Over;
+use super::shared::Shared;
+use crate::error::optional;
+use crate::{Error, Phase, Result, small_file};
+use mctiny_core::server::DropReason;
+use std::fmt::Display;
+use std::fs::{self, File, Permissions};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+const FIRST_BYTES: &str = "# HELP mctiny_";
+
+/// One worker's counts, on cache lines of their own.
+#[derive(Default)]
+#[repr(align(64))]
+pub struct Counters {
+    replies: [AtomicU64; Phase::ALL.len()],
+    drops: [AtomicU64; DropReason::ALL.len()],
+    refusals: [AtomicU64; 2],
+    errors: AtomicU64,
+}
+
+impl Counters {
+    pub fn count_reply(&self, phase: Phase) {
+        self.replies[phase as usize].fetch_add(1, Relaxed);
+    }
+
+    pub fn count_drop(&self, reason: DropReason) {
+        self.drops[reason as usize].fetch_add(1, Relaxed);
+    }
+
+    pub fn count_refusal(&self, over: Over) {
+        self.refusals[over as usize].fetch_add(1, Relaxed);
+    }
+
+    pub fn count_error(&self) {
+        self.errors.fetch_add(1, Relaxed);
+    }
+}
+
+/// The file's content. `faults` is the number of key files that are refused just now.
+pub fn render(shared: &Shared, faults: usize) -> String {
+    let sum = |counter: &dyn Fn(&Counters) -> &AtomicU64| {
+        shared.counters.iter().map(|counters| counter(counters).load(Relaxed)).sum::<u64>()
+    };
+    let replies = Phase::ALL.map(|phase| {
+        (format!("{{phase=\"{}\"}}", phase as usize), sum(&|all| &all.replies[phase as usize]))
+    });
+    let drops = DropReason::ALL.map(|why| (why.name(), sum(&|all| &all.drops[why as usize])));
+    let refusals = [("source_budget", Over::Source), ("overall_budget", Over::Overall)]
+        .map(|(name, over)| (name, sum(&|all| &all.refusals[over as usize])));
+    let drops = drops.into_iter().chain(refusals);
+    let drops = drops.map(|(name, count)| (format!("{{reason=\"{name}\"}}"), count));
+    let age = shared.key_age().map_or("+Inf".into(), |age| age.as_secs().to_string());
+    let identities = shared.identities().hashes().count();
+    [
+        metric("packets_total", "Queries that were answered.", replies),
+        metric("drops_total", "Datagrams that got no reply.", drops),
+        metric("socket_errors_total", "Batches that met an error.", one(sum(&|all| &all.errors))),
+        metric("cookie_key_age_seconds", "Age of the current cookie key.", one(age)),
+        metric("identities", "Identities that are served.", one(identities)),
+        metric("key_faults", "Faults among the key files.", one(faults)),
+    ]
+    .concat()
+}
+
+/// The only sample of a metric without labels.
+fn one<T>(value: T) -> [(String, T); 1] {
+    [(String::new(), value)]
+}
+
+fn metric<T: Display>(
+    name: &str,
+    help: &str,
+    samples: impl IntoIterator<Item = (String, T)>,
+) -> String {
+    let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+    let mut text = format!("{FIRST_BYTES}{name} {help}\n# TYPE mctiny_{name} {kind}\n");
+    for (labels, value) in samples {
+        text += &format!("mctiny_{name}{labels} {value}\n");
+    }
+    text
+}
+
+pub struct MetricsFile {
+    path: PathBuf,
+    /// Collectors read only names that end in `.prom`, so they skip this one.
+    draft: PathBuf,
+}
+
+impl MetricsFile {
+    /// `path` must be new, empty or earlier metrics: a slip of the hand must not cost another file.
+    pub fn check(path: &Path) -> Result<MetricsFile> {
+        let mut draft = path.as_os_str().to_owned();
+        draft.push(".tmp");
+        let file = MetricsFile { path: path.into(), draft: draft.into() };
+        for path in [&file.path, &file.draft] {
+            let head = optional(small_file::read(path, FIRST_BYTES.len()))?;
+            let is_ours =
+                |bytes: &[u8]| bytes.is_empty() || bytes.starts_with(FIRST_BYTES.as_bytes());
+            if head.is_some_and(|head| !is_ours(&head.bytes)) {
+                let fault = "exists, and does not hold this server's metrics";
+                return Err(Error::file(path, fault).advise("choose another file"));
+            }
+        }
+        file.write("").map(|()| file).map_err(|fault| fault.advise("its folder must be writable"))
+    }
+
+    /// Replaces the file in one step, so that no reader sees half of it.
+    pub fn write(&self, text: &str) -> Result<()> {
+        let write = || {
+            match fs::remove_file(&self.draft) {
+                Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(cause),
+                _ => {}
+            }
+            let mut file = File::create_new(&self.draft)?;
+            file.set_permissions(Permissions::from_mode(0o644))?;
+            file.write_all(text.as_bytes())?;
+            fs::rename(&self.draft, &self.path)
+        };
+        write().map_err(Error::cannot("write the metrics to", &self.path))
+    }
+}

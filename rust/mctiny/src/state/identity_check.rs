@@ -1,0 +1,70 @@
+//! Reading one long-term key, and checking that it is the key that its name stands for.
+
+use super::StateDir;
+use crate::error::optional;
+use crate::kem::{self, PublicKey, SecretKey};
+use crate::key_file::{hash_in_name, read_public_key_unadvised, read_secret_key};
+use crate::params::HASH_BYTES;
+use crate::text::quoted;
+use crate::{Error, Params, Result, random};
+use std::path::Path;
+
+/// Ciphertexts that a key without its seed must open. One is enough to tell a wrong key, but a
+/// flipped control bit may move a single position of the code, which only t in n ciphertexts show.
+const TRIALS: usize = 256;
+
+/// The key's set is `params`, or if that is `None`, the default for its size. `warn` hears of a key
+/// that cannot be checked.
+pub fn load_one(
+    state: &StateDir,
+    path: &Path,
+    params: Option<&'static Params>,
+    warn: &mut impl FnMut(Error),
+) -> Result<(&'static Params, [u8; HASH_BYTES], SecretKey)> {
+    let hash = hash_in_name(path)
+        .ok_or_else(|| Error::file(path, "is not named for the hash of a public key"))?;
+    let (params, key) = read_secret_key(path, params)?;
+    let public_path = state.public().join(hex::encode(hash));
+    let public_key = optional(read_public_key_unadvised(&public_path, Some(params)))?;
+
+    // A key's seed gives the whole pair again, which checks every bit and needs no public key.
+    if let Some(seed) = key.seed() {
+        let (public_again, secret_again) = kem::generate(&params.kem, &seed)?;
+        match (public_again.hash() == hash, secret_again == key) {
+            (true, true) => return Ok((params, hash, key)),
+            (true, false) => {
+                return Err(Error::file(path, "is damaged: it is not the key that its seed gives"));
+            }
+            (false, true) => {
+                let actual = hex::encode(public_again.hash());
+                let fault = "does not match the public key that it is named for";
+                return Err(Error::file(path, format_args!("{fault}: its own is {actual}")));
+            }
+            // The seed is not this key's, as in one that was converted from the 2019 layout.
+            (false, false) => {}
+        }
+    }
+    match public_key {
+        Some((_, public_key)) if opens_ciphertexts(&key, &public_key)? => {}
+        Some(_) => {
+            let fault = format_args!("does not match the public key {}", quoted(&public_path));
+            return Err(Error::file(path, fault));
+        }
+        None => warn(
+            Error::file(path, "cannot be checked, since it does not hold its seed")
+                .advise(format_args!("put its public key at {}", quoted(&public_path))),
+        ),
+    }
+    Ok((params, hash, key))
+}
+
+fn opens_ciphertexts(key: &SecretKey, public_key: &PublicKey) -> Result<bool> {
+    let key = key.prepare();
+    for _ in 0..TRIALS {
+        let (ciphertext, sent) = public_key.encapsulate(&random::secret()?)?;
+        if !key.decapsulate(&ciphertext)?.equals(&sent) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

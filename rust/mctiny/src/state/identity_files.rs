@@ -1,0 +1,127 @@
+//! Following the folder of long-term keys, and loading only what has changed.
+
+use super::identity_check::load_one;
+use super::{LongTermKeys, StateDir};
+use crate::kem::PreparedKey;
+use crate::key_file::hash_in_name;
+use crate::params::HASH_BYTES;
+use crate::{Error, Params, Result};
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// The inode, length and time of the last change of a secret key, and of its public key.
+type Version = [Option<(u64, u64, i64, i64)>; 2];
+
+#[derive(Default)]
+struct Entry {
+    /// That of the files when they were last loaded.
+    version: Option<Version>,
+    key: Option<Result<([u8; HASH_BYTES], Arc<PreparedKey>)>>,
+}
+
+pub(crate) struct IdentityFiles {
+    state: StateDir,
+    /// `None` until the first key of a directory without settings has told it.
+    params: Option<&'static Params>,
+    entries: BTreeMap<PathBuf, Entry>,
+}
+
+impl IdentityFiles {
+    pub fn new(state: &StateDir, params: Option<&'static Params>) -> IdentityFiles {
+        IdentityFiles { state: state.clone(), params, entries: BTreeMap::new() }
+    }
+
+    /// Loads every key, and fails if any is bad or there is none.
+    pub fn load_all(&mut self, warn: &mut impl FnMut(Error)) -> Result<LongTermKeys> {
+        self.scan()?;
+        self.load_changed(warn);
+        self.faults().next().map_or(Ok(()), Err)?;
+        self.orphans().for_each(warn);
+        Ok(self.keys(self.params.expect("a key was loaded")))
+    }
+
+    /// Notes which files have come and gone. Hidden ones, which copying tools leave, do not count.
+    /// A folder that cannot be listed just now changes nothing, unless it is gone.
+    pub fn scan(&mut self) -> Result<()> {
+        let listed = list(&self.state.long_term_keys());
+        let paths = match &listed {
+            Ok(paths) => &paths[..],
+            Err(fault) if fault.io_kind() == Some(ErrorKind::NotFound) => &[],
+            Err(fault) => return Err(fault.clone()),
+        };
+        let mut old = std::mem::take(&mut self.entries);
+        let entry = |path: &PathBuf| (path.clone(), old.remove(path).unwrap_or_default());
+        self.entries = paths.iter().map(entry).collect();
+        listed.map(drop)
+    }
+
+    /// Loads and checks each key whose files are new or have changed.
+    pub fn load_changed(&mut self, warn: &mut impl FnMut(Error)) {
+        for (path, entry) in &mut self.entries {
+            let public = self.state.public().join(path.file_name().unwrap_or_default());
+            let version = Some([path, &public].map(|path| {
+                let found = fs::metadata(path).ok()?;
+                Some((found.ino(), found.len(), found.ctime(), found.ctime_nsec()))
+            }));
+            if entry.version == version {
+                continue;
+            }
+            let key = load_one(&self.state, path, self.params, warn).map(|(params, hash, key)| {
+                self.params = Some(params);
+                (hash, Arc::new(key.prepare()))
+            });
+            // A refusal by the system may pass while the files stay as they are.
+            let lasts = !key.as_ref().is_err_and(|fault| fault.io_kind().is_some());
+            let advice = "restore the file from a backup, or move it away";
+            let key = Some(key.map_err(|fault| fault.advise(advice)));
+            *entry = Entry { version: version.filter(|_| lasts), key };
+        }
+    }
+
+    /// The set of the keys, if it is known.
+    pub fn params(&self) -> Option<&'static Params> {
+        self.params
+    }
+
+    /// The keys that are valid.
+    pub fn keys(&self, params: &'static Params) -> LongTermKeys {
+        let keys = self.entries.values().filter_map(|entry| entry.key.clone()?.ok());
+        LongTermKeys { params, keys: keys.collect() }
+    }
+
+    /// Why each of the others is refused, or that there is no key.
+    pub fn faults(&self) -> impl Iterator<Item = Error> {
+        let none = self.entries.is_empty().then(|| {
+            Error::file(&self.state.long_term_keys(), "holds no secret key")
+                .advise("restore one from a backup, or start anew with `mctiny master`")
+        });
+        self.entries.values().filter_map(|entry| entry.key.clone()?.err()).chain(none)
+    }
+
+    /// A warning for each public key whose secret key is missing.
+    pub fn orphans(&self) -> impl Iterator<Item = Error> {
+        let known: Vec<_> = self.entries.keys().filter_map(|path| hash_in_name(path)).collect();
+        let public = list(&self.state.public()).into_iter().flatten();
+        let hashes = public.filter_map(|path| hash_in_name(&path));
+        hashes.filter(move |hash| !known.contains(hash)).map(|hash| {
+            let path = self.state.long_term_keys().join(hex::encode(hash));
+            Error::file(&path, "is missing, so that identity is not served")
+                .advise("restore it, or delete its public key too")
+        })
+    }
+}
+
+fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in fs::read_dir(folder).map_err(Error::cannot("list", folder))? {
+        let entry = entry.map_err(Error::cannot("list", folder))?;
+        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+            paths.push(entry.path());
+        }
+    }
+    Ok(paths)
+}

@@ -1,0 +1,106 @@
+//! Putting a new cookie key in place, so that the directory works after each step.
+
+use super::StateDir;
+use super::count::Count;
+use super::durable::{Readers, parent, sync_directory, write_new};
+use crate::error::optional;
+use crate::params::COOKIE_KEY_WINDOW;
+use crate::{Error, Result};
+use mctiny_core::cookie_keys::CookieKey;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+/// Of a file that is too long for a key, only this much is overwritten.
+const MAX_OVERWRITTEN: u64 = 4096;
+
+/// Makes `key` current, as of `time`. A failure for lack of space changes nothing.
+pub fn install(
+    state: &StateDir,
+    key: &CookieKey,
+    time: SystemTime,
+    count: Option<Count>,
+    warn: &mut impl FnMut(Error),
+) -> Result<()> {
+    remove_drafts(state)?;
+    install_key(state, key, time, warn).inspect_err(|_| drop(remove_drafts(state)))?;
+    // The count may be on a full disk while the keys are on a tmpfs, and must not keep them alive.
+    if let Some(Err(fault)) = count.map(|count| install_count(state, count)) {
+        warn(fault.advise("the key was rotated all the same"));
+        drop(remove_drafts(state));
+    }
+    Ok(())
+}
+
+fn install_key(
+    state: &StateDir,
+    key: &CookieKey,
+    time: SystemTime,
+    warn: &mut impl FnMut(Error),
+) -> Result<()> {
+    let (slot, link) = (state.cookie_key(key.slot()), latest_draft(state));
+    let file = write_new(&draft(&slot), Readers::Owner, key.to_bytes().expose())?;
+    file.set_modified(time).map_err(Error::cannot("date", &draft(&slot)))?;
+    symlink(key.slot().to_string(), &link).map_err(Error::cannot("create", &link))?;
+
+    // The retired key is overwritten only once its successor has its name, so that neither a reader
+    // nor a crash finds zeros there. Each step reaches the disk before the next.
+    let retired = open_to_overwrite(&slot);
+    replace(&draft(&slot), &slot)?;
+    if let Err(cause) = retired.and_then(overwrite) {
+        warn(Error::cannot("overwrite the key that was", &slot)(cause));
+    }
+    replace(&link, &state.latest())
+}
+
+fn install_count(state: &StateDir, count: Count) -> Result<()> {
+    let path = state.rotation_count();
+    write_new(&draft(&path), Readers::Owner, count.to_string().as_bytes())?;
+    replace(&draft(&path), &path)
+}
+
+fn replace(draft: &Path, path: &Path) -> Result<()> {
+    fs::rename(draft, path).map_err(Error::cannot("replace", path))?;
+    sync_directory(parent(path))
+}
+
+/// `None` unless a regular file has that name. A link's target is not ours to destroy.
+fn open_to_overwrite(path: &Path) -> io::Result<Option<File>> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_file() => {}
+        Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(cause),
+        _ => return Ok(None),
+    }
+    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+    File::options().write(true).custom_flags(flags).open(path).map(Some)
+}
+
+fn overwrite(file: Option<File>) -> io::Result<()> {
+    let Some(mut file) = file else { return Ok(()) };
+    let length = file.metadata()?.len().min(MAX_OVERWRITTEN);
+    file.write_all(&vec![0; length as usize])?;
+    file.sync_data()
+}
+
+/// Drafts have the names that the authors' tool uses, so that each clears away the other's.
+fn draft(path: &Path) -> PathBuf {
+    path.with_extension("tmp")
+}
+
+fn latest_draft(state: &StateDir) -> PathBuf {
+    state.cookie_keys().join("latest-tmp")
+}
+
+/// Removes what a killed rotation can leave.
+fn remove_drafts(state: &StateDir) -> Result<()> {
+    let slots = (0..COOKIE_KEY_WINDOW).map(|slot| draft(&state.cookie_key(slot)));
+    for path in slots.chain([latest_draft(state), draft(&state.rotation_count())]) {
+        let file = open_to_overwrite(&path);
+        optional(fs::remove_file(&path).map_err(Error::cannot("remove", &path)))?;
+        // A full disk may refuse, and nothing was ever sealed under a draft.
+        drop(file.and_then(overwrite));
+    }
+    Ok(())
+}

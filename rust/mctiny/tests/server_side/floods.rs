@@ -1,0 +1,88 @@
+//! A bounded flood of query 0s on loopback.
+
+use crate::support::client::{Opening, Wire};
+use crate::support::metrics::Metered;
+use crate::support::pair;
+use crate::support::state::State;
+use mctiny::client::{self, Options};
+use mctiny::params::DEFAULT;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// The most that a flood sends.
+const LIMIT: u64 = 2_000_000;
+
+struct Flood {
+    sent: AtomicU64,
+    started: AtomicBool,
+    over: AtomicBool,
+}
+
+impl Flood {
+    /// Runs `act` while, from the moment that it starts the flood, about 25,000 queries a second
+    /// come from `sources`. A core can decapsulate about 4,000.
+    fn during(
+        server: SocketAddr,
+        sources: impl Iterator<Item = IpAddr>,
+        act: impl FnOnce(&Flood) + Send,
+    ) {
+        let flood = Flood { sent: 0.into(), started: false.into(), over: false.into() };
+        let wires: Vec<_> = sources.map(|source| Wire::between(source, server)).collect();
+        let query = Opening::new(&pair(DEFAULT, 0).public, "flood").query;
+        thread::scope(|scope| {
+            let acting = scope.spawn(|| act(&flood));
+            let mut wires = wires.iter().cycle();
+            while !acting.is_finished() && flood.sent.load(Relaxed) < LIMIT {
+                if flood.started.load(Relaxed) {
+                    wires.by_ref().take(32).for_each(|wire| wire.send(&query));
+                    flood.sent.fetch_add(32, Relaxed);
+                }
+                thread::sleep(Duration::from_millis(1));
+            }
+            flood.over.store(true, Relaxed);
+        });
+    }
+
+    fn start(&self) {
+        self.started.store(true, Relaxed);
+        while self.sent.load(Relaxed) < 5000 {
+            thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    /// A real client's exchange, which starts the flood after its first reply.
+    fn outlast(&self, server: SocketAddr) {
+        let options = Options::new(DEFAULT);
+        client::exchange(&pair(DEFAULT, 0).public, &[server], &options, |_| self.start()).unwrap();
+        assert!(!self.over.load(Relaxed), "the exchange finished only after the flood");
+    }
+}
+
+#[test]
+fn one_sender_stops_neither_an_exchange_under_way_nor_a_new_client() {
+    let state = State::with_keys(&[pair(DEFAULT, 0)]);
+    let metered = Metered::start(&state, &[]);
+    let address = metered.server.address;
+    Flood::during(address, [[127, 0, 0, 2].into()].into_iter(), |flood| {
+        flood.outlast(address);
+        flood.outlast(address);
+    });
+    let metrics = metered.finish();
+    assert!(metrics["drops_total{reason=\"source_budget\"}"] > 0.0);
+    // So the reserve was never used up, and no new client was turned away.
+    assert_eq!(metrics["drops_total{reason=\"overall_budget\"}"], 0.0);
+}
+
+#[test]
+fn many_sources_get_only_the_overall_budget_and_stop_no_exchange_under_way() {
+    let (state, start) = (State::with_keys(&[pair(DEFAULT, 0)]), Instant::now());
+    let metered = Metered::start(&state, &["--query0-rate", "200"]);
+    let address = metered.server.address;
+    let sources = (0..250).map(|last| [127, 1, 0, last].into());
+    Flood::during(address, sources, |flood| flood.outlast(address));
+    let metrics = metered.finish();
+    assert!(metrics["drops_total{reason=\"overall_budget\"}"] > 0.0);
+    assert!(metrics["packets_total{phase=\"0\"}"] <= 97.0 + 200.0 * start.elapsed().as_secs_f64());
+}

@@ -1,0 +1,69 @@
+//! How little a server needs. The limits are for the release build, so `make test-system` runs these.
+
+use crate::support::client::{Opening, Wire, exchange_with};
+use crate::support::pair;
+use crate::support::process::{Daemon, after_shell, server_command};
+use crate::support::state::{State, write_secret};
+use mctiny::params::{DEFAULT, SETS};
+use mctiny_spec::client::{accept_reply0, query_with_cookie};
+use mctiny_spec::nonce::Position;
+use mctiny_testkit::spec_params;
+use std::fs;
+
+fn anonymous_kib(server: &Daemon) -> u64 {
+    let status = fs::read_to_string(server.proc("status")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
+    line.trim_end_matches("kB").trim().parse().unwrap()
+}
+
+#[test]
+#[ignore = "for the release build"]
+fn memory_is_within_a_mebibyte_and_the_same_after_100_000_abandoned_exchanges() {
+    let (keys, spec) = (pair(DEFAULT, 0), spec_params(DEFAULT));
+    let state = State::with_keys(&[keys]);
+    let server = Daemon::of(server_command(&state.path).args(["--query0-rate", "1000000"]));
+    let openings: Vec<_> = (0..25).map(|at| Opening::new(&keys.public, &format!("{at}"))).collect();
+    // Each gets an N and an E of its own, from a new port, and one of each burst goes on to a block.
+    let abandon = |count: usize| {
+        for _ in 0..count / openings.len() {
+            let wire = Wire::to(server.address);
+            openings.iter().for_each(|opening| wire.send(&opening.query));
+            let replies: Vec<_> = openings.iter().map(|_| wire.receive()).collect();
+            let first = accept_reply0(&spec, &openings[0].encapsulation.key, &replies[0]).unwrap();
+            wire.ask(&query_with_cookie(
+                &first,
+                Position::Block(0, 0),
+                &vec![1; spec.block_bytes()],
+            ));
+        }
+    };
+    exchange_with(DEFAULT, server.address, &keys.public);
+    abandon(5000);
+    let before = anonymous_kib(&server);
+    abandon(100_000);
+    let after = anonymous_kib(&server);
+    println!("RssAnon: {before} KiB, then {after} KiB");
+    // The threads' blocks interleave by chance, which can move the heap's end by a few pages.
+    assert!(before.max(after) <= 1024 && after <= before + 32, "{before} KiB, then {after} KiB");
+}
+
+#[test]
+#[ignore = "for the release build"]
+fn every_set_runs_within_the_papers_stack_and_a_mebibyte() {
+    for params in SETS {
+        let (state, added) = (State::unmade(), pair(params, 0));
+        crate::support::process::succeeds(&mut state.master_command(params));
+        let key = state.public_key(params);
+        let mut command = server_command(&state.path);
+        let server = Daemon::of(&mut after_shell("ulimit -s 92", command.arg("--rotate")));
+        exchange_with(params, server.address, &key);
+        state.backdate(60);
+        server.key_change(1);
+        write_secret(&state.secret(&added.name), added.secret.expose());
+        server.process.logged(&added.name, 0);
+        exchange_with(params, server.address, &added.public);
+        let size = anonymous_kib(&server);
+        println!("{}: {size} KiB with two identities", params.name);
+        assert!(size <= 1024, "{}: {size} KiB", params.name);
+    }
+}

@@ -1,0 +1,138 @@
+//! Replicas that keep their keys in step by the hash chain and the clock.
+
+use crate::schedule::{clock_of, try_catch_up};
+use crate::support::client::{Client, Wire, exchange};
+use crate::support::process::{Daemon, fails, server_command, succeeds};
+use crate::support::state::{State, snapshot, write_secret};
+use crate::support::{SMALL, assert_says, pair};
+use mctiny_spec::rotation::{CookieKey, CookieKeys, only, rotate_chain};
+use mctiny_testkit::expand_array;
+use std::fs;
+
+fn after(steps: usize, keys: CookieKeys) -> CookieKeys {
+    (0..steps).fold(keys, |keys, _| rotate_chain(&keys))
+}
+
+#[track_caller]
+fn assert_holds(state: &State, keys: CookieKeys) {
+    assert_eq!(state.current().current, keys.current);
+    for key in keys.slots.iter().flatten() {
+        let stored = fs::read(state.cookie(&(key.index % 8).to_string())).unwrap();
+        assert_eq!(stored, [&key.secret[..], &[key.index]].concat());
+    }
+}
+
+/// Makes it as if the directory had been made this many intervals ago.
+fn make_older(state: &State, intervals: i64) {
+    let count = fs::read_to_string(state.counter()).unwrap();
+    let seconds = count.split(' ').nth(1).unwrap();
+    let earlier = (seconds.parse::<i64>().unwrap() - 60 * intervals).to_string();
+    write_secret(&state.counter(), count.replace(seconds, &earlier).as_bytes());
+}
+
+#[test]
+fn a_replica_that_was_down_rejoins_at_the_right_key() {
+    let original = State::master(&["--replicated"]);
+    let at = clock_of(&original);
+    for missed in [1, 7, 8, 9, 15, 16, 17, 1003] {
+        let replica = original.copy();
+        assert_eq!(try_catch_up(&replica, at(60 * missed + 30)), Ok(missed as u64));
+        assert_holds(&replica, after(missed as usize, original.current()));
+        assert_eq!(replica.count(), missed as u64);
+    }
+}
+
+#[test]
+fn a_restarted_replica_takes_over_from_one_that_ran() {
+    let running = State::master(&["--replicated"]);
+    make_older(&running, 20);
+    let (down, at) = (running.copy(), clock_of(&running));
+    (1..=20).for_each(|interval| assert_eq!(try_catch_up(&running, at(60 * interval)), Ok(1)));
+    let servers =
+        [&running, &down].map(|state| Daemon::of(server_command(&state.path).arg("--rotate")));
+    let mut client = Client::open(SMALL, servers[0].address, &running.public_key(SMALL), "client");
+    client.wire = Wire::to(servers[1].address);
+    client.block(0, 0);
+}
+
+#[test]
+fn a_wrong_clock_or_anothers_count_moves_no_key() {
+    let state = State::master(&["--replicated"]);
+    let (at, ahead) = (clock_of(&state), state.copy());
+    let refusal = |state: &State, seconds| {
+        let before = state.current();
+        let fault = try_catch_up(state, at(seconds)).unwrap_err().to_string();
+        assert_eq!(state.current(), before);
+        fault
+    };
+    assert_eq!(try_catch_up(&state, at(-60)), Ok(0));
+    assert_says(&refusal(&state, -3600), &["60 intervals ahead of the clock"]);
+    assert_says(&refusal(&state, 60 << 21), &["intervals behind the clock"]);
+
+    // After a reboot, the keys come from another replica, and the count on the disk is old.
+    try_catch_up(&ahead, at(60 * 24)).unwrap();
+    let count = fs::read(ahead.counter()).unwrap();
+    fs::copy(state.counter(), ahead.counter()).unwrap();
+    assert_says(&refusal(&ahead, 60 * 25), &["is not the count of these cookie keys"]);
+    assert_says(&ahead.rotate(), &["is not the count of these cookie keys"]);
+    fails(server_command(&ahead.path).arg("--rotate"), &["is not the count of these"]);
+    write_secret(&ahead.counter(), &count);
+    assert_eq!(try_catch_up(&ahead, at(60 * 26)), Ok(1));
+    assert_holds(&ahead, after(26, state.current()));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_kill_at_any_step_of_catching_up_still_ends_at_the_right_key() {
+    use crate::support::trace::Traced;
+    let original = State::master(&["--replicated"]);
+    make_older(&original, 30);
+    let (at, expected) = (clock_of(&original), after(50, original.current()));
+    // The first rotation is the one that skips ahead, and the later ones are all alike.
+    for step in 1..=16 {
+        let state = original.copy();
+        let Some(run) = Traced::start(state.rotate_command().arg("--due")) else { return };
+        assert!(run.run_for_changes(&state.path.join("secret"), step));
+        drop(run);
+        succeeds(
+            crate::support::process::mctiny("check", &state.path)
+                .stdout(std::process::Stdio::null()),
+        );
+        try_catch_up(&state, at(60 * 50)).unwrap();
+        assert_holds(&state, expected);
+        assert_eq!((state.count(), snapshot(&state.cookie("")).len()), (50, 10));
+    }
+}
+
+#[test]
+fn an_interval_of_skew_breaks_no_exchange() {
+    // In one interval of 32, the newest key of the replica ahead has the index byte of the oldest.
+    for ambiguous in [false, true] {
+        let first = |number| {
+            let secret = expand_array(&format!("s {number}"));
+            only(CookieKey { secret, index: 0 })
+        };
+        let first = (0..).map(first).find(|&keys| (after(8, keys).current.index == 0) == ambiguous);
+        let (behind, keys) = (State::with_keys(&[pair(SMALL, 0)]), pair(SMALL, 0));
+        write_secret(&behind.cookie("0"), &[&first.unwrap().current.secret[..], &[0]].concat());
+        let server = Daemon::start(&behind.path);
+        let old = Client::open(SMALL, server.address, &keys.public, "old");
+        (0..7).for_each(|_| drop(behind.rotate()));
+        let ahead = behind.copy();
+        ahead.rotate();
+
+        let servers = [&behind, &ahead].map(|state| Daemon::start(&state.path));
+        let wires = servers.each_ref().map(|server| Wire::to(server.address));
+        for period in [1, 3] {
+            let mut turns = (0..).map(|count| &wires[(count / period + period / 2) % 2]);
+            exchange(SMALL, &keys.public, |_, query| turns.next().unwrap().ask(&query));
+        }
+        // The oldest key has not made way for it.
+        wires[0].ask(&old.block_query(0, 0));
+        ahead.rotate();
+        servers[1].key_change(1);
+        let mut too_new = Client::open(SMALL, servers[1].address, &keys.public, "new");
+        too_new.wire = Wire::to(servers[0].address);
+        too_new.assert_dropped(&too_new.block_query(0, 0));
+    }
+}

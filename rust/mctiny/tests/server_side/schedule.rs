@@ -1,0 +1,119 @@
+//! Rotating by the clock.
+
+use crate::support::client::Client;
+use crate::support::process::{Daemon, fails, server_command};
+use crate::support::state::{State, snapshot, write_secret};
+use crate::support::{SMALL, eventually};
+use mctiny::Backend;
+use mctiny::state::{StateDir, WhenLocked, catch_up};
+use std::fs::{self, File};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+/// The start of the interval in which the current key was written, and then so many seconds.
+pub fn clock_of(state: &State) -> impl Fn(i64) -> SystemTime + use<> {
+    let written = state.cookie(&state.slot().to_string()).metadata().unwrap().modified().unwrap();
+    let seconds = match fs::read_to_string(state.counter()).unwrap().split(' ').nth(1) {
+        Some(stamp) => stamp.parse().unwrap(),
+        None => written.duration_since(UNIX_EPOCH).unwrap().as_secs() as i64,
+    };
+    move |later| UNIX_EPOCH + Duration::from_secs((seconds / 60 * 60 + later) as u64)
+}
+
+pub fn try_catch_up(state: &State, now: SystemTime) -> mctiny::Result<u64> {
+    let (state, warn) = (StateDir::open(&state.path)?, |warning| panic!("{warning}"));
+    catch_up(&state, Backend::best(), now, WhenLocked::Skip, warn)
+}
+
+fn keys(state: &State) -> Vec<Vec<u8>> {
+    (0..8).filter_map(|slot| fs::read(state.cookie(&slot.to_string())).ok()).collect()
+}
+
+#[test]
+fn one_rotation_is_due_at_the_start_of_each_interval() {
+    for flags in [&[][..], &["--replicated"]] {
+        let state = State::master(flags);
+        let at = clock_of(&state);
+        let times = [59, 60, 61, 119, 120, 121, 310, 359, 360];
+        let done = times.map(|seconds| try_catch_up(&state, at(seconds)).unwrap());
+        assert_eq!(done, [0, 1, 0, 0, 1, 0, 3, 0, 1]);
+        assert_eq!((state.slot(), state.count()), (6, 6));
+    }
+}
+
+#[test]
+fn a_clock_that_is_set_back_does_not_stop_fresh_rotation() {
+    let state = State::master(&[]);
+    let at = clock_of(&state);
+    let done = [-86400, -86399, -86340].map(|seconds| try_catch_up(&state, at(seconds)).unwrap());
+    assert_eq!(done, [1, 0, 1]);
+}
+
+#[test]
+fn a_server_catches_up_after_a_suspend_and_keeps_no_old_key() {
+    let state = State::master(&[]);
+    (0..7).for_each(|_| drop(state.rotate()));
+    let server = Daemon::of(server_command(&state.path).arg("--rotate"));
+    let client = Client::open(SMALL, server.address, &state.public_key(SMALL), "client");
+    let (before, changes) = (keys(&state), server.process.log().matches("is in slot").count());
+    state.backdate(86400);
+    assert!(
+        eventually(|| keys(&state).iter().all(|key| !before.contains(key)).then_some(())).is_some()
+    );
+    server.key_change(changes + 1);
+    client.assert_dropped(&client.block_query(0, 0));
+}
+
+#[test]
+fn a_server_uses_no_overdue_key_even_at_its_start() {
+    let state = State::master(&[]);
+    let before = keys(&state);
+    state.backdate(3600);
+    let _server = Daemon::of(server_command(&state.path).arg("--rotate"));
+    assert!(!keys(&state).contains(&before[0]));
+}
+
+#[test]
+fn only_fresh_rotation_starts_from_an_empty_folder() {
+    for flags in [&[][..], &["--rotate"]] {
+        let state = State::master(&[]);
+        state.empty_cookie_folder();
+        let server = Daemon::of(server_command(&state.path).args(flags));
+        Client::open(SMALL, server.address, &state.public_key(SMALL), "client").block(0, 0);
+        assert!(!server.process.log().contains("warning"), "{}", server.process.log());
+
+        let replica = State::master(&["--replicated"]);
+        replica.empty_cookie_folder();
+        fails(server_command(&replica.path).args(flags), &["latest", "replica"]);
+    }
+}
+
+#[test]
+fn a_bad_key_is_refused_at_the_start_and_replaced_afterwards() {
+    let state = State::master(&[]);
+    let key = fs::read(state.cookie("0")).unwrap();
+    write_secret(&state.cookie("0"), &[0; 33]);
+    fails(server_command(&state.path).arg("--rotate"), &["0\" is all zeros"]);
+    write_secret(&state.cookie("0"), &key);
+    let server = Daemon::of(server_command(&state.path).arg("--rotate"));
+    let slot = state.slot();
+    write_secret(&state.cookie(&slot.to_string()), &[0; 33]);
+    server.process.logged("is all zeros", 0);
+    assert!(eventually(|| (state.slot() != slot).then_some(())).is_some());
+}
+
+#[test]
+fn runs_at_once_rotate_only_as_often_as_is_due() {
+    let state = State::master(&["--replicated"]);
+    let (now, folder) = (clock_of(&state)(300), StateDir::open(&state.path).unwrap());
+    let lock = File::create(state.cookie("lock")).unwrap();
+    lock.lock().unwrap();
+    let before = snapshot(&state.path);
+    assert_eq!((try_catch_up(&state, now), snapshot(&state.path)), (Ok(0), before));
+    let total: u64 = std::thread::scope(|scope| {
+        let run = || catch_up(&folder, Backend::best(), now, WhenLocked::Wait, drop).unwrap();
+        let runs = [(); 4].map(|()| scope.spawn(run));
+        lock.unlock().unwrap();
+        runs.map(|run| run.join().unwrap()).into_iter().sum()
+    });
+    assert_eq!((total, state.count()), (5, 5));
+}

@@ -1,0 +1,83 @@
+//! Reading a child's memory, as a thief would.
+
+#![cfg(target_os = "linux")]
+
+use super::process::Daemon;
+use super::trace::Traced;
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::os::unix::fs::FileExt;
+use std::process::Command;
+
+/// A name, and the bytes to look for.
+pub type Wanted = (String, Vec<u8>);
+
+pub struct Memory {
+    content: File,
+    map: File,
+}
+
+/// A writable mapping.
+pub struct Region {
+    pub bytes: Vec<u8>,
+    /// Whether it is kept out of swap.
+    pub locked: bool,
+}
+
+/// Half of a key is as bad as the whole, and is what an allocator leaves of a freed one.
+pub fn holds(bytes: &[u8], secret: &[u8]) -> bool {
+    let mut parts: Vec<_> =
+        secret.as_chunks().0.iter().map(|&part| u128::from_le_bytes(part)).collect();
+    // A sparse vector's runs of zeros, and single bits, are everywhere.
+    parts.retain(|part| part.to_le_bytes().iter().filter(|&&byte| byte != 0).count() >= 4);
+    assert!(!parts.is_empty(), "nothing to look for");
+    parts.sort();
+    let at = |window: &[u8]| u128::from_le_bytes(window.try_into().unwrap());
+    bytes.windows(16).map(at).any(|value| value != 0 && parts.binary_search(&value).is_ok())
+}
+
+impl Memory {
+    /// The files are opened before the program has run, since it then shuts out all but root.
+    pub fn of(child: &Traced) -> Memory {
+        let open =
+            |name| File::open(format!("/proc/{}/{name}", child.0.pid().as_raw_pid())).unwrap();
+        Memory { content: open("mem"), map: open("smaps") }
+    }
+
+    pub fn of_server(command: &mut Command) -> Option<(Daemon, Memory)> {
+        let child = Traced::start(command)?;
+        let memory = Memory::of(&child);
+        Some((Daemon::once_listening(child.release()), memory))
+    }
+
+    /// Reads again if a mapping went away meanwhile.
+    pub fn regions(&self) -> Vec<Region> {
+        super::eventually(|| self.try_regions()).expect("the program's memory")
+    }
+
+    fn try_regions(&self) -> Option<Vec<Region>> {
+        let (mut map, mut regions, mut is_open) = (String::new(), Vec::new(), false);
+        (&self.map).rewind().and_then(|()| (&self.map).read_to_string(&mut map)).unwrap();
+        for line in map.lines() {
+            if let Some((start, end)) =
+                line.split_once(" rw").and_then(|(at, _)| at.split_once('-'))
+            {
+                let [start, end] = [start, end].map(|at| u64::from_str_radix(at, 16).unwrap());
+                let mut bytes = vec![0; (end - start) as usize];
+                self.content.read_exact_at(&mut bytes, start).ok()?;
+                regions.push(Region { bytes, locked: false });
+                is_open = true;
+            } else if line.starts_with("VmFlags:") && std::mem::take(&mut is_open) {
+                regions.last_mut()?.locked = line.contains(" lo");
+            }
+        }
+        (!regions.is_empty()).then_some(regions)
+    }
+
+    /// The names of those of `wanted` that are there.
+    pub fn found(&self, wanted: &[Wanted]) -> Vec<String> {
+        let regions = self.regions();
+        let is_there = |secret| regions.iter().any(|region| holds(&region.bytes, secret));
+        wanted.iter().filter(|(_, secret)| is_there(secret)).map(|(name, _)| name.clone()).collect()
+    }
+}
