@@ -57,7 +57,6 @@ mod tests {
                 secret.prepare().decapsulate(&ciphertext).unwrap();
                 secret.decapsulate_once(&ciphertext).unwrap();
             });
-            println!("{} {depth}", set.name);
             assert!((4 << 10..ERASED_BYTES - (12 << 10)).contains(&depth), "{}: {depth}", set.name);
         }
     }

@@ -7,7 +7,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::net::IpAddr;
 use std::num::NonZeroU32;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Queries in the part of the bucket that anyone may empty.
 const OPEN: u64 = 64;
@@ -72,6 +72,43 @@ impl Budget {
     }
 }
 
+/// The time that budgets run on. While a worker is behind, that is the processor time that it gets,
+/// so that a flood takes no more than half of it on a busy or throttled machine either.
+pub struct Clock {
+    elapsed: Duration,
+    last_reading: (Instant, Duration),
+    /// Whether the worker has emptied its queue since then.
+    pub has_caught_up: bool,
+}
+
+impl Clock {
+    pub fn new() -> Clock {
+        Clock { elapsed: Duration::ZERO, last_reading: (Instant::now(), Duration::ZERO), has_caught_up: true }
+    }
+
+    /// Only the worker's own thread may ask.
+    pub fn read(&mut self) -> Duration {
+        let (wall, processor) = (Instant::now(), processor_time());
+        self.elapsed += match std::mem::take(&mut self.has_caught_up) {
+            true => wall - self.last_reading.0,
+            false => processor.saturating_sub(self.last_reading.1),
+        };
+        self.last_reading = (wall, processor);
+        self.elapsed
+    }
+}
+
+#[allow(unsafe_code)]
+fn processor_time() -> Duration {
+    // SAFETY: a time is plain integers, for which zero is valid, and the call writes only to it.
+    let time = unsafe {
+        let mut time = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time);
+        time
+    };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
 /// One host commonly has a whole /64 of IPv6 addresses.
 fn sender(address: IpAddr) -> IpAddr {
     match address.to_canonical() {
@@ -132,6 +169,18 @@ mod tests {
             assert_eq!(budget.admit(burst, [192, 0, 2, 1].into()), Ok(()));
         }
         assert_eq!(budget.sources, [0; SLOTS]);
+    }
+
+    #[test]
+    fn time_off_the_processor_counts_only_for_a_worker_that_has_caught_up() {
+        let (mut clock, pause) = (Clock::new(), Duration::from_millis(100));
+        let [behind, caught_up] = [false, true].map(|has_caught_up| {
+            let before = clock.read();
+            std::thread::sleep(pause);
+            clock.has_caught_up = has_caught_up;
+            clock.read() - before
+        });
+        assert!(behind < pause / 2 && caught_up >= pause, "{behind:?}, {caught_up:?}");
     }
 
     #[test]
