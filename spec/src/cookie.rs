@@ -36,12 +36,12 @@ pub enum CookieError {
 }
 
 /// `AE(content : nonce : H(s | context)) | b`.
-fn seal(key: &CookieKey, context: &[u8], nonce: &Nonce, content: &[u8]) -> Vec<u8> {
+pub(crate) fn seal(key: &CookieKey, context: &[u8], nonce: &Nonce, content: &[u8]) -> Vec<u8> {
     concat(&secretbox::seal(content, nonce, &hash(&concat(&key.secret, context))), &[key.index])
 }
 
 /// The inverse of [`seal`], under the key that the cookie names.
-fn open(
+pub(crate) fn open(
     keys: &CookieKeys,
     context: &[u8],
     nonce: &Nonce,

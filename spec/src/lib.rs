@@ -14,22 +14,34 @@
 //! | [`shake`] | the paper's hash |
 //! | [`bytes`] | byte strings and bit strings |
 //!
+//! The rest is this project's extension, which starts at [`suites`].
+//!
+//! | module | defines |
+//! |---|---|
+//! | [`suites`] | one server for plain and hybrid identities |
+//! | [`hybrid`] | the hybrid suite |
+//! | [`psk`] | pre-shared keys |
+//! | [`labels`] | the labels of their hashes |
+//! | [`mlkem`], [`sha3`] | ML-KEM-768 |
+//! | [`x25519`] | X25519 |
+//!
 //! # Conventions
 //!
 //! Indices start at 0, where the paper's start at 1. Bit k of a byte string is the bit of value
 //! 2^(k mod 8) in byte k div 8, and integers are little-endian. `a | b` is concatenation.
 //! Randomness is an argument. Every function that takes a [`Params`] expects one that
-//! [`Params::validate`] accepts. The server's `respond`, the client's `accept_reply` functions and
-//! the KEM's three operations take bytes of any length; the steps inside them expect the lengths
-//! that the parameters give.
+//! [`Params::validate`] accepts. The servers' `respond`, the clients' `accept` functions and each
+//! KEM's three operations take bytes of any length; the steps inside them expect the lengths that
+//! the parameters give.
 //!
 //! # Style
 //!
 //! The code aims at the subset of Rust that hax accepts, but hax has not checked it. Outside
-//! [`kem`], it uses only `for` over ranges, `let mut`, `if`, `match`, `?`, early `return` outside
-//! loops, indexing, vectors, arrays, structs and enums: no closures, iterator chains, generics,
-//! traits other than derived ones, or macros other than `vec!`. What the proofs mention must also
-//! stay within the subset of the translator to EasyCrypt, which `proofs/README.md` gives.
+//! [`kem`] and one `while` in [`mlkem`], it uses only `for` over ranges, `let mut`, `if`, `match`,
+//! `?`, early `return` outside loops, indexing, vectors, arrays, structs and enums: no closures,
+//! iterator chains, generics, traits other than derived ones, or macros other than `vec!`. What the
+//! proofs mention must also stay within the subset of the translator to EasyCrypt, which
+//! `proofs/README.md` gives.
 //!
 //! Nothing here runs in constant time or wipes a secret. Do not use it to protect traffic.
 
@@ -43,16 +55,23 @@ extern crate alloc;
 pub mod bytes;
 pub mod client;
 pub mod cookie;
+pub mod hybrid;
 pub mod kem;
+pub mod labels;
+pub mod mlkem;
 pub mod nonce;
 pub mod params;
 pub mod partial;
 pub mod poly1305;
+pub mod psk;
 pub mod rotation;
 pub mod salsa20;
 pub mod secretbox;
 pub mod seed;
 pub mod server;
+pub mod sha3;
 pub mod shake;
+pub mod suites;
+pub mod x25519;
 
 pub use params::Params;

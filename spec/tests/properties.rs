@@ -1,5 +1,7 @@
 //! Seeded properties of the KEM and of whole exchanges, over random valid sets of toy size.
 
+mod toy;
+
 use mctiny_spec::Params;
 use mctiny_spec::bytes::{concat, pack};
 use mctiny_spec::client::{self, Refusal};
@@ -15,30 +17,7 @@ use mctiny_testkit::{encapsulate, expand, expand_array, flip_bit, identity, seed
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
-
-/// Valid sets whose n is above 2^(m−1), as the standard's are, so that valid seeds are common.
-fn toy_params() -> impl Strategy<Value = Params> {
-    let code = (4..=9usize).prop_flat_map(|m| (Just(m), (1usize << (m - 1)) + 1..=1 << m, 2..=m));
-    (code, any::<bool>(), 1..=24usize, 1..=24usize, 1..=6usize)
-        .prop_map(|((m, n, t), confirmation, x, y, v)| Params {
-            m,
-            n,
-            t,
-            confirmation,
-            x: 8 * x,
-            y,
-            v,
-        })
-        .prop_filter("a valid set", |params| params.validate().is_ok())
-}
-
-/// A key pair of either form, as the label has it.
-fn key_pair(params: &Params, label: &str) -> KeyPair {
-    let seed = expand_array(label);
-    let semi_systematic = seed[0] % 2 == 0 && Form::SemiSystematic.fits(params);
-    let form = if semi_systematic { Form::SemiSystematic } else { Form::Systematic };
-    kem::generate_key_pair(params, form, &seed).unwrap()
-}
+use toy::{key_pair, toy_params};
 
 /// A finished exchange.
 struct Run {

@@ -3,6 +3,7 @@
 //! Its readers panic on a file that they cannot read, since that is how a test fails.
 
 pub mod exchange;
+pub mod hybrid;
 pub mod json;
 pub mod recordings;
 mod seeded;

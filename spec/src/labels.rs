@@ -1,0 +1,58 @@
+//! Every label that keeps the hashes of the hybrid suite and of pre-shared keys apart. The paper's
+//! protocol uses none.
+
+use crate::bytes::{KEY_BYTES, Key, concat};
+use crate::rotation::{CookieKey, CookieKeys, WINDOW};
+use crate::shake::hash;
+use alloc::vec::Vec;
+
+/// For the cookie keys of a server with a pre-shared key.
+pub const PSK_COOKIE_KEY: &[u8] = b"psk cookie key";
+/// For the key of query 0 under a pre-shared key.
+pub const PSK_PACKET_KEY: &[u8] = b"psk packet key";
+/// For the hybrid suite's cookie keys.
+pub const HYBRID_COOKIE_KEY: &[u8] = b"hybrid cookie key";
+/// For S1.
+pub const HYBRID_OPENING_KEY: &[u8] = b"hybrid opening key";
+/// For the key that seals CA.
+pub const HYBRID_OPENING_COOKIE: &[u8] = b"hybrid opening cookie";
+/// For the hybrid suite's S.
+pub const HYBRID_PACKET_KEY: &[u8] = b"hybrid packet key";
+/// For W.
+pub const HYBRID_DEPOSIT: &[u8] = b"hybrid deposit";
+/// For the hybrid suite's Z.
+pub const HYBRID_SESSION_KEY: &[u8] = b"hybrid session key";
+
+/// L(name): "mctiny ", the name, and zeros up to 32 bytes.
+pub fn label(name: &[u8]) -> Vec<u8> {
+    let mut padded = concat(b"mctiny ", name);
+    padded.resize(KEY_BYTES, 0);
+    padded
+}
+
+/// H of L(name) and the parts, end to end. Each name is used with parts of fixed lengths.
+pub fn labelled_hash(name: &[u8], parts: &[&[u8]]) -> Key {
+    let mut message = label(name);
+    for i in 0..parts.len() {
+        message.extend_from_slice(parts[i]);
+    }
+    hash(&message)
+}
+
+/// The same keys and index bytes, with each secret s replaced by H(L(name) | context | s).
+pub fn labelled_keys(name: &[u8], context: &[u8], keys: &CookieKeys) -> CookieKeys {
+    let mut slots = keys.slots;
+    for i in 0..WINDOW {
+        slots[i] = labelled_slot(name, context, slots[i]);
+    }
+    CookieKeys { current: labelled_key(name, context, keys.current), slots }
+}
+
+fn labelled_slot(name: &[u8], context: &[u8], slot: Option<CookieKey>) -> Option<CookieKey> {
+    let key = slot?;
+    Some(labelled_key(name, context, key))
+}
+
+fn labelled_key(name: &[u8], context: &[u8], key: CookieKey) -> CookieKey {
+    CookieKey { secret: labelled_hash(name, &[context, &key.secret]), index: key.index }
+}
