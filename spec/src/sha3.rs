@@ -1,4 +1,4 @@
-//! The other functions of FIPS 202 that ML-KEM needs, on the permutation of [`shake`](crate::shake).
+//! The other functions of FIPS 202 that ML-KEM needs, on the permutation of [`crate::shake`].
 
 use crate::bytes::{KEY_BYTES, Key, integer_at, key_at};
 use crate::shake::keccak_f;

@@ -29,11 +29,19 @@ const ROOTS: &[&str] = &[
     "partial::join_pieces",
     "kem::encapsulate",
     "server::respond",
+    "suites::respond",
 ];
 
 /// Declared with their types and no definition, so that a theorem holds whatever they are.
-const ABSTRACT: &[&str] =
-    &["kem::secret_key::parse", "kem::goppa::Code", "kem::goppa::code", "kem::goppa::decode"];
+const ABSTRACT: &[&str] = &[
+    "kem::secret_key::parse",
+    "kem::goppa::Code",
+    "kem::goppa::code",
+    "kem::goppa::decode",
+    "mlkem::key_gen",
+    "mlkem::decaps_internal",
+    "x25519::x25519",
+];
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -21,7 +21,7 @@ use alloc::vec::Vec;
 /// Why a reply to Fetch or Combine is of no use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
-    /// The datagram is not that reply under S. Anyone can send such a thing, so the client waits on.
+    /// The datagram is not that reply under S. Anyone can send one, so the client waits on.
     NotAReply,
     /// The server's short-term ML-KEM key fails the key check. The exchange has failed.
     BadKey,

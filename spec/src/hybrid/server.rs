@@ -1,5 +1,5 @@
 //! The hybrid suite's server, which remembers nothing. Each `answer` function takes one step's
-//! query to its sealed reply. Every `keys` here is from [`cookie_keys`](super::cookie::cookie_keys).
+//! query to its sealed reply. Every `keys` here is from [`super::cookie::cookie_keys`].
 
 use super::cookie::{
     open_deposit_cookie, open_opening_cookie, seal_deposit_cookie, seal_opening_cookie,

@@ -34,7 +34,7 @@ pub fn subtract(f: &Polynomial, g: &Polynomial) -> Polynomial {
     difference
 }
 
-/// ζ to the power BitRev₇(i). The exponent's bits, from the highest, are those of i from the lowest.
+/// ζ to the power BitRev₇(i). The exponent's bits from the highest are i's from the lowest.
 fn zeta(i: usize) -> usize {
     let mut power = 1;
     for k in 0..7 {

@@ -52,6 +52,24 @@ pub const ALL: &[Fault] = &[
         breaks: ("Amplification", "size_seal_reply"),
     },
     Fault {
+        name: "Fetch and Deposit share a nonce",
+        file: "spec/src/hybrid/step.rs",
+        change: ("DEPOSIT_DOMAIN: u8 = 3;", "DEPOSIT_DOMAIN: u8 = 2;"),
+        breaks: ("HybridNonces", "read_step_bytes"),
+    },
+    Fault {
+        name: "Combine has the nonce of phase 3",
+        file: "spec/src/hybrid/step.rs",
+        change: ("COMBINE_DOMAIN: u8 = 254;", "COMBINE_DOMAIN: u8 = 255;"),
+        breaks: ("HybridNonces", "read_step_bytes"),
+    },
+    Fault {
+        name: "a Fetch query is a byte shorter than its reply",
+        file: "spec/src/hybrid/sizes.rs",
+        change: ("KEY_BYTES - COOKIE0_BYTES;", "KEY_BYTES - COOKIE0_BYTES - 1;"),
+        breaks: ("HybridAmplification", "hybrid_lengths"),
+    },
+    Fault {
         name: "the translation and the compiled spec differ",
         file: "spec/src/bytes.rs",
         change: ("first[i] ^ second[i]", "first[i] | second[i]"),

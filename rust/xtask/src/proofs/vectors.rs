@@ -4,10 +4,11 @@
 use super::theory::Theory;
 use crate::translate;
 use mctiny_spec::cookie::Secrets;
+use mctiny_spec::hybrid::{Step, sizes, step};
 use mctiny_spec::nonce::{self, Direction, Position};
 use mctiny_spec::rotation::{self, CookieKey};
 use mctiny_spec::server::{self, DropReason};
-use mctiny_spec::{Params, bytes, kem, partial, poly1305, salsa20, seed, shake};
+use mctiny_spec::{Params, bytes, kem, labels, partial, poly1305, salsa20, seed, shake};
 use mctiny_testkit::{expand, expand_array};
 
 /// A valid set whose blocks and pieces are ragged both ways, and end inside bytes.
@@ -46,6 +47,7 @@ fn claims() -> Vec<Claim> {
     let lanes: shake::State = std::array::from_fn(|i| bytes::integer_at(&noise, 5 * i, 8));
     let keys = rotation::only(CookieKey { secret: key, index: !noise[18] });
     let secrets = Secrets { packet_key: key, seed: key };
+    let combine = step::nonce(&prefix, Step::Combine, Direction::Reply);
     let mut claims = vec![
         claim!(bytes::xor(short, &noise[5..11])),
         claim!(bytes::integer_at(&noise[..9], 1, 8)),
@@ -79,6 +81,11 @@ fn claims() -> Vec<Claim> {
         claim!(shake::pad(short)),
         claim!(poly1305::poly1305(&key, short)),
         claim!(server::answer_query2(&TOY, &keys, &secrets, &prefix, 1, &noise[..114])),
+        claim!("labels_label", labels::label(labels::HYBRID_DEPOSIT)),
+        claim!("hybrid_step_nonce", step::nonce(&prefix, Step::Deposit, Direction::Reply)),
+        claim!("hybrid_step_parse_nonce", step::parse_nonce(&TOY, &combine, Direction::Reply)),
+        claim!("hybrid_step_parse_nonce", step::parse_nonce(&TOY, &nonce, Direction::Query)),
+        claim!("hybrid_sizes_query_bytes", sizes::query_bytes(&TOY, Step::Combine)),
     ];
     for params in [TOY, Params { n: 129, ..TOY }, Params { x: 8, ..TOY }] {
         let verdict = params.validate().map_err(|error| format!("ParamsError_{error:?}"));
@@ -138,6 +145,11 @@ terms! {
         Position::Piece(p) => format!("(Position_Piece {p})"),
         _ => format!("Position_{position:?}"),
     };
+    Step: |step| match step {
+        Step::Block(i, j) => format!("(hybrid_step_Step_Block {i} {j})"),
+        Step::Piece(p) => format!("(hybrid_step_Step_Piece {p})"),
+        _ => format!("hybrid_step_Step_{step:?}"),
+    };
     CookieKey: |key| format!(
         "{{| CookieKey_secret = {}; CookieKey_index = {} |}}", key.secret.term(), key.index.term()
     );
@@ -176,7 +188,7 @@ impl<T: Term, E: Term> Term for Result<T, E> {
     }
 }
 
-impl Term for (nonce::Prefix, Position) {
+impl<T: Term> Term for (nonce::Prefix, T) {
     fn term(&self) -> String {
         format!("({}, {})", self.0.term(), self.1.term())
     }

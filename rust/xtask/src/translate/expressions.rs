@@ -143,6 +143,11 @@ impl Scope<'_, '_> {
     fn literal(&mut self, literal: &Lit) -> Result<Term> {
         let number = match literal {
             Lit::Bool(truth) => return Ok((truth.value.to_string(), Type::Bool)),
+            Lit::ByteStr(text) => {
+                let bytes: Vec<_> =
+                    text.value().iter().map(|byte| format!("(W8.of_int {byte})")).collect();
+                return Ok((format!("[{}]", bytes.join("; ")), Type::list(&Type::Word(8))));
+            }
             Lit::Int(number) => number,
             _ => return Err(self.reject(literal, "this literal")),
         };

@@ -17,6 +17,10 @@ const RESERVED: &str = "b2i div_ceil for_range nseq nth ok_or ok_value or_else p
     size subrange tt witness \
     end field find glob iota res split";
 
+/// The modules of the extension. Their items go by their whole paths, so that they neither take a
+/// name from the paper's protocol nor change one.
+const QUALIFIED: &[&str] = &["hybrid", "labels", "mlkem", "psk", "sha3", "suites", "x25519"];
+
 pub enum Definition {
     Constant(syn::ItemConst),
     Alias(syn::ItemType),
@@ -169,19 +173,27 @@ impl Source {
         self.items.contains_key(&path) || self.imports.contains_key(&path)
     }
 
-    /// An item keeps its name, unless that is taken twice: then it is `module_name`.
+    /// An item keeps its name, unless that is taken twice or the item is in a qualified module:
+    /// then it is `module_name`.
     pub fn name(&self, path: &str) -> String {
         let name = last(path);
-        let shared = self.items.keys().any(|other| other != path && last(other) == name);
-        if shared || is_reserved(name) { path.replace("::", "_") } else { name.to_owned() }
+        let shared = self.items.keys().any(|other| other != path && claims(other, name));
+        let keeps = claims(path, name) && !shared && !is_reserved(name);
+        if keeps { name.to_owned() } else { path.replace("::", "_") }
     }
 
     /// A variable that could capture another name gets a prime, which no name in Rust has.
     pub fn variable_name(&self, name: &str) -> String {
-        let spells = |path: &String| last(path) == name || path.replace("::", "_") == name;
+        let spells = |path: &String| claims(path, name) || path.replace("::", "_") == name;
         let taken = is_reserved(name) || self.items.keys().any(spells);
         if taken { format!("{name}'") } else { name.to_owned() }
     }
+}
+
+/// Whether the item at `path` would go by this short name, were it the only one.
+fn claims(path: &str, name: &str) -> bool {
+    let qualified = path.split_once("::").is_some_and(|(module, _)| QUALIFIED.contains(&module));
+    !qualified && last(path) == name
 }
 
 fn is_reserved(name: &str) -> bool {

@@ -96,6 +96,21 @@ fn two_functions_of_one_name_stay_apart() {
 }
 
 #[test]
+fn a_qualified_module_leaves_other_names_alone() {
+    let theory = crate_of(&[
+        ("lib.rs", "mod psk; fn g() -> usize { 1 } fn f(h: usize) -> usize { g() + psk::h(h) }"),
+        ("psk.rs", "fn g() -> usize { 2 } pub fn h(psk_g: usize) -> usize { psk_g + g() }"),
+    ]);
+    let theory = theory.unwrap();
+    assert!(theory.contains("(psk_g' + psk_g).") && theory.ends_with("(g + (psk_h h))."));
+}
+
+#[test]
+fn a_byte_string_is_its_bytes() {
+    assert_gives(r#"fn f() -> Vec<u8> { b"a\0".to_vec() }"#, "[(W8.of_int 97); (W8.of_int 0)]");
+}
+
+#[test]
 fn bodies_outside_the_subset_are_refused_with_file_and_line() {
     for (body, reason) in [
         ("let mut a = n; while a < 9 { a += 1; } a", "this statement"),
