@@ -4,6 +4,7 @@
 
 pub mod exchange;
 pub mod hybrid;
+pub mod hybrid_vectors;
 pub mod json;
 pub mod recordings;
 mod seeded;

@@ -23,7 +23,7 @@ pub fn file_name(params: &Params) -> String {
     format!("{}.json", params.name)
 }
 
-fn read(path: &Path) -> Value {
+pub(crate) fn read(path: &Path) -> Value {
     let text = std::fs::read_to_string(path).map_err(|error| error.to_string());
     text.and_then(|text| serde_json::from_str(&text).map_err(|error| error.to_string()))
         .unwrap_or_else(|error| panic!("{}: {error}; `make vectors` writes it", path.display()))

@@ -6,6 +6,7 @@
 mod client;
 mod exchanges;
 mod format;
+mod hybrid;
 mod kernels;
 mod keystreams;
 mod primitives;
@@ -13,6 +14,7 @@ mod server;
 
 use anyhow::{Context, Result, anyhow};
 use mctiny_params::{Params, SETS};
+use mctiny_testkit::hybrid_vectors;
 use mctiny_testkit::vectors::{PRIMITIVES, file_name, tracked_folder};
 use serde_json::json;
 use std::fs;
@@ -21,7 +23,7 @@ use std::path::{Path, PathBuf};
 /// Which vectors to write, and where.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Write only this parameter set's file
+    /// Write only this parameter set's files
     #[arg(long)]
     set: Option<String>,
     /// The folder to write to, instead of `vectors/`
@@ -43,7 +45,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
 
 /// Writes the vectors of any valid parameter set into `folder`.
 pub fn write_set(params: &Params, folder: &Path) -> Result<()> {
-    write(folder, &file_name(params), &set_file(params)?)
+    set_files(params)?.iter().try_for_each(|(name, text)| write(folder, name, text))
 }
 
 fn write(folder: &Path, name: &str, text: &str) -> Result<()> {
@@ -55,18 +57,23 @@ fn write(folder: &Path, name: &str, text: &str) -> Result<()> {
 
 /// The name and text of each generated file in `vectors/`.
 fn all_files() -> Result<Vec<(String, String)>> {
-    let mut files = vec![(PRIMITIVES.to_owned(), format::render(&primitives::generate()))];
+    let mut files = vec![
+        (PRIMITIVES.to_owned(), format::render(&primitives::generate())),
+        (hybrid_vectors::PRIMITIVES.to_owned(), format::render(&hybrid::primitives::generate())),
+    ];
     std::thread::scope(|scope| {
-        let jobs: Vec<_> = SETS.iter().map(|set| (set, scope.spawn(|| set_file(set)))).collect();
+        let jobs: Vec<_> = SETS.iter().map(|set| (set, scope.spawn(|| set_files(set)))).collect();
         for (set, job) in jobs {
-            let text = job.join().map_err(|_| anyhow!("the spec failed a case of {}", set.name))?;
-            files.push((file_name(set), text?));
+            let texts =
+                job.join().map_err(|_| anyhow!("the spec failed a case of {}", set.name))?;
+            files.extend(texts?);
         }
         Ok(files)
     })
 }
 
-fn set_file(set: &Params) -> Result<String> {
+/// The name and text of a set's file, and of its hybrid file if it has one.
+fn set_files(set: &Params) -> Result<Vec<(String, String)>> {
     let params = mctiny_testkit::spec_params(set);
     params.validate().map_err(|rule| anyhow!("{} is not a valid set: {rule:?}", set.name))?;
     let mctiny_spec::Params { m, n, t, confirmation, x, y, v } = params;
@@ -76,8 +83,8 @@ fn set_file(set: &Params) -> Result<String> {
     });
     let parties = exchanges::Parties::new(params);
     let (plain, rotating) = (parties.plain_exchange(), parties.rotating_exchange());
-    Ok(format::render(&format::merge([
-        header,
+    let file = format::merge([
+        header.clone(),
         kernels::generate(&params),
         parties.describe(),
         json!({
@@ -85,7 +92,13 @@ fn set_file(set: &Params) -> Result<String> {
             "server_cases": server::generate(&parties, &plain),
             "client_cases": client::generate(&parties, &plain),
         }),
-    ])))
+    ]);
+    let mut files = vec![(file_name(set), format::render(&file))];
+    if hybrid_vectors::SETS.contains(&set.name) {
+        let file = format::merge([header, hybrid::generate(&parties, &plain)]);
+        files.push((hybrid_vectors::file_name(set), format::render(&file)));
+    }
+    Ok(files)
 }
 
 #[cfg(test)]
@@ -156,7 +169,7 @@ mod tests {
 
     #[test]
     fn an_invalid_set_is_refused() {
-        let error = set_file(&custom([13, 6960, 119, 680, 12, 7])).unwrap_err();
+        let error = set_files(&custom([13, 6960, 119, 680, 12, 7])).unwrap_err();
         assert_eq!(error.to_string(), "custom is not a valid set: TooManyBlockRows");
     }
 }

@@ -2,14 +2,14 @@
 
 use super::format::{hex_list, position};
 use hex::encode as hex;
-use mctiny_spec::Params;
 use mctiny_spec::bytes::Key;
 use mctiny_spec::kem::{Form, KeyPair, generate_key_pair};
 use mctiny_spec::nonce::{Position, Prefix};
 use mctiny_spec::partial::Encapsulation;
 use mctiny_spec::rotation::{CookieKeys, WINDOW, first_keys, rotate_fresh};
-use mctiny_spec::server::{Identity, Keys, Randomness, respond};
+use mctiny_spec::server::{Identity, Keys, Randomness};
 use mctiny_spec::shake::hash;
+use mctiny_spec::{Params, psk, suites};
 use mctiny_testkit::exchange::{self, Client, Outcome};
 use mctiny_testkit::vectors::{cookie_key_bytes, phase_digests, reply_prefix};
 use mctiny_testkit::{encapsulate, expand_array, identity, seeds_until_valid};
@@ -89,7 +89,7 @@ impl Parties {
     }
 
     pub fn plain_exchange(&self) -> Exchange {
-        self.exchange("plain", Vec::new())
+        self.exchange("plain", Vec::new(), None)
     }
 
     /// As many rotations as the first block cookie can outlive, and one more before query 3.
@@ -97,14 +97,20 @@ impl Parties {
         let blocks = self.params.block_rows() * self.params.block_columns();
         let last = 1 + blocks + self.params.pieces();
         let among_blocks = (0..WINDOW - 2).map(|step| 2 + step * blocks / (WINDOW - 2));
-        self.exchange("rotating", among_blocks.chain([blocks + 1, last]).collect())
+        self.exchange("rotating", among_blocks.chain([blocks + 1, last]).collect(), None)
     }
 
-    fn exchange(&self, name: &'static str, rotations: Vec<usize>) -> Exchange {
+    pub fn exchange(
+        &self,
+        name: &'static str,
+        rotations: Vec<usize>,
+        psk: Option<Key>,
+    ) -> Exchange {
         let params = &self.params;
         let server_public_key = &self.server.public_key;
         let (encapsulation_random, opening) =
             encapsulate(params, server_public_key, &format!("{name}/encapsulation"));
+        let opening = psk::opening(psk, &opening);
         let client_prefix = expand_array(&format!("{name}/client prefix"));
         let seeds = seeds_until_valid(params, &format!("{name}/seeds"));
         let client = Client {
@@ -117,10 +123,13 @@ impl Parties {
         let mut packets = Vec::new();
         let outcome = exchange::run(params, &client, |position, query| {
             let number = packets.len();
-            let keys = self.server_keys(rotations.iter().filter(|&&at| at <= number).count());
+            let Keys { identities: plain, cookie_keys } =
+                self.server_keys(rotations.iter().filter(|&&at| at <= number).count());
+            let keys = suites::Keys { plain, hybrid: Vec::new(), psk, cookie_keys };
             let randomness =
                 Randomness { seed: seeds[seeds.len() - 1], prefix: reply_prefix(name, number) };
-            let reply = respond(params, &keys, &randomness, &query).expect("an honest query");
+            let reply =
+                suites::respond(params, &keys, &randomness, &query).expect("an honest query");
             packets.push(Packet { position, query, reply: reply.clone() });
             reply
         });
