@@ -15,6 +15,8 @@ lint: ## Check formatting and lints, with warnings denied
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	$(CARGO) clippy --locked --package mctiny-system --test system -- -D warnings
+	$(CARGO) fmt --manifest-path rust/oracle/fuzz/Cargo.toml --check
+	$(CARGO) clippy --locked --manifest-path rust/oracle/fuzz/Cargo.toml -- -D warnings
 	shellcheck .ci/run $$(git ls-files '*.sh')
 
 .PHONY: asm
@@ -33,6 +35,14 @@ proofs: ## Check the EasyCrypt proofs (needs EasyCrypt, Z3, CVC5 and Jasmin)
 tamarin: ## Prove the protocol's security lemmas (needs Tamarin and Maude)
 	$(XTASK) tamarin
 
+.PHONY: tamarin-hybrid
+tamarin-hybrid: ## The same for the hybrid suite and pre-shared keys
+	$(XTASK) tamarin --folder tamarin/hybrid
+
+.PHONY: verify
+.NOTPARALLEL:
+verify: ct proofs tamarin tamarin-hybrid ## Run all three provers
+
 .PHONY: vectors
 vectors: ## Regenerate vectors/ from the spec
 	$(XTASK) vectors
@@ -40,6 +50,18 @@ vectors: ## Regenerate vectors/ from the spec
 .PHONY: test-system
 test-system: ## Check the release binary under valgrind and qemu-user (names the packages it lacks)
 	CARGO='$(CARGO)' rust/system/run.sh $(ONLY)
+
+.PHONY: fuzz
+SECONDS = 60
+fuzz: ## Fuzz packet handling and file readers against the spec (needs cargo-fuzz)
+	for target in server client key_files; do \
+	  $(CARGO) fuzz run --fuzz-dir rust/oracle/fuzz --sanitizer none $$target -- \
+	    -max_total_time=$(SECONDS) -max_len=2048 || exit; \
+	done
+
+.PHONY: manual
+manual: ## Regenerate the man pages and shell completions in packaging/
+	MCTINY_WRITE_MANUAL=1 $(CARGO) test --locked --package mctiny --bin mctiny
 
 .PHONY: test-kem
 test-kem: ## Check the spec's KEM on all of NIST's known answers, and against a second library

@@ -8,6 +8,7 @@ pub trait Symmetric: Sync {
     fn xsalsa20_xor(&self, arrays: &mut boxes::Arrays, lanes: usize, blocks: usize);
     /// The tag of the first `len` bytes of `padded`, which goes on to a multiple of 16.
     fn poly1305(&self, key: &[u8; 32], padded: &[u8], len: usize) -> [u8; TAG_BYTES];
+    fn x25519(&self, scalar: &[u8; 32], point: &[u8; 32], product: &mut [u8; 32]);
     fn tags_equal(&self, arrays: &boxes::Arrays) -> u8;
     fn shake256(&self, arrays: &mut hasher::Arrays, lanes: usize, len: usize);
     /// The first message holds a spare byte, e and c. The first two digests become C and Z.

@@ -1,7 +1,7 @@
-//! All of McTiny's work on secrets, apart from the KEM, behind safe functions.
+//! All of McTiny's work on secrets, apart from the KEMs, behind safe functions.
 //!
 //! On x86-64 Linux the work is done by the Jasmin kernels in `jasmin/src`, in their scalar or
-//! AVX2 version, and by libjade's Poly1305. Other machines use the portable back end.
+//! AVX2 version, and by libjade's Poly1305 and X25519. Other machines use the portable back end.
 //!
 //! The kernels are fastest on several inputs at once, so [`Boxes`] and [`Hasher`] take their work
 //! as an iterator of jobs. Each type here owns the padded arrays that its kernels work in,
@@ -17,6 +17,7 @@ extern crate alloc;
 mod backend;
 mod boxes;
 mod code;
+mod curve;
 mod encryption;
 mod groups;
 mod hasher;
@@ -27,6 +28,7 @@ pub mod secrecy;
 
 pub use backend::{Backend, Unavailable};
 pub use boxes::{Boxes, MAX_BOX_BYTES, Open, Seal, Stream};
+pub use curve::Curve;
 pub use encryption::Encryption;
 pub use hasher::{Hash, Hasher, hash_public};
 pub use mctiny_params as params;
@@ -41,6 +43,8 @@ pub struct Kernels {
     pub hasher: Hasher,
     /// Partial encryption.
     pub encryption: Encryption,
+    /// X25519.
+    pub curve: Curve,
 }
 
 impl Kernels {
@@ -50,6 +54,7 @@ impl Kernels {
             boxes: Boxes::new(backend)?,
             hasher: Hasher::new(backend)?,
             encryption: Encryption::new(params, backend)?,
+            curve: Curve::new(backend)?,
         })
     }
 

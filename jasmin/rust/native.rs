@@ -1,4 +1,4 @@
-//! Calling the Jasmin kernels and libjade's Poly1305.
+//! Calling the Jasmin kernels and libjade's Poly1305 and X25519.
 //!
 //! What makes the calls sound: a kernel is handed out only if the processor can run it and it was
 //! compiled for the caller's parameters; both sides take their array sizes from
@@ -127,6 +127,19 @@ impl code::Symmetric for Symmetric {
             );
         }
         tag
+    }
+
+    fn x25519(&self, scalar: &[u8; 32], point: &[u8; 32], product: &mut [u8; 32]) {
+        // Copies, since the binding asks for mutable pointers.
+        let (mut scalar, mut point) = (zeroize::Zeroizing::new(*scalar), *point);
+        // SAFETY: it touches 32 bytes behind each pointer, and needs no processor extension.
+        unsafe {
+            libjade_sys::jade_scalarmult_curve25519_amd64_ref5(
+                product.as_mut_ptr(),
+                scalar.as_mut_ptr(),
+                point.as_mut_ptr(),
+            );
+        }
     }
 
     fn tags_equal(&self, arrays: &boxes::Arrays) -> u8 {

@@ -35,20 +35,24 @@ complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "demo" -d 'Run a serve
 complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "params" -d 'Describe, check or search for a parameter set'
 complete -c mctiny -n "__fish_mctiny_using_subcommand master" -l params -d 'The parameter set' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand master" -l replicated -d 'Rotate by a hash chain, so that copies of STATE stay in step. Any one cookie key then gives all later ones'
+complete -c mctiny -n "__fish_mctiny_using_subcommand master" -l hybrid -d 'Add ML-KEM-768 and X25519, so that keys stay secret if Classic McEliece falls'
 complete -c mctiny -n "__fish_mctiny_using_subcommand master" -s h -l help -d 'Print help'
 complete -c mctiny -n "__fish_mctiny_using_subcommand rotate" -l due -d 'Rotate as often as the clock says is due, which may be not at all'
 complete -c mctiny -n "__fish_mctiny_using_subcommand rotate" -s h -l help -d 'Print help'
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l workers -d 'Threads that answer queries, each with its own sockets' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l query0-rate -d 'Opening queries that each worker takes in a second [default: what half a core can do]' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l metrics -d 'Keep counters in FILE, in Prometheus\'s text format' -r -F
+complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l psk -d 'Serve only clients that hold the pre-shared key in FILE' -r -F
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l rotate -d 'Rotate the cookie keys at the set\'s interval, without `mctiny rotate`'
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -s h -l help -d 'Print help'
 complete -c mctiny -n "__fish_mctiny_using_subcommand check" -s h -l help -d 'Print help'
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l key-out -d 'Store the raw session key in FILE, with mode 0600' -r -F
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l timeout -d 'Give up after this long without progress' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l params -d 'The server\'s parameter set [default: the usual one for the key\'s size]' -r
+complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l psk -d 'The server\'s pre-shared key, in base64 as WireGuard stores it' -r -F
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -s h -l help -d 'Print help'
 complete -c mctiny -n "__fish_mctiny_using_subcommand demo" -l params -d 'The parameter set' -r
+complete -c mctiny -n "__fish_mctiny_using_subcommand demo" -l hybrid -d 'Add ML-KEM-768 and X25519, so that keys stay secret if Classic McEliece falls'
 complete -c mctiny -n "__fish_mctiny_using_subcommand demo" -s h -l help -d 'Print help'
 complete -c mctiny -n "__fish_mctiny_using_subcommand params" -l kem -d 'The KEM, by its standard name; a final `pc` means plaintext confirmation [default: the paper\'s]' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand params" -l mtu -d 'The link\'s MTU, of which IPv6 and UDP take 48 [default for a search: 1280]' -r
@@ -62,6 +66,7 @@ complete -c mctiny -n "__fish_mctiny_using_subcommand params" -l cookie-interval
 complete -c mctiny -n "__fish_mctiny_using_subcommand params" -l rate -d 'The link\'s rate for the transfer time, in Mbit/s' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand params" -l rtt -d 'The round trip for the transfer time, in milliseconds' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand params" -l confirmation -d 'In place of --kem: ciphertexts have plaintext confirmation'
+complete -c mctiny -n "__fish_mctiny_using_subcommand params" -l hybrid -d 'Add ML-KEM-768 and X25519, so that keys stay secret if Classic McEliece falls'
 complete -c mctiny -n "__fish_mctiny_using_subcommand params" -l json -d 'Print JSON'
 complete -c mctiny -n "__fish_mctiny_using_subcommand params" -l toml -d 'Print the set as a file for `make PARAMS=FILE`'
 complete -c mctiny -n "__fish_mctiny_using_subcommand params" -s h -l help -d 'Print help'

@@ -216,7 +216,7 @@ if.
   move=> /= j ? ?; rewrite sponge_word // uint_small 1:/# (state_xor _ _ (n %% 17)) 1,2:/#.
   by rewrite before // hw.
 wp; call (broadcast_correct padding_end); auto => |> &hr padded before ? ?; rewrite ult_small 1,2:/# => ?.
-split => [|_ words hw]; first by rewrite /JUtils.(`<<`).
+move=> _ words hw.
 rewrite cursor_last 1:/# /= => j ? ?; rewrite sponge_last 1:/# uint_small 1:/#.
 rewrite (state_xor _ _ (n %% 17)) 1,2:/# (state_xor _ _ 16) // before // hw // padded //.
 by rewrite (_ : n0 %/ 8 = n) 1:/#.

@@ -36,3 +36,10 @@ RUSTC=$aarch64_rustc CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux
 
 MCTINY_AARCH64=$folder/$aarch64/release/mctiny \
   "$cargo" test --locked --release --package mctiny-system --test system -- "$@"
+
+# These tests of `make test`, and those that it leaves out, also run against the release binary.
+if (($# == 0)); then
+  MCTINY_BINARY=$(realpath "${CARGO_TARGET_DIR:-target}/release/mctiny") \
+    "$cargo" test --locked --workspace --test server_side -- --include-ignored \
+    erasure:: footprint:: confinement::
+fi

@@ -23,6 +23,10 @@ impl code::Symmetric for Portable {
         poly1305::Poly1305::new(key.into()).compute_unpadded(&padded[..len]).into()
     }
 
+    fn x25519(&self, scalar: &[u8; 32], point: &[u8; 32], product: &mut [u8; 32]) {
+        *product = curve25519_dalek::MontgomeryPoint(*point).mul_clamped(*scalar).0;
+    }
+
     fn tags_equal(&self, arrays: &boxes::Arrays) -> u8 {
         let mut verdicts = 0;
         for (lane, (a, b)) in arrays.computed_tags.iter().zip(&arrays.received_tags).enumerate() {

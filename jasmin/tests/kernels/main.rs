@@ -3,6 +3,7 @@
 mod boxes;
 #[cfg(jasmin)]
 mod clearing;
+mod curve;
 mod encryption;
 mod hashes;
 #[cfg(jasmin)]

@@ -64,7 +64,7 @@ fn dirty_bytes_in_arrays() -> usize {
 
 /// Calls one of the kernels' entry points on `lanes` inputs of up to `len` bytes.
 fn work(kernels: &mut Kernels, params: &Params, (step, lanes, len): (u8, usize, usize)) {
-    let Kernels { boxes, hasher, encryption } = kernels;
+    let Kernels { boxes, hasher, encryption, .. } = kernels;
     let ones = |len| vec![0xff; len];
     let (key, nonce, text, forged) = (&[0xff; _], [0xff; _], &ones(len), &Cell::new(false));
     let outputs = |len| vec![ones(len); lanes];

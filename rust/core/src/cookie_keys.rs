@@ -1,7 +1,11 @@
-//! Cookie keys: the window that a server holds, and the two ways to make the next one.
+//! Cookie keys: their stored form, and the two ways to make the next one.
+
+mod ring;
+
+pub use ring::KeyRing;
+pub(crate) use ring::{LiveKey, Window};
 
 use crate::{Key, Secret};
-use alloc::boxed::Box;
 use core::fmt;
 use mctiny_kernels::secrecy::{classify, declassify};
 use mctiny_kernels::{Hash, Hasher};
@@ -100,56 +104,5 @@ impl CookieKey {
         // The index byte is sent in the clear at the end of every C0.
         declassify(&mut index_byte);
         CookieKey { key, index_byte: index_byte[0] }
-    }
-}
-
-/// A cookie key as the server uses it.
-#[derive(Default)]
-pub(crate) struct LiveKey {
-    /// s, from which the keys of block cookies are derived.
-    pub key: Key,
-    /// H(s), the key of C0 and CZ.
-    pub hashed: Key,
-    pub index_byte: u8,
-}
-
-/// The window of cookie keys that a server accepts, and which of them is current.
-#[derive(Default)]
-pub struct KeyRing {
-    /// Boxed, since moving a ring would otherwise leave copies that no rotation erases.
-    slots: Box<[Option<LiveKey>; COOKIE_KEY_WINDOW]>,
-    current: Option<usize>,
-}
-
-impl KeyRing {
-    /// Puts `key` in its slot, erasing the key that was there.
-    pub fn insert(&mut self, key: &CookieKey, hasher: &mut Hasher) {
-        let live = self.slots[key.slot()].insert(LiveKey::default());
-        live.index_byte = key.index_byte;
-        *live.key.expose_mut() = *key.key.expose();
-        hasher.hash([Hash { parts: [live.key.expose()], digest: live.hashed.expose_mut() }]);
-        hasher.wipe();
-    }
-
-    /// Names the slot whose key makes new cookies. While there is none, or the slot is empty,
-    /// the server answers nothing.
-    pub fn set_current(&mut self, slot: Option<usize>) {
-        self.current = slot;
-    }
-
-    /// Inserts `key` and makes it current.
-    pub fn advance(&mut self, key: &CookieKey, hasher: &mut Hasher) {
-        self.insert(key, hasher);
-        self.set_current(Some(key.slot()));
-    }
-
-    pub(crate) fn current(&self) -> Option<&LiveKey> {
-        self.slots.get(self.current?)?.as_ref()
-    }
-
-    /// The key that made a cookie. No tag covers the index byte, so all of it must match:
-    /// otherwise a stranger could alter a query and still have it answered.
-    pub(crate) fn named_by(&self, index_byte: u8) -> Option<&LiveKey> {
-        self.slots[slot_of(index_byte)].as_ref().filter(|key| key.index_byte == index_byte)
     }
 }

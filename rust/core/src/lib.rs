@@ -8,10 +8,12 @@ extern crate alloc;
 
 pub mod client;
 pub mod cookie_keys;
+pub mod hybrid;
+pub mod labels;
 pub mod nonce;
 mod secret;
 pub mod server;
 
 pub use mctiny_kernels::{self as kernels, Backend};
-pub use mctiny_params::{self as params, Params, Phase};
+pub use mctiny_params::{self as params, Params, Phase, Suite};
 pub use secret::{Key, Secret};

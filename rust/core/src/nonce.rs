@@ -1,18 +1,29 @@
 //! Nonce domains. Every nonce of the protocol is built here, from its position and direction.
 
-use mctiny_params::{MAX_BLOCK_COLUMNS, NONCE_BYTES, NONCE_PREFIX_BYTES, Params, Phase};
+use mctiny_params::{MAX_BLOCK_COLUMNS, NONCE_BYTES, NONCE_PREFIX_BYTES, Params, Phase, Suite};
 
 /// The random part of a nonce: R, N or M.
 pub type Prefix = [u8; NONCE_PREFIX_BYTES];
 
-/// The nonce under which a seed E is expanded. E keys nothing else.
+/// The nonce under which a seed E is expanded to e.
 pub const SEED_NONCE: [u8; NONCE_BYTES] = [0; NONCE_BYTES];
+
+/// The nonce under which E gives the hybrid suite's short-term secrets, which e must not reveal.
+pub const SHORT_TERM_NONCE: [u8; NONCE_BYTES] = {
+    let mut nonce = SEED_NONCE;
+    nonce[0] = 1;
+    nonce
+};
 
 /// The second position byte of block column 0.
 const FIRST_COLUMN: u8 = 64;
 /// The second position byte of a piece. It follows those of the 32 possible block columns.
 const PIECE: u8 = FIRST_COLUMN + MAX_BLOCK_COLUMNS as u8;
 const FINISH: [u8; 2] = [254, 255];
+const REOPEN: [u8; 2] = [0, 1];
+const FETCH: [u8; 2] = [0, 2];
+const DEPOSIT: [u8; 2] = [0, 3];
+const COMBINE: [u8; 2] = [254, 254];
 
 /// Who sends a packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +50,14 @@ pub enum Position {
     Piece(u8),
     /// Phase 3.
     Finish,
+    /// The hybrid suite's second opening.
+    Reopen,
+    /// Its request for the short-term ML-KEM key.
+    Fetch,
+    /// Its ciphertext for that key.
+    Deposit,
+    /// Its end.
+    Combine,
 }
 
 impl Position {
@@ -49,6 +68,10 @@ impl Position {
             Position::Block { .. } => Phase::Block,
             Position::Piece(_) => Phase::Piece,
             Position::Finish => Phase::Finish,
+            Position::Reopen => Phase::Reopen,
+            Position::Fetch => Phase::Fetch,
+            Position::Deposit => Phase::Deposit,
+            Position::Combine => Phase::Combine,
         }
     }
 
@@ -64,6 +87,10 @@ impl Position {
             Position::Block { row, column } => [2 * row, FIRST_COLUMN + column],
             Position::Piece(index) => [2 * index, PIECE],
             Position::Finish => FINISH,
+            Position::Reopen => REOPEN,
+            Position::Fetch => FETCH,
+            Position::Deposit => DEPOSIT,
+            Position::Combine => COMBINE,
         };
         let mut nonce = [0; NONCE_BYTES];
         nonce[..NONCE_PREFIX_BYTES].copy_from_slice(prefix);
@@ -83,8 +110,18 @@ pub struct Packet<'a> {
     pub payload: &'a [u8],
 }
 
-/// Classifies a datagram by its nonce and length. `None` means that it must be dropped.
+/// [`classify_in`] the plain suite.
 pub fn classify<'a>(
+    params: &Params,
+    direction: Direction,
+    datagram: &'a [u8],
+) -> Option<Packet<'a>> {
+    classify_in(Suite::Plain, params, direction, datagram)
+}
+
+/// Classifies a datagram by its nonce and length. `None` means that it must be dropped.
+pub fn classify_in<'a>(
+    suite: Suite,
     params: &Params,
     direction: Direction,
     datagram: &'a [u8],
@@ -98,6 +135,10 @@ pub fn classify<'a>(
     let position = match [first & !1, second] {
         [0, 0] => Position::Open,
         FINISH => Position::Finish,
+        REOPEN => Position::Reopen,
+        FETCH => Position::Fetch,
+        DEPOSIT => Position::Deposit,
+        COMBINE => Position::Combine,
         [_, PIECE] if usize::from(index) < params.pieces() => Position::Piece(index),
         [_, FIRST_COLUMN..PIECE]
             if usize::from(index) < params.block_rows()
@@ -111,5 +152,6 @@ pub fn classify<'a>(
         Direction::Query => params.query_bytes(position.phase()),
         Direction::Reply => params.reply_bytes(position.phase()),
     };
-    (datagram.len() == length).then_some(Packet { position, prefix, payload })
+    let is_legal = datagram.len() == length && suite.phases().contains(&position.phase());
+    is_legal.then_some(Packet { position, prefix, payload })
 }

@@ -25,6 +25,8 @@ pub enum KemError {
     Length,
     /// A key or ciphertext has a padding bit set.
     Padding,
+    /// An ML-KEM public key has a coefficient that is not reduced.
+    Unreduced,
     /// The ciphertext was not made for this key.
     Rejected,
 }
@@ -35,6 +37,7 @@ impl fmt::Display for KemError {
             KemError::Unsupported(kem) => write!(f, "{kem} is not a standard KEM"),
             KemError::Length => f.write_str("a KEM key or ciphertext has the wrong length"),
             KemError::Padding => f.write_str("a KEM key or ciphertext has a padding bit set"),
+            KemError::Unreduced => f.write_str("its ML-KEM key is malformed"),
             KemError::Rejected => f.write_str("the KEM ciphertext was not made for this key"),
         }
     }

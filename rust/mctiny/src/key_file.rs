@@ -1,21 +1,22 @@
 //! Reading key files, and saying what is wrong with those that hold no key.
 
-use crate::kem::{KemError, PublicKey, SecretKey, legacy_secret_key_bytes};
+use crate::identity::{PublicIdentity, SecretIdentity};
+use crate::kem::{KemError, legacy_secret_key_bytes};
 use crate::params::{HASH_BYTES, Params, SETS};
 use crate::small_file::{self, Head};
-use crate::{Error, Result, Secret};
+use crate::{Error, Result, Secret, Suite};
 use mctiny_core::cookie_keys::{COOKIE_KEY_BYTES, CookieKey};
 use std::fmt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
-/// Reads a raw public key of the set `params`, or if that is `None`, of its size's default set.
+/// Reads a raw public key of either suite, and of the set `params`, or if that is `None`, of its size's default set.
 /// A file that is named like a hash must be named for this key.
 pub fn read_public_key(
     path: &Path,
     params: Option<&'static Params>,
-) -> Result<(&'static Params, PublicKey)> {
+) -> Result<(&'static Params, PublicIdentity)> {
     read_public_key_unadvised(path, params).map_err(|error| {
         error.advise("use an exact copy of the file in public/ of the server's state directory")
     })
@@ -25,9 +26,9 @@ pub fn read_public_key(
 pub(crate) fn read_public_key_unadvised(
     path: &Path,
     params: Option<&'static Params>,
-) -> Result<(&'static Params, PublicKey)> {
+) -> Result<(&'static Params, PublicIdentity)> {
     let (params, head) = read_kem_key(path, Kind::Public, params)?;
-    let key = PublicKey::from_bytes(&params.kem, &head.bytes)
+    let key = PublicIdentity::from_bytes(params, &head.bytes)
         .map_err(|cause| malformed(path, Kind::Public, cause))?;
     if hash_in_name(path).is_some_and(|name| name != key.hash()) {
         let hash = hex::encode(key.hash());
@@ -42,9 +43,9 @@ pub(crate) fn read_public_key_unadvised(
 pub fn read_secret_key(
     path: &Path,
     params: Option<&'static Params>,
-) -> Result<(&'static Params, SecretKey)> {
+) -> Result<(&'static Params, SecretIdentity)> {
     let (params, head) = read_kem_key(path, Kind::Secret, params)?;
-    let key = SecretKey::from_bytes(&params.kem, &head.bytes)
+    let key = SecretIdentity::from_bytes(params, &head.bytes)
         .map_err(|cause| malformed(path, Kind::Secret, cause))?;
     require_private(path, &head)?;
     Ok((params, key))
@@ -65,7 +66,7 @@ pub fn read_cookie_key(path: &Path, slot: usize) -> Result<(CookieKey, SystemTim
 }
 
 /// Refuses a secret that any user of the machine may read or change.
-fn require_private(path: &Path, head: &Head) -> Result<()> {
+pub(crate) fn require_private(path: &Path, head: &Head) -> Result<()> {
     let mode = head.metadata.mode() & 0o777;
     let verb = match mode & 0o006 {
         0 => return Ok(()),
@@ -92,16 +93,16 @@ enum Kind {
 
 impl Kind {
     /// The length of such a key as it is written today.
-    fn length(self, params: &Params) -> usize {
+    fn length(self, params: &Params, suite: Suite) -> usize {
         match self {
-            Kind::Public => params.kem.public_key_bytes(),
-            Kind::Secret => params.kem.secret_key_bytes(),
+            Kind::Public => suite.public_key_bytes(params),
+            Kind::Secret => suite.secret_key_bytes(params),
             Kind::Cookie => COOKIE_KEY_BYTES,
         }
     }
 
     fn fits(self, params: &Params, length: u64) -> bool {
-        length == self.length(params) as u64
+        Suite::ALL.iter().any(|&suite| length == self.length(params, suite) as u64)
             || self == Kind::Secret && length == legacy_secret_key_bytes(&params.kem) as u64
     }
 
@@ -126,7 +127,10 @@ fn read_kem_key(
     kind: Kind,
     wanted: Option<&'static Params>,
 ) -> Result<(&'static Params, Head)> {
-    let limit = SETS.iter().chain(wanted).fold(0, |max, params| kind.length(params).max(max));
+    let limit = SETS
+        .iter()
+        .chain(wanted)
+        .fold(0, |max, params| kind.length(params, Suite::Hybrid).max(max));
     let head = read_raw(path, kind, limit)?;
     match wanted.or(kind.default_set(head.length)) {
         Some(params) if kind.fits(params, head.length) => Ok((params, head)),
@@ -175,11 +179,18 @@ fn wrong_length(path: &Path, kind: Kind, wanted: Option<&Params>, length: u64) -
     if let Some(found) = kinds.find(|other| other.default_set(length).is_some()) {
         return Error::file(path, format_args!("has the size of {found}, not of {kind}"));
     }
-    let distance = |params: &&Params| length.abs_diff(kind.length(params) as u64);
-    let nearest = wanted.or(SETS.iter().min_by_key(distance)).unwrap_or(crate::params::DEFAULT);
-    let expected = kind.length(nearest);
+    let sets = SETS.iter().filter(|_| wanted.is_none()).chain(wanted);
+    let forms = sets.flat_map(|params| Suite::ALL.map(|suite| (params, suite)));
+    let nearest =
+        forms.min_by_key(|&(params, suite)| length.abs_diff(kind.length(params, suite) as u64));
+    let (nearest, suite) = nearest.unwrap_or((crate::params::DEFAULT, Suite::Plain));
+    let expected = kind.length(nearest, suite);
     let verdict = if length < expected as u64 { "short" } else { "long" };
-    let set = if kind == Kind::Cookie { String::new() } else { format!(" of {}", nearest.name) };
+    let set = match (kind, suite) {
+        (Kind::Cookie, _) => String::new(),
+        (_, Suite::Plain) => format!(" of {}", nearest.name),
+        (_, Suite::Hybrid) => format!(" of hybrid {}", nearest.name),
+    };
     let fault = format_args!("is too {verdict}: {length} bytes, where {kind}{set} has {expected}");
     Error::file(path, fault)
 }

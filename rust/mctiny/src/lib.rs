@@ -6,9 +6,12 @@ pub mod confine;
 #[doc(hidden)]
 pub mod console;
 mod error;
+pub mod identity;
 pub mod kem;
 pub mod key_file;
 pub mod memory;
+pub mod mlkem;
+mod psk;
 pub mod random;
 pub mod server;
 #[doc(hidden)]
@@ -18,4 +21,5 @@ pub mod state;
 pub mod text;
 
 pub use error::{Error, Result};
-pub use mctiny_core::{Backend, Key, Params, Phase, Secret, params};
+pub use mctiny_core::{Backend, Key, Params, Phase, Secret, Suite, params};
+pub use psk::PresharedKey;

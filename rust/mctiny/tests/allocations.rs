@@ -5,7 +5,7 @@
 use mctiny::client::{self, Options};
 use mctiny::server::{Event, Log, Role, Server};
 use mctiny::state::{self, Rotation, Settings, StateDir};
-use mctiny::{Backend, Params, key_file, params};
+use mctiny::{Backend, Params, Suite, key_file, params};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::net::{SocketAddr, UdpSocket};
@@ -67,10 +67,12 @@ fn relay(front: &UdpSocket, server: SocketAddr, params: &Params, is_done: impl F
 
 #[test]
 fn only_query_0_allocates_and_its_scratch_is_bounded() {
-    for params in params::SETS {
+    let plain = params::SETS.iter().map(|params| (params, Suite::Plain));
+    for (params, suite) in plain.chain([(params::DEFAULT, Suite::Hybrid)]) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("state");
-        let key = state::create(&path, &Settings { params, rotation: Rotation::Fresh }).unwrap();
+        let key = state::create_for(suite, &path, &Settings { params, rotation: Rotation::Fresh })
+            .unwrap();
         let (_, key) = key_file::read_public_key(&key, Some(params)).unwrap();
         let state = StateDir::open(&path).unwrap();
         let mut server = Server::bind(&state, "127.0.0.1", 0, Backend::best(), drop).unwrap();

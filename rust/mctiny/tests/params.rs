@@ -42,6 +42,27 @@ fn the_papers_set_is_described_with_the_papers_figures() {
 }
 
 #[test]
+fn the_hybrid_suite_has_its_own_packets_round_trip_and_mtu() {
+    let figures = [
+        "reopen query 1209 1 1209 reply 121 1 121",
+        "fetch query 1224 1 1224 reply 1224 1 1224",
+        "queries 974 1192199 replies 974 137546",
+        "public key 1048535 bytes",
+        "1.191 s at 10 Mbit/s",
+    ];
+    says("mctiny6960119 --hybrid", 0, &figures);
+    for set in params::BUILT_IN {
+        let report = as_json(&format!("{} --hybrid --mtu 1280", set.name));
+        assert_eq!(report["packets"], json!(set.total_packets() + 3));
+        let phases = report["phases"].as_array().unwrap();
+        assert!(
+            phases.len() == 7 && phases.iter().all(|it| it["amplification"].as_f64() <= Some(1.0))
+        );
+    }
+    says("--kem mceliece348864 --mtu 1271 --hybrid", 111, &["an MTU of 1272, not 1271"]);
+}
+
+#[test]
 fn a_name_a_search_and_the_numbers_give_one_description() {
     let named = run("mctiny6960119", 0);
     for arguments in [

@@ -12,11 +12,13 @@ pub mod search;
 mod seeds;
 mod sets;
 mod sizes;
+mod suite;
 
 pub use kem::{KemParams, UnknownKem};
 pub use rules::*;
 pub use sets::{BUILT_IN, DEFAULT, SETS, by_name};
 pub use sizes::*;
+pub use suite::Suite;
 
 /// A parameter set: a KEM, and how its public key is cut into packets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

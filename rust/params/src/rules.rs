@@ -122,7 +122,7 @@ impl fmt::Display for Violation {
         let shorten = |phase| match phase {
             Phase::Block => "lower x or y",
             Phase::Piece => "lower v",
-            Phase::Open | Phase::Finish => "only a smaller KEM shortens it",
+            _ => "only a smaller KEM shortens it",
         };
         match *self {
             Violation::FieldSize { m } => {

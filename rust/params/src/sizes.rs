@@ -1,6 +1,6 @@
 //! The sizes of blocks, cookies and packets.
 
-use crate::Params;
+use crate::{Params, Suite};
 
 /// Bytes in a symmetric key or a seed.
 pub const KEY_BYTES: usize = 32;
@@ -23,7 +23,18 @@ pub const SESSION_COOKIE_BYTES: usize = COOKIE_OVERHEAD + KEY_BYTES;
 /// Cookie keys that a server holds at a time.
 pub const COOKIE_KEY_WINDOW: usize = 8;
 
-/// One of the protocol's four phases.
+/// Bytes in an X25519 scalar or public key.
+pub const X25519_BYTES: usize = 32;
+/// Bytes in the seed of an ML-KEM key pair.
+pub const MLKEM_SEED_BYTES: usize = 64;
+/// Bytes in an ML-KEM-768 public key.
+pub const MLKEM_KEY_BYTES: usize = 1184;
+/// Bytes in an ML-KEM-768 ciphertext.
+pub const MLKEM_CIPHERTEXT_BYTES: usize = 1088;
+/// Bytes in the cookie CW: the random part of its nonce, and W as a cookie.
+pub const DEPOSIT_COOKIE_BYTES: usize = NONCE_PREFIX_BYTES + COOKIE_OVERHEAD + KEY_BYTES;
+
+/// One of the paper's four phases, or of the four steps that only the hybrid suite has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
     /// Phase 0: agree on S under the server's long-term key.
@@ -34,11 +45,29 @@ pub enum Phase {
     Piece,
     /// Phase 3: turn the syndrome into the session key.
     Finish,
+    /// Mix in the long-term ML-KEM key, and get C0.
+    Reopen,
+    /// Get the server's short-term ML-KEM key.
+    Fetch,
+    /// Send a ciphertext for that key.
+    Deposit,
+    /// In place of phase 3: make the session key from all three short-term secrets.
+    Combine,
 }
 
 impl Phase {
-    /// The phases in order, so that `ALL[phase as usize] == phase`.
+    /// The paper's phases in order.
     pub const ALL: [Phase; 4] = [Phase::Open, Phase::Block, Phase::Piece, Phase::Finish];
+    /// Those of either suite, so that `EVERY[phase as usize] == phase`.
+    pub const EVERY: [Phase; 8] = {
+        use Phase::*;
+        [Open, Block, Piece, Finish, Reopen, Fetch, Deposit, Combine]
+    };
+
+    /// The paper's number, or a hybrid step's name.
+    pub const fn name(self) -> &'static str {
+        ["0", "1", "2", "3", "reopen", "fetch", "deposit", "combine"][self as usize]
+    }
 }
 
 impl Params {
@@ -89,16 +118,25 @@ impl Params {
             Phase::Block => self.block_bytes(),
             Phase::Piece => self.v * self.block_columns() * self.block_cookie_bytes(),
             Phase::Finish => self.kem.syndrome_bytes(),
+            Phase::Reopen | Phase::Deposit => MLKEM_CIPHERTEXT_BYTES,
+            // Padding, so that the reply is no longer.
+            Phase::Fetch => MLKEM_KEY_BYTES - COOKIE0_BYTES,
+            Phase::Combine => {
+                self.kem.syndrome_bytes() + HASH_BYTES + X25519_BYTES + DEPOSIT_COOKIE_BYTES
+            }
         }
     }
 
     /// Bytes of plaintext in a reply's box.
     pub const fn reply_body_bytes(&self, phase: Phase) -> usize {
         match phase {
-            Phase::Open => COOKIE0_BYTES,
+            Phase::Open | Phase::Reopen => COOKIE0_BYTES,
             Phase::Block => COOKIE0_BYTES + self.block_cookie_bytes(),
             Phase::Piece => COOKIE0_BYTES + self.piece_bytes(),
             Phase::Finish => SESSION_COOKIE_BYTES + self.kem.ciphertext_bytes(),
+            Phase::Fetch => MLKEM_KEY_BYTES,
+            Phase::Deposit => COOKIE0_BYTES + DEPOSIT_COOKIE_BYTES,
+            Phase::Combine => self.reply_body_bytes(Phase::Finish) + X25519_BYTES,
         }
     }
 
@@ -116,22 +154,22 @@ impl Params {
         TAG_BYTES + self.reply_body_bytes(phase) + NONCE_BYTES
     }
 
-    /// Bytes in the longest query. No reply of a valid set is longer.
+    /// Bytes in the plain suite's longest query. No reply of a valid set is longer.
     pub fn max_query_bytes(&self) -> usize {
-        Phase::ALL.iter().fold(0, |max, &phase| max.max(self.query_bytes(phase)))
+        Suite::Plain.max_query_bytes(self)
     }
 
     /// Queries of one phase in an exchange without loss.
     pub const fn packets(&self, phase: Phase) -> usize {
         match phase {
-            Phase::Open | Phase::Finish => 1,
             Phase::Block => self.block_rows() * self.block_columns(),
             Phase::Piece => self.pieces(),
+            _ => 1,
         }
     }
 
-    /// Queries in an exchange without loss.
+    /// Queries in a plain exchange without loss.
     pub fn total_packets(&self) -> usize {
-        Phase::ALL.iter().map(|&phase| self.packets(phase)).sum()
+        Suite::Plain.total_packets(self)
     }
 }

@@ -8,7 +8,7 @@ use crate::memcheck::Memcheck;
 use crate::process::{PATIENCE, Running, TWIN, output_of, shipped_binary};
 use crate::relay::Relay;
 use mctiny::state::{self, Rotation, Settings};
-use mctiny::{Backend, Params, key_file, params};
+use mctiny::{Backend, Params, Suite, key_file, params};
 use mctiny_core::server::DropReason;
 use mctiny_testkit::report_skipped;
 use std::fs;
@@ -20,17 +20,22 @@ const RAGGED: &str = "mctiny6688128";
 
 /// The default set is the only one with padding bits, and so with every reason to drop.
 fn default_set(backend: Backend) {
-    let reasons = serve_under_memcheck(params::DEFAULT, backend);
+    let reasons = serve_under_memcheck(Suite::Plain, params::DEFAULT, backend);
     // The reasons are numbered from 0. The last is for dictated randomness, which no command has.
     let numbers = reasons.iter().map(|&reason| reason as usize);
     assert!(numbers.eq(0..DropReason::NoRandomness as usize), "sent only {reasons:?}");
+}
+
+/// With a pre-shared key.
+fn hybrid_suite(backend: Backend) {
+    serve_under_memcheck(Suite::Hybrid, params::DEFAULT, backend);
 }
 
 fn ragged_set(backend: Backend) {
     let set = params::by_name(RAGGED).unwrap();
     assert!(!set.kem.rows().is_multiple_of(set.y) && !set.kem.columns().is_multiple_of(set.x));
     assert!(!set.block_rows().is_multiple_of(set.v), "the last piece has filler");
-    serve_under_memcheck(set, backend);
+    serve_under_memcheck(Suite::Plain, set, backend);
 }
 
 /// The compiler makes other code of the KEM for each set, and there are kernels for each.
@@ -38,7 +43,7 @@ fn ragged_set(backend: Backend) {
 fn the_server_leaks_nothing_with_the_other_sets() {
     for set in params::SETS.iter().filter(|set| ![params::DEFAULT.name, RAGGED].contains(&set.name))
     {
-        serve_under_memcheck(set, Backend::best());
+        serve_under_memcheck(Suite::Plain, set, Backend::best());
     }
 }
 
@@ -54,27 +59,39 @@ fn skip_key_check(state: &Path, public_key: &Path) {
 }
 
 /// Requires a run without reports. Returns the reasons for which datagrams were dropped.
-fn serve_under_memcheck(params: &'static Params, backend: Backend) -> Vec<DropReason> {
+fn serve_under_memcheck(
+    suite: Suite,
+    params: &'static Params,
+    backend: Backend,
+) -> Vec<DropReason> {
     let folder = tempfile::tempdir().unwrap();
     let state = &folder.path().join("state");
-    let published = state::create(state, &Settings { params, rotation: Rotation::Fresh }).unwrap();
+    let published =
+        state::create_for(suite, state, &Settings { params, rotation: Rotation::Fresh }).unwrap();
     let key_path = folder.path().join(published.file_name().unwrap());
     fs::copy(&published, &key_path).unwrap();
     skip_key_check(state, &key_path);
+    // Under valgrind, the budget would be a few queries a second.
+    let (mut flags, psk) =
+        (vec!["--query0-rate".into(), "1000000".into()], folder.path().join("psk"));
+    if suite == Suite::Hybrid {
+        fs::write(&psk, mctiny_testkit::expand("psk", 32)).unwrap();
+        flags.extend(["--psk".into(), psk]);
+    }
     let mctiny = || Command::new(shipped_binary());
 
     let (memcheck, mut command) = Memcheck::of(shipped_binary());
     command.arg("server").arg(state).args(["127.0.0.1", "0"]).env("MCTINY_BACKEND", backend.name());
-    let mut server = Running::start(&mut command);
+    let mut server = Running::start(command.args(&flags));
     assert!(server.prints("serving ").ends_with(&format!("{backend} back end")));
     let address = server.prints("listening on ").parse().unwrap();
 
     let relay = Relay::new();
     let mut command = mctiny();
-    command.args(["client", "--params", params.name]).arg(&key_path);
+    command.args(["client", "--params", params.name]).arg(&key_path).args(&flags[2..]);
     command.args(["127.0.0.1", &relay.port().to_string()]);
     let mut client = Running::start(command.args(["--timeout", &PATIENCE.as_secs().to_string()]));
-    let cookie_keys = relay.run(params, &mut client, address, || {
+    let cookie_keys = relay.run(suite, params, &mut client, address, || {
         let rotate = || drop(output_of(mctiny().arg("rotate").arg(state)));
         server.prints_after("current cookie key", rotate);
     });
@@ -83,7 +100,10 @@ fn serve_under_memcheck(params: &'static Params, backend: Backend) -> Vec<DropRe
     assert_eq!(cookie_keys, 2, "the exchange crosses one rotation");
 
     let (_, key) = key_file::read_public_key(&key_path, Some(params)).unwrap();
-    let reasons = Sender::new(params, state, &key, address).send_all(&mut server);
+    let reasons = match suite {
+        Suite::Plain => Sender::new(params, state, key.mceliece(), address).send_all(&mut server),
+        Suite::Hybrid => Vec::new(),
+    };
 
     assert!(!server.has_ended(), "{}", server.output());
     server.terminate();
@@ -140,6 +160,11 @@ macro_rules! on_back_ends {
             #[test]
             fn the_server_leaks_nothing_with_a_ragged_set() {
                 if_available(Backend::$backend, ragged_set);
+            }
+
+            #[test]
+            fn the_server_leaks_nothing_in_the_hybrid_suite() {
+                if_available(Backend::$backend, hybrid_suite);
             }
 
             #[test]

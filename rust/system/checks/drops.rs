@@ -110,16 +110,17 @@ impl<'a> Sender<'a> {
     }
 
     fn send_without_current_key(&self, server: &mut Running) {
-        let latest = self.state.join("secret/temporary-cookie-keys/latest");
-        let aside = self.state.join("latest");
-        server.prints_after("answering no queries", || fs::rename(&latest, &aside).unwrap());
+        let folder = self.state.join("secret/temporary-cookie-keys");
+        let aside = self.state.join("aside");
+        let empty = || fs::rename(&folder, &aside).and_then(|()| fs::create_dir(&folder)).unwrap();
+        server.prints_after("answering no queries", empty);
         assert_eq!(self.reason_for(&self.query0), Some(DropReason::NoCurrentKey));
         // Once the server has taken the second datagram, it is done with the first.
         for datagram in [&self.query0[..], &[0]] {
             self.socket.send(datagram).unwrap();
             wait_for("the server to read", || self.server_queue_is_empty().then_some(()));
         }
-        server.prints_after("current cookie key", || fs::rename(&aside, &latest).unwrap());
+        server.prints_after("current cookie key", || fs::rename(&aside, &folder).unwrap());
     }
 
     fn server_queue_is_empty(&self) -> bool {

@@ -10,6 +10,7 @@ use std::process::Command;
 use tempfile::{NamedTempFile, TempPath};
 
 const POLY1305: &str = "jade_onetimeauth_poly1305_amd64_ref";
+const X25519: &str = "jade_scalarmult_curve25519_amd64_ref5";
 
 /// Fails with the stack's permissions, unless they are only to read and write.
 fn check_stack(binary: &Path) -> Result<(), String> {
@@ -20,12 +21,12 @@ fn check_stack(binary: &Path) -> Result<(), String> {
     if flags == "RW" { Ok(()) } else { Err(flags) }
 }
 
-/// Fails with libjade's functions in `binary`, unless there is just the scalar Poly1305.
+/// Fails with libjade's functions in `binary`, unless there are just the plain Poly1305 and X25519.
 fn check_libjade(binary: &Path) -> Result<(), Vec<String>> {
     let symbols = output_of(Command::new("nm").arg("--just-symbols").arg(binary));
     let libjade = symbols.lines().filter(|name| name.starts_with("jade_"));
     let functions: Vec<_> = libjade.map(str::to_owned).collect();
-    let is_allowed = |name: &String| name.starts_with(POLY1305);
+    let is_allowed = |name: &String| name.starts_with(POLY1305) || name.starts_with(X25519);
     // A stripped binary has no names, and must not pass for that.
     if !functions.is_empty() && functions.iter().all(is_allowed) { Ok(()) } else { Err(functions) }
 }
@@ -54,7 +55,7 @@ fn a_twin_with_an_executable_stack_is_rejected() {
 }
 
 #[test]
-fn of_libjade_only_the_scalar_poly1305_is_linked() {
+fn of_libjade_only_the_reference_code_is_linked() {
     assert_eq!(check_libjade(&shipped_binary()), Ok(()));
 }
 

@@ -5,99 +5,16 @@
 //! exchange is made, and N, a block cookie or a piece by the first reply for its position. C0
 //! changes, but travels outside the box.
 
+use super::hybrid::{Hybrid, HybridOpening};
+use super::interface::{Accepted, Opening, Refusal, Session, SetupError, ShortTermKey};
 use super::matrix::{cut_block, join_pieces};
-use crate::Key;
-use crate::nonce::{Direction, Packet, Position, Prefix, classify};
+use super::slots::{self, slot, slots};
+use crate::nonce::{Direction, Packet, Position, Prefix, classify_in};
 use alloc::{boxed::Box, vec, vec::Vec};
 use core::cell::Cell;
-use core::fmt;
-use core::ops::Range;
-use mctiny_kernels::{Backend, Boxes, Open, Seal, Unavailable};
-use mctiny_params::{
-    COOKIE0_BYTES, EXTENSION_BYTES, HASH_BYTES, Params, Phase, SESSION_COOKIE_BYTES, TAG_BYTES,
-};
+use mctiny_kernels::{Backend, Boxes, Open, Seal};
+use mctiny_params::{COOKIE0_BYTES, Params, Phase, Suite, TAG_BYTES};
 use zeroize::Zeroizing;
-
-/// The client's short-term key pair (k, K). It serves one exchange, which then drops it, and it
-/// should wipe itself when dropped.
-pub trait ShortTermKey {
-    /// K, the same bytes on every call.
-    fn public_key(&self) -> &[u8];
-    /// Decapsulates with k. `None` if the KEM refuses the ciphertext or rejects it implicitly.
-    fn decapsulate(self, ciphertext: &[u8]) -> Option<Key>;
-}
-
-/// The random values behind query 0. They must be fresh for each exchange.
-#[derive(Debug)]
-pub struct Opening {
-    /// H(pk) of the server's long-term key.
-    pub server_key_hash: [u8; HASH_BYTES],
-    /// An encapsulation to that key.
-    pub ciphertext: Vec<u8>,
-    /// S, the key that was encapsulated.
-    pub packet_key: Key,
-    /// R.
-    pub prefix: Prefix,
-}
-
-/// The result of an exchange, and all that is left of it.
-#[derive(Debug)]
-pub struct Session {
-    /// Z.
-    pub key: Key,
-    /// CZ, from which the server can recover Z.
-    pub cookie: [u8; SESSION_COOKIE_BYTES],
-    /// M, which the server needs to open CZ.
-    pub prefix: Prefix,
-}
-
-/// Why an exchange cannot be set up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SetupError {
-    /// The back end does not run here.
-    Backend(Unavailable),
-    /// The ciphertext or the short-term key has not the length of this set's.
-    OtherKem(&'static str),
-}
-
-impl fmt::Display for SetupError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            SetupError::Backend(cause) => cause.fmt(f),
-            SetupError::OtherKem(set) => {
-                write!(f, "the ciphertext or the short-term key is not of the KEM of {set}")
-            }
-        }
-    }
-}
-
-impl core::error::Error for SetupError {}
-
-/// Why a datagram is not accepted. Only the last two change the exchange: they end it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
-    /// Its position bytes or its length are not those of a reply to this step.
-    Malformed,
-    /// It answers a query that was not made, or the exchange is over.
-    Unasked,
-    /// Its box does not open under S.
-    Forged,
-    /// It is authentic, but its position has been answered before.
-    Duplicate(Position),
-    /// Reply 3 is authentic, and holds another syndrome than query 3 did.
-    WrongSyndrome,
-    /// Reply 3 is authentic, and its ciphertext does not decapsulate.
-    BadCiphertext,
-}
-
-/// What an accepted reply brought.
-#[derive(Debug)]
-pub enum Accepted {
-    /// The first answer for this position of phase 0, 1 or 2.
-    Step(Position),
-    /// The end of the exchange.
-    Session(Session),
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Status {
@@ -116,6 +33,7 @@ enum Status {
 /// or if the exchange is over.
 pub struct Exchange<K> {
     params: Params,
+    suite: Suite,
     /// `None` once reply 3 has come. Boxed, so that moving the exchange leaves no copy of S.
     live: Option<Box<Live<K>>>,
 }
@@ -127,6 +45,7 @@ struct Live<K> {
     boxes: Boxes,
     opening: Opening,
     short_term_key: K,
+    hybrid: Option<Box<Hybrid>>,
     /// N, once reply 0 has come.
     prefix: Prefix,
     cookie0: Zeroizing<[u8; COOKIE0_BYTES]>,
@@ -140,7 +59,7 @@ struct Live<K> {
 }
 
 impl<K: ShortTermKey> Exchange<K> {
-    /// Takes over the secrets of one exchange.
+    /// Takes over the secrets of one exchange in the plain suite.
     pub fn new(
         params: &Params,
         backend: Backend,
@@ -157,14 +76,40 @@ impl<K: ShortTermKey> Exchange<K> {
             boxes: Boxes::new(backend).map_err(SetupError::Backend)?,
             opening,
             short_term_key,
+            hybrid: None,
             prefix: Prefix::default(),
             cookie0: [0; COOKIE0_BYTES].into(),
             renewals: 0,
-            status: vec![Status::Unasked; params.total_packets()],
+            status: vec![Status::Unasked; slots::count(params)],
             block_cookies: vec![0; params.pieces() * params.query_body_bytes(Phase::Piece)].into(),
             pieces: vec![0; params.pieces() * params.piece_bytes()].into(),
         };
-        Ok(Exchange { params: *params, live: Some(Box::new(live)) })
+        Ok(Exchange { params: *params, suite: Suite::Plain, live: Some(Box::new(live)) })
+    }
+
+    /// The same in the hybrid suite.
+    pub fn hybrid(
+        params: &Params,
+        backend: Backend,
+        mut opening: Opening,
+        added: HybridOpening,
+        short_term_key: K,
+    ) -> Result<Self, SetupError> {
+        if opening.ciphertext.len() != params.kem.ciphertext_bytes() {
+            return Err(SetupError::OtherKem(params.name));
+        }
+        let hybrid = Hybrid::new(backend, &mut opening, added, short_term_key.public_key());
+        let hybrid = Box::new(hybrid.map_err(SetupError::Backend)?.ok_or(SetupError::BadKey)?);
+        let mut live = Exchange::new(params, backend, opening, short_term_key)?.live;
+        if let Some(live) = &mut live {
+            live.hybrid = Some(hybrid);
+        }
+        Ok(Exchange { params: *params, suite: Suite::Hybrid, live })
+    }
+
+    /// The suite, which no reply can change.
+    pub fn suite(&self) -> Suite {
+        self.suite
     }
 
     /// The parameter set.
@@ -174,7 +119,8 @@ impl<K: ShortTermKey> Exchange<K> {
 
     /// Whether the replies that this position's query needs have all come.
     pub fn is_ready(&self, position: Position) -> bool {
-        self.live.as_ref().is_some_and(|live| live.is_ready(position))
+        self.suite.phases().contains(&position.phase())
+            && self.live.as_ref().is_some_and(|live| live.is_ready(position))
     }
 
     /// Whether a query for this position, which must exist, has been made.
@@ -195,12 +141,16 @@ impl<K: ShortTermKey> Exchange<K> {
             Position::Block { row, column } => self.query1(row, column),
             Position::Piece(index) => self.query2(index),
             Position::Finish => self.query3(),
+            Position::Combine => self.last_query(position),
+            Position::Reopen | Position::Fetch | Position::Deposit => {
+                Some(self.ready(position)?.seal_query(position, &[]))
+            }
         }
     }
 
-    /// Query 0: the encapsulation of S, and an empty extension field.
+    /// Query 0: the encapsulation of S, and an extension field that is empty or holds X1.
     pub fn query0(&mut self) -> Option<Vec<u8>> {
-        Some(self.ready(Position::Open)?.seal_query(Position::Open, &[0; EXTENSION_BYTES]))
+        Some(self.ready(Position::Open)?.seal_query(Position::Open, &[]))
     }
 
     /// Query 1: the block K\[row, column\] of the short-term public key.
@@ -223,16 +173,24 @@ impl<K: ShortTermKey> Exchange<K> {
 
     /// Query 3: the syndrome c.
     pub fn query3(&mut self) -> Option<Vec<u8>> {
-        let live = self.ready(Position::Finish)?;
+        self.last_query(Position::Finish)
+    }
+
+    fn last_query(&mut self, position: Position) -> Option<Vec<u8>> {
+        let live = self.ready(position)?;
         let syndrome = join_pieces(&live.params, &live.pieces);
-        Some(live.seal_query(Position::Finish, &syndrome))
+        Some(live.seal_query(position, &syndrome))
     }
 
     /// Accepts a reply of any phase.
     pub fn accept(&mut self, datagram: &[u8]) -> Result<Accepted, Refusal> {
-        let packet = classify(&self.params, Direction::Reply, datagram);
+        let packet = classify_in(self.suite, &self.params, Direction::Reply, datagram);
         match packet.ok_or(Refusal::Malformed)?.position.phase() {
             Phase::Open => self.accept_reply0(datagram).map(Accepted::Step),
+            Phase::Reopen => self.accept_opening(Phase::Reopen, datagram).map(Accepted::Step),
+            Phase::Fetch => self.accept_fetch(datagram).map(Accepted::Step),
+            Phase::Deposit => self.accept_deposit(datagram).map(Accepted::Step),
+            Phase::Combine => self.accept_last(Phase::Combine, datagram).map(Accepted::Session),
             Phase::Block => self.accept_reply1(datagram).map(Accepted::Step),
             Phase::Piece => self.accept_reply2(datagram).map(Accepted::Step),
             Phase::Finish => self.accept_reply3(datagram).map(Accepted::Session),
@@ -242,9 +200,38 @@ impl<K: ShortTermKey> Exchange<K> {
     /// Reply 0 fixes N, and brings the first C0. The server draws another N for each copy of
     /// query 0, and all but the first to arrive are duplicates.
     pub fn accept_reply0(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
-        let (live, reply) = self.open_reply(Phase::Open, datagram)?;
-        live.prefix = *reply.packet.prefix;
-        live.cookie0.copy_from_slice(&reply.body);
+        self.accept_opening(Phase::Open, datagram)
+    }
+
+    /// In the hybrid suite, the first opening brings A and CA, and the second N and C0.
+    fn accept_opening(&mut self, phase: Phase, datagram: &[u8]) -> Result<Position, Refusal> {
+        let (live, reply) = self.open_reply(phase, datagram)?;
+        let (prefix, cookie) = match &mut live.hybrid {
+            Some(hybrid) if phase == Phase::Open => {
+                (&mut hybrid.opening_prefix, &mut hybrid.opening_cookie)
+            }
+            _ => (&mut live.prefix, &mut live.cookie0),
+        };
+        *prefix = *reply.packet.prefix;
+        cookie.copy_from_slice(&reply.body);
+        Ok(reply.packet.position)
+    }
+
+    /// The reply to Fetch brings the short-term ML-KEM key.
+    fn accept_fetch(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
+        let (live, reply) = self.open_reply(Phase::Fetch, datagram)?;
+        if live.hybrid.as_mut().and_then(|hybrid| hybrid.accept_key(&reply.body)).is_none() {
+            self.erase();
+            return Err(Refusal::BadKey);
+        }
+        Ok(reply.packet.position)
+    }
+
+    /// The reply to Deposit brings C0 and CW.
+    fn accept_deposit(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
+        let (live, reply) = self.open_reply(Phase::Deposit, datagram)?;
+        let cookie = live.renew_cookie0(&reply);
+        live.hybrid.as_mut().ok_or(Refusal::Unasked)?.deposit_cookie.copy_from_slice(cookie);
         Ok(reply.packet.position)
     }
 
@@ -270,18 +257,32 @@ impl<K: ShortTermKey> Exchange<K> {
     /// its secrets are erased, whatever the verdict: so k decapsulates at most once, and a
     /// failure tells the server nothing about a key that is still in use.
     pub fn accept_reply3(&mut self, datagram: &[u8]) -> Result<Session, Refusal> {
-        let (_, reply) = self.open_reply(Phase::Finish, datagram)?;
-        let live = self.live.take().ok_or(Refusal::Unasked)?;
-        let (&cookie, ciphertext) = reply.body.split_first_chunk().ok_or(Refusal::Malformed)?;
+        self.accept_last(Phase::Finish, datagram)
+    }
+
+    fn accept_last(&mut self, phase: Phase, datagram: &[u8]) -> Result<Session, Refusal> {
+        let (_, reply) = self.open_reply(phase, datagram)?;
+        let mut live = self.live.take().ok_or(Refusal::Unasked)?;
+        let (&cookie, rest) = reply.body.split_first_chunk().ok_or(Refusal::Malformed)?;
+        let (ciphertext, server_key) = rest.split_at(live.params.kem.ciphertext_bytes());
         if !ciphertext.starts_with(&join_pieces(&live.params, &live.pieces)) {
             return Err(Refusal::WrongSyndrome);
         }
-        let key = live.short_term_key.decapsulate(ciphertext).ok_or(Refusal::BadCiphertext)?;
+        let mut key = live.short_term_key.decapsulate(ciphertext).ok_or(Refusal::BadCiphertext)?;
+        if let Some(hybrid) = &mut live.hybrid {
+            let server_key = server_key.try_into().map_err(|_| Refusal::Malformed)?;
+            key = hybrid.session_key(
+                &live.opening.packet_key,
+                &live.prefix,
+                (ciphertext, &key),
+                server_key,
+            );
+        }
         Ok(Session { key, cookie, prefix: *reply.packet.prefix })
     }
 
     fn ready(&mut self, position: Position) -> Option<&mut Live<K>> {
-        self.live.as_deref_mut().filter(|live| live.is_ready(position))
+        self.is_ready(position).then_some(self.live.as_deref_mut()?)
     }
 
     /// Opens the first authentic reply for a position of `phase`, and marks that position as
@@ -291,7 +292,7 @@ impl<K: ShortTermKey> Exchange<K> {
         phase: Phase,
         datagram: &'a [u8],
     ) -> Result<(&mut Live<K>, OpenedReply<'a>), Refusal> {
-        let packet = classify(&self.params, Direction::Reply, datagram)
+        let packet = classify_in(self.suite, &self.params, Direction::Reply, datagram)
             .filter(|packet| packet.position.phase() == phase)
             .ok_or(Refusal::Malformed)?;
         let slot = slot(&self.params, packet.position);
@@ -299,8 +300,10 @@ impl<K: ShortTermKey> Exchange<K> {
         let live = live.ok_or(Refusal::Unasked)?;
         let mut body = Zeroizing::new(vec![0; self.params.reply_body_bytes(phase)]);
         let forged = Cell::new(false);
+        let early =
+            live.hybrid.as_ref().and_then(|it| it.early_key(packet.position, Direction::Reply));
         live.boxes.open([Open {
-            key: live.opening.packet_key.expose(),
+            key: early.unwrap_or(&live.opening.packet_key).expose(),
             nonce: packet.position.nonce(packet.prefix, Direction::Reply),
             sealed: packet.payload,
             plaintext: &mut body,
@@ -328,13 +331,22 @@ struct OpenedReply<'a> {
 impl<K: ShortTermKey> Live<K> {
     fn is_ready(&self, position: Position) -> bool {
         let params = &self.params;
+        let opening = if self.hybrid.is_some() { Phase::Reopen } else { Phase::Open };
         let needed = match position {
             Position::Open => return true,
+            Position::Reopen => slots(params, Phase::Open),
+            Position::Fetch => slots(params, Phase::Reopen),
+            Position::Deposit => slots(params, Phase::Fetch),
+            Position::Combine
+                if self.status[slot(params, Position::Deposit)] != Status::Answered =>
+            {
+                return false;
+            }
             Position::Block { row, column }
                 if usize::from(row) < params.block_rows()
                     && usize::from(column) < params.block_columns() =>
             {
-                slots(params, Phase::Open)
+                slots(params, opening)
             }
             Position::Piece(index) if usize::from(index) < params.pieces() => {
                 let (blocks, count) =
@@ -342,28 +354,40 @@ impl<K: ShortTermKey> Live<K> {
                 let start = blocks.start + usize::from(index) * count;
                 start..blocks.end.min(start + count)
             }
-            Position::Finish => slots(params, Phase::Piece),
+            Position::Finish | Position::Combine => slots(params, Phase::Piece),
             Position::Block { .. } | Position::Piece(_) => return false,
         };
         self.status[needed].iter().all(|&status| status == Status::Answered)
     }
 
-    /// `AE(body : nonce : S)`, then what lets the server find S, then the nonce.
-    fn seal_query(&mut self, position: Position, body: &[u8]) -> Vec<u8> {
+    /// `AE(body : nonce : S)`, then what lets the server find S, then the nonce. The body is
+    /// `start`, what the hybrid suite adds, and zeros.
+    fn seal_query(&mut self, position: Position, start: &[u8]) -> Vec<u8> {
         let status = &mut self.status[slot(&self.params, position)];
         if *status == Status::Unasked {
             *status = Status::Asked { renewals: self.renewals };
         }
-        let opening = &self.opening;
-        let (prefix, key_source): (_, [&[u8]; 2]) = match position {
-            Position::Open => (&opening.prefix, [&opening.server_key_hash, &opening.ciphertext]),
+        let (opening, hybrid) = (&self.opening, self.hybrid.as_deref());
+        let (prefix, key_source): (_, [&[u8]; 2]) = match (position, hybrid) {
+            (Position::Open, _) => {
+                (&opening.prefix, [&opening.server_key_hash, &opening.ciphertext])
+            }
+            (Position::Reopen, Some(hybrid)) => {
+                (&hybrid.opening_prefix, [&*hybrid.opening_cookie, &[]])
+            }
             _ => (&self.prefix, [&*self.cookie0, &[]]),
         };
+        let added = Zeroizing::new(hybrid.map(|hybrid| hybrid.body(position)).unwrap_or_default());
+        let mut body = Zeroizing::new(vec![0; self.params.query_body_bytes(position.phase())]);
+        body[..start.len()].copy_from_slice(start);
+        body[start.len()..][..added.len()].copy_from_slice(&added);
+
         let nonce = position.nonce(prefix, Direction::Query);
         let mut query = Vec::with_capacity(self.params.query_bytes(position.phase()));
         query.resize(TAG_BYTES + body.len(), 0);
-        let key = opening.packet_key.expose();
-        self.boxes.seal([Seal { key, nonce, plaintext: body, sealed: &mut query }]);
+        let early = hybrid.and_then(|hybrid| hybrid.early_key(position, Direction::Query));
+        let key = early.unwrap_or(&opening.packet_key).expose();
+        self.boxes.seal([Seal { key, nonce, plaintext: &body, sealed: &mut query }]);
         for part in [key_source[0], key_source[1], &nonce] {
             query.extend_from_slice(part);
         }
@@ -382,22 +406,4 @@ impl<K: ShortTermKey> Live<K> {
         }
         rest
     }
-}
-
-/// The numbers of a phase's positions, when all are counted in the protocol's order.
-fn slots(params: &Params, phase: Phase) -> Range<usize> {
-    let start = Phase::ALL[..phase as usize].iter().map(|&earlier| params.packets(earlier)).sum();
-    start..start + params.packets(phase)
-}
-
-/// The number of a position that exists.
-pub(super) fn slot(params: &Params, position: Position) -> usize {
-    let within_phase = match position {
-        Position::Open | Position::Finish => 0,
-        Position::Block { row, column } => {
-            usize::from(row) * params.block_columns() + usize::from(column)
-        }
-        Position::Piece(index) => index.into(),
-    };
-    slots(params, position.phase()).start + within_phase
 }

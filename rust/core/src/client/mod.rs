@@ -6,20 +6,25 @@
 
 mod congestion;
 mod exchange;
+mod hybrid;
+mod interface;
 mod matrix;
 mod recovery;
 mod rtt;
 mod silence;
+mod slots;
 mod traffic;
 
-pub use exchange::{Accepted, Exchange, Opening, Refusal, Session, SetupError, ShortTermKey};
+pub use exchange::Exchange;
+pub use hybrid::HybridOpening;
+pub use interface::{Accepted, Opening, Refusal, Session, SetupError, ShortTermKey};
 pub use traffic::{Count, Traffic};
 
 use crate::nonce::Position;
 use alloc::vec::Vec;
 use core::fmt;
 use core::time::Duration;
-use mctiny_params::Phase;
+use mctiny_params::{Phase, Suite};
 use recovery::Recovery;
 use silence::{Finding, Probe, Silence};
 
@@ -57,6 +62,8 @@ pub enum Failure {
     WrongSyndrome,
     /// The ciphertext in reply 3 did not decapsulate.
     BadCiphertext,
+    /// The server's short-term ML-KEM key was malformed.
+    BadKey,
     /// The client was polled after it had finished, or was given a finished exchange.
     Finished,
 }
@@ -72,6 +79,7 @@ impl fmt::Display for Failure {
                 "the server's last reply holds another syndrome than was sent"
             }
             Failure::BadCiphertext => "the server's ciphertext does not decapsulate",
+            Failure::BadKey => "the server's short-term ML-KEM key is malformed",
             Failure::Finished => "the exchange is already over",
         })
     }
@@ -127,7 +135,7 @@ impl<K: ShortTermKey> Client<K> {
         &self.traffic
     }
 
-    /// How many of this exchange's [`total_packets`](crate::Params::total_packets) are answered.
+    /// How many of this exchange's [`total_packets`](Suite::total_packets) are answered.
     pub fn answered(&self) -> usize {
         self.answered
     }
@@ -174,7 +182,7 @@ impl<K: ShortTermKey> Client<K> {
                 return true;
             }
             Ok(Accepted::Session(session)) => {
-                self.on_answer(now, Position::Finish, datagram);
+                self.on_answer(now, self.last_position(), datagram);
                 self.stop(State::Done(Ok(session)));
                 return true;
             }
@@ -187,6 +195,7 @@ impl<K: ShortTermKey> Client<K> {
             }
             Err(Refusal::WrongSyndrome) => self.stop(State::Done(Err(Failure::WrongSyndrome))),
             Err(Refusal::BadCiphertext) => self.stop(State::Done(Err(Failure::BadCiphertext))),
+            Err(Refusal::BadKey) => self.stop(State::Done(Err(Failure::BadKey))),
             Err(Refusal::Malformed | Refusal::Unasked | Refusal::Forged) => {
                 self.traffic.ignored.add(datagram);
             }
@@ -200,7 +209,7 @@ impl<K: ShortTermKey> Client<K> {
         self.recovery.on_answer(now, position);
         self.silence = Silence::since(now);
         // Before a restart the server was answering query 0 already.
-        if position != Position::Open || self.traffic.restarts == 0 {
+        if !matches!(position, Position::Open | Position::Reopen) || self.traffic.restarts == 0 {
             self.last_progress = now;
         }
     }
@@ -208,18 +217,29 @@ impl<K: ShortTermKey> Client<K> {
     /// Queues the queries that the reply for `position` has made possible. A piece goes ahead of
     /// the remaining blocks, so that its cookies are young however slow the link is.
     fn enqueue_after(&mut self, position: Position) {
-        let params = self.exchange.params();
+        let (params, is_hybrid) = (self.exchange.params(), self.exchange.suite() == Suite::Hybrid);
         let next = match position {
-            Position::Open => {
+            Position::Open if is_hybrid => Position::Reopen,
+            Position::Open | Position::Reopen => {
                 let (rows, columns) = (params.block_rows() as u8, params.block_columns() as u8);
                 let row = |row| (0..columns).map(move |column| Position::Block { row, column });
-                return self.recovery.enqueue((0..rows).flat_map(row));
+                // Fetch goes last, so that CW is young too. Deposit then goes with the last piece.
+                let fetch = is_hybrid.then_some(Position::Fetch);
+                return self.recovery.enqueue((0..rows).flat_map(row).chain(fetch));
             }
             Position::Block { row, .. } => Position::Piece((usize::from(row) / params.v) as u8),
-            Position::Piece(_) | Position::Finish => Position::Finish,
+            Position::Fetch => Position::Deposit,
+            _ => self.last_position(),
         };
         if self.exchange.is_ready(next) {
             self.recovery.enqueue_first(next);
+        }
+    }
+
+    fn last_position(&self) -> Position {
+        match self.exchange.suite() {
+            Suite::Plain => Position::Finish,
+            Suite::Hybrid => Position::Combine,
         }
     }
 

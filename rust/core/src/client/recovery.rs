@@ -5,8 +5,8 @@
 //! that was sent once gives a round-trip sample.
 
 use super::congestion::{Congestion, Stamp};
-use super::exchange::slot;
 use super::rtt::Rtt;
+use super::slots::{self, slot};
 use crate::nonce::Position;
 use alloc::collections::VecDeque;
 use alloc::{vec, vec::Vec};
@@ -55,7 +55,7 @@ impl Recovery {
             congestion: Congestion::new(),
             waiting: VecDeque::from([Position::Open]),
             in_flight: VecDeque::new(),
-            history: vec![History::default(); params.total_packets()],
+            history: vec![History::default(); slots::count(params)],
             patience: *PATIENCE.start(),
         }
     }

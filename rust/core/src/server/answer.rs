@@ -4,7 +4,7 @@
 use super::group::{Group, Lane, split_cookie};
 use super::scratch::PieceScratch;
 use super::{DropReason, Randomness};
-use crate::cookie_keys::{KeyRing, LiveKey, slot_of};
+use crate::cookie_keys::{LiveKey, Window, slot_of};
 use crate::nonce::{Direction, Position, SEED_NONCE};
 use core::cell::Cell;
 use mctiny_kernels::secrecy::declassify;
@@ -92,14 +92,20 @@ impl Group<'_> {
 
     /// Derives the session key Z, and replies with CZ and the ciphertext (c, C).
     pub fn answer_query3(&mut self) {
-        let (kem, current) = (self.params.kem, self.current);
+        self.finalise();
+        self.seal_session_cookie();
+    }
+
+    /// From the syndrome that starts the query's body: (c, C) after the room for CZ, and its key.
+    pub fn finalise(&mut self) {
+        let kem = self.params.kem;
         self.expand_seeds();
         self.each(|lane, kernels| {
             let scratch = &mut *lane.scratch;
             let syndrome = &mut scratch.query_body[..kem.syndrome_bytes()];
             // The client chose c, and the KEM's security does not rest on hiding a ciphertext.
             declassify(syndrome);
-            if kem.rows() % 8 != 0 && syndrome[kem.rows() / 8] >> (kem.rows() % 8) != 0 {
+            if !kem.rows().is_multiple_of(8) && syndrome[kem.rows() / 8] >> (kem.rows() % 8) != 0 {
                 return Err(DropReason::BadSyndrome);
             }
             let ciphertext =
@@ -110,9 +116,14 @@ impl Group<'_> {
             kernels.encryption.finalise(&scratch.seed_stream, syndrome, confirmation, session_key);
             Ok(())
         });
+    }
+
+    /// Starts each reply's body with CZ.
+    pub fn seal_session_cookie(&mut self) {
+        let current = self.current;
         self.kernels.boxes.seal(self.lanes.iter_mut().map(|lane| Seal {
             key: current.hashed.expose(),
-            nonce: Position::Finish.nonce(&lane.reply_prefix, Direction::Reply),
+            nonce: lane.packet.position.nonce(&lane.reply_prefix, Direction::Reply),
             plaintext: lane.scratch.derived_key.expose(),
             sealed: start_cookie(&mut lane.scratch.reply_body[..SESSION_COOKIE_BYTES], current),
         }));
@@ -128,7 +139,7 @@ impl Group<'_> {
 
     /// Starts each reply's body with C0 under the current key. C0 has no randomness of its own,
     /// so one that is under the current key already is copied: sealing would give the same bytes.
-    fn refresh_cookie0(&mut self) {
+    pub fn refresh_cookie0(&mut self) {
         let (params, current) = (self.params, self.current);
         self.kernels.boxes.seal(self.lanes.iter_mut().filter_map(|lane| {
             let cookie0 = lane.key_source(params);
@@ -147,7 +158,7 @@ fn seed_stream<'a>(lane: &'a mut Lane) -> Stream<'a> {
 }
 
 /// Ends `cookie` with the index byte of `key`, and returns the room for its box.
-fn start_cookie<'a>(cookie: &'a mut [u8], key: &LiveKey) -> &'a mut [u8] {
+pub(super) fn start_cookie<'a>(cookie: &'a mut [u8], key: &LiveKey) -> &'a mut [u8] {
     let (sealed, index_byte) = cookie.split_at_mut(cookie.len() - 1);
     index_byte[0] = key.index_byte;
     sealed
@@ -155,9 +166,9 @@ fn start_cookie<'a>(cookie: &'a mut [u8], key: &LiveKey) -> &'a mut [u8] {
 
 /// The job that seals C0 at the start of the reply's body.
 fn seal_cookie0<'a>(lane: &'a mut Lane, key: &'a LiveKey) -> Seal<'a> {
-    // N is drawn for reply 0, and comes back in every later query.
+    // N is drawn for the reply that first has C0, and comes back in every later query.
     let prefix = match lane.packet.position {
-        Position::Open => &lane.reply_prefix,
+        Position::Open | Position::Reopen => &lane.reply_prefix,
         _ => lane.packet.prefix,
     };
     Seal {
@@ -171,7 +182,7 @@ fn seal_cookie0<'a>(lane: &'a mut Lane, key: &'a LiveKey) -> Seal<'a> {
 /// Opens the cookies of piece `index` into `scratch.partials`, each under the key that it names.
 fn open_block_cookies(
     params: &Params,
-    ring: &KeyRing,
+    ring: &Window,
     kernels: &mut Kernels,
     lane: &mut Lane,
     index: usize,

@@ -1,14 +1,15 @@
 //! A group of queries of one phase, and the steps that all phases have in common.
 
 use super::scratch::Scratch;
-use super::{DropReason, Identities, Outcome, Randomness, Reply};
-use crate::cookie_keys::{KeyRing, LiveKey};
+use super::{DropReason, Keys, Outcome, Randomness, Reply};
+use crate::cookie_keys::{LiveKey, Window};
+use crate::labels::psk_packet_key;
 use crate::nonce::{Direction, Packet, Position, Prefix};
 use arrayvec::ArrayVec;
 use core::cell::Cell;
 use mctiny_kernels::secrecy::classify;
 use mctiny_kernels::{Kernels, Open, Seal};
-use mctiny_params::{NONCE_BYTES, Params, Phase, TAG_BYTES};
+use mctiny_params::{NONCE_BYTES, Params, Phase, Suite, TAG_BYTES};
 
 /// The most queries that take a step together.
 pub(super) const GROUP: usize = 32;
@@ -52,7 +53,7 @@ pub(super) fn split_cookie(cookie: &[u8]) -> (&[u8], u8) {
 pub(super) struct Group<'a> {
     pub params: &'a Params,
     pub kernels: &'a mut Kernels,
-    pub ring: &'a KeyRing,
+    pub ring: &'a Window,
     /// The key of every new cookie.
     pub current: &'a LiveKey,
     pub phase: Phase,
@@ -101,28 +102,38 @@ impl<'a> Group<'a> {
     }
 
     /// Phase 0: recovers S with the long-term key that the query names.
-    pub fn decapsulate(&mut self, identities: &dyn Identities) {
+    pub fn decapsulate(&mut self, suite: Suite, keys: Keys) {
         let params = self.params;
-        self.each(|lane, _| {
+        self.each(|lane, kernels| {
             let (key_hash, ciphertext) =
                 lane.key_source(params).split_first_chunk().ok_or(DropReason::Malformed)?;
-            let mut shared_key = identities.decapsulate(key_hash, ciphertext)?;
+            // The identity fixes the suite.
+            if keys.identities.added_secrets(key_hash).is_some() != (suite == Suite::Hybrid) {
+                return Err(DropReason::UnknownIdentity);
+            }
+            let mut shared_key = keys.identities.decapsulate(key_hash, ciphertext)?;
             classify(shared_key.expose_mut());
+            if let Some(psk) = keys.ring.psk() {
+                shared_key = psk_packet_key(&mut kernels.hasher, psk, &shared_key);
+            }
             lane.scratch.content.set_shared_key(&shared_key);
             Ok(())
         });
     }
 
-    /// Phases 1 to 3: recovers S and E from C0.
+    /// Later phases: recovers S and E from C0, or for Reopen, the content of CA.
     pub fn open_cookie(&mut self) {
-        let (params, ring) = (self.params, self.ring);
-        let key_of = |lane: &Lane| ring.named_by(split_cookie(lane.key_source(params)).1);
+        let (params, ring, is_reopen) = (self.params, self.ring, self.phase == Phase::Reopen);
+        let key_of = |lane: &Lane| {
+            let key = ring.named_by(split_cookie(lane.key_source(params)).1)?;
+            Some(if is_reopen { &key.opening } else { &key.hashed })
+        };
         self.each(|lane, _| key_of(lane).map(drop).ok_or(DropReason::UnknownCookieKey));
         self.once_per(
             |lane| (lane.packet.prefix, lane.key_source(params)),
             |kernels, lanes| {
                 kernels.boxes.open(lanes.into_iter().map(|lane| Open {
-                    key: key_of(lane).expect("the others were dropped").hashed.expose(),
+                    key: key_of(lane).expect("the others were dropped").expose(),
                     nonce: Position::Open.nonce(lane.packet.prefix, Direction::Reply),
                     sealed: split_cookie(lane.key_source(params)).0,
                     plaintext: lane.scratch.content.0.expose_mut(),
@@ -170,7 +181,8 @@ impl<'a> Group<'a> {
         }));
         for lane in &self.lanes {
             let datagram = &lane.scratch.reply[..self.params.reply_bytes(phase)];
-            let session_key = (phase == Phase::Finish).then_some(&lane.scratch.derived_key);
+            let session_key = matches!(phase, Phase::Finish | Phase::Combine)
+                .then_some(&lane.scratch.derived_key);
             (self.deliver)(lane.index, Ok(Reply { phase, datagram, session_key }));
         }
     }

@@ -1,12 +1,15 @@
 //! The server: a function from keys, randomness and queries to replies.
 //!
 //! A query takes one way through it: [`classify`], `open_cookie`, `open_query`, one of
-//! `answer_query0` to `answer_query3`, and `seal_reply`. Queries of one phase take each step
+//! `answer_query0` to `answer_query3` or of the hybrid suite's answers, and `seal_reply`.
+//! Queries of one phase take each step
 //! together, so that the kernels can fill their vector lanes, and those that carry the same C0
 //! share the work that depends on it alone. Nothing of a batch is left when it has been answered.
 
 mod answer;
 mod group;
+mod hybrid;
+mod pipeline;
 mod random;
 mod scratch;
 
@@ -14,15 +17,13 @@ pub use random::Randomness;
 
 use crate::Key;
 use crate::cookie_keys::KeyRing;
-use crate::nonce::{Direction, Packet, classify};
-use alloc::vec::Vec;
-use arrayvec::ArrayVec;
+use crate::hybrid::{AddedSecrets, MlKem};
+use crate::nonce::{Direction, classify_in};
 use core::fmt;
-use group::{GROUP, Group, Lane};
-use mctiny_kernels::{Backend, Kernels, Unavailable};
-use mctiny_params::{EXTENSION_BYTES, HASH_BYTES, Params, Phase, TAG_BYTES};
+use mctiny_kernels::{Backend, Unavailable};
+use mctiny_params::{EXTENSION_BYTES, HASH_BYTES, Params, Phase, Suite, TAG_BYTES};
+use pipeline::Pipeline;
 use random::BatchRandom;
-use scratch::{PieceScratch, Scratch};
 
 /// Why a datagram gets no reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,11 +36,11 @@ pub enum DropReason {
     BadCiphertext,
     /// A cookie names a key that is not in the window.
     UnknownCookieKey,
-    /// C0 is not authentic.
+    /// C0 or CA is not authentic.
     BadCookie,
     /// The query's box is not authentic.
     BadQuery,
-    /// A block cookie is not authentic, or not for its position.
+    /// A block cookie or CW is not authentic, or not for its position.
     BadBlockCookie,
     /// Query 3's syndrome has a padding bit set.
     BadSyndrome,
@@ -89,21 +90,51 @@ impl fmt::Display for DropReason {
 
 /// The server's long-term secret keys.
 pub trait Identities {
-    /// Decapsulates `ciphertext` with the secret key whose public key hashes to `key_hash`,
-    /// giving S. Fails with [`DropReason::UnknownIdentity`] or [`DropReason::BadCiphertext`].
+    /// Decapsulates `ciphertext` with the McEliece key of the identity that `key_hash` names. Fails
+    /// with [`DropReason::UnknownIdentity`] or [`DropReason::BadCiphertext`].
     fn decapsulate(
         &self,
         key_hash: &[u8; HASH_BYTES],
         ciphertext: &[u8],
     ) -> Result<Key, DropReason>;
+
+    /// Whether any identity is a plain one.
+    fn has_plain(&self) -> bool {
+        true
+    }
+
+    /// The ML-KEM to use, if any identity is a hybrid one.
+    fn mlkem(&self) -> Option<&dyn MlKem> {
+        None
+    }
+
+    /// The further secrets of the identity that `key_hash` names, if it is a hybrid one.
+    fn added_secrets(&self, _key_hash: &[u8; HASH_BYTES]) -> Option<&AddedSecrets> {
+        None
+    }
 }
 
-/// The key hash in a datagram that has the form of query 0, which costs a decapsulation if the
-/// server has that key.
-pub fn identity_named_by<'a>(params: &Params, datagram: &'a [u8]) -> Option<&'a [u8; HASH_BYTES]> {
-    let packet = classify(params, Direction::Query, datagram)?;
-    let is_opening = packet.position.phase() == Phase::Open;
-    is_opening.then(|| packet.payload[TAG_BYTES + EXTENSION_BYTES..].first_chunk())?
+/// A kind of query that costs a public-key operation, and so many times what the others do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Costly<'a> {
+    /// Query 0, if the server has the identity with this hash.
+    Opening(&'a [u8; HASH_BYTES]),
+    /// One of the hybrid suite's own steps, if the server has a hybrid identity.
+    Hybrid,
+}
+
+impl<'a> Costly<'a> {
+    /// The kind whose form `datagram` has.
+    pub fn of(params: &Params, datagram: &'a [u8]) -> Option<Costly<'a>> {
+        let packet = classify_in(Suite::Hybrid, params, Direction::Query, datagram)?;
+        match packet.position.phase() {
+            Phase::Open => {
+                packet.payload[TAG_BYTES + EXTENSION_BYTES..].first_chunk().map(Costly::Opening)
+            }
+            Phase::Block | Phase::Piece | Phase::Finish => None,
+            Phase::Reopen | Phase::Fetch | Phase::Deposit | Phase::Combine => Some(Costly::Hybrid),
+        }
+    }
 }
 
 /// All that a server knows beyond the query in hand.
@@ -122,7 +153,7 @@ pub struct Reply<'a> {
     pub phase: Phase,
     /// The datagram to send back.
     pub datagram: &'a [u8],
-    /// In phase 3, the session key Z. The client is anonymous, and a replayed query 3 gives
+    /// In the last phase, the session key Z. The client is anonymous, and a replayed query gives
     /// the same Z again.
     pub session_key: Option<&'a Key>,
 }
@@ -139,12 +170,7 @@ pub struct Server {
 impl Server {
     /// Fails if `backend` cannot be used for `params` on this machine.
     pub fn new(params: &Params, backend: Backend) -> Result<Server, Unavailable> {
-        let pipeline = Pipeline {
-            params: *params,
-            kernels: Kernels::new(params, backend)?,
-            scratch: (0..GROUP).map(|_| Scratch::new(params)).collect(),
-            piece_scratch: PieceScratch::new(params),
-        };
+        let pipeline = Pipeline::new(params, backend)?;
         Ok(Server { pipeline, random: BatchRandom::new(backend)? })
     }
 
@@ -175,86 +201,5 @@ impl Server {
         mut deliver: impl FnMut(usize, Outcome),
     ) {
         self.pipeline.answer(keys, random, queries, &mut deliver);
-    }
-}
-
-struct Pipeline {
-    params: Params,
-    kernels: Kernels,
-    scratch: Vec<Scratch>,
-    piece_scratch: PieceScratch,
-}
-
-/// Queries of one phase that wait for a full group, each with its index in the batch.
-type Waiting<'a> = ArrayVec<(usize, Packet<'a>), GROUP>;
-
-impl Pipeline {
-    fn answer(
-        &mut self,
-        keys: Keys,
-        random: &mut dyn Randomness,
-        queries: &[&[u8]],
-        deliver: &mut dyn FnMut(usize, Outcome),
-    ) {
-        let mut by_phase: [Waiting; Phase::ALL.len()] = Default::default();
-        for (index, query) in queries.iter().enumerate() {
-            let Some(packet) = classify(&self.params, Direction::Query, query) else {
-                deliver(index, Err(DropReason::Malformed));
-                continue;
-            };
-            let waiting = &mut by_phase[packet.position.phase() as usize];
-            waiting.push((index, packet));
-            if waiting.is_full() {
-                self.answer_group(keys, random, waiting, deliver);
-            }
-        }
-        for waiting in &mut by_phase {
-            self.answer_group(keys, random, waiting, deliver);
-        }
-        self.kernels.wipe();
-        self.piece_scratch.wipe();
-        self.scratch.iter_mut().take(queries.len()).for_each(Scratch::wipe);
-    }
-
-    fn answer_group(
-        &mut self,
-        keys: Keys,
-        random: &mut dyn Randomness,
-        waiting: &mut Waiting,
-        deliver: &mut dyn FnMut(usize, Outcome),
-    ) {
-        let Some(phase) = waiting.first().map(|(_, packet)| packet.position.phase()) else {
-            return;
-        };
-        let Some(current) = keys.ring.current() else {
-            return waiting
-                .drain(..)
-                .for_each(|(index, _)| deliver(index, Err(DropReason::NoCurrentKey)));
-        };
-        let lanes = waiting.drain(..).zip(&mut self.scratch);
-        let mut group = Group {
-            params: &self.params,
-            kernels: &mut self.kernels,
-            ring: keys.ring,
-            current,
-            phase,
-            lanes: lanes
-                .map(|((index, packet), scratch)| Lane::new(index, packet, scratch))
-                .collect(),
-            deliver,
-        };
-        match phase {
-            Phase::Open => group.decapsulate(keys.identities),
-            _ => group.open_cookie(),
-        }
-        group.open_query();
-        group.draw_reply_prefix(random);
-        match phase {
-            Phase::Open => group.answer_query0(random),
-            Phase::Block => group.answer_query1(),
-            Phase::Piece => group.answer_query2(&mut self.piece_scratch),
-            Phase::Finish => group.answer_query3(),
-        }
-        group.seal_reply();
     }
 }

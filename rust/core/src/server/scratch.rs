@@ -5,7 +5,7 @@ use alloc::{vec, vec::Vec};
 use mctiny_kernels::secrecy::wipe;
 use mctiny_params::{COOKIE_KEY_WINDOW, KEY_BYTES, Params, Phase};
 
-/// The content of C0: the client's key S, then the seed E.
+/// The content of C0: the client's key S, then the seed E. CA has S1 and the identity's hash there.
 #[derive(Default)]
 pub(super) struct Cookie0Content(pub Secret<{ 2 * KEY_BYTES }>);
 
@@ -30,7 +30,7 @@ impl Cookie0Content {
 /// The memory that one query is worked on in. It is wiped at the end of every batch.
 pub(super) struct Scratch {
     pub content: Cookie0Content,
-    /// H(s, S) in phase 1, and Z in phase 3.
+    /// H(s, S) in phase 1, and Z in the last phase.
     pub derived_key: Key,
     pub seed_stream: Vec<u8>,
     /// The bits of e that the block is multiplied by.
@@ -44,7 +44,7 @@ pub(super) struct Scratch {
 impl Scratch {
     pub fn new(params: &Params) -> Scratch {
         let longest = |size: fn(&Params, Phase) -> usize| {
-            vec![0; Phase::ALL.iter().fold(0, |max, &phase| size(params, phase).max(max))]
+            vec![0; Phase::EVERY.iter().fold(0, |max, &phase| size(params, phase).max(max))]
         };
         Scratch {
             content: Cookie0Content::default(),
@@ -58,7 +58,8 @@ impl Scratch {
         }
     }
 
-    pub fn wipe(&mut self) {
+    /// No reply since the last wipe may have been longer than `longest_reply`.
+    pub fn wipe(&mut self, longest_reply: usize) {
         let Scratch {
             content,
             derived_key,
@@ -71,8 +72,12 @@ impl Scratch {
         } = self;
         content.0.wipe();
         derived_key.wipe();
-        for array in [seed_stream, slice, partial, query_body, reply_body, reply] {
+        for array in [seed_stream, slice, partial, query_body] {
             wipe(array);
+        }
+        for array in [reply_body, reply] {
+            let used = array.len().min(longest_reply);
+            wipe(&mut array[..used]);
         }
     }
 }

@@ -45,7 +45,7 @@ fn measure(kernels: &mut Kernels) -> Result<Vec<(&'static str, f64)>> {
         ("seal a block cookie (one of 8)", seal(kernels, params.partial_bytes()).0),
         ("seal reply 1 (one of 8)", seal(kernels, params.reply_body_bytes(Phase::Block)).0),
     ];
-    let Kernels { boxes, hasher, encryption } = kernels;
+    let Kernels { boxes, hasher, encryption, .. } = kernels;
     let expand = cycles::of(|| {
         boxes.stream(streams.iter_mut().map(|output| Stream { key: KEY, nonce: NONCE, output }))
     });

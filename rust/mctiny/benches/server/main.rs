@@ -4,6 +4,8 @@
 //! the command line, and reads what each process spent. It fails if a target is missed.
 
 mod cycles;
+mod floods;
+mod hybrid;
 mod kernels;
 mod process;
 mod workload;
@@ -17,8 +19,6 @@ use process::{Cpu, Placement, Program, Running};
 use std::path::Path;
 use workload::{BURST, Workload};
 
-/// Servers take turns this often, so that a change in the machine's speed meets them all.
-const ROUNDS: usize = 10;
 const MAX_INSTRUCTIONS: f64 = 24e6;
 
 #[derive(Parser)]
@@ -41,7 +41,9 @@ struct Arguments {
 enum Section {
     Cpu,
     Instructions,
+    Bytes,
     Floods,
+    Hybrid,
     Kernels,
 }
 
@@ -82,8 +84,14 @@ fn main() -> Result<()> {
     if wanted(Section::Instructions) {
         bench.instructions(&one)?;
     }
-    if wanted(Section::Floods) {
+    if wanted(Section::Bytes) {
         bench.cycles_per_byte(&clients)?;
+    }
+    if wanted(Section::Floods) {
+        floods::report(&state, &server_key, &clients[0][0].1)?;
+    }
+    if wanted(Section::Hybrid) {
+        bench.missed.extend(hybrid::report(&state, &one, exchanges)?);
     }
     if wanted(Section::Kernels) {
         kernels::report()?;
@@ -106,21 +114,7 @@ impl Bench<'_> {
     ) -> Result<Vec<Cpu>> {
         let start = |program: &Program| program.start(self.state, placement);
         let servers = self.programs.iter().map(start).collect::<Result<Vec<Running>>>()?;
-        let per_round = repeats.div_ceil(ROUNDS);
-        let mut before = Vec::new();
-        for server in &servers {
-            workload.replay(server, 1)?;
-            before.push(server.cpu()?);
-        }
-        for _ in 0..ROUNDS {
-            for server in &servers {
-                workload.replay(server, per_round)?;
-            }
-        }
-        let spent = |(server, before): (&Running, Cpu)| {
-            Ok(server.cpu()?.since(before).per(ROUNDS * per_round))
-        };
-        servers.iter().zip(before).map(spent).collect()
+        workload::measure(&Vec::from_iter(servers.iter().map(|server| (server, workload))), repeats)
     }
 
     /// `targets` are the least ratios to the peer, in user time and in total.

@@ -53,9 +53,14 @@ impl fmt::Display for Program {
 }
 
 impl Program {
+    /// Our server, with no budget in the way of a replay.
     pub fn ours() -> Program {
-        let words = [env!("CARGO_BIN_EXE_mctiny"), "server"].map(String::from).to_vec();
-        Program { name: "ours".into(), words }
+        Program::ours_with(&["--query0-rate", "1000000000"])
+    }
+
+    pub fn ours_with(flags: &[&str]) -> Program {
+        let words = [env!("CARGO_BIN_EXE_mctiny"), "server"].iter().chain(flags);
+        Program { name: "ours".into(), words: words.map(|&word| word.into()).collect() }
     }
 
     pub fn parse(command: &str) -> Result<Program> {

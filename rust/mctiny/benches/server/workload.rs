@@ -1,19 +1,19 @@
 //! Recording queries, and sending them again.
 
-use crate::process::Running;
+use crate::process::{Cpu, Running};
 use anyhow::{Context, Result, anyhow, ensure};
-use mctiny::Phase;
 use mctiny::client::{self, Options};
-use mctiny::kem::PublicKey;
+use mctiny::identity::PublicIdentity;
 use mctiny::params::DEFAULT;
+use mctiny::{Phase, Suite};
 use mctiny_core::nonce::Position;
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
 /// Queries that are sent before any reply is read.
 pub const BURST: usize = 32;
-/// Long enough for a burst under valgrind.
-const PATIENCE: Duration = Duration::from_secs(20);
+/// Long enough for the start of a server under valgrind.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The queries of one exchange, in order.
 pub type Recording = Vec<(Phase, Vec<u8>)>;
@@ -26,7 +26,7 @@ fn connect(server: SocketAddr) -> Result<UdpSocket> {
 }
 
 /// Runs one exchange. Its queries suit any server on the same state directory.
-pub fn record(server_key: &PublicKey, server: SocketAddr) -> Result<Recording> {
+pub fn record(server_key: &PublicIdentity, server: SocketAddr) -> Result<Recording> {
     let mut exchange = client::prepare(server_key, &Options::new(DEFAULT))?;
     let (rows, columns) = (DEFAULT.block_rows() as u8, DEFAULT.block_columns() as u8);
     let blocks =
@@ -34,8 +34,15 @@ pub fn record(server_key: &PublicKey, server: SocketAddr) -> Result<Recording> {
     let pieces = (0..DEFAULT.pieces() as u8).map(Position::Piece);
     let (socket, mut reply) = (connect(server)?, vec![0; DEFAULT.max_query_bytes()]);
     let mut recording = Recording::new();
-    for phase in [vec![Position::Open], blocks.collect(), pieces.collect(), vec![Position::Finish]]
-    {
+    let mut rounds =
+        [vec![Position::Open], vec![], blocks.collect(), pieces.collect(), vec![Position::Finish]];
+    if server_key.suite() == Suite::Hybrid {
+        rounds[1].push(Position::Reopen);
+        rounds[2].push(Position::Fetch);
+        rounds[3].push(Position::Deposit);
+        rounds[4] = vec![Position::Combine];
+    }
+    for phase in rounds {
         for burst in phase.chunks(BURST) {
             for &position in burst {
                 let query = exchange.query(position).context("a query is not ready")?;
@@ -60,7 +67,7 @@ impl<'a> Workload<'a> {
     /// Every client's first query, then every client's second, and so on.
     pub fn interleaved(clients: &'a [Recording]) -> Self {
         let step = |step: usize| clients.iter().map(move |queries| &queries[step]).enumerate();
-        Workload((0..DEFAULT.total_packets()).flat_map(step).collect())
+        Workload((0..clients[0].len()).flat_map(step).collect())
     }
 
     /// One query of `phase` from each client.
@@ -94,4 +101,24 @@ impl<'a> Workload<'a> {
         }
         Ok(())
     }
+}
+
+/// What each server spends on one replay of its workload, over about `repeats` of them.
+pub fn measure(pairs: &[(&Running, &Workload)], repeats: usize) -> Result<Vec<Cpu>> {
+    /// Servers take turns this often, so that a change in the machine's speed meets them all.
+    const ROUNDS: usize = 10;
+    let (per_round, mut before) = (repeats.div_ceil(ROUNDS), Vec::new());
+    for (server, workload) in pairs {
+        workload.replay(server, 1)?;
+        before.push(server.cpu()?);
+    }
+    for _ in 0..ROUNDS {
+        for (server, workload) in pairs {
+            workload.replay(server, per_round)?;
+        }
+    }
+    let spent = |((server, _), before): (&(&Running, _), Cpu)| {
+        Ok(server.cpu()?.since(before).per(ROUNDS * per_round))
+    };
+    pairs.iter().zip(before).map(spent).collect()
 }

@@ -4,11 +4,12 @@
 use super::Options;
 use super::sockets::Sockets;
 use crate::params::SETS;
-use crate::{Error, Params};
+use crate::{Error, Params, Suite};
 use mctiny_core::client::{Failure, MAX_RESTARTS};
 
 pub(super) fn failure(
     failure: Failure,
+    suite: Suite,
     options: &Options,
     sockets: &Sockets,
     answered: usize,
@@ -23,27 +24,33 @@ pub(super) fn failure(
     match failure {
         Failure::NoReply => {
             let others = other_sets(params, |other| other.kem != params.kem);
+            let psk = match options.psk {
+                Some(_) => "that it has this pre-shared key",
+                None => "that it needs no pre-shared key",
+            };
             Error::new(format_args!("timed out: no reply from {server} in {seconds} s{complaint}"))
                 .advise(format_args!(
-                    "check that the server runs there, that this is its public key, and that its \
+                    "check that the server runs there, that this is its public key, {psk}, and that its \
                      parameter set is {}{others}",
                     params.name
                 ))
         }
         Failure::OnlyQuery0Answered => {
             let others = other_sets(params, |other| other.kem == params.kem);
-            Error::new(format_args!("{server} answers query 0, but no later query{complaint}"))
-                .advise(format_args!(
+            let later = if suite == Suite::Plain { "later query" } else { "block" };
+            Error::new(format_args!("{server} answers query 0, but no {later}{complaint}")).advise(
+                format_args!(
                     "check that the path carries datagrams of {} bytes, and that the server's \
                      parameter set is {}{others}",
-                    params.max_query_bytes(),
+                    suite.max_query_bytes(params),
                     params.name
-                ))
+                ),
+            )
         }
         Failure::Stalled => Error::new(format_args!(
             "timed out: no progress with {server} in {seconds} s, after {answered} of {} \
              replies{complaint}",
-            params.total_packets()
+            suite.total_packets(params)
         ))
         .advise("try again, or allow more time with --timeout"),
         Failure::CookiesKeepExpiring => Error::new(format_args!(
@@ -51,7 +58,7 @@ pub(super) fn failure(
             MAX_RESTARTS + 1
         ))
         .advise("check that its replicas share their cookie keys, and how often they rotate"),
-        Failure::WrongSyndrome | Failure::BadCiphertext | Failure::Finished => {
+        Failure::WrongSyndrome | Failure::BadCiphertext | Failure::BadKey | Failure::Finished => {
             Error::new(format_args!("no key was agreed with {server}: {failure}"))
                 .advise("the server is faulty or hostile")
         }

@@ -18,16 +18,20 @@ mod sockets;
 pub use key_out::KeyOut;
 pub use mctiny_core::client::{Count, DEFAULT_TIMEOUT, Session, Traffic};
 
+use crate::identity::PublicIdentity;
 use crate::kem::{self, PublicKey, SecretKey};
-use crate::{Backend, Error, Key, Params, Result, memory, random};
-use mctiny_core::client::{Action, Client, Exchange, Opening, ShortTermKey};
+use crate::mlkem::MlKem768;
+use crate::{Backend, Error, Key, Params, PresharedKey, Result, memory, random};
+use mctiny_core::client::{Action, Client, Exchange, HybridOpening, Opening, ShortTermKey};
+use mctiny_core::kernels::Hasher;
+use mctiny_core::labels::psk_packet_key;
 use mctiny_core::nonce::Prefix;
 use sockets::Sockets;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 /// How to run an exchange.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Options {
     /// The server's parameter set. No packet names it.
     pub params: &'static Params,
@@ -35,12 +39,14 @@ pub struct Options {
     pub backend: Backend,
     /// How long to wait for progress before giving up.
     pub timeout: Duration,
+    /// The server's pre-shared key, if it has one.
+    pub psk: Option<PresharedKey>,
 }
 
 impl Options {
     /// The fastest back end and the default timeout.
     pub fn new(params: &'static Params) -> Options {
-        Options { params, backend: Backend::best(), timeout: DEFAULT_TIMEOUT }
+        Options { params, backend: Backend::best(), timeout: DEFAULT_TIMEOUT, psk: None }
     }
 }
 
@@ -72,10 +78,10 @@ impl ShortTermKey for KeyPair {
 /// Agrees on a session key with the holder of `server_key`, at the first of `addresses` that
 /// answers. It blocks until then, or until [`Options::timeout`] has passed without progress.
 ///
-/// `progress` is told how many of the set's [`total_packets`](Params::total_packets) have been
+/// `progress` is told how many of the suite's [`total_packets`](crate::Suite::total_packets) have been
 /// answered, whenever that changes.
 pub fn exchange(
-    server_key: &PublicKey,
+    server_key: &PublicIdentity,
     addresses: &[SocketAddr],
     options: &Options,
     progress: impl FnMut(usize),
@@ -86,12 +92,13 @@ pub fn exchange(
 }
 
 fn run(
-    server_key: &PublicKey,
+    server_key: &PublicIdentity,
     addresses: &[SocketAddr],
     options: &Options,
     mut progress: impl FnMut(usize),
 ) -> Result<Outcome> {
-    let mut sockets = Sockets::connect(addresses, options.params.max_query_bytes())?;
+    let mut sockets =
+        Sockets::connect(addresses, server_key.suite().max_query_bytes(options.params))?;
     let first = prepare(server_key, options)?;
     let start = Instant::now();
     let mut client = Client::new(Duration::ZERO, first, options.timeout);
@@ -113,7 +120,13 @@ fn run(
                 return Ok(Outcome { session, server, traffic });
             }
             Action::Done(Err(failure)) => {
-                return Err(explain::failure(failure, options, &sockets, answered));
+                return Err(explain::failure(
+                    failure,
+                    server_key.suite(),
+                    options,
+                    &sockets,
+                    answered,
+                ));
             }
         };
         sockets.receive(wait, |datagram| client.receive(start.elapsed(), datagram))?;
@@ -125,12 +138,28 @@ fn run(
 
 /// Draws all that an exchange needs: S, R and the short-term key. This is most of a client's
 /// computation. It is for programs that drive [`mctiny_core::client::Client`] themselves.
-pub fn prepare(server_key: &PublicKey, options: &Options) -> Result<Exchange<KeyPair>> {
-    let (ciphertext, packet_key) = server_key.encapsulate(&random::secret()?)?;
+pub fn prepare(server_key: &PublicIdentity, options: &Options) -> Result<Exchange<KeyPair>> {
+    let (ciphertext, mut packet_key) = server_key.mceliece().encapsulate(&random::secret()?)?;
+    let Options { params, backend, .. } = *options;
+    if let Some(psk) = &options.psk {
+        packet_key = psk_packet_key(&mut Hasher::new(backend)?, psk.key(), &packet_key);
+    }
     let mut prefix = Prefix::default();
     random::fill(&mut prefix)?;
     let opening = Opening { server_key_hash: server_key.hash(), ciphertext, packet_key, prefix };
-    let (public, secret) = kem::generate(&options.params.kem, &random::secret()?)?;
-    Exchange::new(options.params, options.backend, opening, KeyPair(public, secret))
-        .map_err(Error::new)
+    let (public, secret) = kem::generate(&params.kem, &random::secret()?)?;
+    let Some(keys) = server_key.added() else {
+        return Exchange::new(params, backend, opening, KeyPair(public, secret))
+            .map_err(Error::new);
+    };
+    let added = HybridOpening {
+        mlkem: &MlKem768,
+        mlkem_key: &keys.mlkem,
+        x25519_key: &keys.x25519,
+        opening_scalar: random::secret()?,
+        reopening_random: random::secret()?,
+        deposit_random: random::secret()?,
+        combining_scalar: random::secret()?,
+    };
+    Exchange::hybrid(params, backend, opening, added, KeyPair(public, secret)).map_err(Error::new)
 }

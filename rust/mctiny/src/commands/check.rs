@@ -16,7 +16,7 @@ pub fn run(Arguments { state }: Arguments, backend: Backend) -> Result<()> {
     let mut lines = Vec::new();
     if let Some(identities) = &report.identities {
         lines.push(("set", identities.params().name.to_owned()));
-        lines.extend(identities.hashes().map(|hash| ("identity", hex::encode(hash))));
+        lines.extend(identities.hashes().map(|hash| ("identity", identities.describe(hash))));
     }
     lines.push(("rotation", report.rotation.to_string()));
     lines.extend(report.rotations.map(|count| ("rotations", count.to_string())));

@@ -3,9 +3,9 @@
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use mctiny::client::{self, DEFAULT_TIMEOUT, KeyOut, Options, Outcome};
 use mctiny::console;
-use mctiny::kem::PublicKey;
+use mctiny::identity::PublicIdentity;
 use mctiny::text::{Fingerprint, parse_set, quoted};
-use mctiny::{Backend, Error, Params, Result, key_file, memory};
+use mctiny::{Backend, Error, Params, PresharedKey, Result, key_file, memory};
 use mctiny_core::kernels::Hasher;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
@@ -30,10 +30,14 @@ pub struct Arguments {
     /// The server's parameter set [default: the usual one for the key's size]
     #[arg(long, value_name = "NAME", value_parser = parse_set)]
     params: Option<&'static Params>,
+    /// The server's pre-shared key, in base64 as WireGuard stores it
+    #[arg(long, value_name = "FILE")]
+    psk: Option<PathBuf>,
 }
 
 pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
-    let Arguments { public_key_file, host, port, key_out, timeout, params } = arguments;
+    let Arguments { public_key_file, host, port, key_out, timeout, params, psk } = arguments;
+    let psk = psk.map(|path| PresharedKey::read(&path, console::warn)).transpose()?;
     let (params, server_key) = key_file::read_public_key(&public_key_file, params)?;
     let key_out = key_out.as_deref().map(KeyOut::check).transpose()?;
     let addresses = (host.as_str(), port).to_socket_addrs().map_err(|cause| {
@@ -42,7 +46,7 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     })?;
 
     let start = Instant::now();
-    let options = Options { params, backend, timeout };
+    let options = Options { params, backend, timeout, psk };
     let Outcome { session, server, traffic } =
         exchange_with_progress(&server_key, &addresses.collect::<Vec<_>>(), &options)?;
     let seconds = start.elapsed().as_secs_f64();
@@ -53,9 +57,10 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     console::log(format_args!("exchange finished, key fingerprint {fingerprint}"));
     let (sent, received) = (traffic.sent(), traffic.received());
     console::log(format_args!(
-        "{} with {server} in {seconds:.3} s: {} queries ({} bytes), {} replies ({} bytes); \
+        "{} ({}) with {server} in {seconds:.3} s: {} queries ({} bytes), {} replies ({} bytes); \
          retransmissions: {}, restarts: {}",
         params.name,
+        server_key.suite().name(),
         sent.packets,
         sent.bytes,
         received.packets,
@@ -68,13 +73,13 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
 
 /// Runs an exchange, with a progress bar if standard error is a terminal.
 pub fn exchange_with_progress(
-    server_key: &PublicKey,
+    server_key: &PublicIdentity,
     addresses: &[SocketAddr],
     options: &Options,
 ) -> Result<Outcome> {
     let style =
         ProgressStyle::with_template("[{bar:40}] {pos}/{len} replies").map_err(Error::new)?;
-    let bar = ProgressBar::new(options.params.total_packets() as u64)
+    let bar = ProgressBar::new(server_key.suite().total_packets(options.params) as u64)
         .with_style(style.progress_chars("=> "))
         .with_finish(ProgressFinish::AndClear);
     bar.tick();

@@ -2,9 +2,10 @@
 
 use super::client::exchange_with_progress;
 use super::packet_table;
+use super::suite::SuiteFlag;
 use mctiny::client::{Options, Outcome};
 use mctiny::console;
-use mctiny::kem::PublicKey;
+use mctiny::identity::PublicIdentity;
 use mctiny::server::{Event, Server};
 use mctiny::signals::HeldSignals;
 use mctiny::state::{self, Rotation, Settings, StateDir};
@@ -19,12 +20,15 @@ use std::{env, thread};
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    #[command(flatten)]
+    suite: SuiteFlag,
     /// The parameter set
     #[arg(long, value_name = "NAME", value_parser = parse_set, default_value = params::DEFAULT.name)]
     params: &'static Params,
 }
 
-pub fn run(Arguments { params }: Arguments, backend: Backend) -> Result<()> {
+pub fn run(Arguments { suite, params }: Arguments, backend: Backend) -> Result<()> {
+    let suite = suite.suite();
     // Ctrl-C takes effect only once the folder, which holds secret keys, is removed.
     let _signals = HeldSignals::hold();
     let folder = tempfile::Builder::new().prefix("mctiny-demo-").tempdir().map_err(|cause| {
@@ -32,13 +36,15 @@ pub fn run(Arguments { params }: Arguments, backend: Backend) -> Result<()> {
             .advise("set TMPDIR to a writable directory")
     })?;
     let path = folder.path().join("state");
-    let public_key = state::create(&path, &Settings { params, rotation: Rotation::Fresh })?;
+    let public_key =
+        state::create_for(suite, &path, &Settings { params, rotation: Rotation::Fresh })?;
     let (_, server_key) = key_file::read_public_key(&public_key, Some(params))?;
     let host = Ipv4Addr::LOCALHOST.to_string();
     let mut server = Server::bind(&StateDir::open(&path)?, &host, 0, backend, console::warn)?;
     console::print(format_args!(
-        "{} over UDP with a server on {}, {backend} back end\n\n",
+        "{} ({}) over UDP with a server on {}, {backend} back end\n\n",
         params.name,
+        suite.name(),
         server.local_addr()
     ))?;
 
@@ -56,7 +62,7 @@ pub fn run(Arguments { params }: Arguments, backend: Backend) -> Result<()> {
          Not in the table: {} retransmissions ({} bytes), {} duplicate replies ({} bytes).\n\
          Client and server hold the same key, with fingerprint {fingerprint}.\n\
          The exchange took {:.0} ms, including the client's key generation.\n",
-        packet_table::render(traffic.queries, traffic.replies),
+        packet_table::render(suite, traffic.queries, traffic.replies),
         again.packets,
         again.bytes,
         twice.packets,
@@ -68,7 +74,7 @@ pub fn run(Arguments { params }: Arguments, backend: Backend) -> Result<()> {
 /// Runs `server` for one exchange. Returns the client's outcome and time, and the server's key.
 fn exchange(
     server: &mut Server,
-    server_key: &PublicKey,
+    server_key: &PublicIdentity,
     options: &Options,
 ) -> Result<(Outcome, Duration, Option<Key>)> {
     let (address, stop) = (server.local_addr(), AtomicBool::new(false));

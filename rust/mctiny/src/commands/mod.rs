@@ -9,6 +9,7 @@ mod params;
 mod rotate;
 mod server;
 mod service_manager;
+mod suite;
 
 use clap::Subcommand;
 use mctiny::{Backend, Result, memory};

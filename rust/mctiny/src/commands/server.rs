@@ -2,7 +2,7 @@
 
 use mctiny::server::{Event, Listeners, Log, MAX_WORKERS, Options, Server};
 use mctiny::state::StateDir;
-use mctiny::{Backend, Error, Result, confine, console, memory, signals};
+use mctiny::{Backend, Error, PresharedKey, Result, confine, console, memory, signals};
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::sync::Once;
@@ -27,17 +27,23 @@ pub struct Arguments {
     /// Keep counters in FILE, in Prometheus's text format
     #[arg(long, value_name = "FILE")]
     metrics: Option<PathBuf>,
+    /// Serve only clients that hold the pre-shared key in FILE
+    #[arg(long, value_name = "FILE")]
+    psk: Option<PathBuf>,
 }
 
 pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
-    let Arguments { state, host, port, rotate, workers, query0_rate, metrics } = arguments;
+    let Arguments { state, host, port, rotate, workers, query0_rate, metrics, psk } = arguments;
     let stop = signals::stop_on_termination();
     let state = StateDir::open(&state)?;
     let listeners = Listeners::bind(&host, port, workers)?;
-    // No key is read as root, unless it is root's. A change of user allows core dumps again.
+    let read_psk =
+        |path: PathBuf| memory::erased_after(|| PresharedKey::read(&path, console::warn));
+    let psk = psk.map(read_psk).transpose()?;
+    // No file of the state is read as root, unless it is root's. A change of user allows core dumps again.
     let user = confine::become_owner(&state)?;
     memory::protect()?;
-    let options = Options { backend, rotate, query0_rate, metrics };
+    let options = Options { backend, rotate, query0_rate, metrics, psk };
     let mut server = Server::new(&state, listeners, &options, console::warn)?;
 
     let (set, rotation) = (server.identities().params().name, server.rotation());
@@ -47,7 +53,7 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
         "user {user}, workers: {workers}, each for {rate} query 0s a second"
     ));
     for hash in server.identities().hashes() {
-        console::log(format_args!("identity {}", hex::encode(hash)));
+        console::log(format_args!("identity {}", server.identities().describe(hash)));
     }
     for address in server.local_addrs() {
         console::log(format_args!("listening on {address}"));

@@ -48,6 +48,18 @@ mod tests {
     }
 
     #[test]
+    fn ml_kem_stays_within_the_erased_part() {
+        use mctiny_core::hybrid::MlKem;
+        let (kem, mut key, mut ciphertext) = (crate::mlkem::MlKem768, [0; _], [0; _]);
+        let depth = depth_of(|| {
+            kem.public_key(&Default::default(), &mut key);
+            kem.encapsulate(&key, &Key::default(), &mut ciphertext).unwrap();
+            kem.decapsulate(&Default::default(), &ciphertext, &mut key);
+        });
+        assert!((4 << 10..ERASED_BYTES - (12 << 10)).contains(&depth), "{depth}");
+    }
+
+    #[test]
     fn the_kems_stay_within_the_erased_part() {
         let seed = Key::from(&[1; 32]);
         for set in params::SETS {

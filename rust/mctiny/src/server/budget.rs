@@ -1,4 +1,4 @@
-//! How many of the costly opening queries a worker takes, and from whom.
+//! How many of the costly queries a worker takes, and from whom.
 //!
 //! All sources draw on one bucket, since a source can be forged. While it is nearly full anyone may,
 //! so that many clients can share the address of a load balancer. Its last part is kept for sources
@@ -83,7 +83,11 @@ pub struct Clock {
 
 impl Clock {
     pub fn new() -> Clock {
-        Clock { elapsed: Duration::ZERO, last_reading: (Instant::now(), Duration::ZERO), has_caught_up: true }
+        Clock {
+            elapsed: Duration::ZERO,
+            last_reading: (Instant::now(), Duration::ZERO),
+            has_caught_up: true,
+        }
     }
 
     /// Only the worker's own thread may ask.

@@ -103,7 +103,10 @@ impl Chores {
         }
         context.shared.set_identities(new.clone());
         let removed = old.hashes().filter(|hash| !new.contains(hash)).map(Event::IdentityRemoved);
-        let added = new.hashes().filter(|hash| !old.contains(hash)).map(Event::IdentityAdded);
+        let added = new
+            .hashes()
+            .filter(|hash| !old.contains(hash))
+            .map(|hash| Event::IdentityAdded(hash, &new));
         removed.chain(added).for_each(context.report);
     }
 }

@@ -5,7 +5,7 @@ use super::{Event, Options, TICK};
 use crate::params::COOKIE_KEY_WINDOW;
 use crate::state::{self, CookieFiles, Rotation, StateDir, WhenLocked};
 use crate::text::Fingerprint;
-use crate::{Backend, Error, Result, memory};
+use crate::{Backend, Error, PresharedKey, Result, memory};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::kernels::Hasher;
 use std::sync::atomic::Ordering::Relaxed;
@@ -27,6 +27,7 @@ pub struct Keeper {
     state: StateDir,
     rotation: Rotation,
     backend: Backend,
+    psk: Option<PresharedKey>,
     hasher: Hasher,
     /// When to ask next whether a rotation is due, if rotating is this server's job.
     next_rotation: Option<Instant>,
@@ -41,6 +42,7 @@ impl Keeper {
             state: state.clone(),
             rotation,
             backend: options.backend,
+            psk: options.psk.clone(),
             hasher: Hasher::new(options.backend)?,
             next_rotation: options.rotate.then(Instant::now),
             current: None,
@@ -151,7 +153,7 @@ impl Keeper {
 
     /// The valid keys, with `next` in place of the one that has its slot.
     fn ring(&mut self, files: &CookieFiles, next: Option<&CookieKey>) -> KeyRing {
-        let mut ring = KeyRing::default();
+        let mut ring = KeyRing::new(self.psk.as_ref().map(PresharedKey::key));
         files.keys.iter().flatten().chain(next).for_each(|key| ring.insert(key, &mut self.hasher));
         ring.set_current(self.current.map(|key| key.slot));
         ring

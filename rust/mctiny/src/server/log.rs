@@ -46,7 +46,9 @@ impl Log {
             Event::CurrentKey { slot } => {
                 lines.write(format_args!("the current cookie key is in slot {slot}"));
             }
-            Event::IdentityAdded(hash) => lines.write(format!("identity {}", hex::encode(hash))),
+            Event::IdentityAdded(hash, all) => {
+                lines.write(format!("identity {}", all.describe(hash)))
+            }
             Event::IdentityRemoved(hash) => {
                 lines.write(format!("no longer serving {}", hex::encode(hash)));
             }

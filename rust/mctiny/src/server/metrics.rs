@@ -18,7 +18,7 @@ const FIRST_BYTES: &str = "# HELP mctiny_";
 #[derive(Default)]
 #[repr(align(64))]
 pub struct Counters {
-    replies: [AtomicU64; Phase::ALL.len()],
+    replies: [AtomicU64; Phase::EVERY.len()],
     drops: [AtomicU64; DropReason::ALL.len()],
     refusals: [AtomicU64; 2],
     errors: AtomicU64,
@@ -47,8 +47,8 @@ pub fn render(shared: &Shared, faults: usize) -> String {
     let sum = |counter: &dyn Fn(&Counters) -> &AtomicU64| {
         shared.counters.iter().map(|counters| counter(counters).load(Relaxed)).sum::<u64>()
     };
-    let replies = Phase::ALL.map(|phase| {
-        (format!("{{phase=\"{}\"}}", phase as usize), sum(&|all| &all.replies[phase as usize]))
+    let replies = Phase::EVERY.map(|phase| {
+        (format!("{{phase=\"{}\"}}", phase.name()), sum(&|all| &all.replies[phase as usize]))
     });
     let drops = DropReason::ALL.map(|why| (why.name(), sum(&|all| &all.drops[why as usize])));
     let refusals = [("source_budget", Over::Source), ("overall_budget", Over::Overall)]

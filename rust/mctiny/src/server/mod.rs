@@ -37,7 +37,7 @@ pub use log::Log;
 
 use crate::params::HASH_BYTES;
 use crate::state::{IdentityFiles, LongTermKeys, Rotation, Settings, StateDir};
-use crate::{Backend, Error, Key, Result, memory};
+use crate::{Backend, Error, Key, PresharedKey, Result, memory};
 use chores::Chores;
 use keeper::Keeper;
 use metrics::MetricsFile;
@@ -80,8 +80,8 @@ pub enum Event<'a> {
         /// That key's place in the window.
         slot: usize,
     },
-    /// The identity with this hash is now served.
-    IdentityAdded(&'a [u8; HASH_BYTES]),
+    /// The identity with this hash, among these, is now served.
+    IdentityAdded(&'a [u8; HASH_BYTES], &'a LongTermKeys),
     /// The identity with this hash is no longer served.
     IdentityRemoved(&'a [u8; HASH_BYTES]),
     /// Something is wrong. The server keeps running.
@@ -99,11 +99,19 @@ pub struct Options {
     pub query0_rate: Option<NonZeroU32>,
     /// The file that gets the counters, in Prometheus's text format.
     pub metrics: Option<PathBuf>,
+    /// With this, only clients that hold it are served.
+    pub psk: Option<PresharedKey>,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { backend: Backend::best(), rotate: false, query0_rate: None, metrics: None }
+        Options {
+            backend: Backend::best(),
+            rotate: false,
+            query0_rate: None,
+            metrics: None,
+            psk: None,
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A thread that answers queries, a batch at a time.
 
-use super::budget::Budget;
+use super::budget::{Budget, Clock};
 use super::chores::Every;
 use super::datagrams::{BATCH, Datagrams};
 use super::listen::MAX_ADDRESSES;
@@ -8,15 +8,15 @@ use super::metrics::Counters;
 use super::shared::Context;
 use super::socket::Socket;
 use super::{Event, TICK};
-use crate::{Backend, Error, Params, Result, memory, random};
+use crate::{Backend, Error, Params, Result, Suite, memory, random};
 use arrayvec::ArrayVec;
-use mctiny_core::server::{self as protocol, DropReason, Keys};
+use mctiny_core::server::{self as protocol, Costly, DropReason, Identities, Keys};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::io::{self, ErrorKind};
 use std::net::UdpSocket;
 use std::num::NonZeroU32;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// The least time between reports of failed batches, which a stranger could cause at will.
 pub const REPORT_INTERVAL: Duration = Duration::from_secs(10);
@@ -33,8 +33,9 @@ pub struct Worker {
     pub(super) sockets: Vec<Socket>,
     queries: Datagrams,
     replies: Datagrams,
-    budget: Budget,
-    start: Instant,
+    /// For query 0s, and for the hybrid suite's own steps, which a flood of the first must not stop.
+    budgets: [Budget; 2],
+    clock: Clock,
     reports: Every,
 }
 
@@ -45,7 +46,8 @@ impl Worker {
         sockets: Vec<UdpSocket>,
         query0_rate: NonZeroU32,
     ) -> Result<Worker> {
-        let longest = params.max_query_bytes();
+        let longest =
+            Suite::ALL.iter().fold(0, |max, suite| suite.max_query_bytes(params).max(max));
         Ok(Worker {
             params,
             protocol: protocol::Server::new(params, backend)?,
@@ -53,16 +55,20 @@ impl Worker {
             // With the spare byte, an oversized datagram is cut to a length that no query has.
             queries: Datagrams::new(longest + 1),
             replies: Datagrams::new(longest),
-            budget: Budget::new(query0_rate),
-            start: Instant::now(),
+            budgets: [(); 2].map(|()| Budget::new(query0_rate)),
+            clock: Clock::new(),
             reports: Every::new(REPORT_INTERVAL),
         })
     }
 
     /// Waits for datagrams for up to a tick, and answers a batch from each socket that has some.
     pub fn step(&mut self, context: &Context, counters: &Counters) {
-        for socket in self.ready() {
-            let outcome = match self.sockets[socket].receive(&mut self.queries) {
+        let ready = self.ready();
+        self.clock.has_caught_up |= ready.is_empty();
+        for socket in ready {
+            let received = self.sockets[socket].receive(&mut self.queries);
+            self.clock.has_caught_up |= !matches!(received, Ok(BATCH));
+            let outcome = match received {
                 Ok(count) => {
                     let outcome =
                         memory::erased_after(|| self.answer(socket, count, context, counters));
@@ -105,15 +111,19 @@ impl Worker {
         counters: &Counters,
     ) -> Result<(), (&'static str, io::Error)> {
         let (identities, rings) = (context.shared.identities(), context.shared.rings());
-        let mut waiting = Indices::new();
+        let (mut waiting, mut now) = (Indices::new(), None);
         for index in 0..count {
-            let named = protocol::identity_named_by(self.params, self.queries.get(index));
-            let admitted = match named {
-                Some(hash) if identities.contains(hash) => {
-                    self.budget.admit(self.start.elapsed(), self.sockets[socket].source(index))
+            let budget = match Costly::of(self.params, self.queries.get(index)) {
+                Some(Costly::Opening(hash)) if identities.contains(hash) => {
+                    Some(&mut self.budgets[0])
                 }
-                _ => Ok(()),
+                Some(Costly::Hybrid) if identities.mlkem().is_some() => Some(&mut self.budgets[1]),
+                _ => None,
             };
+            let admitted = budget.map_or(Ok(()), |budget| {
+                let now = *now.get_or_insert_with(|| self.clock.read());
+                budget.admit(now, self.sockets[socket].source(index))
+            });
             admitted.map_or_else(|over| counters.count_refusal(over), |()| waiting.push(index));
         }
 

@@ -1,9 +1,11 @@
 //! The long-term keys in memory.
 
 use super::{IdentityFiles, StateDir};
-use crate::kem::PreparedKey;
+use crate::identity::PreparedIdentity;
+use crate::mlkem::MlKem768;
 use crate::params::HASH_BYTES;
-use crate::{Error, Key, Params, Result};
+use crate::{Error, Key, Params, Result, Suite};
+use mctiny_core::hybrid::{AddedSecrets, MlKem};
 use mctiny_core::server::{DropReason, Identities};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,11 +14,23 @@ use std::time::{Duration, Instant};
 /// A server's identities, in memory: a query's key hash costs no file access.
 #[derive(Clone, Debug)]
 pub struct LongTermKeys {
-    pub(super) params: &'static Params,
-    pub(super) keys: BTreeMap<[u8; HASH_BYTES], Arc<PreparedKey>>,
+    params: &'static Params,
+    keys: BTreeMap<[u8; HASH_BYTES], Arc<PreparedIdentity>>,
+    /// For each suite, whether a key is of it.
+    suites: [bool; Suite::ALL.len()],
 }
 
 impl LongTermKeys {
+    /// These identities of the set `params`, each under the hash of its public key.
+    pub fn new(
+        params: &'static Params,
+        keys: BTreeMap<[u8; HASH_BYTES], Arc<PreparedIdentity>>,
+    ) -> LongTermKeys {
+        let suites = Suite::ALL
+            .map(|suite| keys.values().any(|key| key.added.is_some() == (suite == Suite::Hybrid)));
+        LongTermKeys { params, keys, suites }
+    }
+
     /// Loads every key of `state`, and fails if any is bad. Their set is `params`, or if that is
     /// `None`, the default for their size. `warn` hears of each key that cannot be checked.
     pub fn load(
@@ -37,6 +51,12 @@ impl LongTermKeys {
         self.keys.keys()
     }
 
+    /// The line that names an identity: its hash, and its suite.
+    pub fn describe(&self, hash: &[u8; HASH_BYTES]) -> String {
+        let suite = if self.added_secrets(hash).is_some() { Suite::Hybrid } else { Suite::Plain };
+        format!("{} ({})", hex::encode(hash), suite.name())
+    }
+
     /// Whether an identity has this hash.
     pub fn contains(&self, hash: &[u8; HASH_BYTES]) -> bool {
         self.keys.contains_key(hash)
@@ -50,9 +70,9 @@ impl LongTermKeys {
     /// The least of a few times. Any ciphertext takes as long as any other.
     pub(crate) fn time_decapsulation(&self) -> Duration {
         let ciphertext = vec![0; self.params.kem.ciphertext_bytes()];
-        let time = |key: &Arc<PreparedKey>| {
+        let time = |key: &Arc<PreparedIdentity>| {
             let start = Instant::now();
-            drop(std::hint::black_box(key.decapsulate(&ciphertext)));
+            drop(std::hint::black_box(key.mceliece.decapsulate(&ciphertext)));
             start.elapsed()
         };
         self.keys.values().cycle().take(8).map(time).min().unwrap_or_default()
@@ -62,6 +82,18 @@ impl LongTermKeys {
 impl Identities for LongTermKeys {
     fn decapsulate(&self, hash: &[u8; HASH_BYTES], ciphertext: &[u8]) -> Result<Key, DropReason> {
         let key = self.keys.get(hash).ok_or(DropReason::UnknownIdentity)?;
-        key.decapsulate(ciphertext).map_err(|_| DropReason::BadCiphertext)
+        key.mceliece.decapsulate(ciphertext).map_err(|_| DropReason::BadCiphertext)
+    }
+
+    fn has_plain(&self) -> bool {
+        self.suites[Suite::Plain as usize]
+    }
+
+    fn mlkem(&self) -> Option<&dyn MlKem> {
+        self.suites[Suite::Hybrid as usize].then_some(&MlKem768)
+    }
+
+    fn added_secrets(&self, hash: &[u8; HASH_BYTES]) -> Option<&AddedSecrets> {
+        self.keys.get(hash)?.added.as_deref()
     }
 }

@@ -2,6 +2,7 @@
 
 use super::StateDir;
 use crate::error::optional;
+use crate::identity::SecretIdentity;
 use crate::kem::{self, PublicKey, SecretKey};
 use crate::key_file::{hash_in_name, read_public_key_unadvised, read_secret_key};
 use crate::params::HASH_BYTES;
@@ -20,17 +21,20 @@ pub fn load_one(
     path: &Path,
     params: Option<&'static Params>,
     warn: &mut impl FnMut(Error),
-) -> Result<(&'static Params, [u8; HASH_BYTES], SecretKey)> {
+) -> Result<(&'static Params, [u8; HASH_BYTES], SecretIdentity)> {
     let hash = hash_in_name(path)
         .ok_or_else(|| Error::file(path, "is not named for the hash of a public key"))?;
     let (params, key) = read_secret_key(path, params)?;
     let public_path = state.public().join(hex::encode(hash));
-    let public_key = optional(read_public_key_unadvised(&public_path, Some(params)))?;
+    // It is read again where it is needed, so that its megabyte is not locked beside the next ones.
+    let public_key = || optional(read_public_key_unadvised(&public_path, Some(params)));
+    public_key()?;
 
     // A key's seed gives the whole pair again, which checks every bit and needs no public key.
-    if let Some(seed) = key.seed() {
+    if let Some(seed) = key.mceliece().seed() {
         let (public_again, secret_again) = kem::generate(&params.kem, &seed)?;
-        match (public_again.hash() == hash, secret_again == key) {
+        let public_again = key.public_with(public_again)?;
+        match (public_again.hash() == hash, secret_again == *key.mceliece()) {
             (true, true) => return Ok((params, hash, key)),
             (true, false) => {
                 return Err(Error::file(path, "is damaged: it is not the key that its seed gives"));
@@ -44,8 +48,10 @@ pub fn load_one(
             (false, false) => {}
         }
     }
-    match public_key {
-        Some((_, public_key)) if opens_ciphertexts(&key, &public_key)? => {}
+    match public_key()? {
+        Some((_, public))
+            if key.public_with(public.mceliece().clone())?.hash() == hash
+                && opens_ciphertexts(key.mceliece(), public.mceliece())? => {}
         Some(_) => {
             let fault = format_args!("does not match the public key {}", quoted(&public_path));
             return Err(Error::file(path, fault));

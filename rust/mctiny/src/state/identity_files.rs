@@ -2,7 +2,7 @@
 
 use super::identity_check::load_one;
 use super::{LongTermKeys, StateDir};
-use crate::kem::PreparedKey;
+use crate::identity::PreparedIdentity;
 use crate::key_file::hash_in_name;
 use crate::params::HASH_BYTES;
 use crate::{Error, Params, Result};
@@ -20,7 +20,7 @@ type Version = [Option<(u64, u64, i64, i64)>; 2];
 struct Entry {
     /// That of the files when they were last loaded.
     version: Option<Version>,
-    key: Option<Result<([u8; HASH_BYTES], Arc<PreparedKey>)>>,
+    key: Option<Result<([u8; HASH_BYTES], Arc<PreparedIdentity>)>>,
 }
 
 pub(crate) struct IdentityFiles {
@@ -90,7 +90,7 @@ impl IdentityFiles {
     /// The keys that are valid.
     pub fn keys(&self, params: &'static Params) -> LongTermKeys {
         let keys = self.entries.values().filter_map(|entry| entry.key.clone()?.ok());
-        LongTermKeys { params, keys: keys.collect() }
+        LongTermKeys::new(params, keys.collect())
     }
 
     /// Why each of the others is refused, or that there is no key.

@@ -15,7 +15,7 @@ mod settings;
 mod staging;
 
 pub use cookie_files::CookieFiles;
-pub use create::create;
+pub use create::{create, create_for};
 pub use identities::LongTermKeys;
 pub(crate) use identity_files::IdentityFiles;
 pub use report::{Report, inspect};

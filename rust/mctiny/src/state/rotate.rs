@@ -68,8 +68,17 @@ pub fn catch_up(
     Ok(due)
 }
 
+/// Closing the file would not release it while a child that another thread is starting has a copy.
+struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
 /// Takes the lock that the authors' tool takes too.
-fn lock(path: &Path, when_locked: WhenLocked) -> Result<Option<File>> {
+fn lock(path: &Path, when_locked: WhenLocked) -> Result<Option<Lock>> {
     match write_new(path, Readers::Owner, b"") {
         Err(error) if error.io_kind() != Some(ErrorKind::AlreadyExists) => return Err(error),
         _ => {}
@@ -77,9 +86,9 @@ fn lock(path: &Path, when_locked: WhenLocked) -> Result<Option<File>> {
     let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
     let file = File::options().write(true).custom_flags(flags).open(path);
     let locked = file.and_then(|file| match file.try_lock() {
-        Ok(()) => Ok(Some(file)),
+        Ok(()) => Ok(Some(Lock(file))),
         Err(TryLockError::WouldBlock) if when_locked == WhenLocked::Skip => Ok(None),
-        Err(TryLockError::WouldBlock) => file.lock().map(|()| Some(file)),
+        Err(TryLockError::WouldBlock) => file.lock().map(|()| Some(Lock(file))),
         Err(TryLockError::Error(cause)) => Err(cause),
     });
     locked.map_err(Error::cannot("lock", path))

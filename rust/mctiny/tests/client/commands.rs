@@ -46,6 +46,19 @@ fn demo(arguments: &[&str]) -> String {
 }
 
 #[test]
+fn the_hybrid_demo_prints_its_own_table() {
+    let table = "0 query 810 1 810 reply 121 1 121 \
+                 reopen query 1209 1 1209 reply 121 1 121 \
+                 1 query 1226 952 1167152 reply 140 952 133280 \
+                 fetch query 1224 1 1224 reply 1224 1 1224 \
+                 2 query 1185 17 20145 reply 133 17 2261 \
+                 deposit query 1209 1 1209 reply 192 1 192 \
+                 combine query 450 1 450 reply 347 1 347 \
+                 all queries 974 1192199 replies 974 137546";
+    assert_says(&demo(&["--hybrid"]), &["(hybrid)", table, "same key"]);
+}
+
+#[test]
 fn the_demo_prints_the_papers_table() {
     let table = "0 query 810 1 810 reply 121 1 121 \
                  1 query 1226 952 1167152 reply 140 952 133280 \

@@ -1,6 +1,7 @@
 //! The client: its steps, its transport in virtual time, and the whole of it over real sockets.
 
 mod commands;
+mod hybrid;
 mod recordings;
 mod sockets;
 mod steps;

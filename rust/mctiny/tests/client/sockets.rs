@@ -89,7 +89,8 @@ fn each_exchange_has_its_own_nonce_packet_key_and_short_term_key() {
     let (keys, mut seen) = (Keys::of(SMALL), HashSet::new());
     let mut server = CoreServer::new(keys, 0);
     for _ in 0..2 {
-        let mut exchange = client::prepare(&keys.server_public, &patient(SMALL)).unwrap();
+        let mut exchange =
+            client::prepare(&keys.server_public.clone().into(), &patient(SMALL)).unwrap();
         let query = exchange.query0().unwrap();
         let (rest, nonce) = query.split_at(query.len() - NONCE_BYTES);
         let ciphertext = &rest[rest.len() - SMALL.kem.ciphertext_bytes()..];
@@ -117,14 +118,24 @@ fn addresses_that_refuse_or_stay_silent_are_passed_over() {
 fn refusals_do_not_end_the_client_before_its_timeout() {
     let (port, options) = (refusing_port(), Options { timeout: ms(600), ..Options::new(SMALL) });
     let address = port.local_addr().unwrap();
-    let error = client::exchange(&Keys::of(SMALL).server_public, &[address], &options, |_| ());
+    let error = client::exchange(
+        &Keys::of(SMALL).server_public.clone().into(),
+        &[address],
+        &options,
+        |_| (),
+    );
     let parts = ["no reply", &address.to_string(), "0.6 s", "refused", "public key"];
     assert_says(&error.unwrap_err().to_string(), &parts);
 }
 
 #[test]
 fn no_address_is_an_error() {
-    let error = client::exchange(&Keys::of(SMALL).server_public, &[], &patient(SMALL), |_| ());
+    let error = client::exchange(
+        &Keys::of(SMALL).server_public.clone().into(),
+        &[],
+        &patient(SMALL),
+        |_| (),
+    );
     assert_says(&error.unwrap_err().to_string(), &["no address"]);
 }
 
@@ -134,8 +145,9 @@ fn garbage_between_the_replies_is_ignored() {
     let (mut server, address) = (CoreServer::new(keys, 0), socket.local_addr().unwrap());
     socket.set_read_timeout(Some(ms(50))).unwrap();
     let options = patient(SMALL);
-    let client =
-        thread::spawn(move || client::exchange(&keys.server_public, &[address], &options, |_| ()));
+    let client = thread::spawn(move || {
+        client::exchange(&keys.server_public.clone().into(), &[address], &options, |_| ())
+    });
     let mut buffer = [0; 2048];
     while !client.is_finished() {
         let Ok((len, source)) = socket.recv_from(&mut buffer) else { continue };

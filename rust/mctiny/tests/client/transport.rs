@@ -45,7 +45,7 @@ fn a_clean_path_carries_the_packets_of_the_papers_table_and_no_more() {
     let traffic = Simulator::run(DEFAULT, path(), 0).traffic;
     assert_eq!(traffic.sent(), Count { packets: 971, bytes: 1_188_422 });
     assert_eq!(traffic.received(), Count { packets: 971, bytes: 135_977 });
-    assert_eq!(traffic.queries.map(|count| count.packets), [1, 952, 17, 1]);
+    assert_eq!(traffic.queries.map(|count| count.packets), [1, 952, 17, 1, 0, 0, 0, 0]);
 }
 
 #[test]
@@ -235,7 +235,7 @@ fn expired_block_cookies_start_a_new_exchange_while_cookie_0_lives() {
     simulator.server.rotate(4);
     simulator.run_until(|it| it.client().traffic().restarts > 0);
     let replies = simulator.client().traffic().replies.map(|count| count.packets);
-    assert_eq!(replies, [1, SMALL.packets(Phase::Block), SMALL.pieces() - 1, 0]);
+    assert_eq!(replies[..4], [1, SMALL.packets(Phase::Block), SMALL.pieces() - 1, 0]);
     assert_eq!(simulator.finish()[0].result, Ok(()));
 }
 

@@ -1,6 +1,7 @@
 //! What a thief finds in the memory of a server or a client.
 
 use crate::support::client::{Client, Opening, Wire, exchange};
+use crate::support::hybrid::Identity;
 use crate::support::memory::{Memory, Wanted, holds};
 use crate::support::process::{Daemon, mctiny, server_command};
 use crate::support::state::{State, snapshot};
@@ -10,10 +11,13 @@ use mctiny::kem::{self, SecretKey};
 use mctiny::params::{COOKIE_KEY_WINDOW, DEFAULT, EXTENSION_BYTES, HASH_BYTES, TAG_BYTES};
 use mctiny::{Key, Params};
 use mctiny_spec::cookie::open_cookie0;
+use mctiny_spec::hybrid::{Step, cookie::cookie_keys, schedule::short_term_secrets};
+use mctiny_spec::mlkem;
 use mctiny_spec::rotation::rotate_chain;
 use mctiny_spec::salsa20::xsalsa20;
 use mctiny_spec::seed::error_vector;
 use mctiny_spec::shake::hash;
+use mctiny_spec::x25519::{public_key, x25519};
 use mctiny_testkit::{report_skipped, spec_params};
 use rustix::process::{Resource, Rlimit, geteuid, setrlimit};
 use std::fs;
@@ -96,6 +100,59 @@ fn nothing_of_a_batch_stays_in_memory() {
     assert_registers_clear(&server, &session);
 }
 
+#[test]
+fn nothing_of_a_hybrid_step_stays_in_memory() {
+    let (identity, psk) = (Identity::new(DEFAULT), Some(crate::psk::bytes()));
+    let (state, client) = (identity.state_with(&[]), identity.client(psk));
+    let mut command = server_command(&state.path);
+    command.arg("--psk").arg(crate::psk::file(&state, "psk", crate::psk::TEXT));
+    let Some((server, memory)) = Memory::of_server(&mut command) else { return };
+    let ring = cookie_keys(&mctiny_spec::psk::cookie_keys(psk, &state.current()));
+    let labelled = [wanted("the labelled s", ring.current.secret)];
+    assert_live(&memory, &labelled);
+
+    // An exchange comes first to learn its secrets, and then each of its steps is replayed.
+    let (wire, mut queries) = (Wire::to(server.address), Vec::new());
+    let outcome = identity.exchange(psk, |step, query| {
+        queries.extend((!matches!(step, Step::Block(..) | Step::Piece(_))).then(|| query.clone()));
+        wire.ask(&query)
+    });
+    let own = &outcome.connection;
+    let seed = open_cookie0(&ring, &own.prefix, &own.cookie).unwrap().seed;
+    let (mlkem_seed, scalar) = short_term_secrets(&seed);
+    let private = mlkem::key_gen(&mlkem_seed).decapsulation_key;
+    let secrets = [
+        wanted("McEliece's key", client.opening.key),
+        wanted("S0", mctiny_spec::psk::opening(psk, &client.opening).key),
+        wanted("X1's secret", x25519(&client.opening_scalar, &identity.keys.public.x25519)),
+        wanted("S1", outcome.opened.packet_key),
+        wanted("the long-term ML-KEM secret", client.reopening().key),
+        wanted("its message", client.reopening_random),
+        wanted("S", own.packet_key),
+        wanted("E", seed),
+        wanted("the ML-KEM seed", mlkem_seed),
+        wanted("its secret vector", &private[..1152]),
+        wanted("its secret", mlkem::decaps_internal(&private, &outcome.deposit.ciphertext)),
+        wanted("its message", client.deposit_random),
+        wanted("y", scalar),
+        wanted("X2's secret", x25519(&scalar, &public_key(&client.combining_scalar))),
+        wanted("W", outcome.deposit.key),
+        wanted("Z", outcome.session.key),
+    ];
+    for query in queries {
+        wire.ask(&query);
+        assert_erased(&memory, &secrets);
+        assert_registers_clear(&server, &secrets);
+    }
+    // These are the deepest steps, and they stayed clear of the end of the locked stack, which lies
+    // past the erased part.
+    let stacks = locked_stacks(&memory);
+    assert!(stacks.len() >= 3 && stacks.iter().all(|stack| stack[..8 << 10] == [0; 8 << 10]));
+
+    (0..COOKIE_KEY_WINDOW).for_each(|_| drop(state.rotate()));
+    assert_erased(&memory, &[labelled[0].clone(), wanted("its hash", hash(&ring.current.secret))]);
+}
+
 #[track_caller]
 fn assert_registers_clear(server: &Daemon, wanted: &[Wanted]) {
     #[cfg(target_arch = "x86_64")]
@@ -153,6 +210,15 @@ fn a_removed_identity_is_forgotten() {
     assert_erased(&memory, &parts);
 }
 
+/// The locked part of each thread's stack, known by its size.
+fn locked_stacks(memory: &Memory) -> Vec<Vec<u8>> {
+    let locked = memory.regions().into_iter().filter(|region| region.locked);
+    locked
+        .map(|region| region.bytes)
+        .filter(|bytes| (68 << 10..=72 << 10).contains(&bytes.len()))
+        .collect()
+}
+
 /// A server that runs as a user without privileges, who may lock this many bytes.
 #[allow(unsafe_code)]
 fn unprivileged(state: &State, lockable: u64) -> Option<(Daemon, Memory)> {
@@ -186,10 +252,7 @@ fn secrets_are_kept_out_of_swap_and_core_dumps_without_privileges() {
         let locked: Vec<_> = homes.map(|region| region.locked).collect();
         assert!(!locked.is_empty() && !locked.contains(&false), "{locked:?}");
     }
-    // The heap, and the stacks of the three threads.
-    let is_locked_stack = |size: usize| (64 << 10..=92 << 10).contains(&size);
-    let regions = memory.regions().into_iter().filter(|region| region.locked);
-    assert!(regions.filter(|region| is_locked_stack(region.bytes.len())).count() >= 3);
+    assert!(locked_stacks(&memory).len() >= 3);
     assert!(!server.process.log().contains("swap"));
 
     let limits = fs::read_to_string(server.proc("limits")).unwrap();
@@ -224,12 +287,19 @@ fn find_secret_key(bytes: &[u8]) -> Option<Vec<u8>> {
 
 #[test]
 fn a_client_ends_with_none_of_its_secrets_in_memory() {
-    let keys = pair(SMALL, 0);
-    let state = State::with_keys(&[keys]);
+    let (keys, hybrid) = (pair(SMALL, 0), Identity::new(SMALL));
+    let state = hybrid.state_with(&[keys]);
+    for name in [&keys.name, &hybrid.name] {
+        check_client(&state, name, &keys.secret);
+    }
+}
+
+/// `server_key` is the McEliece key of the identity `name`.
+fn check_client(state: &State, name: &str, server_key: &SecretKey) {
     let server = Daemon::start(&state.path);
     let (relay, key_out) = (UdpSocket::bind("127.0.0.1:0").unwrap(), state.parent.path().join("z"));
     relay.set_nonblocking(true).unwrap();
-    let mut command = mctiny("client", state.public(&keys.name));
+    let mut command = mctiny("client", state.public(name));
     command.args(["127.0.0.1", &relay.local_addr().unwrap().port().to_string(), "--key-out"]);
     let Some(client) = Traced::start(command.arg(&key_out).args(["--timeout", "600"])) else {
         return;
@@ -241,16 +311,40 @@ fn a_client_ends_with_none_of_its_secrets_in_memory() {
         while let Ok((length, source)) = relay.recv_from(&mut query) {
             if secrets.is_empty() {
                 let ciphertext = &query[TAG_BYTES + EXTENSION_BYTES + HASH_BYTES..length - 24];
-                let shared_key = keys.secret.prepare().decapsulate(ciphertext).unwrap();
+                let shared_key = server_key.prepare().decapsulate(ciphertext).unwrap();
                 let mut regions = memory.regions().into_iter();
                 let short_term = regions.find_map(|region| find_secret_key(&region.bytes)).unwrap();
                 secrets = vec![wanted("S", shared_key.expose()), wanted("k", short_term)];
                 assert_eq!(memory.found(&secrets), ["S", "k"]);
             }
-            relay.send_to(&wire.ask(&query[..length]), source).unwrap();
+            let reply = wire.ask(&query[..length]);
+            if reply.ends_with(&[1, 1]) && secrets.len() == 2 {
+                secrets.push(wanted("the hybrid S", hybrid_packet_key(state, &query[..length])));
+                assert_eq!(memory.found(&secrets).len(), 3);
+            }
+            relay.send_to(&reply, source).unwrap();
         }
     });
     secrets.push(wanted("Z", fs::read(key_out).unwrap()));
     assert_eq!(memory.found(&secrets), [""; 0]);
     client.release().ends_with(0);
+}
+
+/// S, as the server works it out from Reopen.
+fn hybrid_packet_key(state: &State, reopen: &[u8]) -> [u8; 32] {
+    use mctiny_spec::hybrid::{cookie, schedule, server};
+    let identity = Identity::new(SMALL);
+    let query = server::classify(&identity.params, reopen).unwrap();
+    let opened = cookie::open_opening_cookie(
+        &cookie_keys(&state.current()),
+        &query.prefix,
+        &query.key_source,
+    );
+    let opening_key = opened.unwrap().0;
+    let ciphertext = server::open_query(&query, &opening_key).unwrap();
+    let key = mlkem::decaps_internal(
+        &mlkem::key_gen(&identity.keys.secret.mlkem).decapsulation_key,
+        &ciphertext,
+    );
+    schedule::packet_key(&opening_key, &mctiny_spec::partial::Encapsulation { ciphertext, key })
 }

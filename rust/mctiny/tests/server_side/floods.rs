@@ -55,7 +55,10 @@ impl Flood {
     /// A real client's exchange, which starts the flood after its first reply.
     fn outlast(&self, server: SocketAddr) {
         let options = Options::new(DEFAULT);
-        client::exchange(&pair(DEFAULT, 0).public, &[server], &options, |_| self.start()).unwrap();
+        client::exchange(&pair(DEFAULT, 0).public.clone().into(), &[server], &options, |_| {
+            self.start()
+        })
+        .unwrap();
         assert!(!self.over.load(Relaxed), "the exchange finished only after the flood");
     }
 }

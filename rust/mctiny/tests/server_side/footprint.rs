@@ -1,9 +1,10 @@
 //! How little a server needs. The limits are for the release build, so `make test-system` runs these.
 
 use crate::support::client::{Opening, Wire, exchange_with};
+use crate::support::hybrid::Identity;
 use crate::support::pair;
 use crate::support::process::{Daemon, after_shell, server_command};
-use crate::support::state::{State, write_secret};
+use crate::support::state::State;
 use mctiny::params::{DEFAULT, SETS};
 use mctiny_spec::client::{accept_reply0, query_with_cookie};
 use mctiny_spec::nonce::Position;
@@ -51,7 +52,7 @@ fn memory_is_within_a_mebibyte_and_the_same_after_100_000_abandoned_exchanges() 
 #[ignore = "for the release build"]
 fn every_set_runs_within_the_papers_stack_and_a_mebibyte() {
     for params in SETS {
-        let (state, added) = (State::unmade(), pair(params, 0));
+        let (state, added) = (State::unmade(), Identity::new(params));
         crate::support::process::succeeds(&mut state.master_command(params));
         let key = state.public_key(params);
         let mut command = server_command(&state.path);
@@ -59,11 +60,14 @@ fn every_set_runs_within_the_papers_stack_and_a_mebibyte() {
         exchange_with(params, server.address, &key);
         state.backdate(60);
         server.key_change(1);
-        write_secret(&state.secret(&added.name), added.secret.expose());
+        added.add_to(&state);
         server.process.logged(&added.name, 0);
-        exchange_with(params, server.address, &added.public);
+        let wire = Wire::to(server.address);
+        added.exchange(None, |_, query| wire.ask(&query));
         let size = anonymous_kib(&server);
         println!("{}: {size} KiB with two identities", params.name);
         assert!(size <= 1024, "{}: {size} KiB", params.name);
+        // At the start, it is the first thread that checks a hybrid identity.
+        Daemon::of(&mut after_shell("ulimit -s 92", &command));
     }
 }

@@ -11,6 +11,7 @@ mod erasure;
 mod floods;
 #[cfg(target_os = "linux")]
 mod footprint;
+mod hybrid;
 mod kem;
 mod key_files;
 mod logging;
@@ -19,6 +20,7 @@ mod master;
 mod network;
 mod operations;
 mod peer;
+mod psk;
 mod recordings;
 mod reload;
 mod replicas;

@@ -30,7 +30,7 @@ fn check(state: &State, status: i32) -> String {
 fn check_describes_a_sound_directory() {
     let state = State::master(&["--replicated"]);
     (0..10).for_each(|_| drop(state.rotate()));
-    let identity = format!("identity: {}\n", state.key_name());
+    let identity = format!("identity: {} (plain)\n", state.key_name());
     let parts =
         ["set: mctiny348864\n", &identity, "rotation: chain\nrotations: 10\ncookie keys: 8\n"];
     let report = check(&state, 0);

@@ -20,7 +20,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 /// The start of SHAKE256("mctiny fingerprint" | Z), in hex.
-fn fingerprint(key: &Key) -> String {
+pub fn fingerprint(key: &Key) -> String {
     let message = [b"mctiny fingerprint", &key.expose()[..]].concat();
     hex::encode(&mctiny_spec::shake::hash(&message)[..16])
 }

@@ -86,7 +86,7 @@ fn key_to_blame(violation: Violation) -> &'static str {
         OverDatagram { phase, .. } | OverBox { phase, .. } | OverMtu { phase, .. } => match phase {
             Phase::Block => "x",
             Phase::Piece => "v",
-            Phase::Open | Phase::Finish => "mtu",
+            _ => "mtu",
         },
         NoSetFits { .. } => "mtu",
         FieldSize { .. } | Weight { .. } | CodeTooLong { .. } | NoColumns { .. } => "kem",

@@ -2,6 +2,7 @@
 
 mod report;
 
+use super::suite::SuiteFlag;
 use mctiny::console;
 use mctiny::params::{DEFAULT, IPV6_MTU, KemParams, SETS, search};
 use mctiny::text::parse_set;
@@ -65,6 +66,8 @@ pub struct Arguments {
     #[arg(long, value_name = "MS", default_value = "40")]
     #[arg(value_parser = |text: &str| parse_number(text, MILLISECONDS))]
     rtt: f64,
+    #[command(flatten)]
+    suite: SuiteFlag,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -79,7 +82,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let cookie_interval = arguments.cookie_interval.unwrap_or(set.cookie_interval);
         let set = Params { cookie_interval, ..*set };
         set.check_mtu(arguments.mtu.unwrap_or(usize::MAX)).map_err(Error::new)?;
-        Ok::<_, Error>(Report::new(set, link))
+        let suite = arguments.suite.suite();
+        if let Some(mtu) = arguments.mtu.filter(|&mtu| mtu < suite.min_mtu(&set)) {
+            let least = suite.min_mtu(&set);
+            let fault =
+                format_args!("the hybrid suite's packets need an MTU of {least}, not {mtu}");
+            return Err(Error::new(fault));
+        }
+        Ok(Report::new(set, suite, link))
     };
     let text = match arguments.set()? {
         Some(set) if arguments.json => report(&set)?.json() + "\n",

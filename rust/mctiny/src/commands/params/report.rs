@@ -1,11 +1,11 @@
 //! What `mctiny params` says about a valid set: for people, for scripts, and as a set file.
 
-use crate::commands::packet_table;
+use crate::commands::packet_table::{self, Counts};
 use mctiny::client::Count;
 use mctiny::params::{
     COOKIE_KEY_WINDOW, HEADER_BYTES, IPV6_MTU, KemParams, MAX_BOX_BYTES, SETS, Violation,
 };
-use mctiny::{Error, Params, Phase, Result};
+use mctiny::{Error, Params, Phase, Result, Suite};
 
 #[derive(Clone, Copy)]
 pub struct Link {
@@ -15,18 +15,19 @@ pub struct Link {
 
 pub struct Report {
     set: Params,
+    suite: Suite,
     /// The name under which this build has the set.
     name: Option<&'static str>,
     link: Link,
-    queries: [Count; Phase::ALL.len()],
-    replies: [Count; Phase::ALL.len()],
+    queries: Counts,
+    replies: Counts,
 }
 
 impl Report {
-    pub fn new(set: Params, link: Link) -> Report {
+    pub fn new(set: Params, suite: Suite, link: Link) -> Report {
         let counts = |size: fn(&Params, Phase) -> usize| {
-            Phase::ALL.map(|phase| {
-                let packets = set.packets(phase);
+            Phase::EVERY.map(|phase| {
+                let packets = if suite.phases().contains(&phase) { set.packets(phase) } else { 0 };
                 Count { packets, bytes: packets * size(&set, phase) }
             })
         };
@@ -38,6 +39,7 @@ impl Report {
         let known = SETS.iter().filter(same).max_by_key(likeness);
         Report {
             set,
+            suite,
             name: known.map(|known| known.name),
             link,
             queries: counts(Params::query_bytes),
@@ -57,28 +59,34 @@ impl Report {
         };
         let kem_name = if kem.is_standard() { kem.to_string() } else { "not standard".into() };
         let with = if kem.confirmation { "with" } else { "without" };
-        let caution = match set.min_mtu() > IPV6_MTU {
+        let caution = match self.suite.min_mtu(set) > IPV6_MTU {
             true => format!(", which is over the {IPV6_MTU} that every IPv6 link has"),
             false => String::new(),
         };
-        let ratios = Phase::ALL.map(|phase| format!("{:.3}", self.amplification(phase)));
+        let ratios =
+            self.suite.phases().iter().map(|&phase| format!("{:.3}", self.amplification(phase)));
+        let (added, phases) = match self.suite {
+            Suite::Plain => ("", "in phases 0 to 3"),
+            Suite::Hybrid => ("hybrid with    ML-KEM-768 and X25519\n", "in the table's order"),
+        };
         format!(
             "set            {name}\n\
              KEM            {kem_name}: m = {m}, n = {n}, t = {t}, {with} plaintext confirmation\n\
+             {added}\
              public key     {} bytes\n\
              blocks         x = {x}, y = {y}, v = {v} (block rows: {}, columns: {}; pieces: {})\n\
              smallest MTU   {}{caution}\n\n{}\n\
-             amplification  {} (reply over query, in phases 0 to 3)\n\
+             amplification  {} (reply over query, {phases})\n\
              key erasure    {} after an exchange, or {} against an active attacker \
                             ({COOKIE_KEY_WINDOW} cookie keys, a new one every {})\n\
              transfer time  {:.3} s at {} Mbit/s with a round trip of {} ms\n",
-            kem.public_key_bytes(),
+            self.suite.public_key_bytes(set),
             set.block_rows(),
             set.block_columns(),
             set.pieces(),
-            set.min_mtu(),
-            packet_table::render(self.queries, self.replies),
-            ratios.join(", "),
+            self.suite.min_mtu(set),
+            packet_table::render(self.suite, self.queries, self.replies),
+            Vec::from_iter(ratios).join(", "),
             duration(set.erasure_seconds()),
             duration(set.erasure_seconds_under_attack()),
             duration(cookie_interval.into()),
@@ -91,9 +99,10 @@ impl Report {
     /// One line of JSON. Its strings are names, which need no escapes.
     pub fn json(&self) -> String {
         let (set, kem) = (&self.set, self.set.kem);
-        let phases = Phase::ALL.map(|phase| {
+        let phases = self.suite.phases().iter().map(|&phase| {
             object(&[
                 ("phase", &(phase as u8)),
+                ("name", &format!("\"{}\"", phase.name())),
                 ("packets", &set.packets(phase)),
                 ("query_bytes", &set.query_bytes(phase)),
                 ("reply_bytes", &set.reply_bytes(phase)),
@@ -103,6 +112,7 @@ impl Report {
         object(&[
             ("name", &self.name.map_or("null".into(), |name| format!("\"{name}\""))),
             ("kem", &if kem.is_standard() { format!("\"{kem}\"") } else { "null".into() }),
+            ("suite", &format!("\"{}\"", self.suite.name())),
             ("m", &kem.m),
             ("n", &kem.n),
             ("t", &kem.t),
@@ -112,13 +122,13 @@ impl Report {
             ("v", &set.v),
             ("cookie_interval", &set.cookie_interval),
             ("buildable", &set.check_buildable().is_ok()),
-            ("public_key_bytes", &kem.public_key_bytes()),
+            ("public_key_bytes", &self.suite.public_key_bytes(set)),
             ("block_rows", &set.block_rows()),
             ("block_columns", &set.block_columns()),
             ("pieces", &set.pieces()),
-            ("min_mtu", &set.min_mtu()),
-            ("phases", &format!("[{}]", phases.join(","))),
-            ("packets", &set.total_packets()),
+            ("min_mtu", &self.suite.min_mtu(set)),
+            ("phases", &format!("[{}]", Vec::from_iter(phases).join(","))),
+            ("packets", &self.suite.total_packets(set)),
             ("bytes_up", &total(self.queries)),
             ("bytes_down", &total(self.replies)),
             ("erasure_seconds", &set.erasure_seconds()),
@@ -150,12 +160,12 @@ impl Report {
         self.set.reply_bytes(phase) as f64 / self.set.query_bytes(phase) as f64
     }
 
-    /// The queries at the link's full rate, and a round trip for each phase. No reply is longer
+    /// The queries at the link's full rate, and the round trips. No reply is longer
     /// than its query, so the way back never limits.
     fn transfer_seconds(&self) -> f64 {
-        let bits = 8 * (total(self.queries) + HEADER_BYTES * self.set.total_packets());
+        let bits = 8 * (total(self.queries) + HEADER_BYTES * self.suite.total_packets(&self.set));
         bits as f64 / (self.link.megabits * 1e6)
-            + Phase::ALL.len() as f64 * self.link.round_trip_ms / 1e3
+            + self.suite.round_trips() as f64 * self.link.round_trip_ms / 1e3
     }
 }
 
@@ -170,18 +180,21 @@ pub fn list(reports: &[Report]) -> String {
         )
     };
     let titles = ["x", "y", "v", "MTU", "packets", "bytes up", "bytes down"].map(String::from);
-    reports.iter().fold(line("set", "KEM", titles), |text, Report { set, queries, replies, .. }| {
-        let (mtu, packets) = (set.min_mtu(), set.total_packets());
-        let numbers = [set.x, set.y, set.v, mtu, packets, total(*queries), total(*replies)];
-        text + &line(set.name, &set.kem.to_string(), numbers.map(|number| number.to_string()))
-    })
+    reports.iter().fold(
+        line("set", "KEM", titles),
+        |text, Report { set, suite, queries, replies, .. }| {
+            let (mtu, packets) = (suite.min_mtu(set), suite.total_packets(set));
+            let numbers = [set.x, set.y, set.v, mtu, packets, total(*queries), total(*replies)];
+            text + &line(set.name, &set.kem.to_string(), numbers.map(|number| number.to_string()))
+        },
+    )
 }
 
 pub fn json_list(reports: &[Report]) -> String {
     format!("[\n{}\n]\n", reports.iter().map(Report::json).collect::<Vec<_>>().join(",\n"))
 }
 
-fn total(counts: [Count; Phase::ALL.len()]) -> usize {
+fn total(counts: Counts) -> usize {
     counts.into_iter().sum::<Count>().bytes
 }
 

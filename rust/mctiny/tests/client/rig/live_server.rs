@@ -1,6 +1,6 @@
 //! The real server on loopback, in a thread of this process.
 
-use mctiny::kem::PublicKey;
+use mctiny::identity::PublicIdentity;
 use mctiny::server::{Event, Server};
 use mctiny::state::{self, Rotation, Settings, StateDir};
 use mctiny::{Backend, Key, Params, key_file};
@@ -14,7 +14,7 @@ use tempfile::TempDir;
 pub struct LiveServer {
     pub state: StateDir,
     pub key_file: PathBuf,
-    pub key: PublicKey,
+    pub key: PublicIdentity,
     pub address: SocketAddr,
     session_keys: Arc<Mutex<Vec<Key>>>,
     running: Option<(Arc<AtomicBool>, JoinHandle<()>)>,

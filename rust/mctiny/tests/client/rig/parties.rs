@@ -3,11 +3,13 @@
 use super::link::Dice;
 use mctiny::client::KeyPair;
 use mctiny::kem::{self, PreparedKey, PublicKey, SecretKey};
+use mctiny::mlkem::MlKem768;
 use mctiny::params::{HASH_BYTES, SETS};
-use mctiny::{Backend, Key, Params, Secret};
-use mctiny_core::client::{Exchange, Opening};
+use mctiny::{Backend, Key, Params, Secret, Suite};
+use mctiny_core::client::{Exchange, HybridOpening, Opening};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
-use mctiny_core::kernels::Hasher;
+use mctiny_core::hybrid::{AddedSecrets, MlKem};
+use mctiny_core::kernels::{Curve, Hasher};
 use mctiny_core::server::{self, DropReason, Identities, Server};
 use std::sync::OnceLock;
 
@@ -18,13 +20,20 @@ pub struct Keys {
     server_hash: [u8; HASH_BYTES],
     pub server_secret: PreparedKey,
     short_term: KeyPair,
+    /// The rest of a hybrid identity.
+    added: Option<AddedSecrets>,
 }
 
 impl Keys {
     pub fn of(params: &'static Params) -> &'static Keys {
-        static KEYS: [OnceLock<Keys>; SETS.len()] = [const { OnceLock::new() }; _];
+        Keys::in_suite(Suite::Plain, params)
+    }
+
+    pub fn in_suite(suite: Suite, params: &'static Params) -> &'static Keys {
+        static KEYS: [[OnceLock<Keys>; 2]; SETS.len()] =
+            [const { [const { OnceLock::new() }; _] }; _];
         let index = SETS.iter().position(|set| set == params).expect("a set of this build");
-        KEYS[index].get_or_init(|| {
+        KEYS[index][suite as usize].get_or_init(|| {
             let generate = |seed| kem::generate(&params.kem, &Key::from(&[seed; _])).unwrap();
             let ((server_public, server_secret), (public, secret)) = (generate(1), generate(2));
             Keys {
@@ -33,6 +42,10 @@ impl Keys {
                 server_public,
                 server_secret: server_secret.prepare(),
                 short_term: KeyPair(public, secret),
+                added: (suite == Suite::Hybrid).then(|| AddedSecrets {
+                    seed: Secret::from(&[3; _]),
+                    scalar: Key::from(&[4; _]),
+                }),
             }
         })
     }
@@ -50,7 +63,22 @@ impl Keys {
     }
 
     pub fn exchange(&self, seed: u64) -> Exchange<KeyPair> {
-        Exchange::new(self.params, Backend::best(), self.opening(seed), self.short_term()).unwrap()
+        let (backend, opening) = (Backend::best(), self.opening(seed));
+        let Some(secrets) = &self.added else {
+            return Exchange::new(self.params, backend, opening, self.short_term()).unwrap();
+        };
+        let (mut dice, mut mlkem_key) = (Dice(!seed), [0; _]);
+        MlKem768.public_key(&secrets.seed, &mut mlkem_key);
+        let added = HybridOpening {
+            mlkem: &MlKem768,
+            mlkem_key: &mlkem_key,
+            x25519_key: &Curve::new(backend).unwrap().public_key(secrets.scalar.expose()),
+            opening_scalar: Key::from(&dice.bytes()),
+            reopening_random: Key::from(&dice.bytes()),
+            deposit_random: Key::from(&dice.bytes()),
+            combining_scalar: Key::from(&dice.bytes()),
+        };
+        Exchange::hybrid(self.params, backend, opening, added, self.short_term()).unwrap()
     }
 }
 
@@ -60,6 +88,18 @@ impl Identities for Keys {
             return Err(DropReason::UnknownIdentity);
         }
         self.server_secret.decapsulate(ciphertext).map_err(|_| DropReason::BadCiphertext)
+    }
+
+    fn has_plain(&self) -> bool {
+        self.added.is_none()
+    }
+
+    fn mlkem(&self) -> Option<&dyn MlKem> {
+        self.added.is_some().then_some(&MlKem768)
+    }
+
+    fn added_secrets(&self, hash: &[u8; HASH_BYTES]) -> Option<&AddedSecrets> {
+        self.added.as_ref().filter(|_| *hash == self.server_hash)
     }
 }
 

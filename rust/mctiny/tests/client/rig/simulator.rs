@@ -68,7 +68,10 @@ pub struct Simulator {
 impl Simulator {
     /// A path with `faults` each way.
     pub fn new(params: &'static Params, faults: Faults, seed: u64) -> Simulator {
-        let keys = Keys::of(params);
+        Simulator::with_keys(Keys::of(params), faults, seed)
+    }
+
+    pub fn with_keys(keys: &'static Keys, faults: Faults, seed: u64) -> Simulator {
         Simulator {
             now: Duration::ZERO,
             server: CoreServer::new(keys, seed),

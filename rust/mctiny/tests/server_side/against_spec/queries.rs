@@ -159,7 +159,7 @@ impl Recipe {
             Phase::Open => Position::Open,
             Phase::Block => Position::Block(block / columns, block % columns),
             Phase::Piece => Position::Piece(pick(params.pieces())),
-            Phase::Finish => Position::Finish,
+            _ => Position::Finish,
         }
     }
 

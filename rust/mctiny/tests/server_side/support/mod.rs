@@ -1,6 +1,7 @@
 //! What these tests share.
 
 pub mod client;
+pub mod hybrid;
 pub mod memory;
 pub mod metrics;
 pub mod process;

@@ -1,0 +1,34 @@
+//! Every label that keeps the hashes of the hybrid suite and of pre-shared keys apart. The paper's
+//! protocol uses none.
+
+use crate::Key;
+use mctiny_kernels::{Hash, Hasher};
+
+type Label = [u8; 32];
+
+pub(crate) const PSK_COOKIE_KEY: &Label = &label(b"mctiny psk cookie key");
+const PSK_PACKET_KEY: &Label = &label(b"mctiny psk packet key");
+pub(crate) const HYBRID_COOKIE_KEY: &Label = &label(b"mctiny hybrid cookie key");
+pub(crate) const HYBRID_OPENING_KEY: &Label = &label(b"mctiny hybrid opening key");
+pub(crate) const HYBRID_OPENING_COOKIE: &Label = &label(b"mctiny hybrid opening cookie");
+pub(crate) const HYBRID_PACKET_KEY: &Label = &label(b"mctiny hybrid packet key");
+pub(crate) const HYBRID_DEPOSIT: &Label = &label(b"mctiny hybrid deposit");
+pub(crate) const HYBRID_SESSION_KEY: &Label = &label(b"mctiny hybrid session key");
+
+const fn label(name: &[u8]) -> Label {
+    let mut padded = [0; _];
+    padded.split_at_mut(name.len()).0.copy_from_slice(name);
+    padded
+}
+
+/// H of the parts, end to end.
+pub(crate) fn derive<const PARTS: usize>(hasher: &mut Hasher, parts: [&[u8]; PARTS]) -> Key {
+    let mut key = Key::default();
+    hasher.hash([Hash { parts, digest: key.expose_mut() }]);
+    key
+}
+
+/// The key of query 0 under a pre-shared key, from the one in its McEliece ciphertext.
+pub fn psk_packet_key(hasher: &mut Hasher, psk: &Key, kem_key: &Key) -> Key {
+    derive(hasher, [PSK_PACKET_KEY, psk.expose(), kem_key.expose()])
+}

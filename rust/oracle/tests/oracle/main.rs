@@ -1,0 +1,4 @@
+//! The driver against the spec in both suites. They are one program, because linking is slow.
+
+mod seeded;
+mod vectors;

@@ -1,0 +1,44 @@
+//! The fuzz targets on seeded inputs. Each test lists the outcomes that the inputs must reach.
+
+use mctiny_oracle::{client, key_files, server};
+use mctiny_testkit::expand;
+use std::collections::BTreeSet;
+
+fn outcomes(target: fn(&[u8]) -> Vec<String>, count: usize, length: usize) -> Vec<String> {
+    let inputs = (0..count).map(|number| expand(&format!("input {number}"), length));
+    let edges = [Vec::new(), vec![0; length], vec![0xff; length]];
+    Vec::from_iter(BTreeSet::from_iter(inputs.chain(edges).flat_map(|input| target(&input))))
+}
+
+#[test]
+fn the_server_agrees_with_the_spec() {
+    let mut expected = [
+        "BadBlockCookie",
+        "BadCookie",
+        "BadQuery",
+        "Malformed",
+        "UnknownCookieKey",
+        "UnknownIdentity",
+    ]
+    .map(String::from)
+    .to_vec();
+    let params = &mctiny::params::SETS[0];
+    let replies =
+        mctiny::Phase::EVERY.map(|phase| format!("a reply of {}", params.reply_bytes(phase)));
+    expected.extend(BTreeSet::from(replies));
+    assert_eq!(outcomes(server::run, 150, 200), expected);
+}
+
+#[test]
+fn the_client_agrees_with_the_spec() {
+    let expected =
+        ["BadKey", "NotAReply", "WrongSyndrome", "accepted, over: false", "accepted, over: true"];
+    assert_eq!(outcomes(client::run, 400, 100), expected);
+}
+
+#[test]
+fn the_key_file_readers_agree_with_the_spec() {
+    let names = ["cookie", "key", "psk", "public", "rotations", "settings"];
+    let expected = names.map(|name| [false, true].map(|read| format!("{name} is read: {read}")));
+    assert_eq!(outcomes(key_files::run, 300, 60), expected.concat());
+}
