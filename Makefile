@@ -41,6 +41,14 @@ vectors: ## Regenerate vectors/ from the spec
 test-system: ## Check the release binary under valgrind and qemu-user (names the packages it lacks)
 	CARGO='$(CARGO)' rust/system/run.sh $(ONLY)
 
+.PHONY: dist
+dist: ## Build the release archive and the .deb in target/dist (needs dpkg-dev)
+	CARGO='$(CARGO)' packaging/dist.sh
+
+.PHONY: test-dist
+test-dist: ## Check the packages and run docs/deploy.md (needs root; names the packages it lacks)
+	CARGO='$(CARGO)' packaging/test/run.sh $(ONLY)
+
 .PHONY: test-kem
 test-kem: ## Check the spec's KEM on all of NIST's known answers, and against a second library
 	$(CARGO) test --locked --package mctiny-spec --test nist -- --ignored

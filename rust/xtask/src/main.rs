@@ -3,6 +3,7 @@
 mod custom;
 mod jasmin;
 mod jobs;
+mod machine_code;
 mod parameters;
 mod proofs;
 mod tamarin;
@@ -22,6 +23,8 @@ enum Task {
     Parameters,
     /// Check that the kernels are constant-time and safe, and that their assembly is current
     Ct(jasmin::Arguments),
+    /// Check that a binary holds exactly the machine code of the committed assembly
+    MachineCode(machine_code::Arguments),
     /// Check the EasyCrypt proofs
     Proofs(proofs::Arguments),
     /// Check only the proofs about one parameter set's kernels
@@ -47,6 +50,7 @@ fn run() -> anyhow::Result<()> {
         Task::Asm(arguments) => jasmin::asm(arguments),
         Task::Custom(arguments) => custom::run(arguments),
         Task::KernelProofs(arguments) => proofs::custom_set::run(arguments),
+        Task::MachineCode(arguments) => machine_code::run(arguments),
         Task::Parameters => parameters::run(),
         Task::Proofs(arguments) => proofs::run(arguments),
         Task::Translate(arguments) => translate::run(arguments),

@@ -1,0 +1,79 @@
+#!/usr/bin/env bash
+# pack.sh BINARY FOLDER: puts the release archive, the .deb and their checksums in FOLDER.
+# Every date in them is SOURCE_DATE_EPOCH, or else that of the last commit.
+set -euo pipefail
+binary=$(realpath -e "${1:?give the binary}")
+out=$(realpath -m "${2:?give the folder for the packages}")
+cd "$(dirname "$0")/.."
+umask 022
+export LC_ALL=C TZ=UTC
+unset GZIP TAR_OPTIONS XZ_DEFAULTS XZ_OPT
+SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct)}
+export SOURCE_DATE_EPOCH
+
+read -r _ version _ < <("$binary" --version)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+root=$work/root
+docs=usr/share/doc/mctiny
+
+put() { install -D -m 644 "$1" "$root/$2"; }
+
+install -D "$binary" "$root/usr/bin/mctiny"
+for tool in master rotate server client; do
+  ln -s mctiny "$root/usr/bin/mctiny-$tool"
+done
+put packaging/systemd/mctiny.service lib/systemd/system/mctiny.service
+put packaging/systemd/mctiny.sysusers usr/lib/sysusers.d/mctiny.conf
+put packaging/systemd/mctiny.tmpfiles usr/lib/tmpfiles.d/mctiny.conf
+put packaging/systemd/mctiny.default etc/default/mctiny
+put packaging/completions/mctiny usr/share/bash-completion/completions/mctiny
+put packaging/completions/_mctiny usr/share/zsh/vendor-completions/_mctiny
+put packaging/completions/mctiny.fish usr/share/fish/vendor_completions.d/mctiny.fish
+for page in packaging/man/*.1; do
+  put "$page" "usr/share/man/man1/${page##*/}"
+done
+gzip -9n "$root"/usr/share/man/man1/*
+while IFS= read -r -d '' file; do
+  put "$file" "$docs/$file"
+done < <(find docs -type f ! -name '.*' -print0 && printf '%s\0' LICENSE-*)
+for file in README.md SOUNDNESS.md; do
+  [[ ! -e $file ]] || put "$file" "$docs/$file"
+done
+packaging/notices.sh >"$root/$docs/THIRD-PARTY"
+{
+  printf '%s\n' "mctiny is under the MIT licence below, or at your choice the Apache License 2.0," \
+    "in /usr/share/common-licenses/Apache-2.0. THIRD-PARTY covers the crates in it." ""
+  cat LICENSE-MIT
+} >"$root/$docs/copyright"
+
+# The archive has no `lib`, which on most systems is a link that unpacking must not replace.
+name=mctiny-$version-$(uname -m)-linux
+mkdir "$work/out"
+cp -a "$root" "$work/$name"
+mv "$work/$name/lib/systemd" "$work/$name/usr/lib/"
+rmdir "$work/$name/lib"
+tar -C "$work" -c --format=gnu --sort=name --mtime="@$SOURCE_DATE_EPOCH" --owner=0 --group=0 \
+  --numeric-owner "$name" | gzip -9n >"$work/out/$name.tar.gz"
+
+# dpkg-shlibdeps runs only where there is a debian/control.
+install -D /dev/null "$work/debian/control"
+libraries=$(cd "$work" && dpkg-shlibdeps -O "$name/usr/bin/mctiny")
+architecture=$(dpkg --print-architecture)
+# Not from `du`, whose answer depends on the file system.
+size=$(find "$root" -type f -printf '%s\n' | awk '{ sum += int(($1 + 1023) / 1024) } END { print sum }')
+put packaging/debian/conffiles DEBIAN/conffiles
+for script in postinst prerm postrm; do
+  install "packaging/debian/$script.sh" "$root/DEBIAN/$script"
+done
+sed -e "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/; s/@SIZE@/$size/" \
+  -e "s/@LIBRARIES@/${libraries#*=}/" packaging/debian/control >"$root/DEBIAN/control"
+(cd "$root" && find lib usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
+find "$root" -exec touch -h -d "@$SOURCE_DATE_EPOCH" {} +
+dpkg-deb --root-owner-group -Zgzip --build "$root" "$work/out/mctiny_${version}_$architecture.deb" >/dev/null
+
+(cd "$work/out" && sha256sum mctiny* >SHA256SUMS)
+mkdir -p "$out"
+rm -f "$out"/mctiny_*.deb "$out"/mctiny-*-linux.tar.gz
+cp "$work"/out/* "$out"
+cat "$out/SHA256SUMS"

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# The packaged man pages render, and each shell finds the completions where the package puts them.
+# shellcheck source=packaging/test/common.sh
+. packaging/test/common.sh
+
+unpack
+mount -t overlay overlay -o "lowerdir=$ROOT/usr:/usr" /usr
+export HOME=$SCRATCH LC_ALL=C.UTF-8
+
+commands=$(mctiny --help | awk '/^Commands:/ { on = 1; next } !NF { on = 0 } on && $1 != "help" { print $1 }')
+says '^server$' echo "$commands"
+for page in mctiny $(awk '{ print "mctiny-" $1 }' <<<"$commands"); do
+  man --warnings "$page" >"$SCRATCH/page" 2>"$SCRATCH/warnings"
+  [[ ! -s $SCRATCH/warnings ]] || fail "man $page: $(<"$SCRATCH/warnings")"
+  says SYNOPSIS cat "$SCRATCH/page"
+done
+
+says '^--rotate$' bash -e <<'END'
+. /usr/share/bash-completion/completions/mctiny
+complete -p mctiny
+COMP_WORDS=(mctiny server --rot) COMP_CWORD=2
+_mctiny mctiny --rot server
+printf '%s\n' "${COMPREPLY[@]}"
+END
+# zsh completes only at a terminal, so this registers and parses the function without calling it.
+says '--rotate' zsh -f <<'END'
+autoload -U compinit && compinit -u -D && autoload +X $_comps[mctiny] && functions _mctiny
+END
+says '^--rotate' fish -c 'complete --do-complete "mctiny server --rot"'
