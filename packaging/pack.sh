@@ -56,13 +56,13 @@ rmdir "$work/$name/lib"
 tar -C "$work" -c --format=gnu --sort=name --mtime="@$SOURCE_DATE_EPOCH" --owner=0 --group=0 \
   --numeric-owner "$name" | gzip -9n >"$work/out/$name.tar.gz"
 
+put packaging/debian/conffiles DEBIAN/conffiles
 # dpkg-shlibdeps runs only where there is a debian/control.
 install -D /dev/null "$work/debian/control"
-libraries=$(cd "$work" && dpkg-shlibdeps -O "$name/usr/bin/mctiny")
+libraries=$(cd "$work" && dpkg-shlibdeps -O root/usr/bin/mctiny)
 architecture=$(dpkg --print-architecture)
 # Not from `du`, whose answer depends on the file system.
 size=$(find "$root" -type f -printf '%s\n' | awk '{ sum += int(($1 + 1023) / 1024) } END { print sum }')
-put packaging/debian/conffiles DEBIAN/conffiles
 for script in postinst prerm postrm; do
   install "packaging/debian/$script.sh" "$root/DEBIAN/$script"
 done

@@ -20,7 +20,7 @@ files() { on "$1" find "${@:2}" -type f -exec sha256sum {} + | sort; }
 current_key() { on "$1" sha256sum $keys/latest; }
 key_is_not() { [[ $(current_key "$1") != "$2" ]]; }
 in_step() { [[ $(current_key one) == "$(current_key two)" ]]; }
-received() { on "$1" cat /sys/class/net/eth0/statistics/rx_bytes; }
+received() { on "$1" cat /proc/net/dev | awk '$1 == "eth0:" { print $2 }'; }
 
 single_server() {
   run one install 'cd /root/dist'

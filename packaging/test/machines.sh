@@ -30,11 +30,12 @@ make_machine() {
   ip link set "to-$1" master switch up
   ip -n "$1" address add "$2/24" dev eth0
   ip -n "$1" link set eth0 up
+  ip -n "$1" link set lo up
   boot "$1"
 }
 
 boot() {
-  local hierarchy own group groups=()
+  local hierarchy own lockable group groups=()
   # A machine's systemd takes over the control group that it starts in, so it gets a new one.
   while IFS=: read -r _ hierarchy own; do
     case $hierarchy in
@@ -45,13 +46,15 @@ boot() {
     groups+=("$(mktemp -d "$hierarchy${own%/}/mctiny-test-XXXXXX")")
   done </proc/self/cgroup
   cgroups+=("${groups[@]}")
+  # By default nspawn forbids mlock, and sets a limit on it that not every root may raise again.
+  lockable=$(awk '/^Max locked memory/ { sub("unlimited", "infinity"); print $5 }' /proc/self/limits)
   (
     for group in "${groups[@]}"; do echo 0 >"$group/cgroup.procs"; done
     exec systemd-nspawn --quiet --boot --register=no --keep-unit --console=passive --settings=no \
       --link-journal=no --resolv-conf=off --timezone=off --machine="$1" --tmpfs="$PWD" \
       --directory="$SCRATCH/$1/root" --network-namespace-path="/run/netns/$1" \
-      -- systemd.unit=multi-user.target
-  ) &
+      --system-call-filter=@memlock --rlimit=MEMLOCK="$lockable" -- systemd.unit=multi-user.target
+  ) </dev/null >>"$SCRATCH/$1/console" &
   nspawn[$1]=$!
   eventually on "$1" systemctl is-active multi-user.target
 }
