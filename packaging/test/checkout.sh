@@ -10,7 +10,7 @@ second_checkout() {
   date="@$(git log -1 --format=%ct) +0000"
   mkdir -p "$CHECKOUT" "$snapshot"
   git ls-files -z | tar -c --null -T - | tar -x -C "$snapshot"
-  git init --quiet --initial-branch=main "$CHECKOUT"
+  [[ -d $CHECKOUT/.git ]] || git init --quiet --initial-branch=main "$CHECKOUT"
   commit=$(
     export GIT_DIR=$CHECKOUT/.git GIT_WORK_TREE=$snapshot GIT_INDEX_FILE=$SCRATCH/index
     cd "$snapshot" && git add --all --force && GIT_AUTHOR_DATE=$date GIT_COMMITTER_DATE=$date \
