@@ -63,6 +63,14 @@ fuzz: ## Fuzz packet handling and file readers against the spec (needs cargo-fuz
 manual: ## Regenerate the man pages and shell completions in packaging/
 	MCTINY_WRITE_MANUAL=1 $(CARGO) test --locked --package mctiny --bin mctiny
 
+.PHONY: dist
+dist: ## Build the release archive and the .deb in target/dist (needs dpkg-dev)
+	CARGO='$(CARGO)' packaging/dist.sh
+
+.PHONY: test-dist
+test-dist: ## Check the packages and run docs/deploy.md (needs root; names the packages it lacks)
+	CARGO='$(CARGO)' packaging/test/run.sh $(ONLY)
+
 .PHONY: test-kem
 test-kem: ## Check the spec's KEM on all of NIST's known answers, and against a second library
 	$(CARGO) test --locked --package mctiny-spec --test nist -- --ignored
