@@ -40,8 +40,21 @@ tamarin-hybrid: ## The same for the hybrid suite and pre-shared keys
 	$(XTASK) tamarin --folder tamarin/hybrid
 
 .PHONY: verify
-.NOTPARALLEL:
-verify: ct proofs tamarin tamarin-hybrid ## Run all three provers
+verify: ## Check every claim with its tool, and write verify-record.json; ONLY='ct proofs' picks claims
+	$(XTASK) verify $(ONLY)
+
+.PHONY: verify-changed
+SINCE ?= HEAD~1
+verify-changed: ## Check the claims whose inputs have changed since the revision SINCE, where their tools are installed
+	$(XTASK) verify --since '$(SINCE)'
+
+.PHONY: fresh
+fresh: ## Fail if an input of a claim has changed since verify-record.json was written
+	$(XTASK) fresh
+
+.PHONY: doctor
+doctor: ## List the tools that make verify needs, and whether they are here
+	$(XTASK) doctor
 
 .PHONY: vectors
 vectors: ## Regenerate vectors/ from the spec

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# `make dist`: builds the binary, checks its machine code, and packs it into target/dist.
+# `make dist`: unless a proof is stale, builds the binary, checks its machine code, and packs it
+# into target/dist.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -12,6 +13,8 @@ if ! command -v dpkg-shlibdeps >/dev/null; then
   exit 1
 fi
 
+xtask=("${CARGO:-cargo}" run --locked --quiet --package xtask --)
+"${xtask[@]}" fresh
 binary=$(packaging/build.sh)
-"${CARGO:-cargo}" run --locked --quiet --package xtask -- machine-code "$binary"
+"${xtask[@]}" machine-code "$binary"
 packaging/pack.sh "$binary" "${CARGO_TARGET_DIR:-target}/dist"

@@ -1,6 +1,7 @@
 //! The project's own tools. The Makefile calls them; `cargo xtask --help` lists them.
 
 mod custom;
+mod files;
 mod jasmin;
 mod jobs;
 mod machine_code;
@@ -9,6 +10,7 @@ mod proofs;
 mod tamarin;
 mod translate;
 mod vectors;
+mod verify;
 
 use clap::Parser;
 use std::process::ExitCode;
@@ -35,6 +37,12 @@ enum Task {
     Tamarin(tamarin::Arguments),
     /// Generate the test vectors from the spec
     Vectors(vectors::Arguments),
+    /// Check every claim with its tool, and record what was checked
+    Verify(verify::Arguments),
+    /// Fail if an input of a claim has changed since it was checked
+    Fresh,
+    /// List the tools that the claims need, and whether they are here
+    Doctor,
 }
 
 fn main() -> ExitCode {
@@ -56,5 +64,8 @@ fn run() -> anyhow::Result<()> {
         Task::Translate(arguments) => translate::run(arguments),
         Task::Tamarin(arguments) => tamarin::run(arguments),
         Task::Vectors(arguments) => vectors::run(arguments),
+        Task::Verify(arguments) => verify::run(arguments),
+        Task::Fresh => verify::fresh(),
+        Task::Doctor => verify::doctor(),
     }
 }

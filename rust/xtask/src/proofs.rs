@@ -5,7 +5,7 @@
 
 mod audit;
 pub mod custom_set;
-mod easycrypt;
+pub mod easycrypt;
 mod encryption;
 mod faults;
 mod lint;
@@ -117,16 +117,4 @@ fn empty(folder: &Path) -> std::io::Result<()> {
         fs::remove_dir_all(folder)?;
     }
     fs::create_dir_all(folder)
-}
-
-/// The files in a folder and below it, in order.
-fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
-    let cannot_read = || format!("cannot read {}", folder.display());
-    let mut files = Vec::new();
-    for entry in fs::read_dir(folder).with_context(cannot_read)? {
-        let path = entry.with_context(cannot_read)?.path();
-        files.extend(if path.is_dir() { files_under(&path)? } else { vec![path] });
-    }
-    files.sort();
-    Ok(files)
 }

@@ -22,6 +22,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::jobs::{cores, side_by_side};
 use expected::{Expectation, Variant, Verdict};
+pub use output::VERSIONS;
 use prover::{Prover, Tamarin};
 
 #[derive(clap::Args)]
@@ -48,6 +49,11 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let tamarin = Tamarin::new("tamarin-prover", Duration::from_secs(arguments.timeout));
     check(&tamarin, &arguments)
+}
+
+/// Fails unless Tamarin and Maude are on PATH, in the right versions.
+pub fn require_versions() -> Result<()> {
+    output::require_versions(&Tamarin::new("tamarin-prover", Duration::from_secs(60)).version()?)
 }
 
 fn check(prover: &impl Prover, arguments: &Arguments) -> Result<()> {

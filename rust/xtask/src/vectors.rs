@@ -12,11 +12,12 @@ mod keystreams;
 mod primitives;
 mod server;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use mctiny_params::{Params, SETS};
 use mctiny_testkit::hybrid_vectors;
 use mctiny_testkit::vectors::{PRIMITIVES, file_name, tracked_folder};
 use serde_json::json;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -29,6 +30,9 @@ pub struct Arguments {
     /// The folder to write to, instead of `vectors/`
     #[arg(long)]
     out: Option<PathBuf>,
+    /// Write nothing, and fail unless the folder holds what would be written
+    #[arg(long, conflicts_with = "set")]
+    check: bool,
 }
 
 /// Runs `cargo xtask vectors`.
@@ -39,6 +43,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
             let params = mctiny_params::by_name(&name);
             write_set(params.with_context(|| format!("no parameter set {name:?}"))?, &folder)
         }
+        None if arguments.check => check(&folder),
         None => all_files()?.iter().try_for_each(|(name, text)| write(&folder, name, text)),
     }
 }
@@ -46,6 +51,31 @@ pub fn run(arguments: Arguments) -> Result<()> {
 /// Writes the vectors of any valid parameter set into `folder`.
 pub fn write_set(params: &Params, folder: &Path) -> Result<()> {
     set_files(params)?.iter().try_for_each(|(name, text)| write(folder, name, text))
+}
+
+fn check(folder: &Path) -> Result<()> {
+    let differences = differences(folder, &all_files()?)?;
+    ensure!(differences.is_empty(), "run `make vectors`, and delete extras: {differences:?}");
+    Ok(())
+}
+
+/// What keeps `folder` from holding exactly `files` and a README.
+fn differences(folder: &Path, files: &[(String, String)]) -> Result<Vec<String>> {
+    let mut present = BTreeSet::new();
+    for path in crate::files::files_under(folder)? {
+        present.insert(path.strip_prefix(folder)?.display().to_string());
+    }
+    present.remove("README.md");
+    let mut differences = Vec::new();
+    for (name, text) in files {
+        if !present.remove(name) {
+            differences.push(format!("{name} is missing"));
+        } else if fs::read(folder.join(name))? != text.as_bytes() {
+            differences.push(format!("{name} is stale"));
+        }
+    }
+    differences.extend(present.iter().map(|name| format!("{name} is extra")));
+    Ok(differences)
 }
 
 fn write(folder: &Path, name: &str, text: &str) -> Result<()> {
@@ -106,30 +136,10 @@ mod tests {
     use super::*;
     use mctiny_params::KemParams;
     use mctiny_testkit::vectors::for_set_in;
-    use std::collections::BTreeSet;
-
-    /// What keeps `folder` from holding exactly `files` and a README.
-    fn differences(folder: &Path, files: &[(String, String)]) -> Vec<String> {
-        let names = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name());
-        let mut present: BTreeSet<String> =
-            names.map(|name| name.to_string_lossy().into()).collect();
-        present.remove("README.md");
-        let mut differences = Vec::new();
-        for (name, text) in files {
-            if !present.remove(name) {
-                differences.push(format!("{name} is missing"));
-            } else if fs::read(folder.join(name)).unwrap() != text.as_bytes() {
-                differences.push(format!("{name} is stale"));
-            }
-        }
-        differences.extend(present.iter().map(|name| format!("{name} is extra")));
-        differences
-    }
 
     #[test]
     fn the_tracked_vectors_are_current() {
-        let differences = differences(&tracked_folder(), &all_files().unwrap());
-        assert!(differences.is_empty(), "run `make vectors`, and delete extras: {differences:?}");
+        check(&tracked_folder()).unwrap();
     }
 
     #[test]
@@ -141,7 +151,7 @@ mod tests {
         let files = [("same", "old"), ("changed", "new"), ("absent", "new")]
             .map(|(name, text)| (name.to_owned(), text.to_owned()));
         let expected = ["changed is stale", "absent is missing", "unknown is extra"];
-        assert_eq!(differences(folder.path(), &files), expected);
+        assert_eq!(differences(folder.path(), &files).unwrap(), expected);
     }
 
     fn custom([m, n, t, x, y, v]: [usize; 6]) -> Params {

@@ -2,6 +2,7 @@
 
 use super::twins::TWINS;
 use super::{Arguments, asm, lint, permutation, safety, tools};
+use crate::files::files_under;
 use crate::jobs::{Evidence, Job, run_jobs};
 use anyhow::{Context, Result, ensure};
 use mctiny_params::layout::Build;
@@ -46,7 +47,7 @@ impl Tree {
         let copy =
             Tree { sources: scratch.path().join("src"), generated: scratch.path().join("asm") };
         for (from, to) in [(&self.sources, &copy.sources), (&self.generated, &copy.generated)] {
-            for file in lint::files(from)? {
+            for file in files_under(from)? {
                 let target = to.join(file.strip_prefix(from)?);
                 fs::create_dir_all(target.parent().context("a file has a folder")?)?;
                 fs::copy(file, target)?;

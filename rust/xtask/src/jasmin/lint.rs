@@ -1,24 +1,15 @@
 //! Rules for the kernels' sources that the Jasmin tools do not enforce.
 
+use crate::files::files_under;
 use anyhow::{Context, Result, ensure};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// Without its own annotation, the speculative checker infers whatever type passes.
 const ANNOTATIONS: [&str; 3] = ["#[stackzero = loopSCT]", "#[ct = ", "#[sct = "];
 
-/// Every file under `folder`.
-pub fn files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut found = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        if path.is_dir() { found.extend(files(&path)?) } else { found.push(path) }
-    }
-    Ok(found)
-}
-
 pub fn check_sources(folder: &Path) -> Result<()> {
-    files(folder)?.iter().try_for_each(|path| {
+    files_under(folder)?.iter().try_for_each(|path| {
         let text = fs::read_to_string(path)?;
         check_exports(&text)
             .and_then(|()| check_reasons(&text, "#declassify"))
@@ -76,7 +67,7 @@ mod tests {
     #[test]
     fn each_declassification_in_the_driver_has_a_reason() {
         for folder in ["jasmin/rust", "rust/core/src", "rust/mctiny/src"] {
-            for path in files(&workspace_root().join(folder)).unwrap() {
+            for path in files_under(&workspace_root().join(folder)).unwrap() {
                 if !path.ends_with("secrecy.rs") {
                     let text = fs::read_to_string(&path).unwrap();
                     check_reasons(&text, "declassify(")

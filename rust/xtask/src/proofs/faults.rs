@@ -2,7 +2,8 @@
 //! which shows that the proofs are about the sources and that a failure is noticed.
 
 use super::easycrypt::Folder;
-use super::{Tree, files_under, generate, read_theories};
+use super::{Tree, generate, read_theories};
+use crate::files::files_under;
 use anyhow::{Context, Result, bail, ensure};
 use mctiny_testkit::workspace_root;
 use std::fs;

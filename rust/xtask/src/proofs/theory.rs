@@ -1,6 +1,6 @@
 //! An EasyCrypt file, as far as the checks need to read it.
 
-use super::files_under;
+use crate::files::files_under;
 use anyhow::{Context, Result};
 use mctiny_testkit::workspace_root;
 use std::fs;

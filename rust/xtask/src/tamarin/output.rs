@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::expected::Verdict;
 
-const VERSIONS: [&str; 2] = ["Tamarin version 1.10.0", "Maude version 3.4"];
+pub const VERSIONS: [&str; 2] = ["Tamarin version 1.10.0", "Maude version 3.4"];
 
 /// One lemma's line in the summary, such as `secrecy (all-traces): verified (12 steps)`.
 pub struct SummaryLine<'a> {

@@ -1,0 +1,117 @@
+//! The claims that `make verify` checks, and the files that each one is about.
+
+use super::tools::Tool;
+use anyhow::{Context, Result, ensure};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+pub struct Claim {
+    pub name: &'static str,
+    pub says: &'static str,
+    pub tool: Tool,
+    /// The arguments of the task that checks it.
+    pub task: &'static [&'static str],
+    /// Files and folders, from the root of the checkout. The checking code is among them.
+    pub inputs: &'static [&'static str],
+}
+
+/// In a task, the path of a release binary built just now.
+const BINARY: &str = "BINARY";
+
+/// The quickest come first.
+pub const CLAIMS: &[Claim] = &[
+    Claim {
+        name: "vectors",
+        says: "the committed vectors are what the spec gives",
+        tool: Tool::Rust,
+        task: &["vectors", "--check"],
+        inputs: &["spec/src", "vectors", "rust/xtask/src/vectors.rs", "rust/xtask/src/vectors"],
+    },
+    Claim {
+        name: "binary",
+        says: "the release binary holds the machine code of the committed assembly",
+        tool: Tool::Rust,
+        task: &["machine-code", BINARY],
+        inputs: &["jasmin/asm", "jasmin/build.rs", "rust/xtask/src/machine_code.rs"],
+    },
+    Claim {
+        name: "tamarin-hybrid",
+        says: "the hybrid suite is secure while one of its components stands",
+        tool: Tool::Tamarin,
+        task: &["tamarin", "--folder", "tamarin/hybrid"],
+        inputs: &["tamarin/hybrid", "rust/xtask/src/tamarin.rs", "rust/xtask/src/tamarin"],
+    },
+    Claim {
+        name: "tamarin",
+        says: "the paper's protocol has secrecy, agreement, key erasure and nonce domains",
+        tool: Tool::Tamarin,
+        task: &["tamarin"],
+        inputs: &[
+            "tamarin/mctiny.spthy",
+            "tamarin/model",
+            "tamarin/lemmas",
+            "tamarin/traces",
+            "tamarin/verdicts.txt",
+            "rust/xtask/src/tamarin.rs",
+            "rust/xtask/src/tamarin",
+        ],
+    },
+    Claim {
+        name: "proofs",
+        says: "the spec's theorems hold, and the kernels compute the spec's values",
+        tool: Tool::EasyCrypt,
+        task: &["proofs"],
+        inputs: &[
+            "spec/src",
+            "jasmin/src",
+            "jasmin/asm",
+            "proofs",
+            "rust/params/src/kem.rs",
+            "rust/params/src/layout.rs",
+            "rust/params/src/sets.rs",
+            "rust/xtask/src/proofs.rs",
+            "rust/xtask/src/proofs",
+            "rust/xtask/src/translate.rs",
+            "rust/xtask/src/translate",
+        ],
+    },
+    Claim {
+        name: "ct",
+        says: "the kernels are constant-time and safe, and compile to the committed assembly",
+        tool: Tool::Jasmin,
+        task: &["ct"],
+        inputs: &[
+            "jasmin/src",
+            "jasmin/asm",
+            "rust/params/src/kem.rs",
+            "rust/params/src/layout.rs",
+            "rust/params/src/sets.rs",
+            "rust/xtask/src/jasmin.rs",
+            "rust/xtask/src/jasmin",
+        ],
+    },
+];
+
+impl Claim {
+    /// Runs the task, which prints its own progress. Only its exit status decides.
+    pub fn check(&self, root: &Path) -> Result<()> {
+        // Unlike its path, this is still the running program after cargo has built another.
+        let running = Path::new("/proc/self/exe");
+        let program = if running.exists() { running.into() } else { std::env::current_exe()? };
+        let mut command = Command::new(program);
+        for &argument in self.task {
+            command.arg(if argument == BINARY { release_binary(root)? } else { argument.into() });
+        }
+        let status = command.current_dir(root).status().context("cannot run the task")?;
+        ensure!(status.success(), "`cargo xtask {}` failed", self.task.join(" "));
+        Ok(())
+    }
+}
+
+fn release_binary(root: &Path) -> Result<String> {
+    let script = root.join("packaging/build.sh");
+    let output = Command::new(&script).stderr(Stdio::inherit()).output();
+    let output = output.with_context(|| format!("cannot run {}", script.display()))?;
+    ensure!(output.status.success(), "the release build failed");
+    Ok(String::from_utf8(output.stdout)?.trim_end_matches('\n').to_owned())
+}
