@@ -1,5 +1,5 @@
-//! Every label that keeps the hashes of the hybrid suite and of pre-shared keys apart. The paper's
-//! protocol uses none.
+//! Every label that keeps the hashes of this project's extensions apart. The paper's protocol uses
+//! none.
 
 use crate::bytes::{KEY_BYTES, Key, concat};
 use crate::rotation::{CookieKey, CookieKeys, WINDOW};
@@ -22,6 +22,16 @@ pub const HYBRID_PACKET_KEY: &[u8] = b"hybrid packet key";
 pub const HYBRID_DEPOSIT: &[u8] = b"hybrid deposit";
 /// For the hybrid suite's Z.
 pub const HYBRID_SESSION_KEY: &[u8] = b"hybrid session key";
+/// For the cookie keys of a server with named pre-shared keys.
+pub const NAMED_COOKIE_KEY: &[u8] = b"named cookie key";
+/// For the id of a pre-shared key.
+pub const PSK_ID: &[u8] = b"psk id";
+/// For a session's first key.
+pub const SESSION_START: &[u8] = b"session start";
+/// For the mask on the id in a first ticket.
+pub const SESSION_MASK: &[u8] = b"session mask";
+/// For each later key of a session.
+pub const SESSION_STEP: &[u8] = b"session step";
 
 /// L(name): "mctiny ", the name, and zeros up to 32 bytes.
 pub fn label(name: &[u8]) -> Vec<u8> {

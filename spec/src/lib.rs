@@ -21,6 +21,9 @@
 //! | [`suites`] | one server for plain and hybrid identities |
 //! | [`hybrid`] | the hybrid suite |
 //! | [`psk`] | pre-shared keys |
+//! | [`named`] | a server with many of them |
+//! | [`session`] | requests and replies under the session key |
+//! | [`download`] | getting a server's public key by its hash |
 //! | [`labels`] | the labels of their hashes |
 //! | [`mlkem`], [`sha3`] | ML-KEM-768 |
 //! | [`x25519`] | X25519 |
@@ -55,10 +58,12 @@ extern crate alloc;
 pub mod bytes;
 pub mod client;
 pub mod cookie;
+pub mod download;
 pub mod hybrid;
 pub mod kem;
 pub mod labels;
 pub mod mlkem;
+pub mod named;
 pub mod nonce;
 pub mod params;
 pub mod partial;
@@ -69,6 +74,7 @@ pub mod salsa20;
 pub mod secretbox;
 pub mod seed;
 pub mod server;
+pub mod session;
 pub mod sha3;
 pub mod shake;
 pub mod suites;

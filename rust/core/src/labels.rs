@@ -1,5 +1,5 @@
-//! Every label that keeps the hashes of the hybrid suite and of pre-shared keys apart. The paper's
-//! protocol uses none.
+//! Every label that keeps the hashes of this project's extensions apart. The paper's protocol uses
+//! none.
 
 use crate::Key;
 use mctiny_kernels::{Hash, Hasher};
@@ -14,6 +14,11 @@ pub(crate) const HYBRID_OPENING_COOKIE: &Label = &label(b"mctiny hybrid opening 
 pub(crate) const HYBRID_PACKET_KEY: &Label = &label(b"mctiny hybrid packet key");
 pub(crate) const HYBRID_DEPOSIT: &Label = &label(b"mctiny hybrid deposit");
 pub(crate) const HYBRID_SESSION_KEY: &Label = &label(b"mctiny hybrid session key");
+pub(crate) const NAMED_COOKIE_KEY: &Label = &label(b"mctiny named cookie key");
+pub(crate) const PSK_ID: &Label = &label(b"mctiny psk id");
+pub(crate) const SESSION_START: &Label = &label(b"mctiny session start");
+pub(crate) const SESSION_MASK: &Label = &label(b"mctiny session mask");
+pub(crate) const SESSION_STEP: &Label = &label(b"mctiny session step");
 
 const fn label(name: &[u8]) -> Label {
     let mut padded = [0; _];

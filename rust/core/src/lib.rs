@@ -8,11 +8,14 @@ extern crate alloc;
 
 pub mod client;
 pub mod cookie_keys;
+pub mod download;
 pub mod hybrid;
 pub mod labels;
+pub mod members;
 pub mod nonce;
 mod secret;
 pub mod server;
+pub mod session;
 
 pub use mctiny_kernels::{self as kernels, Backend};
 pub use mctiny_params::{self as params, Params, Phase, Suite};

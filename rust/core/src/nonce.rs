@@ -24,6 +24,27 @@ const REOPEN: [u8; 2] = [0, 1];
 const FETCH: [u8; 2] = [0, 2];
 const DEPOSIT: [u8; 2] = [0, 3];
 const COMBINE: [u8; 2] = [254, 254];
+/// Of a session's requests, by their ticket: a plain CZ, a hybrid CZ, and a reply's cookie.
+pub(crate) const REQUESTS: [[u8; 2]; 3] = [[0, 4], [0, 5], [0, 6]];
+pub(crate) const SESSION_REPLY: [u8; 2] = [1, 6];
+pub(crate) const SESSION_COOKIE: [u8; 2] = [1, 7];
+pub(crate) const CHUNK_QUERY: [u8; 2] = [0, 8];
+pub(crate) const CHUNK_REPLY: [u8; 2] = [1, 8];
+
+/// `prefix | position`.
+pub(crate) fn join(prefix: &Prefix, position: [u8; 2]) -> [u8; NONCE_BYTES] {
+    let mut nonce = [0; NONCE_BYTES];
+    nonce[..NONCE_PREFIX_BYTES].copy_from_slice(prefix);
+    nonce[NONCE_PREFIX_BYTES..].copy_from_slice(&position);
+    nonce
+}
+
+/// What stands before a datagram's nonce, and that nonce's prefix and position bytes.
+pub(crate) fn split(datagram: &[u8]) -> Option<(&[u8], &Prefix, [u8; 2])> {
+    let (rest, position) = datagram.split_last_chunk()?;
+    let (payload, prefix) = rest.split_last_chunk()?;
+    Some((payload, prefix, *position))
+}
 
 /// Who sends a packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +56,7 @@ pub enum Direction {
 }
 
 /// A query's place in an exchange, which its reply shares.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Position {
     /// Phase 0.
     Open,
@@ -92,10 +113,7 @@ impl Position {
             Position::Deposit => DEPOSIT,
             Position::Combine => COMBINE,
         };
-        let mut nonce = [0; NONCE_BYTES];
-        nonce[..NONCE_PREFIX_BYTES].copy_from_slice(prefix);
-        nonce[NONCE_PREFIX_BYTES..].copy_from_slice(&[first | direction as u8, second]);
-        nonce
+        join(prefix, [first | direction as u8, second])
     }
 }
 
@@ -126,8 +144,7 @@ pub fn classify_in<'a>(
     direction: Direction,
     datagram: &'a [u8],
 ) -> Option<Packet<'a>> {
-    let (rest, &[first, second]) = datagram.split_last_chunk()?;
-    let (payload, prefix) = rest.split_last_chunk()?;
+    let (payload, prefix, [first, second]) = split(datagram)?;
     if first & 1 != direction as u8 {
         return None;
     }

@@ -5,6 +5,7 @@
 //! back.
 
 mod congestion;
+mod download;
 mod exchange;
 mod hybrid;
 mod interface;
@@ -15,6 +16,7 @@ mod silence;
 mod slots;
 mod traffic;
 
+pub use download::{Download, Progress};
 pub use exchange::Exchange;
 pub use hybrid::HybridOpening;
 pub use interface::{Accepted, Opening, Refusal, Session, SetupError, ShortTermKey};
@@ -96,7 +98,7 @@ enum State {
 /// Runs exchanges over a path that loses, repeats and reorders packets, until one gives a key.
 pub struct Client<K> {
     exchange: Exchange<K>,
-    recovery: Recovery,
+    recovery: Recovery<Position>,
     silence: Silence,
     state: State,
     /// Positions of this exchange that have been answered.
@@ -111,7 +113,7 @@ impl<K: ShortTermKey> Client<K> {
     /// passes without a reply for a new position.
     pub fn new(now: Duration, exchange: Exchange<K>, timeout: Duration) -> Self {
         Client {
-            recovery: Recovery::new(exchange.params()),
+            recovery: Recovery::new(Position::Open),
             exchange,
             silence: Silence::since(now),
             state: State::Running,

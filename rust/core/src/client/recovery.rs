@@ -6,12 +6,8 @@
 
 use super::congestion::{Congestion, Stamp};
 use super::rtt::Rtt;
-use super::slots::{self, slot};
-use crate::nonce::Position;
-use alloc::collections::VecDeque;
-use alloc::{vec, vec::Vec};
+use alloc::collections::{BTreeMap, VecDeque};
 use core::time::Duration;
-use mctiny_params::Params;
 
 /// An overtaken query is given this many eighths of a round trip before it counts as lost. Each
 /// loss that proves false adds one.
@@ -26,7 +22,7 @@ struct History {
     losses: u32,
 }
 
-struct InFlight {
+struct InFlight<Position> {
     position: Position,
     sent: Duration,
     stamp: Stamp,
@@ -34,28 +30,26 @@ struct InFlight {
     overtaken: bool,
 }
 
-pub(super) struct Recovery {
-    params: Params,
+/// A position is a step of an exchange, or a chunk of a download.
+pub(super) struct Recovery<Position> {
     rtt: Rtt,
     congestion: Congestion,
     /// Positions to send, the most urgent first.
     waiting: VecDeque<Position>,
     /// Oldest first. A position is here at most once, and then not in `waiting`.
-    in_flight: VecDeque<InFlight>,
-    /// By [`slot`].
-    history: Vec<History>,
+    in_flight: VecDeque<InFlight<Position>>,
+    history: BTreeMap<Position, History>,
     patience: u32,
 }
 
-impl Recovery {
-    pub fn new(params: &Params) -> Recovery {
+impl<Position: Copy + Ord> Recovery<Position> {
+    pub fn new(first: Position) -> Self {
         Recovery {
-            params: *params,
             rtt: Rtt::default(),
             congestion: Congestion::new(),
-            waiting: VecDeque::from([Position::Open]),
+            waiting: VecDeque::from([first]),
             in_flight: VecDeque::new(),
-            history: vec![History::default(); slots::count(params)],
+            history: BTreeMap::new(),
             patience: *PATIENCE.start(),
         }
     }
@@ -136,7 +130,7 @@ impl Recovery {
     }
 
     fn history(&mut self, position: Position) -> &mut History {
-        &mut self.history[slot(&self.params, position)]
+        self.history.entry(position).or_default()
     }
 
     fn next_send(&self) -> Option<Duration> {

@@ -3,7 +3,9 @@
 use super::{CookieKey, slot_of};
 use crate::Key;
 use crate::labels::{self, derive};
+use crate::members::Members;
 use alloc::boxed::Box;
+use alloc::sync::Arc;
 use mctiny_kernels::Hasher;
 use mctiny_kernels::secrecy::classify;
 use mctiny_params::{COOKIE_KEY_WINDOW, Suite};
@@ -17,6 +19,8 @@ pub(crate) struct LiveKey {
     /// The key of CA, in the hybrid suite.
     pub opening: Key,
     pub index_byte: u8,
+    /// The start of the key's fingerprint, which is the same in both suites.
+    pub name: u64,
 }
 
 /// One suite's keys.
@@ -32,6 +36,9 @@ pub(crate) struct Window {
 pub struct KeyRing {
     windows: Box<[Window; Suite::ALL.len()]>,
     psk: Option<Box<Key>>,
+    /// Unless they are named, these are `psk` or zeros, from the first insertion on.
+    members: Option<Arc<Members>>,
+    is_named: bool,
 }
 
 impl KeyRing {
@@ -40,22 +47,34 @@ impl KeyRing {
     pub fn new(psk: Option<&Key>) -> KeyRing {
         let mut psk = psk.cloned().map(Box::new);
         psk.iter_mut().for_each(|psk| classify(psk.expose_mut()));
-        KeyRing { windows: Box::default(), psk }
+        KeyRing { psk, ..KeyRing::default() }
+    }
+
+    /// An empty ring that serves the clients that hold any of `members`. Its cookies outlast a
+    /// change of members.
+    pub fn named(members: Arc<Members>) -> KeyRing {
+        KeyRing { members: Some(members), is_named: true, ..KeyRing::default() }
     }
 
     /// Puts `key` in its slot, erasing the key that was there. It leaves secrets on the stack.
     pub fn insert(&mut self, key: &CookieKey, hasher: &mut Hasher) {
         let plain = match &self.psk {
             Some(psk) => derive(hasher, [labels::PSK_COOKIE_KEY, psk.expose(), key.key.expose()]),
+            None if self.is_named => derive(hasher, [labels::NAMED_COOKIE_KEY, key.key.expose()]),
             None => key.key.clone(),
         };
+        self.members.get_or_insert_with(|| {
+            Arc::new(Members::new(&[self.psk.as_deref().unwrap_or(&Key::default())], hasher))
+        });
+        let name = u64::from_le_bytes(key.fingerprint(hasher).as_chunks().0[0]);
         let hybrid = derive(hasher, [labels::HYBRID_COOKIE_KEY, plain.expose()]);
         let opening = derive(hasher, [hybrid.expose(), labels::HYBRID_OPENING_COOKIE]);
         for (window, (own, opening)) in
             self.windows.iter_mut().zip([(plain, Key::default()), (hybrid, opening)])
         {
             let (hashed, index_byte) = (derive(hasher, [own.expose()]), key.index_byte);
-            window.slots[key.slot()] = Some(LiveKey { key: own, hashed, opening, index_byte });
+            window.slots[key.slot()] =
+                Some(LiveKey { key: own, hashed, opening, index_byte, name });
         }
         hasher.wipe();
     }
@@ -78,6 +97,14 @@ impl KeyRing {
 
     pub(crate) fn psk(&self) -> Option<&Key> {
         self.psk.as_deref()
+    }
+
+    pub(crate) fn members(&self) -> Option<&Members> {
+        self.members.as_deref()
+    }
+
+    pub(crate) fn named_members(&self) -> Option<&Members> {
+        self.members().filter(|_| self.is_named)
     }
 }
 

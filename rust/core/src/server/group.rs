@@ -2,8 +2,10 @@
 
 use super::scratch::Scratch;
 use super::{DropReason, Keys, Outcome, Randomness, Reply};
+use crate::Key;
 use crate::cookie_keys::{LiveKey, Window};
 use crate::labels::psk_packet_key;
+use crate::members::Members;
 use crate::nonce::{Direction, Packet, Position, Prefix};
 use arrayvec::ArrayVec;
 use core::cell::Cell;
@@ -41,6 +43,33 @@ impl<'a> Lane<'a> {
     /// What follows the query's box: the key hash and KEM ciphertext in phase 0, and later C0.
     pub fn key_source(&self, params: &Params) -> &'a [u8] {
         &self.packet.payload[TAG_BYTES + params.query_body_bytes(self.packet.position.phase())..]
+    }
+
+    /// The key of query 0, under whichever member's key opens it. All are tried, so that the time
+    /// taken does not tell an eavesdropper which one did.
+    fn try_members(
+        &mut self,
+        params: &Params,
+        kernels: &mut Kernels,
+        members: &Members,
+        kem_key: &Key,
+    ) -> Result<Key, DropReason> {
+        let (len, mut found) = (params.query_body_bytes(Phase::Open), None);
+        for psk in members.keys() {
+            let (key, forged) =
+                (psk_packet_key(&mut kernels.hasher, psk, kem_key), Cell::new(false));
+            kernels.boxes.open([Open {
+                key: key.expose(),
+                nonce: Position::Open.nonce(self.packet.prefix, Direction::Query),
+                sealed: &self.packet.payload[..TAG_BYTES + len],
+                plaintext: &mut self.scratch.query_body[..len],
+                forged: &forged,
+            }]);
+            if !forged.get() {
+                found = Some(key);
+            }
+        }
+        found.ok_or(DropReason::BadQuery)
     }
 }
 
@@ -115,6 +144,8 @@ impl<'a> Group<'a> {
             classify(shared_key.expose_mut());
             if let Some(psk) = keys.ring.psk() {
                 shared_key = psk_packet_key(&mut kernels.hasher, psk, &shared_key);
+            } else if let Some(members) = keys.ring.named_members() {
+                shared_key = lane.try_members(params, kernels, members, &shared_key)?;
             }
             lane.scratch.content.set_shared_key(&shared_key);
             Ok(())

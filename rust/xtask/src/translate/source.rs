@@ -19,7 +19,9 @@ const RESERVED: &str = "b2i div_ceil for_range nseq nth ok_or ok_value or_else p
 
 /// The modules of the extension. Their items go by their whole paths, so that they neither take a
 /// name from the paper's protocol nor change one.
-const QUALIFIED: &[&str] = &["hybrid", "labels", "mlkem", "psk", "sha3", "suites", "x25519"];
+const QUALIFIED: &[&str] = &[
+    "download", "hybrid", "labels", "mlkem", "named", "psk", "session", "sha3", "suites", "x25519",
+];
 
 pub enum Definition {
     Constant(syn::ItemConst),

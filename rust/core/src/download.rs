@@ -1,0 +1,88 @@
+//! The packets by which a client gets a server's public key from its hash.
+//! [`Download`](crate::client::Download) decides when to send them.
+
+use crate::nonce::{self, CHUNK_QUERY, CHUNK_REPLY, Prefix};
+use crate::session::MAX_DATAGRAM_BYTES;
+use alloc::{vec, vec::Vec};
+use mctiny_params::{HASH_BYTES, NONCE_BYTES};
+
+const NUMBER_BYTES: usize = size_of::<u32>();
+/// Bytes in a query beside its padding.
+pub const QUERY_TAIL_BYTES: usize = HASH_BYTES + NUMBER_BYTES + NONCE_BYTES;
+/// Bytes in a reply beside its chunk.
+pub const REPLY_TAIL_BYTES: usize = 2 * NUMBER_BYTES + NONCE_BYTES;
+
+/// A query for one chunk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Query<'a> {
+    /// The hash of the key.
+    pub key_hash: &'a [u8; HASH_BYTES],
+    /// Where the chunk starts.
+    pub offset: u32,
+    /// R, which the reply repeats.
+    pub prefix: &'a Prefix,
+    /// The datagram's length, from [`QUERY_TAIL_BYTES`] to [`MAX_DATAGRAM_BYTES`].
+    pub length: usize,
+}
+
+impl<'a> Query<'a> {
+    /// The query that `datagram` is, if any.
+    pub fn parse(datagram: &'a [u8]) -> Option<Query<'a>> {
+        let (payload, prefix, CHUNK_QUERY) = nonce::split(datagram)? else { return None };
+        let (rest, offset) = payload.split_last_chunk()?;
+        let (offset, length) = (u32::from_le_bytes(*offset), datagram.len());
+        let query = Query { key_hash: rest.last_chunk()?, offset, prefix, length };
+        (length <= MAX_DATAGRAM_BYTES).then_some(query)
+    }
+
+    /// The datagram.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let (padding, nonce) =
+            (vec![0; self.length - QUERY_TAIL_BYTES], nonce::join(self.prefix, CHUNK_QUERY));
+        [&padding[..], self.key_hash, &self.offset.to_le_bytes(), &nonce].concat()
+    }
+
+    /// Writes the reply at the start of `reply`, which has the query's length or more, and returns
+    /// its length. `read` fills the chunk from the key, which has `total` bytes, or says that it
+    /// cannot.
+    pub fn answer(
+        &self,
+        total: u32,
+        reply: &mut [u8],
+        read: impl FnOnce(&mut [u8]) -> bool,
+    ) -> Option<usize> {
+        let length = chunk_bytes(total, self.offset, self.length)?;
+        let (chunk, tail) = reply[..length + REPLY_TAIL_BYTES].split_at_mut(length);
+        let (numbers, nonce) = tail.split_at_mut(2 * NUMBER_BYTES);
+        numbers.copy_from_slice([total, self.offset].map(u32::to_le_bytes).as_flattened());
+        nonce.copy_from_slice(&nonce::join(self.prefix, CHUNK_REPLY));
+        read(chunk).then_some(length + REPLY_TAIL_BYTES)
+    }
+}
+
+/// A part of a public key, as someone claims it to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Chunk<'a> {
+    /// The length of the whole key.
+    pub total: u32,
+    /// Where the part starts.
+    pub offset: u32,
+    /// The part.
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Chunk<'a> {
+    /// The chunk in a reply to a query of `length` bytes with this prefix.
+    pub fn parse(prefix: &Prefix, length: usize, datagram: &'a [u8]) -> Option<Chunk<'a>> {
+        let (payload, echoed, CHUNK_REPLY) = nonce::split(datagram)? else { return None };
+        let (rest, offset) = payload.split_last_chunk()?;
+        let (bytes, total) = rest.split_last_chunk()?;
+        let (total, offset) = (u32::from_le_bytes(*total), u32::from_le_bytes(*offset));
+        let fits = echoed == prefix && chunk_bytes(total, offset, length)? == bytes.len();
+        fits.then_some(Chunk { total, offset, bytes })
+    }
+}
+
+fn chunk_bytes(total: u32, offset: u32, query_bytes: usize) -> Option<usize> {
+    (offset < total).then(|| ((total - offset) as usize).min(query_bytes - REPLY_TAIL_BYTES))
+}

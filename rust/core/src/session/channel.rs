@@ -1,0 +1,250 @@
+//! The client's side of sessions.
+
+use super::upkeep::{Upkeep, ticket_life};
+use super::{
+    Answer, COOKIE_BYTES, EMPTY, HEADER_BYTES, MAX_DATAGRAM_BYTES, MESSAGE, OVERHEAD_BYTES, STALE,
+    TOO_LONG, datagram_limit, header, parse_header, xor_into,
+};
+use crate::Key;
+use crate::client::Session;
+use crate::labels::{self, derive};
+use crate::members::id_of;
+use crate::nonce::{self, Prefix, REQUESTS, SESSION_REPLY};
+use alloc::boxed::Box;
+use alloc::collections::VecDeque;
+use alloc::{vec, vec::Vec};
+use core::cell::Cell;
+use core::fmt;
+use core::time::Duration;
+use mctiny_kernels::{Backend, Boxes, Hasher, Open, Seal, Unavailable};
+use mctiny_params::{NONCE_BYTES, Params, Suite, TAG_BYTES};
+use zeroize::Zeroizing;
+
+/// The key of a reply is kept for no longer, and for no more requests, than this.
+const MAX_WAIT: Duration = Duration::from_secs(30);
+const MAX_AWAITED: usize = 1024;
+
+/// Why no request is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NotSent {
+    /// A message, or the room for a reply, is over the limit.
+    TooLong {
+        /// Its bytes.
+        length: usize,
+        /// The most that it can have.
+        limit: usize,
+    },
+    /// There is no session. It takes an exchange, and then [`Channel::start`].
+    NoSession,
+}
+
+impl fmt::Display for NotSent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            NotSent::TooLong { length, limit } => {
+                write!(f, "a message of {length} bytes is over the limit of {limit}")
+            }
+            NotSent::NoSession => f.write_str("there is no session"),
+        }
+    }
+}
+
+impl core::error::Error for NotSent {}
+
+/// An authentic reply, and the first for its request.
+pub struct Received {
+    /// The number that [`Channel::request`] gave.
+    pub number: u64,
+    body: Zeroizing<Vec<u8>>,
+}
+
+impl Received {
+    /// What the reply says.
+    pub fn answer(&self) -> Answer<'_> {
+        parse_answer(&self.body).expect("it was checked on arrival")
+    }
+}
+
+fn parse_answer(body: &[u8]) -> Option<Answer<'_>> {
+    match (parse_header(&body[COOKIE_BYTES..]), &body[COOKIE_BYTES + HEADER_BYTES..]) {
+        ((MESSAGE, length), message) if length == message.len() => Some(Answer::Message(message)),
+        ((EMPTY, 0), []) => Some(Answer::Empty),
+        ((STALE, 0), []) => Some(Answer::Stale),
+        ((TOO_LONG, length), []) => Some(Answer::TooLong(length)),
+        _ => None,
+    }
+}
+
+/// A session under way. Keys are boxed, so that moves leave no copies.
+struct Live {
+    key: Box<Key>,
+    ticket: Zeroizing<Vec<u8>>,
+    position: [u8; 2],
+    /// Whether any of the ticket has been on the wire in the clear.
+    is_exposed: bool,
+    /// Replies to earlier requests than this bring older tickets, or those of an earlier session.
+    first_useful: u64,
+    upkeep: Upkeep,
+}
+
+/// A request whose reply has not come. It keeps K′, and not the K that would open the request.
+struct Awaited {
+    number: u64,
+    prefix: Prefix,
+    sent: Duration,
+    key: Box<Key>,
+}
+
+/// A client's sessions with one server, one after another. Many requests can be under way at once.
+///
+/// Times are durations on a clock that never goes back, and that runs on during a suspend. Call
+/// [`Channel::expire`] about once a second. Every method leaves secrets on the stack.
+pub struct Channel {
+    params: Params,
+    suite: Suite,
+    boxes: Boxes,
+    hasher: Hasher,
+    live: Option<Live>,
+    /// Oldest first.
+    awaited: VecDeque<Awaited>,
+    next_number: u64,
+}
+
+impl Channel {
+    /// A channel without a session, for a server's identity of this set and suite.
+    pub fn new(params: &Params, suite: Suite, backend: Backend) -> Result<Channel, Unavailable> {
+        Ok(Channel {
+            params: *params,
+            suite,
+            boxes: Boxes::new(backend)?,
+            hasher: Hasher::new(backend)?,
+            live: None,
+            awaited: VecDeque::new(),
+            next_number: 0,
+        })
+    }
+
+    /// Goes on with the session of an exchange that has just ended, and erases the one before.
+    /// Replies that are still awaited from that one can come.
+    pub fn start(&mut self, now: Duration, session: &Session, psk: Option<&Key>) {
+        let (zeros, hasher, session_key) = (Key::default(), &mut self.hasher, session.key.expose());
+        let psk = psk.unwrap_or(&zeros);
+        let mut id = id_of(hasher, psk);
+        xor_into(&mut id, derive(hasher, [labels::SESSION_MASK, session_key]).expose());
+        self.live = Some(Live {
+            key: Box::new(derive(hasher, [labels::SESSION_START, session_key, psk.expose()])),
+            ticket: Zeroizing::new([&session.cookie[..], &session.prefix, &id].concat()),
+            position: REQUESTS[self.suite as usize],
+            // M was in the nonce of the exchange's last reply.
+            is_exposed: true,
+            first_useful: self.next_number,
+            upkeep: Upkeep::new(now, &self.params),
+        });
+        hasher.wipe();
+    }
+
+    /// The longest message, in either direction.
+    pub fn limit(&self) -> usize {
+        datagram_limit(&self.params, self.suite).saturating_sub(OVERHEAD_BYTES)
+    }
+
+    /// Fails if a message of this length is over the limit.
+    pub fn check_length(&self, length: usize) -> Result<(), NotSent> {
+        let limit = self.limit();
+        if length > limit { Err(NotSent::TooLong { length, limit }) } else { Ok(()) }
+    }
+
+    /// The number and the datagram of a request, or without a message, of a keep-alive. It leaves
+    /// room for a reply of `room` bytes, or of the message's length if that is more. `prefix` must
+    /// be fresh and random, for a retry too.
+    pub fn request(
+        &mut self,
+        now: Duration,
+        prefix: &Prefix,
+        message: Option<&[u8]>,
+        room: usize,
+    ) -> Result<(u64, Vec<u8>), NotSent> {
+        let (kind, bytes) = message.map_or((EMPTY, &[][..]), |bytes| (MESSAGE, bytes));
+        let room = room.max(bytes.len());
+        self.check_length(room)?;
+        self.expire(now);
+        let live = self.live.as_mut().ok_or(NotSent::NoSession)?;
+
+        let mut datagram = vec![0; OVERHEAD_BYTES + room - live.ticket.len() - NONCE_BYTES];
+        let mut body = Zeroizing::new(vec![0; datagram.len() - TAG_BYTES]);
+        body[..HEADER_BYTES].copy_from_slice(&header(kind, bytes.len()));
+        body[HEADER_BYTES..][..bytes.len()].copy_from_slice(bytes);
+        let (key, nonce) = (live.key.expose(), nonce::join(prefix, live.position));
+        self.boxes.seal([Seal { key, nonce, plaintext: &body, sealed: &mut datagram }]);
+        datagram.extend(live.ticket.iter().chain(&nonce));
+
+        let key = Box::new(derive(&mut self.hasher, [labels::SESSION_STEP, key, prefix]));
+        self.boxes.wipe();
+        self.hasher.wipe();
+        if self.awaited.len() == MAX_AWAITED {
+            self.awaited.pop_front();
+        }
+        let number = self.next_number;
+        self.awaited.push_back(Awaited { number, prefix: *prefix, sent: now, key });
+        (self.next_number, live.is_exposed) = (number + 1, true);
+        live.upkeep.on_sent(now, message.is_none());
+        Ok((number, datagram))
+    }
+
+    /// Takes a datagram from anyone. The newest request's reply moves the key forward.
+    pub fn receive(&mut self, datagram: &[u8]) -> Option<Received> {
+        let (payload, reply_prefix, position) = nonce::split(datagram)?;
+        let (sealed, prefix) = payload.split_last_chunk()?;
+        if position != SESSION_REPLY
+            || !(OVERHEAD_BYTES..=MAX_DATAGRAM_BYTES).contains(&datagram.len())
+        {
+            return None;
+        }
+        let at = self.awaited.iter().position(|awaited| awaited.prefix == *prefix)?;
+        let (mut body, forged) =
+            (Zeroizing::new(vec![0; sealed.len() - TAG_BYTES]), Cell::new(false));
+        let (key, nonce) = (self.awaited[at].key.expose(), nonce::join(reply_prefix, position));
+        self.boxes.open([Open { key, nonce, sealed, plaintext: &mut body, forged: &forged }]);
+        self.boxes.wipe();
+        parse_answer(&body).filter(|_| !forged.get())?;
+
+        let Awaited { number, sent, key, .. } = self.awaited.remove(at)?;
+        if let Some(live) = self.live.as_mut().filter(|live| number >= live.first_useful) {
+            (live.key, live.ticket) = (key, Zeroizing::new(body[..COOKIE_BYTES].to_vec()));
+            (live.position, live.is_exposed) = (REQUESTS[Suite::ALL.len()], false);
+            live.first_useful = number + 1;
+            live.upkeep.on_step(sent);
+        }
+        Some(Received { number, body })
+    }
+
+    /// Erases a session that has lapsed, and the keys of replies that will not come now.
+    pub fn expire(&mut self, now: Duration) {
+        self.live.take_if(|live| live.upkeep.has_lapsed(now, &self.params));
+        let wait = MAX_WAIT.min(ticket_life(&self.params));
+        self.awaited.retain(|awaited| now < awaited.sent + wait);
+    }
+
+    /// Says that the client has a new address. The session ends unless its ticket has never been
+    /// seen, since that would link the two addresses.
+    pub fn moved(&mut self) {
+        self.live.take_if(|live| live.is_exposed);
+        self.awaited.clear();
+    }
+
+    /// Whether there is a session.
+    pub fn is_live(&self) -> bool {
+        self.live.is_some()
+    }
+
+    /// Whether to make a new exchange: the session has ended, is nearly an hour old, or gets no
+    /// replies. In the last two cases it serves on meanwhile.
+    pub fn wants_exchange(&self, now: Duration) -> bool {
+        self.live.as_ref().is_none_or(|live| live.upkeep.wants_exchange(now))
+    }
+
+    /// When to send a keep-alive, unless a reply comes first.
+    pub fn next_keep_alive(&self) -> Option<Duration> {
+        self.live.as_ref().map(|live| live.upkeep.next_keep_alive())
+    }
+}
