@@ -38,6 +38,21 @@ pub(crate) fn read_public_key_unadvised(
     Ok((params, key))
 }
 
+/// [`read_public_key`] for bytes that `name` stands for.
+pub(crate) fn parse_public_key(
+    name: &Path,
+    bytes: &[u8],
+    params: Option<&'static Params>,
+) -> Result<(&'static Params, PublicIdentity)> {
+    let params = set_of(name, Kind::Public, params, bytes.len() as u64)?;
+    let key = PublicIdentity::from_bytes(params, bytes);
+    Ok((params, key.map_err(|cause| malformed(name, Kind::Public, cause))?))
+}
+
+pub(crate) fn longest_public_key(params: Option<&'static Params>) -> usize {
+    Kind::Public.longest(params)
+}
+
 /// Reads a raw secret key, in the layout of round 4 or of 2019. `params` is as for
 /// [`read_public_key`].
 pub fn read_secret_key(
@@ -101,6 +116,10 @@ impl Kind {
         }
     }
 
+    fn longest(self, wanted: Option<&'static Params>) -> usize {
+        SETS.iter().chain(wanted).fold(0, |max, params| self.length(params, Suite::Hybrid).max(max))
+    }
+
     fn fits(self, params: &Params, length: u64) -> bool {
         Suite::ALL.iter().any(|&suite| length == self.length(params, suite) as u64)
             || self == Kind::Secret && length == legacy_secret_key_bytes(&params.kem) as u64
@@ -127,15 +146,18 @@ fn read_kem_key(
     kind: Kind,
     wanted: Option<&'static Params>,
 ) -> Result<(&'static Params, Head)> {
-    let limit = SETS
-        .iter()
-        .chain(wanted)
-        .fold(0, |max, params| kind.length(params, Suite::Hybrid).max(max));
-    let head = read_raw(path, kind, limit)?;
-    match wanted.or(kind.default_set(head.length)) {
-        Some(params) if kind.fits(params, head.length) => Ok((params, head)),
-        _ => Err(wrong_length(path, kind, wanted, head.length)),
-    }
+    let head = read_raw(path, kind, kind.longest(wanted))?;
+    Ok((set_of(path, kind, wanted, head.length)?, head))
+}
+
+fn set_of(
+    path: &Path,
+    kind: Kind,
+    wanted: Option<&'static Params>,
+    length: u64,
+) -> Result<&'static Params> {
+    let params = wanted.or(kind.default_set(length)).filter(|params| kind.fits(params, length));
+    params.ok_or_else(|| wrong_length(path, kind, wanted, length))
 }
 
 /// Reads a file, and refuses content that no key has. The tests run over every byte, so that

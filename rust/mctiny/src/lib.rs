@@ -1,4 +1,5 @@
 //! McTiny where it meets the operating system: sockets, key files and the state directory.
+//! To send messages, see [`client::Connection`] and [`server::Server::serve`].
 //! The protocol itself is in [`mctiny_core`].
 
 pub mod client;
@@ -19,6 +20,7 @@ pub mod signals;
 mod small_file;
 pub mod state;
 pub mod text;
+mod udp;
 
 pub use error::{Error, Result};
 pub use mctiny_core::{Backend, Key, Params, Phase, Secret, Suite, params};

@@ -34,28 +34,32 @@ pub fn read(path: &Path, limit: usize) -> Result<Head> {
     Err(Error::file(path, "is replaced faster than it can be read"))
 }
 
-fn read_once(path: &Path, limit: usize) -> Result<Head> {
+/// Opens a regular file for reading.
+pub fn open(path: &Path) -> Result<(File, Metadata)> {
     // Merely opening a device can have effects, so look first.
     require_regular(path, &fs::metadata(path).map_err(Error::cannot("read", path))?)?;
     // It can be swapped in between, so look again, and do not wait for a pipe's writer.
-    let mut file = File::options()
+    let file = File::options()
         .read(true)
         .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
         .open(path)
         .map_err(Error::cannot("read", path))?;
     let metadata = file.metadata().map_err(Error::cannot("read", path))?;
-    let length = require_regular(path, &metadata)?;
+    require_regular(path, &metadata).map(|()| (file, metadata))
+}
 
+fn read_once(path: &Path, limit: usize) -> Result<Head> {
+    let (mut file, metadata) = open(path)?;
+    let length = metadata.len();
     // The buffer never grows, which would leave copies of a secret behind.
     let mut bytes = Zeroizing::new(vec![0; length.min(limit as u64 + 1) as usize]);
     file.read_exact(&mut bytes).map_err(Error::cannot("read", path))?;
     Ok(Head { bytes, length, metadata })
 }
 
-/// The length of a regular file.
-fn require_regular(path: &Path, metadata: &Metadata) -> Result<u64> {
+fn require_regular(path: &Path, metadata: &Metadata) -> Result<()> {
     let kind = match metadata.file_type() {
-        kind if kind.is_file() => return Ok(metadata.len()),
+        kind if kind.is_file() => return Ok(()),
         kind if kind.is_dir() => "a directory",
         kind if kind.is_fifo() => "a pipe",
         kind if kind.is_socket() => "a socket",

@@ -6,6 +6,8 @@ use mctiny_core::cookie_keys::CookieKey;
 use mctiny_core::kernels::Hasher;
 use std::ffi::OsStr;
 use std::fmt::{self, Write};
+use std::io::ErrorKind;
+use std::net::{SocketAddr, ToSocketAddrs};
 
 /// Bytes of a key's hash that are shown.
 const FINGERPRINT_BYTES: usize = 16;
@@ -62,5 +64,25 @@ pub fn parse_set(name: &str) -> Result<&'static Params> {
         let names: Vec<_> = SETS.iter().map(|params| params.name).collect();
         Error::new(format_args!("no parameter set is named {}", quoted(name)))
             .advise(format_args!("this build has {}", names.join(", ")))
+    })
+}
+
+/// The hash of a public key, from hex digits in either case.
+pub fn parse_hash(text: &str) -> Result<[u8; params::HASH_BYTES]> {
+    hex::FromHex::from_hex(text).map_err(|_| {
+        Error::new(format_args!("{} is not the hash of a key", quoted(text)))
+            .advise(format_args!("that has {} hex digits", 2 * params::HASH_BYTES))
+    })
+}
+
+/// The addresses of `HOST:PORT`, where an IPv6 address is in brackets. There is at least one.
+pub fn resolve(text: &str) -> Result<Vec<SocketAddr>> {
+    let found = text.to_socket_addrs().map(Vec::from_iter).and_then(|all| match all.is_empty() {
+        true => Err(ErrorKind::NotFound.into()),
+        false => Ok(all),
+    });
+    found.map_err(|cause| {
+        Error::io(format_args!("find {}", quoted(text)), cause)
+            .advise("give HOST:PORT, such as 127.0.0.1:53 or [::1]:53")
     })
 }

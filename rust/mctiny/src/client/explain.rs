@@ -1,4 +1,4 @@
-//! Messages for an exchange that failed. A server sends no errors, so they name what else looks
+//! Messages for what failed. A server sends no errors, so they name what else looks
 //! the same on the wire.
 
 use super::Options;
@@ -6,6 +6,8 @@ use super::sockets::Sockets;
 use crate::params::SETS;
 use crate::{Error, Params, Suite};
 use mctiny_core::client::{Failure, MAX_RESTARTS};
+use std::net::SocketAddr;
+use std::time::Duration;
 
 pub(super) fn failure(
     failure: Failure,
@@ -15,12 +17,7 @@ pub(super) fn failure(
     answered: usize,
 ) -> Error {
     let (params, seconds) = (options.params, options.timeout.as_secs_f64());
-    let addresses: Vec<_> = sockets.candidates().iter().map(ToString::to_string).collect();
-    let server = addresses.join(" or ");
-    let complaint = match sockets.last_error() {
-        Some(cause) => format!(" (the network said: {cause})"),
-        None => String::new(),
-    };
+    let (server, complaint) = describe(sockets);
     match failure {
         Failure::NoReply => {
             let others = other_sets(params, |other| other.kem != params.kem);
@@ -63,6 +60,32 @@ pub(super) fn failure(
                 .advise("the server is faulty or hostile")
         }
     }
+}
+
+/// For a download that timed out.
+pub(super) fn download(sockets: &Sockets, timeout: Duration, has_begun: bool) -> Error {
+    let ((server, complaint), seconds) = (describe(sockets), timeout.as_secs_f64());
+    let part = if has_begun { "no more" } else { "nothing" };
+    let fault =
+        format_args!("timed out: {server} sent {part} of the key in {seconds} s{complaint}");
+    Error::new(fault).advise(match has_begun {
+        true => "try again, or allow more time with --timeout",
+        false => "check that the server runs there, and that public/ of its state has this hash",
+    })
+}
+
+/// For a message that timed out.
+pub(super) fn silence(server: SocketAddr, timeout: Duration, trouble: Option<&Error>) -> Error {
+    let (seconds, trouble) = (timeout.as_secs_f64(), trouble.map(|fault| format!(" ({fault})")));
+    let trouble = trouble.unwrap_or_default();
+    Error::new(format_args!("timed out: no reply from {server} in {seconds} s{trouble}"))
+}
+
+/// The addresses that were tried, and what the network said of them.
+fn describe(sockets: &Sockets) -> (String, String) {
+    let addresses: Vec<_> = sockets.candidates().iter().map(ToString::to_string).collect();
+    let complaint = sockets.last_error().map(|cause| format!(" (the network said: {cause})"));
+    (addresses.join(" or "), complaint.unwrap_or_default())
 }
 
 /// Names the other sets with keys of this size that `suspect` picks.

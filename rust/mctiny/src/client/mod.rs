@@ -1,4 +1,5 @@
-//! The client over UDP.
+//! The client over UDP. [`Fetch`] gets a server's key, [`Connection`] sends it messages, and
+//! [`Relay`] does so for another program. [`exchange`] only agrees on a key:
 //!
 //! ```no_run
 //! use mctiny::client::{self, Options};
@@ -11,12 +12,23 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod cache;
+mod clock;
+mod connection;
 mod explain;
+mod fetch;
 mod key_out;
+mod link;
+mod relay;
+mod renewal;
 mod sockets;
 
+pub use cache::default_cache;
+pub use connection::Connection;
+pub use fetch::Fetch;
 pub use key_out::KeyOut;
 pub use mctiny_core::client::{Count, DEFAULT_TIMEOUT, Session, Traffic};
+pub use relay::Relay;
 
 use crate::identity::PublicIdentity;
 use crate::kem::{self, PublicKey, SecretKey};
@@ -28,7 +40,11 @@ use mctiny_core::labels::psk_packet_key;
 use mctiny_core::nonce::Prefix;
 use sockets::Sockets;
 use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+
+/// The longest that a client waits before it looks at its clocks and flags.
+const TICK: Duration = Duration::from_millis(100);
 
 /// How to run an exchange.
 #[derive(Clone, Debug)]
@@ -86,8 +102,10 @@ pub fn exchange(
     options: &Options,
     progress: impl FnMut(usize),
 ) -> Result<Outcome> {
-    let outcome =
-        memory::erased_after(|| run(server_key, addresses, options, progress).map(Box::new));
+    let never = AtomicBool::new(false);
+    let outcome = memory::erased_after(|| {
+        run(server_key, addresses, options, &never, progress).map(Box::new)
+    });
     outcome.map(|outcome| *outcome)
 }
 
@@ -95,6 +113,7 @@ fn run(
     server_key: &PublicIdentity,
     addresses: &[SocketAddr],
     options: &Options,
+    cancel: &AtomicBool,
     mut progress: impl FnMut(usize),
 ) -> Result<Outcome> {
     let mut sockets =
@@ -102,7 +121,7 @@ fn run(
     let first = prepare(server_key, options)?;
     let start = Instant::now();
     let mut client = Client::new(Duration::ZERO, first, options.timeout);
-    loop {
+    while !cancel.load(Relaxed) {
         let answered = client.answered();
         let wait = match client.poll(start.elapsed()) {
             Action::Send(query) => {
@@ -134,6 +153,7 @@ fn run(
             progress(client.answered());
         }
     }
+    Err(Error::new("the exchange was cancelled"))
 }
 
 /// Draws all that an exchange needs: S, R and the short-term key. This is most of a client's

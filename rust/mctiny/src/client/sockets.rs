@@ -4,19 +4,19 @@
 //! No error from the network ends the client: anyone can forge an ICMP message, and a true one
 //! may come from a server that is only restarting.
 
-use crate::{Error, Result};
+use super::TICK;
+use crate::{Error, Result, udp};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use std::io::{self, ErrorKind};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::{SocketAddr, UdpSocket};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Duration;
 
 /// Addresses past these are not tried: the default timeout ends before their turn.
 const MAX_ADDRESSES: usize = 16;
 /// Datagrams read from a socket at a time, so that a flood cannot hold up the timers.
-const MAX_READS: usize = 512;
-/// Keeps a wait within the range of every system's `poll`.
-const MAX_WAIT: Duration = Duration::from_secs(3600);
+pub(super) const MAX_READS: usize = 512;
 
 pub(super) struct Sockets {
     sockets: Vec<(SocketAddr, UdpSocket)>,
@@ -38,7 +38,7 @@ impl Sockets {
         let mut failure = Error::new("the server has no address");
         for &address in addresses {
             if sockets.len() < MAX_ADDRESSES && sockets.iter().all(|(known, _)| *known != address) {
-                match connect(address) {
+                match udp::connect(address) {
                     Ok(socket) => sockets.push((address, socket)),
                     Err(cause) => failure = Error::io(format_args!("send to {address}"), cause),
                 }
@@ -83,7 +83,7 @@ impl Sockets {
         mut deliver: impl FnMut(&[u8]) -> bool,
     ) -> Result<()> {
         if !wait.is_zero() {
-            self.wait(wait)?;
+            wait_for(self.sockets.iter().map(|(_, socket)| socket.as_fd()), wait)?;
         }
         for index in 0..self.sockets.len() {
             for _ in 0..MAX_READS {
@@ -103,17 +103,6 @@ impl Sockets {
         Ok(())
     }
 
-    fn wait(&self, wait: Duration) -> Result<()> {
-        let sockets = self.sockets.iter();
-        let mut events: Vec<_> = sockets.map(|(_, fd)| PollFd::new(fd, PollFlags::IN)).collect();
-        // A socket's own timeout would round the pacer's waits up to scheduler ticks.
-        let wait = Timespec::try_from(wait.min(MAX_WAIT)).map_err(Error::new)?;
-        match poll(&mut events, Some(&wait)) {
-            Ok(_) | Err(Errno::INTR) => Ok(()),
-            Err(cause) => Err(Error::io("wait for a reply", cause)),
-        }
-    }
-
     fn settle(&mut self, index: usize) {
         (self.current, self.settled) = (index, true);
         (self.unplaced, self.last_error) = (None, None);
@@ -131,13 +120,17 @@ impl Sockets {
     }
 }
 
-fn connect(address: SocketAddr) -> io::Result<UdpSocket> {
-    let any: IpAddr = match address {
-        SocketAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
-        SocketAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
-    };
-    let socket = UdpSocket::bind((any, 0))?;
-    socket.connect(address)?;
-    socket.set_nonblocking(true)?;
-    Ok(socket)
+/// Waits until one of `sockets` has something to read, or for `wait` at most.
+pub(super) fn wait_for<'a>(
+    sockets: impl Iterator<Item = BorrowedFd<'a>>,
+    wait: Duration,
+) -> Result<()> {
+    let mut events: Vec<_> =
+        sockets.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+    // A socket's own timeout would round the pacer's waits up to scheduler ticks.
+    let wait = Timespec::try_from(wait.min(TICK)).map_err(Error::new)?;
+    match poll(&mut events, Some(&wait)) {
+        Ok(_) | Err(Errno::INTR) => Ok(()),
+        Err(cause) => Err(Error::io("wait for a reply", cause)),
+    }
 }

@@ -1,20 +1,24 @@
 //! `mctiny client`.
 
+use super::listen::{bind, relay};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use mctiny::client::{self, DEFAULT_TIMEOUT, KeyOut, Options, Outcome};
+use mctiny::client::{self, DEFAULT_TIMEOUT, Fetch, KeyOut, Options, Outcome};
 use mctiny::console;
 use mctiny::identity::PublicIdentity;
-use mctiny::text::{Fingerprint, parse_set, quoted};
+use mctiny::params::HASH_BYTES;
+use mctiny::text::{Fingerprint, parse_hash, parse_set, quoted};
 use mctiny::{Backend, Error, Params, PresharedKey, Result, key_file, memory};
 use mctiny_core::kernels::Hasher;
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The server's public key, from public/ of its state directory
-    public_key_file: PathBuf,
+    /// The server's public key: a file from public/ of its state directory, or the hash that names
+    /// that file, for the key to be downloaded
+    #[arg(value_name = "PUBLIC_KEY_FILE|HASH")]
+    key: PathBuf,
     /// The server's address or name
     host: String,
     /// The server's UDP port
@@ -33,22 +37,37 @@ pub struct Arguments {
     /// The server's pre-shared key, in base64 as WireGuard stores it
     #[arg(long, value_name = "FILE")]
     psk: Option<PathBuf>,
+    /// Keep running, and carry the datagrams that come to this address to the server's back end
+    #[arg(long, value_name = "HOST:PORT", conflicts_with = "key_out")]
+    listen: Option<String>,
 }
 
 pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
-    let Arguments { public_key_file, host, port, key_out, timeout, params, psk } = arguments;
+    let Arguments { key, host, port, key_out, timeout, params, psk, listen } = arguments;
     let psk = psk.map(|path| PresharedKey::read(&path, console::warn)).transpose()?;
-    let (params, server_key) = key_file::read_public_key(&public_key_file, params)?;
+    let key = ServerKey::named(&key, params)?;
+    let socket = listen.as_deref().map(bind).transpose()?;
     let key_out = key_out.as_deref().map(KeyOut::check).transpose()?;
     let addresses = (host.as_str(), port).to_socket_addrs().map_err(|cause| {
         Error::io(format_args!("find the host {}", quoted(&host)), cause)
             .advise("give a name or a bare address, with the port as the next argument")
     })?;
 
-    let start = Instant::now();
+    let addresses: Vec<_> = addresses.collect();
+    let (params, server_key) = match key {
+        ServerKey::File(params, key) => (params, key),
+        ServerKey::Hash(hash) => {
+            Fetch { params, timeout, ..Fetch::default() }.key(&hash, &addresses, console::warn)?
+        }
+    };
     let options = Options { params, backend, timeout, psk };
+    if let Some(socket) = socket {
+        return relay(socket, &server_key, &addresses, &options);
+    }
+
+    let start = Instant::now();
     let Outcome { session, server, traffic } =
-        exchange_with_progress(&server_key, &addresses.collect::<Vec<_>>(), &options)?;
+        exchange_with_progress(&server_key, &addresses, &options)?;
     let seconds = start.elapsed().as_secs_f64();
     key_out.map(|file| file.write(&session.key)).transpose()?;
     memory::swap_warning().into_iter().for_each(console::warn);
@@ -69,6 +88,25 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
         traffic.restarts,
     ));
     Ok(())
+}
+
+enum ServerKey {
+    File(&'static Params, PublicIdentity),
+    Hash([u8; HASH_BYTES]),
+}
+
+impl ServerKey {
+    /// A file of that name comes first. A long run of hex digits is else meant for a hash.
+    fn named(name: &Path, params: Option<&'static Params>) -> Result<ServerKey> {
+        let is_hex = |text: &&str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let digits = name.to_str().filter(is_hex).filter(|text| text.len() >= HASH_BYTES);
+        match digits.filter(|_| name.symlink_metadata().is_err()) {
+            Some(digits) => parse_hash(digits).map(ServerKey::Hash),
+            None => {
+                key_file::read_public_key(name, params).map(|(set, key)| ServerKey::File(set, key))
+            }
+        }
+    }
 }
 
 /// Runs an exchange, with a progress bar if standard error is a terminal.

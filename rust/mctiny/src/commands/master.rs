@@ -27,7 +27,7 @@ pub fn run(Arguments { state, replicated, suite, params }: Arguments) -> Result<
     let rotation = if replicated { Rotation::Chain } else { Rotation::Fresh };
     let public_key = state::create_for(suite, &state, &Settings { params, rotation })?;
     console::log(format_args!("made {}: {}, {rotation} rotation", quoted(&state), params.name));
-    console::log(format_args!("clients need the public key {}", quoted(public_key)));
+    console::log(format_args!("clients need the public key {}, or its hash", quoted(&public_key)));
     let size = params.kem.public_key_bytes();
     if params::SETS.iter().find(|set| set.kem.public_key_bytes() == size) != Some(params) {
         console::log(format_args!("clients need `--params {}` too", params.name));
@@ -48,5 +48,5 @@ pub fn run(Arguments { state, replicated, suite, params }: Arguments) -> Result<
         }
         Suite::Hybrid => {}
     }
-    Ok(())
+    console::print(format_args!("{}\n", public_key.file_name().unwrap_or_default().display()))
 }

@@ -3,6 +3,7 @@
 mod check;
 mod client;
 mod demo;
+mod listen;
 mod master;
 mod packet_table;
 mod params;
@@ -20,11 +21,11 @@ pub enum Command {
     Master(master::Arguments),
     /// Replace the oldest cookie key; run this once a minute
     Rotate(rotate::Arguments),
-    /// Answer key exchanges over UDP
+    /// Answer key exchanges and requests over UDP
     Server(server::Arguments),
     /// Report on a state directory, and fail if a server would refuse it
     Check(check::Arguments),
-    /// Agree on a key with a server
+    /// Agree on a key with a server, or carry a UDP program's datagrams to it
     Client(client::Arguments),
     /// Run a server and a client over loopback, and show their packets
     Demo(demo::Arguments),

@@ -1,9 +1,14 @@
 //! `mctiny server`.
 
-use mctiny::server::{Event, Listeners, Log, MAX_WORKERS, Options, Server};
+use mctiny::server::{
+    Event, FORWARD_SLOTS, Listeners, Log, MAX_WORKERS, Options, REPLAY_ENTRIES, Server,
+};
 use mctiny::state::StateDir;
+use mctiny::text::{quoted, resolve};
 use mctiny::{Backend, Error, PresharedKey, Result, confine, console, memory, signals};
+use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Once;
 
@@ -30,20 +35,46 @@ pub struct Arguments {
     /// Serve only clients that hold the pre-shared key in FILE
     #[arg(long, value_name = "FILE")]
     psk: Option<PathBuf>,
+    /// Serve only clients that hold the pre-shared key in one of DIR's files
+    #[arg(long, value_name = "DIR", conflicts_with = "psk")]
+    psk_dir: Option<PathBuf>,
+    /// Pass each client's messages to the UDP program at this address, and its replies back
+    #[arg(long, value_name = "HOST:PORT")]
+    forward: Option<String>,
+    /// Replies that can be awaited from that program at once
+    #[arg(long, value_name = "N", requires = "forward", value_parser = within(FORWARD_SLOTS))]
+    #[arg(default_value_t = Options::default().forward_slots)]
+    forward_slots: usize,
+    /// Requests that the replay filter remembers
+    #[arg(long, value_name = "N", value_parser = within(REPLAY_ENTRIES))]
+    #[arg(default_value_t = Options::default().replay_entries)]
+    replay_entries: usize,
 }
 
 pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
-    let Arguments { state, host, port, rotate, workers, query0_rate, metrics, psk } = arguments;
+    let Arguments { state, host, port, rotate, workers, query0_rate, metrics, psk, .. } = arguments;
+    let Arguments { psk_dir, forward, forward_slots, replay_entries, .. } = arguments;
     let stop = signals::stop_on_termination();
     let state = StateDir::open(&state)?;
     let listeners = Listeners::bind(&host, port, workers)?;
+    let forward = forward.map(|address| back_end(&address)).transpose()?;
     let read_psk =
         |path: PathBuf| memory::erased_after(|| PresharedKey::read(&path, console::warn));
     let psk = psk.map(read_psk).transpose()?;
     // No file of the state is read as root, unless it is root's. A change of user allows core dumps again.
     let user = confine::become_owner(&state)?;
     memory::protect()?;
-    let options = Options { backend, rotate, query0_rate, metrics, psk };
+    let options = Options {
+        backend,
+        rotate,
+        query0_rate,
+        metrics,
+        psk,
+        psk_dir,
+        replay_entries,
+        forward,
+        forward_slots,
+    };
     let mut server = Server::new(&state, listeners, &options, console::warn)?;
 
     let (set, rotation) = (server.identities().params().name, server.rotation());
@@ -54,6 +85,9 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     ));
     for hash in server.identities().hashes() {
         console::log(format_args!("identity {}", server.identities().describe(hash)));
+    }
+    if let Some(address) = forward {
+        console::log(format_args!("forwarding to {address}"));
     }
     for address in server.local_addrs() {
         console::log(format_args!("listening on {address}"));
@@ -75,7 +109,21 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     Ok(())
 }
 
+/// The first address of `HOST:PORT`.
+fn back_end(text: &str) -> Result<SocketAddr> {
+    Some(resolve(text)?[0]).filter(|address| address.port() != 0).ok_or_else(|| {
+        Error::new(format_args!("cannot forward to {}, whose port is 0", quoted(text)))
+    })
+}
+
+fn within(range: RangeInclusive<usize>) -> impl Fn(&str) -> Result<usize> + Clone {
+    move |text| {
+        text.parse().ok().filter(|count| range.contains(count)).ok_or_else(|| {
+            Error::new(format_args!("give a number from {} to {}", range.start(), range.end()))
+        })
+    }
+}
+
 fn parse_workers(text: &str) -> Result<NonZeroUsize> {
-    let count = text.parse().ok().filter(|count: &NonZeroUsize| count.get() <= MAX_WORKERS);
-    count.ok_or_else(|| Error::new(format_args!("give a number from 1 to {MAX_WORKERS}")))
+    within(1..=MAX_WORKERS)(text)?.try_into().map_err(Error::new)
 }

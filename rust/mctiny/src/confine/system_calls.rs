@@ -23,8 +23,17 @@ const EVERY_THREAD: &[c_long] = &[
 /// Allowed unless they ask for executable memory.
 const MAPPINGS: [c_long; 2] = [SYS_mmap, SYS_mprotect];
 
-/// A thread that reads strangers' packets can open no file and no socket.
-const PACKETS: &[c_long] = &[SYS_recvmmsg, SYS_sendmmsg];
+/// A thread that reads strangers' packets can open no file and no socket. It reads public keys that
+/// are open, and asks whether a client's key is still there.
+#[rustfmt::skip]
+const PACKETS: &[c_long] = &[
+    SYS_recvmmsg, SYS_sendmmsg, SYS_pread64, SYS_statx, SYS_newfstatat,
+    #[cfg(target_arch = "x86_64")] SYS_stat,
+];
+
+/// The forwarder can open no file, and of sockets only those for IP datagrams.
+const FORWARDING: &[c_long] =
+    &[SYS_connect, SYS_sendto, SYS_recvfrom, SYS_sendmmsg, SYS_read, SYS_fcntl, SYS_close];
 
 /// The others cannot use the network.
 #[rustfmt::skip]
@@ -53,6 +62,7 @@ pub fn restrict_thread(role: Role) -> Result<()> {
 fn filter(role: Role) -> seccompiler::Result<BpfProgram> {
     let own: &[_] = match role {
         Role::Worker => &[PACKETS],
+        Role::Forwarder => &[FORWARDING],
         Role::Keeper | Role::Chores => &[FILES, OLDER_FILES],
     };
     let calls = EVERY_THREAD.iter().chain(own.iter().copied().flatten());
@@ -61,6 +71,13 @@ fn filter(role: Role) -> seccompiler::Result<BpfProgram> {
     let protection = SeccompCondition::new(2, SeccompCmpArgLen::Dword, no_execute, 0)?;
     for call in MAPPINGS {
         rules.insert(call, vec![SeccompRule::new(vec![protection.clone()])?]);
+    }
+    if role == Role::Forwarder {
+        let is = |argument, value: c_int| {
+            SeccompCondition::new(argument, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, value as u64)
+        };
+        let datagrams = |family| SeccompRule::new(vec![is(0, family)?, is(1, SOCK_DGRAM)?]);
+        rules.insert(SYS_socket, vec![datagrams(AF_INET)?, datagrams(AF_INET6)?]);
     }
     let machine = std::env::consts::ARCH.try_into()?;
     let filter =

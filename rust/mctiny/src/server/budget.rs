@@ -36,6 +36,8 @@ pub fn rate_for(cost: Duration) -> NonZeroU32 {
 pub struct Budget {
     /// Nanoseconds for each query.
     step: u64,
+    /// The same, for a query of weight 1.
+    unit: u64,
     overall: u64,
     /// Written only under a flood. They hold no address, and many addresses share each.
     sources: Vec<u64>,
@@ -46,7 +48,12 @@ pub struct Budget {
 impl Budget {
     pub fn new(rate: NonZeroU32) -> Budget {
         let step = 1_000_000_000_u64.div_ceil(rate.get().into());
-        Budget { step, overall: 0, sources: vec![0; SLOTS], hasher: RandomState::new() }
+        Budget { step, unit: step, overall: 0, sources: vec![0; SLOTS], hasher: RandomState::new() }
+    }
+
+    /// From now on each query counts as `weight` of them.
+    pub fn set_weight(&mut self, weight: u64) {
+        self.step = self.unit * weight;
     }
 
     /// Takes one query from the budget, if there is room. `now` never goes back.
@@ -173,6 +180,16 @@ mod tests {
             assert_eq!(budget.admit(burst, [192, 0, 2, 1].into()), Ok(()));
         }
         assert_eq!(budget.sources, [0; SLOTS]);
+    }
+
+    #[test]
+    fn heavier_queries_get_a_lower_rate() {
+        let mut budget = Budget::new(NonZeroU32::new(RATE as u32).unwrap());
+        budget.set_weight(4);
+        let mut admit =
+            |n: u64| budget.admit(Duration::from_millis(n), IpAddr::V4((n as u32).into()));
+        let taken = (0..RATE * SECONDS).filter(|&n| admit(n).is_ok()).count() as u64;
+        assert!((0..=OPEN + RESERVE).contains(&(taken - RATE * SECONDS / 4)), "{taken}");
     }
 
     #[test]

@@ -1,5 +1,6 @@
-//! The server's slower duties: following the identities, the metrics, and the alarms.
+//! The server's slower duties: following the identities and the clients' keys, the metrics, and the alarms.
 
+use super::clients::ClientFiles;
 use super::metrics::{self, MetricsFile};
 use super::shared::Context;
 use super::{Event, TICK};
@@ -34,30 +35,35 @@ impl Every {
 pub struct Chores {
     params: &'static Params,
     files: IdentityFiles,
+    clients: Option<ClientFiles>,
     metrics: Option<MetricsFile>,
     identities_timer: Every,
     metrics_timer: Every,
     stale_timer: Every,
     swap_timer: Every,
     identity_faults: Vec<Error>,
+    client_faults: Vec<Error>,
     metrics_faults: Vec<Error>,
 }
 
 impl Chores {
     pub fn new(
         files: IdentityFiles,
+        clients: Option<ClientFiles>,
         metrics: Option<MetricsFile>,
         params: &'static Params,
     ) -> Chores {
         Chores {
             params,
             files,
+            clients,
             metrics,
             identities_timer: Every::new(IDENTITIES_INTERVAL),
             metrics_timer: Every::new(METRICS_INTERVAL),
             stale_timer: Every::new(ALARM_INTERVAL),
             swap_timer: Every::new(ALARM_INTERVAL),
             identity_faults: Vec::new(),
+            client_faults: Vec::new(),
             metrics_faults: Vec::new(),
         }
     }
@@ -75,15 +81,26 @@ impl Chores {
         }
         thread::sleep(TICK);
         if self.identities_timer.is_due() {
+            memory::erased_after(|| self.follow_clients(context));
             memory::erased_after(|| self.follow_identities(context));
         }
     }
 
     pub fn write_metrics(&mut self, context: &Context) {
         let Some(file) = &self.metrics else { return };
-        let faults = self.identity_faults.len() + context.shared.cookie_faults.load(Relaxed);
+        let faults = self.identity_faults.len()
+            + self.client_faults.len()
+            + context.shared.cookie_faults.load(Relaxed);
         let written = file.write(&metrics::render(context.shared, faults));
         context.warn_of_new(&mut self.metrics_faults, Vec::from_iter(written.err()));
+    }
+
+    fn follow_clients(&mut self, context: &Context) {
+        let Some(files) = &mut self.clients else { return };
+        if let Some(clients) = files.reload(|warning| context.warn(&warning)) {
+            context.shared.set_clients(clients);
+        }
+        context.warn_of_new(&mut self.client_faults, files.faults.clone());
     }
 
     /// A removal takes effect before the check of a new key, which takes a key generation.

@@ -30,9 +30,14 @@ impl Datagrams {
 
     /// Erases every datagram.
     pub fn wipe(&mut self) {
-        for (room, length) in self.bytes.chunks_exact_mut(self.capacity).zip(&mut self.lengths) {
+        for (room, length) in self.rooms() {
             wipe(&mut room[..std::mem::take(length)]);
         }
+    }
+
+    /// The whole room of each datagram, and its length.
+    pub fn rooms(&mut self) -> impl Iterator<Item = (&mut [u8], &mut usize)> {
+        self.bytes.chunks_exact_mut(self.capacity).zip(&mut self.lengths)
     }
 
     /// The whole room of each datagram.

@@ -1,5 +1,6 @@
 //! Keeping the cookie keys in memory in step with the state directory, and that with the clock.
 
+use super::clients::Clients;
 use super::shared::{Context, KeyBirth, Rings, Shared};
 use super::{Event, Options, TICK};
 use crate::params::COOKIE_KEY_WINDOW;
@@ -141,19 +142,29 @@ impl Keeper {
             }
         });
 
-        let mut rings = Rings { window: self.ring(files, None), ..Rings::default() };
+        let clients = shared.clients();
+        let window = self.ring(files, None, clients.as_deref());
+        let mut rings = Rings { window, clients, ..Rings::default() };
         if let (Rotation::Chain, Ok(current)) = (self.rotation, &files.current) {
             let next = current.rotate_chain(&mut self.hasher);
             let oldest = files.keys[next.slot()].as_ref();
             rings.ambiguous = oldest.is_some_and(|key| key.index_byte() == next.index_byte());
-            rings.ahead = Some(self.ring(files, Some(&next)));
+            rings.ahead = Some(self.ring(files, Some(&next), rings.clients.as_deref()));
         }
         shared.set_rings(rings, self.current.map(|key| key.birth));
     }
 
     /// The valid keys, with `next` in place of the one that has its slot.
-    fn ring(&mut self, files: &CookieFiles, next: Option<&CookieKey>) -> KeyRing {
-        let mut ring = KeyRing::new(self.psk.as_ref().map(PresharedKey::key));
+    fn ring(
+        &mut self,
+        files: &CookieFiles,
+        next: Option<&CookieKey>,
+        clients: Option<&Clients>,
+    ) -> KeyRing {
+        let mut ring = match clients {
+            Some(clients) => KeyRing::named(clients.members.clone()),
+            None => KeyRing::new(self.psk.as_ref().map(PresharedKey::key)),
+        };
         files.keys.iter().flatten().chain(next).for_each(|key| ring.insert(key, &mut self.hasher));
         ring.set_current(self.current.map(|key| key.slot));
         ring

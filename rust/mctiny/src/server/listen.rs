@@ -2,9 +2,9 @@
 
 use super::{TICK, socket};
 use crate::text::quoted;
-use crate::{Error, Result};
-use rustix::io::{Errno, FdFlags, fcntl_setfd};
-use rustix::net::{AddressFamily, SocketType, sockopt};
+use crate::{Error, Result, udp};
+use rustix::io::Errno;
+use rustix::net::sockopt;
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs, UdpSocket};
 use std::num::NonZeroUsize;
@@ -93,9 +93,7 @@ fn is_foreign(cause: &io::Error) -> bool {
 }
 
 fn open(address: SocketAddr, shared: bool) -> io::Result<UdpSocket> {
-    let family = if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
-    let socket = UdpSocket::from(rustix::net::socket(family, SocketType::DGRAM, None)?);
-    fcntl_setfd(&socket, FdFlags::CLOEXEC)?;
+    let socket = udp::socket_for(address)?;
     if address.is_ipv6() {
         sockopt::set_ipv6_v6only(&socket, true)?;
     }

@@ -5,6 +5,7 @@ use super::shared::Shared;
 use crate::error::optional;
 use crate::{Error, Phase, Result, small_file};
 use mctiny_core::server::DropReason;
+use mctiny_core::session::Refusal;
 use std::fmt::Display;
 use std::fs::{self, File, Permissions};
 use std::io::{ErrorKind, Write};
@@ -14,6 +15,17 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const FIRST_BYTES: &str = "# HELP mctiny_";
 
+/// What became of a datagram outside the exchange.
+#[derive(Clone, Copy)]
+pub enum Outcome {
+    Fresh,
+    Stale,
+    Forwarded,
+    Unforwarded,
+    Chunk,
+    NoChunk,
+}
+
 /// One worker's counts, on cache lines of their own.
 #[derive(Default)]
 #[repr(align(64))]
@@ -21,6 +33,8 @@ pub struct Counters {
     replies: [AtomicU64; Phase::EVERY.len()],
     drops: [AtomicU64; DropReason::ALL.len()],
     refusals: [AtomicU64; 2],
+    outcomes: [AtomicU64; Outcome::NoChunk as usize + 1],
+    refused_requests: [AtomicU64; Refusal::ALL.len()],
     errors: AtomicU64,
 }
 
@@ -35,6 +49,14 @@ impl Counters {
 
     pub fn count_refusal(&self, over: Over) {
         self.refusals[over as usize].fetch_add(1, Relaxed);
+    }
+
+    pub fn count(&self, outcome: Outcome) {
+        self.outcomes[outcome as usize].fetch_add(1, Relaxed);
+    }
+
+    pub fn count_refused_request(&self, reason: Refusal) {
+        self.refused_requests[reason as usize].fetch_add(1, Relaxed);
     }
 
     pub fn count_error(&self) {
@@ -55,11 +77,27 @@ pub fn render(shared: &Shared, faults: usize) -> String {
         .map(|(name, over)| (name, sum(&|all| &all.refusals[over as usize])));
     let drops = drops.into_iter().chain(refusals);
     let drops = drops.map(|(name, count)| (format!("{{reason=\"{name}\"}}"), count));
+    let outcomes = |pair: [(&str, Outcome); 2]| {
+        pair.map(|(name, it)| {
+            (format!("{{outcome=\"{name}\"}}"), sum(&|all| &all.outcomes[it as usize]))
+        })
+    };
+    let requests = outcomes([("fresh", Outcome::Fresh), ("stale", Outcome::Stale)]);
+    let refused = Refusal::ALL.map(|why| {
+        (format!("{{reason=\"{}\"}}", why.name()), sum(&|all| &all.refused_requests[why as usize]))
+    });
+    let forwards =
+        outcomes([("answered", Outcome::Forwarded), ("unanswered", Outcome::Unforwarded)]);
+    let chunks = outcomes([("sent", Outcome::Chunk), ("unknown", Outcome::NoChunk)]);
     let age = shared.key_age().map_or("+Inf".into(), |age| age.as_secs().to_string());
     let identities = shared.identities().hashes().count();
     [
         metric("packets_total", "Queries that were answered.", replies),
-        metric("drops_total", "Datagrams that got no reply.", drops),
+        metric("drops_total", "Datagrams that got no reply, but for requests and chunks.", drops),
+        metric("requests_total", "Authentic requests that were no replays.", requests),
+        metric("request_drops_total", "Requests that got no reply.", refused),
+        metric("forwards_total", "Messages for the back end.", forwards),
+        metric("chunks_total", "Queries for a part of a public key.", chunks),
         metric("socket_errors_total", "Batches that met an error.", one(sum(&|all| &all.errors))),
         metric("cookie_key_age_seconds", "Age of the current cookie key.", one(age)),
         metric("identities", "Identities that are served.", one(identities)),

@@ -20,11 +20,16 @@
 
 mod budget;
 mod chores;
+mod clients;
 mod datagrams;
+mod forward;
 mod keeper;
 mod listen;
 mod log;
 mod metrics;
+mod options;
+mod replay;
+mod sessions;
 mod shared;
 #[cfg_attr(not(target_os = "linux"), path = "plain_socket.rs")]
 mod socket;
@@ -32,19 +37,27 @@ mod socket;
 mod tests;
 mod worker;
 
+pub use clients::MAX_CLIENTS;
+pub use forward::FORWARD_SLOTS;
 pub use listen::{Listeners, MAX_WORKERS};
 pub use log::Log;
+pub use options::Options;
+pub use replay::REPLAY_ENTRIES;
+pub use sessions::Request;
 
 use crate::params::HASH_BYTES;
 use crate::state::{IdentityFiles, LongTermKeys, Rotation, Settings, StateDir};
-use crate::{Backend, Error, Key, PresharedKey, Result, memory};
+use crate::{Backend, Error, Key, Result, memory};
 use chores::Chores;
+use clients::ClientFiles;
+use forward::{Forwarder, Inbox};
 use keeper::Keeper;
 use metrics::MetricsFile;
+use replay::Filter;
+use sessions::Application;
 use shared::{Context, Shared};
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::thread;
 use std::time::Duration;
@@ -54,16 +67,20 @@ use worker::Worker;
 const TICK: Duration = Duration::from_millis(200);
 /// The paper's `ulimit -s 92`.
 const STACK_BYTES: usize = 92 << 10;
+/// What a worker gets on top of that for an application's function.
+const APPLICATION_STACK_BYTES: usize = 2 << 20;
 
 /// What a thread of the server does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// Answers queries, and touches no file.
+    /// Answers queries, and opens no file.
     Worker,
     /// Reads and rotates the cookie keys. This is the thread that called [`Server::run`].
     Keeper,
     /// Does what may be slow, and so must not hold up erasure: loads identities, writes metrics.
     Chores,
+    /// Passes messages to a back end, and its replies to the clients.
+    Forwarder,
 }
 
 /// What a running server tells its owner, on the thread where it happens.
@@ -88,39 +105,13 @@ pub enum Event<'a> {
     Warning(&'a Error),
 }
 
-/// How to serve.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// The kernels.
-    pub backend: Backend,
-    /// Whether the server rotates the cookie keys by itself.
-    pub rotate: bool,
-    /// Opening queries that each worker takes in a second. `None` is what half a core can do.
-    pub query0_rate: Option<NonZeroU32>,
-    /// The file that gets the counters, in Prometheus's text format.
-    pub metrics: Option<PathBuf>,
-    /// With this, only clients that hold it are served.
-    pub psk: Option<PresharedKey>,
-}
-
-impl Default for Options {
-    fn default() -> Options {
-        Options {
-            backend: Backend::best(),
-            rotate: false,
-            query0_rate: None,
-            metrics: None,
-            psk: None,
-        }
-    }
-}
-
 /// A server with its keys loaded and its sockets bound.
 pub struct Server {
     shared: Shared,
     keeper: Keeper,
     chores: Chores,
     workers: Vec<Worker>,
+    forwarder: Option<(Forwarder, Inbox)>,
     addresses: Vec<SocketAddr>,
     rotation: Rotation,
     query0_rate: NonZeroU32,
@@ -156,14 +147,20 @@ impl Server {
             budget::rate_for(memory::erased_after(|| identities.time_decapsulation()))
         });
 
-        let shared = Shared::new(identities, listeners.sockets.len());
+        let filter = Filter::new(options.replay_entries)?;
+        let shared = Shared::new(identities, filter, listeners.sockets.len());
+        let clients = memory::erased_after(|| load_clients(options, &shared, &mut warn))?;
+        let forwarder = options.forward.map(|back_end| {
+            Forwarder::new(back_end, options.forward_slots, &listeners.sockets[0], options.backend)
+        });
         let mut keeper = Keeper::new(state, rotation, options)?;
         memory::erased_after(|| keeper.start(&shared, &mut warn))?;
         let worker = |sockets| Worker::new(params, options.backend, sockets, query0_rate);
         Ok(Server {
             shared,
             keeper,
-            chores: Chores::new(files, metrics, params),
+            chores: Chores::new(files, clients, metrics, params),
+            forwarder: forwarder.transpose()?,
             workers: listeners.sockets.into_iter().map(worker).collect::<Result<_>>()?,
             addresses: listeners.addresses,
             rotation,
@@ -197,18 +194,53 @@ impl Server {
     }
 
     /// Answers queries until `stop` is set, which is seen within a fifth of a second. It fails only
-    /// if a thread cannot be started.
+    /// if a thread cannot be started. Messages go to [`Options::forward`], if that is set.
     ///
     /// `report` must not wait, since no key is erased while it runs, and it has about 30 KB of
     /// stack.
     pub fn run(&mut self, stop: &AtomicBool, report: impl Fn(Event) + Sync) -> Result<()> {
-        let context = &Context::new(&self.shared, stop, &report);
+        self.run_with(stop, &report, Application::Nothing)
+    }
+
+    /// [`Server::run`], where `answer` gives the reply to each message.
+    ///
+    /// It runs on a worker, with 2 MiB of stack, and that worker's other clients wait meanwhile. A
+    /// client's retry brings a message again, and so can a replay after a restart or at a replica.
+    pub fn serve(
+        &mut self,
+        stop: &AtomicBool,
+        report: impl Fn(Event) + Sync,
+        answer: impl Fn(Request) -> Vec<u8> + Sync,
+    ) -> Result<()> {
+        if self.forwarder.is_some() {
+            return Err(Error::new("a server that forwards its messages takes no function"));
+        }
+        self.run_with(stop, &report, Application::Function(&answer))
+    }
+
+    fn run_with(
+        &mut self,
+        stop: &AtomicBool,
+        report: &(dyn Fn(Event) + Sync),
+        application: Application,
+    ) -> Result<()> {
+        let forwarder = self.forwarder.as_mut().map(|(forwarder, inbox)| (forwarder, &*inbox));
+        let application = forwarder.as_ref().map_or(application, |it| Application::Forwarder(it.1));
+        let context = &Context::new(&self.shared, stop, report, application);
+        let worker_stack = match application {
+            Application::Function(_) => STACK_BYTES + APPLICATION_STACK_BYTES,
+            _ => STACK_BYTES,
+        };
         let thread = |name: &str| thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
         let outcome = thread::scope(|scope| {
             let _ending = context.ending();
             for (worker, counters) in self.workers.iter_mut().zip(&self.shared.counters) {
                 let work = move || context.play(Role::Worker, || worker.step(context, counters));
-                thread("worker").spawn_scoped(scope, work)?;
+                thread("worker").stack_size(worker_stack).spawn_scoped(scope, work)?;
+            }
+            if let Some((forwarder, inbox)) = forwarder {
+                let work = move || context.play(Role::Forwarder, || forwarder.step(inbox, context));
+                thread("forwarder").spawn_scoped(scope, work)?;
             }
             let chores = || context.play(Role::Chores, || self.chores.step(context));
             thread("chores").spawn_scoped(scope, chores)?;
@@ -218,4 +250,21 @@ impl Server {
         self.chores.write_metrics(context);
         outcome.map_err(|cause: std::io::Error| Error::io("start a thread", cause))
     }
+}
+
+/// Reads the directory of pre-shared keys, if there is one, and fails if any is bad.
+fn load_clients(
+    options: &Options,
+    shared: &Shared,
+    warn: impl FnMut(Error),
+) -> Result<Option<ClientFiles>> {
+    let Some(folder) = &options.psk_dir else { return Ok(None) };
+    if options.psk.is_some() {
+        return Err(Error::new("a server has one pre-shared key or a directory of them, not both"));
+    }
+    let mut files = ClientFiles::new(folder, options.backend)?;
+    let clients = files.reload(warn);
+    files.faults.first().cloned().map_or(Ok(()), Err)?;
+    shared.set_clients(clients.expect("a first reading without faults gives the clients"));
+    Ok(Some(files))
 }

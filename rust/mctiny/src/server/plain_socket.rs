@@ -10,9 +10,11 @@ pub fn note_destinations(_socket: &UdpSocket, _is_ipv6: bool) -> io::Result<()> 
     Err(io::Error::other("a wildcard address needs Linux"))
 }
 
+pub type Route = Option<SocketAddr>;
+
 pub struct Socket {
     socket: UdpSocket,
-    source: Option<SocketAddr>,
+    source: Route,
 }
 
 impl AsFd for Socket {
@@ -30,6 +32,14 @@ impl Socket {
         self.source = None;
     }
 
+    pub fn route(&self, _index: usize) -> Route {
+        self.source
+    }
+
+    pub fn send_along(&self, route: Route, reply: &[u8]) -> io::Result<()> {
+        route.map_or(Ok(()), |source| self.socket.send_to(reply, source).map(drop))
+    }
+
     pub fn source(&self, _index: usize) -> IpAddr {
         self.source.map_or(Ipv4Addr::UNSPECIFIED.into(), |source| source.ip())
     }
@@ -42,11 +52,7 @@ impl Socket {
     }
 
     pub fn send(&mut self, replies: &Datagrams, count: usize) -> io::Result<()> {
-        match self.source {
-            Some(source) if count > 0 && replies.lengths[0] > 0 => {
-                self.socket.send_to(replies.get(0), source).map(drop)
-            }
-            _ => Ok(()),
-        }
+        let route = self.route(0).filter(|_| count > 0 && replies.lengths[0] > 0);
+        self.send_along(route, replies.get(0))
     }
 }

@@ -1,12 +1,15 @@
 //! What a server's threads have in common.
 
+use super::clients::Clients;
 use super::metrics::Counters;
+use super::replay::Filter;
+use super::sessions::Application;
 use super::{Event, Role};
 use crate::state::LongTermKeys;
 use crate::{Error, memory};
 use mctiny_core::cookie_keys::KeyRing;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant, SystemTime};
 
 /// The cookie keys that queries are tried under.
@@ -18,6 +21,16 @@ pub struct Rings {
     pub ahead: Option<KeyRing>,
     /// Whether that replica's newest key has the index byte of our oldest.
     pub ambiguous: bool,
+    /// The named pre-shared keys that both rings hold.
+    pub clients: Option<Arc<Clients>>,
+}
+
+impl Rings {
+    /// Each ring to try, and whether it is the last.
+    pub fn in_turn(&self) -> impl Iterator<Item = (&KeyRing, bool)> {
+        let ahead = self.ahead.iter().map(|ring| (ring, true));
+        [(&self.window, self.ahead.is_none())].into_iter().chain(ahead)
+    }
 }
 
 /// When the current cookie key was written, and when this process first saw it.
@@ -28,6 +41,9 @@ pub struct Shared {
     rings: RwLock<Rings>,
     identities: RwLock<LongTermKeys>,
     key_birth: Mutex<Option<KeyBirth>>,
+    /// Those that the next rings will hold.
+    clients: Mutex<Option<Arc<Clients>>>,
+    pub filter: Filter,
     /// What is wrong among the cookie keys just now.
     pub cookie_faults: AtomicUsize,
     /// One for each worker.
@@ -36,11 +52,13 @@ pub struct Shared {
 
 // Each value is replaced whole, so a thread that panics leaves none half-changed.
 impl Shared {
-    pub fn new(identities: LongTermKeys, workers: usize) -> Shared {
+    pub fn new(identities: LongTermKeys, filter: Filter, workers: usize) -> Shared {
         Shared {
             rings: RwLock::default(),
             identities: RwLock::new(identities),
             key_birth: Mutex::default(),
+            clients: Mutex::default(),
+            filter,
             cookie_faults: AtomicUsize::default(),
             counters: (0..workers).map(|_| Counters::default()).collect(),
         }
@@ -64,6 +82,14 @@ impl Shared {
         *self.identities.write().unwrap_or_else(PoisonError::into_inner) = identities;
     }
 
+    pub fn clients(&self) -> Option<Arc<Clients>> {
+        self.clients.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn set_clients(&self, clients: Arc<Clients>) {
+        *self.clients.lock().unwrap_or_else(PoisonError::into_inner) = Some(clients);
+    }
+
     /// The age of the current cookie key. Neither a clock that is set back nor a file that is
     /// written again makes it younger than this process has known it.
     pub fn key_age(&self) -> Option<Duration> {
@@ -78,6 +104,7 @@ impl Shared {
 pub struct Context<'a> {
     pub shared: &'a Shared,
     pub report: &'a (dyn Fn(Event) + Sync),
+    pub application: Application<'a>,
     stop: &'a AtomicBool,
     ended: AtomicBool,
 }
@@ -96,8 +123,9 @@ impl<'a> Context<'a> {
         shared: &'a Shared,
         stop: &'a AtomicBool,
         report: &'a (dyn Fn(Event) + Sync),
+        application: Application<'a>,
     ) -> Context<'a> {
-        Context { shared, report, stop, ended: AtomicBool::new(false) }
+        Context { shared, report, application, stop, ended: AtomicBool::new(false) }
     }
 
     pub fn ending(&self) -> Ending<'_> {

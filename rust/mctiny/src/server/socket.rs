@@ -11,7 +11,7 @@ use std::{mem, ptr};
 
 /// The way that a query came, which its reply takes back.
 #[derive(Clone, Copy)]
-struct Route {
+pub struct Route {
     /// An IPv6 address, or at its start an IPv4 one.
     source: sockaddr_in6,
     source_length: socklen_t,
@@ -30,6 +30,12 @@ struct Destination {
 
 // SAFETY: a route is plain integers, for which zero is valid.
 const NO_ROUTES: [Route; BATCH] = unsafe { mem::zeroed() };
+
+impl Default for Route {
+    fn default() -> Route {
+        NO_ROUTES[0]
+    }
+}
 
 /// Has the kernel tell which address each datagram was sent to, so that its reply leaves from that.
 pub fn note_destinations(socket: &UdpSocket, is_ipv6: bool) -> io::Result<()> {
@@ -74,6 +80,20 @@ impl Socket {
 
     pub fn forget_sources(&mut self) {
         self.routes = NO_ROUTES;
+    }
+
+    pub fn route(&self, index: usize) -> Route {
+        self.routes[index]
+    }
+
+    /// Sends one reply, without waiting.
+    pub fn send_along(&self, mut route: Route, reply: &[u8]) -> io::Result<()> {
+        let ([mut header, ..], _) = blank_messages();
+        let mut vector = iovec { iov_base: reply.as_ptr().cast_mut().cast(), iov_len: reply.len() };
+        point(&mut header, &mut vector, &mut route);
+        let (fd, flags) = (self.socket.as_raw_fd(), libc::MSG_DONTWAIT);
+        // SAFETY: as in `send`.
+        checked(unsafe { libc::sendmmsg(fd, &raw mut header, 1, flags as _) }).map(drop)
     }
 
     /// Where a query of the last batch says that it came from.

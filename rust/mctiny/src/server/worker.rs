@@ -4,13 +4,16 @@ use super::budget::{Budget, Clock};
 use super::chores::Every;
 use super::datagrams::{BATCH, Datagrams};
 use super::listen::MAX_ADDRESSES;
-use super::metrics::Counters;
+use super::metrics::{Counters, Outcome};
+use super::sessions::Sessions;
 use super::shared::Context;
 use super::socket::Socket;
 use super::{Event, TICK};
 use crate::{Backend, Error, Params, Result, Suite, memory, random};
 use arrayvec::ArrayVec;
+use mctiny_core::download;
 use mctiny_core::server::{self as protocol, Costly, DropReason, Identities, Keys};
+use mctiny_core::session::{MAX_DATAGRAM_BYTES, is_request};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::io::{self, ErrorKind};
 use std::net::UdpSocket;
@@ -25,10 +28,13 @@ const PAUSE: Duration = Duration::from_millis(10);
 
 /// Places in a batch.
 type Indices = ArrayVec<usize, BATCH>;
+/// What could not be done, and why.
+type Fault = (&'static str, io::Error);
 
 pub struct Worker {
     params: &'static Params,
     protocol: protocol::Server,
+    sessions: Sessions,
     /// One for each address.
     pub(super) sockets: Vec<Socket>,
     queries: Datagrams,
@@ -46,11 +52,13 @@ impl Worker {
         sockets: Vec<UdpSocket>,
         query0_rate: NonZeroU32,
     ) -> Result<Worker> {
-        let longest =
-            Suite::ALL.iter().fold(0, |max, suite| suite.max_query_bytes(params).max(max));
+        let longest = Suite::ALL
+            .iter()
+            .fold(MAX_DATAGRAM_BYTES, |max, suite| suite.max_query_bytes(params).max(max));
         Ok(Worker {
             params,
             protocol: protocol::Server::new(params, backend)?,
+            sessions: Sessions::new(backend)?,
             sockets: sockets.into_iter().map(Socket::new).collect(),
             // With the spare byte, an oversized datagram is cut to a length that no query has.
             queries: Datagrams::new(longest + 1),
@@ -70,8 +78,7 @@ impl Worker {
             self.clock.has_caught_up |= !matches!(received, Ok(BATCH));
             let outcome = match received {
                 Ok(count) => {
-                    let outcome =
-                        memory::erased_after(|| self.answer(socket, count, context, counters));
+                    let outcome = self.answer(socket, count, context, counters);
                     self.forget_batch(socket);
                     outcome
                 }
@@ -109,10 +116,50 @@ impl Worker {
         count: usize,
         context: &Context,
         counters: &Counters,
-    ) -> Result<(), (&'static str, io::Error)> {
+    ) -> Result<(), Fault> {
+        let (mut exchanges, mut has_requests) = (Indices::new(), false);
+        for (index, (reply, length)) in self.replies.rooms().enumerate().take(count) {
+            let datagram = self.queries.get(index);
+            if is_request(datagram) {
+                has_requests = true;
+            } else if let Some(query) = download::Query::parse(datagram) {
+                // No cookie key is locked meanwhile, so a slow disk holds up no erasure.
+                *length = context.shared.identities().chunk(&query, reply).unwrap_or(0);
+                counters.count(if *length > 0 { Outcome::Chunk } else { Outcome::NoChunk });
+            } else {
+                exchanges.push(index);
+            }
+        }
+        let mut outcome = Ok(());
+        if !exchanges.is_empty() {
+            outcome = memory::erased_after(|| self.exchange(socket, exchanges, context, counters));
+        }
+        if has_requests {
+            // The application may be slow, so the cookie keys leave the stack before it runs.
+            let open = || self.sessions.open(&self.queries, context.shared, counters);
+            outcome = outcome.and(memory::erased_after(open));
+            let socket = (socket, &self.sockets[socket]);
+            memory::erased_after(|| {
+                self.sessions.answer(context.application, socket, &mut self.replies, counters);
+            });
+        }
+        let sent = self.sockets[socket].send(&self.replies, count);
+        outcome.map_err(|fault| ("answer", io::Error::other(fault)))?;
+        sent.map_err(|cause| ("send a reply", cause))
+    }
+
+    /// Answers the queries in these places, which are of key exchanges if they are anything.
+    fn exchange(
+        &mut self,
+        socket: usize,
+        places: Indices,
+        context: &Context,
+        counters: &Counters,
+    ) -> Result<()> {
         let (identities, rings) = (context.shared.identities(), context.shared.rings());
+        self.budgets[0].set_weight(rings.clients.as_ref().map_or(1, |clients| clients.weight()));
         let (mut waiting, mut now) = (Indices::new(), None);
-        for index in 0..count {
+        for index in places {
             let budget = match Costly::of(self.params, self.queries.get(index)) {
                 Some(Costly::Opening(hash)) if identities.contains(hash) => {
                     Some(&mut self.budgets[0])
@@ -127,17 +174,19 @@ impl Worker {
             admitted.map_or_else(|over| counters.count_refusal(over), |()| waiting.push(index));
         }
 
-        let mut untried = [&rings.window].into_iter().chain(&rings.ahead).peekable();
-        while let Some(ring) = untried.next().filter(|_| !waiting.is_empty()) {
+        for (ring, is_last) in rings.in_turn() {
+            if waiting.is_empty() {
+                break;
+            }
             let may_open_later = |reason| match reason {
                 DropReason::UnknownCookieKey => true,
                 DropReason::BadCookie | DropReason::BadBlockCookie => rings.ambiguous,
                 _ => false,
             };
-            let (batch, is_last) = (waiting.take(), untried.peek().is_none());
+            let batch = waiting.take();
             let queries: ArrayVec<_, BATCH> =
                 batch.iter().map(|&at| self.queries.get(at)).collect();
-            let entropy = random::secret().map_err(|fault| ("answer", io::Error::other(fault)))?;
+            let entropy = random::secret()?;
             let keys = Keys { identities: &*identities, ring };
             self.protocol.answer(keys, entropy, &queries, |at, outcome| match outcome {
                 Ok(reply) => {
@@ -149,7 +198,7 @@ impl Worker {
                 Err(reason) => counters.count_drop(reason),
             });
         }
-        self.sockets[socket].send(&self.replies, count).map_err(|cause| ("send a reply", cause))
+        Ok(())
     }
 
     /// The packets hold cookies, which would let a thief of this process do without a wiretap.

@@ -1,10 +1,12 @@
 //! The long-term keys in memory.
 
+use super::public_file::PublicFile;
 use super::{IdentityFiles, StateDir};
 use crate::identity::PreparedIdentity;
 use crate::mlkem::MlKem768;
 use crate::params::HASH_BYTES;
 use crate::{Error, Key, Params, Result, Suite};
+use mctiny_core::download::Query;
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
 use mctiny_core::server::{DropReason, Identities};
 use std::collections::BTreeMap;
@@ -16,6 +18,8 @@ use std::time::{Duration, Instant};
 pub struct LongTermKeys {
     params: &'static Params,
     keys: BTreeMap<[u8; HASH_BYTES], Arc<PreparedIdentity>>,
+    /// The public keys that clients can download.
+    pub(super) public: BTreeMap<[u8; HASH_BYTES], Arc<PublicFile>>,
     /// For each suite, whether a key is of it.
     suites: [bool; Suite::ALL.len()],
 }
@@ -28,7 +32,7 @@ impl LongTermKeys {
     ) -> LongTermKeys {
         let suites = Suite::ALL
             .map(|suite| keys.values().any(|key| key.added.is_some() == (suite == Suite::Hybrid)));
-        LongTermKeys { params, keys, suites }
+        LongTermKeys { params, keys, public: BTreeMap::new(), suites }
     }
 
     /// Loads every key of `state`, and fails if any is bad. Their set is `params`, or if that is
@@ -60,6 +64,11 @@ impl LongTermKeys {
     /// Whether an identity has this hash.
     pub fn contains(&self, hash: &[u8; HASH_BYTES]) -> bool {
         self.keys.contains_key(hash)
+    }
+
+    /// Writes the reply to a query for a chunk of a public key, and returns its length.
+    pub(crate) fn chunk(&self, query: &Query, reply: &mut [u8]) -> Option<usize> {
+        self.public.get(query.key_hash)?.answer(query, reply)
     }
 
     /// Whether both hold the very same keys, and not only equal ones.

@@ -1,6 +1,7 @@
 //! Following the folder of long-term keys, and loading only what has changed.
 
 use super::identity_check::load_one;
+use super::public_file::PublicFile;
 use super::{LongTermKeys, StateDir};
 use crate::identity::PreparedIdentity;
 use crate::key_file::hash_in_name;
@@ -21,6 +22,7 @@ struct Entry {
     /// That of the files when they were last loaded.
     version: Option<Version>,
     key: Option<Result<([u8; HASH_BYTES], Arc<PreparedIdentity>)>>,
+    public: Option<Arc<PublicFile>>,
 }
 
 pub(crate) struct IdentityFiles {
@@ -70,7 +72,9 @@ impl IdentityFiles {
             if entry.version == version {
                 continue;
             }
+            let mut public = None;
             let key = load_one(&self.state, path, self.params, warn).map(|(params, hash, key)| {
+                public = PublicFile::open(&self.state.public().join(hex::encode(hash)), params);
                 self.params = Some(params);
                 (hash, Arc::new(key.prepare()))
             });
@@ -78,7 +82,8 @@ impl IdentityFiles {
             let lasts = !key.as_ref().is_err_and(|fault| fault.io_kind().is_some());
             let advice = "restore the file from a backup, or move it away";
             let key = Some(key.map_err(|fault| fault.advise(advice)));
-            *entry = Entry { version: version.filter(|_| lasts), key };
+            *entry =
+                Entry { version: version.filter(|_| lasts), key, public: public.map(Arc::new) };
         }
     }
 
@@ -90,7 +95,11 @@ impl IdentityFiles {
     /// The keys that are valid.
     pub fn keys(&self, params: &'static Params) -> LongTermKeys {
         let keys = self.entries.values().filter_map(|entry| entry.key.clone()?.ok());
-        LongTermKeys::new(params, keys.collect())
+        let mut keys = LongTermKeys::new(params, keys.collect());
+        let public =
+            |entry: &Entry| Some((entry.key.as_ref()?.as_ref().ok()?.0, entry.public.clone()?));
+        keys.public = self.entries.values().filter_map(public).collect();
+        keys
     }
 
     /// Why each of the others is refused, or that there is no key.
@@ -115,7 +124,8 @@ impl IdentityFiles {
     }
 }
 
-fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+/// What a folder holds, but for hidden files.
+pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in fs::read_dir(folder).map_err(Error::cannot("list", folder))? {
         let entry = entry.map_err(Error::cannot("list", folder))?;

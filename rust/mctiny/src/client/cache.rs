@@ -1,0 +1,36 @@
+//! Downloaded public keys, each in a file that is named for its hash.
+
+use crate::key_file::longest_public_key;
+use crate::params::HASH_BYTES;
+use crate::{Error, Result, small_file};
+use mctiny_core::kernels::hash_public;
+use std::env;
+use std::fs::DirBuilder;
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+/// `$XDG_CACHE_HOME/mctiny`, or else `~/.cache/mctiny`.
+pub fn default_cache() -> Option<PathBuf> {
+    let folder = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")))?.join("mctiny"))
+}
+
+/// A file that does not have its name's hash counts as missing.
+pub(super) fn read(folder: &Path, hash: &[u8; HASH_BYTES]) -> Option<Vec<u8>> {
+    let head = small_file::read(&folder.join(hex::encode(hash)), longest_public_key(None)).ok()?;
+    (hash_public(&head.bytes) == *hash).then(|| head.bytes.to_vec())
+}
+
+/// The file appears whole or not at all.
+pub(super) fn write(folder: &Path, hash: &[u8; HASH_BYTES], key: &[u8]) -> Result<()> {
+    let write = || {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        let mut draft = tempfile::Builder::new().prefix(".draft-").tempfile_in(folder)?;
+        draft.write_all(key)?;
+        draft.as_file().sync_all()?;
+        draft.persist(folder.join(hex::encode(hash)))?;
+        Ok::<_, io::Error>(())
+    };
+    write().map_err(Error::cannot("keep the server's key in", folder))
+}

@@ -1,0 +1,96 @@
+//! Getting a server's public key by its hash.
+
+use super::sockets::Sockets;
+use super::{DEFAULT_TIMEOUT, cache, default_cache};
+use crate::identity::PublicIdentity;
+use crate::params::HASH_BYTES;
+use crate::{Error, Params, Result, key_file, random};
+use mctiny_core::client::{Download, Progress};
+use mctiny_core::nonce::Prefix;
+use mctiny_core::session::MAX_DATAGRAM_BYTES;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// The hash does not tell which chunk was wrong, so each attempt gets them all.
+const ATTEMPTS: usize = 3;
+
+/// How to get a key.
+#[derive(Clone, Debug)]
+pub struct Fetch {
+    /// The server's parameter set. `None` is the usual one for the key's size.
+    pub params: Option<&'static Params>,
+    /// How long to wait for progress before giving up.
+    pub timeout: Duration,
+    /// The folder that keys are kept in, if any.
+    pub cache: Option<PathBuf>,
+}
+
+impl Default for Fetch {
+    fn default() -> Fetch {
+        Fetch { params: None, timeout: DEFAULT_TIMEOUT, cache: default_cache() }
+    }
+}
+
+impl Fetch {
+    /// The key that has this hash, and its set: from the cache, or else from the first of
+    /// `addresses` that answers. `warn` hears if the key cannot be kept.
+    pub fn key(
+        &self,
+        hash: &[u8; HASH_BYTES],
+        addresses: &[SocketAddr],
+        warn: impl FnOnce(Error),
+    ) -> Result<(&'static Params, PublicIdentity)> {
+        let bytes = match self.cache.as_deref().and_then(|folder| cache::read(folder, hash)) {
+            Some(bytes) => bytes,
+            None => {
+                let bytes = self.download(hash, addresses)?;
+                let kept = self.cache.as_deref().map(|folder| cache::write(folder, hash, &bytes));
+                kept.unwrap_or(Ok(())).unwrap_or_else(warn);
+                bytes
+            }
+        };
+        key_file::parse_public_key(Path::new(&hex::encode(hash)), &bytes, self.params)
+    }
+
+    fn download(&self, hash: &[u8; HASH_BYTES], addresses: &[SocketAddr]) -> Result<Vec<u8>> {
+        for _ in 0..ATTEMPTS {
+            if let Some(key) = self.attempt(hash, addresses)? {
+                return Ok(key);
+            }
+        }
+        Err(Error::new(format_args!("each of {ATTEMPTS} downloads of the key had another hash"))
+            .advise("someone on the path forges packets, or the server's copy is damaged"))
+    }
+
+    /// `None` if the chunks have another hash.
+    fn attempt(
+        &self,
+        hash: &[u8; HASH_BYTES],
+        addresses: &[SocketAddr],
+    ) -> Result<Option<Vec<u8>>> {
+        let mut sockets = Sockets::connect(addresses, MAX_DATAGRAM_BYTES)?;
+        let (mut prefix, start) = (Prefix::default(), Instant::now());
+        random::fill(&mut prefix)?;
+        let mut download = Download::new(Duration::ZERO, *hash, prefix, self.params, self.timeout);
+        loop {
+            let wait = match download.poll(start.elapsed()) {
+                Progress::Send(query) => {
+                    sockets.send(query);
+                    Duration::ZERO
+                }
+                Progress::WaitUntil(time) => time.saturating_sub(start.elapsed()),
+                Progress::Done(key) => return Ok(Some(key)),
+                Progress::WrongHash => return Ok(None),
+                Progress::TimedOut => {
+                    return Err(super::explain::download(
+                        &sockets,
+                        self.timeout,
+                        download.has_begun(),
+                    ));
+                }
+            };
+            sockets.receive(wait, |datagram| download.receive(start.elapsed(), datagram))?;
+        }
+    }
+}

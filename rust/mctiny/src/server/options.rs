@@ -1,0 +1,46 @@
+//! A server's settings.
+
+use crate::{Backend, PresharedKey};
+use std::net::SocketAddr;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+/// How to serve.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The kernels.
+    pub backend: Backend,
+    /// Whether the server rotates the cookie keys by itself.
+    pub rotate: bool,
+    /// Opening queries that each worker takes in a second. `None` is what half a core can do.
+    pub query0_rate: Option<NonZeroU32>,
+    /// The file that gets the counters, in Prometheus's text format.
+    pub metrics: Option<PathBuf>,
+    /// With this, only clients that hold it are served.
+    pub psk: Option<PresharedKey>,
+    /// Or with this, only those that hold the key in one of this directory's files. The server
+    /// follows its changes.
+    pub psk_dir: Option<PathBuf>,
+    /// How many requests the replay filter holds, among [`REPLAY_ENTRIES`](super::REPLAY_ENTRIES).
+    pub replay_entries: usize,
+    /// The UDP program that [`Server::run`](super::Server::run) passes messages to.
+    pub forward: Option<SocketAddr>,
+    /// How many of its replies can be awaited, among [`FORWARD_SLOTS`](super::FORWARD_SLOTS).
+    pub forward_slots: usize,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            backend: Backend::best(),
+            rotate: false,
+            query0_rate: None,
+            metrics: None,
+            psk: None,
+            psk_dir: None,
+            replay_entries: 8192,
+            forward: None,
+            forward_slots: 64,
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! A socket for talking to one address.
+
+use rustix::fs::{OFlags, fcntl_setfl};
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::net::{AddressFamily, SocketType};
+use std::io;
+use std::net::{SocketAddr, UdpSocket};
+
+/// An unbound socket of the family of `address`.
+pub fn socket_for(address: SocketAddr) -> io::Result<UdpSocket> {
+    let family = if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
+    let socket = rustix::net::socket(family, SocketType::DGRAM, None)?;
+    fcntl_setfd(&socket, FdFlags::CLOEXEC)?;
+    Ok(socket.into())
+}
+
+/// A socket on a port of its own, which hears `address` alone and never blocks.
+pub fn connect(address: SocketAddr) -> io::Result<UdpSocket> {
+    let socket = socket_for(address)?;
+    socket.connect(address)?;
+    fcntl_setfl(&socket, OFlags::NONBLOCK)?;
+    Ok(socket)
+}
