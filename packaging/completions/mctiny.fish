@@ -28,9 +28,9 @@ complete -c mctiny -n "__fish_mctiny_needs_command" -s h -l help -d 'Print help'
 complete -c mctiny -n "__fish_mctiny_needs_command" -s V -l version -d 'Print version'
 complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "master" -d 'Make a state directory with a new server identity'
 complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "rotate" -d 'Replace the oldest cookie key; run this once a minute'
-complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "server" -d 'Answer key exchanges over UDP'
+complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "server" -d 'Answer key exchanges and requests over UDP'
 complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "check" -d 'Report on a state directory, and fail if a server would refuse it'
-complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "client" -d 'Agree on a key with a server'
+complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "client" -d 'Agree on a key with a server, or carry a UDP program\'s datagrams to it'
 complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "demo" -d 'Run a server and a client over loopback, and show their packets'
 complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "params" -d 'Describe, check or search for a parameter set'
 complete -c mctiny -n "__fish_mctiny_using_subcommand master" -l params -d 'The parameter set' -r
@@ -43,6 +43,10 @@ complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l workers -d 'Thr
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l query0-rate -d 'Opening queries that each worker takes in a second [default: what half a core can do]' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l metrics -d 'Keep counters in FILE, in Prometheus\'s text format' -r -F
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l psk -d 'Serve only clients that hold the pre-shared key in FILE' -r -F
+complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l psk-dir -d 'Serve only clients that hold the pre-shared key in one of DIR\'s files' -r -F
+complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l forward -d 'Pass each client\'s messages to the UDP program at this address, and its replies back' -r
+complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l forward-slots -d 'Replies that can be awaited from that program at once' -r
+complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l replay-entries -d 'Requests that the replay filter remembers' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l rotate -d 'Rotate the cookie keys at the set\'s interval, without `mctiny rotate`'
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -s h -l help -d 'Print help'
 complete -c mctiny -n "__fish_mctiny_using_subcommand check" -s h -l help -d 'Print help'
@@ -50,6 +54,7 @@ complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l key-out -d 'Sto
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l timeout -d 'Give up after this long without progress' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l params -d 'The server\'s parameter set [default: the usual one for the key\'s size]' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l psk -d 'The server\'s pre-shared key, in base64 as WireGuard stores it' -r -F
+complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l listen -d 'Keep running, and carry the datagrams that come to this address to the server\'s back end' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -s h -l help -d 'Print help'
 complete -c mctiny -n "__fish_mctiny_using_subcommand demo" -l params -d 'The parameter set' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand demo" -l hybrid -d 'Add ML-KEM-768 and X25519, so that keys stay secret if Classic McEliece falls'

@@ -210,12 +210,12 @@ fn a_removed_identity_is_forgotten() {
     assert_erased(&memory, &parts);
 }
 
-/// The locked part of each thread's stack, known by its size.
+/// The locked part of each thread's stack, known by its size. The first thread locks at several depths.
 fn locked_stacks(memory: &Memory) -> Vec<Vec<u8>> {
     let locked = memory.regions().into_iter().filter(|region| region.locked);
     locked
         .map(|region| region.bytes)
-        .filter(|bytes| (68 << 10..=72 << 10).contains(&bytes.len()))
+        .filter(|bytes| (68 << 10..=84 << 10).contains(&bytes.len()))
         .collect()
 }
 
