@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use mctiny::client::{self, Options};
+use mctiny::client::{Connection, Fetch, Options};
 use mctiny::server::{Event, Log, Role, Server};
 use mctiny::state::{self, Rotation, Settings, StateDir};
 use mctiny::{Backend, Params, Suite, key_file, params};
@@ -49,12 +49,14 @@ fn relay(front: &UdpSocket, server: SocketAddr, params: &Params, is_done: impl F
     back.connect(server).unwrap();
     back.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
     front.set_read_timeout(Some(std::time::Duration::from_millis(20))).unwrap();
-    let mut packet = vec![0; params.max_query_bytes()];
+    let mut packet = vec![0; 2048];
     while !is_done() {
         let Ok((length, client)) = front.recv_from(&mut packet) else { continue };
         let (before, is_opening) = (BLOCKS.load(SeqCst), packet[..length].ends_with(&[0, 0]));
         for _ in ["damaged", "whole"] {
+            // A query for a chunk starts with padding, so its hash is damaged too.
             packet[0] ^= 1;
+            packet[length - 30] ^= 1;
             back.send(&packet[..length]).unwrap();
         }
         let length = back.recv(&mut packet).unwrap();
@@ -86,10 +88,18 @@ fn only_query_0_allocates_and_its_scratch_is_bounded() {
         thread::scope(|scope| {
             scope.spawn(|| server.run(&stop, report).unwrap());
             let (via, options) = ([front.local_addr().unwrap()], Options::new(params));
-            let client = scope.spawn(move || client::exchange(&key, &via, &options, drop).unwrap());
+            let client = scope.spawn(move || {
+                let fetch = Fetch { params: Some(params), cache: None, ..Fetch::default() };
+                let (_, key) = fetch.key(&key.hash(), &via, drop).unwrap();
+                let refusal =
+                    Connection::connect(&key, &via, &options).unwrap().request(b"hello", 0);
+                assert!(refusal.unwrap_err().to_string().contains("no reply from its application"));
+            });
             let front = &front;
-            let relayed =
-                scope.spawn(move || relay(front, address, params, || client.is_finished()));
+            let relayed = scope.spawn(move || {
+                relay(front, address, params, || client.is_finished());
+                client.join().unwrap();
+            });
             let outcome = relayed.join();
             stop.store(true, SeqCst);
             outcome.unwrap();

@@ -32,7 +32,10 @@ pub fn identities(params: &'static Params, files: &[&mctiny_spec::kem::KeyPair])
 
 /// The same cookie keys, under a pre-shared key if there is one.
 pub fn ring(keys: &CookieKeys, psk: Option<[u8; 32]>) -> KeyRing {
-    let mut ring = KeyRing::new(psk.map(|psk| Key::from(&psk)).as_ref());
+    fill(KeyRing::new(psk.map(|psk| Key::from(&psk)).as_ref()), keys)
+}
+
+pub(crate) fn fill(mut ring: KeyRing, keys: &CookieKeys) -> KeyRing {
     let mut hasher = Hasher::new(Backend::best()).unwrap();
     for key in keys.slots.iter().flatten().chain([&keys.current]) {
         let stored = Secret::from_slice(&[&key.secret[..], &[key.index]].concat()).unwrap();

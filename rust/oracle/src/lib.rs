@@ -5,6 +5,8 @@
 pub mod client;
 pub mod driver;
 pub mod key_files;
+pub mod parties;
 mod script;
 pub mod server;
+pub mod sessions;
 mod world;

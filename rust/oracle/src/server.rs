@@ -6,7 +6,7 @@ use crate::world::{PARAMS, POLICIES, RUNS, WORLD};
 use mctiny::Backend;
 use mctiny::state::LongTermKeys;
 use mctiny_core::server::{Keys, Server};
-use mctiny_spec::suites;
+use mctiny_spec::{rotation::CookieKeys, suites};
 use mctiny_testkit::identity;
 use std::sync::LazyLock;
 
@@ -14,7 +14,7 @@ const MAX_BATCH: usize = 40;
 /// Whether the server has the plain identity, and the hybrid one.
 const SUITES: [[bool; 2]; 4] = [[true, true], [true, false], [false, true], [false, false]];
 
-static IDENTITIES: LazyLock<[LongTermKeys; 4]> = LazyLock::new(|| {
+pub(crate) static IDENTITIES: LazyLock<[LongTermKeys; 4]> = LazyLock::new(|| {
     SUITES.map(|served| {
         let files = [&WORLD.plain, &WORLD.hybrid.files].into_iter().zip(served);
         driver::identities(
@@ -45,12 +45,7 @@ pub fn run(input: &[u8]) -> Vec<String> {
     let batch: Vec<_> = batch.iter().map(Vec::as_slice).collect();
     let keys = Keys { identities: &IDENTITIES[served], ring: &driver::ring(&cookie_keys, psk) };
     let answers = driver::answer(&mut server, keys, WORLD.drawn, &batch);
-    let spec_keys = suites::Keys {
-        plain: Vec::from_iter(SUITES[served][0].then(|| identity(&WORLD.plain))),
-        hybrid: Vec::from_iter(SUITES[served][1].then(|| WORLD.hybrid.secret.clone())),
-        psk,
-        cookie_keys,
-    };
+    let spec_keys = spec_keys(served, psk, cookie_keys);
     let compare = |(datagram, answer): (&[u8], driver::Answer)| {
         let expected = suites::respond_or_drop(&WORLD.params, &spec_keys, &WORLD.drawn, datagram);
         let reply = answer.map(|(reply, _)| reply).map_err(|reason| format!("{reason:?}"));
@@ -59,4 +54,18 @@ pub fn run(input: &[u8]) -> Vec<String> {
         reply.map_or_else(|reason| reason, |reply| format!("a reply of {}", reply.len()))
     };
     batch.into_iter().zip(answers).map(compare).collect()
+}
+
+/// What the spec's server holds where the driver's has `IDENTITIES[served]`.
+pub(crate) fn spec_keys(
+    served: usize,
+    psk: Option<[u8; 32]>,
+    cookie_keys: CookieKeys,
+) -> suites::Keys {
+    suites::Keys {
+        plain: Vec::from_iter(SUITES[served][0].then(|| identity(&WORLD.plain))),
+        hybrid: Vec::from_iter(SUITES[served][1].then(|| WORLD.hybrid.secret.clone())),
+        psk,
+        cookie_keys,
+    }
 }

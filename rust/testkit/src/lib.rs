@@ -8,6 +8,7 @@ pub mod hybrid_vectors;
 pub mod json;
 pub mod recordings;
 mod seeded;
+pub mod session;
 pub mod vectors;
 
 pub use seeded::{encapsulate, expand, expand_array, seeds_until_valid};

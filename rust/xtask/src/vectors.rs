@@ -4,6 +4,7 @@
 //! instead of becoming a vector.
 
 mod client;
+mod download;
 mod exchanges;
 mod format;
 mod hybrid;
@@ -11,6 +12,7 @@ mod kernels;
 mod keystreams;
 mod primitives;
 mod server;
+mod sessions;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use mctiny_params::{Params, SETS};
@@ -90,6 +92,10 @@ fn all_files() -> Result<Vec<(String, String)>> {
     let mut files = vec![
         (PRIMITIVES.to_owned(), format::render(&primitives::generate())),
         (hybrid_vectors::PRIMITIVES.to_owned(), format::render(&hybrid::primitives::generate())),
+        (
+            mctiny_testkit::session::VECTORS.to_owned(),
+            format::render(&format::merge([sessions::generate(), download::generate()])),
+        ),
     ];
     std::thread::scope(|scope| {
         let jobs: Vec<_> = SETS.iter().map(|set| (set, scope.spawn(|| set_files(set)))).collect();

@@ -8,6 +8,7 @@ mod floods;
 mod hybrid;
 mod kernels;
 mod process;
+mod sessions;
 mod workload;
 
 use anyhow::{Context, Result, ensure};
@@ -44,6 +45,7 @@ enum Section {
     Bytes,
     Floods,
     Hybrid,
+    Sessions,
     Kernels,
 }
 
@@ -55,6 +57,7 @@ struct Bench<'a> {
 }
 
 fn main() -> Result<()> {
+    sessions::play_server()?;
     let arguments = Arguments::parse();
     let folder = tempfile::tempdir()?;
     let state = folder.path().join("state");
@@ -92,6 +95,9 @@ fn main() -> Result<()> {
     }
     if wanted(Section::Hybrid) {
         bench.missed.extend(hybrid::report(&state, &one, exchanges)?);
+    }
+    if wanted(Section::Sessions) {
+        bench.missed.extend(sessions::report(&state, &server_key, exchanges)?);
     }
     if wanted(Section::Kernels) {
         kernels::report()?;

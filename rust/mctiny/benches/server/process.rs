@@ -63,6 +63,12 @@ impl Program {
         Program { name: "ours".into(), words: words.map(|&word| word.into()).collect() }
     }
 
+    /// This benchmark, with a flag that makes it a server.
+    pub fn this_one(flag: &str) -> Result<Program> {
+        let path = std::env::current_exe()?.to_str().context("a path is not UTF-8")?.to_owned();
+        Ok(Program { name: flag.into(), words: vec![path, flag.into()] })
+    }
+
     pub fn parse(command: &str) -> Result<Program> {
         let words: Vec<_> = command.split_whitespace().map(String::from).collect();
         ensure!(!words.is_empty(), "a server's command is empty");

@@ -18,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// The queries of one exchange, in order.
 pub type Recording = Vec<(Phase, Vec<u8>)>;
 
-fn connect(server: SocketAddr) -> Result<UdpSocket> {
+pub fn connect(server: SocketAddr) -> Result<UdpSocket> {
     let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
     socket.connect(server)?;
     socket.set_read_timeout(Some(PATIENCE))?;

@@ -49,9 +49,12 @@ fn a_call_outside_a_threads_role_kills_the_process() {
         mctiny::memory::protect().unwrap();
         let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
         let address = socket.local_addr().unwrap();
-        restrict_thread(if call.starts_with("worker") { Role::Worker } else { Role::Keeper })
-            .unwrap();
-        match call.split_once(' ').unwrap().1 {
+        let (role, call) = call.split_once(' ').unwrap();
+        let roles =
+            [("worker", Role::Worker), ("keeper", Role::Keeper), ("forwarder", Role::Forwarder)];
+        restrict_thread(roles.iter().find(|(name, _)| *name == role).unwrap().1).unwrap();
+        match call {
+            "streams" => drop(std::net::TcpStream::connect(address)),
             "opens" => drop(fs::File::open("/")),
             "sends" => drop(socket.send_to(b"", address)),
             "binds" => drop(std::net::UdpSocket::bind("127.0.0.1:0")),
@@ -60,9 +63,10 @@ fn a_call_outside_a_threads_role_kills_the_process() {
         }
         std::process::exit(0);
     }
-    let allowed = ["worker rests", "keeper opens"];
+    let allowed = ["worker rests", "keeper opens", "forwarder sends"];
     let forbidden = ["worker opens", "worker binds", "worker runs", "keeper sends", "keeper runs"];
-    for call in allowed.into_iter().chain(forbidden) {
+    let not_forwarding = ["forwarder opens", "forwarder streams", "forwarder runs"];
+    for call in allowed.into_iter().chain(forbidden).chain(not_forwarding) {
         let mut child = Command::new(env::current_exe().unwrap());
         child.arg("a_call_outside_a_threads_role").stdout(std::process::Stdio::null());
         let status = Process::start(child.env(VARIABLE, call)).wait();

@@ -25,12 +25,12 @@ use std::net::UdpSocket;
 use std::os::unix::fs::lchown;
 use std::os::unix::process::CommandExt;
 
-fn wanted(name: impl ToString, bytes: impl AsRef<[u8]>) -> Wanted {
+pub fn wanted(name: impl ToString, bytes: impl AsRef<[u8]>) -> Wanted {
     (name.to_string(), bytes.as_ref().to_vec())
 }
 
 #[track_caller]
-fn assert_erased(memory: &Memory, wanted: &[Wanted]) {
+pub fn assert_erased(memory: &Memory, wanted: &[Wanted]) {
     if eventually(|| memory.found(wanted).is_empty().then_some(())).is_none() {
         panic!("still in memory: {:?}", memory.found(wanted));
     }
@@ -38,7 +38,7 @@ fn assert_erased(memory: &Memory, wanted: &[Wanted]) {
 
 /// The control: the search does find a secret while it is live.
 #[track_caller]
-fn assert_live(memory: &Memory, wanted: &[Wanted]) {
+pub fn assert_live(memory: &Memory, wanted: &[Wanted]) {
     assert!(eventually(|| (memory.found(wanted).len() == wanted.len()).then_some(())).is_some());
 }
 
@@ -154,7 +154,7 @@ fn nothing_of_a_hybrid_step_stays_in_memory() {
 }
 
 #[track_caller]
-fn assert_registers_clear(server: &Daemon, wanted: &[Wanted]) {
+pub fn assert_registers_clear(server: &Daemon, wanted: &[Wanted]) {
     #[cfg(target_arch = "x86_64")]
     for thread in crate::support::state::names(&server.proc("task")) {
         let registers = || crate::support::trace::vector_registers(thread.parse().unwrap());

@@ -4,10 +4,13 @@ use crate::support::client::{Opening, Wire, exchange_with};
 use crate::support::hybrid::Identity;
 use crate::support::pair;
 use crate::support::process::{Daemon, after_shell, server_command};
+use crate::support::session::{BackEnd, Talker};
 use crate::support::state::State;
 use mctiny::params::{DEFAULT, SETS};
 use mctiny_spec::client::{accept_reply0, query_with_cookie};
+use mctiny_spec::download;
 use mctiny_spec::nonce::Position;
+use mctiny_testkit::session::Policy;
 use mctiny_testkit::spec_params;
 use std::fs;
 
@@ -70,4 +73,28 @@ fn every_set_runs_within_the_papers_stack_and_a_mebibyte() {
         // At the start, it is the first thread that checks a hybrid identity.
         Daemon::of(&mut after_shell("ulimit -s 92", &command));
     }
+}
+
+#[test]
+#[ignore = "for the release build"]
+fn memory_is_within_a_mebibyte_and_the_same_after_100_000_sessions_and_as_many_chunks() {
+    let (keys, back_end) = (pair(DEFAULT, 0), BackEnd::new());
+    let (state, hash) = (State::with_keys(&[keys]), keys.public.hash());
+    let server = Daemon::of(&mut after_shell("ulimit -s 92", &back_end.server_command(&state)));
+    exchange_with(DEFAULT, server.address, &keys.public);
+    let load = |sessions: std::ops::Range<usize>| {
+        for number in sessions {
+            let mut talker = Talker::new(&state, &Policy::Open, &number.to_string());
+            let wire = Wire::to(server.address);
+            wire.ask(&download::query(&hash, number % 872 * 1200, &[0; _], 1232));
+            talker.keep_alive(&wire);
+            // The back end never answers, so the table is always full.
+            wire.send(&talker.request(Some(&[1; 1000]), 0).datagram);
+            back_end.receive();
+        }
+        anonymous_kib(&server)
+    };
+    let (before, after) = (load(0..5000), load(5000..105_000));
+    println!("RssAnon: {before} KiB, then {after} KiB");
+    assert!(before.max(after) <= 1024 && after <= before + 32, "{before} KiB, then {after} KiB");
 }

@@ -4,13 +4,16 @@ mod against_spec;
 mod command_line;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod connection;
 mod cookies;
+mod download;
 #[cfg(target_os = "linux")]
 mod erasure;
 #[cfg(target_os = "linux")]
 mod floods;
 #[cfg(target_os = "linux")]
 mod footprint;
+mod forwarding;
 mod hybrid;
 mod kem;
 mod key_files;
@@ -27,4 +30,7 @@ mod replicas;
 mod rotate;
 mod schedule;
 mod serving;
+#[cfg(target_os = "linux")]
+mod session_erasure;
+mod sessions;
 mod support;

@@ -1,4 +1,6 @@
 //! The driver against the spec in both suites. They are one program, because linking is slow.
 
 mod seeded;
+mod session_vectors;
+mod upkeep;
 mod vectors;

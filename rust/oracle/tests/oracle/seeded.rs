@@ -1,6 +1,6 @@
 //! The fuzz targets on seeded inputs. Each test lists the outcomes that the inputs must reach.
 
-use mctiny_oracle::{client, key_files, server};
+use mctiny_oracle::{client, key_files, server, sessions};
 use mctiny_testkit::expand;
 use std::collections::BTreeSet;
 
@@ -41,4 +41,13 @@ fn the_key_file_readers_agree_with_the_spec() {
     let names = ["cookie", "key", "psk", "public", "rotations", "settings"];
     let expected = names.map(|name| [false, true].map(|read| format!("{name} is read: {read}")));
     assert_eq!(outcomes(key_files::run, 300, 60), expected.concat());
+}
+
+#[test]
+fn sessions_and_downloads_agree_with_the_spec() {
+    let refusals = ["BadCookie", "BadRequest", "Malformed", "UnknownClient", "UnknownCookieKey"];
+    let choices = ["chunk sent", "chunk taken", "delivered", "opened by name", "reply taken"];
+    let choices = choices.map(|name| [false, true].map(|made| format!("{name}: {made}")));
+    let expected = [refusals.map(String::from).to_vec(), choices.concat()].concat();
+    assert_eq!(outcomes(sessions::run, 600, 300), expected);
 }

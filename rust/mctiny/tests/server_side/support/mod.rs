@@ -5,6 +5,7 @@ pub mod hybrid;
 pub mod memory;
 pub mod metrics;
 pub mod process;
+pub mod session;
 pub mod state;
 pub mod trace;
 

@@ -1,0 +1,172 @@
+//! The vectors of sessions, which no parameter set changes.
+
+use super::format::hex_list;
+use hex::encode as hex;
+use mctiny_spec::bytes::concat;
+use mctiny_spec::nonce::Prefix;
+use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
+use mctiny_spec::secretbox::seal;
+use mctiny_spec::session::client::{self, Channel};
+use mctiny_spec::session::server::{self, Randomness, Refusal};
+use mctiny_spec::session::{
+    Answer, COOKIE_BYTES, MAX_DATAGRAM_BYTES, OVERHEAD_BYTES, REPLY_POSITION, TicketKind, header,
+    next_key, nonce, request_position,
+};
+use mctiny_testkit::session::{Policy, after_exchange, answer_to_json};
+use mctiny_testkit::vectors::cookie_key_bytes;
+use mctiny_testkit::{expand, expand_array, flip_bit};
+use serde_json::{Value, json};
+
+const LIMIT: usize = MAX_DATAGRAM_BYTES - OVERHEAD_BYTES;
+
+pub fn generate() -> Value {
+    let first = first_keys(&expand_array("sessions/s"));
+    let mut rings = vec![first];
+    for k in 0..12 {
+        rings.push(rotate_fresh(&rings[k], &expand_array(&format!("sessions/s/{k}"))));
+    }
+    let (mut sessions, mut server_cases) = (Vec::new(), Vec::new());
+    for (number, policy) in Policy::examples().iter().enumerate() {
+        for (suite, kind) in [("plain", TicketKind::Plain), ("hybrid", TicketKind::Hybrid)] {
+            let (name, keys) = (format!("{suite}-{number}"), policy.keys(&first));
+            let (end, psk) = (after_exchange(&keys, kind, &name), keys.psks[keys.psks.len() - 1]);
+            let start = client::start(&end, kind, &psk);
+            let (steps, second) = steps(&name, policy, &rings, &start);
+            let ignored = ignored_replies(&name, &start);
+            sessions.push(json!({
+                "name": name, "server": policy.to_json(), "suite": suite, "psk": hex(psk),
+                "client": keys.psks.len() - 1, "session_key": hex(end.key),
+                "session_cookie": hex(&end.cookie), "cookie_prefix": hex(end.prefix),
+                "first_key": hex(start.key), "steps": steps, "ignored_replies": ignored,
+            }));
+            if kind == TicketKind::Hybrid {
+                server_cases
+                    .extend([start, second].iter().flat_map(|it| drops(policy, &rings, it)));
+            }
+        }
+    }
+    let cookie_keys: Vec<_> = rings.iter().map(|ring| cookie_key_bytes(&ring.current)).collect();
+    json!({"cookie_keys": hex_list(&cookie_keys), "sessions": sessions, "server_cases": server_cases})
+}
+
+/// A session's requests and replies, and the client's state after the first of them.
+fn steps(
+    name: &str,
+    policy: &Policy,
+    rings: &[CookieKeys],
+    start: &Channel,
+) -> (Vec<Value>, Channel) {
+    let bytes = |length| expand(&format!("{name}/{length}"), length);
+    // The rotations so far, the message, the room, and the answer that the server has.
+    let plan = [
+        (0, Some(bytes(20)), 40, Answer::Message(bytes(33))),
+        (7, None, 0, Answer::Empty),
+        (7, Some(bytes(0)), 0, Answer::Message(bytes(0))),
+        (8, Some(bytes(5)), 0, Answer::Stale),
+        (8, Some(bytes(5)), 9, Answer::Message(bytes(10))),
+        (12, Some(bytes(LIMIT)), 0, Answer::Message(bytes(LIMIT))),
+    ];
+    let mut states = vec![start.clone()];
+    let step = |(k, (rotations, message, room, answer)): (
+        usize,
+        (usize, Option<Vec<u8>>, _, _),
+    )| {
+        let draw = |what| expand_array(&format!("{name}/{k}/{what}"));
+        let (prefix, stamp): (Prefix, _) = (draw("R"), expand_array(&format!("{name}/{k}/stamp")));
+        let drawn = Randomness { cookie_prefix: draw("cookie"), reply_prefix: draw("reply") };
+        let request =
+            client::request(&states[k], &prefix, message.as_deref(), room).expect("it fits");
+        let keys = policy.keys(&rings[rotations]);
+        let opened = server::open(&keys, &request).expect("a real request");
+        let reply = server::reply(&keys, &opened, &stamp, &drawn, &answer);
+        assert!(opened.message == message && reply.len() <= request.len());
+        let (next, received) = client::accept(&states[k], &prefix, &reply).expect("a real reply");
+        states.push(next);
+        json!({
+            "rotations": rotations, "prefix": hex(prefix), "message": message.map(hex), "room": room,
+            "request": hex(request), "answer": answer_to_json(&answer), "stamp": hex(stamp),
+            "cookie_prefix": hex(drawn.cookie_prefix), "reply_prefix": hex(drawn.reply_prefix),
+            "reply": hex(reply), "received": answer_to_json(&received), "key": hex(states[k + 1].key),
+        })
+    };
+    (plan.into_iter().enumerate().map(step).collect(), states.swap_remove(1))
+}
+
+/// What the client must not take for the reply to its first request.
+fn ignored_replies(name: &str, channel: &Channel) -> Vec<Value> {
+    let (prefix, other): (Prefix, Prefix) = (expand_array(&format!("{name}/0/R")), [1; _]);
+    let reply = |key, echoed: &Prefix, position, body: &[u8]| {
+        let nonce = nonce(&[2; _], position);
+        [&seal(&concat(&[3; COOKIE_BYTES], body), &nonce, &key)[..], echoed, &nonce].concat()
+    };
+    let (key, empty) = (next_key(&channel.key, &prefix), header(1, 0));
+    let with_body = |body: &[u8]| reply(key, &prefix, REPLY_POSITION, body);
+    assert!(client::accept(channel, &prefix, &with_body(&empty)).is_some());
+    let cases = [
+        ("a changed tag", flip_bit(&with_body(&empty), 0)),
+        ("under the request's key", reply(channel.key, &prefix, REPLY_POSITION, &empty)),
+        (
+            "for another request",
+            reply(next_key(&channel.key, &other), &prefix, REPLY_POSITION, &empty),
+        ),
+        ("with another R", reply(key, &other, REPLY_POSITION, &empty)),
+        ("with a request's position", reply(key, &prefix, [0, 6], &empty)),
+        ("an unknown kind", with_body(&header(4, 0))),
+        ("a length past the end", with_body(&header(0, 1))),
+    ];
+    let case = |(name, datagram): (&str, Vec<u8>)| {
+        assert_eq!(client::accept(channel, &prefix, &datagram), None, "{name}");
+        json!({"name": name, "datagram": hex(datagram)})
+    };
+    cases.map(case).into()
+}
+
+fn drops(policy: &Policy, rings: &[CookieKeys], channel: &Channel) -> Vec<Value> {
+    let real = client::request(channel, &[4; _], Some(b"hello"), 0).expect("it fits");
+    let (nonce, end) = (nonce(&[4; _], request_position(channel.kind)), real.len());
+    let ticket_at = end - nonce.len() - channel.ticket.len();
+    let with_header = |kind, length| {
+        let mut body = header(kind, length);
+        body.resize(ticket_at - 16, 0);
+        concat(&seal(&body, &nonce, &channel.key), &real[ticket_at..])
+    };
+    let stranger = Policy::Shared([9; _]);
+    let without_client = match policy {
+        Policy::Named(keys) => Some(Policy::Named(keys[..keys.len() - 1].into())),
+        _ => None,
+    };
+    let cases = [
+        ("too short", policy, 0, real[end + 1 - OVERHEAD_BYTES..].into(), Refusal::Malformed),
+        ("a reply's position", policy, 0, flip_bit(&real, 8 * (end - 2)), Refusal::Malformed),
+        ("after 8 rotations", policy, 8, real.clone(), Refusal::UnknownCookieKey),
+        ("a changed ticket", policy, 0, flip_bit(&real, 8 * ticket_at), Refusal::BadCookie),
+        ("at a server with another key", &stranger, 0, real.clone(), Refusal::BadCookie),
+        ("a changed tag", policy, 0, flip_bit(&real, 0), Refusal::BadRequest),
+        ("a changed R", policy, 0, flip_bit(&real, 8 * (end - 3)), Refusal::BadRequest),
+        ("a length past the room", policy, 0, with_header(0, 6), Refusal::BadRequest),
+        ("a keep-alive with a length", policy, 0, with_header(1, 1), Refusal::BadRequest),
+        ("a reply's kind", policy, 0, with_header(2, 0), Refusal::BadRequest),
+    ];
+    let removed = without_client
+        .iter()
+        .map(|it| ("a removed key", it, 0, real.clone(), Refusal::UnknownClient));
+    let case = |(name, policy, rotations, request, expected): (_, &Policy, usize, Vec<u8>, _)| {
+        assert_eq!(
+            server::open(&policy.keys(&rings[rotations]), &request),
+            Err(expected),
+            "{name}"
+        );
+        let drop = match expected {
+            Refusal::Malformed => "malformed",
+            Refusal::UnknownCookieKey => "unknown_cookie_key",
+            Refusal::BadCookie => "bad_cookie",
+            Refusal::UnknownClient => "unknown_client",
+            Refusal::BadRequest => "bad_request",
+        };
+        json!({
+            "name": name, "server": policy.to_json(), "rotations": rotations,
+            "request": hex(request), "drop": drop,
+        })
+    };
+    cases.into_iter().chain(removed).map(case).collect()
+}
