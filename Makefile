@@ -6,7 +6,7 @@ XTASK = $(CARGO) run --locked --quiet --package xtask --
 .PHONY: help test lint
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
 
 test: ## Run the tests (needs Rust and a C compiler)
 	$(CARGO) test --locked --workspace
@@ -38,6 +38,10 @@ tamarin: ## Prove the protocol's security lemmas (needs Tamarin and Maude)
 .PHONY: tamarin-hybrid
 tamarin-hybrid: ## The same for the hybrid suite and pre-shared keys
 	$(XTASK) tamarin --folder tamarin/hybrid
+
+.PHONY: tamarin-session
+tamarin-session: ## The same for sessions
+	$(XTASK) tamarin --folder tamarin/session
 
 .PHONY: verify
 verify: ## Check every claim with its tool, and write verify-record.json; ONLY='ct proofs' picks claims

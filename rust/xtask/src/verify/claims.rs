@@ -35,6 +35,13 @@ pub const CLAIMS: &[Claim] = &[
         inputs: &["jasmin/asm", "jasmin/build.rs", "rust/xtask/src/machine_code.rs"],
     },
     Claim {
+        name: "tamarin-session",
+        says: "a session's messages are secret, authentic and erased",
+        tool: Tool::Tamarin,
+        task: &["tamarin", "--folder", "tamarin/session"],
+        inputs: &["tamarin/session", "rust/xtask/src/tamarin.rs", "rust/xtask/src/tamarin"],
+    },
+    Claim {
         name: "tamarin-hybrid",
         says: "the hybrid suite is secure while one of its components stands",
         tool: Tool::Tamarin,
