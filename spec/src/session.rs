@@ -5,8 +5,8 @@
 //! | request | AE(kind, length, message, padding) under K, then the ticket and the nonce |
 //! | reply | AE(cookie, kind, length, message) under K′, then R and the nonce |
 //!
-//! The ticket gives the server K. K′ is a hash of K and the request's random prefix R. The reply's
-//! cookie holds K′, and is the client's next ticket.
+//! The ticket gives the server K. K′ is a hash of K, the pre-shared key and the request's random
+//! prefix R. The reply's cookie holds K′, and is the client's next ticket.
 //!
 //! Whether a request is a replay is not decided here: that takes a memory, which is the driver's.
 
@@ -61,7 +61,7 @@ pub enum Answer {
     Message(Vec<u8>),
     /// Kind 1: there is none, as for a keep-alive.
     Empty,
-    /// Kind 2: the ticket is too old for the replay filter, so the request was not delivered.
+    /// Kind 2: the ticket is too old for the replay filter, so this copy was not delivered.
     Stale,
     /// Kind 3: the application's reply has at least this length, and the request left less room.
     TooLong(usize),
@@ -106,7 +106,8 @@ pub fn first_key(session_key: &Key, psk: &Key) -> Key {
     labelled_hash(SESSION_START, &[session_key, psk])
 }
 
-/// K′. It depends on R, so a reply opens for its own request alone.
-pub fn next_key(key: &Key, prefix: &Prefix) -> Key {
-    labelled_hash(SESSION_STEP, &[key, prefix])
+/// K′. It depends on R, so a reply opens for its own request alone. It needs the pre-shared key, so
+/// the thief of a cookie key cannot have a forged ticket renewed.
+pub fn next_key(key: &Key, psk: &Key, prefix: &Prefix) -> Key {
+    labelled_hash(SESSION_STEP, &[key, psk, prefix])
 }

@@ -99,7 +99,7 @@ fn replies(script: &mut Script, backend: Backend) -> String {
 
     let real = reply(&keys, &open(&keys, &request).unwrap(), &STAMP, &DRAWN, &answer(script));
     let changed =
-        script.packet(&real, size_of_val(&DRAWN.reply_prefix), &next_key(&state.key, &[5; _]));
+        script.packet(&real, size_of_val(&DRAWN.reply_prefix), &next_key(&state.key, psk, &[5; _]));
     let is_taken = client::accept(&state, &[5; _], &changed).is_some();
     assert!(is_taken || channel.receive(&changed).is_none());
     let taken = if is_taken { &changed } else { &real };

@@ -17,6 +17,8 @@ use alloc::vec::Vec;
 pub struct Channel {
     /// K.
     pub key: Key,
+    /// The pre-shared key.
+    pub psk: Key,
     /// What `ticket` is.
     pub kind: TicketKind,
     /// The bytes from which the server recovers K.
@@ -27,7 +29,7 @@ pub struct Channel {
 pub fn start(session: &Session, kind: TicketKind, psk: &Key) -> Channel {
     let cookie = concat(&session.cookie, &session.prefix);
     let ticket = concat(&cookie, &mask(&session.key, &psk_id(psk)));
-    Channel { key: first_key(&session.key, psk), kind, ticket }
+    Channel { key: first_key(&session.key, psk), psk: *psk, kind, ticket }
 }
 
 /// The request with the fresh prefix R, or without a message, a keep-alive. It is padded so that a
@@ -61,7 +63,7 @@ pub fn accept(channel: &Channel, prefix: &Prefix, datagram: &[u8]) -> Option<(Ch
     if datagram[end..datagram.len()] != concat(prefix, &nonce) {
         return None;
     }
-    let key = next_key(&channel.key, prefix);
+    let key = next_key(&channel.key, &channel.psk, prefix);
     let body = secretbox::open(&datagram[0..end], &nonce, &key)?;
     let (kind, length) = (body[COOKIE_BYTES], integer_at(&body, COOKIE_BYTES + 1, 2) as usize);
     let message = body[COOKIE_BYTES + HEADER_BYTES..body.len()].to_vec();
@@ -77,5 +79,5 @@ pub fn accept(channel: &Channel, prefix: &Prefix, datagram: &[u8]) -> Option<(Ch
         return None;
     };
     let ticket = body[0..COOKIE_BYTES].to_vec();
-    Some((Channel { key, kind: TicketKind::Cookie, ticket }, answer))
+    Some((Channel { key, psk: channel.psk, kind: TicketKind::Cookie, ticket }, answer))
 }

@@ -110,8 +110,9 @@ pub fn reply(
     randomness: &Randomness,
     answer: &Answer,
 ) -> Vec<u8> {
-    let key = next_key(&request.holder.key, &request.prefix);
-    let content = concat(&concat(&key, &psk_id(&keys.psks[request.holder.client])), stamp);
+    let psk = &keys.psks[request.holder.client];
+    let key = next_key(&request.holder.key, psk, &request.prefix);
+    let content = concat(&concat(&key, &psk_id(psk)), stamp);
     let cookie_nonce = nonce(&randomness.cookie_prefix, COOKIE_POSITION);
     let sealed = cookie::seal(&keys.cookie_keys.current, &[], &cookie_nonce, &content);
     let body = concat(&concat(&randomness.cookie_prefix, &sealed), &encode(answer, request.room));

@@ -78,6 +78,7 @@ fn parse_answer(body: &[u8]) -> Option<Answer<'_>> {
 /// A session under way. Keys are boxed, so that moves leave no copies.
 struct Live {
     key: Box<Key>,
+    psk: Box<Key>,
     ticket: Zeroizing<Vec<u8>>,
     position: [u8; 2],
     /// Whether any of the ticket has been on the wire in the clear.
@@ -133,6 +134,7 @@ impl Channel {
         xor_into(&mut id, derive(hasher, [labels::SESSION_MASK, session_key]).expose());
         self.live = Some(Live {
             key: Box::new(derive(hasher, [labels::SESSION_START, session_key, psk.expose()])),
+            psk: Box::new(psk.clone()),
             ticket: Zeroizing::new([&session.cookie[..], &session.prefix, &id].concat()),
             position: REQUESTS[self.suite as usize],
             // M was in the nonce of the exchange's last reply.
@@ -178,7 +180,10 @@ impl Channel {
         self.boxes.seal([Seal { key, nonce, plaintext: &body, sealed: &mut datagram }]);
         datagram.extend(live.ticket.iter().chain(&nonce));
 
-        let key = Box::new(derive(&mut self.hasher, [labels::SESSION_STEP, key, prefix]));
+        let key = Box::new(derive(
+            &mut self.hasher,
+            [labels::SESSION_STEP, key, live.psk.expose(), prefix],
+        ));
         self.boxes.wipe();
         self.hasher.wipe();
         if self.awaited.len() == MAX_AWAITED {

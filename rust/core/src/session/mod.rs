@@ -59,7 +59,7 @@ pub enum Answer<'a> {
     Message(&'a [u8]),
     /// There is none, as for a keep-alive.
     Empty,
-    /// The ticket was too old for the replay filter, so the request was not delivered.
+    /// The ticket was too old for the replay filter, so this copy was not delivered.
     Stale,
     /// The application's reply has at least this length, and the request left less room.
     TooLong(usize),

@@ -147,7 +147,9 @@ fn nothing_of_a_hybrid_step_stays_in_memory() {
     // These are the deepest steps, and they stayed clear of the end of the locked stack, which lies
     // past the erased part. Its last page holds the frames of the call that locked it.
     let stacks = locked_stacks(&memory);
-    assert!(stacks.len() >= 3 && stacks.iter().all(|stack| stack[4 << 10..8 << 10] == [0; 4 << 10]));
+    assert!(
+        stacks.len() >= 3 && stacks.iter().all(|stack| stack[4 << 10..8 << 10] == [0; 4 << 10])
+    );
 
     (0..COOKIE_KEY_WINDOW).for_each(|_| drop(state.rotate()));
     assert_erased(&memory, &[labelled[0].clone(), wanted("its hash", hash(&ring.current.secret))]);

@@ -27,7 +27,7 @@ fn the_server_holds_only_the_key_of_a_reply_that_it_owes() {
     // A first ticket and then a cookie, and a keep-alive, which the worker answers by itself.
     for message in [Some(&message[..]), Some(&message), None] {
         let sent = talker.request(message, 0);
-        let owed = wanted("K′", next_key(&talker.0.key, &sent.prefix));
+        let owed = wanted("K′", next_key(&talker.0.key, &psk, &sent.prefix));
         let mut secrets = vec![
             wanted("Z", expand("client/Z", 32)),
             wanted("K", talker.0.key),
@@ -107,7 +107,10 @@ fn the_client_holds_only_its_newest_key() {
                 "Z",
                 cookie::open_session_cookie(&keys.cookie_keys, prefix, sealed).unwrap(),
             ));
-            assert_live(&memory, &[wanted("K′", next_key(&request.holder.key, &request.prefix))]);
+            assert_live(
+                &memory,
+                &[wanted("K′", next_key(&request.holder.key, &keys.psks[0], &request.prefix))],
+            );
         }
         old.extend([
             wanted("K", request.holder.key),

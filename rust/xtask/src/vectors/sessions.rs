@@ -99,7 +99,7 @@ fn ignored_replies(name: &str, channel: &Channel) -> Vec<Value> {
         let nonce = nonce(&[2; _], position);
         [&seal(&concat(&[3; COOKIE_BYTES], body), &nonce, &key)[..], echoed, &nonce].concat()
     };
-    let (key, empty) = (next_key(&channel.key, &prefix), header(1, 0));
+    let (key, empty) = (next_key(&channel.key, &channel.psk, &prefix), header(1, 0));
     let with_body = |body: &[u8]| reply(key, &prefix, REPLY_POSITION, body);
     assert!(client::accept(channel, &prefix, &with_body(&empty)).is_some());
     let cases = [
@@ -107,7 +107,7 @@ fn ignored_replies(name: &str, channel: &Channel) -> Vec<Value> {
         ("under the request's key", reply(channel.key, &prefix, REPLY_POSITION, &empty)),
         (
             "for another request",
-            reply(next_key(&channel.key, &other), &prefix, REPLY_POSITION, &empty),
+            reply(next_key(&channel.key, &channel.psk, &other), &prefix, REPLY_POSITION, &empty),
         ),
         ("with another R", reply(key, &other, REPLY_POSITION, &empty)),
         ("with a request's position", reply(key, &prefix, [0, 6], &empty)),

@@ -68,6 +68,7 @@ impl Memory {
             parts: [
                 labels::SESSION_STEP,
                 &lane.place.content.expose()[..KEY_BYTES],
+                members.keys()[lane.place.client].expose(),
                 lane.parts.prefix,
             ],
             digest: lane.place.pending.key.expose_mut(),
