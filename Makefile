@@ -52,6 +52,10 @@ SINCE ?= HEAD~1
 verify-changed: ## Check the claims whose inputs have changed since the revision SINCE, where their tools are installed
 	$(XTASK) verify --since '$(SINCE)'
 
+.PHONY: controls
+controls: ## Plant faults in a copy, and require that the right check fails; ONLY=axiom picks faults
+	$(XTASK) controls $(ONLY)
+
 .PHONY: fresh
 fresh: ## Fail if an input of a claim has changed since verify-record.json was written
 	$(XTASK) fresh

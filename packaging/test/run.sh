@@ -8,7 +8,7 @@ faults=()
 packages=$(packaging/test/missing-packages.sh)
 [[ -z $packages ]] || faults+=("Debian packages are missing: apt-get install ${packages//$'\n'/ }")
 ((EUID == 0)) || faults+=("make test-dist needs root, for its mounts and containers")
-all=(unit manual full-disk guide reproducible cargo-install)
+all=(unit manual full-disk guide reproducible cargo-install readme)
 for check; do
   [[ " ${all[*]} " == *" $check "* ]] || faults+=("no check ${check@Q}: choose from ${all[*]}")
 done
@@ -31,7 +31,7 @@ for check; do
   echo "== $check"
   # A check's mounts and processes end with it. Only those that fetch crates keep the network.
   isolation=(--mount --pid --fork --kill-child --mount-proc)
-  [[ $check == reproducible || $check == cargo-install ]] || isolation+=(--net)
+  [[ $check == reproducible || $check == cargo-install || $check == readme ]] || isolation+=(--net)
   unshare "${isolation[@]}" packaging/test/isolated.sh "packaging/test/$check.sh"
 done
 echo "passed: $*"

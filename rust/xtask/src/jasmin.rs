@@ -15,7 +15,7 @@ use mctiny_testkit::workspace_root;
 use std::path::PathBuf;
 
 pub use asm::run as asm;
-pub use ct::run as ct;
+pub use ct::{CtArguments, run as ct};
 
 /// Which builds to work on, and where their files are.
 #[derive(clap::Args)]

@@ -16,6 +16,11 @@ pub enum Evidence {
 /// A title, and the check to run.
 pub type Job<'a> = (String, Box<dyn Fn() -> Result<Evidence> + Send + 'a>);
 
+/// Keeps the jobs whose titles contain one of `parts`, or all if there is none.
+pub fn keep_matching(jobs: &mut Vec<Job>, parts: &[String]) {
+    jobs.retain(|(title, _)| parts.is_empty() || parts.iter().any(|part| title.contains(part)));
+}
+
 /// Runs the jobs on all cores, prints a line for each, and returns how many failed.
 pub fn run_jobs(jobs: Vec<Job>) -> usize {
     side_by_side(jobs, cores(), |(title, job)| {

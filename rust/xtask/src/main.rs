@@ -1,5 +1,6 @@
 //! The project's own tools. The Makefile calls them; `cargo xtask --help` lists them.
 
+mod controls;
 mod custom;
 mod files;
 mod jasmin;
@@ -19,12 +20,14 @@ use std::process::ExitCode;
 enum Task {
     /// Compile the Jasmin kernels to assembly
     Asm(jasmin::Arguments),
+    /// Plant faults in a copy of the checkout, and require that the right check fails for each
+    Controls(controls::Arguments),
     /// Build and check a parameter set that is not built in
     Custom(custom::Arguments),
     /// Generate the table and the plot of docs/parameters.md
     Parameters,
     /// Check that the kernels are constant-time and safe, and that their assembly is current
-    Ct(jasmin::Arguments),
+    Ct(jasmin::CtArguments),
     /// Check that a binary holds exactly the machine code of the committed assembly
     MachineCode(machine_code::Arguments),
     /// Check the EasyCrypt proofs
@@ -56,6 +59,7 @@ fn run() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Ct(arguments) => jasmin::ct(arguments),
         Task::Asm(arguments) => jasmin::asm(arguments),
+        Task::Controls(arguments) => controls::run(arguments),
         Task::Custom(arguments) => custom::run(arguments),
         Task::KernelProofs(arguments) => proofs::custom_set::run(arguments),
         Task::MachineCode(arguments) => machine_code::run(arguments),

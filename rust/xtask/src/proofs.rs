@@ -16,7 +16,7 @@ mod tests;
 mod theory;
 mod vectors;
 
-use crate::jobs::{Evidence, Job, run_jobs};
+use crate::jobs::{Evidence, Job, keep_matching, run_jobs};
 use crate::translate;
 use anyhow::{Context, Result, ensure};
 use mctiny_testkit::workspace_root;
@@ -27,7 +27,7 @@ use theory::Theory;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Check only the files and faults whose line of output contains one of these
+    /// Check only the files and faults whose line of output contains one of these, or the `audit`
     only: Vec<String>,
     /// Write the generated files to target/proofs, and check nothing
     #[arg(long, conflicts_with = "only")]
@@ -90,7 +90,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
         ));
     }
     let partial = !arguments.only.is_empty();
-    jobs.retain(|(title, _)| !partial || arguments.only.iter().any(|part| title.contains(part)));
+    if partial {
+        let audit = || audit::run(&folder, &theories).map(|_| Evidence::Fresh);
+        jobs.push(("the audit".into(), Box::new(audit)));
+    }
+    keep_matching(&mut jobs, &arguments.only);
     let total = jobs.len();
     ensure!(total > 0, "no file or fault matches {:?}", arguments.only);
     let failed = run_jobs(jobs);

@@ -5,7 +5,7 @@ mod history;
 mod record;
 #[cfg(test)]
 mod tests;
-mod tools;
+pub mod tools;
 
 use anyhow::{Context, Result, ensure};
 use claims::{CLAIMS, Claim};

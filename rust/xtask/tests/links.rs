@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 fn pages() -> Vec<PathBuf> {
-    let folders =
-        ["", "docs", "proofs", "tamarin", "vectors"].map(|name| workspace_root().join(name));
+    let folders = ["", "docs", "proofs", "tamarin", "tamarin/hybrid", "tamarin/session", "vectors"]
+        .map(|name| workspace_root().join(name));
     let files = folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap());
     let paths = files.map(|entry| entry.unwrap().path());
     paths.filter(|path| path.extension().is_some_and(|ending| ending == "md")).collect()
@@ -32,6 +32,46 @@ fn dead_links(page: &Path, text: &str) -> Vec<String> {
         }
     };
     targets.filter(|target| !target.contains("://")).filter(is_dead).map(String::from).collect()
+}
+
+/// The names in `text` of the form [`name`](source) that their source does not declare as a function,
+/// a lemma or a theorem.
+fn undeclared(page: &Path, text: &str) -> Vec<String> {
+    let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let links = text.split("[`").skip(1).filter_map(|rest| {
+        let (name, rest) = rest.split_once("`](").filter(|(name, _)| name.chars().all(is_word))?;
+        Some((name, rest.split_once(')')?.0)).filter(|(_, target)| !target.contains([':', '#']))
+    });
+    let is_missing = |(name, target): &(&str, &str)| {
+        let source = fs::read_to_string(page.parent().unwrap().join(target)).unwrap_or_default();
+        let starts = ["fn ", "lemma ", "op theorem_", "op theorem_@build@_"];
+        let rests = starts.iter().flat_map(|start| source.split(start).skip(1));
+        !rests.filter_map(|rest| rest.strip_prefix(name)).any(|rest| !rest.starts_with(is_word))
+    };
+    links.filter(is_missing).map(|(name, _)| name.into()).collect()
+}
+
+#[test]
+fn every_claim_of_the_soundness_page_has_a_status_and_names_what_exists() {
+    let page = workspace_root().join("SOUNDNESS.md");
+    let text = fs::read_to_string(&page).unwrap();
+    assert_eq!(undeclared(&page, &text), [""; 0]);
+    let claims = text.split("\n## ").find(|section| section.starts_with("Claims")).unwrap();
+    let rows = claims.lines().filter(|line| line.starts_with("| ") && !line.starts_with("| claim"));
+    let rows: Vec<Vec<_>> = rows.map(|row| row.rsplit('|').map(str::trim).collect()).collect();
+    assert!(rows.len() > 30);
+    for row in rows {
+        let statuses = ["proved", "type-checked", "tested", "assumed", "**false**"];
+        assert!(statuses.contains(&row[2]) && row[1].contains("]("), "{row:?}");
+    }
+}
+
+#[test]
+fn a_name_that_its_source_lacks_is_found() {
+    let (page, model) = (workspace_root().join("README.md"), "tamarin/lemmas/secrecy.spthy");
+    let names = ["secrecy", "secre", "keep_alive", "key_erasure"];
+    let text = names.map(|name| format!("[`{name}`]({model})")).join(" ") + " [`f`](none.rs)";
+    assert_eq!(undeclared(&page, &text), ["secre", "keep_alive", "f"]);
 }
 
 #[test]

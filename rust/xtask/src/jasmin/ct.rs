@@ -3,12 +3,20 @@
 use super::twins::TWINS;
 use super::{Arguments, asm, lint, permutation, safety, tools};
 use crate::files::files_under;
-use crate::jobs::{Evidence, Job, run_jobs};
+use crate::jobs::{Evidence, Job, keep_matching, run_jobs};
 use anyhow::{Context, Result, ensure};
 use mctiny_params::layout::Build;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 use tempfile::TempDir;
+
+#[derive(clap::Args)]
+pub struct CtArguments {
+    /// Run only the checks whose line of output contains one of these
+    only: Vec<String>,
+    #[command(flatten)]
+    arguments: Arguments,
+}
 
 /// One thing that is checked of a build.
 #[derive(Clone, Debug)]
@@ -98,7 +106,7 @@ fn exports(folder: &Path, build: &Build) -> Result<Vec<String>> {
 }
 
 /// Runs `cargo xtask ct`.
-pub fn run(arguments: Arguments) -> Result<()> {
+pub fn run(CtArguments { only, arguments }: CtArguments) -> Result<()> {
     tools::require("jasminc")?;
     tools::require("jasmin-ct")?;
     let tree = &Tree { sources: tools::sources(), generated: arguments.folder() };
@@ -127,6 +135,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     for (build, check) in checks {
         jobs.push((format!("{build}: {check}"), Box::new(move || check.run(tree, &build))));
     }
+    keep_matching(&mut jobs, &only);
+    ensure!(!jobs.is_empty(), "no check matches {only:?}");
     let (total, failed) = (jobs.len(), run_jobs(jobs));
     println!("ct: {} passed, {failed} failed", total - failed);
     ensure!(failed == 0, "the kernels did not pass every check");

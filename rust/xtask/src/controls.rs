@@ -1,0 +1,83 @@
+//! `make controls`: plants one fault at a time in a copy of the checkout, and requires that the
+//! command which is meant to notice it fails, and says why.
+
+mod faults;
+mod scratch;
+
+use crate::verify::tools;
+use anyhow::{Context, Result, ensure};
+use faults::{CONTROLS, Control};
+use mctiny_testkit::workspace_root;
+use scratch::Scratch;
+use std::time::Instant;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Plant only the faults whose names contain one of these
+    only: Vec<String>,
+}
+
+/// Runs `cargo xtask controls`.
+pub fn run(Arguments { only }: Arguments) -> Result<()> {
+    let is_wanted = |name: &str| only.is_empty() || only.iter().any(|part| name.contains(part));
+    let controls: Vec<_> = CONTROLS.iter().filter(|control| is_wanted(control.fault)).collect();
+    ensure!(!controls.is_empty(), "no fault matches {only:?}");
+    tools::require(controls.iter().map(|control| control.tool))?;
+    let root = workspace_root();
+    let scratch = Scratch::new(&root, &root.join("target/controls"))?;
+
+    let mut missed = 0;
+    for control in &controls {
+        let (start, outcome) = (Instant::now(), try_one(&scratch, control));
+        let (seconds, command) = (start.elapsed().as_secs_f64(), control.command.join(" "));
+        let verdict = if outcome.is_ok() { "caught" } else { "MISSED" };
+        println!("{verdict} {seconds:6.1} s  {}: cargo {command}", control.fault);
+        if let Err(fault) = outcome {
+            println!("{fault:#}");
+            missed += 1;
+        }
+    }
+    ensure!(missed == 0, "{missed} of {} faults were not caught as they should be", controls.len());
+    println!("All {} faults were caught.", controls.len());
+    Ok(())
+}
+
+fn try_one(scratch: &Scratch, control: &Control) -> Result<()> {
+    scratch.reset_with(control.file, |text| control.plant(text))?;
+    let output = scratch.cargo(control.command).output().context("cannot run cargo")?;
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    judge(output.status.success(), &said, control.reasons)
+}
+
+/// A failure for another reason, such as a copy that does not build, shows nothing.
+fn judge(has_passed: bool, said: &str, reasons: &[&str]) -> Result<()> {
+    ensure!(!has_passed, "the check passed:\n{said}");
+    for reason in reasons {
+        ensure!(said.contains(reason), "the check failed without saying {reason:?}:\n{said}");
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_failure_for_every_stated_reason_counts() {
+        judge(false, "a secret branch in f", &["secret", "in f"]).unwrap();
+        assert!(judge(true, "a secret branch in f", &["secret", "in f"]).is_err());
+        assert!(judge(false, "a secret branch in g", &["secret", "in f"]).is_err());
+    }
+
+    #[test]
+    fn every_fault_still_applies_to_its_file() {
+        for control in CONTROLS {
+            let text = std::fs::read_to_string(workspace_root().join(control.file)).unwrap();
+            assert_ne!(control.plant(&text).unwrap(), text, "{}", control.fault);
+            assert!(
+                !control.reasons.is_empty()
+                    && control.plant("").is_ok() == control.edit[0].is_empty()
+            );
+        }
+    }
+}
