@@ -4,7 +4,7 @@ use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::net::{AddressFamily, SocketType};
 use std::io;
-use std::net::{SocketAddr, UdpSocket};
+use std::net::{IpAddr, SocketAddr, UdpSocket};
 
 /// An unbound socket of the family of `address`.
 pub fn socket_for(address: SocketAddr) -> io::Result<UdpSocket> {
@@ -20,4 +20,9 @@ pub fn connect(address: SocketAddr) -> io::Result<UdpSocket> {
     socket.connect(address)?;
     fcntl_setfl(&socket, OFlags::NONBLOCK)?;
     Ok(socket)
+}
+
+/// The address that a connected socket sends from.
+pub fn source(socket: &UdpSocket) -> Option<IpAddr> {
+    socket.local_addr().ok().map(|address| address.ip())
 }

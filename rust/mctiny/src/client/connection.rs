@@ -60,7 +60,8 @@ impl Connection {
     ///
     /// No reply is longer than its request, so this one is padded for a reply of `room` bytes. It is
     /// sent again until [`Options::timeout`], so the application may get it more than once, and may
-    /// have got it even if this fails.
+    /// have got it even if this fails. It fails at once if the server says that its application gave
+    /// no reply, or one that is too long.
     pub fn request(&self, message: &[u8], room: usize) -> Result<Vec<u8>> {
         let (caller, reply) = mpsc::channel();
         self.order(Order::Request(caller, Zeroizing::new(message.to_vec()), room));

@@ -1,5 +1,8 @@
 //! A client's sessions on a socket: sending, trying again, keeping alive and renewing.
 
+#[cfg(test)]
+mod tests;
+
 use super::clock::Clock;
 use super::renewal::{Peer, Renewal};
 use super::sockets::{MAX_READS, wait_for};
@@ -21,6 +24,8 @@ const MAX_JOBS: usize = 256;
 /// The wait for a reply doubles between these.
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_secs(4);
+/// So many refusals by the replay filter are each followed by a new request at once.
+const QUICK_REPEATS: u8 = 2;
 /// How often to look whether the exchange in the background has ended.
 const RENEWAL_TICK: Duration = Duration::from_millis(10);
 
@@ -41,6 +46,7 @@ struct Job<T> {
     /// When to send it next.
     due: Option<Duration>,
     retry: Option<Duration>,
+    quick_repeats: u8,
     deadline: Duration,
 }
 
@@ -99,7 +105,16 @@ impl<T> Link<T> {
         let deadline = now.saturating_add(self.renewal.peer.options.timeout);
         let retry = (retries == Retries::Ours).then_some(FIRST_RETRY);
         let numbers = Vec::new();
-        self.jobs.push_back(Job { tag, message, room, numbers, due: Some(now), retry, deadline });
+        self.jobs.push_back(Job {
+            tag,
+            message,
+            room,
+            numbers,
+            due: Some(now),
+            retry,
+            quick_repeats: QUICK_REPEATS,
+            deadline,
+        });
     }
 
     /// Drops all that has been seen at the old address: the port, an exposed ticket, and an exchange
@@ -129,6 +144,11 @@ impl<T> Link<T> {
         if outcome.server != self.server || self.socket.is_none() {
             (self.server, self.socket) = (outcome.server, udp::connect(outcome.server).ok());
         }
+        // The first ticket repeats bytes of the exchange, so it must leave from the same address.
+        if self.socket.as_ref().and_then(udp::source) != outcome.source {
+            self.channel.moved();
+            self.socket = None;
+        }
         // What got no reply in the last session need not wait for its next turn.
         self.jobs.iter_mut().for_each(|job| job.due = job.due.map(|_| now));
     }
@@ -138,7 +158,9 @@ impl<T> Link<T> {
         let now = self.clock.now();
         self.channel.expire(now);
         self.follow_route(now);
-        match self.renewal.poll(now, self.channel.wants_exchange(now)) {
+        // Without a route to this address of the server, an exchange may find another.
+        let is_wanted = self.channel.wants_exchange(now) || self.socket.is_none();
+        match self.renewal.poll(now, is_wanted) {
             Some(Ok(outcome)) => self.start(now, &outcome),
             Some(Err(fault)) => self.trouble = Some(fault),
             None => {}
@@ -178,9 +200,8 @@ impl<T> Link<T> {
         if now < self.next_route_check {
             return;
         }
-        let source = |socket: &UdpSocket| socket.local_addr().ok().map(|address| address.ip());
         match udp::connect(self.server) {
-            Ok(new) if self.socket.as_ref().map(source) == Some(source(&new)) => {}
+            Ok(new) if self.socket.as_ref().map(udp::source) == Some(udp::source(&new)) => {}
             Ok(new) => {
                 self.moved();
                 self.socket = Some(new);
@@ -215,7 +236,16 @@ impl<T> Link<T> {
         };
         let outcome = match reply.answer() {
             Answer::Message(message) => Ok(message.to_vec()),
-            Answer::Stale => return self.jobs[at].due = Some(Duration::ZERO),
+            Answer::Stale => {
+                let job = &mut self.jobs[at];
+                match job.quick_repeats.checked_sub(1) {
+                    Some(left) => (job.quick_repeats, job.due) = (left, Some(Duration::ZERO)),
+                    None => {
+                        self.trouble = Some(Error::new("its replay filter refuses new cookies"))
+                    }
+                }
+                return;
+            }
             Answer::Empty => Err(Error::new("the server got no reply from its application")),
             Answer::TooLong(length) => Err(Error::new(format_args!(
                 "a reply of {length} bytes is over the {} that its request left room for",

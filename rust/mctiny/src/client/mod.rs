@@ -39,7 +39,7 @@ use mctiny_core::kernels::Hasher;
 use mctiny_core::labels::psk_packet_key;
 use mctiny_core::nonce::Prefix;
 use sockets::Sockets;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -73,6 +73,8 @@ pub struct Outcome {
     pub session: Session,
     /// The address that answered.
     pub server: SocketAddr,
+    /// The address of this machine that it answered to.
+    pub source: Option<IpAddr>,
     /// The packets that it took.
     pub traffic: Traffic,
 }
@@ -136,7 +138,7 @@ fn run(
             }
             Action::Done(Ok(session)) => {
                 let (server, traffic) = (sockets.address(), *client.traffic());
-                return Ok(Outcome { session, server, traffic });
+                return Ok(Outcome { session, server, source: sockets.source(), traffic });
             }
             Action::Done(Err(failure)) => {
                 return Err(explain::failure(

@@ -23,7 +23,7 @@ pub struct Relay {
 
 impl Relay {
     /// Makes an exchange with the holder of `server_key`. Whoever can reach `socket` speaks as this
-    /// client.
+    /// client. Give it one address: from a wildcard, a reply may leave by another than was asked.
     pub fn connect(
         socket: UdpSocket,
         server_key: &PublicIdentity,

@@ -9,7 +9,7 @@ use crate::{Error, Result, udp};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use std::io::{self, ErrorKind};
-use std::net::{SocketAddr, UdpSocket};
+use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Duration;
 
@@ -53,6 +53,11 @@ impl Sockets {
     /// The address of the last query.
     pub fn address(&self) -> SocketAddr {
         self.sockets[self.current].0
+    }
+
+    /// This machine's address, as the server sees it without a NAT.
+    pub fn source(&self) -> Option<IpAddr> {
+        udp::source(&self.sockets[self.current].1)
     }
 
     /// The addresses that the client is waiting for.

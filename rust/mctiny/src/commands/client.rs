@@ -66,7 +66,7 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     }
 
     let start = Instant::now();
-    let Outcome { session, server, traffic } =
+    let Outcome { session, server, traffic, .. } =
         exchange_with_progress(&server_key, &addresses, &options)?;
     let seconds = start.elapsed().as_secs_f64();
     key_out.map(|file| file.write(&session.key)).transpose()?;

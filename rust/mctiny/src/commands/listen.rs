@@ -8,7 +8,13 @@ use mctiny::{Error, Result, console, memory, signals};
 use std::net::{SocketAddr, UdpSocket};
 
 pub fn bind(address: &str) -> Result<UdpSocket> {
-    UdpSocket::bind(&resolve(address)?[..]).map_err(|cause| {
+    let addresses = resolve(address)?;
+    if addresses.iter().any(|address| address.ip().is_unspecified()) {
+        // A reply could leave by another address than was asked.
+        return Err(Error::new(format_args!("cannot listen on the wildcard {}", quoted(address)))
+            .advise("give one address of this machine"));
+    }
+    UdpSocket::bind(&addresses[..]).map_err(|cause| {
         Error::io(format_args!("listen on {}", quoted(address)), cause)
             .advise("give an address of this machine, and a port that is free")
     })

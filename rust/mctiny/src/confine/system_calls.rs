@@ -32,8 +32,16 @@ const PACKETS: &[c_long] = &[
 ];
 
 /// The forwarder can open no file, and of sockets only those for IP datagrams.
-const FORWARDING: &[c_long] =
-    &[SYS_connect, SYS_sendto, SYS_recvfrom, SYS_sendmmsg, SYS_read, SYS_fcntl, SYS_close];
+const FORWARDING: &[c_long] = &[
+    SYS_connect,
+    SYS_getsockname,
+    SYS_sendto,
+    SYS_recvfrom,
+    SYS_sendmmsg,
+    SYS_read,
+    SYS_fcntl,
+    SYS_close,
+];
 
 /// The others cannot use the network.
 #[rustfmt::skip]

@@ -1,11 +1,12 @@
 //! Passing messages to a UDP program, and its replies back.
 //!
-//! Each message leaves by a socket of its own, so a reply cannot reach another client, whatever the
-//! program's protocol is.
+//! Each message leaves by a socket of its own, which tells whose a reply is, whatever the program's
+//! protocol.
 
 use super::TICK;
 use super::chores::Every;
 use super::metrics::{Counters, Outcome};
+use super::ports::Ports;
 use super::shared::Context;
 use super::socket::{Route, Socket};
 use super::worker::REPORT_INTERVAL;
@@ -16,10 +17,12 @@ use mctiny_core::session::{Answer, MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, Pendin
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::mem::take;
 use std::net::{SocketAddr, UdpSocket};
 use std::ops::RangeInclusive;
+use std::os::fd::AsRawFd;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -27,6 +30,8 @@ use std::time::{Duration, Instant};
 pub const FORWARD_SLOTS: RangeInclusive<usize> = 1..=MAX_SLOTS;
 /// Each takes a file descriptor, and the usual limit on those is 1024.
 const MAX_SLOTS: usize = 512;
+/// Descriptors that must stay free for the key files, or a client could stop their rotation.
+const SPARE_DESCRIPTORS: usize = 64;
 /// Two batches.
 const INBOX_PARCELS: usize = 2 * Responder::PLACES;
 /// How long a reply is awaited.
@@ -105,6 +110,7 @@ struct Slot {
 pub struct Forwarder {
     back_end: SocketAddr,
     slots: Box<[Slot]>,
+    ports: Ports,
     listeners: Vec<Socket>,
     boxes: Boxes,
     reports: Every,
@@ -127,13 +133,17 @@ impl Forwarder {
         let forwarder = Forwarder {
             back_end,
             slots: (0..slots).map(|_| Slot::default()).collect(),
+            ports: Ports::new(),
             listeners: listeners.collect::<io::Result<_>>().map_err(cannot)?,
             boxes: Boxes::new(backend)?,
             reports: Every::new(REPORT_INTERVAL),
         };
         let parcels = (0..INBOX_PARCELS).map(|_| Parcel::default()).collect();
         let queue = Mutex::new(Queue { parcels, first: 0, count: 0 });
-        Ok((forwarder, Inbox { queue, bell: io::pipe().map_err(cannot)? }))
+        let bell = io::pipe().map_err(cannot)?;
+        // A new descriptor is the lowest that is free.
+        allow_descriptors(bell.1.as_raw_fd() as usize + slots + SPARE_DESCRIPTORS)?;
+        Ok((forwarder, Inbox { queue, bell }))
     }
 
     /// Waits for up to a tick, returns the replies that have come, and sends the new messages.
@@ -182,7 +192,7 @@ impl Forwarder {
             self.give_up(index, None, context);
         }
         self.slots[index].debt = parcel.debt;
-        let sent = udp::connect(self.back_end).and_then(|socket| {
+        let sent = self.ports.open(self.back_end, Instant::now()).and_then(|socket| {
             send(&socket, &parcel.message.expose()[..parcel.length], SendFlags::empty())?;
             Ok(socket)
         });
@@ -215,7 +225,9 @@ impl Forwarder {
 
     /// Answers the client of a slot, which is then free.
     fn settle(&mut self, index: usize, answer: Answer, context: &Context) {
-        self.slots[index].sent = None;
+        if let Some((socket, _)) = self.slots[index].sent.take() {
+            self.ports.close(socket, answer != Answer::Empty);
+        }
         let Debt { pending, listener, route } = take(&mut self.slots[index].debt);
         let mut datagram = [0; MAX_DATAGRAM_BYTES];
         let length = pending.reply(&mut self.boxes, answer, &mut datagram);
@@ -228,4 +240,16 @@ impl Forwarder {
     fn counters<'a>(context: &Context<'a>) -> &'a Counters {
         &context.shared.counters[0]
     }
+}
+
+/// Raises the limit on open files to `count`, if it is lower.
+fn allow_descriptors(count: usize) -> Result<()> {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if current.is_none_or(|current| current >= count as u64) {
+        return Ok(());
+    }
+    setrlimit(Resource::Nofile, Rlimit { current: Some(count as u64), maximum }).map_err(|cause| {
+        Error::io(format_args!("allow the {count} open files that forwarding needs"), cause)
+            .advise("raise `ulimit -n`, or lower --forward-slots")
+    })
 }

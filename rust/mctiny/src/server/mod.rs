@@ -28,6 +28,7 @@ mod listen;
 mod log;
 mod metrics;
 mod options;
+mod ports;
 mod replay;
 mod sessions;
 mod shared;
@@ -90,7 +91,9 @@ pub enum Event<'a> {
     /// This thread is about to start its work, and can be [confined](crate::confine).
     Started(Role),
     /// An exchange has reached its session key Z, and the last reply is about to leave. The
-    /// server remembers nothing, so a repeated last query brings the same key again.
+    /// server remembers nothing, so a repeated last query brings the same key again. With
+    /// [`Options::psk_dir`], this does not show that the client's key is still there: only a
+    /// [`Request`] does.
     SessionKey(&'a Key),
     /// New cookies are now made with another key.
     CurrentKey {

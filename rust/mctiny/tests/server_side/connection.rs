@@ -1,6 +1,7 @@
 //! The library's two ends of a session, against each other.
 
 use crate::sessions::key_folder;
+use crate::support::client::Wire;
 use crate::support::process::{Daemon, mctiny};
 use crate::support::session::BackEnd;
 use crate::support::state::State;
@@ -9,6 +10,9 @@ use mctiny::client::{self, Connection};
 use mctiny::server::{self, Listeners, Request, Server};
 use mctiny::state::StateDir;
 use mctiny::{PresharedKey, key_file};
+use mctiny_spec::session::Answer;
+use mctiny_spec::session::server::{Randomness, open, reply};
+use mctiny_testkit::session::Policy;
 use std::net::{SocketAddr, UdpSocket};
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
@@ -183,6 +187,32 @@ fn a_full_filter_costs_a_round_trip_and_no_second_delivery() {
         late.request(&[1], 0).unwrap();
         assert_eq!(*deliveries.lock().unwrap(), [1]);
     });
+}
+
+#[test]
+fn a_server_that_refuses_every_cookie_is_not_flooded() {
+    let state = State::master(&[]);
+    let (server, path) = (Daemon::start(&state.path), BackEnd::new());
+    let (keys, wire) = (Policy::Open.keys(&state.current()), Wire::to(server.address));
+    let (address, timeout) = (path.0.local_addr().unwrap(), Duration::from_secs(3));
+    path.0.set_read_timeout(Some(Duration::from_millis(20))).unwrap();
+    let client =
+        thread::spawn(move || connect(&state, address, None, timeout).request(b"hello", 0));
+    let (mut buffer, mut messages) = ([0; 2048], 0);
+    while !client.is_finished() {
+        let Ok((length, source)) = path.0.recv_from(&mut buffer) else { continue };
+        let reply = match open(&keys, &buffer[..length]) {
+            Ok(request) => {
+                messages += usize::from(request.message.is_some());
+                let drawn = Randomness { cookie_prefix: request.prefix, reply_prefix: [0; _] };
+                reply(&keys, &request, &[0; _], &drawn, &Answer::Stale)
+            }
+            Err(_) => wire.ask(&buffer[..length]),
+        };
+        path.0.send_to(&reply, source).unwrap();
+    }
+    assert_says(&client.join().unwrap().unwrap_err().to_string(), &["timed out"]);
+    assert!((1..=6).contains(&messages), "{messages}");
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! `--forward` and `--listen`.
 
 use crate::support::client::Wire;
-use crate::support::process::{Daemon, Process};
-use crate::support::session::{BackEnd, Talker, forwarder, listener};
+use crate::support::process::{Daemon, Process, after_shell, fails};
+use crate::support::session::{BackEnd, Talker, client_by_hash, forwarder, listener};
 use crate::support::state::State;
 use crate::support::{assert_says, eventually};
 use mctiny_spec::session::Answer;
@@ -67,6 +67,22 @@ fn datagrams_pass_whole_or_with_an_error_in_the_log() {
     }
     client.process.signal(Signal::TERM);
     client.process.ends_with(0);
+}
+
+#[test]
+fn too_few_file_descriptors_or_a_wildcard_to_listen_on_are_refused_at_the_start() {
+    let (state, back_end) = (State::master(&[]), BackEnd::new());
+    let mut command = back_end.server_command(&state);
+    command.args(["--forward-slots", "512"]);
+    fails(&mut after_shell("ulimit -n 256", &command), &["open files", "ulimit -n"]);
+    let server = Daemon::of(&mut after_shell("ulimit -S -n 256", &command));
+    let (talker, wire) = (Talker::new(&state, &Policy::Open, "client"), Wire::to(server.address));
+    for _ in 0..512 {
+        wire.send(&talker.request(Some(b"wait"), 0).datagram);
+        back_end.receive();
+    }
+    let mut client = client_by_hash(&state, &state.key_name(), server.address);
+    fails(client.args(["--listen", "0.0.0.0:0"]), &["wildcard", "one address"]);
 }
 
 /// Starts the first of `names` that is installed.
