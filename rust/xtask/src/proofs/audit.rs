@@ -20,6 +20,8 @@ pub fn run(folder: &Folder, theories: &[Theory]) -> Result<String> {
         let from = library.map_or(String::new(), |library| format!("from {library} "));
         text += &format!("{from}require {name}.\n");
     }
+    let arrays = theories.iter().filter(|theory| is_array_type(theory));
+    text.extend(arrays.map(|theory| format!("require {}.\n", theory.name())));
     text += &format!("print axiom.\nop {MARKER} = true.\nprint {MARKER}.\n");
     text += &format!("require {}.\nprint axiom.\n", ours.join(" "));
     let mut report = String::from("\nProved:\n");
@@ -40,7 +42,7 @@ pub fn run(folder: &Folder, theories: &[Theory]) -> Result<String> {
         "{report}\nAssumed:\n  \
          no axiom of this project's\n  \
          the libraries of EasyCrypt {VERSION} and Jasmin {JASMIN_VERSION}: their lemmas, and \
-         {library_axioms} axioms\n  \
+         {library_axioms} axioms, those of Jasmin's arrays counted at each size\n  \
          that EasyCrypt, Why3, {} are sound\n  \
          that the generated files mean what their sources do (see proofs/README.md)\n",
         SOLVERS.join(" and ")
@@ -72,8 +74,21 @@ pub fn ties(theories: &[Theory]) -> Result<Vec<(String, String)>> {
     Ok(ties)
 }
 
-/// Compares two outputs of `print axiom`, and counts the first. The second may add only true
-/// inequalities of two numerals, which is what the array types of an extraction leave open.
+/// Whether a theory is nothing but one of Jasmin's array theories at a literal size, as an extraction
+/// writes it. Its axioms are then the library's, and that the size is not negative.
+pub fn is_array_type(theory: &Theory) -> bool {
+    let words: Vec<_> = theory.tokens().into_iter().map(|(word, _)| word).collect();
+    let [start @ .., size, "."] = &words[..] else { return false };
+    let forms = [
+        format!("JArray . clone export PolyArray as Array{size} with op size < -"),
+        format!("JWord_array . clone export WArray as WArray{size} with op size < -"),
+        "JByte_array . clone include ByteArray with op size < =".into(),
+    ];
+    let is_form = |form: &String| start.join(" ") == format!("from Jasmin require import {form}");
+    size.parse::<u32>().is_ok() && forms.iter().any(is_form)
+}
+
+/// Compares two outputs of `print axiom`, which must list the same axioms, and counts them.
 pub fn only_library_axioms(before: &str, after: &str) -> Result<usize> {
     let (mut known, all) = (axioms(before), axioms(after));
     let count = known.len();
@@ -82,7 +97,7 @@ pub fn only_library_axioms(before: &str, after: &str) -> Result<usize> {
     for (name, statement) in all {
         if let Some(index) = known.iter().position(|(other, _)| *other == name) {
             known.swap_remove(index);
-        } else if !plainly_true(&statement) {
+        } else {
             ours.push(format!("  {name}: {statement}"));
         }
     }
@@ -104,14 +119,4 @@ fn axioms(printed: &str) -> Vec<(String, String)> {
         }
     }
     axioms
-}
-
-fn plainly_true(statement: &str) -> bool {
-    let words: Vec<_> = statement.trim_end_matches('.').split_whitespace().collect();
-    let [a, relation, b] = words[..] else { return false };
-    match (a.parse::<u64>(), relation, b.parse::<u64>()) {
-        (Ok(a), "<", Ok(b)) => a < b,
-        (Ok(a), "<=", Ok(b)) => a <= b,
-        _ => false,
-    }
 }

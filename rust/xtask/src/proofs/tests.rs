@@ -84,12 +84,26 @@ fn an_axiom_beyond_the_libraries_is_found() {
             &format!("{libraries}========== A ==========\n{axiom}"),
         )
     };
-    assert_eq!(with("axiom ge0_size: 0 <= 32.").unwrap(), 1);
+    assert_eq!(with("").unwrap(), 1);
     for axiom in ["axiom a: 0 < 0.", "axiom a: 0 <= 1\n  /\\ false.", "axiom fun_ext ['a]: false."]
     {
         assert!(with(axiom).unwrap_err().to_string().contains("  A."), "{axiom}");
     }
     assert!(audit::only_library_axioms("", "").is_err());
+}
+
+#[test]
+fn only_a_bare_array_type_of_jasmins_counts_as_the_librarys() {
+    let is_array =
+        |text: &str| audit::is_array_type(&Theory { path: "A.ec".into(), text: text.into() });
+    let text =
+        "from Jasmin require import JArray.\nclone export PolyArray as Array8 with op size <- 8.";
+    assert!(is_array(text));
+    for (old, new) in
+        [("- 8", "- -8"), ("8.", "8. clone Other."), ("8.", "8, op init <- f."), ("Poly", "Sub")]
+    {
+        assert!(!is_array(&text.replace(old, new)), "{new}");
+    }
 }
 
 #[test]
