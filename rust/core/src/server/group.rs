@@ -205,13 +205,13 @@ impl<'a> Group<'a> {
         let len = self.params.reply_body_bytes(phase);
         self.kernels.boxes.seal(self.lanes.iter_mut().map(|lane| {
             let nonce = lane.packet.position.nonce(&lane.reply_prefix, Direction::Reply);
-            let (sealed, rest) = lane.scratch.reply.split_at_mut(TAG_BYTES + len);
+            let (sealed, rest) = lane.scratch.query_body.split_at_mut(TAG_BYTES + len);
             rest[..NONCE_BYTES].copy_from_slice(&nonce);
             let plaintext = &lane.scratch.reply_body[..len];
             Seal { key: lane.scratch.content.shared_key(), nonce, plaintext, sealed }
         }));
         for lane in &self.lanes {
-            let datagram = &lane.scratch.reply[..self.params.reply_bytes(phase)];
+            let datagram = &lane.scratch.query_body[..self.params.reply_bytes(phase)];
             let session_key = matches!(phase, Phase::Finish | Phase::Combine)
                 .then_some(&lane.scratch.derived_key);
             (self.deliver)(lane.index, Ok(Reply { phase, datagram, session_key }));

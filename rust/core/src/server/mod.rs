@@ -13,7 +13,6 @@ mod pipeline;
 mod random;
 mod scratch;
 
-pub(crate) use random::BatchRandom;
 pub use random::Randomness;
 
 use crate::Key;
@@ -24,6 +23,7 @@ use core::fmt;
 use mctiny_kernels::{Backend, Unavailable};
 use mctiny_params::{EXTENSION_BYTES, HASH_BYTES, Params, Phase, Suite, TAG_BYTES};
 use pipeline::Pipeline;
+use random::BatchRandom;
 
 /// Why a datagram gets no reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -19,7 +19,7 @@ const POOL_BYTES: usize = 1024;
 
 /// Stretches one batch's entropy with XSalsa20, since the number of seeds that a batch needs is
 /// not known beforehand.
-pub(crate) struct BatchRandom {
+pub(super) struct BatchRandom {
     boxes: Boxes,
     key: Key,
     refills: u64,

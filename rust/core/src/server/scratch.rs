@@ -36,9 +36,9 @@ pub(super) struct Scratch {
     /// The bits of e that the block is multiplied by.
     pub slice: Vec<u8>,
     pub partial: Vec<u8>,
+    /// Once the query is answered, the sealed reply takes its place.
     pub query_body: Vec<u8>,
     pub reply_body: Vec<u8>,
-    pub reply: Vec<u8>,
 }
 
 impl Scratch {
@@ -52,33 +52,24 @@ impl Scratch {
             seed_stream: vec![0; params.kem.seed_stream_bytes()],
             slice: vec![0; params.x / 8],
             partial: vec![0; params.partial_bytes()],
-            query_body: longest(Params::query_body_bytes),
+            query_body: longest(|params, phase| {
+                params.query_body_bytes(phase).max(params.reply_bytes(phase))
+            }),
             reply_body: longest(Params::reply_body_bytes),
-            reply: longest(Params::reply_bytes),
         }
     }
 
     /// No reply since the last wipe may have been longer than `longest_reply`.
     pub fn wipe(&mut self, longest_reply: usize) {
-        let Scratch {
-            content,
-            derived_key,
-            seed_stream,
-            slice,
-            partial,
-            query_body,
-            reply_body,
-            reply,
-        } = self;
+        let Scratch { content, derived_key, seed_stream, slice, partial, query_body, reply_body } =
+            self;
         content.0.wipe();
         derived_key.wipe();
         for array in [seed_stream, slice, partial, query_body] {
             wipe(array);
         }
-        for array in [reply_body, reply] {
-            let used = array.len().min(longest_reply);
-            wipe(&mut array[..used]);
-        }
+        let used = reply_body.len().min(longest_reply);
+        wipe(&mut reply_body[..used]);
     }
 }
 

@@ -6,11 +6,11 @@ use super::pending::reply_bytes;
 use super::{Answer, CONTENT_BYTES, HEADER_BYTES, MAX_DATAGRAM_BYTES, Pending, Stamp};
 use crate::cookie_keys::KeyRing;
 use crate::nonce::Prefix;
-use crate::server::{BatchRandom, Randomness};
+use crate::server::Randomness;
 use crate::{Key, Secret};
 use alloc::vec::Vec;
-use mctiny_kernels::secrecy::wipe;
-use mctiny_kernels::{Backend, Boxes, Hasher, Unavailable};
+use mctiny_kernels::secrecy::{classify, declassify, wipe};
+use mctiny_kernels::{Backend, Boxes, Hasher, Stream, Unavailable};
 
 /// Why a request gets no reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,11 +133,6 @@ struct Place {
 /// [`answer`](Responder::answer) for each [`request`](Responder::request), and
 /// [`finish`](Responder::finish). Only the first needs the cookie keys.
 pub struct Responder {
-    memory: Memory,
-    random: BatchRandom,
-}
-
-struct Memory {
     boxes: Boxes,
     hasher: Hasher,
     places: Vec<Place>,
@@ -158,8 +153,7 @@ impl Responder {
             pending: Pending::default(),
         };
         let (boxes, hasher) = (Boxes::new(backend)?, Hasher::new(backend)?);
-        let memory = Memory { boxes, hasher, places: (0..Self::PLACES).map(place).collect() };
-        Ok(Responder { memory, random: BatchRandom::new(backend)? })
+        Ok(Responder { boxes, hasher, places: (0..Self::PLACES).map(place).collect() })
     }
 
     /// Opens the datagram of each place that has one, and tells `refuse` of those that fail. They
@@ -168,13 +162,21 @@ impl Responder {
         &mut self,
         ring: &KeyRing,
         gate: &dyn Gate,
-        entropy: Key,
+        mut entropy: Key,
         datagrams: &[Option<&[u8]>; Self::PLACES],
-        mut refuse: impl FnMut(usize, Refusal),
+        refuse: impl FnMut(usize, Refusal),
     ) {
-        self.random.start(&entropy);
-        self.memory.open(ring, gate, &mut self.random, datagrams, &mut refuse);
-        self.random.wipe();
+        let mut pool = [Prefix::default(); 2 * Self::PLACES];
+        let pool = &mut pool[..2 * datagrams.iter().flatten().count()];
+        classify(entropy.expose_mut());
+        self.boxes.stream([Stream {
+            key: entropy.expose(),
+            nonce: [0; _],
+            output: pool.as_flattened_mut(),
+        }]);
+        // Nonces are sent in the clear.
+        declassify(pool.as_flattened_mut());
+        self.replay(ring, gate, &mut Prefixes(pool.iter()), datagrams, refuse);
     }
 
     /// As [`Responder::open`], with each cookie's and then its reply's prefix dictated: for vectors.
@@ -186,13 +188,13 @@ impl Responder {
         datagrams: &[Option<&[u8]>; Self::PLACES],
         mut refuse: impl FnMut(usize, Refusal),
     ) {
-        self.memory.open(ring, gate, random, datagrams, &mut refuse);
+        self.take_steps(ring, gate, random, datagrams, &mut refuse);
     }
 
     /// The request in this place, if it awaits the application's answer.
     pub fn request(&self, place: usize) -> Option<Request<'_>> {
         let Place { state: State::Asked(length), client, body, pending, .. } =
-            self.memory.places.get(place)?
+            self.places.get(place)?
         else {
             return None;
         };
@@ -202,9 +204,7 @@ impl Responder {
 
     /// Answers that request.
     pub fn answer(&mut self, place: usize, answer: Answer) {
-        if let Some(place @ Place { state: State::Asked(_), .. }) =
-            self.memory.places.get_mut(place)
-        {
+        if let Some(place @ Place { state: State::Asked(_), .. }) = self.places.get_mut(place) {
             place.answer(answer);
         }
     }
@@ -212,7 +212,7 @@ impl Responder {
     /// Takes that request out of the batch, to be answered later.
     pub fn defer(&mut self, place: usize) -> Option<Pending> {
         self.request(place)?;
-        let place = &mut self.memory.places[place];
+        let place = &mut self.places[place];
         place.state = State::Free;
         Some(core::mem::take(&mut place.pending))
     }
@@ -220,7 +220,7 @@ impl Responder {
     /// Writes each reply, and erases the batch. `rooms` gives each place a buffer as long as its
     /// request or longer, and a length, which is left alone if there is no reply.
     pub fn finish<'a>(&mut self, rooms: impl Iterator<Item = (&'a mut [u8], &'a mut usize)>) {
-        let Memory { boxes, places, .. } = &mut self.memory;
+        let Responder { boxes, places, .. } = self;
         boxes.seal(places.iter().zip(rooms).filter_map(|(place, (datagram, length))| {
             let State::Answered(body_bytes) = place.state else { return None };
             *length = reply_bytes(body_bytes);
@@ -232,6 +232,19 @@ impl Responder {
             place.content.wipe();
             (place.state, place.client, place.pending) = Default::default();
         }
+    }
+}
+
+/// The prefixes of one batch.
+struct Prefixes<'a>(core::slice::Iter<'a, Prefix>);
+
+impl Randomness for Prefixes<'_> {
+    fn nonce_prefix(&mut self) -> Option<Prefix> {
+        self.0.next().copied()
+    }
+
+    fn seed(&mut self) -> Option<Key> {
+        None
     }
 }
 

@@ -32,6 +32,9 @@ pub fn protect() -> Result<()> {
     unsafe {
         libc::mallopt(libc::M_ARENA_MAX, 1);
         libc::mallopt(libc::M_MMAP_THRESHOLD, 64 << 10);
+        // Locked pages stay resident, so the heap keeps no more than a decapsulation needs again.
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 48 << 10);
+        libc::mallopt(libc::M_TOP_PAD, 0);
     }
     LOCKING.store(true, Relaxed);
     super::lock_stack();

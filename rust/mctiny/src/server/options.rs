@@ -38,7 +38,7 @@ impl Default for Options {
             metrics: None,
             psk: None,
             psk_dir: None,
-            replay_entries: 8192,
+            replay_entries: 2048,
             forward: None,
             forward_slots: 64,
         }

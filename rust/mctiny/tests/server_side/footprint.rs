@@ -13,6 +13,7 @@ use mctiny_spec::nonce::Position;
 use mctiny_testkit::session::Policy;
 use mctiny_testkit::spec_params;
 use std::fs;
+use std::process::Command;
 
 fn anonymous_kib(server: &Daemon) -> u64 {
     let status = fs::read_to_string(server.proc("status")).unwrap();
@@ -78,23 +79,37 @@ fn every_set_runs_within_the_papers_stack_and_a_mebibyte() {
 #[test]
 #[ignore = "for the release build"]
 fn memory_is_within_a_mebibyte_and_the_same_after_100_000_sessions_and_as_many_chunks() {
-    let (keys, back_end) = (pair(DEFAULT, 0), BackEnd::new());
-    let (state, hash) = (State::with_keys(&[keys]), keys.public.hash());
-    let server = Daemon::of(&mut after_shell("ulimit -s 92", &back_end.server_command(&state)));
-    exchange_with(DEFAULT, server.address, &keys.public);
+    let state = State::with_keys(&[pair(DEFAULT, 0)]);
+    assert!(flat_size(&state, server_command(&state.path), || ()) <= 1024);
+}
+
+#[test]
+#[ignore = "for the release build"]
+fn forwarding_adds_a_fixed_amount() {
+    let (state, back_end) = (State::with_keys(&[pair(DEFAULT, 0)]), BackEnd::new());
+    let answer = || drop(back_end.answer(&[2; 1000]));
+    assert!(flat_size(&state, back_end.server_command(&state), answer) <= 1024 + 256);
+}
+
+/// The KiB that a server has, before and after 100,000 clients each get a chunk and send a message.
+fn flat_size(state: &State, command: Command, answer: impl Fn()) -> u64 {
+    let (server, key) =
+        (Daemon::of(&mut after_shell("ulimit -s 92", &command)), &pair(DEFAULT, 0).public);
+    exchange_with(DEFAULT, server.address, key);
+    let (hash, wire) = (key.hash(), Wire::to(server.address));
     let load = |sessions: std::ops::Range<usize>| {
         for number in sessions {
-            let mut talker = Talker::new(&state, &Policy::Open, &number.to_string());
-            let wire = Wire::to(server.address);
+            let mut talker = Talker::new(state, &Policy::Open, &number.to_string());
             wire.ask(&download::query(&hash, number % 872 * 1200, &[0; _], 1232));
             talker.keep_alive(&wire);
-            // The back end never answers, so the table is always full.
             wire.send(&talker.request(Some(&[1; 1000]), 0).datagram);
-            back_end.receive();
+            answer();
+            wire.receive();
         }
         anonymous_kib(&server)
     };
     let (before, after) = (load(0..5000), load(5000..105_000));
     println!("RssAnon: {before} KiB, then {after} KiB");
-    assert!(before.max(after) <= 1024 && after <= before + 32, "{before} KiB, then {after} KiB");
+    assert!(after <= before + 32, "{before} KiB, then {after} KiB");
+    before.max(after)
 }

@@ -1,7 +1,7 @@
 //! From datagrams to requests and new cookies. The requests of a batch take each step together, so
 //! that the kernels can fill their vector lanes.
 
-use super::{Admission, Gate, Memory, Origin, Place, Refusal, Responder, State};
+use super::{Admission, Gate, Origin, Place, Refusal, Responder, State};
 use crate::cookie_keys::{KeyRing, LiveKey, slot_of};
 use crate::labels::{self, derive};
 use crate::members::{ID_BYTES, Members};
@@ -34,8 +34,8 @@ struct Lane<'a> {
     place: &'a mut Place,
 }
 
-impl Memory {
-    pub(super) fn open(
+impl Responder {
+    pub(super) fn take_steps(
         &mut self,
         ring: &KeyRing,
         gate: &dyn Gate,
@@ -43,7 +43,7 @@ impl Memory {
         datagrams: &[Option<&[u8]>; Responder::PLACES],
         refuse: &mut dyn FnMut(usize, Refusal),
     ) {
-        let Memory { boxes, hasher, places } = self;
+        let Responder { boxes, hasher, places } = self;
         let given = datagrams.iter().zip(places).enumerate();
         let given =
             given.filter_map(|(index, (datagram, place))| Some((index, (*datagram)?, place)));
