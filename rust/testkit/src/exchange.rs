@@ -51,14 +51,28 @@ pub fn run(
     let query = client::query0(client.server_public_key, client.opening, &client.prefix);
     let reply = server(Position::Open, query);
     let opened = client::accept_reply0(params, &client.opening.key, &reply);
-    // The front serves the next query, and each reply adds to the back.
-    let mut pending =
-        VecDeque::from(vec![opened.expect("reply 0 is accepted"); client.cookie_delay + 1]);
+    let pending = vec![opened.expect("reply 0 is accepted"); client.cookie_delay + 1];
+    let (connection, block_cookies, syndrome) =
+        send_key(params, pending.into(), &client.key_pair.public_key, &mut server);
+    let reply = server(Position::Finish, client::query3(&connection, &syndrome));
+    let secret_key = &client.key_pair.secret_key;
+    let session = client::accept_reply3(params, &connection, secret_key, &syndrome, &reply)
+        .expect("reply 3 is accepted");
+    Outcome { connection, block_cookies, syndrome, session }
+}
 
+/// Phases 1 and 2, which both suites share: the last connection, the block cookies, and c. The
+/// front of `pending` serves the next query, and each reply adds to the back.
+pub(crate) fn send_key(
+    params: &Params,
+    mut pending: VecDeque<Connection>,
+    public_key: &[u8],
+    mut server: impl FnMut(Position, Vec<u8>) -> Vec<u8>,
+) -> (Connection, Vec<Vec<u8>>, Vec<u8>) {
     let mut block_cookies = Vec::new();
     for i in 0..params.block_rows() {
         for j in 0..params.block_columns() {
-            let query = client::query1(params, &pending[0], &client.key_pair.public_key, i, j);
+            let query = client::query1(params, &pending[0], public_key, i, j);
             let reply = server(Position::Block(i, j), query);
             let (renewed, cookie) = client::accept_reply1(params, &pending[0], i, j, &reply)
                 .expect("reply 1 is accepted");
@@ -78,11 +92,5 @@ pub fn run(
         pending.push_back(renewed);
         pieces.push(piece);
     }
-
-    let (connection, syndrome) = (pending[0].clone(), join_pieces(params, &pieces));
-    let reply = server(Position::Finish, client::query3(&connection, &syndrome));
-    let secret_key = &client.key_pair.secret_key;
-    let session = client::accept_reply3(params, &connection, secret_key, &syndrome, &reply)
-        .expect("reply 3 is accepted");
-    Outcome { connection, block_cookies, syndrome, session }
+    (pending[0].clone(), block_cookies, join_pieces(params, &pieces))
 }

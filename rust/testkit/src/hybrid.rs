@@ -1,14 +1,15 @@
 //! Hybrid identities, and the spec's client run through a whole hybrid exchange without loss.
 
+use crate::exchange::send_key;
 use crate::{encapsulate, expand_array};
 use mctiny_spec::bytes::Key;
-use mctiny_spec::client::{self as plain, Connection, Session};
+use mctiny_spec::client::{Connection, Session};
 use mctiny_spec::hybrid::client::{self, Deposit};
 use mctiny_spec::hybrid::identity::{self, Identity, PublicIdentity};
 use mctiny_spec::hybrid::step::Step;
 use mctiny_spec::kem::KeyPair;
-use mctiny_spec::nonce::Prefix;
-use mctiny_spec::partial::{Encapsulation, join_pieces};
+use mctiny_spec::nonce::{Position, Prefix};
+use mctiny_spec::partial::Encapsulation;
 use mctiny_spec::{Params, mlkem, psk};
 use std::collections::VecDeque;
 
@@ -155,34 +156,16 @@ pub fn run(
     let reply = server(Step::Deposit, client::query_deposit(&first, &deposit));
     let (renewed, deposit_cookie) =
         client::accept_deposit(params, &first, &reply).expect("the Deposit reply is accepted");
-    // The front serves the next query, and each reply adds to the back.
     let mut pending = VecDeque::from(vec![first; client.cookie_delay]);
     pending.push_back(renewed);
+    let as_step = |position, query| match position {
+        Position::Block(i, j) => server(Step::Block(i, j), query),
+        Position::Piece(p) => server(Step::Piece(p), query),
+        Position::Open | Position::Finish => unreachable!("the key goes in blocks and pieces"),
+    };
+    let (connection, block_cookies, syndrome) =
+        send_key(params, pending, &client.key_pair.public_key, as_step);
 
-    let mut block_cookies = Vec::new();
-    for i in 0..params.block_rows() {
-        for j in 0..params.block_columns() {
-            let query = plain::query1(params, &pending[0], &client.key_pair.public_key, i, j);
-            let reply = server(Step::Block(i, j), query);
-            let (renewed, cookie) = plain::accept_reply1(params, &pending[0], i, j, &reply)
-                .expect("reply 1 is accepted");
-            pending.pop_front();
-            pending.push_back(renewed);
-            block_cookies.push(cookie);
-        }
-    }
-
-    let mut pieces = Vec::new();
-    for p in 0..params.pieces() {
-        let reply = server(Step::Piece(p), plain::query2(params, &pending[0], &block_cookies, p));
-        let (renewed, piece) =
-            plain::accept_reply2(params, &pending[0], p, &reply).expect("reply 2 is accepted");
-        pending.pop_front();
-        pending.push_back(renewed);
-        pieces.push(piece);
-    }
-
-    let (connection, syndrome) = (pending[0].clone(), join_pieces(params, &pieces));
     let (pair, scalar) = (client.key_pair, &client.combining_scalar);
     let query =
         client::query_combine(&connection, &syndrome, &pair.public_key, scalar, &deposit_cookie);
