@@ -17,6 +17,11 @@ mod secret;
 pub mod server;
 pub mod session;
 
+#[cfg(test)]
+fn ms(milliseconds: u64) -> core::time::Duration {
+    core::time::Duration::from_millis(milliseconds)
+}
+
 pub use mctiny_kernels::{self as kernels, Backend};
 pub use mctiny_params::{self as params, Params, Phase, Suite};
 pub use secret::{Key, Secret};

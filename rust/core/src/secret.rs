@@ -80,3 +80,25 @@ impl<const N: usize> fmt::Debug for Secret<N> {
         write!(f, "Secret<{N}>")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_equal_only_in_every_bit() {
+        let secret = Secret::from(&[0x5a; 4]);
+        assert!(secret.equals(&secret.clone()));
+        for flips in (0..32).flat_map(|bit| [1u32 << bit, 0x0101_0101u32.rotate_left(bit)]) {
+            assert!(!secret.equals(&Secret::from(&(0x5a5a_5a5a ^ flips).to_le_bytes())));
+        }
+    }
+
+    #[test]
+    fn a_secret_prints_only_its_length_and_can_be_wiped() {
+        let mut secret = Secret::from(&[0x5a; 4]);
+        assert_eq!(alloc::format!("{secret:?}"), "Secret<4>");
+        secret.wipe();
+        assert_eq!(secret.expose(), &[0; 4]);
+    }
+}

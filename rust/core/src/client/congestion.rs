@@ -194,3 +194,6 @@ fn backlog(stamp: Stamp, rtt: &Rtt) -> f64 {
     // By Little's law, the window divides between path and queue as the round trip does.
     stamp.window * delay.div_duration_f64(rtt.min() + delay)
 }
+
+#[cfg(test)]
+mod tests;

@@ -147,3 +147,6 @@ impl Download {
         (!self.recovery.is_idle()).then_some(due)
     }
 }
+
+#[cfg(test)]
+mod tests;

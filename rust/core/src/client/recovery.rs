@@ -168,3 +168,6 @@ impl<Position: Copy + Ord> Recovery<Position> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

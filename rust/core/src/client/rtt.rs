@@ -80,3 +80,6 @@ impl Rtt {
         self.smoothed + TIMEOUT_SLACK.max(4 * self.deviation)
     }
 }
+
+#[cfg(test)]
+mod tests;

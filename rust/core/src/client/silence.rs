@@ -41,6 +41,7 @@ pub(super) enum Probe {
 }
 
 /// What a new round has found out.
+#[derive(Debug, PartialEq)]
 pub(super) enum Finding {
     Nothing,
     /// The silence has become an outage.
@@ -101,3 +102,6 @@ impl Silence {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

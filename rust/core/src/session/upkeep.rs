@@ -66,3 +66,48 @@ impl Upkeep {
         now >= (self.started + LIFETIME).min(self.ticket_born + ticket_life(params))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ms;
+    use mctiny_params::DEFAULT;
+
+    #[test]
+    fn an_idle_session_is_kept_alive_after_45_seconds_and_lapses_after_seven_intervals() {
+        let mut upkeep = Upkeep::new(ms(1000), DEFAULT);
+        assert_eq!(upkeep.next_keep_alive(), ms(46_000));
+        upkeep.on_step(ms(2000));
+        assert_eq!(upkeep.next_keep_alive(), ms(47_000));
+        assert_eq!(
+            [421_999, 422_000].map(|now| upkeep.has_lapsed(ms(now), DEFAULT)),
+            [false, true]
+        );
+    }
+
+    #[test]
+    fn a_second_of_silence_starts_nine_quick_probes_and_then_a_new_exchange() {
+        let mut upkeep = Upkeep::new(ms(0), DEFAULT);
+        upkeep.on_sent(ms(2000), false);
+        upkeep.on_sent(ms(2500), false);
+        for due in (3000..=7000).step_by(500).map(ms) {
+            assert_eq!((upkeep.next_keep_alive(), upkeep.wants_exchange(due)), (due, false));
+            upkeep.on_sent(due, true);
+        }
+        assert_eq!((upkeep.next_keep_alive(), upkeep.wants_exchange(ms(7000))), (ms(14_500), true));
+        upkeep.on_step(ms(7000));
+        assert_eq!(
+            (upkeep.next_keep_alive(), upkeep.wants_exchange(ms(7000))),
+            (ms(52_000), false)
+        );
+    }
+
+    #[test]
+    fn the_next_exchange_is_due_after_55_minutes_and_the_session_ends_after_60() {
+        let mut upkeep = Upkeep::new(ms(1000), DEFAULT);
+        upkeep.on_step(ms(3_500_000));
+        assert_eq!([3_300_999, 3_301_000].map(|now| upkeep.wants_exchange(ms(now))), [false, true]);
+        let lapsed = [3_600_999, 3_601_000].map(|now| upkeep.has_lapsed(ms(now), DEFAULT));
+        assert_eq!(lapsed, [false, true]);
+    }
+}
