@@ -12,6 +12,9 @@ use crate::server::Role;
 /// Confines the calling thread, for good, to the system calls that a server's thread of this role
 /// makes, and to writing to files that are open. Any other call then kills the process. It fails
 /// where there is no seccomp, as under an emulator.
+///
+/// Call [`memory::protect`](crate::memory::protect) before the process starts any thread. Otherwise
+/// glibc gives threads heaps of their own, and opens a file in `/proc` when one of those shrinks.
 pub fn restrict_thread(role: Role) -> Result<()> {
     #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
     return system_calls::restrict_thread(role);

@@ -69,6 +69,8 @@ fn a_call_outside_a_threads_role_kills_the_process() {
     for call in allowed.into_iter().chain(forbidden).chain(not_forwarding) {
         let mut child = Command::new(env::current_exe().unwrap());
         child.arg("a_call_outside_a_threads_role").stdout(std::process::Stdio::null());
+        // The harness starts its thread before `protect` can limit the process to one heap.
+        child.env("MALLOC_ARENA_MAX", "1");
         let status = Process::start(child.env(VARIABLE, call)).wait();
         let expected =
             if allowed.contains(&call) { (Some(0), None) } else { (None, Some(libc::SIGSYS)) };
