@@ -39,7 +39,7 @@ single_server() {
   local fingerprint status name
   fingerprint=$(run one client 2>&1 | grep -o 'key fingerprint .*')
   eventually on one journalctl -u mctiny --grep "$fingerprint"
-  eventually metric_is one 'packets_total{phase="3"}' 1
+  eventually metric_is one 'packets_total{phase="combine"}' 1
   run one metrics >"$SCRATCH/metrics"
   grep '^| ' $GUIDE | grep -oE 'mctiny_[a-z_]+|[a-z_]+_(budget|cookie|cookie_key)\b' |
     while read -r name; do says "$name" cat "$SCRATCH/metrics"; done
@@ -121,7 +121,7 @@ fail_over() {
   wait $exchange || fail "the exchange failed: $(<"$SCRATCH/client")"
   cat "$SCRATCH/client"
   says '^signal$' on "$victim" systemctl show --value --property=Result mctiny
-  eventually metric_is "$survivor" 'packets_total{phase="3"}' '[1-9][0-9]*'
+  eventually metric_is "$survivor" 'packets_total{phase="combine"}' '[1-9][0-9]*'
   on "$victim" systemctl start mctiny
 }
 
