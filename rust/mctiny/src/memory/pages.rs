@@ -9,6 +9,9 @@ use crate::{Error, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+/// Larger blocks get mappings of their own. A decapsulation's are smaller.
+const LARGEST_IN_HEAP: i32 = 64 << 10;
+
 static LOCKING: AtomicBool = AtomicBool::new(false);
 static REFUSED: AtomicBool = AtomicBool::new(false);
 
@@ -31,14 +34,35 @@ pub fn protect() -> Result<()> {
     // SAFETY: these settings change only where later blocks come from.
     unsafe {
         libc::mallopt(libc::M_ARENA_MAX, 1);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 64 << 10);
         // Locked pages stay resident, so the heap keeps no more than a decapsulation needs again.
         libc::mallopt(libc::M_TRIM_THRESHOLD, 48 << 10);
         libc::mallopt(libc::M_TOP_PAD, 0);
     }
+    map_blocks_from(LARGEST_IN_HEAP);
     LOCKING.store(true, Relaxed);
     super::lock_stack();
     Ok(())
+}
+
+/// Runs `work` without growing the heap for its scratch. A small block that another thread got
+/// meanwhile would lie above that scratch, and keep its locked pages resident for good.
+pub(crate) fn sparing_the_heap<T>(work: impl FnOnce() -> T) -> T {
+    if !LOCKING.load(Relaxed) {
+        return work();
+    }
+    map_blocks_from(4 << 10);
+    let result = work();
+    map_blocks_from(LARGEST_IN_HEAP);
+    result
+}
+
+/// A block of this size or more that fits in no gap gets a mapping, which ends when it is freed.
+fn map_blocks_from(_bytes: i32) {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: this changes only where later blocks come from.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, _bytes);
+    }
 }
 
 /// What to tell the operator, if the system has refused to lock a page since the last call.

@@ -6,7 +6,7 @@ use super::{LongTermKeys, StateDir};
 use crate::identity::PreparedIdentity;
 use crate::key_file::hash_in_name;
 use crate::params::HASH_BYTES;
-use crate::{Error, Params, Result};
+use crate::{Error, Params, Result, memory};
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
@@ -73,7 +73,8 @@ impl IdentityFiles {
                 continue;
             }
             let mut public = None;
-            let key = load_one(&self.state, path, self.params, warn).map(|(params, hash, key)| {
+            let key = memory::sparing_the_heap(|| load_one(&self.state, path, self.params, warn));
+            let key = key.map(|(params, hash, key)| {
                 public = PublicFile::open(&self.state.public().join(hex::encode(hash)), params);
                 self.params = Some(params);
                 (hash, Arc::new(key.prepare()))
