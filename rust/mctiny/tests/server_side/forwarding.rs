@@ -73,7 +73,8 @@ fn datagrams_pass_whole_or_with_an_error_in_the_log() {
 fn too_few_file_descriptors_or_a_wildcard_to_listen_on_are_refused_at_the_start() {
     let (state, back_end) = (State::master(&[]), BackEnd::new());
     let mut command = back_end.server_command(&state);
-    command.args(["--forward-slots", "512"]);
+    // All requests show one ticket, which a bucket of the default filter would refuse now and then.
+    command.args(["--forward-slots", "512", "--replay-entries", "65536"]);
     fails(&mut after_shell("ulimit -n 256", &command), &["open files", "ulimit -n"]);
     let server = Daemon::of(&mut after_shell("ulimit -S -n 256", &command));
     let (talker, wire) = (Talker::new(&state, &Policy::Open, "client"), Wire::to(server.address));
