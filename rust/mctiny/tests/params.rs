@@ -82,7 +82,10 @@ fn a_name_a_search_and_the_numbers_give_one_description() {
 fn json_has_the_figures_as_numbers() {
     let set = as_json("--kem mceliece348864 --mtu 728 --cookie-interval 10 --rate 0.5 --rtt 250");
     let fields = ["name", "kem", "x", "y", "v", "min_mtu", "packets", "bytes_up", "buildable"];
-    let expected = json!([null, "mceliece348864", 248, 18, 2, 728, 497, 334406, true]);
+    // A build with docs/sets/mtu728.toml has a name for it.
+    let name = SETS.iter().find(|set| (set.kem.n, set.x, set.y, set.v) == (3488, 248, 18, 2));
+    let name = name.map(|set| set.name);
+    let expected = json!([name, "mceliece348864", 248, 18, 2, 728, 497, 334406, true]);
     assert_eq!(Value::from(fields.map(|field| set[field].clone())), expected);
     assert_eq!([&set["erasure_seconds"], &set["erasure_seconds_under_attack"]], [80, 150]);
     assert_eq!(set["phases"][1]["amplification"], 141.0 / 679.0);

@@ -7,6 +7,7 @@
 mod expected;
 #[cfg(test)]
 mod findings;
+mod includes;
 mod output;
 mod prover;
 #[cfg(test)]

@@ -24,6 +24,8 @@ impl Control {
 }
 
 const CONSTANT_TIME: &[&str] = &["xtask", "ct", "mctiny6960119_680_13_7_avx2: jasmin-ct"];
+/// The checker names the argument that the leaked value came from.
+const BLOCK_LEAKS: &[&str] = &["block has type secret it needs to be public", "0 passed, 3 failed"];
 const SESSION_MODEL: &[&str] =
     &["xtask", "tamarin", "--folder", "tamarin/session", "request_erasure"];
 
@@ -34,7 +36,7 @@ pub const CONTROLS: &[Control] = &[
         edit: ["  sum &= 1;", "  sum &= 1; if (sum != 0) { sum = 1; }"],
         tool: Tool::Jasmin,
         command: CONSTANT_TIME,
-        reasons: &["bits.jinc", "sum has type secret it needs to be public"],
+        reasons: BLOCK_LEAKS,
     },
     Control {
         fault: "a secret index",
@@ -42,7 +44,7 @@ pub const CONTROLS: &[Control] = &[
         edit: ["byte = row;", "byte = sum;"],
         tool: Tool::Jasmin,
         command: CONSTANT_TIME,
-        reasons: &["bits.jinc", "byte has type secret it needs to be public"],
+        reasons: BLOCK_LEAKS,
     },
     Control {
         fault: "a read out of bounds",
@@ -87,7 +89,7 @@ pub const CONTROLS: &[Control] = &[
     Control {
         fault: "a false axiom that comes in through a clone",
         file: "proofs/encryption/VectorValidity.eca",
-        edit: ["", "axiom planted : false."],
+        edit: ["\nsection", "\naxiom planted : false.\nsection"],
         tool: Tool::EasyCrypt,
         command: &["xtask", "proofs", "audit"],
         reasons: &["planted"],
@@ -114,7 +116,7 @@ pub const CONTROLS: &[Control] = &[
         edit: ["rule move:", "rule move"],
         tool: Tool::Tamarin,
         command: SESSION_MODEL,
-        reasons: &["unexpected", "theories cannot be checked"],
+        reasons: &["a syntax error in tamarin/session/model/client.spthy", "cannot be checked"],
     },
     Control {
         fault: "a model whose client erases no key",

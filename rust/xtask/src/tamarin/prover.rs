@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::output;
+use super::{includes, output};
 
 /// One thread, as the provers run side by side, and a large nursery, as they allocate fast.
 const RUNTIME: [&str; 6] = ["+RTS", "-N1", "-A128m", "-F4", "-M6g", "-RTS"];
@@ -87,7 +87,12 @@ impl Prover for Tamarin {
 
     fn load(&self, theory: &Path, flags: &[String]) -> Result<String> {
         let seconds = self.timeout.as_secs().max(1);
-        self.run_theory(theory, flags, &[format!("--derivcheck-timeout={seconds}").into()])
+        let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let copy = includes::marked_copy(theory, scratch.path())?;
+        let task = [format!("--derivcheck-timeout={seconds}").into()];
+        let printed = self.run_theory(&copy, flags, &task)?;
+        includes::require_whole(&printed)?;
+        Ok(printed)
     }
 
     fn prove(&self, theory: &Path, flags: &[String], lemmas: &[&str]) -> Result<String> {
