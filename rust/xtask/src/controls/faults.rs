@@ -88,11 +88,11 @@ pub const CONTROLS: &[Control] = &[
     },
     Control {
         fault: "a false axiom that comes in through a clone",
-        file: "proofs/encryption/VectorValidity.eca",
-        edit: ["\nsection", "\naxiom planted : false.\nsection"],
+        file: "proofs/spec/Weight.ec",
+        edit: ["", "require FinType. clone FinType.FinType as Planted with type t <- int."],
         tool: Tool::EasyCrypt,
         command: &["xtask", "proofs", "audit"],
-        reasons: &["planted"],
+        reasons: &["the proofs assume", "Planted"],
     },
     Control {
         fault: "an edited vector",
