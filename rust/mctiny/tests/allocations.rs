@@ -49,7 +49,7 @@ fn relay(front: &UdpSocket, server: SocketAddr, params: &Params, is_done: impl F
     back.connect(server).unwrap();
     back.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
     front.set_read_timeout(Some(std::time::Duration::from_millis(20))).unwrap();
-    let mut packet = vec![0; 2048];
+    let mut packet = vec![0; 1 << 16];
     while !is_done() {
         let Ok((length, client)) = front.recv_from(&mut packet) else { continue };
         let (before, is_opening) = (BLOCKS.load(SeqCst), packet[..length].ends_with(&[0, 0]));
