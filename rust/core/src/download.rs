@@ -86,3 +86,18 @@ impl<'a> Chunk<'a> {
 fn chunk_bytes(total: u32, offset: u32, query_bytes: usize) -> Option<usize> {
     (offset < total).then(|| ((total - offset) as usize).min(query_bytes - REPLY_TAIL_BYTES))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chunk_needs_both_the_querys_prefix_and_the_length_that_it_calls_for() {
+        let query = Query { key_hash: &[0; _], offset: 0, prefix: &[7; _], length: 100 };
+        let mut reply = [0; 100];
+        assert_eq!(query.answer(1000, &mut reply, |_| true), Some(100));
+        assert!(Chunk::parse(&[7; _], 100, &reply).is_some());
+        assert_eq!(Chunk::parse(&[8; _], 100, &reply), None);
+        assert_eq!(Chunk::parse(&[7; _], 101, &reply), None);
+    }
+}

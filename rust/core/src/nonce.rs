@@ -172,3 +172,24 @@ pub fn classify_in<'a>(
     let is_legal = datagram.len() == length && suite.phases().contains(&position.phase());
     is_legal.then_some(Packet { position, prefix, payload })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use alloc::vec;
+    use mctiny_params::DEFAULT;
+
+    #[test]
+    fn of_all_position_bytes_only_those_of_an_exchanges_queries_are_classified() {
+        for &phase in Suite::Plain.phases() {
+            let mut datagram = vec![0; DEFAULT.query_bytes(phase)];
+            let positions = (0..=u16::MAX).filter_map(|bytes| {
+                *datagram.last_chunk_mut().unwrap() = bytes.to_le_bytes();
+                let position = classify(DEFAULT, Direction::Query, &datagram)?.position;
+                assert!(datagram.ends_with(&position.nonce(&[0; _], Direction::Query)));
+                (position.phase() == phase).then_some(position)
+            });
+            assert_eq!(positions.count(), DEFAULT.packets(phase), "{phase:?}");
+        }
+    }
+}

@@ -29,3 +29,17 @@ pub(super) fn join_pieces(params: &Params, pieces: &[u8]) -> Vec<u8> {
     }
     syndrome
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use mctiny_params::DEFAULT;
+
+    #[test]
+    fn the_last_column_of_blocks_has_none_of_the_keys_padding_bits() {
+        let key = vec![0xff; DEFAULT.kem.public_key_bytes()];
+        let block = cut_block(DEFAULT, &key, 0, DEFAULT.block_columns() - 1);
+        // 5,413 columns leave 653 for the eighth block: 81 bytes and 5 bits.
+        assert_eq!(block[80..DEFAULT.x / 8], [0xff, 0x1f, 0, 0, 0]);
+    }
+}

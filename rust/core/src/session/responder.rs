@@ -253,3 +253,6 @@ impl Place {
         self.state = State::Answered(self.pending.write_body(answer, &mut self.body));
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -134,6 +134,16 @@ fn no_query_is_made_before_its_inputs_or_outside_the_matrix() {
     for position in [Position::Piece(0), Position::Finish].into_iter().chain(outside) {
         assert_eq!(steps.client.query(position), None, "{position:?}");
     }
+    let mut steps = Steps::before(SMALL, Position::Finish);
+    assert_eq!(steps.client.query2(SMALL.pieces() as u8), None);
+}
+
+#[test]
+fn an_erased_exchange_makes_no_query_and_takes_no_reply() {
+    let mut steps = Steps::before(SMALL, Position::Open);
+    let reply = steps.ask(Position::Open);
+    steps.client.erase();
+    assert_eq!((steps.client.query0(), steps.refusal(&reply)), (None, Refusal::Unasked));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Loss recovery, congestion control, restarts and timeouts, in virtual time.
 
 use crate::rig::link::{Faults, ms};
-use crate::rig::parties::Keys;
+use crate::rig::parties::{CoreServer, Keys};
 use crate::rig::reno::Reno;
 use crate::rig::simulator::{KEY_GENERATION, Run, Simulator};
 use crate::rig::targets;
@@ -265,6 +265,22 @@ fn the_timeout_runs_from_the_last_new_reply_and_duplicates_do_not_extend_it() {
     }
     let run = simulator.finish()[0];
     assert_eq!((run.result, run.time), (Err(Failure::Stalled), last_new + DEFAULT_TIMEOUT));
+}
+
+#[test]
+fn reply_0_restarts_the_timeout_only_in_the_first_exchange_and_a_block_does_in_any() {
+    let keys = Keys::of(SMALL);
+    for (restarts, replies, last_progress) in [(0, 1, 10), (1, 1, 0), (1, 2, 20)] {
+        let mut server = CoreServer::new(keys, 0);
+        let mut client = Client::new(ms(0), keys.exchange(0), ms(1000));
+        (0..restarts).for_each(|_| client.restart(ms(0), keys.exchange(1)));
+        for now in (0..replies).map(|number| 10 * number) {
+            let Action::Send(query) = client.poll(ms(now)) else { panic!("no query at {now} ms") };
+            assert!(client.receive(ms(now + 10), &server.answer(&query).unwrap()));
+        }
+        let is_done = |now| matches!(client.poll(ms(last_progress + now)), Action::Done(_));
+        assert_eq!([999, 1000].map(is_done), [false, true], "{restarts}, {replies}");
+    }
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! The client's sessions and downloads in virtual time, against the spec's server.
 
-use mctiny::Backend;
 use mctiny::params::SETS;
+use mctiny::{Backend, Suite};
 use mctiny_core::client::{Download, Progress};
-use mctiny_core::session::{Channel, LIFETIME, NotSent};
+use mctiny_core::session::{Channel, LIFETIME, MAX_MESSAGE_BYTES, NotSent, OVERHEAD_BYTES};
 use mctiny_oracle::parties;
 use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
 use mctiny_spec::session::server::{self, Randomness};
@@ -99,7 +99,7 @@ fn a_session_that_has_lapsed_or_gets_no_replies_asks_for_an_exchange() {
     let mut pair = Pair::new();
     pair.now = 7 * INTERVAL;
     assert_eq!(pair.request(Some(b"late")), Err(NotSent::NoSession));
-    assert!(pair.channel.wants_exchange(pair.now));
+    assert!(!pair.channel.is_live() && pair.channel.wants_exchange(pair.now));
 
     pair.exchange();
     let start = pair.now;
@@ -109,6 +109,29 @@ fn a_session_that_has_lapsed_or_gets_no_replies_asks_for_an_exchange() {
         pair.request(None).unwrap();
     }
     assert_eq!(pair.now - start, Duration::from_secs(5));
+}
+
+#[test]
+fn a_reply_is_awaited_for_less_than_30_seconds() {
+    for (waited, is_taken) in [(29_999, true), (30_000, false)] {
+        let mut pair = Pair::new();
+        let request = pair.request(None).unwrap();
+        let (reply, _) = pair.echo(&request);
+        pair.channel.expire(Duration::from_millis(waited));
+        assert_eq!(pair.channel.receive(&reply).is_some(), is_taken);
+    }
+}
+
+#[test]
+fn a_message_has_at_most_1064_bytes_or_what_a_small_sets_longest_query_leaves() {
+    let mut pair = Pair::new();
+    assert_eq!(pair.request(Some(&[0; MAX_MESSAGE_BYTES])).unwrap().len(), 1232);
+    let refusal = pair.request(Some(&[0; 1065])).unwrap_err();
+    assert_eq!(refusal.to_string(), "a message of 1065 bytes is over the limit of 1064");
+
+    let small = mctiny::Params { x: 248, y: 18, v: 2, ..SETS[0] };
+    let channel = Channel::new(&small, Suite::Plain, Backend::best()).unwrap();
+    assert_eq!(channel.limit() + OVERHEAD_BYTES, small.max_query_bytes());
 }
 
 #[test]

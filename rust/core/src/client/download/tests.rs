@@ -74,3 +74,25 @@ fn only_a_first_chunk_that_was_asked_for_and_fits_a_known_size_counts() {
     assert!(!download.receive(ms(0), &reply(&key, larger, 1200)));
     assert!(download.receive(ms(0), &reply(&key, total, 1200)));
 }
+
+#[test]
+fn a_second_reply_for_a_chunk_that_was_given_up_delays_the_next_loss() {
+    let key = key();
+    let ask = |download: &mut Download, now| match download.poll(ms(now)) {
+        Progress::Send(query) => Query::parse(&query).unwrap().offset / 1200,
+        other => panic!("{other:?} at {now} ms"),
+    };
+    let take = |download: &mut Download, now, chunk: usize| {
+        download.receive(ms(now), &reply(&key, key.len(), chunk * 1200))
+    };
+    for (copies, next) in [(1, 3), (2, 5)] {
+        let download = &mut start(&key);
+        assert_eq!((ask(download, 0), take(download, 80, 0)), (0, true));
+        assert_eq!([80, 90].map(|now| ask(download, now)), [1, 2]);
+        assert!(take(download, 170, 2));
+        assert_eq!([170, 180, 190].map(|now| ask(download, now)), [1, 3, 4]);
+        assert_eq!((0..copies).filter(|_| take(download, 250, 1)).count(), 1);
+        assert!(take(download, 270, 4));
+        assert_eq!(ask(download, 270), next);
+    }
+}

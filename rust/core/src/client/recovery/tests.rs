@@ -74,3 +74,13 @@ fn after_an_outage_two_queries_fill_the_window() {
     recovery.on_outage();
     assert_eq!([(); 3].map(|()| recovery.next_query(ms(0))), [Some(0), Some(1), None]);
 }
+
+#[test]
+fn a_quick_reply_to_a_query_that_was_never_given_up_is_no_false_loss() {
+    let mut recovery = overtaken();
+    recovery.on_answer(ms(1080), 0);
+    recovery.enqueue(2..3);
+    assert_eq!([(); 2].map(|()| recovery.next_probe(ms(2000))), [Some(2), Some(2)]);
+    recovery.on_answer(ms(2010), 2);
+    assert_eq!(recovery.patience, 1);
+}

@@ -46,3 +46,14 @@ fn draws_depend_on_every_byte_of_the_entropy_and_on_nothing_else() {
     }
     assert_eq!(batch(&mut random, &[0; _], 2), first);
 }
+
+#[test]
+fn one_pool_serves_32_nonces_and_10_seeds_and_a_wipe_leaves_nothing_of_it() {
+    let mut random = BatchRandom::new(Backend::best()).unwrap();
+    random.start(&Key::from(&[1; _]));
+    assert!((0..32).all(|_| random.nonce_prefix().is_some()));
+    assert!((0..10).all(|_| random.seed().is_some()));
+    assert_eq!((random.refills, random.left), (1, 0));
+    random.wipe();
+    assert_eq!((random.key.expose(), random.pool.expose()), (&[0; _], &[0; _]));
+}
