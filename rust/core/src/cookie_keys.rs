@@ -106,3 +106,18 @@ impl CookieKey {
         CookieKey { key, index_byte: index_byte[0] }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use mctiny_kernels::Backend;
+
+    #[test]
+    fn a_key_shows_its_index_byte_and_a_labelled_hash() {
+        let key = CookieKey::in_slot(8 + 5, &Secret::from(&[0x5a; _]));
+        assert_eq!((key.slot(), key.index_byte()), (5, 0x5d));
+        // From Python's `hashlib.shake_256(b"mctiny fingerprint" + key)`.
+        let fingerprint = key.fingerprint(&mut Hasher::new(Backend::best()).unwrap());
+        assert_eq!(fingerprint[..8], 0x2a70_2f11_46cc_82b9_u64.to_be_bytes());
+    }
+}

@@ -270,7 +270,7 @@ fn the_timeout_runs_from_the_last_new_reply_and_duplicates_do_not_extend_it() {
 #[test]
 fn reply_0_restarts_the_timeout_only_in_the_first_exchange_and_a_block_does_in_any() {
     let keys = Keys::of(SMALL);
-    for (restarts, replies, last_progress) in [(0, 1, 10), (1, 1, 0), (1, 2, 20)] {
+    for (restarts, replies, last_progress) in [(0, 1, 10_u64), (1, 1, 0), (1, 2, 20)] {
         let mut server = CoreServer::new(keys, 0);
         let mut client = Client::new(ms(0), keys.exchange(0), ms(1000));
         (0..restarts).for_each(|_| client.restart(ms(0), keys.exchange(1)));
@@ -278,7 +278,7 @@ fn reply_0_restarts_the_timeout_only_in_the_first_exchange_and_a_block_does_in_a
             let Action::Send(query) = client.poll(ms(now)) else { panic!("no query at {now} ms") };
             assert!(client.receive(ms(now + 10), &server.answer(&query).unwrap()));
         }
-        let is_done = |now| matches!(client.poll(ms(last_progress + now)), Action::Done(_));
+        let is_done = |now: u64| matches!(client.poll(ms(last_progress + now)), Action::Done(_));
         assert_eq!([999, 1000].map(is_done), [false, true], "{restarts}, {replies}");
     }
 }
