@@ -92,3 +92,37 @@ impl PieceScratch {
         wipe(&mut self.partials);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use mctiny_params::DEFAULT;
+
+    fn arrays(scratch: &mut Scratch) -> [&mut [u8]; 7] {
+        let Scratch { content, derived_key, seed_stream, slice, partial, query_body, reply_body } =
+            scratch;
+        let (content, derived_key) = (content.0.expose_mut(), derived_key.expose_mut());
+        [content, derived_key, seed_stream, slice, partial, query_body, reply_body]
+    }
+
+    #[test]
+    fn a_wipe_leaves_nothing_of_a_query() {
+        let mut scratch = Scratch::new(&DEFAULT);
+        arrays(&mut scratch).into_iter().for_each(|array| array.fill(0x5a));
+        scratch.wipe(scratch.reply_body.len());
+        for array in arrays(&mut scratch) {
+            assert_eq!(array.iter().max(), Some(&0));
+        }
+    }
+
+    #[test]
+    fn a_wipe_leaves_nothing_of_a_piece() {
+        let mut scratch = PieceScratch::new(&DEFAULT);
+        scratch.block_keys.fill(Key::from(&[0x5a; KEY_BYTES]));
+        scratch.partials.fill(0x5a);
+        scratch.wipe();
+        let PieceScratch { block_keys, partials } = &scratch;
+        assert!(block_keys.iter().all(|key| key.expose() == &[0; KEY_BYTES]));
+        assert_eq!(partials.iter().max(), Some(&0));
+    }
+}
