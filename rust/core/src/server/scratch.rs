@@ -107,7 +107,7 @@ mod tests {
 
     #[test]
     fn a_wipe_leaves_nothing_of_a_query() {
-        let mut scratch = Scratch::new(&DEFAULT);
+        let mut scratch = Scratch::new(DEFAULT);
         arrays(&mut scratch).into_iter().for_each(|array| array.fill(0x5a));
         scratch.wipe(scratch.reply_body.len());
         for array in arrays(&mut scratch) {
@@ -117,7 +117,7 @@ mod tests {
 
     #[test]
     fn a_wipe_leaves_nothing_of_a_piece() {
-        let mut scratch = PieceScratch::new(&DEFAULT);
+        let mut scratch = PieceScratch::new(DEFAULT);
         scratch.block_keys.fill(Key::from(&[0x5a; KEY_BYTES]));
         scratch.partials.fill(0x5a);
         scratch.wipe();
