@@ -29,9 +29,10 @@ impl Rtt {
         if self.samples == 0 {
             (self.smoothed, self.deviation) = (rtt, rtt / 2);
             (self.min, self.recent) = (rtt, [rtt; _]);
+        } else {
+            self.deviation = (3 * self.deviation + self.smoothed.abs_diff(rtt)) / 4;
+            self.smoothed = (7 * self.smoothed + rtt) / 8;
         }
-        self.deviation = (3 * self.deviation + self.smoothed.abs_diff(rtt)) / 4;
-        self.smoothed = (7 * self.smoothed + rtt) / 8;
         self.min = self.min.min(rtt);
         self.latest = rtt;
         self.recent[self.samples % RECENT_SAMPLES] = rtt;

@@ -2,14 +2,20 @@ use super::*;
 use crate::ms;
 
 #[test]
-fn samples_are_smoothed_by_eighths_and_their_deviation_by_quarters() {
+fn the_first_deviation_is_half_the_first_sample() {
     let mut rtt = Rtt::default();
     assert_eq!(rtt.probe_timeout(), ms(250));
     rtt.sample(ms(80));
-    assert_eq!([rtt.smoothed(), rtt.deviation(), rtt.probe_timeout()], [80, 30, 200].map(ms));
+    assert_eq!([rtt.smoothed(), rtt.deviation(), rtt.probe_timeout()], [80, 40, 240].map(ms));
+}
+
+#[test]
+fn samples_are_smoothed_by_eighths_and_their_deviation_by_quarters() {
+    let mut rtt = Rtt::default();
+    rtt.sample(ms(80));
     rtt.sample(ms(160));
     assert_eq!([rtt.smoothed(), rtt.min(), rtt.expected()], [90, 80, 160].map(ms));
-    assert_eq!(rtt.deviation(), ms(85) / 2);
+    assert_eq!(rtt.deviation(), ms(50));
     rtt.sample(ms(10));
     assert_eq!([rtt.smoothed(), rtt.min(), rtt.expected()], [80, 10, 80].map(ms));
 }
@@ -32,7 +38,7 @@ fn a_guess_is_capped_and_serves_only_until_a_sample() {
     assert_eq!(rtt.smoothed(), ms(1000));
     rtt.sample(ms(80));
     rtt.guess(ms(400));
-    assert_eq!(rtt.probe_timeout(), ms(200));
+    assert_eq!(rtt.probe_timeout(), ms(240));
 }
 
 #[test]
