@@ -31,11 +31,11 @@ fn each_built_in_set_is_valid_and_has_the_drivers_sizes() {
         assert_eq!(params.validate(), Ok(()), "{}", set.name);
         assert_eq!(
             PHASES.map(|at| params.query_bytes(at)),
-            Phase::ALL.map(|at| set.query_bytes(at))
+            Phase::PLAIN.map(|at| set.query_bytes(at))
         );
         assert_eq!(
             PHASES.map(|at| params.reply_bytes(at)),
-            Phase::ALL.map(|at| set.reply_bytes(at))
+            Phase::PLAIN.map(|at| set.reply_bytes(at))
         );
         assert_eq!(positions(&params).len(), set.total_packets());
         assert_eq!(params.public_key_bytes(), set.kem.public_key_bytes());

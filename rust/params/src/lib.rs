@@ -7,6 +7,7 @@
 
 mod kem;
 pub mod layout;
+mod phase;
 mod rules;
 pub mod search;
 mod seeds;
@@ -15,6 +16,7 @@ mod sizes;
 mod suite;
 
 pub use kem::{KemParams, UnknownKem};
+pub use phase::Phase;
 pub use rules::*;
 pub use sets::{BUILT_IN, DEFAULT, SETS, by_name};
 pub use sizes::*;

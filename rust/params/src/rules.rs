@@ -82,7 +82,7 @@ impl Params {
         let (rows, columns) = (kem.rows(), kem.columns());
         require(self.block_rows() <= MAX_BLOCK_ROWS, Violation::BlockRows { rows, y })?;
         require(self.block_columns() <= MAX_BLOCK_COLUMNS, Violation::BlockColumns { columns, x })?;
-        Phase::ALL.into_iter().try_for_each(|phase| {
+        Phase::PLAIN.into_iter().try_for_each(|phase| {
             let (query, reply) = (self.query_bytes(phase), self.reply_bytes(phase));
             require(query <= MAX_DATAGRAM_BYTES, Violation::OverDatagram { phase, bytes: query })?;
             require(reply <= query, Violation::Amplifies { phase, query, reply })
@@ -113,7 +113,7 @@ impl Params {
     }
 
     fn longest(&self, size: fn(&Params, Phase) -> usize) -> Phase {
-        Phase::ALL.into_iter().max_by_key(|&phase| size(self, phase)).unwrap_or(Phase::Block)
+        Phase::PLAIN.into_iter().max_by_key(|&phase| size(self, phase)).unwrap_or(Phase::Block)
     }
 }
 

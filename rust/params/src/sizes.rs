@@ -1,6 +1,6 @@
 //! The sizes of blocks, cookies and packets.
 
-use crate::{Params, Suite};
+use crate::{Params, Phase, Suite};
 
 /// Bytes in a symmetric key or a seed.
 pub const KEY_BYTES: usize = 32;
@@ -33,42 +33,6 @@ pub const MLKEM_KEY_BYTES: usize = 1184;
 pub const MLKEM_CIPHERTEXT_BYTES: usize = 1088;
 /// Bytes in the cookie CW: the random part of its nonce, and W as a cookie.
 pub const DEPOSIT_COOKIE_BYTES: usize = NONCE_PREFIX_BYTES + COOKIE_OVERHEAD + KEY_BYTES;
-
-/// One of the paper's four phases, or of the four steps that only the hybrid suite has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Phase {
-    /// Phase 0: agree on S under the server's long-term key.
-    Open,
-    /// Phase 1: encrypt to one block of the client's key.
-    Block,
-    /// Phase 2: combine block cookies into one piece of the syndrome.
-    Piece,
-    /// Phase 3: turn the syndrome into the session key.
-    Finish,
-    /// Mix in the long-term ML-KEM key, and get C0.
-    Reopen,
-    /// Get the server's short-term ML-KEM key.
-    Fetch,
-    /// Send a ciphertext for that key.
-    Deposit,
-    /// In place of phase 3: make the session key from all three short-term secrets.
-    Combine,
-}
-
-impl Phase {
-    /// The paper's phases in order.
-    pub const ALL: [Phase; 4] = [Phase::Open, Phase::Block, Phase::Piece, Phase::Finish];
-    /// Those of either suite, so that `EVERY[phase as usize] == phase`.
-    pub const EVERY: [Phase; 8] = {
-        use Phase::*;
-        [Open, Block, Piece, Finish, Reopen, Fetch, Deposit, Combine]
-    };
-
-    /// The paper's number, or a hybrid step's name.
-    pub const fn name(self) -> &'static str {
-        ["0", "1", "2", "3", "reopen", "fetch", "deposit", "combine"][self as usize]
-    }
-}
 
 impl Params {
     /// Block rows (r).

@@ -24,14 +24,14 @@ impl Suite {
     pub const fn phases(self) -> &'static [Phase] {
         use Phase::*;
         match self {
-            Suite::Plain => &Phase::ALL,
+            Suite::Plain => &Phase::PLAIN,
             Suite::Hybrid => &[Open, Reopen, Block, Fetch, Piece, Deposit, Combine],
         }
     }
 
     /// Round trips of an exchange. Fetch goes with the blocks, and Deposit with the pieces.
     pub const fn round_trips(self) -> usize {
-        Phase::ALL.len() + self as usize
+        Phase::PLAIN.len() + self as usize
     }
 
     /// Queries in an exchange without loss.

@@ -76,7 +76,7 @@ fn key(line: &Value) -> RecordedKey {
 }
 
 fn packet(line: &Value) -> Packet {
-    let phase = Phase::ALL[line.number("phase")];
+    let phase = Phase::PLAIN[line.number("phase")];
     let (seeds, prefix) = match phase {
         Phase::Open => ([line.arrays("rejected_E"), vec![line.array("E")]].concat(), "N"),
         _ => (Vec::new(), "M"),

@@ -36,7 +36,7 @@ fn table() -> String {
     let row = |set: &Params| {
         let Params { name, kem, x, y, v, .. } = *set;
         let total = |size: fn(&Params, Phase) -> usize| {
-            Phase::ALL.map(|phase| set.packets(phase) * size(set, phase)).iter().sum::<usize>()
+            Phase::PLAIN.map(|phase| set.packets(phase) * size(set, phase)).iter().sum::<usize>()
         };
         format!(
             "| `{name}` | `{kem}` | {}, {}, {} | {x}, {y}, {v} | {} | {} | {} | {} |\n",

@@ -6,7 +6,7 @@ use mctiny_params::{Params, Phase};
 
 /// The numbers of a phase's positions, when those of both suites are counted.
 pub fn slots(params: &Params, phase: Phase) -> Range<usize> {
-    let start = Phase::EVERY[..phase as usize].iter().map(|&earlier| params.packets(earlier)).sum();
+    let start = Phase::ALL[..phase as usize].iter().map(|&earlier| params.packets(earlier)).sum();
     start..start + params.packets(phase)
 }
 
@@ -24,5 +24,5 @@ pub fn slot(params: &Params, position: Position) -> usize {
 
 /// How many there are.
 pub fn count(params: &Params) -> usize {
-    Phase::EVERY.iter().map(|&phase| params.packets(phase)).sum()
+    Phase::ALL.iter().map(|&phase| params.packets(phase)).sum()
 }

@@ -32,9 +32,9 @@ impl Sum for Count {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Traffic {
     /// The first query for each position, by phase.
-    pub queries: [Count; Phase::EVERY.len()],
+    pub queries: [Count; Phase::ALL.len()],
     /// The first reply for each position, by phase.
-    pub replies: [Count; Phase::EVERY.len()],
+    pub replies: [Count; Phase::ALL.len()],
     /// Further copies of queries.
     pub retransmissions: Count,
     /// Further authentic replies.

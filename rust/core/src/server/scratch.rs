@@ -44,7 +44,7 @@ pub(super) struct Scratch {
 impl Scratch {
     pub fn new(params: &Params) -> Scratch {
         let longest = |size: fn(&Params, Phase) -> usize| {
-            vec![0; Phase::EVERY.iter().fold(0, |max, &phase| size(params, phase).max(max))]
+            vec![0; Phase::ALL.iter().fold(0, |max, &phase| size(params, phase).max(max))]
         };
         Scratch {
             content: Cookie0Content::default(),

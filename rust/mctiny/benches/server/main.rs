@@ -178,7 +178,7 @@ impl Bench<'_> {
         println!("{:>8} {:>8} {:>8} {:>8}", "query 0", "query 1", "query 2", "query 3");
         let rate = cycles::per_second();
         let mut rows = vec![String::new(); self.programs.len()];
-        for phase in Phase::ALL {
+        for phase in Phase::PLAIN {
             let flood = Workload::flood(clients, phase);
             let repeats =
                 if phase == Phase::Open { self.exchanges / 4 } else { self.exchanges * 2 };

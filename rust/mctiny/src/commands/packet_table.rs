@@ -4,7 +4,7 @@ use mctiny::client::Count;
 use mctiny::{Phase, Suite};
 
 /// Packets by phase. The phases of the other suite have none.
-pub type Counts = [Count; Phase::EVERY.len()];
+pub type Counts = [Count; Phase::ALL.len()];
 
 /// The table for these queries and replies.
 pub fn render(suite: Suite, queries: Counts, replies: Counts) -> String {

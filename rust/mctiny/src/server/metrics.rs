@@ -30,7 +30,7 @@ pub enum Outcome {
 #[derive(Default)]
 #[repr(align(64))]
 pub struct Counters {
-    replies: [AtomicU64; Phase::EVERY.len()],
+    replies: [AtomicU64; Phase::ALL.len()],
     drops: [AtomicU64; DropReason::ALL.len()],
     refusals: [AtomicU64; 2],
     outcomes: [AtomicU64; Outcome::NoChunk as usize + 1],
@@ -69,7 +69,7 @@ pub fn render(shared: &Shared, faults: usize) -> String {
     let sum = |counter: &dyn Fn(&Counters) -> &AtomicU64| {
         shared.counters.iter().map(|counters| counter(counters).load(Relaxed)).sum::<u64>()
     };
-    let replies = Phase::EVERY.map(|phase| {
+    let replies = Phase::ALL.map(|phase| {
         (format!("{{phase=\"{}\"}}", phase.name()), sum(&|all| &all.replies[phase as usize]))
     });
     let drops = DropReason::ALL.map(|why| (why.name(), sum(&|all| &all.drops[why as usize])));

@@ -1,69 +1,108 @@
 //! The core server and the spec, given the same datagrams, send the same replies and drop the
 //! rest for the same reasons.
 
+mod judge;
 mod queries;
 mod world;
 
 use crate::support::{SMALL, flipped};
+use judge::Verdict;
 use mctiny::params::{DEFAULT, SETS};
-use mctiny::{Backend, Params, Phase};
+use mctiny::{Backend, Params, Phase, Suite};
 use proptest::collection::vec;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use queries::{Recipe, recipe};
+use queries::{Kind, Recipe, recipe};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use world::World;
 
-/// Compares `cases` random batches, and returns the phases and drop reasons that came up.
-fn compare_batches(params: &Params, phases: &[Phase], size: usize, cases: u32) -> Vec<String> {
-    let (world, seen) = (World::new(params), RefCell::new(BTreeSet::new()));
-    let servers = RefCell::new(world.servers(Backend::available()));
-    let rng_seed = RngSeed::Fixed(params.kem.ciphertext_bytes() as u64);
-    let config = Config { cases, rng_seed, failure_persistence: None, ..Config::default() };
-    let outcome = TestRunner::new(config).run(&vec(recipe(phases), 1..=size), |batch| {
-        let datagrams: Vec<_> = batch.iter().map(|recipe| recipe.datagram(&world)).collect();
-        seen.borrow_mut().extend(world.compare(&mut servers.borrow_mut(), &datagrams));
-        Ok(())
-    });
-    outcome.unwrap_or_else(|failure| panic!("{}: {failure}", params.name));
-    seen.into_inner().into_iter().collect()
+/// The suites that a server can serve.
+const SERVED: [&[Suite]; 3] = [&[Suite::Plain], &[Suite::Hybrid], &Suite::ALL];
+
+/// Every query of these suites.
+fn kinds(suites: &[Suite]) -> Vec<Kind> {
+    let of = |&suite: &Suite| suite.phases().iter().map(move |&phase| (suite, phase));
+    suites.iter().flat_map(of).collect()
 }
 
+/// Compares `cases` random batches of up to `size` queries, and requires that a query of each kind
+/// whose suite is served got a reply. Returns the drop reasons that came up.
+fn compare_batches(world: &World, kinds: &[Kind], size: usize, cases: u32) -> Vec<String> {
+    let (name, seen) = (world.driver_params.name, RefCell::new(Vec::new()));
+    let servers = RefCell::new(world.servers(Backend::available()));
+    let rng_seed = RngSeed::Fixed(world.params.ciphertext_bytes() as u64);
+    let config = Config { cases, rng_seed, failure_persistence: None, ..Config::default() };
+    let outcome = TestRunner::new(config).run(&vec(recipe(kinds), 1..=size), |batch| {
+        seen.borrow_mut().extend(world.compare(&mut servers.borrow_mut(), &batch));
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("{name}: {failure}"));
+    let seen: Vec<Verdict> = seen.into_inner();
+    for &kind in kinds {
+        assert_eq!(seen.contains(&Ok(kind)), world.suites.contains(&kind.0), "{name}: {kind:?}");
+    }
+    let reasons = seen.iter().filter_map(|verdict| Some(format!("{:?}", verdict.err()?)));
+    Vec::from_iter(BTreeSet::from_iter(reasons))
+}
+
+/// The tests below take their queries from [`kinds`].
 #[test]
-fn mixed_batches_of_later_phases_agree_in_every_set() {
+fn the_suites_have_every_phase_between_them() {
+    let phases = BTreeSet::from_iter(kinds(&Suite::ALL).into_iter().map(|(_, phase)| phase));
+    assert_eq!(Vec::from_iter(phases), Phase::ALL);
+}
+
+fn later_phases_agree_in_every_set(suite: Suite, cases: u32) {
+    let mut later = kinds(&[suite]);
+    later.retain(|&(_, phase)| phase != Phase::Open);
     for params in SETS {
-        let mut seen = compare_batches(params, &Phase::ALL[1..], 70, 12);
+        let mut reasons = compare_batches(&World::new(params, &[suite]), &later, 70, cases);
         // Only a syndrome with padding bits can be bad.
-        assert_eq!(seen.contains(&"BadSyndrome".into()), params.kem.rows() % 8 != 0);
-        seen.retain(|outcome| outcome != "BadSyndrome");
-        let expected = "BadBlockCookie BadCookie BadQuery Block Finish Malformed Piece \
-            UnknownCookieKey";
-        assert_eq!(seen.join(" "), expected, "{}", params.name);
+        let has_padding = params.kem.rows() % 8 != 0;
+        assert_eq!(reasons.contains(&"BadSyndrome".into()), has_padding, "{}", params.name);
+        reasons.retain(|reason| reason != "BadSyndrome");
+        let expected = "BadBlockCookie BadCookie BadQuery Malformed UnknownCookieKey";
+        assert_eq!(reasons.join(" "), expected, "{}", params.name);
     }
 }
 
 #[test]
-fn mixed_batches_of_all_phases_agree() {
-    let seen = compare_batches(SMALL, &Phase::ALL, 40, 8);
-    for outcome in ["Open", "Block", "Piece", "Finish", "UnknownIdentity"] {
-        assert!(seen.contains(&outcome.into()), "{seen:?}");
+fn mixed_batches_of_later_plain_phases_agree_in_every_set() {
+    later_phases_agree_in_every_set(Suite::Plain, 12);
+}
+
+#[test]
+fn mixed_batches_of_later_hybrid_phases_agree_in_every_set() {
+    later_phases_agree_in_every_set(Suite::Hybrid, 16);
+}
+
+#[test]
+fn mixed_batches_of_all_phases_of_both_suites_agree() {
+    for suites in SERVED {
+        let reasons = compare_batches(&World::new(SMALL, suites), &kinds(&Suite::ALL), 60, 10);
+        assert!(reasons.contains(&"UnknownIdentity".into()), "{reasons:?}");
     }
 }
 
 #[test]
 fn first_queries_agree_with_confirmation_and_padding() {
-    let seen = compare_batches(DEFAULT, &[Phase::Open], 12, 4);
-    for outcome in ["Open", "BadCiphertext", "BadQuery"] {
-        assert!(seen.contains(&outcome.into()), "{seen:?}");
+    for suite in Suite::ALL {
+        let reasons =
+            compare_batches(&World::new(DEFAULT, &[suite]), &[(suite, Phase::Open)], 12, 4);
+        for reason in ["BadCiphertext", "BadQuery"] {
+            assert!(reasons.contains(&reason.into()), "{reasons:?}");
+        }
     }
 }
 
 #[test]
 fn every_single_bit_flip_of_a_query_is_dropped() {
-    let world = World::new(DEFAULT);
+    // A server of both suites tries each datagram in either.
+    let world = World::new(DEFAULT, &Suite::ALL);
     let mut servers = world.servers(Backend::available());
-    for phase in Phase::ALL {
-        let query = Recipe::valid(phase).datagram(&world);
+    let mut answered_phases = BTreeSet::new();
+    for kind in kinds(&Suite::ALL) {
+        let query = Recipe::valid(kind).datagram(&world);
         // The query itself goes last in each batch, to show that its neighbours do not harm it.
         for byte in 0..query.len() {
             let mut batch: Vec<_> = (0..8).map(|bit| flipped(&query, 8 * byte + bit)).collect();
@@ -71,10 +110,12 @@ fn every_single_bit_flip_of_a_query_is_dropped() {
             for server in &mut servers {
                 let outcomes = world.answer(server, &batch);
                 let answered: Vec<_> = (0..9).filter(|&index| outcomes[index].is_ok()).collect();
-                assert_eq!(answered, [8], "{phase:?}, byte {byte}");
+                assert_eq!(answered, [8], "{kind:?}, byte {byte}");
+                answered_phases.extend(outcomes.iter().flatten().map(|answer| answer.phase));
             }
         }
     }
+    assert_eq!(Vec::from_iter(answered_phases), Phase::ALL);
 }
 
 /// Buffers follow from the parameters, so a designer's larger packets are as good as the paper's.
@@ -83,10 +124,10 @@ fn packets_larger_than_any_built_in_sets_agree() {
     for (x, y, v, longest) in [(696, 13, 7, 1252), (1360, 52, 1, 8961)] {
         let params = Params { name: "custom", x, y, v, ..*DEFAULT };
         assert_eq!(params.max_query_bytes(), longest);
-        let world = World::new(&params);
-        let batch = [Phase::Block, Phase::Piece].map(|phase| Recipe::valid(phase).datagram(&world));
+        let (world, kinds) = (World::new(&params, &Suite::ALL), kinds(&Suite::ALL));
+        let batch = Vec::from_iter(kinds.iter().copied().map(Recipe::valid));
         // Only the portable back end serves a set that it was not compiled for.
         let seen = world.compare(&mut world.servers([Backend::Portable]), &batch);
-        assert_eq!(seen, ["Block", "Piece"]);
+        assert_eq!(seen, Vec::from_iter(kinds.into_iter().map(Ok)));
     }
 }

@@ -24,7 +24,7 @@ fn the_server_agrees_with_the_spec() {
     .to_vec();
     let params = &mctiny::params::SETS[0];
     let replies =
-        mctiny::Phase::EVERY.map(|phase| format!("a reply of {}", params.reply_bytes(phase)));
+        mctiny::Phase::ALL.map(|phase| format!("a reply of {}", params.reply_bytes(phase)));
     expected.extend(BTreeSet::from(replies));
     assert_eq!(outcomes(server::run, 150, 200), expected);
 }

@@ -26,7 +26,7 @@ pub struct Report {
 impl Report {
     pub fn new(set: Params, suite: Suite, link: Link) -> Report {
         let counts = |size: fn(&Params, Phase) -> usize| {
-            Phase::EVERY.map(|phase| {
+            Phase::ALL.map(|phase| {
                 let packets = if suite.phases().contains(&phase) { set.packets(phase) } else { 0 };
                 Count { packets, bytes: packets * size(&set, phase) }
             })

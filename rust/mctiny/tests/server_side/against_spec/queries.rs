@@ -2,10 +2,13 @@
 
 use super::world::{CLIENTS, KEY_HISTORY, World};
 use crate::support::flipped;
-use mctiny::Phase;
-use mctiny_spec::client::seal_query;
+use mctiny::{Phase, Suite};
+use mctiny_spec::bytes::bit_slice;
 use mctiny_spec::cookie::{seal_block_cookie, seal_cookie0};
-use mctiny_spec::nonce::{NONCE_BYTES, Position};
+use mctiny_spec::hybrid::cookie::{seal_deposit_cookie, seal_opening_cookie};
+use mctiny_spec::hybrid::sizes::DEPOSIT_COOKIE_BYTES;
+use mctiny_spec::hybrid::step::{self, Step};
+use mctiny_spec::nonce::{self, Direction, NONCE_BYTES, Position};
 use mctiny_spec::rotation::WINDOW;
 use mctiny_spec::secretbox;
 use mctiny_testkit::expand;
@@ -13,16 +16,20 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
+/// A query's suite and phase.
+pub type Kind = (Suite, Phase);
+
 /// How to make one datagram.
 #[derive(Clone, Debug)]
 pub struct Recipe {
     client: usize,
+    pub suite: Suite,
     phase: Phase,
     /// Picks the position within the phase, counting back from the last.
     place: usize,
     /// Picks the body.
     content: u32,
-    /// How many rotations ago C0 was made.
+    /// How many rotations ago C0 or CA was made.
     age: usize,
     faults: Vec<Fault>,
 }
@@ -33,16 +40,19 @@ enum Fault {
     BodyBit(Index),
     /// A body of this length, properly sealed.
     BodyLength(usize),
-    /// The last bit of the syndrome in query 0 or 3, which is padding in some sets.
+    /// The last bit of the syndrome in Open, Finish or Combine, which is padding in some sets.
     LastSyndromeBit,
-    /// One block cookie is under a key that has left the window.
+    /// CW, or one block cookie, is under a key that has left the window.
     ExpiredBlockCookie(Index),
-    /// One block cookie is for the first position, or another client's.
+    /// One block cookie is for the first position, or it or CW is another client's.
     MisplacedBlockCookie(Index, bool),
-    /// A bit of C0, or of the key hash.
+    /// A bit of C0, of CA, or of the key hash.
     KeySourceBit(Index),
-    /// C0 or the KEM ciphertext is another client's.
+    /// C0, CA or the KEM ciphertext is another client's.
     ForeignKeySource,
+    /// C0 or CA is under the other suite's cookie keys. A Block query ignores this, since it would
+    /// become a valid one of that suite.
+    OtherSuitesCookie,
     /// The box is properly sealed under a nonce with these position bytes.
     PositionBytes([u8; 2]),
     /// A bit of the datagram.
@@ -56,6 +66,7 @@ enum Fault {
 fn fault() -> impl Strategy<Value = Fault> {
     let length = || prop_oneof![4 => 0..1400_usize, 2 => 0..50_usize, 1 => 0..65536_usize];
     let near_the_edges = [0..=255_u8, 62..=98];
+    let hybrid_steps = [0..=1_u8, 0..=4];
     prop_oneof![
         any::<Index>().prop_map(Fault::BodyBit),
         (0..1400_usize).prop_map(Fault::BodyLength),
@@ -64,20 +75,22 @@ fn fault() -> impl Strategy<Value = Fault> {
         any::<(Index, bool)>().prop_map(|(at, own)| Fault::MisplacedBlockCookie(at, own)),
         any::<Index>().prop_map(Fault::KeySourceBit),
         Just(Fault::ForeignKeySource),
-        prop_oneof![near_the_edges, any::<[u8; 2]>()].prop_map(Fault::PositionBytes),
+        Just(Fault::OtherSuitesCookie),
+        prop_oneof![near_the_edges, hybrid_steps, any::<[u8; 2]>()].prop_map(Fault::PositionBytes),
         any::<Index>().prop_map(Fault::Bit),
         (length(), any::<bool>()).prop_map(|(length, keep)| Fault::Length(length, keep)),
         Just(Fault::Noise),
     ]
 }
 
-pub fn recipe(phases: &[Phase]) -> impl Strategy<Value = Recipe> + use<> {
+pub fn recipe(kinds: &[Kind]) -> impl Strategy<Value = Recipe> + use<> {
     // The last blocks and the last piece reach past the matrix.
     let place = prop_oneof![Just(0), 0..40_usize, 0..4096_usize];
     let age = prop_oneof![Just(0), 0..KEY_HISTORY];
-    (0..CLIENTS, select(phases.to_vec()), place, any::<u32>(), age, vec(fault(), 0..3)).prop_map(
-        |(client, phase, place, content, age, faults)| Recipe {
+    (0..CLIENTS, select(kinds.to_vec()), place, any::<u32>(), age, vec(fault(), 0..3)).prop_map(
+        |(client, (suite, phase), place, content, age, faults)| Recipe {
             client,
+            suite,
             phase,
             place,
             content,
@@ -88,12 +101,12 @@ pub fn recipe(phases: &[Phase]) -> impl Strategy<Value = Recipe> + use<> {
 }
 
 impl Recipe {
-    pub fn valid(phase: Phase) -> Recipe {
-        Recipe { client: 0, phase, place: 0, content: 0, age: 1, faults: Vec::new() }
+    pub fn valid((suite, phase): Kind) -> Recipe {
+        Recipe { client: 0, suite, phase, place: 0, content: 0, age: 1, faults: Vec::new() }
     }
 
     pub fn datagram(&self, world: &World) -> Vec<u8> {
-        let (client, position) = (&world.clients[self.client], self.position(world));
+        let client = &world.clients[self.client];
         let (prefix, key) = (&client.prefix, &client.secrets.packet_key);
         let (mut body, mut source) = (self.body(world), self.key_source(world, self.client));
         let last_bit = 8 * world.params.syndrome_bytes() - 1;
@@ -117,14 +130,18 @@ impl Recipe {
                 _ => {}
             }
         }
-        let mut datagram = seal_query(&body, &source, prefix, position, key);
+        let seal = |position_bytes: [u8; 2]| {
+            let nonce = [&prefix[..], &position_bytes].concat().try_into().unwrap();
+            [&secretbox::seal(&body, &nonce, key), &source, &nonce[..]].concat()
+        };
+        let mut datagram = seal(match self.step(world) {
+            Some(step) => step::position_bytes(step, Direction::Query),
+            None => nonce::position_bytes(Position::Finish, Direction::Query),
+        });
         for &fault in &self.faults {
             let length = datagram.len();
             match fault {
-                Fault::PositionBytes(bytes) => {
-                    let nonce = [&prefix[..], &bytes].concat().try_into().unwrap();
-                    datagram = [&secretbox::seal(&body, &nonce, key), &source, &nonce[..]].concat();
-                }
+                Fault::PositionBytes(bytes) => datagram = seal(bytes),
                 Fault::Bit(bit) if length > 0 => {
                     datagram = flipped(&datagram, bit.index(8 * length))
                 }
@@ -151,37 +168,68 @@ impl Recipe {
         expand(&format!("{label} {}", self.content), length)
     }
 
-    fn position(&self, world: &World) -> Position {
+    /// The hybrid suite's name for the query's position. It has none for Finish.
+    fn step(&self, world: &World) -> Option<Step> {
         let (params, pick) = (&world.params, |count: usize| count - 1 - self.place % count);
         let columns = params.block_columns();
         let block = pick(params.block_rows() * columns);
-        match self.phase {
-            Phase::Open => Position::Open,
-            Phase::Block => Position::Block(block / columns, block % columns),
-            Phase::Piece => Position::Piece(pick(params.pieces())),
-            _ => Position::Finish,
-        }
+        Some(match self.phase {
+            Phase::Open => Step::Open,
+            Phase::Block => Step::Block(block / columns, block % columns),
+            Phase::Piece => Step::Piece(pick(params.pieces())),
+            Phase::Finish => return None,
+            Phase::Reopen => Step::Reopen,
+            Phase::Fetch => Step::Fetch,
+            Phase::Deposit => Step::Deposit,
+            Phase::Combine => Step::Combine,
+        })
     }
 
     fn key_source(&self, world: &World, client: usize) -> Vec<u8> {
-        let client = &world.clients[client];
+        let (client, hash) = (&world.clients[client], &world.hashes[self.suite as usize]);
+        let is_crossed = self.faults.iter().any(|fault| matches!(fault, Fault::OtherSuitesCookie));
+        let suite =
+            Suite::ALL[self.suite as usize ^ usize::from(is_crossed && self.phase != Phase::Block)];
+        let (keys, prefix) = (world.cookie_keys(suite, self.age), &client.prefix);
         match self.phase {
-            Phase::Open => client.key_source.clone(),
-            _ => seal_cookie0(&world.keys_by_age[self.age], &client.prefix, &client.secrets),
+            Phase::Open => [&hash[..], &client.ciphertext].concat(),
+            Phase::Reopen => seal_opening_cookie(&keys, prefix, &client.secrets.packet_key, hash),
+            _ => seal_cookie0(&keys, prefix, &client.secrets),
         }
     }
 
-    /// Noise wherever the server must ignore bits: in the extension, past the matrix, in a partial
-    /// syndrome's padding, and in filler.
+    /// Noise wherever the server must ignore bits (in the extension, past the matrix, in padding
+    /// and in filler), and wherever any bytes will do, as an ML-KEM ciphertext or an X25519 key.
     fn body(&self, world: &World) -> Vec<u8> {
-        let (params, position) = (&world.params, self.position(world));
-        let mut body = self.noise("body", params.query_body_bytes(position));
-        match position {
-            Position::Piece(piece) => self.fill_in_block_cookies(world, piece, &mut body),
-            Position::Finish => body = mctiny_spec::bytes::bit_slice(&body, 0, params.rows()),
+        let mut body = self.noise("body", world.driver_params.query_body_bytes(self.phase));
+        if let Phase::Finish | Phase::Combine = self.phase {
+            let syndrome = bit_slice(&body, 0, world.params.rows());
+            body[..syndrome.len()].copy_from_slice(&syndrome);
+        }
+        match self.step(world) {
+            Some(Step::Piece(piece)) => self.fill_in_block_cookies(world, piece, &mut body),
+            Some(Step::Combine) => self.fill_in_deposit_cookie(world, &mut body),
             _ => {}
         }
         body
+    }
+
+    fn fill_in_deposit_cookie(&self, world: &World, body: &mut [u8]) {
+        let cookie: &mut [u8; DEPOSIT_COOKIE_BYTES] = body.last_chunk_mut().unwrap();
+        let (mut client, mut age) = (self.client, usize::from(cookie[0]) % WINDOW);
+        for fault in &self.faults {
+            match fault {
+                Fault::ExpiredBlockCookie(_) => age = WINDOW,
+                Fault::MisplacedBlockCookie(..) => client = self.other(),
+                _ => {}
+            }
+        }
+        let (keys, prefix) =
+            (world.cookie_keys(self.suite, age), &world.clients[self.client].prefix);
+        let key = &world.clients[client].secrets.packet_key;
+        let (fresh, deposit_key) = (cookie.first_chunk().unwrap(), cookie.last_chunk().unwrap());
+        let sealed = seal_deposit_cookie(&keys, prefix, key, fresh, deposit_key);
+        cookie.copy_from_slice(&sealed);
     }
 
     fn fill_in_block_cookies(&self, world: &World, piece: usize, body: &mut [u8]) {
@@ -202,7 +250,8 @@ impl Recipe {
                     _ => {}
                 }
             }
-            let (keys, prefix) = (&world.keys_by_age[age], &world.clients[self.client].prefix);
+            let (keys, prefix) =
+                (&world.cookie_keys(self.suite, age), &world.clients[self.client].prefix);
             let key = &world.clients[client].secrets.packet_key;
             let partial = &cookie[..params.partial_bytes()];
             let sealed = seal_block_cookie(keys, prefix, key, position, partial);
