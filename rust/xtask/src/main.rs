@@ -8,6 +8,7 @@ mod jobs;
 mod machine_code;
 mod parameters;
 mod proofs;
+mod recording;
 mod tamarin;
 mod translate;
 mod vectors;
@@ -34,6 +35,8 @@ enum Task {
     Proofs(proofs::Arguments),
     /// Check only the proofs about one parameter set's kernels
     KernelProofs(proofs::custom_set::Arguments),
+    /// Summarise a recording of the authors' programs, from standard input to standard output
+    Recording(recording::Arguments),
     /// Translate the spec to EasyCrypt
     Translate(translate::Arguments),
     /// Prove the Tamarin lemmas and compare the verdicts with the expected ones
@@ -65,6 +68,7 @@ fn run() -> anyhow::Result<()> {
         Task::MachineCode(arguments) => machine_code::run(arguments),
         Task::Parameters => parameters::run(),
         Task::Proofs(arguments) => proofs::run(arguments),
+        Task::Recording(arguments) => recording::run(arguments),
         Task::Translate(arguments) => translate::run(arguments),
         Task::Tamarin(arguments) => tamarin::run(arguments),
         Task::Vectors(arguments) => vectors::run(arguments),

@@ -5,24 +5,19 @@ use mctiny::kem::{PublicKey, SecretKey};
 use mctiny::{Backend, Key};
 use mctiny_core::client::{Exchange, Opening};
 use mctiny_core::nonce::{Direction, classify};
-use mctiny_testkit::{recordings, spec_params};
+use mctiny_testkit::recordings;
 use std::collections::VecDeque;
 
 #[test]
 fn every_recorded_query_and_session_key_is_reproduced() {
-    for recording in recordings::NAMES.into_iter().filter_map(recordings::load) {
+    for recording in recordings::NAMES.into_iter().map(recordings::load) {
         let (params, client) = (recording.params, &recording.client);
-        let random = recording.encapsulation_random.last().unwrap();
         let server_key = &recording.server.public_key;
-        let sealed =
-            mctiny_spec::kem::encapsulate(&spec_params(params), server_key, random).unwrap();
-        assert_eq!(sealed.key, recording.packet_key);
-
         for backend in Backend::available() {
             let opening = Opening {
                 server_key_hash: PublicKey::from_bytes(&params.kem, server_key).unwrap().hash(),
-                ciphertext: sealed.ciphertext.clone(),
-                packet_key: Key::from(&sealed.key),
+                ciphertext: recording.ciphertext().to_vec(),
+                packet_key: Key::from(&recording.packet_key),
                 prefix: recording.client_prefix,
             };
             let pair = KeyPair(

@@ -9,6 +9,7 @@ use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::kernels::Hasher;
 use mctiny_core::nonce::Prefix;
 use mctiny_core::server::{Keys, Randomness, Server};
+use mctiny_spec::shake::hash;
 use mctiny_testkit::recordings::{self, Event, Packet, Recording};
 use std::collections::VecDeque;
 
@@ -88,12 +89,12 @@ fn replay(recording: &Recording, identities: &LongTermKeys, backend: Backend, si
 #[test]
 fn every_reply_and_the_session_key_are_reproduced() {
     for name in recordings::NAMES {
-        let Some(recording) = recordings::load(name) else { return };
+        let recording = recordings::load(name);
         let (kem, key) = (&recording.params.kem, &recording.server);
         let state = State::with_keys(&[&Pair {
             public: PublicKey::from_bytes(kem, &key.public_key).unwrap(),
             secret: SecretKey::from_bytes(kem, &key.secret_key).unwrap(),
-            name: hex::encode(recording.server_key_hash),
+            name: hex::encode(hash(&key.public_key)),
         }]);
         // Without the public key, this passes only if the authors' key follows from its seed here.
         std::fs::remove_dir_all(state.public("")).unwrap();
