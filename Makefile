@@ -9,7 +9,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
 
 test: ## Run the tests (needs Rust and a C compiler)
-	$(CARGO) test --locked --workspace
+	CARGO='$(CARGO)' rust/test.sh
 
 lint: ## Check formatting and lints, with warnings denied
 	$(CARGO) fmt --all --check

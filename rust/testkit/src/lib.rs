@@ -55,9 +55,14 @@ pub fn workspace_root() -> PathBuf {
     crate_folder.ancestors().nth(2).expect("this crate is two folders down").to_owned()
 }
 
-/// Says that the running test is skipped, past the test harness's capture of `eprintln!`.
+/// Says that the running test is skipped, past the test harness's capture of `eprintln!`. The
+/// harness will call it "ok", so the line also goes to the list that `make test` ends with.
 pub fn report_skipped(reason: &str) {
     let thread = std::thread::current();
     let line = format!("SKIPPED {}: {reason}\n", thread.name().unwrap_or("test"));
     std::io::stderr().write_all(line.as_bytes()).expect("stderr is writable");
+    if let Some(path) = std::env::var_os("MCTINY_SKIPPED") {
+        let list = std::fs::File::options().append(true).open(path);
+        list.and_then(|mut list| list.write_all(line.as_bytes())).expect("the list is writable");
+    }
 }

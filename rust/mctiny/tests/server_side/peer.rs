@@ -7,7 +7,6 @@ use crate::support::state::{State, snapshot};
 use crate::support::{assert_says, eventually};
 use mctiny::Key;
 use mctiny::params::DEFAULT;
-use mctiny_testkit::report_skipped;
 use std::net::{SocketAddr, UdpSocket};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -16,12 +15,9 @@ use std::time::Duration;
 struct Peer(PathBuf);
 
 impl Peer {
-    fn find() -> Option<Peer> {
+    fn find() -> Peer {
         let folder = std::env::var_os("MCTINY_PEER").filter(|folder| !folder.is_empty());
-        if folder.is_none() {
-            report_skipped("MCTINY_PEER does not name a folder with the authors' programs");
-        }
-        folder.map(|folder| Peer(folder.into()))
+        Peer(folder.expect("MCTINY_PEER names a folder with the authors' programs").into())
     }
 
     fn tool(&self, name: &str, path: &Path) -> Command {
@@ -76,8 +72,9 @@ fn logged(key: &Key) -> String {
 }
 
 #[test]
+#[ignore = "needs the authors' programs: MCTINY_PEER=FOLDER make test"]
 fn their_client_agrees_with_our_server_on_either_directory() {
-    let Some(peer) = Peer::find() else { return };
+    let peer = Peer::find();
     for state in peer.both_kinds() {
         let mut log = String::new();
         let keys = in_process(&state, |address| {
@@ -89,8 +86,9 @@ fn their_client_agrees_with_our_server_on_either_directory() {
 }
 
 #[test]
+#[ignore = "needs the authors' programs: MCTINY_PEER=FOLDER make test"]
 fn our_client_agrees_with_their_server_on_either_directory() {
-    let Some(peer) = Peer::find() else { return };
+    let peer = Peer::find();
     for state in peer.both_kinds() {
         let (server, address) = peer.server(&state);
         let key_file = state.parent.path().join("session-key");
@@ -104,8 +102,9 @@ fn our_client_agrees_with_their_server_on_either_directory() {
 }
 
 #[test]
+#[ignore = "needs the authors' programs: MCTINY_PEER=FOLDER make test"]
 fn an_exchange_can_alternate_between_their_server_and_ours() {
-    let Some(peer) = Peer::find() else { return };
+    let peer = Peer::find();
     let state = peer.master();
     let (_server, theirs) = peer.server(&state);
     in_process(&state, |ours| {
@@ -117,8 +116,9 @@ fn an_exchange_can_alternate_between_their_server_and_ours() {
 }
 
 #[test]
+#[ignore = "needs the authors' programs: MCTINY_PEER=FOLDER make test"]
 fn both_rotations_turn_their_directory_into_the_same_bytes() {
-    let Some(peer) = Peer::find() else { return };
+    let peer = Peer::find();
     let theirs = peer.master();
     let ours = theirs.copy();
     for _ in 0..10 {
@@ -129,8 +129,9 @@ fn both_rotations_turn_their_directory_into_the_same_bytes() {
 }
 
 #[test]
+#[ignore = "needs the authors' programs: MCTINY_PEER=FOLDER make test"]
 fn their_rotation_keeps_our_files_and_is_noticed() {
-    let Some(peer) = Peer::find() else { return };
+    let peer = Peer::find();
     let state = State::master(&[]);
     (0..3).for_each(|_| drop(succeeds(&mut peer.tool("rotate", &state.path))));
     assert_says(&state.rotate(), &["was rotated by the hash chain"]);
