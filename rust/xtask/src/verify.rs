@@ -1,7 +1,10 @@
 //! `make verify`: checks each claim with its tool, and keeps the record of what was checked.
 
+mod cargo;
 mod claims;
 mod history;
+mod inputs;
+mod modules;
 mod record;
 #[cfg(test)]
 mod tests;
@@ -37,13 +40,17 @@ enum Verdict {
 /// Runs `cargo xtask verify`.
 pub fn run(arguments: Arguments) -> Result<()> {
     let root = workspace_root();
-    let touched = arguments.since.as_deref().map(|since| history::touched(&root, since));
-    let plan = |claim: &Claim| match &touched {
-        Some(touched) if !touched.includes(claim) => Some(Verdict::Untouched),
-        Some(_) => claim.tool.absent_program().map(Verdict::Lacks),
-        None => None,
-    };
-    let plans: Vec<_> = select(&arguments.claims)?.into_iter().map(|it| (it, plan(it))).collect();
+    let touched =
+        arguments.since.as_deref().map(|since| history::touched(&root, since)).transpose()?;
+    let mut plans = Vec::new();
+    for claim in select(&arguments.claims)? {
+        let plan = match &touched {
+            Some(touched) if !touched.includes(&root, claim)? => Some(Verdict::Untouched),
+            Some(_) => claim.tool.absent_program().map(Verdict::Lacks),
+            None => None,
+        };
+        plans.push((claim, plan));
+    }
     tools::require(plans.iter().filter(|(_, plan)| plan.is_none()).map(|(claim, _)| claim.tool))?;
 
     let mut rows = Vec::new();

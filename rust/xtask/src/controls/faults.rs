@@ -111,6 +111,14 @@ pub const CONTROLS: &[Control] = &[
         reasons: &["ct: jasmin/src changed", "proofs: jasmin/src changed"],
     },
     Control {
+        fault: "a checker that counts no failure",
+        file: "rust/xtask/src/jobs.rs",
+        edit: ["usize::from(result.is_err())", "0"],
+        tool: Tool::Rust,
+        command: &["xtask", "fresh"],
+        reasons: &["ct: rust/xtask/src/jobs.rs changed", "proofs: rust/xtask/src/jobs.rs changed"],
+    },
+    Control {
         fault: "a Tamarin syntax error",
         file: "tamarin/session/model/client.spthy",
         edit: ["rule move:", "rule move"],

@@ -11,12 +11,13 @@ pub struct Claim {
     pub tool: Tool,
     /// The arguments of the task that checks it.
     pub task: &'static [&'static str],
-    /// Files and folders, from the root of the checkout. The checking code is among them.
-    pub inputs: &'static [&'static str],
+    /// The files and folders that it is about, from the root of the checkout. The code that checks
+    /// it is not listed: [`super::inputs`] derives that.
+    pub subject: &'static [&'static str],
 }
 
-/// In a task, the path of a release binary built just now.
-const BINARY: &str = "BINARY";
+/// In a task, it stands for what it prints: the path of a release binary built just now.
+pub const BUILD_SCRIPT: &str = "packaging/build.sh";
 
 /// The quickest come first.
 pub const CLAIMS: &[Claim] = &[
@@ -25,42 +26,40 @@ pub const CLAIMS: &[Claim] = &[
         says: "the committed vectors are what the spec gives",
         tool: Tool::Rust,
         task: &["vectors", "--check"],
-        inputs: &["spec/src", "vectors", "rust/xtask/src/vectors.rs", "rust/xtask/src/vectors"],
+        subject: &["spec/src", "vectors"],
     },
     Claim {
         name: "binary",
         says: "the release binary holds the machine code of the committed assembly",
         tool: Tool::Rust,
-        task: &["machine-code", BINARY],
-        inputs: &["jasmin/asm", "jasmin/build.rs", "rust/xtask/src/machine_code.rs"],
+        task: &["machine-code", BUILD_SCRIPT],
+        subject: &["jasmin/asm", "jasmin/rust", "jasmin/build.rs", "jasmin/Cargo.toml"],
     },
     Claim {
         name: "tamarin-session",
         says: "a session's messages are secret, authentic and erased",
         tool: Tool::Tamarin,
         task: &["tamarin", "--folder", "tamarin/session"],
-        inputs: &["tamarin/session", "rust/xtask/src/tamarin.rs", "rust/xtask/src/tamarin"],
+        subject: &["tamarin/session"],
     },
     Claim {
         name: "tamarin-hybrid",
         says: "the hybrid suite is secure while one of its components stands",
         tool: Tool::Tamarin,
         task: &["tamarin", "--folder", "tamarin/hybrid"],
-        inputs: &["tamarin/hybrid", "rust/xtask/src/tamarin.rs", "rust/xtask/src/tamarin"],
+        subject: &["tamarin/hybrid"],
     },
     Claim {
         name: "tamarin",
         says: "the paper's protocol has secrecy, agreement, key erasure and nonce domains",
         tool: Tool::Tamarin,
         task: &["tamarin"],
-        inputs: &[
+        subject: &[
             "tamarin/mctiny.spthy",
             "tamarin/model",
             "tamarin/lemmas",
             "tamarin/traces",
             "tamarin/verdicts.txt",
-            "rust/xtask/src/tamarin.rs",
-            "rust/xtask/src/tamarin",
         ],
     },
     Claim {
@@ -68,34 +67,14 @@ pub const CLAIMS: &[Claim] = &[
         says: "the spec's theorems hold, and the kernels compute the spec's values",
         tool: Tool::EasyCrypt,
         task: &["proofs"],
-        inputs: &[
-            "spec/src",
-            "jasmin/src",
-            "jasmin/asm",
-            "proofs",
-            "rust/params/src/kem.rs",
-            "rust/params/src/layout.rs",
-            "rust/params/src/sets.rs",
-            "rust/xtask/src/proofs.rs",
-            "rust/xtask/src/proofs",
-            "rust/xtask/src/translate.rs",
-            "rust/xtask/src/translate",
-        ],
+        subject: &["spec/src", "jasmin/src", "jasmin/asm", "proofs"],
     },
     Claim {
         name: "ct",
         says: "the kernels are constant-time and safe, and compile to the committed assembly",
         tool: Tool::Jasmin,
         task: &["ct"],
-        inputs: &[
-            "jasmin/src",
-            "jasmin/asm",
-            "rust/params/src/kem.rs",
-            "rust/params/src/layout.rs",
-            "rust/params/src/sets.rs",
-            "rust/xtask/src/jasmin.rs",
-            "rust/xtask/src/jasmin",
-        ],
+        subject: &["jasmin/src", "jasmin/asm"],
     },
 ];
 
@@ -107,7 +86,11 @@ impl Claim {
         let program = if running.exists() { running.into() } else { std::env::current_exe()? };
         let mut command = Command::new(program);
         for &argument in self.task {
-            command.arg(if argument == BINARY { release_binary(root)? } else { argument.into() });
+            command.arg(if argument == BUILD_SCRIPT {
+                release_binary(root)?
+            } else {
+                argument.into()
+            });
         }
         let status = command.current_dir(root).status().context("cannot run the task")?;
         ensure!(status.success(), "`cargo xtask {}` failed", self.task.join(" "));
@@ -116,7 +99,7 @@ impl Claim {
 }
 
 fn release_binary(root: &Path) -> Result<String> {
-    let script = root.join("packaging/build.sh");
+    let script = root.join(BUILD_SCRIPT);
     let output = Command::new(&script).stderr(Stdio::inherit()).output();
     let output = output.with_context(|| format!("cannot run {}", script.display()))?;
     ensure!(output.status.success(), "the release build failed");

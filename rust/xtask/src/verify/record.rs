@@ -2,39 +2,28 @@
 //!
 //! Anyone can edit it, so it proves nothing. It catches a change that nobody checked.
 
+use super::cargo::{self, Crates};
 use super::claims::Claim;
-use crate::files::files_under;
+use super::inputs;
 use anyhow::{Context, Result, ensure};
-use mctiny_spec::shake::hash;
 use serde_json::{Map, Value, json};
 use std::path::Path;
 use std::{fs, io};
 
 pub const FILE: &str = "verify-record.json";
 
-/// Whether a file among a claim's inputs counts. Manuals, caches and editors' files do not.
-pub fn counts(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    !name.starts_with('.') && ![".md", ".eco", "~"].iter().any(|ending| name.ends_with(ending))
-}
-
-/// A hash of the names and contents of the files at or below `input`.
-fn digest(root: &Path, input: &str) -> Result<String> {
-    let path = root.join(input);
-    let files = if path.is_dir() { files_under(&path)? } else { vec![path] };
-    let mut hashes = Vec::new();
-    for file in files.iter().filter(|file| counts(file)) {
-        let bytes = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-        hashes.extend(hash(file.strip_prefix(root)?.as_os_str().as_encoded_bytes()));
-        hashes.extend(hash(&bytes));
-    }
-    Ok(hex::encode(hash(&hashes)))
-}
-
 /// What the record would say of a check made now.
 pub fn entry(root: &Path, claim: &Claim) -> Result<Value> {
-    let inputs = claim.inputs.iter().map(|&input| Ok((input.into(), digest(root, input)?.into())));
-    Ok(json!({"tools": claim.tool.versions(), "inputs": inputs.collect::<Result<Map<_, _>>>()?}))
+    entry_with(root, &cargo::crates(root)?, claim)
+}
+
+fn entry_with(root: &Path, crates: &Crates, claim: &Claim) -> Result<Value> {
+    let mut digests = Map::new();
+    for (name, input) in inputs::of(root, crates, claim)? {
+        let digest = input.digest(root, &name)?;
+        digests.insert(name, digest.into());
+    }
+    Ok(json!({"tools": claim.tool.versions(), "inputs": digests}))
 }
 
 fn read(root: &Path) -> Result<Map<String, Value>> {
@@ -59,16 +48,17 @@ pub fn update(root: &Path, claim: &Claim, entry: Option<Value>) -> Result<()> {
 
 /// Fails unless each claim was checked on its present inputs, with the pinned tools.
 pub fn require_fresh(root: &Path, claims: &[Claim]) -> Result<()> {
-    let record = read(root)?;
+    let (record, crates) = (read(root)?, cargo::crates(root)?);
     let (mut names, mut reasons) = (Vec::new(), String::new());
     for claim in claims {
-        let now = entry(root, claim)?;
+        let now = entry_with(root, &crates, claim)?;
         let reason = match record.get(claim.name) {
             Some(then) if *then == now => continue,
             None => "no check has passed".to_owned(),
             Some(then) => {
-                let differs = |input: &&str| then["inputs"][input] != now["inputs"][input];
-                let changed: Vec<_> = claim.inputs.iter().copied().filter(differs).collect();
+                let inputs = now["inputs"].as_object().into_iter().flatten();
+                let changed = inputs.filter(|(name, digest)| then["inputs"][name] != **digest);
+                let changed = Vec::from_iter(changed.map(|(name, _)| name.as_str()));
                 match changed.as_slice() {
                     [] => "its tools or its list of inputs changed".to_owned(),
                     _ => format!("{} changed", changed.join(", ")),

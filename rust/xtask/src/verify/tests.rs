@@ -1,15 +1,47 @@
+mod checking_code;
+
 use super::tools::Tool;
 use super::*;
+use crate::files::files_under;
 use anyhow::bail;
 use std::fs;
 use std::process::Command;
 use tempfile::TempDir;
 
-const TOY: &[Claim] =
-    &[Claim { name: "toy", says: "", tool: Tool::Jasmin, task: &[], inputs: &["src", "list"] }];
+const TOY: &[Claim] = &[Claim {
+    name: "toy",
+    says: "",
+    tool: Tool::Jasmin,
+    task: &["ct"],
+    subject: &["src", "list"],
+}];
+
+/// A copy of the workspace's Rust, and of what builds it.
+fn copy_of_the_code() -> TempDir {
+    let (root, tree) = (workspace_root(), tempfile::tempdir().unwrap());
+    let folders = [".cargo", "jasmin/rust", "rust", "spec"].map(|name| root.join(name));
+    let files = ["Cargo.toml", "Cargo.lock", "jasmin/Cargo.toml", claims::BUILD_SCRIPT];
+    let below = folders.iter().flat_map(|folder| files_under(folder).unwrap());
+    let fuzzing = root.join("rust/oracle/fuzz");
+    for from in
+        below.filter(|file| !file.starts_with(&fuzzing)).chain(files.map(|it| root.join(it)))
+    {
+        let to = tree.path().join(from.strip_prefix(&root).unwrap());
+        fs::create_dir_all(to.parent().unwrap()).unwrap();
+        fs::copy(from, to).unwrap();
+    }
+    tree
+}
+
+fn git(root: &Path, arguments: &[&str]) {
+    let settings = ["user.name=test", "user.email=", "commit.gpgsign=false"];
+    let mut git = Command::new("git");
+    git.current_dir(root).args(settings.iter().flat_map(|setting| ["-c", setting]));
+    assert!(git.args(arguments).output().unwrap().status.success());
+}
 
 fn checked_tree() -> TempDir {
-    let tree = tempfile::tempdir().unwrap();
+    let tree = copy_of_the_code();
     fs::create_dir_all(tree.path().join("src/deep")).unwrap();
     for name in ["src/deep/a", "list"] {
         fs::write(tree.path().join(name), "old").unwrap();
@@ -72,19 +104,13 @@ fn a_failure_or_an_edit_during_the_check_takes_the_claim_off_the_record() {
 fn only_a_commit_to_its_inputs_makes_a_claim_due() {
     let tree = checked_tree();
     let root = tree.path();
-    let is_due = |since| history::touched(root, since).includes(&TOY[0]);
+    let is_due = |since| history::touched(root, since).unwrap().includes(root, &TOY[0]).unwrap();
     assert!(is_due("HEAD~1"), "without history, everything is due");
-    let git = |arguments: &[&str]| {
-        let settings = ["user.name=test", "user.email=", "commit.gpgsign=false"];
-        let mut git = Command::new("git");
-        git.current_dir(root).args(settings.iter().flat_map(|setting| ["-c", setting]));
-        assert!(git.args(arguments).output().unwrap().status.success());
-    };
-    git(&["init"]);
+    git(root, &["init"]);
     for name in ["list", "src/deep/a", "src/README.md", "listing"] {
         fs::write(root.join(name), "new").unwrap();
-        git(&["add", "."]);
-        git(&["commit", "--message", name]);
+        git(root, &["add", "."]);
+        git(root, &["commit", "--message", name]);
     }
     assert_eq!(["HEAD~1", "HEAD~2", "HEAD~3"].map(is_due), [false, false, true]);
 }
@@ -99,10 +125,10 @@ fn the_table_says_loudly_what_was_skipped() {
 fn every_model_proof_and_kernel_is_an_input_of_a_claim() {
     let root = workspace_root();
     for folder in ["tamarin", "proofs", "jasmin/src", "jasmin/asm", "spec/src", "vectors"] {
-        for file in crate::files::files_under(&root.join(folder)).unwrap() {
-            let mut inputs = CLAIMS.iter().flat_map(|claim| claim.inputs);
-            let is_input = inputs.any(|input| file.starts_with(root.join(input)));
-            assert!(is_input || !record::counts(&file), "{}", file.display());
+        for file in files_under(&root.join(folder)).unwrap() {
+            let mut subjects = CLAIMS.iter().flat_map(|claim| claim.subject);
+            let is_input = subjects.any(|input| file.starts_with(root.join(input)));
+            assert!(is_input || !inputs::counts(&file), "{}", file.display());
         }
     }
 }
