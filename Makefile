@@ -19,6 +19,14 @@ lint: ## Check formatting and lints, with warnings denied
 	$(CARGO) clippy --locked --manifest-path rust/oracle/fuzz/Cargo.toml -- -D warnings
 	shellcheck .ci/run $$(git ls-files '*.sh')
 
+.PHONY: audit
+audit: ## Check the dependencies' licences, duplicates and sources (needs cargo-deny)
+	$(CARGO) deny --locked check --deny warnings licenses bans sources
+
+.PHONY: test-oldest
+test-oldest: ## Build everything with the oldest Rust that Cargo.toml allows (needs that Rust)
+	rust/oldest.sh
+
 .PHONY: asm
 asm: ## Regenerate jasmin/asm (needs the Jasmin compiler)
 	$(XTASK) asm
