@@ -23,7 +23,7 @@ install -D "$binary" "$root/usr/bin/mctiny"
 for tool in master rotate server client; do
   ln -s mctiny "$root/usr/bin/mctiny-$tool"
 done
-put packaging/systemd/mctiny.service lib/systemd/system/mctiny.service
+put packaging/systemd/mctiny.service usr/lib/systemd/system/mctiny.service
 put packaging/systemd/mctiny.sysusers usr/lib/sysusers.d/mctiny.conf
 put packaging/systemd/mctiny.tmpfiles usr/lib/tmpfiles.d/mctiny.conf
 put packaging/systemd/mctiny.default etc/default/mctiny
@@ -40,6 +40,7 @@ done < <(find docs -type f ! -name '.*' -print0 && printf '%s\0' LICENSE-*)
 for file in README.md SOUNDNESS.md; do
   [[ ! -e $file ]] || put "$file" "$docs/$file"
 done
+put CHANGELOG.md "$docs/CHANGELOG.md"
 packaging/notices.sh >"$root/$docs/THIRD-PARTY"
 {
   printf '%s\n' "mctiny is under the MIT licence below, or at your choice the Apache License 2.0," \
@@ -47,15 +48,20 @@ packaging/notices.sh >"$root/$docs/THIRD-PARTY"
   cat LICENSE-MIT
 } >"$root/$docs/copyright"
 
-# The archive has no `lib`, which on most systems is a link that unpacking must not replace.
 name=mctiny-$version-$(uname -m)-linux
 mkdir "$work/out"
 cp -a "$root" "$work/$name"
-mv "$work/$name/lib/systemd" "$work/$name/usr/lib/"
-rmdir "$work/$name/lib"
 tar -C "$work" -c --format=gnu --sort=name --mtime="@$SOURCE_DATE_EPOCH" --owner=0 --group=0 \
   --numeric-owner "$name" | gzip -9n >"$work/out/$name.tar.gz"
 
+# With a Debian revision, the package has a changelog of its own beside the project's.
+version+=-1
+# Debian's formats need an address. The project has none, and .invalid is reserved for saying so.
+fields="s/@VERSION@/$version/; s/@MAINTAINER@/mctiny <no-address@mctiny.invalid>/"
+sed -e "$fields" -e "s/@DATE@/$(date -R -d "@$SOURCE_DATE_EPOCH")/" packaging/debian/changelog |
+  gzip -9n >"$root/$docs/changelog.Debian.gz"
+gzip -9n <CHANGELOG.md >"$root/$docs/changelog.gz"
+put packaging/debian/lintian-overrides usr/share/lintian/overrides/mctiny
 put packaging/debian/conffiles DEBIAN/conffiles
 # dpkg-shlibdeps runs only where there is a debian/control.
 install -D /dev/null "$work/debian/control"
@@ -66,9 +72,9 @@ size=$(find "$root" -type f -printf '%s\n' | awk '{ sum += int(($1 + 1023) / 102
 for script in postinst prerm postrm; do
   install "packaging/debian/$script.sh" "$root/DEBIAN/$script"
 done
-sed -e "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/; s/@SIZE@/$size/" \
+sed -e "$fields" -e "s/@ARCHITECTURE@/$architecture/; s/@SIZE@/$size/" \
   -e "s/@LIBRARIES@/${libraries#*=}/" packaging/debian/control >"$root/DEBIAN/control"
-(cd "$root" && find lib usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
+(cd "$root" && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
 find "$root" -exec touch -h -d "@$SOURCE_DATE_EPOCH" {} +
 dpkg-deb --root-owner-group -Zgzip --build "$root" "$work/out/mctiny_${version}_$architecture.deb" >/dev/null
 

@@ -8,7 +8,7 @@ faults=()
 packages=$(packaging/test/missing-packages.sh)
 [[ -z $packages ]] || faults+=("Debian packages are missing: apt-get install ${packages//$'\n'/ }")
 ((EUID == 0)) || faults+=("make test-dist needs root, for its mounts and containers")
-all=(unit manual full-disk guide reproducible cargo-install readme)
+all=(lintian unit manual full-disk guide reproducible cargo-install readme)
 for check; do
   [[ " ${all[*]} " == *" $check "* ]] || faults+=("no check ${check@Q}: choose from ${all[*]}")
 done

@@ -10,7 +10,7 @@ unpack
 # The unit's program and man page must be where it says.
 mount -t overlay overlay -o "lowerdir=$ROOT/usr:/usr" /usr
 mount -t tmpfs run /run
-unit=$ROOT/lib/systemd/system/mctiny.service
+unit=$ROOT/usr/lib/systemd/system/mctiny.service
 twin=$SCRATCH/mctiny.service
 
 # An unknown setting is only a warning, so any output counts.
