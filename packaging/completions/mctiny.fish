@@ -27,30 +27,36 @@ end
 complete -c mctiny -n "__fish_mctiny_needs_command" -s h -l help -d 'Print help'
 complete -c mctiny -n "__fish_mctiny_needs_command" -s V -l version -d 'Print version'
 complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "master" -d 'Make a state directory with a new server identity'
-complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "rotate" -d 'Replace the oldest cookie key; run this once a minute'
+complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "rotate" -d 'Replace the oldest cookie key'
 complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "server" -d 'Answer key exchanges and requests over UDP'
 complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "check" -d 'Report on a state directory, and fail if a server would refuse it'
 complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "client" -d 'Agree on a key with a server, or carry a UDP program\'s datagrams to it'
 complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "demo" -d 'Run a server and a client over loopback, and show their packets'
 complete -c mctiny -n "__fish_mctiny_needs_command" -f -a "params" -d 'Describe, check or search for a parameter set'
+complete -c mctiny -n "__fish_mctiny_using_subcommand master" -l cookie-keys -d 'Keep the cookie keys in DIR, which must be new or empty, and should be on a tmpfs [default: a new folder in /dev/shm, or with --replicated and for mctiny-master, inside STATE]' -r -F
 complete -c mctiny -n "__fish_mctiny_using_subcommand master" -l params -d 'The parameter set' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand master" -l replicated -d 'Rotate by a hash chain, so that copies of STATE stay in step. Any one cookie key then gives all later ones'
-complete -c mctiny -n "__fish_mctiny_using_subcommand master" -l hybrid -d 'Add ML-KEM-768 and X25519, so that keys stay secret if Classic McEliece falls'
+complete -c mctiny -n "__fish_mctiny_using_subcommand master" -l plain -d 'Make the paper\'s identity, which rests on Classic McEliece alone'
+complete -c mctiny -n "__fish_mctiny_using_subcommand master" -l hybrid -d 'Add ML-KEM-768 and X25519. This is the default, except for mctiny-master'
 complete -c mctiny -n "__fish_mctiny_using_subcommand master" -s h -l help -d 'Print help'
 complete -c mctiny -n "__fish_mctiny_using_subcommand rotate" -l due -d 'Rotate as often as the clock says is due, which may be not at all'
 complete -c mctiny -n "__fish_mctiny_using_subcommand rotate" -s h -l help -d 'Print help'
+complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l psk -d 'Serve only clients that hold the pre-shared key in FILE' -r -F
+complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l psk-dir -d 'Serve only clients that hold the pre-shared key in one of DIR\'s files' -r -F
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l workers -d 'Threads that answer queries, each with its own sockets' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l query0-rate -d 'Opening queries that each worker takes in a second [default: what half a core can do]' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l metrics -d 'Keep counters in FILE, in Prometheus\'s text format' -r -F
-complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l psk -d 'Serve only clients that hold the pre-shared key in FILE' -r -F
-complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l psk-dir -d 'Serve only clients that hold the pre-shared key in one of DIR\'s files' -r -F
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l forward -d 'Pass each client\'s messages to the UDP program at this address, and its replies back' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l forward-slots -d 'Replies that can be awaited from that program at once' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l replay-entries -d 'Requests that the replay filter remembers' -r
-complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l rotate -d 'Rotate the cookie keys at the set\'s interval, without `mctiny rotate`'
+complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l rotate -d 'Rotate the cookie keys from the start, and not only once the current one is overdue'
+complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l allow-anyone -d 'Forward beyond loopback without a pre-shared key, so that anyone can use that program'
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -s h -l help -d 'Print help'
+complete -c mctiny -n "__fish_mctiny_using_subcommand check" -l psk -d 'Serve only clients that hold the pre-shared key in FILE' -r -F
+complete -c mctiny -n "__fish_mctiny_using_subcommand check" -l psk-dir -d 'Serve only clients that hold the pre-shared key in one of DIR\'s files' -r -F
+complete -c mctiny -n "__fish_mctiny_using_subcommand check" -l rotate -d 'Rotate the cookie keys from the start, and not only once the current one is overdue'
 complete -c mctiny -n "__fish_mctiny_using_subcommand check" -s h -l help -d 'Print help'
-complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l key-out -d 'Store the raw session key in FILE, with mode 0600' -r -F
+complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l key-out -d 'Store the raw session key in FILE, with mode 0600; - is standard output' -r -F
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l timeout -d 'Give up after this long without progress' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l params -d 'The server\'s parameter set [default: the usual one for the key\'s size]' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l psk -d 'The server\'s pre-shared key, in base64 as WireGuard stores it' -r -F

@@ -12,7 +12,7 @@ mkdir "$disk"
 mount -t tmpfs -o size=2m,nr_inodes=64 small "$disk"
 
 # The smallest set makes its keys fastest.
-master() { mctiny master --params mctiny348864 "$@"; }
+master() { mctiny master --params mctiny348864 --cookie-keys "${*: -1}/secret/temporary-cookie-keys" "$@"; }
 contents() { (cd "$disk" && find . ! -name lock -printf '%p %l\n' -type f -exec sha256sum {} + | sort); }
 
 # Leaves that many pages free.

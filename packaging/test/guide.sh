@@ -22,6 +22,17 @@ key_is_not() { [[ $(current_key "$1") != "$2" ]]; }
 in_step() { [[ $(current_key one) == "$(current_key two)" ]]; }
 received() { on "$1" cat /proc/net/dev | awk '$1 == "eth0:" { print $2 }'; }
 
+# The unit's limits have room for them, on several addresses.
+most_workers() {
+  on one cp /etc/default/mctiny /root/defaults
+  on one sh -c 'echo "MCTINY_HOST=127.0.0.1,127.0.0.2,127.0.0.3,192.0.2.1
+    MCTINY_OPTIONS=--workers 256" >>/etc/default/mctiny && systemctl restart mctiny'
+  says finished run one client
+  eventually metric_is one 'packets_total{phase="combine"}' 1
+  ! on one journalctl -u mctiny --grep warning || fail "the most workers give a warning"
+  on one sh -c 'cp /root/defaults /etc/default/mctiny && systemctl restart mctiny'
+}
+
 single_server() {
   run one install 'cd /root/dist'
   says '^$' on one dpkg --verify mctiny
@@ -30,8 +41,7 @@ single_server() {
   done
   says '^inactive$' on one systemctl show --value --property=ActiveState mctiny
   run one identity
-  refuses 'not empty' run one identity
-  on one rm -r /run/mctiny/new
+  refuses 'already exists' run one identity
   run one start
   run one check | tee "$SCRATCH/report"
   ! grep -i warning "$SCRATCH/report" || fail "a new server has warnings"
@@ -43,6 +53,8 @@ single_server() {
   run one metrics >"$SCRATCH/metrics"
   grep '^| ' $GUIDE | grep -oE 'mctiny_[a-z_]+|[a-z_]+_(budget|cookie|cookie_key)\b' |
     while read -r name; do says "$name" cat "$SCRATCH/metrics"; done
+
+  most_workers
 
   # The unit's confinement is in force.
   status=/proc/$(process one)/status
@@ -133,7 +145,7 @@ replicas() {
   run balancer balancer
 
   administer follow
-  # The test cannot push every few seconds, so `one` pauses its rotation.
+  # The test cannot push every few seconds, so `one` rotates only when told, or when a key is overdue.
   on one sh -c 'echo MCTINY_ROTATE= >>/etc/default/mctiny && systemctl restart mctiny'
   for _ in 1 2; do
     on one mctiny rotate $state

@@ -18,7 +18,16 @@ cd "$PWD"
 unset CARGO_TARGET_DIR
 export CARGO_INSTALL_ROOT=$SCRATCH/installed XDG_CACHE_HOME=$SCRATCH/cache
 export PATH=$CARGO_INSTALL_ROOT/bin:$PATH
+mount -t tmpfs memory /dev/shm
 # The README's server needs a loopback to itself.
 CARGO_NET_OFFLINE=true unshare --net bash -euxo pipefail -c "ip link set lo up; $script" </dev/null
 
 [[ $(stat -c '%a %s' session.key) == '600 32' ]] || fail "the README's client left no key"
+says '^identity: .*\(hybrid\)$' mctiny check state
+keys=state/secret/temporary-cookie-keys
+[[ $(readlink $keys) == /dev/shm/* && -z $(find state -size 33c -type f) ]] || fail "a cookie key is on the disk"
+# Its server is still running, and nothing else rotates.
+first=$(sha256sum <$keys/latest)
+is_erased() { ! sha256sum $keys/[0-7] | grep "${first%% *}"; }
+touch --date='8 minutes ago' $keys/latest
+eventually is_erased

@@ -89,7 +89,7 @@ pub(crate) fn require_private(path: &Path, head: &Head) -> Result<()> {
         _ => "readable",
     };
     let fault = format_args!("is world-{verb}: its mode is {mode:o}, where a secret's is 600");
-    Err(Error::file(path, fault))
+    Err(Error::file(path, fault).of_rights("run `chmod 600` on it"))
 }
 
 /// The hash that a file's name spells, if it spells one.

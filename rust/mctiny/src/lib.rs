@@ -2,10 +2,12 @@
 //! To send messages, see [`client::Connection`] and [`server::Server::serve`].
 //! The protocol itself is in [`mctiny_core`].
 
+mod address;
 pub mod client;
 pub mod confine;
 #[doc(hidden)]
 pub mod console;
+mod descriptors;
 mod error;
 pub mod identity;
 pub mod kem;
@@ -22,6 +24,7 @@ pub mod state;
 pub mod text;
 mod udp;
 
+pub use address::Address;
 pub use error::{Error, Result};
 pub use mctiny_core::{Backend, Key, Params, Phase, Secret, Suite, params};
 pub use psk::PresharedKey;

@@ -5,10 +5,10 @@ mod commands;
 mod manual;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
-use commands::Command;
+use commands::{Command, usage};
 use mctiny::memory::ErasingAllocator;
-use mctiny::text::{Escaped, quoted};
-use mctiny::{Backend, Error, Result, console};
+use mctiny::text::quoted;
+use mctiny::{Backend, Error, Result, console, signals};
 use std::env;
 use std::ffi::OsString;
 use std::path::Path;
@@ -40,17 +40,19 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<ExitCode> {
-    let backend = backend()?;
+    signals::end_on_termination();
+    let (backend, (arguments, as_authors_tool)) = (backend()?, arguments());
+    usage::refuse_keys(&arguments)?;
     let version = format!("{} ({backend} back end)", env!("CARGO_PKG_VERSION"));
     let parsed = Arguments::command()
         .version(version)
         .propagate_version(true)
-        .try_get_matches_from(arguments())
+        .try_get_matches_from(arguments)
         .and_then(|matches| Arguments::from_arg_matches(&matches));
     match parsed {
-        Ok(arguments) => arguments.command.run(backend)?,
+        Ok(arguments) => arguments.command.run(backend, as_authors_tool)?,
         Err(refusal) if refusal.use_stderr() => {
-            console::write_stderr(&escape_usage(refusal));
+            console::write_stderr(&usage::message(refusal));
             return Ok(ExitCode::from(USAGE));
         }
         Err(help) => console::print(help)?,
@@ -58,30 +60,15 @@ fn run() -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The arguments, with the command that the program's name implies put in front.
-fn arguments() -> Vec<OsString> {
+/// The arguments, with the command that the program's name implies put in front, and whether it
+/// implies one.
+fn arguments() -> (Vec<OsString>, bool) {
     let mut given = env::args_os();
     let program = given.next().unwrap_or_default();
     let name = Path::new(&program).file_name().and_then(|name| name.to_str());
     let tool = name.and_then(|name| name.strip_prefix("mctiny-")).filter(|t| TOOLS.contains(t));
-    ["mctiny"].into_iter().chain(tool).map(OsString::from).chain(given).collect()
-}
-
-/// The parser's message, with the arguments that it repeats escaped.
-fn escape_usage(mut refusal: clap::Error) -> String {
-    use clap::error::{ContextKind, ContextValue};
-    let context: Vec<_> = refusal.context().map(|(kind, value)| (kind, value.clone())).collect();
-    for (kind, value) in context {
-        if let ContextValue::String(text) = value {
-            let escaped = Escaped(&text).to_string();
-            if escaped != text {
-                // A tip would repeat the argument as it was.
-                refusal.remove(ContextKind::Suggested);
-                refusal.insert(kind, ContextValue::String(escaped));
-            }
-        }
-    }
-    refusal.to_string()
+    let all = ["mctiny"].into_iter().chain(tool).map(OsString::from).chain(given);
+    (all.collect(), tool.is_some())
 }
 
 /// The back end that the environment asks for, or else the fastest.

@@ -4,6 +4,7 @@ use crate::key_file::require_private;
 use crate::params::KEY_BYTES;
 use crate::{Error, Key, Result, small_file};
 use base64ct::{Base64, Encoding};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -21,23 +22,46 @@ impl PresharedKey {
         (!key.equals(&Key::default())).then(|| PresharedKey(Arc::new(key)))
     }
 
-    /// Reads 32 bytes in base64, as WireGuard stores them, or raw. `warn` hears if other users can.
-    pub fn read(path: &Path, mut warn: impl FnMut(Error)) -> Result<PresharedKey> {
-        let head = small_file::read(path, MAX_FILE_BYTES).map_err(|fault| fault.advise(ADVICE))?;
+    /// Reads 32 bytes in base64, as WireGuard stores them, or raw. A file that every user can read or
+    /// change is refused, and `warn` hears if its group can change it.
+    pub fn read(path: &Path, warn: impl FnOnce(Error)) -> Result<PresharedKey> {
+        let head = small_file::read(path, MAX_FILE_BYTES).map_err(|fault| {
+            unless_it_may_be_a_key(path, "read the pre-shared key", &fault).advise(ADVICE)
+        })?;
         let refusal = |fault| Error::file(path, fault).advise(ADVICE);
         let key = parse(&head.bytes)
             .ok_or_else(|| refusal("does not hold a pre-shared key of 32 bytes in base64"))?;
         let key = PresharedKey::new(key).ok_or_else(|| refusal("holds a key of all zeros"))?;
-        // `wg genpsk > FILE` leaves it so, and such files must load as they are.
-        if let Err(fault) = require_private(path, &head) {
-            warn(fault);
+        require_private(path, &head)?;
+        if head.metadata.mode() & 0o020 != 0 {
+            warn(Error::file(path, "can be changed by its group").advise("run `chmod g-w` on it"));
         }
         Ok(key)
+    }
+
+    /// Whether `text` is a key itself, where the name of something was wanted.
+    pub fn is_spelled_by(text: &str) -> bool {
+        text.is_ascii() && parse(text.as_bytes()).is_some()
     }
 
     /// The secret.
     pub fn key(&self) -> &Key {
         &self.0
+    }
+}
+
+/// `fault`, which names `path`, unless the path leads nowhere and so may be a key or a password that
+/// was given in its place. `action` then follows the word "cannot".
+pub(crate) fn unless_it_may_be_a_key(path: &Path, action: &str, fault: &Error) -> Error {
+    let is_there = |path: &Path| path.symlink_metadata().is_ok();
+    // A key in base64 can start with a slash.
+    let is_in_a_folder = path.ancestors().any(|part| part.parent().is_some() && is_there(part));
+    match is_in_a_folder {
+        true => fault.clone(),
+        false => Error::new(format_args!(
+            "cannot {action}: no file has the name that was given, which is not shown in case it is \
+             the key itself"
+        )),
     }
 }
 

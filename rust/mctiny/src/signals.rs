@@ -22,6 +22,23 @@ pub fn stop_on_termination() -> &'static AtomicBool {
     &STOP
 }
 
+/// Has SIGTERM and SIGINT end a container's first process, as they end any other. The kernel drops
+/// the signals that such a process does not handle.
+pub fn end_on_termination() {
+    extern "C" fn exit(signal: libc::c_int) {
+        // SAFETY: a signal handler may make this call.
+        unsafe { libc::_exit(128 + signal) }
+    }
+    if std::process::id() == 1 {
+        let handler = exit as extern "C" fn(libc::c_int) as libc::sighandler_t;
+        // SAFETY: the handler only exits, and these signals can be caught.
+        unsafe {
+            libc::signal(libc::SIGTERM, handler);
+            libc::signal(libc::SIGINT, handler);
+        }
+    }
+}
+
 /// Holds back the signals of this thread, and of those that it starts, until it is dropped.
 pub struct HeldSignals(libc::sigset_t);
 

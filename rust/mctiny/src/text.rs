@@ -6,8 +6,6 @@ use mctiny_core::cookie_keys::CookieKey;
 use mctiny_core::kernels::Hasher;
 use std::ffi::OsStr;
 use std::fmt::{self, Write};
-use std::io::ErrorKind;
-use std::net::{SocketAddr, ToSocketAddrs};
 
 /// Bytes of a key's hash that are shown.
 const FINGERPRINT_BYTES: usize = 16;
@@ -15,6 +13,21 @@ const FINGERPRINT_BYTES: usize = 16;
 /// A name from outside, in quotes, with all that is not printable UTF-8 escaped.
 pub fn quoted(name: impl AsRef<OsStr>) -> String {
     format!("{:?}", name.as_ref())
+}
+
+/// Whether an argument that made no sense could be a key, in hex or base64.
+pub fn may_be_a_key(argument: &str) -> bool {
+    let is_digit = |character: char| character.is_ascii_alphanumeric() || "+/=".contains(character);
+    let word = argument.trim().trim_start_matches('-');
+    word.len() >= params::KEY_BYTES && word.chars().all(is_digit)
+}
+
+/// What stands in a message for an argument that [`may_be_a_key`].
+pub const HIDDEN: &str = "(not shown, as it may be a key)";
+
+/// An argument [`quoted`], unless it [`may_be_a_key`].
+pub(crate) fn shown(argument: &str) -> String {
+    if may_be_a_key(argument) { HIDDEN.into() } else { quoted(argument) }
 }
 
 /// Displays text with all that could break a line or steer a terminal escaped.
@@ -67,22 +80,16 @@ pub fn parse_set(name: &str) -> Result<&'static Params> {
     })
 }
 
-/// The hash of a public key, from hex digits in either case.
+/// The hash of a public key, from hex digits in either case. What a file or a terminal leaves around
+/// them is dropped.
 pub fn parse_hash(text: &str) -> Result<[u8; params::HASH_BYTES]> {
-    hex::FromHex::from_hex(text).map_err(|_| {
+    hex::FromHex::from_hex(trimmed(text)).map_err(|_| {
         Error::new(format_args!("{} is not the hash of a key", quoted(text)))
             .advise(format_args!("that has {} hex digits", 2 * params::HASH_BYTES))
     })
 }
 
-/// The addresses of `HOST:PORT`, where an IPv6 address is in brackets. There is at least one.
-pub fn resolve(text: &str) -> Result<Vec<SocketAddr>> {
-    let found = text.to_socket_addrs().map(Vec::from_iter).and_then(|all| match all.is_empty() {
-        true => Err(ErrorKind::NotFound.into()),
-        false => Ok(all),
-    });
-    found.map_err(|cause| {
-        Error::io(format_args!("find {}", quoted(text)), cause)
-            .advise("give HOST:PORT, such as 127.0.0.1:53 or [::1]:53")
-    })
+/// `text` without the blanks, line ends and byte order mark around it.
+pub fn trimmed(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}').trim()
 }

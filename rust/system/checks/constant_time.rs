@@ -15,6 +15,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
+use std::time::UNIX_EPOCH;
 
 const RAGGED: &str = "mctiny6688128";
 
@@ -76,6 +77,7 @@ fn serve_under_memcheck(
         (vec!["--query0-rate".into(), "1000000".into()], folder.path().join("psk"));
     if suite == Suite::Hybrid {
         fs::write(&psk, mctiny_testkit::expand("psk", 32)).unwrap();
+        fs::set_permissions(&psk, fs::Permissions::from_mode(0o600)).unwrap();
         flags.extend(["--psk".into(), psk]);
     }
     let mctiny = || Command::new(shipped_binary());
@@ -97,13 +99,17 @@ fn serve_under_memcheck(
     });
     let fingerprint = client.prints("key fingerprint ");
     server.prints(&format!("key fingerprint {fingerprint}"));
-    assert_eq!(cookie_keys, 2, "the exchange crosses one rotation");
+    // On a slow machine, the server takes over the rotation meanwhile.
+    assert!(cookie_keys >= 2, "the exchange crosses a rotation");
 
     let (_, key) = key_file::read_public_key(&key_path, Some(params)).unwrap();
     let reasons = match suite {
         Suite::Plain => Sender::new(params, state, key.mceliece(), address).send_all(&mut server),
         Suite::Hybrid => Vec::new(),
     };
+
+    let current = fs::File::open(state.join("secret/temporary-cookie-keys/latest")).unwrap();
+    server.prints_after("current cookie key", || current.set_modified(UNIX_EPOCH).unwrap());
 
     assert!(!server.has_ended(), "{}", server.output());
     server.terminate();

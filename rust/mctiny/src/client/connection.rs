@@ -2,11 +2,13 @@
 
 use super::Options;
 use super::link::{Link, Retries};
+use super::target::Target;
 use crate::identity::PublicIdentity;
-use crate::{Error, Result, memory};
+use crate::{Address, Error, Result, memory};
 use std::net::SocketAddr;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixDatagram;
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 use zeroize::Zeroizing;
@@ -39,7 +41,21 @@ impl Connection {
         addresses: &[SocketAddr],
         options: &Options,
     ) -> Result<Connection> {
-        let link = Link::open(server_key, addresses, options)?;
+        Connection::open(server_key, Target::fixed(addresses), options)
+    }
+
+    /// [`Connection::connect`] to a host whose name is looked up again for each exchange, so that the
+    /// connection follows a server that moves.
+    pub fn follow(
+        server_key: &PublicIdentity,
+        server: &Address,
+        options: &Options,
+    ) -> Result<Connection> {
+        Connection::open(server_key, Target::named(server), options)
+    }
+
+    fn open(server_key: &PublicIdentity, target: Target, options: &Options) -> Result<Connection> {
+        let link = Link::open(server_key, target, options, &AtomicBool::new(false))?;
         let (limit, (orders, inbox)) = (link.limit(), mpsc::channel());
         let start = || {
             let (bell, ear) = UnixDatagram::pair()?;
@@ -103,7 +119,7 @@ fn attend(mut link: Link<Caller>, orders: &Receiver<Order>, bell: &UnixDatagram)
                 Order::Close => return,
             }
         }
-        for (caller, outcome) in link.turn(bell.as_fd()) {
+        for (caller, outcome) in link.turn(&[bell.as_fd()]) {
             let _ = caller.send(outcome);
         }
     }

@@ -4,8 +4,8 @@
 use super::Options;
 use super::sockets::Sockets;
 use crate::params::SETS;
-use crate::{Error, Params, Suite};
-use mctiny_core::client::{Failure, MAX_RESTARTS};
+use crate::{Error, Params, Phase, Suite};
+use mctiny_core::client::{Failure, MAX_RESTARTS, Traffic};
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -14,11 +14,20 @@ pub(super) fn failure(
     suite: Suite,
     options: &Options,
     sockets: &Sockets,
+    traffic: &Traffic,
     answered: usize,
 ) -> Error {
     let (params, seconds) = (options.params, options.timeout.as_secs_f64());
     let (server, complaint) = describe(sockets);
+    let (needed, too_long) = (suite.max_query_bytes(params), too_long(suite, params, traffic));
     match failure {
+        Failure::CookiesKeepExpiring | Failure::Stalled if too_long.is_some() => {
+            let bytes = too_long.unwrap_or(needed);
+            Error::new(format_args!(
+                "{server} answered the shorter packets, but none of {bytes} bytes{complaint}"
+            ))
+            .advise(carries(needed))
+        }
         Failure::NoReply => {
             let others = other_sets(params, |other| other.kem != params.kem);
             let psk = match options.psk {
@@ -37,9 +46,8 @@ pub(super) fn failure(
             let later = if suite == Suite::Plain { "later query" } else { "block" };
             Error::new(format_args!("{server} answers query 0, but no {later}{complaint}")).advise(
                 format_args!(
-                    "check that the path carries datagrams of {} bytes, and that the server's \
-                     parameter set is {}{others}",
-                    suite.max_query_bytes(params),
+                    "{}, and that the server's parameter set is {}{others}",
+                    carries(needed),
                     params.name
                 ),
             )
@@ -62,23 +70,63 @@ pub(super) fn failure(
     }
 }
 
-/// For a download that timed out.
-pub(super) fn download(sockets: &Sockets, timeout: Duration, has_begun: bool) -> Error {
-    let ((server, complaint), seconds) = (describe(sockets), timeout.as_secs_f64());
-    let part = if has_begun { "no more" } else { "nothing" };
-    let fault =
-        format_args!("timed out: {server} sent {part} of the key in {seconds} s{complaint}");
-    Error::new(fault).advise(match has_begun {
-        true => "try again, or allow more time with --timeout",
-        false => "check that the server runs there, and that public/ of its state has this hash",
-    })
+/// The length of a packet whose kind was never answered, if that is longer than all that got through in
+/// its direction.
+fn too_long(suite: Suite, params: &Params, traffic: &Traffic) -> Option<usize> {
+    let asked = suite.phases().iter().filter(|&&phase| traffic.queries[phase as usize].packets > 0);
+    let (answered, unanswered): (Vec<Phase>, Vec<Phase>) =
+        asked.partition(|&&phase| traffic.replies[phase as usize].packets > 0);
+    // A reply is short in most phases, and any path carries as much as query 0 did.
+    let least = params.query_bytes(Phase::Open);
+    let longer = |bytes: fn(&Params, Phase) -> usize| {
+        let passed = answered.iter().map(|&phase| bytes(params, phase)).fold(least, usize::max);
+        unanswered.iter().map(|&phase| bytes(params, phase)).filter(|&it| it > passed).min()
+    };
+    longer(Params::query_bytes).or(longer(Params::reply_bytes))
 }
 
-/// For a message that timed out.
-pub(super) fn silence(server: SocketAddr, timeout: Duration, trouble: Option<&Error>) -> Error {
+fn carries(bytes: usize) -> String {
+    format!("check that the path carries datagrams of {bytes} bytes, both ways")
+}
+
+/// How far a download got before it timed out.
+pub(super) enum Downloaded {
+    Nothing,
+    /// A short query was answered, and none of this length.
+    OnlyShorterThan(usize),
+    Part,
+}
+
+/// For a download that timed out.
+pub(super) fn download(sockets: &Sockets, timeout: Duration, downloaded: Downloaded) -> Error {
+    let ((server, complaint), seconds) = (describe(sockets), timeout.as_secs_f64());
+    let (part, advice) = match downloaded {
+        Downloaded::Nothing => (
+            "nothing",
+            "check that the server runs there, and that public/ of its state has this hash".into(),
+        ),
+        Downloaded::OnlyShorterThan(bytes) => ("only a short chunk", carries(bytes)),
+        Downloaded::Part => ("no more", "try again, or allow more time with --timeout".into()),
+    };
+    let fault =
+        format_args!("timed out: {server} sent {part} of the key in {seconds} s{complaint}");
+    Error::new(fault).advise(advice).of_network()
+}
+
+/// For a message that timed out. `too_long` is its datagram's length, if shorter ones were answered.
+pub(super) fn silence(
+    server: SocketAddr,
+    timeout: Duration,
+    trouble: Option<&Error>,
+    too_long: Option<usize>,
+) -> Error {
     let (seconds, trouble) = (timeout.as_secs_f64(), trouble.map(|fault| format!(" ({fault})")));
     let trouble = trouble.unwrap_or_default();
-    Error::new(format_args!("timed out: no reply from {server} in {seconds} s{trouble}"))
+    let fault =
+        Error::new(format_args!("timed out: no reply from {server} in {seconds} s{trouble}"));
+    let advice =
+        too_long.map(|bytes| format!("it answers shorter requests, so {}", carries(bytes)));
+    advice.into_iter().fold(fault, Error::advise).of_network()
 }
 
 /// The addresses that were tried, and what the network said of them.

@@ -3,8 +3,9 @@
 use crate::params::KEY_BYTES;
 use crate::{Error, Key, Result};
 use std::fs::{File, Permissions};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
@@ -15,10 +16,18 @@ const MODE: u32 = 0o600;
 pub struct KeyOut(PathBuf);
 
 impl KeyOut {
+    /// The name that stands for standard output.
+    const STANDARD_OUTPUT: &str = "-";
+
     /// Checks that `path` can be written, and leaves the disk as it was. It must be a new name,
     /// an empty file or an earlier session key: a slip of the hand must not cost another file.
+    ///
+    /// `-` is standard output, unless that is a terminal, or a file that every user can read.
     pub fn check(path: &Path) -> Result<KeyOut> {
         let out = KeyOut(path.to_owned());
+        if out.is_standard_output() {
+            return private_standard_output().map(|_| out);
+        }
         out.require_replaceable()?;
         out.draft().map_err(|cause| {
             Error::cannot("write the key to", path)(cause)
@@ -29,6 +38,10 @@ impl KeyOut {
 
     /// Stores the key's raw bytes, with mode 0600. The file changes whole or not at all.
     pub fn write(&self, key: &Key) -> Result<()> {
+        if self.is_standard_output() {
+            let written = private_standard_output()?.write_all(key.expose());
+            return written.map_err(|cause| Error::io("write the key to standard output", cause));
+        }
         self.require_replaceable()?;
         let write = || {
             let mut draft = self.draft()?;
@@ -38,6 +51,10 @@ impl KeyOut {
             Ok::<_, io::Error>(())
         };
         write().map_err(Error::cannot("write the key to", &self.0))
+    }
+
+    fn is_standard_output(&self) -> bool {
+        self.0.as_os_str() == KeyOut::STANDARD_OUTPUT
     }
 
     fn require_replaceable(&self) -> Result<()> {
@@ -71,4 +88,18 @@ impl KeyOut {
         draft.as_file().set_permissions(Permissions::from_mode(MODE))?;
         Ok(draft)
     }
+}
+
+/// Standard output without its buffer, which would keep a copy of the key.
+fn private_standard_output() -> Result<File> {
+    let cannot = |cause| Error::io("write the key to standard output", cause);
+    let output = File::from(io::stdout().as_fd().try_clone_to_owned().map_err(cannot)?);
+    let found = output.metadata().map_err(cannot)?;
+    let what = match found.is_file() && found.mode() & 0o006 != 0 {
+        true => "a file that is open to every user",
+        false if output.is_terminal() => "a terminal",
+        false => return Ok(output),
+    };
+    Err(Error::new(format_args!("standard output is {what}, so the key is not written there"))
+        .advise("pipe it to a program, or give --key-out the name of a file"))
 }

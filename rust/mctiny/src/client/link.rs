@@ -4,13 +4,15 @@
 mod tests;
 
 use super::clock::Clock;
-use super::renewal::{Peer, Renewal};
+use super::path_watch::PathWatch;
+use super::renewal::{Peer, Renewal, Start};
 use super::sockets::{MAX_READS, wait_for};
-use super::{Options, Outcome, TICK};
+use super::target::Target;
+use super::{Options, Outcome, TICK, explain};
 use crate::identity::PublicIdentity;
 use crate::{Error, PresharedKey, Result, memory, random, udp};
 use mctiny_core::nonce::Prefix;
-use mctiny_core::session::{Answer, Channel, MAX_DATAGRAM_BYTES};
+use mctiny_core::session::{Answer, Channel, MAX_DATAGRAM_BYTES, OVERHEAD_BYTES};
 use std::collections::VecDeque;
 use std::io::ErrorKind;
 use std::net::{SocketAddr, UdpSocket};
@@ -47,7 +49,14 @@ struct Job<T> {
     due: Option<Duration>,
     retry: Option<Duration>,
     quick_repeats: u8,
-    deadline: Duration,
+    submitted: Duration,
+}
+
+impl<T> Job<T> {
+    /// The length of its datagram.
+    fn bytes(&self) -> usize {
+        OVERHEAD_BYTES + self.room
+    }
 }
 
 /// Each message has a tag of type `T`, which comes back with its reply or its failure.
@@ -63,13 +72,23 @@ pub(super) struct Link<T> {
     finished: Vec<(T, Result<Vec<u8>>)>,
     /// What last went wrong since the last reply.
     trouble: Option<Error>,
+    path: PathWatch,
+    /// Whether the next exchange is to find another path.
+    is_leaving: bool,
+    /// The address that the last exchange ended with, or its failure, until that is taken.
+    exchange_outcome: Option<Result<SocketAddr>>,
 }
 
 impl<T> Link<T> {
-    /// Makes the first exchange.
-    pub fn open(key: &PublicIdentity, addresses: &[SocketAddr], options: &Options) -> Result<Self> {
-        let peer = Peer { key: key.clone(), addresses: addresses.into(), options: options.clone() };
-        let outcome = peer.exchange(&AtomicBool::new(false))?;
+    /// Makes the first exchange, unless `stop` is set meanwhile.
+    pub fn open(
+        key: &PublicIdentity,
+        target: Target,
+        options: &Options,
+        stop: &AtomicBool,
+    ) -> Result<Self> {
+        let peer = Peer { key: key.clone(), target, options: options.clone() };
+        let outcome = peer.exchange(Start::First, stop)?;
         let mut link = Link {
             channel: Channel::new(options.params, key.suite(), options.backend)?,
             renewal: Renewal::new(peer),
@@ -80,6 +99,9 @@ impl<T> Link<T> {
             jobs: VecDeque::new(),
             finished: Vec::new(),
             trouble: None,
+            path: PathWatch::default(),
+            is_leaving: false,
+            exchange_outcome: None,
         };
         memory::erased_after(|| link.start(Duration::ZERO, &outcome));
         Ok(link)
@@ -87,6 +109,10 @@ impl<T> Link<T> {
 
     pub fn limit(&self) -> usize {
         self.channel.limit()
+    }
+
+    pub fn take_exchange_outcome(&mut self) -> Option<Result<SocketAddr>> {
+        self.exchange_outcome.take()
     }
 
     /// The message is sent in the next turn.
@@ -102,7 +128,6 @@ impl<T> Link<T> {
             );
         }
         let now = self.clock.now();
-        let deadline = now.saturating_add(self.renewal.peer.options.timeout);
         let retry = (retries == Retries::Ours).then_some(FIRST_RETRY);
         let numbers = Vec::new();
         self.jobs.push_back(Job {
@@ -113,7 +138,7 @@ impl<T> Link<T> {
             due: Some(now),
             retry,
             quick_repeats: QUICK_REPEATS,
-            deadline,
+            submitted: now,
         });
     }
 
@@ -126,12 +151,12 @@ impl<T> Link<T> {
         (self.socket, self.next_route_check) = (None, Duration::ZERO);
     }
 
-    /// Sends what is due, and waits for up to a tick, or until the server or `other` has sent
+    /// Sends what is due, and waits for up to a tick, or until the server or one of `others` has sent
     /// something. Returns the messages that have ended.
-    pub fn turn(&mut self, other: BorrowedFd) -> Vec<(T, Result<Vec<u8>>)> {
+    pub fn turn(&mut self, others: &[BorrowedFd]) -> Vec<(T, Result<Vec<u8>>)> {
         let wait = memory::erased_after(|| self.advance());
         if self.finished.is_empty() {
-            let sockets = self.socket.iter().map(AsFd::as_fd).chain([other]);
+            let sockets = self.socket.iter().map(AsFd::as_fd).chain(others.iter().copied());
             wait_for(sockets, wait).unwrap_or_else(|_| std::thread::sleep(wait));
         }
         memory::erased_after(|| self.receive());
@@ -141,6 +166,7 @@ impl<T> Link<T> {
     fn start(&mut self, now: Duration, outcome: &Outcome) {
         let psk = self.renewal.peer.options.psk.as_ref().map(PresharedKey::key);
         self.channel.start(now, &outcome.session, psk);
+        (self.is_leaving, self.exchange_outcome) = (false, Some(Ok(outcome.server)));
         if outcome.server != self.server || self.socket.is_none() {
             (self.server, self.socket) = (outcome.server, udp::connect(outcome.server).ok());
         }
@@ -158,18 +184,28 @@ impl<T> Link<T> {
         let now = self.clock.now();
         self.channel.expire(now);
         self.follow_route(now);
+        self.is_leaving |=
+            self.renewal.peer.target.has_several_addresses() && self.path.gives_up(now);
         // Without a route to this address of the server, an exchange may find another.
         let is_wanted = self.channel.wants_exchange(now) || self.socket.is_none();
-        match self.renewal.poll(now, is_wanted) {
+        let wanted = match self.is_leaving {
+            true => Some(Start::After(self.server)),
+            false => is_wanted.then_some(Start::At(self.server)),
+        };
+        match self.renewal.poll(now, wanted) {
             Some(Ok(outcome)) => self.start(now, &outcome),
-            Some(Err(fault)) => self.trouble = Some(fault),
+            Some(Err(fault)) => {
+                (self.is_leaving, self.exchange_outcome) = (false, Some(Err(fault.clone())));
+                self.trouble = Some(fault);
+            }
             None => {}
         }
-        while self.jobs.front().is_some_and(|job| now >= job.deadline) {
-            let timeout = self.renewal.peer.options.timeout;
+        let timeout = self.renewal.peer.options.timeout;
+        while let Some(job) = self.jobs.front().filter(|job| now - job.submitted >= timeout) {
+            let too_long = Some(job.bytes()).filter(|&it| self.path.suspects(it, job.submitted));
             self.finish(
                 0,
-                Err(super::explain::silence(self.server, timeout, self.trouble.as_ref())),
+                Err(explain::silence(self.server, timeout, self.trouble.as_ref(), too_long)),
             );
         }
 
@@ -185,6 +221,7 @@ impl<T> Link<T> {
         };
         for job in self.jobs.iter_mut().filter(|job| job.due.is_some_and(|due| due <= now)) {
             job.numbers.extend(send(&mut self.channel, Some(&job.message), job.room));
+            self.path.on_sent(now, job.bytes());
             job.due = job.retry.map(|wait| now + wait);
             job.retry = job.retry.map(|wait| LAST_RETRY.min(wait * 2));
         }
@@ -231,9 +268,9 @@ impl<T> Link<T> {
         let Some(reply) = self.channel.receive(datagram) else { return };
         self.trouble = None;
         self.renewal.reset_pause();
-        let Some(at) = self.jobs.iter().position(|job| job.numbers.contains(&reply.number)) else {
-            return;
-        };
+        let at = self.jobs.iter().position(|job| job.numbers.contains(&reply.number));
+        self.path.on_reply(self.clock.now(), at.map_or(OVERHEAD_BYTES, |at| self.jobs[at].bytes()));
+        let Some(at) = at else { return };
         let outcome = match reply.answer() {
             Answer::Message(message) => Ok(message.to_vec()),
             Answer::Stale => {

@@ -19,16 +19,18 @@ mod explain;
 mod fetch;
 mod key_out;
 mod link;
+mod path_watch;
 mod relay;
 mod renewal;
 mod sockets;
+mod target;
 
 pub use cache::default_cache;
 pub use connection::Connection;
 pub use fetch::Fetch;
 pub use key_out::KeyOut;
 pub use mctiny_core::client::{Count, DEFAULT_TIMEOUT, Session, Traffic};
-pub use relay::Relay;
+pub use relay::{Relay, RelayEvent};
 
 use crate::identity::PublicIdentity;
 use crate::kem::{self, PublicKey, SecretKey};
@@ -134,6 +136,8 @@ fn run(
             Action::Restart => {
                 let fresh = prepare(server_key, options)?;
                 client.restart(start.elapsed(), fresh);
+                // A path that drops the longer packets looks just like cookies that have expired.
+                sockets.move_on();
                 Duration::ZERO
             }
             Action::Done(Ok(session)) => {
@@ -141,13 +145,9 @@ fn run(
                 return Ok(Outcome { session, server, source: sockets.source(), traffic });
             }
             Action::Done(Err(failure)) => {
-                return Err(explain::failure(
-                    failure,
-                    server_key.suite(),
-                    options,
-                    &sockets,
-                    answered,
-                ));
+                let (suite, traffic) = (server_key.suite(), client.traffic());
+                let fault = explain::failure(failure, suite, options, &sockets, traffic, answered);
+                return Err(fault.of_network());
             }
         };
         sockets.receive(wait, |datagram| client.receive(start.elapsed(), datagram))?;
@@ -155,7 +155,11 @@ fn run(
             progress(client.answered());
         }
     }
-    Err(Error::new("the exchange was cancelled"))
+    Err(cancelled())
+}
+
+fn cancelled() -> Error {
+    Error::new("stopped before the server had answered")
 }
 
 /// Draws all that an exchange needs: S, R and the short-term key. This is most of a client's

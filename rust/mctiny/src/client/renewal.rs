@@ -1,5 +1,6 @@
 //! Exchanges in the background, so that a session serves on while the next is made.
 
+use super::target::Target;
 use super::{Options, Outcome};
 use crate::identity::PublicIdentity;
 use crate::{Error, Result, memory};
@@ -16,15 +17,31 @@ const MOST_PAUSE: Duration = Duration::from_secs(60);
 /// The server, and how to reach it.
 pub(super) struct Peer {
     pub key: PublicIdentity,
-    pub addresses: Vec<SocketAddr>,
+    pub target: Target,
     pub options: Options,
+}
+
+/// Which of the server's addresses an exchange tries first.
+#[derive(Clone, Copy)]
+pub(super) enum Start {
+    First,
+    At(SocketAddr),
+    After(SocketAddr),
 }
 
 impl Peer {
     /// The outcome is boxed, so that moving it leaves no copy of Z.
-    pub fn exchange(&self, cancel: &AtomicBool) -> Result<Box<Outcome>> {
-        let Peer { key, addresses, options } = self;
-        memory::erased_after(|| super::run(key, addresses, options, cancel, |_| ()).map(Box::new))
+    pub fn exchange(&self, start: Start, cancel: &AtomicBool) -> Result<Box<Outcome>> {
+        let Peer { key, target, options } = self;
+        let mut addresses = target.addresses(cancel)?;
+        let place = |wanted| addresses.iter().position(|address| *address == wanted);
+        let skipped = match start {
+            Start::First => None,
+            Start::At(address) => place(address),
+            Start::After(address) => place(address).map(|place| place + 1),
+        };
+        addresses.rotate_left(skipped.unwrap_or(0));
+        memory::erased_after(|| super::run(key, &addresses, options, cancel, |_| ()).map(Box::new))
     }
 }
 
@@ -47,13 +64,13 @@ impl Renewal {
     }
 
     /// Starts an exchange if one is `wanted` and may start, and returns the outcome of one that ended.
-    pub fn poll(&mut self, now: Duration, wanted: bool) -> Option<Result<Box<Outcome>>> {
+    pub fn poll(&mut self, now: Duration, wanted: Option<Start>) -> Option<Result<Box<Outcome>>> {
         let outcome = match self.running.take_if(|thread| thread.is_finished()) {
             Some(thread) => {
                 thread.join().unwrap_or_else(|_| Err(Error::new("an exchange panicked")))
             }
-            None if wanted && !self.is_running() && now >= self.not_before => {
-                Err(self.start().err()?)
+            None if !self.is_running() && now >= self.not_before => {
+                Err(self.start(wanted?).err()?)
             }
             None => return None,
         };
@@ -73,11 +90,11 @@ impl Renewal {
         self.cancel.store(false, Relaxed);
     }
 
-    fn start(&mut self) -> Result<()> {
+    fn start(&mut self, start: Start) -> Result<()> {
         let (peer, cancel) = (self.peer.clone(), self.cancel.clone());
         let thread = thread::Builder::new().name("exchange".into()).spawn(move || {
             memory::lock_stack();
-            peer.exchange(&cancel)
+            peer.exchange(start, &cancel)
         });
         self.running = Some(thread.map_err(|cause| Error::io("start a thread", cause))?);
         Ok(())

@@ -44,7 +44,7 @@ impl Sockets {
                 }
             }
         }
-        let current = sockets.len().checked_sub(1).ok_or(failure)?;
+        let current = sockets.len().checked_sub(1).ok_or(failure.of_network())?;
         // One byte more, so that a longer datagram is not cut to a legal length.
         let buffer = vec![0; max_bytes + 1];
         Ok(Sockets { sockets, current, settled: false, unplaced: None, last_error: None, buffer })
@@ -78,6 +78,16 @@ impl Sockets {
         } else if let Err(cause) = self.sockets[self.current].1.send(&query) {
             self.last_error = Some(cause);
         }
+    }
+
+    /// Sends a datagram to the address of the last query, and to no other if that refuses it.
+    pub fn send_beside(&self, datagram: &[u8]) {
+        let _ = self.sockets[self.current].1.send(datagram);
+    }
+
+    /// Chooses among the addresses again, starting with the next.
+    pub fn move_on(&mut self) {
+        self.settled = false;
     }
 
     /// Waits at most `wait` for datagrams, and passes those that have come to `deliver`, which

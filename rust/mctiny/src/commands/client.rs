@@ -1,16 +1,16 @@
 //! `mctiny client`.
 
-use super::listen::{bind, relay};
+use super::server_key::ServerKey;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use mctiny::client::{self, DEFAULT_TIMEOUT, Fetch, KeyOut, Options, Outcome};
 use mctiny::console;
 use mctiny::identity::PublicIdentity;
-use mctiny::params::HASH_BYTES;
-use mctiny::text::{Fingerprint, parse_hash, parse_set, quoted};
-use mctiny::{Backend, Error, Params, PresharedKey, Result, key_file, memory};
+use mctiny::text::{Fingerprint, parse_set};
+use mctiny::{Address, Backend, Error, Params, PresharedKey, Result, memory};
 use mctiny_core::kernels::Hasher;
-use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::{Path, PathBuf};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct Arguments {
     /// The server's UDP port
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     port: u16,
-    /// Store the raw session key in FILE, with mode 0600
+    /// Store the raw session key in FILE, with mode 0600; - is standard output
     #[arg(long, value_name = "FILE")]
     key_out: Option<PathBuf>,
     /// Give up after this long without progress
@@ -45,29 +45,19 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     let Arguments { key, host, port, key_out, timeout, params, psk, listen } = arguments;
     let psk = psk.map(|path| PresharedKey::read(&path, console::warn)).transpose()?;
-    let key = ServerKey::named(&key, params)?;
-    let socket = listen.as_deref().map(bind).transpose()?;
+    let mut key = ServerKey::named(&key, Fetch { params, timeout, ..Fetch::default() })?;
     let key_out = key_out.as_deref().map(KeyOut::check).transpose()?;
-    let addresses = (host.as_str(), port).to_socket_addrs().map_err(|cause| {
-        Error::io(format_args!("find the host {}", quoted(&host)), cause)
-            .advise("give a name or a bare address, with the port as the next argument")
-    })?;
-
-    let addresses: Vec<_> = addresses.collect();
-    let (params, server_key) = match key {
-        ServerKey::File(params, key) => (params, key),
-        ServerKey::Hash(hash) => {
-            Fetch { params, timeout, ..Fetch::default() }.key(&hash, &addresses, console::warn)?
-        }
-    };
-    let options = Options { params, backend, timeout, psk };
-    if let Some(socket) = socket {
-        return relay(socket, &server_key, &addresses, &options);
+    let server = Address::new(&host, port)?;
+    let options = |params| Options { params, backend, timeout, psk: psk.clone() };
+    if let Some(local) = listen {
+        return super::listen::run(&local.parse()?, key, &server, backend, options);
     }
 
+    let addresses = server.resolve()?;
+    let (params, server_key) = key.get(&server, &AtomicBool::new(false))?;
     let start = Instant::now();
     let Outcome { session, server, traffic, .. } =
-        exchange_with_progress(&server_key, &addresses, &options)?;
+        exchange_with_progress(server_key, &addresses, &options(params))?;
     let seconds = start.elapsed().as_secs_f64();
     key_out.map(|file| file.write(&session.key)).transpose()?;
     memory::swap_warning().into_iter().for_each(console::warn);
@@ -88,25 +78,6 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
         traffic.restarts,
     ));
     Ok(())
-}
-
-enum ServerKey {
-    File(&'static Params, PublicIdentity),
-    Hash([u8; HASH_BYTES]),
-}
-
-impl ServerKey {
-    /// A file of that name comes first. A long run of hex digits is else meant for a hash.
-    fn named(name: &Path, params: Option<&'static Params>) -> Result<ServerKey> {
-        let is_hex = |text: &&str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let digits = name.to_str().filter(is_hex).filter(|text| text.len() >= HASH_BYTES);
-        match digits.filter(|_| name.symlink_metadata().is_err()) {
-            Some(digits) => parse_hash(digits).map(ServerKey::Hash),
-            None => {
-                key_file::read_public_key(name, params).map(|(set, key)| ServerKey::File(set, key))
-            }
-        }
-    }
 }
 
 /// Runs an exchange, with a progress bar if standard error is a terminal.

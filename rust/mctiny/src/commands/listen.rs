@@ -1,38 +1,72 @@
 //! `mctiny client --listen`.
 
-use mctiny::client::{Options, Relay};
-use mctiny::identity::PublicIdentity;
+use super::server_key::ServerKey;
+use mctiny::client::{Options, Relay, RelayEvent};
 use mctiny::server::{Event, Log};
-use mctiny::text::{quoted, resolve};
-use mctiny::{Error, Result, console, memory, signals};
-use std::net::{SocketAddr, UdpSocket};
+use mctiny::{Address, Backend, Error, Result, console, memory, signals};
+use std::sync::Once;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::{Duration, Instant};
 
-pub fn bind(address: &str) -> Result<UdpSocket> {
-    let addresses = resolve(address)?;
-    if addresses.iter().any(|address| address.ip().is_unspecified()) {
-        // A reply could leave by another address than was asked.
-        return Err(Error::new(format_args!("cannot listen on the wildcard {}", quoted(address)))
-            .advise("give one address of this machine"));
-    }
-    UdpSocket::bind(&addresses[..]).map_err(|cause| {
-        Error::io(format_args!("listen on {}", quoted(address)), cause)
-            .advise("give an address of this machine, and a port that is free")
-    })
-}
+/// The pause after a start that failed doubles between these.
+const LEAST_PAUSE: Duration = Duration::from_millis(500);
+const MOST_PAUSE: Duration = Duration::from_secs(8);
+const TICK: Duration = Duration::from_millis(100);
 
-pub fn relay(
-    socket: UdpSocket,
-    server_key: &PublicIdentity,
-    addresses: &[SocketAddr],
-    options: &Options,
+/// Runs until a signal ends it. A server or a name that is not there is waited for.
+pub fn run(
+    local: &Address,
+    mut key: ServerKey,
+    server: &Address,
+    backend: Backend,
+    options: impl Fn(&'static mctiny::Params) -> Options,
 ) -> Result<()> {
-    let local = socket.local_addr().map_err(|cause| Error::io("set up a socket", cause))?;
-    let mut relay = Relay::connect(socket, server_key, addresses, options)?;
-    let (stop, log) = (signals::stop_on_termination(), Log::new(options.backend)?);
-    memory::swap_warning().into_iter().for_each(console::warn);
-    console::log(format_args!("carrying datagrams of up to {} bytes", relay.limit()));
-    console::log(format_args!("listening on {local}"));
-    super::service_manager::tell_ready().unwrap_or_else(console::warn);
-    relay.run(stop, |fault| log.event(Event::Warning(&fault)));
+    let (stop, log) = (signals::stop_on_termination(), Log::new(backend)?);
+    let (relay, announced) = (Relay::bind(local)?, Once::new());
+    // This waits for the first attempt, so that with a server that is up, "ready" means connected.
+    let announce = || {
+        announced.call_once(|| {
+            memory::swap_warning().into_iter().for_each(console::warn);
+            relay
+                .local_addrs()
+                .iter()
+                .for_each(|it| console::log(format_args!("listening on {it}")));
+            super::service_manager::tell_ready().unwrap_or_else(console::warn);
+        });
+    };
+    let report = |event| match event {
+        RelayEvent::Connected { server, limit } => {
+            if console::log_has_room() {
+                console::log(format_args!("carrying datagrams of up to {limit} bytes to {server}"));
+            }
+            announce();
+        }
+        RelayEvent::Unreachable(fault) => {
+            log.event(Event::Warning(&Error::new(format_args!("will keep trying: {fault}"))));
+            announce();
+        }
+        RelayEvent::Unanswered(fault) => log.event(Event::Warning(&fault)),
+        _ => {}
+    };
+    let mut pause = LEAST_PAUSE;
+    while !stop.load(Relaxed) {
+        let outcome = key
+            .get(server, stop)
+            .and_then(|(params, key)| relay.run(key, server, &options(params), stop, report));
+        match outcome {
+            Err(_) if stop.load(Relaxed) => {}
+            Err(fault) if fault.may_pass() => {
+                relay.discard_waiting();
+                report(RelayEvent::Unreachable(fault));
+                let start = Instant::now();
+                while start.elapsed() < pause && !stop.load(Relaxed) {
+                    thread::sleep(TICK);
+                }
+                pause = MOST_PAUSE.min(pause * 2);
+            }
+            outcome => return outcome,
+        }
+    }
     Ok(())
 }

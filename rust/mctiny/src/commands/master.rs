@@ -1,8 +1,7 @@
 //! `mctiny master`.
 
-use super::suite::SuiteFlag;
 use mctiny::console;
-use mctiny::state::{self, Rotation, Settings};
+use mctiny::state::{self, CookiePlace, Rotation, Settings, StateDir};
 use mctiny::text::{parse_set, quoted};
 use mctiny::{Params, Result, Suite, params};
 use std::path::PathBuf;
@@ -15,25 +14,47 @@ pub struct Arguments {
     /// gives all later ones
     #[arg(long)]
     replicated: bool,
-    #[command(flatten)]
-    suite: SuiteFlag,
+    /// Make the paper's identity, which rests on Classic McEliece alone
+    #[arg(long, conflicts_with = "hybrid")]
+    plain: bool,
+    /// Add ML-KEM-768 and X25519. This is the default, except for mctiny-master
+    #[arg(long)]
+    hybrid: bool,
+    /// Keep the cookie keys in DIR, which must be new or empty, and should be on a tmpfs [default: a
+    /// new folder in /dev/shm, or with --replicated and for mctiny-master, inside STATE]
+    #[arg(long, value_name = "DIR")]
+    cookie_keys: Option<PathBuf>,
     /// The parameter set
     #[arg(long, value_name = "NAME", value_parser = parse_set, default_value = params::DEFAULT.name)]
     params: &'static Params,
 }
 
-pub fn run(Arguments { state, replicated, suite, params }: Arguments) -> Result<()> {
-    let suite = suite.suite();
+pub fn run(arguments: Arguments, as_authors_tool: bool) -> Result<()> {
+    let Arguments { state, replicated, plain, hybrid, cookie_keys, params } = arguments;
+    let suite = if plain || as_authors_tool && !hybrid { Suite::Plain } else { Suite::Hybrid };
     let rotation = if replicated { Rotation::Chain } else { Rotation::Fresh };
-    let public_key = state::create_for(suite, &state, &Settings { params, rotation })?;
-    console::log(format_args!("made {}: {}, {rotation} rotation", quoted(&state), params.name));
+    let place = match cookie_keys {
+        Some(folder) => CookiePlace::Folder(folder),
+        // A chain is copied with its directory, and could not start again after a reboot.
+        None if replicated || as_authors_tool => CookiePlace::Inside,
+        None => CookiePlace::Memory,
+    };
+    let public_key = state::create_with(suite, &state, &Settings { params, rotation }, &place)?;
+    console::log(format_args!(
+        "made {}: {} ({}), {rotation} rotation",
+        quoted(&state),
+        params.name,
+        suite.name()
+    ));
+    let made = StateDir::open(&state)?;
+    if let Some(folder) = made.linked_cookie_folder() {
+        console::log(format_args!("its cookie keys are in {}", quoted(folder)));
+    }
+    made.disk_warning().into_iter().for_each(console::warn);
     console::log(format_args!("clients need the public key {}, or its hash", quoted(&public_key)));
     let size = params.kem.public_key_bytes();
     if params::SETS.iter().find(|set| set.kem.public_key_bytes() == size) != Some(params) {
         console::log(format_args!("clients need `--params {}` too", params.name));
-    }
-    if params.cookie_interval != params::DEFAULT.cookie_interval {
-        console::log(format_args!("run `mctiny rotate` every {} s", params.cookie_interval));
     }
     match suite {
         Suite::Plain => console::log(

@@ -3,14 +3,17 @@
 mod check;
 mod client;
 mod demo;
+mod key_flags;
 mod listen;
 mod master;
 mod packet_table;
 mod params;
 mod rotate;
 mod server;
+mod server_key;
 mod service_manager;
 mod suite;
+pub mod usage;
 
 use clap::Subcommand;
 use mctiny::{Backend, Result, memory};
@@ -19,7 +22,7 @@ use mctiny::{Backend, Result, memory};
 pub enum Command {
     /// Make a state directory with a new server identity
     Master(master::Arguments),
-    /// Replace the oldest cookie key; run this once a minute
+    /// Replace the oldest cookie key
     Rotate(rotate::Arguments),
     /// Answer key exchanges and requests over UDP
     Server(server::Arguments),
@@ -34,10 +37,13 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, backend: Backend) -> Result<()> {
+    /// `as_authors_tool` says that the program has the name of one of theirs.
+    pub fn run(self, backend: Backend, as_authors_tool: bool) -> Result<()> {
         memory::protect()?;
         match self {
-            Command::Master(arguments) => memory::erased_after(|| master::run(arguments)),
+            Command::Master(arguments) => {
+                memory::erased_after(|| master::run(arguments, as_authors_tool))
+            }
             Command::Rotate(arguments) => memory::erased_after(|| rotate::run(arguments, backend)),
             Command::Server(arguments) => server::run(arguments, backend),
             Command::Check(arguments) => memory::erased_after(|| check::run(arguments, backend)),

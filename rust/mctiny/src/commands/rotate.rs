@@ -16,6 +16,10 @@ pub struct Arguments {
 
 pub fn run(Arguments { state, due }: Arguments, backend: Backend) -> Result<()> {
     let state = StateDir::open(&state)?;
+    // The folder must be its owner's, and root must not make one wherever that user's link says.
+    if state.lacks_cookie_folder() {
+        super::key_flags::become_owner(&state)?;
+    }
     if due {
         state::catch_up(&state, backend, SystemTime::now(), WhenLocked::Wait, console::warn)
             .map(drop)

@@ -1,11 +1,11 @@
 //! `mctiny server`.
 
+use super::key_flags::KeyFlags;
 use mctiny::server::{
     Event, FORWARD_SLOTS, Listeners, Log, MAX_WORKERS, Options, REPLAY_ENTRIES, Server,
 };
 use mctiny::state::StateDir;
-use mctiny::text::{quoted, resolve};
-use mctiny::{Backend, Error, PresharedKey, Result, confine, console, memory, signals};
+use mctiny::{Address, Backend, Error, Result, confine, console, signals};
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::RangeInclusive;
@@ -20,9 +20,8 @@ pub struct Arguments {
     host: String,
     /// The UDP port, or 0 for any free one
     port: u16,
-    /// Rotate the cookie keys at the set's interval, without `mctiny rotate`
-    #[arg(long)]
-    rotate: bool,
+    #[command(flatten)]
+    keys: KeyFlags,
     /// Threads that answer queries, each with its own sockets
     #[arg(long, value_name = "N", default_value = "1", value_parser = parse_workers)]
     workers: NonZeroUsize,
@@ -32,15 +31,12 @@ pub struct Arguments {
     /// Keep counters in FILE, in Prometheus's text format
     #[arg(long, value_name = "FILE")]
     metrics: Option<PathBuf>,
-    /// Serve only clients that hold the pre-shared key in FILE
-    #[arg(long, value_name = "FILE")]
-    psk: Option<PathBuf>,
-    /// Serve only clients that hold the pre-shared key in one of DIR's files
-    #[arg(long, value_name = "DIR", conflicts_with = "psk")]
-    psk_dir: Option<PathBuf>,
     /// Pass each client's messages to the UDP program at this address, and its replies back
     #[arg(long, value_name = "HOST:PORT")]
     forward: Option<String>,
+    /// Forward beyond loopback without a pre-shared key, so that anyone can use that program
+    #[arg(long, requires = "forward")]
+    allow_anyone: bool,
     /// Replies that can be awaited from that program at once
     #[arg(long, value_name = "N", requires = "forward", value_parser = within(FORWARD_SLOTS))]
     #[arg(default_value_t = Options::default().forward_slots)]
@@ -52,28 +48,21 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
-    let Arguments { state, host, port, rotate, workers, query0_rate, metrics, psk, .. } = arguments;
-    let Arguments { psk_dir, forward, forward_slots, replay_entries, .. } = arguments;
+    let Arguments { state, host, port, keys, workers, query0_rate, metrics, .. } = arguments;
+    let Arguments { forward, allow_anyone, forward_slots, replay_entries, .. } = arguments;
     let stop = signals::stop_on_termination();
     let state = StateDir::open(&state)?;
     let listeners = Listeners::bind(&host, port, workers)?;
-    let forward = forward.map(|address| back_end(&address)).transpose()?;
-    let read_psk =
-        |path: PathBuf| memory::erased_after(|| PresharedKey::read(&path, console::warn));
-    let psk = psk.map(read_psk).transpose()?;
-    // No file of the state is read as root, unless it is root's. A change of user allows core dumps again.
-    let user = confine::become_owner(&state)?;
-    memory::protect()?;
+    let forward = forward.as_deref().map_or(Ok(Vec::new()), back_end)?;
+    let (options, user) = keys.take_up(&state, backend)?;
     let options = Options {
-        backend,
-        rotate,
         query0_rate,
         metrics,
-        psk,
-        psk_dir,
         replay_entries,
         forward,
+        allow_anyone,
         forward_slots,
+        ..options
     };
     let mut server = Server::new(&state, listeners, &options, console::warn)?;
 
@@ -86,7 +75,10 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     for hash in server.identities().hashes() {
         console::log(format_args!("identity {}", server.identities().describe(hash)));
     }
-    if let Some(address) = forward {
+    for name in server.clients() {
+        console::log(format_args!("client {name}"));
+    }
+    for address in &options.forward {
         console::log(format_args!("forwarding to {address}"));
     }
     for address in server.local_addrs() {
@@ -109,11 +101,13 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     Ok(())
 }
 
-/// The first address of `HOST:PORT`.
-fn back_end(text: &str) -> Result<SocketAddr> {
-    Some(resolve(text)?[0]).filter(|address| address.port() != 0).ok_or_else(|| {
-        Error::new(format_args!("cannot forward to {}, whose port is 0", quoted(text)))
-    })
+fn back_end(text: &str) -> Result<Vec<SocketAddr>> {
+    match text.parse::<Address>()? {
+        address if address.port() == 0 => {
+            Err(Error::new(format_args!("cannot forward to {address}, whose port is 0")))
+        }
+        address => address.resolve(),
+    }
 }
 
 fn within(range: RangeInclusive<usize>) -> impl Fn(&str) -> Result<usize> + Clone {

@@ -1,6 +1,8 @@
 //! Giving up what a server does not need once it has its sockets.
 
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod panics;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod system_calls;
 mod user;
 
@@ -11,7 +13,8 @@ use crate::server::Role;
 
 /// Confines the calling thread, for good, to the system calls that a server's thread of this role
 /// makes, and to writing to files that are open. Any other call then kills the process. It fails
-/// where there is no seccomp, as under an emulator.
+/// where there is no seccomp, as under an emulator. A panic of the thread is then reported in one
+/// line, and not by the program's hook.
 ///
 /// Call [`memory::protect`](crate::memory::protect) before the process starts any thread. Otherwise
 /// glibc gives threads heaps of their own, and opens a file in `/proc` when one of those shrinks.

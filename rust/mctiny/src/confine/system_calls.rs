@@ -9,14 +9,14 @@ use seccompiler::{
 };
 use std::collections::BTreeMap;
 
-/// For the allocator, locks, clocks, randomness, the log, signals, and the end of a thread.
+/// For the allocator, locks, clocks, randomness, the log, signals, a panic, and the end of a thread.
 #[rustfmt::skip]
 const EVERY_THREAD: &[c_long] = &[
     SYS_brk, SYS_munmap, SYS_mremap, SYS_madvise, SYS_mlock,
     SYS_futex, SYS_sched_yield, SYS_clock_gettime, SYS_clock_nanosleep, SYS_nanosleep,
     SYS_getrandom, SYS_write, SYS_ppoll,
     SYS_rt_sigreturn, SYS_rt_sigprocmask, SYS_sigaltstack, SYS_restart_syscall,
-    SYS_exit, SYS_exit_group,
+    SYS_gettid, SYS_exit, SYS_exit_group,
     #[cfg(target_arch = "x86_64")] SYS_poll,
 ];
 
@@ -24,10 +24,10 @@ const EVERY_THREAD: &[c_long] = &[
 const MAPPINGS: [c_long; 2] = [SYS_mmap, SYS_mprotect];
 
 /// A thread that reads strangers' packets can open no file and no socket. It reads public keys that
-/// are open, and asks whether a client's key is still there.
+/// are open, and asks whether a client's key is still there. musl's `sendmmsg` is a loop of `sendmsg`.
 #[rustfmt::skip]
 const PACKETS: &[c_long] = &[
-    SYS_recvmmsg, SYS_sendmmsg, SYS_pread64, SYS_statx, SYS_newfstatat,
+    SYS_recvmmsg, SYS_sendmmsg, SYS_sendmsg, SYS_pread64, SYS_statx, SYS_newfstatat,
     #[cfg(target_arch = "x86_64")] SYS_stat,
 ];
 
@@ -38,6 +38,7 @@ const FORWARDING: &[c_long] = &[
     SYS_sendto,
     SYS_recvfrom,
     SYS_sendmmsg,
+    SYS_sendmsg,
     SYS_read,
     SYS_fcntl,
     SYS_close,
@@ -50,6 +51,7 @@ const FILES: &[c_long] = &[
     SYS_statx, SYS_newfstatat, SYS_fstat,
     SYS_renameat2, SYS_unlinkat, SYS_symlinkat,
     SYS_flock, SYS_fsync, SYS_fdatasync, SYS_fchmod, SYS_fchown, SYS_utimensat,
+    SYS_geteuid, SYS_statfs, SYS_faccessat, SYS_mkdirat, SYS_fchmodat,
 ];
 
 /// What a C library may call in place of those.
@@ -57,12 +59,14 @@ const FILES: &[c_long] = &[
 #[rustfmt::skip]
 const OLDER_FILES: &[c_long] = &[
     SYS_open, SYS_stat, SYS_lstat, SYS_readlink, SYS_rename, SYS_renameat, SYS_unlink, SYS_symlink,
+    SYS_access, SYS_mkdir, SYS_chmod,
 ];
 /// `renameat`, which the `libc` crate does not name here.
 #[cfg(target_arch = "aarch64")]
 const OLDER_FILES: &[c_long] = &[38];
 
 pub fn restrict_thread(role: Role) -> Result<()> {
+    super::panics::report_plainly();
     let apply = || seccompiler::apply_filter(&filter(role)?);
     apply().map_err(|cause| Error::new(format_args!("cannot restrict system calls: {cause}")))
 }

@@ -7,11 +7,17 @@
 
 use crate::{Error, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// Larger blocks get mappings of their own. A decapsulation's are smaller.
 const LARGEST_IN_HEAP: i32 = 64 << 10;
 
+/// Room for a client, or for a server with one worker while it checks a key.
+const USUAL_NEED: u64 = 8 << 20;
+
+static FURTHER_NEED: AtomicU64 = AtomicU64::new(0);
+/// The limit on locked bytes, which a confined thread could not ask for.
+static LIMIT: AtomicU64 = AtomicU64::new(0);
 static LOCKING: AtomicBool = AtomicBool::new(false);
 static REFUSED: AtomicBool = AtomicBool::new(false);
 
@@ -29,6 +35,7 @@ pub fn protect() -> Result<()> {
     // A limit that stays too low is reported by `swap_warning`.
     let maximum = getrlimit(Resource::Memlock).maximum;
     let _ = setrlimit(Resource::Memlock, Rlimit { current: maximum, maximum });
+    LIMIT.store(getrlimit(Resource::Memlock).current.unwrap_or_default(), Relaxed);
     // Otherwise each thread gets an arena, and the megabytes of a key check stay in the heap.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: these settings change only where later blocks come from.
@@ -65,11 +72,21 @@ fn map_blocks_from(_bytes: i32) {
     }
 }
 
+/// Says that this many bytes will be locked beyond the usual, so that advice can name the sum.
+pub(crate) fn expect_to_lock(bytes: usize) {
+    FURTHER_NEED.fetch_max(bytes as u64, Relaxed);
+}
+
 /// What to tell the operator, if the system has refused to lock a page since the last call.
 pub fn swap_warning() -> Option<Error> {
     REFUSED.swap(false, Relaxed).then(|| {
-        Error::new("cannot lock all memory, so secrets may be written to swap")
-            .advise("raise the limit on locked memory (`ulimit -l`) to 8 MiB, or turn swap off")
+        let (limit, need) = (LIMIT.load(Relaxed), USUAL_NEED + FURTHER_NEED.load(Relaxed));
+        let enough = if need > limit { need } else { limit.saturating_mul(2) };
+        Error::new("cannot lock all memory, so secrets may be written to swap").advise(format_args!(
+            "raise the limit on locked memory (`ulimit -l`) from {} to {} KiB, or turn swap off",
+            limit >> 10,
+            enough.div_ceil(1 << 20) << 10
+        ))
     })
 }
 

@@ -10,12 +10,20 @@ const ERASED_BYTES: usize = 56 << 10;
 const LOCKED_BYTES: usize = ERASED_BYTES + (12 << 10);
 
 /// Runs `work`, then overwrites the stack that it used and the vector registers. Its result must
-/// hold no secret inline.
+/// hold no secret inline. It does so after a panic too.
 pub fn erased_after<T>(work: impl FnOnce() -> T) -> T {
-    let result = in_own_frame(work);
-    in_own_frame(|| wipe(&mut [0; ERASED_BYTES]));
-    registers::clear();
-    result
+    let _erasure = Erasure;
+    in_own_frame(work)
+}
+
+struct Erasure;
+
+impl Drop for Erasure {
+    #[inline(always)]
+    fn drop(&mut self) {
+        in_own_frame(|| wipe(&mut [0; ERASED_BYTES]));
+        registers::clear();
+    }
 }
 
 /// Keeps the stack below the caller out of swap.
@@ -45,6 +53,25 @@ mod tests {
         // SAFETY: the area is mapped, and was written above.
         let painted = |at: &usize| unsafe { (*at as *const u8).read_volatile() } == 0xa5;
         top - (bottom..top).find(|at| !painted(at)).unwrap()
+    }
+
+    #[test]
+    fn a_panic_leaves_nothing_on_the_stack() {
+        const MARK: u8 = 0xc3;
+        let marks_left = |erases: bool| {
+            let place = std::cell::Cell::new(0);
+            let work = || {
+                let mut area = [MARK; 32 << 10];
+                place.set(black_box(&mut area).as_ptr().expose_provenance());
+                std::panic::resume_unwind(Box::new(()));
+            };
+            let run = || if erases { erased_after(work) } else { in_own_frame(work) };
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).unwrap_err();
+            // SAFETY: the area is mapped, and was written above.
+            let marked = |at: &usize| unsafe { (*at as *const u8).read_volatile() } == MARK;
+            (place.get()..place.get() + (16 << 10)).filter(marked).count()
+        };
+        assert_eq!([false, true].map(marks_left), [16 << 10, 0]);
     }
 
     #[test]

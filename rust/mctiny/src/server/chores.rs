@@ -1,6 +1,6 @@
 //! The server's slower duties: following the identities and the clients' keys, the metrics, and the alarms.
 
-use super::clients::ClientFiles;
+use super::client_files::ClientFiles;
 use super::metrics::{self, MetricsFile};
 use super::shared::Context;
 use super::{Event, TICK};
@@ -42,7 +42,7 @@ pub struct Chores {
     stale_timer: Every,
     swap_timer: Every,
     identity_faults: Vec<Error>,
-    client_faults: Vec<Error>,
+    client_warnings: Vec<Error>,
     metrics_faults: Vec<Error>,
 }
 
@@ -54,6 +54,8 @@ impl Chores {
         params: &'static Params,
     ) -> Chores {
         Chores {
+            // The server has told of these as it started.
+            client_warnings: clients.as_ref().map(ClientFiles::warnings).unwrap_or_default(),
             params,
             files,
             clients,
@@ -63,7 +65,6 @@ impl Chores {
             stale_timer: Every::new(ALARM_INTERVAL),
             swap_timer: Every::new(ALARM_INTERVAL),
             identity_faults: Vec::new(),
-            client_faults: Vec::new(),
             metrics_faults: Vec::new(),
         }
     }
@@ -89,7 +90,7 @@ impl Chores {
     pub fn write_metrics(&mut self, context: &Context) {
         let Some(file) = &self.metrics else { return };
         let faults = self.identity_faults.len()
-            + self.client_faults.len()
+            + self.clients.as_ref().map_or(0, |clients| clients.faults().count())
             + context.shared.cookie_faults.load(Relaxed);
         let written = file.write(&metrics::render(context.shared, faults));
         context.warn_of_new(&mut self.metrics_faults, Vec::from_iter(written.err()));
@@ -97,10 +98,11 @@ impl Chores {
 
     fn follow_clients(&mut self, context: &Context) {
         let Some(files) = &mut self.clients else { return };
-        if let Some(clients) = files.reload(|warning| context.warn(&warning)) {
-            context.shared.set_clients(clients);
+        if let Some(change) = files.reload() {
+            context.shared.set_clients(change.clients.clone());
+            change.events().for_each(context.report);
         }
-        context.warn_of_new(&mut self.client_faults, files.faults.clone());
+        context.warn_of_new(&mut self.client_warnings, files.warnings());
     }
 
     /// A removal takes effect before the check of a new key, which takes a key generation.

@@ -28,6 +28,12 @@ impl Datagrams {
         self.lengths[index] = datagram.len();
     }
 
+    /// Erases one datagram, which leaves it empty.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    pub fn discard(&mut self, index: usize) {
+        wipe(&mut self.bytes[index * self.capacity..][..std::mem::take(&mut self.lengths[index])]);
+    }
+
     /// Erases every datagram.
     pub fn wipe(&mut self) {
         for (room, length) in self.rooms() {

@@ -4,25 +4,24 @@
 //! protocol.
 
 use super::TICK;
+use super::back_end::BackEnd;
 use super::chores::Every;
 use super::metrics::{Counters, Outcome};
 use super::ports::Ports;
 use super::shared::Context;
 use super::socket::{Route, Socket};
 use super::worker::REPORT_INTERVAL;
-use crate::{Backend, Error, Result, Secret, memory, udp};
+use crate::{Backend, Error, Result, Secret, descriptors, memory};
 use arrayvec::ArrayVec;
 use mctiny_core::kernels::Boxes;
 use mctiny_core::session::{Answer, MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, Pending, Responder};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::mem::take;
 use std::net::{SocketAddr, UdpSocket};
 use std::ops::RangeInclusive;
-use std::os::fd::AsRawFd;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -30,8 +29,6 @@ use std::time::{Duration, Instant};
 pub const FORWARD_SLOTS: RangeInclusive<usize> = 1..=MAX_SLOTS;
 /// Each takes a file descriptor, and the usual limit on those is 1024.
 const MAX_SLOTS: usize = 512;
-/// Descriptors that must stay free for the key files, or a client could stop their rotation.
-const SPARE_DESCRIPTORS: usize = 64;
 /// Two batches.
 const INBOX_PARCELS: usize = 2 * Responder::PLACES;
 /// How long a reply is awaited.
@@ -105,10 +102,24 @@ struct Slot {
     /// The socket that a message left by, and when. `None` if the slot is free.
     sent: Option<(UdpSocket, Instant)>,
     debt: Debt,
+    /// The place of the back end's address that it went to, and how many more it may go to.
+    target: usize,
+    tries_left: usize,
+}
+
+impl Slot {
+    fn send(&mut self, message: &[u8], back_end: &BackEnd, ports: &mut Ports) -> io::Result<()> {
+        let socket = ports.open(back_end.address(self.target), Instant::now())?;
+        send(&socket, message, SendFlags::empty())?;
+        self.sent = Some((socket, Instant::now()));
+        Ok(())
+    }
 }
 
 pub struct Forwarder {
-    back_end: SocketAddr,
+    back_end: BackEnd,
+    /// For each slot, its message, in case that is refused. It is empty if there is no other address.
+    copies: Box<[(Secret<MAX_MESSAGE_BYTES>, usize)]>,
     slots: Box<[Slot]>,
     ports: Ports,
     listeners: Vec<Socket>,
@@ -119,7 +130,7 @@ pub struct Forwarder {
 impl Forwarder {
     /// `listeners` has a socket for each of the server's addresses.
     pub fn new(
-        back_end: SocketAddr,
+        back_end: &[SocketAddr],
         slots: usize,
         listeners: &[UdpSocket],
         backend: Backend,
@@ -127,11 +138,16 @@ impl Forwarder {
         if !FORWARD_SLOTS.contains(&slots) {
             return Err(Error::new(format_args!("a forwarder has 1 to {MAX_SLOTS} slots")));
         }
-        let cannot = |cause| Error::io(format_args!("forward to {back_end}"), cause);
-        udp::connect(back_end).map_err(cannot)?;
+        // Otherwise a client could use up the descriptors that the key files need.
+        let count = slots + listeners.len() + 2;
+        descriptors::allow(count, "forwarding", "lower --forward-slots")?;
+        let back_end = BackEnd::new(back_end)?;
+        let cannot = |cause| Error::io("set up forwarding", cause);
+        let copies = if back_end.others() > 0 { slots } else { 0 };
         let listeners = listeners.iter().map(|socket| socket.try_clone().map(Socket::new));
         let forwarder = Forwarder {
             back_end,
+            copies: (0..copies).map(|_| Default::default()).collect(),
             slots: (0..slots).map(|_| Slot::default()).collect(),
             ports: Ports::new(),
             listeners: listeners.collect::<io::Result<_>>().map_err(cannot)?,
@@ -141,8 +157,6 @@ impl Forwarder {
         let parcels = (0..INBOX_PARCELS).map(|_| Parcel::default()).collect();
         let queue = Mutex::new(Queue { parcels, first: 0, count: 0 });
         let bell = io::pipe().map_err(cannot)?;
-        // A new descriptor is the lowest that is free.
-        allow_descriptors(bell.1.as_raw_fd() as usize + slots + SPARE_DESCRIPTORS)?;
         Ok((forwarder, Inbox { queue, bell }))
     }
 
@@ -156,6 +170,7 @@ impl Forwarder {
             let now = Instant::now();
             for index in 0..self.slots.len() {
                 if self.slots[index].sent.as_ref().is_some_and(|(_, at)| now >= *at + PATIENCE) {
+                    self.back_end.on_silence(self.slots[index].target);
                     self.give_up(index, None, context);
                 }
             }
@@ -191,15 +206,33 @@ impl Forwarder {
         if self.slots[index].sent.is_some() {
             self.give_up(index, None, context);
         }
-        self.slots[index].debt = parcel.debt;
-        let sent = self.ports.open(self.back_end, Instant::now()).and_then(|socket| {
-            send(&socket, &parcel.message.expose()[..parcel.length], SendFlags::empty())?;
-            Ok(socket)
-        });
-        match sent {
-            Ok(socket) => self.slots[index].sent = Some((socket, Instant::now())),
-            Err(cause) => self.give_up(index, Some(cause), context),
+        let (slot, message) = (&mut self.slots[index], &parcel.message.expose()[..parcel.length]);
+        (slot.debt, slot.tries_left) = (parcel.debt, self.back_end.others());
+        slot.target = self.back_end.preferred();
+        if let Some(copy) = self.copies.get_mut(index) {
+            *copy = (parcel.message.clone(), parcel.length);
         }
+        if let Err(cause) = slot.send(message, &self.back_end, &mut self.ports) {
+            self.pass_on(index, cause, context);
+        }
+    }
+
+    /// Sends a message that its address did not take to the next one that does.
+    fn pass_on(&mut self, index: usize, mut cause: io::Error, context: &Context) {
+        let slot = &mut self.slots[index];
+        while slot.tries_left > 0 {
+            if let Some((socket, _)) = slot.sent.take() {
+                self.ports.close(socket, false);
+            }
+            (slot.target, slot.tries_left) =
+                (self.back_end.on_refusal(slot.target), slot.tries_left - 1);
+            let (message, length) = &self.copies[index];
+            match slot.send(&message.expose()[..*length], &self.back_end, &mut self.ports) {
+                Ok(()) => return,
+                Err(next) => cause = next,
+            }
+        }
+        self.give_up(index, Some(cause), context);
     }
 
     fn collect(&mut self, index: usize, context: &Context) {
@@ -208,10 +241,11 @@ impl Forwarder {
         match recv(socket, &mut reply, RecvFlags::empty()) {
             Ok((length, _)) => {
                 Self::counters(context).count(Outcome::Forwarded);
+                self.back_end.on_reply(self.slots[index].target);
                 self.settle(index, Answer::Message(&reply[..length]), context);
             }
             Err(Errno::AGAIN | Errno::INTR) => {}
-            Err(cause) => self.give_up(index, Some(cause.into()), context),
+            Err(cause) => self.pass_on(index, cause.into(), context),
         }
     }
 
@@ -228,6 +262,7 @@ impl Forwarder {
         if let Some((socket, _)) = self.slots[index].sent.take() {
             self.ports.close(socket, answer != Answer::Empty);
         }
+        self.copies.get_mut(index).map(take);
         let Debt { pending, listener, route } = take(&mut self.slots[index].debt);
         let mut datagram = [0; MAX_DATAGRAM_BYTES];
         let length = pending.reply(&mut self.boxes, answer, &mut datagram);
@@ -240,16 +275,4 @@ impl Forwarder {
     fn counters<'a>(context: &Context<'a>) -> &'a Counters {
         &context.shared.counters[0]
     }
-}
-
-/// Raises the limit on open files to `count`, if it is lower.
-fn allow_descriptors(count: usize) -> Result<()> {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    if current.is_none_or(|current| current >= count as u64) {
-        return Ok(());
-    }
-    setrlimit(Resource::Nofile, Rlimit { current: Some(count as u64), maximum }).map_err(|cause| {
-        Error::io(format_args!("allow the {count} open files that forwarding needs"), cause)
-            .advise("raise `ulimit -n`, or lower --forward-slots")
-    })
 }

@@ -1,172 +1,205 @@
 //! Keeping the cookie keys in memory in step with the state directory, and that with the clock.
 
 use super::clients::Clients;
-use super::shared::{Context, KeyBirth, Rings, Shared};
+use super::key_age::{Age, Ages, Now};
+use super::rotation::{Found, RotationDuty};
+use super::shared::{Context, Rings, Shared};
 use super::{Event, Options, TICK};
+use crate::descriptors::Reserve;
 use crate::params::COOKIE_KEY_WINDOW;
-use crate::state::{self, CookieFiles, Rotation, StateDir, WhenLocked};
+use crate::state::{CookieFiles, Rotation, Settings, StateDir};
 use crate::text::Fingerprint;
-use crate::{Backend, Error, PresharedKey, Result, memory};
+use crate::{Error, PresharedKey, Result, memory};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::kernels::Hasher;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
-/// The rest after a failed rotation.
-const RETRY: Duration = Duration::from_secs(5);
+/// A rotation has the lock, a draft, the retired key and their folder open at once.
+const DESCRIPTORS: usize = 4;
 
-/// The key that makes new cookies.
-#[derive(Clone, Copy)]
-struct Current {
-    slot: usize,
-    fingerprint: Fingerprint,
-    birth: KeyBirth,
-}
+/// A valid key, and the date of its file.
+type Dated = (CookieKey, SystemTime);
 
 pub struct Keeper {
     state: StateDir,
-    rotation: Rotation,
-    backend: Backend,
     psk: Option<PresharedKey>,
     hasher: Hasher,
-    /// When to ask next whether a rotation is due, if rotating is this server's job.
-    next_rotation: Option<Instant>,
-    current: Option<Current>,
-    key_faults: Vec<Error>,
-    rotation_faults: Vec<Error>,
+    duty: RotationDuty,
+    ages: Ages,
+    reserve: Reserve,
+    /// Those within their window, newest first. The first makes new cookies.
+    keys: Vec<Dated>,
+    /// The slot that `latest` last named.
+    latest: Option<usize>,
+    /// The newest valid key that there has been, whether or not it is in use.
+    newest: Option<(Fingerprint, SystemTime)>,
+    /// Those of the last reading.
+    faults: Vec<Error>,
+    /// What has been reported.
+    told: Vec<Error>,
+    told_current: Option<Fingerprint>,
 }
 
 impl Keeper {
-    pub fn new(state: &StateDir, rotation: Rotation, options: &Options) -> Result<Keeper> {
+    pub fn new(state: &StateDir, settings: Option<Settings>, options: &Options) -> Result<Keeper> {
         Ok(Keeper {
             state: state.clone(),
-            rotation,
-            backend: options.backend,
             psk: options.psk.clone(),
             hasher: Hasher::new(options.backend)?,
-            next_rotation: options.rotate.then(Instant::now),
-            current: None,
-            key_faults: Vec::new(),
-            rotation_faults: Vec::new(),
+            duty: RotationDuty::new(state, settings, options.backend, options.rotate),
+            ages: Ages::default(),
+            reserve: Reserve::new(DESCRIPTORS),
+            keys: Vec::new(),
+            latest: None,
+            newest: None,
+            faults: Vec::new(),
+            told: Vec::new(),
+            told_current: None,
         })
     }
 
-    /// Reads the keys, and fails if any is bad. No key that is overdue is ever used.
-    pub fn start(&mut self, shared: &Shared, warn: &mut impl FnMut(Error)) -> Result<()> {
-        let (files, rotates) = (CookieFiles::read(&self.state), self.next_rotation.is_some());
-        // A reboot empties a tmpfs, and a kill can leave the first key without `latest`.
-        let starts_anew = self.rotation == Rotation::Fresh
-            && (files.is_empty() || rotates && files.latest_is_missing());
-        if !starts_anew {
-            files.require_valid()?;
+    /// Reads the keys, after any rotation that is due. It fails if there is none and none can be made.
+    pub fn start(&mut self, shared: &Shared, warn: impl FnMut(Error)) -> Result<()> {
+        self.turn(shared);
+        while self.duty.is_waiting {
+            thread::sleep(TICK);
+            self.turn(shared);
         }
-        if starts_anew || rotates {
-            state::catch_up(&self.state, self.backend, SystemTime::now(), WhenLocked::Wait, warn)?;
+        self.told = self.all_faults();
+        if self.newest.is_none() {
+            return Err(self.duty.faults.last().or(self.faults.last()).cloned().expect("a cause"));
         }
-        let files = CookieFiles::read(&self.state);
-        files.require_valid()?;
-        self.publish(&files, shared);
+        self.told.iter().cloned().for_each(warn);
+        self.told_current = self.current().map(|(_, fingerprint)| fingerprint);
         Ok(())
     }
 
     pub fn step(&mut self, context: &Context) {
         thread::sleep(TICK);
-        memory::erased_after(|| self.rotate(context));
-        memory::erased_after(|| self.refresh(context));
+        memory::erased_after(|| {
+            self.turn(context.shared);
+            self.report(context);
+        });
+    }
+
+    fn turn(&mut self, shared: &Shared) {
+        self.reserve.release();
+        let now = Now::read();
+        let mut found = self.read(now);
+        if self.duty.run(&found, now) {
+            found = self.read(now);
+        }
+        self.reserve.refill();
+        self.ages.is_running = true;
+        self.publish(&found, shared);
+    }
+
+    fn report(&mut self, context: &Context) {
+        context.shared.cookie_faults.store(self.faults.len(), Relaxed);
+        let faults = self.all_faults();
+        context.warn_of_new(&mut self.told, faults);
+        if std::mem::take(&mut self.duty.has_taken_over) {
+            (context.report)(Event::RotationTakenOver);
+        }
+        let current = self.current();
+        if let Some((slot, _)) = current.filter(|(_, key)| Some(*key) != self.told_current) {
+            (context.report)(Event::CurrentKey { slot });
+        }
+        self.told_current = current.map(|(_, fingerprint)| fingerprint);
+    }
+
+    fn all_faults(&self) -> Vec<Error> {
+        let of_duty = self.duty.faults.iter().filter(|fault| !self.faults.contains(fault));
+        of_duty.chain(&self.faults).cloned().collect()
+    }
+
+    fn current(&mut self) -> Option<(usize, Fingerprint)> {
+        let (key, _) = self.keys.first()?;
+        Some((key.slot(), Fingerprint::of_cookie_key(key, &mut self.hasher)))
+    }
+
+    /// Reads the keys again. Whatever is gone, bad or past its window leaves the memory.
+    #[inline(never)]
+    fn read(&mut self, now: Now) -> Found {
+        let files = CookieFiles::read(&self.state);
+        // No list grows, and no key is moved out of one, since either would leave a copy.
+        let held = std::mem::replace(&mut self.keys, Vec::with_capacity(COOKIE_KEY_WINDOW));
+        let shortage = files.shortage();
+        self.latest = files.latest.clone().ok().or(self.latest);
+        let valid: Vec<(&CookieKey, SystemTime)> = match (&shortage, self.latest) {
+            (Some(_), _) => held.iter().map(|(key, written)| (key, *written)).collect(),
+            (None, None) => Vec::new(),
+            // If the current key is bad, the newest that is still valid stands in for it.
+            (None, Some(latest)) => (0..COOKIE_KEY_WINDOW)
+                .map(|age| (latest + COOKIE_KEY_WINDOW - age) % COOKIE_KEY_WINDOW)
+                .filter_map(|slot| Some((files.keys[slot].as_ref()?, files.written[slot])))
+                .collect(),
+        };
+        let (interval, mut expired) = (self.duty.interval(), Vec::new());
+        for (place, &(key, written)) in valid.iter().enumerate() {
+            let fingerprint = Fingerprint::of_cookie_key(key, &mut self.hasher);
+            if place == 0 {
+                self.newest = Some((fingerprint, written));
+            }
+            match self.ages.of(fingerprint, written, now).is_expired(interval) {
+                true => expired.push(fingerprint),
+                false => self.keys.push((key.clone(), written)),
+            }
+        }
+        let newest = self.newest.map(|(key, date)| (key, date, self.ages.of(key, date, now)));
+
+        let age = newest.map(|(.., age)| age);
+        let trouble = shortage.clone().or(files.current.as_ref().err().cloned());
+        let trouble = trouble.or(age.and_then(|age| self.expiry(age)));
+        self.faults = if shortage.is_some() { Vec::new() } else { files.faults.clone() };
+        self.faults.extend(trouble.as_ref().map(|fault| {
+            Error::new(match self.keys.first() {
+                Some((key, _)) => format!("serving on with slot {}: {fault}", key.slot()),
+                None => format!("answering no queries: {fault}"),
+            })
+        }));
+        if self.duty.mode() == Rotation::Fresh {
+            self.faults.extend(files.unwanted_chain(&self.state, &mut self.hasher));
+        }
+        let is_empty = valid.is_empty() && (files.latest_is_missing() || files.is_foreign);
+        Found { newest, is_sound: trouble.is_none(), is_empty, expired }
+    }
+
+    fn expiry(&self, age: Age) -> Option<Error> {
+        age.is_expired(self.duty.interval()).then(|| {
+            Error::new("the current cookie key is past its window")
+                .advise("mend what should bring new ones, and check the clock")
+        })
     }
 
     #[inline(never)]
-    fn rotate(&mut self, context: &Context) {
-        if self.next_rotation.is_none_or(|next| Instant::now() < next) {
-            return;
-        }
-        let (now, mut faults) = (SystemTime::now(), Vec::new());
-        // Waiting for another's lock would keep the keys that it retires in this process.
-        let rotated = state::catch_up(&self.state, self.backend, now, WhenLocked::Skip, |fault| {
-            if !faults.contains(&fault) {
-                faults.push(fault);
-            }
-        });
-        match rotated {
-            Ok(0) => return,
-            Ok(_) => {}
-            Err(fault) => {
-                faults.push(Error::new(format_args!("cannot rotate the cookie keys: {fault}")));
-                self.next_rotation = Some(Instant::now() + RETRY);
-            }
-        }
-        context.warn_of_new(&mut self.rotation_faults, faults);
-    }
-
-    /// Reads the keys again. Whatever is gone or bad on the disk leaves the memory.
-    fn refresh(&mut self, context: &Context) {
-        let (files, before) = (CookieFiles::read(&self.state), self.current);
-        self.publish(&files, context.shared);
-
-        let mut faults = files.faults.clone();
-        if let Err(fault) = &files.current {
-            faults.push(Error::new(match self.current {
-                Some(Current { slot, .. }) => format!("serving on with slot {slot}: {fault}"),
-                None => format!("answering no queries: {fault}"),
-            }));
-        }
-        if self.rotation == Rotation::Fresh {
-            faults.extend(files.unwanted_chain(&self.state, &mut self.hasher));
-        }
-        context.shared.cookie_faults.store(faults.len(), Relaxed);
-        context.warn_of_new(&mut self.key_faults, faults);
-        if let Some(Current { slot, fingerprint, .. }) = self.current
-            && before.is_none_or(|before| before.fingerprint != fingerprint)
-        {
-            (context.report)(Event::CurrentKey { slot });
-        }
-    }
-
-    fn publish(&mut self, files: &CookieFiles, shared: &Shared) {
-        // If the current key is bad, the newest that is still valid stands in for it.
-        let newest = files.latest.as_ref().ok().copied().or(self.current.map(|key| key.slot));
-        let by_age = newest.into_iter().flat_map(|newest| {
-            (0..COOKIE_KEY_WINDOW)
-                .map(move |age| (newest + COOKIE_KEY_WINDOW - age) % COOKIE_KEY_WINDOW)
-        });
-        let key = by_age.filter_map(|slot| files.keys[slot].as_ref()).next();
-        self.current = key.map(|key| {
-            let fingerprint = Fingerprint::of_cookie_key(key, &mut self.hasher);
-            let known = self.current.filter(|known| known.fingerprint == fingerprint);
-            let seen = known.map_or_else(Instant::now, |known| known.birth.1);
-            Current {
-                slot: key.slot(),
-                fingerprint,
-                birth: KeyBirth(files.written[key.slot()], seen),
-            }
-        });
-
+    fn publish(&mut self, found: &Found, shared: &Shared) {
         let clients = shared.clients();
-        let window = self.ring(files, None, clients.as_deref());
+        let window = self.ring(None, clients.as_deref());
         let mut rings = Rings { window, clients, ..Rings::default() };
-        if let (Rotation::Chain, Ok(current)) = (self.rotation, &files.current) {
+        if let (Rotation::Chain, Some((current, _))) = (self.duty.mode(), self.keys.first())
+            && Some(current.slot()) == self.latest
+        {
             let next = current.rotate_chain(&mut self.hasher);
-            let oldest = files.keys[next.slot()].as_ref();
-            rings.ambiguous = oldest.is_some_and(|key| key.index_byte() == next.index_byte());
-            rings.ahead = Some(self.ring(files, Some(&next), rings.clients.as_deref()));
+            rings.ambiguous =
+                self.keys.iter().any(|(key, _)| key.index_byte() == next.index_byte());
+            rings.ahead = Some(self.ring(Some(&next), rings.clients.as_deref()));
         }
-        shared.set_rings(rings, self.current.map(|key| key.birth));
+        let has_key = !self.keys.is_empty() || !found.expired.is_empty();
+        shared.set_rings(rings, found.newest.filter(|_| has_key).map(|(.., age)| age.steady));
     }
 
-    /// The valid keys, with `next` in place of the one that has its slot.
-    fn ring(
-        &mut self,
-        files: &CookieFiles,
-        next: Option<&CookieKey>,
-        clients: Option<&Clients>,
-    ) -> KeyRing {
+    /// The keys in use, with `next` in place of the one that has its slot.
+    fn ring(&mut self, next: Option<&CookieKey>, clients: Option<&Clients>) -> KeyRing {
         let mut ring = match clients {
             Some(clients) => KeyRing::named(clients.members.clone()),
             None => KeyRing::new(self.psk.as_ref().map(PresharedKey::key)),
         };
-        files.keys.iter().flatten().chain(next).for_each(|key| ring.insert(key, &mut self.hasher));
-        ring.set_current(self.current.map(|key| key.slot));
+        let keys = self.keys.iter().map(|(key, _)| key);
+        keys.chain(next).for_each(|key| ring.insert(key, &mut self.hasher));
+        ring.set_current(self.keys.first().map(|(key, _)| key.slot()));
         ring
     }
 }

@@ -1,12 +1,10 @@
 //! Binding the sockets, which may need a privilege that nothing else does.
 
 use super::{TICK, socket};
-use crate::text::quoted;
-use crate::{Error, Result, udp};
-use rustix::io::Errno;
+use crate::{Address, Error, Result, descriptors, udp};
 use rustix::net::sockopt;
 use std::io;
-use std::net::{SocketAddr, ToSocketAddrs, UdpSocket};
+use std::net::{SocketAddr, UdpSocket};
 use std::num::NonZeroUsize;
 
 /// The most workers of one server.
@@ -33,11 +31,13 @@ impl Listeners {
         }
         let sockets = (0..workers.get()).map(|_| Vec::new()).collect();
         let mut listeners = Listeners { addresses: Vec::new(), sockets };
-        for host in hosts.split(',').map(str::trim) {
-            listeners.add_host(host, &mut port).map_err(|cause| {
-                Error::io(format_args!("listen on {} port {port}", quoted(host)), cause)
-                    .advise("give an address of this machine, and a port that is free")
-            })?;
+        let resolve = |host| Address::new(host, port).and_then(|it| Ok((it.resolve()?, it)));
+        let hosts = hosts.split(',').map(resolve).collect::<Result<Vec<_>>>()?;
+        let count = hosts.iter().map(|(addresses, _)| addresses.len()).sum::<usize>();
+        let count = count.min(MAX_ADDRESSES) * workers.get();
+        descriptors::allow(count, "a socket for each worker and address", "lower --workers")?;
+        for (addresses, host) in hosts {
+            host.bind_each(&addresses, &mut port, |it| Ok(listeners.add_address(it)?.port()))?;
         }
         // With several addresses, a worker waits in `poll`, and with one, in its receive call.
         let several = listeners.addresses.len() > 1;
@@ -46,20 +46,6 @@ impl Listeners {
         };
         let outcome = listeners.sockets.iter().flatten().try_for_each(set_up);
         outcome.map(|()| listeners).map_err(|cause| Error::io("set up a socket", cause))
-    }
-
-    fn add_host(&mut self, host: &str, port: &mut u16) -> io::Result<()> {
-        let mut outcome = Err(Errno::ADDRNOTAVAIL.into());
-        for mut address in (host, *port).to_socket_addrs()? {
-            address.set_ip(address.ip().to_canonical());
-            address.set_port(*port);
-            match self.add_address(address) {
-                Ok(bound) => (outcome, *port) = (Ok(()), bound.port()),
-                Err(cause) if is_foreign(&cause) => outcome = outcome.or(Err(cause)),
-                Err(cause) => return Err(cause),
-            }
-        }
-        outcome
     }
 
     fn add_address(&mut self, address: SocketAddr) -> io::Result<SocketAddr> {
@@ -87,17 +73,16 @@ impl Listeners {
     }
 }
 
-/// Whether a bind failed because the address, or its family, is not this machine's.
-fn is_foreign(cause: &io::Error) -> bool {
-    matches!(Errno::from_io_error(cause), Some(Errno::ADDRNOTAVAIL | Errno::AFNOSUPPORT))
-}
-
 fn open(address: SocketAddr, shared: bool) -> io::Result<UdpSocket> {
     let socket = udp::socket_for(address)?;
     if address.is_ipv6() {
         sockopt::set_ipv6_v6only(&socket, true)?;
     }
     if shared {
+        // FreeBSD's plain option gives every datagram to one of the sockets.
+        #[cfg(target_os = "freebsd")]
+        sockopt::set_socket_reuseport_lb(&socket, true)?;
+        #[cfg(not(target_os = "freebsd"))]
         sockopt::set_socket_reuseport(&socket, true)?;
     }
     if address.ip().is_unspecified() {

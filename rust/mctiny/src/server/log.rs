@@ -33,8 +33,13 @@ impl Log {
     /// Logs an event, unless many have just been logged or that would wait for a reader.
     pub fn event(&self, event: Event) {
         let (lines, hasher) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if matches!(event, Event::Started(_)) || !lines.admit(matches!(event, Event::SessionKey(_)))
-        {
+        let is_admitted = match event {
+            Event::Started(_) => false,
+            // Only the operator causes these, and each must be on record.
+            Event::ClientAdded(_) | Event::ClientRemoved(_) => true,
+            _ => lines.admit(matches!(event, Event::SessionKey(_))),
+        };
+        if !is_admitted {
             return;
         }
         match event {
@@ -45,6 +50,14 @@ impl Log {
             }
             Event::CurrentKey { slot } => {
                 lines.write(format_args!("the current cookie key is in slot {slot}"));
+            }
+            Event::RotationTakenOver => {
+                lines
+                    .write("nothing else rotates the cookie keys, so this server does from now on");
+            }
+            Event::ClientAdded(name) => lines.write(format_args!("client {name}")),
+            Event::ClientRemoved(name) => {
+                lines.write(format_args!("no longer serving client {name}"))
             }
             Event::IdentityAdded(hash, all) => {
                 lines.write(format!("identity {}", all.describe(hash)))

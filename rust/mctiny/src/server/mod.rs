@@ -18,22 +18,27 @@
 //!
 //! Erasure also needs what [`memory`](crate::memory) describes.
 
+mod back_end;
 mod budget;
 mod chores;
+mod client_files;
 mod clients;
 mod datagrams;
 mod forward;
 mod keeper;
+mod key_age;
 mod listen;
 mod log;
 mod metrics;
 mod options;
 mod ports;
 mod replay;
+mod rotation;
 mod sessions;
 mod shared;
 #[cfg_attr(not(target_os = "linux"), path = "plain_socket.rs")]
 mod socket;
+mod startup;
 #[cfg(test)]
 mod tests;
 mod worker;
@@ -45,18 +50,19 @@ pub use log::Log;
 pub use options::Options;
 pub use replay::REPLAY_ENTRIES;
 pub use sessions::Request;
+pub use startup::check;
 
 use crate::params::HASH_BYTES;
-use crate::state::{IdentityFiles, LongTermKeys, Rotation, Settings, StateDir};
+use crate::state::{LongTermKeys, Rotation, StateDir};
 use crate::{Backend, Error, Key, Result, memory};
 use chores::Chores;
-use clients::ClientFiles;
 use forward::{Forwarder, Inbox};
 use keeper::Keeper;
 use metrics::MetricsFile;
 use replay::Filter;
 use sessions::Application;
 use shared::{Context, Shared};
+use startup::Inspection;
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::atomic::AtomicBool;
@@ -70,6 +76,8 @@ const TICK: Duration = Duration::from_millis(200);
 const STACK_BYTES: usize = 92 << 10;
 /// What a worker gets on top of that for an application's function.
 const APPLICATION_STACK_BYTES: usize = 2 << 20;
+/// More than the stack and the buffers that each further worker locks.
+const WORKER_LOCKED_BYTES: usize = 512 << 10;
 
 /// What a thread of the server does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,6 +108,12 @@ pub enum Event<'a> {
         /// That key's place in the window.
         slot: usize,
     },
+    /// The current key was overdue, so this server rotates the keys until something else does again.
+    RotationTakenOver,
+    /// The key of the client with this name, in [`Options::psk_dir`], is now served.
+    ClientAdded(&'a str),
+    /// The key that this client had is no longer served.
+    ClientRemoved(&'a str),
     /// The identity with this hash, among these, is now served.
     IdentityAdded(&'a [u8; HASH_BYTES], &'a LongTermKeys),
     /// The identity with this hash is no longer served.
@@ -111,8 +125,9 @@ pub enum Event<'a> {
 /// A server with its keys loaded and its sockets bound.
 pub struct Server {
     shared: Shared,
-    keeper: Keeper,
-    chores: Chores,
+    /// These are boxed, since the first thread has no more stack than the others.
+    keeper: Box<Keeper>,
+    chores: Box<Chores>,
     workers: Vec<Worker>,
     forwarder: Option<(Forwarder, Inbox)>,
     addresses: Vec<SocketAddr>,
@@ -140,29 +155,36 @@ impl Server {
         options: &Options,
         mut warn: impl FnMut(Error),
     ) -> Result<Server> {
-        let settings = Settings::read(state)?;
-        let rotation = settings.map_or(Rotation::Chain, |settings| settings.rotation);
+        startup::require_guarded_back_end(&listeners.addresses, options)?;
         let metrics = options.metrics.as_deref().map(MetricsFile::check).transpose()?;
-        let mut files = IdentityFiles::new(state, settings.map(|settings| settings.params));
-        let identities = memory::erased_after(|| files.load_all(&mut warn))?;
+        let Inspection { report, settings, identities: files, mut clients } =
+            Inspection::of(state, options)?;
+        report.faults.into_iter().next().map_or(Ok(()), Err)?;
+        report.warnings.into_iter().for_each(&mut warn);
+        let (rotation, identities) = (report.rotation, report.identities.expect("a key is valid"));
         let params = identities.params();
         let query0_rate = options.query0_rate.unwrap_or_else(|| {
             budget::rate_for(memory::erased_after(|| identities.time_decapsulation()))
         });
 
         let filter = Filter::new(options.replay_entries)?;
-        let shared = Shared::new(identities, filter, listeners.sockets.len());
-        let clients = memory::erased_after(|| load_clients(options, &shared, &mut warn))?;
-        let forwarder = options.forward.map(|back_end| {
-            Forwarder::new(back_end, options.forward_slots, &listeners.sockets[0], options.backend)
+        let workers = listeners.sockets.len();
+        memory::expect_to_lock((workers - 1) * WORKER_LOCKED_BYTES + filter.bytes());
+        let shared = Shared::new(identities, filter, workers);
+        if let Some(files) = &mut clients {
+            shared.set_clients(memory::erased_after(|| files.clients()));
+        }
+        let forwarder = (!options.forward.is_empty()).then(|| {
+            let (slots, sockets) = (options.forward_slots, &listeners.sockets[0]);
+            Forwarder::new(&options.forward, slots, sockets, options.backend)
         });
-        let mut keeper = Keeper::new(state, rotation, options)?;
+        let mut keeper = Box::new(Keeper::new(state, settings, options)?);
         memory::erased_after(|| keeper.start(&shared, &mut warn))?;
         let worker = |sockets| Worker::new(params, options.backend, sockets, query0_rate);
         Ok(Server {
             shared,
             keeper,
-            chores: Chores::new(files, clients, metrics, params),
+            chores: Box::new(Chores::new(files, clients, metrics, params)),
             forwarder: forwarder.transpose()?,
             workers: listeners.sockets.into_iter().map(worker).collect::<Result<_>>()?,
             addresses: listeners.addresses,
@@ -184,6 +206,12 @@ impl Server {
     /// The long-term keys.
     pub fn identities(&self) -> LongTermKeys {
         self.shared.identities().clone()
+    }
+
+    /// The names of the clients in [`Options::psk_dir`] that are served.
+    pub fn clients(&self) -> Vec<String> {
+        let clients = self.shared.clients();
+        clients.iter().flat_map(|clients| &clients.files).map(|file| file.name.clone()).collect()
     }
 
     /// How the state directory's cookie keys are meant to rotate.
@@ -253,21 +281,4 @@ impl Server {
         self.chores.write_metrics(context);
         outcome.map_err(|cause: std::io::Error| Error::io("start a thread", cause))
     }
-}
-
-/// Reads the directory of pre-shared keys, if there is one, and fails if any is bad.
-fn load_clients(
-    options: &Options,
-    shared: &Shared,
-    warn: impl FnMut(Error),
-) -> Result<Option<ClientFiles>> {
-    let Some(folder) = &options.psk_dir else { return Ok(None) };
-    if options.psk.is_some() {
-        return Err(Error::new("a server has one pre-shared key or a directory of them, not both"));
-    }
-    let mut files = ClientFiles::new(folder, options.backend)?;
-    let clients = files.reload(warn);
-    files.faults.first().cloned().map_or(Ok(()), Err)?;
-    shared.set_clients(clients.expect("a first reading without faults gives the clients"));
-    Ok(Some(files))
 }

@@ -10,7 +10,8 @@ use std::path::PathBuf;
 pub struct Options {
     /// The kernels.
     pub backend: Backend,
-    /// Whether the server rotates the cookie keys by itself.
+    /// Whether the server rotates the cookie keys from the start. Otherwise it does once the current
+    /// one is overdue.
     pub rotate: bool,
     /// Opening queries that each worker takes in a second. `None` is what half a core can do.
     pub query0_rate: Option<NonZeroU32>,
@@ -23,8 +24,11 @@ pub struct Options {
     pub psk_dir: Option<PathBuf>,
     /// How many requests the replay filter holds, among [`REPLAY_ENTRIES`](super::REPLAY_ENTRIES).
     pub replay_entries: usize,
-    /// The UDP program that [`Server::run`](super::Server::run) passes messages to.
-    pub forward: Option<SocketAddr>,
+    /// The addresses of the UDP program that [`Server::run`](super::Server::run) passes messages to,
+    /// if any. A message that one of them refuses goes to the next.
+    pub forward: Vec<SocketAddr>,
+    /// Whether that is allowed beyond loopback without a pre-shared key.
+    pub allow_anyone: bool,
     /// How many of its replies can be awaited, among [`FORWARD_SLOTS`](super::FORWARD_SLOTS).
     pub forward_slots: usize,
 }
@@ -39,7 +43,8 @@ impl Default for Options {
             psk: None,
             psk_dir: None,
             replay_entries: 2048,
-            forward: None,
+            forward: Vec::new(),
+            allow_anyone: false,
             forward_slots: 64,
         }
     }

@@ -48,15 +48,26 @@ impl Filter {
             let (least, most) = REPLAY_ENTRIES.into_inner();
             return Err(Error::new(format_args!("a replay filter has {least} to {most} entries")));
         }
+        let (count, mut buckets) = (entries / WAYS, Vec::new());
+        buckets.try_reserve_exact(count).map_err(|_| {
+            let size = (count * size_of::<Mutex<Bucket>>()).div_ceil(1 << 20);
+            Error::new(format_args!("cannot get the {size} MiB that this replay filter needs"))
+                .advise("lower --replay-entries, or give this process more memory")
+        })?;
+        buckets.resize_with(count, Mutex::default);
         let mut instance = [0; _];
         random::fill(&mut instance)?;
         Ok(Filter {
             instance,
             clock: AtomicU64::new(1),
-            buckets: (0..entries / WAYS).map(|_| Mutex::default()).collect(),
+            buckets: buckets.into(),
             sightings: Mutex::default(),
             hasher: RandomState::new(),
         })
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.buckets)
     }
 
     pub fn stamp(&self) -> Stamp {

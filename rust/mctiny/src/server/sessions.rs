@@ -50,7 +50,7 @@ struct Door<'a> {
 
 impl Gate for Door<'_> {
     fn serves(&self, client: usize) -> bool {
-        self.clients.is_none_or(|clients| clients.is_current(client))
+        self.clients.is_none_or(|clients| clients.files[client].is_current())
     }
 
     fn admit(&self, origin: &Origin, prefix: &Prefix) -> Admission {
@@ -120,7 +120,8 @@ impl Sessions {
             match application {
                 Application::Nothing => self.responder.answer(place, Answer::Empty),
                 Application::Function(function) => {
-                    let client = clients.as_ref().map(|clients| clients.name(request.client));
+                    let client =
+                        clients.as_ref().map(|clients| &*clients.files[request.client].name);
                     let request = Request { message: request.message, client, room: request.room };
                     let reply = Zeroizing::new(function(request));
                     self.responder.answer(place, Answer::Message(&reply));

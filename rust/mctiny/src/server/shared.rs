@@ -10,7 +10,7 @@ use crate::{Error, memory};
 use mctiny_core::cookie_keys::KeyRing;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 /// The cookie keys that queries are tried under.
 #[derive(Default)]
@@ -33,14 +33,11 @@ impl Rings {
     }
 }
 
-/// When the current cookie key was written, and when this process first saw it.
-#[derive(Clone, Copy)]
-pub struct KeyBirth(pub SystemTime, pub Instant);
-
 pub struct Shared {
     rings: RwLock<Rings>,
     identities: RwLock<LongTermKeys>,
-    key_birth: Mutex<Option<KeyBirth>>,
+    /// The age of the current cookie key, and when it was that.
+    key_age: Mutex<Option<(Duration, Instant)>>,
     /// Those that the next rings will hold.
     clients: Mutex<Option<Arc<Clients>>>,
     pub filter: Filter,
@@ -56,7 +53,7 @@ impl Shared {
         Shared {
             rings: RwLock::default(),
             identities: RwLock::new(identities),
-            key_birth: Mutex::default(),
+            key_age: Mutex::default(),
             clients: Mutex::default(),
             filter,
             cookie_faults: AtomicUsize::default(),
@@ -69,9 +66,10 @@ impl Shared {
     }
 
     /// Waits for the batches under way, and erases the keys that they used.
-    pub fn set_rings(&self, rings: Rings, birth: Option<KeyBirth>) {
+    pub fn set_rings(&self, rings: Rings, key_age: Option<Duration>) {
         *self.rings.write().unwrap_or_else(PoisonError::into_inner) = rings;
-        *self.key_birth.lock().unwrap_or_else(PoisonError::into_inner) = birth;
+        *self.key_age.lock().unwrap_or_else(PoisonError::into_inner) =
+            key_age.map(|age| (age, Instant::now()));
     }
 
     pub fn identities(&self) -> RwLockReadGuard<'_, LongTermKeys> {
@@ -90,13 +88,11 @@ impl Shared {
         *self.clients.lock().unwrap_or_else(PoisonError::into_inner) = Some(clients);
     }
 
-    /// The age of the current cookie key. Neither a clock that is set back nor a file that is
-    /// written again makes it younger than this process has known it.
+    /// The age of the current cookie key. A suspend or a step of the clock shows in it only once the
+    /// keeper has had its turn to rotate.
     pub fn key_age(&self) -> Option<Duration> {
-        let birth = *self.key_birth.lock().unwrap_or_else(PoisonError::into_inner);
-        birth.map(|KeyBirth(written, seen)| {
-            written.elapsed().unwrap_or_default().max(seen.elapsed())
-        })
+        let known = *self.key_age.lock().unwrap_or_else(PoisonError::into_inner);
+        known.map(|(age, then)| age.saturating_add(then.elapsed()))
     }
 }
 

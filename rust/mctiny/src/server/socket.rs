@@ -50,6 +50,15 @@ pub fn note_destinations(socket: &UdpSocket, is_ipv6: bool) -> io::Result<()> {
 }
 
 impl Destination {
+    /// Whether the datagram was sent to a broadcast or multicast address. For IPv4, the kernel then
+    /// names another local address than the one in the header.
+    fn is_group(&self) -> bool {
+        match self.header.cmsg_level {
+            libc::IPPROTO_IP => self.info[4..8] != self.info[8..12],
+            _ => self.info[0] == 0xff,
+        }
+    }
+
     /// Lets routing choose the reply's interface, which need not be the query's. A link-local
     /// address means nothing without it, though.
     fn forget_interface(&mut self) {
@@ -107,7 +116,8 @@ impl Socket {
     }
 
     /// Waits for one datagram until the socket's time-out, takes those behind it too, and returns
-    /// their number. A datagram that is longer than its buffer is cut to fill it.
+    /// their number. A datagram that is longer than its buffer is cut to fill it. One that was sent to
+    /// a group is emptied, or a single forged query would draw a reply from every server in it.
     pub fn receive(&mut self, queries: &mut Datagrams) -> io::Result<usize> {
         let (mut headers, mut vectors) = blank_messages();
         let messages = headers.iter_mut().zip(&mut vectors);
@@ -130,6 +140,9 @@ impl Socket {
             let route = &mut self.routes[index];
             route.source_length = header.msg_hdr.msg_namelen;
             route.destination_length = header.msg_hdr.msg_controllen as _;
+            if route.destination_length > 0 && route.destination.is_group() {
+                queries.discard(index);
+            }
             route.destination.forget_interface();
         }
         Ok(count)
@@ -183,6 +196,17 @@ fn point(header: &mut mmsghdr, vector: &mut iovec, route: &mut Route) {
 
 fn checked(result: libc::c_int) -> io::Result<usize> {
     usize::try_from(result).map_err(|_| io::Error::last_os_error())
+}
+
+#[test]
+fn an_ipv6_destination_is_a_group_if_it_is_multicast() {
+    let is_group = |address: &str| {
+        let mut destination = Route::default().destination;
+        destination.header.cmsg_level = libc::IPPROTO_IPV6;
+        destination.info[..16].copy_from_slice(&address.parse::<Ipv6Addr>().unwrap().octets());
+        destination.is_group()
+    };
+    assert_eq!(["ff02::1", "ff0e::fb", "fe80::1", "::1"].map(is_group), [true, true, false, false]);
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! Reading the cookie keys.
 
 use super::StateDir;
+use super::cookie_folder::{Standing, refusal};
 use crate::key_file::read_cookie_key;
 use crate::params::COOKIE_KEY_WINDOW;
 use crate::text::quoted;
 use crate::{Error, Result};
 use mctiny_core::cookie_keys::CookieKey;
 use mctiny_core::kernels::Hasher;
+use rustix::io::Errno;
 use std::fs;
 use std::io::ErrorKind;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -27,12 +29,37 @@ pub struct CookieFiles {
     pub current: Result<CookieKey>,
     /// What is wrong with the other slots. An empty slot is no fault.
     pub faults: Vec<Error>,
+    /// Whether the folder was not read, because another user made it or can change it.
+    pub is_foreign: bool,
 }
 
 impl CookieFiles {
     /// Reads the folder. It needs no lock: a rotation writes a key before `latest` names it, and
     /// this reads in the opposite order.
     pub fn read(state: &StateDir) -> CookieFiles {
+        let require_usable = || match Standing::of(state) {
+            Standing::Usable => Ok(()),
+            Standing::Missing(folder) => Err(Error::cannot("open", &folder)(Errno::NOENT)),
+            Standing::Foreign { fault, .. } => Err(refusal(&fault)),
+        };
+        // Another user can take the folder's name whenever it is gone, so look afterwards too.
+        let files = require_usable().map(|()| CookieFiles::read_folder(state));
+        files.and_then(|files| require_usable().map(|()| files)).unwrap_or_else(|fault| {
+            let is_missing = fault.io_kind() == Some(ErrorKind::NotFound);
+            let current =
+                if is_missing { fault.clone().advise(CURRENT_ADVICE) } else { fault.clone() };
+            CookieFiles {
+                keys: Default::default(),
+                written: [UNIX_EPOCH; _],
+                latest: Err(fault),
+                current: Err(current),
+                faults: Vec::new(),
+                is_foreign: !is_missing,
+            }
+        })
+    }
+
+    fn read_folder(state: &StateDir) -> CookieFiles {
         let latest = read_latest(state);
         let mut current = latest.clone().err();
         let (mut faults, mut written) = (Vec::new(), [UNIX_EPOCH; COOKIE_KEY_WINDOW]);
@@ -52,12 +79,18 @@ impl CookieFiles {
         });
         let key = latest.as_ref().ok().and_then(|&slot| keys[slot].clone());
         let current = key.ok_or_else(|| current.expect("it has a fault").advise(CURRENT_ADVICE));
-        CookieFiles { keys, written, latest, current, faults }
+        CookieFiles { keys, written, latest, current, faults, is_foreign: false }
     }
 
     /// Fails with the first fault.
     pub fn require_valid(&self) -> Result<()> {
         self.current.as_ref().err().or(self.faults.first()).cloned().map_or(Ok(()), Err)
+    }
+
+    /// The fault of a reading that ran out of descriptors or memory, and so says nothing of the keys.
+    pub(crate) fn shortage(&self) -> Option<Error> {
+        let mut faults = self.current.as_ref().err().into_iter().chain(&self.faults);
+        faults.find(|fault| fault.is_shortage()).cloned()
     }
 
     /// Whether nothing has the name `latest`.

@@ -99,7 +99,8 @@ impl Stamp {
                 key = key.rotate_chain(hasher);
             }
         }
-        Err(Error::file(&state.rotation_count(), "is not the count of these cookie keys")
-            .advise("copy it from the replica that they came from"))
+        Err(Error::file(&state.rotation_count(), "is not the count of these cookie keys").advise(
+            "they rotate by their dates until it is copied from the replica that they came from",
+        ))
     }
 }

@@ -1,15 +1,17 @@
 //! Making a state directory.
 
+use super::cookie_folder::NewFolder;
 use super::count::{Count, Stamp, unix_seconds};
 use super::durable::{Readers, make_directory, parent, sync_directory, write_new};
+use super::install::erase;
 use super::staging::{Staging, already_exists};
-use super::{Rotation, Settings, StateDir};
+use super::{CookiePlace, LATEST, Rotation, Settings, StateDir};
 use crate::identity::SecretIdentity;
 use crate::{Backend, Error, Result, Suite, random};
 use mctiny_core::cookie_keys::CookieKey;
 use mctiny_core::kernels::Hasher;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, absolute};
 use std::time::SystemTime;
 
 /// [`create_for`] the plain suite.
@@ -17,9 +19,20 @@ pub fn create(path: &Path, settings: &Settings) -> Result<PathBuf> {
     create_for(Suite::Plain, path, settings)
 }
 
+/// [`create_with`] the cookie keys inside the directory, which suits one that is thrown away or is
+/// in memory as a whole.
+pub fn create_for(suite: Suite, path: &Path, settings: &Settings) -> Result<PathBuf> {
+    create_with(suite, path, settings, &CookiePlace::Inside)
+}
+
 /// Makes a state directory with a new identity at `path`, which must not exist, and returns the
 /// path of the public key. The directory appears whole or not at all.
-pub fn create_for(suite: Suite, path: &Path, settings: &Settings) -> Result<PathBuf> {
+pub fn create_with(
+    suite: Suite,
+    path: &Path,
+    settings: &Settings,
+    place: &CookiePlace,
+) -> Result<PathBuf> {
     // Only the final rename decides, but this spares the wait for a key.
     if path.symlink_metadata().is_ok() {
         return Err(already_exists(path));
@@ -39,26 +52,58 @@ pub fn create_for(suite: Suite, path: &Path, settings: &Settings) -> Result<Path
 
     let staging = Staging::beside(&target)?;
     let state = StateDir(staging.path().to_owned());
-    let folders = [
+    let outside = match place {
+        CookiePlace::Memory => Some(NewFolder::in_memory()?),
+        CookiePlace::Folder(folder) => chosen_folder(folder, &target)?,
+        CookiePlace::Inside => None,
+    };
+    let mut folders = vec![
         (state.public(), Readers::All),
         (state.secret(), Readers::Owner),
         (state.long_term_keys(), Readers::Owner),
-        (state.cookie_keys(), Readers::Owner),
     ];
+    folders.extend(outside.is_none().then(|| (state.cookie_keys(), Readers::Owner)));
     for (folder, readers) in &folders {
         make_directory(folder, *readers).map_err(Error::cannot("create", folder))?;
     }
     write_new(&state.public().join(&key_name), Readers::All, &public_key.to_bytes())?;
     write_new(&state.settings(), Readers::Owner, settings.to_string().as_bytes())?;
     write_new(&state.rotation_count(), Readers::Owner, count.to_string().as_bytes())?;
-    let (slot, latest) = (cookie_key.slot(), state.latest());
-    symlink(slot.to_string(), &latest).map_err(Error::cannot("create", &latest))?;
-    // The secrets go last, so that a kill has the least time in which to strand them.
-    write_new(&state.cookie_key(slot), Readers::Owner, cookie_key.to_bytes().expose())?;
-    write_new(&state.long_term_keys().join(&key_name), Readers::Owner, &secret_key.to_bytes())?;
-    for (folder, _) in &folders {
-        sync_directory(folder)?;
+    let link = |to: &Path, name: &Path| symlink(to, name).map_err(Error::cannot("create", name));
+    let keys = outside.as_ref().map_or_else(|| state.cookie_keys(), |folder| folder.path.clone());
+    if outside.is_some() {
+        link(&keys, &state.cookie_keys())?;
     }
-    staging.publish(&target)?;
+    // Of several runs with one folder, only the one that makes this link gets any further.
+    let slot = PathBuf::from(cookie_key.slot().to_string());
+    let (latest, first) = (keys.join(LATEST), keys.join(&slot));
+    link(&slot, &latest)?;
+    let finish = || {
+        // The secrets go last, so that a kill has the least time in which to strand them.
+        write_new(&first, Readers::Owner, cookie_key.to_bytes().expose())?;
+        write_new(&state.long_term_keys().join(&key_name), Readers::Owner, &secret_key.to_bytes())?;
+        folders
+            .iter()
+            .map(|(folder, _)| folder)
+            .chain([&keys])
+            .try_for_each(|it| sync_directory(it))?;
+        staging.publish(&target)
+    };
+    finish().inspect_err(|_| drop([erase(&first), erase(&latest)]))?;
+    outside.map(NewFolder::keep);
     Ok(StateDir(path.to_owned()).public().join(key_name))
+}
+
+/// `None` if `folder` is the place that the layout of `state` has for the cookie keys.
+fn chosen_folder(folder: &Path, state: &Path) -> Result<Option<NewFolder>> {
+    let whole = |path: &Path| absolute(path).map_err(Error::cannot("find", path));
+    let (folder, state) = (whole(folder)?, StateDir(whole(state)?));
+    if folder == state.cookie_keys() {
+        return Ok(None);
+    }
+    if folder.starts_with(&state.0) {
+        return Err(Error::file(&folder, "is inside the new state directory")
+            .advise("give a folder outside it, or its secret/temporary-cookie-keys"));
+    }
+    NewFolder::at(folder).map(Some)
 }

@@ -7,6 +7,7 @@ use crate::error::optional;
 use crate::params::COOKIE_KEY_WINDOW;
 use crate::{Error, Result};
 use mctiny_core::cookie_keys::CookieKey;
+use mctiny_core::kernels::secrecy::declassify;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{OpenOptionsExt, symlink};
@@ -24,12 +25,13 @@ pub fn install(
     count: Option<Count>,
     warn: &mut impl FnMut(Error),
 ) -> Result<()> {
-    remove_drafts(state)?;
-    install_key(state, key, time, warn).inspect_err(|_| drop(remove_drafts(state)))?;
-    // The count may be on a full disk while the keys are on a tmpfs, and must not keep them alive.
+    remove_key_drafts(state, warn);
+    install_key(state, key, time, warn).inspect_err(|_| remove_key_drafts(state, &mut drop))?;
+    // The count may be on a full or read-only disk while the keys are on a tmpfs, and must not keep
+    // them alive.
     if let Some(Err(fault)) = count.map(|count| install_count(state, count)) {
-        warn(fault.advise("the key was rotated all the same"));
-        drop(remove_drafts(state));
+        warn(fault.note("the key was rotated all the same"));
+        drop(erase(&draft(&state.rotation_count())));
     }
     Ok(())
 }
@@ -41,7 +43,10 @@ fn install_key(
     warn: &mut impl FnMut(Error),
 ) -> Result<()> {
     let (slot, link) = (state.cookie_key(key.slot()), latest_draft(state));
-    let file = write_new(&draft(&slot), Readers::Owner, key.to_bytes().expose())?;
+    let mut bytes = key.to_bytes();
+    // This copy only goes to the kernel, which the constant-time check would take for a use of it.
+    declassify(bytes.expose_mut());
+    let file = write_new(&draft(&slot), Readers::Owner, bytes.expose())?;
     file.set_modified(time).map_err(Error::cannot("date", &draft(&slot)))?;
     symlink(key.slot().to_string(), &link).map_err(Error::cannot("create", &link))?;
 
@@ -57,6 +62,7 @@ fn install_key(
 
 fn install_count(state: &StateDir, count: Count) -> Result<()> {
     let path = state.rotation_count();
+    erase(&draft(&path))?;
     write_new(&draft(&path), Readers::Owner, count.to_string().as_bytes())?;
     replace(&draft(&path), &path)
 }
@@ -93,14 +99,21 @@ fn latest_draft(state: &StateDir) -> PathBuf {
     state.cookie_keys().join("latest-tmp")
 }
 
-/// Removes what a killed rotation can leave.
-fn remove_drafts(state: &StateDir) -> Result<()> {
+/// Removes what a killed rotation can leave among the keys.
+fn remove_key_drafts(state: &StateDir, warn: &mut impl FnMut(Error)) {
     let slots = (0..COOKIE_KEY_WINDOW).map(|slot| draft(&state.cookie_key(slot)));
-    for path in slots.chain([latest_draft(state), draft(&state.rotation_count())]) {
-        let file = open_to_overwrite(&path);
-        optional(fs::remove_file(&path).map_err(Error::cannot("remove", &path)))?;
-        // A full disk may refuse, and nothing was ever sealed under a draft.
-        drop(file.and_then(overwrite));
+    slots.chain([latest_draft(state)]).filter_map(|path| erase(&path).err()).for_each(warn);
+}
+
+/// Removes a file if there is one, and overwrites it.
+pub fn erase(path: &Path) -> Result<()> {
+    // A read-only file system refuses to remove even what does not exist.
+    if path.symlink_metadata().is_err() {
+        return Ok(());
     }
+    let file = open_to_overwrite(path);
+    optional(fs::remove_file(path).map_err(Error::cannot("remove", path)))?;
+    // A full disk may refuse, and the name is gone either way.
+    drop(file.and_then(overwrite));
     Ok(())
 }

@@ -11,43 +11,65 @@ use std::time::{Duration, SystemTime};
 const WINDOW: u64 = COOKIE_KEY_WINDOW as u64;
 
 /// The seconds between rotations. The authors' directories have the paper's.
-pub(super) fn interval(settings: Option<Settings>) -> u64 {
+pub(crate) fn interval(settings: Option<Settings>) -> u64 {
     settings.map_or(params::DEFAULT, |settings| settings.params).cookie_interval.into()
 }
 
-/// How many rotations bring the keys up to `now`.
+/// What brings the keys up to some time.
+pub(super) struct Due {
+    /// How many rotations. `None` if the current key's date is no guide, because the clock has been
+    /// set since: the key then needs a new date, to count from.
+    pub steps: Option<u64>,
+    /// Why the chain is not at the place that the clock gives.
+    pub warning: Option<Error>,
+}
+
 pub(super) fn due(
     state: &StateDir,
     settings: Option<Settings>,
+    files: &CookieFiles,
     now: SystemTime,
     hasher: &mut Hasher,
-) -> Result<u64> {
-    let (files, interval) = (CookieFiles::read(state), interval(settings));
-    let (rotation, present) = (settings.map(|it| it.rotation), unix_seconds(now) / interval);
+) -> Result<Due> {
+    let (rotation, interval) = (settings.map(|it| it.rotation), interval(settings));
+    let exactly = |steps| Ok(Due { steps: Some(steps), warning: None });
+    files.shortage().map_or(Ok(()), Err)?;
     let current = match &files.current {
         Ok(current) => current,
         // A fresh key needs nothing of the one before.
-        Err(_) if rotation == Some(Rotation::Fresh) => return Ok(1),
+        Err(_) if rotation == Some(Rotation::Fresh) => return exactly(1),
         Err(fault) => return Err(fault.clone()),
     };
-    let stamp = (rotation == Some(Rotation::Chain)).then(|| Count::read(state).ok()?.stamp);
-    let Some(stamp) = stamp.flatten() else {
+    let present = unix_seconds(now) / interval;
+    let by_date = present.checked_sub(unix_seconds(files.written[current.slot()]) / interval);
+    let stamp = match (rotation == Some(Rotation::Chain)).then(|| Count::read(state)) {
+        Some(Err(fault)) if fault.is_shortage() => return Err(fault),
+        count => count.and_then(|count| count.ok()?.stamp),
+    };
+    let Some(stamp) = stamp else {
         // A whole window leaves no old key. One from the future shows that the clock was set back.
-        let behind = present.checked_sub(unix_seconds(files.written[current.slot()]) / interval);
-        return Ok(behind.map_or(1, |behind| behind.min(WINDOW)));
+        return exactly(by_date.map_or(1, |behind| behind.min(WINDOW)));
     };
 
-    // A chain cannot go back, so a clock that is plainly wrong must not move it.
-    let own = stamp.seconds / interval + stamp.steps_to_current(state, &files, hasher)?;
-    let (distance, side) = match present.checked_sub(own) {
-        Some(behind) if behind <= MAX_STEPS => return Ok(behind),
-        None if own - present <= WINDOW => return Ok(0),
-        Some(behind) => (behind, "behind"),
-        None => (own - present, "ahead of"),
+    let apart = |distance, side| {
+        let fault = format_args!("puts the cookie keys {distance} intervals {side} the clock");
+        Error::file(&state.rotation_count(), fault).advise(
+            "they go on rotating once an interval; if the clock is right and the replicas are out \
+             of step, copy that file and the keys from one of them to all the others",
+        )
     };
-    let fault = format_args!("puts the cookie keys {distance} intervals {side} the clock");
-    Err(Error::file(&state.rotation_count(), fault)
-        .advise("set the clock, or copy that file and the keys from a replica"))
+    let own = stamp.steps_to_current(state, files, hasher);
+    let warning = match own.map(|steps| stamp.seconds / interval + steps) {
+        // Replicas bear a lead of one interval, and waiting ends it.
+        Ok(own) if own == present + 1 => return exactly(0),
+        // A chain cannot go back, and waiting for the clock would erase nothing meanwhile.
+        Ok(own) if own > present => apart(own - present, "ahead of"),
+        // So a clock that is plainly wrong must not be followed either.
+        Ok(own) if present - own > MAX_STEPS => apart(present - own, "behind"),
+        Ok(own) => return exactly(present - own),
+        Err(fault) => fault,
+    };
+    Ok(Due { steps: by_date.filter(|&steps| steps <= MAX_STEPS), warning: Some(warning) })
 }
 
 /// The alarm for a current key of this age, if a whole rotation has been missed.
@@ -55,9 +77,9 @@ pub(crate) fn stale_warning(age: Duration, params: &Params) -> Option<Error> {
     let (age, interval) = (age.as_secs(), u64::from(params.cookie_interval));
     (age > 2 * interval).then(|| {
         Error::new(format_args!(
-            "COOKIE KEYS ARE NOT ROTATING: the current one is {age} s old, so nothing is erased, \
-             and a thief would get every session key since"
+            "COOKIE KEYS ARE NOT ROTATING: the current one is {age} s old, and their files are not \
+             being erased"
         ))
-        .advise(format_args!("serve with --rotate, or run `mctiny rotate` every {interval} s"))
+        .advise("run a server that may write to their folder, or mend what should rotate them")
     })
 }

@@ -22,6 +22,13 @@ pub enum Rotation {
     Chain,
 }
 
+impl Rotation {
+    /// A directory without settings is one of the authors', whose tool knows only the chain.
+    pub(crate) fn of(settings: Option<Settings>) -> Rotation {
+        settings.map_or(Rotation::Chain, |settings| settings.rotation)
+    }
+}
+
 impl fmt::Display for Rotation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

@@ -48,7 +48,7 @@ impl Staging {
     }
 
     /// Gives the directory the name `target`, unless anything has that name.
-    pub fn publish(self, target: &Path) -> Result<()> {
+    pub fn publish(&self, target: &Path) -> Result<()> {
         fs::set_permissions(&self.path, Readers::All.directory_mode())
             .map_err(Error::cannot("create", target))?;
         sync_directory(&self.path)?;

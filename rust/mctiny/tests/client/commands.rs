@@ -12,6 +12,7 @@ use rustix::pty::{self, OpenptFlags};
 use std::fs;
 use std::io::Read;
 use std::net::UdpSocket;
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::Path;
 use std::process::Command;
@@ -119,15 +120,39 @@ fn the_key_goes_to_a_private_file_and_only_its_fingerprint_to_the_log() {
     assert!(!keys[0].equals(&keys[1]));
 }
 
-#[test]
-fn a_terminal_shows_progress() {
+/// The two ends of a new terminal.
+fn terminal() -> (OwnedFd, OwnedFd) {
     let terminal = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
     pty::grantpt(&terminal).and_then(|()| pty::unlockpt(&terminal)).unwrap();
     let device = pty::ptsname(&terminal, Vec::new()).unwrap();
     let device =
         rustix::fs::open(device, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())
             .unwrap();
-    let server = LiveServer::new(SMALL);
+    (terminal, device)
+}
+
+#[test]
+fn a_dash_sends_the_key_down_a_pipe_and_never_to_a_terminal_or_an_open_file() {
+    let (server, folder) = (LiveServer::new(SMALL), TempDir::new().unwrap());
+    let mut command = client_of(&server);
+    let output = command.args(["--key-out", "-"]).current_dir(&folder).output().unwrap();
+    assert!(output.status.success() && server.holds(&Key::from_slice(&output.stdout).unwrap()));
+    assert_eq!(names(folder.path()), [""; 0]);
+
+    let (_terminal, device) = terminal();
+    fails(command.stdout(device), &["a terminal"]);
+    let (_, closed_pipe) = std::io::pipe().unwrap();
+    fails(command.stdout(closed_pipe), &["cannot write the key"]);
+    fails(
+        after_shell("umask 022; exec >key", &command).current_dir(&folder),
+        &["open to every user"],
+    );
+    assert_eq!(fs::read(folder.path().join("key")).unwrap(), b"");
+}
+
+#[test]
+fn a_terminal_shows_progress() {
+    let ((terminal, device), server) = (terminal(), LiveServer::new(SMALL));
     let mut child = client_of(&server).env("TERM", "xterm").stderr(device).spawn().unwrap();
     let mut shown = Vec::new();
     // Linux ends the read with an error once the child has closed its side.

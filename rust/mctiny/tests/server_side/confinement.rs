@@ -2,18 +2,20 @@
 
 use crate::support::client::{Client, Opening, exchange_with};
 use crate::support::process::{Daemon, Process, server_command};
-use crate::support::state::{State, names, snapshot};
-use crate::support::{SMALL, eventually, pair};
+use crate::support::state::{State, names};
+use crate::support::{SMALL, assert_says, eventually, pair};
 use mctiny::confine::restrict_thread;
-use mctiny::server::Role;
-use mctiny_testkit::report_skipped;
-use std::os::unix::fs::{MetadataExt, lchown};
+use mctiny::server::{Event, Role, Server};
+use mctiny::{Backend, state::StateDir};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
+use std::sync::atomic::AtomicBool;
 use std::{env, fs};
 
 /// A line of each thread's status, once all of `count` threads are confined.
-fn status_of_threads(server: &Daemon, count: usize, field: &str) -> Vec<String> {
+pub fn status_of_threads(server: &Daemon, count: usize, field: &str) -> Vec<String> {
     let read = |field: &str| -> Vec<_> {
         let value = |thread: String| {
             let status = fs::read_to_string(server.proc(&format!("task/{thread}/status"))).unwrap();
@@ -57,13 +59,27 @@ fn a_call_outside_a_threads_role_kills_the_process() {
             "streams" => drop(std::net::TcpStream::connect(address)),
             "opens" => drop(fs::File::open("/")),
             "sends" => drop(socket.send_to(b"", address)),
+            // As musl's `sendmmsg` does.
+            "replies" => {
+                let (bytes, flags) =
+                    ([std::io::IoSlice::new(b"")], rustix::net::SendFlags::empty());
+                rustix::net::sendmsg_addr(
+                    &socket,
+                    &address,
+                    &bytes,
+                    &mut Default::default(),
+                    flags,
+                )
+                .unwrap();
+            }
             "binds" => drop(std::net::UdpSocket::bind("127.0.0.1:0")),
             "runs" => drop(Command::new("true").status()),
             _ => {}
         }
         std::process::exit(0);
     }
-    let allowed = ["worker rests", "keeper opens", "forwarder sends"];
+    let allowed =
+        ["worker rests", "worker replies", "keeper opens", "forwarder sends", "forwarder replies"];
     let forbidden = ["worker opens", "worker binds", "worker runs", "keeper sends", "keeper runs"];
     let not_forwarding = ["forwarder opens", "forwarder streams", "forwarder runs"];
     for call in allowed.into_iter().chain(forbidden).chain(not_forwarding) {
@@ -78,14 +94,43 @@ fn a_call_outside_a_threads_role_kills_the_process() {
     }
 }
 
+/// The test runs itself as the child: a confined server whose callback panics in one of its threads.
+#[test]
+fn a_panic_in_a_confined_thread_is_told_and_unwinds() {
+    const VARIABLE: &str = "MCTINY_TEST_PANIC";
+    if let Ok(setting) = env::var(VARIABLE) {
+        mctiny::memory::protect().unwrap();
+        let (victim, path) = setting.split_once(' ').unwrap();
+        let state = StateDir::open(path.as_ref()).unwrap();
+        let mut server = Server::bind(&state, "127.0.0.1", 0, Backend::best(), drop).unwrap();
+        let report = |event: Event| {
+            if let Event::Started(role) = event {
+                restrict_thread(role).unwrap();
+                assert!(format!("{role:?}") != victim, "planted\nfault");
+            }
+        };
+        let run = AssertUnwindSafe(move || server.run(&AtomicBool::new(false), report));
+        // By now the server has been dropped, and so wiped.
+        std::process::exit(if catch_unwind(run).is_err() { 7 } else { 0 });
+    }
+    let state = State::master(&[]);
+    for (role, backtrace) in [("Worker", "0"), ("Worker", "full"), ("Keeper", "1"), ("Chores", "1")]
+    {
+        let mut child = Command::new(env::current_exe().unwrap());
+        child.arg("a_panic_in_a_confined_thread").stdout(std::process::Stdio::null());
+        child.env("MALLOC_ARENA_MAX", "1").env("RUST_BACKTRACE", backtrace);
+        let log = Process::start(child.env(VARIABLE, format!("{role} {}", state.path.display())))
+            .ends_with(7);
+        assert_says(&log, &["mctiny: panicked at", "confinement.rs", "planted\\nfault"]);
+    }
+}
+
 #[test]
 fn root_becomes_the_directorys_owner() {
     for (group, expected) in [(4322, "4322"), (0, "65534")] {
         let state = State::master(&[]);
-        let files = snapshot(state.parent.path()).into_keys().chain([String::new()]);
-        let mut files = files.map(|name| state.parent.path().join(name));
-        if files.any(|path| lchown(path, Some(4321), Some(group)).is_err()) {
-            return report_skipped("only root can give files away");
+        if !state.give_to(4321, group) {
+            return;
         }
         let server = Daemon::of(server_command(&state.path).arg("--rotate"));
         let ids =

@@ -2,6 +2,7 @@
 
 use crate::sessions::key_folder;
 use crate::support::client::Wire;
+use crate::support::path::{Path, is_of_session};
 use crate::support::process::{Daemon, mctiny};
 use crate::support::session::BackEnd;
 use crate::support::state::State;
@@ -13,10 +14,10 @@ use mctiny::{PresharedKey, key_file};
 use mctiny_spec::session::Answer;
 use mctiny_spec::session::server::{Randomness, open, reply};
 use mctiny_testkit::session::Policy;
-use std::net::{SocketAddr, UdpSocket};
+use std::net::SocketAddr;
 use std::num::NonZeroUsize;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
@@ -29,7 +30,7 @@ impl Drop for Stop<'_> {
     }
 }
 
-fn with_server(
+pub fn with_server(
     state: &State,
     options: &server::Options,
     answer: impl Fn(Request) -> Vec<u8> + Send + Sync,
@@ -62,7 +63,7 @@ fn connect(
 fn in_either_suite_the_application_learns_whose_each_message_is() {
     for flags in [&[][..], &["--hybrid"]] {
         let (state, clients) =
-            (State::master(flags), [("küche", [201; 32]), ("roof 2", [202; 32])]);
+            (State::master(flags), [("küche", [201; 32]), ("Roof_2-b", [202; 32])]);
         let folder = key_folder(&state, &clients.each_ref().map(|(name, key)| (*name, &key[..])));
         let options = server::Options { psk_dir: Some(folder), ..Default::default() };
         let answer =
@@ -104,72 +105,36 @@ fn a_message_or_a_reply_over_the_limit_is_an_error_and_never_cut() {
     });
 }
 
-/// Runs `test` with the address of a path to `server`. `passes` sees each datagram with its source,
-/// and says whether it arrives.
-fn through(
-    server: SocketAddr,
-    passes: impl Fn(&[u8], SocketAddr) -> bool + Sync,
-    test: impl FnOnce(SocketAddr),
-) {
-    let (socket, stop) = (UdpSocket::bind("127.0.0.1:0").unwrap(), AtomicBool::new(false));
-    socket.set_read_timeout(Some(Duration::from_millis(20))).unwrap();
-    let carry = || {
-        // The exchange and the session have ports of their own.
-        let (mut clients, mut buffer) = ([server; 2], [0; 2048]);
-        while !stop.load(Relaxed) {
-            let Ok((length, source)) = socket.recv_from(&mut buffer) else { continue };
-            let datagram = &buffer[..length];
-            let client = &mut clients[usize::from(is_of_session(datagram))];
-            let target = if source == server { *client } else { server };
-            if source != server {
-                *client = source;
-            }
-            if passes(datagram, source) {
-                socket.send_to(datagram, target).unwrap();
-            }
-        }
-    };
-    thread::scope(|scope| {
-        let _stop = Stop(&stop);
-        scope.spawn(carry);
-        test(socket.local_addr().unwrap());
-    });
-}
-
-fn is_of_session(datagram: &[u8]) -> bool {
-    matches!(datagram, [.., 0 | 1, 4..=6])
-}
-
 #[test]
 fn a_retry_is_a_new_request_and_a_move_changes_the_port_and_every_byte() {
     let (state, deliveries, seen) =
-        (State::master(&[]), Mutex::new(Vec::new()), Mutex::new(Vec::new()));
+        (State::master(&[]), Mutex::new(Vec::new()), Arc::new(Mutex::new(Vec::new())));
     let answer = |request: Request| {
         deliveries.lock().unwrap().push(request.message.to_vec());
         Vec::new()
     };
     with_server(&state, &Default::default(), answer, |server| {
-        let loses_first_reply = |datagram: &[u8], source| {
-            let mut seen = seen.lock().unwrap();
+        let record = seen.clone();
+        let loses_first_reply = move |datagram: &[u8], source| {
+            let mut seen = record.lock().unwrap();
             seen.extend(is_of_session(datagram).then(|| (datagram.to_vec(), source)));
             seen.len() != 2
         };
-        through(server, loses_first_reply, |path| {
-            let connection = connect(&state, path, None, PATIENCE);
-            connection.request(b"one", 0).unwrap();
-            assert!(deliveries.lock().unwrap().starts_with(&[b"one".into(), b"one".into()]));
-            connection.moved();
-            let before = seen.lock().unwrap().len();
-            connection.request(b"two", 7).unwrap();
+        let path = Path::to(server, loses_first_reply);
+        let connection = connect(&state, path.address, None, PATIENCE);
+        connection.request(b"one", 0).unwrap();
+        assert!(deliveries.lock().unwrap().starts_with(&[b"one".into(), b"one".into()]));
+        connection.moved();
+        let before = seen.lock().unwrap().len();
+        connection.request(b"two", 7).unwrap();
 
-            let seen = seen.lock().unwrap();
-            let at = seen.iter().position(|(datagram, _)| datagram.len() == 175).unwrap();
-            let (request, port) = &seen[at];
-            assert!(at >= before && *port != seen[0].1);
-            for (old, _) in &seen[..before] {
-                assert!(!request.windows(5).any(|part| old.windows(5).any(|old| old == part)));
-            }
-        });
+        let seen = seen.lock().unwrap();
+        let at = seen.iter().position(|(datagram, _)| datagram.len() == 175).unwrap();
+        let (request, port) = &seen[at];
+        assert!(at >= before && *port != seen[0].1);
+        for (old, _) in &seen[..before] {
+            assert!(!request.windows(5).any(|part| old.windows(5).any(|old| old == part)));
+        }
     });
 }
 

@@ -17,7 +17,7 @@ use std::time::Duration;
 fn the_hash_that_master_prints_is_enough_in_either_case_and_the_key_is_kept() {
     for flags in [&[][..], &["--hybrid"]] {
         let state = State::unmade();
-        let printed = state.master_command(SMALL).args(flags).output().unwrap().stdout;
+        let printed = state.master_command_with(SMALL, flags).output().unwrap().stdout;
         let (hash, cache) = (state.key_name(), state.parent.path().join("cache/mctiny"));
         assert_eq!(printed, format!("{hash}\n").into_bytes());
         let (key, server) = (fs::read(state.public(&hash)).unwrap(), Daemon::start(&state.path));

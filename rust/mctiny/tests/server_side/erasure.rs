@@ -4,7 +4,7 @@ use crate::support::client::{Client, Opening, Wire, exchange};
 use crate::support::hybrid::Identity;
 use crate::support::memory::{Memory, Wanted, holds};
 use crate::support::process::{Daemon, mctiny, server_command};
-use crate::support::state::{State, snapshot};
+use crate::support::state::State;
 use crate::support::trace::Traced;
 use crate::support::{SMALL, assert_says, eventually, pair};
 use mctiny::kem::{self, SecretKey};
@@ -22,7 +22,6 @@ use mctiny_testkit::{report_skipped, spec_params};
 use rustix::process::{Resource, Rlimit, geteuid, setrlimit};
 use std::fs;
 use std::net::UdpSocket;
-use std::os::unix::fs::lchown;
 use std::os::unix::process::CommandExt;
 
 pub fn wanted(name: impl ToString, bytes: impl AsRef<[u8]>) -> Wanted {
@@ -223,14 +222,12 @@ fn locked_stacks(memory: &Memory) -> Vec<Vec<u8>> {
 
 /// A server that runs as a user without privileges, who may lock this many bytes.
 #[allow(unsafe_code)]
-fn unprivileged(state: &State, lockable: u64) -> Option<(Daemon, Memory)> {
+fn unprivileged(state: &State, flags: &[&str], lockable: u64) -> Option<(Daemon, Memory)> {
     const USER: u32 = 4321;
     let mut command = server_command(&state.path);
+    command.args(flags);
     if geteuid().is_root() {
-        let files = snapshot(state.parent.path()).into_keys().chain([String::new()]);
-        files.for_each(|name| {
-            lchown(state.parent.path().join(name), Some(USER), Some(USER)).unwrap()
-        });
+        state.give_to(USER, USER);
     }
     let limit = Rlimit { current: Some(lockable), maximum: Some(lockable) };
     if rustix::process::getrlimit(Resource::Memlock).maximum.is_some_and(|most| most < lockable) {
@@ -246,7 +243,7 @@ fn unprivileged(state: &State, lockable: u64) -> Option<(Daemon, Memory)> {
 fn secrets_are_kept_out_of_swap_and_core_dumps_without_privileges() {
     let keys = pair(DEFAULT, 0);
     let state = State::with_keys(&[keys]);
-    let Some((server, memory)) = unprivileged(&state, 8 << 20) else { return };
+    let Some((server, memory)) = unprivileged(&state, &[], 8 << 20) else { return };
     Client::open(DEFAULT, server.address, &keys.public, "client").block(0, 0);
     let tail = &keys.secret.expose()[keys.secret.expose().len() - 32..];
     for secret in [&state.current().current.secret, tail] {
@@ -268,9 +265,33 @@ fn secrets_are_kept_out_of_swap_and_core_dumps_without_privileges() {
 #[test]
 fn a_server_that_may_not_lock_its_memory_says_so_and_serves() {
     let state = State::master(&[]);
-    let Some((server, _)) = unprivileged(&state, 0) else { return };
+    let Some((server, _)) = unprivileged(&state, &[], 0) else { return };
     assert_says(&server.process.logged("warning: ", 0), &["swap", "ulimit -l"]);
     Client::open(SMALL, server.address, &state.public_key(SMALL), "client").block(0, 0);
+}
+
+#[test]
+fn the_limit_that_a_server_advises_is_enough_for_its_workers() {
+    let state = State::master(&[]);
+    for (workers, limit, advice) in
+        [("8", 2 << 20, "from 2048 to 12288 KiB"), ("24", 8 << 20, "from 8192 to 20480 KiB")]
+    {
+        let Some((server, _)) = unprivileged(&state, &["--workers", workers], limit) else {
+            return;
+        };
+        assert_says(&server.process.logged("warning: ", 0), &["swap", advice]);
+    }
+    // That advice leaves 7.5 MiB for a key check, and 512 KiB for each worker.
+    let locked_kib = |workers: u64| {
+        let (server, _) = unprivileged(&state, &["--workers", &workers.to_string()], 8 << 20)?;
+        Client::open(SMALL, server.address, &state.public_key(SMALL), "client");
+        crate::confinement::status_of_threads(&server, workers as usize + 2, "VmLck:")[0]
+            .strip_suffix(" kB")?
+            .parse()
+            .ok()
+    };
+    let [one, eleven]: [u64; 2] = [1, 11].map(|workers| locked_kib(workers).unwrap());
+    assert!(one < eleven && eleven - one <= 10 * 512, "{one} KiB, and {eleven} KiB");
 }
 
 /// A secret key in `bytes`, found by its form: a seed, 32 pivots in 64 bits, and a polynomial.

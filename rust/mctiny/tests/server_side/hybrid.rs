@@ -25,7 +25,7 @@ fn client_of(state: &State, name: &str, server: &Daemon) -> Command {
 fn every_set_makes_one_file_that_the_specs_client_and_ours_can_use() {
     for params in SETS {
         let state = State::unmade();
-        let said = succeeds(state.master_command(params).arg("--hybrid"));
+        let said = succeeds(&mut state.master_command_with(params, &["--hybrid"]));
         assert!(!said.contains("McEliece alone"), "{said}");
         let identity = Identity::read(params, &state);
         assert_eq!(names(&state.public("")), [identity.name.as_str()]);

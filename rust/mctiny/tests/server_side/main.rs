@@ -1,10 +1,13 @@
 //! Tests of the server and its tools. They are one program, because linking is slow.
 
 mod against_spec;
+mod check;
 mod command_line;
 #[cfg(target_os = "linux")]
 mod confinement;
 mod connection;
+#[cfg(target_os = "linux")]
+mod cookie_folder;
 mod cookies;
 mod download;
 #[cfg(target_os = "linux")]
@@ -17,16 +20,23 @@ mod forwarding;
 mod hybrid;
 mod kem;
 mod key_files;
+#[cfg(target_os = "linux")]
+mod limits;
 mod logging;
 mod master;
+#[cfg(target_os = "linux")]
+mod names;
+mod narrow_paths;
 #[cfg(target_os = "linux")]
 mod network;
 mod operations;
 mod peer;
 mod psk;
 mod recordings;
+mod released;
 mod reload;
 mod replicas;
+mod revocation;
 mod rotate;
 mod schedule;
 mod serving;
@@ -34,3 +44,4 @@ mod serving;
 mod session_erasure;
 mod sessions;
 mod support;
+mod takeover;

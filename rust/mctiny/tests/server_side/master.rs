@@ -1,11 +1,13 @@
 //! `mctiny master`.
 
-use crate::support::process::{Daemon, Process, after_shell, fails, mctiny, succeeds};
+use crate::support::process::{Daemon, Process, after_shell, binary, fails, mctiny, succeeds};
 use crate::support::state::{State, names, snapshot};
 use crate::support::{SMALL, assert_says};
 use mctiny::params;
 use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 #[test]
 fn the_layout_is_the_authors_under_any_umask() {
@@ -41,16 +43,40 @@ fn the_layout_is_the_authors_under_any_umask() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
-fn the_default_is_the_papers_set_with_fresh_rotation() {
+fn the_default_is_a_hybrid_identity_of_the_papers_set_with_fresh_rotation() {
     let state = State::unmade();
     let log = succeeds(mctiny("master", "state/").current_dir(&state.parent));
     assert_says(&log, &[&format!("state/public/{}", state.key_name())]);
     assert!(!log.contains("--params"));
     let settings = fs::read_to_string(state.settings()).unwrap();
     assert_eq!(settings, "format = 1\nparams = mctiny6960119\nrotation = fresh\n");
-    assert_eq!(fs::metadata(state.public(&state.key_name())).unwrap().size(), 1047319);
+    assert_eq!(fs::metadata(state.public(&state.key_name())).unwrap().size(), 1048535);
     assert_eq!((state.slot(), state.count()), (0, 0));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn flags_and_the_authors_name_choose_the_suite_and_the_layout() {
+    for (name, flags, suite, is_linked) in [
+        ("mctiny", &["master"][..], "(hybrid)", true),
+        ("mctiny", &["master", "--hybrid"], "(hybrid)", true),
+        ("mctiny", &["master", "--plain"], "(plain)", true),
+        ("mctiny", &["master", "--replicated"], "(hybrid)", false),
+        ("mctiny-master", &[], "(plain)", false),
+        ("mctiny-master", &["--hybrid"], "(hybrid)", false),
+    ] {
+        let (state, mut command) = (State::unmade(), Command::new(binary()));
+        succeeds(command.arg0(name).args(flags).arg(&state.path).args(["--params", SMALL.name]));
+        let report = crate::check::check(&state, &[], 0);
+        assert_eq!(
+            (report.contains(suite), report.contains("kept in")),
+            (true, is_linked),
+            "{flags:?}"
+        );
+    }
+    Process::start(mctiny("master", "state").args(["--plain", "--hybrid"])).ends_with(100);
 }
 
 #[test]
@@ -171,7 +197,7 @@ mod at_each_step {
     fn a_run_beside_it_does_not_take_its_files_for_leftovers() {
         each_step(|state, run| {
             let mut other = mctiny("master", state.parent.path().join("other"));
-            succeeds(other.args(["--params", SMALL.name]));
+            succeeds(other.args(["--params", SMALL.name, "--replicated"]));
             run.release().ends_with(0);
             assert_eq!(names(state.parent.path()), ["other", "state"]);
         });

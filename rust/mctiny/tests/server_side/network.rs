@@ -4,7 +4,7 @@ use crate::support::client::{Client, Opening, Wire, exchange_with};
 use crate::support::metrics::Metered;
 use crate::support::process::{Daemon, Process, fails, mctiny};
 use crate::support::state::State;
-use crate::support::{SMALL, eventually};
+use crate::support::{PATIENCE, SMALL, eventually};
 use mctiny_testkit::report_skipped;
 use std::fs;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
@@ -17,7 +17,7 @@ fn ip(text: &str) -> IpAddr {
     text.parse().unwrap()
 }
 
-fn has_ipv6() -> bool {
+pub fn has_ipv6() -> bool {
     UdpSocket::bind("[::1]:0").inspect_err(|_| report_skipped("no IPv6 loopback address")).is_ok()
 }
 
@@ -73,6 +73,39 @@ fn on_a_wildcard_each_reply_leaves_from_the_address_that_was_asked() {
         server.process.signal(rustix::process::Signal::CONT);
         wires.iter().for_each(|wire| drop(wire.receive()));
     }
+}
+
+#[test]
+fn a_wildcard_answers_no_query_that_was_sent_to_a_broadcast_address() {
+    let state = State::master(&[]);
+    let query = Opening::new(&state.public_key(SMALL), "client").query;
+    let (server, socket) = (on(&state, "0.0.0.0", "1"), UdpSocket::bind("127.0.0.1:0").unwrap());
+    socket.set_broadcast(true).and_then(|()| socket.set_read_timeout(Some(PATIENCE))).unwrap();
+    // Replies come in order, so the first shows whether the broadcast got one.
+    for host in ["127.255.255.255", "127.0.0.2"] {
+        socket.send_to(&query, (host, server.address.port())).unwrap();
+    }
+    assert_eq!(socket.recv_from(&mut [0; 2048]).unwrap().1.ip(), ip("127.0.0.2"));
+    fails(mctiny("server", &state.path).args(["224.0.0.1", "0"]), &["an address of this machine"]);
+}
+
+#[test]
+fn forwarding_beyond_loopback_needs_a_pre_shared_key_or_the_operators_word() {
+    let state = State::master(&[]);
+    let psk = crate::psk::file(&state, "psk", crate::psk::TEXT);
+    let clients = crate::sessions::key_folder(&state, &[]);
+    let forwarder = |hosts| {
+        let mut command = mctiny("server", &state.path);
+        command.args([hosts, "0", "--forward", "127.0.0.1:9"]);
+        command
+    };
+    for hosts in ["0.0.0.0", "::ffff:0.0.0.0"] {
+        fails(&mut forwarder(hosts), &["open the back end to anyone", "--psk", "--allow-anyone"]);
+    }
+    Daemon::of(&mut forwarder("127.0.0.1,127.0.0.2"));
+    Daemon::of(forwarder("0.0.0.0").arg("--allow-anyone"));
+    Daemon::of(forwarder("0.0.0.0").arg("--psk").arg(psk));
+    Daemon::of(forwarder("0.0.0.0").arg("--psk-dir").arg(clients));
 }
 
 #[test]

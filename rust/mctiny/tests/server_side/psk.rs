@@ -2,14 +2,15 @@
 
 use crate::support::client::Wire;
 use crate::support::hybrid::Identity;
-use crate::support::process::{Daemon, Process, fails, mctiny, server_command};
-use crate::support::state::{State, write_secret};
+use crate::support::process::{Daemon, Process, binary, fails, mctiny, server_command};
+use crate::support::state::{State, names, write_secret};
 use crate::support::{SMALL, assert_says, pair};
 use mctiny::PresharedKey;
 use mctiny_spec::hybrid::Step;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::process::Command;
 
 /// The bytes 224 to 255, as `wg genpsk` would write them.
 pub const TEXT: &str = "4OHi4+Tl5ufo6err7O3u7/Dx8vP09fb3+Pn6+/z9/v8=";
@@ -34,10 +35,66 @@ fn a_file_loads_as_people_save_it() {
         let psk = PresharedKey::read(&file(&state, "psk", content), |warning| panic!("{warning}"));
         assert_eq!(psk.unwrap().key().expose(), &bytes());
     }
-    let (path, mut warnings) = (file(&state, "psk", TEXT), String::new());
-    fs::set_permissions(&path, PermissionsExt::from_mode(0o644)).unwrap();
-    PresharedKey::read(&path, |warning| warnings += &warning.to_string()).unwrap();
-    assert_says(&warnings, &["psk\" is world-readable"]);
+}
+
+#[test]
+fn a_key_that_every_user_can_reach_is_refused_and_one_that_its_group_can_change_is_pointed_out() {
+    let state = State::unmade();
+    let read = |mode| {
+        let (path, mut warning) = (file(&state, "psk", TEXT), None);
+        fs::set_permissions(&path, PermissionsExt::from_mode(mode)).unwrap();
+        let outcome = PresharedKey::read(&path, |fault| warning = Some(fault.to_string()));
+        outcome.map(|_| warning).map_err(|fault| fault.to_string())
+    };
+    assert_says(&read(0o644).unwrap_err(), &["psk\" is world-readable", "chmod 600"]);
+    assert_says(&read(0o602).unwrap_err(), &["psk\" is world-writable"]);
+    assert_says(&read(0o660).unwrap().unwrap(), &["changed by its group"]);
+    assert_eq!(read(0o640), Ok(None));
+}
+
+#[test]
+fn a_key_that_is_given_in_place_of_any_argument_is_not_repeated() {
+    let state = State::with_keys(&[pair(SMALL, 0)]);
+    let public = format!("state/public/{}", state.key_name());
+    let (hex, slashed) = (hex::encode(bytes()), format!("/{}", &TEXT[1..]));
+    let as_a_key_file = [
+        "client PUBLIC 127.0.0.1 9 --psk KEY",
+        "client PUBLIC 127.0.0.1 9 --psk=KEY",
+        "server state 127.0.0.1 0 --psk KEY",
+        "server state 127.0.0.1 0 --psk-dir KEY",
+        "check state --psk KEY",
+    ];
+    let misplaced = [
+        "client PUBLIC 127.0.0.1 9 KEY",
+        "client PUBLIC 127.0.0.1 KEY",
+        "client PUBLIC 127.0.0.1 9 --listen KEY",
+        "client PUBLIC 127.0.0.1 9 --params KEY",
+        "server state 127.0.0.1 0 --forward KEY",
+        "KEY",
+    ];
+    let as_a_name = [
+        "client KEY 127.0.0.1 9",
+        "client PUBLIC KEY 9",
+        "master KEY",
+        "client PUBLIC ::1 9 --key-out KEY",
+    ];
+    let cases = [
+        (&as_a_key_file[..], &[TEXT, &slashed, &TEXT[..43], &hex, "correct-horse"][..]),
+        (&misplaced, &[TEXT, &TEXT[..43], &hex]),
+        (&as_a_name, &[TEXT, &format!("{TEXT}\r")]),
+    ];
+    for (lines, keys) in cases {
+        for (line, key) in lines.iter().flat_map(|line| keys.iter().map(move |key| (line, key))) {
+            let words =
+                line.split(' ').map(|word| word.replace("PUBLIC", &public).replace("KEY", key));
+            let output =
+                Command::new(binary()).args(words).current_dir(&state.parent).output().unwrap();
+            let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+            assert!(matches!(output.status.code(), Some(100 | 111)), "{line}: {said}");
+            assert!(said.contains("key") && !said.contains(&key[2..10]), "{line}: {said}");
+        }
+    }
+    assert_eq!(names(state.parent.path()), ["state"]);
 }
 
 #[test]

@@ -2,12 +2,15 @@
 
 use crate::schedule::{clock_of, try_catch_up};
 use crate::support::client::{Client, Wire, exchange};
-use crate::support::process::{Daemon, fails, server_command, succeeds};
+use crate::support::process::{Daemon, server_command, succeeds};
 use crate::support::state::{State, snapshot, write_secret};
 use crate::support::{SMALL, assert_says, pair};
+use mctiny::Backend;
+use mctiny::state::{StateDir, WhenLocked, catch_up};
 use mctiny_spec::rotation::{CookieKey, CookieKeys, only, rotate_chain};
 use mctiny_testkit::expand_array;
 use std::fs;
+use std::time::SystemTime;
 
 fn after(steps: usize, keys: CookieKeys) -> CookieKeys {
     (0..steps).fold(keys, |keys, _| rotate_chain(&keys))
@@ -23,7 +26,7 @@ fn assert_holds(state: &State, keys: CookieKeys) {
 }
 
 /// Makes it as if the directory had been made this many intervals ago.
-fn make_older(state: &State, intervals: i64) {
+pub fn make_older(state: &State, intervals: i64) {
     let count = fs::read_to_string(state.counter()).unwrap();
     let seconds = count.split(' ').nth(1).unwrap();
     let earlier = (seconds.parse::<i64>().unwrap() - 60 * intervals).to_string();
@@ -55,30 +58,67 @@ fn a_restarted_replica_takes_over_from_one_that_ran() {
     client.block(0, 0);
 }
 
+/// The rotations that were due, and the warnings.
+fn catch_up_warned(state: &State, now: SystemTime) -> (u64, String) {
+    let (folder, mut said) = (StateDir::open(&state.path).unwrap(), String::new());
+    let warn = |warning: mctiny::Error| said += &warning.to_string();
+    (catch_up(&folder, Backend::best(), now, WhenLocked::Skip, warn).unwrap(), said)
+}
+
 #[test]
-fn a_wrong_clock_or_anothers_count_moves_no_key() {
+fn a_clock_that_is_wrong_for_a_moment_moves_no_key() {
+    let state = State::master(&["--replicated"]);
+    let (at, before) = (clock_of(&state), state.current());
+    assert_eq!(try_catch_up(&state, at(-60)), Ok(0));
+    for (seconds, warning) in
+        [(-3600, "60 intervals ahead of the clock"), (60 << 21, "intervals behind the clock")]
+    {
+        let (steps, said) = catch_up_warned(&state, at(seconds));
+        assert_says(&said, &[warning]);
+        assert_eq!((steps, try_catch_up(&state, at(2))), (0, Ok(0)));
+    }
+    assert_eq!(try_catch_up(&state, at(60)), Ok(1));
+    assert_holds(&state, after(1, before));
+}
+
+#[test]
+fn replicas_that_saw_the_clock_an_hour_ahead_go_on_rotating_in_step() {
+    let steady = State::master(&["--replicated"]);
+    let (at, first, halting) = (clock_of(&steady), steady.current(), steady.copy());
+    for state in [&steady, &halting] {
+        assert_eq!(try_catch_up(state, at(3600)), Ok(60));
+        assert_eq!(catch_up_warned(state, at(2)).0, 0);
+    }
+    for minute in 1..=70 {
+        let (steps, said) = catch_up_warned(&steady, at(60 * minute));
+        assert_says(&said, &["59 intervals ahead", "from one of them to all the others"]);
+        assert_eq!((steps, catch_up_warned(&steady, at(60 * minute + 59)).0), (1, 0));
+        if minute % 10 == 0 {
+            assert_eq!(catch_up_warned(&halting, at(60 * minute)).0, 10);
+        }
+    }
+    [&steady, &halting].into_iter().for_each(|state| assert_holds(state, after(130, first)));
+
+    // The documented way to end the warning.
+    write_secret(&steady.counter(), b"130\n");
+    assert_eq!([71, 72].map(|minute| try_catch_up(&steady, at(60 * minute))), [Ok(1), Ok(1)]);
+    assert_holds(&steady, after(132, first));
+}
+
+#[test]
+fn with_anothers_count_a_chain_rotates_by_its_keys_dates() {
     let state = State::master(&["--replicated"]);
     let (at, ahead) = (clock_of(&state), state.copy());
-    let refusal = |state: &State, seconds| {
-        let before = state.current();
-        let fault = try_catch_up(state, at(seconds)).unwrap_err().to_string();
-        assert_eq!(state.current(), before);
-        fault
-    };
-    assert_eq!(try_catch_up(&state, at(-60)), Ok(0));
-    assert_says(&refusal(&state, -3600), &["60 intervals ahead of the clock"]);
-    assert_says(&refusal(&state, 60 << 21), &["intervals behind the clock"]);
-
     // After a reboot, the keys come from another replica, and the count on the disk is old.
     try_catch_up(&ahead, at(60 * 24)).unwrap();
     let count = fs::read(ahead.counter()).unwrap();
     fs::copy(state.counter(), ahead.counter()).unwrap();
-    assert_says(&refusal(&ahead, 60 * 25), &["is not the count of these cookie keys"]);
+    let (steps, said) = catch_up_warned(&ahead, at(60 * 26));
+    assert_eq!((steps, said.matches("is not the count of these cookie keys").count()), (2, 1));
     assert_says(&ahead.rotate(), &["is not the count of these cookie keys"]);
-    fails(server_command(&ahead.path).arg("--rotate"), &["is not the count of these"]);
     write_secret(&ahead.counter(), &count);
-    assert_eq!(try_catch_up(&ahead, at(60 * 26)), Ok(1));
-    assert_holds(&ahead, after(26, state.current()));
+    assert_eq!(try_catch_up(&ahead, at(60 * 28)), Ok(1));
+    assert_holds(&ahead, after(28, state.current()));
 }
 
 #[cfg(target_os = "linux")]

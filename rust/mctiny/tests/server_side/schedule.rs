@@ -24,10 +24,6 @@ pub fn try_catch_up(state: &State, now: SystemTime) -> mctiny::Result<u64> {
     catch_up(&state, Backend::best(), now, WhenLocked::Skip, warn)
 }
 
-fn keys(state: &State) -> Vec<Vec<u8>> {
-    (0..8).filter_map(|slot| fs::read(state.cookie(&slot.to_string())).ok()).collect()
-}
-
 #[test]
 fn one_rotation_is_due_at_the_start_of_each_interval() {
     for flags in [&[][..], &["--replicated"]] {
@@ -54,10 +50,12 @@ fn a_server_catches_up_after_a_suspend_and_keeps_no_old_key() {
     (0..7).for_each(|_| drop(state.rotate()));
     let server = Daemon::of(server_command(&state.path).arg("--rotate"));
     let client = Client::open(SMALL, server.address, &state.public_key(SMALL), "client");
-    let (before, changes) = (keys(&state), server.process.log().matches("is in slot").count());
+    let (before, changes) =
+        (state.cookie_keys(), server.process.log().matches("is in slot").count());
     state.backdate(86400);
     assert!(
-        eventually(|| keys(&state).iter().all(|key| !before.contains(key)).then_some(())).is_some()
+        eventually(|| state.cookie_keys().iter().all(|key| !before.contains(key)).then_some(()))
+            .is_some()
     );
     server.key_change(changes + 1);
     client.assert_dropped(&client.block_query(0, 0));
@@ -66,10 +64,10 @@ fn a_server_catches_up_after_a_suspend_and_keeps_no_old_key() {
 #[test]
 fn a_server_uses_no_overdue_key_even_at_its_start() {
     let state = State::master(&[]);
-    let before = keys(&state);
+    let before = state.cookie_keys();
     state.backdate(3600);
     let _server = Daemon::of(server_command(&state.path).arg("--rotate"));
-    assert!(!keys(&state).contains(&before[0]));
+    assert!(!state.cookie_keys().contains(&before[0]));
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! The server's side of sessions, as the spec's client meets it.
 
-use crate::psk;
 use crate::support::client::{Wire, exchange};
 use crate::support::metrics::Metered;
 use crate::support::process::{Daemon, Process, fails, server_command};
@@ -120,11 +119,6 @@ fn a_bad_directory_of_keys_or_a_bad_flag_is_refused_at_the_start() {
         fails(server_command(&state.path).arg("--psk-dir").arg(folder), parts);
     };
     refuses(&state.public("none"), &["cannot list", "none"]);
-    let folder = key_folder(&state, &[("one", psk::TEXT.as_bytes()), ("two", &psk::bytes())]);
-    refuses(&folder, &["two\" holds the same key as", "one"]);
-    refuses(&key_folder(&state, &[("a\nb", &[200; 32])]), &["a\\nb", "printable"]);
-    (0..1022).for_each(|number| fs::write(folder.join(number.to_string()), "").unwrap());
-    refuses(&folder, &["1025 files", "1024"]);
 
     for address in ["127.0.0.1", "127.0.0.1:0", "::1:53:x"] {
         fails(server_command(&state.path).args(["--forward", address]), &[address]);
@@ -135,6 +129,7 @@ fn a_bad_directory_of_keys_or_a_bad_flag_is_refused_at_the_start() {
         "--forward-slots 1",
         "--forward 127.0.0.1:9 --forward-slots 513",
         "--psk a --psk-dir b",
+        "--allow-anyone",
     ] {
         Process::start(server_command(&state.path).args(flags.split(' '))).ends_with(100);
     }

@@ -17,8 +17,9 @@ fn a_ticket_is_never_sent_from_two_addresses() {
     let (address, stop) = (server.local_addr(), AtomicBool::new(false));
     let (mut link, mut outcome) = std::thread::scope(|scope| {
         scope.spawn(|| server.run(&stop, |_| ()));
-        let link = Link::<()>::open(&key, &[address], &Options::new(params));
-        let both = link.and_then(|link| Ok((link.renewal.peer.exchange(&stop)?, link)));
+        let link = Link::<()>::open(&key, Target::fixed(&[address]), &Options::new(params), &stop);
+        let both =
+            link.and_then(|link| Ok((link.renewal.peer.exchange(Start::First, &stop)?, link)));
         stop.store(true, Relaxed);
         both.map(|(outcome, link)| (link, outcome)).unwrap()
     });

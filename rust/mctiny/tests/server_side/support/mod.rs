@@ -2,8 +2,10 @@
 
 pub mod client;
 pub mod hybrid;
+pub mod isolation;
 pub mod memory;
 pub mod metrics;
+pub mod path;
 pub mod process;
 pub mod session;
 pub mod state;

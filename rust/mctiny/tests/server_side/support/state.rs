@@ -9,7 +9,7 @@ use mctiny_testkit::expand_array;
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::{MetadataExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
@@ -27,16 +27,23 @@ impl State {
         State { path: parent.path().join("state"), parent }
     }
 
+    /// For a plain identity, with its cookie keys inside the directory.
     pub fn master_command(&self, params: &Params) -> Command {
+        self.master_command_with(params, &[])
+    }
+
+    /// The same with more flags, of which `--hybrid` can be one.
+    pub fn master_command_with(&self, params: &Params, flags: &[&str]) -> Command {
         let mut command = mctiny("master", &self.path);
-        command.args(["--params", params.name]);
+        command.args(["--params", params.name, "--cookie-keys"]).arg(self.cookie("")).args(flags);
+        command.args((!flags.contains(&"--hybrid")).then_some("--plain"));
         command
     }
 
-    /// Made by `mctiny master` for the small set.
+    /// Made by that command for the small set.
     pub fn master(flags: &[&str]) -> State {
         let state = State::unmade();
-        succeeds(state.master_command(SMALL).args(flags));
+        succeeds(&mut state.master_command_with(SMALL, flags));
         state
     }
 
@@ -121,8 +128,22 @@ impl State {
 
     /// Makes the current cookie key look this many seconds old.
     pub fn backdate(&self, seconds: u64) {
-        let file = fs::File::open(self.cookie(&self.slot().to_string())).unwrap();
+        self.backdate_slot(self.slot(), seconds);
+    }
+
+    pub fn backdate_slot(&self, slot: usize, seconds: u64) {
+        let file = fs::File::open(self.cookie(&slot.to_string())).unwrap();
         file.set_modified(SystemTime::now() - Duration::from_secs(seconds)).unwrap();
+    }
+
+    /// The content of each slot that has a file.
+    pub fn cookie_keys(&self) -> Vec<Vec<u8>> {
+        (0..8).filter_map(|slot| fs::read(self.cookie(&slot.to_string())).ok()).collect()
+    }
+
+    /// [`give_away`] the directory, and all beside it.
+    pub fn give_to(&self, user: u32, group: u32) -> bool {
+        give_away(self.parent.path(), user, group)
     }
 
     /// Leaves the folder of cookie keys as a reboot leaves a tmpfs.
@@ -138,6 +159,26 @@ impl State {
         assert_eq!((bytes.len(), usize::from(bytes[32] & 7)), (33, self.slot()));
         only(CookieKey { secret: bytes[..32].try_into().unwrap(), index: bytes[32] })
     }
+}
+
+/// The folder that `master` makes with no flags is outside the directory.
+impl Drop for State {
+    fn drop(&mut self) {
+        let folder = fs::read_link(self.path.join("secret/temporary-cookie-keys")).ok();
+        let is_masters =
+            |folder: &PathBuf| folder.to_string_lossy().starts_with("/dev/shm/mctiny-");
+        drop(folder.filter(is_masters).map(fs::remove_dir_all));
+    }
+}
+
+/// As `chown -R`. False, with the test reported as skipped, unless this is root.
+pub fn give_away(root: &Path, user: u32, group: u32) -> bool {
+    let mut files = snapshot(root).into_keys().chain([String::new()]);
+    let is_given = files.all(|name| lchown(root.join(name), Some(user), Some(group)).is_ok());
+    if !is_given {
+        mctiny_testkit::report_skipped("only root can give files away");
+    }
+    is_given
 }
 
 /// Puts a file of mode 0600 in place, in one step.

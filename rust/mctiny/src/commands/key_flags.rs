@@ -1,0 +1,39 @@
+//! The flags that decide which keys a server needs, which `server` and `check` share.
+
+use mctiny::server::Options;
+use mctiny::state::StateDir;
+use mctiny::{Backend, PresharedKey, Result, confine, console, memory};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct KeyFlags {
+    /// Rotate the cookie keys from the start, and not only once the current one is overdue
+    #[arg(long)]
+    rotate: bool,
+    /// Serve only clients that hold the pre-shared key in FILE
+    #[arg(long, value_name = "FILE")]
+    psk: Option<PathBuf>,
+    /// Serve only clients that hold the pre-shared key in one of DIR's files
+    #[arg(long, value_name = "DIR", conflicts_with = "psk")]
+    psk_dir: Option<PathBuf>,
+}
+
+impl KeyFlags {
+    /// Reads the pre-shared key, and then becomes the user that a server of `state` runs as. Returns
+    /// that user too.
+    pub fn take_up(self, state: &StateDir, backend: Backend) -> Result<(Options, u32)> {
+        let KeyFlags { rotate, psk, psk_dir } = self;
+        let read =
+            |path: PathBuf| memory::erased_after(|| PresharedKey::read(&path, console::warn));
+        let psk = psk.map(read).transpose()?;
+        let user = become_owner(state)?;
+        Ok((Options { backend, rotate, psk, psk_dir, ..Options::default() }, user))
+    }
+}
+
+/// No file of the state is then read as root, unless it is root's.
+pub fn become_owner(state: &StateDir) -> Result<u32> {
+    let user = confine::become_owner(state)?;
+    // A change of user allows core dumps again.
+    memory::protect().map(|()| user)
+}

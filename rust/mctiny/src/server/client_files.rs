@@ -1,0 +1,223 @@
+//! Following a directory of pre-shared keys, each named for its client.
+//!
+//! What is wrong with one file costs only that file. It keeps no other client out, and no removed
+//! key in.
+
+use super::Event;
+use super::clients::{ClientFile, Clients, MAX_CLIENTS, Version};
+use crate::psk::unless_it_may_be_a_key;
+use crate::state::list;
+use crate::text::quoted;
+use crate::{Backend, Error, PresharedKey, Result};
+use mctiny_core::kernels::Hasher;
+use mctiny_core::members::{Id, Members, id_of};
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+const MAX_NAME_CHARACTERS: usize = 64;
+/// How many of the skipped names a warning gives.
+const NAMES_SHOWN: usize = 8;
+/// A file system's clock may be this coarse, so a file that has just changed can change again and
+/// keep its version.
+const COARSEST_SECONDS: i128 = 2;
+
+/// A client's name has no dot, blank or `~`, so no editor's or tool's name for a copy is one.
+fn client_name(path: &Path) -> Option<&str> {
+    let is_plain = |character: char| character.is_alphanumeric() || "-_".contains(character);
+    let name = path.file_name()?.to_str()?;
+    (name.chars().all(is_plain) && name.chars().count() <= MAX_NAME_CHARACTERS).then_some(name)
+}
+
+/// A file with a client's name.
+struct Entry {
+    file: ClientFile,
+    created: SystemTime,
+    key: Result<(Id, PresharedKey)>,
+    warnings: Vec<Error>,
+    /// Whether it need not be read again while it keeps its version.
+    is_settled: bool,
+}
+
+pub struct ClientFiles {
+    folder: PathBuf,
+    hasher: Hasher,
+    entries: BTreeMap<String, Entry>,
+    served: BTreeMap<String, (Id, Option<Version>)>,
+    /// Why the directory is not served whole.
+    folder_fault: Option<Error>,
+    /// Why each file that has a client's name and is not served is refused.
+    refusals: Vec<Error>,
+    skipped: Option<Error>,
+}
+
+/// A new set of clients, and how it differs from the last.
+pub struct Change {
+    pub clients: Arc<Clients>,
+    removed: Vec<String>,
+    added: Vec<String>,
+}
+
+impl Change {
+    /// A client whose key is replaced is removed, and then added.
+    pub fn events(&self) -> impl Iterator<Item = Event<'_>> {
+        let removed = self.removed.iter().map(|name| Event::ClientRemoved(name));
+        removed.chain(self.added.iter().map(|name| Event::ClientAdded(name)))
+    }
+}
+
+impl ClientFiles {
+    pub fn new(folder: &Path, backend: Backend) -> Result<ClientFiles> {
+        Ok(ClientFiles {
+            folder: folder.into(),
+            hasher: Hasher::new(backend)?,
+            entries: BTreeMap::new(),
+            served: BTreeMap::new(),
+            folder_fault: None,
+            refusals: Vec::new(),
+            skipped: None,
+        })
+    }
+
+    /// Looks at the directory again. `None` if the same files are served as before.
+    pub fn reload(&mut self) -> Option<Change> {
+        self.scan();
+        let served = self.choose();
+        let before = std::mem::replace(&mut self.served, served);
+        let only_in = |one: &BTreeMap<String, (Id, _)>, other: &BTreeMap<String, (Id, _)>| {
+            let differs = |name: &&String| other.get(*name).map(|it| it.0) != Some(one[*name].0);
+            one.keys().filter(differs).cloned().collect()
+        };
+        (self.served != before).then(|| Change {
+            removed: only_in(&before, &self.served),
+            added: only_in(&self.served, &before),
+            clients: self.clients(),
+        })
+    }
+
+    pub fn clients(&mut self) -> Arc<Clients> {
+        let served = || self.served.keys().map(|name| &self.entries[name]);
+        let keys = served().filter_map(|entry| Some(entry.key.as_ref().ok()?.1.key()));
+        let members = Arc::new(Members::new(&Vec::from_iter(keys), &mut self.hasher));
+        Arc::new(Clients { members, files: served().map(|entry| entry.file.clone()).collect() })
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.served.keys().cloned().collect()
+    }
+
+    /// What is not served, and why.
+    pub fn faults(&self) -> impl Iterator<Item = &Error> {
+        self.folder_fault.iter().chain(&self.refusals)
+    }
+
+    /// The faults, and lesser matters.
+    pub fn warnings(&self) -> Vec<Error> {
+        let lesser = self.entries.values().flat_map(|entry| &entry.warnings);
+        self.faults().chain(&self.skipped).chain(lesser).cloned().collect()
+    }
+
+    /// What a server does not start on: a fault of the directory, or one of rights that leaves no
+    /// client at all.
+    pub fn reason_not_to_start(&self) -> Option<Error> {
+        let of_rights = self.refusals.iter().find(|fault| fault.is_of_rights());
+        self.folder_fault.as_ref().or(of_rights.filter(|_| self.served.is_empty())).cloned()
+    }
+
+    /// Brings the entries up to date. Without a listing, it still sees what became of the known files.
+    fn scan(&mut self) {
+        let listed = list(&self.folder);
+        self.folder_fault = listed.as_ref().err().map(|fault| {
+            unless_it_may_be_a_key(&self.folder, "list the directory of pre-shared keys", fault)
+        });
+        let mut known = std::mem::take(&mut self.entries);
+        let known_paths = known.keys().map(|name| self.folder.join(name));
+        let mut paths = listed.unwrap_or_else(|_| known_paths.filter(|it| it.exists()).collect());
+        paths.sort();
+        let mut skipped = Vec::new();
+        for path in &paths {
+            let Some(name) = client_name(path).filter(|_| !path.is_dir()) else {
+                skipped.extend(path.file_name());
+                continue;
+            };
+            let entry = match known.remove(name) {
+                Some(old) if old.is_settled && old.file.is_current() => old,
+                Some(old) => match self.read(name, path) {
+                    new if new.key.as_ref().is_err_and(Error::is_shortage)
+                        && old.file.is_current() =>
+                    {
+                        old
+                    }
+                    new => new,
+                },
+                None => self.read(name, path),
+            };
+            self.entries.insert(name.to_owned(), entry);
+        }
+        self.skipped = (!skipped.is_empty()).then(|| {
+            let mut shown: Vec<_> = skipped.iter().take(NAMES_SHOWN).map(quoted).collect();
+            let more = skipped.len() - shown.len();
+            shown.extend((more > 0).then(|| format!("and {more} more")));
+            Error::new(format_args!("skipping {} in {}", shown.join(", "), quoted(&self.folder)))
+                .advise(format_args!(
+                    "a client's key is a file whose name has up to {MAX_NAME_CHARACTERS} letters, \
+                     digits, `-` and `_`"
+                ))
+        });
+    }
+
+    fn read(&mut self, name: &str, path: &Path) -> Entry {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        let c_path = CString::new(path.to_owned().into_os_string().into_vec()).unwrap_or_default();
+        let (version, mut warnings) = (Version::of(&c_path), Vec::new());
+        let key = PresharedKey::read(path, |warning| warnings.push(warning));
+        let key = key.map(|key| (id_of(&mut self.hasher, key.key()), key));
+        let created = path.metadata().and_then(|found| found.created().or(found.modified()));
+        Entry {
+            // A refusal by the system may pass while the file stays as it is.
+            is_settled: !key.as_ref().is_err_and(|fault| fault.io_kind().is_some())
+                && version
+                    .is_some_and(|it| (i128::from(now) - it.changed[0]).abs() > COARSEST_SECONDS),
+            file: ClientFile { name: name.into(), path: c_path, version },
+            created: created.unwrap_or(UNIX_EPOCH),
+            key,
+            warnings,
+        }
+    }
+
+    /// Decides which files are served. Where not all can be, the newcomer is refused.
+    fn choose(&mut self) -> BTreeMap<String, (Id, Option<Version>)> {
+        self.refusals =
+            self.entries.values().filter_map(|it| it.key.as_ref().err()).cloned().collect();
+        let valid = self.entries.iter().filter_map(|(name, entry)| {
+            let id = entry.key.as_ref().ok()?.0;
+            let is_new = self.served.get(name).is_none_or(|served| served.0 != id);
+            Some((is_new, entry.created, name, id))
+        });
+        let (mut valid, mut holders, mut surplus) = (Vec::from_iter(valid), BTreeMap::new(), 0);
+        valid.sort();
+        for (.., name, id) in valid {
+            if let Some(first) = holders.get(&id) {
+                let fault =
+                    format_args!("holds the same key as {}, and is not served", quoted(first));
+                let fault = Error::file(&self.folder.join(name), fault);
+                self.refusals.push(fault.advise("delete it, or give each client a key of its own"));
+            } else if holders.len() < MAX_CLIENTS {
+                holders.insert(id, name);
+            } else {
+                surplus += 1;
+            }
+        }
+        if surplus > 0 {
+            let count = MAX_CLIENTS + surplus;
+            let fault = format_args!("holds {count} keys, and the most is {MAX_CLIENTS}");
+            self.folder_fault = Some(Error::file(&self.folder, fault).advise("remove some"));
+        }
+        let served =
+            |(id, name): (Id, &String)| (name.clone(), (id, self.entries[name].file.version));
+        holders.into_iter().map(served).collect()
+    }
+}

@@ -1,0 +1,153 @@
+//! When a server rotates its cookie keys: always if it is told to, and else once nothing else does.
+
+use super::key_age::{Age, Now};
+use crate::state::{self, Rotation, Rotator, Settings, StateDir, WhenLocked};
+use crate::text::Fingerprint;
+use crate::{Backend, Error};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+/// The rest after a failed rotation, and the longest that an overdue key waits for the lock.
+const RETRY: Duration = Duration::from_secs(5);
+
+/// What a reading of the cookie keys showed.
+pub struct Found {
+    /// The newest valid key, or the last one that there was, with its date and its age.
+    pub newest: Option<(Fingerprint, SystemTime, Age)>,
+    /// Whether that is the key that `latest` names.
+    pub is_sound: bool,
+    /// Whether there is neither `latest` nor a key to go on with.
+    pub is_empty: bool,
+    /// The keys that are past their window, and still in their files.
+    pub expired: Vec<Fingerprint>,
+}
+
+/// All that decides whether there is work to do.
+type Situation = (u64, Option<(Fingerprint, SystemTime)>, [bool; 3], usize);
+
+pub struct RotationDuty {
+    state: StateDir,
+    backend: Backend,
+    /// The last that could be read.
+    settings: Option<Settings>,
+    always: bool,
+    /// The key that this server made on taking over. It stays in charge while that is current.
+    own: Option<Fingerprint>,
+    /// The last situation that was dealt with.
+    settled: Option<Situation>,
+    not_before: Duration,
+    locked_since: Option<Duration>,
+    /// Whether a rotation that must be made is held up by the lock.
+    pub is_waiting: bool,
+    /// Whether it has taken over since this was last cleared.
+    pub has_taken_over: bool,
+    /// Those of the last visit to the keys.
+    pub faults: Vec<Error>,
+}
+
+impl RotationDuty {
+    pub fn new(
+        state: &StateDir,
+        settings: Option<Settings>,
+        backend: Backend,
+        always: bool,
+    ) -> Self {
+        RotationDuty {
+            state: state.clone(),
+            backend,
+            settings,
+            always,
+            own: None,
+            settled: None,
+            not_before: Duration::ZERO,
+            locked_since: None,
+            is_waiting: false,
+            has_taken_over: false,
+            faults: Vec::new(),
+        }
+    }
+
+    pub fn mode(&self) -> Rotation {
+        Rotation::of(self.settings)
+    }
+
+    pub fn interval(&self) -> Duration {
+        Duration::from_secs(state::interval(self.settings))
+    }
+
+    /// Rotates and erases what is due. Returns whether the files may have changed.
+    #[inline(never)]
+    pub fn run(&mut self, found: &Found, now: Now) -> bool {
+        let (interval, is_fresh) = (self.interval(), self.mode() == Rotation::Fresh);
+        let newest = found.newest.map(|(key, ..)| key);
+        let overdue = found.newest.filter(|(.., age)| age.is_overdue(interval)).and(newest);
+        let is_urgent = overdue.is_some() || is_fresh && found.is_empty;
+        let in_charge = self.own.is_some() && self.own == newest;
+        let halves = now.wall.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis()
+            / (interval / 2).as_millis();
+        // A cron job that comes back steps a chain at the start of an interval. If this server had
+        // done so too, the chain would stay ahead of the other replicas'.
+        let rotates = self.always || is_urgent || in_charge && (is_fresh || halves % 2 == 1);
+
+        let situation = (
+            (halves / 2) as u64,
+            found.newest.map(|(key, written, _)| (key, written)),
+            [rotates, is_urgent, found.is_sound],
+            found.expired.len(),
+        );
+        self.is_waiting = false;
+        if !rotates && found.expired.is_empty() {
+            self.locked_since = None;
+            return false;
+        }
+        if self.settled == Some(situation) || now.steady < self.not_before {
+            return false;
+        }
+        let is_stuck = self.locked_since.is_some_and(|since| now.steady >= since + RETRY);
+        // Waiting for another's lock would keep the keys that it retires in this process.
+        let when_locked = if is_urgent && is_stuck { WhenLocked::Ignore } else { WhenLocked::Skip };
+
+        let mut faults = Vec::from_iter(self.follow_settings());
+        let visit =
+            Rotator::new(&self.state, self.settings, self.backend).and_then(|mut rotator| {
+                let outcome = rotator.locked(when_locked, |rotator| {
+                    let rotated = rotates.then(|| rotator.catch_up(now.wall, overdue)).transpose();
+                    // On a full disk this is all the erasure there is, and it makes room for the next key.
+                    rotated.and(rotator.erase(&found.expired))
+                });
+                faults.append(&mut rotator.warnings);
+                outcome.map(|done| done.map(|()| rotator.installed))
+            });
+        match visit {
+            Ok(None) => {
+                self.locked_since.get_or_insert(now.steady);
+                self.is_waiting = is_urgent;
+                return false;
+            }
+            Ok(Some(installed)) => {
+                if installed.is_some() && !self.always && (in_charge || overdue.is_some()) {
+                    self.has_taken_over |= !in_charge;
+                    self.own = installed;
+                }
+                // Two emptyings of the folder look alike, so only a visit without work settles it.
+                (self.settled, self.locked_since) =
+                    (installed.is_none().then_some(situation), None);
+                if installed.is_none() && faults.is_empty() {
+                    return !found.expired.is_empty() || is_urgent;
+                }
+            }
+            Err(fault) => {
+                faults.push(Error::new(format_args!("cannot rotate the cookie keys: {fault}")));
+                self.not_before = now.steady + RETRY;
+            }
+        }
+        self.faults = faults;
+        true
+    }
+
+    /// Settings that are damaged or lost under a running server are no reason to keep a key.
+    fn follow_settings(&mut self) -> Option<Error> {
+        let read = Settings::read(&self.state);
+        self.settings = read.clone().ok().flatten().or(self.settings);
+        read.err().map(|fault| fault.note("rotating as they said before"))
+    }
+}

@@ -1,0 +1,223 @@
+//! Where the cookie keys are kept: in the state directory, or behind a link to a folder that a
+//! reboot takes away.
+
+use super::StateDir;
+use super::durable::{Readers, make_directory, parent, sync_directory};
+use crate::text::quoted;
+use crate::{Error, Result, random};
+use rustix::fs::{Access, access};
+use rustix::process::geteuid;
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+
+/// The one memory file system in which every user of Linux can make a folder.
+const SHARED_MEMORY: &str = "/dev/shm";
+const PREFIX: &str = "mctiny-";
+const SUFFIX_BYTES: usize = 16;
+
+/// Where a new state directory keeps its cookie keys.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CookiePlace {
+    /// In a new folder of a memory file system, so that none is ever written to a disk.
+    Memory,
+    /// In this folder, which must be new or empty.
+    Folder(PathBuf),
+    /// In the state directory itself, as the authors' tools have it.
+    Inside,
+}
+
+/// What is at the end of the link.
+pub(super) enum Standing {
+    Usable,
+    /// Nothing, as after a reboot.
+    Missing(PathBuf),
+    /// A folder that another user made or can change. No key in it is read.
+    Foreign {
+        fault: Error,
+        /// Whether we chose its name, and so can choose another.
+        can_move: bool,
+    },
+}
+
+impl Standing {
+    pub fn of(state: &StateDir) -> Standing {
+        let Ok(target) = fs::read_link(state.cookie_keys()) else { return Standing::Usable };
+        let (folder, user) = (state.secret().join(&target), geteuid().as_raw());
+        let owner = state.owner().map_or(user, |found| found.uid());
+        let can_move = has_our_name(&target);
+        let fault = match folder.symlink_metadata() {
+            // Root's folder is of no use to the user who has since been given the state directory.
+            Ok(found) if can_move => {
+                let is_ours = found.uid() == user || user == 0 && found.uid() == owner;
+                (!is_ours || !found.is_dir() || found.mode() & 0o027 != 0).then(|| {
+                    Error::file(&folder, format_args!("is not a private folder of user {user}"))
+                })
+            }
+            _ => planted(&target, &[0, user, owner]),
+        };
+        match (fault, fs::metadata(&folder)) {
+            (Some(fault), _) => Standing::Foreign { fault, can_move },
+            (None, Err(cause)) if cause.kind() == ErrorKind::NotFound => Standing::Missing(folder),
+            (None, _) => Standing::Usable,
+        }
+    }
+
+    /// Fails unless keys can be written there, or [`restore`] can make that so.
+    pub fn require_writable(&self, state: &StateDir) -> Result<()> {
+        let folder = match self {
+            Standing::Usable => state.cookie_keys(),
+            Standing::Missing(folder) => place_in_memory(folder)?.to_owned(),
+            Standing::Foreign { can_move: true, .. } if may_write(&state.secret()).is_ok() => {
+                place_in_memory(Path::new(SHARED_MEMORY))?.to_owned()
+            }
+            Standing::Foreign { fault, .. } => return Err(refusal(fault)),
+        };
+        may_write(&folder)
+    }
+}
+
+/// Makes the folder again if it is gone, or links to a new one if another user has taken its name.
+pub(super) fn restore(state: &StateDir, warn: &mut impl FnMut(Error)) -> Result<()> {
+    if let Standing::Missing(folder) = Standing::of(state) {
+        place_in_memory(&folder)?;
+        let missing: Vec<_> = folder.ancestors().take_while(|path| !path.exists()).collect();
+        for path in missing.into_iter().rev() {
+            match make_directory(path, Readers::Owner) {
+                // Whose it is will be seen below.
+                Err(cause) if cause.kind() == ErrorKind::AlreadyExists => break,
+                made => made.map_err(Error::cannot("create", path))?,
+            }
+        }
+    }
+    let standing = Standing::of(state);
+    let Standing::Foreign { fault, .. } = &standing else { return Ok(()) };
+    standing.require_writable(state)?;
+    let (folder, link) = (NewFolder::in_memory()?, state.cookie_keys());
+    let draft = state.secret().join(format!(".{}", random_name()?));
+    symlink(&folder.path, &draft).map_err(Error::cannot("create", &draft))?;
+    fs::rename(&draft, &link).map_err(Error::cannot("replace", &link))?;
+    warn(fault.clone().note(format_args!("the cookie keys are now in {}", quoted(folder.keep()))));
+    sync_directory(&state.secret())
+}
+
+/// Why a foreign folder is not used, and the way out.
+pub(super) fn refusal(fault: &Error) -> Error {
+    fault.clone().advise("remove it, or link secret/temporary-cookie-keys to another folder")
+}
+
+/// The folder for a new state directory's keys. Dropping it removes it, if it was made here and is
+/// empty.
+pub(super) struct NewFolder {
+    pub path: PathBuf,
+    is_made_here: bool,
+}
+
+impl NewFolder {
+    pub fn in_memory() -> Result<NewFolder> {
+        let make = || {
+            let path = place_in_memory(Path::new(SHARED_MEMORY))?.join(random_name()?);
+            make_directory(&path, Readers::Owner).map_err(Error::cannot("create", &path))?;
+            Ok(NewFolder { path, is_made_here: true })
+        };
+        make().map_err(|fault: Error| {
+            fault
+                .note("`mctiny master --cookie-keys DIR` chooses another place for the cookie keys")
+        })
+    }
+
+    /// `path` is absolute.
+    pub fn at(path: PathBuf) -> Result<NewFolder> {
+        let made = make_directory(&path, Readers::Owner);
+        let folder = NewFolder { is_made_here: made.is_ok(), path };
+        let path = &folder.path;
+        if let Some(cause) = made.err().filter(|cause| cause.kind() != ErrorKind::AlreadyExists) {
+            return Err(Error::cannot("create", path)(cause).advise("make the folder above it"));
+        }
+        let advice = "give a new or empty folder of this state directory's own";
+        if let Some(fault) = planted(path, &[0, geteuid().as_raw()]) {
+            return Err(fault.advise(advice));
+        }
+        if fs::read_dir(path).map_err(Error::cannot("list", path))?.next().is_some() {
+            return Err(Error::file(path, "is not empty").advise(advice));
+        }
+        if fs::metadata(path).map_err(Error::cannot("open", path))?.mode() & 0o002 != 0 {
+            let fault = "is world-writable, so any user could plant a cookie key there";
+            return Err(Error::file(path, fault).advise(advice));
+        }
+        Ok(folder)
+    }
+
+    pub fn keep(mut self) -> PathBuf {
+        self.is_made_here = false;
+        self.path.clone()
+    }
+}
+
+impl Drop for NewFolder {
+    fn drop(&mut self) {
+        if self.is_made_here {
+            let _ = fs::remove_dir(&self.path);
+        }
+    }
+}
+
+/// The warning for cookie keys that are known not to be on a memory file system.
+pub(super) fn on_disk(state: &StateDir) -> Option<Error> {
+    let folder = state.cookie_keys();
+    (is_in_memory(&folder) == Some(false)).then(|| {
+        Error::file(&folder, "is not on a tmpfs, so the disk may keep retired keys")
+            .advise("make it a link to a folder under /run or /dev/shm")
+    })
+}
+
+/// The fault of a path with a part that is another user's, in a folder where anyone can make one.
+fn planted(path: &Path, trusted: &[u32]) -> Option<Error> {
+    path.ancestors().filter(|part| part.is_absolute()).find_map(|part| {
+        let owner = part.symlink_metadata().ok().map(|found| found.uid());
+        let owner = owner.filter(|owner| !trusted.contains(owner))?;
+        let is_shared = fs::metadata(part.parent()?).ok()?.mode() & 0o002 != 0;
+        is_shared.then(|| {
+            Error::file(part, format_args!("belongs to user {owner}, who could plant cookie keys"))
+        })
+    })
+}
+
+/// The nearest of `path` and the folders above it that exists. It must be in memory: a folder that
+/// is gone from a disk is more likely a tmpfs that is not mounted.
+fn place_in_memory(path: &Path) -> Result<&Path> {
+    let place = path.ancestors().find(|place| place.exists()).unwrap_or(parent(path));
+    let is_in_memory = is_in_memory(place).unwrap_or(!path.starts_with(SHARED_MEMORY));
+    is_in_memory.then_some(place).ok_or_else(|| {
+        Error::file(path, "is not a folder on a memory file system")
+            .advise("mount a tmpfs there, or make that folder")
+    })
+}
+
+/// `None` where this cannot be told.
+fn is_in_memory(_path: &Path) -> Option<bool> {
+    #[cfg(target_os = "linux")]
+    {
+        const TMPFS: u32 = 0x0102_1994;
+        const RAMFS: u32 = 0x8584_58f6;
+        Some([TMPFS, RAMFS].contains(&(rustix::fs::statfs(_path).ok()?.f_type as u32)))
+    }
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
+fn may_write(folder: &Path) -> Result<()> {
+    access(folder, Access::WRITE_OK | Access::EXEC_OK).map_err(Error::cannot("write to", folder))
+}
+
+fn random_name() -> Result<String> {
+    let mut suffix = [0; SUFFIX_BYTES];
+    random::fill(&mut suffix).map(|()| format!("{PREFIX}{}", hex::encode(suffix)))
+}
+
+fn has_our_name(folder: &Path) -> bool {
+    let name = folder.strip_prefix(SHARED_MEMORY).ok().and_then(Path::to_str);
+    let suffix = name.and_then(|name| name.strip_prefix(PREFIX));
+    suffix.is_some_and(|suffix| hex::decode_to_slice(suffix, &mut [0; SUFFIX_BYTES]).is_ok())
+}
