@@ -7,3 +7,4 @@ command -v readelf >/dev/null || echo binutils
 { command -v qemu-x86_64 && command -v qemu-aarch64; } >/dev/null || echo qemu-user
 command -v aarch64-linux-gnu-gcc >/dev/null || echo gcc-aarch64-linux-gnu
 [[ -e /usr/aarch64-linux-gnu/lib/libc.so ]] || echo libc6-dev-arm64-cross
+command -v musl-gcc >/dev/null || echo musl-tools

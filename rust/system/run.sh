@@ -43,3 +43,16 @@ if (($# == 0)); then
     "$cargo" test --locked --workspace --test server_side -- --include-ignored \
     erasure:: footprint:: confinement::
 fi
+
+# Another C library makes other system calls, which the filters must allow too.
+musl='x86_64-unknown-linux-musl'
+if [[ $# != 0 && $* != musl ]]; then
+  exit
+elif [[ ! -d $(rustc --print target-libdir --target $musl) ]]; then
+  echo "*** the musl build was NOT CHECKED: run \`rustup target add $musl\` ***"
+  exit
+fi
+"$cargo" build --locked --release --package mctiny --target $musl
+MCTINY_BINARY=$(realpath "${CARGO_TARGET_DIR:-target}/$musl/release/mctiny") \
+  "$cargo" test --locked --workspace --test server_side -- \
+  confinement:: cookie_folder:: forwarding:: network:: reload:: revocation:: takeover::
