@@ -111,16 +111,20 @@ impl<'a> Sender<'a> {
 
     fn send_without_current_key(&self, server: &mut Running) {
         let folder = self.state.join("secret/temporary-cookie-keys");
-        let aside = self.state.join("aside");
-        let empty = || fs::rename(&folder, &aside).and_then(|()| fs::create_dir(&folder)).unwrap();
-        server.prints_after("answering no queries", empty);
+        let (aside, barren) = (self.state.join("aside"), self.state.join("barren"));
+        // It has no key, and gets none, since a rotation cannot make its link.
+        fs::create_dir_all(barren.join("latest-tmp")).unwrap();
+        let replace = |new: &Path, old: &Path| {
+            fs::rename(&folder, old).and_then(|()| fs::rename(new, &folder)).unwrap();
+        };
+        server.prints_after("answering no queries", || replace(&barren, &aside));
         assert_eq!(self.reason_for(&self.query0), Some(DropReason::NoCurrentKey));
         // Once the server has taken the second datagram, it is done with the first.
         for datagram in [&self.query0[..], &[0]] {
             self.socket.send(datagram).unwrap();
             wait_for("the server to read", || self.server_queue_is_empty().then_some(()));
         }
-        server.prints_after("current cookie key", || fs::rename(&aside, &folder).unwrap());
+        server.prints_after("current cookie key", || replace(&aside, &barren));
     }
 
     fn server_queue_is_empty(&self) -> bool {
