@@ -79,6 +79,9 @@ impl Address {
         outcome.map_err(|cause| {
             let advice = match cause.kind() {
                 io::ErrorKind::PermissionDenied => "a port below 1024 needs CAP_NET_BIND_SERVICE",
+                io::ErrorKind::InvalidInput => {
+                    "a link-local address needs its zone, as in fe80::1%eth0"
+                }
                 _ => "give an address of this machine, and a port that is free",
             };
             Error::io(format_args!("listen on {} port {port}", shown(&self.host)), cause)

@@ -3,6 +3,7 @@
 use crate::identity::{PublicIdentity, SecretIdentity};
 use crate::kem::{KemError, legacy_secret_key_bytes};
 use crate::params::{HASH_BYTES, Params, SETS};
+use crate::psk::unless_it_looks_like_a_key;
 use crate::small_file::{self, Head};
 use crate::{Error, Result, Secret, Suite};
 use mctiny_core::cookie_keys::{COOKIE_KEY_BYTES, CookieKey};
@@ -18,7 +19,8 @@ pub fn read_public_key(
     params: Option<&'static Params>,
 ) -> Result<(&'static Params, PublicIdentity)> {
     read_public_key_unadvised(path, params).map_err(|error| {
-        error.advise("use an exact copy of the file in public/ of the server's state directory")
+        unless_it_looks_like_a_key(path, "read the public key", error)
+            .advise("use an exact copy of the file in public/ of the server's state directory")
     })
 }
 
@@ -90,6 +92,23 @@ pub(crate) fn require_private(path: &Path, head: &Head) -> Result<()> {
     };
     let fault = format_args!("is world-{verb}: its mode is {mode:o}, where a secret's is 600");
     Err(Error::file(path, fault).of_rights("run `chmod 600` on it"))
+}
+
+/// The owner of `path`, if that is none of the `trusted` users, and any user could have put it there.
+pub(crate) fn stranger_behind(path: &Path, trusted: &[u32]) -> Option<u32> {
+    let owner = Some(path.symlink_metadata().ok()?.uid()).filter(|it| !trusted.contains(it))?;
+    let folder = path.parent()?.metadata().ok()?;
+    (folder.mode() & 0o002 != 0).then_some(owner)
+}
+
+/// Refuses a key that a user other than root, this process's and `owner` could have planted.
+pub(crate) fn require_unplanted(path: &Path, owner: Option<u32>) -> Result<()> {
+    let trusted = [0, rustix::process::geteuid().as_raw(), owner.unwrap_or(0)];
+    stranger_behind(path, &trusted).map_or(Ok(()), |user| {
+        let fault = format_args!("belongs to user {user}, in a folder where anyone can put a key");
+        Err(Error::file(path, fault)
+            .of_rights("delete it if you do not know it, and run `chmod o-w` on the folder"))
+    })
 }
 
 /// The hash that a file's name spells, if it spells one.

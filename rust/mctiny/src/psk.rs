@@ -2,15 +2,20 @@
 
 use crate::key_file::require_private;
 use crate::params::KEY_BYTES;
+use crate::text::may_be_a_key;
 use crate::{Error, Key, Result, small_file};
 use base64ct::{Base64, Encoding};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
-/// Room for the 44 characters, a byte order mark and some white space.
+const BASE64_BYTES: usize = KEY_BYTES.div_ceil(3) * 4;
+/// Room for those characters, a byte order mark and some white space.
 const MAX_FILE_BYTES: usize = 128;
 const ADVICE: &str = "make one with `wg genpsk` or `head -c 32 /dev/urandom | base64`";
+
+const PATH_ADVICE: &str =
+    "give the name of a regular file that holds the key, as `wg genpsk` writes it";
 
 /// A secret that a server and all its clients hold. Its clones share one copy.
 #[derive(Clone, Debug)]
@@ -26,7 +31,7 @@ impl PresharedKey {
     /// change is refused, and `warn` hears if its group can change it.
     pub fn read(path: &Path, warn: impl FnOnce(Error)) -> Result<PresharedKey> {
         let head = small_file::read(path, MAX_FILE_BYTES).map_err(|fault| {
-            unless_it_may_be_a_key(path, "read the pre-shared key", &fault).advise(ADVICE)
+            unless_it_may_be_a_key(path, "read the pre-shared key", &fault).advise(PATH_ADVICE)
         })?;
         let refusal = |fault| Error::file(path, fault).advise(ADVICE);
         let key = parse(&head.bytes)
@@ -39,9 +44,11 @@ impl PresharedKey {
         Ok(key)
     }
 
-    /// Whether `text` is a key itself, where the name of something was wanted.
-    pub fn is_spelled_by(text: &str) -> bool {
-        text.is_ascii() && parse(text.as_bytes()).is_some()
+    /// Whether a key is written out anywhere in `text`.
+    pub fn is_spelled_in(text: &str) -> bool {
+        let is_word = |at: usize| text.as_bytes().get(at).is_some_and(u8::is_ascii_alphanumeric);
+        let mut windows = text.as_bytes().windows(BASE64_BYTES).enumerate();
+        windows.any(|(at, window)| !is_word(at + BASE64_BYTES) && parse(window).is_some())
     }
 
     /// The secret.
@@ -60,8 +67,16 @@ pub(crate) fn unless_it_may_be_a_key(path: &Path, action: &str, fault: &Error) -
         true => fault.clone(),
         false => Error::new(format_args!(
             "cannot {action}: no file has the name that was given, which is not shown in case it is \
-             the key itself"
+             a key itself"
         )),
+    }
+}
+
+/// The same for a path that is not a pre-shared key's, and so is hidden only if it looks like a key.
+pub(crate) fn unless_it_looks_like_a_key(path: &Path, action: &str, fault: Error) -> Error {
+    match path.to_str().is_some_and(may_be_a_key) {
+        true => unless_it_may_be_a_key(path, action, &fault),
+        false => fault,
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Arguments {
     /// The server's address or name
     host: String,
     /// The server's UDP port
-    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(value_parser = super::usage::port::<1>)]
     port: u16,
     /// Store the raw session key in FILE, with mode 0600; - is standard output
     #[arg(long, value_name = "FILE")]

@@ -19,6 +19,7 @@ pub struct Arguments {
     /// The addresses or names to listen on, with commas between: 0.0.0.0,:: is all of them
     host: String,
     /// The UDP port, or 0 for any free one
+    #[arg(value_parser = super::usage::port::<0>)]
     port: u16,
     #[command(flatten)]
     keys: KeyFlags,

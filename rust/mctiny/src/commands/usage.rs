@@ -1,20 +1,18 @@
 //! Refusing arguments without repeating what could be a secret, or could steer a terminal.
 
 use clap::error::{ContextKind, ContextValue};
-use mctiny::text::{Escaped, HIDDEN, may_be_a_key};
+use mctiny::text::{Escaped, HIDDEN, may_be_a_key, trimmed};
 use mctiny::{Error, PresharedKey, Result};
 use std::ffi::OsString;
+use std::path::Path;
 
-/// Fails if an argument is a pre-shared key. No command takes one, and as a name it would reach a
+/// Fails if an argument holds a pre-shared key. No command takes one, and as a name it would reach a
 /// message, a file system or a resolver.
 pub fn refuse_keys(arguments: &[OsString]) -> Result<()> {
-    let is_key = |text: &str| {
-        let value = text.strip_prefix("--").and_then(|flag| flag.split_once('='));
-        PresharedKey::is_spelled_by(value.map_or(text, |(_, value)| value))
-    };
+    let is_key = |text: &str| PresharedKey::is_spelled_in(text) && !Path::new(text).exists();
     if arguments.iter().filter_map(|argument| argument.to_str()).any(is_key) {
         return Err(Error::new(
-            "an argument is a key itself, which every user of this machine could see",
+            "an argument holds a key itself, which every user of this machine could see",
         )
         .advise("make a new key, keep it in a file of mode 600, and give that file's name"));
     }
@@ -37,4 +35,10 @@ pub fn message(mut refusal: clap::Error) -> String {
     }
     // The cause that a value's own parser gives can repeat it too.
     secrets.iter().fold(refusal.to_string(), |message, secret| message.replace(secret, HIDDEN))
+}
+
+/// A port of at least `LEAST`, without what a file or a terminal leaves around it.
+pub fn port<const LEAST: u16>(text: &str) -> Result<u16> {
+    let port = trimmed(text).parse().ok().filter(|&port| port >= LEAST);
+    port.ok_or_else(|| Error::new(format_args!("a port is a number from {LEAST} to {}", u16::MAX)))
 }

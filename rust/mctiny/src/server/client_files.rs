@@ -5,6 +5,7 @@
 
 use super::Event;
 use super::clients::{ClientFile, Clients, MAX_CLIENTS, Version};
+use crate::key_file::require_unplanted;
 use crate::psk::unless_it_may_be_a_key;
 use crate::state::list;
 use crate::text::quoted;
@@ -29,17 +30,25 @@ const COARSEST_SECONDS: i128 = 2;
 fn client_name(path: &Path) -> Option<&str> {
     let is_plain = |character: char| character.is_alphanumeric() || "-_".contains(character);
     let name = path.file_name()?.to_str()?;
-    (name.chars().all(is_plain) && name.chars().count() <= MAX_NAME_CHARACTERS).then_some(name)
+    let is_plain = name.chars().all(is_plain) && name.chars().count() <= MAX_NAME_CHARACTERS;
+    (is_plain && !name.eq_ignore_ascii_case("README")).then_some(name)
 }
 
 /// A file with a client's name.
 struct Entry {
     file: ClientFile,
     created: SystemTime,
+    written: Option<SystemTime>,
     key: Result<(Id, PresharedKey)>,
     warnings: Vec<Error>,
     /// Whether it need not be read again while it keeps its version.
     is_settled: bool,
+}
+
+struct Duplicate {
+    id: Id,
+    written: Option<SystemTime>,
+    original: String,
 }
 
 pub struct ClientFiles {
@@ -47,6 +56,9 @@ pub struct ClientFiles {
     hasher: Hasher,
     entries: BTreeMap<String, Entry>,
     served: BTreeMap<String, (Id, Option<Version>)>,
+    /// The files that were refused for holding another client's key. Revoking that key must not put
+    /// one of them in its place.
+    copies: BTreeMap<String, Duplicate>,
     /// Why the directory is not served whole.
     folder_fault: Option<Error>,
     /// Why each file that has a client's name and is not served is refused.
@@ -76,6 +88,7 @@ impl ClientFiles {
             hasher: Hasher::new(backend)?,
             entries: BTreeMap::new(),
             served: BTreeMap::new(),
+            copies: BTreeMap::new(),
             folder_fault: None,
             refusals: Vec::new(),
             skipped: None,
@@ -164,7 +177,7 @@ impl ClientFiles {
             Error::new(format_args!("skipping {} in {}", shown.join(", "), quoted(&self.folder)))
                 .advise(format_args!(
                     "a client's key is a file whose name has up to {MAX_NAME_CHARACTERS} letters, \
-                     digits, `-` and `_`"
+                     digits, `-` and `_`, and is not README"
                 ))
         });
     }
@@ -174,8 +187,11 @@ impl ClientFiles {
         let c_path = CString::new(path.to_owned().into_os_string().into_vec()).unwrap_or_default();
         let (version, mut warnings) = (Version::of(&c_path), Vec::new());
         let key = PresharedKey::read(path, |warning| warnings.push(warning));
+        let key = key.and_then(|key| require_unplanted(path, None).map(|()| key));
         let key = key.map(|key| (id_of(&mut self.hasher, key.key()), key));
-        let created = path.metadata().and_then(|found| found.created().or(found.modified()));
+        let found = path.metadata().ok();
+        let written = found.as_ref().and_then(|found| found.modified().ok());
+        let created = found.and_then(|found| found.created().ok()).or(written);
         Entry {
             // A refusal by the system may pass while the file stays as it is.
             is_settled: !key.as_ref().is_err_and(|fault| fault.io_kind().is_some())
@@ -183,6 +199,7 @@ impl ClientFiles {
                     .is_some_and(|it| (i128::from(now) - it.changed[0]).abs() > COARSEST_SECONDS),
             file: ClientFile { name: name.into(), path: c_path, version },
             created: created.unwrap_or(UNIX_EPOCH),
+            written,
             key,
             warnings,
         }
@@ -192,7 +209,14 @@ impl ClientFiles {
     fn choose(&mut self) -> BTreeMap<String, (Id, Option<Version>)> {
         self.refusals =
             self.entries.values().filter_map(|it| it.key.as_ref().err()).cloned().collect();
-        let valid = self.entries.iter().filter_map(|(name, entry)| {
+        self.copies.retain(|name, copy| {
+            self.entries.get(name).is_some_and(|entry| match &entry.key {
+                Ok((id, _)) => (*id, entry.written) == (copy.id, copy.written),
+                Err(_) => true,
+            })
+        });
+        let others = self.entries.iter().filter(|(name, _)| !self.copies.contains_key(*name));
+        let valid = others.filter_map(|(name, entry)| {
             let id = entry.key.as_ref().ok()?.0;
             let is_new = self.served.get(name).is_none_or(|served| served.0 != id);
             Some((is_new, entry.created, name, id))
@@ -200,16 +224,27 @@ impl ClientFiles {
         let (mut valid, mut holders, mut surplus) = (Vec::from_iter(valid), BTreeMap::new(), 0);
         valid.sort();
         for (.., name, id) in valid {
-            if let Some(first) = holders.get(&id) {
-                let fault =
-                    format_args!("holds the same key as {}, and is not served", quoted(first));
-                let fault = Error::file(&self.folder.join(name), fault);
-                self.refusals.push(fault.advise("delete it, or give each client a key of its own"));
+            if let Some(original) = holders.get(&id).map(ToString::to_string) {
+                let written = self.entries[name].written;
+                self.copies.insert(name.clone(), Duplicate { id, written, original });
             } else if holders.len() < MAX_CLIENTS {
                 holders.insert(id, name);
             } else {
                 surplus += 1;
             }
+        }
+        for (name, Duplicate { id, original, .. }) in &self.copies {
+            let (fault, advice) = match holders.get(id) {
+                Some(holder) => (
+                    format!("holds the same key as {}, and is not served", quoted(holder)),
+                    "delete it, or give each client a key of its own",
+                ),
+                None => (
+                    format!("holds the key that {} had, and is not served", quoted(original)),
+                    "delete it before a restart, which would serve it, or `touch` it to serve it now",
+                ),
+            };
+            self.refusals.push(Error::file(&self.folder.join(name), fault).advise(advice));
         }
         if surplus > 0 {
             let count = MAX_CLIENTS + surplus;

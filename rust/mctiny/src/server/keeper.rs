@@ -2,7 +2,7 @@
 
 use super::clients::Clients;
 use super::key_age::{Age, Ages, Now};
-use super::rotation::{Found, RotationDuty};
+use super::rotation::{Dated, Found, RotationDuty};
 use super::shared::{Context, Rings, Shared};
 use super::{Event, Options, TICK};
 use crate::descriptors::Reserve;
@@ -18,9 +18,6 @@ use std::time::SystemTime;
 
 /// A rotation has the lock, a draft, the retired key and their folder open at once.
 const DESCRIPTORS: usize = 4;
-
-/// A valid key, and the date of its file.
-type Dated = (CookieKey, SystemTime);
 
 pub struct Keeper {
     state: StateDir,
@@ -88,7 +85,7 @@ impl Keeper {
         self.reserve.release();
         let now = Now::read();
         let mut found = self.read(now);
-        if self.duty.run(&found, now) {
+        if self.duty.run(&found, &self.keys, now) {
             found = self.read(now);
         }
         self.reserve.refill();
@@ -128,11 +125,13 @@ impl Keeper {
         let held = std::mem::replace(&mut self.keys, Vec::with_capacity(COOKIE_KEY_WINDOW));
         let shortage = files.shortage();
         self.latest = files.latest.clone().ok().or(self.latest);
-        let valid: Vec<(&CookieKey, SystemTime)> = match (&shortage, self.latest) {
-            (Some(_), _) => held.iter().map(|(key, written)| (key, *written)).collect(),
-            (None, None) => Vec::new(),
+        let is_set_back = self.is_set_back(&files, held.first(), now);
+        let keeps_held = shortage.is_some() || is_set_back;
+        let valid: Vec<(&CookieKey, SystemTime)> = match (keeps_held, self.latest) {
+            (true, _) => held.iter().map(|(key, written)| (key, *written)).collect(),
+            (false, None) => Vec::new(),
             // If the current key is bad, the newest that is still valid stands in for it.
-            (None, Some(latest)) => (0..COOKIE_KEY_WINDOW)
+            (false, Some(latest)) => (0..COOKIE_KEY_WINDOW)
                 .map(|age| (latest + COOKIE_KEY_WINDOW - age) % COOKIE_KEY_WINDOW)
                 .filter_map(|slot| Some((files.keys[slot].as_ref()?, files.written[slot])))
                 .collect(),
@@ -143,12 +142,12 @@ impl Keeper {
             if place == 0 {
                 self.newest = Some((fingerprint, written));
             }
-            match self.ages.of(fingerprint, written, now).is_expired(interval) {
+            match self.age(fingerprint, written, now).is_expired(interval) {
                 true => expired.push(fingerprint),
                 false => self.keys.push((key.clone(), written)),
             }
         }
-        let newest = self.newest.map(|(key, date)| (key, date, self.ages.of(key, date, now)));
+        let newest = self.newest.map(|(key, date)| (key, date, self.age(key, date, now)));
 
         let age = newest.map(|(.., age)| age);
         let trouble = shortage.clone().or(files.current.as_ref().err().cloned());
@@ -164,13 +163,41 @@ impl Keeper {
             self.faults.extend(files.unwanted_chain(&self.state, &mut self.hasher));
         }
         let is_empty = valid.is_empty() && (files.latest_is_missing() || files.is_foreign);
-        Found { newest, is_sound: trouble.is_none(), is_empty, expired }
+        Found { newest, is_sound: trouble.is_none(), is_empty, is_set_back, expired }
+    }
+
+    fn age(&mut self, key: Fingerprint, written: SystemTime, now: Now) -> Age {
+        let age = self.ages.of(key, written, now);
+        // A chain cannot go back, so a clock that is wrong for a moment must not start a takeover.
+        match self.duty.mode() == Rotation::Chain && self.newest == Some((key, written)) {
+            true => age.confirmed(self.duty.interval()),
+            false => age,
+        }
+    }
+
+    /// Whether a key that the server has had is current again although it is overdue, in place of one
+    /// that is not. A push does that when its source has stopped rotating. A chain needs no care, since
+    /// it leads to the same keys again.
+    fn is_set_back(&mut self, files: &CookieFiles, held: Option<&Dated>, now: Now) -> bool {
+        let (Rotation::Fresh, Ok(found), Some((held, made))) =
+            (self.duty.mode(), &files.current, held)
+        else {
+            return false;
+        };
+        let (written, interval) = (files.written[found.slot()], self.duty.interval());
+        let [found, held] =
+            [found, held].map(|key| Fingerprint::of_cookie_key(key, &mut self.hasher));
+        found != held
+            && self.newest == Some((held, *made))
+            && self.ages.knows(found)
+            && self.ages.of(found, written, now).is_overdue(interval)
+            && !self.ages.of(held, *made, now).is_overdue(interval)
     }
 
     fn expiry(&self, age: Age) -> Option<Error> {
         age.is_expired(self.duty.interval()).then(|| {
             Error::new("the current cookie key is past its window")
-                .advise("mend what should bring new ones, and check the clock")
+                .advise("mend what should make or bring new ones, and check the clock")
         })
     }
 

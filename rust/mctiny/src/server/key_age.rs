@@ -49,6 +49,12 @@ impl Age {
         self.steady > interval + interval / 2 || self.is_expired(interval)
     }
 
+    /// The same, but that its date counts only once the steady clock has it overdue too.
+    pub fn confirmed(self, interval: Duration) -> Age {
+        let undated = Age { dated: Duration::ZERO, ..self };
+        if undated.is_overdue(interval) { self } else { undated }
+    }
+
     /// Whether it should have been erased by now, with the same allowance.
     pub fn is_expired(self, interval: Duration) -> bool {
         self.steady.max(self.dated) > interval * COOKIE_KEY_WINDOW as u32 + interval / 2
@@ -72,6 +78,10 @@ pub struct Ages {
 }
 
 impl Ages {
+    pub fn knows(&self, key: Fingerprint) -> bool {
+        self.sightings.iter().any(|known| known.key == key)
+    }
+
     pub fn of(&mut self, key: Fingerprint, written: SystemTime, now: Now) -> Age {
         let dated = now.wall.duration_since(written).unwrap_or_default();
         let at = self.sightings.iter().position(|known| known.key == key);
@@ -125,6 +135,14 @@ mod tests {
         assert_eq!(look(ages, 1, 9000, [9300, 1]), (1, false, false));
         assert_eq!(look(ages, 1, 9000, [12600, 2]), (2, true, true));
         assert_eq!(look(ages, 1, 9000, [0, 511]), (511, true, true));
+    }
+
+    #[test]
+    fn a_date_is_confirmed_only_by_a_missed_rotation() {
+        let age = |steady| Age { steady: Duration::from_secs(steady), dated: 60 * MINUTE };
+        let verdicts = [12, 90, 91].map(|steady| age(steady).confirmed(MINUTE));
+        assert_eq!(verdicts.map(|age| age.is_overdue(MINUTE)), [false, false, true]);
+        assert_eq!(verdicts.map(|age| age.is_expired(MINUTE)), [false, false, true]);
     }
 
     #[test]

@@ -133,6 +133,11 @@ pub struct MetricsFile {
 impl MetricsFile {
     /// `path` must be new, empty or earlier metrics: a slip of the hand must not cost another file.
     pub fn check(path: &Path) -> Result<MetricsFile> {
+        if path.as_os_str() == "-" {
+            return Err(
+                Error::new("the metrics cannot go to standard output").advise("give a file's name")
+            );
+        }
         let mut draft = path.as_os_str().to_owned();
         draft.push(".tmp");
         let file = MetricsFile { path: path.into(), draft: draft.into() };

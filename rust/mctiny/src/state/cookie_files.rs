@@ -2,7 +2,7 @@
 
 use super::StateDir;
 use super::cookie_folder::{Standing, refusal};
-use crate::key_file::read_cookie_key;
+use crate::key_file::{read_cookie_key, require_unplanted};
 use crate::params::COOKIE_KEY_WINDOW;
 use crate::text::quoted;
 use crate::{Error, Result};
@@ -11,6 +11,7 @@ use mctiny_core::kernels::Hasher;
 use rustix::io::Errno;
 use std::fs;
 use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 const CURRENT_ADVICE: &str = "copy the folder from a replica, or if this directory rotates with \
@@ -63,8 +64,12 @@ impl CookieFiles {
         let latest = read_latest(state);
         let mut current = latest.clone().err();
         let (mut faults, mut written) = (Vec::new(), [UNIX_EPOCH; COOKIE_KEY_WINDOW]);
+        let owner = state.owner().ok().map(|found| found.uid());
         let keys: [_; COOKIE_KEY_WINDOW] = std::array::from_fn(|slot| {
-            match read_cookie_key(&state.cookie_key(slot), slot) {
+            let path = &state.cookie_key(slot);
+            match read_cookie_key(path, slot)
+                .and_then(|key| require_unplanted(path, owner).map(|()| key))
+            {
                 Ok((key, time)) => {
                     written[slot] = time;
                     return Some(key);

@@ -3,6 +3,7 @@
 
 use super::StateDir;
 use super::durable::{Readers, make_directory, parent, sync_directory};
+use crate::key_file::stranger_behind;
 use crate::text::quoted;
 use crate::{Error, Result, random};
 use rustix::fs::{Access, access};
@@ -98,7 +99,8 @@ pub(super) fn restore(state: &StateDir, warn: &mut impl FnMut(Error)) -> Result<
     let draft = state.secret().join(format!(".{}", random_name()?));
     symlink(&folder.path, &draft).map_err(Error::cannot("create", &draft))?;
     fs::rename(&draft, &link).map_err(Error::cannot("replace", &link))?;
-    warn(fault.clone().note(format_args!("the cookie keys are now in {}", quoted(folder.keep()))));
+    let new = quoted(folder.keep());
+    warn(fault.clone().note(format_args!("the cookie keys are now in {new}, and nothing erases any that the old folder holds, so delete it")));
     sync_directory(&state.secret())
 }
 
@@ -175,12 +177,11 @@ pub(super) fn on_disk(state: &StateDir) -> Option<Error> {
 /// The fault of a path with a part that is another user's, in a folder where anyone can make one.
 fn planted(path: &Path, trusted: &[u32]) -> Option<Error> {
     path.ancestors().filter(|part| part.is_absolute()).find_map(|part| {
-        let owner = part.symlink_metadata().ok().map(|found| found.uid());
-        let owner = owner.filter(|owner| !trusted.contains(owner))?;
-        let is_shared = fs::metadata(part.parent()?).ok()?.mode() & 0o002 != 0;
-        is_shared.then(|| {
-            Error::file(part, format_args!("belongs to user {owner}, who could plant cookie keys"))
-        })
+        let owner = stranger_behind(part, trusted)?;
+        Some(Error::file(
+            part,
+            format_args!("belongs to user {owner}, who could plant cookie keys"),
+        ))
     })
 }
 

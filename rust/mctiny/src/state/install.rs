@@ -17,16 +17,19 @@ use std::time::SystemTime;
 /// Of a file that is too long for a key, only this much is overwritten.
 const MAX_OVERWRITTEN: u64 = 4096;
 
-/// Makes `key` current, as of `time`. A failure for lack of space changes nothing.
+/// Makes `key` current, as of `time`. Where there is no space, it takes that of the key in the slot
+/// `spare`. Without one, it then fails and changes nothing.
 pub fn install(
     state: &StateDir,
     key: &CookieKey,
     time: SystemTime,
     count: Option<Count>,
+    spare: Option<usize>,
     warn: &mut impl FnMut(Error),
 ) -> Result<()> {
     remove_key_drafts(state, warn);
-    install_key(state, key, time, warn).inspect_err(|_| remove_key_drafts(state, &mut drop))?;
+    install_key(state, key, time, spare, warn)
+        .inspect_err(|_| remove_key_drafts(state, &mut drop))?;
     // The count may be on a full or read-only disk while the keys are on a tmpfs, and must not keep
     // them alive.
     if let Some(Err(fault)) = count.map(|count| install_count(state, count)) {
@@ -40,15 +43,25 @@ fn install_key(
     state: &StateDir,
     key: &CookieKey,
     time: SystemTime,
+    spare: Option<usize>,
     warn: &mut impl FnMut(Error),
 ) -> Result<()> {
     let (slot, link) = (state.cookie_key(key.slot()), latest_draft(state));
     let mut bytes = key.to_bytes();
     // This copy only goes to the kernel, which the constant-time check would take for a use of it.
     declassify(bytes.expose_mut());
-    let file = write_new(&draft(&slot), Readers::Owner, bytes.expose())?;
-    file.set_modified(time).map_err(Error::cannot("date", &draft(&slot)))?;
     symlink(key.slot().to_string(), &link).map_err(Error::cannot("create", &link))?;
+    let file = match (write_new(&draft(&slot), Readers::Owner, bytes.expose()), spare) {
+        (Err(fault), Some(spare)) if is_for_space(&fault) => {
+            let file = reuse(&state.cookie_key(spare), &draft(&slot), bytes.expose());
+            let file = file.map_err(|_| fault)?;
+            let fault = "has no space, so each new key takes the oldest one's file";
+            warn(Error::file(&state.cookie_keys(), fault).advise("make room on its file system"));
+            file
+        }
+        (written, _) => written?,
+    };
+    file.set_modified(time).map_err(Error::cannot("date", &draft(&slot)))?;
 
     // The retired key is overwritten only once its successor has its name, so that neither a reader
     // nor a crash finds zeros there. Each step reaches the disk before the next.
@@ -58,6 +71,18 @@ fn install_key(
         warn(Error::cannot("overwrite the key that was", &slot)(cause));
     }
     replace(&link, &state.latest())
+}
+
+fn is_for_space(fault: &Error) -> bool {
+    matches!(fault.io_kind(), Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+}
+
+/// Makes an old key's file the draft of a new one, which needs no further space.
+fn reuse(old: &Path, draft: &Path, bytes: &[u8]) -> io::Result<File> {
+    let mut file = open_to_overwrite(old)?.ok_or(ErrorKind::NotFound)?;
+    fs::rename(old, draft)?;
+    file.write_all(bytes)?;
+    file.sync_data().map(|()| file)
 }
 
 fn install_count(state: &StateDir, count: Count) -> Result<()> {

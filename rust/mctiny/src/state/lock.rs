@@ -2,10 +2,12 @@
 
 use super::StateDir;
 use super::durable::{Readers, write_new};
-use crate::{Error, Result};
+use crate::text::Fingerprint;
+use crate::{Error, Result, small_file};
 use std::fs::{File, TryLockError};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
 
 /// What to do while another rotation is under way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,9 +31,7 @@ impl Lock {
             Err(error) if error.io_kind() != Some(ErrorKind::AlreadyExists) => return Err(error),
             _ => {}
         }
-        let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
-        let file = File::options().write(true).custom_flags(flags).open(path);
-        let locked = file.and_then(|file| match file.try_lock() {
+        let locked = open(path).and_then(|file| match file.try_lock() {
             Ok(()) => Ok(Some(Lock(file))),
             Err(TryLockError::WouldBlock) if when_locked != WhenLocked::Wait => Ok(None),
             Err(TryLockError::WouldBlock) => file.lock().map(|()| Some(Lock(file))),
@@ -45,4 +45,21 @@ impl Drop for Lock {
     fn drop(&mut self) {
         let _ = self.0.unlock();
     }
+}
+
+/// Notes in the lock's file that a server made this key in place of a timer.
+pub(super) fn note_stand_in(state: &StateDir, key: Fingerprint) -> Result<()> {
+    let path = &state.lock();
+    let written = open(path).and_then(|mut file| file.write_all(key.to_string().as_bytes()));
+    written.map_err(Error::cannot("write", path))
+}
+
+/// Whether this is the last key that was so noted.
+pub(super) fn is_stand_in(state: &StateDir, key: Fingerprint) -> bool {
+    let text = key.to_string();
+    small_file::read(&state.lock(), text.len()).is_ok_and(|head| *head.bytes == text.as_bytes())
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    File::options().write(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
 }

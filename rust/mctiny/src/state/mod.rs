@@ -25,11 +25,12 @@ pub(crate) use identity_files::{IdentityFiles, list};
 pub use lock::WhenLocked;
 pub use report::Report;
 pub(crate) use report::inspect;
-pub(crate) use rotate::Rotator;
+pub(crate) use rotate::{Caller, Rotator};
 pub use rotate::{catch_up, rotate};
 pub(crate) use schedule::{interval, stale_warning};
 pub use settings::{Rotation, Settings};
 
+use crate::psk::unless_it_looks_like_a_key;
 use crate::{Error, Result};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -55,7 +56,15 @@ impl StateDir {
             match fs::metadata(folder) {
                 Ok(metadata) if metadata.is_dir() => {}
                 Ok(_) => return Err(Error::file(folder, "is not a directory").advise(advice)),
-                Err(cause) => return Err(Error::cannot("open", folder)(cause).advise(advice)),
+                Err(cause) => {
+                    let fault = Error::cannot("open", folder)(cause);
+                    return Err(unless_it_looks_like_a_key(
+                        path,
+                        "open the state directory",
+                        fault,
+                    )
+                    .advise(advice));
+                }
             }
         }
         Ok(state)

@@ -69,7 +69,7 @@ pub(crate) fn inspect(
     let current = slot.map(|slot| (slot, files.written[slot].elapsed().unwrap_or_default()));
     if let (Some((_, age)), Some(params)) = (current, identities.params()) {
         remarks.extend(schedule::stale_warning(age, params));
-        let due = schedule::due(state, settings, &files, SystemTime::now(), &mut hasher);
+        let due = schedule::due(state, settings, &files, SystemTime::now(), false, &mut hasher);
         remarks.extend(due.map_or_else(Some, |due| due.warning));
     }
     if rotation == Rotation::Fresh {

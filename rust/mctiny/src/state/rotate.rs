@@ -3,7 +3,7 @@
 use super::cookie_files::strays;
 use super::count::{Count, Stamp, unix_seconds};
 use super::install::{erase, install};
-use super::lock::{Lock, WhenLocked};
+use super::lock::{Lock, WhenLocked, is_stand_in, note_stand_in};
 use super::{CookieFiles, Rotation, Settings, StateDir, cookie_folder, schedule, settings};
 use crate::params::COOKIE_KEY_WINDOW;
 use crate::text::Fingerprint;
@@ -15,16 +15,27 @@ use std::time::{Duration, SystemTime};
 /// Rotates the cookie key of `state` once, waiting for any rotation that is under way. `warn`
 /// gets what the operator should know, but is no reason to keep an old key alive.
 ///
+/// On a chain it does nothing if a server has made this interval's key for want of a timer.
+///
 /// The directory is usable after each step, and a failure for lack of space changes nothing.
 pub fn rotate(state: &StateDir, backend: Backend, warn: impl FnMut(Error)) -> Result<()> {
-    let mut rotator = Rotator::new(state, Settings::read(state)?, backend)?;
+    let mut rotator = Rotator::new(state, Settings::read(state)?, backend, Caller::Command)?;
     let outcome = rotator.locked(WhenLocked::Wait, |rotator| {
-        let files = CookieFiles::read(state);
+        let (files, now) = (CookieFiles::read(state), SystemTime::now());
         // Whoever asks by hand should see a damaged key, and not have it passed over.
         if !files.latest_is_missing() {
-            files.current?;
+            let current = files.current?;
+            if rotator.was_made_in_our_place(&current, files.written[current.slot()], now) {
+                let fault = "was rotated in this interval by a server, which found the key overdue";
+                rotator.warn(
+                    Error::file(&state.0, fault)
+                        .note("a second step would leave the other replicas behind"),
+                );
+                // The later date tells that server that the timer is back.
+                return rotator.date(&current, now);
+            }
         }
-        rotator.advance(1, SystemTime::now())
+        rotator.advance(1, now)
     });
     rotator.warnings.into_iter().for_each(warn);
     outcome.map(drop)
@@ -38,10 +49,21 @@ pub fn catch_up(
     when_locked: WhenLocked,
     warn: impl FnMut(Error),
 ) -> Result<u64> {
-    let mut rotator = Rotator::new(state, Settings::read(state)?, backend)?;
+    let mut rotator = Rotator::new(state, Settings::read(state)?, backend, Caller::Command)?;
     let outcome = rotator.locked(when_locked, |rotator| rotator.catch_up(now, None));
     rotator.warnings.into_iter().for_each(warn);
     outcome.map(Option::unwrap_or_default)
+}
+
+/// Who rotates.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Caller {
+    /// One that can report a failure to whoever ran it.
+    Command,
+    /// A server that was told to. It must erase even on a full file system.
+    Server,
+    /// A server that does so in place of a timer or a push.
+    StandIn,
 }
 
 /// One visit to the cookie keys.
@@ -49,6 +71,7 @@ pub(crate) struct Rotator<'a> {
     state: &'a StateDir,
     /// `None` for one of the authors' directories.
     settings: Option<Settings>,
+    caller: Caller,
     hasher: Hasher,
     /// What the operator should know, each once.
     pub warnings: Vec<Error>,
@@ -57,9 +80,14 @@ pub(crate) struct Rotator<'a> {
 }
 
 impl<'a> Rotator<'a> {
-    pub fn new(state: &'a StateDir, settings: Option<Settings>, backend: Backend) -> Result<Self> {
+    pub fn new(
+        state: &'a StateDir,
+        settings: Option<Settings>,
+        backend: Backend,
+        caller: Caller,
+    ) -> Result<Self> {
         let hasher = Hasher::new(backend)?;
-        Ok(Rotator { state, settings, hasher, warnings: Vec::new(), installed: None })
+        Ok(Rotator { state, settings, caller, hasher, warnings: Vec::new(), installed: None })
     }
 
     /// Runs `work` under the lock. `None` if another holds that, and `when_locked` says to skip.
@@ -97,15 +125,16 @@ impl<'a> Rotator<'a> {
     pub fn catch_up(&mut self, now: SystemTime, overdue: Option<Fingerprint>) -> Result<u64> {
         const WINDOW: u64 = COOKIE_KEY_WINDOW as u64;
         let files = CookieFiles::read(self.state);
-        let due = schedule::due(self.state, self.settings, &files, now, &mut self.hasher)?;
+        let stands_in = self.caller == Caller::StandIn;
+        let due =
+            schedule::due(self.state, self.settings, &files, now, stands_in, &mut self.hasher)?;
         let current = files.current.as_ref().ok();
         let is_overdue = current
             .is_some_and(|key| Some(Fingerprint::of_cookie_key(key, &mut self.hasher)) == overdue);
         let total = due.steps.unwrap_or(0).max(is_overdue.into());
         due.warning.into_iter().for_each(|fault| self.warn(fault));
         if let (None, 0, Some(key)) = (due.steps, total, current) {
-            let path = self.state.cookie_key(key.slot());
-            small_file::open(&path)?.0.set_modified(now).map_err(Error::cannot("date", &path))?;
+            self.date(key, now)?;
         }
         let (interval, mut left) = (schedule::interval(self.settings), total);
         while left > 0 {
@@ -119,15 +148,59 @@ impl<'a> Rotator<'a> {
         Ok(total)
     }
 
-    /// Erases the files of these keys, but for the current one, without which a chain would end.
+    /// Erases the files of these keys, but for a chain's current one, without which it would end.
     pub fn erase(&mut self, keys: &[Fingerprint]) -> Result<()> {
         let files = CookieFiles::read(self.state);
-        for key in files.keys.iter().flatten().filter(|key| files.latest != Ok(key.slot())) {
-            if keys.contains(&Fingerprint::of_cookie_key(key, &mut self.hasher)) {
-                erase(&self.state.cookie_key(key.slot()))?;
+        for key in files.keys.iter().flatten() {
+            let is_current = files.latest == Ok(key.slot());
+            if !keys.contains(&Fingerprint::of_cookie_key(key, &mut self.hasher))
+                || is_current && self.is_chain()
+            {
+                continue;
             }
+            if is_current {
+                erase(&self.state.latest())?;
+            }
+            erase(&self.state.cookie_key(key.slot()))?;
         }
         Ok(())
+    }
+
+    /// Writes these keys again where others have taken their slots, and makes the first current.
+    pub fn put_back(&mut self, keys: &[(CookieKey, SystemTime)]) -> Result<()> {
+        let files = CookieFiles::read(self.state);
+        for (place, (key, written)) in keys.iter().enumerate().rev() {
+            let found = files.keys[key.slot()].as_ref();
+            if place == 0 || !found.is_some_and(|found| found.to_bytes().equals(&key.to_bytes())) {
+                let spare = Some(key.slot());
+                install(self.state, key, *written, None, spare, &mut |fault| self.warn(fault))?;
+            }
+        }
+        let fault = "gets overdue keys again and again, and this server puts its own back";
+        self.warn(
+            Error::file(&self.state.cookie_keys(), fault).advise("mend the source of the push"),
+        );
+        Ok(())
+    }
+
+    fn is_chain(&self) -> bool {
+        Rotation::of(self.settings) == Rotation::Chain
+    }
+
+    fn was_made_in_our_place(
+        &mut self,
+        key: &CookieKey,
+        written: SystemTime,
+        now: SystemTime,
+    ) -> bool {
+        let interval = schedule::interval(self.settings);
+        unix_seconds(written) / interval == unix_seconds(now) / interval
+            && is_stand_in(self.state, Fingerprint::of_cookie_key(key, &mut self.hasher))
+    }
+
+    fn date(&self, key: &CookieKey, now: SystemTime) -> Result<()> {
+        let path = self.state.cookie_key(key.slot());
+        small_file::open(&path)?.0.set_modified(now).map_err(Error::cannot("date", &path))
     }
 
     fn warn(&mut self, fault: Error) {
@@ -146,9 +219,22 @@ impl<'a> Rotator<'a> {
         };
         // The authors' directories get no files of ours, which would make their settings look lost.
         let count = self.settings.map(|_| self.count(&files, &key, steps, time));
-        install(self.state, &key, time, count, &mut |fault| self.warn(fault))?;
-        self.installed = Some(Fingerprint::of_cookie_key(&key, &mut self.hasher));
+        let spare = self.spare(&files, key.slot());
+        install(self.state, &key, time, count, spare, &mut |fault| self.warn(fault))?;
+        let installed = Fingerprint::of_cookie_key(&key, &mut self.hasher);
+        self.installed = Some(installed);
+        if self.caller == Caller::StandIn && self.is_chain() {
+            note_stand_in(self.state, installed).unwrap_or_else(|fault| self.warn(fault));
+        }
         Ok(())
+    }
+
+    /// The slot of the oldest key that can be given up early, to make room for the one of `next`.
+    fn spare(&self, files: &CookieFiles, next: usize) -> Option<usize> {
+        let mut slots = (next..next + COOKIE_KEY_WINDOW).map(|slot| slot % COOKIE_KEY_WINDOW);
+        let oldest = slots.find(|&slot| files.keys[slot].is_some())?;
+        let is_needed = self.is_chain() && files.latest == Ok(oldest);
+        (self.caller != Caller::Command && !is_needed).then_some(oldest)
     }
 
     fn fresh_key(&mut self, files: &CookieFiles) -> Result<CookieKey> {

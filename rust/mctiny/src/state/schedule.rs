@@ -24,11 +24,13 @@ pub(super) struct Due {
     pub warning: Option<Error>,
 }
 
+/// With `stands_in`, it is what a timer that has stopped would have done.
 pub(super) fn due(
     state: &StateDir,
     settings: Option<Settings>,
     files: &CookieFiles,
     now: SystemTime,
+    stands_in: bool,
     hasher: &mut Hasher,
 ) -> Result<Due> {
     let (rotation, interval) = (settings.map(|it| it.rotation), interval(settings));
@@ -59,17 +61,31 @@ pub(super) fn due(
         )
     };
     let own = stamp.steps_to_current(state, files, hasher);
+    let steps = by_date.filter(|&steps| steps <= MAX_STEPS);
+    // A distance is given as it will be after those steps, so that the warning stays the same.
+    let coming = steps.unwrap_or(0);
     let warning = match own.map(|steps| stamp.seconds / interval + steps) {
         // Replicas bear a lead of one interval, and waiting ends it.
         Ok(own) if own == present + 1 => return exactly(0),
         // A chain cannot go back, and waiting for the clock would erase nothing meanwhile.
-        Ok(own) if own > present => apart(own - present, "ahead of"),
-        // So a clock that is plainly wrong must not be followed either.
-        Ok(own) if present - own > MAX_STEPS => apart(present - own, "behind"),
+        Ok(own) if own > present => apart(own + coming - present, "ahead of"),
+        // A timer that began late keeps all its replicas behind the clock, by the same distance.
+        Ok(own) if stands_in && has_own_dates(files, current.slot(), interval) => {
+            return Ok(Due { steps: steps.map(|steps| steps.min(present - own)), warning: None });
+        }
+        // A clock that is plainly wrong must not be followed.
+        Ok(own) if present - own > MAX_STEPS => apart(present - own - coming, "behind"),
         Ok(own) => return exactly(present - own),
         Err(fault) => fault,
     };
-    Ok(Due { steps: by_date.filter(|&steps| steps <= MAX_STEPS), warning: Some(warning) })
+    Ok(Due { steps, warning: Some(warning) })
+}
+
+/// Whether the dates are those of the rotations. A copy can give all keys the same one.
+fn has_own_dates(files: &CookieFiles, current: usize, interval: u64) -> bool {
+    let previous = (current + COOKIE_KEY_WINDOW - 1) % COOKIE_KEY_WINDOW;
+    let gap = files.written[current].duration_since(files.written[previous]);
+    files.keys[previous].is_some() && gap.is_ok_and(|gap| gap.as_secs() >= interval / 2)
 }
 
 /// The alarm for a current key of this age, if a whole rotation has been missed.
@@ -80,6 +96,8 @@ pub(crate) fn stale_warning(age: Duration, params: &Params) -> Option<Error> {
             "COOKIE KEYS ARE NOT ROTATING: the current one is {age} s old, and their files are not \
              being erased"
         ))
-        .advise("run a server that may write to their folder, or mend what should rotate them")
+        .advise(
+            "a running server that may write to their folder rotates them, or logs why it cannot",
+        )
     })
 }

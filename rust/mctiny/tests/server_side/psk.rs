@@ -78,15 +78,22 @@ fn a_key_that_is_given_in_place_of_any_argument_is_not_repeated() {
         "master KEY",
         "client PUBLIC ::1 9 --key-out KEY",
     ];
+    let as_an_input = ["client KEY 127.0.0.1 9", "server KEY 127.0.0.1 0", "rotate KEY"];
+    let within_a_word =
+        ["check state --psk~KEY", "check state PresharedKey~=~KEY~", "check state --psk state/KEY"];
     let cases = [
         (&as_a_key_file[..], &[TEXT, &slashed, &TEXT[..43], &hex, "correct-horse"][..]),
         (&misplaced, &[TEXT, &TEXT[..43], &hex]),
+        (&as_an_input, &[&TEXT[..43]]),
+        (&as_an_input[1..], &[&hex]),
+        (&within_a_word, &[TEXT]),
         (&as_a_name, &[TEXT, &format!("{TEXT}\r")]),
     ];
     for (lines, keys) in cases {
         for (line, key) in lines.iter().flat_map(|line| keys.iter().map(move |key| (line, key))) {
-            let words =
-                line.split(' ').map(|word| word.replace("PUBLIC", &public).replace("KEY", key));
+            let words = line
+                .split(' ')
+                .map(|word| word.replace('~', " ").replace("PUBLIC", &public).replace("KEY", key));
             let output =
                 Command::new(binary()).args(words).current_dir(&state.parent).output().unwrap();
             let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();

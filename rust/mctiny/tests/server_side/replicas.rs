@@ -91,8 +91,8 @@ fn replicas_that_saw_the_clock_an_hour_ahead_go_on_rotating_in_step() {
     }
     for minute in 1..=70 {
         let (steps, said) = catch_up_warned(&steady, at(60 * minute));
-        assert_says(&said, &["59 intervals ahead", "from one of them to all the others"]);
-        assert_eq!((steps, catch_up_warned(&steady, at(60 * minute + 59)).0), (1, 0));
+        assert_says(&said, &["60 intervals ahead", "from one of them to all the others"]);
+        assert_eq!((steps, catch_up_warned(&steady, at(60 * minute + 59))), (1, (0, said)));
         if minute % 10 == 0 {
             assert_eq!(catch_up_warned(&halting, at(60 * minute)).0, 10);
         }

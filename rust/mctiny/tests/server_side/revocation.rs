@@ -4,7 +4,7 @@ use crate::sessions::key_folder;
 use crate::support::client::Wire;
 use crate::support::process::{Daemon, fails, mctiny, server_command, succeeds};
 use crate::support::session::Talker;
-use crate::support::state::{State, write_secret};
+use crate::support::state::{State, give_away, write_secret};
 use crate::support::{assert_says, eventually};
 use mctiny_testkit::session::Policy;
 use std::fs;
@@ -112,10 +112,12 @@ fn what_editors_and_copies_leave_is_skipped_with_one_warning_and_stops_no_start(
     fleet.server.process.signal(rustix::process::Signal::CONT);
     for _ in 0..2 {
         let skipped = fleet.server.process.logged("skipping ", 0);
-        assert_says(&skipped, &["\"roof~\"", "\"cellar.bak\"", "\"old\"", "letters, digits"]);
-        fleet.server.process.logged("README\" does not hold a pre-shared key", 0);
+        assert_says(
+            &skipped,
+            &["\"roof~\"", "\"cellar.bak\"", "\"old\"", "\"README\"", "letters, digits"],
+        );
         fleet.assert_refuses(ROOF);
-        assert_eq!(fleet.server.process.log().matches("warning").count(), 2);
+        assert_eq!(fleet.server.process.log().matches("warning").count(), 1);
         fleet.restart();
     }
     assert_eq!(fleet.changes(), ["client cellar"]);
@@ -131,6 +133,41 @@ fn a_copy_under_a_clients_name_is_the_one_that_is_refused() {
         assert_eq!(fleet.changes(), ["client cellar", "client roof"]);
         fleet.restart();
     }
+}
+
+#[test]
+fn a_copy_does_not_take_the_place_of_a_key_that_is_revoked() {
+    for revoke in ["rm roof", "cp -p ../new roof"] {
+        let fleet = Fleet::new();
+        write_secret(&fleet.state.parent.path().join("new"), &NEW);
+        fleet.run("cp -p roof roof_old");
+        fleet.server.process.logged("roof_old\" holds the same key", 0);
+        fleet.run(revoke);
+        fleet.server.process.logged("roof_old\" holds the key that \"roof\" had", 0);
+        fleet.assert_refuses(ROOF);
+        fleet.run("touch roof_old");
+        fleet.assert_serves(ROOF);
+    }
+}
+
+#[test]
+fn in_folders_that_anyone_can_write_a_strangers_keys_are_refused() {
+    let fleet = Fleet::new();
+    let (planted, cookie_keys) =
+        (fleet.state.parent.path().join("planted"), fleet.state.cookie(""));
+    fs::create_dir(&planted).unwrap();
+    write_secret(&planted.join("intruder"), &NEW);
+    write_secret(&planted.join("5"), &[5; 33]);
+    if !give_away(&planted, 4321, 4321) {
+        return;
+    }
+    fleet.run(&format!(
+        "chmod 1777 . {cookie_keys:?}; mv ../planted/intruder .; mv ../planted/5 {cookie_keys:?}"
+    ));
+    for name in ["intruder", "5"] {
+        fleet.server.process.logged(&format!("/{name}\" belongs to user 4321"), 0);
+    }
+    fleet.assert_refuses(NEW);
 }
 
 #[test]

@@ -4,8 +4,10 @@ use crate::support::client::{Client, Opening, Wire};
 use crate::support::process::{Daemon, fails, server_command, succeeds};
 use crate::support::state::{State, names, write_secret};
 use crate::support::{SMALL, assert_says, eventually, pair};
+use rustix::process::Signal;
 use std::fs::{self, File};
-use std::time::Duration;
+use std::process::Command;
+use std::time::{Duration, UNIX_EPOCH};
 
 /// Long enough for the server to have looked at its keys several times.
 const A_FEW_LOOKS: Duration = Duration::from_millis(900);
@@ -80,6 +82,83 @@ fn replicas_that_take_over_agree_with_those_that_rotate_by_the_clock() {
     client.wire = Wire::to(second.address);
     client.block(0, 0);
     assert!(untimed.count() >= 20);
+}
+
+#[test]
+fn a_late_timer_leaves_a_chain_in_step_even_if_that_is_a_day_behind_the_clock() {
+    let late = State::master(&["--replicated"]);
+    crate::replicas::make_older(&late, 24 * 60);
+    late.rotate();
+    late.backdate_slot(0, 400);
+    let timely = late.copy();
+    // A try that spans the end of an interval would be owed one more step.
+    let second = || UNIX_EPOCH.elapsed().unwrap().as_secs() % 60;
+    std::thread::sleep(Duration::from_secs(if second() > 40 { 60 - second() } else { 0 }));
+    late.backdate(120 + second());
+    let _server = Daemon::start(&late.path);
+    (0..2).for_each(|_| drop(timely.rotate()));
+    assert_says(&late.rotate(), &["rotated in this interval by a server"]);
+    assert_eq!((late.count(), late.current()), (3, timely.current()));
+
+    // The timer has it back: the next interval's step is left to that, and is made.
+    std::thread::sleep(A_FEW_LOOKS);
+    late.backdate(60);
+    std::thread::sleep(A_FEW_LOOKS);
+    assert_eq!([late.rotate(), timely.rotate()], ["", ""]);
+    assert_eq!((late.count(), late.current()), (4, timely.current()));
+}
+
+#[test]
+fn a_push_of_overdue_keys_does_not_displace_those_of_a_server_that_took_over() {
+    let source = full(&[]);
+    source.backdate(200);
+    let follower = source.copy();
+    let server = Daemon::start(&follower.path);
+    let client = client_of(&follower, &server);
+    let push = || {
+        let line = r#"cp -RPp "$0" "$1/../in"; mv "$1"/../in/[0-7] "$1"; mv -T "$1/../in/latest" "$1/latest"; rm -r "$1/../in""#;
+        // So that the server sees the push whole.
+        server.process.signal(Signal::STOP);
+        succeeds(
+            Command::new("sh").args(["-ec", line]).args([source.cookie(""), follower.cookie("")]),
+        );
+        server.process.signal(Signal::CONT);
+    };
+    let is_the_sources = || follower.current() == source.current();
+    for _ in 0..3 {
+        push();
+        std::thread::sleep(A_FEW_LOOKS);
+        assert!(!is_the_sources());
+        client.block(0, 0);
+    }
+    server.process.logged("mend the source of the push", 0);
+
+    source.rotate();
+    push();
+    std::thread::sleep(A_FEW_LOOKS);
+    assert!(is_the_sources());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn on_a_full_file_system_a_server_goes_on_erasing() {
+    use crate::support::isolation::isolated;
+    for (flags, rotations) in [(&[][..], 0), (&[], 7), (&["--replicated"], 1)] {
+        let state = State::master(flags);
+        (0..rotations).for_each(|_| drop(state.rotate()));
+        state.backdate(200);
+        let (folder, copy) = (state.cookie(""), state.copy());
+        let setup = format!(
+            "mount -t tmpfs -o size=64k,mode=700 tmpfs {folder:?}; cp -RPp {:?}/. {folder:?}; \
+             cat /dev/zero >{folder:?}/filler 2>&- || true",
+            copy.cookie("")
+        );
+        let Some(mut command) = isolated(&[], &setup, &server_command(&state.path)) else { return };
+        let server = Daemon::of(&mut command);
+        server.process.logged("each new key takes the oldest one's file", 0);
+        client_of(&state, &server).block(0, 0);
+        assert!(state.count() > rotations, "{}", server.process.log());
+    }
 }
 
 #[test]
