@@ -73,8 +73,13 @@ fn only_query_0_allocates_and_its_scratch_is_bounded() {
     for (params, suite) in plain.chain([(params::DEFAULT, Suite::Hybrid)]) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("state");
-        let key = state::create_for(suite, &path, &Settings { params, rotation: Rotation::Fresh })
-            .unwrap();
+        let key = state::create(
+            suite,
+            &path,
+            &Settings { params, rotation: Rotation::Fresh },
+            &state::CookiePlace::Inside,
+        )
+        .unwrap();
         let (_, key) = key_file::read_public_key(&key, Some(params)).unwrap();
         let state = StateDir::open(&path).unwrap();
         let mut server = Server::bind(&state, "127.0.0.1", 0, Backend::best(), drop).unwrap();

@@ -67,8 +67,13 @@ fn serve_under_memcheck(
 ) -> Vec<DropReason> {
     let folder = tempfile::tempdir().unwrap();
     let state = &folder.path().join("state");
-    let published =
-        state::create_for(suite, state, &Settings { params, rotation: Rotation::Fresh }).unwrap();
+    let published = state::create(
+        suite,
+        state,
+        &Settings { params, rotation: Rotation::Fresh },
+        &state::CookiePlace::Inside,
+    )
+    .unwrap();
     let key_path = folder.path().join(published.file_name().unwrap());
     fs::copy(&published, &key_path).unwrap();
     skip_key_check(state, &key_path);

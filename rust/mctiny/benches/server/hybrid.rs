@@ -16,8 +16,10 @@ pub fn report(plain_state: &Path, plain: &Workload, exchanges: usize) -> Result<
     let folder = tempfile::tempdir()?;
     let (state, settings) =
         (folder.path().join("state"), Settings { params: DEFAULT, rotation: Rotation::Fresh });
-    let (_, key) =
-        key_file::read_public_key(&state::create_for(Suite::Hybrid, &state, &settings)?, None)?;
+    let (_, key) = key_file::read_public_key(
+        &state::create(Suite::Hybrid, &state, &settings, &state::CookiePlace::Inside)?,
+        None,
+    )?;
     let [first, second] =
         [plain_state, &state].map(|state| Program::ours().start(state, Placement::OneCore));
     let (plain_server, server) = (first?, second?);

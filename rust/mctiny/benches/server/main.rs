@@ -61,7 +61,12 @@ fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let folder = tempfile::tempdir()?;
     let state = folder.path().join("state");
-    let key_path = state::create(&state, &Settings { params: DEFAULT, rotation: Rotation::Fresh })?;
+    let key_path = state::create(
+        mctiny::Suite::Plain,
+        &state,
+        &Settings { params: DEFAULT, rotation: Rotation::Fresh },
+        &state::CookiePlace::Inside,
+    )?;
     let (_, server_key) = key_file::read_public_key(&key_path, Some(DEFAULT))?;
     let mut programs = vec![Program::ours()];
     for command in &arguments.servers {

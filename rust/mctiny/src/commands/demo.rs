@@ -36,8 +36,12 @@ pub fn run(Arguments { suite, params }: Arguments, backend: Backend) -> Result<(
             .advise("set TMPDIR to a writable directory")
     })?;
     let path = folder.path().join("state");
-    let public_key =
-        state::create_for(suite, &path, &Settings { params, rotation: Rotation::Fresh })?;
+    let public_key = state::create(
+        suite,
+        &path,
+        &Settings { params, rotation: Rotation::Fresh },
+        &state::CookiePlace::Inside,
+    )?;
     let (_, server_key) = key_file::read_public_key(&public_key, Some(params))?;
     let host = Ipv4Addr::LOCALHOST.to_string();
     let mut server = Server::bind(&StateDir::open(&path)?, &host, 0, backend, console::warn)?;

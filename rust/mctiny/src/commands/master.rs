@@ -39,7 +39,7 @@ pub fn run(arguments: Arguments, as_authors_tool: bool) -> Result<()> {
         None if replicated || as_authors_tool => CookiePlace::Inside,
         None => CookiePlace::Memory,
     };
-    let public_key = state::create_with(suite, &state, &Settings { params, rotation }, &place)?;
+    let public_key = state::create(suite, &state, &Settings { params, rotation }, &place)?;
     console::log(format_args!(
         "made {}: {} ({}), {rotation} rotation",
         quoted(&state),

@@ -55,8 +55,13 @@ fn the_fallback_cuts_long_datagrams_and_sends_only_real_replies() {
 fn a_socket_that_always_fails_is_reported_once_and_does_not_end_the_loop() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("state");
-    state::create(&path, &Settings { params: &params::SETS[0], rotation: Rotation::Fresh })
-        .unwrap();
+    state::create(
+        crate::Suite::Plain,
+        &path,
+        &Settings { params: &params::SETS[0], rotation: Rotation::Fresh },
+        &state::CookiePlace::Inside,
+    )
+    .unwrap();
     let state = StateDir::open(&path).unwrap();
     let mut server = Server::bind(&state, "127.0.0.1", 0, Backend::best(), drop).unwrap();
     let not_a_socket = std::os::fd::OwnedFd::from(tempfile::tempfile().unwrap());

@@ -100,7 +100,8 @@ pub(super) fn restore(state: &StateDir, warn: &mut impl FnMut(Error)) -> Result<
     symlink(&folder.path, &draft).map_err(Error::cannot("create", &draft))?;
     fs::rename(&draft, &link).map_err(Error::cannot("replace", &link))?;
     let new = quoted(folder.keep());
-    warn(fault.clone().note(format_args!("the cookie keys are now in {new}, and nothing erases any that the old folder holds, so delete it")));
+    let moved = fault.clone().note(format_args!("the cookie keys are now in {new}"));
+    warn(moved.note("delete the old folder, since nothing erases what it holds"));
     sync_directory(&state.secret())
 }
 

@@ -14,20 +14,12 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf, absolute};
 use std::time::SystemTime;
 
-/// [`create_for`] the plain suite.
-pub fn create(path: &Path, settings: &Settings) -> Result<PathBuf> {
-    create_for(Suite::Plain, path, settings)
-}
-
-/// [`create_with`] the cookie keys inside the directory, which suits one that is thrown away or is
-/// in memory as a whole.
-pub fn create_for(suite: Suite, path: &Path, settings: &Settings) -> Result<PathBuf> {
-    create_with(suite, path, settings, &CookiePlace::Inside)
-}
-
 /// Makes a state directory with a new identity at `path`, which must not exist, and returns the
 /// path of the public key. The directory appears whole or not at all.
-pub fn create_with(
+///
+/// `mctiny master` uses [`Suite::Hybrid`] and [`CookiePlace::Memory`]. So should a program, unless the
+/// directory is thrown away or is in memory as a whole.
+pub fn create(
     suite: Suite,
     path: &Path,
     settings: &Settings,

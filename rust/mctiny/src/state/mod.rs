@@ -13,20 +13,21 @@ mod lock;
 mod public_file;
 mod report;
 mod rotate;
+mod rotator;
 mod schedule;
 mod settings;
 mod staging;
 
 pub use cookie_files::CookieFiles;
 pub use cookie_folder::CookiePlace;
-pub use create::{create, create_for, create_with};
+pub use create::create;
 pub use identities::LongTermKeys;
 pub(crate) use identity_files::{IdentityFiles, list};
 pub use lock::WhenLocked;
 pub use report::Report;
 pub(crate) use report::inspect;
-pub(crate) use rotate::{Caller, Rotator};
 pub use rotate::{catch_up, rotate};
+pub(crate) use rotator::{Caller, Rotator};
 pub(crate) use schedule::{interval, stale_warning};
 pub use settings::{Rotation, Settings};
 

@@ -10,7 +10,13 @@ use std::sync::atomic::Ordering::Relaxed;
 fn a_ticket_is_never_sent_from_two_addresses() {
     let (folder, params) = (tempfile::tempdir().unwrap(), &params::SETS[0]);
     let path = folder.path().join("state");
-    let key = state::create(&path, &Settings { params, rotation: Rotation::Fresh }).unwrap();
+    let key = state::create(
+        crate::Suite::Plain,
+        &path,
+        &Settings { params, rotation: Rotation::Fresh },
+        &state::CookiePlace::Inside,
+    )
+    .unwrap();
     let (_, key) = key_file::read_public_key(&key, None).unwrap();
     let state = StateDir::open(&path).unwrap();
     let mut server = Server::bind(&state, "127.0.0.1", 0, Backend::best(), drop).unwrap();

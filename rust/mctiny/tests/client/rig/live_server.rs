@@ -26,8 +26,13 @@ impl LiveServer {
     pub fn new(params: &'static Params) -> LiveServer {
         let folder = TempDir::new().unwrap();
         let path = folder.path().join("state");
-        let key_file =
-            state::create(&path, &Settings { params, rotation: Rotation::Fresh }).unwrap();
+        let key_file = state::create(
+            mctiny::Suite::Plain,
+            &path,
+            &Settings { params, rotation: Rotation::Fresh },
+            &state::CookiePlace::Inside,
+        )
+        .unwrap();
         let mut server = LiveServer {
             state: StateDir::open(&path).unwrap(),
             key: key_file::read_public_key(&key_file, Some(params)).unwrap().1,
