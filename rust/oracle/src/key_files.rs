@@ -4,7 +4,7 @@ use crate::script::Script;
 use crate::world::{PARAMS, WORLD};
 use mctiny::kem::legacy_secret_key_bytes;
 use mctiny::state::{self, StateDir, WhenLocked};
-use mctiny::{Backend, PresharedKey, Result, key_file};
+use mctiny::{Backend, Error, PresharedKey, Result, key_file};
 use mctiny_core::kernels::hash_public;
 use mctiny_spec::hybrid::identity::{parse_public_key, parse_secret_key};
 use mctiny_spec::kem::{KemError, encapsulate, fixed_weight_bytes, secret_key};
@@ -30,8 +30,8 @@ pub fn run(input: &[u8]) -> Vec<String> {
         ("key", &WORLD.hybrid.files.secret_key, secret_key),
         ("cookie", COOKIE_KEY, cookie_key),
         ("psk", b"4OHi4+Tl5ufo6err7O3u7/Dx8vP09fb3+Pn6+/z9/v8=\r\n", psk),
-        ("settings", SETTINGS, rotation),
-        ("rotations", COUNT, rotation),
+        ("settings", SETTINGS, settings),
+        ("rotations", COUNT, count),
     ];
     let mut script = Script(input);
     let (name, valid, check) = kinds[script.choose(kinds.len())];
@@ -107,8 +107,20 @@ fn psk(path: &Path, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
+fn settings(path: &Path, _bytes: &[u8]) -> Result<()> {
+    rotation(path, drop)
+}
+
+/// No count stops a rotation, so the refusal of one is a warning.
+fn count(path: &Path, _bytes: &[u8]) -> Result<()> {
+    let mut warnings = Vec::new();
+    rotation(path, |warning| warnings.push(warning)).unwrap();
+    let refusal = warnings.into_iter().find(|it| it.to_string().contains("does not hold a count"));
+    refusal.map_or(Ok(()), Err)
+}
+
 /// The spec has neither settings nor a count. Whatever they hold, rotation must leave valid keys.
-fn rotation(path: &Path, _bytes: &[u8]) -> Result<()> {
+fn rotation(path: &Path, mut warn: impl FnMut(Error)) -> Result<()> {
     let secret = path.parent().unwrap();
     let keys = secret.join("temporary-cookie-keys");
     fs::create_dir(&keys).and_then(|()| symlink("0", keys.join("latest"))).unwrap();
@@ -117,8 +129,8 @@ fn rotation(path: &Path, _bytes: &[u8]) -> Result<()> {
     write(&secret.join("rotations"), b"8\n");
     let (state, backend) = (StateDir::open(secret.parent().unwrap())?, Backend::best());
     let now = UNIX_EPOCH + Duration::from_secs(1_800_000_100);
-    let outcome = state::catch_up(&state, backend, now, WhenLocked::Wait, drop);
-    let outcome = outcome.and(state::rotate(&state, backend, drop));
+    let outcome = state::catch_up(&state, backend, now, WhenLocked::Wait, &mut warn);
+    let outcome = outcome.and(state::rotate(&state, backend, warn));
     state::CookieFiles::read(&state).require_valid().unwrap();
     outcome
 }
