@@ -29,7 +29,17 @@ most_workers() {
     MCTINY_OPTIONS=--workers 256" >>/etc/default/mctiny && systemctl restart mctiny'
   says finished run one client
   eventually metric_is one 'packets_total{phase="combine"}' 1
-  ! on one journalctl -u mctiny --grep warning || fail "the most workers give a warning"
+  local warnings granted=0 wanted=0 unit
+  warnings=$(on one journalctl -u mctiny --output=cat | grep warning || true)
+  if [[ -n $warnings ]]; then
+    # Not every host lets a container have the unit's limit on locked memory.
+    ! grep -v 'cannot lock all memory' <<<"$warnings" || fail "the most workers give a warning"
+    [[ $warnings =~ from\ ([0-9]+)\ to\ ([0-9]+)\ KiB ]] &&
+      granted=${BASH_REMATCH[1]} wanted=${BASH_REMATCH[2]}
+    unit=$(($(on one systemctl show --value --property=LimitMEMLOCK mctiny) / 1024))
+    ((granted < wanted && wanted <= unit)) || fail "the unit's $unit KiB are too few: $warnings"
+    echo "This host grants $granted KiB of the unit's $unit, which would cover the $wanted wanted."
+  fi
   on one sh -c 'cp /root/defaults /etc/default/mctiny && systemctl restart mctiny'
 }
 
