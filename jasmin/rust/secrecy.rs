@@ -1,6 +1,6 @@
 //! Erasing secrets, and telling valgrind where they are.
 //!
-//! [`classify`] and [`declassify`] do nothing on a real processor. Under valgrind's memcheck they
+//! [`mark_secret`] and [`declassify`] do nothing on a real processor. Under valgrind's memcheck they
 //! mark bytes as undefined and defined, so that it reports every branch, address and system call
 //! that depends on a secret. They are always compiled in, so that the binary which is checked is
 //! the one that ships.
@@ -13,7 +13,7 @@ pub fn wipe(bytes: &mut [u8]) {
 
 /// Marks `bytes`, and all that is computed from them, as secret.
 #[inline]
-pub fn classify(bytes: &mut [u8]) {
+pub fn mark_secret(bytes: &mut [u8]) {
     memcheck(MAKE_UNDEFINED, bytes);
 }
 

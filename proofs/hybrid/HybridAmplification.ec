@@ -44,10 +44,10 @@ case (hybrid_server_open_query _ _) => //= body; case (hybrid_server_find_identi
 by rewrite size_hybrid_reply size_seal_cookie0 // /well_sized /= size_labelled_hash.
 qed.
 
-lemma size_answer_fetch keys fresh query reply :
-  hybrid_server_answer_fetch keys fresh query = Ok reply => size reply <= 1224.
+lemma size_answer_offer keys fresh query reply :
+  hybrid_server_answer_offer keys fresh query = Ok reply => size reply <= 1224.
 proof.
-rewrite /hybrid_server_answer_fetch; case (hybrid_server_open_cookie _ _) => //= secrets.
+rewrite /hybrid_server_answer_offer; case (hybrid_server_open_cookie _ _) => //= secrets.
 case (hybrid_server_open_query _ _) => //=.
 case (hybrid_schedule_short_term_secrets _) => seed scalar /= <-; rewrite size_hybrid_reply.
 by have /# := size_start (mlkem_key_gen seed).`mlkem_KeyPair_encapsulation_key 1184.
@@ -88,7 +88,7 @@ lemma hybrid_lengths params :
   0 <= syndrome_bytes params =>
      121 <= hybrid_sizes_query_bytes params hybrid_step_Step_Open
   /\ 121 <= hybrid_sizes_query_bytes params hybrid_step_Step_Reopen
-  /\ 1224 <= hybrid_sizes_query_bytes params hybrid_step_Step_Fetch
+  /\ 1224 <= hybrid_sizes_query_bytes params hybrid_step_Step_Offer
   /\ 192 <= hybrid_sizes_query_bytes params hybrid_step_Step_Deposit
   /\ syndrome_bytes params + 153 <= hybrid_sizes_query_bytes params hybrid_step_Step_Combine.
 proof.
@@ -125,7 +125,7 @@ case _: (hybrid_server_classify _ _) => //= query /hybrid_classify_size.
 case query.`hybrid_server_Query_step => /= [| |i j|p| | |] hd; 3,4: exact papers_bound.
 + by move=> /size_answer_open ->; rewrite hd.
 + by move=> /(size_answer_reopen _ _ _ _ _ hseed) ->; rewrite hd.
-+ by move=> /size_answer_fetch h; rewrite hd (lez_trans _ _ _ h).
++ by move=> /size_answer_offer h; rewrite hd (lez_trans _ _ _ h).
 + by move=> /(size_answer_deposit _ _ _ _ hfresh) ->; rewrite hd.
 by move=> /(size_answer_combine _ _ _ _ _ hc) h; rewrite hd (lez_trans _ _ _ h).
 qed.

@@ -7,7 +7,7 @@ require import Prelude Spec Statements HybridStatements Sizes.
 op step_of_numbers (index domain : int) : hybrid_step_Step option * Direction =
   (if domain = 0 then Some hybrid_step_Step_Open
    else if domain = 1 then Some hybrid_step_Step_Reopen
-   else if domain = 2 then Some hybrid_step_Step_Fetch
+   else if domain = 2 then Some hybrid_step_Step_Offer
    else if domain = 3 then Some hybrid_step_Step_Deposit
    else if domain < 96 then Some (hybrid_step_Step_Block (index %/ 2) (domain - 64))
    else if domain = 96 then Some (hybrid_step_Step_Piece (index %/ 2))

@@ -13,7 +13,7 @@ pub const COOKIE0_BYTES: usize = COOKIE_OVERHEAD + 2 * KEY_BYTES;
 /// Bytes in the cookie CZ.
 pub const SESSION_COOKIE_BYTES: usize = COOKIE_OVERHEAD + KEY_BYTES;
 /// The most bytes that a UDP datagram can carry over both IPv4 and IPv6.
-pub const MAX_DATAGRAM_BYTES: usize = 65535 - 20 - 8;
+pub const MAX_UDP_BYTES: usize = 65535 - 20 - 8;
 
 /// A Classic McEliece parameter set, and how McTiny cuts its public key into packets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -173,7 +173,7 @@ impl Params {
         if x == 0 || x % 8 != 0 || y == 0 || v == 0 {
             return Err(ParamsError::NoSuchBlock);
         }
-        if x / 8 > MAX_DATAGRAM_BYTES || y > MAX_DATAGRAM_BYTES || v > MAX_DATAGRAM_BYTES {
+        if x / 8 > MAX_UDP_BYTES || y > MAX_UDP_BYTES || v > MAX_UDP_BYTES {
             return Err(ParamsError::QueryTooLong);
         }
         if self.block_rows() > MAX_BLOCK_ROWS {
@@ -189,7 +189,7 @@ impl Params {
     }
 
     fn validate_phase(&self, position: Position) -> Result<(), ParamsError> {
-        if self.query_bytes(position) > MAX_DATAGRAM_BYTES {
+        if self.query_bytes(position) > MAX_UDP_BYTES {
             Err(ParamsError::QueryTooLong)
         } else if self.reply_bytes(position) > self.query_bytes(position) {
             Err(ParamsError::Amplifies)

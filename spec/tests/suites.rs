@@ -162,7 +162,7 @@ fn packet(body: &[&[u8]], source: &[u8], prefix: &[u8], position: [u8; 2], key: 
 #[test]
 fn the_default_set_has_the_documented_sizes() {
     let params = mctiny_testkit::spec_params(mctiny_params::by_name("mctiny6960119").unwrap());
-    let sizes = [Step::Open, Step::Reopen, Step::Fetch, Step::Deposit, Step::Combine]
+    let sizes = [Step::Open, Step::Reopen, Step::Offer, Step::Deposit, Step::Combine]
         .map(|step| (sizes::query_bytes(&params, step), sizes::reply_bytes(&params, step)));
     assert_eq!(sizes, [(810, 121), (1209, 121), (1224, 1224), (1209, 192), (450, 347)]);
 }
@@ -191,7 +191,7 @@ proptest! {
             concat(&ae(parts, prefix, position, &h(&[&s, context])), &[key.index])
         };
         let last = world.packets.len() - 1;
-        let [a, n, fetch, deposit, m] = [0, 1, 2, 3, last].map(|k| expand_array::<22>(&format!("M{k}")));
+        let [a, n, offer, deposit, m] = [0, 1, 2, 3, last].map(|k| expand_array::<22>(&format!("M{k}")));
 
         let (id, ct) = (hash(&files.public_key), &client.opening.ciphertext);
         let added = &files.secret_key[world.mceliece.secret_key.len()..];
@@ -217,7 +217,7 @@ proptest! {
         let expected = [
             (packet(&[&x1, &[0; 480]], &concat(&id, ct), &client.prefix, [0, 0], &s0), packet(&[&ca], &[], &a, [1, 0], &s1)),
             (packet(&[&long.ciphertext], &ca, &a, [0, 1], &s1), packet(&[&c0], &[], &n, [1, 1], &big_s)),
-            (packet(&[&[0; 1103]], &c0, &n, [0, 2], &big_s), packet(&[&ek], &[], &fetch, [1, 2], &big_s)),
+            (packet(&[&[0; 1103]], &c0, &n, [0, 2], &big_s), packet(&[&ek], &[], &offer, [1, 2], &big_s)),
             (packet(&[&short.ciphertext], &c0, &n, [0, 3], &big_s), packet(&[&c0, &cw], &[], &deposit, [1, 3], &big_s)),
             (packet(&[c, &k, &x2, &cw], &c0, &n, [254, 254], &big_s), packet(&[&cz, &kem.ciphertext, &big_y], &[], &m, [255, 254], &big_s)),
         ];
@@ -290,10 +290,10 @@ proptest! {
             let body = vec![0; sizes::query_body_bytes(params, step)];
             world.respond(&client::query_with_cookie(connection, step, &body)).err()
         };
-        for step in [Step::Block(0, 0), Step::Piece(0), Step::Fetch, Step::Deposit, Step::Combine] {
+        for step in [Step::Block(0, 0), Step::Piece(0), Step::Offer, Step::Deposit, Step::Combine] {
             prop_assert_eq!(at(&hybrid.opened, step), Some(BadCookie));
         }
-        for step in [Step::Reopen, Step::Fetch, Step::Deposit, Step::Combine] {
+        for step in [Step::Reopen, Step::Offer, Step::Deposit, Step::Combine] {
             prop_assert_eq!(at(&plain.connection, step), Some(BadCookie));
         }
         prop_assert_eq!(at(&hybrid.connection, Step::Reopen), Some(BadCookie));
@@ -405,11 +405,11 @@ proptest! {
         let outcome = world.run_hybrid(0);
         let (params, connection, client) = (&world.params, &outcome.connection, world.client());
         let seal = |step, body: &[u8]| seal_reply(body, &[0; 22], step, &connection.packet_key);
-        let fetch = |datagram: &[u8]| client::accept_fetch(params, connection, &[0; 32], datagram).err();
-        prop_assert_eq!(fetch(&seal(Step::Fetch, &[0xff; 1184])), Some(Refusal::BadKey));
-        prop_assert_eq!(fetch(&seal(Step::Fetch, &[0; 1183])), Some(Refusal::NotAReply));
+        let offer = |datagram: &[u8]| client::accept_offer(params, connection, &[0; 32], datagram).err();
+        prop_assert_eq!(offer(&seal(Step::Offer, &[0xff; 1184])), Some(Refusal::BadKey));
+        prop_assert_eq!(offer(&seal(Step::Offer, &[0; 1183])), Some(Refusal::NotAReply));
         // This query is as long as its reply, and under the same key.
-        prop_assert_eq!(fetch(&world.packets[2].0), Some(Refusal::NotAReply));
+        prop_assert_eq!(offer(&world.packets[2].0), Some(Refusal::NotAReply));
 
         let combine = |syndrome: &[u8], body: &[u8]| {
             let (pair, scalar, reply) = (client.key_pair, &client.combining_scalar, seal(Step::Combine, body));

@@ -7,7 +7,7 @@ pub(crate) use ring::{LiveKey, Window};
 
 use crate::{Key, Secret};
 use core::fmt;
-use mctiny_kernels::secrecy::{classify, declassify};
+use mctiny_kernels::secrecy::{declassify, mark_secret};
 use mctiny_kernels::{Hash, Hasher};
 use mctiny_params::{COOKIE_KEY_WINDOW, HASH_BYTES, KEY_BYTES};
 
@@ -99,7 +99,7 @@ impl CookieKey {
     }
 
     fn new(slot: usize, mut key: Key, top_bits: u8) -> CookieKey {
-        classify(key.expose_mut());
+        mark_secret(key.expose_mut());
         let mut index_byte = [top_bits & !SLOT_MASK | slot as u8 & SLOT_MASK];
         // The index byte is sent in the clear at the end of every C0.
         declassify(&mut index_byte);

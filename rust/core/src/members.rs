@@ -5,7 +5,7 @@ use crate::labels::{self, derive};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use mctiny_kernels::Hasher;
-use mctiny_kernels::secrecy::{classify, declassify};
+use mctiny_kernels::secrecy::{declassify, mark_secret};
 
 /// Bytes in an id.
 pub const ID_BYTES: usize = 16;
@@ -31,7 +31,7 @@ impl Members {
     /// Copies `keys`, which must differ from each other. It leaves secrets on the stack.
     pub fn new(keys: &[&Key], hasher: &mut Hasher) -> Members {
         let mut keys: Box<[Key]> = keys.iter().copied().cloned().collect();
-        keys.iter_mut().for_each(|key| classify(key.expose_mut()));
+        keys.iter_mut().for_each(|key| mark_secret(key.expose_mut()));
         let mut by_id: Vec<_> = keys.iter().map(|key| id_of(hasher, key)).zip(0..).collect();
         by_id.sort_unstable();
         hasher.wipe();

@@ -21,7 +21,7 @@ const FIRST_COLUMN: u8 = 64;
 const PIECE: u8 = FIRST_COLUMN + MAX_BLOCK_COLUMNS as u8;
 const FINISH: [u8; 2] = [254, 255];
 const REOPEN: [u8; 2] = [0, 1];
-const FETCH: [u8; 2] = [0, 2];
+const OFFER: [u8; 2] = [0, 2];
 const DEPOSIT: [u8; 2] = [0, 3];
 const COMBINE: [u8; 2] = [254, 254];
 /// Of a session's requests, by their ticket: a plain CZ, a hybrid CZ, and a reply's cookie.
@@ -74,7 +74,7 @@ pub enum Position {
     /// The hybrid suite's second opening.
     Reopen,
     /// Its request for the short-term ML-KEM key.
-    Fetch,
+    Offer,
     /// Its ciphertext for that key.
     Deposit,
     /// Its end.
@@ -90,7 +90,7 @@ impl Position {
             Position::Piece(_) => Phase::Piece,
             Position::Finish => Phase::Finish,
             Position::Reopen => Phase::Reopen,
-            Position::Fetch => Phase::Fetch,
+            Position::Offer => Phase::Offer,
             Position::Deposit => Phase::Deposit,
             Position::Combine => Phase::Combine,
         }
@@ -109,7 +109,7 @@ impl Position {
             Position::Piece(index) => [2 * index, PIECE],
             Position::Finish => FINISH,
             Position::Reopen => REOPEN,
-            Position::Fetch => FETCH,
+            Position::Offer => OFFER,
             Position::Deposit => DEPOSIT,
             Position::Combine => COMBINE,
         };
@@ -153,7 +153,7 @@ pub fn classify_in<'a>(
         [0, 0] => Position::Open,
         FINISH => Position::Finish,
         REOPEN => Position::Reopen,
-        FETCH => Position::Fetch,
+        OFFER => Position::Offer,
         DEPOSIT => Position::Deposit,
         COMBINE => Position::Combine,
         [_, PIECE] if usize::from(index) < params.pieces() => Position::Piece(index),

@@ -6,7 +6,7 @@ use crate::mlkem::MlKem768;
 use crate::params::{HASH_BYTES, MLKEM_KEY_BYTES, MLKEM_SEED_BYTES, X25519_BYTES};
 use crate::{Backend, Params, Result, Suite, random};
 use mctiny_core::hybrid::{AddedSecrets, MlKem, MlKemKey};
-use mctiny_core::kernels::secrecy::classify;
+use mctiny_core::kernels::secrecy::mark_secret;
 use mctiny_core::kernels::{Curve, hash_public};
 use zeroize::Zeroizing;
 
@@ -163,7 +163,7 @@ impl SecretIdentity {
 
     /// Does beforehand what depends on the key alone.
     pub fn prepare(mut self) -> PreparedIdentity {
-        self.added.iter_mut().for_each(|added| classify(added.scalar.expose_mut()));
+        self.added.iter_mut().for_each(|added| mark_secret(added.scalar.expose_mut()));
         PreparedIdentity { mceliece: self.mceliece.prepare(), added: self.added }
     }
 }

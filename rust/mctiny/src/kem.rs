@@ -4,7 +4,7 @@
 
 use crate::params::{HASH_BYTES, KEY_BYTES, KemParams};
 use crate::{Error, Key};
-use mctiny_core::kernels::{hash_public, secrecy::classify};
+use mctiny_core::kernels::{hash_public, secrecy::mark_secret};
 use pq_mceliece::{Algorithm, DecapsulationKey, EncapsulationKey, McElieceResult, SharedSecret};
 use shake::{ExtendableOutput, Shake256, Shake256Reader, Update, XofReader};
 use std::convert::Infallible;
@@ -151,7 +151,7 @@ impl SecretKey {
     pub fn prepare(&self) -> PreparedKey {
         // The crate lends no mutable view of a key, so valgrind's mark goes on a copy.
         let mut marked = Zeroizing::new(self.expose().to_vec());
-        classify(&mut marked);
+        mark_secret(&mut marked);
         let key = self.0.algorithm().decapsulation_key_from_bytes(&marked);
         PreparedKey(key.expect("a key's own encoding has the right length").prepare())
     }

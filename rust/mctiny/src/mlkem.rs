@@ -4,7 +4,7 @@ use crate::Key;
 use crate::params::{KEY_BYTES, MLKEM_KEY_BYTES};
 use libcrux_ml_kem::mlkem768::{self, MlKem768KeyPair};
 use mctiny_core::hybrid::{MlKem, MlKemCiphertext, MlKemKey, MlKemSeed};
-use mctiny_core::kernels::secrecy::{classify, declassify};
+use mctiny_core::kernels::secrecy::{declassify, mark_secret};
 
 /// Bytes of the secret vector that starts a private key. The public key, its hash and z follow.
 const SECRET_VECTOR_BYTES: usize = MLKEM_KEY_BYTES - KEY_BYTES;
@@ -44,8 +44,8 @@ impl MlKem for MlKem768 {
         let pair = generate(seed);
         *key = *pair.pk();
         let mut private = *pair.sk();
-        classify(&mut private[..SECRET_VECTOR_BYTES]);
-        classify(&mut private[SECRET_VECTOR_BYTES + MLKEM_KEY_BYTES + KEY_BYTES..]);
+        mark_secret(&mut private[..SECRET_VECTOR_BYTES]);
+        mark_secret(&mut private[SECRET_VECTOR_BYTES + MLKEM_KEY_BYTES + KEY_BYTES..]);
         Key::from(&mlkem768::decapsulate(&private.into(), &ciphertext.into()))
     }
 

@@ -71,8 +71,8 @@ fn expected(run: &Run, position: Position, reply: &[u8]) -> Verdict {
         (Position::Piece(index), _) => as_plain(PlainPosition::Piece(index.into())),
         (Position::Reopen, _) => as_hybrid(Step::Reopen),
         (Position::Deposit, _) => as_hybrid(Step::Deposit),
-        (Position::Fetch, _) => {
-            hybrid::accept_fetch(params, own, &run.client.deposit_random, reply)
+        (Position::Offer, _) => {
+            hybrid::accept_offer(params, own, &run.client.deposit_random, reply)
                 .map(|_| None)
                 .map_err(|why| format!("{why:?}"))
         }

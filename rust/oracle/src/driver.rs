@@ -86,7 +86,7 @@ pub fn position(step: Step) -> Position {
         Step::Reopen => Position::Reopen,
         Step::Block(i, j) => Position::Block { row: i as u8, column: j as u8 },
         Step::Piece(p) => Position::Piece(p as u8),
-        Step::Fetch => Position::Fetch,
+        Step::Offer => Position::Offer,
         Step::Deposit => Position::Deposit,
         Step::Combine => Position::Combine,
     }

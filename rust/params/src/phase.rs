@@ -33,7 +33,7 @@ phases! {
     /// Mix in the long-term ML-KEM key, and get C0.
     Reopen = "reopen",
     /// Get the server's short-term ML-KEM key.
-    Fetch = "fetch",
+    Offer = "fetch",
     /// Send a ciphertext for that key.
     Deposit = "deposit",
     /// In place of phase 3: make the session key from all three short-term secrets.

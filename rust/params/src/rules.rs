@@ -17,7 +17,7 @@ pub const HEADER_BYTES: usize = 40 + 8;
 /// The MTU that every IPv6 link has. The built-in sets are the best for it.
 pub const IPV6_MTU: usize = 1280;
 /// The most that a UDP datagram can carry over both IPv4 and IPv6.
-pub const MAX_DATAGRAM_BYTES: usize = 65535 - 20 - 8;
+pub const MAX_UDP_BYTES: usize = 65535 - 20 - 8;
 /// The longest plaintext that the kernels can seal: their keystream, less the Poly1305 key.
 pub const MAX_BOX_BYTES: usize = STREAM_BLOCKS * 64 - 32;
 /// A seed's keystream gives positions as 16-bit words.
@@ -77,14 +77,14 @@ impl Params {
             require(value > 0, Violation::Zero { key })?;
         }
         for (key, value, bytes) in [("x", x, x / 8), ("y", y, y), ("v", v, v)] {
-            require(bytes <= MAX_DATAGRAM_BYTES, Violation::Huge { key, value })?;
+            require(bytes <= MAX_UDP_BYTES, Violation::Huge { key, value })?;
         }
         let (rows, columns) = (kem.rows(), kem.columns());
         require(self.block_rows() <= MAX_BLOCK_ROWS, Violation::BlockRows { rows, y })?;
         require(self.block_columns() <= MAX_BLOCK_COLUMNS, Violation::BlockColumns { columns, x })?;
         Phase::PLAIN.into_iter().try_for_each(|phase| {
             let (query, reply) = (self.query_bytes(phase), self.reply_bytes(phase));
-            require(query <= MAX_DATAGRAM_BYTES, Violation::OverDatagram { phase, bytes: query })?;
+            require(query <= MAX_UDP_BYTES, Violation::OverDatagram { phase, bytes: query })?;
             require(reply <= query, Violation::Amplifies { phase, query, reply })
         })
     }
@@ -149,7 +149,7 @@ impl fmt::Display for Violation {
             Violation::Zero { key } => write!(f, "{key} is 0, but must be at least 1"),
             Violation::Huge { key, value } => write!(
                 f,
-                "{key} is {value}, which makes a query longer than the {MAX_DATAGRAM_BYTES} bytes \
+                "{key} is {value}, which makes a query longer than the {MAX_UDP_BYTES} bytes \
                  of a UDP datagram"
             ),
             Violation::BlockRows { rows, y } => write!(
@@ -168,7 +168,7 @@ impl fmt::Display for Violation {
             ),
             Violation::OverDatagram { phase, bytes } => write!(
                 f,
-                "query {} has {bytes} bytes, but a UDP datagram holds {MAX_DATAGRAM_BYTES}; {}",
+                "query {} has {bytes} bytes, but a UDP datagram holds {MAX_UDP_BYTES}; {}",
                 phase as u8,
                 shorten(phase)
             ),

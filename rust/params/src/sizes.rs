@@ -84,7 +84,7 @@ impl Params {
             Phase::Finish => self.kem.syndrome_bytes(),
             Phase::Reopen | Phase::Deposit => MLKEM_CIPHERTEXT_BYTES,
             // Padding, so that the reply is no longer.
-            Phase::Fetch => MLKEM_KEY_BYTES - COOKIE0_BYTES,
+            Phase::Offer => MLKEM_KEY_BYTES - COOKIE0_BYTES,
             Phase::Combine => {
                 self.kem.syndrome_bytes() + HASH_BYTES + X25519_BYTES + DEPOSIT_COOKIE_BYTES
             }
@@ -98,7 +98,7 @@ impl Params {
             Phase::Block => COOKIE0_BYTES + self.block_cookie_bytes(),
             Phase::Piece => COOKIE0_BYTES + self.piece_bytes(),
             Phase::Finish => SESSION_COOKIE_BYTES + self.kem.ciphertext_bytes(),
-            Phase::Fetch => MLKEM_KEY_BYTES,
+            Phase::Offer => MLKEM_KEY_BYTES,
             Phase::Deposit => COOKIE0_BYTES + DEPOSIT_COOKIE_BYTES,
             Phase::Combine => self.reply_body_bytes(Phase::Finish) + X25519_BYTES,
         }

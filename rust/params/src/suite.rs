@@ -25,11 +25,11 @@ impl Suite {
         use Phase::*;
         match self {
             Suite::Plain => &Phase::PLAIN,
-            Suite::Hybrid => &[Open, Reopen, Block, Fetch, Piece, Deposit, Combine],
+            Suite::Hybrid => &[Open, Reopen, Block, Offer, Piece, Deposit, Combine],
         }
     }
 
-    /// Round trips of an exchange. Fetch goes with the blocks, and Deposit with the pieces.
+    /// Round trips of an exchange. Offer goes with the blocks, and Deposit with the pieces.
     pub const fn round_trips(self) -> usize {
         Phase::PLAIN.len() + self as usize
     }

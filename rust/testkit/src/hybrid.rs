@@ -132,7 +132,7 @@ pub fn steps(params: &Params) -> Vec<Step> {
     let row = |i| (0..params.block_columns()).map(move |j| Step::Block(i, j));
     let blocks = (0..params.block_rows()).flat_map(row);
     let pieces = (0..params.pieces()).map(Step::Piece);
-    let first = [Step::Open, Step::Reopen, Step::Fetch, Step::Deposit];
+    let first = [Step::Open, Step::Reopen, Step::Offer, Step::Deposit];
     first.into_iter().chain(blocks).chain(pieces).chain([Step::Combine]).collect()
 }
 
@@ -150,9 +150,9 @@ pub fn run(
     let first = client::accept_reopen(params, &opened, &reopening, &reply)
         .expect("the Reopen reply is accepted");
 
-    let reply = server(Step::Fetch, client::query_fetch(&first));
-    let deposit = client::accept_fetch(params, &first, &client.deposit_random, &reply)
-        .expect("the Fetch reply is accepted");
+    let reply = server(Step::Offer, client::query_offer(&first));
+    let deposit = client::accept_offer(params, &first, &client.deposit_random, &reply)
+        .expect("the Offer reply is accepted");
     let reply = server(Step::Deposit, client::query_deposit(&first, &deposit));
     let (renewed, deposit_cookie) =
         client::accept_deposit(params, &first, &reply).expect("the Deposit reply is accepted");

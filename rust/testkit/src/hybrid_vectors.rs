@@ -39,7 +39,7 @@ pub fn kind(step: Step) -> usize {
     match step {
         Step::Open => 0,
         Step::Reopen => 1,
-        Step::Fetch => 2,
+        Step::Offer => 2,
         Step::Deposit => 3,
         Step::Block(..) => 4,
         Step::Piece(_) => 5,
@@ -52,7 +52,7 @@ pub fn step(case: &Value) -> Step {
     match case.text("step") {
         "open" => Step::Open,
         "reopen" => Step::Reopen,
-        "fetch" => Step::Fetch,
+        "fetch" => Step::Offer,
         "deposit" => Step::Deposit,
         "block" => Step::Block(case.number("i"), case.number("j")),
         "piece" => Step::Piece(case.number("p")),

@@ -3,7 +3,7 @@
 
 use super::identity::PublicIdentity;
 use super::schedule;
-use super::sizes::{FETCH_PADDING_BYTES, reply_bytes};
+use super::sizes::{OFFER_PADDING_BYTES, reply_bytes};
 use super::step::{Step, nonce, parse_nonce};
 use crate::bytes::{KEY_BYTES, Key, concat, key_at};
 use crate::client::{Connection, Session, seal_query};
@@ -18,7 +18,7 @@ use crate::shake::hash;
 use crate::x25519::{public_key, x25519};
 use alloc::vec::Vec;
 
-/// Why a reply to Fetch or Combine is of no use.
+/// Why a reply to Offer or Combine is of no use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
     /// The datagram is not that reply under S. Anyone can send one, so the client waits on.
@@ -108,19 +108,19 @@ pub fn accept_reopen(
     Some(Connection { packet_key, prefix, cookie })
 }
 
-/// Fetch.
-pub fn query_fetch(connection: &Connection) -> Vec<u8> {
-    query_with_cookie(connection, Step::Fetch, &[0; FETCH_PADDING_BYTES])
+/// Offer.
+pub fn query_offer(connection: &Connection) -> Vec<u8> {
+    query_with_cookie(connection, Step::Offer, &[0; OFFER_PADDING_BYTES])
 }
 
 /// Encapsulates to the ek in the reply, with fresh random bytes.
-pub fn accept_fetch(
+pub fn accept_offer(
     params: &Params,
     connection: &Connection,
     random: &Key,
     datagram: &[u8],
 ) -> Result<Deposit, Refusal> {
-    let (_, encapsulation_key) = open_reply(params, &connection.packet_key, Step::Fetch, datagram)
+    let (_, encapsulation_key) = open_reply(params, &connection.packet_key, Step::Offer, datagram)
         .ok_or(Refusal::NotAReply)?;
     let short_term = mlkem::encaps(&encapsulation_key, random).ok().ok_or(Refusal::BadKey)?;
     let key = schedule::deposit_key(&encapsulation_key, &short_term);

@@ -55,7 +55,7 @@ pub fn respond_or_drop(
         Step::Reopen => answer_reopen(identities, keys, randomness, &query),
         Step::Block(_, _) => crate::server::respond_or_drop(params, &plain, randomness, datagram),
         Step::Piece(_) => crate::server::respond_or_drop(params, &plain, randomness, datagram),
-        Step::Fetch => answer_fetch(keys, fresh, &query),
+        Step::Offer => answer_offer(keys, fresh, &query),
         Step::Deposit => answer_deposit(keys, fresh, &query),
         Step::Combine => answer_combine(params, keys, fresh, &query),
     }
@@ -123,8 +123,8 @@ pub fn answer_reopen(
     Ok(seal_reply(&cookie, &randomness.prefix, Step::Reopen, &packet_key))
 }
 
-/// Fetch is answered with ek, which leaves no room for a renewed C0. The query's body is ignored.
-pub fn answer_fetch(
+/// Offer is answered with ek, which leaves no room for a renewed C0. The query's body is ignored.
+pub fn answer_offer(
     keys: &CookieKeys,
     fresh: &Prefix,
     query: &Query,
@@ -135,7 +135,7 @@ pub fn answer_fetch(
     let pair = mlkem::key_gen(&seed);
     // All of it. The range bounds the reply's length without a look inside ML-KEM.
     let answer = &pair.encapsulation_key[0..mlkem::ENCAPSULATION_KEY_BYTES];
-    Ok(seal_reply(answer, fresh, Step::Fetch, &secrets.packet_key))
+    Ok(seal_reply(answer, fresh, Step::Offer, &secrets.packet_key))
 }
 
 /// Deposit is answered with `C0 | CW`, both under the current key.
@@ -187,7 +187,7 @@ pub fn answer_combine(
         shared: x25519(&scalar, &client_key),
     };
     let session_cookie = seal_session_cookie(keys, fresh, &schedule::session_key(&transcript));
-    // All of Y, with a range for the same reason as in Fetch.
+    // All of Y, with a range for the same reason as in Offer.
     let rest = concat(&transcript.mceliece.ciphertext, &transcript.server_key[0..KEY_BYTES]);
     Ok(seal_reply(&concat(&session_cookie, &rest), fresh, Step::Combine, &packet_key))
 }

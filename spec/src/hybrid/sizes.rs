@@ -11,8 +11,8 @@ use crate::poly1305::TAG_BYTES;
 pub const OPENING_COOKIE_BYTES: usize = COOKIE_OVERHEAD + 2 * KEY_BYTES;
 /// Bytes in the cookie CW.
 pub const DEPOSIT_COOKIE_BYTES: usize = PREFIX_BYTES + COOKIE_OVERHEAD + KEY_BYTES;
-/// Bytes that make a Fetch query as long as its reply.
-pub const FETCH_PADDING_BYTES: usize = ENCAPSULATION_KEY_BYTES - COOKIE0_BYTES;
+/// Bytes that make an Offer query as long as its reply.
+pub const OFFER_PADDING_BYTES: usize = ENCAPSULATION_KEY_BYTES - COOKIE0_BYTES;
 
 /// Bytes of plaintext in a query.
 pub fn query_body_bytes(params: &Params, step: Step) -> usize {
@@ -21,7 +21,7 @@ pub fn query_body_bytes(params: &Params, step: Step) -> usize {
         Step::Reopen => CIPHERTEXT_BYTES,
         Step::Block(i, j) => params.query_body_bytes(Position::Block(i, j)),
         Step::Piece(p) => params.query_body_bytes(Position::Piece(p)),
-        Step::Fetch => FETCH_PADDING_BYTES,
+        Step::Offer => OFFER_PADDING_BYTES,
         Step::Deposit => CIPHERTEXT_BYTES,
         Step::Combine => params.syndrome_bytes() + 2 * KEY_BYTES + DEPOSIT_COOKIE_BYTES,
     }
@@ -45,7 +45,7 @@ pub fn reply_bytes(params: &Params, step: Step) -> usize {
         Step::Reopen => overhead + COOKIE0_BYTES,
         Step::Block(i, j) => params.reply_bytes(Position::Block(i, j)),
         Step::Piece(p) => params.reply_bytes(Position::Piece(p)),
-        Step::Fetch => overhead + ENCAPSULATION_KEY_BYTES,
+        Step::Offer => overhead + ENCAPSULATION_KEY_BYTES,
         Step::Deposit => overhead + COOKIE0_BYTES + DEPOSIT_COOKIE_BYTES,
         Step::Combine => params.reply_bytes(Position::Finish) + KEY_BYTES,
     }

@@ -4,7 +4,7 @@ use crate::nonce::{Direction, NONCE_BYTES, Nonce, PREFIX_BYTES, Position, Prefix
 use crate::params::Params;
 
 const REOPEN_DOMAIN: u8 = 1;
-const FETCH_DOMAIN: u8 = 2;
+const OFFER_DOMAIN: u8 = 2;
 const DEPOSIT_DOMAIN: u8 = 3;
 const COMBINE_DOMAIN: u8 = 254;
 
@@ -20,7 +20,7 @@ pub enum Step {
     /// Phase 2, for piece p.
     Piece(usize),
     /// The client asks for the server's short-term ML-KEM key.
-    Fetch,
+    Offer,
     /// The client sends a ciphertext for that key.
     Deposit,
     /// The end, in place of phase 3.
@@ -38,7 +38,7 @@ pub fn position_bytes(step: Step, direction: Direction) -> [u8; 2] {
         Step::Reopen => [parity, REOPEN_DOMAIN],
         Step::Block(i, j) => crate::nonce::position_bytes(Position::Block(i, j), direction),
         Step::Piece(p) => crate::nonce::position_bytes(Position::Piece(p), direction),
-        Step::Fetch => [parity, FETCH_DOMAIN],
+        Step::Offer => [parity, OFFER_DOMAIN],
         Step::Deposit => [parity, DEPOSIT_DOMAIN],
         Step::Combine => [254 + parity, COMBINE_DOMAIN],
     }
@@ -48,8 +48,8 @@ pub fn position_bytes(step: Step, direction: Direction) -> [u8; 2] {
 pub fn parse_step(params: &Params, bytes: [u8; 2], direction: Direction) -> Option<Step> {
     let step = if bytes[1] == REOPEN_DOMAIN {
         Step::Reopen
-    } else if bytes[1] == FETCH_DOMAIN {
-        Step::Fetch
+    } else if bytes[1] == OFFER_DOMAIN {
+        Step::Offer
     } else if bytes[1] == DEPOSIT_DOMAIN {
         Step::Deposit
     } else {

@@ -142,7 +142,7 @@ impl<K: ShortTermKey> Exchange<K> {
             Position::Piece(index) => self.query2(index),
             Position::Finish => self.query3(),
             Position::Combine => self.last_query(position),
-            Position::Reopen | Position::Fetch | Position::Deposit => {
+            Position::Reopen | Position::Offer | Position::Deposit => {
                 Some(self.ready(position)?.seal_query(position, &[]))
             }
         }
@@ -188,7 +188,7 @@ impl<K: ShortTermKey> Exchange<K> {
         match packet.ok_or(Refusal::Malformed)?.position.phase() {
             Phase::Open => self.accept_reply0(datagram).map(Accepted::Step),
             Phase::Reopen => self.accept_opening(Phase::Reopen, datagram).map(Accepted::Step),
-            Phase::Fetch => self.accept_fetch(datagram).map(Accepted::Step),
+            Phase::Offer => self.accept_offer(datagram).map(Accepted::Step),
             Phase::Deposit => self.accept_deposit(datagram).map(Accepted::Step),
             Phase::Combine => self.accept_last(Phase::Combine, datagram).map(Accepted::Session),
             Phase::Block => self.accept_reply1(datagram).map(Accepted::Step),
@@ -217,9 +217,9 @@ impl<K: ShortTermKey> Exchange<K> {
         Ok(reply.packet.position)
     }
 
-    /// The reply to Fetch brings the short-term ML-KEM key.
-    fn accept_fetch(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
-        let (live, reply) = self.open_reply(Phase::Fetch, datagram)?;
+    /// The reply to Offer brings the short-term ML-KEM key.
+    fn accept_offer(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
+        let (live, reply) = self.open_reply(Phase::Offer, datagram)?;
         if live.hybrid.as_mut().and_then(|hybrid| hybrid.accept_key(&reply.body)).is_none() {
             self.erase();
             return Err(Refusal::BadKey);
@@ -335,8 +335,8 @@ impl<K: ShortTermKey> Live<K> {
         let needed = match position {
             Position::Open => return true,
             Position::Reopen => slots(params, Phase::Open),
-            Position::Fetch => slots(params, Phase::Reopen),
-            Position::Deposit => slots(params, Phase::Fetch),
+            Position::Offer => slots(params, Phase::Reopen),
+            Position::Deposit => slots(params, Phase::Offer),
             Position::Combine
                 if self.status[slot(params, Position::Deposit)] != Status::Answered =>
             {

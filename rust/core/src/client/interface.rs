@@ -81,7 +81,7 @@ pub enum Refusal {
     WrongSyndrome,
     /// Reply 3 is authentic, and its ciphertext does not decapsulate.
     BadCiphertext,
-    /// The reply to Fetch is authentic, and its ML-KEM key fails the standard's check.
+    /// The reply to Offer is authentic, and its ML-KEM key fails the standard's check.
     BadKey,
 }
 

@@ -225,12 +225,12 @@ impl<K: ShortTermKey> Client<K> {
             Position::Open | Position::Reopen => {
                 let (rows, columns) = (params.block_rows() as u8, params.block_columns() as u8);
                 let row = |row| (0..columns).map(move |column| Position::Block { row, column });
-                // Fetch goes last, so that CW is young too. Deposit then goes with the last piece.
-                let fetch = is_hybrid.then_some(Position::Fetch);
-                return self.recovery.enqueue((0..rows).flat_map(row).chain(fetch));
+                // Offer goes last, so that CW is young too. Deposit then goes with the last piece.
+                let offer = is_hybrid.then_some(Position::Offer);
+                return self.recovery.enqueue((0..rows).flat_map(row).chain(offer));
             }
             Position::Block { row, .. } => Position::Piece((usize::from(row) / params.v) as u8),
-            Position::Fetch => Position::Deposit,
+            Position::Offer => Position::Deposit,
             _ => self.last_position(),
         };
         if self.exchange.is_ready(next) {

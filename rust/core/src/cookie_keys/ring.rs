@@ -7,7 +7,7 @@ use crate::members::Members;
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use mctiny_kernels::Hasher;
-use mctiny_kernels::secrecy::classify;
+use mctiny_kernels::secrecy::mark_secret;
 use mctiny_params::{COOKIE_KEY_WINDOW, Suite};
 
 /// A cookie key after the labels of a suite and a pre-shared key.
@@ -46,7 +46,7 @@ impl KeyRing {
     /// cookie that was made without it.
     pub fn new(psk: Option<&Key>) -> KeyRing {
         let mut psk = psk.cloned().map(Box::new);
-        psk.iter_mut().for_each(|psk| classify(psk.expose_mut()));
+        psk.iter_mut().for_each(|psk| mark_secret(psk.expose_mut()));
         KeyRing { psk, ..KeyRing::default() }
     }
 

@@ -9,7 +9,7 @@ use crate::members::Members;
 use crate::nonce::{Direction, Packet, Position, Prefix};
 use arrayvec::ArrayVec;
 use core::cell::Cell;
-use mctiny_kernels::secrecy::classify;
+use mctiny_kernels::secrecy::mark_secret;
 use mctiny_kernels::{Kernels, Open, Seal};
 use mctiny_params::{NONCE_BYTES, Params, Phase, Suite, TAG_BYTES};
 
@@ -141,7 +141,7 @@ impl<'a> Group<'a> {
                 return Err(DropReason::UnknownIdentity);
             }
             let mut shared_key = keys.identities.decapsulate(key_hash, ciphertext)?;
-            classify(shared_key.expose_mut());
+            mark_secret(shared_key.expose_mut());
             if let Some(psk) = keys.ring.psk() {
                 shared_key = psk_packet_key(&mut kernels.hasher, psk, &shared_key);
             } else if let Some(members) = keys.ring.named_members() {

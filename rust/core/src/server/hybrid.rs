@@ -70,7 +70,7 @@ impl Group<'_> {
     }
 
     /// Replies with the short-term ML-KEM key.
-    pub fn answer_fetch(&mut self, mlkem: &dyn MlKem) {
+    pub fn answer_offer(&mut self, mlkem: &dyn MlKem) {
         self.each(|lane, kernels| {
             let secrets = short_term_secrets(lane, kernels);
             mlkem.public_key(&secrets.seed, lane.scratch.reply_body.first_chunk_mut().expect(ROOM));

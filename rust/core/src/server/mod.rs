@@ -132,7 +132,7 @@ impl<'a> Costly<'a> {
                 packet.payload[TAG_BYTES + EXTENSION_BYTES..].first_chunk().map(Costly::Opening)
             }
             Phase::Block | Phase::Piece | Phase::Finish => None,
-            Phase::Reopen | Phase::Fetch | Phase::Deposit | Phase::Combine => Some(Costly::Hybrid),
+            Phase::Reopen | Phase::Offer | Phase::Deposit | Phase::Combine => Some(Costly::Hybrid),
         }
     }
 }

@@ -138,7 +138,7 @@ impl Pipeline {
                 Phase::Piece => group.answer_query2(&mut self.piece_scratch),
                 Phase::Finish => group.answer_query3(),
                 Phase::Reopen => group.answer_reopen(keys.identities, mlkem(), random),
-                Phase::Fetch => group.answer_fetch(mlkem()),
+                Phase::Offer => group.answer_offer(mlkem()),
                 Phase::Deposit => group.answer_deposit(mlkem()),
                 Phase::Combine => group.answer_combine(),
             }

@@ -2,7 +2,7 @@
 
 use crate::nonce::Prefix;
 use crate::{Key, Secret};
-use mctiny_kernels::secrecy::{classify, declassify, wipe};
+use mctiny_kernels::secrecy::{declassify, mark_secret, wipe};
 use mctiny_kernels::{Backend, Boxes, Stream, Unavailable};
 use mctiny_params::NONCE_BYTES;
 
@@ -36,7 +36,7 @@ impl BatchRandom {
 
     pub fn start(&mut self, entropy: &Key) {
         *self.key.expose_mut() = *entropy.expose();
-        classify(self.key.expose_mut());
+        mark_secret(self.key.expose_mut());
         (self.refills, self.left) = (0, 0);
     }
 

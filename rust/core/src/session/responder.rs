@@ -9,7 +9,7 @@ use crate::nonce::Prefix;
 use crate::server::Randomness;
 use crate::{Key, Secret};
 use alloc::vec::Vec;
-use mctiny_kernels::secrecy::{classify, declassify, wipe};
+use mctiny_kernels::secrecy::{declassify, mark_secret, wipe};
 use mctiny_kernels::{Backend, Boxes, Hasher, Stream, Unavailable};
 
 /// Why a request gets no reply.
@@ -168,7 +168,7 @@ impl Responder {
     ) {
         let mut pool = [Prefix::default(); 2 * Self::PLACES];
         let pool = &mut pool[..2 * datagrams.iter().flatten().count()];
-        classify(entropy.expose_mut());
+        mark_secret(entropy.expose_mut());
         self.boxes.stream([Stream {
             key: entropy.expose(),
             nonce: [0; _],

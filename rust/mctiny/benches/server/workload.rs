@@ -38,7 +38,7 @@ pub fn record(server_key: &PublicIdentity, server: SocketAddr) -> Result<Recordi
         [vec![Position::Open], vec![], blocks.collect(), pieces.collect(), vec![Position::Finish]];
     if server_key.suite() == Suite::Hybrid {
         rounds[1].push(Position::Reopen);
-        rounds[2].push(Position::Fetch);
+        rounds[2].push(Position::Offer);
         rounds[3].push(Position::Deposit);
         rounds[4] = vec![Position::Combine];
     }

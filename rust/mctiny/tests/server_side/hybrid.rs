@@ -65,7 +65,7 @@ fn one_server_serves_both_suites_and_mixes_neither_into_the_other() {
 
     // Each of these is sealed under the right key, with the other suite's position or cookie.
     client.assert_dropped(&query3(&outcome.connection, &outcome.syndrome));
-    client.assert_dropped(&client::query_fetch(&client.connection));
+    client.assert_dropped(&client::query_offer(&client.connection));
     client.assert_dropped(&client::query_reopen(
         &client.connection,
         &identity.client(None).reopening(),

@@ -53,7 +53,7 @@ pub const ALL: &[Fault] = &[
         breaks: ("Amplification", "size_seal_reply"),
     },
     Fault {
-        name: "Fetch and Deposit share a nonce",
+        name: "Offer and Deposit share a nonce",
         file: "spec/src/hybrid/step.rs",
         change: ("DEPOSIT_DOMAIN: u8 = 3;", "DEPOSIT_DOMAIN: u8 = 2;"),
         breaks: ("HybridNonces", "read_step_bytes"),
@@ -65,7 +65,7 @@ pub const ALL: &[Fault] = &[
         breaks: ("HybridNonces", "read_step_bytes"),
     },
     Fault {
-        name: "a Fetch query is a byte shorter than its reply",
+        name: "an Offer query is a byte shorter than its reply",
         file: "spec/src/hybrid/sizes.rs",
         change: ("KEY_BYTES - COOKIE0_BYTES;", "KEY_BYTES - COOKIE0_BYTES - 1;"),
         breaks: ("HybridAmplification", "hybrid_lengths"),

@@ -179,7 +179,7 @@ impl Recipe {
             Phase::Piece => Step::Piece(pick(params.pieces())),
             Phase::Finish => return None,
             Phase::Reopen => Step::Reopen,
-            Phase::Fetch => Step::Fetch,
+            Phase::Offer => Step::Offer,
             Phase::Deposit => Step::Deposit,
             Phase::Combine => Step::Combine,
         })

@@ -24,8 +24,8 @@ fn refusal(params: &Params, exchange: &Exchange, step: Step, datagram: &[u8]) ->
         Step::Reopen => {
             ignored(client::accept_reopen(params, opened, &drawn.reopening(), datagram).is_some())
         }
-        Step::Fetch => {
-            client::accept_fetch(params, connection, &drawn.deposit_random, datagram).err()
+        Step::Offer => {
+            client::accept_offer(params, connection, &drawn.deposit_random, datagram).err()
         }
         Step::Deposit => ignored(client::accept_deposit(params, connection, datagram).is_some()),
         _ => {
@@ -55,7 +55,7 @@ pub fn generate(params: &Params, exchange: &Exchange) -> Vec<Value> {
         open_reply(params, key, step, &exchange.packet(step).reply).expect("a real reply")
     };
 
-    let later = [Step::Reopen, Step::Fetch, Step::Deposit, Step::Combine].map(|step| (step, s, s1));
+    let later = [Step::Reopen, Step::Offer, Step::Deposit, Step::Combine].map(|step| (step, s, s1));
     for (step, key, earlier_key) in [(Step::Open, s1, s0)].into_iter().chain(later) {
         let (prefix, body) = opened(step, key);
         let datagrams = [
@@ -69,11 +69,11 @@ pub fn generate(params: &Params, exchange: &Exchange) -> Vec<Value> {
         }
     }
 
-    let (fetch, combine) = (Step::Fetch, Step::Combine);
-    case(Refusal::NotAReply, "its own Fetch", fetch, exchange.packet(fetch).query.clone());
-    let (prefix, mut key) = opened(fetch, s);
+    let (offer, combine) = (Step::Offer, Step::Combine);
+    case(Refusal::NotAReply, "its own Fetch", offer, exchange.packet(offer).query.clone());
+    let (prefix, mut key) = opened(offer, s);
     key[..2].fill(0xff);
-    case(Refusal::BadKey, "a coefficient above q", fetch, seal_reply(&key, &prefix, fetch, s));
+    case(Refusal::BadKey, "a coefficient above q", offer, seal_reply(&key, &prefix, offer, s));
     let (prefix, body) = opened(combine, s);
     let changed = |byte: usize| seal_reply(&flip_bit(&body, 8 * byte), &prefix, combine, s);
     case(Refusal::WrongSyndrome, "a changed c", combine, changed(SESSION_COOKIE_BYTES));

@@ -25,7 +25,7 @@ use mctiny_testkit::{expand, expand_array, flip_bit};
 use serde_json::{Value, json};
 
 /// The steps that only the hybrid suite has.
-const OWN_STEPS: [Step; 4] = [Step::Reopen, Step::Fetch, Step::Deposit, Step::Combine];
+const OWN_STEPS: [Step; 4] = [Step::Reopen, Step::Offer, Step::Deposit, Step::Combine];
 
 /// How a case's server is set up.
 #[derive(Clone, Copy)]
@@ -121,7 +121,9 @@ impl Cases<'_> {
 
     fn every_step(&mut self) {
         for step in OWN_STEPS {
-            let (query, name) = (self.query(step), |what| format!("{step:?} {what}"));
+            let (query, name) = (self.query(step), |what| {
+                format!("{} {what}", format!("{step:?}").replace("Offer", "Fetch"))
+            });
             let (oldest, expired) = (WINDOW - 1, Server { rotations: WINDOW, ..USUAL });
             self.case(
                 &name("after 7 rotations"),
@@ -174,7 +176,11 @@ impl Cases<'_> {
         for step in [Step::Block(0, 0), Step::Deposit] {
             let body = vec![0; query_body_bytes(self.params, step)];
             let query = query_with_cookie(opened, step, &body);
-            self.dropped(BadCookie, &format!("{step:?} with CA"), &query);
+            self.dropped(
+                BadCookie,
+                &format!("{} with CA", format!("{step:?}").replace("Offer", "Fetch")),
+                &query,
+            );
         }
 
         let (keys, gone) = (self.cookie_keys(0), expand_array("a retired identity"));
@@ -187,8 +193,8 @@ impl Cases<'_> {
     }
 
     fn deposits(&mut self) {
-        let padding = expand("padding", query_body_bytes(self.params, Step::Fetch));
-        let padded = query_with_cookie(self.connection, Step::Fetch, &padding);
+        let padding = expand("padding", query_body_bytes(self.params, Step::Offer));
+        let padded = query_with_cookie(self.connection, Step::Offer, &padding);
         self.answered("Fetch with padding that is not zero", &padded);
         let ciphertext = flip_bit(&self.exchange.outcome.deposit.ciphertext, 0);
         let rejected = query_with_cookie(self.connection, Step::Deposit, &ciphertext);
@@ -246,8 +252,9 @@ impl Cases<'_> {
             (Step::Block(0, 0), BadCookie),
             (Step::Combine, Malformed),
         ] {
-            let (query, name) =
-                (self.query(step), |server| format!("{step:?} at a {server} server"));
+            let (query, name) = (self.query(step), |server| {
+                format!("{} at a {server} server", format!("{step:?}").replace("Offer", "Fetch"))
+            });
             self.case(&name("hybrid"), HYBRID_ONLY, &query, None);
             self.case(&name("plain"), PLAIN_ONLY, &query, Some(reason));
         }
@@ -268,7 +275,11 @@ impl Cases<'_> {
         for step in OWN_STEPS {
             let body = vec![0; query_body_bytes(self.params, step)];
             let query = query_with_cookie(&plain.outcome.connection, step, &body);
-            self.dropped(BadCookie, &format!("{step:?} with a plain C0"), &query);
+            self.dropped(
+                BadCookie,
+                &format!("{} with a plain C0", format!("{step:?}").replace("Offer", "Fetch")),
+                &query,
+            );
         }
     }
 
