@@ -15,8 +15,8 @@ lint: ## Check formatting and lints, with warnings denied
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	$(CARGO) clippy --locked --package mctiny-system --test system -- -D warnings
-	$(CARGO) fmt --manifest-path rust/oracle/fuzz/Cargo.toml --check
-	$(CARGO) clippy --locked --manifest-path rust/oracle/fuzz/Cargo.toml -- -D warnings
+	$(CARGO) fmt --manifest-path rust/testkit/fuzz/Cargo.toml --check
+	$(CARGO) clippy --locked --manifest-path rust/testkit/fuzz/Cargo.toml -- -D warnings
 	shellcheck .ci/run $$(git ls-files '*.sh')
 
 .PHONY: audit
@@ -84,7 +84,7 @@ test-system: ## Check the release binary under valgrind and qemu-user (names the
 SECONDS = 60
 fuzz: ## Fuzz packet handling and file readers against the spec (needs cargo-fuzz)
 	for target in server client sessions key_files; do \
-	  $(CARGO) fuzz run --fuzz-dir rust/oracle/fuzz --sanitizer none $$target -- \
+	  $(CARGO) fuzz run --fuzz-dir rust/testkit/fuzz --sanitizer none $$target -- \
 	    -max_total_time=$(SECONDS) -max_len=2048 || exit; \
 	done
 

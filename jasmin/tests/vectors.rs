@@ -2,9 +2,9 @@
 
 use mctiny_kernels::params::{Params, SETS, TAG_BYTES};
 use mctiny_kernels::{Backend, Boxes, Encryption, Hash, Hasher, Open, Seal, Stream, hash_public};
-use mctiny_testkit::json::{Fields, Value};
-use mctiny_testkit::report_skipped;
-use mctiny_testkit::vectors::{self, cases, named};
+use mctiny_reference::json::{Fields, Value};
+use mctiny_reference::report_skipped;
+use mctiny_reference::vectors::{self, cases, named};
 use std::cell::Cell;
 use std::sync::Once;
 

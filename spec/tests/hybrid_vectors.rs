@@ -1,11 +1,11 @@
 //! A hybrid vector file holds all that a reader needs to replay it.
 
+use mctiny_reference::json::Fields;
+use mctiny_reference::vectors::{cases, drop_reason_name, named, reply_prefix};
+use mctiny_reference::{hybrid, hybrid_vectors as reader, spec_params};
 use mctiny_spec::kem::{Form, generate_key_pair};
 use mctiny_spec::server::Randomness;
 use mctiny_spec::suites;
-use mctiny_testkit::json::Fields;
-use mctiny_testkit::vectors::{cases, drop_reason_name, named, reply_prefix};
-use mctiny_testkit::{hybrid, hybrid_vectors as reader, spec_params};
 
 #[test]
 fn the_smallest_sets_file_replays() {

@@ -1,11 +1,11 @@
 //! ML-KEM-768 and its hashes, against a published digest and against other libraries.
 
 use libcrux_ml_kem::mlkem768 as libcrux;
+use mctiny_reference::{expand, expand_array, flip_bit};
 use mctiny_spec::bytes::{concat, key_at};
 use mctiny_spec::kem::KemError;
 use mctiny_spec::mlkem::{self, CIPHERTEXT_BYTES, KeyPair, SEED_BYTES, VECTOR_BYTES};
 use mctiny_spec::sha3::shake128;
-use mctiny_testkit::{expand, expand_array, flip_bit};
 
 #[test]
 fn shake128_agrees_at_every_length_up_to_three_blocks() {

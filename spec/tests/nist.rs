@@ -2,9 +2,9 @@
 
 use aes::Aes256;
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
+use mctiny_reference::kem_variant;
 use mctiny_spec::kem::{self, KemError};
 use mctiny_spec::shake::hash;
-use mctiny_testkit::kem_variant;
 use sha2::{Digest, Sha256};
 
 const SEED_BYTES: usize = 48;

@@ -1,13 +1,13 @@
 //! Sizes, the rules for a valid set, and the nonce domains that those rules protect.
 
 use mctiny_params::{DEFAULT, Phase, SETS};
+use mctiny_reference::{exchange::positions, spec_params};
 use mctiny_spec::Params;
 use mctiny_spec::kem::field::Field;
 use mctiny_spec::kem::keygen::extension_modulus;
 use mctiny_spec::kem::{polynomial, secret_key::secret_key_bytes};
 use mctiny_spec::nonce::{Direction, Position, parse_position, position_bytes};
 use mctiny_spec::params::ParamsError;
-use mctiny_testkit::{exchange::positions, spec_params};
 use std::collections::HashMap;
 
 const PHASES: [Position; 4] =

@@ -1,10 +1,10 @@
 //! The symmetric primitives, against published values and against the RustCrypto crates.
 
+use mctiny_reference::{expand, expand_array, flip_bit};
 use mctiny_spec::poly1305::{TAG_BYTES, poly1305};
 use mctiny_spec::salsa20::{hsalsa20, xsalsa20};
 use mctiny_spec::secretbox;
 use mctiny_spec::shake::{RATE, shake256};
-use mctiny_testkit::{expand, expand_array, flip_bit};
 
 fn array<const N: usize>(text: &str) -> [u8; N] {
     hex::decode(text).unwrap().try_into().unwrap()

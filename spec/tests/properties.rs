@@ -2,6 +2,8 @@
 
 mod toy;
 
+use mctiny_reference::exchange::{self, Client, Outcome};
+use mctiny_reference::{encapsulate, expand, expand_array, flip_bit, identity, seeds_until_valid};
 use mctiny_spec::Params;
 use mctiny_spec::bytes::{concat, pack};
 use mctiny_spec::client::{self, Refusal};
@@ -12,8 +14,6 @@ use mctiny_spec::rotation::{WINDOW, first_keys, rotate_chain, rotate_fresh};
 use mctiny_spec::seed::error_vector;
 use mctiny_spec::server::{Keys, Randomness, respond};
 use mctiny_spec::shake::hash;
-use mctiny_testkit::exchange::{self, Client, Outcome};
-use mctiny_testkit::{encapsulate, expand, expand_array, flip_bit, identity, seeds_until_valid};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;

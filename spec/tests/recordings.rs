@@ -1,10 +1,10 @@
 //! Given the recorded randomness, the spec makes the same bytes as the McTiny authors' programs.
 
+use mctiny_reference::json::Fields;
+use mctiny_reference::recordings::{self, Event};
+use mctiny_reference::spec_params;
 use mctiny_spec::kem::{self, Form};
 use mctiny_spec::shake::hash;
-use mctiny_testkit::json::Fields;
-use mctiny_testkit::recordings::{self, Event};
-use mctiny_testkit::spec_params;
 
 fn replay(name: &str, cookie_keys: usize) {
     let summary = recordings::summary(name);

@@ -2,10 +2,10 @@
 //! `make test` takes its default, and `make test-kem` each of the ten.
 
 use classic_mceliece_rust as other;
+use mctiny_reference::{expand, expand_array, flip_bit, kem_variant};
 use mctiny_spec::kem;
-use mctiny_testkit::{expand, expand_array, flip_bit, kem_variant};
 
-/// Gives the other implementation the draws that the testkit's helpers make for the same label.
+/// Gives the other implementation the draws that the reference's helpers make for the same label.
 struct Draws(&'static str, usize);
 
 impl rand_core::RngCore for Draws {
@@ -38,7 +38,7 @@ fn compare() {
     assert!(pair.secret_key == secret_key.as_array(), "the secret keys differ");
 
     for label in ["first", "second"] {
-        let (_, ours) = mctiny_testkit::encapsulate(&params, &pair.public_key, label);
+        let (_, ours) = mctiny_reference::encapsulate(&params, &pair.public_key, label);
         let (ciphertext, key) = other::encapsulate_boxed(&public_key, &mut Draws(label, 0));
         assert_eq!((&ours.ciphertext[..], &ours.key), (&ciphertext.as_array()[..], key.as_array()));
 

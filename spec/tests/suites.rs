@@ -2,6 +2,8 @@
 
 mod toy;
 
+use mctiny_reference::hybrid::{Client, Outcome, Server};
+use mctiny_reference::{encapsulate, exchange, expand_array, flip_bit, seeds_until_valid};
 use mctiny_spec::bytes::{Key, concat, key_at};
 use mctiny_spec::client::{self as plain, Connection, Session};
 use mctiny_spec::cookie::{self, Secrets};
@@ -18,8 +20,6 @@ use mctiny_spec::server::{self, Randomness};
 use mctiny_spec::shake::hash;
 use mctiny_spec::suites::{self, Keys};
 use mctiny_spec::{Params, mlkem, psk, salsa20, secretbox, x25519};
-use mctiny_testkit::hybrid::{Client, Outcome, Server};
-use mctiny_testkit::{encapsulate, exchange, expand_array, flip_bit, seeds_until_valid};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
@@ -49,7 +49,7 @@ fn worlds() -> impl Strategy<Value = World> {
         let mceliece = key_pair(&params, &label);
         let hybrid = Server::new(&params, &mceliece, &label);
         let keys = Keys {
-            plain: vec![mctiny_testkit::identity(&mceliece)],
+            plain: vec![mctiny_reference::identity(&mceliece)],
             hybrid: vec![hybrid.secret.clone()],
             psk: None,
             cookie_keys: first_keys(&expand_array(&label)),
@@ -99,7 +99,7 @@ impl World {
     fn run_hybrid(&mut self, cookie_delay: usize) -> Outcome {
         let start = self.clone();
         let client = Client { cookie_delay, ..start.client() };
-        mctiny_testkit::hybrid::run(&start.params, &client, |step, query| {
+        mctiny_reference::hybrid::run(&start.params, &client, |step, query| {
             assert_eq!(query.len(), sizes::query_bytes(&start.params, step));
             self.serve(query)
         })
@@ -161,7 +161,7 @@ fn packet(body: &[&[u8]], source: &[u8], prefix: &[u8], position: [u8; 2], key: 
 
 #[test]
 fn the_default_set_has_the_documented_sizes() {
-    let params = mctiny_testkit::spec_params(mctiny_params::by_name("mctiny6960119").unwrap());
+    let params = mctiny_reference::spec_params(mctiny_params::by_name("mctiny6960119").unwrap());
     let sizes = [Step::Open, Step::Reopen, Step::Offer, Step::Deposit, Step::Combine]
         .map(|step| (sizes::query_bytes(&params, step), sizes::reply_bytes(&params, step)));
     assert_eq!(sizes, [(810, 121), (1209, 121), (1224, 1224), (1209, 192), (450, 347)]);
@@ -360,7 +360,7 @@ proptest! {
             served.keys.hybrid = vec![server.secret.clone()];
             let mut client = Client::new(&world.params, &server.public, &world.client_key, psk, "client");
             change(&mut client);
-            mctiny_testkit::hybrid::run(&world.params, &client, |_, query| served.serve(query)).session.key
+            mctiny_reference::hybrid::run(&world.params, &client, |_, query| served.serve(query)).session.key
         };
         let ours = &world.hybrid;
         let other = (0..).map(|k| encapsulate(&world.params, &ours.public.mceliece, &format!("{k}")).1)
@@ -441,7 +441,7 @@ proptest! {
     fn exactly_the_steps_of_an_exchange_parse(params in toy_params()) {
         for direction in [Direction::Query, Direction::Reply] {
             let parse = |bytes| hybrid::step::parse_step(&params, bytes, direction);
-            let steps = mctiny_testkit::hybrid::steps(&params);
+            let steps = mctiny_reference::hybrid::steps(&params);
             for &step in &steps {
                 prop_assert_eq!(parse(hybrid::step::position_bytes(step, direction)), Some(step));
             }

@@ -1,8 +1,8 @@
 //! X25519, against the known answers of RFC 7748 and on the inputs that honest parties never send.
 
+use mctiny_reference::expand_array;
 use mctiny_spec::bytes::Key;
 use mctiny_spec::x25519::{public_key, x25519};
-use mctiny_testkit::expand_array;
 
 fn key(text: &str) -> Key {
     hex::decode(text).unwrap().try_into().unwrap()

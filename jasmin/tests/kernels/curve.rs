@@ -1,8 +1,8 @@
 //! X25519 on every back end, against the spec.
 
 use mctiny_kernels::{Backend, Curve};
+use mctiny_reference::expand_array;
 use mctiny_spec::x25519::{public_key, x25519};
-use mctiny_testkit::expand_array;
 
 #[test]
 fn every_back_end_agrees_with_the_spec_also_on_unreduced_and_small_order_points() {

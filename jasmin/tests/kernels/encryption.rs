@@ -4,10 +4,10 @@
 use crate::{Filling, UNWRITTEN, seeded};
 use mctiny_kernels::params::{KemParams, Params, SETS};
 use mctiny_kernels::{Backend, Encryption};
+use mctiny_reference::spec_params;
 use mctiny_spec::bytes::bit_slice;
 use mctiny_spec::partial;
 use mctiny_spec::seed::{keystream_error_vector, keystream_is_valid};
-use mctiny_testkit::spec_params;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::TestRunner;

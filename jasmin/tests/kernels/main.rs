@@ -10,7 +10,7 @@ mod hashes;
 mod libjade;
 mod wiping;
 
-use mctiny_testkit::expand;
+use mctiny_reference::expand;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

@@ -7,7 +7,7 @@ mod scratch;
 use crate::verify::tools;
 use anyhow::{Context, Result, ensure};
 use faults::{CONTROLS, Control};
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use scratch::Scratch;
 use std::time::Instant;
 

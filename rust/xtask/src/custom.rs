@@ -9,7 +9,7 @@ mod set_file;
 
 use anyhow::{Context, Result, ensure};
 use mctiny_params::{KemParams, Params};
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};

@@ -11,7 +11,7 @@ mod twins;
 use anyhow::{Context, Result};
 use mctiny_params::SETS;
 use mctiny_params::layout::Build;
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::path::PathBuf;
 
 pub use asm::run as asm;

@@ -4,7 +4,7 @@
 //! all agree on where its code is, and the references to its constants on where those are.
 
 use anyhow::{Context, Result, bail, ensure};
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use object::{
     Architecture, File, Object, ObjectSection, ObjectSegment, ObjectSymbol, Relocation,
     RelocationKind, RelocationTarget, SectionIndex, SymbolKind,

@@ -4,7 +4,7 @@ mod plot;
 
 use anyhow::{Context, Result};
 use mctiny_params::{BUILT_IN, Params, Phase};
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::fs;
 use std::path::PathBuf;
 

@@ -19,7 +19,7 @@ mod vectors;
 use crate::jobs::{Evidence, Job, keep_matching, run_jobs};
 use crate::translate;
 use anyhow::{Context, Result, ensure};
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;

@@ -4,8 +4,8 @@
 
 use anyhow::{Context, Result, bail};
 use mctiny_params::{KEY_BYTES, NONCE_BYTES, Params, Phase};
+use mctiny_reference::recordings::{Event, Packet, Recording};
 use mctiny_spec::kem::KeyPair;
-use mctiny_testkit::recordings::{Event, Packet, Recording};
 use serde_json::{Value, json};
 use std::io::{self, Write};
 
@@ -136,7 +136,7 @@ fn cookie_delay(recording: &Recording) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use mctiny_testkit::recordings;
+    use mctiny_reference::recordings;
 
     /// The rebuilt exchange stands in for the full recording, whose bytes it has.
     #[test]

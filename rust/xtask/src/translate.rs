@@ -15,8 +15,8 @@ mod types;
 
 use anyhow::{Context, Result};
 use mctiny_params::SETS;
+use mctiny_reference::{spec_params, workspace_root};
 use mctiny_spec::Params;
-use mctiny_testkit::{spec_params, workspace_root};
 use std::fs;
 use std::path::{Path, PathBuf};
 

@@ -16,8 +16,8 @@ mod sessions;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use mctiny_params::{Params, SETS};
-use mctiny_testkit::hybrid_vectors;
-use mctiny_testkit::vectors::{PRIMITIVES, file_name, tracked_folder};
+use mctiny_reference::hybrid_vectors;
+use mctiny_reference::vectors::{PRIMITIVES, file_name, tracked_folder};
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::fs;
@@ -93,7 +93,7 @@ fn all_files() -> Result<Vec<(String, String)>> {
         (PRIMITIVES.to_owned(), format::render(&primitives::generate())),
         (hybrid_vectors::PRIMITIVES.to_owned(), format::render(&hybrid::primitives::generate())),
         (
-            mctiny_testkit::session::VECTORS.to_owned(),
+            mctiny_reference::session::VECTORS.to_owned(),
             format::render(&format::merge([sessions::generate(), download::generate()])),
         ),
     ];
@@ -110,7 +110,7 @@ fn all_files() -> Result<Vec<(String, String)>> {
 
 /// The name and text of a set's file, and of its hybrid file if it has one.
 fn set_files(set: &Params) -> Result<Vec<(String, String)>> {
-    let params = mctiny_testkit::spec_params(set);
+    let params = mctiny_reference::spec_params(set);
     params.validate().map_err(|rule| anyhow!("{} is not a valid set: {rule:?}", set.name))?;
     let mctiny_spec::Params { m, n, t, confirmation, x, y, v } = params;
     let header = json!({
@@ -141,7 +141,7 @@ fn set_files(set: &Params) -> Result<Vec<(String, String)>> {
 mod tests {
     use super::*;
     use mctiny_params::KemParams;
-    use mctiny_testkit::vectors::for_set_in;
+    use mctiny_reference::vectors::for_set_in;
 
     #[test]
     fn the_tracked_vectors_are_current() {

@@ -12,7 +12,7 @@ pub mod tools;
 
 use anyhow::{Context, Result, ensure};
 use claims::{CLAIMS, Claim};
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::path::Path;
 use std::time::{Duration, Instant};
 pub use tools::doctor;

@@ -1,6 +1,6 @@
 //! The manual's links lead somewhere.
 
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::fs;
 use std::path::{Path, PathBuf};
 

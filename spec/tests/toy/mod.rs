@@ -1,8 +1,8 @@
 //! Parameter sets of toy size, and their keys.
 
+use mctiny_reference::expand_array;
 use mctiny_spec::Params;
 use mctiny_spec::kem::{self, Form, KeyPair};
-use mctiny_testkit::expand_array;
 use proptest::prelude::*;
 
 /// Valid sets whose n is above 2^(m−1), as the standard's are, so that valid seeds are common.

@@ -12,7 +12,7 @@ use machine::{FIRST_CALLEE_SAVED, Function, GENERAL, Machine, PAINT, general_pai
 use mctiny_kernels::Backend;
 use mctiny_kernels::params::SETS;
 use mctiny_kernels::params::layout::{BOX_LANES, Build, HASH_LANES, HASH_STRIDE, STREAM_BLOCKS};
-use mctiny_testkit::{expand, report_skipped};
+use mctiny_reference::{expand, report_skipped};
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 

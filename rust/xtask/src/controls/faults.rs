@@ -155,7 +155,7 @@ pub const CONTROLS: &[Control] = &[
         file: "rust/core/src/nonce.rs",
         edit: ["SESSION_COOKIE: [u8; 2] = [1, 7]", "SESSION_COOKIE: [u8; 2] = [1, 6]"],
         tool: Tool::Rust,
-        command: &["test", "--workspace", "--test", "oracle", "session_vectors"],
+        command: &["test", "--workspace", "--test", "driver", "session_vectors"],
         reasons: &["client_and_server_reproduce_each_session ... FAILED", "left == right"],
     },
     Control {

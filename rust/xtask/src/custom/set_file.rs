@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use mctiny_params::{BUILT_IN, KemParams, Params, Phase, Violation};
-use mctiny_testkit::vectors::{PRIMITIVES, file_name};
+use mctiny_reference::vectors::{PRIMITIVES, file_name};
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;

@@ -57,7 +57,7 @@ fn check_reasons(text: &str, call: &str) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use mctiny_testkit::workspace_root;
+    use mctiny_reference::workspace_root;
 
     #[test]
     fn the_kernels_follow_the_rules() {

@@ -4,7 +4,7 @@ use super::tools;
 use crate::jobs::Evidence;
 use anyhow::{Context, Result, ensure};
 use mctiny_params::layout::{Build, HASH_LANES, HASH_STRIDE, STREAM_BLOCKS};
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::fs;
 use std::path::Path;
 

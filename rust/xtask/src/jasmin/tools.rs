@@ -1,7 +1,7 @@
 //! Running the Jasmin tools.
 
 use anyhow::{Context, Result, ensure};
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

@@ -5,7 +5,7 @@ use super::theory::Theory;
 use super::{Tree, audit, encryption, generate_with, lint, read_theories, template};
 use crate::jobs::{Evidence, Job, run_jobs};
 use anyhow::{Context, Result, ensure};
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

@@ -11,7 +11,7 @@ use crate::translate;
 use anyhow::{Context, Result, ensure};
 use mctiny_params::layout::{Build, JASMIN_BACKENDS};
 use mctiny_params::{Params, SETS};
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;

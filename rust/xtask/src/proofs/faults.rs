@@ -5,7 +5,7 @@ use super::easycrypt::Folder;
 use super::{Tree, generate, read_theories};
 use crate::files::files_under;
 use anyhow::{Context, Result, bail, ensure};
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::fs;
 
 /// The folders that the generators read.

@@ -2,7 +2,7 @@
 
 use super::theory::Theory;
 use anyhow::{Context, Result, bail};
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::fs;
 
 pub const STATEMENTS: &str = "proofs/Statements.ec.in";

@@ -2,7 +2,7 @@
 
 use super::theory::Theory;
 use super::{Tree, audit, easycrypt, encryption, faults, lint, template};
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::collections::BTreeSet;
 use std::path::Path;
 

@@ -2,7 +2,7 @@
 
 use crate::files::files_under;
 use anyhow::{Context, Result};
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::fs;
 use std::path::{Path, PathBuf};
 

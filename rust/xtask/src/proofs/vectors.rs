@@ -3,13 +3,13 @@
 
 use super::theory::Theory;
 use crate::translate;
+use mctiny_reference::{expand, expand_array};
 use mctiny_spec::cookie::Secrets;
 use mctiny_spec::hybrid::{Step, sizes, step};
 use mctiny_spec::nonce::{self, Direction, Position};
 use mctiny_spec::rotation::{self, CookieKey};
 use mctiny_spec::server::{self, DropReason};
 use mctiny_spec::{Params, bytes, kem, labels, partial, poly1305, salsa20, seed, shake};
-use mctiny_testkit::{expand, expand_array};
 
 /// A valid set whose blocks and pieces are ragged both ways, and end inside bytes.
 const TOY: Params = Params { m: 7, n: 75, t: 3, confirmation: false, x: 24, y: 9, v: 2 };

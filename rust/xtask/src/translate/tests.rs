@@ -3,7 +3,7 @@
 
 use super::{spec, translate};
 use anyhow::Result;
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 use std::fs;
 
 /// The translation of `f` in a crate of these files, on one line.

@@ -3,12 +3,12 @@
 use super::exchanges::{Exchange, Parties};
 use super::format;
 use hex::encode as hex;
+use mctiny_reference::{encapsulate, expand_array, flip_bit};
 use mctiny_spec::bytes::concat;
 use mctiny_spec::client::{self, Refusal, open_reply};
 use mctiny_spec::nonce::{NONCE_BYTES, Position};
 use mctiny_spec::params::SESSION_COOKIE_BYTES;
 use mctiny_spec::server::seal_reply;
-use mctiny_testkit::{encapsulate, expand_array, flip_bit};
 use serde_json::{Value, json};
 
 /// How the client takes a datagram while it waits for the reply at `position`.

@@ -1,10 +1,10 @@
 //! The vectors of the key download. Any bytes serve as the key.
 
 use hex::encode as hex;
+use mctiny_reference::{expand, expand_array};
 use mctiny_spec::download::{QUERY_TAIL_BYTES, accept, query, respond};
 use mctiny_spec::session::MAX_DATAGRAM_BYTES;
 use mctiny_spec::shake::hash;
-use mctiny_testkit::{expand, expand_array};
 use serde_json::{Value, json};
 
 pub fn generate() -> Value {

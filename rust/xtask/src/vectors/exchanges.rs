@@ -2,6 +2,9 @@
 
 use super::format::{hex_list, position};
 use hex::encode as hex;
+use mctiny_reference::exchange::{self, Client, Outcome};
+use mctiny_reference::vectors::{cookie_key_bytes, phase_digests, reply_prefix};
+use mctiny_reference::{encapsulate, expand_array, identity, seeds_until_valid};
 use mctiny_spec::bytes::Key;
 use mctiny_spec::kem::{Form, KeyPair, generate_key_pair};
 use mctiny_spec::nonce::{Position, Prefix};
@@ -10,9 +13,6 @@ use mctiny_spec::rotation::{CookieKeys, WINDOW, first_keys, rotate_fresh};
 use mctiny_spec::server::{Identity, Keys, Randomness};
 use mctiny_spec::shake::hash;
 use mctiny_spec::{Params, psk, suites};
-use mctiny_testkit::exchange::{self, Client, Outcome};
-use mctiny_testkit::vectors::{cookie_key_bytes, phase_digests, reply_prefix};
-use mctiny_testkit::{encapsulate, expand_array, identity, seeds_until_valid};
 use serde_json::{Value, json};
 use std::mem::discriminant;
 

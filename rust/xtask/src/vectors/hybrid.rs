@@ -9,10 +9,10 @@ use super::exchanges::{Exchange, Parties};
 use super::format::merge;
 use exchanges::Setting;
 use hex::encode as hex;
+use mctiny_reference::expand_array;
+use mctiny_reference::hybrid_vectors::{KINDS, kind};
 use mctiny_spec::bytes::Key;
 use mctiny_spec::hybrid::Step;
-use mctiny_testkit::expand_array;
-use mctiny_testkit::hybrid_vectors::{KINDS, kind};
 use serde_json::{Value, json};
 
 /// A set's file, but for its header. `plain` is the exchange of that name.

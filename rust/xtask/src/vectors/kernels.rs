@@ -2,11 +2,11 @@
 
 use super::keystreams::{self, COLUMN_BORDERS, FIRST_BITS, LAST_BITS, ORDINARY, PIECE_BORDERS};
 use hex::encode as hex;
+use mctiny_reference::{expand, seeds_until_valid};
 use mctiny_spec::Params;
 use mctiny_spec::bytes::{bit_slice, pack};
 use mctiny_spec::partial::{assemble_piece, block_product, finalise};
 use mctiny_spec::seed::{self, keystream_error_slice, keystream_error_vector, keystream_is_valid};
-use mctiny_testkit::{expand, seeds_until_valid};
 use serde_json::{Value, json};
 
 type Named = (&'static str, Vec<u8>);

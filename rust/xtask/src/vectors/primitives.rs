@@ -1,13 +1,13 @@
 //! Vectors that no parameter set changes: the symmetric primitives and key rotation.
 
 use hex::encode as hex;
+use mctiny_reference::vectors::cookie_key_bytes;
+use mctiny_reference::{expand, expand_array, flip_bit};
 use mctiny_spec::poly1305::{TAG_BYTES, poly1305};
 use mctiny_spec::rotation::{WINDOW, first_keys, rotate_chain, rotate_fresh};
 use mctiny_spec::salsa20::{hsalsa20, xsalsa20};
 use mctiny_spec::secretbox;
 use mctiny_spec::shake::{RATE, hash, shake256};
-use mctiny_testkit::vectors::cookie_key_bytes;
-use mctiny_testkit::{expand, expand_array, flip_bit};
 use serde_json::{Value, json};
 
 /// Lengths around the ends of Poly1305's and Salsa20's blocks (the latter also as shifted by a

@@ -3,6 +3,8 @@
 use super::exchanges::{Exchange, Parties};
 use super::format::{hex_list, merge};
 use hex::encode as hex;
+use mctiny_reference::vectors::drop_reason_name;
+use mctiny_reference::{encapsulate, expand, expand_array, flip_bit};
 use mctiny_spec::Params;
 use mctiny_spec::bytes::{KEY_BYTES, concat};
 use mctiny_spec::client::{self, Connection, query_with_cookie, query2, query3, seal_query};
@@ -15,8 +17,6 @@ use mctiny_spec::seed::error_vector;
 use mctiny_spec::server::DropReason::{self, *};
 use mctiny_spec::server::{Randomness, classify, open_query, respond_or_drop};
 use mctiny_spec::shake::hash;
-use mctiny_testkit::vectors::drop_reason_name;
-use mctiny_testkit::{encapsulate, expand, expand_array, flip_bit};
 use serde_json::{Value, json};
 
 /// Cases that start from the packets of the plain exchange.

@@ -2,6 +2,9 @@
 
 use super::format::hex_list;
 use hex::encode as hex;
+use mctiny_reference::session::{Policy, after_exchange, answer_to_json};
+use mctiny_reference::vectors::cookie_key_bytes;
+use mctiny_reference::{expand, expand_array, flip_bit};
 use mctiny_spec::bytes::concat;
 use mctiny_spec::nonce::Prefix;
 use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
@@ -12,9 +15,6 @@ use mctiny_spec::session::{
     Answer, COOKIE_BYTES, MAX_DATAGRAM_BYTES, OVERHEAD_BYTES, REPLY_POSITION, TicketKind, header,
     next_key, nonce, request_position,
 };
-use mctiny_testkit::session::{Policy, after_exchange, answer_to_json};
-use mctiny_testkit::vectors::cookie_key_bytes;
-use mctiny_testkit::{expand, expand_array, flip_bit};
 use serde_json::{Value, json};
 
 const LIMIT: usize = MAX_DATAGRAM_BYTES - OVERHEAD_BYTES;

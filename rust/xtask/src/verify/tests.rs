@@ -22,7 +22,7 @@ fn copy_of_the_code() -> TempDir {
     let folders = [".cargo", "jasmin/rust", "rust", "spec"].map(|name| root.join(name));
     let files = ["Cargo.toml", "Cargo.lock", "jasmin/Cargo.toml", claims::BUILD_SCRIPT];
     let below = folders.iter().flat_map(|folder| files_under(folder).unwrap());
-    let fuzzing = root.join("rust/oracle/fuzz");
+    let fuzzing = root.join("rust/testkit/fuzz");
     for from in
         below.filter(|file| !file.starts_with(&fuzzing)).chain(files.map(|it| root.join(it)))
     {

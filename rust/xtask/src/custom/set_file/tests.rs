@@ -1,6 +1,6 @@
 use super::*;
 use mctiny_params::search;
-use mctiny_testkit::workspace_root;
+use mctiny_reference::workspace_root;
 
 const FILE: &str = "# A comment.\nkem = \"mceliece348864\"\nx = 248\ny = 18\nv = 2\nmtu = 728\n";
 

@@ -4,14 +4,14 @@ use super::exchanges::Exchange;
 use super::step_fields;
 use crate::vectors::format::merge;
 use hex::encode as hex;
+use mctiny_reference::flip_bit;
+use mctiny_reference::hybrid::Outcome;
 use mctiny_spec::Params;
 use mctiny_spec::bytes::concat;
 use mctiny_spec::hybrid::Step;
 use mctiny_spec::hybrid::client::{self, Refusal, open_reply};
 use mctiny_spec::hybrid::server::seal_reply;
 use mctiny_spec::params::SESSION_COOKIE_BYTES;
-use mctiny_testkit::flip_bit;
-use mctiny_testkit::hybrid::Outcome;
 use serde_json::{Value, json};
 
 /// How the client takes a datagram while it waits for the reply at one of the suite's own steps.

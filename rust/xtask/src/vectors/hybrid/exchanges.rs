@@ -4,15 +4,15 @@ use super::{psk_field, step_fields};
 use crate::vectors::exchanges::Parties;
 use crate::vectors::format::{hex_list, merge};
 use hex::encode as hex;
+use mctiny_reference::hybrid::{Client, Outcome, Server, run};
+use mctiny_reference::hybrid_vectors::{kind, step_digests};
+use mctiny_reference::vectors::reply_prefix;
+use mctiny_reference::{encapsulate, identity, seeds_until_valid};
 use mctiny_spec::bytes::Key;
 use mctiny_spec::hybrid::Step;
 use mctiny_spec::server::Randomness;
 use mctiny_spec::shake::hash;
 use mctiny_spec::{psk, suites};
-use mctiny_testkit::hybrid::{Client, Outcome, Server, run};
-use mctiny_testkit::hybrid_vectors::{kind, step_digests};
-use mctiny_testkit::vectors::reply_prefix;
-use mctiny_testkit::{encapsulate, identity, seeds_until_valid};
 use serde_json::{Value, json};
 
 /// The suites of a server that has an identity of each.

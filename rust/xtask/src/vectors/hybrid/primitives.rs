@@ -1,6 +1,8 @@
 //! Vectors that no parameter set changes: ML-KEM-768, X25519, and the keys that labels derive.
 
 use hex::encode as hex;
+use mctiny_reference::vectors::cookie_key_bytes;
+use mctiny_reference::{expand_array, flip_bit};
 use mctiny_spec::bytes::{KEY_BYTES, Key};
 use mctiny_spec::hybrid::{cookie, schedule};
 use mctiny_spec::mlkem::{self, CIPHERTEXT_BYTES, VECTOR_BYTES};
@@ -8,8 +10,6 @@ use mctiny_spec::psk;
 use mctiny_spec::rotation::{CookieKeys, first_keys};
 use mctiny_spec::shake::hash;
 use mctiny_spec::x25519::x25519;
-use mctiny_testkit::vectors::cookie_key_bytes;
-use mctiny_testkit::{expand_array, flip_bit};
 use serde_json::{Value, json};
 
 pub fn generate() -> Value {

@@ -6,6 +6,8 @@ use super::psk_field;
 use crate::vectors::exchanges::Exchange as PlainExchange;
 use crate::vectors::format::{hex_list, merge};
 use hex::encode as hex;
+use mctiny_reference::vectors::drop_reason_name;
+use mctiny_reference::{expand, expand_array, flip_bit};
 use mctiny_spec::bytes::{KEY_BYTES, Key, concat};
 use mctiny_spec::client::{Connection, query3, seal_query};
 use mctiny_spec::cookie::{Secrets, seal_cookie0};
@@ -20,8 +22,6 @@ use mctiny_spec::rotation::{CookieKeys, WINDOW};
 use mctiny_spec::server::DropReason::{self, *};
 use mctiny_spec::server::Randomness;
 use mctiny_spec::{Params, suites};
-use mctiny_testkit::vectors::drop_reason_name;
-use mctiny_testkit::{expand, expand_array, flip_bit};
 use serde_json::{Value, json};
 
 /// The steps that only the hybrid suite has.

@@ -68,7 +68,7 @@ fn each_kind_of_checking_code_is_an_input_of_the_claims_that_run_it() {
         ("rust/xtask/src/verify.rs", ALL),
         ("rust/xtask/src/files.rs", ALL),
         ("rust/xtask/build.rs", ALL),
-        ("rust/testkit/src/lib.rs", ALL),
+        ("rust/reference/src/lib.rs", ALL),
         ("rust/xtask/src/jasmin/tools.rs", "ct proofs"),
         ("rust/xtask/src/translate/types.rs", "proofs"),
         ("packaging/build.sh", "binary"),

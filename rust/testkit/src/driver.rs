@@ -12,10 +12,10 @@ use mctiny_core::kernels::{Hasher, hash_public};
 use mctiny_core::labels::psk_packet_key;
 use mctiny_core::nonce::{Position, Prefix};
 use mctiny_core::server::{self, DropReason, Keys, Server};
+use mctiny_reference::hybrid::Client;
 use mctiny_spec::hybrid::Step;
 use mctiny_spec::rotation::CookieKeys;
 use mctiny_spec::server::Randomness;
-use mctiny_testkit::hybrid::Client;
 use std::sync::Arc;
 
 /// A reply and the session key with it.

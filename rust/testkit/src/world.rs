@@ -5,6 +5,7 @@ use mctiny::params::{COOKIE0_BYTES, HASH_BYTES, SETS};
 use mctiny::{Backend, Key, Params, Suite, kem};
 use mctiny_core::nonce::Position;
 use mctiny_core::server::{Keys, Server};
+use mctiny_reference::{exchange, expand_array, hybrid, seeds_until_valid, spec_params};
 use mctiny_spec::client::{Connection, Session};
 use mctiny_spec::hybrid::Step;
 use mctiny_spec::hybrid::client::Deposit;
@@ -12,7 +13,6 @@ use mctiny_spec::kem::KeyPair;
 use mctiny_spec::nonce::Position as PlainPosition;
 use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
 use mctiny_spec::server::Randomness;
-use mctiny_testkit::{exchange, expand_array, hybrid, seeds_until_valid, spec_params};
 use std::sync::LazyLock;
 
 /// The set that the spec is quickest at.

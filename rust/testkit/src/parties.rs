@@ -11,9 +11,9 @@ use mctiny_core::members::Members;
 use mctiny_core::nonce::Prefix;
 use mctiny_core::server::Randomness;
 use mctiny_core::session::{Admission, Answer, Channel, Gate, Origin, Refusal, Responder, Stamp};
+use mctiny_reference::session::Policy;
 use mctiny_spec::rotation::CookieKeys;
 use mctiny_spec::session::{self as spec, TicketKind};
-use mctiny_testkit::session::Policy;
 use std::sync::Arc;
 use std::time::Duration;
 

@@ -1,7 +1,7 @@
 //! The fuzz targets on seeded inputs. Each test lists the outcomes that the inputs must reach.
 
-use mctiny_oracle::{client, key_files, server, sessions};
 use mctiny_testkit::expand;
+use mctiny_testkit::{client, key_files, server, sessions};
 use std::collections::BTreeSet;
 
 fn outcomes(target: fn(&[u8]) -> Vec<String>, count: usize, length: usize) -> Vec<String> {

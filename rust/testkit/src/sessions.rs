@@ -8,11 +8,11 @@ use mctiny::Backend;
 use mctiny_core::download::Chunk;
 use mctiny_core::server::{Keys, Server};
 use mctiny_core::session::{MAX_MESSAGE_BYTES, Responder};
+use mctiny_reference::expand;
+use mctiny_reference::session::{Policy, after_exchange};
 use mctiny_spec::session::server::{Randomness, open, reply};
 use mctiny_spec::session::{Answer, TicketKind, client, next_key};
 use mctiny_spec::{download, named, shake::hash};
-use mctiny_testkit::expand;
-use mctiny_testkit::session::{Policy, after_exchange};
 use std::time::Duration;
 
 const DRAWN: Randomness = Randomness { cookie_prefix: [1; _], reply_prefix: [2; _] };

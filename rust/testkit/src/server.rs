@@ -6,8 +6,8 @@ use crate::world::{PARAMS, POLICIES, RUNS, WORLD};
 use mctiny::Backend;
 use mctiny::state::LongTermKeys;
 use mctiny_core::server::{Keys, Server};
+use mctiny_reference::identity;
 use mctiny_spec::{rotation::CookieKeys, suites};
-use mctiny_testkit::identity;
 use std::sync::LazyLock;
 
 const MAX_BATCH: usize = 40;

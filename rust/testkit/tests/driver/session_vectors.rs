@@ -2,11 +2,11 @@
 
 use mctiny::Backend;
 use mctiny_core::download::Query;
-use mctiny_oracle::parties::{self, Choices};
 use mctiny_spec::session::server::Randomness;
 use mctiny_spec::session::{Answer, TicketKind};
 use mctiny_testkit::hybrid_vectors::cookie_keys;
 use mctiny_testkit::json::{Fields, Value};
+use mctiny_testkit::parties::{self, Choices};
 use mctiny_testkit::session::{Policy, answer_from_json, vectors};
 use mctiny_testkit::vectors::cases;
 use std::time::Duration;
