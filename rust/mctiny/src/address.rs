@@ -32,7 +32,7 @@ impl Address {
             None => bare.parse::<Ipv6Addr>().is_ok() || bracketed.is_none() && is_name(bare),
         };
         is_valid.then(|| Address { host: bare.into(), port }).ok_or_else(|| {
-            Error::new(format_args!("{} is not a host", shown(host)))
+            Error::argument(format_args!("{} is not a host", shown(host)))
                 .advise("give a name or an address without a port, such as example.org or ::1")
         })
     }
@@ -99,7 +99,7 @@ impl FromStr for Address {
         let parts = parts.filter(|(host, _)| host.starts_with('[') || !host.contains(':'));
         parts.and_then(|(host, port)| Address::new(host, port.parse().ok()?).ok()).ok_or_else(
             || {
-                Error::new(format_args!("{} is not a host and a port", shown(text)))
+                Error::argument(format_args!("{} is not a host and a port", shown(text)))
                     .advise("give HOST:PORT, such as 127.0.0.1:53 or [::1]:53")
             },
         )

@@ -1,6 +1,6 @@
 //! Having enough file descriptors.
 
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::fs::File;
 use std::os::fd::AsRawFd;
@@ -24,8 +24,9 @@ pub fn allow(count: usize, use_of: &str, advice: &str) -> Result<()> {
     if limit >= least {
         return Ok(());
     }
-    Err(Error::new(format_args!("{use_of} needs {least} open files, and the limit is {limit}"))
-        .advise(format_args!("raise `ulimit -n`, or {advice}")))
+    let fault = format_args!("{use_of} needs {least} open files, and the limit is {limit}");
+    Err(Error::of(ErrorKind::OutOfResources, fault)
+        .note(format_args!("raise `ulimit -n`, or {advice}")))
 }
 
 /// Descriptors that are held only so that they can be closed when the process has no others.

@@ -14,31 +14,71 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     message: String,
     io_kind: Option<io::ErrorKind>,
-    cause: Cause,
+    kind: ErrorKind,
 }
 
-/// The causes that are dealt with alike, whatever was being done.
+/// What a program can tell failures apart by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Cause {
-    Other,
-    /// A file's owner or mode.
-    Rights,
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The server did not answer in time.
+    Timeout,
+    /// The server's name is not known, no path leads to it, or what answers there is of no use.
+    Unreachable,
+    /// The server's application got the message, and gave no reply.
+    NoReply,
+    /// The reply did not fit the room that the request left for it.
+    ReplyTooLong {
+        /// The reply's bytes.
+        length: usize,
+    },
+    /// The message, or the room for its reply, does not fit a request. Nothing was sent.
+    MessageTooLong {
+        /// The most bytes that fit.
+        limit: usize,
+    },
+    /// The caller's flag ended the call.
+    Stopped,
+    /// A key is malformed, damaged, or not the one that was named.
+    BadKey,
+    /// Another file or folder is not what it must be.
+    BadFile,
+    /// An argument or an option is invalid, alone or beside another.
+    BadArgument,
+    /// A file's owner or mode allows too little, or too much.
+    Permission,
     /// The process is out of descriptors or memory.
-    Shortage,
-    /// A name, a path or a peer.
-    Network,
+    OutOfResources,
+    /// The operating system refused for another reason, which [`Error::io_kind`] may give.
+    Io,
+    /// None of the above.
+    Other,
 }
 
 impl Error {
-    /// A failure with this message.
+    /// A failure of this kind.
+    pub fn of(kind: ErrorKind, message: impl fmt::Display) -> Error {
+        Error { message: Escaped(&message.to_string()).to_string(), kind, io_kind: None }
+    }
+
+    /// A failure of the kind [`ErrorKind::Other`].
     pub fn new(message: impl fmt::Display) -> Error {
-        let message = Escaped(&message.to_string()).to_string();
-        Error { message, io_kind: None, cause: Cause::Other }
+        Error::of(ErrorKind::Other, message)
+    }
+
+    /// A fault of an argument or an option.
+    pub fn argument(message: impl fmt::Display) -> Error {
+        Error::of(ErrorKind::BadArgument, message)
     }
 
     /// A fault of a file. `fault` continues the sentence that its name begins: "is empty".
     pub fn file(path: &Path, fault: impl fmt::Display) -> Error {
-        Error::new(format_args!("{} {fault}", quoted(path)))
+        Error::of(ErrorKind::BadFile, format_args!("{} {fault}", quoted(path)))
+    }
+
+    /// The same for a file that should hold a key.
+    pub(crate) fn key(path: &Path, fault: impl fmt::Display) -> Error {
+        Error::file(path, fault).with_kind(ErrorKind::BadKey)
     }
 
     /// A refusal by the operating system. `action` follows the word "cannot".
@@ -46,7 +86,7 @@ impl Error {
         let cause = cause.into();
         let error = Error {
             io_kind: Some(cause.kind()),
-            ..Error::new(format_args!("cannot {action}: {cause}"))
+            ..Error::of(ErrorKind::Io, format_args!("cannot {action}: {cause}"))
         };
         let advice = match cause.raw_os_error() {
             Some(libc::EMFILE) => "raise the limit on open files (`ulimit -n`)",
@@ -54,7 +94,7 @@ impl Error {
             Some(libc::ENOMEM) => "give this process more memory",
             _ => return error,
         };
-        Error { cause: Cause::Shortage, ..error.note(advice) }
+        Error { kind: ErrorKind::OutOfResources, ..error.note(advice) }
     }
 
     /// For `map_err`: the operating system refused to do `verb` to `path`.
@@ -74,10 +114,7 @@ impl Error {
     /// Adds the way out, unless the cause is one of rights or resources. That has its own already,
     /// and says nothing against a file's content.
     pub fn advise(self, advice: impl fmt::Display) -> Error {
-        match self.cause {
-            Cause::Rights | Cause::Shortage => self,
-            Cause::Other | Cause::Network => self.note(advice),
-        }
+        if self.is_local() { self } else { self.note(advice) }
     }
 
     /// Adds what holds whatever the cause was.
@@ -88,25 +125,40 @@ impl Error {
     /// Whether the same call may succeed later, with nothing changed on this machine: the server, or
     /// its name, may not be there yet.
     pub fn may_pass(&self) -> bool {
-        matches!(self.cause, Cause::Shortage | Cause::Network)
+        matches!(self.kind, ErrorKind::OutOfResources | ErrorKind::Timeout | ErrorKind::Unreachable)
+    }
+
+    /// What kind of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// Gives it another kind, unless the cause is one of rights or resources.
+    pub(crate) fn with_kind(self, kind: ErrorKind) -> Error {
+        if self.is_local() { self } else { Error { kind, ..self } }
     }
 
     /// Lays it to a file's owner or mode, which `advice` says how to mend.
     pub(crate) fn of_rights(self, advice: impl fmt::Display) -> Error {
-        Error { cause: Cause::Rights, ..self.note(advice) }
+        Error { kind: ErrorKind::Permission, ..self.note(advice) }
     }
 
     /// Lays it to the network, unless it has a cause already.
     pub(crate) fn of_network(self) -> Error {
-        if self.cause == Cause::Other { Error { cause: Cause::Network, ..self } } else { self }
+        if self.may_pass() { self } else { self.with_kind(ErrorKind::Unreachable) }
     }
 
-    pub(crate) fn is_of_rights(&self) -> bool {
-        self.cause == Cause::Rights
+    /// Puts `context` before the message.
+    pub(crate) fn within(self, context: impl fmt::Display) -> Error {
+        Error { message: Error::new(format_args!("{context}: {self}")).message, ..self }
+    }
+
+    fn is_local(&self) -> bool {
+        matches!(self.kind, ErrorKind::Permission | ErrorKind::OutOfResources)
     }
 
     pub(crate) fn is_shortage(&self) -> bool {
-        self.cause == Cause::Shortage
+        self.kind == ErrorKind::OutOfResources
     }
 
     /// What the operating system said, if the failure came from there.
@@ -125,7 +177,7 @@ impl std::error::Error for Error {}
 
 impl From<Unavailable> for Error {
     fn from(cause: Unavailable) -> Error {
-        Error::new(cause)
+        Error::argument(cause)
     }
 }
 
@@ -135,4 +187,24 @@ pub(crate) fn optional<T>(result: Result<T>) -> Result<Option<T>> {
         Err(error) if error.io_kind == Some(io::ErrorKind::NotFound) => Ok(None),
         other => other.map(Some),
     }
+}
+
+#[test]
+fn a_caller_can_tell_failures_apart() {
+    use crate::{Address, PresharedKey, state::StateDir};
+    use std::{fs, os::unix::fs::PermissionsExt};
+    let folder = tempfile::tempdir().unwrap();
+    let path = &folder.path().join("key");
+    let read = || PresharedKey::read(path, drop).unwrap_err().kind();
+    assert_eq!(read(), ErrorKind::Io);
+    fs::write(path, "a password").unwrap();
+    assert_eq!(read(), ErrorKind::BadKey);
+    fs::write(path, [200; 32]).unwrap();
+    fs::set_permissions(path, fs::Permissions::from_mode(0o644)).unwrap();
+    assert_eq!(read(), ErrorKind::Permission);
+    assert_eq!(StateDir::open(path).unwrap_err().kind(), ErrorKind::BadFile);
+    assert_eq!("no port".parse::<Address>().unwrap_err().kind(), ErrorKind::BadArgument);
+    let shortage = Error::io("open it", rustix::io::Errno::MFILE).of_network().advise("wait");
+    assert_eq!(shortage.kind(), ErrorKind::OutOfResources);
+    assert_eq!(Error::of(ErrorKind::Timeout, "late").of_network().kind(), ErrorKind::Timeout);
 }

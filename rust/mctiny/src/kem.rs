@@ -3,7 +3,7 @@
 //! Randomness comes in as a seed, which callers draw with [`crate::random::secret`].
 
 use crate::params::{HASH_BYTES, KEY_BYTES, KemParams};
-use crate::{Error, Key};
+use crate::{Error, ErrorKind, Key};
 use mctiny_core::kernels::{hash_public, secrecy::mark_secret};
 use pq_mceliece::{Algorithm, DecapsulationKey, EncapsulationKey, McElieceResult, SharedSecret};
 use shake::{ExtendableOutput, Shake256, Shake256Reader, Update, XofReader};
@@ -47,7 +47,7 @@ impl std::error::Error for KemError {}
 
 impl From<KemError> for Error {
     fn from(cause: KemError) -> Error {
-        Error::new(cause)
+        Error::of(ErrorKind::BadKey, cause)
     }
 }
 

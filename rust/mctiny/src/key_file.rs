@@ -35,7 +35,7 @@ pub(crate) fn read_public_key_unadvised(
     if hash_in_name(path).is_some_and(|name| name != key.hash()) {
         let hash = hex::encode(key.hash());
         let fault = format_args!("is damaged or misnamed: its hash is {hash}, not its name");
-        return Err(Error::file(path, fault));
+        return Err(Error::key(path, fault));
     }
     Ok((params, key))
 }
@@ -76,7 +76,7 @@ pub fn read_cookie_key(path: &Path, slot: usize) -> Result<(CookieKey, SystemTim
     let key = CookieKey::from_bytes(&bytes).map_err(|_| all_zeros(path, Kind::Cookie))?;
     if key.slot() != slot {
         let fault = format_args!("holds the cookie key of slot {}, not {slot}", key.slot());
-        return Err(Error::file(path, fault));
+        return Err(Error::key(path, fault));
     }
     require_private(path, &head)?;
     Ok((key, head.metadata.modified().map_err(Error::cannot("date", path))?))
@@ -106,7 +106,7 @@ pub(crate) fn require_unplanted(path: &Path, owner: Option<u32>) -> Result<()> {
     let trusted = [0, rustix::process::geteuid().as_raw(), owner.unwrap_or(0)];
     stranger_behind(path, &trusted).map_or(Ok(()), |user| {
         let fault = format_args!("belongs to user {user}, in a folder where anyone can put a key");
-        Err(Error::file(path, fault)
+        Err(Error::key(path, fault)
             .of_rights("delete it if you do not know it, and run `chmod o-w` on the folder"))
     })
 }
@@ -184,7 +184,7 @@ fn set_of(
 fn read_raw(path: &Path, kind: Kind, limit: usize) -> Result<Head> {
     let head = small_file::read(path, limit)?;
     if head.bytes.is_empty() {
-        return Err(Error::file(path, format_args!("is empty, not {kind}")));
+        return Err(Error::key(path, format_args!("is empty, not {kind}")));
     }
     if head.bytes.iter().fold(0, |sum, byte| sum | byte) == 0 {
         return Err(all_zeros(path, kind));
@@ -192,21 +192,21 @@ fn read_raw(path: &Path, kind: Kind, limit: usize) -> Result<Head> {
     let is_text = |byte: u8| (byte.wrapping_sub(b' ') < 95) | (byte.wrapping_sub(b'\t') < 5);
     if head.bytes.iter().fold(true, |all, &byte| all & is_text(byte)) {
         let fault = format_args!("is text, but {kind} is raw bytes, with no hex, base64 or armour");
-        return Err(Error::file(path, fault));
+        return Err(Error::key(path, fault));
     }
     Ok(head)
 }
 
 fn all_zeros(path: &Path, kind: Kind) -> Error {
-    Error::file(path, format_args!("is all zeros, not {kind}"))
+    Error::key(path, format_args!("is all zeros, not {kind}"))
 }
 
 fn malformed(path: &Path, kind: Kind, cause: KemError) -> Error {
     match cause {
         KemError::Padding => {
-            Error::file(path, format_args!("has padding bits set, so it is damaged or not {kind}"))
+            Error::key(path, format_args!("has padding bits set, so it is damaged or not {kind}"))
         }
-        _ => Error::file(path, format_args!("cannot be used: {cause}")),
+        _ => Error::key(path, format_args!("cannot be used: {cause}")),
     }
 }
 
@@ -214,11 +214,11 @@ fn malformed(path: &Path, kind: Kind, cause: KemError) -> Error {
 fn wrong_length(path: &Path, kind: Kind, wanted: Option<&Params>, length: u64) -> Error {
     if let (Some(found), Some(wanted)) = (kind.default_set(length), wanted) {
         let (found, wanted) = (found.name, wanted.name);
-        return Error::file(path, format_args!("is {kind} of {found}, but the set is {wanted}"));
+        return Error::key(path, format_args!("is {kind} of {found}, but the set is {wanted}"));
     }
     let mut kinds = [Kind::Public, Kind::Secret, Kind::Cookie].into_iter();
     if let Some(found) = kinds.find(|other| other.default_set(length).is_some()) {
-        return Error::file(path, format_args!("has the size of {found}, not of {kind}"));
+        return Error::key(path, format_args!("has the size of {found}, not of {kind}"));
     }
     let sets = SETS.iter().filter(|_| wanted.is_none()).chain(wanted);
     let forms = sets.flat_map(|params| Suite::ALL.map(|suite| (params, suite)));
@@ -233,5 +233,5 @@ fn wrong_length(path: &Path, kind: Kind, wanted: Option<&Params>, length: u64) -
         (_, Suite::Hybrid) => format!(" of hybrid {}", nearest.name),
     };
     let fault = format_args!("is too {verdict}: {length} bytes, where {kind}{set} has {expected}");
-    Error::file(path, fault)
+    Error::key(path, fault)
 }

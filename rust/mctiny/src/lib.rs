@@ -25,6 +25,6 @@ pub mod text;
 mod udp;
 
 pub use address::Address;
-pub use error::{Error, Result};
+pub use error::{Error, ErrorKind, Result};
 pub use mctiny_core::{Backend, Key, Params, Phase, Secret, Suite, params};
 pub use psk::PresharedKey;

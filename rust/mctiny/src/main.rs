@@ -82,6 +82,6 @@ fn backend() -> Result<Backend> {
         None => "is not a back end",
     };
     let available: Vec<_> = Backend::available().map(Backend::name).collect();
-    Err(Error::new(format_args!("{BACKEND_VARIABLE} is {}, which {fault}", quoted(name)))
+    Err(Error::argument(format_args!("{BACKEND_VARIABLE} is {}, which {fault}", quoted(name)))
         .advise(format_args!("unset it, or choose from {}", available.join(", "))))
 }

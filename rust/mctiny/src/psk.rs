@@ -33,7 +33,7 @@ impl PresharedKey {
         let head = small_file::read(path, MAX_FILE_BYTES).map_err(|fault| {
             unless_it_may_be_a_key(path, "read the pre-shared key", &fault).advise(PATH_ADVICE)
         })?;
-        let refusal = |fault| Error::file(path, fault).advise(ADVICE);
+        let refusal = |fault| Error::key(path, fault).advise(ADVICE);
         let key = parse(&head.bytes)
             .ok_or_else(|| refusal("does not hold a pre-shared key of 32 bytes in base64"))?;
         let key = PresharedKey::new(key).ok_or_else(|| refusal("holds a key of all zeros"))?;
@@ -65,7 +65,7 @@ pub(crate) fn unless_it_may_be_a_key(path: &Path, action: &str, fault: &Error) -
     let is_in_a_folder = path.ancestors().any(|part| part.parent().is_some() && is_there(part));
     match is_in_a_folder {
         true => fault.clone(),
-        false => Error::new(format_args!(
+        false => Error::argument(format_args!(
             "cannot {action}: no file has the name that was given, which is not shown in case it is \
              a key itself"
         )),

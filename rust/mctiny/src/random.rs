@@ -1,11 +1,14 @@
 //! Randomness from the operating system. The process keeps no generator of its own.
 
-use crate::{Error, Result, Secret};
+use crate::{Error, ErrorKind, Result, Secret};
 
 /// Fills `bytes` at random.
 pub fn fill(bytes: &mut [u8]) -> Result<()> {
     getrandom::fill(bytes).map_err(|cause| {
-        Error::new(format_args!("cannot get randomness from the operating system: {cause}"))
+        Error::of(
+            ErrorKind::Io,
+            format_args!("cannot get randomness from the operating system: {cause}"),
+        )
     })
 }
 

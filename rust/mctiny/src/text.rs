@@ -75,7 +75,7 @@ impl fmt::Display for Fingerprint {
 pub fn parse_set(name: &str) -> Result<&'static Params> {
     params::by_name(name).ok_or_else(|| {
         let names: Vec<_> = SETS.iter().map(|params| params.name).collect();
-        Error::new(format_args!("no parameter set is named {}", quoted(name)))
+        Error::argument(format_args!("no parameter set is named {}", quoted(name)))
             .advise(format_args!("this build has {}", names.join(", ")))
     })
 }
@@ -84,7 +84,7 @@ pub fn parse_set(name: &str) -> Result<&'static Params> {
 /// them is dropped.
 pub fn parse_hash(text: &str) -> Result<[u8; params::HASH_BYTES]> {
     hex::FromHex::from_hex(trimmed(text)).map_err(|_| {
-        Error::new(format_args!("{} is not the hash of a key", quoted(text)))
+        Error::argument(format_args!("{} is not the hash of a key", quoted(text)))
             .advise(format_args!("that has {} hex digits", 2 * params::HASH_BYTES))
     })
 }

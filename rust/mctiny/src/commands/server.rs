@@ -105,7 +105,7 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
 fn back_end(text: &str) -> Result<Vec<SocketAddr>> {
     match text.parse::<Address>()? {
         address if address.port() == 0 => {
-            Err(Error::new(format_args!("cannot forward to {address}, whose port is 0")))
+            Err(Error::argument(format_args!("cannot forward to {address}, whose port is 0")))
         }
         address => address.resolve(),
     }
@@ -114,11 +114,11 @@ fn back_end(text: &str) -> Result<Vec<SocketAddr>> {
 fn within(range: RangeInclusive<usize>) -> impl Fn(&str) -> Result<usize> + Clone {
     move |text| {
         text.parse().ok().filter(|count| range.contains(count)).ok_or_else(|| {
-            Error::new(format_args!("give a number from {} to {}", range.start(), range.end()))
+            Error::argument(format_args!("give a number from {} to {}", range.start(), range.end()))
         })
     }
 }
 
 fn parse_workers(text: &str) -> Result<NonZeroUsize> {
-    within(1..=MAX_WORKERS)(text)?.try_into().map_err(Error::new)
+    within(1..=MAX_WORKERS)(text)?.try_into().map_err(Error::argument)
 }

@@ -11,7 +11,7 @@ use std::path::Path;
 pub fn refuse_keys(arguments: &[OsString]) -> Result<()> {
     let is_key = |text: &str| PresharedKey::is_spelled_in(text) && !Path::new(text).exists();
     if arguments.iter().filter_map(|argument| argument.to_str()).any(is_key) {
-        return Err(Error::new(
+        return Err(Error::argument(
             "an argument holds a key itself, which every user of this machine could see",
         )
         .advise("make a new key, keep it in a file of mode 600, and give that file's name"));
@@ -40,5 +40,7 @@ pub fn message(mut refusal: clap::Error) -> String {
 /// A port of at least `LEAST`, without what a file or a terminal leaves around it.
 pub fn port<const LEAST: u16>(text: &str) -> Result<u16> {
     let port = trimmed(text).parse().ok().filter(|&port| port >= LEAST);
-    port.ok_or_else(|| Error::new(format_args!("a port is a number from {LEAST} to {}", u16::MAX)))
+    port.ok_or_else(|| {
+        Error::argument(format_args!("a port is a number from {LEAST} to {}", u16::MAX))
+    })
 }

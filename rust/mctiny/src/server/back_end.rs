@@ -14,7 +14,7 @@ pub struct BackEnd {
 impl BackEnd {
     /// Keeps those of `addresses` that this machine has a route to, and fails if that is none.
     pub fn new(addresses: &[SocketAddr]) -> Result<BackEnd> {
-        let (mut usable, mut fault) = (Vec::new(), Error::new("the back end has no address"));
+        let (mut usable, mut fault) = (Vec::new(), Error::argument("the back end has no address"));
         for &address in addresses {
             match udp::connect(address) {
                 Ok(_) => usable.push(address),

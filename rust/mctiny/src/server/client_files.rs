@@ -9,7 +9,7 @@ use crate::key_file::require_unplanted;
 use crate::psk::unless_it_may_be_a_key;
 use crate::state::list;
 use crate::text::quoted;
-use crate::{Backend, Error, PresharedKey, Result};
+use crate::{Backend, Error, ErrorKind, PresharedKey, Result};
 use mctiny_core::kernels::Hasher;
 use mctiny_core::members::{Id, Members, id_of};
 use std::collections::BTreeMap;
@@ -136,7 +136,7 @@ impl ClientFiles {
     /// What a server does not start on: a fault of the directory, or one of rights that leaves no
     /// client at all.
     pub fn reason_not_to_start(&self) -> Option<Error> {
-        let of_rights = self.refusals.iter().find(|fault| fault.is_of_rights());
+        let of_rights = self.refusals.iter().find(|fault| fault.kind() == ErrorKind::Permission);
         self.folder_fault.as_ref().or(of_rights.filter(|_| self.served.is_empty())).cloned()
     }
 

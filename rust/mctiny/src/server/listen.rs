@@ -27,7 +27,9 @@ impl Listeners {
     /// means any free port.
     pub fn bind(hosts: &str, mut port: u16, workers: NonZeroUsize) -> Result<Listeners> {
         if workers.get() > MAX_WORKERS {
-            return Err(Error::new(format_args!("a server has at most {MAX_WORKERS} workers")));
+            return Err(Error::argument(format_args!(
+                "a server has at most {MAX_WORKERS} workers"
+            )));
         }
         let sockets = (0..workers.get()).map(|_| Vec::new()).collect();
         let mut listeners = Listeners { addresses: Vec::new(), sockets };

@@ -244,7 +244,7 @@ impl Server {
         answer: impl Fn(Request) -> Vec<u8> + Sync,
     ) -> Result<()> {
         if self.forwarder.is_some() {
-            return Err(Error::new("a server that forwards its messages takes no function"));
+            return Err(Error::argument("a server that forwards its messages takes no function"));
         }
         self.run_with(stop, &report, Application::Function(&answer))
     }

@@ -152,7 +152,7 @@ impl RotationDuty {
                 }
             }
             Err(fault) => {
-                faults.push(Error::new(format_args!("cannot rotate the cookie keys: {fault}")));
+                faults.push(fault.within("cannot rotate the cookie keys"));
                 self.not_before = now.steady + RETRY;
             }
         }

@@ -24,7 +24,7 @@ pub struct Inspection {
 impl Inspection {
     pub fn of(state: &StateDir, options: &Options) -> Result<Inspection> {
         if options.psk.is_some() && options.psk_dir.is_some() {
-            return Err(Error::new(
+            return Err(Error::argument(
                 "a server has one pre-shared key or a directory of them, not both",
             ));
         }
@@ -52,7 +52,7 @@ pub fn require_guarded_back_end(addresses: &[SocketAddr], options: &Options) -> 
     let is_guarded = options.psk.is_some() || options.psk_dir.is_some();
     let is_open = !options.forward.is_empty() && !is_guarded && !options.allow_anyone;
     match addresses.iter().find(|address| is_open && !address.ip().is_loopback()) {
-        Some(address) => Err(Error::new(format_args!(
+        Some(address) => Err(Error::argument(format_args!(
             "forwarding from {} without a pre-shared key would open the back end to anyone who has \
              seen one packet",
             address.ip()

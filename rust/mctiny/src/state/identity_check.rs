@@ -23,7 +23,7 @@ pub fn load_one(
     warn: &mut impl FnMut(Error),
 ) -> Result<(&'static Params, [u8; HASH_BYTES], SecretIdentity)> {
     let hash = hash_in_name(path)
-        .ok_or_else(|| Error::file(path, "is not named for the hash of a public key"))?;
+        .ok_or_else(|| Error::key(path, "is not named for the hash of a public key"))?;
     let (params, key) = read_secret_key(path, params)?;
     let public_path = state.public().join(hex::encode(hash));
     // It is read again where it is needed, so that its megabyte is not locked beside the next ones.
@@ -37,12 +37,12 @@ pub fn load_one(
         match (public_again.hash() == hash, secret_again == *key.mceliece()) {
             (true, true) => return Ok((params, hash, key)),
             (true, false) => {
-                return Err(Error::file(path, "is damaged: it is not the key that its seed gives"));
+                return Err(Error::key(path, "is damaged: it is not the key that its seed gives"));
             }
             (false, true) => {
                 let actual = hex::encode(public_again.hash());
                 let fault = "does not match the public key that it is named for";
-                return Err(Error::file(path, format_args!("{fault}: its own is {actual}")));
+                return Err(Error::key(path, format_args!("{fault}: its own is {actual}")));
             }
             // The seed is not this key's, as in one that was converted from the 2019 layout.
             (false, false) => {}
@@ -54,10 +54,10 @@ pub fn load_one(
                 && opens_ciphertexts(key.mceliece(), public.mceliece())? => {}
         Some(_) => {
             let fault = format_args!("does not match the public key {}", quoted(&public_path));
-            return Err(Error::file(path, fault));
+            return Err(Error::key(path, fault));
         }
         None => warn(
-            Error::file(path, "cannot be checked, since it does not hold its seed")
+            Error::key(path, "cannot be checked, since it does not hold its seed")
                 .advise(format_args!("put its public key at {}", quoted(&public_path))),
         ),
     }

@@ -106,7 +106,7 @@ impl IdentityFiles {
     /// Why each of the others is refused, or that there is no key.
     pub fn faults(&self) -> impl Iterator<Item = Error> {
         let none = self.entries.is_empty().then(|| {
-            Error::file(&self.state.long_term_keys(), "holds no secret key")
+            Error::key(&self.state.long_term_keys(), "holds no secret key")
                 .advise("restore one from a backup, or start anew with `mctiny master`")
         });
         self.entries.values().filter_map(|entry| entry.key.clone()?.err()).chain(none)
@@ -119,7 +119,7 @@ impl IdentityFiles {
         let hashes = public.filter_map(|path| hash_in_name(&path));
         hashes.filter(move |hash| !known.contains(hash)).map(|hash| {
             let path = self.state.long_term_keys().join(hex::encode(hash));
-            Error::file(&path, "is missing, so that identity is not served")
+            Error::key(&path, "is missing, so that identity is not served")
                 .advise("restore it, or delete its public key too")
         })
     }

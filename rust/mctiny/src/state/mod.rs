@@ -48,7 +48,7 @@ impl StateDir {
     /// to where that belongs.
     pub fn open(path: &Path) -> Result<StateDir> {
         if path.as_os_str().is_empty() {
-            return Err(Error::new("the state directory's name is empty"));
+            return Err(Error::argument("the state directory's name is empty"));
         }
         let state = StateDir(path.to_owned());
         let own_folder = Some(state.cookie_keys()).filter(|folder| !folder.is_symlink());
