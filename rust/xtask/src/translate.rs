@@ -6,6 +6,7 @@
 
 mod declarations;
 mod expressions;
+mod lookup;
 mod scope;
 mod source;
 mod statements;

@@ -1,6 +1,7 @@
 //! Generating `jasmin/asm`: for each build, the root file and the compiler's output.
 
-use super::{Arguments, tools};
+use super::builds::Arguments;
+use super::tools;
 use anyhow::{Context, Result};
 use mctiny_params::layout::Build;
 use std::fs;

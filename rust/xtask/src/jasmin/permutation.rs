@@ -6,7 +6,7 @@
 //! whole: the rounds change nothing but the state, and no branch or address depends on the state,
 //! which `jasmin-ct` shows.
 
-use super::ct::Tree;
+use super::tree::Tree;
 use anyhow::{Result, ensure};
 use mctiny_params::layout::Build;
 use std::fs;

@@ -39,7 +39,7 @@ impl Scope<'_, '_> {
             Expr::Binary(operation) => self.binary(operation),
             Expr::Cast(cast) => {
                 let (integer, from) = self.integer(&cast.expr)?;
-                let ty = self.theory.read_type(self.module, &cast.ty)?;
+                let ty = self.lookup.read_type(self.module, &cast.ty)?;
                 let narrows = (self.solver.value(&from), &ty) == (Type::Word(128), &Type::Usize);
                 ensure!(!narrows, self.reject(cast, "a cast of `u128` to `usize`"));
                 self.by_type(cast, ty, |ty| from_integer(&integer, ty))
@@ -53,7 +53,7 @@ impl Scope<'_, '_> {
                 Ok((format!("{record}.`{field}"), ty))
             }
             Expr::Struct(record) if record.rest.is_none() && record.qself.is_none() => {
-                let path = self.theory.source.resolve(self.module, &record.path)?;
+                let path = self.lookup.source.resolve(self.module, &record.path)?;
                 let (ty, mut text) = (Type::Named(path), String::new());
                 for value in &record.fields {
                     let (field, ty) = self.field(&ty, &value.member)?;
@@ -219,7 +219,7 @@ impl Scope<'_, '_> {
         callee: &Expr,
         arguments: impl Iterator<Item = &'e Expr>,
     ) -> Result<Term> {
-        let source = self.theory.source;
+        let source = self.lookup.source;
         let path = match callee {
             Expr::Path(path) if path.qself.is_none() && self.variable(callee).is_none() => {
                 &path.path
@@ -230,7 +230,7 @@ impl Scope<'_, '_> {
         let (name, types, result) = match (self.constructor(path)?, source.items.get(&item)) {
             (Some(constructor), _) => constructor,
             (_, Some((_, Definition::Constant(_) | Definition::Function(..)))) => {
-                let signature = self.theory.declare(&item)?;
+                let signature = self.lookup.use_item(&item)?;
                 (source.name(&item), signature.arguments, signature.result)
             }
             _ if path.segments.iter().map(|step| &step.ident).eq(["Vec", "new"])
@@ -264,12 +264,12 @@ impl Scope<'_, '_> {
         let (ty, method) = (self.solver.value(&ty), call.method.to_string());
         let (name, types, result) = match (method.as_str(), &ty) {
             (_, Type::Named(owner))
-                if self.theory.source.items.contains_key(&format!("{owner}::{method}")) =>
+                if self.lookup.source.items.contains_key(&format!("{owner}::{method}")) =>
             {
                 let path = format!("{owner}::{method}");
-                let signature = self.theory.declare(&path)?;
+                let signature = self.lookup.use_item(&path)?;
                 (
-                    self.theory.source.name(&path),
+                    self.lookup.source.name(&path),
                     signature.arguments[1..].to_vec(),
                     signature.result,
                 )
@@ -312,10 +312,10 @@ impl Scope<'_, '_> {
     fn field(&mut self, record: &Type, member: &Member) -> Result<Term> {
         if let (Type::Named(path), Member::Named(wanted)) = (self.solver.value(record), member)
             && let Some((name, ty)) =
-                self.theory.fields(&path)?.into_iter().find(|(name, _)| wanted == name)
+                self.lookup.fields(&path)?.into_iter().find(|(name, _)| wanted == name)
         {
-            self.theory.declare(&path)?;
-            return Ok((format!("{}_{name}", self.theory.source.name(&path)), ty));
+            self.lookup.use_item(&path)?;
+            return Ok((format!("{}_{name}", self.lookup.source.name(&path)), ty));
         }
         Err(self.reject(member, "this field"))
     }

@@ -1,6 +1,6 @@
 //! What is known inside one function: its variables, their types, and which have been assigned.
 
-use super::declarations::Theory;
+use super::lookup::Lookup;
 use super::source::{Definition, Module, last, parent};
 use super::types::{Shape, Solver, Type};
 use anyhow::{Error, Result, ensure};
@@ -16,7 +16,7 @@ pub struct Variable {
 }
 
 pub struct Scope<'s, 'a> {
-    pub theory: &'s mut Theory<'a>,
+    pub lookup: &'s mut Lookup<'a>,
     pub module: &'s Module,
     pub solver: Solver,
     /// The function's result type.
@@ -35,14 +35,14 @@ pub type Constructor = (String, Vec<Type>, Type);
 impl<'s, 'a> Scope<'s, 'a> {
     /// Runs both passes of `translate`.
     pub fn translate(
-        theory: &'s mut Theory<'a>,
+        lookup: &'s mut Lookup<'a>,
         module: &'s Module,
         result: &Type,
         translate: impl Fn(&mut Self) -> Result<String>,
     ) -> Result<String> {
         let (solver, result, assigned) = (Solver::default(), result.clone(), BTreeSet::new());
         let mut scope =
-            Scope { theory, module, solver, result, variables: vec![], frozen: 0, assigned };
+            Scope { lookup, module, solver, result, variables: vec![], frozen: 0, assigned };
         scope.nested(&translate)?;
         scope.solver.start_second_pass();
         translate(&mut scope)
@@ -94,15 +94,15 @@ impl<'s, 'a> Scope<'s, 'a> {
 
     pub fn bind_name(&mut self, rust: &Ident, mutable: bool, ty: &Type) -> Result<String> {
         // In a pattern, a name such as `None` or a constant's tests a value and binds nothing.
-        let path = self.theory.source.resolve(self.module, &rust.clone().into())?;
+        let path = self.lookup.source.resolve(self.module, &rust.clone().into())?;
         let constant =
-            matches!(self.theory.source.items.get(&path), Some((_, Definition::Constant(_))));
+            matches!(self.lookup.source.items.get(&path), Some((_, Definition::Constant(_))));
         let lower_case = rust.to_string().starts_with(|first: char| first.is_ascii_lowercase());
         ensure!(lower_case && !constant, self.reject(rust, "this pattern"));
         // A loop or branch hands on a `mut` variable by its name, which must still mean it.
         let hides = self.variables.iter().any(|outer| outer.mutable && outer.rust == *rust);
         ensure!(!hides, self.reject(rust, "shadowing a `mut` variable"));
-        let name = self.theory.source.variable_name(&rust.to_string());
+        let name = self.lookup.source.variable_name(&rust.to_string());
         self.variables.push(Variable {
             rust: rust.clone(),
             name: name.clone(),
@@ -114,14 +114,14 @@ impl<'s, 'a> Scope<'s, 'a> {
 
     /// The variant of `Option`, `Result` or an enum of the crate that `path` names, if any.
     pub fn constructor(&mut self, path: &syn::Path) -> Result<Option<Constructor>> {
-        let source = self.theory.source;
+        let source = self.lookup.source;
         let full = source.resolve(self.module, path)?;
         if let Some((module, Definition::Enum(item))) = source.items.get(parent(&full))
             && let Some(variant) = item.variants.iter().find(|variant| variant.ident == last(&full))
         {
-            let made = self.theory.declare(parent(&full))?.result;
+            let made = self.lookup.use_item(parent(&full))?.result;
             let name = format!("{}_{}", source.name(parent(&full)), variant.ident);
-            return Ok(Some((name, self.theory.variant_types(module, variant)?, made)));
+            return Ok(Some((name, self.lookup.variant_types(module, variant)?, made)));
         }
         let Some(name) = path.get_ident().filter(|name| !source.defines(self.module, name)) else {
             return Ok(None);

@@ -1,21 +1,22 @@
-//! Faulty twins: the real kernels with one fault planted, which one check must reject.
+//! Planted faults: edits to a copy of the kernels, each of which one check must reject.
 
-use super::ct::{Check, Tree};
+use super::check::Check;
 use super::permutation;
+use super::tree::Tree;
 use anyhow::{Result, bail, ensure};
 use mctiny_params::DEFAULT;
 use mctiny_params::layout::Build;
 use std::borrow::Cow;
 use std::fs;
 
-pub struct Twin {
-    pub fault: &'static str,
+pub struct Fault {
+    pub name: &'static str,
     /// Under `jasmin/src`, or empty for the build's assembly.
     file: &'static str,
     /// The first occurrence of the one becomes the other.
     edit: [&'static str; 2],
     check: Check,
-    /// What the rejection must say, so that a twin does not pass on a syntax error.
+    /// What the rejection must say, so that a fault does not pass on a syntax error.
     reason: &'static str,
 }
 
@@ -23,100 +24,100 @@ const HASHING: &str = "scalar/shake256.jinc";
 const PARITY: &str = "  sum &= 1;";
 const PRODUCT: Check = Check::Safety(Cow::Borrowed("block_product"));
 
-pub const TWINS: &[Twin] = &[
-    Twin {
-        fault: "a secret branch",
+pub const FAULTS: &[Fault] = &[
+    Fault {
+        name: "a secret branch",
         file: "common/bits.jinc",
         edit: [PARITY, "  sum &= 1; if (sum == 0) { sum = 0; }"],
         check: Check::ConstantTime(None),
         reason: "has type secret it needs to be public",
     },
-    Twin {
-        fault: "a secret index",
+    Fault {
+        name: "a secret index",
         file: "common/bits.jinc",
         edit: ["partial[byte] ^=", "partial[sum] ^="],
         check: Check::ConstantTime(None),
         reason: "has type secret it needs to be public",
     },
-    Twin {
-        fault: "no fence against speculation",
+    Fault {
+        name: "no fence against speculation",
         file: "encryption.jazz",
         edit: ["_ = #init_msf();", ""],
         check: Check::ConstantTime(Some("--sct")),
         reason: "speculative constant type checker",
     },
-    Twin {
-        fault: "POPCNT on a secret",
+    Fault {
+        name: "POPCNT on a secret",
         file: "common/bits.jinc",
         edit: [PARITY, "  ?{}, sum = #POPCNT(sum); sum &= 1;"],
         check: Check::ConstantTime(Some("--doit")),
         reason: "has type secret it needs to be public",
     },
-    Twin {
-        fault: "a read out of bounds",
+    Fault {
+        name: "a read out of bounds",
         file: "avx2/product.jinc",
         edit: ["while (row < Y)", "while (row <= Y)"],
         check: PRODUCT,
         reason: "in_bound",
     },
-    Twin {
-        fault: "a read past a buffer",
+    Fault {
+        name: "a read past a buffer",
         file: HASHING,
         edit: ["lane * MESSAGE_WORDS", "lane * (MESSAGE_WORDS + 1)"],
         check: Check::Safety(Cow::Borrowed("shake256")),
         reason: "`messages` may be used beyond",
     },
-    Twin {
-        fault: "a round too many in Keccak-f",
+    Fault {
+        name: "a round too many in Keccak-f",
         file: HASHING,
         edit: ["round < KECCAK_ROUNDS", "round <= KECCAK_ROUNDS"],
         check: Check::Safety(Cow::Borrowed(permutation::ALONE)),
         reason: "in_bound",
     },
-    Twin {
-        fault: "a loop that does not end",
+    Fault {
+        name: "a loop that does not end",
         file: "avx2/product.jinc",
         edit: ["row += 1;", "row += 0;"],
         check: PRODUCT,
         reason: "termination",
     },
-    Twin {
-        fault: "edited assembly",
+    Fault {
+        name: "edited assembly",
         file: "",
         edit: ["vpxor", "vpor"],
         check: Check::Regeneration,
         reason: "is not what its sources give",
     },
-    Twin {
-        fault: "an edited source",
+    Fault {
+        name: "an edited source",
         file: "avx2/product.jinc",
         edit: ["sum ^= vector;", "sum |= vector;"],
         check: Check::Regeneration,
         reason: "is not what its sources give",
     },
-    Twin {
-        fault: "no speculative type",
+    Fault {
+        name: "no speculative type",
         file: "encryption.jazz",
         edit: ["#[sct = ", "// #[sct = "],
         check: Check::Conventions,
         reason: "lacks #[sct",
     },
-    Twin {
-        fault: "a stack that is not cleared",
+    Fault {
+        name: "a stack that is not cleared",
         file: "encryption.jazz",
         edit: ["#[stackzero = loopSCT]", ""],
         check: Check::Conventions,
         reason: "lacks #[stackzero",
     },
-    Twin {
-        fault: "registers that are not cleared",
+    Fault {
+        name: "registers that are not cleared",
         file: "encryption.jazz",
         edit: ["clear_registers(1);", ""],
         check: Check::Conventions,
         reason: "does not end with clear_registers",
     },
-    Twin {
-        fault: "a declassification without a reason",
+    Fault {
+        name: "a declassification without a reason",
         file: "common/bits.jinc",
         edit: [PARITY, "  sum &= 1; #declassify(sum);"],
         check: Check::Conventions,
@@ -124,7 +125,7 @@ pub const TWINS: &[Twin] = &[
     },
 ];
 
-impl Twin {
+impl Fault {
     /// Plants the fault in a copy of `tree`, and fails unless the check rejects it.
     pub fn run(&self, tree: &Tree) -> Result<()> {
         let build = match self.file {

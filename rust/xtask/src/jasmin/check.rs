@@ -1,0 +1,62 @@
+//! The checks of one build.
+
+use super::tree::Tree;
+use super::{asm, lint, permutation, safety, tools};
+use crate::jobs::Evidence;
+use anyhow::{Result, ensure};
+use mctiny_params::layout::Build;
+use std::{fmt, fs};
+
+/// One thing that is checked of a build.
+#[derive(Clone, Debug)]
+pub enum Check {
+    /// The rules of [`lint`].
+    Conventions,
+    /// The compiler gives exactly the files that are there.
+    Regeneration,
+    /// `jasmin-ct` with this flag, or with none.
+    ConstantTime(Option<&'static str>),
+    /// The safety checker, on the export of this name.
+    Safety(std::borrow::Cow<'static, str>),
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Check::Conventions => f.write_str("annotations"),
+            Check::Regeneration => f.write_str("regeneration"),
+            Check::ConstantTime(flag) => write!(f, "jasmin-ct {}", flag.unwrap_or_default()),
+            Check::Safety(export) => write!(f, "safety of {}", permutation::title(export)),
+        }
+    }
+}
+
+impl Check {
+    pub fn run(&self, tree: &Tree, build: &Build) -> Result<Evidence> {
+        let root = tree.generated.join(format!("{build}.jazz"));
+        match self {
+            Check::Conventions => lint::check_sources(&tree.sources)?,
+            Check::Regeneration => regenerate(tree, build)?,
+            Check::ConstantTime(flag) => {
+                let said = tools::run(tools::jasmin("jasmin-ct", &tree.sources, &root).args(flag))?;
+                ensure!(said.success, "{}", said.text);
+            }
+            Check::Safety(export) => {
+                let split = permutation::split(tree, build, export)?;
+                let sources = split.as_ref().map_or(&tree.sources, |(copy, _)| &copy.sources);
+                return safety::check(sources, &root, build, export);
+            }
+        }
+        Ok(Evidence::Fresh)
+    }
+}
+
+fn regenerate(tree: &Tree, build: &Build) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    asm::generate(build, &tree.sources, scratch.path())?;
+    for name in ["jazz", "s"].map(|ending| format!("{build}.{ending}")) {
+        let same = fs::read(scratch.path().join(&name))? == fs::read(tree.generated.join(&name))?;
+        ensure!(same, "{name} is not what its sources give; run `make asm`");
+    }
+    Ok(())
+}
