@@ -1,6 +1,6 @@
 //! Sizes, the rules for a valid set, and the nonce domains that those rules protect.
 
-use mctiny_params::{DEFAULT, Phase, SETS};
+use mctiny_params::{DEFAULT, Kind, SETS};
 use mctiny_reference::{exchange::positions, spec_params};
 use mctiny_spec::Params;
 use mctiny_spec::kem::field::Field;
@@ -31,11 +31,11 @@ fn each_built_in_set_is_valid_and_has_the_drivers_sizes() {
         assert_eq!(params.validate(), Ok(()), "{}", set.name);
         assert_eq!(
             PHASES.map(|at| params.query_bytes(at)),
-            Phase::PLAIN.map(|at| set.query_bytes(at))
+            Kind::PLAIN.map(|at| set.query_bytes(at))
         );
         assert_eq!(
             PHASES.map(|at| params.reply_bytes(at)),
-            Phase::PLAIN.map(|at| set.reply_bytes(at))
+            Kind::PLAIN.map(|at| set.reply_bytes(at))
         );
         assert_eq!(positions(&params).len(), set.total_packets());
         assert_eq!(params.public_key_bytes(), set.kem.public_key_bytes());

@@ -7,12 +7,13 @@
 extern crate alloc;
 
 pub mod client;
+pub mod client_keys;
 pub mod cookie_keys;
 pub mod download;
 pub mod hybrid;
 pub mod labels;
-pub mod members;
 pub mod nonce;
+pub mod packet;
 mod secret;
 pub mod server;
 pub mod session;
@@ -23,5 +24,5 @@ fn ms(milliseconds: u64) -> core::time::Duration {
 }
 
 pub use mctiny_kernels::{self as kernels, Backend};
-pub use mctiny_params::{self as params, Params, Phase, Suite};
+pub use mctiny_params::{self as params, Kind, Params, Suite};
 pub use secret::{Key, Secret};

@@ -26,5 +26,5 @@ mod udp;
 
 pub use address::Address;
 pub use error::{Error, ErrorKind, Result};
-pub use mctiny_core::{Backend, Key, Params, Phase, Secret, Suite, params};
+pub use mctiny_core::{Backend, Key, Kind, Params, Secret, Suite, params};
 pub use psk::PresharedKey;

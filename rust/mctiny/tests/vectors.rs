@@ -3,10 +3,12 @@
 use mctiny::kem::{self, PreparedKey, PublicKey, SecretKey};
 use mctiny::params::{HASH_BYTES, SETS};
 use mctiny::{Backend, Key, Params, Secret};
+use mctiny_core::Kind;
 use mctiny_core::client::{Accepted, Exchange, Opening, Refusal, Session, ShortTermKey};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::kernels::{Hasher, hash_public};
-use mctiny_core::nonce::{Position, Prefix};
+use mctiny_core::nonce::Prefix;
+use mctiny_core::packet::Position;
 use mctiny_core::server::{self, DropReason, Identities, Keys, Server};
 use mctiny_spec::nonce::Position as SpecPosition;
 use mctiny_testkit::json::{Fields, Value};
@@ -38,10 +40,10 @@ fn cookie_key(bytes: &[u8]) -> CookieKey {
 
 fn driver_position(position: SpecPosition) -> Position {
     match position {
-        SpecPosition::Open => Position::Open,
-        SpecPosition::Block(i, j) => Position::Block { row: i as u8, column: j as u8 },
-        SpecPosition::Piece(p) => Position::Piece(p as u8),
-        SpecPosition::Finish => Position::Finish,
+        SpecPosition::Open => Position::of(Kind::Open),
+        SpecPosition::Block(i, j) => Position::block(i as u8, j as u8),
+        SpecPosition::Piece(p) => Position::piece(p as u8),
+        SpecPosition::Finish => Position::of(Kind::Finish),
     }
 }
 

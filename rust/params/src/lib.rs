@@ -5,9 +5,10 @@
 
 #![no_std]
 
+mod bytes;
 mod kem;
 pub mod layout;
-mod phase;
+mod packets;
 mod rules;
 pub mod search;
 mod seeds;
@@ -15,11 +16,11 @@ mod sets;
 mod sizes;
 mod suite;
 
+pub use bytes::*;
 pub use kem::{KemParams, UnknownKem};
-pub use phase::Phase;
+pub use packets::{Cost, KeySource, Kind, Lengths, Part, Row, Size, TICKET_POSITION};
 pub use rules::*;
 pub use sets::{BUILT_IN, DEFAULT, SETS, by_name};
-pub use sizes::*;
 pub use suite::Suite;
 
 /// A parameter set: a KEM, and how its public key is cut into packets.

@@ -5,7 +5,7 @@
 
 use crate::layout::STREAM_BLOCKS;
 use crate::seeds::MAX_SEED_DRAWS;
-use crate::{KemParams, Params, Phase};
+use crate::{KemParams, Kind, Params};
 use core::fmt;
 
 /// The first position byte of a nonce is 2i or 2i + 1, for block row i.
@@ -37,11 +37,11 @@ pub enum Violation {
     Huge { key: &'static str, value: usize },
     BlockRows { rows: usize, y: usize },
     BlockColumns { columns: usize, x: usize },
-    OverDatagram { phase: Phase, bytes: usize },
-    Amplifies { phase: Phase, query: usize, reply: usize },
-    OverMtu { phase: Phase, bytes: usize, mtu: usize },
+    OverDatagram { phase: Kind, bytes: usize },
+    Amplifies { phase: Kind, query: usize, reply: usize },
+    OverMtu { phase: Kind, bytes: usize, mtu: usize },
     NoSetFits { kem: KemParams, mtu: usize, smallest_mtu: usize },
-    OverBox { phase: Phase, bytes: usize },
+    OverBox { phase: Kind, bytes: usize },
     NotStandard { kem: KemParams },
 }
 
@@ -82,7 +82,7 @@ impl Params {
         let (rows, columns) = (kem.rows(), kem.columns());
         require(self.block_rows() <= MAX_BLOCK_ROWS, Violation::BlockRows { rows, y })?;
         require(self.block_columns() <= MAX_BLOCK_COLUMNS, Violation::BlockColumns { columns, x })?;
-        Phase::PLAIN.into_iter().try_for_each(|phase| {
+        Kind::PLAIN.into_iter().try_for_each(|phase| {
             let (query, reply) = (self.query_bytes(phase), self.reply_bytes(phase));
             require(query <= MAX_UDP_BYTES, Violation::OverDatagram { phase, bytes: query })?;
             require(reply <= query, Violation::Amplifies { phase, query, reply })
@@ -112,16 +112,16 @@ impl Params {
         self.max_query_bytes() + HEADER_BYTES
     }
 
-    fn longest(&self, size: fn(&Params, Phase) -> usize) -> Phase {
-        Phase::PLAIN.into_iter().max_by_key(|&phase| size(self, phase)).unwrap_or(Phase::Block)
+    fn longest(&self, size: fn(&Params, Kind) -> usize) -> Kind {
+        Kind::PLAIN.into_iter().max_by_key(|&phase| size(self, phase)).unwrap_or(Kind::Block)
     }
 }
 
 impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shorten = |phase| match phase {
-            Phase::Block => "lower x or y",
-            Phase::Piece => "lower v",
+            Kind::Block => "lower x or y",
+            Kind::Piece => "lower v",
             _ => "only a smaller KEM shortens it",
         };
         match *self {
@@ -169,20 +169,20 @@ impl fmt::Display for Violation {
             Violation::OverDatagram { phase, bytes } => write!(
                 f,
                 "query {} has {bytes} bytes, but a UDP datagram holds {MAX_UDP_BYTES}; {}",
-                phase as u8,
+                phase.name(),
                 shorten(phase)
             ),
             Violation::Amplifies { phase, query, reply } => write!(
                 f,
                 "reply {0} has {reply} bytes, more than the {query} of query {0}, so the server \
                  would amplify forged traffic; raise x or y",
-                phase as u8
+                phase.name()
             ),
             Violation::OverMtu { phase, bytes, mtu } => write!(
                 f,
                 "query {} has {bytes} bytes, {} with IPv6 and UDP, which is over the MTU of \
                  {mtu}; {}",
-                phase as u8,
+                phase.name(),
                 bytes + HEADER_BYTES,
                 shorten(phase)
             ),
@@ -196,7 +196,7 @@ impl fmt::Display for Violation {
                 f,
                 "the box of query {} holds {bytes} bytes, but the kernels seal at most \
                  {MAX_BOX_BYTES}; {}",
-                phase as u8,
+                phase.name(),
                 shorten(phase)
             ),
             Violation::NotStandard { kem } => {

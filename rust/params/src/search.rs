@@ -1,7 +1,7 @@
 //! The search for the best x, y and v.
 
 use crate::{
-    COOKIE_OVERHEAD, KemParams, MAX_BLOCK_COLUMNS, MAX_BLOCK_ROWS, Params, Phase, Violation,
+    COOKIE_OVERHEAD, KemParams, Kind, MAX_BLOCK_COLUMNS, MAX_BLOCK_ROWS, Params, Violation,
 };
 
 /// From this height on, a block of any width is as long as its cookie.
@@ -13,7 +13,7 @@ pub fn best(kem: KemParams, mtu: usize) -> Result<Params, Violation> {
     kem.check()?;
     let cost = |set: &Params| {
         let sizes = |phase| set.packets(phase) * (set.query_bytes(phase) + set.reply_bytes(phase));
-        (set.total_packets(), Phase::PLAIN.map(sizes).iter().sum::<usize>(), set.shape())
+        (set.total_packets(), Kind::PLAIN.map(sizes).iter().sum::<usize>(), set.shape())
     };
     candidates(kem).filter(|set| set.min_mtu() <= mtu).min_by_key(cost).ok_or_else(|| {
         let smallest_mtu = candidates(kem).map(|set| set.min_mtu()).fold(usize::MAX, usize::min);

@@ -1,38 +1,8 @@
-//! The sizes of blocks, cookies and packets.
+//! The sizes of blocks, cookies and packets that follow from a set.
 
-use crate::{Params, Phase, Suite};
-
-/// Bytes in a symmetric key or a seed.
-pub const KEY_BYTES: usize = 32;
-/// Bytes in a hash.
-pub const HASH_BYTES: usize = 32;
-/// Bytes in a box's authenticator.
-pub const TAG_BYTES: usize = 16;
-/// Bytes in the random part of a nonce (R, N or M).
-pub const NONCE_PREFIX_BYTES: usize = 22;
-/// Bytes in a nonce: the random part and two position bytes.
-pub const NONCE_BYTES: usize = NONCE_PREFIX_BYTES + 2;
-/// Bytes in query 0's extension field.
-pub const EXTENSION_BYTES: usize = 512;
-/// Bytes that a cookie adds to its content: the authenticator and the key's index byte.
-pub const COOKIE_OVERHEAD: usize = TAG_BYTES + 1;
-/// Bytes in the cookie C0, which holds S and E.
-pub const COOKIE0_BYTES: usize = COOKIE_OVERHEAD + 2 * KEY_BYTES;
-/// Bytes in the cookie CZ, which holds Z.
-pub const SESSION_COOKIE_BYTES: usize = COOKIE_OVERHEAD + KEY_BYTES;
-/// Cookie keys that a server holds at a time.
-pub const COOKIE_KEY_WINDOW: usize = 8;
-
-/// Bytes in an X25519 scalar or public key.
-pub const X25519_BYTES: usize = 32;
-/// Bytes in the seed of an ML-KEM key pair.
-pub const MLKEM_SEED_BYTES: usize = 64;
-/// Bytes in an ML-KEM-768 public key.
-pub const MLKEM_KEY_BYTES: usize = 1184;
-/// Bytes in an ML-KEM-768 ciphertext.
-pub const MLKEM_CIPHERTEXT_BYTES: usize = 1088;
-/// Bytes in the cookie CW: the random part of its nonce, and W as a cookie.
-pub const DEPOSIT_COOKIE_BYTES: usize = NONCE_PREFIX_BYTES + COOKIE_OVERHEAD + KEY_BYTES;
+use crate::bytes::*;
+use crate::packets::{KeySource, Kind, Lengths, Part, Size};
+use crate::{HEADER_BYTES, Params, Suite};
 
 impl Params {
     /// Block rows (r).
@@ -75,47 +45,54 @@ impl Params {
         COOKIE_OVERHEAD + self.partial_bytes()
     }
 
-    /// Bytes of plaintext in a query's box.
-    pub const fn query_body_bytes(&self, phase: Phase) -> usize {
-        match phase {
-            Phase::Open => EXTENSION_BYTES,
-            Phase::Block => self.block_bytes(),
-            Phase::Piece => self.v * self.block_columns() * self.block_cookie_bytes(),
-            Phase::Finish => self.kem.syndrome_bytes(),
-            Phase::Reopen | Phase::Deposit => MLKEM_CIPHERTEXT_BYTES,
-            // Padding, so that the reply is no longer.
-            Phase::Offer => MLKEM_KEY_BYTES - COOKIE0_BYTES,
-            Phase::Combine => {
-                self.kem.syndrome_bytes() + HASH_BYTES + X25519_BYTES + DEPOSIT_COOKIE_BYTES
+    /// Bytes of plaintext in the query's box, and in the reply's. Outside an exchange there is no
+    /// fixed length, and these are 0.
+    const fn body_bytes(&self, kind: Kind, direction: usize) -> usize {
+        let Lengths::Bodies(bodies) = &kind.row().lengths else { return 0 };
+        let Size(bytes, part) = bodies[direction];
+        bytes
+            + match part {
+                None => 0,
+                Some(Part::Block) => self.block_bytes(),
+                Some(Part::BlockCookie) => self.block_cookie_bytes(),
+                Some(Part::PieceCookies) => {
+                    self.v * self.block_columns() * self.block_cookie_bytes()
+                }
+                Some(Part::Piece) => self.piece_bytes(),
+                Some(Part::Syndrome) => self.kem.syndrome_bytes(),
+                Some(Part::Ciphertext) => self.kem.ciphertext_bytes(),
             }
+    }
+
+    /// Bytes of plaintext in the box of an exchange's query.
+    pub const fn query_body_bytes(&self, kind: Kind) -> usize {
+        self.body_bytes(kind, 0)
+    }
+
+    /// Bytes of plaintext in the box of an exchange's reply.
+    pub const fn reply_body_bytes(&self, kind: Kind) -> usize {
+        self.body_bytes(kind, 1)
+    }
+
+    /// Bytes between a query's box and its nonce, which let the server find the box's key.
+    pub const fn key_source_bytes(&self, kind: Kind) -> usize {
+        match kind.row().key {
+            KeySource::Identity => HASH_BYTES + self.kem.ciphertext_bytes(),
+            KeySource::OpeningCookie | KeySource::Cookie0 => COOKIE0_BYTES,
+            KeySource::FirstTicket(_) => FIRST_TICKET_BYTES,
+            KeySource::Ticket => TICKET_BYTES,
+            KeySource::Unsealed => 0,
         }
     }
 
-    /// Bytes of plaintext in a reply's box.
-    pub const fn reply_body_bytes(&self, phase: Phase) -> usize {
-        match phase {
-            Phase::Open | Phase::Reopen => COOKIE0_BYTES,
-            Phase::Block => COOKIE0_BYTES + self.block_cookie_bytes(),
-            Phase::Piece => COOKIE0_BYTES + self.piece_bytes(),
-            Phase::Finish => SESSION_COOKIE_BYTES + self.kem.ciphertext_bytes(),
-            Phase::Offer => MLKEM_KEY_BYTES,
-            Phase::Deposit => COOKIE0_BYTES + DEPOSIT_COOKIE_BYTES,
-            Phase::Combine => self.reply_body_bytes(Phase::Finish) + X25519_BYTES,
-        }
+    /// Bytes in an exchange's query: its box, its key's source, and the nonce.
+    pub const fn query_bytes(&self, kind: Kind) -> usize {
+        TAG_BYTES + self.query_body_bytes(kind) + self.key_source_bytes(kind) + NONCE_BYTES
     }
 
-    /// Bytes in a query: its box, what lets the server find the box's key, and the nonce.
-    pub const fn query_bytes(&self, phase: Phase) -> usize {
-        let key_source = match phase {
-            Phase::Open => HASH_BYTES + self.kem.ciphertext_bytes(),
-            _ => COOKIE0_BYTES,
-        };
-        TAG_BYTES + self.query_body_bytes(phase) + key_source + NONCE_BYTES
-    }
-
-    /// Bytes in a reply: its box and the nonce.
-    pub const fn reply_bytes(&self, phase: Phase) -> usize {
-        TAG_BYTES + self.reply_body_bytes(phase) + NONCE_BYTES
+    /// Bytes in an exchange's reply: its box and the nonce.
+    pub const fn reply_bytes(&self, kind: Kind) -> usize {
+        TAG_BYTES + self.reply_body_bytes(kind) + NONCE_BYTES
     }
 
     /// Bytes in the plain suite's longest query. No reply of a valid set is longer.
@@ -123,17 +100,66 @@ impl Params {
         Suite::Plain.max_query_bytes(self)
     }
 
-    /// Queries of one phase in an exchange without loss.
-    pub const fn packets(&self, phase: Phase) -> usize {
-        match phase {
-            Phase::Block => self.block_rows() * self.block_columns(),
-            Phase::Piece => self.pieces(),
-            _ => 1,
+    /// The rows and columns of a kind's positions.
+    pub const fn grid(&self, kind: Kind) -> [usize; 2] {
+        match kind.row().lengths {
+            Lengths::Bodies([Size(_, Some(Part::Block)), _]) => {
+                [self.block_rows(), self.block_columns()]
+            }
+            Lengths::Bodies([Size(_, Some(Part::PieceCookies)), _]) => [self.pieces(), 1],
+            _ => [1, 1],
         }
+    }
+
+    /// Queries of one kind in an exchange without loss.
+    pub const fn packets(&self, kind: Kind) -> usize {
+        self.grid(kind)[0] * self.grid(kind)[1]
     }
 
     /// Queries in a plain exchange without loss.
     pub fn total_packets(&self) -> usize {
         Suite::Plain.total_packets(self)
+    }
+}
+
+impl Suite {
+    /// The kinds of packet in an exchange, in order.
+    pub fn kinds(self) -> impl Iterator<Item = Kind> + Clone {
+        Kind::ALL.into_iter().filter(move |&kind| self.has(kind))
+    }
+
+    /// Whether an exchange has this kind of packet.
+    pub fn has(self, kind: Kind) -> bool {
+        kind.is_of_exchange() && kind.row().suites.contains(&self)
+    }
+
+    /// Round trips of an exchange. Offer goes with the blocks, and Deposit with the pieces.
+    pub const fn round_trips(self) -> usize {
+        Kind::PLAIN.len() + self as usize
+    }
+
+    /// Queries in an exchange without loss.
+    pub fn total_packets(self, params: &Params) -> usize {
+        self.kinds().map(|kind| params.packets(kind)).sum()
+    }
+
+    /// Bytes in the longest query. No reply of a valid set is longer.
+    pub fn max_query_bytes(self, params: &Params) -> usize {
+        self.kinds().fold(0, |max, kind| max.max(params.query_bytes(kind)))
+    }
+
+    /// The smallest MTU of a link that carries every packet over IPv6.
+    pub fn min_mtu(self, params: &Params) -> usize {
+        self.max_query_bytes(params) + HEADER_BYTES
+    }
+
+    /// Bytes in an identity's public key.
+    pub const fn public_key_bytes(self, params: &Params) -> usize {
+        params.kem.public_key_bytes() + self as usize * (MLKEM_KEY_BYTES + X25519_BYTES)
+    }
+
+    /// Bytes in an identity's secret key.
+    pub const fn secret_key_bytes(self, params: &Params) -> usize {
+        params.kem.secret_key_bytes() + self as usize * (MLKEM_SEED_BYTES + X25519_BYTES)
     }
 }

@@ -1,14 +1,14 @@
 //! The rules and the search, against known sets, the spec and brute force.
 
 use mctiny_params::search::best;
-use mctiny_params::{BUILT_IN, DEFAULT, KemParams, Params, Phase, SETS, Violation};
+use mctiny_params::{BUILT_IN, DEFAULT, KemParams, Kind, Params, SETS, Violation};
 use mctiny_spec::nonce::Position;
 use mctiny_spec::params::ParamsError;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-fn bytes(set: &Params, size: fn(&Params, Phase) -> usize) -> usize {
-    Phase::PLAIN.map(|phase| set.packets(phase) * size(set, phase)).iter().sum()
+fn bytes(set: &Params, size: fn(&Params, Kind) -> usize) -> usize {
+    Kind::PLAIN.map(|phase| set.packets(phase) * size(set, phase)).iter().sum()
 }
 
 fn cost(set: &Params) -> (usize, usize) {
@@ -29,8 +29,8 @@ fn the_search_finds_the_five_known_sets() {
     for ([m, n, t], xyv, queries, replies, totals) in known {
         let set = best(KemParams { m, n, t, confirmation: true }, 1280).unwrap();
         assert_eq!([set.x, set.y, set.v], xyv);
-        assert_eq!(Phase::PLAIN.map(|phase| set.query_bytes(phase)), queries);
-        assert_eq!(Phase::PLAIN.map(|phase| set.reply_bytes(phase)), replies);
+        assert_eq!(Kind::PLAIN.map(|phase| set.query_bytes(phase)), queries);
+        assert_eq!(Kind::PLAIN.map(|phase| set.reply_bytes(phase)), replies);
         let (up, down) = (bytes(&set, Params::query_bytes), bytes(&set, Params::reply_bytes));
         assert_eq!([set.total_packets(), up, down], totals);
     }
@@ -153,7 +153,7 @@ proptest! {
         if set.check().is_ok() {
             let positions = [Position::Open, Position::Block(0, 0), Position::Piece(0), Position::Finish];
             let sizes = positions.map(|at| (spec.query_bytes(at), spec.reply_bytes(at)));
-            prop_assert_eq!(Phase::PLAIN.map(|at| (set.query_bytes(at), set.reply_bytes(at))), sizes);
+            prop_assert_eq!(Kind::PLAIN.map(|at| (set.query_bytes(at), set.reply_bytes(at))), sizes);
             let blocks = spec.block_rows() * spec.block_columns();
             prop_assert_eq!(set.total_packets(), 2 + blocks + spec.pieces());
             let fits = sizes.iter().all(|&(query, reply)| query.max(reply) + 48 <= mtu);

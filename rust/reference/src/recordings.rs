@@ -10,7 +10,7 @@ pub use replay::replay;
 
 use crate::json::Value;
 use crate::workspace_root;
-use mctiny_params::{KEY_BYTES, NONCE_BYTES, NONCE_PREFIX_BYTES, Params, Phase};
+use mctiny_params::{KEY_BYTES, Kind, NONCE_BYTES, NONCE_PREFIX_BYTES, Params};
 use mctiny_spec::kem::KeyPair;
 use mctiny_spec::shake::hash;
 use serde_json::json;
@@ -48,7 +48,7 @@ pub enum Event {
 /// A query, its reply, and what the server drew for it.
 pub struct Packet {
     /// The phase.
-    pub phase: Phase,
+    pub phase: Kind,
     /// Whether this is a repeat of query 0 whose reply the client never saw.
     pub injected: bool,
     /// In phase 0, every seed drawn. The last is E, and the others are invalid.
@@ -81,7 +81,7 @@ impl Recording {
     pub fn digests(&self) -> Value {
         let digest = |bytes: &[u8]| hex::encode(hash(bytes));
         let by_phase = |side: fn(&Packet) -> &[u8]| {
-            Phase::PLAIN.map(|phase| {
+            Kind::PLAIN.map(|phase| {
                 let packets = self.packets().filter(|packet| packet.phase == phase);
                 digest(&Vec::from_iter(packets.map(side)).concat())
             })

@@ -98,7 +98,7 @@ fn serve_under_memcheck(
     command.args(["client", "--params", params.name]).arg(&key_path).args(&flags[2..]);
     command.args(["127.0.0.1", &relay.port().to_string()]);
     let mut client = Running::start(command.args(["--timeout", &PATIENCE.as_secs().to_string()]));
-    let cookie_keys = relay.run(suite, params, &mut client, address, || {
+    let cookie_keys = relay.run(params, &mut client, address, || {
         let rotate = || drop(output_of(mctiny().arg("rotate").arg(state)));
         server.prints_after("current cookie key", rotate);
     });

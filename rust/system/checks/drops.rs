@@ -4,7 +4,7 @@ use crate::process::{PATIENCE, Running, wait_for};
 use mctiny::kem::PublicKey;
 use mctiny::params::{HASH_BYTES, NONCE_BYTES, TAG_BYTES};
 use mctiny::state::{CookieFiles, LongTermKeys, StateDir};
-use mctiny::{Backend, Key, Params, Phase};
+use mctiny::{Backend, Key, Kind, Params};
 use mctiny_core::cookie_keys::KeyRing;
 use mctiny_core::kernels::Hasher;
 use mctiny_core::server::{DropReason, Keys, Server};
@@ -66,7 +66,7 @@ impl<'a> Sender<'a> {
 
     fn bad_openings(&self) -> Vec<(DropReason, Vec<u8>)> {
         let (kem, query) = (self.params.kem, &self.query0);
-        let hash_at = 8 * (TAG_BYTES + self.params.query_body_bytes(Phase::Open));
+        let hash_at = 8 * (TAG_BYTES + self.params.query_body_bytes(Kind::Open));
         let ciphertext_at = hash_at + 8 * HASH_BYTES;
         let mut cases = vec![
             (DropReason::Malformed, Vec::new()),

@@ -1,8 +1,10 @@
 //! A relay on loopback, which can stop an exchange halfway.
 
 use crate::process::Running;
-use mctiny::{Params, Suite};
-use mctiny_core::nonce::{Direction, Position, Prefix, classify_in};
+use mctiny::Params;
+use mctiny_core::Kind;
+use mctiny_core::nonce::{Direction, Prefix};
+use mctiny_core::packet::classify;
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::time::Duration;
@@ -24,7 +26,6 @@ impl Relay {
     /// each attempt. Returns how many cookie keys the attempt that finished has had C0 under.
     pub fn run(
         &self,
-        suite: Suite,
         params: &Params,
         client: &mut Running,
         server: SocketAddr,
@@ -42,19 +43,18 @@ impl Relay {
                 continue;
             }
             client_address = Some(source);
-            let query =
-                classify_in(suite, params, Direction::Query, datagram).expect("a client's query");
+            let query = classify(params, Direction::Query, datagram).expect("a client's query");
             // After phase 0, C0 and so its index byte come last before the nonce.
             let seen = index_bytes.entry(*query.prefix).or_default();
             seen.extend(query.payload.last());
-            match query.position {
-                Position::Block { row, .. }
-                    if usize::from(row) >= params.block_rows() / 2
+            match query.position.kind {
+                Kind::Block
+                    if usize::from(query.position.row) >= params.block_rows() / 2
                         && past_halfway.insert(*query.prefix) =>
                 {
                     halfway()
                 }
-                Position::Finish | Position::Combine => cookie_keys = seen.len(),
+                Kind::Finish | Kind::Combine => cookie_keys = seen.len(),
                 _ => {}
             }
             self.0.send_to(datagram, server).unwrap();

@@ -4,8 +4,9 @@ use crate::driver;
 use crate::script::Script;
 use crate::world::{PARAMS, RUNS, Run, WORLD};
 use mctiny::{Backend, Suite};
+use mctiny_core::Kind;
 use mctiny_core::client::{Accepted, Refusal};
-use mctiny_core::nonce::Position;
+use mctiny_core::packet::Position;
 use mctiny_spec::client as plain;
 use mctiny_spec::hybrid::{Step, client as hybrid};
 use mctiny_spec::nonce::Position as PlainPosition;
@@ -35,7 +36,7 @@ pub fn run(input: &[u8]) -> Vec<String> {
                 .map_or_else(|why| why, |key| format!("accepted, over: {}", key.is_some()));
             if outcome != IGNORED {
                 // A failure or a session leaves nothing to ask with.
-                assert_eq!(client.query(Position::Open).is_some(), found == Ok(None));
+                assert_eq!(client.query(Position::of(Kind::Open)).is_some(), found == Ok(None));
                 run.packets.iter().for_each(|packet| drop(client.query(packet.position)));
                 break;
             }
@@ -62,26 +63,24 @@ fn expected(run: &Run, position: Position, reply: &[u8]) -> Verdict {
     let opens = |opened: Option<_>| opened.map(|_| None).ok_or(IGNORED.into());
     let as_plain = |position| opens(plain::open_reply(params, key, position, reply));
     let as_hybrid = |step| opens(hybrid::open_reply(params, key, step, reply));
-    match (position, run.suite) {
-        (Position::Open, Suite::Plain) => as_plain(PlainPosition::Open),
-        (Position::Open, Suite::Hybrid) => as_hybrid(Step::Open),
-        (Position::Block { row, column }, _) => {
-            as_plain(PlainPosition::Block(row.into(), column.into()))
+    match (position.kind, run.suite) {
+        (Kind::Open, Suite::Plain) => as_plain(PlainPosition::Open),
+        (Kind::Open, Suite::Hybrid) => as_hybrid(Step::Open),
+        (Kind::Block, _) => {
+            as_plain(PlainPosition::Block(position.row.into(), position.column.into()))
         }
-        (Position::Piece(index), _) => as_plain(PlainPosition::Piece(index.into())),
-        (Position::Reopen, _) => as_hybrid(Step::Reopen),
-        (Position::Deposit, _) => as_hybrid(Step::Deposit),
-        (Position::Offer, _) => {
-            hybrid::accept_offer(params, own, &run.client.deposit_random, reply)
-                .map(|_| None)
-                .map_err(|why| format!("{why:?}"))
-        }
-        (Position::Finish, _) => {
+        (Kind::Piece, _) => as_plain(PlainPosition::Piece(position.row.into())),
+        (Kind::Reopen, _) => as_hybrid(Step::Reopen),
+        (Kind::Deposit, _) => as_hybrid(Step::Deposit),
+        (Kind::Offer, _) => hybrid::accept_offer(params, own, &run.client.deposit_random, reply)
+            .map(|_| None)
+            .map_err(|why| format!("{why:?}")),
+        (Kind::Finish, _) => {
             plain::accept_reply3(params, own, &WORLD.short_term.secret_key, &run.syndrome, reply)
                 .map(|session| Some(session.key))
                 .map_err(|why| format!("{why:?}"))
         }
-        (Position::Combine, _) => {
+        _ => {
             let (scalar, deposit) = (&run.client.combining_scalar, run.deposit.as_ref().unwrap());
             hybrid::accept_combine(
                 params,

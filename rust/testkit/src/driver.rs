@@ -6,11 +6,13 @@ use mctiny::kem::{PublicKey, SecretKey};
 use mctiny::mlkem::MlKem768;
 use mctiny::state::LongTermKeys;
 use mctiny::{Backend, Key, Params, Secret, Suite};
+use mctiny_core::Kind;
 use mctiny_core::client::{Exchange, HybridOpening, Opening};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::kernels::{Hasher, hash_public};
 use mctiny_core::labels::psk_packet_key;
-use mctiny_core::nonce::{Position, Prefix};
+use mctiny_core::nonce::Prefix;
+use mctiny_core::packet::Position;
 use mctiny_core::server::{self, DropReason, Keys, Server};
 use mctiny_reference::hybrid::Client;
 use mctiny_spec::hybrid::Step;
@@ -82,13 +84,13 @@ pub fn exchange(
 /// The driver's name for a step.
 pub fn position(step: Step) -> Position {
     match step {
-        Step::Open => Position::Open,
-        Step::Reopen => Position::Reopen,
-        Step::Block(i, j) => Position::Block { row: i as u8, column: j as u8 },
-        Step::Piece(p) => Position::Piece(p as u8),
-        Step::Offer => Position::Offer,
-        Step::Deposit => Position::Deposit,
-        Step::Combine => Position::Combine,
+        Step::Open => Position::of(Kind::Open),
+        Step::Reopen => Position::of(Kind::Reopen),
+        Step::Block(i, j) => Position::block(i as u8, j as u8),
+        Step::Piece(p) => Position::piece(p as u8),
+        Step::Offer => Position::of(Kind::Offer),
+        Step::Deposit => Position::of(Kind::Deposit),
+        Step::Combine => Position::of(Kind::Combine),
     }
 }
 

@@ -4,10 +4,10 @@ use crate::driver;
 use crate::world::PARAMS;
 use mctiny::{Backend, Key, Suite};
 use mctiny_core::client::Session;
+use mctiny_core::client_keys::ClientKeys;
 use mctiny_core::cookie_keys::KeyRing;
 use mctiny_core::download::Query;
 use mctiny_core::kernels::{Hasher, hash_public};
-use mctiny_core::members::Members;
 use mctiny_core::nonce::Prefix;
 use mctiny_core::server::Randomness;
 use mctiny_core::session::{Admission, Answer, Channel, Gate, Origin, Refusal, Responder, Stamp};
@@ -24,7 +24,7 @@ pub fn ring(keys: &CookieKeys, policy: &Policy) -> KeyRing {
         Policy::Shared(psk) => driver::ring(keys, Some(*psk)),
         Policy::Named(psks) => {
             let (psks, hasher) = (Vec::from_iter(psks.iter().map(Key::from)), &mut hasher());
-            let members = Members::new(&Vec::from_iter(&psks), hasher);
+            let members = ClientKeys::new(&Vec::from_iter(&psks), hasher);
             driver::fill(KeyRing::named(Arc::new(members)), keys)
         }
     }

@@ -3,7 +3,8 @@
 use crate::driver;
 use mctiny::params::{COOKIE0_BYTES, HASH_BYTES, SETS};
 use mctiny::{Backend, Key, Params, Suite, kem};
-use mctiny_core::nonce::Position;
+use mctiny_core::Kind;
+use mctiny_core::packet::Position;
 use mctiny_core::server::{Keys, Server};
 use mctiny_reference::{exchange, expand_array, hybrid, seeds_until_valid, spec_params};
 use mctiny_spec::client::{Connection, Session};
@@ -106,7 +107,7 @@ impl Run {
                 exchange::run(params, &own, |position, query| ask(plain_position(position), query));
             (end.connection.packet_key, end.connection, end.syndrome, None, end.session)
         };
-        let phase = |at: usize| packets.get(at).map(|packet| packet.position.phase());
+        let phase = |at: usize| packets.get(at).map(|packet| packet.position.kind);
         let is_edge =
             |&at: &usize| at == 0 || phase(at - 1) != phase(at) || phase(at + 1) != phase(at);
         let samples = (0..packets.len()).filter(is_edge).collect();
@@ -115,26 +116,30 @@ impl Run {
 
     /// The key of a query's box, and how many bytes lie between that and the nonce.
     pub fn query_form(&self, position: Position) -> ([u8; 32], usize) {
-        match position {
-            Position::Open => {
+        match position.kind {
+            Kind::Open => {
                 let key = mctiny_spec::psk::packet_key(self.client.psk, &self.client.opening.key);
                 (key, HASH_BYTES + PARAMS.kem.ciphertext_bytes())
             }
-            Position::Reopen => (self.opening_key, COOKIE0_BYTES),
+            Kind::Reopen => (self.opening_key, COOKIE0_BYTES),
             _ => (self.connection.packet_key, COOKIE0_BYTES),
         }
     }
 
     pub fn reply_key(&self, position: Position) -> [u8; 32] {
-        if position == Position::Open { self.opening_key } else { self.connection.packet_key }
+        if position == Position::of(Kind::Open) {
+            self.opening_key
+        } else {
+            self.connection.packet_key
+        }
     }
 }
 
 fn plain_position(position: PlainPosition) -> Position {
     match position {
-        PlainPosition::Open => Position::Open,
+        PlainPosition::Open => Position::of(Kind::Open),
         PlainPosition::Block(i, j) => driver::position(Step::Block(i, j)),
         PlainPosition::Piece(p) => driver::position(Step::Piece(p)),
-        PlainPosition::Finish => Position::Finish,
+        PlainPosition::Finish => Position::of(Kind::Finish),
     }
 }

@@ -3,7 +3,7 @@
 mod plot;
 
 use anyhow::{Context, Result};
-use mctiny_params::{BUILT_IN, Params, Phase};
+use mctiny_params::{BUILT_IN, Kind, Params};
 use mctiny_reference::workspace_root;
 use std::fs;
 use std::path::PathBuf;
@@ -35,8 +35,8 @@ fn files() -> Result<[(PathBuf, String); 2]> {
 fn table() -> String {
     let row = |set: &Params| {
         let Params { name, kem, x, y, v, .. } = *set;
-        let total = |size: fn(&Params, Phase) -> usize| {
-            Phase::PLAIN.map(|phase| set.packets(phase) * size(set, phase)).iter().sum::<usize>()
+        let total = |size: fn(&Params, Kind) -> usize| {
+            Kind::PLAIN.map(|phase| set.packets(phase) * size(set, phase)).iter().sum::<usize>()
         };
         format!(
             "| `{name}` | `{kem}` | {}, {}, {} | {x}, {y}, {v} | {} | {} | {} | {} |\n",

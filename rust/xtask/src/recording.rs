@@ -3,7 +3,7 @@
 //! It only copies and hashes what was recorded. No part of the protocol runs here.
 
 use anyhow::{Context, Result, bail};
-use mctiny_params::{KEY_BYTES, NONCE_BYTES, Params, Phase};
+use mctiny_params::{KEY_BYTES, Kind, NONCE_BYTES, Params};
 use mctiny_reference::recordings::{Event, Packet, Recording};
 use mctiny_spec::kem::KeyPair;
 use serde_json::{Value, json};
@@ -90,10 +90,10 @@ fn event(line: &Value) -> Result<Option<Event>> {
 }
 
 fn packet(line: &Value) -> Result<Packet> {
-    let phase = Phase::PLAIN.into_iter().find(|&phase| line["phase"] == phase as u64);
+    let phase = Kind::PLAIN.into_iter().find(|&phase| line["phase"] == phase.row().number);
     let phase = phase.context("`phase` is not 0, 1, 2 or 3")?;
     let (seeds, prefix) = match phase {
-        Phase::Open => ([list(line, "rejected_E")?, vec![field(line, "E")?]].concat(), "N"),
+        Kind::Open => ([list(line, "rejected_E")?, vec![field(line, "E")?]].concat(), "N"),
         _ => (Vec::new(), "M"),
     };
     Ok(Packet {
@@ -109,7 +109,7 @@ fn packet(line: &Value) -> Result<Packet> {
 fn event_summary(event: &Event) -> Value {
     match event {
         Event::CookieKey(file) => json!({"cookie_key": hex::encode(file)}),
-        Event::Packet(Packet { phase: Phase::Open, injected, seeds, prefix, .. }) => {
+        Event::Packet(Packet { phase: Kind::Open, injected, seeds, prefix, .. }) => {
             let seeds = Vec::from_iter(seeds.iter().map(hex::encode));
             json!({"prefix": hex::encode(prefix), "injected": injected, "seeds": seeds})
         }
@@ -124,7 +124,7 @@ fn cookie_delay(recording: &Recording) -> usize {
     for event in &recording.events {
         match event {
             Event::CookieKey(file) => current = file[KEY_BYTES],
-            Event::Packet(Packet { phase: Phase::Open, .. }) => {}
+            Event::Packet(Packet { phase: Kind::Open, .. }) => {}
             Event::Packet(Packet { query, .. }) => {
                 stale += usize::from(query.iter().nth_back(NONCE_BYTES) != Some(&current));
             }
@@ -161,7 +161,7 @@ mod tests {
                 let mut seeds = Vec::from_iter(packet.seeds.iter().map(hex::encode));
                 let (valid, prefix) = (seeds.pop(), hex::encode(packet.prefix));
                 json!({
-                    "type": "packet", "phase": packet.phase as u64, "injected": packet.injected,
+                    "type": "packet", "phase": packet.phase.row().number, "injected": packet.injected,
                     "rejected_E": seeds, "E": valid, "N": prefix, "M": prefix,
                     "query": hex::encode(&packet.query), "reply": hex::encode(&packet.reply),
                 })

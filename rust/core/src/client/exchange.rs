@@ -9,11 +9,12 @@ use super::hybrid::{Hybrid, HybridOpening};
 use super::interface::{Accepted, Opening, Refusal, Session, SetupError, ShortTermKey};
 use super::matrix::{cut_block, join_pieces};
 use super::slots::{self, slot, slots};
-use crate::nonce::{Direction, Packet, Position, Prefix, classify_in};
+use crate::nonce::{Direction, Prefix};
+use crate::packet::{Packet, Position, classify};
 use alloc::{boxed::Box, vec, vec::Vec};
 use core::cell::Cell;
 use mctiny_kernels::{Backend, Boxes, Open, Seal};
-use mctiny_params::{COOKIE0_BYTES, Params, Phase, Suite, TAG_BYTES};
+use mctiny_params::{COOKIE0_BYTES, Kind, Params, Suite, TAG_BYTES};
 use zeroize::Zeroizing;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,7 +82,7 @@ impl<K: ShortTermKey> Exchange<K> {
             cookie0: [0; COOKIE0_BYTES].into(),
             renewals: 0,
             status: vec![Status::Unasked; slots::count(params)],
-            block_cookies: vec![0; params.pieces() * params.query_body_bytes(Phase::Piece)].into(),
+            block_cookies: vec![0; params.pieces() * params.query_body_bytes(Kind::Piece)].into(),
             pieces: vec![0; params.pieces() * params.piece_bytes()].into(),
         };
         Ok(Exchange { params: *params, suite: Suite::Plain, live: Some(Box::new(live)) })
@@ -119,7 +120,7 @@ impl<K: ShortTermKey> Exchange<K> {
 
     /// Whether the replies that this position's query needs have all come.
     pub fn is_ready(&self, position: Position) -> bool {
-        self.suite.phases().contains(&position.phase())
+        self.suite.has(position.kind)
             && self.live.as_ref().is_some_and(|live| live.is_ready(position))
     }
 
@@ -136,26 +137,22 @@ impl<K: ShortTermKey> Exchange<K> {
 
     /// The query for any position.
     pub fn query(&mut self, position: Position) -> Option<Vec<u8>> {
-        match position {
-            Position::Open => self.query0(),
-            Position::Block { row, column } => self.query1(row, column),
-            Position::Piece(index) => self.query2(index),
-            Position::Finish => self.query3(),
-            Position::Combine => self.last_query(position),
-            Position::Reopen | Position::Offer | Position::Deposit => {
-                Some(self.ready(position)?.seal_query(position, &[]))
-            }
+        match position.kind {
+            Kind::Block => self.query1(position.row, position.column),
+            Kind::Piece => self.query2(position.row),
+            Kind::Finish | Kind::Combine => self.last_query(position),
+            _ => Some(self.ready(position)?.seal_query(position, &[])),
         }
     }
 
     /// Query 0: the encapsulation of S, and an extension field that is empty or holds X1.
     pub fn query0(&mut self) -> Option<Vec<u8>> {
-        Some(self.ready(Position::Open)?.seal_query(Position::Open, &[]))
+        Some(self.ready(Position::of(Kind::Open))?.seal_query(Position::of(Kind::Open), &[]))
     }
 
     /// Query 1: the block K\[row, column\] of the short-term public key.
     pub fn query1(&mut self, row: u8, column: u8) -> Option<Vec<u8>> {
-        let position = Position::Block { row, column };
+        let position = Position::block(row, column);
         let live = self.ready(position)?;
         let key = live.short_term_key.public_key();
         let block = cut_block(&live.params, key, row.into(), column.into());
@@ -164,16 +161,16 @@ impl<K: ShortTermKey> Exchange<K> {
 
     /// Query 2: the block cookies of one piece.
     pub fn query2(&mut self, index: u8) -> Option<Vec<u8>> {
-        let position = Position::Piece(index);
+        let position = Position::piece(index);
         let live = self.ready(position)?;
-        let len = live.params.query_body_bytes(Phase::Piece);
+        let len = live.params.query_body_bytes(Kind::Piece);
         let cookies = live.block_cookies[usize::from(index) * len..][..len].to_vec();
         Some(live.seal_query(position, &Zeroizing::new(cookies)))
     }
 
     /// Query 3: the syndrome c.
     pub fn query3(&mut self) -> Option<Vec<u8>> {
-        self.last_query(Position::Finish)
+        self.last_query(Position::of(Kind::Finish))
     }
 
     fn last_query(&mut self, position: Position) -> Option<Vec<u8>> {
@@ -184,30 +181,31 @@ impl<K: ShortTermKey> Exchange<K> {
 
     /// Accepts a reply of any phase.
     pub fn accept(&mut self, datagram: &[u8]) -> Result<Accepted, Refusal> {
-        let packet = classify_in(self.suite, &self.params, Direction::Reply, datagram);
-        match packet.ok_or(Refusal::Malformed)?.position.phase() {
-            Phase::Open => self.accept_reply0(datagram).map(Accepted::Step),
-            Phase::Reopen => self.accept_opening(Phase::Reopen, datagram).map(Accepted::Step),
-            Phase::Offer => self.accept_offer(datagram).map(Accepted::Step),
-            Phase::Deposit => self.accept_deposit(datagram).map(Accepted::Step),
-            Phase::Combine => self.accept_last(Phase::Combine, datagram).map(Accepted::Session),
-            Phase::Block => self.accept_reply1(datagram).map(Accepted::Step),
-            Phase::Piece => self.accept_reply2(datagram).map(Accepted::Step),
-            Phase::Finish => self.accept_reply3(datagram).map(Accepted::Session),
+        let packet = classify(&self.params, Direction::Reply, datagram).ok();
+        match packet.ok_or(Refusal::Malformed)?.position.kind {
+            Kind::Open => self.accept_reply0(datagram).map(Accepted::Step),
+            Kind::Reopen => self.accept_opening(Kind::Reopen, datagram).map(Accepted::Step),
+            Kind::Offer => self.accept_offer(datagram).map(Accepted::Step),
+            Kind::Deposit => self.accept_deposit(datagram).map(Accepted::Step),
+            Kind::Combine => self.accept_last(Kind::Combine, datagram).map(Accepted::Session),
+            Kind::Block => self.accept_reply1(datagram).map(Accepted::Step),
+            Kind::Piece => self.accept_reply2(datagram).map(Accepted::Step),
+            Kind::Finish => self.accept_reply3(datagram).map(Accepted::Session),
+            _ => Err(Refusal::Malformed),
         }
     }
 
     /// Reply 0 fixes N, and brings the first C0. The server draws another N for each copy of
     /// query 0, and all but the first to arrive are duplicates.
     pub fn accept_reply0(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
-        self.accept_opening(Phase::Open, datagram)
+        self.accept_opening(Kind::Open, datagram)
     }
 
     /// In the hybrid suite, the first opening brings A and CA, and the second N and C0.
-    fn accept_opening(&mut self, phase: Phase, datagram: &[u8]) -> Result<Position, Refusal> {
+    fn accept_opening(&mut self, phase: Kind, datagram: &[u8]) -> Result<Position, Refusal> {
         let (live, reply) = self.open_reply(phase, datagram)?;
         let (prefix, cookie) = match &mut live.hybrid {
-            Some(hybrid) if phase == Phase::Open => {
+            Some(hybrid) if phase == Kind::Open => {
                 (&mut hybrid.opening_prefix, &mut hybrid.opening_cookie)
             }
             _ => (&mut live.prefix, &mut live.cookie0),
@@ -219,7 +217,7 @@ impl<K: ShortTermKey> Exchange<K> {
 
     /// The reply to Offer brings the short-term ML-KEM key.
     fn accept_offer(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
-        let (live, reply) = self.open_reply(Phase::Offer, datagram)?;
+        let (live, reply) = self.open_reply(Kind::Offer, datagram)?;
         if live.hybrid.as_mut().and_then(|hybrid| hybrid.accept_key(&reply.body)).is_none() {
             self.erase();
             return Err(Refusal::BadKey);
@@ -229,7 +227,7 @@ impl<K: ShortTermKey> Exchange<K> {
 
     /// The reply to Deposit brings C0 and CW.
     fn accept_deposit(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
-        let (live, reply) = self.open_reply(Phase::Deposit, datagram)?;
+        let (live, reply) = self.open_reply(Kind::Deposit, datagram)?;
         let cookie = live.renew_cookie0(&reply);
         live.hybrid.as_mut().ok_or(Refusal::Unasked)?.deposit_cookie.copy_from_slice(cookie);
         Ok(reply.packet.position)
@@ -237,18 +235,18 @@ impl<K: ShortTermKey> Exchange<K> {
 
     /// Reply 1 brings C0 and a block cookie.
     pub fn accept_reply1(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
-        let (live, reply) = self.open_reply(Phase::Block, datagram)?;
+        let (live, reply) = self.open_reply(Kind::Block, datagram)?;
         let cookie = live.renew_cookie0(&reply);
-        let index = reply.slot - slots(&live.params, Phase::Block).start;
+        let index = reply.slot - slots(&live.params, Kind::Block).start;
         live.block_cookies[index * cookie.len()..][..cookie.len()].copy_from_slice(cookie);
         Ok(reply.packet.position)
     }
 
     /// Reply 2 brings C0 and a piece of the syndrome.
     pub fn accept_reply2(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
-        let (live, reply) = self.open_reply(Phase::Piece, datagram)?;
+        let (live, reply) = self.open_reply(Kind::Piece, datagram)?;
         let piece = live.renew_cookie0(&reply);
-        let index = reply.slot - slots(&live.params, Phase::Piece).start;
+        let index = reply.slot - slots(&live.params, Kind::Piece).start;
         live.pieces[index * piece.len()..][..piece.len()].copy_from_slice(piece);
         Ok(reply.packet.position)
     }
@@ -257,10 +255,10 @@ impl<K: ShortTermKey> Exchange<K> {
     /// its secrets are erased, whatever the verdict: so k decapsulates at most once, and a
     /// failure tells the server nothing about a key that is still in use.
     pub fn accept_reply3(&mut self, datagram: &[u8]) -> Result<Session, Refusal> {
-        self.accept_last(Phase::Finish, datagram)
+        self.accept_last(Kind::Finish, datagram)
     }
 
-    fn accept_last(&mut self, phase: Phase, datagram: &[u8]) -> Result<Session, Refusal> {
+    fn accept_last(&mut self, phase: Kind, datagram: &[u8]) -> Result<Session, Refusal> {
         let (_, reply) = self.open_reply(phase, datagram)?;
         let mut live = self.live.take().ok_or(Refusal::Unasked)?;
         let (&cookie, rest) = reply.body.split_first_chunk().ok_or(Refusal::Malformed)?;
@@ -289,11 +287,12 @@ impl<K: ShortTermKey> Exchange<K> {
     /// answered.
     fn open_reply<'a>(
         &mut self,
-        phase: Phase,
+        phase: Kind,
         datagram: &'a [u8],
     ) -> Result<(&mut Live<K>, OpenedReply<'a>), Refusal> {
-        let packet = classify_in(self.suite, &self.params, Direction::Reply, datagram)
-            .filter(|packet| packet.position.phase() == phase)
+        let packet = classify(&self.params, Direction::Reply, datagram)
+            .ok()
+            .filter(|packet| packet.position.kind == phase && self.suite.has(phase))
             .ok_or(Refusal::Malformed)?;
         let slot = slot(&self.params, packet.position);
         let live = self.live.as_deref_mut().filter(|live| live.status[slot] != Status::Unasked);
@@ -331,31 +330,26 @@ struct OpenedReply<'a> {
 impl<K: ShortTermKey> Live<K> {
     fn is_ready(&self, position: Position) -> bool {
         let params = &self.params;
-        let opening = if self.hybrid.is_some() { Phase::Reopen } else { Phase::Open };
-        let needed = match position {
-            Position::Open => return true,
-            Position::Reopen => slots(params, Phase::Open),
-            Position::Offer => slots(params, Phase::Reopen),
-            Position::Deposit => slots(params, Phase::Offer),
-            Position::Combine
-                if self.status[slot(params, Position::Deposit)] != Status::Answered =>
+        let opening = if self.hybrid.is_some() { Kind::Reopen } else { Kind::Open };
+        let needed = match position.kind {
+            _ if !position.exists(params) => return false,
+            Kind::Open => return true,
+            Kind::Reopen => slots(params, Kind::Open),
+            Kind::Offer => slots(params, Kind::Reopen),
+            Kind::Deposit => slots(params, Kind::Offer),
+            Kind::Combine
+                if self.status[slots(params, Kind::Deposit).start] != Status::Answered =>
             {
                 return false;
             }
-            Position::Block { row, column }
-                if usize::from(row) < params.block_rows()
-                    && usize::from(column) < params.block_columns() =>
-            {
-                slots(params, opening)
-            }
-            Position::Piece(index) if usize::from(index) < params.pieces() => {
+            Kind::Block => slots(params, opening),
+            Kind::Piece => {
                 let (blocks, count) =
-                    (slots(params, Phase::Block), params.v * params.block_columns());
-                let start = blocks.start + usize::from(index) * count;
+                    (slots(params, Kind::Block), params.v * params.block_columns());
+                let start = blocks.start + usize::from(position.row) * count;
                 start..blocks.end.min(start + count)
             }
-            Position::Finish | Position::Combine => slots(params, Phase::Piece),
-            Position::Block { .. } | Position::Piece(_) => return false,
+            _ => slots(params, Kind::Piece),
         };
         self.status[needed].iter().all(|&status| status == Status::Answered)
     }
@@ -368,22 +362,20 @@ impl<K: ShortTermKey> Live<K> {
             *status = Status::Asked { renewals: self.renewals };
         }
         let (opening, hybrid) = (&self.opening, self.hybrid.as_deref());
-        let (prefix, key_source): (_, [&[u8]; 2]) = match (position, hybrid) {
-            (Position::Open, _) => {
-                (&opening.prefix, [&opening.server_key_hash, &opening.ciphertext])
-            }
-            (Position::Reopen, Some(hybrid)) => {
+        let (prefix, key_source): (_, [&[u8]; 2]) = match (position.kind, hybrid) {
+            (Kind::Open, _) => (&opening.prefix, [&opening.server_key_hash, &opening.ciphertext]),
+            (Kind::Reopen, Some(hybrid)) => {
                 (&hybrid.opening_prefix, [&*hybrid.opening_cookie, &[]])
             }
             _ => (&self.prefix, [&*self.cookie0, &[]]),
         };
         let added = Zeroizing::new(hybrid.map(|hybrid| hybrid.body(position)).unwrap_or_default());
-        let mut body = Zeroizing::new(vec![0; self.params.query_body_bytes(position.phase())]);
+        let mut body = Zeroizing::new(vec![0; self.params.query_body_bytes(position.kind)]);
         body[..start.len()].copy_from_slice(start);
         body[start.len()..][..added.len()].copy_from_slice(&added);
 
         let nonce = position.nonce(prefix, Direction::Query);
-        let mut query = Vec::with_capacity(self.params.query_bytes(position.phase()));
+        let mut query = Vec::with_capacity(self.params.query_bytes(position.kind));
         query.resize(TAG_BYTES + body.len(), 0);
         let early = hybrid.and_then(|hybrid| hybrid.early_key(position, Direction::Query));
         let key = early.unwrap_or(&opening.packet_key).expose();

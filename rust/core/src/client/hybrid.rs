@@ -3,9 +3,11 @@
 use super::Opening;
 use crate::Key;
 use crate::hybrid::{self, MlKem, MlKemCiphertext, MlKemKey, Transcript};
-use crate::nonce::{Direction, Position, Prefix};
+use crate::nonce::{Direction, Prefix};
+use crate::packet::Position;
 use alloc::{vec, vec::Vec};
 use mctiny_kernels::{Backend, Curve, Hasher, Unavailable, hash_public};
+use mctiny_params::Kind;
 use mctiny_params::{COOKIE0_BYTES, DEPOSIT_COOKIE_BYTES, HASH_BYTES, X25519_BYTES};
 use zeroize::Zeroizing;
 
@@ -96,9 +98,9 @@ impl Hybrid {
 
     /// The key of a packet that is not under S.
     pub fn early_key(&self, position: Position, direction: Direction) -> Option<&Key> {
-        match (position, direction) {
-            (Position::Open, Direction::Query) => Some(&self.early_keys[0]),
-            (Position::Open, Direction::Reply) | (Position::Reopen, Direction::Query) => {
+        match (position.kind, direction) {
+            (Kind::Open, Direction::Query) => Some(&self.early_keys[0]),
+            (Kind::Open, Direction::Reply) | (Kind::Reopen, Direction::Query) => {
                 Some(&self.early_keys[1])
             }
             _ => None,
@@ -107,11 +109,11 @@ impl Hybrid {
 
     /// What this suite puts in a query's body: after the syndrome in Combine, and else at the start.
     pub fn body(&self, position: Position) -> Vec<u8> {
-        match position {
-            Position::Open => self.client_keys[0].to_vec(),
-            Position::Reopen => self.ciphertexts[0].to_vec(),
-            Position::Deposit => self.ciphertexts[1].to_vec(),
-            Position::Combine => {
+        match position.kind {
+            Kind::Open => self.client_keys[0].to_vec(),
+            Kind::Reopen => self.ciphertexts[0].to_vec(),
+            Kind::Deposit => self.ciphertexts[1].to_vec(),
+            Kind::Combine => {
                 [&self.mceliece_key_hash[..], &self.client_keys[1], &*self.deposit_cookie].concat()
             }
             _ => vec![],

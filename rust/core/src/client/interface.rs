@@ -1,7 +1,8 @@
 //! What goes into an exchange, and what comes out.
 
 use crate::Key;
-use crate::nonce::{Position, Prefix};
+use crate::nonce::Prefix;
+use crate::packet::Position;
 use alloc::vec::Vec;
 use core::fmt;
 use mctiny_kernels::Unavailable;

@@ -22,11 +22,11 @@ pub use hybrid::HybridOpening;
 pub use interface::{Accepted, Opening, Refusal, Session, SetupError, ShortTermKey};
 pub use traffic::{Count, Traffic};
 
-use crate::nonce::Position;
+use crate::packet::Position;
 use alloc::vec::Vec;
 use core::fmt;
 use core::time::Duration;
-use mctiny_params::{Phase, Suite};
+use mctiny_params::{Kind, Suite};
 use recovery::Recovery;
 use silence::{Finding, Probe, Silence};
 
@@ -113,7 +113,7 @@ impl<K: ShortTermKey> Client<K> {
     /// passes without a reply for a new position.
     pub fn new(now: Duration, exchange: Exchange<K>, timeout: Duration) -> Self {
         Client {
-            recovery: Recovery::new(Position::Open),
+            recovery: Recovery::new(Position::of(Kind::Open)),
             exchange,
             silence: Silence::since(now),
             state: State::Running,
@@ -155,7 +155,7 @@ impl<K: ShortTermKey> Client<K> {
         }
         let position = match self.silence.next_probe() {
             Some(Probe::Pending) => self.recovery.next_probe(now),
-            Some(Probe::Witness) => Some(Position::Open),
+            Some(Probe::Witness) => Some(Position::of(Kind::Open)),
             None => self.recovery.next_query(now),
         };
         let Some(position) = position else {
@@ -169,7 +169,7 @@ impl<K: ShortTermKey> Client<K> {
         };
         match repeat {
             true => self.traffic.retransmissions.add(&query),
-            false => self.traffic.queries[position.phase() as usize].add(&query),
+            false => self.traffic.queries[position.kind as usize].add(&query),
         }
         self.silence.on_sent(now);
         Action::Send(query)
@@ -191,7 +191,7 @@ impl<K: ShortTermKey> Client<K> {
             Err(Refusal::Duplicate(position)) => {
                 self.traffic.duplicates.add(datagram);
                 self.recovery.on_duplicate(position);
-                if position == Position::Open {
+                if position == Position::of(Kind::Open) {
                     self.silence.on_witness();
                 }
             }
@@ -207,11 +207,11 @@ impl<K: ShortTermKey> Client<K> {
 
     fn on_answer(&mut self, now: Duration, position: Position, reply: &[u8]) {
         self.answered += 1;
-        self.traffic.replies[position.phase() as usize].add(reply);
+        self.traffic.replies[position.kind as usize].add(reply);
         self.recovery.on_answer(now, position);
         self.silence = Silence::since(now);
         // Before a restart the server was answering query 0 already.
-        if !matches!(position, Position::Open | Position::Reopen) || self.traffic.restarts == 0 {
+        if !matches!(position.kind, Kind::Open | Kind::Reopen) || self.traffic.restarts == 0 {
             self.last_progress = now;
         }
     }
@@ -220,17 +220,17 @@ impl<K: ShortTermKey> Client<K> {
     /// the remaining blocks, so that its cookies are young however slow the link is.
     fn enqueue_after(&mut self, position: Position) {
         let (params, is_hybrid) = (self.exchange.params(), self.exchange.suite() == Suite::Hybrid);
-        let next = match position {
-            Position::Open if is_hybrid => Position::Reopen,
-            Position::Open | Position::Reopen => {
+        let next = match position.kind {
+            Kind::Open if is_hybrid => Position::of(Kind::Reopen),
+            Kind::Open | Kind::Reopen => {
                 let (rows, columns) = (params.block_rows() as u8, params.block_columns() as u8);
-                let row = |row| (0..columns).map(move |column| Position::Block { row, column });
+                let row = |row| (0..columns).map(move |column| Position::block(row, column));
                 // Offer goes last, so that CW is young too. Deposit then goes with the last piece.
-                let offer = is_hybrid.then_some(Position::Offer);
+                let offer = is_hybrid.then_some(Position::of(Kind::Offer));
                 return self.recovery.enqueue((0..rows).flat_map(row).chain(offer));
             }
-            Position::Block { row, .. } => Position::Piece((usize::from(row) / params.v) as u8),
-            Position::Offer => Position::Deposit,
+            Kind::Block => Position::piece((usize::from(position.row) / params.v) as u8),
+            Kind::Offer => Position::of(Kind::Deposit),
             _ => self.last_position(),
         };
         if self.exchange.is_ready(next) {
@@ -240,8 +240,8 @@ impl<K: ShortTermKey> Client<K> {
 
     fn last_position(&self) -> Position {
         match self.exchange.suite() {
-            Suite::Plain => Position::Finish,
-            Suite::Hybrid => Position::Combine,
+            Suite::Plain => Position::of(Kind::Finish),
+            Suite::Hybrid => Position::of(Kind::Combine),
         }
     }
 
@@ -274,8 +274,8 @@ impl<K: ShortTermKey> Client<K> {
 
     /// Ends with `failure`, unless the server's silence began so early that it says more.
     fn give_up(&mut self, failure: Failure) {
-        let heard = |phase: Phase| self.traffic.replies[phase as usize].packets > 0;
-        let failure = match (heard(Phase::Open), heard(Phase::Block)) {
+        let heard = |phase: Kind| self.traffic.replies[phase as usize].packets > 0;
+        let failure = match (heard(Kind::Open), heard(Kind::Block)) {
             (false, _) => Failure::NoReply,
             (true, false) => Failure::OnlyQuery0Answered,
             (true, true) => failure,

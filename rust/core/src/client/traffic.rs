@@ -1,7 +1,7 @@
 //! The packets that a client has counted.
 
 use core::iter::Sum;
-use mctiny_params::Phase;
+use mctiny_params::Kind;
 
 /// A number of datagrams, and their bytes without UDP and IP headers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,9 +32,9 @@ impl Sum for Count {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Traffic {
     /// The first query for each position, by phase.
-    pub queries: [Count; Phase::ALL.len()],
+    pub queries: [Count; Kind::ALL.len()],
     /// The first reply for each position, by phase.
-    pub replies: [Count; Phase::ALL.len()],
+    pub replies: [Count; Kind::ALL.len()],
     /// Further copies of queries.
     pub retransmissions: Count,
     /// Further authentic replies.

@@ -2,8 +2,8 @@
 
 use super::{CookieKey, slot_of};
 use crate::Key;
+use crate::client_keys::ClientKeys;
 use crate::labels::{self, derive};
-use crate::members::Members;
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use mctiny_kernels::Hasher;
@@ -37,7 +37,7 @@ pub struct KeyRing {
     windows: Box<[Window; Suite::ALL.len()]>,
     psk: Option<Box<Key>>,
     /// Unless they are named, these are `psk` or zeros, from the first insertion on.
-    members: Option<Arc<Members>>,
+    members: Option<Arc<ClientKeys>>,
     is_named: bool,
 }
 
@@ -52,7 +52,7 @@ impl KeyRing {
 
     /// An empty ring that serves the clients that hold any of `members`. Its cookies outlast a
     /// change of members.
-    pub fn named(members: Arc<Members>) -> KeyRing {
+    pub fn named(members: Arc<ClientKeys>) -> KeyRing {
         KeyRing { members: Some(members), is_named: true, ..KeyRing::default() }
     }
 
@@ -64,7 +64,7 @@ impl KeyRing {
             None => key.key.clone(),
         };
         self.members.get_or_insert_with(|| {
-            Arc::new(Members::new(&[self.psk.as_deref().unwrap_or(&Key::default())], hasher))
+            Arc::new(ClientKeys::new(&[self.psk.as_deref().unwrap_or(&Key::default())], hasher))
         });
         let name = u64::from_le_bytes(key.fingerprint(hasher).as_chunks().0[0]);
         let hybrid = derive(hasher, [labels::HYBRID_COOKIE_KEY, plain.expose()]);
@@ -99,11 +99,11 @@ impl KeyRing {
         self.psk.as_deref()
     }
 
-    pub(crate) fn members(&self) -> Option<&Members> {
+    pub(crate) fn members(&self) -> Option<&ClientKeys> {
         self.members.as_deref()
     }
 
-    pub(crate) fn named_members(&self) -> Option<&Members> {
+    pub(crate) fn named_members(&self) -> Option<&ClientKeys> {
         self.members().filter(|_| self.is_named)
     }
 }

@@ -5,11 +5,12 @@ use super::group::{Group, Lane, split_cookie};
 use super::scratch::PieceScratch;
 use super::{DropReason, Randomness};
 use crate::cookie_keys::{LiveKey, Window, slot_of};
-use crate::nonce::{Direction, Position, SEED_NONCE};
+use crate::nonce::{Direction, SEED_NONCE};
+use crate::packet::Position;
 use core::cell::Cell;
 use mctiny_kernels::secrecy::declassify;
 use mctiny_kernels::{Hash, Kernels, Open, Seal, Stream};
-use mctiny_params::{COOKIE_KEY_WINDOW, COOKIE0_BYTES, Params, Phase, SESSION_COOKIE_BYTES};
+use mctiny_params::{COOKIE_KEY_WINDOW, COOKIE0_BYTES, Kind, Params, SESSION_COOKIE_BYTES};
 
 impl Group<'_> {
     /// Draws a valid seed E, and replies with C0.
@@ -32,7 +33,8 @@ impl Group<'_> {
     pub fn answer_query1(&mut self) {
         let (params, current) = (self.params, self.current);
         self.expand_seeds();
-        let start = |lane: &Lane| params.kem.rows() + lane.packet.position.column() * params.x;
+        let start =
+            |lane: &Lane| params.kem.rows() + lane.packet.position.column as usize * params.x;
         self.once_per(
             |lane| (lane.client, start(lane)),
             |kernels, lanes| {
@@ -78,9 +80,7 @@ impl Group<'_> {
         let (params, ring) = (self.params, self.ring);
         self.expand_seeds();
         self.each(|lane, kernels| {
-            let Position::Piece(index) = lane.packet.position else {
-                return Err(DropReason::Malformed);
-            };
+            let index = lane.packet.position.row;
             open_block_cookies(params, ring, kernels, lane, index.into(), piece_scratch)?;
             let piece = &mut lane.scratch.reply_body[COOKIE0_BYTES..][..params.piece_bytes()];
             let (stream, partials) = (&lane.scratch.seed_stream, &piece_scratch.partials);
@@ -167,13 +167,13 @@ pub(super) fn start_cookie<'a>(cookie: &'a mut [u8], key: &LiveKey) -> &'a mut [
 /// The job that seals C0 at the start of the reply's body.
 fn seal_cookie0<'a>(lane: &'a mut Lane, key: &'a LiveKey) -> Seal<'a> {
     // N is drawn for the reply that first has C0, and comes back in every later query.
-    let prefix = match lane.packet.position {
-        Position::Open | Position::Reopen => &lane.reply_prefix,
+    let prefix = match lane.packet.position.kind {
+        Kind::Open | Kind::Reopen => &lane.reply_prefix,
         _ => lane.packet.prefix,
     };
     Seal {
         key: key.hashed.expose(),
-        nonce: Position::Open.nonce(prefix, Direction::Reply),
+        nonce: Position::of(Kind::Open).nonce(prefix, Direction::Reply),
         plaintext: lane.scratch.content.0.expose(),
         sealed: start_cookie(&mut lane.scratch.reply_body[..COOKIE0_BYTES], key),
     }
@@ -188,7 +188,7 @@ fn open_block_cookies(
     index: usize,
     scratch: &mut PieceScratch,
 ) -> Result<(), DropReason> {
-    let body = &mut lane.scratch.query_body[..params.query_body_bytes(Phase::Piece)];
+    let body = &mut lane.scratch.query_body[..params.query_body_bytes(Kind::Piece)];
     // Block cookies are sealed boxes and index bytes, which the server gave out itself.
     declassify(body);
     let (first_row, columns) = (index * params.v, params.block_columns());
@@ -214,7 +214,7 @@ fn open_block_cookies(
         let (row, column) = ((first_row + at / columns) as u8, (at % columns) as u8);
         Open {
             key: scratch.block_keys[slot_of(index_byte)].expose(),
-            nonce: Position::Block { row, column }.nonce(lane.packet.prefix, Direction::Reply),
+            nonce: Position::block(row, column).nonce(lane.packet.prefix, Direction::Reply),
             sealed,
             plaintext,
             forged: &forged,

@@ -3,15 +3,16 @@
 use super::scratch::Scratch;
 use super::{DropReason, Keys, Outcome, Randomness, Reply};
 use crate::Key;
+use crate::client_keys::ClientKeys;
 use crate::cookie_keys::{LiveKey, Window};
 use crate::labels::psk_packet_key;
-use crate::members::Members;
-use crate::nonce::{Direction, Packet, Position, Prefix};
+use crate::nonce::{Direction, Prefix};
+use crate::packet::{Packet, Position};
 use arrayvec::ArrayVec;
 use core::cell::Cell;
 use mctiny_kernels::secrecy::mark_secret;
 use mctiny_kernels::{Kernels, Open, Seal};
-use mctiny_params::{NONCE_BYTES, Params, Phase, Suite, TAG_BYTES};
+use mctiny_params::{Kind, NONCE_BYTES, Params, Suite, TAG_BYTES};
 
 /// The most queries that take a step together.
 pub(super) const GROUP: usize = 32;
@@ -42,7 +43,7 @@ impl<'a> Lane<'a> {
 
     /// What follows the query's box: the key hash and KEM ciphertext in phase 0, and later C0.
     pub fn key_source(&self, params: &Params) -> &'a [u8] {
-        &self.packet.payload[TAG_BYTES + params.query_body_bytes(self.packet.position.phase())..]
+        &self.packet.payload[TAG_BYTES + params.query_body_bytes(self.packet.position.kind)..]
     }
 
     /// The key of query 0, under whichever member's key opens it. All are tried, so that the time
@@ -51,16 +52,16 @@ impl<'a> Lane<'a> {
         &mut self,
         params: &Params,
         kernels: &mut Kernels,
-        members: &Members,
+        members: &ClientKeys,
         kem_key: &Key,
     ) -> Result<Key, DropReason> {
-        let (len, mut found) = (params.query_body_bytes(Phase::Open), None);
+        let (len, mut found) = (params.query_body_bytes(Kind::Open), None);
         for psk in members.keys() {
             let (key, forged) =
                 (psk_packet_key(&mut kernels.hasher, psk, kem_key), Cell::new(false));
             kernels.boxes.open([Open {
                 key: key.expose(),
-                nonce: Position::Open.nonce(self.packet.prefix, Direction::Query),
+                nonce: Position::of(Kind::Open).nonce(self.packet.prefix, Direction::Query),
                 sealed: &self.packet.payload[..TAG_BYTES + len],
                 plaintext: &mut self.scratch.query_body[..len],
                 forged: &forged,
@@ -85,7 +86,7 @@ pub(super) struct Group<'a> {
     pub ring: &'a Window,
     /// The key of every new cookie.
     pub current: &'a LiveKey,
-    pub phase: Phase,
+    pub phase: Kind,
     /// The queries that have not been dropped so far.
     pub lanes: ArrayVec<Lane<'a>, GROUP>,
     pub deliver: &'a mut dyn FnMut(usize, Outcome),
@@ -154,7 +155,7 @@ impl<'a> Group<'a> {
 
     /// Later phases: recovers S and E from C0, or for Reopen, the content of CA.
     pub fn open_cookie(&mut self) {
-        let (params, ring, is_reopen) = (self.params, self.ring, self.phase == Phase::Reopen);
+        let (params, ring, is_reopen) = (self.params, self.ring, self.phase == Kind::Reopen);
         let key_of = |lane: &Lane| {
             let key = ring.named_by(split_cookie(lane.key_source(params)).1)?;
             Some(if is_reopen { &key.opening } else { &key.hashed })
@@ -165,7 +166,7 @@ impl<'a> Group<'a> {
             |kernels, lanes| {
                 kernels.boxes.open(lanes.into_iter().map(|lane| Open {
                     key: key_of(lane).expect("the others were dropped").expose(),
-                    nonce: Position::Open.nonce(lane.packet.prefix, Direction::Reply),
+                    nonce: Position::of(Kind::Open).nonce(lane.packet.prefix, Direction::Reply),
                     sealed: split_cookie(lane.key_source(params)).0,
                     plaintext: lane.scratch.content.0.expose_mut(),
                     forged: &lane.forged,
@@ -212,8 +213,8 @@ impl<'a> Group<'a> {
         }));
         for lane in &self.lanes {
             let datagram = &lane.scratch.query_body[..self.params.reply_bytes(phase)];
-            let session_key = matches!(phase, Phase::Finish | Phase::Combine)
-                .then_some(&lane.scratch.derived_key);
+            let session_key =
+                matches!(phase, Kind::Finish | Kind::Combine).then_some(&lane.scratch.derived_key);
             (self.deliver)(lane.index, Ok(Reply { phase, datagram, session_key }));
         }
     }

@@ -7,11 +7,13 @@ use super::{DropReason, Identities, Randomness};
 use crate::cookie_keys::{LiveKey, Window};
 use crate::hybrid::{self, AddedSecrets, MlKem, MlKemCiphertext, Transcript};
 use crate::labels::derive;
-use crate::nonce::{Direction, Position, SHORT_TERM_NONCE};
+use crate::nonce::{Direction, SHORT_TERM_NONCE};
+use crate::packet::Position;
 use crate::{Key, Secret};
 use core::cell::Cell;
 use mctiny_kernels::secrecy::declassify;
 use mctiny_kernels::{Kernels, Open, Seal, Stream};
+use mctiny_params::Kind;
 use mctiny_params::{
     COOKIE0_BYTES, DEPOSIT_COOKIE_BYTES, HASH_BYTES, MLKEM_KEY_BYTES, MLKEM_SEED_BYTES,
     NONCE_PREFIX_BYTES, SESSION_COOKIE_BYTES, X25519_BYTES,
@@ -38,7 +40,7 @@ impl Group<'_> {
             scratch.content.set_seed(&Key::from(identity));
             kernels.boxes.seal([Seal {
                 key: current.opening.expose(),
-                nonce: Position::Open.nonce(&lane.reply_prefix, Direction::Reply),
+                nonce: Position::of(Kind::Open).nonce(&lane.reply_prefix, Direction::Reply),
                 plaintext: scratch.content.0.expose(),
                 sealed: start_cookie(&mut scratch.reply_body[..COOKIE0_BYTES], current),
             }]);
@@ -95,7 +97,7 @@ impl Group<'_> {
             prefix.copy_from_slice(&lane.reply_prefix);
             kernels.boxes.seal([Seal {
                 key: cookie_key.expose(),
-                nonce: Position::Deposit.nonce(&lane.reply_prefix, Direction::Reply),
+                nonce: Position::of(Kind::Deposit).nonce(&lane.reply_prefix, Direction::Reply),
                 plaintext: deposit_key.expose(),
                 sealed: start_cookie(cookie, current),
             }]);
@@ -182,7 +184,7 @@ fn open_deposit_cookie(
     let (mut content, forged) = (Key::default(), Cell::new(false));
     kernels.boxes.open([Open {
         key: key.expose(),
-        nonce: Position::Deposit.nonce(prefix, Direction::Reply),
+        nonce: Position::of(Kind::Deposit).nonce(prefix, Direction::Reply),
         sealed,
         plaintext: content.expose_mut(),
         forged: &forged,

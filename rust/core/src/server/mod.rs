@@ -18,10 +18,11 @@ pub use random::Randomness;
 use crate::Key;
 use crate::cookie_keys::KeyRing;
 use crate::hybrid::{AddedSecrets, MlKem};
-use crate::nonce::{Direction, classify_in};
+use crate::nonce::Direction;
+use crate::packet::classify;
 use core::fmt;
 use mctiny_kernels::{Backend, Unavailable};
-use mctiny_params::{EXTENSION_BYTES, HASH_BYTES, Params, Phase, Suite, TAG_BYTES};
+use mctiny_params::{EXTENSION_BYTES, HASH_BYTES, Kind, Params, TAG_BYTES};
 use pipeline::Pipeline;
 use random::BatchRandom;
 
@@ -126,13 +127,12 @@ pub enum Costly<'a> {
 impl<'a> Costly<'a> {
     /// The kind whose form `datagram` has.
     pub fn of(params: &Params, datagram: &'a [u8]) -> Option<Costly<'a>> {
-        let packet = classify_in(Suite::Hybrid, params, Direction::Query, datagram)?;
-        match packet.position.phase() {
-            Phase::Open => {
+        let packet = classify(params, Direction::Query, datagram).ok()?;
+        match packet.position.kind {
+            Kind::Open => {
                 packet.payload[TAG_BYTES + EXTENSION_BYTES..].first_chunk().map(Costly::Opening)
             }
-            Phase::Block | Phase::Piece | Phase::Finish => None,
-            Phase::Reopen | Phase::Offer | Phase::Deposit | Phase::Combine => Some(Costly::Hybrid),
+            kind => kind.row().cost.map(|_| Costly::Hybrid),
         }
     }
 }
@@ -150,7 +150,7 @@ pub struct Keys<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Reply<'a> {
     /// The phase of query and reply.
-    pub phase: Phase,
+    pub phase: Kind,
     /// The datagram to send back.
     pub datagram: &'a [u8],
     /// In the last phase, the session key Z. The client is anonymous, and a replayed query gives

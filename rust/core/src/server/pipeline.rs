@@ -3,11 +3,12 @@
 use super::group::{GROUP, Group, Lane};
 use super::scratch::{PieceScratch, Scratch};
 use super::{DropReason, Keys, Outcome, Randomness};
-use crate::nonce::{Direction, Packet, classify_in};
+use crate::nonce::Direction;
+use crate::packet::{Packet, classify};
 use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use mctiny_kernels::{Backend, Kernels, Unavailable};
-use mctiny_params::{Params, Phase, Suite};
+use mctiny_params::{Kind, Params, Suite};
 
 type Deliver<'a> = &'a mut dyn FnMut(usize, Outcome);
 
@@ -95,7 +96,10 @@ impl Pipeline {
     ) {
         let mut packets = ArrayVec::<(usize, Packet), GROUP>::new();
         for (index, query) in queries {
-            match classify_in(suite, &self.params, Direction::Query, query) {
+            match classify(&self.params, Direction::Query, query)
+                .ok()
+                .filter(|it| suite.has(it.position.kind))
+            {
                 Some(packet) => packets.push((index, packet)),
                 None => deliver(index, Err(DropReason::Malformed)),
             }
@@ -106,8 +110,8 @@ impl Pipeline {
                 .iter()
                 .for_each(|(index, _)| deliver(*index, Err(DropReason::NoCurrentKey)));
         };
-        for &phase in suite.phases() {
-            let in_phase = || packets.iter().filter(|(_, packet)| packet.position.phase() == phase);
+        for phase in suite.kinds() {
+            let in_phase = || packets.iter().filter(|(_, packet)| packet.position.kind == phase);
             if in_phase().next().is_none() {
                 continue;
             }
@@ -125,22 +129,23 @@ impl Pipeline {
                 deliver,
             };
             match phase {
-                Phase::Open => group.decapsulate(suite, keys),
+                Kind::Open => group.decapsulate(suite, keys),
                 _ => group.open_cookie(),
             }
             group.open_query();
             group.draw_reply_prefix(random);
             let mlkem = || keys.identities.mlkem().expect("the hybrid suite is served");
             match phase {
-                Phase::Open if suite == Suite::Hybrid => group.answer_open(keys.identities),
-                Phase::Open => group.answer_query0(random),
-                Phase::Block => group.answer_query1(),
-                Phase::Piece => group.answer_query2(&mut self.piece_scratch),
-                Phase::Finish => group.answer_query3(),
-                Phase::Reopen => group.answer_reopen(keys.identities, mlkem(), random),
-                Phase::Offer => group.answer_offer(mlkem()),
-                Phase::Deposit => group.answer_deposit(mlkem()),
-                Phase::Combine => group.answer_combine(),
+                Kind::Open if suite == Suite::Hybrid => group.answer_open(keys.identities),
+                Kind::Open => group.answer_query0(random),
+                Kind::Block => group.answer_query1(),
+                Kind::Piece => group.answer_query2(&mut self.piece_scratch),
+                Kind::Finish => group.answer_query3(),
+                Kind::Reopen => group.answer_reopen(keys.identities, mlkem(), random),
+                Kind::Offer => group.answer_offer(mlkem()),
+                Kind::Deposit => group.answer_deposit(mlkem()),
+                Kind::Combine => group.answer_combine(),
+                _ => {}
             }
             group.seal_reply();
         }

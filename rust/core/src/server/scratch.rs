@@ -3,7 +3,7 @@
 use crate::{Key, Secret};
 use alloc::{vec, vec::Vec};
 use mctiny_kernels::secrecy::wipe;
-use mctiny_params::{COOKIE_KEY_WINDOW, KEY_BYTES, Params, Phase};
+use mctiny_params::{COOKIE_KEY_WINDOW, KEY_BYTES, Kind, Params};
 
 /// The content of C0: the client's key S, then the seed E. CA has S1 and the identity's hash there.
 #[derive(Default)]
@@ -43,8 +43,8 @@ pub(super) struct Scratch {
 
 impl Scratch {
     pub fn new(params: &Params) -> Scratch {
-        let longest = |size: fn(&Params, Phase) -> usize| {
-            vec![0; Phase::ALL.iter().fold(0, |max, &phase| size(params, phase).max(max))]
+        let longest = |size: fn(&Params, Kind) -> usize| {
+            vec![0; Kind::ALL.iter().fold(0, |max, &phase| size(params, phase).max(max))]
         };
         Scratch {
             content: Cookie0Content::default(),

@@ -7,8 +7,8 @@ use super::{
 };
 use crate::Key;
 use crate::client::Session;
+use crate::client_keys::id_of;
 use crate::labels::{self, derive};
-use crate::members::id_of;
 use crate::nonce::{self, Prefix, REQUESTS, SESSION_REPLY};
 use alloc::boxed::Box;
 use alloc::collections::VecDeque;

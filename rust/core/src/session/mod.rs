@@ -11,7 +11,7 @@ pub use pending::Pending;
 pub use responder::{Admission, Gate, Origin, Refusal, Request, Responder};
 pub use upkeep::LIFETIME;
 
-use crate::members::ID_BYTES;
+use crate::client_keys::ID_BYTES;
 use crate::nonce::{self, Prefix, REQUESTS};
 use mctiny_params::{
     KEY_BYTES, NONCE_BYTES, NONCE_PREFIX_BYTES, Params, SESSION_COOKIE_BYTES, Suite, TAG_BYTES,

@@ -101,7 +101,7 @@ pub trait Gate {
 pub struct Request<'a> {
     /// What the client sent.
     pub message: &'a [u8],
-    /// The place of its pre-shared key among the [members](crate::members::Members).
+    /// The place of its pre-shared key among the [members](crate::client_keys::ClientKeys).
     pub client: usize,
     /// The longest message that can be sent back.
     pub room: usize,

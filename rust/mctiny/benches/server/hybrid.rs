@@ -6,7 +6,7 @@ use crate::workload::{self, BURST, Workload, measure};
 use anyhow::Result;
 use mctiny::params::DEFAULT;
 use mctiny::state::{self, Rotation, Settings};
-use mctiny::{Phase, Suite, key_file};
+use mctiny::{Kind, Suite, key_file};
 use std::path::Path;
 
 const MAX_RATIO: f64 = 1.25;
@@ -43,7 +43,7 @@ pub fn report(plain_state: &Path, plain: &Workload, exchanges: usize) -> Result<
     println!("{:8.2} {:8} {ratio:8.2}  hybrid over plain", costs[1].user / costs[0].user, "");
 
     println!("\nCycles for each received byte, under a flood of one hybrid step");
-    for phase in [Phase::Open, Phase::Reopen, Phase::Offer, Phase::Deposit, Phase::Combine] {
+    for phase in [Kind::Open, Kind::Reopen, Kind::Offer, Kind::Deposit, Kind::Combine] {
         let cost = measure(&[(&server, &Workload::flood(&clients, phase))], exchanges / 4 + 1)?[0];
         let bytes = BURST * DEFAULT.query_bytes(phase);
         println!("{:8.0}  {}", cost.total() * cycles::per_second() / bytes as f64, phase.name());

@@ -4,7 +4,7 @@ use crate::cycles;
 use anyhow::Result;
 use mctiny::params::layout::BOX_LANES;
 use mctiny::params::{DEFAULT, HASH_BYTES, KEY_BYTES, NONCE_BYTES, TAG_BYTES};
-use mctiny::{Backend, Phase, random};
+use mctiny::{Backend, Kind, random};
 use mctiny_core::kernels::{Hash, Kernels, Open, Seal, Stream};
 use std::cell::Cell;
 use std::hint::black_box;
@@ -43,7 +43,7 @@ fn measure(kernels: &mut Kernels) -> Result<Vec<(&'static str, f64)>> {
         ("open C0 (one of 8)", open(kernels, 2 * KEY_BYTES)),
         ("open query 1 (one of 8)", open(kernels, params.block_bytes())),
         ("seal a block cookie (one of 8)", seal(kernels, params.partial_bytes()).0),
-        ("seal reply 1 (one of 8)", seal(kernels, params.reply_body_bytes(Phase::Block)).0),
+        ("seal reply 1 (one of 8)", seal(kernels, params.reply_body_bytes(Kind::Block)).0),
     ];
     let Kernels { boxes, hasher, encryption, .. } = kernels;
     let expand = cycles::of(|| {

@@ -15,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use mctiny::params::DEFAULT;
 use mctiny::state::{self, Rotation, Settings};
-use mctiny::{Backend, Phase, key_file};
+use mctiny::{Backend, Kind, key_file};
 use process::{Cpu, Placement, Program, Running};
 use std::path::Path;
 use workload::{BURST, Workload};
@@ -183,10 +183,9 @@ impl Bench<'_> {
         println!("{:>8} {:>8} {:>8} {:>8}", "query 0", "query 1", "query 2", "query 3");
         let rate = cycles::per_second();
         let mut rows = vec![String::new(); self.programs.len()];
-        for phase in Phase::PLAIN {
+        for phase in Kind::PLAIN {
             let flood = Workload::flood(clients, phase);
-            let repeats =
-                if phase == Phase::Open { self.exchanges / 4 } else { self.exchanges * 2 };
+            let repeats = if phase == Kind::Open { self.exchanges / 4 } else { self.exchanges * 2 };
             let costs = self.measure(&flood, Placement::OneCore, repeats.max(1))?;
             for (row, cost) in rows.iter_mut().zip(costs) {
                 let bytes = clients.len() * DEFAULT.query_bytes(phase);

@@ -5,8 +5,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use mctiny::client::{self, Options};
 use mctiny::identity::PublicIdentity;
 use mctiny::params::DEFAULT;
-use mctiny::{Phase, Suite};
-use mctiny_core::nonce::Position;
+use mctiny::{Kind, Suite};
+use mctiny_core::packet::Position;
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ pub const BURST: usize = 32;
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The queries of one exchange, in order.
-pub type Recording = Vec<(Phase, Vec<u8>)>;
+pub type Recording = Vec<(Kind, Vec<u8>)>;
 
 pub fn connect(server: SocketAddr) -> Result<UdpSocket> {
     let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
@@ -30,24 +30,29 @@ pub fn record(server_key: &PublicIdentity, server: SocketAddr) -> Result<Recordi
     let mut exchange = client::prepare(server_key, &Options::new(DEFAULT))?;
     let (rows, columns) = (DEFAULT.block_rows() as u8, DEFAULT.block_columns() as u8);
     let blocks =
-        (0..rows).flat_map(|row| (0..columns).map(move |column| Position::Block { row, column }));
-    let pieces = (0..DEFAULT.pieces() as u8).map(Position::Piece);
+        (0..rows).flat_map(|row| (0..columns).map(move |column| Position::block(row, column)));
+    let pieces = (0..DEFAULT.pieces() as u8).map(Position::piece);
     let (socket, mut reply) = (connect(server)?, vec![0; DEFAULT.max_query_bytes()]);
     let mut recording = Recording::new();
-    let mut rounds =
-        [vec![Position::Open], vec![], blocks.collect(), pieces.collect(), vec![Position::Finish]];
+    let mut rounds = [
+        vec![Position::of(Kind::Open)],
+        vec![],
+        blocks.collect(),
+        pieces.collect(),
+        vec![Position::of(Kind::Finish)],
+    ];
     if server_key.suite() == Suite::Hybrid {
-        rounds[1].push(Position::Reopen);
-        rounds[2].push(Position::Offer);
-        rounds[3].push(Position::Deposit);
-        rounds[4] = vec![Position::Combine];
+        rounds[1].push(Position::of(Kind::Reopen));
+        rounds[2].push(Position::of(Kind::Offer));
+        rounds[3].push(Position::of(Kind::Deposit));
+        rounds[4] = vec![Position::of(Kind::Combine)];
     }
     for phase in rounds {
         for burst in phase.chunks(BURST) {
             for &position in burst {
                 let query = exchange.query(position).context("a query is not ready")?;
                 socket.send(&query)?;
-                recording.push((position.phase(), query));
+                recording.push((position.kind, query));
             }
             for _ in burst {
                 let len = socket.recv(&mut reply)?;
@@ -61,7 +66,7 @@ pub fn record(server_key: &PublicIdentity, server: SocketAddr) -> Result<Recordi
 }
 
 /// Queries in the order of sending, each with the client that sends it from a port of its own.
-pub struct Workload<'a>(Vec<(usize, &'a (Phase, Vec<u8>))>);
+pub struct Workload<'a>(Vec<(usize, &'a (Kind, Vec<u8>))>);
 
 impl<'a> Workload<'a> {
     /// Every client's first query, then every client's second, and so on.
@@ -71,7 +76,7 @@ impl<'a> Workload<'a> {
     }
 
     /// One query of `phase` from each client.
-    pub fn flood(clients: &'a [Recording], phase: Phase) -> Self {
+    pub fn flood(clients: &'a [Recording], phase: Kind) -> Self {
         let first = |queries: &'a Recording| queries.iter().find(|query| query.0 == phase);
         Workload(clients.iter().filter_map(first).enumerate().collect())
     }

@@ -4,7 +4,7 @@
 use super::Options;
 use super::sockets::Sockets;
 use crate::params::SETS;
-use crate::{Error, Params, Phase, Suite};
+use crate::{Error, Kind, Params, Suite};
 use mctiny_core::client::{Failure, MAX_RESTARTS, Traffic};
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -73,12 +73,12 @@ pub(super) fn failure(
 /// The length of a packet whose kind was never answered, if that is longer than all that got through in
 /// its direction.
 fn too_long(suite: Suite, params: &Params, traffic: &Traffic) -> Option<usize> {
-    let asked = suite.phases().iter().filter(|&&phase| traffic.queries[phase as usize].packets > 0);
-    let (answered, unanswered): (Vec<Phase>, Vec<Phase>) =
-        asked.partition(|&&phase| traffic.replies[phase as usize].packets > 0);
+    let asked = suite.kinds().filter(|&phase| traffic.queries[phase as usize].packets > 0);
+    let (answered, unanswered): (Vec<Kind>, Vec<Kind>) =
+        asked.partition(|&phase| traffic.replies[phase as usize].packets > 0);
     // A reply is short in most phases, and any path carries as much as query 0 did.
-    let least = params.query_bytes(Phase::Open);
-    let longer = |bytes: fn(&Params, Phase) -> usize| {
+    let least = params.query_bytes(Kind::Open);
+    let longer = |bytes: fn(&Params, Kind) -> usize| {
         let passed = answered.iter().map(|&phase| bytes(params, phase)).fold(least, usize::max);
         unanswered.iter().map(|&phase| bytes(params, phase)).filter(|&it| it > passed).min()
     };

@@ -1,15 +1,14 @@
 //! Table 1 of the McTiny paper: the packets of each phase.
 
 use mctiny::client::Count;
-use mctiny::{Phase, Suite};
+use mctiny::{Kind, Suite};
 
 /// Packets by phase. The phases of the other suite have none.
-pub type Counts = [Count; Phase::ALL.len()];
+pub type Counts = [Count; Kind::ALL.len()];
 
 /// The table for these queries and replies.
 pub fn render(suite: Suite, queries: Counts, replies: Counts) -> String {
-    let width =
-        suite.phases().iter().fold("phase".len(), |max, phase| phase.name().len().max(max)) + 2;
+    let width = suite.kinds().fold("phase".len(), |max, phase| phase.name().len().max(max)) + 2;
     let line = |phase: &str, kind: &str, [size, packets, bytes]: [&str; 3]| {
         format!("{phase:<width$}{kind:<9}{size:>12}{packets:>10}{bytes:>12}\n")
     };
@@ -18,7 +17,7 @@ pub fn render(suite: Suite, queries: Counts, replies: Counts) -> String {
         line(phase, kind, [&size, &count.packets.to_string(), &count.bytes.to_string()])
     };
     let mut table = line("phase", "", ["bytes/packet", "packets", "bytes"]);
-    for &phase in suite.phases() {
+    for phase in suite.kinds() {
         let (query, reply) = (queries[phase as usize], replies[phase as usize]);
         table += &row(phase.name(), "query", query.bytes.checked_div(query.packets), query);
         table += &row("", "reply", reply.bytes.checked_div(reply.packets), reply);

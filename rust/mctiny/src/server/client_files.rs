@@ -10,8 +10,8 @@ use crate::psk::unless_it_may_be_a_key;
 use crate::state::list;
 use crate::text::quoted;
 use crate::{Backend, Error, ErrorKind, PresharedKey, Result};
+use mctiny_core::client_keys::{ClientKeys, Id, id_of};
 use mctiny_core::kernels::Hasher;
-use mctiny_core::members::{Id, Members, id_of};
 use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::os::unix::ffi::OsStringExt;
@@ -114,7 +114,7 @@ impl ClientFiles {
     pub fn clients(&mut self) -> Arc<Clients> {
         let served = || self.served.keys().map(|name| &self.entries[name]);
         let keys = served().filter_map(|entry| Some(entry.key.as_ref().ok()?.1.key()));
-        let members = Arc::new(Members::new(&Vec::from_iter(keys), &mut self.hasher));
+        let members = Arc::new(ClientKeys::new(&Vec::from_iter(keys), &mut self.hasher));
         Arc::new(Clients { members, files: served().map(|entry| entry.file.clone()).collect() })
     }
 

@@ -1,6 +1,6 @@
 //! The named clients that a server has at one time.
 
-use mctiny_core::members::Members;
+use mctiny_core::client_keys::ClientKeys;
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
@@ -46,7 +46,7 @@ impl ClientFile {
 
 /// The keys of a directory that are served.
 pub struct Clients {
-    pub members: Arc<Members>,
+    pub members: Arc<ClientKeys>,
     /// In the members' order.
     pub files: Vec<ClientFile>,
 }

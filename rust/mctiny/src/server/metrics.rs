@@ -3,7 +3,7 @@
 use super::budget::Over;
 use super::shared::Shared;
 use crate::error::optional;
-use crate::{Error, Phase, Result, small_file};
+use crate::{Error, Kind, Result, small_file};
 use mctiny_core::server::DropReason;
 use mctiny_core::session::Refusal;
 use std::fmt::Display;
@@ -30,7 +30,7 @@ pub enum Outcome {
 #[derive(Default)]
 #[repr(align(64))]
 pub struct Counters {
-    replies: [AtomicU64; Phase::ALL.len()],
+    replies: [AtomicU64; Kind::ALL.len()],
     drops: [AtomicU64; DropReason::ALL.len()],
     refusals: [AtomicU64; 2],
     outcomes: [AtomicU64; Outcome::NoChunk as usize + 1],
@@ -39,7 +39,7 @@ pub struct Counters {
 }
 
 impl Counters {
-    pub fn count_reply(&self, phase: Phase) {
+    pub fn count_reply(&self, phase: Kind) {
         self.replies[phase as usize].fetch_add(1, Relaxed);
     }
 
@@ -69,7 +69,7 @@ pub fn render(shared: &Shared, faults: usize) -> String {
     let sum = |counter: &dyn Fn(&Counters) -> &AtomicU64| {
         shared.counters.iter().map(|counters| counter(counters).load(Relaxed)).sum::<u64>()
     };
-    let replies = Phase::ALL.map(|phase| {
+    let replies = Kind::ALL.into_iter().filter(|kind| kind.is_of_exchange()).map(|phase| {
         (format!("{{phase=\"{}\"}}", phase.name()), sum(&|all| &all.replies[phase as usize]))
     });
     let drops = DropReason::ALL.map(|why| (why.name(), sum(&|all| &all.drops[why as usize])));

@@ -25,7 +25,7 @@ fn it_adds_three_packets_each_way_and_one_round_trip() {
     for round_trip in [40, 400] {
         let path = Faults::round_trip(round_trip);
         let (plain, hybrid) = (Simulator::run(DEFAULT, path, 0), run(DEFAULT, path, 0));
-        let first = |counts: [Count; 8]| counts.into_iter().sum::<Count>();
+        let first = |counts: [Count; mctiny::Kind::ALL.len()]| counts.into_iter().sum::<Count>();
         assert_eq!(first(hybrid.traffic.queries), Count { packets: 974, bytes: 1_192_199 });
         assert_eq!(first(hybrid.traffic.replies), Count { packets: 974, bytes: 137_546 });
         // The pacer spaces the three queries too.
@@ -101,7 +101,7 @@ fn dropping_one_hybrid_step_ends_in_failure_and_never_in_the_plain_protocol() {
         simulator.black_hole = hole;
         let run = simulator.finish()[0];
         assert!(run.result.is_err_and(|failure| failure != Failure::Finished), "{run:?}");
-        assert_eq!(run.traffic.queries[mctiny::Phase::Finish as usize].packets, 0);
+        assert_eq!(run.traffic.queries[mctiny::Kind::Finish as usize].packets, 0);
         assert!(simulator.server.session_keys.is_empty());
     }
 }

@@ -4,7 +4,8 @@ use mctiny::client::KeyPair;
 use mctiny::kem::{PublicKey, SecretKey};
 use mctiny::{Backend, Key};
 use mctiny_core::client::{Exchange, Opening};
-use mctiny_core::nonce::{Direction, classify};
+use mctiny_core::nonce::Direction;
+use mctiny_core::packet::classify;
 use mctiny_testkit::recordings;
 use std::collections::VecDeque;
 

@@ -7,7 +7,7 @@ use crate::rig::{relay, targets};
 use crate::support::{PATIENCE, SMALL, assert_says};
 use mctiny::client::{self, Options, Outcome};
 use mctiny::params::{DEFAULT, NONCE_BYTES};
-use mctiny::{Backend, Params, Phase, state};
+use mctiny::{Backend, Kind, Params, state};
 use std::collections::HashSet;
 use std::net::{SocketAddr, UdpSocket};
 use std::thread;
@@ -97,7 +97,7 @@ fn each_exchange_has_its_own_nonce_packet_key_and_short_term_key() {
         let packet_key = keys.server_secret.decapsulate(ciphertext).unwrap();
         exchange.accept_reply0(&server.answer(&query).unwrap()).unwrap();
         let query = exchange.query1(0, 0).unwrap();
-        let sealed = &query[..16 + SMALL.query_body_bytes(Phase::Block)];
+        let sealed = &query[..16 + SMALL.query_body_bytes(Kind::Block)];
         let block =
             mctiny_spec::secretbox::open(sealed, query.last_chunk().unwrap(), packet_key.expose());
         seen.extend([nonce.to_vec(), packet_key.expose().to_vec(), block.unwrap()]);

@@ -7,24 +7,30 @@ use mctiny::client::KeyPair;
 use mctiny::params::{
     COOKIE0_BYTES, DEFAULT, NONCE_BYTES, SESSION_COOKIE_BYTES, SETS, TAG_BYTES, by_name,
 };
-use mctiny::{Backend, Key, Params, Phase};
+use mctiny::{Backend, Key, Kind, Params};
 use mctiny_core::client::{Accepted, Exchange, Refusal, SetupError, ShortTermKey};
-use mctiny_core::nonce::{Direction, Position, classify};
+use mctiny_core::nonce::Direction;
+use mctiny_core::packet::{Position, classify};
 use mctiny_spec::partial::Encapsulation;
 use mctiny_spec::secretbox;
 use mctiny_testkit::{exchange, flip_bit, spec_params};
 use std::rc::Rc;
 
 const fn block(row: u8, column: u8) -> Position {
-    Position::Block { row, column }
+    Position::block(row, column)
 }
 
 /// All positions, in the protocol's order.
 fn positions(params: &Params) -> Vec<Position> {
     let (rows, columns) = (params.block_rows() as u8, params.block_columns() as u8);
     let blocks = (0..rows).flat_map(|row| (0..columns).map(move |column| block(row, column)));
-    let pieces = (0..params.pieces() as u8).map(Position::Piece);
-    [Position::Open].into_iter().chain(blocks).chain(pieces).chain([Position::Finish]).collect()
+    let pieces = (0..params.pieces() as u8).map(Position::piece);
+    [Position::of(Kind::Open)]
+        .into_iter()
+        .chain(blocks)
+        .chain(pieces)
+        .chain([Position::of(Kind::Finish)])
+        .collect()
 }
 
 /// A client and a server that take one step at a time.
@@ -103,7 +109,7 @@ fn every_set_gives_the_queries_and_session_of_the_spec() {
             },
             cookie_delay: 0,
         };
-        let (mut steps, mut ours) = (Steps::before(params, Position::Open), None);
+        let (mut steps, mut ours) = (Steps::before(params, Position::of(Kind::Open)), None);
         let theirs = exchange::run(&spec_params(params), &spec, |_, query| {
             let position = classify(params, Direction::Query, &query).unwrap().position;
             assert_eq!(steps.client.query(position).unwrap(), query, "{position:?}");
@@ -124,24 +130,24 @@ fn every_set_gives_the_queries_and_session_of_the_spec() {
 
 #[test]
 fn no_query_is_made_before_its_inputs_or_outside_the_matrix() {
-    let mut steps = Steps::before(SMALL, Position::Open);
-    for position in [block(0, 0), Position::Piece(0), Position::Finish] {
+    let mut steps = Steps::before(SMALL, Position::of(Kind::Open));
+    for position in [block(0, 0), Position::piece(0), Position::of(Kind::Finish)] {
         assert_eq!(steps.client.query(position), None);
     }
     let (rows, columns) = (SMALL.block_rows() as u8, SMALL.block_columns() as u8);
     let mut steps = Steps::before(SMALL, block(SMALL.v as u8 - 1, columns - 1));
-    let outside = [block(rows, 0), block(0, columns), block(255, 255), Position::Piece(255)];
-    for position in [Position::Piece(0), Position::Finish].into_iter().chain(outside) {
+    let outside = [block(rows, 0), block(0, columns), block(255, 255), Position::piece(255)];
+    for position in [Position::piece(0), Position::of(Kind::Finish)].into_iter().chain(outside) {
         assert_eq!(steps.client.query(position), None, "{position:?}");
     }
-    let mut steps = Steps::before(SMALL, Position::Finish);
+    let mut steps = Steps::before(SMALL, Position::of(Kind::Finish));
     assert_eq!(steps.client.query2(SMALL.pieces() as u8), None);
 }
 
 #[test]
 fn an_erased_exchange_makes_no_query_and_takes_no_reply() {
-    let mut steps = Steps::before(SMALL, Position::Open);
-    let reply = steps.ask(Position::Open);
+    let mut steps = Steps::before(SMALL, Position::of(Kind::Open));
+    let reply = steps.ask(Position::of(Kind::Open));
     steps.client.erase();
     assert_eq!((steps.client.query0(), steps.refusal(&reply)), (None, Refusal::Unasked));
 }
@@ -158,18 +164,19 @@ fn a_key_of_another_kem_is_refused() {
 
 #[test]
 fn a_second_reply_0_does_not_change_the_nonces() {
-    let mut steps = Steps::before(SMALL, Position::Open);
-    let (first, second) = (steps.ask(Position::Open), steps.ask(Position::Open));
+    let mut steps = Steps::before(SMALL, Position::of(Kind::Open));
+    let (first, second) =
+        (steps.ask(Position::of(Kind::Open)), steps.ask(Position::of(Kind::Open)));
     assert_ne!(first.last_chunk::<NONCE_BYTES>(), second.last_chunk());
     steps.client.accept_reply0(&first).unwrap();
     let query = steps.client.query1(0, 0);
-    assert_eq!(steps.refusal(&second), Refusal::Duplicate(Position::Open));
+    assert_eq!(steps.refusal(&second), Refusal::Duplicate(Position::of(Kind::Open)));
     assert_eq!(steps.client.query1(0, 0), query);
 }
 
 #[test]
 fn a_second_cookie_for_a_block_does_not_change_query_2() {
-    let mut steps = Steps::before(SMALL, Position::Piece(0));
+    let mut steps = Steps::before(SMALL, Position::piece(0));
     let query = steps.client.query2(0);
     steps.server.rotate(1);
     let other_cookie = steps.ask(block(0, 0));
@@ -179,10 +186,10 @@ fn a_second_cookie_for_a_block_does_not_change_query_2() {
 
 #[test]
 fn a_second_value_for_a_piece_does_not_change_query_3() {
-    let mut steps = Steps::before(SMALL, Position::Finish);
-    let (query, reply) = (steps.client.query3(), steps.ask(Position::Piece(0)));
+    let mut steps = Steps::before(SMALL, Position::of(Kind::Finish));
+    let (query, reply) = (steps.client.query3(), steps.ask(Position::piece(0)));
     let other_piece = steps.altered(&reply, |body| body[COOKIE0_BYTES] ^= 1);
-    assert_eq!(steps.refusal(&other_piece), Refusal::Duplicate(Position::Piece(0)));
+    assert_eq!(steps.refusal(&other_piece), Refusal::Duplicate(Position::piece(0)));
     assert_eq!(steps.client.query3(), query);
 }
 
@@ -222,7 +229,9 @@ fn a_late_reply_does_not_bring_back_an_older_cookie() {
 #[test]
 fn garbage_and_damaged_replies_change_nothing() {
     let mut dice = Dice(1);
-    for position in [Position::Open, block(0, 0), Position::Piece(0), Position::Finish] {
+    for position in
+        [Position::of(Kind::Open), block(0, 0), Position::piece(0), Position::of(Kind::Finish)]
+    {
         let mut steps = Steps::before(SMALL, position);
         let (query, reply) = (steps.client.query(position).unwrap(), steps.ask(position));
         let flips = (0..8 * reply.len()).map(|bit| flip_bit(&reply, bit));
@@ -260,8 +269,8 @@ fn reply_3_with_another_syndrome_ends_the_exchange_without_a_key() {
         &|ciphertext| ciphertext.copy_from_slice(&valid),
     ];
     for change in changes {
-        let mut steps = Steps::before(DEFAULT, Position::Finish);
-        let reply = steps.ask(Position::Finish);
+        let mut steps = Steps::before(DEFAULT, Position::of(Kind::Finish));
+        let reply = steps.ask(Position::of(Kind::Finish));
         let altered = steps.altered(&reply, |body| change(&mut body[SESSION_COOKIE_BYTES..]));
         assert_eq!(steps.refusal(&altered), Refusal::WrongSyndrome);
         assert_eq!(steps.refusal(&reply), Refusal::Unasked, "k gets no second ciphertext");
@@ -270,8 +279,8 @@ fn reply_3_with_another_syndrome_ends_the_exchange_without_a_key() {
 
 #[test]
 fn a_wrong_confirmation_gives_no_key() {
-    let mut steps = Steps::before(by_name("mctiny460896").unwrap(), Position::Finish);
-    let reply = steps.ask(Position::Finish);
+    let mut steps = Steps::before(by_name("mctiny460896").unwrap(), Position::of(Kind::Finish));
+    let reply = steps.ask(Position::of(Kind::Finish));
     let altered = steps.altered(&reply, |body| *body.last_mut().unwrap() ^= 1);
     assert_eq!(steps.refusal(&altered), Refusal::BadCiphertext);
     assert_eq!(steps.refusal(&reply), Refusal::Unasked, "k gets no second ciphertext");
@@ -279,18 +288,18 @@ fn a_wrong_confirmation_gives_no_key() {
 
 /// Runs to the end, with `change` applied to the last piece.
 fn finish_with_piece(params: &'static Params, change: fn(&mut [u8])) -> Result<bool, Refusal> {
-    let last = Position::Piece(params.pieces() as u8 - 1);
+    let last = Position::piece(params.pieces() as u8 - 1);
     let mut steps = Steps::before(params, last);
     let reply = steps.ask(last);
     let altered = steps.altered(&reply, |body| change(&mut body[COOKIE0_BYTES..]));
     steps.client.accept_reply2(&altered)?;
-    let reply = steps.ask(Position::Finish);
+    let reply = steps.ask(Position::of(Kind::Finish));
     Ok(steps.server.holds(&steps.client.accept_reply3(&reply)?.key))
 }
 
 #[test]
 fn a_syndrome_that_does_not_decode_gives_no_key_even_without_confirmation() {
-    assert_eq!(SMALL.reply_body_bytes(Phase::Finish) - SESSION_COOKIE_BYTES, 96);
+    assert_eq!(SMALL.reply_body_bytes(Kind::Finish) - SESSION_COOKIE_BYTES, 96);
     assert_eq!(finish_with_piece(SMALL, |piece| piece[0] ^= 0xff), Err(Refusal::BadCiphertext));
 }
 
@@ -314,8 +323,8 @@ fn only_the_session_outlives_the_exchange() {
     for honest in [true, false] {
         let alive = Rc::new(());
         let key = Watched(Keys::of(SMALL).short_term(), alive.clone());
-        let mut steps = Steps::with_key(SMALL, key, Position::Finish);
-        let reply = steps.ask(Position::Finish);
+        let mut steps = Steps::with_key(SMALL, key, Position::of(Kind::Finish));
+        let reply = steps.ask(Position::of(Kind::Finish));
         let reply = steps.altered(&reply, |body| body[SESSION_COOKIE_BYTES] ^= u8::from(!honest));
         assert_eq!(Rc::strong_count(&alive), 2);
         assert_eq!(steps.client.accept_reply3(&reply).is_ok(), honest);

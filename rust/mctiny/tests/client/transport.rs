@@ -8,7 +8,7 @@ use crate::rig::targets;
 use crate::support::SMALL;
 use mctiny::client::{Count, DEFAULT_TIMEOUT};
 use mctiny::params::DEFAULT;
-use mctiny::{Params, Phase};
+use mctiny::{Kind, Params};
 use mctiny_core::client::{Action, Client, Failure, MAX_RESTARTS};
 use std::time::Duration;
 
@@ -45,7 +45,7 @@ fn a_clean_path_carries_the_packets_of_the_papers_table_and_no_more() {
     let traffic = Simulator::run(DEFAULT, path(), 0).traffic;
     assert_eq!(traffic.sent(), Count { packets: 971, bytes: 1_188_422 });
     assert_eq!(traffic.received(), Count { packets: 971, bytes: 135_977 });
-    assert_eq!(traffic.queries.map(|count| count.packets), [1, 952, 17, 1, 0, 0, 0, 0]);
+    assert_eq!(mctiny::Kind::PLAIN.map(|it| traffic.queries[it as usize].packets), [1, 952, 17, 1]);
 }
 
 #[test]
@@ -162,7 +162,7 @@ fn a_reno_flow_neither_starves_nor_is_starved() {
 fn many_losses_at_the_end_cost_round_trips_and_not_a_doubling_each() {
     let clean = Simulator::run(DEFAULT, path(), 0);
     let mut simulator = underway(DEFAULT, path(), 0, 0);
-    simulator.run_until(|it| it.client().traffic().queries[Phase::Block as usize].packets >= 920);
+    simulator.run_until(|it| it.client().traffic().queries[Kind::Block as usize].packets >= 920);
     outage(&mut simulator, ms(30));
     let run = simulator.finish()[0];
     assert!(run.traffic.retransmissions.packets >= 32);
@@ -235,7 +235,7 @@ fn expired_block_cookies_start_a_new_exchange_while_cookie_0_lives() {
     simulator.server.rotate(4);
     simulator.run_until(|it| it.client().traffic().restarts > 0);
     let replies = simulator.client().traffic().replies.map(|count| count.packets);
-    assert_eq!(replies[..4], [1, SMALL.packets(Phase::Block), SMALL.pieces() - 1, 0]);
+    assert_eq!(replies[..4], [1, SMALL.packets(Kind::Block), SMALL.pieces() - 1, 0]);
     assert_eq!(simulator.finish()[0].result, Ok(()));
 }
 

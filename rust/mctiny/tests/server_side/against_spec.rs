@@ -8,10 +8,10 @@ mod world;
 use crate::support::{SMALL, flipped};
 use judge::Verdict;
 use mctiny::params::{DEFAULT, SETS};
-use mctiny::{Backend, Params, Phase, Suite};
+use mctiny::{Backend, Kind, Params, Suite};
 use proptest::collection::vec;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use queries::{Kind, Recipe, recipe};
+use queries::{Case, Recipe, recipe};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use world::World;
@@ -20,14 +20,14 @@ use world::World;
 const SERVED: [&[Suite]; 3] = [&[Suite::Plain], &[Suite::Hybrid], &Suite::ALL];
 
 /// Every query of these suites.
-fn kinds(suites: &[Suite]) -> Vec<Kind> {
-    let of = |&suite: &Suite| suite.phases().iter().map(move |&phase| (suite, phase));
+fn kinds(suites: &[Suite]) -> Vec<Case> {
+    let of = |&suite: &Suite| suite.kinds().map(move |phase| (suite, phase));
     suites.iter().flat_map(of).collect()
 }
 
 /// Compares `cases` random batches of up to `size` queries, and requires that a query of each kind
 /// whose suite is served got a reply. Returns the drop reasons that came up.
-fn compare_batches(world: &World, kinds: &[Kind], size: usize, cases: u32) -> Vec<String> {
+fn compare_batches(world: &World, kinds: &[Case], size: usize, cases: u32) -> Vec<String> {
     let (name, seen) = (world.driver_params.name, RefCell::new(Vec::new()));
     let servers = RefCell::new(world.servers(Backend::available()));
     let rng_seed = RngSeed::Fixed(world.params.ciphertext_bytes() as u64);
@@ -49,12 +49,12 @@ fn compare_batches(world: &World, kinds: &[Kind], size: usize, cases: u32) -> Ve
 #[test]
 fn the_suites_have_every_phase_between_them() {
     let phases = BTreeSet::from_iter(kinds(&Suite::ALL).into_iter().map(|(_, phase)| phase));
-    assert_eq!(Vec::from_iter(phases), Phase::ALL);
+    assert_eq!(Vec::from_iter(phases), Kind::ALL[..8]);
 }
 
 fn later_phases_agree_in_every_set(suite: Suite, cases: u32) {
     let mut later = kinds(&[suite]);
-    later.retain(|&(_, phase)| phase != Phase::Open);
+    later.retain(|&(_, phase)| phase != Kind::Open);
     for params in SETS {
         let mut reasons = compare_batches(&World::new(params, &[suite]), &later, 70, cases);
         // Only a syndrome with padding bits can be bad.
@@ -88,7 +88,7 @@ fn mixed_batches_of_all_phases_of_both_suites_agree() {
 fn first_queries_agree_with_confirmation_and_padding() {
     for suite in Suite::ALL {
         let reasons =
-            compare_batches(&World::new(DEFAULT, &[suite]), &[(suite, Phase::Open)], 12, 4);
+            compare_batches(&World::new(DEFAULT, &[suite]), &[(suite, Kind::Open)], 12, 4);
         for reason in ["BadCiphertext", "BadQuery"] {
             assert!(reasons.contains(&reason.into()), "{reasons:?}");
         }
@@ -115,7 +115,7 @@ fn every_single_bit_flip_of_a_query_is_dropped() {
             }
         }
     }
-    assert_eq!(Vec::from_iter(answered_phases), Phase::ALL);
+    assert_eq!(Vec::from_iter(answered_phases), Kind::ALL[..8]);
 }
 
 /// Buffers follow from the parameters, so a designer's larger packets are as good as the paper's.

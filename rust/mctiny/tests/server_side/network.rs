@@ -121,7 +121,7 @@ fn workers_share_a_port_and_any_of_them_serves_any_client() {
         client.wire = Wire::to(address);
         client.block(0, 0);
     }
-    let blocks = SMALL.packets(mctiny::Phase::Block) + 100;
+    let blocks = SMALL.packets(mctiny::Kind::Block) + 100;
     assert_eq!(metered.finish()["packets_total{phase=\"1\"}"], blocks as f64);
 }
 

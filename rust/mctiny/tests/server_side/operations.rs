@@ -5,7 +5,7 @@ use crate::support::metrics::Metered;
 use crate::support::process::{Daemon, fails, server_command};
 use crate::support::state::{State, snapshot};
 use crate::support::{PATIENCE, SMALL, flipped, pair};
-use mctiny::Phase;
+use mctiny::Kind;
 use rustix::process::Signal;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixDatagram;
@@ -34,8 +34,8 @@ fn the_metrics_count_each_phase_and_each_reason() {
         ("identities", 1),
         // Each drop was followed by a query 0.
         ("packets_total{phase=\"0\"}", 2 + 4),
-        ("packets_total{phase=\"1\"}", SMALL.packets(Phase::Block)),
-        ("packets_total{phase=\"2\"}", SMALL.packets(Phase::Piece)),
+        ("packets_total{phase=\"1\"}", SMALL.packets(Kind::Block)),
+        ("packets_total{phase=\"2\"}", SMALL.packets(Kind::Piece)),
         ("packets_total{phase=\"3\"}", 1),
     ];
     assert_eq!(metrics, expected.map(|(name, count)| (name.to_owned(), count as f64)).into());

@@ -4,7 +4,7 @@ use crate::support::Pair;
 use crate::support::state::State;
 use mctiny::kem::{PublicKey, SecretKey};
 use mctiny::state::{LongTermKeys, StateDir};
-use mctiny::{Backend, Key, Phase, Secret};
+use mctiny::{Backend, Key, Kind, Secret};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::kernels::Hasher;
 use mctiny_core::nonce::Prefix;
@@ -49,7 +49,7 @@ fn replay_batch(server: &mut Server, keys: Keys, batch: &[&Packet]) -> Vec<[u8; 
     let mut replies = vec![Vec::new(); batch.len()];
     server.replay(keys, &mut random, &queries, |index, outcome| {
         let reply = outcome.unwrap();
-        assert_eq!(reply.session_key.is_some(), batch[index].phase == Phase::Finish);
+        assert_eq!(reply.session_key.is_some(), batch[index].phase == Kind::Finish);
         session_keys.extend(reply.session_key.map(|key| *key.expose()));
         replies[index] = reply.datagram.to_vec();
     });

@@ -3,7 +3,7 @@
 use super::{Event, Packet, Recording};
 use crate::json::{Fields, Value};
 use crate::{exchange, identity, spec_params};
-use mctiny_params::Phase;
+use mctiny_params::Kind;
 use mctiny_spec::Params;
 use mctiny_spec::bytes::{KEY_BYTES, key_at};
 use mctiny_spec::cookie::open_session_cookie;
@@ -69,10 +69,10 @@ impl Server<'_> {
     /// Plays the events up to and including the reply to the client's next query.
     fn ask(&mut self, position: Position, query: Vec<u8>) -> Vec<u8> {
         let phase = match position {
-            Position::Open => Phase::Open,
-            Position::Block(..) => Phase::Block,
-            Position::Piece(_) => Phase::Piece,
-            Position::Finish => Phase::Finish,
+            Position::Open => Kind::Open,
+            Position::Block(..) => Kind::Block,
+            Position::Piece(_) => Kind::Piece,
+            Position::Finish => Kind::Finish,
         };
         loop {
             let event = self.script.next().expect("as many events as the spec has packets");
@@ -84,15 +84,15 @@ impl Server<'_> {
                 self.events.push(Event::CookieKey(file));
             } else if event["injected"] == true {
                 let Event::Packet(first) = &self.events[1] else { panic!("no query 0 to repeat") };
-                self.answer(event, Phase::Open, first.query.clone());
+                self.answer(event, Kind::Open, first.query.clone());
             } else {
                 return self.answer(event, phase, query);
             }
         }
     }
 
-    fn answer(&mut self, event: &Value, phase: Phase, query: Vec<u8>) -> Vec<u8> {
-        let seeds = if phase == Phase::Open { event.arrays("seeds") } else { Vec::new() };
+    fn answer(&mut self, event: &Value, phase: Kind, query: Vec<u8>) -> Vec<u8> {
+        let seeds = if phase == Kind::Open { event.arrays("seeds") } else { Vec::new() };
         let seed = first_valid_seed(&self.params, &seeds);
         assert_eq!(seed.as_ref(), seeds.last(), "only the last seed drawn is valid");
         let (prefix, injected) = (event.array("prefix"), event["injected"] == true);

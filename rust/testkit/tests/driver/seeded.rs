@@ -23,9 +23,11 @@ fn the_server_agrees_with_the_spec() {
     .map(String::from)
     .to_vec();
     let params = &mctiny::params::SETS[0];
-    let replies =
-        mctiny::Phase::ALL.map(|phase| format!("a reply of {}", params.reply_bytes(phase)));
-    expected.extend(BTreeSet::from(replies));
+    let replies = mctiny::Kind::ALL
+        .into_iter()
+        .filter(|kind| kind.is_of_exchange())
+        .map(|phase| format!("a reply of {}", params.reply_bytes(phase)));
+    expected.extend(BTreeSet::from_iter(replies));
     assert_eq!(outcomes(server::run, 150, 200), expected);
 }
 

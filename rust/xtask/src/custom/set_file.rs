@@ -1,7 +1,7 @@
 //! Reading a custom parameter set from its TOML file.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use mctiny_params::{BUILT_IN, KemParams, Params, Phase, Violation};
+use mctiny_params::{BUILT_IN, KemParams, Kind, Params, Violation};
 use mctiny_reference::vectors::{PRIMITIVES, file_name};
 use std::fmt::Display;
 use std::fs::File;
@@ -84,8 +84,8 @@ fn key_to_blame(violation: Violation) -> &'static str {
         BlockWidth { .. } | BlockColumns { .. } | Amplifies { .. } => "x",
         BlockRows { .. } => "y",
         OverDatagram { phase, .. } | OverBox { phase, .. } | OverMtu { phase, .. } => match phase {
-            Phase::Block => "x",
-            Phase::Piece => "v",
+            Kind::Block => "x",
+            Kind::Piece => "v",
             _ => "mtu",
         },
         NoSetFits { .. } => "mtu",

@@ -2,10 +2,11 @@
 //! that the kernels can fill their vector lanes.
 
 use super::{Admission, Gate, Origin, Place, Refusal, Responder, State};
+use crate::client_keys::{ClientKeys, ID_BYTES};
 use crate::cookie_keys::{KeyRing, LiveKey, slot_of};
 use crate::labels::{self, derive};
-use crate::members::{ID_BYTES, Members};
-use crate::nonce::{self, Direction, Position, SESSION_COOKIE};
+use crate::nonce::{self, Direction, SESSION_COOKIE};
+use crate::packet::Position;
 use crate::server::Randomness;
 use crate::session::{
     Answer, COOKIE_BYTES, EMPTY, FIRST_TICKET_BYTES, HEADER_BYTES, MESSAGE, Parts, parse_header,
@@ -15,6 +16,7 @@ use arrayvec::ArrayVec;
 use core::cell::Cell;
 use mctiny_kernels::secrecy::declassify;
 use mctiny_kernels::{Hash, Hasher, Open, Seal};
+use mctiny_params::Kind;
 use mctiny_params::{
     KEY_BYTES, NONCE_BYTES, NONCE_PREFIX_BYTES, SESSION_COOKIE_BYTES, Suite, TAG_BYTES,
 };
@@ -88,7 +90,11 @@ fn split_ticket<'a>(parts: &Parts<'a>) -> (&'a [u8], [u8; NONCE_BYTES], u8) {
     let prefix = |at: usize| parts.ticket[at..].first_chunk().expect("a ticket holds a prefix");
     let (start, end, nonce) = match parts.suite {
         Some(suite) => {
-            let last = if suite == Suite::Plain { Position::Finish } else { Position::Combine };
+            let last = if suite == Suite::Plain {
+                Position::of(Kind::Finish)
+            } else {
+                Position::of(Kind::Combine)
+            };
             (0, SESSION_COOKIE_BYTES, last.nonce(prefix(SESSION_COOKIE_BYTES), Direction::Reply))
         }
         None => (NONCE_PREFIX_BYTES, COOKIE_BYTES, nonce::join(prefix(0), SESSION_COOKIE)),
@@ -124,7 +130,7 @@ impl<'a> Lane<'a> {
     }
 
     /// Finds the client. After a first ticket, the content is Z, and becomes K and the id.
-    fn recover_key(&mut self, members: &Members, hasher: &mut Hasher) -> Result<(), Refusal> {
+    fn recover_key(&mut self, members: &ClientKeys, hasher: &mut Hasher) -> Result<(), Refusal> {
         if self.forged.get() {
             return Err(Refusal::BadCookie);
         }

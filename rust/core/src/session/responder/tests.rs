@@ -4,11 +4,13 @@ use super::*;
 use crate::client::Session;
 use crate::cookie_keys::CookieKey;
 use crate::ms;
-use crate::nonce::{self, Direction, Position};
+use crate::nonce::{self, Direction};
+use crate::packet::Position;
 use crate::session::{Channel, is_request};
 use alloc::collections::BTreeSet;
 use alloc::vec;
 use mctiny_kernels::Seal;
+use mctiny_params::Kind;
 use mctiny_params::{DEFAULT, SESSION_COOKIE_BYTES, Suite};
 
 struct Welcoming;
@@ -36,7 +38,7 @@ fn after_exchange() -> (KeyRing, Channel) {
         Session { key: Key::from(&[3; _]), cookie: [current.index_byte; _], prefix: [4; _] };
     Boxes::new(backend).unwrap().seal([Seal {
         key: current.hashed.expose(),
-        nonce: Position::Finish.nonce(&session.prefix, Direction::Reply),
+        nonce: Position::of(Kind::Finish).nonce(&session.prefix, Direction::Reply),
         plaintext: session.key.expose(),
         sealed: &mut session.cookie[..SESSION_COOKIE_BYTES - 1],
     }]);

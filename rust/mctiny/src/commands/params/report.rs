@@ -5,7 +5,7 @@ use mctiny::client::Count;
 use mctiny::params::{
     COOKIE_KEY_WINDOW, HEADER_BYTES, IPV6_MTU, KemParams, MAX_BOX_BYTES, SETS, Violation,
 };
-use mctiny::{Error, Params, Phase, Result, Suite};
+use mctiny::{Error, Kind, Params, Result, Suite};
 
 #[derive(Clone, Copy)]
 pub struct Link {
@@ -25,9 +25,9 @@ pub struct Report {
 
 impl Report {
     pub fn new(set: Params, suite: Suite, link: Link) -> Report {
-        let counts = |size: fn(&Params, Phase) -> usize| {
-            Phase::ALL.map(|phase| {
-                let packets = if suite.phases().contains(&phase) { set.packets(phase) } else { 0 };
+        let counts = |size: fn(&Params, Kind) -> usize| {
+            Kind::ALL.map(|phase| {
+                let packets = if suite.has(phase) { set.packets(phase) } else { 0 };
                 Count { packets, bytes: packets * size(&set, phase) }
             })
         };
@@ -63,8 +63,7 @@ impl Report {
             true => format!(", which is over the {IPV6_MTU} that every IPv6 link has"),
             false => String::new(),
         };
-        let ratios =
-            self.suite.phases().iter().map(|&phase| format!("{:.3}", self.amplification(phase)));
+        let ratios = self.suite.kinds().map(|phase| format!("{:.3}", self.amplification(phase)));
         let (added, phases) = match self.suite {
             Suite::Plain => ("", "in phases 0 to 3"),
             Suite::Hybrid => ("hybrid with    ML-KEM-768 and X25519\n", "in the table's order"),
@@ -99,9 +98,9 @@ impl Report {
     /// One line of JSON. Its strings are names, which need no escapes.
     pub fn json(&self) -> String {
         let (set, kem) = (&self.set, self.set.kem);
-        let phases = self.suite.phases().iter().map(|&phase| {
+        let phases = self.suite.kinds().map(|phase| {
             object(&[
-                ("phase", &(phase as u8)),
+                ("phase", &phase.row().number),
                 ("name", &format!("\"{}\"", phase.name())),
                 ("packets", &set.packets(phase)),
                 ("query_bytes", &set.query_bytes(phase)),
@@ -156,7 +155,7 @@ impl Report {
         ))
     }
 
-    fn amplification(&self, phase: Phase) -> f64 {
+    fn amplification(&self, phase: Kind) -> f64 {
         self.set.reply_bytes(phase) as f64 / self.set.query_bytes(phase) as f64
     }
 

@@ -1,8 +1,8 @@
 //! Holding the driver's answers to the spec's.
 
-use super::queries::{Kind, Recipe};
+use super::queries::{Case, Recipe};
 use super::world::{Answer, World};
-use mctiny::{Phase, Suite};
+use mctiny::{Kind, Suite};
 use mctiny_core::server::{DropReason, Server};
 use mctiny_spec::bytes::Key;
 use mctiny_spec::cookie::open_cookie0;
@@ -16,7 +16,7 @@ use mctiny_spec::{mlkem, suites};
 use std::collections::HashSet;
 
 /// What a datagram was answered as, or why it was not.
-pub type Verdict = Result<Kind, DropReason>;
+pub type Verdict = Result<Case, DropReason>;
 
 impl World {
     /// Requires every server to treat `recipes`, as one batch, as the spec does.
@@ -54,8 +54,8 @@ impl World {
     /// The seed that the driver drew for a reply, read back from the reply's C0.
     fn seed_behind(&self, suite: Suite, query: &[u8], answer: &Answer) -> Option<Key> {
         let (step, keys) = match (suite, answer.phase) {
-            (Suite::Plain, Phase::Open) => (Step::Open, self.packet_keys()),
-            (Suite::Hybrid, Phase::Reopen) => (Step::Reopen, vec![self.reopened_key(query)]),
+            (Suite::Plain, Kind::Open) => (Step::Open, self.packet_keys()),
+            (Suite::Hybrid, Kind::Reopen) => (Step::Reopen, vec![self.reopened_key(query)]),
             _ => return None,
         };
         let (prefix, cookie) = self.open_reply(&keys, step, answer);
@@ -75,7 +75,7 @@ impl World {
     /// The spec's Z, if the query ends an exchange.
     fn session_key(&self, query: &[u8], answer: &Answer) -> Option<Key> {
         match answer.phase {
-            Phase::Finish => {
+            Kind::Finish => {
                 let query = plain::classify(&self.params, query).unwrap();
                 let secrets = plain::open_cookie(&self.spec_keys.cookie_keys, &query).unwrap();
                 let syndrome = plain::open_query(&query, &secrets.packet_key).unwrap();
@@ -83,7 +83,7 @@ impl World {
                 Some(finalise(&self.params, &error, &syndrome).key)
             }
             // The reply equals the spec's, so its CZ holds the spec's key.
-            Phase::Combine => {
+            Kind::Combine => {
                 let (prefix, body) = self.open_reply(&self.packet_keys(), Step::Combine, answer);
                 let (keys, cookie) =
                     (self.cookie_keys(Suite::Hybrid, 0), &body[..SESSION_COOKIE_BYTES]);

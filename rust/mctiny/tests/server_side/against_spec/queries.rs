@@ -2,7 +2,7 @@
 
 use super::world::{CLIENTS, KEY_HISTORY, World};
 use crate::support::flipped;
-use mctiny::{Phase, Suite};
+use mctiny::{Kind, Suite};
 use mctiny_spec::bytes::bit_slice;
 use mctiny_spec::cookie::{seal_block_cookie, seal_cookie0};
 use mctiny_spec::hybrid::cookie::{seal_deposit_cookie, seal_opening_cookie};
@@ -17,14 +17,14 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 /// A query's suite and phase.
-pub type Kind = (Suite, Phase);
+pub type Case = (Suite, Kind);
 
 /// How to make one datagram.
 #[derive(Clone, Debug)]
 pub struct Recipe {
     client: usize,
     pub suite: Suite,
-    phase: Phase,
+    phase: Kind,
     /// Picks the position within the phase, counting back from the last.
     place: usize,
     /// Picks the body.
@@ -83,7 +83,7 @@ fn fault() -> impl Strategy<Value = Fault> {
     ]
 }
 
-pub fn recipe(kinds: &[Kind]) -> impl Strategy<Value = Recipe> + use<> {
+pub fn recipe(kinds: &[Case]) -> impl Strategy<Value = Recipe> + use<> {
     // The last blocks and the last piece reach past the matrix.
     let place = prop_oneof![Just(0), 0..40_usize, 0..4096_usize];
     let age = prop_oneof![Just(0), 0..KEY_HISTORY];
@@ -101,7 +101,7 @@ pub fn recipe(kinds: &[Kind]) -> impl Strategy<Value = Recipe> + use<> {
 }
 
 impl Recipe {
-    pub fn valid((suite, phase): Kind) -> Recipe {
+    pub fn valid((suite, phase): Case) -> Recipe {
         Recipe { client: 0, suite, phase, place: 0, content: 0, age: 1, faults: Vec::new() }
     }
 
@@ -116,13 +116,11 @@ impl Recipe {
                     body = flipped(&body, bit.index(8 * body.len()));
                 }
                 (Fault::BodyLength(length), _) => body.resize(length, 0),
-                (Fault::LastSyndromeBit, Phase::Open) => source = flipped(&source, 256 + last_bit),
+                (Fault::LastSyndromeBit, Kind::Open) => source = flipped(&source, 256 + last_bit),
                 (Fault::LastSyndromeBit, _) if last_bit < 8 * body.len() => {
                     body = flipped(&body, last_bit);
                 }
-                (Fault::KeySourceBit(bit), Phase::Open) => {
-                    source = flipped(&source, bit.index(256))
-                }
+                (Fault::KeySourceBit(bit), Kind::Open) => source = flipped(&source, bit.index(256)),
                 (Fault::KeySourceBit(bit), _) => {
                     source = flipped(&source, bit.index(8 * source.len()));
                 }
@@ -174,14 +172,14 @@ impl Recipe {
         let columns = params.block_columns();
         let block = pick(params.block_rows() * columns);
         Some(match self.phase {
-            Phase::Open => Step::Open,
-            Phase::Block => Step::Block(block / columns, block % columns),
-            Phase::Piece => Step::Piece(pick(params.pieces())),
-            Phase::Finish => return None,
-            Phase::Reopen => Step::Reopen,
-            Phase::Offer => Step::Offer,
-            Phase::Deposit => Step::Deposit,
-            Phase::Combine => Step::Combine,
+            Kind::Open => Step::Open,
+            Kind::Block => Step::Block(block / columns, block % columns),
+            Kind::Piece => Step::Piece(pick(params.pieces())),
+            Kind::Finish => return None,
+            Kind::Reopen => Step::Reopen,
+            Kind::Offer => Step::Offer,
+            Kind::Deposit => Step::Deposit,
+            _ => Step::Combine,
         })
     }
 
@@ -189,11 +187,11 @@ impl Recipe {
         let (client, hash) = (&world.clients[client], &world.hashes[self.suite as usize]);
         let is_crossed = self.faults.iter().any(|fault| matches!(fault, Fault::OtherSuitesCookie));
         let suite =
-            Suite::ALL[self.suite as usize ^ usize::from(is_crossed && self.phase != Phase::Block)];
+            Suite::ALL[self.suite as usize ^ usize::from(is_crossed && self.phase != Kind::Block)];
         let (keys, prefix) = (world.cookie_keys(suite, self.age), &client.prefix);
         match self.phase {
-            Phase::Open => [&hash[..], &client.ciphertext].concat(),
-            Phase::Reopen => seal_opening_cookie(&keys, prefix, &client.secrets.packet_key, hash),
+            Kind::Open => [&hash[..], &client.ciphertext].concat(),
+            Kind::Reopen => seal_opening_cookie(&keys, prefix, &client.secrets.packet_key, hash),
             _ => seal_cookie0(&keys, prefix, &client.secrets),
         }
     }
@@ -202,7 +200,7 @@ impl Recipe {
     /// and in filler), and wherever any bytes will do, as an ML-KEM ciphertext or an X25519 key.
     fn body(&self, world: &World) -> Vec<u8> {
         let mut body = self.noise("body", world.driver_params.query_body_bytes(self.phase));
-        if let Phase::Finish | Phase::Combine = self.phase {
+        if let Kind::Finish | Kind::Combine = self.phase {
             let syndrome = bit_slice(&body, 0, world.params.rows());
             body[..syndrome.len()].copy_from_slice(&syndrome);
         }

@@ -4,7 +4,7 @@ use crate::support::hybrid::Identity;
 use crate::support::{pair, seed};
 use mctiny::identity::{PreparedIdentity, SecretIdentity};
 use mctiny::mlkem::MlKem768;
-use mctiny::{Backend, Key, Params, Phase, Secret, Suite};
+use mctiny::{Backend, Key, Kind, Params, Secret, Suite};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
 use mctiny_core::kernels::Hasher;
@@ -50,7 +50,7 @@ pub struct World {
 /// A reply, and what came with it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
-    pub phase: Phase,
+    pub phase: Kind,
     pub datagram: Vec<u8>,
     pub session_key: Option<[u8; 32]>,
 }

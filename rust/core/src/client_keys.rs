@@ -22,20 +22,20 @@ pub fn id_of(hasher: &mut Hasher, psk: &Key) -> Id {
 }
 
 /// Some pre-shared keys, each known by its place among them.
-pub struct Members {
+pub struct ClientKeys {
     keys: Box<[Key]>,
     by_id: Vec<(Id, usize)>,
 }
 
-impl Members {
+impl ClientKeys {
     /// Copies `keys`, which must differ from each other. It leaves secrets on the stack.
-    pub fn new(keys: &[&Key], hasher: &mut Hasher) -> Members {
+    pub fn new(keys: &[&Key], hasher: &mut Hasher) -> ClientKeys {
         let mut keys: Box<[Key]> = keys.iter().copied().cloned().collect();
         keys.iter_mut().for_each(|key| mark_secret(key.expose_mut()));
         let mut by_id: Vec<_> = keys.iter().map(|key| id_of(hasher, key)).zip(0..).collect();
         by_id.sort_unstable();
         hasher.wipe();
-        Members { keys, by_id }
+        ClientKeys { keys, by_id }
     }
 
     pub(crate) fn keys(&self) -> &[Key] {

@@ -1,0 +1,107 @@
+//! The one look-up of a datagram in the packet table.
+
+use crate::nonce::{self, Direction, Prefix};
+use mctiny_params::{Kind, Lengths, MAX_DATAGRAM_BYTES, NONCE_BYTES, Params};
+
+/// What the last two bytes of a query name, and those of its reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    /// The row of the table.
+    pub kind: Kind,
+    /// A block's row i, or a piece's index. For other kinds it is 0.
+    pub row: u8,
+    /// A block's column j. For other kinds it is 0.
+    pub column: u8,
+}
+
+impl Position {
+    /// The first position of a kind, which for most is the only one.
+    pub const fn of(kind: Kind) -> Position {
+        Position { kind, row: 0, column: 0 }
+    }
+
+    /// That of block K\[row, column\].
+    pub const fn block(row: u8, column: u8) -> Position {
+        Position { kind: Kind::Block, row, column }
+    }
+
+    /// That of a piece.
+    pub const fn piece(index: u8) -> Position {
+        Position { kind: Kind::Piece, row: index, column: 0 }
+    }
+
+    /// Whether a set has this position.
+    pub fn exists(self, params: &Params) -> bool {
+        let [rows, columns] = params.grid(self.kind);
+        usize::from(self.row) < rows && usize::from(self.column) < columns
+    }
+
+    /// The nonce of this position: `prefix`, then the two position bytes.
+    pub fn nonce(self, prefix: &Prefix, direction: Direction) -> [u8; NONCE_BYTES] {
+        let [first, second] = self.kind.row().position[direction as usize];
+        nonce::join(prefix, [first + 2 * self.row, second + self.column])
+    }
+
+    fn parse(params: &Params, direction: Direction, bytes: [u8; 2]) -> Option<Position> {
+        Kind::ALL.into_iter().find_map(|kind| {
+            let [first, second] = kind.row().position[direction as usize];
+            let (rows, column) = (bytes[0].checked_sub(first)?, bytes[1].checked_sub(second)?);
+            let position = Position { kind, row: rows / 2, column };
+            (rows % 2 == 0 && position.exists(params)).then_some(position)
+        })
+    }
+}
+
+/// A datagram whose position bytes and length are legal. Nothing in it is authenticated yet.
+#[derive(Clone, Copy, Debug)]
+pub struct Packet<'a> {
+    /// What the last two bytes say.
+    pub position: Position,
+    /// The rest of the nonce.
+    pub prefix: &'a Prefix,
+    /// All that comes before the nonce.
+    pub payload: &'a [u8],
+}
+
+/// The packet that a datagram is, by its position bytes and its length. If it is none, the error
+/// has any kind that its position bytes name.
+pub fn classify<'a>(
+    params: &Params,
+    direction: Direction,
+    datagram: &'a [u8],
+) -> Result<Packet<'a>, Option<Kind>> {
+    let (rest, bytes) = datagram.split_last_chunk().ok_or(None)?;
+    let position = Position::parse(params, direction, *bytes).ok_or(None)?;
+    let (kind, length) = (position.kind, datagram.len());
+    let fits = match (kind.row().lengths, direction) {
+        (Lengths::Bodies(_), Direction::Query) => length == params.query_bytes(kind),
+        (Lengths::Bodies(_), Direction::Reply) => length == params.reply_bytes(kind),
+        (Lengths::AtLeast(least), _) => {
+            (least[direction as usize]..=MAX_DATAGRAM_BYTES).contains(&length)
+        }
+    };
+    let (payload, prefix) = rest.split_last_chunk().filter(|_| fits).ok_or(Some(kind))?;
+    Ok(Packet { position, prefix, payload })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use alloc::vec;
+    use mctiny_params::DEFAULT;
+
+    #[test]
+    fn of_all_position_bytes_only_those_of_the_tables_queries_are_classified() {
+        for kind in Kind::ALL {
+            let length = kind.is_of_exchange().then(|| DEFAULT.query_bytes(kind));
+            let mut datagram = vec![0; length.unwrap_or(MAX_DATAGRAM_BYTES)];
+            let positions = (0..=u16::MAX).filter_map(|bytes| {
+                *datagram.last_chunk_mut().unwrap() = bytes.to_le_bytes();
+                let position = classify(DEFAULT, Direction::Query, &datagram).ok()?.position;
+                assert!(datagram.ends_with(&position.nonce(&[0; _], Direction::Query)));
+                (position.kind == kind).then_some(position)
+            });
+            assert_eq!(positions.count(), DEFAULT.packets(kind), "{kind:?}");
+        }
+    }
+}
