@@ -1,4 +1,4 @@
-//! Runs Tamarin on every lemma and compares its verdicts with `tamarin/verdicts.txt`.
+//! Runs Tamarin on every lemma and compares its verdicts with the model's `verdicts.txt`.
 //!
 //! Tamarin exits with 0 after falsifying a lemma, giving up on one or warning, and `--prove=X`
 //! assumes the helper lemmas before X. So a run passes only if, in every variant, the list and the
@@ -31,7 +31,7 @@ pub struct Arguments {
     /// Check only these lemmas, taking the helper lemmas on trust
     lemmas: Vec<String>,
     /// The folder with the theories and verdicts.txt
-    #[arg(long, default_value = "tamarin")]
+    #[arg(long, default_value = "tamarin/plain")]
     folder: PathBuf,
     /// How many provers to run at once [default: one a core]
     #[arg(long)]

@@ -5,9 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 fn pages() -> Vec<PathBuf> {
-    let folders = ["", "docs", "proofs", "tamarin", "tamarin/hybrid", "tamarin/session", "vectors"]
-        .map(|name| workspace_root().join(name));
-    let files = folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap());
+    let models = ["tamarin/plain", "tamarin/hybrid", "tamarin/session"];
+    let folders = ["", "docs", "proofs", "vectors", "tamarin"].into_iter().chain(models);
+    let folders = folders.map(|name| workspace_root().join(name));
+    let files = folders.flat_map(|folder| fs::read_dir(folder).unwrap());
     let paths = files.map(|entry| entry.unwrap().path());
     paths.filter(|path| path.extension().is_some_and(|ending| ending == "md")).collect()
 }
@@ -68,7 +69,7 @@ fn every_claim_of_the_soundness_page_has_a_status_and_names_what_exists() {
 
 #[test]
 fn a_name_that_its_source_lacks_is_found() {
-    let (page, model) = (workspace_root().join("README.md"), "tamarin/lemmas/secrecy.spthy");
+    let (page, model) = (workspace_root().join("README.md"), "tamarin/plain/lemmas/secrecy.spthy");
     let names = ["secrecy", "secre", "keep_alive", "key_erasure"];
     let text = names.map(|name| format!("[`{name}`]({model})")).join(" ") + " [`f`](none.rs)";
     assert_eq!(undeclared(&page, &text), ["secre", "keep_alive", "f"]);

@@ -1,5 +1,5 @@
-//! Carries out the first attack of `tamarin/findings.md` on the spec's real bytes, to show that it
-//! is not an artefact of the symbolic model.
+//! Carries out the first attack of `tamarin/plain/findings.md` on the spec's real bytes, to show
+//! that it is not an artefact of the symbolic model.
 
 use mctiny_spec::Params;
 use mctiny_spec::client::{open_reply, seal_query};

@@ -54,13 +54,7 @@ pub const CLAIMS: &[Claim] = &[
         says: "the paper's protocol has secrecy, agreement, key erasure and nonce domains",
         tool: Tool::Tamarin,
         task: &["tamarin"],
-        subject: &[
-            "tamarin/mctiny.spthy",
-            "tamarin/model",
-            "tamarin/lemmas",
-            "tamarin/traces",
-            "tamarin/verdicts.txt",
-        ],
+        subject: &["tamarin/plain"],
     },
     Claim {
         name: "proofs",
