@@ -62,7 +62,7 @@ verify-changed: ## Check the claims whose inputs have changed since the revision
 
 .PHONY: controls
 controls: ## Plant faults in a copy, and require that the right check fails; ONLY=axiom picks faults
-	$(XTASK) controls $(ONLY)
+	$(XTASK) faults $(ONLY)
 
 .PHONY: fresh
 fresh: ## Fail if an input of a claim has changed since verify-record.json was written

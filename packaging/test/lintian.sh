@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The .deb has no error or warning under Debian's policy, and a twin without a changelog has.
+# The .deb has no error or warning under Debian's policy, and a copy without a changelog has.
 # shellcheck source=packaging/test/common.sh
 . packaging/test/common.sh
 
@@ -12,7 +12,7 @@ for folder in bin lib sbin; do
   [[ ! -e $ROOT/$folder ]] || fail "the package installs into /$folder, which is a link into /usr"
 done
 
-dpkg-deb --raw-extract "$DIST"/mctiny_*.deb "$SCRATCH/twin"
-rm "$SCRATCH"/twin/usr/share/doc/mctiny/changelog*.gz
-dpkg-deb -Znone --build "$SCRATCH/twin" "$SCRATCH/twin.deb" >/dev/null
-refuses no-changelog check "$SCRATCH/twin.deb"
+dpkg-deb --raw-extract "$DIST"/mctiny_*.deb "$SCRATCH/faulty"
+rm "$SCRATCH"/faulty/usr/share/doc/mctiny/changelog*.gz
+dpkg-deb -Znone --build "$SCRATCH/faulty" "$SCRATCH/faulty.deb" >/dev/null
+refuses no-changelog check "$SCRATCH/faulty.deb"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The packaged unit is well formed and confined, and weakened twins of it are not.
+# The packaged unit is well formed and confined, and weakened copies of it are not.
 # shellcheck source=packaging/test/common.sh
 . packaging/test/common.sh
 
@@ -11,7 +11,7 @@ unpack
 mount -t overlay overlay -o "lowerdir=$ROOT/usr:/usr" /usr
 mount -t tmpfs run /run
 unit=$ROOT/usr/lib/systemd/system/mctiny.service
-twin=$SCRATCH/mctiny.service
+faulty=$SCRATCH/mctiny.service
 
 # An unknown setting is only a warning, so any output counts.
 verify() {
@@ -25,9 +25,9 @@ rate() { systemd-analyze security --offline=true --threshold=$THRESHOLD --no-pag
 verify "$unit"
 rate "$unit" | tail -n 1
 
-sed 's/^ProtectHome=/ProtectHouse=/' "$unit" >"$twin"
-refuses ProtectHouse verify "$twin"
+sed 's/^ProtectHome=/ProtectHouse=/' "$unit" >"$faulty"
+refuses ProtectHouse verify "$faulty"
 for setting in User CapabilityBoundingSet SystemCallFilter RestrictNamespaces; do
-  sed "/^$setting=/d" "$unit" >"$twin"
-  refuses 'Overall exposure level' rate "$twin"
+  sed "/^$setting=/d" "$unit" >"$faulty"
+  refuses 'Overall exposure level' rate "$faulty"
 done

@@ -49,7 +49,7 @@ pub fn run(Arguments { binary: path }: Arguments) -> Result<()> {
     let refuse = || format!("{path:?} does not hold the code of jasmin/asm");
     refuse_other_kernels(&binary, &kernels).with_context(refuse)?;
 
-    let (mut total, mut twins) = (Compared::default(), 0);
+    let (mut total, mut planted) = (Compared::default(), 0);
     for kernel in &kernels {
         let compared = compare(&binary, kernel).context(kernel.name.clone());
         let compared = compared.with_context(refuse)?;
@@ -61,17 +61,17 @@ pub fn run(Arguments { binary: path }: Arguments) -> Result<()> {
             let fault = compare(&binary, kernel).err().map(|fault| format!("{fault:#}"));
             ensure!(
                 fault.is_some_and(|fault| fault.contains(complaint)),
-                "{}: a twin with byte {offset} changed is not refused for that",
+                "{}: a fault planted at byte {offset} is not refused for its reason",
                 kernel.name
             );
             binary[offset] ^= 1;
-            twins += 1;
+            planted += 1;
         }
     }
     let Compared { functions, code_bytes, data_bytes, .. } = total;
     println!(
         "{} files, {functions} functions, {code_bytes} bytes of code and {data_bytes} of constants \
-         match jasmin/asm; {twins} twins with one changed byte are refused",
+         match jasmin/asm; {planted} planted faults of one byte each are refused",
         kernels.len()
     );
     Ok(())

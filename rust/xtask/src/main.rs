@@ -1,7 +1,7 @@
 //! The project's own tools. The Makefile calls them; `cargo xtask --help` lists them.
 
-mod controls;
 mod custom;
+mod faults;
 mod files;
 mod jasmin;
 mod jobs;
@@ -22,7 +22,7 @@ enum Task {
     /// Compile the Jasmin kernels to assembly
     Asm(jasmin::Arguments),
     /// Plant faults in a copy of the checkout, and require that the right check fails for each
-    Controls(controls::Arguments),
+    Faults(faults::Arguments),
     /// Build and check a parameter set that is not built in
     Custom(custom::Arguments),
     /// Generate the table and the plot of docs/parameters.md
@@ -62,7 +62,7 @@ fn run() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Ct(arguments) => jasmin::ct(arguments),
         Task::Asm(arguments) => jasmin::asm(arguments),
-        Task::Controls(arguments) => controls::run(arguments),
+        Task::Faults(arguments) => faults::run(arguments),
         Task::Custom(arguments) => custom::run(arguments),
         Task::KernelProofs(arguments) => proofs::custom_set::run(arguments),
         Task::MachineCode(arguments) => machine_code::run(arguments),

@@ -137,24 +137,24 @@ fn every_export_clears_its_stack_and_registers() {
     assert_eq!(unclaimed, 0, "a symbol is outside its build's namespace");
 }
 
-std::arch::global_asm!(include_str!("twins.s"), options(att_syntax));
+std::arch::global_asm!(include_str!("faults.s"), options(att_syntax));
 
 #[test]
-fn each_faulty_twin_is_rejected_for_its_fault() {
-    let mut twins = vec![
-        (symbol!("twin_general_register"), "r10 depends on a secret"),
-        (symbol!("twin_result_register"), "rax depends on a secret"),
-        (symbol!("twin_flag"), "a flag depends on a secret"),
-        (symbol!("twin_vector_register"), "ymm13 is not cleared"),
-        (symbol!("twin_mmx_register"), "mm3 is not cleared"),
-        (symbol!("twin_stack"), "the stack is not cleared"),
-        (symbol!("twin_callee_saved_register"), "r12 is not preserved"),
+fn each_planted_fault_is_found() {
+    let mut planted = vec![
+        (symbol!("fault_general_register"), "r10 depends on a secret"),
+        (symbol!("fault_result_register"), "rax depends on a secret"),
+        (symbol!("fault_flag"), "a flag depends on a secret"),
+        (symbol!("fault_vector_register"), "ymm13 is not cleared"),
+        (symbol!("fault_mmx_register"), "mm3 is not cleared"),
+        (symbol!("fault_stack"), "the stack is not cleared"),
+        (symbol!("fault_callee_saved_register"), "r12 is not preserved"),
     ];
     if Backend::Avx2.is_available() {
-        twins.push((symbol!("twin_upper_half"), "ymm5 is not cleared"));
+        planted.push((symbol!("fault_upper_half"), "ymm5 is not cleared"));
     }
-    for ((name, function), fault) in twins {
-        // SAFETY: each twin reads a few bytes of one array, as `seed_is_valid` does.
+    for ((name, function), fault) in planted {
+        // SAFETY: each function reads a few bytes of one array, as `seed_is_valid` does.
         let faults = unsafe { faults_of(function, &signature_of("seed_is_valid")) };
         assert_eq!(Vec::from_iter(faults), [fault], "{name}");
     }

@@ -97,7 +97,7 @@ fn the_driver_its_dependencies_other_tasks_and_tests_are_not() {
     for file in [
         "rust/mctiny/src/lib.rs",
         "rust/core/src/lib.rs",
-        "rust/xtask/src/controls/faults.rs",
+        "rust/xtask/src/faults/list.rs",
         "rust/xtask/src/verify/tests.rs",
         "rust/xtask/src/verify/tests/checking_code.rs",
         "rust/xtask/tests/links.rs",

@@ -1,12 +1,12 @@
 //! `make controls`: plants one fault at a time in a copy of the checkout, and requires that the
 //! command which is meant to notice it fails, and says why.
 
-mod faults;
+mod list;
 mod scratch;
 
 use crate::verify::tools;
 use anyhow::{Context, Result, ensure};
-use faults::{CONTROLS, Control};
+use list::{FAULTS, Fault};
 use mctiny_reference::workspace_root;
 use scratch::Scratch;
 use std::time::Instant;
@@ -17,36 +17,36 @@ pub struct Arguments {
     only: Vec<String>,
 }
 
-/// Runs `cargo xtask controls`.
+/// Runs `cargo xtask faults`.
 pub fn run(Arguments { only }: Arguments) -> Result<()> {
     let is_wanted = |name: &str| only.is_empty() || only.iter().any(|part| name.contains(part));
-    let controls: Vec<_> = CONTROLS.iter().filter(|control| is_wanted(control.fault)).collect();
-    ensure!(!controls.is_empty(), "no fault matches {only:?}");
-    tools::require(controls.iter().map(|control| control.tool))?;
+    let faults: Vec<_> = FAULTS.iter().filter(|fault| is_wanted(fault.name)).collect();
+    ensure!(!faults.is_empty(), "no fault matches {only:?}");
+    tools::require(faults.iter().map(|fault| fault.tool))?;
     let root = workspace_root();
-    let scratch = Scratch::new(&root, &root.join("target/controls"))?;
+    let scratch = Scratch::new(&root, &root.join("target/faults"))?;
 
     let mut missed = 0;
-    for control in &controls {
-        let (start, outcome) = (Instant::now(), try_one(&scratch, control));
-        let (seconds, command) = (start.elapsed().as_secs_f64(), control.command.join(" "));
+    for fault in &faults {
+        let (start, outcome) = (Instant::now(), try_one(&scratch, fault));
+        let (seconds, command) = (start.elapsed().as_secs_f64(), fault.command.join(" "));
         let verdict = if outcome.is_ok() { "caught" } else { "MISSED" };
-        println!("{verdict} {seconds:6.1} s  {}: cargo {command}", control.fault);
-        if let Err(fault) = outcome {
-            println!("{fault:#}");
+        println!("{verdict} {seconds:6.1} s  {}: cargo {command}", fault.name);
+        if let Err(error) = outcome {
+            println!("{error:#}");
             missed += 1;
         }
     }
-    ensure!(missed == 0, "{missed} of {} faults were not caught as they should be", controls.len());
-    println!("All {} faults were caught.", controls.len());
+    ensure!(missed == 0, "{missed} of {} faults were not caught as they should be", faults.len());
+    println!("All {} faults were caught.", faults.len());
     Ok(())
 }
 
-fn try_one(scratch: &Scratch, control: &Control) -> Result<()> {
-    scratch.reset_with(control.file, |text| control.plant(text))?;
-    let output = scratch.cargo(control.command).output().context("cannot run cargo")?;
+fn try_one(scratch: &Scratch, fault: &Fault) -> Result<()> {
+    scratch.reset_with(fault.file, |text| fault.plant(text))?;
+    let output = scratch.cargo(fault.command).output().context("cannot run cargo")?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    judge(output.status.success(), &said, control.reasons)
+    judge(output.status.success(), &said, fault.reasons)
 }
 
 /// A failure for another reason, such as a copy that does not build, shows nothing.
@@ -71,12 +71,11 @@ mod tests {
 
     #[test]
     fn every_fault_still_applies_to_its_file() {
-        for control in CONTROLS {
-            let text = std::fs::read_to_string(workspace_root().join(control.file)).unwrap();
-            assert_ne!(control.plant(&text).unwrap(), text, "{}", control.fault);
+        for fault in FAULTS {
+            let text = std::fs::read_to_string(workspace_root().join(fault.file)).unwrap();
+            assert_ne!(fault.plant(&text).unwrap(), text, "{}", fault.name);
             assert!(
-                !control.reasons.is_empty()
-                    && control.plant("").is_ok() == control.edit[0].is_empty()
+                !fault.reasons.is_empty() && fault.plant("").is_ok() == fault.edit[0].is_empty()
             );
         }
     }

@@ -1,44 +1,44 @@
 # Test code, written by hand and faulty on purpose. Each function takes the address of a secret,
 # and commits the one fault that its name says.
 
-    .macro twin name
-    .global twin_\name
-twin_\name:
+    .macro fault name
+    .global fault_\name
+fault_\name:
     .endm
 
     .text
-    twin general_register
+    fault general_register
     mov (%rdi), %r10
     ret
 
-    twin result_register
+    fault result_register
     mov (%rdi), %rax
     ret
 
-    twin flag
+    fault flag
     btl $0, (%rdi)
     ret
 
-    twin vector_register
+    fault vector_register
     movq (%rdi), %xmm13
     ret
 
     # Clears the lower half only, as code for SSE would.
-    twin upper_half
+    fault upper_half
     vmovdqu (%rdi), %ymm5
     pxor %xmm5, %xmm5
     ret
 
-    twin mmx_register
+    fault mmx_register
     movq (%rdi), %mm3
     ret
 
-    twin stack
+    fault stack
     mov (%rdi), %al
     mov %al, -1001(%rsp)
     mov $0, %eax
     ret
 
-    twin callee_saved_register
+    fault callee_saved_register
     mov $0, %r12d
     ret

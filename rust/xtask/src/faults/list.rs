@@ -3,8 +3,8 @@
 use crate::verify::tools::Tool;
 use anyhow::{Result, ensure};
 
-pub struct Control {
-    pub fault: &'static str,
+pub struct Fault {
+    pub name: &'static str,
     pub file: &'static str,
     /// The first occurrence of the one becomes the other. After an empty one, the other is appended.
     pub edit: [&'static str; 2],
@@ -15,7 +15,7 @@ pub struct Control {
     pub reasons: &'static [&'static str],
 }
 
-impl Control {
+impl Fault {
     pub fn plant(&self, text: &str) -> Result<String> {
         let [good, bad] = self.edit;
         ensure!(text.contains(good), "{good:?} is no longer in {}", self.file);
@@ -29,145 +29,145 @@ const BLOCK_LEAKS: &[&str] = &["block has type secret it needs to be public", "0
 const SESSION_MODEL: &[&str] =
     &["xtask", "tamarin", "--folder", "tamarin/session", "request_erasure"];
 
-pub const CONTROLS: &[Control] = &[
-    Control {
-        fault: "a secret branch",
+pub const FAULTS: &[Fault] = &[
+    Fault {
+        name: "a secret branch",
         file: "jasmin/src/common/bits.jinc",
         edit: ["  sum &= 1;", "  sum &= 1; if (sum != 0) { sum = 1; }"],
         tool: Tool::Jasmin,
         command: CONSTANT_TIME,
         reasons: BLOCK_LEAKS,
     },
-    Control {
-        fault: "a secret index",
+    Fault {
+        name: "a secret index",
         file: "jasmin/src/common/bits.jinc",
         edit: ["byte = row;", "byte = sum;"],
         tool: Tool::Jasmin,
         command: CONSTANT_TIME,
         reasons: BLOCK_LEAKS,
     },
-    Control {
-        fault: "a read out of bounds",
+    Fault {
+        name: "a read out of bounds",
         file: "jasmin/src/avx2/product.jinc",
         edit: ["at + 32 * i]", "at + 32 * i + 4096]"],
         tool: Tool::Jasmin,
         command: &["xtask", "ct", "mctiny6960119_680_13_7_avx2: safety of block_product"],
         reasons: &["Possible Safety Violation", "product.jinc", "in_bound"],
     },
-    Control {
-        fault: "an edited assembly file",
+    Fault {
+        name: "an edited assembly file",
         file: "jasmin/asm/mctiny6960119_680_13_7_avx2.s",
         edit: ["vpand", "vpor"],
         tool: Tool::Jasmin,
         command: &["xtask", "ct", "mctiny6960119_680_13_7_avx2: regeneration"],
         reasons: &["avx2.s is not what its sources give"],
     },
-    Control {
-        fault: "a wrong AVX2 lane",
+    Fault {
+        name: "a wrong AVX2 lane",
         file: "jasmin/src/avx2/tags.jinc",
         edit: ["a[:u128 lane]", "a[:u128 0]"],
         tool: Tool::EasyCrypt,
         command: &["xtask", "proofs", "SymmetricTags"],
         reasons: &["SymmetricTags.ec: line", "1 of 1 checks failed"],
     },
-    Control {
-        fault: "an `admit`",
+    Fault {
+        name: "an `admit`",
         file: "proofs/spec/Weight.ec",
         edit: ["", "lemma planted : false. proof. admit. qed."],
         tool: Tool::EasyCrypt,
         command: &["xtask", "proofs"],
         reasons: &["Weight.ec", "leaves a proof unfinished"],
     },
-    Control {
-        fault: "a false axiom",
+    Fault {
+        name: "a false axiom",
         file: "proofs/spec/Weight.ec",
         edit: ["", "axiom planted : false."],
         tool: Tool::EasyCrypt,
         command: &["xtask", "proofs"],
         reasons: &["Weight.ec", "`axiom` assumes something"],
     },
-    Control {
-        fault: "a false axiom that comes in through a clone",
+    Fault {
+        name: "a false axiom that comes in through a clone",
         file: "proofs/spec/Weight.ec",
         edit: ["", "require FinType. clone FinType.FinType as Planted with type t <- int."],
         tool: Tool::EasyCrypt,
         command: &["xtask", "proofs", "audit"],
         reasons: &["the proofs assume", "Planted"],
     },
-    Control {
-        fault: "an edited vector",
+    Fault {
+        name: "an edited vector",
         file: "vectors/sessions.json",
         edit: ["\"bad_request\"", "\"bad_cookie\""],
         tool: Tool::Rust,
         command: &["xtask", "vectors", "--check"],
         reasons: &["sessions.json is stale"],
     },
-    Control {
-        fault: "a change that nobody checked",
+    Fault {
+        name: "a change that nobody checked",
         file: "jasmin/src/common/bits.jinc",
         edit: ["", "// A comment."],
         tool: Tool::Rust,
         command: &["xtask", "fresh"],
         reasons: &["ct: jasmin/src changed", "proofs: jasmin/src changed"],
     },
-    Control {
-        fault: "a checker that counts no failure",
+    Fault {
+        name: "a checker that counts no failure",
         file: "rust/xtask/src/jobs.rs",
         edit: ["usize::from(result.is_err())", "0"],
         tool: Tool::Rust,
         command: &["xtask", "fresh"],
         reasons: &["ct: rust/xtask/src/jobs.rs changed", "proofs: rust/xtask/src/jobs.rs changed"],
     },
-    Control {
-        fault: "a Tamarin syntax error",
+    Fault {
+        name: "a Tamarin syntax error",
         file: "tamarin/session/model/client.spthy",
         edit: ["rule move:", "rule move"],
         tool: Tool::Tamarin,
         command: SESSION_MODEL,
         reasons: &["a syntax error in tamarin/session/model/client.spthy", "cannot be checked"],
     },
-    Control {
-        fault: "a model whose client erases no key",
+    Fault {
+        name: "a model whose client erases no key",
         file: "tamarin/session/model/client.spthy",
         edit: ["EraseSlot(~parent), ", ""],
         tool: Tool::Tamarin,
         command: &["xtask", "tamarin", "--folder", "tamarin/session", "a_move_erases_the_parent"],
         reasons: &["falsified", "did not get the expected result"],
     },
-    Control {
-        fault: "a spec change that the kernels do not follow",
+    Fault {
+        name: "a spec change that the kernels do not follow",
         file: "spec/src/salsa20.rs",
         edit: ["rotate_left(18)", "rotate_left(17)"],
         tool: Tool::EasyCrypt,
         command: &["xtask", "proofs", "Salsa20Words", "Salsa20Scalar"],
         reasons: &["critical Salsa20", "checks failed"],
     },
-    Control {
-        fault: "a nonce domain dropped from the spec",
+    Fault {
+        name: "a nonce domain dropped from the spec",
         file: "spec/src/nonce.rs",
         edit: ["[(254 + parity) as u8, 255]", "[254, 255]"],
         tool: Tool::EasyCrypt,
         command: &["xtask", "proofs", "spec/Nonces"],
         reasons: &["critical Nonces.ec: line", "1 of 1 checks failed"],
     },
-    Control {
-        fault: "a nonce domain dropped from the driver",
+    Fault {
+        name: "a nonce domain dropped from the driver",
         file: "rust/core/src/nonce.rs",
         edit: ["SESSION_COOKIE: [u8; 2] = [1, 7]", "SESSION_COOKIE: [u8; 2] = [1, 6]"],
         tool: Tool::Rust,
         command: &["test", "--workspace", "--test", "driver", "session_vectors"],
         reasons: &["client_and_server_reproduce_each_session ... FAILED", "left == right"],
     },
-    Control {
-        fault: "a skipped tag check",
+    Fault {
+        name: "a skipped tag check",
         file: "rust/core/src/server/group.rs",
         edit: ["self.drop_forged(DropReason::BadQuery);", ""],
         tool: Tool::Rust,
         command: &["test", "--workspace", "--test", "server_side", "every_single_bit_flip"],
         reasons: &["every_single_bit_flip_of_a_query_is_dropped ... FAILED"],
     },
-    Control {
-        fault: "a skipped wipe",
+    Fault {
+        name: "a skipped wipe",
         file: "rust/mctiny/src/memory/stack.rs",
         edit: ["wipe(&mut [0; ERASED_BYTES])", "wipe(&mut [0; 1])"],
         tool: Tool::Rust,
