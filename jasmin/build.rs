@@ -25,10 +25,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         let assembly = assembly_of(&build)?;
         list_exports(&assembly, &mut exports)?;
         assembler.file(assembly);
-        let backend = if build.backend == "avx2" { "Avx2" } else { "Scalar" };
+        let avx2 = build.backend == "avx2";
         match build.params.map(|params| params.shape()) {
-            Some(shape) => writeln!(encryption, "encryption!(\"{build}\", {backend}, {shape:?}),")?,
-            None => writeln!(symmetric, "symmetric!(\"{build}\", {backend}),")?,
+            Some(shape) => writeln!(encryption, "encryption!(\"{build}\", {avx2}, {shape:?}),")?,
+            None => writeln!(symmetric, "symmetric!(\"{build}\", {avx2}),")?,
         }
     }
     assembler.try_compile("mctiny_kernels")?;

@@ -1,6 +1,9 @@
 //! Choosing a back end at run time.
 
+use crate::code::{Encryption, Symmetric};
+use crate::portable::Portable;
 use core::fmt;
+use mctiny_params::Params;
 
 /// An implementation of the kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +32,7 @@ impl Backend {
 
     /// Whether this back end runs on this machine.
     pub fn is_available(self) -> bool {
-        crate::code::symmetric(self).is_ok()
+        self.symmetric().is_ok()
     }
 
     /// The name that `mctiny --version` prints.
@@ -44,6 +47,29 @@ impl Backend {
     /// The back end of that [`name`](Backend::name).
     pub fn by_name(name: &str) -> Option<Backend> {
         Backend::ALL.into_iter().find(|backend| backend.name() == name)
+    }
+
+    pub(crate) fn symmetric(self) -> Result<&'static dyn Symmetric, Unavailable> {
+        let code = match self {
+            Backend::Portable => Some(&Portable as _),
+            #[cfg(jasmin)]
+            _ => crate::native::symmetric(self == Backend::Avx2),
+            #[cfg(not(jasmin))]
+            _ => None,
+        };
+        code.ok_or(Unavailable::OnThisMachine(self))
+    }
+
+    /// The result must only be given arrays of the layout of `set`.
+    pub(crate) fn encryption(self, set: &Params) -> Result<&'static dyn Encryption, Unavailable> {
+        let code = match self {
+            Backend::Portable => Some(&Portable as _),
+            #[cfg(jasmin)]
+            _ => crate::native::encryption(set, self == Backend::Avx2),
+            #[cfg(not(jasmin))]
+            _ => None,
+        };
+        code.ok_or(Unavailable::ForSet(self, set.name))
     }
 }
 

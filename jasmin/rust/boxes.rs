@@ -1,15 +1,18 @@
 //! XSalsa20, and NaCl's secretbox on top of it.
 
+use crate::arrays::{BLOCK_BYTES, BoxArrays, STREAM_BYTES};
+use crate::backend::{Backend, Unavailable};
+use crate::code;
 use crate::groups::in_groups;
 use crate::secrecy::{declassify, declassify_byte, wipe};
-use crate::{Backend, Unavailable, code};
 use alloc::boxed::Box;
 use core::cell::Cell;
-use mctiny_params::layout::{BOX_LANES, STREAM_BLOCKS};
+use mctiny_params::layout::BOX_LANES;
 use mctiny_params::{KEY_BYTES, NONCE_BYTES, TAG_BYTES};
 
-pub(crate) const BLOCK_BYTES: usize = 64;
-pub(crate) const STREAM_BYTES: usize = STREAM_BLOCKS * BLOCK_BYTES;
+type Key = [u8; KEY_BYTES];
+type Nonce = [u8; NONCE_BYTES];
+
 /// A box's keystream starts with the Poly1305 key.
 const AUTH_KEY_BYTES: usize = 32;
 /// The longest plaintext that a box can hold.
@@ -51,23 +54,10 @@ pub struct Stream<'a> {
     pub output: &'a mut [u8],
 }
 
-/// The arguments of the XSalsa20 and tag kernels. The lanes of a call lie end to end in `input`
-/// and `output`, each a whole number of blocks long.
-#[repr(C, align(64))]
-pub(crate) struct Arrays {
-    pub input: [u8; STREAM_BYTES],
-    pub output: [u8; STREAM_BYTES],
-    pub keys: [[u8; KEY_BYTES]; BOX_LANES],
-    /// Padded to the size of a key, so that both are loaded in the same way.
-    pub nonces: [[u8; KEY_BYTES]; BOX_LANES],
-    pub computed_tags: [[u8; TAG_BYTES]; BOX_LANES],
-    pub received_tags: [[u8; TAG_BYTES]; BOX_LANES],
-}
-
 /// Seals and opens boxes, several at a time.
 pub struct Boxes {
     code: &'static dyn code::Symmetric,
-    arrays: Box<Arrays>,
+    arrays: Box<BoxArrays>,
     /// How much of `input` and `output` has been used since the last wipe.
     used: usize,
 }
@@ -75,8 +65,8 @@ pub struct Boxes {
 impl Boxes {
     /// Fails if this machine lacks `backend`.
     pub fn new(backend: Backend) -> Result<Boxes, Unavailable> {
-        let code = code::symmetric(backend)?;
-        let arrays = Box::new(Arrays {
+        let code = backend.symmetric()?;
+        let arrays = Box::new(BoxArrays {
             input: [0; _],
             output: [0; _],
             keys: [[0; _]; _],
@@ -91,7 +81,20 @@ impl Boxes {
     pub fn seal<'a>(&mut self, jobs: impl IntoIterator<Item = Seal<'a>>) {
         let length = |job: &Seal| AUTH_KEY_BYTES + job.plaintext.len();
         in_groups::<_, BOX_LANES>(jobs, length, lanes_for, |len, group| {
-            self.seal_group(len, group)
+            let stride = stride_for(len);
+            for (lane, job) in group.iter().enumerate() {
+                self.load_box(lane, stride, job.key, &job.nonce, job.plaintext);
+            }
+            self.xsalsa20_xor(group.len(), stride);
+            for (job, output) in group.iter_mut().zip(self.arrays.output.chunks_exact(stride)) {
+                let (auth_key, padded) = split_auth_key(output);
+                let ciphertext = &padded[..job.plaintext.len()];
+                let tag = self.code.poly1305(auth_key, padded, ciphertext.len());
+                job.sealed[..TAG_BYTES].copy_from_slice(&tag);
+                job.sealed[TAG_BYTES..].copy_from_slice(ciphertext);
+                // A sealed box is what goes on the wire.
+                declassify(job.sealed);
+            }
         });
     }
 
@@ -99,7 +102,32 @@ impl Boxes {
     pub fn open<'a>(&mut self, jobs: impl IntoIterator<Item = Open<'a>>) {
         let length = |job: &Open| AUTH_KEY_BYTES + job.plaintext.len();
         in_groups::<_, BOX_LANES>(jobs, length, lanes_for, |len, group| {
-            self.open_group(len, group)
+            let stride = stride_for(len);
+            for (lane, job) in group.iter().enumerate() {
+                let (tag, ciphertext) = job.sealed.split_at(TAG_BYTES);
+                assert_eq!(ciphertext.len(), job.plaintext.len(), "box of the wrong length");
+                self.arrays.received_tags[lane].copy_from_slice(tag);
+                self.load_box(lane, stride, job.key, &job.nonce, ciphertext);
+            }
+            self.xsalsa20_xor(group.len(), stride);
+            for lane in 0..group.len() {
+                let (auth_key, _) = split_auth_key(&self.arrays.output[lane * stride..][..stride]);
+                let (_, padded) = split_auth_key(&self.arrays.input[lane * stride..][..stride]);
+                self.arrays.computed_tags[lane] =
+                    self.code.poly1305(auth_key, padded, len - AUTH_KEY_BYTES);
+            }
+            // Whether a tag is right shows in whether the packet is answered. Lanes outside the
+            // group hold the tags of earlier calls, and are masked off first.
+            let lanes = u8::MAX >> (BOX_LANES - group.len());
+            let authentic = declassify_byte(self.code.tags_equal(&self.arrays) & lanes);
+            for (lane, job) in group.iter_mut().enumerate() {
+                if authentic >> lane & 1 == 1 {
+                    let output = &self.arrays.output[lane * stride..];
+                    job.plaintext.copy_from_slice(&output[AUTH_KEY_BYTES..len]);
+                } else {
+                    job.forged.set(true);
+                }
+            }
         });
     }
 
@@ -107,7 +135,15 @@ impl Boxes {
     pub fn stream<'a>(&mut self, jobs: impl IntoIterator<Item = Stream<'a>>) {
         let length = |job: &Stream| job.output.len();
         in_groups::<_, BOX_LANES>(jobs, length, lanes_for, |len, group| {
-            self.stream_group(len, group)
+            let stride = stride_for(len);
+            for (lane, job) in group.iter().enumerate() {
+                self.load_key(lane, job.key, &job.nonce);
+            }
+            self.arrays.input[..group.len() * stride].fill(0);
+            self.xsalsa20_xor(group.len(), stride);
+            for (job, output) in group.iter_mut().zip(self.arrays.output.chunks_exact(stride)) {
+                job.output.copy_from_slice(&output[..len]);
+            }
         });
     }
 
@@ -123,81 +159,13 @@ impl Boxes {
         self.used = 0;
     }
 
-    fn seal_group(&mut self, len: usize, group: &mut [Seal]) {
-        let stride = stride_for(len);
-        for (lane, job) in group.iter().enumerate() {
-            self.load_box(lane, stride, job.key, &job.nonce, job.plaintext);
-        }
-        self.xsalsa20_xor(group.len(), stride);
-        for (job, output) in group.iter_mut().zip(self.arrays.output.chunks_exact(stride)) {
-            let (auth_key, padded) = split_auth_key(output);
-            let ciphertext = &padded[..job.plaintext.len()];
-            job.sealed[..TAG_BYTES].copy_from_slice(&self.code.poly1305(
-                auth_key,
-                padded,
-                ciphertext.len(),
-            ));
-            job.sealed[TAG_BYTES..].copy_from_slice(ciphertext);
-            // A sealed box is what goes on the wire.
-            declassify(job.sealed);
-        }
-    }
-
-    fn open_group(&mut self, len: usize, group: &mut [Open]) {
-        let stride = stride_for(len);
-        for (lane, job) in group.iter().enumerate() {
-            let (tag, ciphertext) = job.sealed.split_at(TAG_BYTES);
-            assert_eq!(ciphertext.len(), job.plaintext.len(), "box of the wrong length");
-            self.arrays.received_tags[lane].copy_from_slice(tag);
-            self.load_box(lane, stride, job.key, &job.nonce, ciphertext);
-        }
-        self.xsalsa20_xor(group.len(), stride);
-        for lane in 0..group.len() {
-            let (auth_key, _) = split_auth_key(&self.arrays.output[lane * stride..][..stride]);
-            let (_, padded) = split_auth_key(&self.arrays.input[lane * stride..][..stride]);
-            self.arrays.computed_tags[lane] =
-                self.code.poly1305(auth_key, padded, len - AUTH_KEY_BYTES);
-        }
-        // Whether a tag is right shows in whether the packet is answered. Lanes outside the
-        // group hold the tags of earlier calls, and are masked off first.
-        let lanes = u8::MAX >> (BOX_LANES - group.len());
-        let authentic = declassify_byte(self.code.tags_equal(&self.arrays) & lanes);
-        for (lane, job) in group.iter_mut().enumerate() {
-            if authentic >> lane & 1 == 1 {
-                let output = &self.arrays.output[lane * stride..];
-                job.plaintext.copy_from_slice(&output[AUTH_KEY_BYTES..len]);
-            } else {
-                job.forged.set(true);
-            }
-        }
-    }
-
-    fn stream_group(&mut self, len: usize, group: &mut [Stream]) {
-        let stride = stride_for(len);
-        for (lane, job) in group.iter().enumerate() {
-            self.load_key(lane, job.key, &job.nonce);
-        }
-        self.arrays.input[..group.len() * stride].fill(0);
-        self.xsalsa20_xor(group.len(), stride);
-        for (job, output) in group.iter_mut().zip(self.arrays.output.chunks_exact(stride)) {
-            job.output.copy_from_slice(&output[..len]);
-        }
-    }
-
-    fn load_key(&mut self, lane: usize, key: &[u8; KEY_BYTES], nonce: &[u8; NONCE_BYTES]) {
+    fn load_key(&mut self, lane: usize, key: &Key, nonce: &Nonce) {
         self.arrays.keys[lane] = *key;
         self.arrays.nonces[lane][..NONCE_BYTES].copy_from_slice(nonce);
     }
 
     /// Puts zeros before `text`, so that the XOR leaves the Poly1305 key there.
-    fn load_box(
-        &mut self,
-        lane: usize,
-        stride: usize,
-        key: &[u8; KEY_BYTES],
-        nonce: &[u8; NONCE_BYTES],
-        text: &[u8],
-    ) {
+    fn load_box(&mut self, lane: usize, stride: usize, key: &Key, nonce: &Nonce, text: &[u8]) {
         self.load_key(lane, key, nonce);
         let (zeros, rest) = self.arrays.input[lane * stride..].split_at_mut(AUTH_KEY_BYTES);
         zeros.fill(0);

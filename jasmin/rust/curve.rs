@@ -1,7 +1,8 @@
 //! X25519 (RFC 7748).
 
+use crate::backend::{Backend, Unavailable};
+use crate::code;
 use crate::secrecy::declassify;
-use crate::{Backend, Unavailable, code};
 use mctiny_params::X25519_BYTES;
 
 type Bytes = [u8; X25519_BYTES];
@@ -19,7 +20,7 @@ pub struct Curve(&'static dyn code::Symmetric);
 impl Curve {
     /// Fails if this machine lacks `backend`.
     pub fn new(backend: Backend) -> Result<Curve, Unavailable> {
-        code::symmetric(backend).map(Curve)
+        backend.symmetric().map(Curve)
     }
 
     /// The public key of `scalar`.

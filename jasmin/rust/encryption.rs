@@ -1,22 +1,12 @@
 //! Partial encryption: from a seed's keystream to slices of e, block products, pieces and Z.
 
+use crate::arrays::{EncryptionArrays, HashArrays};
+use crate::backend::{Backend, Unavailable};
+use crate::code;
 use crate::secrecy::{declassify_byte, wipe};
-use crate::{Backend, Unavailable, code, hasher};
-use alloc::{boxed::Box, vec, vec::Vec};
+use alloc::{boxed::Box, vec};
 use mctiny_params::layout::{HASH_STRIDE, Layout, SEED_STREAM_BYTES};
 use mctiny_params::{KEY_BYTES, Params};
-
-/// The arguments of the kernels, in the sizes that [`Layout`] gives.
-pub(crate) struct Arrays {
-    pub stream: Vec<u8>,
-    pub error: Vec<u8>,
-    pub block: Vec<u8>,
-    /// Zero from bit x on, which the block product relies on.
-    pub slice: Vec<u8>,
-    pub partial: Vec<u8>,
-    pub partials: Vec<u8>,
-    pub piece: Vec<u8>,
-}
 
 /// The partial-encryption kernels of one parameter set.
 ///
@@ -26,17 +16,17 @@ pub(crate) struct Arrays {
 pub struct Encryption {
     params: Params,
     code: &'static dyn code::Encryption,
-    arrays: Arrays,
+    arrays: EncryptionArrays,
     symmetric: &'static dyn code::Symmetric,
-    hash_arrays: Box<hasher::Arrays>,
+    hash_arrays: Box<HashArrays>,
 }
 
 impl Encryption {
     /// Fails if this machine lacks `backend`, or if it was not compiled for `params`.
     pub fn new(params: &Params, backend: Backend) -> Result<Encryption, Unavailable> {
-        let (symmetric, code) = (code::symmetric(backend)?, code::encryption(params, backend)?);
+        let (symmetric, code) = (backend.symmetric()?, backend.encryption(params)?);
         let layout = Layout::of(params);
-        let arrays = Arrays {
+        let arrays = EncryptionArrays {
             stream: vec![0; SEED_STREAM_BYTES.max(params.kem.seed_stream_bytes())],
             error: vec![0; layout.error_bytes],
             block: vec![0; layout.block_bytes],
@@ -45,13 +35,7 @@ impl Encryption {
             partials: vec![0; layout.partials_bytes],
             piece: vec![0; layout.piece_bytes],
         };
-        Ok(Encryption {
-            params: *params,
-            code,
-            arrays,
-            symmetric,
-            hash_arrays: hasher::Arrays::new(),
-        })
+        Ok(Encryption { params: *params, code, arrays, symmetric, hash_arrays: HashArrays::new() })
     }
 
     /// Whether e has weight t: there are t words below n, and the first t are distinct.
@@ -123,7 +107,8 @@ impl Encryption {
 
     /// Erases all that earlier calls left in the kernels' arrays.
     pub fn wipe(&mut self) {
-        let Arrays { stream, error, block, slice, partial, partials, piece } = &mut self.arrays;
+        let EncryptionArrays { stream, error, block, slice, partial, partials, piece } =
+            &mut self.arrays;
         for array in [stream, error, block, slice, partial, partials, piece] {
             wipe(array);
         }

@@ -1,8 +1,9 @@
 //! The protocol's hash H: the first 32 bytes of SHAKE256.
 
+use crate::arrays::HashArrays;
+use crate::backend::{Backend, Unavailable};
 use crate::groups::in_groups;
-use crate::secrecy::wipe;
-use crate::{Backend, Unavailable, code, portable};
+use crate::{code, portable};
 use alloc::boxed::Box;
 use mctiny_params::HASH_BYTES;
 use mctiny_params::layout::{HASH_LANES, HASH_STRIDE};
@@ -15,31 +16,10 @@ pub struct Hash<'a, const PARTS: usize> {
     pub digest: &'a mut [u8; HASH_BYTES],
 }
 
-/// The arguments of the SHAKE256 kernel.
-#[repr(C, align(64))]
-pub(crate) struct Arrays {
-    pub messages: [[u8; HASH_STRIDE]; HASH_LANES],
-    pub digests: [[u8; HASH_BYTES]; HASH_LANES],
-}
-
-impl Arrays {
-    pub fn new() -> Box<Arrays> {
-        Box::new(Arrays { messages: [[0; _]; _], digests: [[0; _]; _] })
-    }
-
-    /// Erases the digests, and the first `len` bytes of each message.
-    pub fn wipe(&mut self, len: usize) {
-        for message in &mut self.messages {
-            wipe(&mut message[..len]);
-        }
-        wipe(self.digests.as_flattened_mut());
-    }
-}
-
 /// Hashes secrets, several at a time.
 pub struct Hasher {
     code: &'static dyn code::Symmetric,
-    arrays: Box<Arrays>,
+    arrays: Box<HashArrays>,
     /// The longest message since the last wipe.
     used: usize,
 }
@@ -47,7 +27,7 @@ pub struct Hasher {
 impl Hasher {
     /// Fails if this machine lacks `backend`.
     pub fn new(backend: Backend) -> Result<Hasher, Unavailable> {
-        Ok(Hasher { code: code::symmetric(backend)?, arrays: Arrays::new(), used: 0 })
+        Ok(Hasher { code: backend.symmetric()?, arrays: HashArrays::new(), used: 0 })
     }
 
     /// Hashes every message. Neighbours of equal length share the work. Each must be shorter

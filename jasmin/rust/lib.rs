@@ -14,6 +14,7 @@
 
 extern crate alloc;
 
+mod arrays;
 mod backend;
 mod boxes;
 mod code;

@@ -7,11 +7,12 @@
 
 #![allow(unsafe_code)]
 
-use crate::{Backend, boxes, code, encryption, hasher};
+use crate::arrays::{BoxArrays, EncryptionArrays, HashArrays};
+use crate::code;
 use mctiny_params::{KemParams, Params, TAG_BYTES};
 
 pub struct Symmetric {
-    backend: Backend,
+    avx2: bool,
     xsalsa20_xor: unsafe extern "C" fn(*mut u8, *const u8, *const u8, *const u8, usize, usize),
     tags_equal: unsafe extern "C" fn(*const u8, *const u8) -> u64,
     shake256: unsafe extern "C" fn(*mut u8, *const u8, usize, usize),
@@ -19,7 +20,7 @@ pub struct Symmetric {
 }
 
 pub struct Encryption {
-    backend: Backend,
+    avx2: bool,
     shape: [usize; 6],
     seed_is_valid: unsafe extern "C" fn(*const u8) -> u64,
     error_slice: unsafe extern "C" fn(*mut u8, *const u8, usize, usize),
@@ -39,9 +40,9 @@ macro_rules! export {
 }
 
 macro_rules! symmetric {
-    ($build:literal, $backend:ident) => {
+    ($build:literal, $avx2:literal) => {
         Symmetric {
-            backend: Backend::$backend,
+            avx2: $avx2,
             xsalsa20_xor: export!(
                 $build,
                 xsalsa20_xor(*mut u8, *const u8, *const u8, *const u8, usize, usize)
@@ -54,9 +55,9 @@ macro_rules! symmetric {
 }
 
 macro_rules! encryption {
-    ($build:literal, $backend:ident, $shape:expr) => {
+    ($build:literal, $avx2:literal, $shape:expr) => {
         Encryption {
-            backend: Backend::$backend,
+            avx2: $avx2,
             shape: $shape,
             seed_is_valid: export!($build, seed_is_valid(*const u8) -> u64),
             error_slice: export!($build, error_slice(*mut u8, *const u8, usize, usize)),
@@ -71,25 +72,22 @@ include!(concat!(env!("OUT_DIR"), "/builds.rs"));
 
 cpufeatures::new!(avx2, "avx2");
 
-fn runs_here(backend: Backend) -> bool {
-    backend != Backend::Avx2 || avx2::get()
+pub fn symmetric(avx2: bool) -> Option<&'static dyn code::Symmetric> {
+    let code = SYMMETRIC.iter().find(|code| code.avx2 == avx2)?;
+    (!avx2 || avx2::get()).then_some(code)
 }
 
-pub fn symmetric(backend: Backend) -> Option<&'static Symmetric> {
-    SYMMETRIC.iter().find(|code| code.backend == backend && runs_here(backend))
-}
-
-pub fn encryption(params: &Params, backend: Backend) -> Option<&'static Encryption> {
-    let fits = |code: &&Encryption| code.backend == backend && code.shape == params.shape();
-    ENCRYPTION.iter().find(fits).filter(|_| runs_here(backend))
+pub fn encryption(params: &Params, avx2: bool) -> Option<&'static dyn code::Encryption> {
+    let code = ENCRYPTION.iter().find(|code| code.avx2 == avx2 && code.shape == params.shape())?;
+    (!avx2 || avx2::get()).then_some(code)
 }
 
 /// Runs a kernel. The Jasmin compiler emits no `vzeroupper`, without which Intel
 /// processors run the SSE code that follows AVX code slowly.
 #[inline]
-fn call<T>(backend: Backend, kernel: impl FnOnce() -> T) -> T {
+fn call<T>(avx2: bool, kernel: impl FnOnce() -> T) -> T {
     let result = kernel();
-    if backend == Backend::Avx2 {
+    if avx2 {
         // SAFETY: an AVX2 kernel has just run, and the vector registers are declared lost.
         unsafe {
             core::arch::asm!(
@@ -103,11 +101,11 @@ fn call<T>(backend: Backend, kernel: impl FnOnce() -> T) -> T {
 }
 
 impl code::Symmetric for Symmetric {
-    fn xsalsa20_xor(&self, arrays: &mut boxes::Arrays, lanes: usize, blocks: usize) {
+    fn xsalsa20_xor(&self, arrays: &mut BoxArrays, lanes: usize, blocks: usize) {
         let (output, input) = (arrays.output.as_mut_ptr(), arrays.input.as_ptr());
         let (keys, nonces) = (arrays.keys.as_ptr().cast(), arrays.nonces.as_ptr().cast());
         // SAFETY: see the module's comment.
-        call(self.backend, || unsafe {
+        call(self.avx2, || unsafe {
             (self.xsalsa20_xor)(output, input, keys, nonces, lanes * blocks, blocks)
         })
     }
@@ -142,54 +140,52 @@ impl code::Symmetric for Symmetric {
         }
     }
 
-    fn tags_equal(&self, arrays: &boxes::Arrays) -> u8 {
+    fn tags_equal(&self, arrays: &BoxArrays) -> u8 {
         let (a, b) = (arrays.computed_tags.as_ptr().cast(), arrays.received_tags.as_ptr().cast());
         // SAFETY: see the module's comment.
-        call(self.backend, || unsafe { (self.tags_equal)(a, b) }) as u8
+        call(self.avx2, || unsafe { (self.tags_equal)(a, b) }) as u8
     }
 
-    fn shake256(&self, arrays: &mut hasher::Arrays, lanes: usize, len: usize) {
+    fn shake256(&self, arrays: &mut HashArrays, lanes: usize, len: usize) {
         let (digests, messages) = (arrays.digests.as_mut_ptr(), arrays.messages.as_ptr());
         // SAFETY: see the module's comment.
-        call(self.backend, || unsafe {
-            (self.shake256)(digests.cast(), messages.cast(), lanes, len)
-        })
+        call(self.avx2, || unsafe { (self.shake256)(digests.cast(), messages.cast(), lanes, len) })
     }
 
-    fn finalise(&self, kem: &KemParams, arrays: &mut hasher::Arrays) {
+    fn finalise(&self, kem: &KemParams, arrays: &mut HashArrays) {
         let (result, messages) = (arrays.digests.as_mut_ptr(), arrays.messages.as_mut_ptr());
         let (e, c, confirmation) =
             (kem.error_bytes(), kem.syndrome_bytes(), kem.confirmation_bytes());
         // SAFETY: see the module's comment. The result takes two of the four digests.
-        call(self.backend, || unsafe {
+        call(self.avx2, || unsafe {
             (self.finalise)(result.cast(), messages.cast(), e, c, confirmation)
         })
     }
 }
 
 impl code::Encryption for Encryption {
-    fn seed_is_valid(&self, _: &Params, arrays: &encryption::Arrays) -> u8 {
+    fn seed_is_valid(&self, _: &Params, arrays: &EncryptionArrays) -> u8 {
         // SAFETY: see the module's comment.
-        call(self.backend, || unsafe { (self.seed_is_valid)(arrays.stream.as_ptr()) }) as u8
+        call(self.avx2, || unsafe { (self.seed_is_valid)(arrays.stream.as_ptr()) }) as u8
     }
 
-    fn error_slice(&self, _: &Params, arrays: &mut encryption::Arrays, start: usize, bits: usize) {
+    fn error_slice(&self, _: &Params, arrays: &mut EncryptionArrays, start: usize, bits: usize) {
         let (error, stream) = (arrays.error.as_mut_ptr(), arrays.stream.as_ptr());
         // SAFETY: see the module's comment.
-        call(self.backend, || unsafe { (self.error_slice)(error, stream, start, bits) })
+        call(self.avx2, || unsafe { (self.error_slice)(error, stream, start, bits) })
     }
 
-    fn block_product(&self, _: &Params, arrays: &mut encryption::Arrays) {
+    fn block_product(&self, _: &Params, arrays: &mut EncryptionArrays) {
         let (block, slice) = (arrays.block.as_ptr(), arrays.slice.as_ptr());
         // SAFETY: see the module's comment.
-        call(self.backend, || unsafe {
+        call(self.avx2, || unsafe {
             (self.block_product)(arrays.partial.as_mut_ptr(), block, slice)
         })
     }
 
-    fn assemble_piece(&self, _: &Params, arrays: &mut encryption::Arrays, rows: usize) {
+    fn assemble_piece(&self, _: &Params, arrays: &mut EncryptionArrays, rows: usize) {
         let (piece, partials) = (arrays.piece.as_mut_ptr(), arrays.partials.as_ptr());
         // SAFETY: see the module's comment.
-        call(self.backend, || unsafe { (self.assemble_piece)(piece, partials, rows) })
+        call(self.avx2, || unsafe { (self.assemble_piece)(piece, partials, rows) })
     }
 }
