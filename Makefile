@@ -14,6 +14,10 @@ test: ## Run the tests (needs Rust and a C compiler)
 lint: ## Check formatting and lints, with warnings denied
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	$(CARGO) clippy --locked --package mctiny -- -D warnings
+	$(CARGO) clippy --locked --package mctiny --no-default-features -- -D warnings
+	$(CARGO) tree --locked --package mctiny --no-default-features --edges normal --prefix none | \
+	  awk '/^(clap|indicatif|signal-hook)/ { print "the library needs " $$1; bad = 1 } END { exit bad || !NR }'
 	$(CARGO) clippy --locked --package mctiny-system --test system -- -D warnings
 	$(CARGO) fmt --manifest-path rust/testkit/fuzz/Cargo.toml --check
 	$(CARGO) clippy --locked --manifest-path rust/testkit/fuzz/Cargo.toml -- -D warnings
@@ -90,7 +94,7 @@ fuzz: ## Fuzz packet handling and file readers against the spec (needs cargo-fuz
 
 .PHONY: manual
 manual: ## Regenerate the man pages and shell completions in packaging/
-	MCTINY_WRITE_MANUAL=1 $(CARGO) test --locked --package mctiny --bin mctiny
+	MCTINY_WRITE_MANUAL=1 $(CARGO) test --locked --package mctiny --lib manual::
 
 .PHONY: dist
 dist: ## Build the release archive and the .deb in target/dist (needs dpkg-dev)

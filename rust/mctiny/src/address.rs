@@ -1,6 +1,6 @@
 //! Hosts and ports as people write them, and the addresses that they stand for.
 
-use crate::text::shown;
+use crate::escape::shown;
 use crate::{Error, Result};
 use rustix::io::Errno;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};

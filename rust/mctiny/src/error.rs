@@ -1,6 +1,6 @@
 //! The type of failures.
 
-use crate::text::{Escaped, quoted};
+use crate::escape::{Escaped, quoted};
 use mctiny_core::kernels::Unavailable;
 use std::path::Path;
 use std::{fmt, io};

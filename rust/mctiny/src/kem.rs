@@ -3,7 +3,7 @@
 //! Randomness comes in as a seed, which callers draw with [`crate::random::secret`].
 
 use crate::params::{HASH_BYTES, KEY_BYTES, KemParams};
-use crate::{Error, ErrorKind, Key};
+use crate::{Error, ErrorKind, Key, authors};
 use mctiny_core::kernels::{hash_public, secrecy::mark_secret};
 use pq_mceliece::{Algorithm, DecapsulationKey, EncapsulationKey, McElieceResult, SharedSecret};
 use shake::{ExtendableOutput, Shake256, Shake256Reader, Update, XofReader};
@@ -11,10 +11,8 @@ use std::convert::Infallible;
 use std::fmt;
 use zeroize::Zeroizing;
 
-/// The pivot field of a key whose matrix needed no column swaps, as none did in 2019.
-const IDENTITY_PIVOTS: [u8; 8] = (u32::MAX as u64).to_le_bytes();
 /// What round 4 puts at the start of a secret key: the seed and the pivots.
-const HEADER_BYTES: usize = KEY_BYTES + IDENTITY_PIVOTS.len();
+const HEADER_BYTES: usize = KEY_BYTES + 8;
 
 /// Why the KEM gave no key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,11 +47,6 @@ impl From<KemError> for Error {
     fn from(cause: KemError) -> Error {
         Error::of(ErrorKind::BadKey, cause)
     }
-}
-
-/// Bytes in a secret key of the 2019 layout, which has no seed and no pivots.
-pub const fn legacy_secret_key_bytes(kem: &KemParams) -> usize {
-    kem.secret_key_bytes() - HEADER_BYTES
 }
 
 /// The key pair that `seed` gives.
@@ -105,14 +98,8 @@ pub struct SecretKey(DecapsulationKey);
 impl SecretKey {
     /// Reads the round-4 layout or that of 2019, which their lengths tell apart.
     pub fn from_bytes(kem: &KemParams, bytes: &[u8]) -> Result<SecretKey, KemError> {
-        let converted;
-        let mut bytes = bytes;
-        if bytes.len() == legacy_secret_key_bytes(kem) {
-            let (rejection_string, code) = bytes.split_at(kem.error_bytes());
-            let fields = [&[0; KEY_BYTES][..], &IDENTITY_PIVOTS, code, rejection_string];
-            converted = Zeroizing::new(fields.concat());
-            bytes = &converted;
-        }
+        let converted = authors::converted_secret_key(kem, bytes);
+        let bytes = converted.as_deref().map_or(bytes, Vec::as_slice);
         let key = algorithm(kem)?.decapsulation_key_from_bytes(bytes).map_err(refusal)?;
         // Each coefficient of the Goppa polynomial has m bits, in two bytes. Other bytes of the
         // right length almost never pass for that.

@@ -1,11 +1,11 @@
 //! Reading key files, and saying what is wrong with those that hold no key.
 
 use crate::identity::{PublicIdentity, SecretIdentity};
-use crate::kem::{KemError, legacy_secret_key_bytes};
+use crate::kem::KemError;
 use crate::params::{HASH_BYTES, Params, SETS};
 use crate::psk::unless_it_looks_like_a_key;
 use crate::small_file::{self, Head};
-use crate::{Error, Result, Secret, Suite};
+use crate::{Error, Result, Secret, Suite, authors};
 use mctiny_core::cookie_keys::{COOKIE_KEY_BYTES, CookieKey};
 use std::fmt;
 use std::os::unix::fs::MetadataExt;
@@ -141,7 +141,7 @@ impl Kind {
 
     fn fits(self, params: &Params, length: u64) -> bool {
         Suite::ALL.iter().any(|&suite| length == self.length(params, suite) as u64)
-            || self == Kind::Secret && length == legacy_secret_key_bytes(&params.kem) as u64
+            || self == Kind::Secret && length == authors::secret_key_bytes(&params.kem) as u64
     }
 
     /// The default set among those whose keys of this kind have that length.

@@ -2,29 +2,56 @@
 //! To send messages, see [`client::Connection`] and [`server::Server::serve`].
 //! The protocol itself is in [`mctiny_core`].
 
+// Some helpers have no caller but the command line.
+#![cfg_attr(not(feature = "cli"), allow(dead_code))]
+
 mod address;
+mod authors;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 pub mod client;
 pub mod confine;
-#[doc(hidden)]
-pub mod console;
+mod console;
 mod descriptors;
 mod error;
+mod escape;
+mod fingerprint;
+mod held_signals;
 pub mod identity;
-pub mod kem;
+#[cfg(not(feature = "testing"))]
+mod kem;
 pub mod key_file;
 pub mod memory;
-pub mod mlkem;
+#[cfg(not(feature = "testing"))]
+mod mlkem;
+mod new_file;
 mod psk;
-pub mod random;
+#[cfg(not(feature = "testing"))]
+mod random;
 pub mod server;
-#[doc(hidden)]
-pub mod signals;
 mod small_file;
 pub mod state;
 pub mod text;
 mod udp;
 
+#[cfg(feature = "testing")]
+pub mod kem;
+#[cfg(feature = "testing")]
+pub mod mlkem;
+#[cfg(feature = "testing")]
+pub mod random;
+#[cfg(feature = "testing")]
+pub use fingerprint::Fingerprint;
+
 pub use address::Address;
 pub use error::{Error, ErrorKind, Result};
 pub use mctiny_core::{Backend, Key, Kind, Params, Secret, Suite, params};
 pub use psk::PresharedKey;
+
+mod private {
+    /// A field that no caller can write, so that each fills in the rest of its options with `..`, and a
+    /// new option breaks none. `#[non_exhaustive]` would forbid that form too.
+    #[derive(Clone, Copy, Debug)]
+    pub struct MoreToCome;
+}

@@ -2,7 +2,6 @@
 
 use crate::script::Script;
 use crate::world::{PARAMS, WORLD};
-use mctiny::kem::legacy_secret_key_bytes;
 use mctiny::state::{self, StateDir, WhenLocked};
 use mctiny::{Backend, Error, PresharedKey, Result, key_file};
 use mctiny_core::kernels::hash_public;
@@ -76,7 +75,8 @@ fn public_key(path: &Path, bytes: &[u8]) -> Result<()> {
 /// The driver is stricter than the spec, which ignores the spare bits of the polynomial.
 fn secret_key(path: &Path, bytes: &[u8]) -> Result<()> {
     let (_, key) = key_file::read_secret_key(path, Some(PARAMS))?;
-    if bytes.len() != legacy_secret_key_bytes(&PARAMS.kem) {
+    // A key of 2019 is shorter, and the spec does not read it.
+    if bytes.len() != PARAMS.kem.secret_key_bytes() - 40 {
         let hybrid = parse_secret_key(&WORLD.params, &[0; _], bytes);
         assert!(
             secret_key::parse(&WORLD.params, hybrid.as_ref().map_or(bytes, |keys| &keys.mceliece))

@@ -1,12 +1,12 @@
 //! Downloaded public keys, each in a file that is named for its hash.
 
 use crate::key_file::longest_public_key;
+use crate::new_file::{PRIVATE, replace, unique_draft, write_durably};
 use crate::params::HASH_BYTES;
 use crate::{Error, Result, small_file};
 use mctiny_core::kernels::hash_public;
 use std::env;
 use std::fs::DirBuilder;
-use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -26,11 +26,8 @@ pub(super) fn read(folder: &Path, hash: &[u8; HASH_BYTES]) -> Option<Vec<u8>> {
 pub(super) fn write(folder: &Path, hash: &[u8; HASH_BYTES], key: &[u8]) -> Result<()> {
     let write = || {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let mut draft = tempfile::Builder::new().prefix(".draft-").tempfile_in(folder)?;
-        draft.write_all(key)?;
-        draft.as_file().sync_all()?;
-        draft.persist(folder.join(hex::encode(hash)))?;
-        Ok::<_, io::Error>(())
+        let path = &folder.join(hex::encode(hash));
+        replace(path, &unique_draft(path)?, PRIVATE, |file| write_durably(file, key))
     };
     write().map_err(Error::cannot("keep the server's key in", folder))
 }

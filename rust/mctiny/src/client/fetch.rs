@@ -28,11 +28,18 @@ pub struct Fetch {
     pub timeout: Duration,
     /// The folder that keys are kept in, if any.
     pub cache: Option<PathBuf>,
+    #[doc(hidden)]
+    pub more: crate::private::MoreToCome,
 }
 
 impl Default for Fetch {
     fn default() -> Fetch {
-        Fetch { params: None, timeout: DEFAULT_TIMEOUT, cache: default_cache() }
+        Fetch {
+            params: None,
+            timeout: DEFAULT_TIMEOUT,
+            cache: default_cache(),
+            more: crate::private::MoreToCome,
+        }
     }
 }
 

@@ -1,15 +1,13 @@
 //! The file that receives a session key.
 
+use crate::new_file::{PRIVATE, create, replace, unique_draft, write_durably};
 use crate::params::KEY_BYTES;
 use crate::{Error, Key, Result};
-use std::fs::{File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use tempfile::NamedTempFile;
-
-const MODE: u32 = 0o600;
 
 /// A path at which a session key can be stored, checked before there is a key to lose.
 #[derive(Debug)]
@@ -29,7 +27,9 @@ impl KeyOut {
             return private_standard_output().map(|_| out);
         }
         out.require_replaceable()?;
-        out.draft().map_err(|cause| {
+        let try_draft =
+            |draft: PathBuf| create(&draft, PRIVATE).and_then(|_| fs::remove_file(draft));
+        unique_draft(path).and_then(try_draft).map_err(|cause| {
             Error::cannot("write the key to", path)(cause)
                 .advise("its directory must exist and be writable")
         })?;
@@ -43,13 +43,8 @@ impl KeyOut {
             return written.map_err(|cause| Error::io("write the key to standard output", cause));
         }
         self.require_replaceable()?;
-        let write = || {
-            let mut draft = self.draft()?;
-            draft.write_all(key.expose())?;
-            draft.as_file().sync_all()?;
-            draft.persist(&self.0)?;
-            Ok::<_, io::Error>(())
-        };
+        let fill = |file: &File| write_durably(file, key.expose());
+        let write = || replace(&self.0, &unique_draft(&self.0)?, PRIVATE, fill);
         write().map_err(Error::cannot("write the key to", &self.0))
     }
 
@@ -74,19 +69,6 @@ impl KeyOut {
             _ => return Ok(()),
         };
         Err(Error::file(path, fault).advise("choose another file for the key"))
-    }
-
-    /// A new file beside the target, which is removed when dropped.
-    fn draft(&self) -> io::Result<NamedTempFile> {
-        let folder = self.0.parent().filter(|folder| !folder.as_os_str().is_empty());
-        let create =
-            |path: &Path| File::options().write(true).create_new(true).mode(MODE).open(path);
-        let draft = tempfile::Builder::new()
-            .prefix(".mctiny-key-")
-            .make_in(folder.unwrap_or(Path::new(".")), create)?;
-        // The umask may have taken the owner's bits too.
-        draft.as_file().set_permissions(Permissions::from_mode(MODE))?;
-        Ok(draft)
     }
 }
 

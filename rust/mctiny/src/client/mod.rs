@@ -59,12 +59,20 @@ pub struct Options {
     pub timeout: Duration,
     /// The server's pre-shared key, if it has one.
     pub psk: Option<PresharedKey>,
+    #[doc(hidden)]
+    pub more: crate::private::MoreToCome,
 }
 
 impl Options {
     /// The fastest back end and the default timeout.
     pub fn new(params: &'static Params) -> Options {
-        Options { params, backend: Backend::best(), timeout: DEFAULT_TIMEOUT, psk: None }
+        Options {
+            params,
+            backend: Backend::best(),
+            timeout: DEFAULT_TIMEOUT,
+            psk: None,
+            more: crate::private::MoreToCome,
+        }
     }
 }
 

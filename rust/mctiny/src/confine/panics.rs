@@ -1,7 +1,7 @@
 //! Letting a confined thread say why it panics, and unwind, so that its secrets are erased.
 
 use crate::console;
-use crate::text::Escaped;
+use crate::escape::Escaped;
 use std::cell::Cell;
 use std::panic;
 use std::sync::Once;

@@ -75,7 +75,7 @@ fn filter(role: Role) -> seccompiler::Result<BpfProgram> {
     let own: &[_] = match role {
         Role::Worker => &[PACKETS],
         Role::Forwarder => &[FORWARDING],
-        Role::Keeper | Role::Chores => &[FILES, OLDER_FILES],
+        Role::CookieKeys | Role::Monitor => &[FILES, OLDER_FILES],
     };
     let calls = EVERY_THREAD.iter().chain(own.iter().copied().flatten());
     let mut rules: BTreeMap<_, _> = calls.map(|&call| (call, Vec::new())).collect();

@@ -1,7 +1,7 @@
 //! How old the cookie keys are, by their files' dates and by a clock that nobody can set.
 
+use crate::fingerprint::Fingerprint;
 use crate::params::COOKIE_KEY_WINDOW;
-use crate::text::Fingerprint;
 use arrayvec::ArrayVec;
 use std::time::{Duration, SystemTime};
 

@@ -1,7 +1,7 @@
 //! The log of a running server, which must neither hold it up nor be a stranger's to fill.
 
 use super::Event;
-use crate::text::Fingerprint;
+use crate::fingerprint::Fingerprint;
 use crate::{Backend, Result, console};
 use mctiny_core::kernels::Hasher;
 use std::fmt::Display;

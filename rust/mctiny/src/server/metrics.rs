@@ -3,13 +3,12 @@
 use super::budget::Over;
 use super::shared::Shared;
 use crate::error::optional;
+use crate::new_file::{self, PUBLIC};
 use crate::{Error, Kind, Result, small_file};
 use mctiny_core::server::DropReason;
 use mctiny_core::session::Refusal;
 use std::fmt::Display;
-use std::fs::{self, File, Permissions};
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -155,16 +154,9 @@ impl MetricsFile {
 
     /// Replaces the file in one step, so that no reader sees half of it.
     pub fn write(&self, text: &str) -> Result<()> {
-        let write = || {
-            match fs::remove_file(&self.draft) {
-                Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(cause),
-                _ => {}
-            }
-            let mut file = File::create_new(&self.draft)?;
-            file.set_permissions(Permissions::from_mode(0o644))?;
-            file.write_all(text.as_bytes())?;
-            fs::rename(&self.draft, &self.path)
-        };
-        write().map_err(Error::cannot("write the metrics to", &self.path))
+        new_file::replace(&self.path, &self.draft, PUBLIC, |mut file| {
+            file.write_all(text.as_bytes())
+        })
+        .map_err(Error::cannot("write the metrics to", &self.path))
     }
 }

@@ -85,9 +85,9 @@ pub enum Role {
     /// Answers queries, and opens no file.
     Worker,
     /// Reads and rotates the cookie keys. This is the thread that called [`Server::run`].
-    Keeper,
+    CookieKeys,
     /// Does what may be slow, and so must not hold up erasure: loads identities, writes metrics.
-    Chores,
+    Monitor,
     /// Passes messages to a back end, and its replies to the clients.
     Forwarder,
 }
@@ -273,9 +273,9 @@ impl Server {
                 let work = move || context.play(Role::Forwarder, || forwarder.step(inbox, context));
                 thread("forwarder").spawn_scoped(scope, work)?;
             }
-            let chores = || context.play(Role::Chores, || self.chores.step(context));
-            thread("chores").spawn_scoped(scope, chores)?;
-            context.play(Role::Keeper, || self.keeper.step(context));
+            let chores = || context.play(Role::Monitor, || self.chores.step(context));
+            thread("monitor").spawn_scoped(scope, chores)?;
+            context.play(Role::CookieKeys, || self.keeper.step(context));
             Ok(())
         });
         self.chores.write_metrics(context);

@@ -5,7 +5,12 @@ use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-/// How to serve.
+/// How to serve. Name what you set, and take the rest from the default:
+///
+/// ```
+/// use mctiny::server::Options;
+/// let options = Options { rotate: true, ..Options::default() };
+/// ```
 #[derive(Clone, Debug)]
 pub struct Options {
     /// The kernels.
@@ -31,6 +36,8 @@ pub struct Options {
     pub allow_anyone: bool,
     /// How many of its replies can be awaited, among [`FORWARD_SLOTS`](super::FORWARD_SLOTS).
     pub forward_slots: usize,
+    #[doc(hidden)]
+    pub more: crate::private::MoreToCome,
 }
 
 impl Default for Options {
@@ -46,6 +53,7 @@ impl Default for Options {
             forward: Vec::new(),
             allow_anyone: false,
             forward_slots: 64,
+            more: crate::private::MoreToCome,
         }
     }
 }

@@ -1,8 +1,8 @@
 //! When a server rotates its cookie keys: always if it is told to, and else once nothing else does.
 
 use super::key_age::{Age, Now};
+use crate::fingerprint::Fingerprint;
 use crate::state::{self, Caller, Rotation, Rotator, Settings, StateDir, WhenLocked};
-use crate::text::Fingerprint;
 use crate::{Backend, Error};
 use mctiny_core::cookie_keys::CookieKey;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};

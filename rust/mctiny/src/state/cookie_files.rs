@@ -2,9 +2,9 @@
 
 use super::StateDir;
 use super::cookie_folder::{Standing, refusal};
+use crate::escape::quoted;
 use crate::key_file::{read_cookie_key, require_unplanted};
 use crate::params::COOKIE_KEY_WINDOW;
-use crate::text::quoted;
 use crate::{Error, Result};
 use mctiny_core::cookie_keys::CookieKey;
 use mctiny_core::kernels::Hasher;

@@ -2,10 +2,11 @@
 //! reboot takes away.
 
 use super::StateDir;
-use super::durable::{Readers, make_directory, parent, sync_directory};
+use crate::escape::quoted;
 use crate::key_file::stranger_behind;
-use crate::text::quoted;
-use crate::{Error, Result, random};
+use crate::new_file::{make_directory, parent, sync_directory};
+use crate::random::RandomName;
+use crate::{Error, Result};
 use rustix::fs::{Access, access};
 use rustix::process::geteuid;
 use std::fs;
@@ -15,8 +16,7 @@ use std::path::{Path, PathBuf};
 
 /// The one memory file system in which every user of Linux can make a folder.
 const SHARED_MEMORY: &str = "/dev/shm";
-const PREFIX: &str = "mctiny-";
-const SUFFIX_BYTES: usize = 16;
+const NAME: RandomName = RandomName("mctiny-", 16);
 
 /// Where a new state directory keeps its cookie keys.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,7 +47,7 @@ impl Standing {
         let Ok(target) = fs::read_link(state.cookie_keys()) else { return Standing::Usable };
         let (folder, user) = (state.secret().join(&target), geteuid().as_raw());
         let owner = state.owner().map_or(user, |found| found.uid());
-        let can_move = has_our_name(&target);
+        let can_move = target.strip_prefix(SHARED_MEMORY).is_ok_and(|name| NAME.fits(name));
         let fault = match folder.symlink_metadata() {
             // Root's folder is of no use to the user who has since been given the state directory.
             Ok(found) if can_move => {
@@ -85,7 +85,7 @@ pub(super) fn restore(state: &StateDir, warn: &mut impl FnMut(Error)) -> Result<
         place_in_memory(&folder)?;
         let missing: Vec<_> = folder.ancestors().take_while(|path| !path.exists()).collect();
         for path in missing.into_iter().rev() {
-            match make_directory(path, Readers::Owner) {
+            match make_directory(path, 0o700) {
                 // Whose it is will be seen below.
                 Err(cause) if cause.kind() == ErrorKind::AlreadyExists => break,
                 made => made.map_err(Error::cannot("create", path))?,
@@ -96,7 +96,7 @@ pub(super) fn restore(state: &StateDir, warn: &mut impl FnMut(Error)) -> Result<
     let Standing::Foreign { fault, .. } = &standing else { return Ok(()) };
     standing.require_writable(state)?;
     let (folder, link) = (NewFolder::in_memory()?, state.cookie_keys());
-    let draft = state.secret().join(format!(".{}", random_name()?));
+    let draft = state.secret().join(format!(".{}", NAME.draw()?));
     symlink(&folder.path, &draft).map_err(Error::cannot("create", &draft))?;
     fs::rename(&draft, &link).map_err(Error::cannot("replace", &link))?;
     let new = quoted(folder.keep());
@@ -120,8 +120,8 @@ pub(super) struct NewFolder {
 impl NewFolder {
     pub fn in_memory() -> Result<NewFolder> {
         let make = || {
-            let path = place_in_memory(Path::new(SHARED_MEMORY))?.join(random_name()?);
-            make_directory(&path, Readers::Owner).map_err(Error::cannot("create", &path))?;
+            let path = place_in_memory(Path::new(SHARED_MEMORY))?.join(NAME.draw()?);
+            make_directory(&path, 0o700).map_err(Error::cannot("create", &path))?;
             Ok(NewFolder { path, is_made_here: true })
         };
         make().map_err(|fault: Error| {
@@ -132,7 +132,7 @@ impl NewFolder {
 
     /// `path` is absolute.
     pub fn at(path: PathBuf) -> Result<NewFolder> {
-        let made = make_directory(&path, Readers::Owner);
+        let made = make_directory(&path, 0o700);
         let folder = NewFolder { is_made_here: made.is_ok(), path };
         let path = &folder.path;
         if let Some(cause) = made.err().filter(|cause| cause.kind() != ErrorKind::AlreadyExists) {
@@ -211,15 +211,4 @@ fn is_in_memory(_path: &Path) -> Option<bool> {
 
 fn may_write(folder: &Path) -> Result<()> {
     access(folder, Access::WRITE_OK | Access::EXEC_OK).map_err(Error::cannot("write to", folder))
-}
-
-fn random_name() -> Result<String> {
-    let mut suffix = [0; SUFFIX_BYTES];
-    random::fill(&mut suffix).map(|()| format!("{PREFIX}{}", hex::encode(suffix)))
-}
-
-fn has_our_name(folder: &Path) -> bool {
-    let name = folder.strip_prefix(SHARED_MEMORY).ok().and_then(Path::to_str);
-    let suffix = name.and_then(|name| name.strip_prefix(PREFIX));
-    suffix.is_some_and(|suffix| hex::decode_to_slice(suffix, &mut [0; SUFFIX_BYTES]).is_ok())
 }

@@ -1,8 +1,8 @@
 //! The file `secret/rotations`: how often the keys have rotated, and where a chain stands in time.
 
 use super::{CookieFiles, StateDir};
+use crate::fingerprint::Fingerprint;
 use crate::params::COOKIE_KEY_WINDOW;
-use crate::text::Fingerprint;
 use crate::{Error, Result, small_file};
 use mctiny_core::cookie_keys::CookieKey;
 use mctiny_core::kernels::Hasher;

@@ -2,11 +2,11 @@
 
 use super::cookie_folder::NewFolder;
 use super::count::{Count, Stamp, unix_seconds};
-use super::durable::{Readers, make_directory, parent, sync_directory, write_new};
 use super::install::erase;
 use super::staging::{Staging, already_exists};
 use super::{CookiePlace, LATEST, Rotation, Settings, StateDir};
 use crate::identity::SecretIdentity;
+use crate::new_file::{PRIVATE, PUBLIC, make_directory, parent, sync_directory, write_new};
 use crate::{Backend, Error, Result, Suite, random};
 use mctiny_core::cookie_keys::CookieKey;
 use mctiny_core::kernels::Hasher;
@@ -49,18 +49,15 @@ pub fn create(
         CookiePlace::Folder(folder) => chosen_folder(folder, &target)?,
         CookiePlace::Inside => None,
     };
-    let mut folders = vec![
-        (state.public(), Readers::All),
-        (state.secret(), Readers::Owner),
-        (state.long_term_keys(), Readers::Owner),
-    ];
-    folders.extend(outside.is_none().then(|| (state.cookie_keys(), Readers::Owner)));
-    for (folder, readers) in &folders {
-        make_directory(folder, *readers).map_err(Error::cannot("create", folder))?;
+    let mut folders =
+        vec![(state.public(), 0o755), (state.secret(), 0o700), (state.long_term_keys(), 0o700)];
+    folders.extend(outside.is_none().then(|| (state.cookie_keys(), 0o700)));
+    for (folder, mode) in &folders {
+        make_directory(folder, *mode).map_err(Error::cannot("create", folder))?;
     }
-    write_new(&state.public().join(&key_name), Readers::All, &public_key.to_bytes())?;
-    write_new(&state.settings(), Readers::Owner, settings.to_string().as_bytes())?;
-    write_new(&state.rotation_count(), Readers::Owner, count.to_string().as_bytes())?;
+    write_new(&state.public().join(&key_name), PUBLIC, &public_key.to_bytes())?;
+    write_new(&state.settings(), PRIVATE, settings.to_string().as_bytes())?;
+    write_new(&state.rotation_count(), PRIVATE, count.to_string().as_bytes())?;
     let link = |to: &Path, name: &Path| symlink(to, name).map_err(Error::cannot("create", name));
     let keys = outside.as_ref().map_or_else(|| state.cookie_keys(), |folder| folder.path.clone());
     if outside.is_some() {
@@ -72,8 +69,8 @@ pub fn create(
     link(&slot, &latest)?;
     let finish = || {
         // The secrets go last, so that a kill has the least time in which to strand them.
-        write_new(&first, Readers::Owner, cookie_key.to_bytes().expose())?;
-        write_new(&state.long_term_keys().join(&key_name), Readers::Owner, &secret_key.to_bytes())?;
+        write_new(&first, PRIVATE, cookie_key.to_bytes().expose())?;
+        write_new(&state.long_term_keys().join(&key_name), PRIVATE, &secret_key.to_bytes())?;
         folders
             .iter()
             .map(|(folder, _)| folder)

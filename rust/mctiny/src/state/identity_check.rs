@@ -2,11 +2,11 @@
 
 use super::StateDir;
 use crate::error::optional;
+use crate::escape::quoted;
 use crate::identity::SecretIdentity;
 use crate::kem::{self, PublicKey, SecretKey};
 use crate::key_file::{hash_in_name, read_public_key_unadvised, read_secret_key};
 use crate::params::HASH_BYTES;
-use crate::text::quoted;
 use crate::{Error, Params, Result, random};
 use std::path::Path;
 

@@ -2,8 +2,10 @@
 
 use super::StateDir;
 use super::count::Count;
-use super::durable::{Readers, parent, sync_directory, write_new};
 use crate::error::optional;
+use crate::new_file::{
+    self, PRIVATE, adopt_owner, parent, sync_directory, write_durably, write_new,
+};
 use crate::params::COOKIE_KEY_WINDOW;
 use crate::{Error, Result};
 use mctiny_core::cookie_keys::CookieKey;
@@ -34,7 +36,6 @@ pub fn install(
     // them alive.
     if let Some(Err(fault)) = count.map(|count| install_count(state, count)) {
         warn(fault.note("the key was rotated all the same"));
-        drop(erase(&draft(&state.rotation_count())));
     }
     Ok(())
 }
@@ -51,7 +52,7 @@ fn install_key(
     // This copy only goes to the kernel, which the constant-time check would take for a use of it.
     declassify(bytes.expose_mut());
     symlink(key.slot().to_string(), &link).map_err(Error::cannot("create", &link))?;
-    let file = match (write_new(&draft(&slot), Readers::Owner, bytes.expose()), spare) {
+    let file = match (write_new(&draft(&slot), PRIVATE, bytes.expose()), spare) {
         (Err(fault), Some(spare)) if is_for_space(&fault) => {
             let file = reuse(&state.cookie_key(spare), &draft(&slot), bytes.expose());
             let file = file.map_err(|_| fault)?;
@@ -87,9 +88,12 @@ fn reuse(old: &Path, draft: &Path, bytes: &[u8]) -> io::Result<File> {
 
 fn install_count(state: &StateDir, count: Count) -> Result<()> {
     let path = state.rotation_count();
-    erase(&draft(&path))?;
-    write_new(&draft(&path), Readers::Owner, count.to_string().as_bytes())?;
-    replace(&draft(&path), &path)
+    let write = |file: &File| {
+        adopt_owner(file, &path).and_then(|()| write_durably(file, count.to_string().as_bytes()))
+    };
+    new_file::replace(&path, &draft(&path), PRIVATE, write)
+        .map_err(Error::cannot("replace", &path))?;
+    sync_directory(parent(&path))
 }
 
 fn replace(draft: &Path, path: &Path) -> Result<()> {

@@ -1,8 +1,8 @@
 //! The lock on the cookie keys, which the authors' tool takes too.
 
 use super::StateDir;
-use super::durable::{Readers, write_new};
-use crate::text::Fingerprint;
+use crate::fingerprint::Fingerprint;
+use crate::new_file::{PRIVATE, write_new};
 use crate::{Error, Result, small_file};
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind, Write};
@@ -27,7 +27,7 @@ impl Lock {
     /// `None` if another holds it, unless `when_locked` says to wait.
     pub fn take(state: &StateDir, when_locked: WhenLocked) -> Result<Option<Lock>> {
         let path = &state.lock();
-        match write_new(path, Readers::Owner, b"") {
+        match write_new(path, PRIVATE, b"") {
             Err(error) if error.io_kind() != Some(ErrorKind::AlreadyExists) => return Err(error),
             _ => {}
         }

@@ -4,7 +4,6 @@ mod cookie_files;
 mod cookie_folder;
 mod count;
 mod create;
-mod durable;
 mod identities;
 mod identity_check;
 mod identity_files;

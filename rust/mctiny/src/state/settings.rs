@@ -2,8 +2,9 @@
 
 use super::StateDir;
 use crate::error::optional;
-use crate::text::{parse_set, quoted};
-use crate::{Error, Params, Result, small_file};
+use crate::escape::quoted;
+use crate::text::parse_set;
+use crate::{Error, Params, Result, authors, small_file};
 use std::fmt;
 
 const FORMAT: &str = "1";
@@ -56,9 +57,8 @@ impl Settings {
     fn read_unadvised(state: &StateDir) -> Result<Option<Settings>> {
         let path = state.settings();
         let Some(head) = optional(small_file::read(&path, MAX_BYTES))? else {
-            // Absence means the chain, so it is believed only if nothing else of ours is there.
-            let ours = path.is_symlink() || state.rotation_count().symlink_metadata().is_ok();
-            return if ours { Err(Error::file(&path, "is missing")) } else { Ok(None) };
+            return authors::require_no_trace_of_ours(&path, &state.rotation_count())
+                .map(|()| None);
         };
         if head.bytes.len() > MAX_BYTES {
             return Err(Error::file(&path, format_args!("is longer than {MAX_BYTES} bytes")));

@@ -1,15 +1,15 @@
 //! Building a directory under a hidden name, so that it appears whole or not at all.
 
-use super::durable::{Readers, make_directory, parent, sync_directory};
-use crate::signals::HeldSignals;
-use crate::{Error, Result, random};
-use std::fs::{self, File};
+use crate::held_signals::HeldSignals;
+use crate::new_file::{make_directory, parent, sync_directory};
+use crate::random::RandomName;
+use crate::{Error, Result};
+use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-const PREFIX: &str = ".mctiny-master-";
-const SUFFIX_BYTES: usize = 8;
+const NAME: RandomName = RandomName(".mctiny-master-", 8);
 
 /// A directory under construction. Dropping it removes it.
 pub struct Staging {
@@ -23,12 +23,10 @@ pub struct Staging {
 impl Staging {
     /// Makes an empty directory beside `target`, which only its owner can enter.
     pub fn beside(target: &Path) -> Result<Staging> {
-        let mut suffix = [0; SUFFIX_BYTES];
-        random::fill(&mut suffix)?;
-        let path = parent(target).join(format!("{PREFIX}{}", hex::encode(suffix)));
+        let path = parent(target).join(NAME.draw()?);
         let mut staging = Staging { path, lock: None, _signals: HeldSignals::hold() };
         let mut start = || {
-            make_directory(&staging.path, Readers::Owner)?;
+            make_directory(&staging.path, 0o700)?;
             let directory = File::open(&staging.path)?;
             let owner = directory.metadata()?.uid();
             // Some network file systems lock no directories. There, nothing is swept either.
@@ -49,7 +47,7 @@ impl Staging {
 
     /// Gives the directory the name `target`, unless anything has that name.
     pub fn publish(&self, target: &Path) -> Result<()> {
-        fs::set_permissions(&self.path, Readers::All.directory_mode())
+        fs::set_permissions(&self.path, Permissions::from_mode(0o755))
             .map_err(Error::cannot("create", target))?;
         sync_directory(&self.path)?;
         // Opened first, so that an unreadable parent fails before `target` is made.
@@ -76,9 +74,8 @@ pub fn already_exists(target: &Path) -> Error {
 /// Removes what killed runs of the same user left in `folder`.
 fn sweep(folder: &Path, owner: u32) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let (name, path) = (entry.file_name(), entry.path());
-        let suffix = name.as_encoded_bytes().strip_prefix(PREFIX.as_bytes());
-        let staged = suffix.is_some_and(|hex| hex::decode_to_slice(hex, &mut [0; SUFFIX_BYTES]).is_ok())
+        let path = entry.path();
+        let staged = NAME.fits(entry.file_name().as_ref())
             && entry.metadata().is_ok_and(|found| found.is_dir() && found.uid() == owner)
             // A live run takes its lock before it adds anything, so an empty one tells nothing.
             && fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some());

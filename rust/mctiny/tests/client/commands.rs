@@ -3,8 +3,8 @@
 use crate::rig::live_server::LiveServer;
 use crate::support::process::{Process, after_shell, binary, fails, mctiny, succeeds};
 use crate::support::{SMALL, assert_says};
+use mctiny::Fingerprint;
 use mctiny::params::{SETS, by_name};
-use mctiny::text::Fingerprint;
 use mctiny::{Backend, Key};
 use mctiny_core::kernels::Hasher;
 use rustix::fs::{Mode, OFlags};

@@ -52,8 +52,11 @@ fn a_call_outside_a_threads_role_kills_the_process() {
         let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
         let address = socket.local_addr().unwrap();
         let (role, call) = call.split_once(' ').unwrap();
-        let roles =
-            [("worker", Role::Worker), ("keeper", Role::Keeper), ("forwarder", Role::Forwarder)];
+        let roles = [
+            ("worker", Role::Worker),
+            ("cookie-keys", Role::CookieKeys),
+            ("forwarder", Role::Forwarder),
+        ];
         restrict_thread(roles.iter().find(|(name, _)| *name == role).unwrap().1).unwrap();
         match call {
             "streams" => drop(std::net::TcpStream::connect(address)),
@@ -78,9 +81,15 @@ fn a_call_outside_a_threads_role_kills_the_process() {
         }
         std::process::exit(0);
     }
-    let allowed =
-        ["worker rests", "worker replies", "keeper opens", "forwarder sends", "forwarder replies"];
-    let forbidden = ["worker opens", "worker binds", "worker runs", "keeper sends", "keeper runs"];
+    let allowed = [
+        "worker rests",
+        "worker replies",
+        "cookie-keys opens",
+        "forwarder sends",
+        "forwarder replies",
+    ];
+    let forbidden =
+        ["worker opens", "worker binds", "worker runs", "cookie-keys sends", "cookie-keys runs"];
     let not_forwarding = ["forwarder opens", "forwarder streams", "forwarder runs"];
     for call in allowed.into_iter().chain(forbidden).chain(not_forwarding) {
         let mut child = Command::new(env::current_exe().unwrap());
@@ -114,7 +123,8 @@ fn a_panic_in_a_confined_thread_is_told_and_unwinds() {
         std::process::exit(if catch_unwind(run).is_err() { 7 } else { 0 });
     }
     let state = State::master(&[]);
-    for (role, backtrace) in [("Worker", "0"), ("Worker", "full"), ("Keeper", "1"), ("Chores", "1")]
+    for (role, backtrace) in
+        [("Worker", "0"), ("Worker", "full"), ("CookieKeys", "1"), ("Monitor", "1")]
     {
         let mut child = Command::new(env::current_exe().unwrap());
         child.arg("a_panic_in_a_confined_thread").stdout(std::process::Stdio::null());

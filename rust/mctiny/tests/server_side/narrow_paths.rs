@@ -27,7 +27,7 @@ fn a_download() {
     let (server, hash) = (Daemon::start(&state.path), key_of(&state).hash());
     for limits in [[1200, WIDE], [WIDE, 1200]] {
         let path = Path::narrow(server.address, limits);
-        let fetch = |timeout| Fetch { timeout, cache: None, params: None };
+        let fetch = |timeout| Fetch { timeout, cache: None, ..Fetch::default() };
         let fault = fetch(Duration::from_secs(2)).key(&hash, &[path.address], drop).unwrap_err();
         assert_says(&fault.to_string(), &["only a short chunk", "datagrams of 1232 bytes"]);
         fetch(PATIENCE).key(&hash, &[path.address, server.address], drop).unwrap();

@@ -1,13 +1,13 @@
 //! Making the next cookie key, and its count.
 
 use super::{Caller, Rotator};
+use crate::fingerprint::Fingerprint;
 use crate::params::COOKIE_KEY_WINDOW;
 use crate::state::count::{Count, Stamp, unix_seconds};
 use crate::state::install::install;
 use crate::state::lock::note_stand_in;
 use crate::state::{CookieFiles, Rotation, schedule, settings};
-use crate::text::Fingerprint;
-use crate::{Error, Result, random};
+use crate::{Result, authors, random};
 use mctiny_core::cookie_keys::CookieKey;
 use std::time::SystemTime;
 
@@ -53,17 +53,13 @@ impl Rotator<'_> {
 
     fn chained_key(&mut self, files: &CookieFiles, steps: u64) -> Result<CookieKey> {
         let mut key = files.current.clone()?;
-        // The keys themselves show whether a directory without settings is one of the authors'.
-        match (self.settings, files.is_chained(&mut self.hasher)) {
-            (None, Some(false)) => {
-                let fault = "is missing, and the cookie keys so far are not a hash chain";
-                return Err(Error::file(&self.state.settings(), fault).advise(settings::ADVICE));
-            }
-            (None, None) => self.warn(Error::file(
-                &self.state.0,
-                "has no settings, so it rotates by the hash chain: any one key gives all later ones",
-            )),
-            _ => {}
+        if self.settings.is_none() {
+            let is_chained = files.is_chained(&mut self.hasher);
+            let doubt = authors::require_chain(&self.state.0, &self.state.settings(), is_chained);
+            doubt
+                .map_err(|fault| fault.advise(settings::ADVICE))?
+                .into_iter()
+                .for_each(|it| self.warn(it));
         }
         for _ in 0..steps {
             key = key.rotate_chain(&mut self.hasher);

@@ -3,10 +3,10 @@
 mod report;
 
 use super::suite::SuiteFlag;
-use mctiny::console;
-use mctiny::params::{DEFAULT, IPV6_MTU, KemParams, SETS, search};
-use mctiny::text::parse_set;
-use mctiny::{Error, Params, Result};
+use crate::console;
+use crate::params::{DEFAULT, IPV6_MTU, KemParams, SETS, search};
+use crate::text::parse_set;
+use crate::{Error, Params, Result};
 use report::{Link, Report};
 use std::ops::RangeInclusive;
 

@@ -1,7 +1,7 @@
 //! Table 1 of the McTiny paper: the packets of each phase.
 
-use mctiny::client::Count;
-use mctiny::{Kind, Suite};
+use crate::client::Count;
+use crate::{Kind, Suite};
 
 /// Packets by phase. The phases of the other suite have none.
 pub type Counts = [Count; Kind::ALL.len()];

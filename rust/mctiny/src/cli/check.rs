@@ -1,9 +1,9 @@
 //! `mctiny check`.
 
 use super::key_flags::KeyFlags;
-use mctiny::state::StateDir;
-use mctiny::text::quoted;
-use mctiny::{Backend, Error, Result, console, server};
+use crate::escape::quoted;
+use crate::state::StateDir;
+use crate::{Backend, Error, Result, console, server};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

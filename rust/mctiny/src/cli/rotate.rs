@@ -1,7 +1,7 @@
 //! `mctiny rotate`.
 
-use mctiny::state::{self, StateDir, WhenLocked};
-use mctiny::{Backend, Result, console};
+use crate::state::{self, StateDir, WhenLocked};
+use crate::{Backend, Result, console};
 use std::path::PathBuf;
 use std::time::SystemTime;
 

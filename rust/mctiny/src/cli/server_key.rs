@@ -1,10 +1,10 @@
 //! The server's public key, as a client's first argument names it.
 
-use mctiny::client::Fetch;
-use mctiny::identity::PublicIdentity;
-use mctiny::params::HASH_BYTES;
-use mctiny::text::{parse_hash, trimmed};
-use mctiny::{Address, Params, Result, console, key_file};
+use crate::client::Fetch;
+use crate::identity::PublicIdentity;
+use crate::params::HASH_BYTES;
+use crate::text::{parse_hash, trimmed};
+use crate::{Address, Params, Result, console, key_file};
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 

@@ -1,11 +1,11 @@
 //! What `mctiny params` says about a valid set: for people, for scripts, and as a set file.
 
-use crate::commands::packet_table::{self, Counts};
-use mctiny::client::Count;
-use mctiny::params::{
+use crate::cli::packet_table::{self, Counts};
+use crate::client::Count;
+use crate::params::{
     COOKIE_KEY_WINDOW, HEADER_BYTES, IPV6_MTU, KemParams, MAX_BOX_BYTES, SETS, Violation,
 };
-use mctiny::{Error, Kind, Params, Result, Suite};
+use crate::{Error, Kind, Params, Result, Suite};
 
 #[derive(Clone, Copy)]
 pub struct Link {

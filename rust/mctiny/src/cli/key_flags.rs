@@ -1,8 +1,8 @@
 //! The flags that decide which keys a server needs, which `server` and `check` share.
 
-use mctiny::server::Options;
-use mctiny::state::StateDir;
-use mctiny::{Backend, PresharedKey, Result, confine, console, memory};
+use crate::server::Options;
+use crate::state::StateDir;
+use crate::{Backend, PresharedKey, Result, confine, console, memory};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

@@ -1,8 +1,9 @@
 //! Refusing arguments without repeating what could be a secret, or could steer a terminal.
 
+use crate::escape::{Escaped, HIDDEN, may_be_a_key};
+use crate::text::trimmed;
+use crate::{Error, PresharedKey, Result};
 use clap::error::{ContextKind, ContextValue};
-use mctiny::text::{Escaped, HIDDEN, may_be_a_key, trimmed};
-use mctiny::{Error, PresharedKey, Result};
 use std::ffi::OsString;
 use std::path::Path;
 

@@ -1,9 +1,10 @@
 //! `mctiny master`.
 
-use mctiny::console;
-use mctiny::state::{self, CookiePlace, Rotation, Settings, StateDir};
-use mctiny::text::{parse_set, quoted};
-use mctiny::{Params, Result, Suite, params};
+use crate::console;
+use crate::escape::quoted;
+use crate::state::{self, CookiePlace, Rotation, Settings, StateDir};
+use crate::text::parse_set;
+use crate::{Params, Result, Suite, params};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

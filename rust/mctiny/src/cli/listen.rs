@@ -1,9 +1,9 @@
 //! `mctiny client --listen`.
 
 use super::server_key::ServerKey;
-use mctiny::client::{Options, Relay, RelayEvent};
-use mctiny::server::{Event, Log};
-use mctiny::{Address, Backend, Error, Result, console, memory, signals};
+use crate::client::{Options, Relay, RelayEvent};
+use crate::server::{Event, Log};
+use crate::{Address, Backend, Error, Result, console, memory};
 use std::sync::Once;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
@@ -20,9 +20,9 @@ pub fn run(
     mut key: ServerKey,
     server: &Address,
     backend: Backend,
-    options: impl Fn(&'static mctiny::Params) -> Options,
+    options: impl Fn(&'static crate::Params) -> Options,
 ) -> Result<()> {
-    let (stop, log) = (signals::stop_on_termination(), Log::new(backend)?);
+    let (stop, log) = (&*super::signals::stop_on_termination()?, Log::new(backend)?);
     let (relay, announced) = (Relay::bind(local)?, Once::new());
     // This waits for the first attempt, so that with a server that is up, "ready" means connected.
     let announce = || {
@@ -47,7 +47,6 @@ pub fn run(
             announce();
         }
         RelayEvent::Unanswered(fault) => log.event(Event::Warning(&fault)),
-        _ => {}
     };
     let mut pause = LEAST_PAUSE;
     while !stop.load(Relaxed) {

@@ -1,12 +1,13 @@
 //! `mctiny client`.
 
 use super::server_key::ServerKey;
+use crate::client::{self, DEFAULT_TIMEOUT, Fetch, KeyOut, Options, Outcome};
+use crate::console;
+use crate::fingerprint::Fingerprint;
+use crate::identity::PublicIdentity;
+use crate::text::parse_set;
+use crate::{Address, Backend, Error, Params, PresharedKey, Result, memory};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use mctiny::client::{self, DEFAULT_TIMEOUT, Fetch, KeyOut, Options, Outcome};
-use mctiny::console;
-use mctiny::identity::PublicIdentity;
-use mctiny::text::{Fingerprint, parse_set};
-use mctiny::{Address, Backend, Error, Params, PresharedKey, Result, memory};
 use mctiny_core::kernels::Hasher;
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -48,7 +49,7 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     let mut key = ServerKey::named(&key, Fetch { params, timeout, ..Fetch::default() })?;
     let key_out = key_out.as_deref().map(KeyOut::check).transpose()?;
     let server = Address::new(&host, port)?;
-    let options = |params| Options { params, backend, timeout, psk: psk.clone() };
+    let options = |params| Options { backend, timeout, psk: psk.clone(), ..Options::new(params) };
     if let Some(local) = listen {
         return super::listen::run(&local.parse()?, key, &server, backend, options);
     }

@@ -1,11 +1,11 @@
 //! `mctiny server`.
 
 use super::key_flags::KeyFlags;
-use mctiny::server::{
+use crate::server::{
     Event, FORWARD_SLOTS, Listeners, Log, MAX_WORKERS, Options, REPLAY_ENTRIES, Server,
 };
-use mctiny::state::StateDir;
-use mctiny::{Address, Backend, Error, Result, confine, console, signals};
+use crate::state::StateDir;
+use crate::{Address, Backend, Error, Result, confine, console};
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::RangeInclusive;
@@ -51,7 +51,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     let Arguments { state, host, port, keys, workers, query0_rate, metrics, .. } = arguments;
     let Arguments { forward, allow_anyone, forward_slots, replay_entries, .. } = arguments;
-    let stop = signals::stop_on_termination();
+    let stop = &*super::signals::stop_on_termination()?;
     let state = StateDir::open(&state)?;
     let listeners = Listeners::bind(&host, port, workers)?;
     let forward = forward.as_deref().map_or(Ok(Vec::new()), back_end)?;

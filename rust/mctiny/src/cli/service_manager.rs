@@ -1,6 +1,6 @@
 //! systemd's readiness protocol, by which `systemctl start` waits for the keys to be checked.
 
-use mctiny::{Error, Result};
+use crate::{Error, Result};
 use std::env;
 #[cfg(target_os = "linux")]
 use std::os::linux::net::SocketAddrExt;

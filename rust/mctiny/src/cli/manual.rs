@@ -1,14 +1,14 @@
 //! The man pages and shell completions in `packaging/`, which are made from the definition of the
 //! arguments. `make manual` rewrites them.
 
-use crate::Arguments;
+use super::Command;
 use clap::CommandFactory;
 use clap_complete::Shell;
 use mctiny_testkit::workspace_root;
 use std::{env, fs};
 
 fn generated() -> Vec<(String, Vec<u8>)> {
-    let command = Arguments::command().version(env!("CARGO_PKG_VERSION"));
+    let command = Command::command().version(env!("CARGO_PKG_VERSION"));
     let mut command = command.disable_help_subcommand(true);
     command.build();
     let mut files = Vec::new();

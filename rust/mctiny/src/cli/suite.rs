@@ -1,6 +1,6 @@
 //! The flag that chooses a suite.
 
-use mctiny::Suite;
+use crate::Suite;
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct SuiteFlag {

@@ -1,0 +1,107 @@
+//! The `mctiny` command, with a file for each subcommand.
+
+mod check;
+mod client;
+mod demo;
+mod key_flags;
+mod listen;
+#[cfg(test)]
+mod manual;
+mod master;
+mod packet_table;
+mod params;
+mod rotate;
+mod server;
+mod server_key;
+mod service_manager;
+mod signals;
+mod suite;
+mod usage;
+
+use crate::escape::quoted;
+use crate::{Backend, Error, Result, authors, console, memory};
+use clap::{CommandFactory, FromArgMatches};
+use std::env;
+use std::process::ExitCode;
+
+const USAGE: u8 = 100;
+const FAILURE: u8 = 111;
+const BACKEND_VARIABLE: &str = "MCTINY_BACKEND";
+
+/// McTiny: post-quantum key exchange for servers that keep no state about clients
+#[derive(clap::Parser)]
+#[command(name = "mctiny", bin_name = "mctiny")]
+#[command(after_help = "Exit status: 0 for success, 100 for wrong usage, 111 for failure.")]
+enum Command {
+    /// Make a state directory with a new server identity
+    Master(master::Arguments),
+    /// Replace the oldest cookie key
+    Rotate(rotate::Arguments),
+    /// Answer key exchanges and requests over UDP
+    Server(server::Arguments),
+    /// Report on a state directory, and fail if a server would refuse it
+    Check(check::Arguments),
+    /// Agree on a key with a server, or carry a UDP program's datagrams to it
+    Client(client::Arguments),
+    /// Run a server and a client over loopback, and show their packets
+    Demo(demo::Arguments),
+    /// Describe, check or search for a parameter set
+    Params(params::Arguments),
+}
+
+/// Does what the process's arguments ask for.
+pub fn main() -> ExitCode {
+    run().unwrap_or_else(|error| {
+        console::log(error);
+        ExitCode::from(FAILURE)
+    })
+}
+
+fn run() -> Result<ExitCode> {
+    signals::end_on_termination()?;
+    let (backend, mut given) = (backend()?, env::args_os());
+    let tool = given.next().and_then(|program| authors::tool_named(program.as_ref()));
+    let implied = ["mctiny"].into_iter().chain(tool).map(Into::into);
+    let arguments: Vec<_> = implied.chain(given).collect();
+    usage::refuse_keys(&arguments)?;
+    let version = format!("{} ({backend} back end)", env!("CARGO_PKG_VERSION"));
+    let parser = Command::command().version(version).propagate_version(true);
+    match parser.try_get_matches_from(arguments).and_then(|it| Command::from_arg_matches(&it)) {
+        Ok(command) => dispatch(command, backend, tool.is_some())?,
+        Err(refusal) if refusal.use_stderr() => {
+            console::write_stderr(&usage::message(refusal));
+            return Ok(ExitCode::from(USAGE));
+        }
+        Err(help) => console::print(help)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn dispatch(command: Command, backend: Backend, as_authors_tool: bool) -> Result<()> {
+    use memory::erased_after;
+    memory::protect()?;
+    match command {
+        Command::Master(arguments) => erased_after(|| master::run(arguments, as_authors_tool)),
+        Command::Rotate(arguments) => erased_after(|| rotate::run(arguments, backend)),
+        Command::Server(arguments) => server::run(arguments, backend),
+        Command::Check(arguments) => erased_after(|| check::run(arguments, backend)),
+        Command::Client(arguments) => erased_after(|| client::run(arguments, backend)),
+        Command::Demo(arguments) => erased_after(|| demo::run(arguments, backend)),
+        Command::Params(arguments) => params::run(arguments),
+    }
+}
+
+/// The back end that the environment asks for, or else the fastest.
+fn backend() -> Result<Backend> {
+    let Some(name) = env::var_os(BACKEND_VARIABLE).filter(|name| !name.is_empty()) else {
+        return Ok(Backend::best());
+    };
+    let fault = match name.to_str().and_then(Backend::by_name) {
+        Some(backend) if backend.is_available() => return Ok(backend),
+        Some(_) => "does not run on this machine",
+        None => "is not a back end",
+    };
+    let available: Vec<_> = Backend::available().map(Backend::name).collect();
+    Err(Error::argument(format_args!("{BACKEND_VARIABLE} is {}, which {fault}", quoted(name)))
+        .advise(format_args!("unset it, or choose from {}", available.join(", "))))
+}

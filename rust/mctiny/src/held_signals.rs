@@ -1,0 +1,28 @@
+//! Putting off signals until all is cleared away.
+
+#![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
+
+/// Holds back the signals of this thread, and of those that it starts, until it is dropped.
+pub struct HeldSignals(libc::sigset_t);
+
+impl HeldSignals {
+    /// Starts to hold them.
+    pub fn hold() -> HeldSignals {
+        let (mut all, mut before) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
+        // SAFETY: both pointers are to live signal sets, for which all zeros is a valid value.
+        unsafe {
+            libc::sigfillset(all.as_mut_ptr());
+            libc::pthread_sigmask(libc::SIG_BLOCK, all.as_ptr(), before.as_mut_ptr());
+            HeldSignals(before.assume_init())
+        }
+    }
+}
+
+impl Drop for HeldSignals {
+    fn drop(&mut self) {
+        // SAFETY: the set is the one that `hold` was given, and the old set may be null.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
+    }
+}
