@@ -7,10 +7,10 @@ mod rig;
 use mctiny::Backend;
 use mctiny::client::{self, Options};
 use mctiny::params::DEFAULT;
+use mctiny_testkit::{LiveServer, relay};
 use rig::link::{Faults, ms};
-use rig::live_server::LiveServer;
 use rig::simulator::{KEY_GENERATION, Simulator};
-use rig::{relay, targets};
+use rig::targets;
 use std::net::SocketAddr;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
@@ -33,7 +33,7 @@ fn main() -> ExitCode {
     row("no relay", (0..LOOPBACK_RUNS).map(|_| measure(&server, server.address)));
     for target in targets() {
         let relayed = |seed| {
-            relay::through(server.address, target.faults, seed, |relay| measure(&server, relay))
+            relay::impaired(server.address, target.faults, seed, |relay| measure(&server, relay))
         };
         let worst = row(target.name, (0..RELAYED_RUNS).map(relayed));
         met &= worst.0 <= target.time && worst.1 <= target.queries;
@@ -111,7 +111,7 @@ fn measure(server: &LiveServer, address: SocketAddr) -> Cost {
 fn peak_memory(server: &LiveServer) -> Option<u64> {
     let mut child = Command::new(env!("CARGO_BIN_EXE_mctiny"))
         .arg("client")
-        .arg(&server.key_file)
+        .arg(server.state.key_file())
         .args([server.address.ip().to_string(), server.address.port().to_string()])
         .stderr(Stdio::null())
         .spawn()

@@ -4,6 +4,17 @@
 //! for, and returns the kinds of outcome that came up. `fuzz/` runs the targets under libFuzzer,
 //! and `tests/` on seeded inputs.
 
+#![allow(missing_docs, reason = "only tests use this crate")]
+
+mod expect;
+mod files;
+mod fixture;
+pub mod link;
+mod live_server;
+mod process;
+pub mod relay;
+mod state;
+
 pub mod client;
 pub mod driver;
 pub mod key_files;
@@ -13,4 +24,10 @@ pub mod server;
 pub mod sessions;
 mod world;
 
+pub use expect::*;
+pub use files::*;
+pub use fixture::*;
+pub use live_server::LiveServer;
 pub use mctiny_reference::*;
+pub use process::*;
+pub use state::State;

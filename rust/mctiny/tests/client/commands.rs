@@ -1,12 +1,11 @@
 //! `mctiny client` and `mctiny demo`, run as a user runs them.
 
-use crate::rig::live_server::LiveServer;
-use crate::support::process::{Process, after_shell, binary, fails, mctiny, succeeds};
-use crate::support::{SMALL, assert_says};
 use mctiny::Fingerprint;
 use mctiny::params::{SETS, by_name};
 use mctiny::{Backend, Key};
 use mctiny_core::kernels::Hasher;
+use mctiny_testkit::{LiveServer, SMALL, assert_says};
+use mctiny_testkit::{Process, after_shell, binary, fails, mctiny, succeeds};
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use std::fs;
@@ -25,7 +24,7 @@ fn client(key_file: &Path, host: &str, port: u16) -> Command {
 }
 
 fn client_of(server: &LiveServer) -> Command {
-    client(&server.key_file, "127.0.0.1", server.address.port())
+    client(&server.state.key_file(), "127.0.0.1", server.address.port())
 }
 
 fn names(folder: &Path) -> Vec<String> {
@@ -103,7 +102,7 @@ fn the_key_goes_to_a_private_file_and_only_its_fingerprint_to_the_log() {
     let (file, mut keys) = (folder.path().join("key"), Vec::new());
     // The second run replaces the first one's key.
     for umask in ["umask 0", "umask 277"] {
-        let mut command = client(&server.key_file, "localhost", server.address.port());
+        let mut command = client(&server.state.key_file(), "localhost", server.address.port());
         let log = succeeds(&mut after_shell(umask, command.arg("--key-out").arg(&file)));
         let key = Key::from_slice(&fs::read(&file).unwrap()).unwrap();
         assert!(server.holds(&key));
@@ -181,7 +180,7 @@ fn a_bad_key_path_is_reported_before_any_query_and_costs_no_file() {
         (&"x".repeat(300), "too long"),
     ] {
         let mut command =
-            client(&server.key_file, "127.0.0.1", listener.local_addr().unwrap().port());
+            client(&server.state.key_file(), "127.0.0.1", listener.local_addr().unwrap().port());
         fails(command.args(["--key-out", path]).current_dir(&folder), &[path, cause]);
     }
     assert_eq!(names(folder.path()), ["folder", "link", "notes"]);
@@ -195,7 +194,7 @@ fn a_failed_exchange_leaves_the_earlier_key() {
     let (server, other) = (LiveServer::new(SMALL), LiveServer::new(SMALL));
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join("key"), [7; 32]).unwrap();
-    let mut command = client(&other.key_file, "127.0.0.1", server.address.port());
+    let mut command = client(&other.state.key_file(), "127.0.0.1", server.address.port());
     command.args(["--key-out", "key", "--timeout", "0.3"]).current_dir(&folder);
     fails(&mut command, &["no reply", "0.3 s", "public key"]);
     assert_eq!(names(folder.path()), ["key"]);

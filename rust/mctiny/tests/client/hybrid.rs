@@ -4,11 +4,11 @@ use crate::rig::link::{Faults, ms};
 use crate::rig::parties::Keys;
 use crate::rig::simulator::{Run, Simulator};
 use crate::rig::targets;
-use crate::support::SMALL;
 use mctiny::client::Count;
 use mctiny::params::DEFAULT;
 use mctiny::{Params, Suite};
 use mctiny_core::client::Failure;
+use mctiny_testkit::SMALL;
 
 fn started(params: &'static Params, faults: Faults, seed: u64) -> Simulator {
     let mut simulator = Simulator::with_keys(Keys::in_suite(Suite::Hybrid, params), faults, seed);

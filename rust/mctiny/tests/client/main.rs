@@ -8,6 +8,3 @@ mod steps;
 mod transport;
 
 mod rig;
-#[allow(dead_code)]
-#[path = "../server_side/support/mod.rs"]
-mod support;

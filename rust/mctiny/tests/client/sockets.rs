@@ -1,13 +1,12 @@
 //! The library's client against the real server, over loopback.
 
 use crate::rig::link::{Faults, ms};
-use crate::rig::live_server::LiveServer;
 use crate::rig::parties::{CoreServer, Keys};
-use crate::rig::{relay, targets};
-use crate::support::{PATIENCE, SMALL, assert_says};
+use crate::rig::targets;
 use mctiny::client::{self, Options, Outcome};
 use mctiny::params::{DEFAULT, NONCE_BYTES};
-use mctiny::{Backend, Kind, Params, state};
+use mctiny::{Kind, Params};
+use mctiny_testkit::{LiveServer, PATIENCE, SMALL, assert_says, relay};
 use std::collections::HashSet;
 use std::net::{SocketAddr, UdpSocket};
 use std::thread;
@@ -40,7 +39,7 @@ fn an_exchange_finishes_over_each_impaired_path() {
         for faults in targets().map(|target| target.faults).into_iter().chain([shuffling]) {
             scope.spawn(move || {
                 let client = |relay| agree(server, &[relay], DEFAULT).traffic;
-                let traffic = relay::through(server.address, faults, 1, client);
+                let traffic = relay::impaired(server.address, faults, 1, client);
                 assert!(faults.loss == 0.0 || traffic.retransmissions.packets > 50);
                 assert!(faults.duplication == 0.0 || traffic.duplicates.packets > 50);
             });
@@ -58,9 +57,7 @@ fn interrupted(rotations: usize) -> Outcome {
         let interrupt = |answered: usize| {
             if let Some(server) = untouched.take_if(|_| answered >= 20) {
                 server.stop();
-                for _ in 0..rotations {
-                    state::rotate(&server.state, Backend::best(), drop).unwrap();
-                }
+                server.state.rotate_times(rotations);
                 scope.spawn(move || {
                     thread::sleep(ms(200));
                     server.start();

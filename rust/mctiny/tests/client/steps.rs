@@ -2,7 +2,6 @@
 
 use crate::rig::link::Dice;
 use crate::rig::parties::{CoreServer, Keys};
-use crate::support::SMALL;
 use mctiny::client::KeyPair;
 use mctiny::params::{
     COOKIE0_BYTES, DEFAULT, NONCE_BYTES, SESSION_COOKIE_BYTES, SETS, TAG_BYTES, by_name,
@@ -13,6 +12,7 @@ use mctiny_core::nonce::Direction;
 use mctiny_core::packet::{Position, classify};
 use mctiny_spec::partial::Encapsulation;
 use mctiny_spec::secretbox;
+use mctiny_testkit::SMALL;
 use mctiny_testkit::{exchange, flip_bit, spec_params};
 use std::rc::Rc;
 

@@ -5,11 +5,11 @@ use crate::rig::parties::{CoreServer, Keys};
 use crate::rig::reno::Reno;
 use crate::rig::simulator::{KEY_GENERATION, Run, Simulator};
 use crate::rig::targets;
-use crate::support::SMALL;
 use mctiny::client::{Count, DEFAULT_TIMEOUT};
 use mctiny::params::DEFAULT;
 use mctiny::{Kind, Params};
 use mctiny_core::client::{Action, Client, Failure, MAX_RESTARTS};
+use mctiny_testkit::SMALL;
 use std::time::Duration;
 
 /// `make bench-client` runs the same paths with many more.

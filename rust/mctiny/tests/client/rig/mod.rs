@@ -1,11 +1,10 @@
 //! The networks and servers that the client's tests and its benchmark share.
 
-pub mod link;
-pub mod live_server;
 pub mod parties;
-pub mod relay;
 pub mod reno;
 pub mod simulator;
+
+pub use mctiny_testkit::link;
 
 use link::{Faults, ms};
 use std::time::Duration;

@@ -1,0 +1,59 @@
+//! Writing files, and seeing what a program has left.
+
+use mctiny_reference::report_skipped;
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
+use std::path::Path;
+use tempfile::NamedTempFile;
+
+pub fn chmod(path: impl AsRef<Path>, mode: u32) {
+    fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap();
+}
+
+/// As `chown -R`. False, with the test reported as skipped, unless this is root.
+pub fn give_away(root: &Path, user: u32, group: u32) -> bool {
+    let mut files = snapshot(root).into_keys().chain([String::new()]);
+    let is_given = files.all(|name| lchown(root.join(name), Some(user), Some(group)).is_ok());
+    if !is_given {
+        report_skipped("only root can give files away");
+    }
+    is_given
+}
+
+/// Puts a file of mode 0600 in place, in one step.
+pub fn write_secret(path: &Path, bytes: &[u8]) {
+    let draft = NamedTempFile::new_in(path.parent().unwrap()).unwrap();
+    fs::write(&draft, bytes).unwrap();
+    draft.persist(path).unwrap();
+}
+
+/// The names in a folder, in order.
+pub fn names(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap();
+    let mut names: Vec<_> =
+        entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+/// The mode and the content or target of everything under `root`.
+pub fn snapshot(root: &Path) -> BTreeMap<String, (u32, Vec<u8>)> {
+    let mut found = BTreeMap::new();
+    for name in names(root) {
+        let path = root.join(&name);
+        let metadata = path.symlink_metadata().unwrap();
+        let mode = metadata.mode() & 0o777;
+        if metadata.is_dir() {
+            let inside = snapshot(&path).into_iter();
+            found.extend(inside.map(|(inner, entry)| (format!("{name}/{inner}"), entry)));
+            found.insert(name, (mode, Vec::new()));
+        } else if metadata.is_symlink() {
+            found.insert(name, (0, fs::read_link(path).unwrap().into_os_string().into_vec()));
+        } else {
+            found.insert(name, (mode, fs::read(path).unwrap()));
+        }
+    }
+    found
+}
