@@ -11,7 +11,7 @@
 use crate::bytes::{KEY_BYTES, Key, concat, key_at};
 use crate::nonce::{Direction, Nonce, Position, Prefix, nonce};
 use crate::params::{COOKIE0_BYTES, SESSION_COOKIE_BYTES};
-use crate::rotation::{CookieKey, CookieKeys, find};
+use crate::rotation::{CookieKey, CookieKeys, find, find_next};
 use crate::secretbox;
 use crate::shake::hash;
 use alloc::vec::Vec;
@@ -40,7 +40,8 @@ pub(crate) fn seal(key: &CookieKey, context: &[u8], nonce: &Nonce, content: &[u8
     concat(&secretbox::seal(content, nonce, &hash(&concat(&key.secret, context))), &[key.index])
 }
 
-/// The inverse of [`seal`], under the key that the cookie names.
+/// The inverse of [`seal`], under the key that the cookie names. That is the one in its slot or the
+/// chain's next, and both are tried if they have one index byte.
 pub(crate) fn open(
     keys: &CookieKeys,
     context: &[u8],
@@ -51,9 +52,23 @@ pub(crate) fn open(
         return Err(CookieError::Forged);
     }
     let last = cookie.len() - 1;
-    let key = find(keys, cookie[last]).ok_or(CookieError::UnknownKey)?;
-    secretbox::open(&cookie[0..last], nonce, &hash(&concat(&key.secret, context)))
-        .ok_or(CookieError::Forged)
+    let (held, next) = (find(keys, cookie[last]), find_next(keys, cookie[last]));
+    if held.is_none() && next.is_none() {
+        return Err(CookieError::UnknownKey);
+    }
+    let sealed = &cookie[0..last];
+    let content = open_under(held, context, nonce, sealed);
+    content.or(open_under(next, context, nonce, sealed)).ok_or(CookieError::Forged)
+}
+
+fn open_under(
+    found: Option<CookieKey>,
+    context: &[u8],
+    nonce: &Nonce,
+    sealed: &[u8],
+) -> Option<Vec<u8>> {
+    let key = found?;
+    secretbox::open(sealed, nonce, &hash(&concat(&key.secret, context)))
 }
 
 /// C0 for the exchange with prefix N. It has no randomness of its own, so sealing it again under

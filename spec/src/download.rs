@@ -8,22 +8,11 @@
 //! Nothing is sealed. R keeps out forgers who cannot see the query, and the hash keeps out the rest.
 
 use crate::bytes::{KEY_BYTES, Key, concat, integer_at, integer_bytes, key_at};
-use crate::hybrid::step::prefix_at;
-use crate::nonce::{NONCE_BYTES, Prefix};
-use crate::session::{MAX_DATAGRAM_BYTES, nonce};
+use crate::nonce::{Direction, Prefix};
+use crate::packet::{CHUNK_QUERY_BYTES, CHUNK_REPLY_BYTES, Kind, NUMBER_BYTES, Packet, nonce};
+use crate::server::DropReason;
 use crate::shake::hash;
 use alloc::{vec, vec::Vec};
-
-/// The position bytes of a query.
-pub const QUERY_POSITION: [u8; 2] = [0, 8];
-/// Those of a reply.
-pub const REPLY_POSITION: [u8; 2] = [1, 8];
-/// Bytes in an offset or a length.
-pub const NUMBER_BYTES: usize = 4;
-/// Bytes in a query beside its padding.
-pub const QUERY_TAIL_BYTES: usize = KEY_BYTES + NUMBER_BYTES + NONCE_BYTES;
-/// Bytes in a reply beside its chunk.
-pub const REPLY_TAIL_BYTES: usize = 2 * NUMBER_BYTES + NONCE_BYTES;
 
 /// A part of a public key, as someone claims it to be.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,46 +25,47 @@ pub struct Chunk {
     pub bytes: Vec<u8>,
 }
 
-/// A query of `length` bytes, from [`QUERY_TAIL_BYTES`] to [`MAX_DATAGRAM_BYTES`].
+/// A query of `length` bytes, from [`CHUNK_QUERY_BYTES`] to
+/// [`MAX_DATAGRAM_BYTES`](crate::session::MAX_DATAGRAM_BYTES).
 pub fn query(key_hash: &Key, offset: usize, prefix: &Prefix, length: usize) -> Vec<u8> {
-    let named = concat(&vec![0; length - QUERY_TAIL_BYTES], key_hash);
-    concat(&concat(&named, &number(offset)), &nonce(prefix, QUERY_POSITION))
+    let named = concat(&vec![0; length - CHUNK_QUERY_BYTES], key_hash);
+    concat(&concat(&named, &number(offset)), &nonce(prefix, Kind::Chunk, Direction::Query))
 }
 
-/// The server. It sends as much of the key as fits in a reply of the query's length.
-pub fn respond(public_keys: &[Vec<u8>], datagram: &[u8]) -> Option<Vec<u8>> {
-    let length = datagram.len();
-    if length < QUERY_TAIL_BYTES || length > MAX_DATAGRAM_BYTES {
-        return None;
+/// The server's reply: as much of the key as fits in a datagram of the query's length.
+pub fn reply(public_keys: &[Vec<u8>], packet: &Packet) -> Result<Vec<u8>, DropReason> {
+    let index = find_key(public_keys, &key_at(&packet.key_source, 0))?;
+    let key = &public_keys[index];
+    let offset = integer_at(&packet.key_source, KEY_BYTES, NUMBER_BYTES) as usize;
+    if offset >= key.len() {
+        return Err(DropReason::NoChunk);
     }
-    let key_hash = key_at(datagram, length - QUERY_TAIL_BYTES);
-    let offset = integer_at(datagram, length - NONCE_BYTES - NUMBER_BYTES, NUMBER_BYTES) as usize;
-    let mut reply = None;
+    let chunk = &key[offset..key.len().min(offset + packet.length - CHUNK_REPLY_BYTES)];
+    let numbers = concat(&number(key.len()), &number(offset));
+    Ok(concat(&concat(chunk, &numbers), &nonce(&packet.prefix, Kind::Chunk, Direction::Reply)))
+}
+
+fn find_key(public_keys: &[Vec<u8>], key_hash: &Key) -> Result<usize, DropReason> {
+    let mut found = None;
     for i in 0..public_keys.len() {
-        let key = &public_keys[i];
-        if datagram[length - 2..length] == QUERY_POSITION
-            && offset < key.len()
-            && hash(key) == key_hash
-        {
-            let chunk = &key[offset..key.len().min(offset + length - REPLY_TAIL_BYTES)];
-            let nonce = nonce(&prefix_at(datagram, length - NONCE_BYTES), REPLY_POSITION);
-            let numbers = concat(&number(key.len()), &number(offset));
-            reply = Some(concat(&concat(chunk, &numbers), &nonce));
+        if hash(&public_keys[i]) == *key_hash {
+            found = Some(i);
         }
     }
-    reply
+    found.ok_or(DropReason::NoChunk)
 }
 
 /// The chunk in a reply to a query of `length` bytes with prefix R.
 pub fn accept(prefix: &Prefix, length: usize, datagram: &[u8]) -> Option<Chunk> {
-    if datagram.len() <= REPLY_TAIL_BYTES {
+    if datagram.len() <= CHUNK_REPLY_BYTES {
         return None;
     }
-    let end = datagram.len() - REPLY_TAIL_BYTES;
+    let end = datagram.len() - CHUNK_REPLY_BYTES;
     let total = integer_at(datagram, end, NUMBER_BYTES) as usize;
     let offset = integer_at(datagram, end + NUMBER_BYTES, NUMBER_BYTES) as usize;
-    if datagram[end + 2 * NUMBER_BYTES..datagram.len()] == nonce(prefix, REPLY_POSITION)
-        && offset + end == total.min(offset + length - REPLY_TAIL_BYTES)
+    let nonce = nonce(prefix, Kind::Chunk, Direction::Reply);
+    if datagram[end + 2 * NUMBER_BYTES..datagram.len()] == nonce
+        && offset + end == total.min(offset + length - CHUNK_REPLY_BYTES)
     {
         Some(Chunk { total, offset, bytes: datagram[0..end].to_vec() })
     } else {

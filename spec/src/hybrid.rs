@@ -17,7 +17,3 @@ pub mod cookie;
 pub mod identity;
 pub mod schedule;
 pub mod server;
-pub mod sizes;
-pub mod step;
-
-pub use step::Step;

@@ -55,7 +55,8 @@ pub fn labelled_keys(name: &[u8], context: &[u8], keys: &CookieKeys) -> CookieKe
     for i in 0..WINDOW {
         slots[i] = labelled_slot(name, context, slots[i]);
     }
-    CookieKeys { current: labelled_key(name, context, keys.current), slots }
+    let next = labelled_slot(name, context, keys.next);
+    CookieKeys { current: labelled_key(name, context, keys.current), slots, next }
 }
 
 fn labelled_slot(name: &[u8], context: &[u8], slot: Option<CookieKey>) -> Option<CookieKey> {

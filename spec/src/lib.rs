@@ -14,14 +14,14 @@
 //! | [`shake`] | the paper's hash |
 //! | [`bytes`] | byte strings and bit strings |
 //!
-//! The rest is this project's extension, which starts at [`suites`].
+//! The rest is this project's extension, which starts at [`endpoint`].
 //!
 //! | module | defines |
 //! |---|---|
-//! | [`suites`] | one server for plain and hybrid identities |
+//! | [`endpoint`] | the whole server: one `respond` for every datagram |
+//! | [`packet`] | the table of all kinds of packet, and classifying a datagram by it |
 //! | [`hybrid`] | the hybrid suite |
-//! | [`psk`] | pre-shared keys |
-//! | [`named`] | a server with many of them |
+//! | [`psk`] | pre-shared keys, and whom a server serves |
 //! | [`session`] | requests and replies under the session key |
 //! | [`download`] | getting a server's public key by its hash |
 //! | [`labels`] | the labels of their hashes |
@@ -59,12 +59,13 @@ pub mod bytes;
 pub mod client;
 pub mod cookie;
 pub mod download;
+pub mod endpoint;
 pub mod hybrid;
 pub mod kem;
 pub mod labels;
 pub mod mlkem;
-pub mod named;
 pub mod nonce;
+pub mod packet;
 pub mod params;
 pub mod partial;
 pub mod poly1305;
@@ -77,7 +78,6 @@ pub mod server;
 pub mod session;
 pub mod sha3;
 pub mod shake;
-pub mod suites;
 pub mod x25519;
 
 pub use params::Params;

@@ -86,7 +86,22 @@ pub fn parse_position(params: &Params, bytes: [u8; 2], direction: Direction) -> 
 
 /// `prefix | position bytes`.
 pub fn nonce(prefix: &Prefix, position: Position, direction: Direction) -> Nonce {
-    let suffix = position_bytes(position, direction);
+    join_nonce(prefix, position_bytes(position, direction))
+}
+
+/// The prefix and position of the nonce that ends a datagram, if a legal one does.
+pub fn parse_nonce(
+    params: &Params,
+    datagram: &[u8],
+    direction: Direction,
+) -> Option<(Prefix, Position)> {
+    let (prefix, suffix) = split_nonce(datagram)?;
+    let position = parse_position(params, suffix, direction)?;
+    Some((prefix, position))
+}
+
+/// `prefix | suffix`.
+pub fn join_nonce(prefix: &Prefix, suffix: [u8; 2]) -> Nonce {
     let mut nonce = [0; NONCE_BYTES];
     for i in 0..PREFIX_BYTES {
         nonce[i] = prefix[i];
@@ -96,21 +111,20 @@ pub fn nonce(prefix: &Prefix, position: Position, direction: Direction) -> Nonce
     nonce
 }
 
-/// The prefix and position of the nonce that ends a datagram, if a legal one does.
-pub fn parse_nonce(
-    params: &Params,
-    datagram: &[u8],
-    direction: Direction,
-) -> Option<(Prefix, Position)> {
-    if datagram.len() < NONCE_BYTES {
+/// The two parts of the nonce that ends a datagram, if it is long enough.
+pub fn split_nonce(datagram: &[u8]) -> Option<(Prefix, [u8; 2])> {
+    let len = datagram.len();
+    if len < NONCE_BYTES {
         return None;
     }
-    let nonce = &datagram[datagram.len() - NONCE_BYTES..datagram.len()];
+    Some((prefix_at(datagram, len - NONCE_BYTES), [datagram[len - 2], datagram[len - 1]]))
+}
+
+/// The prefix that starts at byte `start`.
+pub fn prefix_at(bytes: &[u8], start: usize) -> Prefix {
     let mut prefix = [0; PREFIX_BYTES];
     for i in 0..PREFIX_BYTES {
-        prefix[i] = nonce[i];
+        prefix[i] = bytes[start + i];
     }
-    let suffix = [nonce[PREFIX_BYTES], nonce[PREFIX_BYTES + 1]];
-    let position = parse_position(params, suffix, direction)?;
-    Some((prefix, position))
+    prefix
 }

@@ -25,6 +25,9 @@ pub struct CookieKeys {
     pub current: CookieKey,
     /// The keys that open cookies.
     pub slots: [Option<CookieKey>; WINDOW],
+    /// The key that the chain brings next. It opens the cookies of a replica that has rotated a
+    /// moment earlier, and seals none.
+    pub next: Option<CookieKey>,
 }
 
 /// The slot that an index byte names.
@@ -39,16 +42,22 @@ pub fn find(keys: &CookieKeys, index: u8) -> Option<CookieKey> {
     if key.index == index { Some(key) } else { None }
 }
 
-/// A server that holds just this key.
-pub fn only(key: CookieKey) -> CookieKeys {
-    install(&CookieKeys { current: key, slots: [None; WINDOW] }, key)
+/// The chain's next key, if it has exactly this index byte.
+pub fn find_next(keys: &CookieKeys, index: u8) -> Option<CookieKey> {
+    let key = keys.next?;
+    if key.index == index { Some(key) } else { None }
 }
 
-/// Makes a key the current one, erasing the key that had its slot.
+/// A server that holds just this key.
+pub fn only(key: CookieKey) -> CookieKeys {
+    install(&CookieKeys { current: key, slots: [None; WINDOW], next: None }, key)
+}
+
+/// Makes a key the current one, erasing the key that had its slot. No next key is then known.
 pub fn install(keys: &CookieKeys, key: CookieKey) -> CookieKeys {
     let mut slots = keys.slots;
     slots[slot(key.index)] = Some(key);
-    CookieKeys { current: key, slots }
+    CookieKeys { current: key, slots, next: None }
 }
 
 /// The key for a slot. The top 5 bits of `random` become those of the index byte.
@@ -78,4 +87,9 @@ pub fn rotate_chain(keys: &CookieKeys) -> CookieKeys {
     let link = hash(&concat(&secret, &[128]));
     let next = hash(&concat(&[secret[0]], &link));
     install(keys, key_for_slot(next, link[KEY_BYTES - 1], next_slot(keys)))
+}
+
+/// The same keys, and the one that [`rotate_chain`] would make current.
+pub fn with_next(keys: &CookieKeys) -> CookieKeys {
+    CookieKeys { current: keys.current, slots: keys.slots, next: Some(rotate_chain(keys).current) }
 }

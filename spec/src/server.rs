@@ -55,9 +55,9 @@ pub enum DropReason {
     UnknownIdentity,
     /// Query 0's KEM ciphertext has a padding bit set.
     BadCiphertext,
-    /// No cookie key has the index byte of C0, or of a block cookie.
+    /// No cookie key has the index byte of one of its cookies.
     UnknownCookieKey,
-    /// C0's tag is wrong.
+    /// The tag of C0, or of what stands in its place, is wrong.
     BadCookie,
     /// The query's tag is wrong.
     BadQuery,
@@ -65,6 +65,14 @@ pub enum DropReason {
     BadBlockCookie,
     /// Query 3's syndrome has a padding bit set.
     BadSyndrome,
+    /// Beyond the paper: the server holds no pre-shared key with the id in a request's ticket.
+    UnknownClient,
+    /// Beyond the paper: a request's tag or its header is wrong.
+    BadRequest,
+    /// Beyond the paper: the replay filter has seen the request.
+    Replay,
+    /// Beyond the paper: no public key has a chunk query's hash and a byte at its offset.
+    NoChunk,
 }
 
 /// The parts of `box | key source | nonce`.
@@ -100,11 +108,11 @@ pub fn respond_or_drop(
     let cookie_keys = &keys.cookie_keys;
     let query = classify(params, datagram)?;
     let secrets = match query.position {
-        Position::Open => match decapsulate_query(params, &keys.identities, &query) {
+        Position::Open => match decapsulate_query(params, &keys.identities, &query.key_source) {
             Ok(packet_key) => Ok(Secrets { packet_key, seed: randomness.seed }),
             Err(reason) => Err(reason),
         },
-        _ => open_cookie(cookie_keys, &query),
+        _ => open_cookie(cookie_keys, &query.prefix, &query.key_source),
     }?;
     let body = open_query(&query, &secrets.packet_key)?;
     let (prefix, fresh) = (&query.prefix, &randomness.prefix);
@@ -132,14 +140,13 @@ pub fn classify(params: &Params, datagram: &[u8]) -> Result<Query, DropReason> {
     Ok(Query { sealed, key_source, prefix, position })
 }
 
-/// S, from query 0. A ciphertext that the KEM rejects implicitly gives a key like any other, under
-/// which the query then fails to open.
+/// S, from the key source of query 0. A ciphertext that the KEM rejects implicitly gives a key like
+/// any other, under which the query then fails to open.
 pub fn decapsulate_query(
     params: &Params,
     identities: &[Identity],
-    query: &Query,
+    source: &[u8],
 ) -> Result<Key, DropReason> {
-    let source = &query.key_source;
     let mut found = None;
     for i in 0..identities.len() {
         if found.is_none() && identities[i].public_key_hash == key_at(source, 0) {
@@ -157,13 +164,22 @@ pub fn decapsulate_query(
 }
 
 /// S and E, from the C0 of a query in phase 1, 2 or 3.
-pub fn open_cookie(keys: &CookieKeys, query: &Query) -> Result<Secrets, DropReason> {
-    match open_cookie0(keys, &query.prefix, &query.key_source) {
+pub fn open_cookie(
+    keys: &CookieKeys,
+    prefix: &Prefix,
+    cookie: &[u8],
+) -> Result<Secrets, DropReason> {
+    match open_cookie0(keys, prefix, cookie) {
         Ok(secrets) => Ok(secrets),
-        Err(error) => match error {
-            CookieError::UnknownKey => Err(DropReason::UnknownCookieKey),
-            CookieError::Forged => Err(DropReason::BadCookie),
-        },
+        Err(error) => Err(cookie_drop(error, DropReason::BadCookie)),
+    }
+}
+
+/// Why a query is dropped when one of its cookies does not open.
+pub fn cookie_drop(error: CookieError, if_forged: DropReason) -> DropReason {
+    match error {
+        CookieError::UnknownKey => DropReason::UnknownCookieKey,
+        CookieError::Forged => if_forged,
     }
 }
 
@@ -221,10 +237,7 @@ pub fn answer_query2(
         }
     }
     match failure {
-        Some(error) => match error {
-            CookieError::UnknownKey => Err(DropReason::UnknownCookieKey),
-            CookieError::Forged => Err(DropReason::BadBlockCookie),
-        },
+        Some(error) => Err(cookie_drop(error, DropReason::BadBlockCookie)),
         None => {
             let piece = assemble_piece(params, &error_vector(params, &secrets.seed), p, &partials);
             Ok(concat(&seal_cookie0(keys, prefix, secrets), &piece))

@@ -8,14 +8,15 @@
 //! The ticket gives the server K. K′ is a hash of K, the pre-shared key and the request's random
 //! prefix R. The reply's cookie holds K′, and is the client's next ticket.
 //!
-//! Whether a request is a replay is not decided here: that takes a memory, which is the driver's.
+//! Whether a request is a replay is not decided here. That takes a memory, so the verdict is one of
+//! the server's [inputs](crate::endpoint::Inputs).
 
 pub mod client;
 pub mod server;
 
 use crate::bytes::{KEY_BYTES, Key, concat, integer_bytes, xor};
 use crate::labels::{PSK_ID, SESSION_MASK, SESSION_START, SESSION_STEP, labelled_hash};
-use crate::nonce::{NONCE_BYTES, Nonce, PREFIX_BYTES, Prefix};
+use crate::nonce::{NONCE_BYTES, PREFIX_BYTES, Prefix};
 use crate::params::SESSION_COOKIE_BYTES;
 use crate::poly1305::TAG_BYTES;
 use alloc::vec::Vec;
@@ -36,10 +37,6 @@ pub const HEADER_BYTES: usize = 3;
 pub const OVERHEAD_BYTES: usize =
     TAG_BYTES + COOKIE_BYTES + HEADER_BYTES + PREFIX_BYTES + NONCE_BYTES;
 
-/// The position bytes of a reply.
-pub const REPLY_POSITION: [u8; 2] = [1, 6];
-/// Those of a cookie.
-pub const COOKIE_POSITION: [u8; 2] = [1, 7];
 /// What stands for the pre-shared key where there is none.
 pub const NO_PSK: Key = [0; KEY_BYTES];
 
@@ -65,25 +62,6 @@ pub enum Answer {
     Stale,
     /// Kind 3: the application's reply has at least this length, and the request left less room.
     TooLong(usize),
-}
-
-/// The position bytes of a request with such a ticket.
-pub fn request_position(kind: TicketKind) -> [u8; 2] {
-    match kind {
-        TicketKind::Plain => [0, 4],
-        TicketKind::Hybrid => [0, 5],
-        TicketKind::Cookie => [0, 6],
-    }
-}
-
-/// `prefix | position`.
-pub fn nonce(prefix: &Prefix, position: [u8; 2]) -> Nonce {
-    let bytes = concat(prefix, &position);
-    let mut nonce = [0; NONCE_BYTES];
-    for i in 0..NONCE_BYTES {
-        nonce[i] = bytes[i];
-    }
-    nonce
 }
 
 /// `kind | length`.

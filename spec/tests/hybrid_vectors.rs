@@ -2,10 +2,10 @@
 
 use mctiny_reference::json::Fields;
 use mctiny_reference::vectors::{cases, drop_reason_name, named, reply_prefix};
-use mctiny_reference::{hybrid, hybrid_vectors as reader, spec_params};
+use mctiny_reference::{hybrid, hybrid_vectors as reader, inputs, spec_params};
 use mctiny_spec::kem::{Form, generate_key_pair};
 use mctiny_spec::server::Randomness;
-use mctiny_spec::suites;
+use mctiny_spec::{endpoint, psk};
 
 #[test]
 fn the_smallest_sets_file_replays() {
@@ -26,7 +26,10 @@ fn the_smallest_sets_file_replays() {
             randomness = Randomness { seed, prefix: case.array("prefix") };
             expected = Some(case.bytes("reply"));
         }
-        let outcome = suites::respond_or_drop(&params, &keys, &randomness, &case.bytes("query"));
+        let outcome =
+            endpoint::respond_or_drop(&params, &keys, &inputs(randomness), &case.bytes("query"));
+        let outcome =
+            outcome.map_err(|why| reader::recorded_reason(&params, &case.bytes("query"), why));
         let expected = expected.ok_or_else(|| case.text("drop"));
         assert_eq!(outcome.map_err(drop_reason_name), expected, "{}", case["name"]);
     }
@@ -38,14 +41,15 @@ fn the_smallest_sets_file_replays() {
     let client = reader::client(&params, exchange, &server, &client_key);
     let outcome = hybrid::run(&params, &client, |step, query| {
         let rotated = rotations.iter().filter(|&&at| at <= replies.len()).count();
-        let keys = suites::Keys {
+        let keys = endpoint::Keys {
             plain: Vec::new(),
             hybrid: vec![server.secret.clone()],
-            psk: reader::psk(exchange),
+            public_keys: Vec::new(),
+            clients: psk::holders(reader::psk(exchange)),
             cookie_keys: reader::cookie_keys(&vectors, rotated),
         };
         let randomness = Randomness { seed, prefix: reply_prefix("hybrid-psk", replies.len()) };
-        let reply = suites::respond(&params, &keys, &randomness, &query).unwrap();
+        let reply = endpoint::respond(&params, &keys, &inputs(randomness), &query).unwrap();
         replies.push((step, reply.clone()));
         reply
     });

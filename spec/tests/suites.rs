@@ -3,22 +3,22 @@
 mod toy;
 
 use mctiny_reference::hybrid::{Client, Outcome, Server};
-use mctiny_reference::{encapsulate, exchange, expand_array, flip_bit, seeds_until_valid};
+use mctiny_reference::{encapsulate, exchange, expand_array, flip_bit, inputs, seeds_until_valid};
 use mctiny_spec::bytes::{Key, concat, key_at};
 use mctiny_spec::client::{self as plain, Connection, Session};
 use mctiny_spec::cookie::{self, Secrets};
+use mctiny_spec::endpoint::{self, Keys, Suite};
 use mctiny_spec::hybrid::client::{self, Refusal};
-use mctiny_spec::hybrid::server::seal_reply;
-use mctiny_spec::hybrid::{self, Step, identity, sizes};
+use mctiny_spec::hybrid::{self, identity};
 use mctiny_spec::kem::KeyPair;
 use mctiny_spec::nonce::{Direction, Position};
+use mctiny_spec::packet::{self, Kind, seal_reply};
 use mctiny_spec::partial::finalise;
 use mctiny_spec::rotation::{WINDOW, first_keys, rotate_chain, rotate_fresh};
 use mctiny_spec::seed::error_vector;
 use mctiny_spec::server::DropReason::{self, *};
 use mctiny_spec::server::{self, Randomness};
 use mctiny_spec::shake::hash;
-use mctiny_spec::suites::{self, Keys};
 use mctiny_spec::{Params, mlkem, psk, salsa20, secretbox, x25519};
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -37,6 +37,8 @@ struct World {
     hybrid: Server,
     client_key: KeyPair,
     keys: Keys,
+    /// The client's.
+    psk: Option<Key>,
     seed: Key,
     /// Each query answered so far, and its reply.
     packets: Vec<(Vec<u8>, Vec<u8>)>,
@@ -51,7 +53,8 @@ fn worlds() -> impl Strategy<Value = World> {
         let keys = Keys {
             plain: vec![mctiny_reference::identity(&mceliece)],
             hybrid: vec![hybrid.secret.clone()],
-            psk: None,
+            public_keys: Vec::new(),
+            clients: psk::holders(None),
             cookie_keys: first_keys(&expand_array(&label)),
         };
         let client_key = key_pair(&params, &format!("{label}'"));
@@ -62,6 +65,7 @@ fn worlds() -> impl Strategy<Value = World> {
             hybrid,
             client_key,
             keys,
+            psk: None,
             seed,
             packets: vec![],
             rotations: vec![],
@@ -71,7 +75,12 @@ fn worlds() -> impl Strategy<Value = World> {
 
 impl World {
     fn with(&self, psk: Option<Key>) -> World {
-        World { keys: Keys { psk, ..self.keys.clone() }, packets: vec![], ..self.clone() }
+        World {
+            keys: Keys { clients: psk::holders(psk), ..self.keys.clone() },
+            psk,
+            packets: vec![],
+            ..self.clone()
+        }
     }
 
     fn randomness(&self) -> Randomness {
@@ -79,7 +88,7 @@ impl World {
     }
 
     fn respond(&self, datagram: &[u8]) -> Result<Vec<u8>, DropReason> {
-        suites::respond_or_drop(&self.params, &self.keys, &self.randomness(), datagram)
+        endpoint::respond_or_drop(&self.params, &self.keys, &inputs(self.randomness()), datagram)
     }
 
     fn serve(&mut self, query: Vec<u8>) -> Vec<u8> {
@@ -93,14 +102,14 @@ impl World {
     }
 
     fn client(&self) -> Client<'_> {
-        Client::new(&self.params, &self.hybrid.public, &self.client_key, self.keys.psk, "client")
+        Client::new(&self.params, &self.hybrid.public, &self.client_key, self.psk, "client")
     }
 
     fn run_hybrid(&mut self, cookie_delay: usize) -> Outcome {
         let start = self.clone();
         let client = Client { cookie_delay, ..start.client() };
         mctiny_reference::hybrid::run(&start.params, &client, |step, query| {
-            assert_eq!(query.len(), sizes::query_bytes(&start.params, step));
+            assert_eq!(query.len(), packet::query_bytes(&start.params, step));
             self.serve(query)
         })
     }
@@ -109,7 +118,7 @@ impl World {
         let start = self.clone();
         let client = exchange::Client {
             server_public_key: &start.mceliece.public_key,
-            opening: &psk::opening(start.keys.psk, &start.client().opening),
+            opening: &psk::opening(start.psk, &start.client().opening),
             prefix: expand_array("R"),
             key_pair: &start.client_key,
             cookie_delay: 0,
@@ -119,8 +128,8 @@ impl World {
 
     /// Z, as the server finds it in the CZ of a plain exchange and in that of a hybrid one.
     fn session_keys(&self, Session { prefix, cookie, .. }: &Session) -> [Option<Key>; 2] {
-        let (plain, hybrid) =
-            (suites::plain_cookie_keys(&self.keys), suites::hybrid_cookie_keys(&self.keys));
+        let [plain, hybrid] =
+            [Suite::Plain, Suite::Hybrid].map(|suite| endpoint::cookie_keys(&self.keys, suite));
         [
             cookie::open_session_cookie(&plain, prefix, cookie).ok(),
             hybrid::cookie::open_session_cookie(&hybrid, prefix, cookie).ok(),
@@ -129,16 +138,16 @@ impl World {
 
     /// The body of the hybrid exchange's Combine query.
     fn combine_body(&self, outcome: &Outcome) -> Vec<u8> {
-        let query = hybrid::server::classify(&self.params, &self.packets.last().unwrap().0);
-        hybrid::server::open_query(&query.unwrap(), &outcome.connection.packet_key).unwrap()
+        let query = packet::classify(&self.params, &self.packets.last().unwrap().0);
+        packet::open_query(&query.unwrap(), &outcome.connection.packet_key).unwrap()
     }
 }
 
 /// The Z that the server arrives at from a Combine query.
 fn server_key(world: &World, connection: &Connection, body: &[u8]) -> Key {
-    let reply = world.respond(&client::query_with_cookie(connection, Step::Combine, body)).unwrap();
+    let reply = world.respond(&client::query_with_cookie(connection, Kind::Combine, body)).unwrap();
     let (prefix, answer) =
-        client::open_reply(&world.params, &connection.packet_key, Step::Combine, &reply).unwrap();
+        client::open_reply(&world.params, &connection.packet_key, Kind::Combine, &reply).unwrap();
     let session = Session { key: [0; 32], cookie: answer[..49].to_vec(), prefix };
     world.session_keys(&session)[1].unwrap()
 }
@@ -162,8 +171,8 @@ fn packet(body: &[&[u8]], source: &[u8], prefix: &[u8], position: [u8; 2], key: 
 #[test]
 fn the_default_set_has_the_documented_sizes() {
     let params = mctiny_reference::spec_params(mctiny_params::by_name("mctiny6960119").unwrap());
-    let sizes = [Step::Open, Step::Reopen, Step::Offer, Step::Deposit, Step::Combine]
-        .map(|step| (sizes::query_bytes(&params, step), sizes::reply_bytes(&params, step)));
+    let sizes = [Kind::Open, Kind::Reopen, Kind::Offer, Kind::Deposit, Kind::Combine]
+        .map(|step| (packet::query_bytes(&params, step), packet::reply_bytes(&params, step)));
     assert_eq!(sizes, [(810, 121), (1209, 121), (1224, 1224), (1209, 192), (450, 347)]);
 }
 
@@ -183,7 +192,7 @@ proptest! {
         let outcome = world.run_hybrid(0);
         let (client, files, key) = (world.client(), &world.hybrid.files, world.keys.cookie_keys.current);
         let (mut s0, mut s) = (client.opening.key, key.secret);
-        if let Some(p) = world.keys.psk {
+        if let Some(p) = world.psk {
             (s0, s) = (h(&[&l("psk packet key"), &p, &s0]), h(&[&l("psk cookie key"), &p, &s]));
         }
         let s = h(&[&l("hybrid cookie key"), &s]);
@@ -287,16 +296,16 @@ proptest! {
         let (hybrid, plain) = (world.run_hybrid(0), world.run_plain());
         let params = &world.params;
         let at = |connection, step| {
-            let body = vec![0; sizes::query_body_bytes(params, step)];
+            let body = vec![0; packet::query_body_bytes(params, step)];
             world.respond(&client::query_with_cookie(connection, step, &body)).err()
         };
-        for step in [Step::Block(0, 0), Step::Piece(0), Step::Offer, Step::Deposit, Step::Combine] {
+        for step in [Kind::Block(0, 0), Kind::Piece(0), Kind::Offer, Kind::Deposit, Kind::Combine] {
             prop_assert_eq!(at(&hybrid.opened, step), Some(BadCookie));
         }
-        for step in [Step::Reopen, Step::Offer, Step::Deposit, Step::Combine] {
+        for step in [Kind::Reopen, Kind::Offer, Kind::Deposit, Kind::Combine] {
             prop_assert_eq!(at(&plain.connection, step), Some(BadCookie));
         }
-        prop_assert_eq!(at(&hybrid.connection, Step::Reopen), Some(BadCookie));
+        prop_assert_eq!(at(&hybrid.connection, Kind::Reopen), Some(BadCookie));
         for connection in [&hybrid.opened, &hybrid.connection] {
             prop_assert_eq!(world.respond(&plain::query3(connection, &hybrid.syndrome)), Err(BadCookie));
         }
@@ -406,17 +415,17 @@ proptest! {
         let (params, connection, client) = (&world.params, &outcome.connection, world.client());
         let seal = |step, body: &[u8]| seal_reply(body, &[0; 22], step, &connection.packet_key);
         let offer = |datagram: &[u8]| client::accept_offer(params, connection, &[0; 32], datagram).err();
-        prop_assert_eq!(offer(&seal(Step::Offer, &[0xff; 1184])), Some(Refusal::BadKey));
-        prop_assert_eq!(offer(&seal(Step::Offer, &[0; 1183])), Some(Refusal::NotAReply));
+        prop_assert_eq!(offer(&seal(Kind::Offer, &[0xff; 1184])), Some(Refusal::BadKey));
+        prop_assert_eq!(offer(&seal(Kind::Offer, &[0; 1183])), Some(Refusal::NotAReply));
         // This query is as long as its reply, and under the same key.
         prop_assert_eq!(offer(&world.packets[2].0), Some(Refusal::NotAReply));
 
         let combine = |syndrome: &[u8], body: &[u8]| {
-            let (pair, scalar, reply) = (client.key_pair, &client.combining_scalar, seal(Step::Combine, body));
+            let (pair, scalar, reply) = (client.key_pair, &client.combining_scalar, seal(Kind::Combine, body));
             client::accept_combine(params, connection, syndrome, pair, scalar, &outcome.deposit, &reply).err()
         };
         let reply = &world.packets.last().unwrap().1;
-        let (_, mut body) = client::open_reply(params, &connection.packet_key, Step::Combine, reply).unwrap();
+        let (_, mut body) = client::open_reply(params, &connection.packet_key, Kind::Combine, reply).unwrap();
         prop_assert_eq!(combine(&outcome.syndrome, &body), None);
         let zero = vec![0; params.syndrome_bytes()];
         body[49..49 + zero.len()].fill(0);
@@ -438,15 +447,21 @@ proptest! {
     }
 
     #[test]
-    fn exactly_the_steps_of_an_exchange_parse(params in toy_params()) {
+    fn exactly_the_kinds_of_the_table_parse(params in toy_params()) {
+        use mctiny_spec::session::TicketKind::{Cookie, Hybrid, Plain};
         for direction in [Direction::Query, Direction::Reply] {
-            let parse = |bytes| hybrid::step::parse_step(&params, bytes, direction);
-            let steps = mctiny_reference::hybrid::steps(&params);
-            for &step in &steps {
-                prop_assert_eq!(parse(hybrid::step::position_bytes(step, direction)), Some(step));
+            let parse = |bytes| packet::parse_kind(&params, bytes, direction);
+            let mut kinds = mctiny_reference::hybrid::steps(&params);
+            kinds.extend([Kind::Finish, Kind::Chunk, Kind::Request(Cookie)]);
+            if direction == Direction::Query {
+                kinds.extend([Plain, Hybrid].map(Kind::Request));
             }
-            prop_assert_eq!((0..=u16::MAX).filter_map(|bytes| parse(bytes.to_le_bytes())).count(), steps.len());
-            prop_assert_eq!(parse(mctiny_spec::nonce::position_bytes(Position::Finish, direction)), None);
+            for &kind in &kinds {
+                prop_assert_eq!(parse(packet::position_bytes(kind, direction)), Some(kind));
+            }
+            prop_assert_eq!((0..=u16::MAX).filter_map(|bytes| parse(bytes.to_le_bytes())).count(), kinds.len());
+            let finish = mctiny_spec::nonce::position_bytes(Position::Finish, direction);
+            prop_assert_eq!(parse(finish), Some(Kind::Finish));
         }
     }
 }

@@ -4,11 +4,13 @@ use crate::hybrid::{Client, Server};
 use crate::json::{Fields, Value};
 use crate::vectors::{read, tracked_folder};
 use mctiny_spec::bytes::{KEY_BYTES, Key, key_at};
-use mctiny_spec::hybrid::{Step, identity};
+use mctiny_spec::hybrid::identity;
 use mctiny_spec::kem::{self, KeyPair};
+use mctiny_spec::packet::Kind as Step;
 use mctiny_spec::rotation::{CookieKey, CookieKeys, install, only};
+use mctiny_spec::server::DropReason;
 use mctiny_spec::shake::hash;
-use mctiny_spec::{Params, suites};
+use mctiny_spec::{Params, endpoint};
 
 /// The file of the vectors that no parameter set changes.
 pub const PRIMITIVES: &str = "primitives.hybrid.json";
@@ -44,6 +46,7 @@ pub fn kind(step: Step) -> usize {
         Step::Block(..) => 4,
         Step::Piece(_) => 5,
         Step::Combine => 6,
+        _ => panic!("a hybrid exchange has no {step:?}"),
     }
 }
 
@@ -89,18 +92,27 @@ pub fn identity(params: &Params, vectors: &Value, mceliece: &KeyPair) -> Server 
     Server::from_files(params, identity::key_pair(mceliece, &seed, &scalar))
 }
 
+/// The reason that a case records for a query that the whole server drops for `reason`. The cases
+/// are about exchanges, so one with a request's position and length is `malformed` there, while the
+/// server goes on to refuse its ticket.
+pub fn recorded_reason(params: &Params, query: &[u8], reason: DropReason) -> DropReason {
+    let kind = mctiny_spec::packet::classify(params, query).map(|packet| packet.kind);
+    if matches!(kind, Ok(Step::Request(_))) { DropReason::Malformed } else { reason }
+}
+
 /// What the server of one of the `server_cases` holds, given the McEliece key named `server`.
 pub fn server_keys(
     vectors: &Value,
     case: &Value,
     mceliece: &KeyPair,
     hybrid: &Server,
-) -> suites::Keys {
+) -> endpoint::Keys {
     let serves = |suite: &str| case.list("suites").iter().any(|name| name == suite);
-    suites::Keys {
+    endpoint::Keys {
         plain: serves("plain").then(|| crate::identity(mceliece)).into_iter().collect(),
         hybrid: serves("hybrid").then(|| hybrid.secret.clone()).into_iter().collect(),
-        psk: psk(case),
+        public_keys: Vec::new(),
+        clients: mctiny_spec::psk::holders(psk(case)),
         cookie_keys: cookie_keys(vectors, case.number("rotations")),
     }
 }

@@ -14,6 +14,9 @@ pub mod vectors;
 
 pub use seeded::{encapsulate, expand, expand_array, seeds_until_valid};
 
+use mctiny_spec::endpoint::{Admission, Inputs};
+use mctiny_spec::server::Randomness;
+use mctiny_spec::session::Answer;
 use mctiny_spec::{
     kem::{Form, KeyPair},
     server::Identity,
@@ -66,4 +69,10 @@ pub fn report_skipped(reason: &str) {
         let list = std::fs::File::options().append(true).open(path);
         list.and_then(|mut list| list.write_all(line.as_bytes())).expect("the list is writable");
     }
+}
+
+/// The inputs for a query of an exchange. A request would be fresh, and get an empty answer.
+pub fn inputs(randomness: Randomness) -> Inputs {
+    let (admission, answer) = (Admission::Fresh, Answer::Empty);
+    Inputs { randomness, cookie_prefix: [0; _], admission, stamp: [0; _], answer }
 }

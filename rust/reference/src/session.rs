@@ -4,10 +4,12 @@ use crate::expand_array;
 use crate::json::{Fields, Value};
 use mctiny_spec::bytes::Key;
 use mctiny_spec::client::Session;
-use mctiny_spec::rotation::CookieKeys;
-use mctiny_spec::session::server::Keys;
-use mctiny_spec::session::{Answer, NO_PSK, TicketKind};
-use mctiny_spec::{cookie, hybrid, named, psk};
+use mctiny_spec::psk::Clients;
+use mctiny_spec::rotation::{CookieKeys, first_keys};
+use mctiny_spec::server::{DropReason, Randomness};
+use mctiny_spec::session::server::{self, Keys, Request};
+use mctiny_spec::session::{Answer, TicketKind};
+use mctiny_spec::{Params, cookie, endpoint, hybrid, packet};
 use serde_json::json;
 
 /// The file of the vectors of sessions and downloads.
@@ -36,14 +38,20 @@ impl Policy {
         [Policy::Open, Policy::Shared(keys[0]), Policy::Named(keys.into())]
     }
 
-    /// What the server holds, given its cookie keys before any label.
-    pub fn keys(&self, ring: &CookieKeys) -> Keys {
-        let (cookie_keys, psks) = match self {
-            Policy::Open => (*ring, vec![NO_PSK]),
-            Policy::Shared(key) => (psk::cookie_keys(Some(*key), ring), vec![*key]),
-            Policy::Named(keys) => (named::cookie_keys(ring), keys.clone()),
+    /// A server without identities, given its cookie keys before any label.
+    pub fn server(&self, ring: &CookieKeys) -> endpoint::Keys {
+        let clients = match self {
+            Policy::Open => Clients::Anyone,
+            Policy::Shared(key) => Clients::Shared(*key),
+            Policy::Named(keys) => Clients::Named(keys.clone()),
         };
-        Keys { cookie_keys, psks }
+        let (plain, hybrid, public_keys) = Default::default();
+        endpoint::Keys { plain, hybrid, public_keys, clients, cookie_keys: *ring }
+    }
+
+    /// What that server holds for sessions.
+    pub fn keys(&self, ring: &CookieKeys) -> Keys {
+        endpoint::session_keys(&self.server(ring))
     }
 
     /// A case's `server`.
@@ -63,6 +71,24 @@ impl Policy {
             _ => Policy::Open,
         }
     }
+}
+
+/// A set for sessions and downloads, whose packets are the same in all.
+pub fn any_params() -> Params {
+    crate::spec_params(&mctiny_params::SETS[0])
+}
+
+/// The request in a datagram.
+pub fn open(keys: &Keys, datagram: &[u8]) -> Result<Request, DropReason> {
+    server::open(keys, &packet::classify(&any_params(), datagram)?)
+}
+
+/// The reply of a server that has these public keys, and no identity.
+pub fn chunk(public_keys: &[Vec<u8>], datagram: &[u8]) -> Option<Vec<u8>> {
+    let keys = Policy::Open.server(&first_keys(&[0; _]));
+    let keys = endpoint::Keys { public_keys: public_keys.to_vec(), ..keys };
+    let inputs = crate::inputs(Randomness { seed: [0; _], prefix: [0; _] });
+    endpoint::respond(&any_params(), &keys, &inputs, datagram)
 }
 
 /// What a client has after an exchange of the suite `kind`.

@@ -121,5 +121,9 @@ pub fn drop_reason_name(reason: DropReason) -> &'static str {
         DropReason::BadQuery => "bad_query",
         DropReason::BadBlockCookie => "bad_block_cookie",
         DropReason::BadSyndrome => "bad_syndrome",
+        DropReason::UnknownClient => "unknown_client",
+        DropReason::BadRequest => "bad_request",
+        DropReason::Replay => "replay",
+        DropReason::NoChunk => "no_chunk",
     }
 }

@@ -8,8 +8,9 @@ use mctiny_core::Kind;
 use mctiny_core::client::{Accepted, Refusal};
 use mctiny_core::packet::Position;
 use mctiny_spec::client as plain;
-use mctiny_spec::hybrid::{Step, client as hybrid};
+use mctiny_spec::hybrid::client as hybrid;
 use mctiny_spec::nonce::Position as PlainPosition;
+use mctiny_spec::packet::Kind as Step;
 
 /// The session key if the exchange is over, or the name of the spec's refusal.
 type Verdict = Result<Option<[u8; 32]>, String>;

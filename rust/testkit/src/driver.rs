@@ -15,7 +15,7 @@ use mctiny_core::nonce::Prefix;
 use mctiny_core::packet::Position;
 use mctiny_core::server::{self, DropReason, Keys, Server};
 use mctiny_reference::hybrid::Client;
-use mctiny_spec::hybrid::Step;
+use mctiny_spec::packet::Kind as Step;
 use mctiny_spec::rotation::CookieKeys;
 use mctiny_spec::server::Randomness;
 use std::sync::Arc;
@@ -91,6 +91,7 @@ pub fn position(step: Step) -> Position {
         Step::Offer => Position::of(Kind::Offer),
         Step::Deposit => Position::of(Kind::Deposit),
         Step::Combine => Position::of(Kind::Combine),
+        _ => panic!("a hybrid exchange has no {step:?}"),
     }
 }
 

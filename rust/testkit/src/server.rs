@@ -7,7 +7,7 @@ use mctiny::Backend;
 use mctiny::state::LongTermKeys;
 use mctiny_core::server::{Keys, Server};
 use mctiny_reference::identity;
-use mctiny_spec::{rotation::CookieKeys, suites};
+use mctiny_spec::{endpoint, psk::holders, rotation::CookieKeys};
 use std::sync::LazyLock;
 
 const MAX_BATCH: usize = 40;
@@ -47,7 +47,12 @@ pub fn run(input: &[u8]) -> Vec<String> {
     let answers = driver::answer(&mut server, keys, WORLD.drawn, &batch);
     let spec_keys = spec_keys(served, psk, cookie_keys);
     let compare = |(datagram, answer): (&[u8], driver::Answer)| {
-        let expected = suites::respond_or_drop(&WORLD.params, &spec_keys, &WORLD.drawn, datagram);
+        let expected = endpoint::respond_or_drop(
+            &WORLD.params,
+            &spec_keys,
+            &crate::inputs(WORLD.drawn),
+            datagram,
+        );
         let reply = answer.map(|(reply, _)| reply).map_err(|reason| format!("{reason:?}"));
         assert_eq!(reply, expected.map_err(|reason| format!("{reason:?}")));
         assert!(reply.as_ref().map_or(0, Vec::len) <= datagram.len());
@@ -61,11 +66,12 @@ pub(crate) fn spec_keys(
     served: usize,
     psk: Option<[u8; 32]>,
     cookie_keys: CookieKeys,
-) -> suites::Keys {
-    suites::Keys {
+) -> endpoint::Keys {
+    endpoint::Keys {
         plain: Vec::from_iter(SUITES[served][0].then(|| identity(&WORLD.plain))),
         hybrid: Vec::from_iter(SUITES[served][1].then(|| WORLD.hybrid.secret.clone())),
-        psk,
+        public_keys: Vec::new(),
+        clients: holders(psk),
         cookie_keys,
     }
 }

@@ -9,10 +9,10 @@ use mctiny_core::download::Chunk;
 use mctiny_core::server::{Keys, Server};
 use mctiny_core::session::{MAX_MESSAGE_BYTES, Responder};
 use mctiny_reference::expand;
-use mctiny_reference::session::{Policy, after_exchange};
-use mctiny_spec::session::server::{Randomness, open, reply};
+use mctiny_reference::session::{Policy, after_exchange, chunk, open};
+use mctiny_spec::session::server::{Randomness, reply};
 use mctiny_spec::session::{Answer, TicketKind, client, next_key};
-use mctiny_spec::{download, named, shake::hash};
+use mctiny_spec::{download, endpoint, packet, psk::Clients, shake::hash};
 use std::time::Duration;
 
 const DRAWN: Randomness = Randomness { cookie_prefix: [1; _], reply_prefix: [2; _] };
@@ -113,11 +113,11 @@ fn replies(script: &mut Script, backend: Backend) -> String {
 
 fn downloads(script: &mut Script) -> Vec<String> {
     let keys = [expand("key", 3000)];
-    let length = download::QUERY_TAIL_BYTES + script.choose(1180);
+    let length = packet::CHUNK_QUERY_BYTES + script.choose(1180);
     let mut query = download::query(&hash(&keys[0]), script.choose(3100), &[7; _], length);
     (0..script.choose(2)).for_each(|_| script.change(&mut query));
     let reply = parties::chunk(&keys[0], &query);
-    assert_eq!(reply, download::respond(&keys, &query));
+    assert_eq!(reply, chunk(&keys, &query));
     let mut outcomes = vec![format!("chunk sent: {}", reply.is_some())];
     if let Some(mut reply) = reply {
         assert!(reply.len() <= query.len());
@@ -145,6 +145,7 @@ fn named_opening(script: &mut Script, backend: Backend) -> String {
     let reply =
         driver::answer(&mut own, keys, WORLD.drawn, &[&query]).remove(0).ok().map(|it| it.0);
     let keys = server::spec_keys(0, None, WORLD.cookie_keys[0]);
-    assert_eq!(reply, named::respond(&WORLD.params, &keys, &psks, &WORLD.drawn, &query));
+    let keys = endpoint::Keys { clients: Clients::Named(psks), ..keys };
+    assert_eq!(reply, endpoint::respond(&WORLD.params, &keys, &crate::inputs(WORLD.drawn), &query));
     format!("opened by name: {}", reply.is_some())
 }

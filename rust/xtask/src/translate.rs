@@ -30,7 +30,7 @@ const ROOTS: &[&str] = &[
     "partial::join_pieces",
     "kem::encapsulate",
     "server::respond",
-    "suites::respond",
+    "endpoint::respond",
 ];
 
 /// Declared with their types and no definition, so that a theorem holds whatever they are.

@@ -3,14 +3,13 @@
 
 use super::identity::PublicIdentity;
 use super::schedule;
-use super::sizes::{OFFER_PADDING_BYTES, reply_bytes};
-use super::step::{Step, nonce, parse_nonce};
 use crate::bytes::{KEY_BYTES, Key, concat, key_at};
 use crate::client::{Connection, Session, seal_query};
 use crate::kem::decapsulate_explicitly;
 use crate::kem::keygen::KeyPair;
 use crate::mlkem;
-use crate::nonce::{Direction, NONCE_BYTES, Position, Prefix};
+use crate::nonce::{Direction, NONCE_BYTES, Position, Prefix, split_nonce};
+use crate::packet::{Kind, OFFER_PADDING_BYTES, nonce, position_bytes, reply_bytes};
 use crate::params::{COOKIE0_BYTES, EXTENSION_BYTES, Params, SESSION_COOKIE_BYTES};
 use crate::partial::Encapsulation;
 use crate::secretbox;
@@ -41,8 +40,8 @@ pub struct Deposit {
 }
 
 /// `AE(body : nonce : key) | cookie | nonce`, for any step after Open.
-pub fn query_with_cookie(connection: &Connection, step: Step, body: &[u8]) -> Vec<u8> {
-    let nonce = nonce(&connection.prefix, step, Direction::Query);
+pub fn query_with_cookie(connection: &Connection, kind: Kind, body: &[u8]) -> Vec<u8> {
+    let nonce = nonce(&connection.prefix, kind, Direction::Query);
     let sealed = secretbox::seal(body, &nonce, &connection.packet_key);
     concat(&concat(&sealed, &connection.cookie), &nonce)
 }
@@ -51,14 +50,15 @@ pub fn query_with_cookie(connection: &Connection, step: Step, body: &[u8]) -> Ve
 pub fn open_reply(
     params: &Params,
     key: &Key,
-    step: Step,
+    kind: Kind,
     datagram: &[u8],
 ) -> Option<(Prefix, Vec<u8>)> {
-    let (prefix, named) = parse_nonce(params, datagram, Direction::Reply)?;
-    if named != step || datagram.len() != reply_bytes(params, step) {
+    let (prefix, bytes) = split_nonce(datagram)?;
+    let named = bytes == position_bytes(kind, Direction::Reply);
+    if !named || datagram.len() != reply_bytes(params, kind) {
         return None;
     }
-    let nonce = nonce(&prefix, step, Direction::Reply);
+    let nonce = nonce(&prefix, kind, Direction::Reply);
     let body = secretbox::open(&datagram[0..datagram.len() - NONCE_BYTES], &nonce, key)?;
     Some((prefix, body))
 }
@@ -87,13 +87,13 @@ pub fn accept_open(
 ) -> Option<Connection> {
     let (id, shared) = (&server.public_key_hash, x25519(scalar, &server.x25519));
     let packet_key = schedule::opening_key(id, opening, &public_key(scalar), &shared);
-    let (prefix, cookie) = open_reply(params, &packet_key, Step::Open, datagram)?;
+    let (prefix, cookie) = open_reply(params, &packet_key, Kind::Open, datagram)?;
     Some(Connection { packet_key, prefix, cookie })
 }
 
 /// Reopen, from a fresh encapsulation to the server's long-term ML-KEM key.
 pub fn query_reopen(opened: &Connection, long_term: &Encapsulation) -> Vec<u8> {
-    query_with_cookie(opened, Step::Reopen, &long_term.ciphertext)
+    query_with_cookie(opened, Kind::Reopen, &long_term.ciphertext)
 }
 
 /// S, N and C0: the connection for all later steps.
@@ -104,13 +104,13 @@ pub fn accept_reopen(
     datagram: &[u8],
 ) -> Option<Connection> {
     let packet_key = schedule::packet_key(&opened.packet_key, long_term);
-    let (prefix, cookie) = open_reply(params, &packet_key, Step::Reopen, datagram)?;
+    let (prefix, cookie) = open_reply(params, &packet_key, Kind::Reopen, datagram)?;
     Some(Connection { packet_key, prefix, cookie })
 }
 
 /// Offer.
 pub fn query_offer(connection: &Connection) -> Vec<u8> {
-    query_with_cookie(connection, Step::Offer, &[0; OFFER_PADDING_BYTES])
+    query_with_cookie(connection, Kind::Offer, &[0; OFFER_PADDING_BYTES])
 }
 
 /// Encapsulates to the ek in the reply, with fresh random bytes.
@@ -120,7 +120,7 @@ pub fn accept_offer(
     random: &Key,
     datagram: &[u8],
 ) -> Result<Deposit, Refusal> {
-    let (_, encapsulation_key) = open_reply(params, &connection.packet_key, Step::Offer, datagram)
+    let (_, encapsulation_key) = open_reply(params, &connection.packet_key, Kind::Offer, datagram)
         .ok_or(Refusal::NotAReply)?;
     let short_term = mlkem::encaps(&encapsulation_key, random).ok().ok_or(Refusal::BadKey)?;
     let key = schedule::deposit_key(&encapsulation_key, &short_term);
@@ -129,7 +129,7 @@ pub fn accept_offer(
 
 /// Deposit.
 pub fn query_deposit(connection: &Connection, deposit: &Deposit) -> Vec<u8> {
-    query_with_cookie(connection, Step::Deposit, &deposit.ciphertext)
+    query_with_cookie(connection, Kind::Deposit, &deposit.ciphertext)
 }
 
 /// The renewed connection and CW.
@@ -139,7 +139,7 @@ pub fn accept_deposit(
     datagram: &[u8],
 ) -> Option<(Connection, Vec<u8>)> {
     let (packet_key, prefix) = (connection.packet_key, connection.prefix);
-    let (_, body) = open_reply(params, &packet_key, Step::Deposit, datagram)?;
+    let (_, body) = open_reply(params, &packet_key, Kind::Deposit, datagram)?;
     let cookie = body[0..COOKIE0_BYTES].to_vec();
     Some((Connection { packet_key, prefix, cookie }, body[COOKIE0_BYTES..body.len()].to_vec()))
 }
@@ -153,7 +153,7 @@ pub fn query_combine(
     deposit_cookie: &[u8],
 ) -> Vec<u8> {
     let keys = concat(&hash(mceliece_key), &public_key(scalar));
-    query_with_cookie(connection, Step::Combine, &concat(&concat(syndrome, &keys), deposit_cookie))
+    query_with_cookie(connection, Kind::Combine, &concat(&concat(syndrome, &keys), deposit_cookie))
 }
 
 /// The session, if the reply holds the syndrome that was sent and decapsulates, as in
@@ -167,7 +167,7 @@ pub fn accept_combine(
     deposit: &Deposit,
     datagram: &[u8],
 ) -> Result<Session, Refusal> {
-    let (prefix, body) = open_reply(params, &connection.packet_key, Step::Combine, datagram)
+    let (prefix, body) = open_reply(params, &connection.packet_key, Kind::Combine, datagram)
         .ok_or(Refusal::NotAReply)?;
     let end = body.len() - KEY_BYTES;
     let (ciphertext, server_key) = (body[SESSION_COOKIE_BYTES..end].to_vec(), key_at(&body, end));

@@ -7,12 +7,11 @@
 //! | CW | W | the Deposit reply's, whose prefix M stands before the box | H(s, S, N) |
 //! | CZ | Z | the Combine reply's | H(s) |
 
-use super::sizes::{DEPOSIT_COOKIE_BYTES, OPENING_COOKIE_BYTES};
-use super::step::{Step, nonce, prefix_at};
 use crate::bytes::{KEY_BYTES, Key, concat, key_at};
 use crate::cookie::{CookieError, open, seal};
 use crate::labels::{HYBRID_COOKIE_KEY, HYBRID_OPENING_COOKIE, label, labelled_keys};
-use crate::nonce::{Direction, PREFIX_BYTES, Prefix};
+use crate::nonce::{Direction, PREFIX_BYTES, Prefix, prefix_at};
+use crate::packet::{DEPOSIT_COOKIE_BYTES, Kind, OPENING_COOKIE_BYTES, nonce};
 use crate::params::SESSION_COOKIE_BYTES;
 use crate::rotation::CookieKeys;
 use alloc::vec::Vec;
@@ -29,7 +28,7 @@ pub fn seal_opening_cookie(
     opening_key: &Key,
     id: &Key,
 ) -> Vec<u8> {
-    let nonce = nonce(prefix, Step::Open, Direction::Reply);
+    let nonce = nonce(prefix, Kind::Open, Direction::Reply);
     seal(&keys.current, &label(HYBRID_OPENING_COOKIE), &nonce, &concat(opening_key, id))
 }
 
@@ -42,7 +41,7 @@ pub fn open_opening_cookie(
     if cookie.len() != OPENING_COOKIE_BYTES {
         return Err(CookieError::Forged);
     }
-    let nonce = nonce(prefix, Step::Open, Direction::Reply);
+    let nonce = nonce(prefix, Kind::Open, Direction::Reply);
     let content = open(keys, &label(HYBRID_OPENING_COOKIE), &nonce, cookie)?;
     Ok((key_at(&content, 0), key_at(&content, KEY_BYTES)))
 }
@@ -56,7 +55,7 @@ pub fn seal_deposit_cookie(
     fresh: &Prefix,
     deposit_key: &Key,
 ) -> Vec<u8> {
-    let nonce = nonce(fresh, Step::Deposit, Direction::Reply);
+    let nonce = nonce(fresh, Kind::Deposit, Direction::Reply);
     concat(fresh, &seal(&keys.current, &concat(packet_key, prefix), &nonce, deposit_key))
 }
 
@@ -70,7 +69,7 @@ pub fn open_deposit_cookie(
     if cookie.len() != DEPOSIT_COOKIE_BYTES {
         return Err(CookieError::Forged);
     }
-    let nonce = nonce(&prefix_at(cookie, 0), Step::Deposit, Direction::Reply);
+    let nonce = nonce(&prefix_at(cookie, 0), Kind::Deposit, Direction::Reply);
     let sealed = &cookie[PREFIX_BYTES..DEPOSIT_COOKIE_BYTES];
     let content = open(keys, &concat(packet_key, prefix), &nonce, sealed)?;
     Ok(key_at(&content, 0))
@@ -78,7 +77,7 @@ pub fn open_deposit_cookie(
 
 /// CZ, for the Combine reply with prefix M.
 pub fn seal_session_cookie(keys: &CookieKeys, prefix: &Prefix, session_key: &Key) -> Vec<u8> {
-    seal(&keys.current, &[], &nonce(prefix, Step::Combine, Direction::Reply), session_key)
+    seal(&keys.current, &[], &nonce(prefix, Kind::Combine, Direction::Reply), session_key)
 }
 
 /// Z, from CZ and M.
@@ -90,6 +89,6 @@ pub fn open_session_cookie(
     if cookie.len() != SESSION_COOKIE_BYTES {
         return Err(CookieError::Forged);
     }
-    let content = open(keys, &[], &nonce(prefix, Step::Combine, Direction::Reply), cookie)?;
+    let content = open(keys, &[], &nonce(prefix, Kind::Combine, Direction::Reply), cookie)?;
     Ok(key_at(&content, 0))
 }

@@ -1,13 +1,13 @@
 //! The client's side of a session.
 
 use super::{
-    Answer, COOKIE_BYTES, HEADER_BYTES, MAX_DATAGRAM_BYTES, OVERHEAD_BYTES, REPLY_POSITION,
-    TicketKind, first_key, header, mask, next_key, nonce, psk_id, request_position,
+    Answer, COOKIE_BYTES, HEADER_BYTES, MAX_DATAGRAM_BYTES, OVERHEAD_BYTES, TicketKind, first_key,
+    header, mask, next_key, psk_id,
 };
 use crate::bytes::{Key, concat, integer_at};
 use crate::client::Session;
-use crate::hybrid::step::prefix_at;
-use crate::nonce::{NONCE_BYTES, PREFIX_BYTES, Prefix};
+use crate::nonce::{Direction, NONCE_BYTES, PREFIX_BYTES, Prefix, prefix_at};
+use crate::packet::{Kind, nonce};
 use crate::poly1305::TAG_BYTES;
 use crate::secretbox;
 use alloc::vec::Vec;
@@ -49,7 +49,7 @@ pub fn request(
         return None;
     }
     body.resize(OVERHEAD_BYTES + longer - TAG_BYTES - channel.ticket.len() - NONCE_BYTES, 0);
-    let nonce = nonce(prefix, request_position(channel.kind));
+    let nonce = nonce(prefix, Kind::Request(channel.kind), Direction::Query);
     Some(concat(&concat(&secretbox::seal(&body, &nonce, &channel.key), &channel.ticket), &nonce))
 }
 
@@ -59,7 +59,8 @@ pub fn accept(channel: &Channel, prefix: &Prefix, datagram: &[u8]) -> Option<(Ch
         return None;
     }
     let end = datagram.len() - PREFIX_BYTES - NONCE_BYTES;
-    let nonce = nonce(&prefix_at(datagram, end + PREFIX_BYTES), REPLY_POSITION);
+    let fresh = prefix_at(datagram, end + PREFIX_BYTES);
+    let nonce = nonce(&fresh, Kind::Request(channel.kind), Direction::Reply);
     if datagram[end..datagram.len()] != concat(prefix, &nonce) {
         return None;
     }

@@ -1,19 +1,18 @@
 //! The server's side of a session: [`open`] a request, ask the application, and [`reply`].
 
 use super::{
-    Answer, COOKIE_BYTES, COOKIE_POSITION, FIRST_TICKET_BYTES, HEADER_BYTES, ID_BYTES,
-    MAX_DATAGRAM_BYTES, OVERHEAD_BYTES, REPLY_POSITION, STAMP_BYTES, TicketKind, first_key, header,
-    mask, next_key, nonce, psk_id, request_position,
+    Answer, COOKIE_BYTES, FIRST_TICKET_BYTES, HEADER_BYTES, ID_BYTES, OVERHEAD_BYTES, STAMP_BYTES,
+    TicketKind, first_key, header, mask, next_key, psk_id,
 };
 use crate::bytes::{KEY_BYTES, Key, concat, integer_at, key_at};
 use crate::cookie;
-use crate::cookie::CookieError;
 use crate::hybrid;
-use crate::hybrid::step::prefix_at;
-use crate::nonce::{NONCE_BYTES, PREFIX_BYTES, Prefix};
+use crate::nonce::{Direction, PREFIX_BYTES, Prefix, join_nonce, prefix_at};
+use crate::packet::{COOKIE_POSITION, Kind, Packet, nonce, open_query};
 use crate::params::SESSION_COOKIE_BYTES;
 use crate::rotation::CookieKeys;
 use crate::secretbox;
+use crate::server::{DropReason, cookie_drop};
 use alloc::vec::Vec;
 
 /// Everything that a server needs for sessions.
@@ -23,21 +22,6 @@ pub struct Keys {
     pub cookie_keys: CookieKeys,
     /// The pre-shared keys that are served. A server without any has [`NO_PSK`](super::NO_PSK).
     pub psks: Vec<Key>,
-}
-
-/// Why a request gets no reply, in the order of checking.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
-    /// Its position bytes or its length are not a request's.
-    Malformed,
-    /// No cookie key has the ticket's index byte.
-    UnknownCookieKey,
-    /// The ticket's tag is wrong.
-    BadCookie,
-    /// The server holds no pre-shared key with the ticket's id.
-    UnknownClient,
-    /// The request's tag or its header is wrong.
-    BadRequest,
 }
 
 /// What a ticket stands for.
@@ -74,32 +58,30 @@ pub struct Randomness {
     pub reply_prefix: Prefix,
 }
 
-/// The request in a datagram.
-pub fn open(keys: &Keys, datagram: &[u8]) -> Result<Request, Refusal> {
-    if datagram.len() < OVERHEAD_BYTES || datagram.len() > MAX_DATAGRAM_BYTES {
-        return Err(Refusal::Malformed);
-    }
-    let end = datagram.len() - NONCE_BYTES;
-    let position = [datagram[end + PREFIX_BYTES], datagram[end + PREFIX_BYTES + 1]];
-    let kind = ticket_kind(position).ok_or(Refusal::Malformed)?;
-    let start = end - if kind == TicketKind::Cookie { COOKIE_BYTES } else { FIRST_TICKET_BYTES };
-    let holder = if kind == TicketKind::Cookie {
-        open_cookie(keys, &datagram[start..end])?
-    } else {
-        open_first_ticket(keys, kind, &datagram[start..end])?
-    };
-    let prefix = prefix_at(datagram, end);
-    let body = secretbox::open(&datagram[0..start], &nonce(&prefix, position), &holder.key)
-        .ok_or(Refusal::BadRequest)?;
-    let (length, room) = (integer_at(&body, 1, 2) as usize, datagram.len() - OVERHEAD_BYTES);
-    let message = if body[0] == 0 && length <= room {
-        Some(body[HEADER_BYTES..HEADER_BYTES + length].to_vec())
+/// The request in a packet.
+pub fn open(keys: &Keys, packet: &Packet) -> Result<Request, DropReason> {
+    let holder = match packet.kind {
+        Kind::Request(kind) => match kind {
+            TicketKind::Cookie => open_cookie(keys, &packet.key_source),
+            _ => open_first_ticket(keys, kind, &packet.key_source),
+        },
+        _ => Err(DropReason::Malformed),
+    }?;
+    let body = open_query(packet, &holder.key).ok().ok_or(DropReason::BadRequest)?;
+    let room = packet.length - OVERHEAD_BYTES;
+    let message = decode(&body, room)?;
+    Ok(Request { holder, prefix: packet.prefix, message, room })
+}
+
+fn decode(body: &[u8], room: usize) -> Result<Option<Vec<u8>>, DropReason> {
+    let length = integer_at(body, 1, 2) as usize;
+    if body[0] == 0 && length <= room {
+        Ok(Some(body[HEADER_BYTES..HEADER_BYTES + length].to_vec()))
     } else if body[0] == 1 && length == 0 {
-        None
+        Ok(None)
     } else {
-        return Err(Refusal::BadRequest);
-    };
-    Ok(Request { holder, prefix, message, room })
+        Err(DropReason::BadRequest)
+    }
 }
 
 /// The reply, which is never longer than the request: a message that does not fit is not sent.
@@ -113,14 +95,17 @@ pub fn reply(
     let psk = &keys.psks[request.holder.client];
     let key = next_key(&request.holder.key, psk, &request.prefix);
     let content = concat(&concat(&key, &psk_id(psk)), stamp);
-    let cookie_nonce = nonce(&randomness.cookie_prefix, COOKIE_POSITION);
+    let cookie_nonce = join_nonce(&randomness.cookie_prefix, COOKIE_POSITION);
     let sealed = cookie::seal(&keys.cookie_keys.current, &[], &cookie_nonce, &content);
     let body = concat(&concat(&randomness.cookie_prefix, &sealed), &encode(answer, request.room));
-    let nonce = nonce(&randomness.reply_prefix, REPLY_POSITION);
+    // Every ticket's row has the same reply.
+    let kind = Kind::Request(TicketKind::Cookie);
+    let nonce = nonce(&randomness.reply_prefix, kind, Direction::Reply);
     concat(&concat(&secretbox::seal(&body, &nonce, &key), &request.prefix), &nonce)
 }
 
-fn encode(answer: &Answer, room: usize) -> Vec<u8> {
+/// `kind | length | message`, for a request that left this room.
+pub fn encode(answer: &Answer, room: usize) -> Vec<u8> {
     match answer {
         Answer::Message(message) => {
             if message.len() <= room {
@@ -135,19 +120,7 @@ fn encode(answer: &Answer, room: usize) -> Vec<u8> {
     }
 }
 
-fn ticket_kind(position: [u8; 2]) -> Option<TicketKind> {
-    if position == request_position(TicketKind::Plain) {
-        Some(TicketKind::Plain)
-    } else if position == request_position(TicketKind::Hybrid) {
-        Some(TicketKind::Hybrid)
-    } else if position == request_position(TicketKind::Cookie) {
-        Some(TicketKind::Cookie)
-    } else {
-        None
-    }
-}
-
-fn open_first_ticket(keys: &Keys, kind: TicketKind, ticket: &[u8]) -> Result<Holder, Refusal> {
+fn open_first_ticket(keys: &Keys, kind: TicketKind, ticket: &[u8]) -> Result<Holder, DropReason> {
     let (sealed, prefix) =
         (&ticket[0..SESSION_COOKIE_BYTES], prefix_at(ticket, SESSION_COOKIE_BYTES));
     let opened = if kind == TicketKind::Hybrid {
@@ -156,34 +129,33 @@ fn open_first_ticket(keys: &Keys, kind: TicketKind, ticket: &[u8]) -> Result<Hol
     } else {
         cookie::open_session_cookie(&keys.cookie_keys, &prefix, sealed)
     };
-    let session_key = opened.map_err(cookie_refusal)?;
+    let session_key = match opened {
+        Ok(key) => Ok(key),
+        Err(error) => Err(cookie_drop(error, DropReason::BadCookie)),
+    }?;
     let id = mask(&session_key, &ticket[FIRST_TICKET_BYTES - ID_BYTES..FIRST_TICKET_BYTES]);
     let client = find_client(keys, &id)?;
     Ok(Holder { key: first_key(&session_key, &keys.psks[client]), client, stamp: None })
 }
 
-fn open_cookie(keys: &Keys, ticket: &[u8]) -> Result<Holder, Refusal> {
-    let nonce = nonce(&prefix_at(ticket, 0), COOKIE_POSITION);
-    let content = cookie::open(&keys.cookie_keys, &[], &nonce, &ticket[PREFIX_BYTES..COOKIE_BYTES])
-        .map_err(cookie_refusal)?;
+fn open_cookie(keys: &Keys, ticket: &[u8]) -> Result<Holder, DropReason> {
+    let nonce = join_nonce(&prefix_at(ticket, 0), COOKIE_POSITION);
+    let sealed = &ticket[PREFIX_BYTES..COOKIE_BYTES];
+    let content = match cookie::open(&keys.cookie_keys, &[], &nonce, sealed) {
+        Ok(content) => Ok(content),
+        Err(error) => Err(cookie_drop(error, DropReason::BadCookie)),
+    }?;
     let client = find_client(keys, &content[KEY_BYTES..KEY_BYTES + ID_BYTES])?;
     let stamp = content[KEY_BYTES + ID_BYTES..content.len()].to_vec();
     Ok(Holder { key: key_at(&content, 0), client, stamp: Some(stamp) })
 }
 
-fn cookie_refusal(error: CookieError) -> Refusal {
-    match error {
-        CookieError::UnknownKey => Refusal::UnknownCookieKey,
-        CookieError::Forged => Refusal::BadCookie,
-    }
-}
-
-fn find_client(keys: &Keys, id: &[u8]) -> Result<usize, Refusal> {
+fn find_client(keys: &Keys, id: &[u8]) -> Result<usize, DropReason> {
     let mut found = None;
     for i in 0..keys.psks.len() {
         if psk_id(&keys.psks[i]) == id {
             found = Some(i);
         }
     }
-    found.ok_or(Refusal::UnknownClient)
+    found.ok_or(DropReason::UnknownClient)
 }

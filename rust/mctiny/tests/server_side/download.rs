@@ -7,7 +7,8 @@ use crate::support::state::{State, names};
 use crate::support::{SMALL, assert_says};
 use mctiny::client::Fetch;
 use mctiny::text::parse_hash;
-use mctiny_spec::download::{query, respond};
+use mctiny_spec::download::query;
+use mctiny_testkit::session::chunk;
 use std::fs;
 use std::net::UdpSocket;
 use std::thread;
@@ -61,7 +62,7 @@ fn the_server_sends_the_specs_chunks_and_nothing_else() {
     let (wire, end) = (Wire::to(server.address), keys[0].len());
     for (offset, length) in [(0, 1232), (5, 60), (end - 1, 1232)] {
         let query = query(&hash, offset, &[1; _], length);
-        assert_eq!(Some(wire.ask(&query)), respond(&keys, &query));
+        assert_eq!(Some(wire.ask(&query)), chunk(&keys, &query));
     }
     let client = Client::open(SMALL, server.address, &state.public_key(SMALL), "client");
     for (hash, offset, length) in

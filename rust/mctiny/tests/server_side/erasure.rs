@@ -11,8 +11,9 @@ use mctiny::kem::{self, SecretKey};
 use mctiny::params::{COOKIE_KEY_WINDOW, DEFAULT, EXTENSION_BYTES, HASH_BYTES, TAG_BYTES};
 use mctiny::{Key, Params};
 use mctiny_spec::cookie::open_cookie0;
-use mctiny_spec::hybrid::{Step, cookie::cookie_keys, schedule::short_term_secrets};
+use mctiny_spec::hybrid::{cookie::cookie_keys, schedule::short_term_secrets};
 use mctiny_spec::mlkem;
+use mctiny_spec::packet::Kind as Step;
 use mctiny_spec::rotation::rotate_chain;
 use mctiny_spec::salsa20::xsalsa20;
 use mctiny_spec::seed::error_vector;
@@ -106,7 +107,10 @@ fn nothing_of_a_hybrid_step_stays_in_memory() {
     let mut command = server_command(&state.path);
     command.arg("--psk").arg(crate::psk::file(&state, "psk", crate::psk::TEXT));
     let Some((server, memory)) = Memory::of_server(&mut command) else { return };
-    let ring = cookie_keys(&mctiny_spec::psk::cookie_keys(psk, &state.current()));
+    let ring = cookie_keys(&mctiny_spec::psk::cookie_keys(
+        &mctiny_spec::psk::holders(psk),
+        &state.current(),
+    ));
     let labelled = [wanted("the labelled s", ring.current.secret)];
     assert_live(&memory, &labelled);
 
@@ -355,16 +359,17 @@ fn check_client(state: &State, name: &str, server_key: &SecretKey) {
 
 /// S, as the server works it out from Reopen.
 fn hybrid_packet_key(state: &State, reopen: &[u8]) -> [u8; 32] {
-    use mctiny_spec::hybrid::{cookie, schedule, server};
+    use mctiny_spec::hybrid::{cookie, schedule};
+    use mctiny_spec::packet;
     let identity = Identity::new(SMALL);
-    let query = server::classify(&identity.params, reopen).unwrap();
+    let query = packet::classify(&identity.params, reopen).unwrap();
     let opened = cookie::open_opening_cookie(
         &cookie_keys(&state.current()),
         &query.prefix,
         &query.key_source,
     );
     let opening_key = opened.unwrap().0;
-    let ciphertext = server::open_query(&query, &opening_key).unwrap();
+    let ciphertext = packet::open_query(&query, &opening_key).unwrap();
     let key = mlkem::decaps_internal(
         &mlkem::key_gen(&identity.keys.secret.mlkem).decapsulation_key,
         &ciphertext,

@@ -10,8 +10,9 @@ use crate::support::{SMALL, assert_says, flipped, pair};
 use mctiny::Key;
 use mctiny::params::SETS;
 use mctiny_spec::client::{query3, seal_query};
-use mctiny_spec::hybrid::{Step, client};
+use mctiny_spec::hybrid::client;
 use mctiny_spec::nonce::Position;
+use mctiny_spec::packet::Kind as Step;
 use std::fs;
 use std::process::Command;
 

@@ -6,7 +6,7 @@ use crate::support::process::{Daemon, Process, binary, fails, mctiny, server_com
 use crate::support::state::{State, names, write_secret};
 use crate::support::{SMALL, assert_says, pair};
 use mctiny::PresharedKey;
-use mctiny_spec::hybrid::Step;
+use mctiny_spec::packet::Kind as Step;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;

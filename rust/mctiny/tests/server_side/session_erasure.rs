@@ -90,7 +90,7 @@ fn the_client_holds_only_its_newest_key() {
         // Keep-alives come only on a machine so slow that a reply takes a second.
         let (datagram, request) = loop {
             let (datagram, source) = requests.recv().unwrap();
-            let request = server::open(&keys, &datagram).unwrap();
+            let request = mctiny_testkit::session::open(&keys, &datagram).unwrap();
             let drawn = Randomness { cookie_prefix: request.prefix, reply_prefix: [0; _] };
             let reply =
                 server::reply(&keys, &request, &[0; _], &drawn, &Answer::Message(answer.clone()));

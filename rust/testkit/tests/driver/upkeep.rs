@@ -49,7 +49,7 @@ impl Pair {
     /// The reply, and the key that the request was under.
     fn echo(&mut self, request: &[u8]) -> (Vec<u8>, [u8; 32]) {
         let keys = Policy::Open.keys(&self.ring);
-        let request = server::open(&keys, request).unwrap();
+        let request = mctiny_testkit::session::open(&keys, request).unwrap();
         let drawn = Randomness { cookie_prefix: self.draw(), reply_prefix: self.draw() };
         let answer = request.message.clone().map_or(Answer::Empty, Answer::Message);
         (server::reply(&keys, &request, &[0; _], &drawn, &answer), request.holder.key)

@@ -5,17 +5,18 @@ use super::theory::Theory;
 use crate::translate;
 use mctiny_reference::{expand, expand_array};
 use mctiny_spec::cookie::Secrets;
-use mctiny_spec::hybrid::{Step, sizes, step};
 use mctiny_spec::nonce::{self, Direction, Position};
+use mctiny_spec::packet::{self, Kind, Packet};
 use mctiny_spec::rotation::{self, CookieKey};
 use mctiny_spec::server::{self, DropReason};
-use mctiny_spec::{Params, bytes, kem, labels, partial, poly1305, salsa20, seed, shake};
+use mctiny_spec::session::{Answer, server as server_side};
+use mctiny_spec::{Params, bytes, download, kem, labels, partial, poly1305, salsa20, seed, shake};
 
 /// A valid set whose blocks and pieces are ragged both ways, and end inside bytes.
 const TOY: Params = Params { m: 7, n: 75, t: 3, confirmation: false, x: 24, y: 9, v: 2 };
 
 /// What `cbv` must open, beside the spec's own operators.
-const LIBRARY: &str = "for_range subrange resize div_ceil or_else b2i (^^)";
+const LIBRARY: &str = "for_range subrange resize div_ceil min or_else b2i (^^)";
 
 /// A value as a term of EasyCrypt.
 trait Term {
@@ -47,7 +48,7 @@ fn claims() -> Vec<Claim> {
     let lanes: shake::State = std::array::from_fn(|i| bytes::integer_at(&noise, 5 * i, 8));
     let keys = rotation::only(CookieKey { secret: key, index: !noise[18] });
     let secrets = Secrets { packet_key: key, seed: key };
-    let combine = step::nonce(&prefix, Step::Combine, Direction::Reply);
+    let chunk_query = download::query(&key, 7, &prefix, 62);
     let mut claims = vec![
         claim!(bytes::xor(short, &noise[5..11])),
         claim!(bytes::integer_at(&noise[..9], 1, 8)),
@@ -82,10 +83,14 @@ fn claims() -> Vec<Claim> {
         claim!(poly1305::poly1305(&key, short)),
         claim!(server::answer_query2(&TOY, &keys, &secrets, &prefix, 1, &noise[..114])),
         claim!("labels_label", labels::label(labels::HYBRID_DEPOSIT)),
-        claim!("hybrid_step_nonce", step::nonce(&prefix, Step::Deposit, Direction::Reply)),
-        claim!("hybrid_step_parse_nonce", step::parse_nonce(&TOY, &combine, Direction::Reply)),
-        claim!("hybrid_step_parse_nonce", step::parse_nonce(&TOY, &nonce, Direction::Query)),
-        claim!("hybrid_sizes_query_bytes", sizes::query_bytes(&TOY, Step::Combine)),
+        claim!("packet_nonce", packet::nonce(&prefix, Kind::Deposit, Direction::Reply)),
+        claim!("packet_parse_kind", packet::parse_kind(&TOY, [255_u8, 254], Direction::Reply)),
+        claim!("packet_parse_kind", packet::parse_kind(&TOY, [4_u8, 66], Direction::Query)),
+        claim!("packet_parse_kind", packet::parse_kind(&TOY, [0_u8, 5], Direction::Query)),
+        claim!("packet_query_bytes", packet::query_bytes(&TOY, Kind::Combine)),
+        claim!("packet_classify", packet::classify(&TOY, &chunk_query)),
+        claim!("session_server_encode", server_side::encode(&Answer::TooLong(70_000), 0)),
+        claim!("session_server_encode", server_side::encode(&Answer::TooLong(300), 0)),
     ];
     for params in [TOY, Params { n: 129, ..TOY }, Params { x: 8, ..TOY }] {
         let verdict = params.validate().map_err(|error| format!("ParamsError_{error:?}"));
@@ -145,16 +150,29 @@ terms! {
         Position::Piece(p) => format!("(Position_Piece {p})"),
         _ => format!("Position_{position:?}"),
     };
-    Step: |step| match step {
-        Step::Block(i, j) => format!("(hybrid_step_Step_Block {i} {j})"),
-        Step::Piece(p) => format!("(hybrid_step_Step_Piece {p})"),
-        _ => format!("hybrid_step_Step_{step:?}"),
+    Kind: |kind| match kind {
+        Kind::Block(i, j) => format!("(packet_Kind_Block {i} {j})"),
+        Kind::Piece(p) => format!("(packet_Kind_Piece {p})"),
+        Kind::Request(ticket) => format!("(packet_Kind_Request session_TicketKind_{ticket:?})"),
+        _ => format!("packet_Kind_{kind:?}"),
+    };
+    Packet: |packet| format!(
+        "{{| packet_Packet_kind = {}; packet_Packet_length = {}; packet_Packet_sealed = {}; \
+         packet_Packet_key_source = {}; packet_Packet_prefix = {} |}}",
+        packet.kind.term(), packet.length, packet.sealed.term(), packet.key_source.term(),
+        packet.prefix.term()
+    );
+    Answer: |answer| match answer {
+        Answer::Message(message) => format!("(session_Answer_Message {})", message.term()),
+        Answer::TooLong(length) => format!("(session_Answer_TooLong {length})"),
+        _ => format!("session_Answer_{answer:?}"),
     };
     CookieKey: |key| format!(
         "{{| CookieKey_secret = {}; CookieKey_index = {} |}}", key.secret.term(), key.index.term()
     );
     rotation::CookieKeys: |keys| format!(
-        "{{| CookieKeys_current = {}; CookieKeys_slots = {} |}}", keys.current.term(), keys.slots.term()
+        "{{| CookieKeys_current = {}; CookieKeys_slots = {}; CookieKeys_next = {} |}}",
+        keys.current.term(), keys.slots.term(), keys.next.term()
     );
     Secrets: |secrets| format!(
         "{{| Secrets_packet_key = {}; Secrets_seed = {} |}}", secrets.packet_key.term(), secrets.seed.term()

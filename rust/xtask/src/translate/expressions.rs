@@ -282,6 +282,9 @@ impl Scope<'_, '_> {
             ("is_none", Type::Compound(Shape::Option, _)) => {
                 return Ok((format!("({this} = None)"), Type::Bool));
             }
+            ("is_some", Type::Compound(Shape::Option, _)) => {
+                return Ok((format!("({this} <> None)"), Type::Bool));
+            }
             ("or", Type::Compound(Shape::Option, _)) => {
                 ("or_else".to_owned(), vec![ty.clone()], ty)
             }
@@ -292,7 +295,7 @@ impl Scope<'_, '_> {
             ("ok", Type::Compound(Shape::Result, parts)) => {
                 ("ok_value".to_owned(), vec![], Type::option(&parts[0]))
             }
-            ("div_ceil", Type::Usize) => ("div_ceil".to_owned(), vec![Type::Usize], ty),
+            ("div_ceil" | "min", Type::Usize) => (method.clone(), vec![Type::Usize], ty),
             ("wrapping_add", Type::Word(bits)) => (format!("W{bits}.(+)"), vec![ty.clone()], ty),
             ("rotate_left", Type::Word(bits)) if call.args.len() == 1 => {
                 return Ok((

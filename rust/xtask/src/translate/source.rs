@@ -13,14 +13,15 @@ const ATTRIBUTES: &[&str] = &["allow", "derive", "doc", "forbid", "no_std"];
 
 /// Every lower-case name that the translator emits by itself, then names that EasyCrypt has taken.
 /// One missing from the second group is a syntax or type error in the output.
-const RESERVED: &str = "b2i div_ceil for_range nseq nth ok_or ok_value or_else put rcons resize \
-    size subrange tt witness \
+const RESERVED: &str = "b2i div_ceil for_range min nseq nth ok_or ok_value or_else put rcons \
+    resize size subrange tt witness \
     end field find glob iota res split";
 
 /// The modules of the extension. Their items go by their whole paths, so that they neither take a
 /// name from the paper's protocol nor change one.
 const QUALIFIED: &[&str] = &[
-    "download", "hybrid", "labels", "mlkem", "named", "psk", "session", "sha3", "suites", "x25519",
+    "download", "endpoint", "hybrid", "labels", "mlkem", "packet", "psk", "session", "sha3",
+    "x25519",
 ];
 
 pub enum Definition {

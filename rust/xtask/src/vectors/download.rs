@@ -1,8 +1,10 @@
 //! The vectors of the key download. Any bytes serve as the key.
 
 use hex::encode as hex;
+use mctiny_reference::session::chunk;
 use mctiny_reference::{expand, expand_array};
-use mctiny_spec::download::{QUERY_TAIL_BYTES, accept, query, respond};
+use mctiny_spec::download::{accept, query};
+use mctiny_spec::packet::CHUNK_QUERY_BYTES;
 use mctiny_spec::session::MAX_DATAGRAM_BYTES;
 use mctiny_spec::shake::hash;
 use serde_json::{Value, json};
@@ -14,16 +16,16 @@ pub fn generate() -> Value {
     let cases = [
         ("the first chunk", known, 0, MAX_DATAGRAM_BYTES, Some(1200)),
         ("the last chunk", known, 1200, MAX_DATAGRAM_BYTES, Some(300)),
-        ("no padding", known, 7, QUERY_TAIL_BYTES, Some(28)),
-        ("the last byte", known, 1499, QUERY_TAIL_BYTES, Some(1)),
-        ("past the end", known, 1500, QUERY_TAIL_BYTES, None),
-        ("the greatest offset", known, u32::MAX as usize, QUERY_TAIL_BYTES, None),
-        ("another hash", [0; _], 0, QUERY_TAIL_BYTES, None),
+        ("no padding", known, 7, CHUNK_QUERY_BYTES, Some(28)),
+        ("the last byte", known, 1499, CHUNK_QUERY_BYTES, Some(1)),
+        ("past the end", known, 1500, CHUNK_QUERY_BYTES, None),
+        ("the greatest offset", known, u32::MAX as usize, CHUNK_QUERY_BYTES, None),
+        ("another hash", [0; _], 0, CHUNK_QUERY_BYTES, None),
         ("too long", known, 0, MAX_DATAGRAM_BYTES + 1, None),
     ];
     let cases = cases.map(|(name, key_hash, offset, length, expected)| {
         let query = query(&key_hash, offset, &prefix, length);
-        let reply = respond(&keys, &query);
+        let reply = chunk(&keys, &query);
         let chunk =
             reply.as_ref().map(|reply| accept(&prefix, length, reply).expect("a real reply"));
         assert_eq!(chunk.map(|chunk| chunk.bytes.len()), expected, "{name}");

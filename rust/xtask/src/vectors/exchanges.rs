@@ -3,6 +3,7 @@
 use super::format::{hex_list, position};
 use hex::encode as hex;
 use mctiny_reference::exchange::{self, Client, Outcome};
+use mctiny_reference::inputs;
 use mctiny_reference::vectors::{cookie_key_bytes, phase_digests, reply_prefix};
 use mctiny_reference::{encapsulate, expand_array, identity, seeds_until_valid};
 use mctiny_spec::bytes::Key;
@@ -12,7 +13,7 @@ use mctiny_spec::partial::Encapsulation;
 use mctiny_spec::rotation::{CookieKeys, WINDOW, first_keys, rotate_fresh};
 use mctiny_spec::server::{Identity, Keys, Randomness};
 use mctiny_spec::shake::hash;
-use mctiny_spec::{Params, psk, suites};
+use mctiny_spec::{Params, endpoint, psk};
 use serde_json::{Value, json};
 use std::mem::discriminant;
 
@@ -125,11 +126,17 @@ impl Parties {
             let number = packets.len();
             let Keys { identities: plain, cookie_keys } =
                 self.server_keys(rotations.iter().filter(|&&at| at <= number).count());
-            let keys = suites::Keys { plain, hybrid: Vec::new(), psk, cookie_keys };
+            let keys = endpoint::Keys {
+                plain,
+                hybrid: Vec::new(),
+                public_keys: Vec::new(),
+                clients: psk::holders(psk),
+                cookie_keys,
+            };
             let randomness =
                 Randomness { seed: seeds[seeds.len() - 1], prefix: reply_prefix(name, number) };
-            let reply =
-                suites::respond(params, &keys, &randomness, &query).expect("an honest query");
+            let reply = endpoint::respond(params, &keys, &inputs(randomness), &query)
+                .expect("an honest query");
             packets.push(Packet { position, query, reply: reply.clone() });
             reply
         });

@@ -12,7 +12,7 @@ use hex::encode as hex;
 use mctiny_reference::expand_array;
 use mctiny_reference::hybrid_vectors::{KINDS, kind};
 use mctiny_spec::bytes::Key;
-use mctiny_spec::hybrid::Step;
+use mctiny_spec::packet::Kind as Step;
 use serde_json::{Value, json};
 
 /// A set's file, but for its header. `plain` is the exchange of that name.

@@ -2,18 +2,20 @@
 
 use super::format::hex_list;
 use hex::encode as hex;
-use mctiny_reference::session::{Policy, after_exchange, answer_to_json};
-use mctiny_reference::vectors::cookie_key_bytes;
+use mctiny_reference::inputs;
+use mctiny_reference::session::{Policy, after_exchange, answer_to_json, any_params, open};
+use mctiny_reference::vectors::{cookie_key_bytes, drop_reason_name};
 use mctiny_reference::{expand, expand_array, flip_bit};
 use mctiny_spec::bytes::concat;
-use mctiny_spec::nonce::Prefix;
+use mctiny_spec::endpoint::{Admission, Inputs, respond, respond_or_drop};
+use mctiny_spec::nonce::{Direction, Prefix, join_nonce};
+use mctiny_spec::packet::{self, Kind};
 use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
 use mctiny_spec::secretbox::seal;
+use mctiny_spec::server::{DropReason, Randomness};
 use mctiny_spec::session::client::{self, Channel};
-use mctiny_spec::session::server::{self, Randomness, Refusal};
 use mctiny_spec::session::{
-    Answer, COOKIE_BYTES, MAX_DATAGRAM_BYTES, OVERHEAD_BYTES, REPLY_POSITION, TicketKind, header,
-    next_key, nonce, request_position,
+    Answer, COOKIE_BYTES, MAX_DATAGRAM_BYTES, OVERHEAD_BYTES, TicketKind, header, next_key,
 };
 use serde_json::{Value, json};
 
@@ -73,19 +75,26 @@ fn steps(
     )| {
         let draw = |what| expand_array(&format!("{name}/{k}/{what}"));
         let (prefix, stamp): (Prefix, _) = (draw("R"), expand_array(&format!("{name}/{k}/stamp")));
-        let drawn = Randomness { cookie_prefix: draw("cookie"), reply_prefix: draw("reply") };
+        let drawn = Inputs {
+            randomness: Randomness { seed: [0; _], prefix: draw("reply") },
+            cookie_prefix: draw("cookie"),
+            admission: if answer == Answer::Stale { Admission::Stale } else { Admission::Fresh },
+            stamp,
+            answer: Answer::clone(&answer),
+        };
         let request =
             client::request(&states[k], &prefix, message.as_deref(), room).expect("it fits");
         let keys = policy.keys(&rings[rotations]);
-        let opened = server::open(&keys, &request).expect("a real request");
-        let reply = server::reply(&keys, &opened, &stamp, &drawn, &answer);
+        let opened = open(&keys, &request).expect("a real request");
+        let reply = respond(&any_params(), &policy.server(&rings[rotations]), &drawn, &request)
+            .expect("a real request");
         assert!(opened.message == message && reply.len() <= request.len());
         let (next, received) = client::accept(&states[k], &prefix, &reply).expect("a real reply");
         states.push(next);
         json!({
             "rotations": rotations, "prefix": hex(prefix), "message": message.map(hex), "room": room,
             "request": hex(request), "answer": answer_to_json(&answer), "stamp": hex(stamp),
-            "cookie_prefix": hex(drawn.cookie_prefix), "reply_prefix": hex(drawn.reply_prefix),
+            "cookie_prefix": hex(drawn.cookie_prefix), "reply_prefix": hex(drawn.randomness.prefix),
             "reply": hex(reply), "received": answer_to_json(&received), "key": hex(states[k + 1].key),
         })
     };
@@ -96,20 +105,21 @@ fn steps(
 fn ignored_replies(name: &str, channel: &Channel) -> Vec<Value> {
     let (prefix, other): (Prefix, Prefix) = (expand_array(&format!("{name}/0/R")), [1; _]);
     let reply = |key, echoed: &Prefix, position, body: &[u8]| {
-        let nonce = nonce(&[2; _], position);
+        let nonce = join_nonce(&[2; _], position);
         [&seal(&concat(&[3; COOKIE_BYTES], body), &nonce, &key)[..], echoed, &nonce].concat()
     };
     let (key, empty) = (next_key(&channel.key, &channel.psk, &prefix), header(1, 0));
-    let with_body = |body: &[u8]| reply(key, &prefix, REPLY_POSITION, body);
+    let position = packet::position_bytes(Kind::Request(channel.kind), Direction::Reply);
+    let with_body = |body: &[u8]| reply(key, &prefix, position, body);
     assert!(client::accept(channel, &prefix, &with_body(&empty)).is_some());
     let cases = [
         ("a changed tag", flip_bit(&with_body(&empty), 0)),
-        ("under the request's key", reply(channel.key, &prefix, REPLY_POSITION, &empty)),
+        ("under the request's key", reply(channel.key, &prefix, position, &empty)),
         (
             "for another request",
-            reply(next_key(&channel.key, &channel.psk, &other), &prefix, REPLY_POSITION, &empty),
+            reply(next_key(&channel.key, &channel.psk, &other), &prefix, position, &empty),
         ),
-        ("with another R", reply(key, &other, REPLY_POSITION, &empty)),
+        ("with another R", reply(key, &other, position, &empty)),
         ("with a request's position", reply(key, &prefix, [0, 6], &empty)),
         ("an unknown kind", with_body(&header(4, 0))),
         ("a length past the end", with_body(&header(0, 1))),
@@ -123,7 +133,8 @@ fn ignored_replies(name: &str, channel: &Channel) -> Vec<Value> {
 
 fn drops(policy: &Policy, rings: &[CookieKeys], channel: &Channel) -> Vec<Value> {
     let real = client::request(channel, &[4; _], Some(b"hello"), 0).expect("it fits");
-    let (nonce, end) = (nonce(&[4; _], request_position(channel.kind)), real.len());
+    let (nonce, end) =
+        (packet::nonce(&[4; _], Kind::Request(channel.kind), Direction::Query), real.len());
     let ticket_at = end - nonce.len() - channel.ticket.len();
     let with_header = |kind, length| {
         let mut body = header(kind, length);
@@ -136,33 +147,29 @@ fn drops(policy: &Policy, rings: &[CookieKeys], channel: &Channel) -> Vec<Value>
         _ => None,
     };
     let cases = [
-        ("too short", policy, 0, real[end + 1 - OVERHEAD_BYTES..].into(), Refusal::Malformed),
-        ("a reply's position", policy, 0, flip_bit(&real, 8 * (end - 2)), Refusal::Malformed),
-        ("after 8 rotations", policy, 8, real.clone(), Refusal::UnknownCookieKey),
-        ("a changed ticket", policy, 0, flip_bit(&real, 8 * ticket_at), Refusal::BadCookie),
-        ("at a server with another key", &stranger, 0, real.clone(), Refusal::BadCookie),
-        ("a changed tag", policy, 0, flip_bit(&real, 0), Refusal::BadRequest),
-        ("a changed R", policy, 0, flip_bit(&real, 8 * (end - 3)), Refusal::BadRequest),
-        ("a length past the room", policy, 0, with_header(0, 6), Refusal::BadRequest),
-        ("a keep-alive with a length", policy, 0, with_header(1, 1), Refusal::BadRequest),
-        ("a reply's kind", policy, 0, with_header(2, 0), Refusal::BadRequest),
+        ("too short", policy, 0, real[end + 1 - OVERHEAD_BYTES..].into(), DropReason::Malformed),
+        ("a reply's position", policy, 0, flip_bit(&real, 8 * (end - 2)), DropReason::Malformed),
+        ("after 8 rotations", policy, 8, real.clone(), DropReason::UnknownCookieKey),
+        ("a changed ticket", policy, 0, flip_bit(&real, 8 * ticket_at), DropReason::BadCookie),
+        ("at a server with another key", &stranger, 0, real.clone(), DropReason::BadCookie),
+        ("a changed tag", policy, 0, flip_bit(&real, 0), DropReason::BadRequest),
+        ("a changed R", policy, 0, flip_bit(&real, 8 * (end - 3)), DropReason::BadRequest),
+        ("a length past the room", policy, 0, with_header(0, 6), DropReason::BadRequest),
+        ("a keep-alive with a length", policy, 0, with_header(1, 1), DropReason::BadRequest),
+        ("a reply's kind", policy, 0, with_header(2, 0), DropReason::BadRequest),
     ];
     let removed = without_client
         .iter()
-        .map(|it| ("a removed key", it, 0, real.clone(), Refusal::UnknownClient));
+        .map(|it| ("a removed key", it, 0, real.clone(), DropReason::UnknownClient));
     let case = |(name, policy, rotations, request, expected): (_, &Policy, usize, Vec<u8>, _)| {
+        let (keys, inputs) =
+            (policy.server(&rings[rotations]), inputs(Randomness { seed: [0; _], prefix: [0; _] }));
         assert_eq!(
-            server::open(&policy.keys(&rings[rotations]), &request),
+            respond_or_drop(&any_params(), &keys, &inputs, &request),
             Err(expected),
             "{name}"
         );
-        let drop = match expected {
-            Refusal::Malformed => "malformed",
-            Refusal::UnknownCookieKey => "unknown_cookie_key",
-            Refusal::BadCookie => "bad_cookie",
-            Refusal::UnknownClient => "unknown_client",
-            Refusal::BadRequest => "bad_request",
-        };
+        let drop = drop_reason_name(expected);
         json!({
             "name": name, "server": policy.to_json(), "rotations": rotations,
             "request": hex(request), "drop": drop,

@@ -6,13 +6,15 @@ use mctiny::{Kind, Suite};
 use mctiny_core::server::{DropReason, Server};
 use mctiny_spec::bytes::Key;
 use mctiny_spec::cookie::open_cookie0;
-use mctiny_spec::hybrid::{self, Step, schedule};
-use mctiny_spec::nonce::{NONCE_BYTES, Prefix};
+use mctiny_spec::hybrid::{self, schedule};
+use mctiny_spec::nonce::{NONCE_BYTES, Prefix, prefix_at};
+use mctiny_spec::packet::{self, Kind as Step};
 use mctiny_spec::params::SESSION_COOKIE_BYTES;
 use mctiny_spec::partial::{Encapsulation, finalise};
 use mctiny_spec::seed::{error_vector, seed_is_valid};
 use mctiny_spec::server::{self as plain, Randomness};
-use mctiny_spec::{mlkem, suites};
+use mctiny_spec::{endpoint, mlkem};
+use mctiny_testkit::inputs;
 use std::collections::HashSet;
 
 /// What a datagram was answered as, or why it was not.
@@ -29,14 +31,15 @@ impl World {
         let mut draws = HashSet::new();
         let judge = |(index, outcome): (usize, Result<Answer, DropReason>)| {
             let (suite, query) = (recipes[index].suite, &batch[index]);
-            let respond =
-                |drawn| suites::respond_or_drop(&self.params, &self.spec_keys, &drawn, query);
+            let respond = |drawn| {
+                endpoint::respond_or_drop(&self.params, &self.spec_keys, &inputs(drawn), query)
+            };
             let answer = outcome.inspect_err(|reason| {
                 let expected = respond(Randomness { seed: [0; _], prefix: [0; _] }).err();
                 assert_eq!(format!("{:?}", Some(reason)), format!("{expected:?}"));
             })?;
             let reply = &answer.datagram;
-            let prefix = hybrid::step::prefix_at(reply, reply.len() - NONCE_BYTES);
+            let prefix = prefix_at(reply, reply.len() - NONCE_BYTES);
             assert!(draws.insert(prefix.to_vec()), "a nonce is repeated");
             let seed = self.seed_behind(suite, query, &answer);
             if let Some(seed) = seed {
@@ -64,8 +67,8 @@ impl World {
 
     /// The S that a Reopen query leads to.
     fn reopened_key(&self, query: &[u8]) -> Key {
-        let query = hybrid::server::classify(&self.params, query).unwrap();
-        let open = |key: Key| Some((key, hybrid::server::open_query(&query, &key).ok()?));
+        let query = packet::classify(&self.params, query).unwrap();
+        let open = |key: Key| Some((key, packet::open_query(&query, &key).ok()?));
         let (opening_key, ciphertext) = self.packet_keys().into_iter().find_map(open).unwrap();
         let pair = mlkem::key_gen(&self.spec_keys.hybrid[0].mlkem);
         let key = mlkem::decaps_internal(&pair.decapsulation_key, &ciphertext);
@@ -77,7 +80,12 @@ impl World {
         match answer.phase {
             Kind::Finish => {
                 let query = plain::classify(&self.params, query).unwrap();
-                let secrets = plain::open_cookie(&self.spec_keys.cookie_keys, &query).unwrap();
+                let secrets = plain::open_cookie(
+                    &self.spec_keys.cookie_keys,
+                    &query.prefix,
+                    &query.key_source,
+                )
+                .unwrap();
                 let syndrome = plain::open_query(&query, &secrets.packet_key).unwrap();
                 let error = error_vector(&self.params, &secrets.seed);
                 Some(finalise(&self.params, &error, &syndrome).key)

@@ -6,9 +6,8 @@ use mctiny::{Kind, Suite};
 use mctiny_spec::bytes::bit_slice;
 use mctiny_spec::cookie::{seal_block_cookie, seal_cookie0};
 use mctiny_spec::hybrid::cookie::{seal_deposit_cookie, seal_opening_cookie};
-use mctiny_spec::hybrid::sizes::DEPOSIT_COOKIE_BYTES;
-use mctiny_spec::hybrid::step::{self, Step};
 use mctiny_spec::nonce::{self, Direction, NONCE_BYTES, Position};
+use mctiny_spec::packet::{self, DEPOSIT_COOKIE_BYTES, Kind as Step};
 use mctiny_spec::rotation::WINDOW;
 use mctiny_spec::secretbox;
 use mctiny_testkit::expand;
@@ -133,7 +132,7 @@ impl Recipe {
             [&secretbox::seal(&body, &nonce, key), &source, &nonce[..]].concat()
         };
         let mut datagram = seal(match self.step(world) {
-            Some(step) => step::position_bytes(step, Direction::Query),
+            Some(step) => packet::position_bytes(step, Direction::Query),
             None => nonce::position_bytes(Position::Finish, Direction::Query),
         });
         for &fault in &self.faults {

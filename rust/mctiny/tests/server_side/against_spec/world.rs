@@ -13,7 +13,7 @@ use mctiny_spec::cookie::Secrets;
 use mctiny_spec::nonce::Prefix;
 use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
 use mctiny_spec::seed::seed_is_valid;
-use mctiny_spec::{hybrid, server, suites};
+use mctiny_spec::{endpoint, hybrid, psk::Clients, server};
 use mctiny_testkit::{expand_array, spec_params};
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -38,7 +38,7 @@ pub struct World {
     /// The hash of each suite's identity, served or not.
     pub hashes: [[u8; 32]; 2],
     pub clients: Vec<Client>,
-    pub spec_keys: suites::Keys,
+    pub spec_keys: endpoint::Keys,
     /// The cookie keys now, one rotation ago, and so on.
     keys_by_age: Vec<CookieKeys>,
     identity: PreparedIdentity,
@@ -118,10 +118,11 @@ impl World {
             suites: suites.to_vec(),
             hashes: [plain.public_key_hash, hybrid.public.public_key_hash],
             clients,
-            spec_keys: suites::Keys {
+            spec_keys: endpoint::Keys {
                 plain: Vec::from_iter(suites.contains(&Suite::Plain).then_some(plain)),
                 hybrid: Vec::from_iter(suites.contains(&Suite::Hybrid).then_some(hybrid.secret)),
-                psk: None,
+                public_keys: Vec::new(),
+                clients: Clients::Anyone,
                 cookie_keys: keys_by_age[0],
             },
             keys_by_age,

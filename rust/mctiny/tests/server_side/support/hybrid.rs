@@ -3,8 +3,8 @@
 use super::state::{State, write_secret};
 use super::{Pair, pair};
 use mctiny::Params;
-use mctiny_spec::hybrid::Step;
 use mctiny_spec::kem::KeyPair;
+use mctiny_spec::packet::Kind as Step;
 use mctiny_testkit::hybrid::{self, Client, Outcome, Server};
 use mctiny_testkit::spec_params;
 use std::fs;

@@ -8,9 +8,9 @@ use mctiny_reference::flip_bit;
 use mctiny_reference::hybrid::Outcome;
 use mctiny_spec::Params;
 use mctiny_spec::bytes::concat;
-use mctiny_spec::hybrid::Step;
 use mctiny_spec::hybrid::client::{self, Refusal, open_reply};
-use mctiny_spec::hybrid::server::seal_reply;
+use mctiny_spec::packet::Kind as Step;
+use mctiny_spec::packet::seal_reply;
 use mctiny_spec::params::SESSION_COOKIE_BYTES;
 use serde_json::{Value, json};
 

@@ -6,13 +6,14 @@ use crate::vectors::format::{hex_list, merge};
 use hex::encode as hex;
 use mctiny_reference::hybrid::{Client, Outcome, Server, run};
 use mctiny_reference::hybrid_vectors::{kind, step_digests};
+use mctiny_reference::inputs;
 use mctiny_reference::vectors::reply_prefix;
 use mctiny_reference::{encapsulate, identity, seeds_until_valid};
 use mctiny_spec::bytes::Key;
-use mctiny_spec::hybrid::Step;
+use mctiny_spec::packet::Kind as Step;
 use mctiny_spec::server::Randomness;
 use mctiny_spec::shake::hash;
-use mctiny_spec::{psk, suites};
+use mctiny_spec::{endpoint, psk};
 use serde_json::{Value, json};
 
 /// The suites of a server that has an identity of each.
@@ -60,11 +61,17 @@ impl<'a> Setting<'a> {
         })
     }
 
-    pub fn server_keys(&self, suites: &[&str], psk: Option<Key>, rotations: usize) -> suites::Keys {
-        suites::Keys {
+    pub fn server_keys(
+        &self,
+        suites: &[&str],
+        psk: Option<Key>,
+        rotations: usize,
+    ) -> endpoint::Keys {
+        endpoint::Keys {
             plain: Vec::from_iter(suites.contains(&"plain").then(|| self.plain.clone())),
             hybrid: Vec::from_iter(suites.contains(&"hybrid").then(|| self.server.secret.clone())),
-            psk,
+            public_keys: Vec::new(),
+            clients: psk::holders(psk),
             cookie_keys: self.parties.server_keys(rotations).cookie_keys,
         }
     }
@@ -88,8 +95,8 @@ impl<'a> Setting<'a> {
             let keys = self.server_keys(BOTH, psk, rotated);
             let randomness =
                 Randomness { seed: seeds[seeds.len() - 1], prefix: reply_prefix(name, number) };
-            let reply =
-                suites::respond(params, &keys, &randomness, &query).expect("an honest query");
+            let reply = endpoint::respond(params, &keys, &inputs(randomness), &query)
+                .expect("an honest query");
             packets.push(Packet { step, query, reply: reply.clone() });
             reply
         });

@@ -102,7 +102,7 @@ fn x25519_cases() -> Vec<Value> {
 fn cookie_key_case(index: usize) -> Value {
     let ring = first_keys(&expand_array(&format!("labels/{index}/key")));
     let secret = expand_array(&format!("labels/{index}/psk"));
-    let with_psk = psk::cookie_keys(Some(secret), &ring);
+    let with_psk = psk::cookie_keys(&psk::Clients::Shared(secret), &ring);
     let current = |keys: &CookieKeys| hex(cookie_key_bytes(&keys.current));
     json!({
         "key": current(&ring),

@@ -6,22 +6,25 @@ use super::psk_field;
 use crate::vectors::exchanges::Exchange as PlainExchange;
 use crate::vectors::format::{hex_list, merge};
 use hex::encode as hex;
+use mctiny_reference::hybrid_vectors::recorded_reason;
+use mctiny_reference::inputs;
 use mctiny_reference::vectors::drop_reason_name;
 use mctiny_reference::{expand, expand_array, flip_bit};
+use mctiny_spec::Params;
 use mctiny_spec::bytes::{KEY_BYTES, Key, concat};
 use mctiny_spec::client::{Connection, query3, seal_query};
 use mctiny_spec::cookie::{Secrets, seal_cookie0};
+use mctiny_spec::endpoint::{self, Suite};
 use mctiny_spec::hybrid::client::{open_reply, query_with_cookie};
 use mctiny_spec::hybrid::cookie::{open_session_cookie, seal_deposit_cookie, seal_opening_cookie};
-use mctiny_spec::hybrid::server::{classify, open_query};
-use mctiny_spec::hybrid::sizes::{DEPOSIT_COOKIE_BYTES, query_body_bytes};
-use mctiny_spec::hybrid::step::{Step, position_bytes};
 use mctiny_spec::nonce::{Direction, NONCE_BYTES, PREFIX_BYTES, Position};
+use mctiny_spec::packet::{
+    DEPOSIT_COOKIE_BYTES, Kind as Step, classify, open_query, position_bytes, query_body_bytes,
+};
 use mctiny_spec::params::{EXTENSION_BYTES, SESSION_COOKIE_BYTES};
 use mctiny_spec::rotation::{CookieKeys, WINDOW};
 use mctiny_spec::server::DropReason::{self, *};
 use mctiny_spec::server::Randomness;
-use mctiny_spec::{Params, suites};
 use serde_json::{Value, json};
 
 /// The steps that only the hybrid suite has.
@@ -80,13 +83,14 @@ impl Cases<'_> {
 
     /// The hybrid suite's cookie keys, without a pre-shared key.
     fn cookie_keys(&self, rotations: usize) -> CookieKeys {
-        suites::hybrid_cookie_keys(&self.setting.server_keys(BOTH, None, rotations))
+        endpoint::cookie_keys(&self.setting.server_keys(BOTH, None, rotations), Suite::Hybrid)
     }
 
     fn case(&mut self, name: &str, server: Server, query: &[u8], drop: Option<DropReason>) {
         let randomness = Randomness { seed: self.seed, prefix: expand_array(name) };
         let keys = self.setting.server_keys(server.suites, server.psk, server.rotations);
-        let outcome = suites::respond_or_drop(self.params, &keys, &randomness, query);
+        let outcome = endpoint::respond_or_drop(self.params, &keys, &inputs(randomness), query)
+            .map_err(|reason| recorded_reason(self.params, query, reason));
         assert_eq!(outcome.as_ref().err(), drop.as_ref(), "{name}");
         let mut parts = vec![
             json!({"name": name, "suites": server.suites}),
@@ -101,8 +105,10 @@ impl Cases<'_> {
                 parts.push(json!({"reply": hex(&reply)}));
                 let key = &self.connection.packet_key;
                 if let Some((prefix, body)) = open_reply(self.params, key, Step::Combine, &reply) {
-                    let (keys, cookie) =
-                        (suites::hybrid_cookie_keys(&keys), &body[..SESSION_COOKIE_BYTES]);
+                    let (keys, cookie) = (
+                        endpoint::cookie_keys(&keys, Suite::Hybrid),
+                        &body[..SESSION_COOKIE_BYTES],
+                    );
                     let key = open_session_cookie(&keys, &prefix, cookie).expect("a fresh CZ");
                     parts.push(json!({"session_key": hex(key)}));
                 }
