@@ -161,6 +161,10 @@ impl Error {
         self.kind == ErrorKind::OutOfResources
     }
 
+    pub(crate) fn is_not_found(&self) -> bool {
+        self.io_kind == Some(io::ErrorKind::NotFound)
+    }
+
     /// What the operating system said, if the failure came from there.
     pub fn io_kind(&self) -> Option<io::ErrorKind> {
         self.io_kind
@@ -184,7 +188,7 @@ impl From<Unavailable> for Error {
 /// Makes a file's absence no failure.
 pub(crate) fn optional<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
-        Err(error) if error.io_kind == Some(io::ErrorKind::NotFound) => Ok(None),
+        Err(error) if error.is_not_found() => Ok(None),
         other => other.map(Some),
     }
 }

@@ -26,6 +26,7 @@ pub mod memory;
 #[cfg(not(feature = "testing"))]
 mod mlkem;
 mod new_file;
+mod permissions;
 mod psk;
 #[cfg(not(feature = "testing"))]
 mod random;

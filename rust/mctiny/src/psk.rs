@@ -1,8 +1,8 @@
 //! Pre-shared keys, and their files.
 
 use crate::escape::may_be_a_key;
-use crate::key_file::require_private;
 use crate::params::KEY_BYTES;
+use crate::permissions::require_private;
 use crate::{Error, Key, Result, small_file};
 use base64ct::{Base64, Encoding};
 use std::os::unix::fs::MetadataExt;

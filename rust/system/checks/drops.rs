@@ -139,8 +139,8 @@ impl<'a> Sender<'a> {
     fn reason_for(&self, datagram: &[u8]) -> Option<DropReason> {
         let files = CookieFiles::read(&StateDir::open(self.state).unwrap());
         let (mut ring, mut hasher) = (KeyRing::default(), Hasher::new(Backend::best()).unwrap());
-        files.keys.iter().flatten().for_each(|key| ring.insert(key, &mut hasher));
-        ring.set_current(files.current.ok().map(|key| key.slot()));
+        files.keys.iter().flatten().for_each(|it| ring.insert(&it.key, &mut hasher));
+        ring.set_current(files.current.ok().map(|it| it.key.slot()));
         let (keys, mut reason) = (Keys { identities: &self.identities, ring: &ring }, None);
         let mut server = Server::new(self.params, Backend::best()).unwrap();
         server.answer(keys, Key::default(), &[datagram], |_, outcome| reason = outcome.err());

@@ -2,9 +2,15 @@
 
 use super::key_flags::KeyFlags;
 use crate::escape::quoted;
+use crate::server::inspection::Inspection;
 use crate::state::StateDir;
-use crate::{Backend, Error, Result, console, server};
+use crate::state::cookie_files::Caller;
+use crate::state::cookie_folder::{linked_folder, on_disk, strays};
+use crate::state::count::Count;
+use crate::state::schedule::stale_warning;
+use crate::{Backend, Error, Result, console};
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,29 +23,36 @@ pub struct Arguments {
 pub fn run(Arguments { state, keys }: Arguments, backend: Backend) -> Result<()> {
     let directory = StateDir::open(&state)?;
     let (options, user) = keys.take_up(&directory, backend)?;
-    let report = server::check(&directory, &options)?;
-    let mut lines = vec![("user", user.to_string())];
-    if let Some(identities) = &report.identities {
+    let Inspection { mut store, identities, clients, faults, warnings, mut remarks } =
+        *Inspection::of(&directory, &options)?;
+    let (files, mut lines) = (store.read(), vec![("user", user.to_string())]);
+    if let Some(identities) = identities.params().map(|params| identities.keys(params)) {
         lines.push(("set", identities.params().name.to_owned()));
         lines.extend(identities.hashes().map(|hash| ("identity", identities.describe(hash))));
     }
-    lines.push(("rotation", report.rotation.to_string()));
-    lines.extend(report.rotations.map(|count| ("rotations", count.to_string())));
-    lines.push(("cookie keys", report.cookie_keys.to_string()));
-    let current = report.current.map(|(slot, age)| format!("slot {slot}, {} s old", age.as_secs()));
-    lines.extend(current.map(|current| ("current key", current)));
-    lines.extend(directory.linked_cookie_folder().map(|folder| ("kept in", quoted(folder))));
-    lines.extend(report.clients.iter().flatten().map(|name| ("client", name.clone())));
-    let warnings = report.warnings.iter().chain(&report.remarks);
-    lines.extend(warnings.map(|warning| ("warning", warning.to_string())));
-    lines.extend(report.faults.iter().map(|fault| ("FAULT", fault.to_string())));
+    lines.push(("rotation", store.rotation().to_string()));
+    let count = store.settings.map(|_| Count::read(&directory));
+    lines.extend(count.iter().flatten().map(|count| ("rotations", count.number.to_string())));
+    lines.push(("cookie keys", files.keys.iter().flatten().count().to_string()));
+    if let Ok(current) = &files.current {
+        let (slot, age) = (current.key.slot(), current.written.elapsed().unwrap_or_default());
+        lines.push(("current key", format!("slot {slot}, {} s old", age.as_secs())));
+        remarks.extend(identities.params().and_then(|params| stale_warning(age, params)));
+        // A takeover would bear with a chain that is behind the clock.
+        store.caller = Caller::Command;
+        remarks.extend(store.due(&files, SystemTime::now()).err().or(store.warnings.pop()));
+    }
+    lines.extend(linked_folder(&directory).map(|folder| ("kept in", quoted(folder))));
+    lines.extend(clients.iter().flat_map(|it| it.names()).map(|name| ("client", name)));
+    remarks.extend(store.unwanted_chain(&files));
+    remarks
+        .extend(strays(&directory).chain(on_disk(&directory)).chain(count.and_then(Result::err)));
+    lines.extend(warnings.iter().chain(&remarks).map(|warning| ("warning", warning.to_string())));
+    lines.extend(faults.iter().map(|fault| ("FAULT", fault.to_string())));
     for (name, value) in lines {
         console::print(format_args!("{:13}{value}\n", format!("{name}:")))?;
     }
-    match report.faults.first() {
-        Some(first) => {
-            Err(Error::new(format_args!("a server would refuse {}: {first}", quoted(&state))))
-        }
-        None => Ok(()),
-    }
+    let refusal =
+        |fault: Error| fault.within(format_args!("a server would refuse {}", quoted(state)));
+    faults.into_iter().next().map(refusal).map_or(Ok(()), Err)
 }

@@ -1,7 +1,8 @@
 //! `mctiny master`.
 
-use crate::console;
+use crate::console::{self, log};
 use crate::escape::quoted;
+use crate::state::cookie_folder::{linked_folder, on_disk};
 use crate::state::{self, CookiePlace, Rotation, Settings, StateDir};
 use crate::text::parse_set;
 use crate::{Params, Result, Suite, params};
@@ -41,32 +42,25 @@ pub fn run(arguments: Arguments, as_authors_tool: bool) -> Result<()> {
         None => CookiePlace::Memory,
     };
     let public_key = state::create(suite, &state, &Settings { params, rotation }, &place)?;
-    console::log(format_args!(
-        "made {}: {} ({}), {rotation} rotation",
-        quoted(&state),
-        params.name,
-        suite.name()
-    ));
+    let (name, set) = (quoted(&state), params.name);
+    log(format!("made {name}: {set} ({}), {rotation} rotation", suite.name()));
     let made = StateDir::open(&state)?;
-    if let Some(folder) = made.linked_cookie_folder() {
-        console::log(format_args!("its cookie keys are in {}", quoted(folder)));
+    if let Some(folder) = linked_folder(&made) {
+        log(format!("its cookie keys are in {}", quoted(folder)));
     }
-    made.disk_warning().into_iter().for_each(console::warn);
-    console::log(format_args!("clients need the public key {}, or its hash", quoted(&public_key)));
+    on_disk(&made).into_iter().for_each(console::warn);
+    log(format!("clients need the public key {}, or its hash", quoted(&public_key)));
     let size = params.kem.public_key_bytes();
     if params::SETS.iter().find(|set| set.kem.public_key_bytes() == size) != Some(params) {
-        console::log(format_args!("clients need `--params {}` too", params.name));
+        log(format!("clients need `--params {}` too", params.name));
     }
     match suite {
-        Suite::Plain => console::log(
+        Suite::Plain => log(
             "this identity rests on Classic McEliece alone, which preprints of 2026 are reported to \
              weaken: `master --hybrid` adds ML-KEM-768 and X25519",
         ),
         Suite::Hybrid if suite.min_mtu(params) > params.min_mtu() => {
-            console::log(format_args!(
-                "the hybrid suite needs an MTU of {}",
-                suite.min_mtu(params)
-            ));
+            log(format!("the hybrid suite needs an MTU of {}", suite.min_mtu(params)));
         }
         Suite::Hybrid => {}
     }

@@ -1,6 +1,9 @@
 //! `mctiny rotate`.
 
-use crate::state::{self, StateDir, WhenLocked};
+use crate::state::StateDir;
+use crate::state::cookie_folder::Standing;
+use crate::state::lock::WhenLocked;
+use crate::state::rotate::{catch_up, rotate};
 use crate::{Backend, Result, console};
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -17,13 +20,12 @@ pub struct Arguments {
 pub fn run(Arguments { state, due }: Arguments, backend: Backend) -> Result<()> {
     let state = StateDir::open(&state)?;
     // The folder must be its owner's, and root must not make one wherever that user's link says.
-    if state.lacks_cookie_folder() {
+    if Standing::of(&state).require_usable().is_err() {
         super::key_flags::become_owner(&state)?;
     }
     if due {
-        state::catch_up(&state, backend, SystemTime::now(), WhenLocked::Wait, console::warn)
-            .map(drop)
+        catch_up(&state, backend, SystemTime::now(), WhenLocked::Wait, console::warn).map(drop)
     } else {
-        state::rotate(&state, backend, console::warn)
+        rotate(&state, backend, console::warn)
     }
 }

@@ -1,11 +1,12 @@
 //! `mctiny server`.
 
 use super::key_flags::KeyFlags;
+use crate::console::{self, log};
 use crate::server::{
     Event, FORWARD_SLOTS, Listeners, Log, MAX_WORKERS, Options, REPLAY_ENTRIES, Server,
 };
 use crate::state::StateDir;
-use crate::{Address, Backend, Error, Result, confine, console};
+use crate::{Address, Backend, Error, Result, confine};
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::RangeInclusive;
@@ -55,49 +56,34 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     let state = StateDir::open(&state)?;
     let listeners = Listeners::bind(&host, port, workers)?;
     let forward = forward.as_deref().map_or(Ok(Vec::new()), back_end)?;
-    let (options, user) = keys.take_up(&state, backend)?;
-    let options = Options {
-        query0_rate,
-        metrics,
-        replay_entries,
-        forward,
-        allow_anyone,
-        forward_slots,
-        ..options
-    };
+    let (mut options, user) = keys.take_up(&state, backend)?;
+    options = Options { query0_rate, metrics, replay_entries, ..options };
+    options = Options { forward, allow_anyone, forward_slots, ..options };
     let mut server = Server::new(&state, listeners, &options, console::warn)?;
 
-    let (set, rotation) = (server.identities().params().name, server.rotation());
-    console::log(format_args!("serving {set}, {rotation} rotation, {backend} back end"));
-    let rate = server.query0_rate();
-    console::log(format_args!(
-        "user {user}, workers: {workers}, each for {rate} query 0s a second"
-    ));
-    for hash in server.identities().hashes() {
-        console::log(format_args!("identity {}", server.identities().describe(hash)));
-    }
-    for name in server.clients() {
-        console::log(format_args!("client {name}"));
-    }
-    for address in &options.forward {
-        console::log(format_args!("forwarding to {address}"));
-    }
-    for address in server.local_addrs() {
-        console::log(format_args!("listening on {address}"));
-    }
+    let (identities, rotation, rate) =
+        (server.identities(), server.rotation(), server.query0_rate());
+    log(format!("serving {}, {rotation} rotation, {backend} back end", identities.params().name));
+    log(format!("user {user}, workers: {workers}, each for {rate} query 0s a second"));
+    identities.hashes().for_each(|hash| log(format!("identity {}", identities.describe(hash))));
+    server.clients().iter().for_each(|name| log(format!("client {name}")));
+    options.forward.iter().for_each(|address| log(format!("forwarding to {address}")));
+    server.local_addrs().iter().for_each(|address| log(format!("listening on {address}")));
+    // A key that is removed later must not live on in this copy.
+    drop(identities);
     super::service_manager::tell_ready().unwrap_or_else(console::warn);
 
-    let (log, unconfined) = (Log::new(backend)?, Once::new());
+    let (events, unconfined) = (Log::new(backend)?, Once::new());
     server.run(stop, |event| match event {
         Event::Started(role) => {
             if let Err(fault) = confine::restrict_thread(role) {
-                unconfined.call_once(|| log.event(Event::Warning(&fault)));
+                unconfined.call_once(|| events.event(Event::Warning(&fault)));
             }
         }
-        event => log.event(event),
+        event => events.event(event),
     })?;
     if console::log_has_room() {
-        console::log("stopped");
+        log("stopped");
     }
     Ok(())
 }

@@ -6,9 +6,9 @@
 use super::Event;
 use super::clients::{ClientFile, Clients, MAX_CLIENTS, Version};
 use crate::escape::quoted;
-use crate::key_file::require_unplanted;
+use crate::permissions::require_unplanted;
 use crate::psk::unless_it_may_be_a_key;
-use crate::state::list;
+use crate::state::identity_files::list;
 use crate::{Backend, Error, ErrorKind, PresharedKey, Result};
 use mctiny_core::client_keys::{ClientKeys, Id, id_of};
 use mctiny_core::kernels::Hasher;

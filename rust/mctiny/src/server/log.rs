@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 /// Lines of each kind in a period. Anyone who has seen a last query can cause its line again.
 const LINES_PER_PERIOD: u32 = 20;
 const PERIOD: Duration = Duration::from_secs(1);
+const TAKEOVER: &str = "nothing else rotates the cookie keys, so this server does from now on";
 
 /// Writes a server's events to standard error, without key bytes or clients' addresses. It counts
 /// the lines that it leaves out, and says so before the next one that it writes.
@@ -33,17 +34,12 @@ impl Log {
     /// Logs an event, unless many have just been logged or that would wait for a reader.
     pub fn event(&self, event: Event) {
         let (lines, hasher) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_admitted = match event {
-            Event::Started(_) => false,
-            // Only the operator causes these, and each must be on record.
-            Event::ClientAdded(_) | Event::ClientRemoved(_) => true,
-            _ => lines.admit(matches!(event, Event::SessionKey(_))),
-        };
-        if !is_admitted {
-            return;
-        }
         match event {
             Event::Started(_) => {}
+            // Only the operator causes these, and each must be on record.
+            Event::ClientAdded(name) => lines.write(format_args!("client {name}")),
+            Event::ClientRemoved(name) => lines.write(format!("no longer serving client {name}")),
+            _ if !lines.admit(matches!(event, Event::SessionKey(_))) => {}
             Event::SessionKey(key) => {
                 let fingerprint = Fingerprint::of(key, hasher);
                 lines.write(format_args!("exchange finished, key fingerprint {fingerprint}"));
@@ -51,14 +47,7 @@ impl Log {
             Event::CurrentKey { slot } => {
                 lines.write(format_args!("the current cookie key is in slot {slot}"));
             }
-            Event::RotationTakenOver => {
-                lines
-                    .write("nothing else rotates the cookie keys, so this server does from now on");
-            }
-            Event::ClientAdded(name) => lines.write(format_args!("client {name}")),
-            Event::ClientRemoved(name) => {
-                lines.write(format_args!("no longer serving client {name}"))
-            }
+            Event::RotationTakenOver => lines.write(TAKEOVER),
             Event::IdentityAdded(hash, all) => {
                 lines.write(format!("identity {}", all.describe(hash)))
             }
@@ -76,13 +65,10 @@ impl Lines {
             (self.period_start, self.written) = (Instant::now(), [0; 2]);
         }
         let written = &mut self.written[usize::from(is_exchange)];
-        let admitted = *written < LINES_PER_PERIOD;
-        if admitted {
-            *written += 1
-        } else {
-            self.left_out += 1
-        }
-        admitted
+        let is_admitted = *written < LINES_PER_PERIOD;
+        *written += u32::from(is_admitted);
+        self.left_out += u64::from(!is_admitted);
+        is_admitted
     }
 
     /// Waiting for a reader would stop key erasure too.

@@ -25,6 +25,7 @@ mod client_files;
 mod clients;
 mod datagrams;
 mod forward;
+pub(crate) mod inspection;
 mod keeper;
 mod key_age;
 mod listen;
@@ -38,7 +39,6 @@ mod sessions;
 mod shared;
 #[cfg_attr(not(target_os = "linux"), path = "plain_socket.rs")]
 mod socket;
-mod startup;
 #[cfg(test)]
 mod tests;
 mod worker;
@@ -50,19 +50,18 @@ pub use log::Log;
 pub use options::Options;
 pub use replay::REPLAY_ENTRIES;
 pub use sessions::Request;
-pub use startup::check;
 
 use crate::params::HASH_BYTES;
 use crate::state::{LongTermKeys, Rotation, StateDir};
 use crate::{Backend, Error, Key, Result, memory};
 use chores::Chores;
 use forward::{Forwarder, Inbox};
+use inspection::Inspection;
 use keeper::Keeper;
 use metrics::MetricsFile;
 use replay::Filter;
 use sessions::Application;
 use shared::{Context, Shared};
-use startup::Inspection;
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::atomic::AtomicBool;
@@ -155,14 +154,14 @@ impl Server {
         options: &Options,
         mut warn: impl FnMut(Error),
     ) -> Result<Server> {
-        startup::require_guarded_back_end(&listeners.addresses, options)?;
+        options::require_guarded_back_end(&listeners.addresses, options)?;
         let metrics = options.metrics.as_deref().map(MetricsFile::check).transpose()?;
-        let Inspection { report, settings, identities: files, mut clients } =
-            Inspection::of(state, options)?;
-        report.faults.into_iter().next().map_or(Ok(()), Err)?;
-        report.warnings.into_iter().for_each(&mut warn);
-        let (rotation, identities) = (report.rotation, report.identities.expect("a key is valid"));
-        let params = identities.params();
+        let Inspection { store, identities: files, mut clients, faults, warnings, .. } =
+            *Inspection::of(state, options)?;
+        faults.into_iter().next().map_or(Ok(()), Err)?;
+        warnings.into_iter().for_each(&mut warn);
+        let (rotation, params) = (store.rotation(), files.params().expect("a key is valid"));
+        let identities = files.keys(params);
         let query0_rate = options.query0_rate.unwrap_or_else(|| {
             budget::rate_for(memory::erased_after(|| identities.time_decapsulation()))
         });
@@ -178,7 +177,7 @@ impl Server {
             let (slots, sockets) = (options.forward_slots, &listeners.sockets[0]);
             Forwarder::new(&options.forward, slots, sockets, options.backend)
         });
-        let mut keeper = Box::new(Keeper::new(state, settings, options)?);
+        let mut keeper = Box::new(Keeper::new(store, options));
         memory::erased_after(|| keeper.start(&shared, &mut warn))?;
         let worker = |sockets| Worker::new(params, options.backend, sockets, query0_rate);
         Ok(Server {

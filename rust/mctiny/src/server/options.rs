@@ -1,6 +1,6 @@
 //! A server's settings.
 
-use crate::{Backend, PresharedKey};
+use crate::{Backend, Error, PresharedKey, Result};
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -55,5 +55,22 @@ impl Default for Options {
             forward_slots: 64,
             more: crate::private::MoreToCome,
         }
+    }
+}
+
+/// The hash of an identity is in every query 0, and is all that a client without a pre-shared key needs.
+pub fn require_guarded_back_end(addresses: &[SocketAddr], options: &Options) -> Result<()> {
+    let is_guarded = options.psk.is_some() || options.psk_dir.is_some();
+    let is_open = !options.forward.is_empty() && !is_guarded && !options.allow_anyone;
+    match addresses.iter().find(|address| is_open && !address.ip().is_loopback()) {
+        Some(address) => Err(Error::argument(format_args!(
+            "forwarding from {} without a pre-shared key would open the back end to anyone who has \
+             seen one packet",
+            address.ip()
+        ))
+        .advise(
+            "give --psk or --psk-dir, or --allow-anyone if the back end is meant to be public",
+        )),
+        None => Ok(()),
     }
 }

@@ -1,17 +1,15 @@
 //! When a server rotates its cookie keys: always if it is told to, and else once nothing else does.
 
 use super::key_age::{Age, Now};
+use crate::Error;
 use crate::fingerprint::Fingerprint;
-use crate::state::{self, Caller, Rotation, Rotator, Settings, StateDir, WhenLocked};
-use crate::{Backend, Error};
-use mctiny_core::cookie_keys::CookieKey;
+use crate::state::Settings;
+use crate::state::cookie_files::{Caller, CookieStore, StoredKey};
+use crate::state::lock::WhenLocked;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// The rest after a failed rotation, and the longest that an overdue key waits for the lock.
 const RETRY: Duration = Duration::from_secs(5);
-
-/// A valid key, and the date of its file.
-pub type Dated = (CookieKey, SystemTime);
 
 /// What a reading of the cookie keys showed.
 pub struct Found {
@@ -30,12 +28,8 @@ pub struct Found {
 /// All that decides whether there is work to do.
 type Situation = (u64, Option<(Fingerprint, SystemTime)>, [bool; 4], usize);
 
-pub struct RotationDuty {
-    state: StateDir,
-    backend: Backend,
-    /// The last that could be read.
-    settings: Option<Settings>,
-    always: bool,
+#[derive(Default)]
+pub struct Rotator {
     /// The key that this server made on taking over, and when. It stays in charge while that is
     /// current, and has no later date.
     own: Option<(Fingerprint, SystemTime)>,
@@ -47,45 +41,23 @@ pub struct RotationDuty {
     pub is_waiting: bool,
     /// Whether it has taken over since this was last cleared.
     pub has_taken_over: bool,
-    /// Those of the last visit to the keys.
+    /// Those of the last rotation.
     pub faults: Vec<Error>,
 }
 
-impl RotationDuty {
-    pub fn new(
-        state: &StateDir,
-        settings: Option<Settings>,
-        backend: Backend,
-        always: bool,
-    ) -> Self {
-        RotationDuty {
-            state: state.clone(),
-            backend,
-            settings,
-            always,
-            own: None,
-            settled: None,
-            not_before: Duration::ZERO,
-            locked_since: None,
-            is_waiting: false,
-            has_taken_over: false,
-            faults: Vec::new(),
-        }
-    }
-
-    pub fn mode(&self) -> Rotation {
-        Rotation::of(self.settings)
-    }
-
-    pub fn interval(&self) -> Duration {
-        Duration::from_secs(state::interval(self.settings))
-    }
-
+impl Rotator {
     /// Rotates and erases what is due. Returns whether the files may have changed. `in_use` has the
     /// server's keys, newest first.
     #[inline(never)]
-    pub fn run(&mut self, found: &Found, in_use: &[Dated], now: Now) -> bool {
-        let (interval, is_fresh) = (self.interval(), self.mode() == Rotation::Fresh);
+    pub fn run(
+        &mut self,
+        store: &mut CookieStore,
+        found: &Found,
+        in_use: &[StoredKey],
+        now: Now,
+    ) -> bool {
+        let interval = Duration::from_secs(store.interval());
+        let (is_fresh, always) = (!store.is_chain(), store.caller == Caller::Server);
         let newest = found.newest.map(|(key, ..)| key);
         let overdue = found.newest.filter(|(.., age)| age.is_overdue(interval)).and(newest);
         let is_urgent = overdue.is_some() || is_fresh && found.is_empty;
@@ -97,7 +69,7 @@ impl RotationDuty {
             / (interval / 2).as_millis();
         // A cron job that comes back steps a chain at the start of an interval, and with the authors'
         // tool it does so even if this server just has.
-        let rotates = self.always || is_urgent || in_charge && (is_fresh || halves % 2 == 1);
+        let rotates = always || is_urgent || in_charge && (is_fresh || halves % 2 == 1);
 
         let situation = (
             (halves / 2) as u64,
@@ -117,34 +89,32 @@ impl RotationDuty {
         // Waiting for another's lock would keep the keys that it retires in this process.
         let when_locked = if is_urgent && is_stuck { WhenLocked::Ignore } else { WhenLocked::Skip };
 
-        let mut faults = Vec::from_iter(self.follow_settings());
-        let caller = if self.always { Caller::Server } else { Caller::StandIn };
-        let visit = Rotator::new(&self.state, self.settings, self.backend, caller).and_then(
-            |mut rotator| {
-                let outcome = rotator.locked(when_locked, |rotator| {
-                    if found.is_set_back && rotates {
-                        rotator.put_back(in_use)?;
-                    }
-                    let rotated = rotates.then(|| rotator.catch_up(now.wall, overdue)).transpose();
-                    // Where no key can be written, this is all the erasure there is.
-                    rotated.and(rotator.erase(&found.expired))
-                });
-                faults.append(&mut rotator.warnings);
-                outcome.map(|done| done.map(|()| rotator.installed))
-            },
-        );
-        match visit {
+        // Settings that are damaged or lost under a running server are no reason to keep a key.
+        let settings = Settings::read(&store.state);
+        store.settings = settings.clone().ok().flatten().or(store.settings);
+        let mut faults =
+            Vec::from_iter(settings.err().map(|it| it.note("rotating as they said before")));
+        let warn = |fault| faults.push(fault);
+        let outcome = store.locked(when_locked, warn, |locked| {
+            if found.is_set_back && rotates {
+                locked.put_back(in_use)?;
+            }
+            let rotated = rotates.then(|| locked.catch_up(now.wall, overdue)).transpose();
+            // Where no key can be written, this is all the erasure there is.
+            rotated.and(locked.erase(&found.expired)).map(|()| locked.installed)
+        });
+        match outcome {
             Ok(None) => {
                 self.locked_since.get_or_insert(now.steady);
                 self.is_waiting = is_urgent;
                 return false;
             }
             Ok(Some(installed)) => {
-                if installed.is_some() && !self.always && (in_charge || overdue.is_some()) {
+                if installed.is_some() && !always && (in_charge || overdue.is_some()) {
                     self.has_taken_over |= !in_charge;
                     self.own = installed.map(|key| (key, now.wall));
                 }
-                // Two emptyings of the folder look alike, so only a visit without work settles it.
+                // Two emptyings of the folder look alike, so only a turn without work settles it.
                 let had_work = installed.is_some() || found.is_set_back && rotates;
                 (self.settled, self.locked_since) = ((!had_work).then_some(situation), None);
                 if installed.is_none() && faults.is_empty() {
@@ -158,12 +128,5 @@ impl RotationDuty {
         }
         self.faults = faults;
         true
-    }
-
-    /// Settings that are damaged or lost under a running server are no reason to keep a key.
-    fn follow_settings(&mut self) -> Option<Error> {
-        let read = Settings::read(&self.state);
-        self.settings = read.clone().ok().flatten().or(self.settings);
-        read.err().map(|fault| fault.note("rotating as they said before"))
     }
 }

@@ -3,11 +3,13 @@
 
 use super::StateDir;
 use crate::escape::quoted;
-use crate::key_file::stranger_behind;
 use crate::new_file::{make_directory, parent, sync_directory};
+use crate::params::COOKIE_KEY_WINDOW;
+use crate::permissions::stranger_behind;
 use crate::random::RandomName;
 use crate::{Error, Result};
 use rustix::fs::{Access, access};
+use rustix::io::Errno;
 use rustix::process::geteuid;
 use std::fs;
 use std::io::ErrorKind;
@@ -29,8 +31,13 @@ pub enum CookiePlace {
     Inside,
 }
 
+/// The folder outside `state` that its cookie keys are in, if they are.
+pub fn linked_folder(state: &StateDir) -> Option<PathBuf> {
+    fs::read_link(state.cookie_keys()).ok()
+}
+
 /// What is at the end of the link.
-pub(super) enum Standing {
+pub enum Standing {
     Usable,
     /// Nothing, as after a reboot.
     Missing(PathBuf),
@@ -44,7 +51,7 @@ pub(super) enum Standing {
 
 impl Standing {
     pub fn of(state: &StateDir) -> Standing {
-        let Ok(target) = fs::read_link(state.cookie_keys()) else { return Standing::Usable };
+        let Some(target) = linked_folder(state) else { return Standing::Usable };
         let (folder, user) = (state.secret().join(&target), geteuid().as_raw());
         let owner = state.owner().map_or(user, |found| found.uid());
         let can_move = target.strip_prefix(SHARED_MEMORY).is_ok_and(|name| NAME.fits(name));
@@ -65,6 +72,15 @@ impl Standing {
         }
     }
 
+    pub fn require_usable(&self) -> Result<()> {
+        let advice = "remove it, or link secret/temporary-cookie-keys to another folder";
+        match self {
+            Standing::Usable => Ok(()),
+            Standing::Missing(folder) => Err(Error::cannot("open", folder)(Errno::NOENT)),
+            Standing::Foreign { fault, .. } => Err(fault.clone().advise(advice)),
+        }
+    }
+
     /// Fails unless keys can be written there, or [`restore`] can make that so.
     pub fn require_writable(&self, state: &StateDir) -> Result<()> {
         let folder = match self {
@@ -73,14 +89,15 @@ impl Standing {
             Standing::Foreign { can_move: true, .. } if may_write(&state.secret()).is_ok() => {
                 place_in_memory(Path::new(SHARED_MEMORY))?.to_owned()
             }
-            Standing::Foreign { fault, .. } => return Err(refusal(fault)),
+            Standing::Foreign { .. } => return self.require_usable(),
         };
         may_write(&folder)
     }
 }
 
 /// Makes the folder again if it is gone, or links to a new one if another user has taken its name.
-pub(super) fn restore(state: &StateDir, warn: &mut impl FnMut(Error)) -> Result<()> {
+/// It returns a warning of the latter.
+pub(super) fn restore(state: &StateDir) -> Result<Option<Error>> {
     if let Standing::Missing(folder) = Standing::of(state) {
         place_in_memory(&folder)?;
         let missing: Vec<_> = folder.ancestors().take_while(|path| !path.exists()).collect();
@@ -93,7 +110,7 @@ pub(super) fn restore(state: &StateDir, warn: &mut impl FnMut(Error)) -> Result<
         }
     }
     let standing = Standing::of(state);
-    let Standing::Foreign { fault, .. } = &standing else { return Ok(()) };
+    let Standing::Foreign { fault, .. } = &standing else { return Ok(None) };
     standing.require_writable(state)?;
     let (folder, link) = (NewFolder::in_memory()?, state.cookie_keys());
     let draft = state.secret().join(format!(".{}", NAME.draw()?));
@@ -101,13 +118,8 @@ pub(super) fn restore(state: &StateDir, warn: &mut impl FnMut(Error)) -> Result<
     fs::rename(&draft, &link).map_err(Error::cannot("replace", &link))?;
     let new = quoted(folder.keep());
     let moved = fault.clone().note(format_args!("the cookie keys are now in {new}"));
-    warn(moved.note("delete the old folder, since nothing erases what it holds"));
-    sync_directory(&state.secret())
-}
-
-/// Why a foreign folder is not used, and the way out.
-pub(super) fn refusal(fault: &Error) -> Error {
-    fault.clone().advise("remove it, or link secret/temporary-cookie-keys to another folder")
+    sync_directory(&state.secret()).map_err(|fault| fault.note(&moved))?;
+    Ok(Some(moved.note("delete the old folder, since nothing erases what it holds")))
 }
 
 /// The folder for a new state directory's keys. Dropping it removes it, if it was made here and is
@@ -167,7 +179,7 @@ impl Drop for NewFolder {
 }
 
 /// The warning for cookie keys that are known not to be on a memory file system.
-pub(super) fn on_disk(state: &StateDir) -> Option<Error> {
+pub fn on_disk(state: &StateDir) -> Option<Error> {
     let folder = state.cookie_keys();
     (is_in_memory(&folder) == Some(false)).then(|| {
         Error::file(&folder, "is not on a tmpfs, so the disk may keep retired keys")
@@ -175,14 +187,24 @@ pub(super) fn on_disk(state: &StateDir) -> Option<Error> {
     })
 }
 
+/// A warning for each file among the cookie keys that no rotation replaces, such as an editor's
+/// backup or what an interrupted copy left. The authors' tool deletes them, but they are not ours.
+pub fn strays(state: &StateDir) -> impl Iterator<Item = Error> + use<> {
+    let slots = (0..COOKIE_KEY_WINDOW).map(|slot| state.cookie_key(slot));
+    let known: Vec<_> = slots.chain([state.latest(), state.lock()]).collect();
+    let entries = fs::read_dir(state.cookie_keys()).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).filter(move |path| !known.contains(path)).map(|path| {
+        Error::file(&path, "is never rotated, so a cookie key in it is never erased")
+            .advise("delete it, or move it out of that folder")
+    })
+}
+
 /// The fault of a path with a part that is another user's, in a folder where anyone can make one.
 fn planted(path: &Path, trusted: &[u32]) -> Option<Error> {
     path.ancestors().filter(|part| part.is_absolute()).find_map(|part| {
         let owner = stranger_behind(part, trusted)?;
-        Some(Error::file(
-            part,
-            format_args!("belongs to user {owner}, who could plant cookie keys"),
-        ))
+        let fault = format_args!("belongs to user {owner}, who could plant cookie keys");
+        Some(Error::file(part, fault))
     })
 }
 

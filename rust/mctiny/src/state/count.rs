@@ -1,14 +1,14 @@
 //! The file `secret/rotations`: how often the keys have rotated, and where a chain stands in time.
 
-use super::{CookieFiles, StateDir};
+use super::StateDir;
+use super::cookie_files::{CookieFiles, CookieStore, StoredKey};
 use crate::fingerprint::Fingerprint;
+use crate::new_file::{self, PRIVATE, adopt_owner, sync_directory, write_durably};
 use crate::params::COOKIE_KEY_WINDOW;
 use crate::{Error, Result, small_file};
-use mctiny_core::cookie_keys::CookieKey;
-use mctiny_core::kernels::Hasher;
-use std::fmt;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub const WINDOW: u64 = COOKIE_KEY_WINDOW as u64;
 /// The most steps along a chain at once: two years, at one a minute.
 pub const MAX_STEPS: u64 = 1 << 20;
 const MAX_BYTES: usize = 80;
@@ -28,7 +28,7 @@ pub struct Stamp {
     /// Seconds since 1970 at a moment of that key's interval.
     pub seconds: u64,
     /// The keys may be on a tmpfs and the count on a disk, so this shows whether they belong together.
-    key: Fingerprint,
+    pub key: Fingerprint,
 }
 
 /// Seconds since 1970, or 0 before that.
@@ -56,51 +56,55 @@ impl Count {
         Some(Count { number: parse(number)?, stamp })
     }
 
-    /// The first number that is at least `steps` further, and has that slot. The slot is the count
-    /// modulo the window, which makes up for as many as seven rotations that were not counted.
-    pub fn advanced(&self, steps: u64, slot: usize) -> u64 {
-        let (window, least) = (COOKIE_KEY_WINDOW as u64, self.number + steps);
-        least + (window + slot as u64 - least % window) % window
+    /// Replaces the file.
+    pub(super) fn write(self, state: &StateDir) -> Result<()> {
+        let stamp = self.stamp.map(|Stamp { seconds, key }| format!(" {seconds} {key}"));
+        let text = format!("{}{}\n", self.number, stamp.unwrap_or_default());
+        let path = &state.rotation_count();
+        let write = |file: &_| adopt_owner(file, path).and(write_durably(file, text.as_bytes()));
+        let replaced = new_file::replace(path, &path.with_extension("tmp"), PRIVATE, write);
+        replaced.map_err(Error::cannot("replace", path))?;
+        sync_directory(&state.secret())
     }
 }
 
-/// The file's content.
-impl fmt::Display for Count {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.stamp {
-            Some(Stamp { seconds, key }) => writeln!(f, "{} {seconds} {key}", self.number),
-            None => writeln!(f, "{}", self.number),
-        }
-    }
-}
-
-impl Stamp {
-    pub fn new(key: &CookieKey, seconds: u64, hasher: &mut Hasher) -> Stamp {
-        Stamp { seconds, key: Fingerprint::of_cookie_key(key, hasher) }
-    }
-
+impl CookieStore {
     /// How many steps the current key is past the stamped one: 0, unless a rotation was killed
     /// before it was counted, or was not ours.
-    pub fn steps_to_current(
-        &self,
-        state: &StateDir,
-        files: &CookieFiles,
-        hasher: &mut Hasher,
-    ) -> Result<u64> {
-        let current = files.current.as_ref().map_err(Error::clone)?;
-        let mut keys = [current].into_iter().chain(files.keys.iter().flatten());
-        if let Some(stamped) = keys.find(|key| Fingerprint::of_cookie_key(key, hasher) == self.key)
-        {
-            let (mut key, goal) = (stamped.clone(), current.to_bytes());
+    pub(super) fn steps_since(&mut self, stamp: Stamp, files: &CookieFiles) -> Result<u64> {
+        let goal = files.current.clone()?.key.to_bytes();
+        if let Some(stamped) = files.keys.iter().flatten().find(|it| it.id == stamp.key) {
+            let mut key = stamped.key.clone();
             for steps in 0..=MAX_STEPS {
                 if key.to_bytes().equals(&goal) {
                     return Ok(steps);
                 }
-                key = key.rotate_chain(hasher);
+                key = key.rotate_chain(&mut self.hasher);
             }
         }
-        Err(Error::file(&state.rotation_count(), "is not the count of these cookie keys").advise(
+        let fault = "is not the count of these cookie keys";
+        Err(Error::file(&self.state.rotation_count(), fault).advise(
             "they rotate by their dates until it is copied from the replica that they came from",
         ))
+    }
+
+    /// The count for `new`, which is `steps` past the current key.
+    pub(super) fn count(&mut self, files: &CookieFiles, new: &StoredKey, mut steps: u64) -> Count {
+        let stored = Count::read(&self.state);
+        let stored = stored.map_err(|fault| self.warn(fault.note("the count starts again"))).ok();
+        let stamp = self.is_chain().then(|| {
+            let Some(old) = stored.and_then(|count| count.stamp) else {
+                return Stamp { seconds: unix_seconds(new.written), key: new.id };
+            };
+            let uncounted = self.steps_since(old, files).map_err(|fault| self.warn(fault));
+            // A new stamp would vouch for a guess.
+            let Ok(uncounted) = uncounted else { return old };
+            steps += uncounted;
+            Stamp { seconds: old.seconds + steps * self.interval(), key: new.id }
+        });
+        // The slot is the count modulo the window, which makes up for as many as seven rotations that
+        // were not counted.
+        let least = stored.map_or(0, |count| count.number + steps);
+        Count { number: least + (WINDOW + new.key.slot() as u64 - least % WINDOW) % WINDOW, stamp }
     }
 }

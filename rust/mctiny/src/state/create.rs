@@ -2,10 +2,12 @@
 
 use super::cookie_folder::NewFolder;
 use super::count::{Count, Stamp, unix_seconds};
+use super::dir::LATEST;
 use super::install::erase;
 use super::staging::{Staging, already_exists};
-use super::{CookiePlace, LATEST, Rotation, Settings, StateDir};
-use crate::identity::SecretIdentity;
+use super::{CookiePlace, Rotation, Settings, StateDir};
+use crate::fingerprint::Fingerprint;
+use crate::identity::keys::SecretIdentity;
 use crate::new_file::{PRIVATE, PUBLIC, make_directory, parent, sync_directory, write_new};
 use crate::{Backend, Error, Result, Suite, random};
 use mctiny_core::cookie_keys::CookieKey;
@@ -37,10 +39,9 @@ pub fn create(
     let key_name = hex::encode(public_key.hash());
     let cookie_key = CookieKey::first(&random::secret()?);
 
-    let (seconds, mut hasher) = (unix_seconds(SystemTime::now()), Hasher::new(Backend::best())?);
-    let is_chain = settings.rotation == Rotation::Chain;
-    let count =
-        Count { number: 0, stamp: is_chain.then(|| Stamp::new(&cookie_key, seconds, &mut hasher)) };
+    let key = Fingerprint::of_cookie_key(&cookie_key, &mut Hasher::new(Backend::best())?);
+    let stamp = Stamp { seconds: unix_seconds(SystemTime::now()), key };
+    let stamp = (settings.rotation == Rotation::Chain).then_some(stamp);
 
     let staging = Staging::beside(&target)?;
     let state = StateDir(staging.path().to_owned());
@@ -49,20 +50,17 @@ pub fn create(
         CookiePlace::Folder(folder) => chosen_folder(folder, &target)?,
         CookiePlace::Inside => None,
     };
-    let mut folders =
-        vec![(state.public(), 0o755), (state.secret(), 0o700), (state.long_term_keys(), 0o700)];
-    folders.extend(outside.is_none().then(|| (state.cookie_keys(), 0o700)));
-    for (folder, mode) in &folders {
-        make_directory(folder, *mode).map_err(Error::cannot("create", folder))?;
-    }
+    let keys = outside.as_ref().map_or_else(|| state.cookie_keys(), |folder| folder.path.clone());
+    let folders =
+        [(state.public(), 0o755), (state.secret(), 0o700), (state.long_term_keys(), 0o700)];
+    let make =
+        |path: &Path, mode| make_directory(path, mode).map_err(Error::cannot("create", path));
+    folders.iter().try_for_each(|(folder, mode)| make(folder, *mode))?;
     write_new(&state.public().join(&key_name), PUBLIC, &public_key.to_bytes())?;
     write_new(&state.settings(), PRIVATE, settings.to_string().as_bytes())?;
-    write_new(&state.rotation_count(), PRIVATE, count.to_string().as_bytes())?;
+    Count { number: 0, stamp }.write(&state)?;
     let link = |to: &Path, name: &Path| symlink(to, name).map_err(Error::cannot("create", name));
-    let keys = outside.as_ref().map_or_else(|| state.cookie_keys(), |folder| folder.path.clone());
-    if outside.is_some() {
-        link(&keys, &state.cookie_keys())?;
-    }
+    if outside.is_some() { link(&keys, &state.cookie_keys()) } else { make(&keys, 0o700) }?;
     // Of several runs with one folder, only the one that makes this link gets any further.
     let slot = PathBuf::from(cookie_key.slot().to_string());
     let (latest, first) = (keys.join(LATEST), keys.join(&slot));
@@ -71,11 +69,8 @@ pub fn create(
         // The secrets go last, so that a kill has the least time in which to strand them.
         write_new(&first, PRIVATE, cookie_key.to_bytes().expose())?;
         write_new(&state.long_term_keys().join(&key_name), PRIVATE, &secret_key.to_bytes())?;
-        folders
-            .iter()
-            .map(|(folder, _)| folder)
-            .chain([&keys])
-            .try_for_each(|it| sync_directory(it))?;
+        folders.iter().try_for_each(|(folder, _)| sync_directory(folder))?;
+        sync_directory(&keys)?;
         staging.publish(&target)
     };
     finish().inspect_err(|_| drop([erase(&first), erase(&latest)]))?;

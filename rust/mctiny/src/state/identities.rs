@@ -1,11 +1,10 @@
 //! The long-term keys in memory.
 
 use super::public_file::PublicFile;
-use super::{IdentityFiles, StateDir};
-use crate::identity::PreparedIdentity;
+use crate::identity::keys::PreparedIdentity;
 use crate::mlkem::MlKem768;
 use crate::params::HASH_BYTES;
-use crate::{Error, Key, Params, Result, Suite};
+use crate::{Key, Params, Suite};
 use mctiny_core::download::Query;
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
 use mctiny_core::server::{DropReason, Identities};
@@ -33,16 +32,6 @@ impl LongTermKeys {
         let suites = Suite::ALL
             .map(|suite| keys.values().any(|key| key.added.is_some() == (suite == Suite::Hybrid)));
         LongTermKeys { params, keys, public: BTreeMap::new(), suites }
-    }
-
-    /// Loads every key of `state`, and fails if any is bad. Their set is `params`, or if that is
-    /// `None`, the default for their size. `warn` hears of each key that cannot be checked.
-    pub fn load(
-        state: &StateDir,
-        params: Option<&'static Params>,
-        mut warn: impl FnMut(Error),
-    ) -> Result<LongTermKeys> {
-        IdentityFiles::new(state, params).load_all(&mut warn)
     }
 
     /// The set of all the keys.

@@ -3,9 +3,9 @@
 use super::StateDir;
 use crate::error::optional;
 use crate::escape::quoted;
-use crate::identity::SecretIdentity;
+use crate::identity::keys::SecretIdentity;
 use crate::kem::{self, PublicKey, SecretKey};
-use crate::key_file::{hash_in_name, read_public_key_unadvised, read_secret_key};
+use crate::key_file::read::{hash_in_name, read_public_key_unadvised, read_secret_key};
 use crate::params::HASH_BYTES;
 use crate::{Error, Params, Result, random};
 use std::path::Path;

@@ -3,13 +3,12 @@
 use super::identity_check::load_one;
 use super::public_file::PublicFile;
 use super::{LongTermKeys, StateDir};
-use crate::identity::PreparedIdentity;
-use crate::key_file::hash_in_name;
+use crate::identity::keys::PreparedIdentity;
+use crate::key_file::read::hash_in_name;
 use crate::params::HASH_BYTES;
 use crate::{Error, Params, Result, memory};
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -37,22 +36,13 @@ impl IdentityFiles {
         IdentityFiles { state: state.clone(), params, entries: BTreeMap::new() }
     }
 
-    /// Loads every key, and fails if any is bad or there is none.
-    pub fn load_all(&mut self, warn: &mut impl FnMut(Error)) -> Result<LongTermKeys> {
-        self.scan()?;
-        self.load_changed(warn);
-        self.faults().next().map_or(Ok(()), Err)?;
-        self.orphans().for_each(warn);
-        Ok(self.keys(self.params.expect("a key was loaded")))
-    }
-
     /// Notes which files have come and gone. Hidden ones, which copying tools leave, do not count.
     /// A folder that cannot be listed just now changes nothing, unless it is gone.
     pub fn scan(&mut self) -> Result<()> {
         let listed = list(&self.state.long_term_keys());
         let paths = match &listed {
             Ok(paths) => &paths[..],
-            Err(fault) if fault.io_kind() == Some(ErrorKind::NotFound) => &[],
+            Err(fault) if fault.is_not_found() => &[],
             Err(fault) => return Err(fault.clone()),
         };
         let mut old = std::mem::take(&mut self.entries);
@@ -122,6 +112,21 @@ impl IdentityFiles {
             Error::key(&path, "is missing, so that identity is not served")
                 .advise("restore it, or delete its public key too")
         })
+    }
+}
+
+#[cfg(feature = "testing")]
+impl LongTermKeys {
+    /// Loads every key of `state`, as a server does, and fails if any is bad.
+    pub fn load(
+        state: &StateDir,
+        params: Option<&'static Params>,
+        mut warn: impl FnMut(Error),
+    ) -> Result<Self> {
+        let mut files = IdentityFiles::new(state, params);
+        files.scan()?;
+        files.load_changed(&mut warn);
+        files.faults().next().map_or_else(|| Ok(files.keys(files.params.expect("a key's"))), Err)
     }
 }
 

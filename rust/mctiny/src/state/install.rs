@@ -1,77 +1,58 @@
 //! Putting a new cookie key in place, so that the directory works after each step.
 
-use super::StateDir;
-use super::count::Count;
+use super::cookie_files::{CookieStore, StoredKey};
 use crate::error::optional;
-use crate::new_file::{
-    self, PRIVATE, adopt_owner, parent, sync_directory, write_durably, write_new,
-};
+use crate::new_file::{PRIVATE, parent, sync_directory, write_new};
 use crate::params::COOKIE_KEY_WINDOW;
 use crate::{Error, Result};
-use mctiny_core::cookie_keys::CookieKey;
 use mctiny_core::kernels::secrecy::declassify;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 /// Of a file that is too long for a key, only this much is overwritten.
 const MAX_OVERWRITTEN: u64 = 4096;
 
-/// Makes `key` current, as of `time`. Where there is no space, it takes that of the key in the slot
-/// `spare`. Without one, it then fails and changes nothing.
-pub fn install(
-    state: &StateDir,
-    key: &CookieKey,
-    time: SystemTime,
-    count: Option<Count>,
-    spare: Option<usize>,
-    warn: &mut impl FnMut(Error),
-) -> Result<()> {
-    remove_key_drafts(state, warn);
-    install_key(state, key, time, spare, warn)
-        .inspect_err(|_| remove_key_drafts(state, &mut drop))?;
-    // The count may be on a full or read-only disk while the keys are on a tmpfs, and must not keep
-    // them alive.
-    if let Some(Err(fault)) = count.map(|count| install_count(state, count)) {
-        warn(fault.note("the key was rotated all the same"));
+impl CookieStore {
+    /// Makes `new` current. Where there is no space, it takes that of the key in the slot `spare`.
+    /// Without one, it then fails and changes nothing.
+    pub(super) fn install(&mut self, new: &StoredKey, spare: Option<usize>) -> Result<()> {
+        let link = self.state.cookie_keys().join("latest-tmp");
+        // What a killed or failed rotation can leave.
+        let slots = (0..COOKIE_KEY_WINDOW).map(|slot| draft(&self.state.cookie_key(slot)));
+        let drafts: Vec<_> = slots.chain([link.clone()]).collect();
+        drafts.iter().filter_map(|path| erase(path).err()).for_each(|fault| self.warn(fault));
+        self.write(new, &link, spare).inspect_err(|_| drafts.iter().for_each(|it| drop(erase(it))))
     }
-    Ok(())
-}
 
-fn install_key(
-    state: &StateDir,
-    key: &CookieKey,
-    time: SystemTime,
-    spare: Option<usize>,
-    warn: &mut impl FnMut(Error),
-) -> Result<()> {
-    let (slot, link) = (state.cookie_key(key.slot()), latest_draft(state));
-    let mut bytes = key.to_bytes();
-    // This copy only goes to the kernel, which the constant-time check would take for a use of it.
-    declassify(bytes.expose_mut());
-    symlink(key.slot().to_string(), &link).map_err(Error::cannot("create", &link))?;
-    let file = match (write_new(&draft(&slot), PRIVATE, bytes.expose()), spare) {
-        (Err(fault), Some(spare)) if is_for_space(&fault) => {
-            let file = reuse(&state.cookie_key(spare), &draft(&slot), bytes.expose());
-            let file = file.map_err(|_| fault)?;
-            let fault = "has no space, so each new key takes the oldest one's file";
-            warn(Error::file(&state.cookie_keys(), fault).advise("make room on its file system"));
-            file
+    fn write(&mut self, new: &StoredKey, link: &Path, spare: Option<usize>) -> Result<()> {
+        let slot = &self.state.cookie_key(new.key.slot());
+        let (draft, mut bytes) = (&draft(slot), new.key.to_bytes());
+        // This copy only goes to the kernel, which the constant-time check would take for a use of it.
+        declassify(bytes.expose_mut());
+        symlink(new.key.slot().to_string(), link).map_err(Error::cannot("create", link))?;
+        let file = match (write_new(draft, PRIVATE, bytes.expose()), spare) {
+            (Err(fault), Some(spare)) if is_for_space(&fault) => {
+                let file =
+                    reuse(&self.state.cookie_key(spare), draft, bytes.expose()).or(Err(fault))?;
+                let fault = "has no space, so each new key takes the oldest one's file";
+                self.warn(Error::file(parent(slot), fault).advise("make room on its file system"));
+                file
+            }
+            (written, _) => written?,
+        };
+        file.set_modified(new.written).map_err(Error::cannot("date", draft))?;
+
+        // The retired key is overwritten only once its successor has its name, so that neither a reader
+        // nor a crash finds zeros there. Each step reaches the disk before the next.
+        let retired = open_to_overwrite(slot);
+        rename(draft, slot)?;
+        if let Err(cause) = retired.and_then(overwrite) {
+            self.warn(Error::cannot("overwrite the key that was", slot)(cause));
         }
-        (written, _) => written?,
-    };
-    file.set_modified(time).map_err(Error::cannot("date", &draft(&slot)))?;
-
-    // The retired key is overwritten only once its successor has its name, so that neither a reader
-    // nor a crash finds zeros there. Each step reaches the disk before the next.
-    let retired = open_to_overwrite(&slot);
-    replace(&draft(&slot), &slot)?;
-    if let Err(cause) = retired.and_then(overwrite) {
-        warn(Error::cannot("overwrite the key that was", &slot)(cause));
+        rename(link, &self.state.latest())
     }
-    replace(&link, &state.latest())
 }
 
 fn is_for_space(fault: &Error) -> bool {
@@ -86,17 +67,7 @@ fn reuse(old: &Path, draft: &Path, bytes: &[u8]) -> io::Result<File> {
     file.sync_data().map(|()| file)
 }
 
-fn install_count(state: &StateDir, count: Count) -> Result<()> {
-    let path = state.rotation_count();
-    let write = |file: &File| {
-        adopt_owner(file, &path).and_then(|()| write_durably(file, count.to_string().as_bytes()))
-    };
-    new_file::replace(&path, &draft(&path), PRIVATE, write)
-        .map_err(Error::cannot("replace", &path))?;
-    sync_directory(parent(&path))
-}
-
-fn replace(draft: &Path, path: &Path) -> Result<()> {
+fn rename(draft: &Path, path: &Path) -> Result<()> {
     fs::rename(draft, path).map_err(Error::cannot("replace", path))?;
     sync_directory(parent(path))
 }
@@ -122,16 +93,6 @@ fn overwrite(file: Option<File>) -> io::Result<()> {
 /// Drafts have the names that the authors' tool uses, so that each clears away the other's.
 fn draft(path: &Path) -> PathBuf {
     path.with_extension("tmp")
-}
-
-fn latest_draft(state: &StateDir) -> PathBuf {
-    state.cookie_keys().join("latest-tmp")
-}
-
-/// Removes what a killed rotation can leave among the keys.
-fn remove_key_drafts(state: &StateDir, warn: &mut impl FnMut(Error)) {
-    let slots = (0..COOKIE_KEY_WINDOW).map(|slot| draft(&state.cookie_key(slot)));
-    slots.chain([latest_draft(state)]).filter_map(|path| erase(&path).err()).for_each(warn);
 }
 
 /// Removes a file if there is one, and overwrites it.

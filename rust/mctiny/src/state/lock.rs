@@ -48,14 +48,14 @@ impl Drop for Lock {
 }
 
 /// Notes in the lock's file that a server made this key in place of a timer.
-pub(super) fn note_stand_in(state: &StateDir, key: Fingerprint) -> Result<()> {
+pub(super) fn note_takeover(state: &StateDir, key: Fingerprint) -> Result<()> {
     let path = &state.lock();
     let written = open(path).and_then(|mut file| file.write_all(key.to_string().as_bytes()));
     written.map_err(Error::cannot("write", path))
 }
 
 /// Whether this is the last key that was so noted.
-pub(super) fn is_stand_in(state: &StateDir, key: Fingerprint) -> bool {
+pub(super) fn is_from_takeover(state: &StateDir, key: Fingerprint) -> bool {
     let text = key.to_string();
     small_file::read(&state.lock(), text.len()).is_ok_and(|head| *head.bytes == text.as_bytes())
 }

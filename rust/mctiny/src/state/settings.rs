@@ -23,13 +23,6 @@ pub enum Rotation {
     Chain,
 }
 
-impl Rotation {
-    /// A directory without settings is one of the authors', whose tool knows only the chain.
-    pub(crate) fn of(settings: Option<Settings>) -> Rotation {
-        settings.map_or(Rotation::Chain, |settings| settings.rotation)
-    }
-}
-
 impl fmt::Display for Rotation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -50,7 +43,7 @@ pub struct Settings {
 
 impl Settings {
     /// The settings of `state`, or `None` if the authors' tool made it.
-    pub fn read(state: &StateDir) -> Result<Option<Settings>> {
+    pub(crate) fn read(state: &StateDir) -> Result<Option<Settings>> {
         Settings::read_unadvised(state).map_err(|error| error.advise(ADVICE))
     }
 

@@ -1,14 +1,15 @@
-//! Reading key files, and saying what is wrong with those that hold no key.
+//! A reader for each kind of key.
 
-use crate::identity::{PublicIdentity, SecretIdentity};
+use crate::identity::PublicIdentity;
+use crate::identity::keys::SecretIdentity;
 use crate::kem::KemError;
 use crate::params::{HASH_BYTES, Params, SETS};
+use crate::permissions::require_private;
 use crate::psk::unless_it_looks_like_a_key;
 use crate::small_file::{self, Head};
 use crate::{Error, Result, Secret, Suite, authors};
 use mctiny_core::cookie_keys::{COOKIE_KEY_BYTES, CookieKey};
 use std::fmt;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -29,9 +30,8 @@ pub(crate) fn read_public_key_unadvised(
     path: &Path,
     params: Option<&'static Params>,
 ) -> Result<(&'static Params, PublicIdentity)> {
-    let (params, head) = read_kem_key(path, Kind::Public, params)?;
-    let key = PublicIdentity::from_bytes(params, &head.bytes)
-        .map_err(|cause| malformed(path, Kind::Public, cause))?;
+    let head = read_raw(path, Kind::Public, params)?;
+    let (params, key) = parse_public_key(path, &head.bytes, params)?;
     if hash_in_name(path).is_some_and(|name| name != key.hash()) {
         let hash = hex::encode(key.hash());
         let fault = format_args!("is damaged or misnamed: its hash is {hash}, not its name");
@@ -46,9 +46,7 @@ pub(crate) fn parse_public_key(
     bytes: &[u8],
     params: Option<&'static Params>,
 ) -> Result<(&'static Params, PublicIdentity)> {
-    let params = set_of(name, Kind::Public, params, bytes.len() as u64)?;
-    let key = PublicIdentity::from_bytes(params, bytes);
-    Ok((params, key.map_err(|cause| malformed(name, Kind::Public, cause))?))
+    parse(name, bytes, Kind::Public, params, PublicIdentity::from_bytes)
 }
 
 pub(crate) fn longest_public_key(params: Option<&'static Params>) -> usize {
@@ -61,18 +59,15 @@ pub fn read_secret_key(
     path: &Path,
     params: Option<&'static Params>,
 ) -> Result<(&'static Params, SecretIdentity)> {
-    let (params, head) = read_kem_key(path, Kind::Secret, params)?;
-    let key = SecretIdentity::from_bytes(params, &head.bytes)
-        .map_err(|cause| malformed(path, Kind::Secret, cause))?;
-    require_private(path, &head)?;
-    Ok((params, key))
+    let head = read_raw(path, Kind::Secret, params)?;
+    let key = parse(path, &head.bytes, Kind::Secret, params, SecretIdentity::from_bytes)?;
+    require_private(path, &head).map(|()| key)
 }
 
 /// Reads the cookie key of `slot`, and when it was written.
 pub fn read_cookie_key(path: &Path, slot: usize) -> Result<(CookieKey, SystemTime)> {
-    let head = read_raw(path, Kind::Cookie, COOKIE_KEY_BYTES)?;
-    let bytes = Secret::from_slice(&head.bytes)
-        .ok_or_else(|| wrong_length(path, Kind::Cookie, None, head.length))?;
+    let head = read_raw(path, Kind::Cookie, None)?;
+    let bytes = Secret::from_slice(&head.bytes).expect("its length is checked");
     let key = CookieKey::from_bytes(&bytes).map_err(|_| all_zeros(path, Kind::Cookie))?;
     if key.slot() != slot {
         let fault = format_args!("holds the cookie key of slot {}, not {slot}", key.slot());
@@ -82,40 +77,9 @@ pub fn read_cookie_key(path: &Path, slot: usize) -> Result<(CookieKey, SystemTim
     Ok((key, head.metadata.modified().map_err(Error::cannot("date", path))?))
 }
 
-/// Refuses a secret that any user of the machine may read or change.
-pub(crate) fn require_private(path: &Path, head: &Head) -> Result<()> {
-    let mode = head.metadata.mode() & 0o777;
-    let verb = match mode & 0o006 {
-        0 => return Ok(()),
-        0o002 => "writable",
-        _ => "readable",
-    };
-    let fault = format_args!("is world-{verb}: its mode is {mode:o}, where a secret's is 600");
-    Err(Error::file(path, fault).of_rights("run `chmod 600` on it"))
-}
-
-/// The owner of `path`, if that is none of the `trusted` users, and any user could have put it there.
-pub(crate) fn stranger_behind(path: &Path, trusted: &[u32]) -> Option<u32> {
-    let owner = Some(path.symlink_metadata().ok()?.uid()).filter(|it| !trusted.contains(it))?;
-    let folder = path.parent()?.metadata().ok()?;
-    (folder.mode() & 0o002 != 0).then_some(owner)
-}
-
-/// Refuses a key that a user other than root, this process's and `owner` could have planted.
-pub(crate) fn require_unplanted(path: &Path, owner: Option<u32>) -> Result<()> {
-    let trusted = [0, rustix::process::geteuid().as_raw(), owner.unwrap_or(0)];
-    stranger_behind(path, &trusted).map_or(Ok(()), |user| {
-        let fault = format_args!("belongs to user {user}, in a folder where anyone can put a key");
-        Err(Error::key(path, fault)
-            .of_rights("delete it if you do not know it, and run `chmod o-w` on the folder"))
-    })
-}
-
 /// The hash that a file's name spells, if it spells one.
 pub(crate) fn hash_in_name(path: &Path) -> Option<[u8; HASH_BYTES]> {
-    let mut hash = [0; HASH_BYTES];
-    hex::decode_to_slice(path.file_name()?.as_encoded_bytes(), &mut hash).ok()?;
-    Some(hash)
+    hex::FromHex::from_hex(path.file_name()?.as_encoded_bytes()).ok()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -160,29 +124,36 @@ impl fmt::Display for Kind {
     }
 }
 
-fn read_kem_key(
+fn parse<T>(
     path: &Path,
+    bytes: &[u8],
     kind: Kind,
     wanted: Option<&'static Params>,
-) -> Result<(&'static Params, Head)> {
-    let head = read_raw(path, kind, kind.longest(wanted))?;
-    Ok((set_of(path, kind, wanted, head.length)?, head))
+    from_bytes: fn(&Params, &[u8]) -> Result<T, KemError>,
+) -> Result<(&'static Params, T)> {
+    let params = set_of(path, kind, wanted, bytes.len() as u64)?;
+    let fault = match from_bytes(params, bytes) {
+        Ok(key) => return Ok((params, key)),
+        Err(KemError::Padding) => format!("has padding bits set, so it is damaged or not {kind}"),
+        Err(cause) => format!("cannot be used: {cause}"),
+    };
+    Err(Error::key(path, fault))
 }
 
 fn set_of(
     path: &Path,
     kind: Kind,
-    wanted: Option<&'static Params>,
+    set: Option<&'static Params>,
     length: u64,
 ) -> Result<&'static Params> {
-    let params = wanted.or(kind.default_set(length)).filter(|params| kind.fits(params, length));
-    params.ok_or_else(|| wrong_length(path, kind, wanted, length))
+    let params = set.or(kind.default_set(length)).filter(|params| kind.fits(params, length));
+    params.ok_or_else(|| Error::key(path, wrong_length(kind, set, length)))
 }
 
-/// Reads a file, and refuses content that no key has. The tests run over every byte, so that
+/// Reads a file, and refuses content or a length that no key has. The tests run over every byte, so that
 /// their time tells nothing about a real key.
-fn read_raw(path: &Path, kind: Kind, limit: usize) -> Result<Head> {
-    let head = small_file::read(path, limit)?;
+fn read_raw(path: &Path, kind: Kind, wanted: Option<&'static Params>) -> Result<Head> {
+    let head = small_file::read(path, kind.longest(wanted))?;
     if head.bytes.is_empty() {
         return Err(Error::key(path, format_args!("is empty, not {kind}")));
     }
@@ -194,31 +165,21 @@ fn read_raw(path: &Path, kind: Kind, limit: usize) -> Result<Head> {
         let fault = format_args!("is text, but {kind} is raw bytes, with no hex, base64 or armour");
         return Err(Error::key(path, fault));
     }
-    Ok(head)
+    set_of(path, kind, wanted, head.length).map(|_| head)
 }
 
 fn all_zeros(path: &Path, kind: Kind) -> Error {
     Error::key(path, format_args!("is all zeros, not {kind}"))
 }
 
-fn malformed(path: &Path, kind: Kind, cause: KemError) -> Error {
-    match cause {
-        KemError::Padding => {
-            Error::key(path, format_args!("has padding bits set, so it is damaged or not {kind}"))
-        }
-        _ => Error::key(path, format_args!("cannot be used: {cause}")),
-    }
-}
-
 /// Says what a file of this length is, or else how far it is from a key.
-fn wrong_length(path: &Path, kind: Kind, wanted: Option<&Params>, length: u64) -> Error {
+fn wrong_length(kind: Kind, wanted: Option<&Params>, length: u64) -> String {
     if let (Some(found), Some(wanted)) = (kind.default_set(length), wanted) {
-        let (found, wanted) = (found.name, wanted.name);
-        return Error::key(path, format_args!("is {kind} of {found}, but the set is {wanted}"));
+        return format!("is {kind} of {}, but the set is {}", found.name, wanted.name);
     }
     let mut kinds = [Kind::Public, Kind::Secret, Kind::Cookie].into_iter();
     if let Some(found) = kinds.find(|other| other.default_set(length).is_some()) {
-        return Error::key(path, format_args!("has the size of {found}, not of {kind}"));
+        return format!("has the size of {found}, not of {kind}");
     }
     let sets = SETS.iter().filter(|_| wanted.is_none()).chain(wanted);
     let forms = sets.flat_map(|params| Suite::ALL.map(|suite| (params, suite)));
@@ -232,6 +193,5 @@ fn wrong_length(path: &Path, kind: Kind, wanted: Option<&Params>, length: u64) -
         (_, Suite::Plain) => format!(" of {}", nearest.name),
         (_, Suite::Hybrid) => format!(" of hybrid {}", nearest.name),
     };
-    let fault = format_args!("is too {verdict}: {length} bytes, where {kind}{set} has {expected}");
-    Error::key(path, fault)
+    format!("is too {verdict}: {length} bytes, where {kind}{set} has {expected}")
 }

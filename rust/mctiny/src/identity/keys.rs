@@ -1,5 +1,4 @@
-//! A server's identity: a McEliece key pair and, in the hybrid suite, an ML-KEM and an X25519 pair.
-//! Each side is stored as its keys end to end, so its length tells the suite.
+//! The keys of an identity, and their stored forms.
 
 use crate::kem::{self, KemError, PreparedKey, PublicKey, SecretKey};
 use crate::mlkem::MlKem768;
@@ -17,15 +16,6 @@ pub struct AddedKeys {
     pub mlkem: MlKemKey,
     /// For X25519.
     pub x25519: [u8; X25519_BYTES],
-}
-
-impl AddedKeys {
-    fn of(secrets: &AddedSecrets) -> Result<Box<AddedKeys>> {
-        let x25519 = Curve::new(Backend::best())?.public_key(secrets.scalar.expose());
-        let mut keys = Box::new(AddedKeys { mlkem: [0; _], x25519 });
-        MlKem768.public_key(&secrets.seed, &mut keys.mlkem);
-        Ok(keys)
-    }
 }
 
 /// What a client knows of a server.
@@ -126,29 +116,21 @@ impl SecretIdentity {
 
     /// Reads the stored form of either suite. A plain key may have the layout of 2019.
     pub fn from_bytes(params: &Params, bytes: &[u8]) -> Result<SecretIdentity, KemError> {
-        if bytes.len() != Suite::Hybrid.secret_key_bytes(params) {
-            return Ok(SecretIdentity {
-                mceliece: SecretKey::from_bytes(&params.kem, bytes)?,
-                added: None,
-            });
-        }
-        let (mceliece, rest) = bytes.split_at(params.kem.secret_key_bytes());
-        let mut added = Box::<AddedSecrets>::default();
-        added.seed.expose_mut().copy_from_slice(&rest[..MLKEM_SEED_BYTES]);
-        added.scalar.expose_mut().copy_from_slice(&rest[MLKEM_SEED_BYTES..]);
-        Ok(SecretIdentity {
-            mceliece: SecretKey::from_bytes(&params.kem, mceliece)?,
-            added: Some(added),
-        })
+        let is_hybrid = bytes.len() == Suite::Hybrid.secret_key_bytes(params);
+        let end = if is_hybrid { params.kem.secret_key_bytes() } else { bytes.len() };
+        let added = bytes[end..].split_at_checked(MLKEM_SEED_BYTES).map(|(seed, scalar)| {
+            let mut added = Box::<AddedSecrets>::default();
+            added.seed.expose_mut().copy_from_slice(seed);
+            added.scalar.expose_mut().copy_from_slice(scalar);
+            added
+        });
+        Ok(SecretIdentity { mceliece: SecretKey::from_bytes(&params.kem, &bytes[..end])?, added })
     }
 
     /// The stored form.
     pub fn to_bytes(&self) -> Zeroizing<Vec<u8>> {
-        let added =
-            self.added.iter().flat_map(|added| [&added.seed.expose()[..], added.scalar.expose()]);
-        Zeroizing::new(
-            [self.mceliece.expose()].into_iter().chain(added).collect::<Vec<_>>().concat(),
-        )
+        let added = self.added.iter().flat_map(|it| [&it.seed.expose()[..], it.scalar.expose()]);
+        Zeroizing::new(Vec::from_iter([self.mceliece.expose()].into_iter().chain(added)).concat())
     }
 
     /// Its McEliece key.
@@ -158,7 +140,11 @@ impl SecretIdentity {
 
     /// The public identity, given the McEliece public key, which a secret key need not hold.
     pub fn public_with(&self, mceliece: PublicKey) -> Result<PublicIdentity> {
-        Ok(PublicIdentity::new(mceliece, self.added.as_deref().map(AddedKeys::of).transpose()?))
+        let Some(secrets) = &self.added else { return Ok(mceliece.into()) };
+        let x25519 = Curve::new(Backend::best())?.public_key(secrets.scalar.expose());
+        let mut added = Box::new(AddedKeys { mlkem: [0; _], x25519 });
+        MlKem768.public_key(&secrets.seed, &mut added.mlkem);
+        Ok(PublicIdentity::new(mceliece, Some(added)))
     }
 
     /// Does beforehand what depends on the key alone.
