@@ -1,9 +1,9 @@
 //! The text of the core's errors, which programs that use the library show to their users.
 
-use mctiny_core::client::{Failure, SetupError};
+use mctiny_core::client::{Failure, NotSent, SetupError};
 use mctiny_core::cookie_keys::ZeroKey;
 use mctiny_core::server::DropReason;
-use mctiny_core::session::{NotSent, Refusal};
+use mctiny_core::session::Refusal;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 

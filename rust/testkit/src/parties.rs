@@ -3,14 +3,14 @@
 use crate::driver;
 use crate::world::PARAMS;
 use mctiny::{Backend, Key, Suite};
-use mctiny_core::client::Session;
+use mctiny_core::client::{Channel, Session};
 use mctiny_core::client_keys::ClientKeys;
 use mctiny_core::cookie_keys::KeyRing;
 use mctiny_core::download::Query;
 use mctiny_core::kernels::{Hasher, hash_public};
 use mctiny_core::nonce::Prefix;
 use mctiny_core::server::Randomness;
-use mctiny_core::session::{Admission, Answer, Channel, Gate, Origin, Refusal, Responder, Stamp};
+use mctiny_core::session::{Admission, Answer, Gate, Origin, Refusal, Responder, Stamp};
 use mctiny_reference::session::Policy;
 use mctiny_spec::rotation::CookieKeys;
 use mctiny_spec::session::{self as spec, TicketKind};

@@ -8,10 +8,9 @@
 use super::hybrid::{Hybrid, HybridOpening};
 use super::interface::{Accepted, Opening, Refusal, Session, SetupError, ShortTermKey};
 use super::matrix::{cut_block, join_pieces};
-use super::slots::{self, slot, slots};
 use crate::nonce::{Direction, Prefix};
 use crate::packet::{Packet, Position, classify};
-use alloc::{boxed::Box, vec, vec::Vec};
+use alloc::{boxed::Box, collections::BTreeMap, vec, vec::Vec};
 use core::cell::Cell;
 use mctiny_kernels::{Backend, Boxes, Open, Seal};
 use mctiny_params::{COOKIE0_BYTES, Kind, Params, Suite, TAG_BYTES};
@@ -19,7 +18,6 @@ use zeroize::Zeroizing;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Status {
-    Unasked,
     /// `renewals` is the count of that name when the position's first query was made.
     Asked {
         renewals: usize,
@@ -28,10 +26,6 @@ enum Status {
 }
 
 /// One run of the protocol, from query 0 to the session key.
-///
-/// Each `query` method gives the datagram for its position, and may be called again to resend
-/// it. It gives `None` if there is no such position, if a reply that the query needs is missing,
-/// or if the exchange is over.
 pub struct Exchange<K> {
     params: Params,
     suite: Suite,
@@ -52,8 +46,8 @@ struct Live<K> {
     cookie0: Zeroizing<[u8; COOKIE0_BYTES]>,
     /// How often `cookie0` has changed.
     renewals: usize,
-    /// By [`slot`].
-    status: Vec<Status>,
+    /// Of each position that has been asked for.
+    status: BTreeMap<Position, Status>,
     /// Row by row, and then zeros as filler up to a whole number of pieces.
     block_cookies: Zeroizing<Vec<u8>>,
     pieces: Zeroizing<Vec<u8>>,
@@ -81,7 +75,7 @@ impl<K: ShortTermKey> Exchange<K> {
             prefix: Prefix::default(),
             cookie0: [0; COOKIE0_BYTES].into(),
             renewals: 0,
-            status: vec![Status::Unasked; slots::count(params)],
+            status: BTreeMap::new(),
             block_cookies: vec![0; params.pieces() * params.query_body_bytes(Kind::Piece)].into(),
             pieces: vec![0; params.pieces() * params.piece_bytes()].into(),
         };
@@ -124,10 +118,9 @@ impl<K: ShortTermKey> Exchange<K> {
             && self.live.as_ref().is_some_and(|live| live.is_ready(position))
     }
 
-    /// Whether a query for this position, which must exist, has been made.
+    /// Whether a query for this position has been made.
     pub(super) fn was_asked(&self, position: Position) -> bool {
-        let slot = slot(&self.params, position);
-        self.live.as_ref().is_some_and(|live| live.status[slot] != Status::Unasked)
+        self.live.as_ref().is_some_and(|live| live.status.contains_key(&position))
     }
 
     /// Ends the exchange, and erases its secrets.
@@ -135,175 +128,117 @@ impl<K: ShortTermKey> Exchange<K> {
         self.live = None;
     }
 
-    /// The query for any position.
+    /// The query for a position. It may be made again, to resend it. There is none if there is no such
+    /// position, if a reply that the query needs is missing, or if the exchange is over.
     pub fn query(&mut self, position: Position) -> Option<Vec<u8>> {
-        match position.kind {
-            Kind::Block => self.query1(position.row, position.column),
-            Kind::Piece => self.query2(position.row),
-            Kind::Finish | Kind::Combine => self.last_query(position),
-            _ => Some(self.ready(position)?.seal_query(position, &[])),
-        }
-    }
-
-    /// Query 0: the encapsulation of S, and an extension field that is empty or holds X1.
-    pub fn query0(&mut self) -> Option<Vec<u8>> {
-        Some(self.ready(Position::of(Kind::Open))?.seal_query(Position::of(Kind::Open), &[]))
-    }
-
-    /// Query 1: the block K\[row, column\] of the short-term public key.
-    pub fn query1(&mut self, row: u8, column: u8) -> Option<Vec<u8>> {
-        let position = Position::block(row, column);
-        let live = self.ready(position)?;
-        let key = live.short_term_key.public_key();
-        let block = cut_block(&live.params, key, row.into(), column.into());
-        Some(live.seal_query(position, &block))
-    }
-
-    /// Query 2: the block cookies of one piece.
-    pub fn query2(&mut self, index: u8) -> Option<Vec<u8>> {
-        let position = Position::piece(index);
-        let live = self.ready(position)?;
-        let len = live.params.query_body_bytes(Kind::Piece);
-        let cookies = live.block_cookies[usize::from(index) * len..][..len].to_vec();
-        Some(live.seal_query(position, &Zeroizing::new(cookies)))
-    }
-
-    /// Query 3: the syndrome c.
-    pub fn query3(&mut self) -> Option<Vec<u8>> {
-        self.last_query(Position::of(Kind::Finish))
-    }
-
-    fn last_query(&mut self, position: Position) -> Option<Vec<u8>> {
-        let live = self.ready(position)?;
-        let syndrome = join_pieces(&live.params, &live.pieces);
-        Some(live.seal_query(position, &syndrome))
-    }
-
-    /// Accepts a reply of any phase.
-    pub fn accept(&mut self, datagram: &[u8]) -> Result<Accepted, Refusal> {
-        let packet = classify(&self.params, Direction::Reply, datagram).ok();
-        match packet.ok_or(Refusal::Malformed)?.position.kind {
-            Kind::Open => self.accept_reply0(datagram).map(Accepted::Step),
-            Kind::Reopen => self.accept_opening(Kind::Reopen, datagram).map(Accepted::Step),
-            Kind::Offer => self.accept_offer(datagram).map(Accepted::Step),
-            Kind::Deposit => self.accept_deposit(datagram).map(Accepted::Step),
-            Kind::Combine => self.accept_last(Kind::Combine, datagram).map(Accepted::Session),
-            Kind::Block => self.accept_reply1(datagram).map(Accepted::Step),
-            Kind::Piece => self.accept_reply2(datagram).map(Accepted::Step),
-            Kind::Finish => self.accept_reply3(datagram).map(Accepted::Session),
-            _ => Err(Refusal::Malformed),
-        }
-    }
-
-    /// Reply 0 fixes N, and brings the first C0. The server draws another N for each copy of
-    /// query 0, and all but the first to arrive are duplicates.
-    pub fn accept_reply0(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
-        self.accept_opening(Kind::Open, datagram)
-    }
-
-    /// In the hybrid suite, the first opening brings A and CA, and the second N and C0.
-    fn accept_opening(&mut self, phase: Kind, datagram: &[u8]) -> Result<Position, Refusal> {
-        let (live, reply) = self.open_reply(phase, datagram)?;
-        let (prefix, cookie) = match &mut live.hybrid {
-            Some(hybrid) if phase == Kind::Open => {
-                (&mut hybrid.opening_prefix, &mut hybrid.opening_cookie)
+        let live = self.is_ready(position).then_some(self.live.as_deref_mut()?)?;
+        let (params, row) = (&self.params, usize::from(position.row));
+        let body = Zeroizing::new(match position.kind {
+            // Query 1: the block K[row, column] of the short-term public key.
+            Kind::Block => {
+                cut_block(params, live.short_term_key.public_key(), row, position.column.into())
             }
-            _ => (&mut live.prefix, &mut live.cookie0),
-        };
-        *prefix = *reply.packet.prefix;
-        cookie.copy_from_slice(&reply.body);
-        Ok(reply.packet.position)
+            // Query 2: the block cookies of one piece.
+            Kind::Piece => {
+                let length = params.query_body_bytes(Kind::Piece);
+                live.block_cookies[row * length..][..length].to_vec()
+            }
+            // Query 3: the syndrome c.
+            Kind::Finish | Kind::Combine => join_pieces(params, &live.pieces),
+            // Query 0 and the hybrid steps hold only what that suite adds.
+            _ => Vec::new(),
+        });
+        Some(live.seal_query(position, &body))
     }
 
-    /// The reply to Offer brings the short-term ML-KEM key.
-    fn accept_offer(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
-        let (live, reply) = self.open_reply(Kind::Offer, datagram)?;
-        if live.hybrid.as_mut().and_then(|hybrid| hybrid.accept_key(&reply.body)).is_none() {
-            self.erase();
-            return Err(Refusal::BadKey);
+    /// Accepts the first authentic reply for a position. The server draws another N for each copy of
+    /// query 0, and all but the first to arrive are duplicates.
+    ///
+    /// If the last reply is authentic, the exchange ends and its secrets are erased, whatever the
+    /// verdict: so k decapsulates at most once, and a failure tells the server nothing about a key
+    /// that is still in use.
+    pub fn accept(&mut self, datagram: &[u8]) -> Result<Accepted, Refusal> {
+        let is_step = |it: &Packet| it.position.kind.is_of_exchange();
+        let packet = classify(&self.params, Direction::Reply, datagram).ok().filter(is_step);
+        let packet = packet.ok_or(Refusal::Malformed)?;
+        let live = self.live.as_deref_mut().ok_or(Refusal::Unasked)?;
+        let (body, renewals) = live.open_reply(&packet)?;
+        let (position, row) = (packet.position, usize::from(packet.position.row));
+        match (position.kind, live.hybrid.as_deref_mut()) {
+            // In the hybrid suite, reply 0 brings A and CA.
+            (Kind::Open, Some(hybrid)) => {
+                hybrid.opening_prefix = *packet.prefix;
+                hybrid.opening_cookie.copy_from_slice(&body);
+            }
+            // Otherwise it fixes N, and brings the first C0.
+            (Kind::Open | Kind::Reopen, _) => {
+                live.prefix = *packet.prefix;
+                live.cookie0.copy_from_slice(&body);
+            }
+            // Reply 1 brings C0 and a block cookie.
+            (Kind::Block, _) => {
+                let cookie = live.renew_cookie0(&body, renewals);
+                let index = row * self.params.block_columns() + usize::from(position.column);
+                live.block_cookies[index * cookie.len()..][..cookie.len()].copy_from_slice(cookie);
+            }
+            // Reply 2 brings C0 and a piece of the syndrome.
+            (Kind::Piece, _) => {
+                let piece = live.renew_cookie0(&body, renewals);
+                live.pieces[row * piece.len()..][..piece.len()].copy_from_slice(piece);
+            }
+            // This brings the short-term ML-KEM key.
+            (Kind::Offer, Some(hybrid)) => {
+                hybrid.accept_key(&body).ok_or(Refusal::BadKey).inspect_err(|_| self.erase())?;
+            }
+            // This brings C0 and CW.
+            (Kind::Deposit, Some(hybrid)) => {
+                hybrid.deposit_cookie.copy_from_slice(&body[COOKIE0_BYTES..]);
+                live.renew_cookie0(&body, renewals);
+            }
+            _ => {
+                let live = self.live.take().ok_or(Refusal::Unasked)?;
+                return live.finish(&body, packet.prefix).map(Accepted::Session);
+            }
         }
-        Ok(reply.packet.position)
+        Ok(Accepted::Step(position))
     }
+}
 
-    /// The reply to Deposit brings C0 and CW.
-    fn accept_deposit(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
-        let (live, reply) = self.open_reply(Kind::Deposit, datagram)?;
-        let cookie = live.renew_cookie0(&reply);
-        live.hybrid.as_mut().ok_or(Refusal::Unasked)?.deposit_cookie.copy_from_slice(cookie);
-        Ok(reply.packet.position)
-    }
-
-    /// Reply 1 brings C0 and a block cookie.
-    pub fn accept_reply1(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
-        let (live, reply) = self.open_reply(Kind::Block, datagram)?;
-        let cookie = live.renew_cookie0(&reply);
-        let index = reply.slot - slots(&live.params, Kind::Block).start;
-        live.block_cookies[index * cookie.len()..][..cookie.len()].copy_from_slice(cookie);
-        Ok(reply.packet.position)
-    }
-
-    /// Reply 2 brings C0 and a piece of the syndrome.
-    pub fn accept_reply2(&mut self, datagram: &[u8]) -> Result<Position, Refusal> {
-        let (live, reply) = self.open_reply(Kind::Piece, datagram)?;
-        let piece = live.renew_cookie0(&reply);
-        let index = reply.slot - slots(&live.params, Kind::Piece).start;
-        live.pieces[index * piece.len()..][..piece.len()].copy_from_slice(piece);
-        Ok(reply.packet.position)
-    }
-
-    /// Reply 3 brings CZ and the ciphertext (c, C). If it is authentic, the exchange ends and
-    /// its secrets are erased, whatever the verdict: so k decapsulates at most once, and a
-    /// failure tells the server nothing about a key that is still in use.
-    pub fn accept_reply3(&mut self, datagram: &[u8]) -> Result<Session, Refusal> {
-        self.accept_last(Kind::Finish, datagram)
-    }
-
-    fn accept_last(&mut self, phase: Kind, datagram: &[u8]) -> Result<Session, Refusal> {
-        let (_, reply) = self.open_reply(phase, datagram)?;
-        let mut live = self.live.take().ok_or(Refusal::Unasked)?;
-        let (&cookie, rest) = reply.body.split_first_chunk().ok_or(Refusal::Malformed)?;
-        let (ciphertext, server_key) = rest.split_at(live.params.kem.ciphertext_bytes());
-        if !ciphertext.starts_with(&join_pieces(&live.params, &live.pieces)) {
-            return Err(Refusal::WrongSyndrome);
+impl<K: ShortTermKey> Live<K> {
+    fn is_ready(&self, position: Position) -> bool {
+        let params = &self.params;
+        let has = |position| self.status.get(&position) == Some(&Status::Answered);
+        let has_pieces = || (0..params.pieces() as u8).rev().map(Position::piece).all(has);
+        match position.kind {
+            _ if !position.exists(params) => false,
+            Kind::Open => true,
+            Kind::Block if self.hybrid.is_none() => has(Position::of(Kind::Open)),
+            Kind::Reopen => has(Position::of(Kind::Open)),
+            Kind::Block | Kind::Offer => has(Position::of(Kind::Reopen)),
+            Kind::Deposit => has(Position::of(Kind::Offer)),
+            Kind::Piece => {
+                let first = usize::from(position.row) * params.v;
+                let mut rows = (first..params.block_rows().min(first + params.v)).rev();
+                let columns = params.block_columns() as u8;
+                rows.all(|row| (0..columns).rev().all(|it| has(Position::block(row as u8, it))))
+            }
+            Kind::Finish => has_pieces(),
+            Kind::Combine => has_pieces() && has(Position::of(Kind::Deposit)),
+            _ => false,
         }
-        let mut key = live.short_term_key.decapsulate(ciphertext).ok_or(Refusal::BadCiphertext)?;
-        if let Some(hybrid) = &mut live.hybrid {
-            let server_key = server_key.try_into().map_err(|_| Refusal::Malformed)?;
-            key = hybrid.session_key(
-                &live.opening.packet_key,
-                &live.prefix,
-                (ciphertext, &key),
-                server_key,
-            );
-        }
-        Ok(Session { key, cookie, prefix: *reply.packet.prefix })
     }
 
-    fn ready(&mut self, position: Position) -> Option<&mut Live<K>> {
-        self.is_ready(position).then_some(self.live.as_deref_mut()?)
-    }
-
-    /// Opens the first authentic reply for a position of `phase`, and marks that position as
-    /// answered.
-    fn open_reply<'a>(
-        &mut self,
-        phase: Kind,
-        datagram: &'a [u8],
-    ) -> Result<(&mut Live<K>, OpenedReply<'a>), Refusal> {
-        let packet = classify(&self.params, Direction::Reply, datagram)
-            .ok()
-            .filter(|packet| packet.position.kind == phase && self.suite.has(phase))
-            .ok_or(Refusal::Malformed)?;
-        let slot = slot(&self.params, packet.position);
-        let live = self.live.as_deref_mut().filter(|live| live.status[slot] != Status::Unasked);
-        let live = live.ok_or(Refusal::Unasked)?;
-        let mut body = Zeroizing::new(vec![0; self.params.reply_body_bytes(phase)]);
+    /// The body of the first authentic reply for a position, which then counts as answered, and how
+    /// often C0 had changed when the position's first query was made.
+    fn open_reply(&mut self, packet: &Packet) -> Result<(Zeroizing<Vec<u8>>, usize), Refusal> {
+        let position = packet.position;
+        let status = self.status.get_mut(&position).ok_or(Refusal::Unasked)?;
+        let mut body = Zeroizing::new(vec![0; self.params.reply_body_bytes(position.kind)]);
         let forged = Cell::new(false);
-        let early =
-            live.hybrid.as_ref().and_then(|it| it.early_key(packet.position, Direction::Reply));
-        live.boxes.open([Open {
-            key: early.unwrap_or(&live.opening.packet_key).expose(),
-            nonce: packet.position.nonce(packet.prefix, Direction::Reply),
+        let early = self.hybrid.as_ref().and_then(|it| it.early_key(position, Direction::Reply));
+        self.boxes.open([Open {
+            key: early.unwrap_or(&self.opening.packet_key).expose(),
+            nonce: position.nonce(packet.prefix, Direction::Reply),
             sealed: packet.payload,
             plaintext: &mut body,
             forged: &forged,
@@ -311,56 +246,32 @@ impl<K: ShortTermKey> Exchange<K> {
         if forged.get() {
             return Err(Refusal::Forged);
         }
-        let Status::Asked { renewals } = live.status[slot] else {
-            return Err(Refusal::Duplicate(packet.position));
-        };
-        live.status[slot] = Status::Answered;
-        Ok((live, OpenedReply { packet, slot, renewals, body }))
+        match core::mem::replace(status, Status::Answered) {
+            Status::Asked { renewals } => Ok((body, renewals)),
+            Status::Answered => Err(Refusal::Duplicate(position)),
+        }
     }
-}
 
-struct OpenedReply<'a> {
-    packet: Packet<'a>,
-    slot: usize,
-    /// How often C0 had changed when the position's first query was made.
-    renewals: usize,
-    body: Zeroizing<Vec<u8>>,
-}
-
-impl<K: ShortTermKey> Live<K> {
-    fn is_ready(&self, position: Position) -> bool {
-        let params = &self.params;
-        let opening = if self.hybrid.is_some() { Kind::Reopen } else { Kind::Open };
-        let needed = match position.kind {
-            _ if !position.exists(params) => return false,
-            Kind::Open => return true,
-            Kind::Reopen => slots(params, Kind::Open),
-            Kind::Offer => slots(params, Kind::Reopen),
-            Kind::Deposit => slots(params, Kind::Offer),
-            Kind::Combine
-                if self.status[slots(params, Kind::Deposit).start] != Status::Answered =>
-            {
-                return false;
-            }
-            Kind::Block => slots(params, opening),
-            Kind::Piece => {
-                let (blocks, count) =
-                    (slots(params, Kind::Block), params.v * params.block_columns());
-                let start = blocks.start + usize::from(position.row) * count;
-                start..blocks.end.min(start + count)
-            }
-            _ => slots(params, Kind::Piece),
-        };
-        self.status[needed].iter().all(|&status| status == Status::Answered)
+    /// Reply 3 brings CZ and the ciphertext (c, C), under the nonce of M.
+    fn finish(mut self: Box<Self>, body: &[u8], prefix: &Prefix) -> Result<Session, Refusal> {
+        let (&cookie, rest) = body.split_first_chunk().ok_or(Refusal::Malformed)?;
+        let (ciphertext, server_key) = rest.split_at(self.params.kem.ciphertext_bytes());
+        if !ciphertext.starts_with(&join_pieces(&self.params, &self.pieces)) {
+            return Err(Refusal::WrongSyndrome);
+        }
+        let mut key = self.short_term_key.decapsulate(ciphertext).ok_or(Refusal::BadCiphertext)?;
+        if let Some(hybrid) = &mut self.hybrid {
+            let server_key = server_key.try_into().map_err(|_| Refusal::Malformed)?;
+            let packet_key = &self.opening.packet_key;
+            key = hybrid.session_key(packet_key, &self.prefix, (ciphertext, &key), server_key);
+        }
+        Ok(Session { key, cookie, prefix: *prefix })
     }
 
     /// `AE(body : nonce : S)`, then what lets the server find S, then the nonce. The body is
     /// `start`, what the hybrid suite adds, and zeros.
     fn seal_query(&mut self, position: Position, start: &[u8]) -> Vec<u8> {
-        let status = &mut self.status[slot(&self.params, position)];
-        if *status == Status::Unasked {
-            *status = Status::Asked { renewals: self.renewals };
-        }
+        self.status.entry(position).or_insert(Status::Asked { renewals: self.renewals });
         let (opening, hybrid) = (&self.opening, self.hybrid.as_deref());
         let (prefix, key_source): (_, [&[u8]; 2]) = match (position.kind, hybrid) {
             (Kind::Open, _) => (&opening.prefix, [&opening.server_key_hash, &opening.ciphertext]),
@@ -390,9 +301,9 @@ impl<K: ShortTermKey> Live<K> {
     ///
     /// Cookies are opaque, so their age shows only in cause and effect: the server made this one
     /// after the one in hand if every query for its position carried the one in hand.
-    fn renew_cookie0<'a>(&mut self, reply: &'a OpenedReply) -> &'a [u8] {
-        let (cookie0, rest) = reply.body.split_at(COOKIE0_BYTES);
-        if reply.renewals == self.renewals && cookie0 != *self.cookie0 {
+    fn renew_cookie0<'a>(&mut self, body: &'a [u8], renewals: usize) -> &'a [u8] {
+        let (cookie0, rest) = body.split_at(COOKIE0_BYTES);
+        if renewals == self.renewals && cookie0 != *self.cookie0 {
             self.cookie0.copy_from_slice(cookie0);
             self.renewals += 1;
         }

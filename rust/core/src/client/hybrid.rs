@@ -1,6 +1,6 @@
 //! What the hybrid suite adds to a client's exchange.
 
-use super::Opening;
+use super::interface::Opening;
 use crate::Key;
 use crate::hybrid::{self, MlKem, MlKemCiphertext, MlKemKey, Transcript};
 use crate::nonce::{Direction, Prefix};

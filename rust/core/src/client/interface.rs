@@ -70,7 +70,7 @@ impl core::error::Error for SetupError {}
 /// Why a datagram is not accepted. Only the last three change the exchange: they end it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
-    /// Its position bytes or its length are not those of a reply to this step.
+    /// Its position bytes or its length are not those of a reply in an exchange.
     Malformed,
     /// It answers a query that was not made, or the exchange is over.
     Unasked,

@@ -4,6 +4,7 @@
 //! All times are durations since an origin of the caller's choice, on a clock that never goes
 //! back.
 
+mod channel;
 mod congestion;
 mod download;
 mod exchange;
@@ -13,14 +14,16 @@ mod matrix;
 mod recovery;
 mod rtt;
 mod silence;
-mod slots;
 mod traffic;
+mod upkeep;
 
+pub use channel::{Channel, NotSent, Received};
 pub use download::{Download, Progress};
 pub use exchange::Exchange;
 pub use hybrid::HybridOpening;
 pub use interface::{Accepted, Opening, Refusal, Session, SetupError, ShortTermKey};
 pub use traffic::{Count, Traffic};
+pub use upkeep::LIFETIME;
 
 use crate::packet::Position;
 use alloc::vec::Vec;

@@ -1,15 +1,11 @@
-//! Sessions: requests and replies after an exchange. [`Channel`] is the client's side, and
-//! [`Responder`] the server's.
+//! Sessions: requests and replies after an exchange. [`Responder`] is the server's side, and
+//! [`Channel`](crate::client::Channel) the client's.
 
-mod channel;
 mod pending;
 mod responder;
-mod upkeep;
 
-pub use channel::{Channel, NotSent, Received};
 pub use pending::Pending;
 pub use responder::{Admission, Gate, Origin, Refusal, Request, Responder};
-pub use upkeep::LIFETIME;
 
 use crate::client_keys::ID_BYTES;
 use crate::nonce::{self, Prefix, REQUESTS};
@@ -29,17 +25,17 @@ pub type Stamp = [u8; 16];
 
 /// `K | id | stamp`.
 const CONTENT_BYTES: usize = KEY_BYTES + ID_BYTES + size_of::<Stamp>();
-const COOKIE_BYTES: usize = NONCE_PREFIX_BYTES + TAG_BYTES + CONTENT_BYTES + 1;
+pub(crate) const COOKIE_BYTES: usize = NONCE_PREFIX_BYTES + TAG_BYTES + CONTENT_BYTES + 1;
 /// `CZ | M | masked id`.
 const FIRST_TICKET_BYTES: usize = SESSION_COOKIE_BYTES + NONCE_PREFIX_BYTES + ID_BYTES;
-const HEADER_BYTES: usize = 3;
+pub(crate) const HEADER_BYTES: usize = 3;
 /// R and the nonce.
 const REPLY_TAIL_BYTES: usize = NONCE_PREFIX_BYTES + NONCE_BYTES;
 
-const MESSAGE: u8 = 0;
-const EMPTY: u8 = 1;
-const STALE: u8 = 2;
-const TOO_LONG: u8 = 3;
+pub(crate) const MESSAGE: u8 = 0;
+pub(crate) const EMPTY: u8 = 1;
+pub(crate) const STALE: u8 = 2;
+pub(crate) const TOO_LONG: u8 = 3;
 
 /// A set whose queries are all shorter than this is meant for links below an MTU of 1280.
 const SMALL_SET_BYTES: usize = 1200;
@@ -100,16 +96,16 @@ impl Parts<'_> {
     }
 }
 
-fn header(kind: u8, length: usize) -> [u8; HEADER_BYTES] {
+pub(crate) fn header(kind: u8, length: usize) -> [u8; HEADER_BYTES] {
     let [low, high] = u16::try_from(length).unwrap_or(u16::MAX).to_le_bytes();
     [kind, low, high]
 }
 
 /// The kind and the length at the start of `body`.
-fn parse_header(body: &[u8]) -> (u8, usize) {
+pub(crate) fn parse_header(body: &[u8]) -> (u8, usize) {
     (body[0], u16::from_le_bytes([body[1], body[2]]).into())
 }
 
-fn xor_into(target: &mut [u8], mask: &[u8]) {
+pub(crate) fn xor_into(target: &mut [u8], mask: &[u8]) {
     target.iter_mut().zip(mask).for_each(|(byte, mask)| *byte ^= mask);
 }

@@ -3,7 +3,7 @@
 use mctiny::client::KeyPair;
 use mctiny::kem::{PublicKey, SecretKey};
 use mctiny::{Backend, Key};
-use mctiny_core::client::{Exchange, Opening};
+use mctiny_core::client::{Accepted, Exchange, Opening};
 use mctiny_core::nonce::Direction;
 use mctiny_core::packet::classify;
 use mctiny_testkit::recordings;
@@ -39,7 +39,7 @@ fn every_recorded_query_and_session_key_is_reproduced() {
                 in_flight.push_back(&packet.reply);
             }
             assert_eq!(in_flight.len(), 1);
-            let session = exchange.accept_reply3(in_flight[0]).unwrap();
+            let Ok(Accepted::Session(session)) = exchange.accept(in_flight[0]) else { panic!() };
             assert_eq!(*session.key.expose(), recording.session_key);
         }
     }

@@ -6,6 +6,7 @@ use crate::rig::targets;
 use mctiny::client::{self, Options, Outcome};
 use mctiny::params::{DEFAULT, NONCE_BYTES};
 use mctiny::{Kind, Params};
+use mctiny_core::packet::Position;
 use mctiny_testkit::{LiveServer, PATIENCE, SMALL, assert_says, relay};
 use std::collections::HashSet;
 use std::net::{SocketAddr, UdpSocket};
@@ -88,12 +89,12 @@ fn each_exchange_has_its_own_nonce_packet_key_and_short_term_key() {
     for _ in 0..2 {
         let mut exchange =
             client::prepare(&keys.server_public.clone().into(), &patient(SMALL)).unwrap();
-        let query = exchange.query0().unwrap();
+        let query = exchange.query(Position::of(Kind::Open)).unwrap();
         let (rest, nonce) = query.split_at(query.len() - NONCE_BYTES);
         let ciphertext = &rest[rest.len() - SMALL.kem.ciphertext_bytes()..];
         let packet_key = keys.server_secret.decapsulate(ciphertext).unwrap();
-        exchange.accept_reply0(&server.answer(&query).unwrap()).unwrap();
-        let query = exchange.query1(0, 0).unwrap();
+        exchange.accept(&server.answer(&query).unwrap()).unwrap();
+        let query = exchange.query(Position::block(0, 0)).unwrap();
         let sealed = &query[..16 + SMALL.query_body_bytes(Kind::Block)];
         let block =
             mctiny_spec::secretbox::open(sealed, query.last_chunk().unwrap(), packet_key.expose());

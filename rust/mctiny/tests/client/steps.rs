@@ -16,6 +16,9 @@ use mctiny_testkit::SMALL;
 use mctiny_testkit::{exchange, flip_bit, spec_params};
 use std::rc::Rc;
 
+const OPEN: Position = Position::of(Kind::Open);
+const FINISH: Position = Position::of(Kind::Finish);
+
 const fn block(row: u8, column: u8) -> Position {
     Position::block(row, column)
 }
@@ -25,12 +28,7 @@ fn positions(params: &Params) -> Vec<Position> {
     let (rows, columns) = (params.block_rows() as u8, params.block_columns() as u8);
     let blocks = (0..rows).flat_map(|row| (0..columns).map(move |column| block(row, column)));
     let pieces = (0..params.pieces() as u8).map(Position::piece);
-    [Position::of(Kind::Open)]
-        .into_iter()
-        .chain(blocks)
-        .chain(pieces)
-        .chain([Position::of(Kind::Finish)])
-        .collect()
+    [OPEN].into_iter().chain(blocks).chain(pieces).chain([FINISH]).collect()
 }
 
 /// A client and a server that take one step at a time.
@@ -86,7 +84,7 @@ impl<K: ShortTermKey> Steps<K> {
 
     /// The C0 that the client now sends.
     fn cookie0(&mut self) -> Vec<u8> {
-        let query = self.client.query1(0, 0).unwrap();
+        let query = self.client.query(block(0, 0)).unwrap();
         query[query.len() - NONCE_BYTES - COOKIE0_BYTES..][..COOKIE0_BYTES].to_vec()
     }
 }
@@ -109,7 +107,7 @@ fn every_set_gives_the_queries_and_session_of_the_spec() {
             },
             cookie_delay: 0,
         };
-        let (mut steps, mut ours) = (Steps::before(params, Position::of(Kind::Open)), None);
+        let (mut steps, mut ours) = (Steps::before(params, OPEN), None);
         let theirs = exchange::run(&spec_params(params), &spec, |_, query| {
             let position = classify(params, Direction::Query, &query).unwrap().position;
             assert_eq!(steps.client.query(position).unwrap(), query, "{position:?}");
@@ -130,26 +128,26 @@ fn every_set_gives_the_queries_and_session_of_the_spec() {
 
 #[test]
 fn no_query_is_made_before_its_inputs_or_outside_the_matrix() {
-    let mut steps = Steps::before(SMALL, Position::of(Kind::Open));
-    for position in [block(0, 0), Position::piece(0), Position::of(Kind::Finish)] {
+    let mut steps = Steps::before(SMALL, OPEN);
+    for position in [block(0, 0), Position::piece(0), FINISH] {
         assert_eq!(steps.client.query(position), None);
     }
     let (rows, columns) = (SMALL.block_rows() as u8, SMALL.block_columns() as u8);
     let mut steps = Steps::before(SMALL, block(SMALL.v as u8 - 1, columns - 1));
     let outside = [block(rows, 0), block(0, columns), block(255, 255), Position::piece(255)];
-    for position in [Position::piece(0), Position::of(Kind::Finish)].into_iter().chain(outside) {
+    for position in [Position::piece(0), FINISH].into_iter().chain(outside) {
         assert_eq!(steps.client.query(position), None, "{position:?}");
     }
-    let mut steps = Steps::before(SMALL, Position::of(Kind::Finish));
-    assert_eq!(steps.client.query2(SMALL.pieces() as u8), None);
+    let mut steps = Steps::before(SMALL, FINISH);
+    assert_eq!(steps.client.query(Position::piece(SMALL.pieces() as u8)), None);
 }
 
 #[test]
 fn an_erased_exchange_makes_no_query_and_takes_no_reply() {
-    let mut steps = Steps::before(SMALL, Position::of(Kind::Open));
-    let reply = steps.ask(Position::of(Kind::Open));
+    let mut steps = Steps::before(SMALL, OPEN);
+    let reply = steps.ask(OPEN);
     steps.client.erase();
-    assert_eq!((steps.client.query0(), steps.refusal(&reply)), (None, Refusal::Unasked));
+    assert_eq!((steps.client.query(OPEN), steps.refusal(&reply)), (None, Refusal::Unasked));
 }
 
 #[test]
@@ -164,42 +162,42 @@ fn a_key_of_another_kem_is_refused() {
 
 #[test]
 fn a_second_reply_0_does_not_change_the_nonces() {
-    let mut steps = Steps::before(SMALL, Position::of(Kind::Open));
-    let (first, second) =
-        (steps.ask(Position::of(Kind::Open)), steps.ask(Position::of(Kind::Open)));
+    let mut steps = Steps::before(SMALL, OPEN);
+    let (first, second) = (steps.ask(OPEN), steps.ask(OPEN));
     assert_ne!(first.last_chunk::<NONCE_BYTES>(), second.last_chunk());
-    steps.client.accept_reply0(&first).unwrap();
-    let query = steps.client.query1(0, 0);
-    assert_eq!(steps.refusal(&second), Refusal::Duplicate(Position::of(Kind::Open)));
-    assert_eq!(steps.client.query1(0, 0), query);
+    steps.client.accept(&first).unwrap();
+    let query = steps.client.query(block(0, 0));
+    assert_eq!(steps.refusal(&second), Refusal::Duplicate(OPEN));
+    assert_eq!(steps.client.query(block(0, 0)), query);
 }
 
 #[test]
 fn a_second_cookie_for_a_block_does_not_change_query_2() {
     let mut steps = Steps::before(SMALL, Position::piece(0));
-    let query = steps.client.query2(0);
+    let query = steps.client.query(Position::piece(0));
     steps.server.rotate(1);
     let other_cookie = steps.ask(block(0, 0));
     assert_eq!(steps.refusal(&other_cookie), Refusal::Duplicate(block(0, 0)));
-    assert_eq!(steps.client.query2(0), query);
+    assert_eq!(steps.client.query(Position::piece(0)), query);
 }
 
 #[test]
 fn a_second_value_for_a_piece_does_not_change_query_3() {
-    let mut steps = Steps::before(SMALL, Position::of(Kind::Finish));
-    let (query, reply) = (steps.client.query3(), steps.ask(Position::piece(0)));
+    let mut steps = Steps::before(SMALL, FINISH);
+    let (query, reply) = (steps.client.query(FINISH), steps.ask(Position::piece(0)));
     let other_piece = steps.altered(&reply, |body| body[COOKIE0_BYTES] ^= 1);
     assert_eq!(steps.refusal(&other_piece), Refusal::Duplicate(Position::piece(0)));
-    assert_eq!(steps.client.query3(), query);
+    assert_eq!(steps.client.query(FINISH), query);
 }
 
 #[test]
 fn a_resent_query_has_the_newest_cookie_and_the_same_box() {
     let mut steps = Steps::before(SMALL, block(0, 0));
-    let first = steps.client.query1(0, 0).unwrap();
+    let first = steps.client.query(block(0, 0)).unwrap();
     steps.server.rotate(1);
     steps.take(block(1, 0));
-    let (again, sealed) = (steps.client.query1(0, 0).unwrap(), TAG_BYTES + SMALL.block_bytes());
+    let (again, sealed) =
+        (steps.client.query(block(0, 0)).unwrap(), TAG_BYTES + SMALL.block_bytes());
     assert_eq!(again[..sealed], first[..sealed]);
     assert_ne!(again[sealed..], first[sealed..]);
 }
@@ -209,17 +207,17 @@ fn a_late_reply_does_not_bring_back_an_older_cookie() {
     let mut steps = Steps::before(SMALL, block(0, 0));
     let oldest = steps.cookie0();
     // The server sees these in another order than they were sent in, with rotations between.
-    let queries = [1, 2, 3].map(|row| steps.client.query1(row, 0).unwrap());
+    let queries = [1, 2, 3].map(|row| steps.client.query(block(row, 0)).unwrap());
     let replies = [2, 1, 0].map(|index| {
         let reply = steps.server.answer(&queries[index]).unwrap();
         steps.server.rotate(1);
         reply
     });
-    steps.client.accept_reply1(&replies[2]).unwrap();
+    steps.client.accept(&replies[2]).unwrap();
     let newest = steps.cookie0();
     assert_ne!(newest, oldest);
     for late in &replies[..2] {
-        steps.client.accept_reply1(late).unwrap();
+        steps.client.accept(late).unwrap();
         assert_eq!(steps.cookie0(), newest);
     }
     steps.take(block(4, 0));
@@ -229,9 +227,7 @@ fn a_late_reply_does_not_bring_back_an_older_cookie() {
 #[test]
 fn garbage_and_damaged_replies_change_nothing() {
     let mut dice = Dice(1);
-    for position in
-        [Position::of(Kind::Open), block(0, 0), Position::piece(0), Position::of(Kind::Finish)]
-    {
+    for position in [OPEN, block(0, 0), Position::piece(0), FINISH] {
         let mut steps = Steps::before(SMALL, position);
         let (query, reply) = (steps.client.query(position).unwrap(), steps.ask(position));
         let flips = (0..8 * reply.len()).map(|bit| flip_bit(&reply, bit));
@@ -253,9 +249,8 @@ fn an_authentic_reply_to_a_query_that_was_not_made_is_refused() {
     let (mut ahead, mut behind) = [(); 2].map(|()| Steps::before(SMALL, block(0, 0))).into();
     let reply = ahead.ask(block(0, 0));
     assert_eq!(behind.refusal(&reply), Refusal::Unasked);
-    behind.client.query1(0, 0).unwrap();
-    assert_eq!(behind.client.accept_reply2(&reply), Err(Refusal::Malformed));
-    assert_eq!(behind.client.accept_reply1(&reply), Ok(block(0, 0)));
+    behind.client.query(block(0, 0)).unwrap();
+    assert!(matches!(behind.client.accept(&reply), Ok(Accepted::Step(it)) if it == block(0, 0)));
 }
 
 #[test]
@@ -269,8 +264,8 @@ fn reply_3_with_another_syndrome_ends_the_exchange_without_a_key() {
         &|ciphertext| ciphertext.copy_from_slice(&valid),
     ];
     for change in changes {
-        let mut steps = Steps::before(DEFAULT, Position::of(Kind::Finish));
-        let reply = steps.ask(Position::of(Kind::Finish));
+        let mut steps = Steps::before(DEFAULT, FINISH);
+        let reply = steps.ask(FINISH);
         let altered = steps.altered(&reply, |body| change(&mut body[SESSION_COOKIE_BYTES..]));
         assert_eq!(steps.refusal(&altered), Refusal::WrongSyndrome);
         assert_eq!(steps.refusal(&reply), Refusal::Unasked, "k gets no second ciphertext");
@@ -279,8 +274,8 @@ fn reply_3_with_another_syndrome_ends_the_exchange_without_a_key() {
 
 #[test]
 fn a_wrong_confirmation_gives_no_key() {
-    let mut steps = Steps::before(by_name("mctiny460896").unwrap(), Position::of(Kind::Finish));
-    let reply = steps.ask(Position::of(Kind::Finish));
+    let mut steps = Steps::before(by_name("mctiny460896").unwrap(), FINISH);
+    let reply = steps.ask(FINISH);
     let altered = steps.altered(&reply, |body| *body.last_mut().unwrap() ^= 1);
     assert_eq!(steps.refusal(&altered), Refusal::BadCiphertext);
     assert_eq!(steps.refusal(&reply), Refusal::Unasked, "k gets no second ciphertext");
@@ -292,9 +287,9 @@ fn finish_with_piece(params: &'static Params, change: fn(&mut [u8])) -> Result<b
     let mut steps = Steps::before(params, last);
     let reply = steps.ask(last);
     let altered = steps.altered(&reply, |body| change(&mut body[COOKIE0_BYTES..]));
-    steps.client.accept_reply2(&altered)?;
-    let reply = steps.ask(Position::of(Kind::Finish));
-    Ok(steps.server.holds(&steps.client.accept_reply3(&reply)?.key))
+    steps.client.accept(&altered)?;
+    let reply = steps.ask(FINISH);
+    Ok(matches!(steps.client.accept(&reply)?, Accepted::Session(it) if steps.server.holds(&it.key)))
 }
 
 #[test]
@@ -323,12 +318,12 @@ fn only_the_session_outlives_the_exchange() {
     for honest in [true, false] {
         let alive = Rc::new(());
         let key = Watched(Keys::of(SMALL).short_term(), alive.clone());
-        let mut steps = Steps::with_key(SMALL, key, Position::of(Kind::Finish));
-        let reply = steps.ask(Position::of(Kind::Finish));
+        let mut steps = Steps::with_key(SMALL, key, FINISH);
+        let reply = steps.ask(FINISH);
         let reply = steps.altered(&reply, |body| body[SESSION_COOKIE_BYTES] ^= u8::from(!honest));
         assert_eq!(Rc::strong_count(&alive), 2);
-        assert_eq!(steps.client.accept_reply3(&reply).is_ok(), honest);
+        assert_eq!(steps.client.accept(&reply).is_ok(), honest);
         assert_eq!(Rc::strong_count(&alive), 1);
-        assert_eq!(steps.client.query0(), None);
+        assert_eq!(steps.client.query(OPEN), None);
     }
 }

@@ -2,8 +2,8 @@
 
 use mctiny::params::SETS;
 use mctiny::{Backend, Suite};
-use mctiny_core::client::{Download, Progress};
-use mctiny_core::session::{Channel, LIFETIME, MAX_MESSAGE_BYTES, NotSent, OVERHEAD_BYTES};
+use mctiny_core::client::{Channel, Download, LIFETIME, NotSent, Progress};
+use mctiny_core::session::{MAX_MESSAGE_BYTES, OVERHEAD_BYTES};
 use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
 use mctiny_spec::session::server::{self, Randomness};
 use mctiny_spec::session::{Answer, NO_PSK, TicketKind};

@@ -1,12 +1,12 @@
 //! What the vectors cannot show: the nonces that a batch draws itself, and what it leaves behind.
 
 use super::*;
-use crate::client::Session;
+use crate::client::{Channel, Session};
 use crate::cookie_keys::CookieKey;
 use crate::ms;
 use crate::nonce::{self, Direction};
 use crate::packet::Position;
-use crate::session::{Channel, is_request};
+use crate::session::is_request;
 use alloc::collections::BTreeSet;
 use alloc::vec;
 use mctiny_kernels::Seal;

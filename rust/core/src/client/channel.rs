@@ -1,15 +1,15 @@
 //! The client's side of sessions.
 
+use super::interface::Session;
 use super::upkeep::{Upkeep, ticket_life};
-use super::{
-    Answer, COOKIE_BYTES, EMPTY, HEADER_BYTES, MAX_DATAGRAM_BYTES, MESSAGE, OVERHEAD_BYTES, STALE,
-    TOO_LONG, datagram_limit, header, parse_header, xor_into,
-};
 use crate::Key;
-use crate::client::Session;
 use crate::client_keys::id_of;
 use crate::labels::{self, derive};
 use crate::nonce::{self, Prefix, REQUESTS, SESSION_REPLY};
+use crate::session::{
+    Answer, COOKIE_BYTES, EMPTY, HEADER_BYTES, MAX_DATAGRAM_BYTES, MESSAGE, OVERHEAD_BYTES, STALE,
+    TOO_LONG, datagram_limit, header, parse_header, xor_into,
+};
 use alloc::boxed::Box;
 use alloc::collections::VecDeque;
 use alloc::{vec, vec::Vec};
