@@ -1,6 +1,6 @@
 //! `mctiny check`.
 
-use super::key_flags::KeyFlags;
+use super::flags::KeyFlags;
 use crate::escape::quoted;
 use crate::server::inspection::Inspection;
 use crate::state::StateDir;

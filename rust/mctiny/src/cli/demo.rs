@@ -1,8 +1,8 @@
 //! `mctiny demo`.
 
 use super::client::exchange_with_progress;
+use super::flags::SuiteFlag;
 use super::packet_table;
-use super::suite::SuiteFlag;
 use crate::client::{Options, Outcome};
 use crate::console;
 use crate::fingerprint::Fingerprint;

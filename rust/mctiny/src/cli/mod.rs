@@ -3,7 +3,7 @@
 mod check;
 mod client;
 mod demo;
-mod key_flags;
+mod flags;
 mod listen;
 #[cfg(test)]
 mod manual;
@@ -15,7 +15,6 @@ mod server;
 mod server_key;
 mod service_manager;
 mod signals;
-mod suite;
 mod usage;
 
 use crate::escape::quoted;

@@ -21,7 +21,7 @@ pub fn run(Arguments { state, due }: Arguments, backend: Backend) -> Result<()> 
     let state = StateDir::open(&state)?;
     // The folder must be its owner's, and root must not make one wherever that user's link says.
     if Standing::of(&state).require_usable().is_err() {
-        super::key_flags::become_owner(&state)?;
+        super::flags::become_owner(&state)?;
     }
     if due {
         catch_up(&state, backend, SystemTime::now(), WhenLocked::Wait, console::warn).map(drop)

@@ -1,6 +1,7 @@
 //! `mctiny server`.
 
-use super::key_flags::KeyFlags;
+use super::flags::KeyFlags;
+use super::usage::{port, within};
 use crate::console::{self, log};
 use crate::server::{
     Event, FORWARD_SLOTS, Listeners, Log, MAX_WORKERS, Options, REPLAY_ENTRIES, Server,
@@ -13,6 +14,9 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Once;
 
+const WORKERS: RangeInclusive<NonZeroUsize> =
+    NonZeroUsize::MIN..=NonZeroUsize::new(MAX_WORKERS).unwrap();
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The state directory
@@ -20,12 +24,12 @@ pub struct Arguments {
     /// The addresses or names to listen on, with commas between: 0.0.0.0,:: is all of them
     host: String,
     /// The UDP port, or 0 for any free one
-    #[arg(value_parser = super::usage::port::<0>)]
+    #[arg(value_parser = port::<0>)]
     port: u16,
     #[command(flatten)]
     keys: KeyFlags,
     /// Threads that answer queries, each with its own sockets
-    #[arg(long, value_name = "N", default_value = "1", value_parser = parse_workers)]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = within(WORKERS))]
     workers: NonZeroUsize,
     /// Opening queries that each worker takes in a second [default: what half a core can do]
     #[arg(long, value_name = "N")]
@@ -95,16 +99,4 @@ fn back_end(text: &str) -> Result<Vec<SocketAddr>> {
         }
         address => address.resolve(),
     }
-}
-
-fn within(range: RangeInclusive<usize>) -> impl Fn(&str) -> Result<usize> + Clone {
-    move |text| {
-        text.parse().ok().filter(|count| range.contains(count)).ok_or_else(|| {
-            Error::argument(format_args!("give a number from {} to {}", range.start(), range.end()))
-        })
-    }
-}
-
-fn parse_workers(text: &str) -> Result<NonZeroUsize> {
-    within(1..=MAX_WORKERS)(text)?.try_into().map_err(Error::argument)
 }

@@ -5,7 +5,10 @@ use crate::text::trimmed;
 use crate::{Error, PresharedKey, Result};
 use clap::error::{ContextKind, ContextValue};
 use std::ffi::OsString;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
 use std::path::Path;
+use std::str::FromStr;
 
 /// Fails if an argument holds a pre-shared key. No command takes one, and as a name it would reach a
 /// message, a file system or a resolver.
@@ -36,6 +39,19 @@ pub fn message(mut refusal: clap::Error) -> String {
     }
     // The cause that a value's own parser gives can repeat it too.
     secrets.iter().fold(refusal.to_string(), |message, secret| message.replace(secret, HIDDEN))
+}
+
+/// The parser of a number in `range`.
+pub fn within<T>(range: RangeInclusive<T>) -> impl Fn(&str) -> Result<T> + Clone
+where
+    T: FromStr + PartialOrd + Display + Clone,
+{
+    move |text| {
+        let (least, most) = (range.start(), range.end());
+        let fault =
+            || Error::argument(format!("give a number from {least} to {most}, without a unit"));
+        text.parse().ok().filter(|number| range.contains(number)).ok_or_else(fault)
+    }
 }
 
 /// A port of at least `LEAST`, without what a file or a terminal leaves around it.

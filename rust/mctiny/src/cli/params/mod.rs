@@ -2,7 +2,8 @@
 
 mod report;
 
-use super::suite::SuiteFlag;
+use super::flags::SuiteFlag;
+use super::usage::within;
 use crate::console;
 use crate::params::{DEFAULT, IPV6_MTU, KemParams, SETS, search};
 use crate::text::parse_set;
@@ -59,12 +60,10 @@ pub struct Arguments {
     #[arg(long, value_name = "SECONDS")]
     cookie_interval: Option<u32>,
     /// The link's rate for the transfer time, in Mbit/s
-    #[arg(long, value_name = "MBIT/S", default_value = "10")]
-    #[arg(value_parser = |text: &str| parse_number(text, MEGABITS))]
+    #[arg(long, value_name = "MBIT/S", default_value = "10", value_parser = within(MEGABITS))]
     rate: f64,
     /// The round trip for the transfer time, in milliseconds
-    #[arg(long, value_name = "MS", default_value = "40")]
-    #[arg(value_parser = |text: &str| parse_number(text, MILLISECONDS))]
+    #[arg(long, value_name = "MS", default_value = "40", value_parser = within(MILLISECONDS))]
     rtt: f64,
     #[command(flatten)]
     suite: SuiteFlag,
@@ -81,13 +80,13 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let report = |set: &Params| {
         let cookie_interval = arguments.cookie_interval.unwrap_or(set.cookie_interval);
         let set = Params { cookie_interval, ..*set };
-        set.check_mtu(arguments.mtu.unwrap_or(usize::MAX)).map_err(Error::new)?;
+        set.check_mtu(arguments.mtu.unwrap_or(usize::MAX)).map_err(Error::argument)?;
         let suite = arguments.suite.suite();
         if let Some(mtu) = arguments.mtu.filter(|&mtu| mtu < suite.min_mtu(&set)) {
             let least = suite.min_mtu(&set);
             let fault =
                 format_args!("the hybrid suite's packets need an MTU of {least}, not {mtu}");
-            return Err(Error::new(fault));
+            return Err(Error::argument(fault));
         }
         Ok(Report::new(set, suite, link))
     };
@@ -113,19 +112,12 @@ impl Arguments {
             _ => self.kem,
         };
         let chosen = kem.unwrap_or(DEFAULT.kem);
-        chosen.check_usable().map_err(Error::new)?;
+        chosen.check_usable().map_err(Error::argument)?;
         Ok(match (self.name, self.x, self.y, self.v) {
             (Some(set), ..) => Some(*set),
             (None, Some(x), Some(y), Some(v)) => Some(Params::unnamed(chosen, [x, y, v])),
             _ if kem.is_none() && self.mtu.is_none() => None,
-            _ => Some(search::best(chosen, self.mtu.unwrap_or(IPV6_MTU)).map_err(Error::new)?),
+            _ => Some(search::best(chosen, self.mtu.unwrap_or(IPV6_MTU)).map_err(Error::argument)?),
         })
     }
-}
-
-fn parse_number(text: &str, range: RangeInclusive<f64>) -> Result<f64> {
-    text.parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
-        let (least, most) = range.into_inner();
-        Error::new(format_args!("give a number from {least} to {most}, without a unit"))
-    })
 }

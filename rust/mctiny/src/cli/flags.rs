@@ -1,9 +1,22 @@
-//! The flags that decide which keys a server needs, which `server` and `check` share.
+//! The flags that several commands share.
 
 use crate::server::Options;
 use crate::state::StateDir;
-use crate::{Backend, PresharedKey, Result, confine, console, memory};
+use crate::{Backend, PresharedKey, Result, Suite, confine, console, memory};
 use std::path::PathBuf;
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct SuiteFlag {
+    /// Add ML-KEM-768 and X25519, so that keys stay secret if Classic McEliece falls
+    #[arg(long)]
+    hybrid: bool,
+}
+
+impl SuiteFlag {
+    pub fn suite(self) -> Suite {
+        if self.hybrid { Suite::Hybrid } else { Suite::Plain }
+    }
+}
 
 #[derive(clap::Args)]
 pub struct KeyFlags {
