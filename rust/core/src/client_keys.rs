@@ -6,9 +6,8 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 use mctiny_kernels::Hasher;
 use mctiny_kernels::secrecy::{declassify, mark_secret};
+use mctiny_params::ID_BYTES;
 
-/// Bytes in an id.
-pub const ID_BYTES: usize = 16;
 /// A hash of a pre-shared key. It is never sent in the clear.
 pub type Id = [u8; ID_BYTES];
 
@@ -22,6 +21,7 @@ pub fn id_of(hasher: &mut Hasher, psk: &Key) -> Id {
 }
 
 /// Some pre-shared keys, each known by its place among them.
+#[derive(Default)]
 pub struct ClientKeys {
     keys: Box<[Key]>,
     by_id: Vec<(Id, usize)>,

@@ -1,8 +1,8 @@
 //! The packets by which a client gets a server's public key from its hash.
 //! [`Download`](crate::client::Download) decides when to send them.
 
-use crate::nonce::{self, CHUNK_QUERY, CHUNK_REPLY, Prefix};
-use crate::session::MAX_DATAGRAM_BYTES;
+use crate::nonce::{self, CHUNK_QUERY, CHUNK_REPLY, Direction, Prefix};
+use crate::packet::Packet;
 use alloc::{vec, vec::Vec};
 use mctiny_params::{HASH_BYTES, NONCE_BYTES};
 
@@ -21,43 +21,34 @@ pub struct Query<'a> {
     pub offset: u32,
     /// R, which the reply repeats.
     pub prefix: &'a Prefix,
-    /// The datagram's length, from [`QUERY_TAIL_BYTES`] to [`MAX_DATAGRAM_BYTES`].
+    /// The datagram's length, from [`QUERY_TAIL_BYTES`] to `MAX_DATAGRAM_BYTES`.
     pub length: usize,
 }
 
 impl<'a> Query<'a> {
-    /// The query that `datagram` is, if any.
-    pub fn parse(datagram: &'a [u8]) -> Option<Query<'a>> {
-        let (payload, prefix, CHUNK_QUERY) = nonce::split(datagram)? else { return None };
-        let (rest, offset) = payload.split_last_chunk()?;
-        let (offset, length) = (u32::from_le_bytes(*offset), datagram.len());
-        let query = Query { key_hash: rest.last_chunk()?, offset, prefix, length };
-        (length <= MAX_DATAGRAM_BYTES).then_some(query)
-    }
-
     /// The datagram.
     pub fn to_bytes(&self) -> Vec<u8> {
         let (padding, nonce) =
             (vec![0; self.length - QUERY_TAIL_BYTES], nonce::join(self.prefix, CHUNK_QUERY));
         [&padding[..], self.key_hash, &self.offset.to_le_bytes(), &nonce].concat()
     }
+}
 
-    /// Writes the reply at the start of `reply`, which has the query's length or more, and returns
-    /// its length. `read` fills the chunk from the key, which has `total` bytes, or says that it
-    /// cannot.
-    pub fn answer(
-        &self,
-        total: u32,
-        reply: &mut [u8],
-        read: impl FnOnce(&mut [u8]) -> bool,
-    ) -> Option<usize> {
-        let length = chunk_bytes(total, self.offset, self.length)?;
-        let (chunk, tail) = reply[..length + REPLY_TAIL_BYTES].split_at_mut(length);
-        let (numbers, nonce) = tail.split_at_mut(2 * NUMBER_BYTES);
-        numbers.copy_from_slice([total, self.offset].map(u32::to_le_bytes).as_flattened());
-        nonce.copy_from_slice(&nonce::join(self.prefix, CHUNK_REPLY));
-        read(chunk).then_some(length + REPLY_TAIL_BYTES)
-    }
+/// Writes the reply to a query at the start of `reply`, and returns its length. `read` is
+/// [`Host::read_public_key`](crate::server::Host::read_public_key).
+pub(crate) fn answer(
+    query: Packet,
+    reply: &mut [u8],
+    read: impl FnOnce(&[u8; HASH_BYTES], u32, &mut [u8]) -> Option<u32>,
+) -> Option<usize> {
+    let (rest, offset) = query.payload.split_last_chunk()?;
+    let (offset, query_bytes) = (u32::from_le_bytes(*offset), query.payload.len() + NONCE_BYTES);
+    let total = read(rest.last_chunk()?, offset, &mut reply[..query_bytes - REPLY_TAIL_BYTES])?;
+    let length = chunk_bytes(total, offset, query_bytes)?;
+    let (numbers, nonce) = reply[length..][..REPLY_TAIL_BYTES].split_at_mut(2 * NUMBER_BYTES);
+    numbers.copy_from_slice([total, offset].map(u32::to_le_bytes).as_flattened());
+    nonce.copy_from_slice(&query.position.nonce(query.prefix, Direction::Reply));
+    Some(length + REPLY_TAIL_BYTES)
 }
 
 /// A part of a public key, as someone claims it to be.
@@ -95,7 +86,9 @@ mod tests {
     fn a_chunk_needs_both_the_querys_prefix_and_the_length_that_it_calls_for() {
         let query = Query { key_hash: &[0; _], offset: 0, prefix: &[7; _], length: 100 };
         let mut reply = [0; 100];
-        assert_eq!(query.answer(1000, &mut reply, |_| true), Some(100));
+        let query = query.to_bytes();
+        let packet = crate::packet::classify(mctiny_params::DEFAULT, Direction::Query, &query);
+        assert_eq!(answer(packet.unwrap(), &mut reply, |_, _, _| Some(1000)), Some(100));
         assert!(Chunk::parse(&[7; _], 100, &reply).is_some());
         assert_eq!(Chunk::parse(&[8; _], 100, &reply), None);
         assert_eq!(Chunk::parse(&[7; _], 101, &reply), None);

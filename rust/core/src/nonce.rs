@@ -34,7 +34,6 @@ pub enum Direction {
 
 pub(crate) const REQUESTS: [[u8; 2]; 3] = [[0, 4], [0, 5], [0, 6]];
 pub(crate) const SESSION_REPLY: [u8; 2] = [1, 6];
-pub(crate) const SESSION_COOKIE: [u8; 2] = [1, 7];
 pub(crate) const CHUNK_QUERY: [u8; 2] = [0, 8];
 pub(crate) const CHUNK_REPLY: [u8; 2] = [1, 8];
 

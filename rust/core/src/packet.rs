@@ -63,6 +63,13 @@ pub struct Packet<'a> {
     pub payload: &'a [u8],
 }
 
+impl<'a> Packet<'a> {
+    /// A query's box, and what follows that to yield its key.
+    pub fn parts(&self, params: &Params) -> (&'a [u8], &'a [u8]) {
+        self.payload.split_at(self.payload.len() - params.key_source_bytes(self.position.kind))
+    }
+}
+
 /// The packet that a datagram is, by its position bytes and its length. If it is none, the error
 /// has any kind that its position bytes name.
 pub fn classify<'a>(

@@ -3,7 +3,6 @@
 use mctiny_core::client::{Failure, NotSent, SetupError};
 use mctiny_core::cookie_keys::ZeroKey;
 use mctiny_core::server::DropReason;
-use mctiny_core::session::Refusal;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
@@ -23,10 +22,6 @@ fn an_error_names_its_cause() {
 
 #[test]
 fn each_reason_for_silence_has_its_own_name_and_place() {
-    let drops = DropReason::ALL.map(|reason| (reason as usize, reason.name()));
-    let refusals = Refusal::ALL.map(|reason| (reason as usize, reason.name()));
-    for reasons in [&drops[..], &refusals] {
-        assert!(reasons.iter().map(|(place, _)| *place).eq(0..reasons.len()));
-        assert_eq!(BTreeSet::from_iter(reasons.iter().map(|(_, name)| name)).len(), reasons.len());
-    }
+    assert!(DropReason::ALL.into_iter().map(|reason| reason as usize).eq(0..DropReason::ALL.len()));
+    assert_eq!(BTreeSet::from(DropReason::ALL.map(DropReason::name)).len(), DropReason::ALL.len());
 }

@@ -1,19 +1,20 @@
 //! The driver against the spec's vectors, on every back end of this machine and for every set.
 
-use mctiny::kem::{self, PreparedKey, PublicKey, SecretKey};
-use mctiny::params::{HASH_BYTES, SETS};
+use mctiny::kem::{self, PublicKey, SecretKey};
+use mctiny::params::SETS;
 use mctiny::{Backend, Key, Params, Secret};
+use mctiny::{identity::PreparedIdentity, state::LongTermKeys};
 use mctiny_core::Kind;
 use mctiny_core::client::{Accepted, Exchange, Opening, Refusal, Session, ShortTermKey};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::kernels::{Hasher, hash_public};
 use mctiny_core::nonce::Prefix;
 use mctiny_core::packet::Position;
-use mctiny_core::server::{self, DropReason, Identities, Keys, Server};
+use mctiny_core::server::{BATCH, Dictated, Endpoint, Keys, Outcome};
 use mctiny_spec::nonce::Position as SpecPosition;
 use mctiny_testkit::json::{Fields, Value};
 use mctiny_testkit::vectors::{self, cases, named, phase_digests, reply_prefix};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 /// A set's vectors, and its keys as the driver's KEM generates them.
 struct Set {
@@ -21,7 +22,7 @@ struct Set {
     vectors: Value,
     /// The server's key, then the client's.
     keys: Vec<(PublicKey, SecretKey)>,
-    identities: Vec<([u8; HASH_BYTES], PreparedKey)>,
+    identities: LongTermKeys,
 }
 
 static ALL_SETS: LazyLock<Vec<Set>> = LazyLock::new(|| SETS.iter().map(Set::load).collect());
@@ -55,12 +56,18 @@ impl Set {
             kem::generate(&params.kem, &secret(&seed)).unwrap()
         };
         let keys = vec![generate("server"), generate("client")];
-        let identities = keys.iter().map(|(public, key)| (public.hash(), key.prepare())).collect();
+        let prepare =
+            |key: &SecretKey| Arc::new(PreparedIdentity { mceliece: key.prepare(), added: None });
+        let identities = keys.iter().map(|(public, key)| (public.hash(), prepare(key)));
+        let identities = LongTermKeys::new(params, identities.collect());
         Set { params, vectors, keys, identities }
     }
 
     fn ring(&self, backend: Backend, rotations: usize) -> KeyRing {
-        let (mut ring, mut hasher) = (KeyRing::default(), Hasher::new(backend).unwrap());
+        let (mut ring, mut hasher) = (
+            KeyRing::new(None, &mut Hasher::new(Backend::best()).unwrap()),
+            Hasher::new(backend).unwrap(),
+        );
         for key in &self.vectors.byte_strings("cookie_keys")[..=rotations] {
             ring.advance(&cookie_key(key), &mut hasher);
         }
@@ -70,20 +77,12 @@ impl Set {
     /// The client of an exchange, before query 0.
     fn client(&self, backend: Backend, exchange: &Value) -> Exchange<ClientKey<'_>> {
         let opening = Opening {
-            server_key_hash: self.identities[0].0,
+            server_key_hash: self.keys[0].0.hash(),
             ciphertext: exchange.bytes("opening_ciphertext"),
             packet_key: secret(&exchange.bytes("packet_key")),
             prefix: exchange.array("client_prefix"),
         };
         Exchange::new(self.params, backend, opening, ClientKey(self)).unwrap()
-    }
-}
-
-impl Identities for Set {
-    fn decapsulate(&self, hash: &[u8; HASH_BYTES], ciphertext: &[u8]) -> Result<Key, DropReason> {
-        let identity = self.identities.iter().find(|identity| identity.0 == *hash);
-        let (_, key) = identity.ok_or(DropReason::UnknownIdentity)?;
-        key.decapsulate(ciphertext).map_err(|_| DropReason::BadCiphertext)
     }
 }
 
@@ -105,30 +104,23 @@ impl ShortTermKey for ClientKey<'_> {
 struct Draws {
     prefix: Prefix,
     seeds: Vec<Vec<u8>>,
-    seeds_drawn: usize,
-}
-
-impl server::Randomness for Draws {
-    fn nonce_prefix(&mut self) -> Option<Prefix> {
-        Some(self.prefix)
-    }
-
-    fn seed(&mut self) -> Option<Key> {
-        self.seeds_drawn += 1;
-        Some(secret(&self.seeds[(self.seeds_drawn - 1) % self.seeds.len()]))
-    }
 }
 
 /// A reply and the session key with it, or the name of the reason for a drop.
 type Answer = Result<(Vec<u8>, Option<Vec<u8>>), String>;
 
-fn answer(server: &mut Server, keys: Keys, draws: &mut Draws, queries: &[&[u8]]) -> Vec<Answer> {
+fn answer(server: &mut Endpoint, keys: Keys, draws: &mut Draws, queries: &[&[u8]]) -> Vec<Answer> {
     let mut answers = vec![Err("no outcome".to_owned()); queries.len()];
-    server.replay(keys, draws, queries, |index, outcome| {
-        answers[index] = outcome.map_err(|reason| reason.name().to_owned()).map(|reply| {
-            (reply.datagram.to_vec(), reply.session_key.map(|key| key.expose().to_vec()))
+    let seeds = draws.seeds.iter().map(|seed| secret(seed)).collect();
+    let dictated = Dictated { reply_prefix: draws.prefix, seeds, ..Dictated::default() };
+    for (queries, answers) in queries.chunks(BATCH).zip(answers.chunks_mut(BATCH)) {
+        server.dictate(vec![dictated.clone(); BATCH]);
+        server.respond(keys, Key::default(), queries, &mut |index: usize, outcome: Outcome| {
+            answers[index] = outcome.map_err(|reason| reason.name().to_owned()).map(|reply| {
+                (reply.datagram.to_vec(), reply.session_key.map(|key| key.expose().to_vec()))
+            });
         });
-    });
+    }
     answers
 }
 
@@ -145,9 +137,9 @@ type Transcript = Vec<(SpecPosition, Vec<u8>, Vec<u8>)>;
 /// Runs an exchange between the driver's client and its server.
 fn run(set: &Set, backend: Backend, exchange: &Value) -> (Transcript, Session) {
     let mut client = set.client(backend, exchange);
-    let mut server = Server::new(set.params, backend).unwrap();
+    let mut server = Endpoint::new(set.params, backend).unwrap();
     let (rotations, seeds) = (exchange.numbers("rotations"), exchange.byte_strings("seeds"));
-    let mut draws = Draws { prefix: Prefix::default(), seeds, seeds_drawn: 0 };
+    let mut draws = Draws { prefix: Prefix::default(), seeds };
     let mut ring = set.ring(backend, 0);
     let mut transcript = Vec::new();
     let positions = mctiny_testkit::exchange::positions(&mctiny_testkit::spec_params(set.params));
@@ -157,7 +149,7 @@ fn run(set: &Set, backend: Backend, exchange: &Value) -> (Transcript, Session) {
         }
         draws.prefix = reply_prefix(exchange.text("name"), number);
         let query = client.query(driver_position(position)).unwrap();
-        let keys = Keys { identities: set, ring: &ring };
+        let keys = Keys { identities: &set.identities, ring: &ring };
         let (reply, at_server) =
             answer(&mut server, keys, &mut draws, &[&query]).remove(0).unwrap();
         let accepted = client.accept(&reply).unwrap();
@@ -200,16 +192,18 @@ fn rotation() {
 #[test]
 fn server_cases() {
     for (set, backend) in each_set_and_backend() {
-        let mut server = Server::new(set.params, backend).unwrap();
+        let mut server = Endpoint::new(set.params, backend).unwrap();
         for case in cases(&set.vectors, "server_cases") {
-            let keys = Keys { identities: set, ring: &set.ring(backend, case.number("rotations")) };
+            let keys = Keys {
+                identities: &set.identities,
+                ring: &set.ring(backend, case.number("rotations")),
+            };
             let prefix = case.get("prefix").map(|_| case.array("prefix")).unwrap_or_default();
             let seeds = case.get("seeds").map(|_| case.byte_strings("seeds")).unwrap_or_default();
-            let draws = &mut Draws { prefix, seeds, seeds_drawn: 0 };
+            let draws = &mut Draws { prefix, seeds };
             let answers = answer(&mut server, keys, draws, &[&case.bytes("query")]);
             let name = case.text("name");
             assert_eq!(answers, [expected_answer(case)], "{}, {backend}: {name}", set.params.name);
-            assert_eq!(draws.seeds_drawn, draws.seeds.len(), "{name}");
         }
     }
 }
@@ -218,8 +212,8 @@ fn server_cases() {
 #[test]
 fn server_cases_among_drops() {
     for (set, backend) in each_set_and_backend() {
-        let mut server = Server::new(set.params, backend).unwrap();
-        let keys = Keys { identities: set, ring: &set.ring(backend, 0) };
+        let mut server = Endpoint::new(set.params, backend).unwrap();
+        let keys = Keys { identities: &set.identities, ring: &set.ring(backend, 0) };
         let all = cases(&set.vectors, "server_cases").iter().filter(|case| case["rotations"] == 0);
         let (dropped, answered): (Vec<_>, Vec<_>) =
             all.partition(|case| case.get("drop").is_some());
@@ -231,8 +225,7 @@ fn server_cases_among_drops() {
             assert!(!batch.is_empty());
             let queries: Vec<_> = batch.iter().map(|case| case.bytes("query")).collect();
             let queries: Vec<_> = queries.iter().map(Vec::as_slice).collect();
-            let draws =
-                &mut Draws { prefix: case.array("prefix"), seeds: seeds.clone(), seeds_drawn: 0 };
+            let draws = &mut Draws { prefix: case.array("prefix"), seeds: seeds.clone() };
             let expected: Vec<_> = batch.into_iter().map(expected_answer).collect();
             let context = format!("{}, {backend}: {}", set.params.name, case.text("name"));
             assert_eq!(answer(&mut server, keys, draws, &queries), expected, "{context}");

@@ -100,6 +100,13 @@ impl Params {
         Suite::Plain.max_query_bytes(self)
     }
 
+    /// Bytes in the longest datagram that a server takes, of any kind.
+    pub fn max_datagram_bytes(&self) -> usize {
+        Suite::ALL
+            .iter()
+            .fold(MAX_DATAGRAM_BYTES, |max, suite| max.max(suite.max_query_bytes(self)))
+    }
+
     /// The rows and columns of a kind's positions.
     pub const fn grid(&self, kind: Kind) -> [usize; 2] {
         match kind.row().lengths {

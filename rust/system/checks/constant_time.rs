@@ -24,7 +24,11 @@ fn default_set(backend: Backend) {
     let reasons = serve_under_memcheck(Suite::Plain, params::DEFAULT, backend);
     // The reasons are numbered from 0. The last is for dictated randomness, which no command has.
     let numbers = reasons.iter().map(|&reason| reason as usize);
-    assert!(numbers.eq(0..DropReason::NoRandomness as usize), "sent only {reasons:?}");
+    assert!(
+        numbers
+            .eq((0..=DropReason::BadSyndrome as usize).chain([DropReason::NoCurrentKey as usize])),
+        "sent only {reasons:?}"
+    );
 }
 
 /// With a pre-shared key.

@@ -7,7 +7,7 @@ use mctiny::state::{CookieFiles, LongTermKeys, StateDir};
 use mctiny::{Backend, Key, Kind, Params};
 use mctiny_core::cookie_keys::KeyRing;
 use mctiny_core::kernels::Hasher;
-use mctiny_core::server::{DropReason, Keys, Server};
+use mctiny_core::server::{DropReason, Endpoint, Keys, Outcome};
 use mctiny_spec::client::{self, Connection};
 use mctiny_spec::{nonce::Position, partial::Encapsulation};
 use mctiny_testkit::{expand, expand_array, flip_bit, spec_params};
@@ -138,12 +138,15 @@ impl<'a> Sender<'a> {
     /// Why a server on this state drops `datagram`. The one under test does not say.
     fn reason_for(&self, datagram: &[u8]) -> Option<DropReason> {
         let files = CookieFiles::read(&StateDir::open(self.state).unwrap());
-        let (mut ring, mut hasher) = (KeyRing::default(), Hasher::new(Backend::best()).unwrap());
+        let mut hasher = Hasher::new(Backend::best()).unwrap();
+        let mut ring = KeyRing::new(None, &mut hasher);
         files.keys.iter().flatten().for_each(|it| ring.insert(&it.key, &mut hasher));
         ring.set_current(files.current.ok().map(|it| it.key.slot()));
         let (keys, mut reason) = (Keys { identities: &self.identities, ring: &ring }, None);
-        let mut server = Server::new(self.params, Backend::best()).unwrap();
-        server.answer(keys, Key::default(), &[datagram], |_, outcome| reason = outcome.err());
+        let mut server = Endpoint::new(self.params, Backend::best()).unwrap();
+        server.respond(keys, Key::default(), &[datagram], &mut |_, outcome: Outcome| {
+            reason = outcome.err()
+        });
         reason
     }
 

@@ -3,10 +3,11 @@
 
 use crate::heap;
 use mctiny::params::{HASH_BYTES, KEY_BYTES, SETS};
-use mctiny::{Backend, Key, Params, Secret, kem};
+use mctiny::{Backend, Key, Params, Secret, Suite, kem, mlkem::MlKem768};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
+use mctiny_core::hybrid::{AddedSecrets, MlKem};
 use mctiny_core::kernels::Hasher;
-use mctiny_core::server::{DropReason, Identities, Keys, Reply, Server};
+use mctiny_core::server::{DropReason, Endpoint, Identities, Keys, Outcome, Reply};
 use mctiny_spec::client::{Connection, accept_reply0, query0, query3};
 use mctiny_spec::nonce::{Direction, Position, nonce};
 use mctiny_spec::{partial::Encapsulation, secretbox, shake::hash};
@@ -60,13 +61,29 @@ fn opening_query() -> Vec<u8> {
 struct KnownSharedKey;
 
 impl Identities for KnownSharedKey {
+    fn serves(&self, suite: Suite) -> bool {
+        suite == Suite::Plain
+    }
+
+    fn suite_of(&self, _: &[u8; 32]) -> Option<Suite> {
+        Some(Suite::Plain)
+    }
+
+    fn mlkem(&self) -> &dyn MlKem {
+        &MlKem768
+    }
+
+    fn added_secrets(&self, _: &[u8; 32]) -> Option<&AddedSecrets> {
+        None
+    }
+
     fn decapsulate(&self, _: &[u8; HASH_BYTES], _: &[u8]) -> Result<Key, DropReason> {
         Ok(Key::from(&shared_key()))
     }
 }
 
 struct Rig {
-    server: Server,
+    server: Endpoint,
     ring: KeyRing,
     stored_cookie_key: Secret<{ KEY_BYTES + 1 }>,
 }
@@ -74,10 +91,10 @@ struct Rig {
 impl Rig {
     fn new(backend: Backend) -> Rig {
         let stored_cookie_key = Secret::from(&expand_array("cookie key"));
-        let mut ring = KeyRing::default();
+        let mut ring = KeyRing::new(None, &mut Hasher::new(Backend::best()).unwrap());
         let key = CookieKey::from_bytes(&stored_cookie_key).unwrap();
         ring.advance(&key, &mut Hasher::new(backend).unwrap());
-        let server = heap::watch(|| Server::new(PARAMS, backend).unwrap());
+        let server = heap::watch(|| Endpoint::new(PARAMS, backend).unwrap());
         Rig { server, ring, stored_cookie_key }
     }
 
@@ -85,7 +102,9 @@ impl Rig {
     fn ask<T>(&mut self, query: &[u8], look: impl Fn(Reply) -> T) -> T {
         let keys = Keys { identities: &KnownSharedKey, ring: &self.ring };
         let (entropy, mut seen) = (Key::from(&expand_array("entropy")), None);
-        self.server.answer(keys, entropy, &[query], |_, reply| seen = Some(look(reply.unwrap())));
+        self.server.respond(keys, entropy, &[query], &mut |_, reply: Outcome| {
+            seen = Some(look(reply.unwrap()))
+        });
         seen.unwrap()
     }
 

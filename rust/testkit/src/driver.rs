@@ -11,9 +11,8 @@ use mctiny_core::client::{Exchange, HybridOpening, Opening};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::kernels::{Hasher, hash_public};
 use mctiny_core::labels::psk_packet_key;
-use mctiny_core::nonce::Prefix;
 use mctiny_core::packet::Position;
-use mctiny_core::server::{self, DropReason, Keys, Server};
+use mctiny_core::server::{BATCH, Dictated, DropReason, Endpoint, Keys, Outcome};
 use mctiny_reference::hybrid::Client;
 use mctiny_spec::packet::Kind as Step;
 use mctiny_spec::rotation::CookieKeys;
@@ -34,7 +33,13 @@ pub fn identities(params: &'static Params, files: &[&mctiny_spec::kem::KeyPair])
 
 /// The same cookie keys, under a pre-shared key if there is one.
 pub fn ring(keys: &CookieKeys, psk: Option<[u8; 32]>) -> KeyRing {
-    fill(KeyRing::new(psk.map(|psk| Key::from(&psk)).as_ref()), keys)
+    fill(
+        KeyRing::new(
+            psk.map(|psk| Key::from(&psk)).as_ref(),
+            &mut Hasher::new(Backend::best()).unwrap(),
+        ),
+        keys,
+    )
 }
 
 pub(crate) fn fill(mut ring: KeyRing, keys: &CookieKeys) -> KeyRing {
@@ -95,25 +100,25 @@ pub fn position(step: Step) -> Position {
     }
 }
 
-struct Draws(Randomness);
-
-impl server::Randomness for Draws {
-    fn nonce_prefix(&mut self) -> Option<Prefix> {
-        Some(self.0.prefix)
-    }
-
-    fn seed(&mut self) -> Option<Key> {
-        Some(Key::from(&self.0.seed))
-    }
-}
-
 /// What becomes of each datagram of a batch, if every draw gives `drawn`, whose seed must be valid.
-pub fn answer(server: &mut Server, keys: Keys, drawn: Randomness, batch: &[&[u8]]) -> Vec<Answer> {
+pub fn answer(
+    server: &mut Endpoint,
+    keys: Keys,
+    drawn: Randomness,
+    batch: &[&[u8]],
+) -> Vec<Answer> {
     let mut answers = vec![None; batch.len()];
-    server.replay(keys, &mut Draws(drawn), batch, |index, outcome| {
-        let answer = outcome
-            .map(|reply| (reply.datagram.to_vec(), reply.session_key.map(|key| *key.expose())));
-        assert!(answers[index].replace(answer).is_none(), "delivered twice");
-    });
+    let (reply_prefix, seeds) = (drawn.prefix, vec![Key::from(&drawn.seed)]);
+    for (batch, answers) in batch.chunks(BATCH).zip(answers.chunks_mut(BATCH)) {
+        server.dictate(vec![
+            Dictated { reply_prefix, seeds: seeds.clone(), ..Dictated::default() };
+            BATCH
+        ]);
+        server.respond(keys, Key::default(), batch, &mut |index: usize, outcome: Outcome| {
+            let answer = outcome
+                .map(|reply| (reply.datagram.to_vec(), reply.session_key.map(|key| *key.expose())));
+            assert!(answers[index].replace(answer).is_none(), "delivered twice");
+        });
+    }
     answers.into_iter().map(|answer| answer.expect("delivered")).collect()
 }

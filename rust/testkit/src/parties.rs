@@ -2,15 +2,17 @@
 
 use crate::driver;
 use crate::world::PARAMS;
-use mctiny::{Backend, Key, Suite};
+use mctiny::{Backend, Key, Kind, Suite};
 use mctiny_core::client::{Channel, Session};
 use mctiny_core::client_keys::ClientKeys;
 use mctiny_core::cookie_keys::KeyRing;
-use mctiny_core::download::Query;
 use mctiny_core::kernels::{Hasher, hash_public};
 use mctiny_core::nonce::Prefix;
-use mctiny_core::server::Randomness;
-use mctiny_core::session::{Admission, Answer, Gate, Origin, Refusal, Responder, Stamp};
+use mctiny_core::server::{
+    Admission, BATCH, Dictated, DropReason, Endpoint, Filter, Host, Keys, Origin, Outcome, Pending,
+    Request, Stamp,
+};
+use mctiny_core::session::Answer;
 use mctiny_reference::session::Policy;
 use mctiny_spec::rotation::CookieKeys;
 use mctiny_spec::session::{self as spec, TicketKind};
@@ -73,79 +75,92 @@ pub struct Choices<'a> {
     pub answer: &'a spec::Answer,
 }
 
-impl Gate for Choices<'_> {
-    fn serves(&self, _client: usize) -> bool {
-        true
-    }
-
-    fn admit(&self, _origin: &Origin, _prefix: &Prefix) -> Admission {
+impl Filter for &Choices<'_> {
+    fn admit(&mut self, _origin: &Origin, _prefix: &Prefix) -> Admission {
         if *self.answer == spec::Answer::Stale { Admission::Stale } else { Admission::Fresh }
     }
 
-    fn stamp(&self) -> Stamp {
+    fn stamp(&mut self) -> Stamp {
         self.stamp
     }
 }
 
-struct Alternating([Prefix; 2]);
+struct Recorder<'a> {
+    choices: &'a Choices<'a>,
+    answer: Answer<'a>,
+    public_key: &'a [u8],
+    served: Vec<Served>,
+    deferred: Vec<(usize, Pending)>,
+}
 
-impl Randomness for Alternating {
-    fn nonce_prefix(&mut self) -> Option<Prefix> {
-        self.0.reverse();
-        Some(self.0[1])
+impl Host for Recorder<'_> {
+    fn report(&mut self, place: usize, _kind: Option<Kind>, outcome: Outcome) {
+        let asked = self.served[place].clone().unwrap().1;
+        self.served[place] = outcome.map(|reply| (reply.datagram.into(), asked));
     }
 
-    fn seed(&mut self) -> Option<Key> {
-        None
+    fn with_filter(&mut self, work: &mut dyn FnMut(&mut dyn Filter)) {
+        work(&mut self.choices);
+    }
+
+    fn answer(&mut self, place: usize, request: Request) {
+        self.served[place] = Ok((Vec::new(), Some((request.message.into(), request.client))));
+        match place % 2 {
+            0 => request.reply(self.answer),
+            _ => self.deferred.push((place, request.defer())),
+        }
+    }
+
+    fn read_public_key(&self, hash: &[u8; 32], offset: u32, room: &mut [u8]) -> Option<u32> {
+        let rest = self.public_key.get(offset as usize..)?;
+        room.iter_mut().zip(rest).for_each(|(to, from)| *to = *from);
+        (*hash == hash_public(self.public_key)).then_some(self.public_key.len() as u32)
     }
 }
 
 /// A reply, with the message and the client's place if the application was asked.
-pub type Served = Result<(Vec<u8>, Option<(Vec<u8>, usize)>), Refusal>;
+pub type Served = Result<(Vec<u8>, Option<(Vec<u8>, usize)>), DropReason>;
 
 /// What becomes of each datagram of a batch. Every other message is answered after the batch.
 pub fn serve(backend: Backend, ring: &KeyRing, choices: &Choices, batch: &[&[u8]]) -> Vec<Served> {
-    let mut responder = Responder::new(backend).unwrap();
-    let mut served: Vec<Served> = vec![Ok((Vec::new(), None)); batch.len()];
-    let mut random = Alternating([choices.drawn.cookie_prefix, choices.drawn.reply_prefix]);
-    let datagrams = std::array::from_fn(|at| batch.get(at).copied());
-    responder.replay(ring, choices, &mut random, &datagrams, |at, why| served[at] = Err(why));
+    serve_with(backend, ring, choices, &[], batch)
+}
+
+fn serve_with(
+    backend: Backend,
+    ring: &KeyRing,
+    choices: &Choices,
+    public_key: &[u8],
+    batch: &[&[u8]],
+) -> Vec<Served> {
     let answer = match choices.answer {
         spec::Answer::Message(bytes) => Answer::Message(bytes),
         spec::Answer::TooLong(length) => Answer::TooLong(*length),
         _ => Answer::Empty,
     };
-    let (mut rooms, mut deferred) = (vec![([0; _], 0); batch.len()], Vec::new());
-    for (at, served) in served.iter_mut().enumerate() {
-        let Some(request) = responder.request(at) else { continue };
-        served.as_mut().unwrap().1 = Some((request.message.into(), request.client));
-        match at % 2 {
-            0 => responder.answer(at, answer),
-            _ => deferred.push((at, responder.defer(at).unwrap())),
-        }
-    }
-    responder
-        .finish(rooms.iter_mut().map(|(room, length): &mut ([u8; _], _)| (&mut room[..], length)));
+    let served = vec![Ok((Vec::new(), None)); batch.len()];
+    let mut host = Recorder { choices, answer, public_key, served, deferred: Vec::new() };
+    let mut endpoint = Endpoint::new(PARAMS, backend).unwrap();
+    let (ticket_prefix, reply_prefix) = (choices.drawn.cookie_prefix, choices.drawn.reply_prefix);
+    endpoint.dictate(vec![Dictated { ticket_prefix, reply_prefix, seeds: Vec::new() }; BATCH]);
+    let keys = Keys { identities: &driver::identities(PARAMS, &[]), ring };
+    endpoint.respond(keys, Key::default(), batch, &mut host);
     let mut boxes = mctiny_core::kernels::Boxes::new(backend).unwrap();
-    for (at, pending) in deferred {
-        rooms[at].1 = pending.reply(&mut boxes, answer, &mut rooms[at].0);
+    for (place, pending) in host.deferred {
+        let mut room = [0; _];
+        let length = pending.reply(&mut boxes, answer, &mut room);
+        host.served[place].as_mut().unwrap().0 = room[..length].into();
     }
-    for (served, (room, length)) in served.iter_mut().zip(rooms) {
-        match served {
-            Ok((reply, _)) => *reply = room[..length].into(),
-            Err(_) => assert_eq!(length, 0),
-        }
+    for (served, length) in host.served.iter().zip(endpoint.replies().lengths) {
+        assert!(served.is_ok() || length == 0);
     }
-    served
+    host.served
 }
 
 /// The reply of a server that has the public key `key`.
 pub fn chunk(key: &[u8], datagram: &[u8]) -> Option<Vec<u8>> {
-    let query = Query::parse(datagram).filter(|query| *query.key_hash == hash_public(key))?;
-    let mut reply = vec![0; datagram.len()];
-    let length = query.answer(key.len() as u32, &mut reply, |chunk| {
-        chunk.copy_from_slice(&key[query.offset as usize..][..chunk.len()]);
-        true
-    })?;
-    Some(reply[..length].into())
+    let drawn = spec::server::Randomness { cookie_prefix: [0; _], reply_prefix: [0; _] };
+    let choices = Choices { stamp: [0; _], drawn, answer: &spec::Answer::Empty };
+    let ring = KeyRing::new(None, &mut hasher());
+    Some(serve_with(Backend::best(), &ring, &choices, key, &[datagram]).remove(0).ok()?.0)
 }

@@ -5,7 +5,7 @@ use crate::script::Script;
 use crate::world::{PARAMS, POLICIES, RUNS, WORLD};
 use mctiny::Backend;
 use mctiny::state::LongTermKeys;
-use mctiny_core::server::{Keys, Server};
+use mctiny_core::server::{Endpoint, Keys};
 use mctiny_reference::identity;
 use mctiny_spec::{endpoint, psk::holders, rotation::CookieKeys};
 use std::sync::LazyLock;
@@ -32,7 +32,7 @@ pub fn run(input: &[u8]) -> Vec<String> {
     let [served, age] = [4, 3].map(|count| script.choose(2 * count).saturating_sub(count));
     let (psk, cookie_keys) = (POLICIES[script.choose(2)], WORLD.cookie_keys[age]);
     let backends: Vec<_> = Backend::available().collect();
-    let mut server = Server::new(PARAMS, backends[script.choose(backends.len())]).unwrap();
+    let mut server = Endpoint::new(PARAMS, backends[script.choose(backends.len())]).unwrap();
     let mut batch = Vec::new();
     while !script.0.is_empty() && batch.len() < MAX_BATCH {
         let run = &RUNS[script.choose(RUNS.len())];

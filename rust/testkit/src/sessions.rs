@@ -6,8 +6,8 @@ use crate::world::{PARAMS, POLICIES, RUNS, WORLD};
 use crate::{driver, server};
 use mctiny::Backend;
 use mctiny_core::download::Chunk;
-use mctiny_core::server::{Keys, Server};
-use mctiny_core::session::{MAX_MESSAGE_BYTES, Responder};
+use mctiny_core::server::{Endpoint, Keys};
+use mctiny_core::session::MAX_MESSAGE_BYTES;
 use mctiny_reference::expand;
 use mctiny_reference::session::{Policy, after_exchange, chunk, open};
 use mctiny_spec::session::server::{Randomness, reply};
@@ -51,7 +51,7 @@ fn requests(script: &mut Script, backend: Backend, input: &[u8]) -> Vec<String> 
     let (cookie_keys, answer) =
         (WORLD.cookie_keys[script.choose(6).saturating_sub(3)], answer(script));
     let (issuer, mut batch) = (policy.keys(&WORLD.cookie_keys[0]), vec![input.to_vec()]);
-    while !script.0.is_empty() && batch.len() < Responder::PLACES {
+    while !script.0.is_empty() && batch.len() < mctiny_core::server::BATCH {
         let (kind, psk) = (KINDS[script.choose(2)], &issuer.psks[script.choose(issuer.psks.len())]);
         let mut channel = client::start(&after_exchange(&issuer, kind, "client"), kind, psk);
         if script.choose(2) == 1 {
@@ -140,8 +140,10 @@ fn named_opening(script: &mut Script, backend: Backend) -> String {
     let query = script.packet(&run.packets[0].query, clear_bytes, &key);
 
     let ring = &parties::ring(&WORLD.cookie_keys[0], &Policy::Named(psks.clone()));
-    let (mut own, keys) =
-        (Server::new(PARAMS, backend).unwrap(), Keys { identities: &server::IDENTITIES[0], ring });
+    let (mut own, keys) = (
+        Endpoint::new(PARAMS, backend).unwrap(),
+        Keys { identities: &server::IDENTITIES[0], ring },
+    );
     let reply =
         driver::answer(&mut own, keys, WORLD.drawn, &[&query]).remove(0).ok().map(|it| it.0);
     let keys = server::spec_keys(0, None, WORLD.cookie_keys[0]);

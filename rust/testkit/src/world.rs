@@ -5,7 +5,7 @@ use mctiny::params::{COOKIE0_BYTES, HASH_BYTES, SETS};
 use mctiny::{Backend, Key, Params, Suite, kem};
 use mctiny_core::Kind;
 use mctiny_core::packet::Position;
-use mctiny_core::server::{Keys, Server};
+use mctiny_core::server::{Endpoint, Keys};
 use mctiny_reference::{exchange, expand_array, hybrid, seeds_until_valid, spec_params};
 use mctiny_spec::client::{Connection, Session};
 use mctiny_spec::hybrid::client::Deposit;
@@ -84,7 +84,8 @@ impl Run {
         let client = hybrid::Client::new(params, &hybrid.public, short_term, psk, "client");
         let identities = driver::identities(PARAMS, &[plain, &hybrid.files]);
         let keys = Keys { identities: &identities, ring: &driver::ring(&cookie_keys[0], psk) };
-        let (mut server, mut packets) = (Server::new(PARAMS, Backend::best()).unwrap(), Vec::new());
+        let (mut server, mut packets) =
+            (Endpoint::new(PARAMS, Backend::best()).unwrap(), Vec::new());
         let mut ask = |position, query: Vec<u8>| {
             let (reply, _) =
                 driver::answer(&mut server, keys, *drawn, &[&query]).remove(0).unwrap();

@@ -1,88 +1,112 @@
 //! The cookie keys that a server holds, as each suite uses them.
 
-use super::{CookieKey, slot_of};
+use super::key::{CookieKey, slot_of};
 use crate::Key;
 use crate::client_keys::ClientKeys;
 use crate::labels::{self, derive};
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use mctiny_kernels::Hasher;
-use mctiny_kernels::secrecy::mark_secret;
 use mctiny_params::{COOKIE_KEY_WINDOW, Suite};
 
-/// A cookie key after the labels of a suite and a pre-shared key.
+/// The window, and after it the chain's next key.
+pub(crate) const RING_KEYS: usize = COOKIE_KEY_WINDOW + 1;
+/// Trying so many pre-shared keys on a query 0 costs about as much as its decapsulation.
+const TRIALS_PER_DECAPSULATION: usize = 128;
+
+/// A cookie key after the label of the clients that are served.
 pub(crate) struct LiveKey {
-    /// s, from which the keys of block cookies and CW are derived.
-    pub key: Key,
-    /// H(s), the key of C0 and CZ.
-    pub hashed: Key,
-    /// The key of CA, in the hybrid suite.
+    /// s and H(s), for each suite.
+    suites: [[Key; 2]; Suite::ALL.len()],
+    /// The key of CA.
     pub opening: Key,
     pub index_byte: u8,
-    /// The start of the key's fingerprint, which is the same in both suites.
+    /// Its place in the ring.
+    pub place: usize,
+    /// The start of its fingerprint.
     pub name: u64,
 }
 
-/// One suite's keys.
-#[derive(Default)]
-pub(crate) struct Window {
-    slots: [Option<LiveKey>; COOKIE_KEY_WINDOW],
-    current: Option<usize>,
+impl LiveKey {
+    /// s, from which the keys of block cookies and CW are derived.
+    pub fn secret(&self, suite: Suite) -> &Key {
+        &self.suites[suite as usize][0]
+    }
+
+    /// H(s), the key of C0, CZ and tickets.
+    pub fn hashed(&self, suite: Suite) -> &Key {
+        &self.suites[suite as usize][1]
+    }
 }
 
-/// The window of cookie keys that a server accepts, and which of them is current. Its secrets are
-/// boxed, since moving a ring would otherwise leave copies that no rotation erases.
-#[derive(Default)]
+/// Whom a server serves.
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Anyone,
+    SharedKey,
+    NamedKeys,
+}
+
+/// The cookie keys that a server accepts, which of them is current, and the clients whose cookies
+/// they open. Its secrets are boxed, since moving a ring would otherwise leave copies that no
+/// rotation erases.
 pub struct KeyRing {
-    windows: Box<[Window; Suite::ALL.len()]>,
-    psk: Option<Box<Key>>,
-    /// Unless they are named, these are `psk` or zeros, from the first insertion on.
-    members: Option<Arc<ClientKeys>>,
-    is_named: bool,
+    keys: Box<[Option<LiveKey>; RING_KEYS]>,
+    current: Option<usize>,
+    access: Access,
+    /// For anyone, sessions have one key of zeros.
+    clients: Arc<ClientKeys>,
 }
 
 impl KeyRing {
     /// An empty ring. With a pre-shared key, it serves only clients that hold that key, and opens no
-    /// cookie that was made without it.
-    pub fn new(psk: Option<&Key>) -> KeyRing {
-        let mut psk = psk.cloned().map(Box::new);
-        psk.iter_mut().for_each(|psk| mark_secret(psk.expose_mut()));
-        KeyRing { psk, ..KeyRing::default() }
+    /// cookie that was made without it. It leaves that key on the stack.
+    pub fn new(psk: Option<&Key>, hasher: &mut Hasher) -> KeyRing {
+        let clients = Arc::new(ClientKeys::new(&[psk.unwrap_or(&Key::default())], hasher));
+        let access = if psk.is_some() { Access::SharedKey } else { Access::Anyone };
+        KeyRing { access, ..KeyRing::named(clients) }
     }
 
-    /// An empty ring that serves the clients that hold any of `members`. Its cookies outlast a
-    /// change of members.
-    pub fn named(members: Arc<ClientKeys>) -> KeyRing {
-        KeyRing { members: Some(members), is_named: true, ..KeyRing::default() }
+    /// An empty ring that serves those who hold any of `clients`. Its cookies outlast a change of
+    /// them.
+    pub fn named(clients: Arc<ClientKeys>) -> KeyRing {
+        KeyRing { keys: Box::default(), current: None, access: Access::NamedKeys, clients }
     }
 
     /// Puts `key` in its slot, erasing the key that was there. It leaves secrets on the stack.
     pub fn insert(&mut self, key: &CookieKey, hasher: &mut Hasher) {
-        let plain = match &self.psk {
-            Some(psk) => derive(hasher, [labels::PSK_COOKIE_KEY, psk.expose(), key.key.expose()]),
-            None if self.is_named => derive(hasher, [labels::NAMED_COOKIE_KEY, key.key.expose()]),
-            None => key.key.clone(),
+        self.put(key.slot(), key, hasher);
+    }
+
+    /// Also opens the cookies of `key`, with which a replica whose clock is ahead has begun.
+    pub fn expect_next(&mut self, key: &CookieKey, hasher: &mut Hasher) {
+        self.put(COOKIE_KEY_WINDOW, key, hasher);
+    }
+
+    fn put(&mut self, place: usize, key: &CookieKey, hasher: &mut Hasher) {
+        let secret = key.secret().expose();
+        let plain = match self.access {
+            Access::Anyone => key.secret().clone(),
+            Access::SharedKey => {
+                derive(hasher, [labels::PSK_COOKIE_KEY, self.clients.keys()[0].expose(), secret])
+            }
+            Access::NamedKeys => derive(hasher, [labels::NAMED_COOKIE_KEY, secret]),
         };
-        self.members.get_or_insert_with(|| {
-            Arc::new(ClientKeys::new(&[self.psk.as_deref().unwrap_or(&Key::default())], hasher))
-        });
-        let name = u64::from_le_bytes(key.fingerprint(hasher).as_chunks().0[0]);
         let hybrid = derive(hasher, [labels::HYBRID_COOKIE_KEY, plain.expose()]);
-        let opening = derive(hasher, [hybrid.expose(), labels::HYBRID_OPENING_COOKIE]);
-        for (window, (own, opening)) in
-            self.windows.iter_mut().zip([(plain, Key::default()), (hybrid, opening)])
-        {
-            let (hashed, index_byte) = (derive(hasher, [own.expose()]), key.index_byte);
-            window.slots[key.slot()] =
-                Some(LiveKey { key: own, hashed, opening, index_byte, name });
-        }
+        self.keys[place] = Some(LiveKey {
+            opening: derive(hasher, [hybrid.expose(), labels::HYBRID_OPENING_COOKIE]),
+            suites: [plain, hybrid].map(|key| [key.clone(), derive(hasher, [key.expose()])]),
+            index_byte: key.index_byte(),
+            place,
+            name: u64::from_le_bytes(key.fingerprint(hasher).as_chunks().0[0]),
+        });
         hasher.wipe();
     }
 
     /// Names the slot whose key makes new cookies. While there is none, or the slot is empty,
-    /// the server answers nothing.
+    /// the server answers no sealed query.
     pub fn set_current(&mut self, slot: Option<usize>) {
-        self.windows.iter_mut().for_each(|window| window.current = slot);
+        self.current = slot;
     }
 
     /// Inserts `key` and makes it current.
@@ -91,31 +115,28 @@ impl KeyRing {
         self.set_current(Some(key.slot()));
     }
 
-    pub(crate) fn window(&self, suite: Suite) -> &Window {
-        &self.windows[suite as usize]
+    pub(crate) fn current(&self) -> Option<&LiveKey> {
+        self.keys[..COOKIE_KEY_WINDOW].get(self.current?)?.as_ref()
     }
 
-    pub(crate) fn psk(&self) -> Option<&Key> {
-        self.psk.as_deref()
-    }
-
-    pub(crate) fn members(&self) -> Option<&ClientKeys> {
-        self.members.as_deref()
-    }
-
-    pub(crate) fn named_members(&self) -> Option<&ClientKeys> {
-        self.members().filter(|_| self.is_named)
-    }
-}
-
-impl Window {
-    pub fn current(&self) -> Option<&LiveKey> {
-        self.slots.get(self.current?)?.as_ref()
-    }
-
-    /// The key that made a cookie. No tag covers the index byte, so all of it must match:
+    /// The keys that can have made a cookie. No tag covers the index byte, so all of it must match:
     /// otherwise a stranger could alter a query and still have it answered.
-    pub fn named_by(&self, index_byte: u8) -> Option<&LiveKey> {
-        self.slots[slot_of(index_byte)].as_ref().filter(|key| key.index_byte == index_byte)
+    pub(crate) fn named_by(&self, index_byte: u8) -> impl Iterator<Item = &LiveKey> + Clone {
+        let keys = [slot_of(index_byte), COOKIE_KEY_WINDOW].map(|place| self.keys[place].as_ref());
+        keys.into_iter().flatten().filter(move |key| key.index_byte == index_byte)
+    }
+
+    pub(crate) fn clients(&self) -> &ClientKeys {
+        &self.clients
+    }
+
+    /// The pre-shared keys, of which query 0 needs one, unless anyone is served.
+    pub(crate) fn psks(&self) -> Option<&[Key]> {
+        (self.access != Access::Anyone).then(|| self.clients.keys())
+    }
+
+    /// What one query 0 costs, in decapsulations.
+    pub(crate) fn opening_weight(&self) -> u64 {
+        1 + (self.clients.keys().len() / TRIALS_PER_DECAPSULATION) as u64
     }
 }

@@ -1,32 +1,37 @@
 //! What each phase computes: from the opened query to the body of its reply (Figure 1 of the
 //! paper).
 
-use super::group::{Group, Lane, split_cookie};
-use super::scratch::PieceScratch;
-use super::{DropReason, Randomness};
-use crate::cookie_keys::{LiveKey, Window, slot_of};
+use super::group::{Group, Lane, split_cookie, start_cookie};
+use super::reason::DropReason;
+use super::scratch::{PieceScratch, Scratch};
+use crate::cookie_keys::{KeyRing, LiveKey, RING_KEYS};
 use crate::nonce::{Direction, SEED_NONCE};
 use crate::packet::Position;
-use core::cell::Cell;
 use mctiny_kernels::secrecy::declassify;
 use mctiny_kernels::{Hash, Kernels, Open, Seal, Stream};
-use mctiny_params::{COOKIE_KEY_WINDOW, COOKIE0_BYTES, Kind, Params, SESSION_COOKIE_BYTES};
+use mctiny_params::{COOKIE0_BYTES, Kind, Params, SESSION_COOKIE_BYTES, Suite};
 
 impl Group<'_> {
-    /// Draws a valid seed E, and replies with C0.
-    pub fn answer_query0(&mut self, random: &mut dyn Randomness) {
-        self.each(|lane, kernels| {
+    /// Answers query 0 as its identity's suite does.
+    pub fn answer_open(&mut self) {
+        self.answer_hybrid_open();
+        self.answer_query0(Suite::Plain);
+    }
+
+    /// For the queries of `suite`: draws a valid seed E, and replies with C0.
+    pub fn answer_query0(&mut self, suite: Suite) {
+        let Group { kernels, random, lanes, current, .. } = self;
+        for lane in lanes.iter_mut().filter(|lane| lane.suite == suite) {
             loop {
-                let seed = random.seed().ok_or(DropReason::NoRandomness)?;
-                lane.scratch.content.set_seed(&seed);
+                random.seed(lane.place, &mut lane.scratch.seed);
                 kernels.boxes.stream([seed_stream(lane)]);
                 if kernels.encryption.seed_is_valid(&lane.scratch.seed_stream) {
-                    return Ok(());
+                    break;
                 }
             }
-        });
-        let current = self.current;
-        self.kernels.boxes.seal(self.lanes.iter_mut().map(|lane| seal_cookie0(lane, current)));
+        }
+        let lanes = lanes.iter_mut().filter(|lane| lane.suite == suite);
+        kernels.boxes.seal(lanes.map(|lane| seal_cookie0(lane, current)));
     }
 
     /// Multiplies the block by its slice of e, and replies with C0 and the block cookie.
@@ -34,9 +39,9 @@ impl Group<'_> {
         let (params, current) = (self.params, self.current);
         self.expand_seeds();
         let start =
-            |lane: &Lane| params.kem.rows() + lane.packet.position.column as usize * params.x;
+            |lane: &Lane| params.kem.rows() + usize::from(lane.packet.position.column) * params.x;
         self.once_per(
-            |lane| (lane.client, start(lane)),
+            |lane| (lane.exchange, start(lane)),
             |kernels, lanes| {
                 for lane in lanes {
                     let (start, scratch) = (start(lane), &mut *lane.scratch);
@@ -53,20 +58,20 @@ impl Group<'_> {
         // A client can send two blocks for one position, and so have two cookies sealed under
         // one nonce. Their key H(s, S) keeps the damage to that client.
         self.once_per(
-            |lane| lane.client,
+            |lane| lane.exchange,
             |kernels, lanes| {
                 kernels.hasher.hash(lanes.into_iter().map(|lane| Hash {
-                    parts: [current.key.expose(), lane.scratch.content.shared_key()],
-                    digest: lane.scratch.derived_key.expose_mut(),
+                    parts: [current.secret(lane.suite).expose(), lane.scratch.packet_key.expose()],
+                    digest: lane.scratch.block_key.expose_mut(),
                 }))
             },
-            |from, to| *to.scratch.derived_key.expose_mut() = *from.scratch.derived_key.expose(),
+            |from, to| *to.scratch.block_key.expose_mut() = *from.scratch.block_key.expose(),
         );
         self.kernels.boxes.seal(self.lanes.iter_mut().map(|lane| {
             let cookie =
                 &mut lane.scratch.reply_body[COOKIE0_BYTES..][..params.block_cookie_bytes()];
             Seal {
-                key: lane.scratch.derived_key.expose(),
+                key: lane.scratch.block_key.expose(),
                 nonce: lane.packet.position.nonce(lane.packet.prefix, Direction::Reply),
                 plaintext: &lane.scratch.partial,
                 sealed: start_cookie(cookie, current),
@@ -77,7 +82,7 @@ impl Group<'_> {
 
     /// Opens the block cookies, adds them to e's identity part, and replies with C0 and the piece.
     pub fn answer_query2(&mut self, piece_scratch: &mut PieceScratch) {
-        let (params, ring) = (self.params, self.ring);
+        let (params, ring) = (self.params, self.keys.ring);
         self.expand_seeds();
         self.each(|lane, kernels| {
             let index = lane.packet.position.row;
@@ -87,6 +92,7 @@ impl Group<'_> {
             kernels.encryption.assemble_piece(stream, index.into(), partials, piece);
             Ok(())
         });
+        piece_scratch.wipe();
         self.refresh_cookie0();
     }
 
@@ -112,7 +118,7 @@ impl Group<'_> {
                 &mut scratch.reply_body[SESSION_COOKIE_BYTES..][..kem.ciphertext_bytes()];
             let (echo, confirmation) = ciphertext.split_at_mut(syndrome.len());
             echo.copy_from_slice(syndrome);
-            let session_key = scratch.derived_key.expose_mut();
+            let session_key = scratch.session_key.expose_mut();
             kernels.encryption.finalise(&scratch.seed_stream, syndrome, confirmation, session_key);
             Ok(())
         });
@@ -122,16 +128,16 @@ impl Group<'_> {
     pub fn seal_session_cookie(&mut self) {
         let current = self.current;
         self.kernels.boxes.seal(self.lanes.iter_mut().map(|lane| Seal {
-            key: current.hashed.expose(),
+            key: current.hashed(lane.suite).expose(),
             nonce: lane.packet.position.nonce(&lane.reply_prefix, Direction::Reply),
-            plaintext: lane.scratch.derived_key.expose(),
+            plaintext: lane.scratch.session_key.expose(),
             sealed: start_cookie(&mut lane.scratch.reply_body[..SESSION_COOKIE_BYTES], current),
         }));
     }
 
     fn expand_seeds(&mut self) {
         self.once_per(
-            |lane| lane.client,
+            |lane| lane.exchange,
             |kernels, lanes| kernels.boxes.stream(lanes.into_iter().map(seed_stream)),
             |from, to| to.scratch.seed_stream.copy_from_slice(&from.scratch.seed_stream),
         );
@@ -140,9 +146,9 @@ impl Group<'_> {
     /// Starts each reply's body with C0 under the current key. C0 has no randomness of its own,
     /// so one that is under the current key already is copied: sealing would give the same bytes.
     pub fn refresh_cookie0(&mut self) {
-        let (params, current) = (self.params, self.current);
+        let current = self.current;
         self.kernels.boxes.seal(self.lanes.iter_mut().filter_map(|lane| {
-            let cookie0 = lane.key_source(params);
+            let cookie0 = lane.key_source;
             if split_cookie(cookie0).1 != current.index_byte {
                 return Some(seal_cookie0(lane, current));
             }
@@ -154,14 +160,7 @@ impl Group<'_> {
 
 fn seed_stream<'a>(lane: &'a mut Lane) -> Stream<'a> {
     let scratch = &mut *lane.scratch;
-    Stream { key: scratch.content.seed(), nonce: SEED_NONCE, output: &mut scratch.seed_stream }
-}
-
-/// Ends `cookie` with the index byte of `key`, and returns the room for its box.
-pub(super) fn start_cookie<'a>(cookie: &'a mut [u8], key: &LiveKey) -> &'a mut [u8] {
-    let (sealed, index_byte) = cookie.split_at_mut(cookie.len() - 1);
-    index_byte[0] = key.index_byte;
-    sealed
+    Stream { key: scratch.seed.expose(), nonce: SEED_NONCE, output: &mut scratch.seed_stream }
 }
 
 /// The job that seals C0 at the start of the reply's body.
@@ -171,18 +170,21 @@ fn seal_cookie0<'a>(lane: &'a mut Lane, key: &'a LiveKey) -> Seal<'a> {
         Kind::Open | Kind::Reopen => &lane.reply_prefix,
         _ => lane.packet.prefix,
     };
+    let Scratch { cookie, packet_key, seed, reply_body, .. } = &mut *lane.scratch;
+    let [first, second] = cookie.halves();
+    (*first, *second) = (*packet_key.expose(), *seed.expose());
     Seal {
-        key: key.hashed.expose(),
+        key: key.hashed(lane.suite).expose(),
         nonce: Position::of(Kind::Open).nonce(prefix, Direction::Reply),
-        plaintext: lane.scratch.content.0.expose(),
-        sealed: start_cookie(&mut lane.scratch.reply_body[..COOKIE0_BYTES], key),
+        plaintext: cookie.as_ref(),
+        sealed: start_cookie(&mut reply_body[..COOKIE0_BYTES], key),
     }
 }
 
 /// Opens the cookies of piece `index` into `scratch.partials`, each under the key that it names.
 fn open_block_cookies(
     params: &Params,
-    ring: &Window,
+    ring: &KeyRing,
     kernels: &mut Kernels,
     lane: &mut Lane,
     index: usize,
@@ -196,31 +198,40 @@ fn open_block_cookies(
     let count = params.v.min(params.block_rows() - first_row) * columns;
     let cookies = body.chunks_exact(params.block_cookie_bytes()).take(count).map(split_cookie);
 
-    let mut named: [Option<&LiveKey>; COOKIE_KEY_WINDOW] = Default::default();
-    let mut known = 0;
-    for key in cookies.clone().map_while(|(_, index_byte)| ring.named_by(index_byte)) {
-        named[slot_of(key.index_byte)] = Some(key);
-        known += 1;
+    let mut named: [Option<&LiveKey>; RING_KEYS] = Default::default();
+    let (mut known, mut attempts) = (0, 0);
+    for (_, index_byte) in cookies.clone() {
+        let keys = ring.named_by(index_byte).inspect(|key| named[key.place] = Some(key)).count();
+        if keys == 0 {
+            break;
+        }
+        (known, attempts) = (known + 1, attempts.max(keys));
     }
-    let shared_key = lane.scratch.content.shared_key();
-    kernels.hasher.hash(named.iter().zip(&mut scratch.block_keys).filter_map(|(key, derived)| {
-        key.map(|key| Hash { parts: [key.key.expose(), shared_key], digest: derived.expose_mut() })
+    let PieceScratch { block_keys, partials, forged } = scratch;
+    kernels.hasher.hash(named.iter().zip(&mut *block_keys).filter_map(|(key, derived)| {
+        let parts = [&(*key)?.secret(lane.suite).expose()[..], lane.scratch.packet_key.expose()];
+        Some(Hash { parts, digest: derived.expose_mut() })
     }));
 
-    let forged = Cell::new(false);
-    let partials = scratch.partials.chunks_exact_mut(params.partial_bytes());
-    let jobs = cookies.take(known).zip(partials).enumerate();
-    kernels.boxes.open(jobs.map(|(at, ((sealed, index_byte), plaintext))| {
-        let (row, column) = ((first_row + at / columns) as u8, (at % columns) as u8);
-        Open {
-            key: scratch.block_keys[slot_of(index_byte)].expose(),
-            nonce: Position::block(row, column).nonce(lane.packet.prefix, Direction::Reply),
-            sealed,
-            plaintext,
-            forged: &forged,
-        }
-    }));
-    if forged.get() {
+    let forged = &mut forged[..known];
+    forged.fill(true.into());
+    for attempt in 0..attempts {
+        let jobs =
+            cookies.clone().zip(partials.chunks_exact_mut(params.partial_bytes())).zip(&*forged);
+        kernels.boxes.open(jobs.enumerate().filter_map(|(at, ((cookie, plaintext), forged))| {
+            let key = ring.named_by(cookie.1).nth(attempt).filter(|_| forged.take())?;
+            let block = Position::block((first_row + at / columns) as u8, (at % columns) as u8);
+            let nonce = block.nonce(lane.packet.prefix, Direction::Reply);
+            Some(Open {
+                key: block_keys[key.place].expose(),
+                nonce,
+                sealed: cookie.0,
+                plaintext,
+                forged,
+            })
+        }));
+    }
+    if forged.iter().any(|forged| forged.get()) {
         Err(DropReason::BadBlockCookie)
     } else if known < count {
         Err(DropReason::UnknownCookieKey)

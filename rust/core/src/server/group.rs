@@ -1,76 +1,111 @@
-//! A group of queries of one phase, and the steps that all phases have in common.
+//! A group of queries of one kind, and the steps that all kinds have in common.
 
+use super::datagrams::BATCH;
+use super::host::{Host, Reply};
+use super::keys::Keys;
+use super::random::BatchRandom;
+use super::reason::DropReason;
 use super::scratch::Scratch;
-use super::{DropReason, Keys, Outcome, Randomness, Reply};
-use crate::Key;
-use crate::client_keys::ClientKeys;
-use crate::cookie_keys::{LiveKey, Window};
+use crate::cookie_keys::LiveKey;
 use crate::labels::psk_packet_key;
-use crate::nonce::{Direction, Prefix};
+use crate::nonce::{self, Direction, Prefix};
 use crate::packet::{Packet, Position};
 use arrayvec::ArrayVec;
 use core::cell::Cell;
 use mctiny_kernels::secrecy::mark_secret;
 use mctiny_kernels::{Kernels, Open, Seal};
-use mctiny_params::{Kind, NONCE_BYTES, Params, Suite, TAG_BYTES};
-
-/// The most queries that take a step together.
-pub(super) const GROUP: usize = 32;
+use mctiny_params::{
+    KeySource, Kind, NONCE_BYTES, NONCE_PREFIX_BYTES, Params, SESSION_COOKIE_BYTES, Suite,
+    TAG_BYTES, TICKET_POSITION,
+};
 
 /// One query on its way through the steps.
 pub(super) struct Lane<'a> {
-    index: usize,
-    /// Equal for the queries of a batch that carry the same N and C0, and so the same S and E.
-    pub client: usize,
+    pub place: usize,
     pub packet: Packet<'a>,
-    /// N in phase 0, and M later.
+    /// The query's box.
+    pub sealed: &'a [u8],
+    /// What follows that box, and yields its key.
+    pub key_source: &'a [u8],
+    /// Equal for the queries of a batch that carry the same N and C0, and so the same S and E.
+    pub exchange: usize,
+    /// That of the identity, or of the key that opened the cookie.
+    pub suite: Suite,
+    /// That key.
+    pub cookie_key: Option<&'a LiveKey>,
+    /// In a request, the place of its pre-shared key.
+    pub client: usize,
+    /// N in the reply that brings the first C0, and M in others.
     pub reply_prefix: Prefix,
     forged: Cell<bool>,
     pub scratch: &'a mut Scratch,
+    /// The room for the reply, and its length.
+    reply: (&'a mut [u8], &'a mut usize),
 }
 
 impl<'a> Lane<'a> {
-    pub fn new(index: usize, packet: Packet<'a>, scratch: &'a mut Scratch) -> Lane<'a> {
+    pub fn new(
+        params: &Params,
+        place: usize,
+        packet: Packet<'a>,
+        scratch: &'a mut Scratch,
+        reply: (&'a mut [u8], &'a mut usize),
+    ) -> Lane<'a> {
+        let (sealed, key_source) = packet.parts(params);
         Lane {
-            index,
-            client: index,
+            place,
             packet,
+            sealed,
+            key_source,
+            exchange: place,
+            suite: Suite::Plain,
+            cookie_key: None,
+            client: 0,
             reply_prefix: Prefix::default(),
             forged: Cell::new(false),
             scratch,
+            reply,
         }
     }
 
-    /// What follows the query's box: the key hash and KEM ciphertext in phase 0, and later C0.
-    pub fn key_source(&self, params: &Params) -> &'a [u8] {
-        &self.packet.payload[TAG_BYTES + params.query_body_bytes(self.packet.position.kind)..]
+    /// The cookie that yields the query's key.
+    fn cookie(&self, source: KeySource) -> &'a [u8] {
+        match source {
+            KeySource::FirstTicket(_) => &self.key_source[..SESSION_COOKIE_BYTES],
+            KeySource::Ticket => &self.key_source[NONCE_PREFIX_BYTES..],
+            _ => self.key_source,
+        }
     }
 
-    /// The key of query 0, under whichever member's key opens it. All are tried, so that the time
-    /// taken does not tell an eavesdropper which one did.
-    fn try_members(
-        &mut self,
-        params: &Params,
-        kernels: &mut Kernels,
-        members: &ClientKeys,
-        kem_key: &Key,
-    ) -> Result<Key, DropReason> {
-        let (len, mut found) = (params.query_body_bytes(Kind::Open), None);
-        for psk in members.keys() {
-            let (key, forged) =
-                (psk_packet_key(&mut kernels.hasher, psk, kem_key), Cell::new(false));
-            kernels.boxes.open([Open {
-                key: key.expose(),
-                nonce: Position::of(Kind::Open).nonce(self.packet.prefix, Direction::Query),
-                sealed: &self.packet.payload[..TAG_BYTES + len],
-                plaintext: &mut self.scratch.query_body[..len],
-                forged: &forged,
-            }]);
-            if !forged.get() {
-                found = Some(key);
+    /// The job that opens that cookie under `cookie_key`.
+    fn open_cookie(&mut self, source: KeySource) -> Open<'_> {
+        let prefix = |at: usize| self.key_source[at..].first_chunk().expect("a ticket has one");
+        let nonce = match source {
+            KeySource::FirstTicket(last) => {
+                Position::of(last).nonce(prefix(SESSION_COOKIE_BYTES), Direction::Reply)
             }
+            KeySource::Ticket => nonce::join(prefix(0), TICKET_POSITION),
+            _ => Position::of(Kind::Open).nonce(self.packet.prefix, Direction::Reply),
+        };
+        let key = self.cookie_key.expect("a key was chosen");
+        let key =
+            if source == KeySource::OpeningCookie { &key.opening } else { key.hashed(self.suite) };
+        let sealed = split_cookie(self.cookie(source)).0;
+        let plaintext = &mut self.scratch.cookie.as_mut()[..sealed.len() - TAG_BYTES];
+        self.forged.set(false);
+        Open { key: key.expose(), nonce, sealed, plaintext, forged: &self.forged }
+    }
+
+    /// The job that opens the query's box under the packet key.
+    fn open_query(&mut self) -> Open<'_> {
+        self.forged.set(false);
+        Open {
+            key: self.scratch.packet_key.expose(),
+            nonce: self.packet.position.nonce(self.packet.prefix, Direction::Query),
+            sealed: self.sealed,
+            plaintext: &mut self.scratch.query_body[..self.sealed.len() - TAG_BYTES],
+            forged: &self.forged,
         }
-        found.ok_or(DropReason::BadQuery)
     }
 }
 
@@ -80,16 +115,24 @@ pub(super) fn split_cookie(cookie: &[u8]) -> (&[u8], u8) {
     (sealed, index_byte[0])
 }
 
+/// Ends `cookie` with the index byte of `key`, and returns the room for its box.
+pub(super) fn start_cookie<'a>(cookie: &'a mut [u8], key: &LiveKey) -> &'a mut [u8] {
+    let (sealed, index_byte) = cookie.split_at_mut(cookie.len() - 1);
+    index_byte[0] = key.index_byte;
+    sealed
+}
+
 pub(super) struct Group<'a> {
     pub params: &'a Params,
     pub kernels: &'a mut Kernels,
-    pub ring: &'a Window,
+    pub random: &'a mut BatchRandom,
+    pub keys: Keys<'a>,
     /// The key of every new cookie.
     pub current: &'a LiveKey,
-    pub phase: Kind,
+    pub kind: Kind,
     /// The queries that have not been dropped so far.
-    pub lanes: ArrayVec<Lane<'a>, GROUP>,
-    pub deliver: &'a mut dyn FnMut(usize, Outcome),
+    pub lanes: ArrayVec<Lane<'a>, BATCH>,
+    pub host: &'a mut dyn Host,
 }
 
 impl<'a> Group<'a> {
@@ -99,9 +142,8 @@ impl<'a> Group<'a> {
         mut step: impl FnMut(&mut Lane<'a>, &mut Kernels) -> Result<(), DropReason>,
     ) {
         self.lanes.retain(|lane| {
-            step(lane, self.kernels)
-                .map_err(|reason| (self.deliver)(lane.index, Err(reason)))
-                .is_ok()
+            let outcome = step(lane, self.kernels);
+            outcome.map_err(|why| self.host.report(lane.place, Some(self.kind), Err(why))).is_ok()
         });
     }
 
@@ -111,12 +153,12 @@ impl<'a> Group<'a> {
     pub fn once_per<I: PartialEq>(
         &mut self,
         input: impl Fn(&Lane<'a>) -> I,
-        compute: impl FnOnce(&mut Kernels, ArrayVec<&mut Lane<'a>, GROUP>),
+        compute: impl FnOnce(&mut Kernels, ArrayVec<&mut Lane<'a>, BATCH>),
         copy: impl Fn(&Lane<'a>, &mut Lane<'a>),
     ) {
-        let inputs: ArrayVec<I, GROUP> = self.lanes.iter().map(input).collect();
+        let inputs: ArrayVec<I, BATCH> = self.lanes.iter().map(input).collect();
         let first_like = |at: usize| inputs[..at].iter().position(|other| *other == inputs[at]);
-        let sources: ArrayVec<_, GROUP> = (0..inputs.len()).map(first_like).collect();
+        let sources: ArrayVec<_, BATCH> = (0..inputs.len()).map(first_like).collect();
         let firsts = self.lanes.iter_mut().zip(&sources).filter(|(_, source)| source.is_none());
         compute(self.kernels, firsts.map(|(lane, _)| lane).collect());
         for (at, source) in sources.into_iter().enumerate() {
@@ -131,91 +173,100 @@ impl<'a> Group<'a> {
         self.each(|lane, _| if lane.forged.get() { Err(reason) } else { Ok(()) });
     }
 
-    /// Phase 0: recovers S with the long-term key that the query names.
-    pub fn decapsulate(&mut self, suite: Suite, keys: Keys) {
-        let params = self.params;
+    /// Recovers the key of query 0 with the identity that it names, which fixes the suite.
+    pub fn decapsulate(&mut self) {
+        let Keys { identities, ring } = self.keys;
         self.each(|lane, kernels| {
-            let (key_hash, ciphertext) =
-                lane.key_source(params).split_first_chunk().ok_or(DropReason::Malformed)?;
-            // The identity fixes the suite.
-            if keys.identities.added_secrets(key_hash).is_some() != (suite == Suite::Hybrid) {
-                return Err(DropReason::UnknownIdentity);
+            let (hash, ciphertext) =
+                lane.key_source.split_first_chunk().ok_or(DropReason::Malformed)?;
+            lane.suite = identities.suite_of(hash).ok_or(DropReason::UnknownIdentity)?;
+            let mut kem_key = identities.decapsulate(hash, ciphertext)?;
+            mark_secret(kem_key.expose_mut());
+            let Some(psks) = ring.psks() else {
+                lane.scratch.packet_key = kem_key;
+                return Ok(());
+            };
+            // All are tried, so that the time taken does not tell an eavesdropper which one fits.
+            let mut found = None;
+            for psk in psks {
+                lane.scratch.packet_key = psk_packet_key(&mut kernels.hasher, psk, &kem_key);
+                kernels.boxes.open([lane.open_query()]);
+                if !lane.forged.get() {
+                    found = Some(lane.scratch.packet_key.clone());
+                }
             }
-            let mut shared_key = keys.identities.decapsulate(key_hash, ciphertext)?;
-            mark_secret(shared_key.expose_mut());
-            if let Some(psk) = keys.ring.psk() {
-                shared_key = psk_packet_key(&mut kernels.hasher, psk, &shared_key);
-            } else if let Some(members) = keys.ring.named_members() {
-                shared_key = lane.try_members(params, kernels, members, &shared_key)?;
-            }
-            lane.scratch.content.set_shared_key(&shared_key);
+            lane.scratch.packet_key = found.ok_or(DropReason::BadQuery)?;
             Ok(())
         });
     }
 
-    /// Later phases: recovers S and E from C0, or for Reopen, the content of CA.
-    pub fn open_cookie(&mut self) {
-        let (params, ring, is_reopen) = (self.params, self.ring, self.phase == Kind::Reopen);
-        let key_of = |lane: &Lane| {
-            let key = ring.named_by(split_cookie(lane.key_source(params)).1)?;
-            Some(if is_reopen { &key.opening } else { &key.hashed })
-        };
-        self.each(|lane, _| key_of(lane).map(drop).ok_or(DropReason::UnknownCookieKey));
+    /// Recovers the query's key from its cookie. No packet names its suite, and two keys can have one
+    /// index byte, so the cookie is tried under each key that it may be under.
+    pub fn open_cookie(&mut self, suites: &[Suite]) {
+        let (ring, source) = (self.keys.ring, self.kind.row().key);
         self.once_per(
-            |lane| (lane.packet.prefix, lane.key_source(params)),
-            |kernels, lanes| {
-                kernels.boxes.open(lanes.into_iter().map(|lane| Open {
-                    key: key_of(lane).expect("the others were dropped").expose(),
-                    nonce: Position::of(Kind::Open).nonce(lane.packet.prefix, Direction::Reply),
-                    sealed: split_cookie(lane.key_source(params)).0,
-                    plaintext: lane.scratch.content.0.expose_mut(),
-                    forged: &lane.forged,
-                }))
+            |lane| (lane.packet.prefix, lane.key_source),
+            |kernels, mut lanes| {
+                for attempt in 0.. {
+                    lanes.retain(|lane| {
+                        let keys = ring.named_by(split_cookie(lane.cookie(source)).1);
+                        let mut keys = suites
+                            .iter()
+                            .flat_map(|&suite| keys.clone().map(move |key| (suite, Some(key))));
+                        keys.nth(attempt).map(|key| (lane.suite, lane.cookie_key) = key).is_some()
+                    });
+                    if lanes.is_empty() {
+                        break;
+                    }
+                    kernels.boxes.open(lanes.iter_mut().map(|lane| lane.open_cookie(source)));
+                    lanes.retain(|lane| lane.forged.get());
+                }
             },
             |from, to| {
-                (to.client, to.forged) = (from.client, from.forged.clone());
-                *to.scratch.content.0.expose_mut() = *from.scratch.content.0.expose();
+                (to.exchange, to.suite, to.cookie_key) =
+                    (from.exchange, from.suite, from.cookie_key);
+                to.forged = from.forged.clone();
+                to.scratch.cookie.as_mut().copy_from_slice(from.scratch.cookie.as_ref());
             },
         );
+        self.each(|lane, _| lane.cookie_key.map(drop).ok_or(DropReason::UnknownCookieKey));
         self.drop_forged(DropReason::BadCookie);
+        for Lane { scratch, .. } in &mut self.lanes {
+            let [first, second] = scratch.cookie.halves();
+            *scratch.packet_key.expose_mut() = *first;
+            if source == KeySource::Cookie0 {
+                *scratch.seed.expose_mut() = *second;
+            }
+        }
     }
 
-    /// Opens the query's box under S.
+    /// Opens the query's box, and draws the prefix of the reply's nonce.
     pub fn open_query(&mut self) {
-        let len = self.params.query_body_bytes(self.phase);
-        self.kernels.boxes.open(self.lanes.iter_mut().map(|lane| Open {
-            key: lane.scratch.content.shared_key(),
-            nonce: lane.packet.position.nonce(lane.packet.prefix, Direction::Query),
-            sealed: &lane.packet.payload[..TAG_BYTES + len],
-            plaintext: &mut lane.scratch.query_body[..len],
-            forged: &lane.forged,
-        }));
-        self.drop_forged(DropReason::BadQuery);
+        self.kernels.boxes.open(self.lanes.iter_mut().map(Lane::open_query));
+        let reason =
+            if self.kind.is_request() { DropReason::BadRequest } else { DropReason::BadQuery };
+        self.drop_forged(reason);
+        for lane in &mut self.lanes {
+            lane.reply_prefix = self.random.reply_prefix(lane.place);
+        }
     }
 
-    pub fn draw_reply_prefix(&mut self, random: &mut dyn Randomness) {
-        self.each(|lane, _| {
-            lane.reply_prefix = random.nonce_prefix().ok_or(DropReason::NoRandomness)?;
-            Ok(())
-        });
-    }
-
-    /// Seals each reply's body under S, appends the nonce, and delivers the reply.
+    /// Seals each reply's body under the packet key, appends the nonce, and reports the reply.
     pub fn seal_reply(&mut self) {
-        let phase = self.phase;
-        let len = self.params.reply_body_bytes(phase);
+        let (kind, len) = (self.kind, self.params.reply_body_bytes(self.kind));
         self.kernels.boxes.seal(self.lanes.iter_mut().map(|lane| {
             let nonce = lane.packet.position.nonce(&lane.reply_prefix, Direction::Reply);
-            let (sealed, rest) = lane.scratch.query_body.split_at_mut(TAG_BYTES + len);
+            let (sealed, rest) = lane.reply.0.split_at_mut(TAG_BYTES + len);
             rest[..NONCE_BYTES].copy_from_slice(&nonce);
+            *lane.reply.1 = sealed.len() + NONCE_BYTES;
             let plaintext = &lane.scratch.reply_body[..len];
-            Seal { key: lane.scratch.content.shared_key(), nonce, plaintext, sealed }
+            Seal { key: lane.scratch.packet_key.expose(), nonce, plaintext, sealed }
         }));
-        for lane in &self.lanes {
-            let datagram = &lane.scratch.query_body[..self.params.reply_bytes(phase)];
+        for Lane { place, scratch, reply: (room, length), .. } in &self.lanes {
             let session_key =
-                matches!(phase, Kind::Finish | Kind::Combine).then_some(&lane.scratch.derived_key);
-            (self.deliver)(lane.index, Ok(Reply { phase, datagram, session_key }));
+                matches!(kind, Kind::Finish | Kind::Combine).then_some(&scratch.session_key);
+            let reply = Reply { kind, datagram: &room[..**length], session_key, is_stale: false };
+            self.host.report(*place, Some(kind), Ok(reply));
         }
     }
 }

@@ -6,12 +6,16 @@ use mctiny_kernels::secrecy::{declassify, mark_secret, wipe};
 use mctiny_kernels::{Backend, Boxes, Stream, Unavailable};
 use mctiny_params::NONCE_BYTES;
 
-/// The two things that a server draws. `None` means that there are no more.
-pub trait Randomness {
-    /// The random part of a reply's nonce: N in phase 0, and M later.
-    fn nonce_prefix(&mut self) -> Option<Prefix>;
-    /// A candidate for the seed E. Candidates are drawn until one is valid.
-    fn seed(&mut self) -> Option<Key>;
+/// What a test has a server draw for one datagram.
+#[cfg(any(test, feature = "testing"))]
+#[derive(Clone, Default)]
+pub struct Dictated {
+    /// The random part of the reply's nonce.
+    pub reply_prefix: Prefix,
+    /// That of a new ticket's.
+    pub ticket_prefix: Prefix,
+    /// The candidates for E. They are taken in turn until one is valid, and the last one must be.
+    pub seeds: alloc::vec::Vec<Key>,
 }
 
 /// Sixteen Salsa20 blocks: the nonces of a batch of 32, and some seeds.
@@ -26,12 +30,22 @@ pub(super) struct BatchRandom {
     pool: Secret<POOL_BYTES>,
     /// Unused bytes, at the start of the pool.
     left: usize,
+    #[cfg(any(test, feature = "testing"))]
+    pub dictated: alloc::vec::Vec<Dictated>,
 }
 
 impl BatchRandom {
     pub fn new(backend: Backend) -> Result<BatchRandom, Unavailable> {
         let boxes = Boxes::new(backend)?;
-        Ok(BatchRandom { boxes, key: Key::default(), refills: 0, pool: Secret::default(), left: 0 })
+        Ok(BatchRandom {
+            boxes,
+            key: Key::default(),
+            refills: 0,
+            pool: Secret::default(),
+            left: 0,
+            #[cfg(any(test, feature = "testing"))]
+            dictated: Default::default(),
+        })
     }
 
     pub fn start(&mut self, entropy: &Key) {
@@ -44,6 +58,8 @@ impl BatchRandom {
         self.boxes.wipe();
         self.key.wipe();
         wipe(self.pool.expose_mut());
+        #[cfg(any(test, feature = "testing"))]
+        self.dictated.clear();
     }
 
     fn fill(&mut self, bytes: &mut [u8]) {
@@ -57,21 +73,40 @@ impl BatchRandom {
         self.left -= bytes.len();
         bytes.copy_from_slice(&self.pool.expose()[self.left..][..bytes.len()]);
     }
-}
 
-impl Randomness for BatchRandom {
-    fn nonce_prefix(&mut self) -> Option<Prefix> {
+    fn prefix(&mut self) -> Prefix {
         let mut prefix = Prefix::default();
         self.fill(&mut prefix);
         // Nonces are sent in the clear.
         declassify(&mut prefix);
-        Some(prefix)
+        prefix
     }
 
-    fn seed(&mut self) -> Option<Key> {
-        let mut seed = Key::default();
+    /// The random part of the nonce of the reply in this place.
+    pub fn reply_prefix(&mut self, _place: usize) -> Prefix {
+        #[cfg(any(test, feature = "testing"))]
+        if let Some(dictated) = self.dictated.get(_place) {
+            return dictated.reply_prefix;
+        }
+        self.prefix()
+    }
+
+    /// That of the ticket in it. It is another, so that a ticket shows nothing of its packet.
+    pub fn ticket_prefix(&mut self, _place: usize) -> Prefix {
+        #[cfg(any(test, feature = "testing"))]
+        if let Some(dictated) = self.dictated.get(_place) {
+            return dictated.ticket_prefix;
+        }
+        self.prefix()
+    }
+
+    /// The next candidate for its seed E.
+    pub fn seed(&mut self, _place: usize, seed: &mut Key) {
+        #[cfg(any(test, feature = "testing"))]
+        if let Some(dictated) = self.dictated.get_mut(_place) {
+            return *seed = dictated.seeds.remove(0);
+        }
         self.fill(seed.expose_mut());
-        Some(seed)
     }
 }
 

@@ -114,8 +114,8 @@ impl ClientFiles {
     pub fn clients(&mut self) -> Arc<Clients> {
         let served = || self.served.keys().map(|name| &self.entries[name]);
         let keys = served().filter_map(|entry| Some(entry.key.as_ref().ok()?.1.key()));
-        let members = Arc::new(ClientKeys::new(&Vec::from_iter(keys), &mut self.hasher));
-        Arc::new(Clients { members, files: served().map(|entry| entry.file.clone()).collect() })
+        let keys = Arc::new(ClientKeys::new(&Vec::from_iter(keys), &mut self.hasher));
+        Arc::new(Clients { keys, files: served().map(|entry| entry.file.clone()).collect() })
     }
 
     pub fn names(&self) -> Vec<String> {

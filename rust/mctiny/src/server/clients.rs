@@ -6,8 +6,6 @@ use std::sync::Arc;
 
 /// The most keys in a directory. Each is tried on every query 0.
 pub const MAX_CLIENTS: usize = 1024;
-/// So many such trials cost about as much as a decapsulation.
-const TRIALS_PER_DECAPSULATION: usize = 128;
 
 /// What tells one content of a file from the next. A copy can set the time of the last writing, but
 /// not that of the last change.
@@ -46,14 +44,7 @@ impl ClientFile {
 
 /// The keys of a directory that are served.
 pub struct Clients {
-    pub members: Arc<ClientKeys>,
-    /// In the members' order.
+    pub keys: Arc<ClientKeys>,
+    /// In the same order.
     pub files: Vec<ClientFile>,
-}
-
-impl Clients {
-    /// What one query 0 costs, in decapsulations.
-    pub fn weight(&self) -> u64 {
-        1 + (self.files.len() / TRIALS_PER_DECAPSULATION) as u64
-    }
 }

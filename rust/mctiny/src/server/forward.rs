@@ -6,7 +6,7 @@
 use super::TICK;
 use super::back_end::BackEnd;
 use super::chores::Every;
-use super::metrics::{Counters, Outcome};
+use super::metrics::Counters;
 use super::ports::Ports;
 use super::shared::Context;
 use super::socket::{Route, Socket};
@@ -14,7 +14,9 @@ use super::worker::REPORT_INTERVAL;
 use crate::{Backend, Error, Result, Secret, descriptors, memory};
 use arrayvec::ArrayVec;
 use mctiny_core::kernels::Boxes;
-use mctiny_core::session::{Answer, MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, Pending, Responder};
+use mctiny_core::params::{MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES};
+use mctiny_core::server::{BATCH, Pending, Request};
+use mctiny_core::session::Answer;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
@@ -30,7 +32,7 @@ pub const FORWARD_SLOTS: RangeInclusive<usize> = 1..=MAX_SLOTS;
 /// Each takes a file descriptor, and the usual limit on those is 1024.
 const MAX_SLOTS: usize = 512;
 /// Two batches.
-const INBOX_PARCELS: usize = 2 * Responder::PLACES;
+const INBOX_MESSAGES: usize = 2 * BATCH;
 /// How long a reply is awaited.
 const PATIENCE: Duration = Duration::from_secs(5);
 /// A longer reply is reported to the client with this length.
@@ -38,7 +40,7 @@ const READ_BYTES: usize = 4096;
 
 /// Who is owed a reply. The default is all zeros, so `take` leaves nothing behind.
 #[derive(Default)]
-struct Debt {
+struct Sender {
     pending: Pending,
     /// The place of the server's address that the client asked.
     listener: usize,
@@ -46,14 +48,14 @@ struct Debt {
 }
 
 #[derive(Default)]
-struct Parcel {
-    debt: Debt,
-    message: Secret<MAX_MESSAGE_BYTES>,
+struct Message {
+    sender: Sender,
+    bytes: Secret<MAX_MESSAGE_BYTES>,
     length: usize,
 }
 
 struct Queue {
-    parcels: Box<[Parcel]>,
+    messages: Box<[Message]>,
     first: usize,
     count: usize,
 }
@@ -70,30 +72,30 @@ impl Inbox {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Takes the request in `place` out of its batch, unless there is no room.
-    pub fn take(&self, batch: &mut Responder, place: usize, listener: usize, route: Route) -> bool {
-        let Queue { parcels, first, count } = &mut *self.lock();
-        let Some(request) = batch.request(place).filter(|_| *count < INBOX_PARCELS) else {
+    /// Takes a request out of its batch, unless there is no room.
+    pub fn take(&self, request: Request, listener: usize, route: Route) -> bool {
+        let Queue { messages, first, count } = &mut *self.lock();
+        if *count == INBOX_MESSAGES {
             return false;
-        };
-        let parcel = &mut parcels[(*first + *count) % INBOX_PARCELS];
-        parcel.length = request.message.len();
-        parcel.message.expose_mut()[..parcel.length].copy_from_slice(request.message);
-        let pending = batch.defer(place).expect("the place holds a request");
-        (parcel.debt, *count) = (Debt { pending, listener, route }, *count + 1);
+        }
+        let message = &mut messages[(*first + *count) % INBOX_MESSAGES];
+        message.length = request.message.len();
+        message.bytes.expose_mut()[..message.length].copy_from_slice(request.message);
+        let pending = request.defer();
+        (message.sender, *count) = (Sender { pending, listener, route }, *count + 1);
         if *count == 1 {
-            // Without the bell, the forwarder finds the parcel within a tick.
+            // Without the bell, the forwarder finds the message within a tick.
             let _ = (&self.bell.1).write(&[0]);
         }
         true
     }
 
-    fn next(&self) -> Option<Parcel> {
-        let Queue { parcels, first, count } = &mut *self.lock();
+    fn next(&self) -> Option<Message> {
+        let Queue { messages, first, count } = &mut *self.lock();
         *count = count.checked_sub(1)?;
-        let parcel = take(&mut parcels[*first]);
-        *first = (*first + 1) % INBOX_PARCELS;
-        Some(parcel)
+        let message = take(&mut messages[*first]);
+        *first = (*first + 1) % INBOX_MESSAGES;
+        Some(message)
     }
 }
 
@@ -101,7 +103,7 @@ impl Inbox {
 struct Slot {
     /// The socket that a message left by, and when. `None` if the slot is free.
     sent: Option<(UdpSocket, Instant)>,
-    debt: Debt,
+    sender: Sender,
     /// The place of the back end's address that it went to, and how many more it may go to.
     target: usize,
     tries_left: usize,
@@ -154,8 +156,8 @@ impl Forwarder {
             boxes: Boxes::new(backend)?,
             reports: Every::new(REPORT_INTERVAL),
         };
-        let parcels = (0..INBOX_PARCELS).map(|_| Parcel::default()).collect();
-        let queue = Mutex::new(Queue { parcels, first: 0, count: 0 });
+        let messages = (0..INBOX_MESSAGES).map(|_| Message::default()).collect();
+        let queue = Mutex::new(Queue { messages, first: 0, count: 0 });
         let bell = io::pipe().map_err(cannot)?;
         Ok((forwarder, Inbox { queue, bell }))
     }
@@ -174,8 +176,8 @@ impl Forwarder {
                     self.give_up(index, None, context);
                 }
             }
-            for parcel in std::iter::from_fn(|| inbox.next()).take(INBOX_PARCELS) {
-                self.forward(parcel, context);
+            for message in std::iter::from_fn(|| inbox.next()).take(INBOX_MESSAGES) {
+                self.forward(message, context);
             }
         });
     }
@@ -193,26 +195,26 @@ impl Forwarder {
         }
         let is_ready = |event: &PollFd| !event.revents().is_empty();
         if is_ready(&events[0]) {
-            let _ = (&inbox.bell.0).read(&mut [0; 4 * INBOX_PARCELS]);
+            let _ = (&inbox.bell.0).read(&mut [0; 4 * INBOX_MESSAGES]);
         }
         let ready = busy().zip(&events[1..]).filter(|(_, event)| is_ready(event));
         ready.map(|((at, _), _)| at).collect()
     }
 
-    fn forward(&mut self, parcel: Parcel, context: &Context) {
+    fn forward(&mut self, message: Message, context: &Context) {
         // A free slot, or else the one that has waited longest.
         let sent = |index: &usize| self.slots[*index].sent.as_ref().map(|(_, at)| *at);
         let index = (0..self.slots.len()).min_by_key(sent).unwrap_or_default();
         if self.slots[index].sent.is_some() {
             self.give_up(index, None, context);
         }
-        let (slot, message) = (&mut self.slots[index], &parcel.message.expose()[..parcel.length]);
-        (slot.debt, slot.tries_left) = (parcel.debt, self.back_end.others());
+        let (slot, bytes) = (&mut self.slots[index], &message.bytes.expose()[..message.length]);
+        (slot.sender, slot.tries_left) = (message.sender, self.back_end.others());
         slot.target = self.back_end.preferred();
         if let Some(copy) = self.copies.get_mut(index) {
-            *copy = (parcel.message.clone(), parcel.length);
+            *copy = (message.bytes.clone(), message.length);
         }
-        if let Err(cause) = slot.send(message, &self.back_end, &mut self.ports) {
+        if let Err(cause) = slot.send(bytes, &self.back_end, &mut self.ports) {
             self.pass_on(index, cause, context);
         }
     }
@@ -240,7 +242,7 @@ impl Forwarder {
         let mut reply = [0; READ_BYTES];
         match recv(socket, &mut reply, RecvFlags::empty()) {
             Ok((length, _)) => {
-                Self::counters(context).count(Outcome::Forwarded);
+                Self::counters(context).count_forward(true);
                 self.back_end.on_reply(self.slots[index].target);
                 self.settle(index, Answer::Message(&reply[..length]), context);
             }
@@ -250,7 +252,7 @@ impl Forwarder {
     }
 
     fn give_up(&mut self, index: usize, cause: Option<io::Error>, context: &Context) {
-        Self::counters(context).count(Outcome::Unforwarded);
+        Self::counters(context).count_forward(false);
         self.settle(index, Answer::Empty, context);
         if let Some(cause) = cause.filter(|_| self.reports.is_due()) {
             context.warn(&Error::io(format_args!("forward to {}", self.back_end), cause));
@@ -263,7 +265,7 @@ impl Forwarder {
             self.ports.close(socket, answer != Answer::Empty);
         }
         self.copies.get_mut(index).map(take);
-        let Debt { pending, listener, route } = take(&mut self.slots[index].debt);
+        let Sender { pending, listener, route } = take(&mut self.slots[index].sender);
         let mut datagram = [0; MAX_DATAGRAM_BYTES];
         let length = pending.reply(&mut self.boxes, answer, &mut datagram);
         if self.listeners[listener].send_along(route, &datagram[..length]).is_err() {

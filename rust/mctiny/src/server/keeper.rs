@@ -1,9 +1,8 @@
 //! Keeping the cookie keys in memory in step with the state directory, and that with the clock.
 
-use super::clients::Clients;
 use super::key_age::{Age, Ages, Now};
 use super::rotation::{Found, Rotator};
-use super::shared::{Context, Rings, Shared};
+use super::shared::{Context, Ring, Shared};
 use super::{Event, Options, TICK};
 use crate::descriptors::Reserve;
 use crate::fingerprint::Fingerprint;
@@ -183,29 +182,21 @@ impl Keeper {
     #[inline(never)]
     fn publish(&mut self, found: &Found, shared: &Shared) {
         let clients = shared.clients();
-        let window = self.ring(None, clients.as_deref());
-        let mut rings = Rings { window, clients, ..Rings::default() };
-        if let (true, Some(StoredKey { key: current, .. })) =
-            (self.store.is_chain(), self.keys.first())
+        let (is_chain, current) = (self.store.is_chain(), self.keys.first().map(|it| &it.key));
+        let hasher = &mut self.store.hasher;
+        let mut keys = match &clients {
+            Some(clients) => KeyRing::named(clients.keys.clone()),
+            None => KeyRing::new(self.psk.as_ref().map(PresharedKey::key), hasher),
+        };
+        self.keys.iter().for_each(|it| keys.insert(&it.key, hasher));
+        keys.set_current(current.map(CookieKey::slot));
+        if let (true, Some(current)) = (is_chain, current)
             && Some(current.slot()) == self.latest
         {
-            let next = current.rotate_chain(&mut self.store.hasher);
-            rings.ambiguous = self.keys.iter().any(|it| it.key.index_byte() == next.index_byte());
-            rings.ahead = Some(self.ring(Some(&next), rings.clients.as_deref()));
+            keys.expect_next(&current.rotate_chain(hasher), hasher);
         }
-        let has_key = !self.keys.is_empty() || !found.expired.is_empty();
-        shared.set_rings(rings, found.newest.filter(|_| has_key).map(|(.., age)| age.steady));
-    }
-
-    /// The keys in use, with `next` in place of the one that has its slot.
-    fn ring(&mut self, next: Option<&CookieKey>, clients: Option<&Clients>) -> KeyRing {
-        let mut ring = match clients {
-            Some(clients) => KeyRing::named(clients.members.clone()),
-            None => KeyRing::new(self.psk.as_ref().map(PresharedKey::key)),
-        };
-        let keys = self.keys.iter().map(|it| &it.key);
-        keys.chain(next).for_each(|key| ring.insert(key, &mut self.store.hasher));
-        ring.set_current(self.keys.first().map(|it| it.key.slot()));
-        ring
+        let has_key = current.is_some() || !found.expired.is_empty();
+        let age = found.newest.filter(|_| has_key).map(|(.., age)| age.steady);
+        shared.set_ring(Ring { keys, clients }, age);
     }
 }

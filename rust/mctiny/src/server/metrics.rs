@@ -1,12 +1,10 @@
 //! Counters, and the Prometheus text file that shows them. Nothing in it comes from outside.
 
-use super::budget::Over;
 use super::shared::Shared;
 use crate::error::optional;
 use crate::new_file::{self, PUBLIC};
 use crate::{Error, Kind, Result, small_file};
-use mctiny_core::server::DropReason;
-use mctiny_core::session::Refusal;
+use mctiny_core::server::{DropReason, Outcome};
 use std::fmt::Display;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -14,48 +12,47 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const FIRST_BYTES: &str = "# HELP mctiny_";
 
-/// What became of a datagram outside the exchange.
-#[derive(Clone, Copy)]
-pub enum Outcome {
-    Fresh,
-    Stale,
-    Forwarded,
-    Unforwarded,
-    Chunk,
-    NoChunk,
-}
+/// The reasons that only a request is dropped for, and those that it shares with an exchange.
+const OF_REQUESTS: [&[DropReason]; 2] = {
+    use DropReason::*;
+    [&[UnknownClient, BadRequest, Replay], &[Malformed, UnknownCookieKey, BadCookie, NoCurrentKey]]
+};
 
 /// One worker's counts, on cache lines of their own.
 #[derive(Default)]
 #[repr(align(64))]
 pub struct Counters {
+    /// A request counts under [`Kind::Request`], whatever its ticket, unless it is stale.
     replies: [AtomicU64; Kind::ALL.len()],
-    drops: [AtomicU64; DropReason::ALL.len()],
-    refusals: [AtomicU64; 2],
-    outcomes: [AtomicU64; Outcome::NoChunk as usize + 1],
-    refused_requests: [AtomicU64; Refusal::ALL.len()],
+    /// Of other datagrams, and of requests.
+    drops: [[AtomicU64; DropReason::ALL.len()]; 2],
+    stale_requests: AtomicU64,
+    unknown_chunks: AtomicU64,
+    /// Unanswered, and answered.
+    forwards: [AtomicU64; 2],
     errors: AtomicU64,
 }
 
 impl Counters {
-    pub fn count_reply(&self, phase: Kind) {
-        self.replies[phase as usize].fetch_add(1, Relaxed);
+    pub fn count(&self, kind: Option<Kind>, outcome: Outcome) {
+        let is_request = kind.is_some_and(Kind::is_request);
+        let counter = match outcome {
+            Ok(reply) if reply.is_stale => &self.stale_requests,
+            Ok(_) if is_request => &self.replies[Kind::Request as usize],
+            Ok(reply) => &self.replies[reply.kind as usize],
+            Err(DropReason::UnknownIdentity) if kind == Some(Kind::Chunk) => &self.unknown_chunks,
+            Err(reason) => &self.drops[usize::from(is_request)][reason as usize],
+        };
+        counter.fetch_add(1, Relaxed);
     }
 
-    pub fn count_drop(&self, reason: DropReason) {
-        self.drops[reason as usize].fetch_add(1, Relaxed);
+    /// Counts a request whose reply the forwarder will send.
+    pub fn count_deferred(&self) {
+        self.replies[Kind::Request as usize].fetch_add(1, Relaxed);
     }
 
-    pub fn count_refusal(&self, over: Over) {
-        self.refusals[over as usize].fetch_add(1, Relaxed);
-    }
-
-    pub fn count(&self, outcome: Outcome) {
-        self.outcomes[outcome as usize].fetch_add(1, Relaxed);
-    }
-
-    pub fn count_refused_request(&self, reason: Refusal) {
-        self.refused_requests[reason as usize].fetch_add(1, Relaxed);
+    pub fn count_forward(&self, is_answered: bool) {
+        self.forwards[usize::from(is_answered)].fetch_add(1, Relaxed);
     }
 
     pub fn count_error(&self) {
@@ -68,26 +65,32 @@ pub fn render(shared: &Shared, faults: usize) -> String {
     let sum = |counter: &dyn Fn(&Counters) -> &AtomicU64| {
         shared.counters.iter().map(|counters| counter(counters).load(Relaxed)).sum::<u64>()
     };
-    let replies = Kind::ALL.into_iter().filter(|kind| kind.is_of_exchange()).map(|phase| {
-        (format!("{{phase=\"{}\"}}", phase.name()), sum(&|all| &all.replies[phase as usize]))
-    });
-    let drops = DropReason::ALL.map(|why| (why.name(), sum(&|all| &all.drops[why as usize])));
-    let refusals = [("source_budget", Over::Source), ("overall_budget", Over::Overall)]
-        .map(|(name, over)| (name, sum(&|all| &all.refusals[over as usize])));
-    let drops = drops.into_iter().chain(refusals);
-    let drops = drops.map(|(name, count)| (format!("{{reason=\"{name}\"}}"), count));
-    let outcomes = |pair: [(&str, Outcome); 2]| {
-        pair.map(|(name, it)| {
-            (format!("{{outcome=\"{name}\"}}"), sum(&|all| &all.outcomes[it as usize]))
-        })
+    let sample = |label: &str, value: &str, counter: &dyn Fn(&Counters) -> &AtomicU64| {
+        (format!("{{{label}=\"{value}\"}}"), sum(counter))
     };
-    let requests = outcomes([("fresh", Outcome::Fresh), ("stale", Outcome::Stale)]);
-    let refused = Refusal::ALL.map(|why| {
-        (format!("{{reason=\"{}\"}}", why.name()), sum(&|all| &all.refused_requests[why as usize]))
-    });
-    let forwards =
-        outcomes([("answered", Outcome::Forwarded), ("unanswered", Outcome::Unforwarded)]);
-    let chunks = outcomes([("sent", Outcome::Chunk), ("unknown", Outcome::NoChunk)]);
+    let replies = Kind::ALL.into_iter().filter(|kind| kind.is_of_exchange());
+    let replies =
+        replies.map(|kind| sample("phase", kind.name(), &|it| &it.replies[kind as usize]));
+    let drop = |table: usize, why: DropReason| {
+        sample("reason", why.name(), &|it| &it.drops[table][why as usize])
+    };
+    let drops = DropReason::ALL
+        .into_iter()
+        .filter(|why| !OF_REQUESTS[0].contains(why))
+        .map(|why| drop(0, why));
+    let refused = OF_REQUESTS.concat().into_iter().map(|why| drop(1, why));
+    let requests = [
+        sample("outcome", "fresh", &|it| &it.replies[Kind::Request as usize]),
+        sample("outcome", "stale", &|it| &it.stale_requests),
+    ];
+    let forwards = [
+        sample("outcome", "answered", &|it| &it.forwards[1]),
+        sample("outcome", "unanswered", &|it| &it.forwards[0]),
+    ];
+    let chunks = [
+        sample("outcome", "sent", &|it| &it.replies[Kind::Chunk as usize]),
+        sample("outcome", "unknown", &|it| &it.unknown_chunks),
+    ];
     let age = shared.key_age().map_or("+Inf".into(), |age| age.as_secs().to_string());
     let identities = shared.identities().hashes().count();
     [

@@ -19,11 +19,11 @@
 //! Erasure also needs what [`memory`](crate::memory) describes.
 
 mod back_end;
-mod budget;
+mod batch;
+mod budget_clock;
 mod chores;
 mod client_files;
 mod clients;
-mod datagrams;
 mod forward;
 pub(crate) mod inspection;
 mod keeper;
@@ -33,9 +33,7 @@ mod log;
 mod metrics;
 mod options;
 mod ports;
-mod replay;
 mod rotation;
-mod sessions;
 mod shared;
 #[cfg_attr(not(target_os = "linux"), path = "plain_socket.rs")]
 mod socket;
@@ -43,24 +41,23 @@ mod socket;
 mod tests;
 mod worker;
 
+pub use batch::Request;
 pub use clients::MAX_CLIENTS;
 pub use forward::FORWARD_SLOTS;
 pub use listen::{Listeners, MAX_WORKERS};
 pub use log::Log;
-pub use options::Options;
-pub use replay::REPLAY_ENTRIES;
-pub use sessions::Request;
+pub use options::{Options, REPLAY_ENTRIES};
 
 use crate::params::HASH_BYTES;
 use crate::state::{LongTermKeys, Rotation, StateDir};
 use crate::{Backend, Error, Key, Result, memory};
+use batch::Application;
 use chores::Chores;
 use forward::{Forwarder, Inbox};
 use inspection::Inspection;
 use keeper::Keeper;
+use mctiny_core::server::ReplayFilter;
 use metrics::MetricsFile;
-use replay::Filter;
-use sessions::Application;
 use shared::{Context, Shared};
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
@@ -163,12 +160,14 @@ impl Server {
         let (rotation, params) = (store.rotation(), files.params().expect("a key is valid"));
         let identities = files.keys(params);
         let query0_rate = options.query0_rate.unwrap_or_else(|| {
-            budget::rate_for(memory::erased_after(|| identities.time_decapsulation()))
+            budget_clock::rate_for(memory::erased_after(|| identities.time_decapsulation()))
         });
 
-        let filter = Filter::new(options.replay_entries)?;
+        let filter = options.replay_filter()?;
         let workers = listeners.sockets.len();
-        memory::expect_to_lock((workers - 1) * WORKER_LOCKED_BYTES + filter.bytes());
+        memory::expect_to_lock(
+            (workers - 1) * WORKER_LOCKED_BYTES + ReplayFilter::bytes(options.replay_entries),
+        );
         let shared = Shared::new(identities, filter, workers);
         if let Some(files) = &mut clients {
             shared.set_clients(memory::erased_after(|| files.clients()));

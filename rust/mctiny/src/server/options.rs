@@ -1,9 +1,14 @@
 //! A server's settings.
 
-use crate::{Backend, Error, PresharedKey, Result};
+use crate::{Backend, Error, PresharedKey, Result, random};
+use mctiny_core::server::ReplayFilter;
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
+
+/// The sizes that a replay filter can have. An entry takes 17 bytes.
+pub const REPLAY_ENTRIES: RangeInclusive<usize> = ReplayFilter::MIN_ENTRIES..=1 << 24;
 
 /// How to serve. Name what you set, and take the rest from the default:
 ///
@@ -27,7 +32,7 @@ pub struct Options {
     /// Or with this, only those that hold the key in one of this directory's files. The server
     /// follows its changes.
     pub psk_dir: Option<PathBuf>,
-    /// How many requests the replay filter holds, among [`REPLAY_ENTRIES`](super::REPLAY_ENTRIES).
+    /// How many requests the replay filter holds, among [`REPLAY_ENTRIES`].
     pub replay_entries: usize,
     /// The addresses of the UDP program that [`Server::run`](super::Server::run) passes messages to,
     /// if any. A message that one of them refuses goes to the next.
@@ -55,6 +60,24 @@ impl Default for Options {
             forward_slots: 64,
             more: crate::private::MoreToCome,
         }
+    }
+}
+
+impl Options {
+    pub(super) fn replay_filter(&self) -> Result<ReplayFilter> {
+        let entries = self.replay_entries;
+        if !REPLAY_ENTRIES.contains(&entries) {
+            let (least, most) = REPLAY_ENTRIES.into_inner();
+            return Err(Error::argument(format_args!(
+                "a replay filter has {least} to {most} entries"
+            )));
+        }
+        let (instance, key) = (random::secret()?, random::secret()?);
+        ReplayFilter::new(entries, *instance.expose(), key.expose()).map_err(|_| {
+            let size = ReplayFilter::bytes(entries).div_ceil(1 << 20);
+            Error::new(format_args!("cannot get the {size} MiB that this replay filter needs"))
+                .advise("lower --replay-entries, or give this process more memory")
+        })
     }
 }
 

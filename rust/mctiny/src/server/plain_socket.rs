@@ -1,6 +1,6 @@
 //! Other Unix systems: the interface of `socket.rs`, with batches of one datagram.
 
-use super::datagrams::Datagrams;
+use mctiny_core::server::Datagrams;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd};

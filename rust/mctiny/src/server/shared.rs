@@ -1,46 +1,32 @@
 //! What a server's threads have in common.
 
+use super::batch::Application;
 use super::clients::Clients;
 use super::metrics::Counters;
-use super::replay::Filter;
-use super::sessions::Application;
 use super::{Event, Role};
 use crate::state::LongTermKeys;
 use crate::{Error, memory};
 use mctiny_core::cookie_keys::KeyRing;
+use mctiny_core::server::ReplayFilter;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
-/// The cookie keys that queries are tried under.
-#[derive(Default)]
-pub struct Rings {
-    pub window: KeyRing,
-    /// With the hash chain, the window that a replica has whose clock is an interval ahead. New
-    /// cookies still take our own current key.
-    pub ahead: Option<KeyRing>,
-    /// Whether that replica's newest key has the index byte of our oldest.
-    pub ambiguous: bool,
-    /// The named pre-shared keys that both rings hold.
+/// The keys that queries are opened with.
+pub struct Ring {
+    pub keys: KeyRing,
+    /// The files of the named pre-shared keys among them.
     pub clients: Option<Arc<Clients>>,
 }
 
-impl Rings {
-    /// Each ring to try, and whether it is the last.
-    pub fn in_turn(&self) -> impl Iterator<Item = (&KeyRing, bool)> {
-        let ahead = self.ahead.iter().map(|ring| (ring, true));
-        [(&self.window, self.ahead.is_none())].into_iter().chain(ahead)
-    }
-}
-
 pub struct Shared {
-    rings: RwLock<Rings>,
+    ring: RwLock<Ring>,
     identities: RwLock<LongTermKeys>,
     /// The age of the current cookie key, and when it was that.
     key_age: Mutex<Option<(Duration, Instant)>>,
-    /// Those that the next rings will hold.
+    /// Those that the next ring will hold.
     clients: Mutex<Option<Arc<Clients>>>,
-    pub filter: Filter,
+    filter: Mutex<ReplayFilter>,
     /// What is wrong among the cookie keys just now.
     pub cookie_faults: AtomicUsize,
     /// One for each worker.
@@ -49,25 +35,25 @@ pub struct Shared {
 
 // Each value is replaced whole, so a thread that panics leaves none half-changed.
 impl Shared {
-    pub fn new(identities: LongTermKeys, filter: Filter, workers: usize) -> Shared {
+    pub fn new(identities: LongTermKeys, filter: ReplayFilter, workers: usize) -> Shared {
         Shared {
-            rings: RwLock::default(),
+            ring: RwLock::new(Ring { keys: KeyRing::named(Arc::default()), clients: None }),
             identities: RwLock::new(identities),
             key_age: Mutex::default(),
             clients: Mutex::default(),
-            filter,
+            filter: Mutex::new(filter),
             cookie_faults: AtomicUsize::default(),
             counters: (0..workers).map(|_| Counters::default()).collect(),
         }
     }
 
-    pub fn rings(&self) -> RwLockReadGuard<'_, Rings> {
-        self.rings.read().unwrap_or_else(PoisonError::into_inner)
+    pub fn ring(&self) -> RwLockReadGuard<'_, Ring> {
+        self.ring.read().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Waits for the batches under way, and erases the keys that they used.
-    pub fn set_rings(&self, rings: Rings, key_age: Option<Duration>) {
-        *self.rings.write().unwrap_or_else(PoisonError::into_inner) = rings;
+    pub fn set_ring(&self, ring: Ring, key_age: Option<Duration>) {
+        *self.ring.write().unwrap_or_else(PoisonError::into_inner) = ring;
         *self.key_age.lock().unwrap_or_else(PoisonError::into_inner) =
             key_age.map(|age| (age, Instant::now()));
     }
@@ -78,6 +64,10 @@ impl Shared {
 
     pub fn set_identities(&self, identities: LongTermKeys) {
         *self.identities.write().unwrap_or_else(PoisonError::into_inner) = identities;
+    }
+
+    pub fn filter(&self) -> MutexGuard<'_, ReplayFilter> {
+        self.filter.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn clients(&self) -> Option<Arc<Clients>> {

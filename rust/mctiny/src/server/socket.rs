@@ -2,8 +2,8 @@
 
 #![allow(unsafe_code)]
 
-use super::datagrams::{BATCH, Datagrams};
 use libc::{cmsghdr, iovec, mmsghdr, sockaddr_in6, socklen_t};
+use mctiny_core::server::{BATCH, Datagrams};
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv6Addr, UdpSocket};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};

@@ -1,11 +1,11 @@
 //! Faults of the socket, which cannot be caused from outside.
 
-use super::datagrams::Datagrams;
 use super::socket::Socket;
 use super::worker::REPORT_INTERVAL;
 use super::*;
 use crate::params;
 use crate::state::{self, Settings};
+use mctiny_core::server::Datagrams;
 use std::net::UdpSocket;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
@@ -14,7 +14,6 @@ use std::time::Instant;
 #[cfg(target_os = "linux")]
 #[path = "plain_socket.rs"]
 mod plain;
-use super::datagrams;
 #[cfg(not(target_os = "linux"))]
 use super::socket as plain;
 

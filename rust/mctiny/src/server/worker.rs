@@ -1,19 +1,16 @@
 //! A thread that answers queries, a batch at a time.
 
-use super::budget::{Budget, Clock};
+use super::TICK;
+use super::batch::Batch;
+use super::budget_clock::Clock;
 use super::chores::Every;
-use super::datagrams::{BATCH, Datagrams};
 use super::listen::MAX_ADDRESSES;
-use super::metrics::{Counters, Outcome};
-use super::sessions::Sessions;
+use super::metrics::Counters;
 use super::shared::Context;
 use super::socket::Socket;
-use super::{Event, TICK};
-use crate::{Backend, Error, Params, Result, Suite, memory, random};
+use crate::{Backend, Error, Params, Result, memory, random};
 use arrayvec::ArrayVec;
-use mctiny_core::download;
-use mctiny_core::server::{self as protocol, Costly, DropReason, Identities, Keys};
-use mctiny_core::session::{MAX_DATAGRAM_BYTES, is_request};
+use mctiny_core::server::{BATCH, Datagrams, Endpoint, Keys};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::io::{self, ErrorKind};
 use std::net::UdpSocket;
@@ -26,44 +23,32 @@ pub const REPORT_INTERVAL: Duration = Duration::from_secs(10);
 /// The rest after a failed receive, so that a lasting fault does not spin the processor.
 const PAUSE: Duration = Duration::from_millis(10);
 
-/// Places in a batch.
-type Indices = ArrayVec<usize, BATCH>;
 /// What could not be done, and why.
 type Fault = (&'static str, io::Error);
 
 pub struct Worker {
-    params: &'static Params,
-    protocol: protocol::Server,
-    sessions: Sessions,
+    endpoint: Endpoint,
     /// One for each address.
     pub(super) sockets: Vec<Socket>,
     queries: Datagrams,
-    replies: Datagrams,
-    /// For query 0s, and for the hybrid suite's own steps, which a flood of the first must not stop.
-    budgets: [Budget; 2],
     clock: Clock,
     reports: Every,
 }
 
 impl Worker {
     pub fn new(
-        params: &'static Params,
+        params: &Params,
         backend: Backend,
         sockets: Vec<UdpSocket>,
         query0_rate: NonZeroU32,
     ) -> Result<Worker> {
-        let longest = Suite::ALL
-            .iter()
-            .fold(MAX_DATAGRAM_BYTES, |max, suite| suite.max_query_bytes(params).max(max));
+        let mut endpoint = Endpoint::new(params, backend)?;
+        endpoint.limit(query0_rate, random::secret()?.expose());
         Ok(Worker {
-            params,
-            protocol: protocol::Server::new(params, backend)?,
-            sessions: Sessions::new(backend)?,
+            endpoint,
             sockets: sockets.into_iter().map(Socket::new).collect(),
             // With the spare byte, an oversized datagram is cut to a length that no query has.
-            queries: Datagrams::new(longest + 1),
-            replies: Datagrams::new(longest),
-            budgets: [(); 2].map(|()| Budget::new(query0_rate)),
+            queries: Datagrams::new(params.max_datagram_bytes() + 1),
             clock: Clock::new(),
             reports: Every::new(REPORT_INTERVAL),
         })
@@ -117,94 +102,36 @@ impl Worker {
         context: &Context,
         counters: &Counters,
     ) -> Result<(), Fault> {
-        let (mut exchanges, mut has_requests) = (Indices::new(), false);
-        for (index, (reply, length)) in self.replies.rooms().enumerate().take(count) {
-            let datagram = self.queries.get(index);
-            if is_request(datagram) {
-                has_requests = true;
-            } else if let Some(query) = download::Query::parse(datagram) {
-                // No cookie key is locked meanwhile, so a slow disk holds up no erasure.
-                *length = context.shared.identities().chunk(&query, reply).unwrap_or(0);
-                counters.count(if *length > 0 { Outcome::Chunk } else { Outcome::NoChunk });
-            } else {
-                exchanges.push(index);
-            }
+        let Worker { endpoint, sockets, queries, clock, .. } = self;
+        let queries: ArrayVec<_, BATCH> = (0..count).map(|place| queries.get(place)).collect();
+        let (listener, socket) = (socket, &mut sockets[socket]);
+        let mut batch = Batch {
+            context,
+            counters,
+            socket: (socket, listener),
+            clock,
+            now: None,
+            clients: None,
+        };
+        let rest = memory::erased_after(|| {
+            let (identities, ring) = (context.shared.identities(), context.shared.ring());
+            batch.clients = ring.clients.clone();
+            let keys = Keys { identities: &*identities, ring: &ring.keys };
+            random::secret().map(|entropy| endpoint.handle(keys, entropy, &queries, &mut batch))
+        });
+        let rest = rest.map_err(|fault| ("answer", io::Error::other(fault)))?;
+        // The application and the disk may be slow. No cookie key is locked or on the stack by now,
+        // so they hold up no erasure.
+        if !rest.is_empty() {
+            memory::erased_after(|| endpoint.finish(rest, &mut batch));
         }
-        let mut outcome = Ok(());
-        if !exchanges.is_empty() {
-            outcome = memory::erased_after(|| self.exchange(socket, exchanges, context, counters));
-        }
-        if has_requests {
-            // The application may be slow, so the cookie keys leave the stack before it runs.
-            let open = || self.sessions.open(&self.queries, context.shared, counters);
-            outcome = outcome.and(memory::erased_after(open));
-            let socket = (socket, &self.sockets[socket]);
-            memory::erased_after(|| {
-                self.sessions.answer(context.application, socket, &mut self.replies, counters);
-            });
-        }
-        let sent = self.sockets[socket].send(&self.replies, count);
-        outcome.map_err(|fault| ("answer", io::Error::other(fault)))?;
-        sent.map_err(|cause| ("send a reply", cause))
-    }
-
-    /// Answers the queries in these places, which are of key exchanges if they are anything.
-    fn exchange(
-        &mut self,
-        socket: usize,
-        places: Indices,
-        context: &Context,
-        counters: &Counters,
-    ) -> Result<()> {
-        let (identities, rings) = (context.shared.identities(), context.shared.rings());
-        self.budgets[0].set_weight(rings.clients.as_ref().map_or(1, |clients| clients.weight()));
-        let (mut waiting, mut now) = (Indices::new(), None);
-        for index in places {
-            let budget = match Costly::of(self.params, self.queries.get(index)) {
-                Some(Costly::Opening(hash)) if identities.contains(hash) => {
-                    Some(&mut self.budgets[0])
-                }
-                Some(Costly::Hybrid) if identities.mlkem().is_some() => Some(&mut self.budgets[1]),
-                _ => None,
-            };
-            let admitted = budget.map_or(Ok(()), |budget| {
-                let now = *now.get_or_insert_with(|| self.clock.read());
-                budget.admit(now, self.sockets[socket].source(index))
-            });
-            admitted.map_or_else(|over| counters.count_refusal(over), |()| waiting.push(index));
-        }
-
-        for (ring, is_last) in rings.in_turn() {
-            if waiting.is_empty() {
-                break;
-            }
-            let may_open_later = |reason| match reason {
-                DropReason::UnknownCookieKey => true,
-                DropReason::BadCookie | DropReason::BadBlockCookie => rings.ambiguous,
-                _ => false,
-            };
-            let batch = waiting.take();
-            let queries: ArrayVec<_, BATCH> =
-                batch.iter().map(|&at| self.queries.get(at)).collect();
-            let entropy = random::secret()?;
-            let keys = Keys { identities: &*identities, ring };
-            self.protocol.answer(keys, entropy, &queries, |at, outcome| match outcome {
-                Ok(reply) => {
-                    counters.count_reply(reply.phase);
-                    self.replies.set(batch[at], reply.datagram);
-                    reply.session_key.map(Event::SessionKey).into_iter().for_each(context.report);
-                }
-                Err(reason) if !is_last && may_open_later(reason) => waiting.push(batch[at]),
-                Err(reason) => counters.count_drop(reason),
-            });
-        }
-        Ok(())
+        socket.send(endpoint.replies(), count).map_err(|cause| ("send a reply", cause))
     }
 
     /// The packets hold cookies, which would let a thief of this process do without a wiretap.
     fn forget_batch(&mut self, socket: usize) {
         self.queries.wipe();
-        self.replies.wipe();
+        self.endpoint.replies().wipe();
         self.sockets[socket].forget_sources();
     }
 }

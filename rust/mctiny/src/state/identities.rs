@@ -5,7 +5,6 @@ use crate::identity::keys::PreparedIdentity;
 use crate::mlkem::MlKem768;
 use crate::params::HASH_BYTES;
 use crate::{Key, Params, Suite};
-use mctiny_core::download::Query;
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
 use mctiny_core::server::{DropReason, Identities};
 use std::collections::BTreeMap;
@@ -46,7 +45,7 @@ impl LongTermKeys {
 
     /// The line that names an identity: its hash, and its suite.
     pub fn describe(&self, hash: &[u8; HASH_BYTES]) -> String {
-        let suite = if self.added_secrets(hash).is_some() { Suite::Hybrid } else { Suite::Plain };
+        let suite = self.suite_of(hash).unwrap_or(Suite::Plain);
         format!("{} ({})", hex::encode(hash), suite.name())
     }
 
@@ -55,9 +54,14 @@ impl LongTermKeys {
         self.keys.contains_key(hash)
     }
 
-    /// Writes the reply to a query for a chunk of a public key, and returns its length.
-    pub(crate) fn chunk(&self, query: &Query, reply: &mut [u8]) -> Option<usize> {
-        self.public.get(query.key_hash)?.answer(query, reply)
+    /// Copies a part of a public key into `room`, and returns the key's length.
+    pub(crate) fn read_public_key(
+        &self,
+        hash: &[u8; HASH_BYTES],
+        offset: u32,
+        room: &mut [u8],
+    ) -> Option<u32> {
+        self.public.get(hash)?.read(offset, room)
     }
 
     /// Whether both hold the very same keys, and not only equal ones.
@@ -83,12 +87,16 @@ impl Identities for LongTermKeys {
         key.mceliece.decapsulate(ciphertext).map_err(|_| DropReason::BadCiphertext)
     }
 
-    fn has_plain(&self) -> bool {
-        self.suites[Suite::Plain as usize]
+    fn serves(&self, suite: Suite) -> bool {
+        self.suites[suite as usize]
     }
 
-    fn mlkem(&self) -> Option<&dyn MlKem> {
-        self.suites[Suite::Hybrid as usize].then_some(&MlKem768)
+    fn suite_of(&self, hash: &[u8; HASH_BYTES]) -> Option<Suite> {
+        Some(if self.keys.get(hash)?.added.is_some() { Suite::Hybrid } else { Suite::Plain })
+    }
+
+    fn mlkem(&self) -> &dyn MlKem {
+        &MlKem768
     }
 
     fn added_secrets(&self, hash: &[u8; HASH_BYTES]) -> Option<&AddedSecrets> {

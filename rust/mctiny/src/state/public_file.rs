@@ -1,7 +1,6 @@
 //! A public key on the disk, held open for clients to download.
 
 use crate::{Params, Suite, small_file};
-use mctiny_core::download::Query;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -21,9 +20,9 @@ impl PublicFile {
         fits.then_some(PublicFile { file, length })
     }
 
-    /// Writes the reply to `query`, and returns its length.
-    pub fn answer(&self, query: &Query, reply: &mut [u8]) -> Option<usize> {
-        let read = |chunk: &mut [u8]| self.file.read_exact_at(chunk, query.offset.into()).is_ok();
-        query.answer(self.length, reply, read)
+    /// Copies the key into `room`, from `offset` up to the end of either, and returns its length.
+    pub fn read(&self, offset: u32, room: &mut [u8]) -> Option<u32> {
+        let count = room.len().min(self.length.checked_sub(offset)? as usize);
+        self.file.read_exact_at(&mut room[..count], offset.into()).ok().map(|()| self.length)
     }
 }

@@ -7,47 +7,21 @@ use mctiny::state::{LongTermKeys, StateDir};
 use mctiny::{Backend, Key, Kind, Secret};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::kernels::Hasher;
-use mctiny_core::nonce::Prefix;
-use mctiny_core::server::{Keys, Randomness, Server};
+use mctiny_core::server::{Dictated, Endpoint, Keys, Outcome};
 use mctiny_spec::shake::hash;
 use mctiny_testkit::recordings::{self, Event, Packet, Recording};
-use std::collections::VecDeque;
-
-struct Dictated {
-    prefixes: VecDeque<Prefix>,
-    seeds: VecDeque<Key>,
-}
-
-impl Randomness for Dictated {
-    fn nonce_prefix(&mut self) -> Option<Prefix> {
-        self.prefixes.pop_front()
-    }
-
-    fn seed(&mut self) -> Option<Key> {
-        self.seeds.pop_front()
-    }
-}
 
 /// Answers `batch` as it was recorded, and returns the session keys.
-fn replay_batch(server: &mut Server, keys: Keys, batch: &[&Packet]) -> Vec<[u8; 32]> {
+fn replay_batch(server: &mut Endpoint, keys: Keys, batch: &[&Packet]) -> Vec<[u8; 32]> {
     let queries: Vec<_> = batch.iter().map(|packet| &packet.query[..]).collect();
-    let dictate = |prefixes| {
-        let seeds = batch.iter().flat_map(|packet| &packet.seeds).map(Key::from).collect();
-        Dictated { prefixes, seeds }
+    let dictate = |packet: &&Packet| Dictated {
+        reply_prefix: packet.prefix,
+        seeds: packet.seeds.iter().map(Key::from).collect(),
+        ..Dictated::default()
     };
-    // The order of the draws is the server's affair. A trial with numbered prefixes reveals it.
-    let mut prefixes = VecDeque::from(vec![batch[0].prefix; batch.len()]);
-    if batch.len() > 1 {
-        let mut numbered = dictate((0..batch.len()).map(|draw| [draw as u8; _]).collect());
-        server.replay(keys, &mut numbered, &queries, |index, outcome| {
-            let reply = outcome.unwrap().datagram;
-            prefixes[usize::from(reply[reply.len() - 3])] = batch[index].prefix;
-        });
-    }
-
-    let (mut random, mut session_keys) = (dictate(prefixes), Vec::new());
-    let mut replies = vec![Vec::new(); batch.len()];
-    server.replay(keys, &mut random, &queries, |index, outcome| {
+    server.dictate(batch.iter().map(dictate).collect());
+    let (mut replies, mut session_keys) = (vec![Vec::new(); batch.len()], Vec::new());
+    server.respond(keys, Key::default(), &queries, &mut |index: usize, outcome: Outcome| {
         let reply = outcome.unwrap();
         assert_eq!(reply.session_key.is_some(), batch[index].phase == Kind::Finish);
         session_keys.extend(reply.session_key.map(|key| *key.expose()));
@@ -56,13 +30,15 @@ fn replay_batch(server: &mut Server, keys: Keys, batch: &[&Packet]) -> Vec<[u8; 
     for (reply, packet) in replies.iter().zip(batch) {
         assert_eq!(hex::encode(reply), hex::encode(&packet.reply), "{:?}", packet.phase);
     }
-    assert!(random.prefixes.is_empty() && random.seeds.is_empty());
     session_keys
 }
 
 fn replay(recording: &Recording, identities: &LongTermKeys, backend: Backend, size: usize) {
-    let mut server = Server::new(recording.params, backend).unwrap();
-    let (mut hasher, mut ring) = (Hasher::new(backend).unwrap(), KeyRing::default());
+    let mut server = Endpoint::new(recording.params, backend).unwrap();
+    let (mut hasher, mut ring) = (
+        Hasher::new(backend).unwrap(),
+        KeyRing::new(None, &mut Hasher::new(Backend::best()).unwrap()),
+    );
     let (mut current, mut session_keys) = (None::<CookieKey>, Vec::new());
     for epoch in recording.events.chunk_by(|_, next| matches!(next, Event::Packet(_))) {
         let mut packets = Vec::new();

@@ -177,13 +177,7 @@ fn download(
     loop {
         match download.poll(now) {
             Progress::Send(query) => {
-                let query = mctiny_core::download::Query::parse(&query).unwrap();
-                let mut reply = vec![0; query.length];
-                let length = query.answer(key.len() as u32, &mut reply, |chunk| {
-                    chunk.copy_from_slice(&key[query.offset as usize..][..chunk.len()]);
-                    true
-                });
-                reply.truncate(length.unwrap());
+                let reply = mctiny_testkit::parties::chunk(key, &query).unwrap();
                 under_way.extend(path(sent, reply).map(|it| (now + Duration::from_millis(40), it)));
                 sent += 1;
             }

@@ -152,8 +152,8 @@ pub const FAULTS: &[Fault] = &[
     },
     Fault {
         name: "a nonce domain dropped from the driver",
-        file: "rust/core/src/nonce.rs",
-        edit: ["SESSION_COOKIE: [u8; 2] = [1, 7]", "SESSION_COOKIE: [u8; 2] = [1, 6]"],
+        file: "rust/params/src/packets.rs",
+        edit: ["TICKET_POSITION: [u8; 2] = [1, 7]", "TICKET_POSITION: [u8; 2] = [1, 6]"],
         tool: Tool::Rust,
         command: &["test", "--workspace", "--test", "driver", "session_vectors"],
         reasons: &["client_and_server_reproduce_each_session ... FAILED", "left == right"],
@@ -161,7 +161,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "a skipped tag check",
         file: "rust/core/src/server/group.rs",
-        edit: ["self.drop_forged(DropReason::BadQuery);", ""],
+        edit: ["self.drop_forged(reason);", "let _ = reason;"],
         tool: Tool::Rust,
         command: &["test", "--workspace", "--test", "server_side", "every_single_bit_flip"],
         reasons: &["every_single_bit_flip_of_a_query_is_dropped ... FAILED"],

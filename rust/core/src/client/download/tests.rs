@@ -16,12 +16,17 @@ fn start(key: &[u8]) -> Download {
 fn reply(key: &[u8], total: usize, offset: usize) -> Vec<u8> {
     let (offset, length) = (offset as u32, MAX_DATAGRAM_BYTES);
     let query = Query { key_hash: &[0; _], offset, prefix: &[7; _], length };
-    let mut reply = vec![0; length];
-    let length = query.answer(total as u32, &mut reply, |chunk| {
-        chunk.copy_from_slice(&key[offset as usize..][..chunk.len()]);
-        true
+    let (query, mut reply) = (query.to_bytes(), vec![0; length]);
+    let packet = crate::packet::classify(DEFAULT, crate::nonce::Direction::Query, &query).unwrap();
+    let length = crate::download::answer(packet, &mut reply, |_, _, room| {
+        room.iter_mut().zip(&key[offset as usize..]).for_each(|(to, from)| *to = *from);
+        Some(total as u32)
     });
     reply[..length.unwrap()].to_vec()
+}
+
+fn offset_of(query: &[u8]) -> u32 {
+    u32::from_le_bytes(*query[..query.len() - mctiny_params::NONCE_BYTES].last_chunk().unwrap())
 }
 
 /// Runs against a server that answers `answered` queries at once. Also gives the time and the queries.
@@ -30,7 +35,7 @@ fn run(mut download: Download, key: &[u8], answered: usize) -> (Progress, Durati
     for _ in 0..10_000 {
         match download.poll(now) {
             Progress::Send(query) => {
-                let offset = Query::parse(&query).unwrap().offset as usize;
+                let offset = offset_of(&query) as usize;
                 queries += 1;
                 assert!(
                     queries > answered || download.receive(now, &reply(key, key.len(), offset))
@@ -79,7 +84,7 @@ fn only_a_first_chunk_that_was_asked_for_and_fits_a_known_size_counts() {
 fn a_second_reply_for_a_chunk_that_was_given_up_delays_the_next_loss() {
     let key = key();
     let ask = |download: &mut Download, now| match download.poll(ms(now)) {
-        Progress::Send(query) => Query::parse(&query).unwrap().offset / 1200,
+        Progress::Send(query) => offset_of(&query) / 1200,
         other => panic!("{other:?} at {now} ms"),
     };
     let take = |download: &mut Download, now, chunk: usize| {

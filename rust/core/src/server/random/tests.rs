@@ -1,17 +1,23 @@
 //! A repeated nonce under one cookie key, or a seed that shows in a nonce, would break the protocol.
 
-use super::{BatchRandom, POOL_BYTES, Randomness};
+use super::{BatchRandom, POOL_BYTES};
 use crate::Key;
 use alloc::{collections::BTreeSet, vec::Vec};
 use mctiny_kernels::Backend;
+
+fn seed(random: &mut BatchRandom) -> Key {
+    let mut seed = Key::default();
+    random.seed(0, &mut seed);
+    seed
+}
 
 /// Draws of one batch, with a seed in place of every `period`th nonce. The periods differ in how
 /// much of the pool is left at a refill.
 fn batch(random: &mut BatchRandom, entropy: &[u8; 32], period: usize) -> Vec<Vec<u8>> {
     random.start(&Key::from(entropy));
     let draw = |number| match number % period {
-        0 => random.seed().unwrap().expose().to_vec(),
-        _ => random.nonce_prefix().unwrap().to_vec(),
+        0 => seed(random).expose().to_vec(),
+        _ => random.reply_prefix(0).to_vec(),
     };
     let draws: Vec<_> = (0..POOL_BYTES / 4).map(draw).collect();
     assert!(random.refills >= 5);
@@ -51,8 +57,8 @@ fn draws_depend_on_every_byte_of_the_entropy_and_on_nothing_else() {
 fn one_pool_serves_32_nonces_and_10_seeds_and_a_wipe_leaves_nothing_of_it() {
     let mut random = BatchRandom::new(Backend::best()).unwrap();
     random.start(&Key::from(&[1; _]));
-    assert!((0..32).all(|_| random.nonce_prefix().is_some()));
-    assert!((0..10).all(|_| random.seed().is_some()));
+    (0..32).for_each(|place| _ = random.reply_prefix(place));
+    (0..10).for_each(|_| _ = seed(&mut random));
     assert_eq!((random.refills, random.left), (1, 0));
     random.wipe();
     assert_eq!((random.key.expose(), random.pool.expose()), (&[0; _], &[0; _]));

@@ -10,7 +10,7 @@ use mctiny_core::client::{Exchange, HybridOpening, Opening};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
 use mctiny_core::kernels::{Curve, Hasher};
-use mctiny_core::server::{self, DropReason, Identities, Server};
+use mctiny_core::server::{self, DropReason, Endpoint, Identities};
 use std::sync::OnceLock;
 
 /// A set's test keys. Generating one takes longer than a whole exchange, so all tests share them.
@@ -90,12 +90,16 @@ impl Identities for Keys {
         self.server_secret.decapsulate(ciphertext).map_err(|_| DropReason::BadCiphertext)
     }
 
-    fn has_plain(&self) -> bool {
-        self.added.is_none()
+    fn serves(&self, suite: Suite) -> bool {
+        self.added.is_some() == (suite == Suite::Hybrid)
     }
 
-    fn mlkem(&self) -> Option<&dyn MlKem> {
-        self.added.is_some().then_some(&MlKem768)
+    fn suite_of(&self, hash: &[u8; 32]) -> Option<Suite> {
+        Suite::ALL.into_iter().find(|&suite| self.serves(suite) && *hash == self.server_hash)
+    }
+
+    fn mlkem(&self) -> &dyn MlKem {
+        &MlKem768
     }
 
     fn added_secrets(&self, hash: &[u8; HASH_BYTES]) -> Option<&AddedSecrets> {
@@ -105,7 +109,7 @@ impl Identities for Keys {
 
 pub struct CoreServer {
     keys: &'static Keys,
-    server: Server,
+    server: Endpoint,
     ring: KeyRing,
     cookie_key: CookieKey,
     dice: Dice,
@@ -118,8 +122,8 @@ impl CoreServer {
         let mut dice = Dice(!seed);
         let mut server = CoreServer {
             keys,
-            server: Server::new(keys.params, Backend::best()).unwrap(),
-            ring: KeyRing::default(),
+            server: Endpoint::new(keys.params, Backend::best()).unwrap(),
+            ring: KeyRing::new(None, &mut Hasher::new(Backend::best()).unwrap()),
             cookie_key: CookieKey::first(&Secret::from(&dice.bytes())),
             dice,
             session_keys: Vec::new(),
@@ -139,12 +143,17 @@ impl CoreServer {
     pub fn answer(&mut self, query: &[u8]) -> Option<Vec<u8>> {
         let keys = server::Keys { identities: self.keys, ring: &self.ring };
         let mut datagram = None;
-        self.server.answer(keys, Key::from(&self.dice.bytes()), &[query], |_, outcome| {
-            if let Ok(reply) = outcome {
-                datagram = Some(reply.datagram.to_vec());
-                self.session_keys.extend(reply.session_key.cloned());
-            }
-        });
+        self.server.respond(
+            keys,
+            Key::from(&self.dice.bytes()),
+            &[query],
+            &mut |_, outcome: server::Outcome| {
+                if let Ok(reply) = outcome {
+                    datagram = Some(reply.datagram.to_vec());
+                    self.session_keys.extend(reply.session_key.cloned());
+                }
+            },
+        );
         datagram
     }
 

@@ -3,7 +3,7 @@
 use super::queries::{Case, Recipe};
 use super::world::{Answer, World};
 use mctiny::{Kind, Suite};
-use mctiny_core::server::{DropReason, Server};
+use mctiny_core::server::{DropReason, Endpoint};
 use mctiny_spec::bytes::Key;
 use mctiny_spec::cookie::open_cookie0;
 use mctiny_spec::hybrid::{self, schedule};
@@ -22,7 +22,7 @@ pub type Verdict = Result<Case, DropReason>;
 
 impl World {
     /// Requires every server to treat `recipes`, as one batch, as the spec does.
-    pub fn compare(&self, servers: &mut [Server], recipes: &[Recipe]) -> Vec<Verdict> {
+    pub fn compare(&self, servers: &mut [Endpoint], recipes: &[Recipe]) -> Vec<Verdict> {
         let batch: Vec<_> = recipes.iter().map(|recipe| recipe.datagram(self)).collect();
         let outcomes = self.answer(&mut servers[0], &batch);
         for server in &mut servers[1..] {

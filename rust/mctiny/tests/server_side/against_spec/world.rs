@@ -8,7 +8,7 @@ use mctiny::{Backend, Key, Kind, Params, Secret, Suite};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
 use mctiny_core::kernels::Hasher;
-use mctiny_core::server::{DropReason, Identities, Keys, Server};
+use mctiny_core::server::{BATCH, DropReason, Endpoint, Identities, Keys, Outcome};
 use mctiny_spec::cookie::Secrets;
 use mctiny_spec::nonce::Prefix;
 use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
@@ -58,7 +58,7 @@ pub struct Answer {
 /// The two identities share their McEliece key.
 impl Identities for World {
     fn decapsulate(&self, hash: &[u8; 32], ciphertext: &[u8]) -> Result<Key, DropReason> {
-        if !self.suites.iter().any(|&suite| self.serves(suite, hash)) {
+        if !self.suites.iter().any(|&suite| self.holds(suite, hash)) {
             return Err(DropReason::UnknownIdentity);
         }
         let mut results = self.decapsulated.borrow_mut();
@@ -67,16 +67,20 @@ impl Identities for World {
         key.clone().ok_or(DropReason::BadCiphertext)
     }
 
-    fn has_plain(&self) -> bool {
-        self.suites.contains(&Suite::Plain)
+    fn serves(&self, suite: Suite) -> bool {
+        self.suites.contains(&suite)
     }
 
-    fn mlkem(&self) -> Option<&dyn MlKem> {
-        self.suites.contains(&Suite::Hybrid).then_some(&MlKem768)
+    fn suite_of(&self, hash: &[u8; 32]) -> Option<Suite> {
+        self.suites.iter().copied().find(|&suite| self.holds(suite, hash))
+    }
+
+    fn mlkem(&self) -> &dyn MlKem {
+        &MlKem768
     }
 
     fn added_secrets(&self, hash: &[u8; 32]) -> Option<&AddedSecrets> {
-        self.identity.added.as_deref().filter(|_| self.serves(Suite::Hybrid, hash))
+        self.identity.added.as_deref().filter(|_| self.holds(Suite::Hybrid, hash))
     }
 }
 
@@ -96,7 +100,10 @@ impl World {
         });
         let clients = clients.collect();
 
-        let (mut hasher, mut ring) = (Hasher::new(Backend::best()).unwrap(), KeyRing::default());
+        let (mut hasher, mut ring) = (
+            Hasher::new(Backend::best()).unwrap(),
+            KeyRing::new(None, &mut Hasher::new(Backend::best()).unwrap()),
+        );
         let random = expand_array("s 0");
         let mut keys_by_age = vec![first_keys(&random)];
         let mut current = CookieKey::first(&Secret::from(&random));
@@ -132,7 +139,7 @@ impl World {
         }
     }
 
-    fn serves(&self, suite: Suite, hash: &[u8; 32]) -> bool {
+    fn holds(&self, suite: Suite, hash: &[u8; 32]) -> bool {
         self.suites.contains(&suite) && *hash == self.hashes[suite as usize]
     }
 
@@ -144,28 +151,37 @@ impl World {
         }
     }
 
-    pub fn servers(&self, backends: impl IntoIterator<Item = Backend>) -> Vec<Server> {
-        let server = |backend| Server::new(&self.driver_params, backend).unwrap();
+    pub fn servers(&self, backends: impl IntoIterator<Item = Backend>) -> Vec<Endpoint> {
+        let server = |backend| Endpoint::new(&self.driver_params, backend).unwrap();
         backends.into_iter().map(server).collect()
     }
 
     /// What the driver makes of each datagram of a batch.
     pub fn answer(
         &self,
-        server: &mut Server,
+        server: &mut Endpoint,
         batch: &[Vec<u8>],
     ) -> Vec<Result<Answer, DropReason>> {
         let keys = Keys { identities: self, ring: &self.ring };
         let queries: Vec<_> = batch.iter().map(Vec::as_slice).collect();
         let mut outcomes = vec![None; batch.len()];
-        server.answer(keys, Key::from(&[7; 32]), &queries, |index, outcome| {
-            let answer = outcome.map(|reply| Answer {
-                phase: reply.phase,
-                datagram: reply.datagram.to_vec(),
-                session_key: reply.session_key.map(|key| *key.expose()),
-            });
-            assert!(outcomes[index].replace(answer).is_none(), "delivered twice");
-        });
+        for (number, (queries, outcomes)) in
+            (7..).zip(queries.chunks(BATCH).zip(outcomes.chunks_mut(BATCH)))
+        {
+            server.respond(
+                keys,
+                Key::from(&[number; 32]),
+                queries,
+                &mut |index: usize, outcome: Outcome| {
+                    let answer = outcome.map(|reply| Answer {
+                        phase: reply.kind,
+                        datagram: reply.datagram.to_vec(),
+                        session_key: reply.session_key.map(|key| *key.expose()),
+                    });
+                    assert!(outcomes[index].replace(answer).is_none(), "delivered twice");
+                },
+            );
+        }
         outcomes.into_iter().map(|outcome| outcome.expect("delivered")).collect()
     }
 }

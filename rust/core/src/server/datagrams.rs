@@ -1,6 +1,7 @@
 //! The buffers that a batch is received into and sent from.
 
-use mctiny_core::kernels::secrecy::wipe;
+use alloc::{vec, vec::Vec};
+use mctiny_kernels::secrecy::wipe;
 
 /// The most datagrams in a batch.
 pub const BATCH: usize = 32;
@@ -19,25 +20,26 @@ impl Datagrams {
         Datagrams { bytes: vec![0; BATCH * capacity], capacity, lengths: [0; BATCH] }
     }
 
+    /// The datagram in this place.
     pub fn get(&self, index: usize) -> &[u8] {
         &self.bytes[index * self.capacity..][..self.lengths[index]]
     }
 
+    /// Puts a datagram in this place.
     pub fn set(&mut self, index: usize, datagram: &[u8]) {
         self.bytes[index * self.capacity..][..datagram.len()].copy_from_slice(datagram);
         self.lengths[index] = datagram.len();
     }
 
     /// Erases one datagram, which leaves it empty.
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub fn discard(&mut self, index: usize) {
-        wipe(&mut self.bytes[index * self.capacity..][..std::mem::take(&mut self.lengths[index])]);
+        wipe(&mut self.bytes[index * self.capacity..][..core::mem::take(&mut self.lengths[index])]);
     }
 
     /// Erases every datagram.
     pub fn wipe(&mut self) {
-        for (room, length) in self.rooms() {
-            wipe(&mut room[..std::mem::take(length)]);
+        for (room, length) in self.rooms().filter(|(_, length)| **length > 0) {
+            wipe(&mut room[..core::mem::take(length)]);
         }
     }
 

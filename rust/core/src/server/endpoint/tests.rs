@@ -1,0 +1,168 @@
+//! What the vectors cannot show: the nonces that a batch draws itself, and what it leaves behind.
+
+use super::*;
+use crate::client::{Channel, Session};
+use crate::cookie_keys::{CookieKey, KeyRing};
+use crate::hybrid::{AddedSecrets, MlKem};
+use crate::nonce::Prefix;
+use crate::packet::Position;
+use crate::server::{Filter, Identities, Outcome, ReplayFilter, Request};
+use crate::session::Answer;
+use crate::{Secret, ms};
+use alloc::collections::BTreeSet;
+use alloc::vec;
+use mctiny_kernels::{Boxes, Hasher, Seal};
+use mctiny_params::{DEFAULT, REQUEST_OVERHEAD, TAG_BYTES};
+
+const KEY: [u8; 32] = [3; _];
+const PREFIX: Prefix = [4; _];
+
+struct PlainIdentity;
+
+impl Identities for PlainIdentity {
+    fn serves(&self, suite: Suite) -> bool {
+        suite == Suite::Plain
+    }
+
+    fn suite_of(&self, _hash: &[u8; 32]) -> Option<Suite> {
+        Some(Suite::Plain)
+    }
+
+    fn decapsulate(&self, _hash: &[u8; 32], _ciphertext: &[u8]) -> Result<Key, DropReason> {
+        Ok(Key::from(&KEY))
+    }
+
+    fn added_secrets(&self, _hash: &[u8; 32]) -> Option<&AddedSecrets> {
+        None
+    }
+
+    fn mlkem(&self) -> &dyn MlKem {
+        unreachable!("no identity is hybrid")
+    }
+}
+
+/// Answers every message, and requires a reply to everything but a piece.
+struct Application(ReplayFilter);
+
+impl Host for Application {
+    fn report(&mut self, _place: usize, kind: Option<Kind>, outcome: Outcome) {
+        assert_eq!(outcome.is_ok(), kind != Some(Kind::Piece), "{kind:?}: {outcome:?}");
+    }
+
+    fn with_filter(&mut self, work: &mut dyn FnMut(&mut dyn Filter)) {
+        work(&mut self.0);
+    }
+
+    fn answer(&mut self, _place: usize, request: Request) {
+        assert_eq!(request.message, [0xa5; 900]);
+        request.reply(Answer::Message(b"reply"));
+    }
+}
+
+fn ring() -> KeyRing {
+    let hasher = &mut Hasher::new(Backend::best()).unwrap();
+    let mut ring = KeyRing::new(None, hasher);
+    ring.advance(&CookieKey::first(&Secret::from(&[2; _])), hasher);
+    ring
+}
+
+fn seal(key: &[u8; 32], kind: Kind, direction: Direction, plaintext: &[u8]) -> Vec<u8> {
+    let (nonce, mut sealed) =
+        (Position::of(kind).nonce(&PREFIX, direction), vec![0; TAG_BYTES + plaintext.len()]);
+    Boxes::new(Backend::best()).unwrap().seal([Seal {
+        key,
+        nonce,
+        plaintext,
+        sealed: &mut sealed,
+    }]);
+    sealed
+}
+
+/// A cookie that came in the reply of this kind.
+fn cookie(kind: Kind, content: &[u8]) -> Vec<u8> {
+    let ring = ring();
+    let key = ring.current().unwrap();
+    [seal(key.hashed(Suite::Plain).expose(), kind, Direction::Reply, content), vec![key.index_byte]]
+        .concat()
+}
+
+/// A query of a plain exchange. The cookies in a piece's are false.
+fn query(kind: Kind) -> Vec<u8> {
+    let byte = ring().current().unwrap().index_byte;
+    let mut body = vec![byte | 8 * u8::from(kind != Kind::Piece); DEFAULT.query_body_bytes(kind)];
+    *body.last_mut().unwrap() = 0;
+    let mut source = cookie(Kind::Open, &[KEY; 2].concat());
+    source.resize(DEFAULT.key_source_bytes(kind), 0);
+    let nonce = Position::of(kind).nonce(&PREFIX, Direction::Query);
+    [seal(&KEY, kind, Direction::Query, &body), source, nonce.to_vec()].concat()
+}
+
+fn requests(count: usize) -> Vec<Vec<u8>> {
+    let cookie = cookie(Kind::Finish, &KEY).try_into().unwrap();
+    let mut channel = Channel::new(DEFAULT, Suite::Plain, Backend::best()).unwrap();
+    channel.start(ms(0), &Session { key: Key::from(&KEY), cookie, prefix: PREFIX }, None);
+    let request = |at| channel.request(ms(0), &[at as u8; _], Some(&[0xa5; 900]), 0).unwrap().1;
+    (0..count).map(request).collect()
+}
+
+/// Handles a batch, lets `look` see the endpoint, and finishes the batch.
+fn respond(batch: &[Vec<u8>], entropy: u8, look: impl FnOnce(&mut Endpoint)) -> Endpoint {
+    let mut endpoint = Endpoint::new(DEFAULT, Backend::best()).unwrap();
+    let host = &mut Application(ReplayFilter::new(1024, [1; _], &[1; _]).unwrap());
+    let keys = Keys { identities: &PlainIdentity, ring: &ring() };
+    let batch = Vec::from_iter(batch.iter().map(Vec::as_slice));
+    let rest = endpoint.handle(keys, Key::from(&[entropy; _]), &batch, host);
+    look(&mut endpoint);
+    endpoint.finish(rest, host);
+    endpoint
+}
+
+/// Whether any of what is not a request's, and whether any of a request's, is left.
+fn is_left(endpoint: &mut Endpoint) -> [bool; 2] {
+    let PieceScratch { block_keys, partials, forged: _ } = &endpoint.piece_scratch;
+    let (mut keys, mut requests) = (partials.clone(), Vec::new());
+    keys.extend(block_keys.iter().flat_map(Key::expose));
+    for scratch in &endpoint.scratch {
+        let Scratch {
+            cookie,
+            packet_key,
+            seed,
+            block_key,
+            session_key,
+            seed_stream,
+            slice,
+            partial,
+            query_body,
+            reply_body,
+            pending,
+        } = scratch;
+        keys.extend([packet_key, seed, block_key, session_key].into_iter().flat_map(Key::expose));
+        keys.extend([cookie.as_ref(), seed_stream, slice, partial].concat());
+        requests.extend(
+            [query_body, &reply_body[..], pending.key.expose(), pending.ticket.expose()].concat(),
+        );
+    }
+    [keys, requests].map(|bytes| bytes.iter().any(|&byte| byte != 0))
+}
+
+#[test]
+fn every_ticket_and_reply_has_a_nonce_of_its_own_from_the_batchs_entropy() {
+    let mut seen = BTreeSet::<Prefix>::new();
+    for (count, entropy) in [(1, 1), (3, 2), (BATCH, 3), (BATCH, 4)] {
+        respond(&requests(count), entropy, |endpoint| {
+            for Scratch { pending, .. } in &endpoint.scratch[..count] {
+                assert!(seen.insert(*pending.ticket.expose().first_chunk().unwrap()));
+                assert!(seen.insert(pending.reply_prefix));
+            }
+        });
+    }
+}
+
+#[test]
+fn nothing_of_an_exchange_waits_for_the_application_and_nothing_at_all_outlasts_a_batch() {
+    respond(&Kind::PLAIN.map(query), 1, |endpoint| assert_eq!(is_left(endpoint), [false; 2]));
+    let batch = [requests(3), Kind::PLAIN.map(query).to_vec()].concat();
+    let mut endpoint = respond(&batch, 1, |endpoint| assert_eq!(is_left(endpoint), [false, true]));
+    assert_eq!(is_left(&mut endpoint), [false; 2]);
+    assert_eq!(endpoint.replies().lengths[..3], [REQUEST_OVERHEAD + 5; 3]);
+}

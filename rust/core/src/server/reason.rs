@@ -1,0 +1,58 @@
+//! Why a datagram gets no reply.
+
+macro_rules! reasons {
+    ($($(#[$doc:meta])* $reason:ident = $name:literal,)*) => {
+        /// Why a datagram gets no reply. Its sender never learns the reason.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum DropReason {
+            $($(#[$doc])* $reason,)*
+        }
+
+        impl DropReason {
+            /// Every reason, so that `ALL[reason as usize] == reason`.
+            pub const ALL: [DropReason; [$($name),*].len()] = [$(DropReason::$reason),*];
+
+            /// The name that the vectors and the metrics use.
+            pub fn name(self) -> &'static str {
+                [$($name),*][self as usize]
+            }
+        }
+    };
+}
+
+reasons! {
+    /// Its position bytes or its length are not those of any query that is served.
+    Malformed = "malformed",
+    /// It names a public key that is not ours, or a chunk past that key's end.
+    UnknownIdentity = "unknown_identity",
+    /// The KEM refused query 0's ciphertext.
+    BadCiphertext = "bad_ciphertext",
+    /// A cookie names a key that is not in the window.
+    UnknownCookieKey = "unknown_cookie_key",
+    /// C0, CA or a ticket is not authentic.
+    BadCookie = "bad_cookie",
+    /// The box of an exchange's query is not authentic.
+    BadQuery = "bad_query",
+    /// A block cookie or CW is not authentic, or not for its position.
+    BadBlockCookie = "bad_block_cookie",
+    /// The syndrome has a padding bit set.
+    BadSyndrome = "bad_syndrome",
+    /// The server does not hold a request's pre-shared key.
+    UnknownClient = "unknown_client",
+    /// A request's box is not authentic, or its header is wrong.
+    BadRequest = "bad_request",
+    /// A request has been seen before.
+    Replay = "replay",
+    /// The server has no current cookie key.
+    NoCurrentKey = "no_current_key",
+    /// Its source has had its share of a budget that is running out.
+    SourceBudget = "source_budget",
+    /// Its budget has run out.
+    OverallBudget = "overall_budget",
+}
+
+impl core::fmt::Display for DropReason {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.write_str(self.name())
+    }
+}

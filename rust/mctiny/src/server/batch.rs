@@ -1,0 +1,98 @@
+//! What a worker's endpoint has around it for one batch: the application, the counters, the clock.
+
+use super::Event;
+use super::budget_clock::Clock;
+use super::clients::Clients;
+use super::forward::Inbox;
+use super::metrics::Counters;
+use super::shared::Context;
+use super::socket::Socket;
+use crate::Kind;
+use crate::params::HASH_BYTES;
+use mctiny_core::server::{self, Filter, Host, Outcome};
+use mctiny_core::session::Answer;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+use zeroize::Zeroizing;
+
+/// A client's message, as the application gets it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Request<'a> {
+    /// What the client sent.
+    pub message: &'a [u8],
+    /// The name of its key's file, if the server has a [directory](super::Options::psk_dir) of them.
+    pub client: Option<&'a str>,
+    /// The longest reply that the client left room for. It is told only the length of a longer one.
+    pub room: usize,
+}
+
+/// What answers the messages.
+#[derive(Clone, Copy)]
+pub enum Application<'a> {
+    /// Each is answered as a keep-alive is.
+    Nothing,
+    Function(&'a (dyn Fn(Request) -> Vec<u8> + Sync)),
+    Forwarder(&'a Inbox),
+}
+
+pub struct Batch<'a> {
+    pub context: &'a Context<'a>,
+    pub counters: &'a Counters,
+    /// The socket that it came by, and that socket's place among the server's addresses.
+    pub socket: (&'a Socket, usize),
+    pub clock: &'a mut Clock,
+    /// The clock is read once, and only if a budget is charged.
+    pub now: Option<Duration>,
+    /// The named clients that its requests were opened under.
+    pub clients: Option<Arc<Clients>>,
+}
+
+impl Host for Batch<'_> {
+    fn report(&mut self, _place: usize, kind: Option<Kind>, outcome: Outcome) {
+        self.counters.count(kind, outcome);
+        if let Some(key) = outcome.ok().and_then(|reply| reply.session_key) {
+            (self.context.report)(Event::SessionKey(key));
+        }
+    }
+
+    fn arrival(&mut self, place: usize) -> (Duration, IpAddr) {
+        (*self.now.get_or_insert_with(|| self.clock.read()), self.socket.0.source(place))
+    }
+
+    fn serves(&self, client: usize) -> bool {
+        self.clients.as_ref().is_none_or(|clients| clients.files[client].is_current())
+    }
+
+    fn with_filter(&mut self, work: &mut dyn FnMut(&mut dyn Filter)) {
+        work(&mut *self.context.shared.filter());
+    }
+
+    fn answer(&mut self, place: usize, request: server::Request) {
+        match self.context.application {
+            Application::Nothing => {}
+            Application::Function(function) => {
+                let client = self.clients.as_ref().map(|it| &*it.files[request.client].name);
+                let (message, room) = (request.message, request.room);
+                let reply = Zeroizing::new(function(Request { message, client, room }));
+                request.reply(Answer::Message(&reply));
+            }
+            Application::Forwarder(inbox) => {
+                match inbox.take(request, self.socket.1, self.socket.0.route(place)) {
+                    true => self.counters.count_deferred(),
+                    false => self.counters.count_forward(false),
+                }
+            }
+        }
+    }
+
+    fn read_public_key(
+        &self,
+        hash: &[u8; HASH_BYTES],
+        offset: u32,
+        room: &mut [u8],
+    ) -> Option<u32> {
+        self.context.shared.identities().read_public_key(hash, offset, room)
+    }
+}

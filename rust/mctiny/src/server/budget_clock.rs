@@ -1,0 +1,73 @@
+//! The time and the rate of a worker's budgets.
+
+use std::num::NonZeroU32;
+use std::time::{Duration, Instant};
+
+/// The rate at which queries of this cost take half of a core.
+pub fn rate_for(cost: Duration) -> NonZeroU32 {
+    NonZeroU32::new((0.5 / cost.as_secs_f64()) as u32).unwrap_or(NonZeroU32::MIN)
+}
+
+/// The time that budgets run on. While a worker is behind, that is the processor time that it gets,
+/// so that a flood takes no more than half of it on a busy or throttled machine either.
+pub struct Clock {
+    elapsed: Duration,
+    last_reading: (Instant, Duration),
+    /// Whether the worker has emptied its queue since then.
+    pub has_caught_up: bool,
+}
+
+impl Clock {
+    pub fn new() -> Clock {
+        Clock {
+            elapsed: Duration::ZERO,
+            last_reading: (Instant::now(), Duration::ZERO),
+            has_caught_up: true,
+        }
+    }
+
+    /// Only the worker's own thread may ask.
+    pub fn read(&mut self) -> Duration {
+        let (wall, processor) = (Instant::now(), processor_time());
+        self.elapsed += match std::mem::take(&mut self.has_caught_up) {
+            true => wall - self.last_reading.0,
+            false => processor.saturating_sub(self.last_reading.1),
+        };
+        self.last_reading = (wall, processor);
+        self.elapsed
+    }
+}
+
+#[allow(unsafe_code)]
+fn processor_time() -> Duration {
+    // SAFETY: a time is plain integers, for which zero is valid, and the call writes only to it.
+    let time = unsafe {
+        let mut time = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time);
+        time
+    };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn time_off_the_processor_counts_only_for_a_worker_that_has_caught_up() {
+        let (mut clock, pause) = (Clock::new(), Duration::from_millis(100));
+        let [behind, caught_up] = [false, true].map(|has_caught_up| {
+            let before = clock.read();
+            std::thread::sleep(pause);
+            clock.has_caught_up = has_caught_up;
+            clock.read() - before
+        });
+        assert!(behind < pause / 2 && caught_up >= pause, "{behind:?}, {caught_up:?}");
+    }
+
+    #[test]
+    fn the_default_rate_is_half_a_core_and_never_zero() {
+        let rates = [250, 10_000_000].map(|cost| rate_for(Duration::from_micros(cost)).get());
+        assert_eq!(rates, [2000, 1]);
+    }
+}
