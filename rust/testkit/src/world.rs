@@ -136,7 +136,7 @@ impl Run {
     }
 }
 
-fn plain_position(position: PlainPosition) -> Position {
+pub fn plain_position(position: PlainPosition) -> Position {
     match position {
         PlainPosition::Open => Position::of(Kind::Open),
         PlainPosition::Block(i, j) => driver::position(Step::Block(i, j)),

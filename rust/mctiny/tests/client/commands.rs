@@ -14,7 +14,7 @@ use std::net::UdpSocket;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use tempfile::TempDir;
 
 fn client(key_file: &Path, host: &str, port: u16) -> Command {
@@ -139,9 +139,15 @@ fn a_dash_sends_the_key_down_a_pipe_and_never_to_a_terminal_or_an_open_file() {
     assert_eq!(names(folder.path()), [""; 0]);
 
     let (_terminal, device) = terminal();
-    fails(command.stdout(device), &["a terminal"]);
+    let mut refuses = |stdout: Stdio, cause| {
+        let output = command.stdout(stdout).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert_eq!((output.status.code(), message.lines().count()), (Some(111), 1), "{message}");
+        assert_says(&message, &[cause]);
+    };
+    refuses(device.into(), "a terminal");
     let (_, closed_pipe) = std::io::pipe().unwrap();
-    fails(command.stdout(closed_pipe), &["cannot write the key"]);
+    refuses(closed_pipe.into(), "cannot write the key");
     fails(
         after_shell("umask 022; exec >key", &command).current_dir(&folder),
         &["open to every user"],

@@ -5,10 +5,10 @@ mod judge;
 mod queries;
 mod world;
 
-use crate::support::{SMALL, flipped};
 use judge::Verdict;
 use mctiny::params::{DEFAULT, SETS};
 use mctiny::{Backend, Kind, Params, Suite};
+use mctiny_testkit::{SMALL, flip_bit};
 use proptest::collection::vec;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use queries::{Case, Recipe, recipe};
@@ -105,7 +105,7 @@ fn every_single_bit_flip_of_a_query_is_dropped() {
         let query = Recipe::valid(kind).datagram(&world);
         // The query itself goes last in each batch, to show that its neighbours do not harm it.
         for byte in 0..query.len() {
-            let mut batch: Vec<_> = (0..8).map(|bit| flipped(&query, 8 * byte + bit)).collect();
+            let mut batch: Vec<_> = (0..8).map(|bit| flip_bit(&query, 8 * byte + bit)).collect();
             batch.push(query.clone());
             for server in &mut servers {
                 let outcomes = world.answer(server, &batch);

@@ -1,31 +1,23 @@
 //! `mctiny check`, whose verdict is the server's.
 
-use crate::sessions::key_folder;
-use crate::support::process::{Daemon, fails, mctiny, server_command};
-use crate::support::state::{State, snapshot, write_secret};
-use crate::support::{SMALL, assert_says, pair};
+use mctiny_testkit::{Daemon, Identity, Process, SMALL, State, assert_says, chmod, fails};
+use mctiny_testkit::{report_skipped, snapshot, write_secret};
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 /// The report, which must come with this exit status and change nothing.
 #[track_caller]
 pub fn check(state: &State, flags: &[&str], status: i32) -> String {
     let before = snapshot(&state.path);
-    let output = mctiny("check", &state.path).args(flags).output().unwrap();
-    assert_eq!(output.status.code(), Some(status), "{output:?}");
+    let run = Process::start(state.command("check", flags));
+    let log = run.ends_with(status);
     assert_eq!(snapshot(&state.path), before);
-    String::from_utf8([output.stdout, output.stderr].concat())
-        .unwrap()
-        .split(' ')
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ")
+    Vec::from_iter((run.output() + &log).split(' ').filter(|word| !word.is_empty())).join(" ")
 }
 
 /// Requires that `check` and the server both refuse, with these words, and returns the report.
 #[track_caller]
 fn both_refuse(state: &State, flags: &[&str], parts: &[&str]) -> String {
-    fails(server_command(&state.path).args(flags), parts);
+    fails(state.server(flags), parts);
     let report = check(state, flags, 111);
     assert_says(&report, parts);
     report
@@ -33,30 +25,24 @@ fn both_refuse(state: &State, flags: &[&str], parts: &[&str]) -> String {
 
 #[test]
 fn it_warns_of_a_chain_that_is_ahead_which_a_server_starts_on() {
-    let state = State::master(&["--replicated"]);
-    (0..60).for_each(|_| drop(state.rotate()));
+    let state = State::master(&["--replicated"]).rotated(60);
     for flags in [&[][..], &["--rotate"]] {
         assert_says(&check(&state, flags, 0), &["warning:", "intervals ahead of the clock"]);
-        Daemon::of(server_command(&state.path).args(flags));
+        Daemon::of(state.server(flags));
     }
 }
 
 #[test]
 fn it_reads_as_the_servers_user_and_advises_ownership() {
     let state = State::master(&[]);
-    let clients = key_folder(&state, &[("roof", &[201; 32])]);
+    let clients = state.psk_folder(&[("roof", &[201; 32])]);
     if !state.give_to(4321, 4321) {
         return;
     }
     let flags = ["--psk-dir", clients.to_str().unwrap()];
     assert_says(&check(&state, &flags, 0), &["user: 4321", "client: roof"]);
-    let files = [
-        state.secret(&state.key_name()),
-        state.cookie("0"),
-        state.settings(),
-        clients.join("roof"),
-    ];
-    for path in files {
+    let secret_key = state.secret(&state.key_name());
+    for path in [secret_key, state.cookie("0"), state.settings(), clients.join("roof")] {
         std::os::unix::fs::chown(&path, Some(0), Some(0)).unwrap();
         let parts = [path.to_str().unwrap(), "Permission denied", "user 4321", "chown"];
         let report = both_refuse(&state, &flags, &parts);
@@ -65,7 +51,7 @@ fn it_reads_as_the_servers_user_and_advises_ownership() {
         }
         state.give_to(4321, 4321);
     }
-    fs::set_permissions(state.cookie(""), PermissionsExt::from_mode(0o500)).unwrap();
+    chmod(state.cookie(""), 0o500);
     assert_says(&check(&state, &[], 0), &["can only follow"]);
     both_refuse(&state, &["--rotate"], &["cannot write to", "user 4321"]);
     state.empty_cookie_folder();
@@ -75,15 +61,13 @@ fn it_reads_as_the_servers_user_and_advises_ownership() {
 #[test]
 fn it_sees_the_pre_shared_keys() {
     let state = State::master(&[]);
-    let clients = key_folder(&state, &[("roof", &[201; 32]), ("roof~", &[202; 32])]);
+    let clients = state.psk_folder(&[("roof", &[201; 32]), ("roof~", &[202; 32])]);
     let (roof, missing) = (clients.join("roof"), clients.join("none"));
     let [clients, key, missing] = [&clients, &roof, &missing].map(|path| path.to_str().unwrap());
-    assert_says(
-        &check(&state, &["--psk-dir", clients], 0),
-        &["client: roof\n", "skipping \"roof~\""],
-    );
+    let report = check(&state, &["--psk-dir", clients], 0);
+    assert_says(&report, &["client: roof\n", "skipping \"roof~\""]);
     both_refuse(&state, &["--psk-dir", missing], &["cannot list", missing]);
-    fs::set_permissions(&roof, PermissionsExt::from_mode(0o644)).unwrap();
+    chmod(&roof, 0o644);
     for flags in [["--psk-dir", clients], ["--psk", key]] {
         both_refuse(&state, &flags, &["roof\" is world-readable", "chmod 600"]);
     }
@@ -91,8 +75,7 @@ fn it_sees_the_pre_shared_keys() {
 
 #[test]
 fn it_describes_a_sound_directory() {
-    let state = State::master(&["--replicated"]);
-    (0..10).for_each(|_| drop(state.rotate()));
+    let state = State::master(&["--replicated"]).rotated(10);
     let identity = format!("identity: {} (plain)\n", state.key_name());
     let parts =
         ["set: mctiny348864\n", &identity, "rotation: chain\nrotations: 10\ncookie keys: 8\n"];
@@ -104,9 +87,8 @@ fn it_describes_a_sound_directory() {
 
 #[test]
 fn it_lists_every_fault_and_not_only_the_first() {
-    let pairs = [pair(SMALL, 0), pair(SMALL, 1)];
-    let state = State::with_keys(&pairs);
-    (0..2).for_each(|_| drop(state.rotate()));
+    let pairs = [Identity::plain(SMALL, 0), Identity::plain(SMALL, 1)];
+    let state = State::with_keys(&pairs).rotated(2);
     state.backdate(3600);
     write_secret(&state.cookie("2.bak"), b"");
     fs::remove_file(state.secret(&pairs[1].name)).unwrap();
@@ -114,12 +96,10 @@ fn it_lists_every_fault_and_not_only_the_first() {
 
     write_secret(&state.secret(&pairs[1].name), b"\x01");
     write_secret(&state.cookie("0"), &[0; 33]);
-    fs::set_permissions(state.cookie("1"), PermissionsExt::from_mode(0o604)).unwrap();
+    chmod(state.cookie("1"), 0o604);
     let report = check(&state, &[], 111);
-    assert_says(
-        &report,
-        &[&pairs[0].name, "too short", "0\" is all zeros", "1\" is world-readable"],
-    );
+    assert_says(&report, &[&pairs[0].name, "too short"]);
+    assert_says(&report, &["0\" is all zeros", "1\" is world-readable"]);
     assert_eq!(report.matches("FAULT").count(), 3);
 }
 
@@ -127,12 +107,12 @@ fn it_lists_every_fault_and_not_only_the_first() {
 #[test]
 fn it_tells_whether_the_cookie_keys_are_on_a_tmpfs() {
     let Ok(memory) = tempfile::tempdir_in("/dev/shm") else {
-        return mctiny_testkit::report_skipped("there is no /dev/shm");
+        return report_skipped("there is no /dev/shm");
     };
     let state = State::master(&[]);
     let is_tmpfs = |path| rustix::fs::statfs(path).unwrap().f_type == libc::TMPFS_MAGIC;
     assert_eq!(check(&state, &[], 0).contains("not on a tmpfs"), !is_tmpfs(state.path.clone()));
-    let folder = state.path.join("secret/temporary-cookie-keys");
+    let folder = state.cookie_folder();
     fs::remove_dir_all(&folder).unwrap();
     std::os::unix::fs::symlink(memory.path(), &folder).unwrap();
     let report = check(&state, &[], 0);

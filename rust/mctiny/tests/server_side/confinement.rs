@@ -1,12 +1,11 @@
 //! What a running server has given up.
 
-use crate::support::client::{Client, Opening, exchange_with};
-use crate::support::process::{Daemon, Process, server_command};
-use crate::support::state::{State, names};
-use crate::support::{SMALL, assert_says, eventually, pair};
 use mctiny::confine::restrict_thread;
 use mctiny::server::{Event, Role, Server};
 use mctiny::{Backend, state::StateDir};
+use mctiny_testkit::{Daemon, Identity, Process, SMALL, State, assert_says, names, wait_until};
+use rustix::net::{SendFlags, sendmsg_addr};
+use std::io::IoSlice;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -24,23 +23,30 @@ pub fn status_of_threads(server: &Daemon, count: usize, field: &str) -> Vec<Stri
         };
         names(&server.proc("task")).into_iter().map(value).collect()
     };
-    let confined = eventually(|| (read("Seccomp:") == vec!["2"; count]).then_some(()));
-    assert!(confined.is_some(), "{}", server.process.log());
+    wait_until(|| read("Seccomp:") == vec!["2"; count]);
     read(field)
+}
+
+/// This program, for one test. The harness starts its thread before `protect` can limit the process
+/// to one heap.
+fn child(test: &str) -> Command {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.arg(test).env("MALLOC_ARENA_MAX", "1");
+    command
 }
 
 /// A worker that touched a file for an unknown key hash would kill the server.
 #[test]
 fn every_thread_is_confined_and_still_does_its_work() {
     let state = State::master(&[]);
-    let server = Daemon::of(server_command(&state.path).args(["--workers", "2", "--rotate"]));
+    let server = Daemon::of(state.server(&["--workers", "2", "--rotate"]));
     assert_eq!(status_of_threads(&server, 4, "NoNewPrivs:"), ["1"; 4]);
-    let client = Client::open(SMALL, server.address, &state.public_key(SMALL), "client");
-    client.assert_dropped(&Opening::new(&pair(SMALL, 0).public, "stranger").query);
+    let client = state.open(&server);
+    client.assert_dropped(&Identity::plain(SMALL, 0).query0("stranger"));
     state.backdate(60);
     server.key_change(1);
-    exchange_with(SMALL, server.address, &state.public_key(SMALL));
-    assert!(!server.process.log().contains("warning"), "{}", server.process.log());
+    state.identity().exchange_with(server.address);
+    server.assert_never_logged("warning");
 }
 
 /// The test runs itself as the child, which makes one call that its role does not need.
@@ -52,28 +58,16 @@ fn a_call_outside_a_threads_role_kills_the_process() {
         let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
         let address = socket.local_addr().unwrap();
         let (role, call) = call.split_once(' ').unwrap();
-        let roles = [
-            ("worker", Role::Worker),
-            ("cookie-keys", Role::CookieKeys),
-            ("forwarder", Role::Forwarder),
-        ];
-        restrict_thread(roles.iter().find(|(name, _)| *name == role).unwrap().1).unwrap();
+        let roles = [Role::Worker, Role::CookieKeys, Role::Forwarder];
+        restrict_thread(roles.into_iter().find(|it| format!("{it:?}") == role).unwrap()).unwrap();
         match call {
             "streams" => drop(std::net::TcpStream::connect(address)),
             "opens" => drop(fs::File::open("/")),
             "sends" => drop(socket.send_to(b"", address)),
             // As musl's `sendmmsg` does.
             "replies" => {
-                let (bytes, flags) =
-                    ([std::io::IoSlice::new(b"")], rustix::net::SendFlags::empty());
-                rustix::net::sendmsg_addr(
-                    &socket,
-                    &address,
-                    &bytes,
-                    &mut Default::default(),
-                    flags,
-                )
-                .unwrap();
+                let (bytes, mut none) = ([IoSlice::new(b"")], Default::default());
+                sendmsg_addr(&socket, &address, &bytes, &mut none, SendFlags::empty()).unwrap();
             }
             "binds" => drop(std::net::UdpSocket::bind("127.0.0.1:0")),
             "runs" => drop(Command::new("true").status()),
@@ -81,25 +75,18 @@ fn a_call_outside_a_threads_role_kills_the_process() {
         }
         std::process::exit(0);
     }
-    let allowed = [
-        "worker rests",
-        "worker replies",
-        "cookie-keys opens",
-        "forwarder sends",
-        "forwarder replies",
-    ];
-    let forbidden =
-        ["worker opens", "worker binds", "worker runs", "cookie-keys sends", "cookie-keys runs"];
-    let not_forwarding = ["forwarder opens", "forwarder streams", "forwarder runs"];
-    for call in allowed.into_iter().chain(forbidden).chain(not_forwarding) {
-        let mut child = Command::new(env::current_exe().unwrap());
-        child.arg("a_call_outside_a_threads_role").stdout(std::process::Stdio::null());
-        // The harness starts its thread before `protect` can limit the process to one heap.
-        child.env("MALLOC_ARENA_MAX", "1");
-        let status = Process::start(child.env(VARIABLE, call)).wait();
-        let expected =
-            if allowed.contains(&call) { (Some(0), None) } else { (None, Some(libc::SIGSYS)) };
-        assert_eq!((status.code(), status.signal()), expected, "{call}");
+    for (role, allowed, forbidden) in [
+        ("Worker", &["rests", "replies"][..], &["opens", "binds", "runs"][..]),
+        ("CookieKeys", &["opens"], &["sends", "runs"]),
+        ("Forwarder", &["sends", "replies"], &["opens", "streams", "runs"]),
+    ] {
+        for call in [allowed, forbidden].concat() {
+            let mut child = child("a_call_outside_a_threads_role");
+            let status = Process::start(child.env(VARIABLE, format!("{role} {call}"))).wait();
+            let expected =
+                if allowed.contains(&call) { (Some(0), None) } else { (None, Some(libc::SIGSYS)) };
+            assert_eq!((status.code(), status.signal()), expected, "{role} {call}");
+        }
     }
 }
 
@@ -126,11 +113,9 @@ fn a_panic_in_a_confined_thread_is_told_and_unwinds() {
     for (role, backtrace) in
         [("Worker", "0"), ("Worker", "full"), ("CookieKeys", "1"), ("Monitor", "1")]
     {
-        let mut child = Command::new(env::current_exe().unwrap());
-        child.arg("a_panic_in_a_confined_thread").stdout(std::process::Stdio::null());
-        child.env("MALLOC_ARENA_MAX", "1").env("RUST_BACKTRACE", backtrace);
-        let log = Process::start(child.env(VARIABLE, format!("{role} {}", state.path.display())))
-            .ends_with(7);
+        let mut child = child("a_panic_in_a_confined_thread");
+        child.env(VARIABLE, format!("{role} {}", state.path.display()));
+        let log = Process::start(child.env("RUST_BACKTRACE", backtrace)).ends_with(7);
         assert_says(&log, &["mctiny: panicked at", "confinement.rs", "planted\\nfault"]);
     }
 }
@@ -142,7 +127,7 @@ fn root_becomes_the_directorys_owner() {
         if !state.give_to(4321, group) {
             return;
         }
-        let server = Daemon::of(server_command(&state.path).arg("--rotate"));
+        let server = Daemon::of(state.server(&["--rotate"]));
         let ids =
             ["Uid:", "Gid:", "Groups:", "CapPrm:"].map(|id| status_of_threads(&server, 3, id));
         let expected =
@@ -150,7 +135,7 @@ fn root_becomes_the_directorys_owner() {
         assert_eq!(ids, expected.map(|value| vec![value; 3]));
         state.backdate(60);
         let slot = server.key_change(1);
-        assert_eq!(state.cookie(&slot.to_string()).metadata().unwrap().uid(), 4321);
-        exchange_with(SMALL, server.address, &state.public_key(SMALL));
+        assert_eq!(state.cookie(slot).metadata().unwrap().uid(), 4321);
+        state.identity().exchange_with(server.address);
     }
 }

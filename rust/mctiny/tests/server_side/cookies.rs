@@ -1,26 +1,26 @@
 //! How a running server makes, renews and retires cookies.
 
-use crate::support::client::{Client, Opening, Wire, exchange};
-use crate::support::process::{Daemon, fails, server_command};
-use crate::support::state::{State, write_secret};
-use crate::support::{SMALL, flipped};
+use mctiny::Kind;
 use mctiny::params::{COOKIE0_BYTES, SESSION_COOKIE_BYTES};
 use mctiny_spec::client::{open_reply, query_with_cookie, query3};
 use mctiny_spec::cookie::{open_block_cookie, open_cookie0, open_session_cookie, seal_cookie0};
 use mctiny_spec::nonce::Position;
+use mctiny_testkit::{Client, Daemon, State, fails, flip_bit, write_secret};
 use std::fs;
 use std::time::{Duration, Instant};
 
 /// A server, and a client that has its first C0.
-fn started(flags: &[&str]) -> (State, Daemon, Client) {
-    let state = State::master(flags);
-    let server = Daemon::start(&state.path);
-    let client = connect(&state, &server, "client");
+fn started() -> (State, Daemon, Client) {
+    let state = State::master(&[]);
+    let server = state.start();
+    let client = state.open(&server);
     (state, server, client)
 }
 
-fn connect(state: &State, server: &Daemon, label: &str) -> Client {
-    Client::open(SMALL, server.address, &state.public_key(SMALL), label)
+/// Rotates for the `count`th time, and returns the slot that the server then has.
+fn rotate(state: &State, server: &Daemon, count: usize) -> usize {
+    state.rotate();
+    server.key_change(count)
 }
 
 fn is_current(state: &State, client: &Client, cookie0: &[u8]) -> bool {
@@ -29,7 +29,7 @@ fn is_current(state: &State, client: &Client, cookie0: &[u8]) -> bool {
 
 #[test]
 fn a_busy_server_uses_the_new_key_a_second_after_a_rotation() {
-    let (state, server, client) = started(&[]);
+    let (state, server, client) = started();
     state.rotate();
     let rotated = Instant::now();
     // However slow the machine is, the last query is sent after the second has passed.
@@ -41,26 +41,23 @@ fn a_busy_server_uses_the_new_key_a_second_after_a_rotation() {
     assert!(is_current(&state, &client, &cookie0));
     let (prefix, key) = (&client.connection.prefix, &client.connection.packet_key);
     open_block_cookie(&state.current(), prefix, key, Position::Block(0, 0), &block_cookie).unwrap();
-    let newcomer = connect(&state, &server, "newcomer");
+    let newcomer = state.identity().open(server.address, "newcomer");
     assert!(is_current(&state, &newcomer, &newcomer.connection.cookie));
 }
 
 #[test]
 fn a_server_starts_with_the_latest_key_and_follows_rotations_while_idle() {
-    let state = State::master(&[]);
-    (0..3).for_each(|_| drop(state.rotate()));
-    let server = Daemon::start(&state.path);
-    let client = connect(&state, &server, "client");
+    let state = State::master(&[]).rotated(3);
+    let server = state.start();
+    let client = state.open(&server);
     assert!(is_current(&state, &client, &client.connection.cookie));
-    state.rotate();
-    assert_eq!(server.key_change(1), 4);
+    assert_eq!(rotate(&state, &server, 1), 4);
 }
 
 #[test]
 fn the_session_cookie_is_under_the_current_key_whatever_the_querys_was() {
-    let (state, server, client) = started(&[]);
-    state.rotate();
-    server.key_change(1);
+    let (state, server, client) = started();
+    rotate(&state, &server, 1);
     let syndrome = vec![0; client.params.syndrome_bytes()];
     let reply = client.wire.ask(&client.query(Position::Finish, &syndrome));
     let key = &client.connection.packet_key;
@@ -70,9 +67,8 @@ fn the_session_cookie_is_under_the_current_key_whatever_the_querys_was() {
 
 #[test]
 fn phase_2_renews_an_old_cookie_even_when_the_block_cookies_are_new() {
-    let (state, server, client) = started(&[]);
-    state.rotate();
-    server.key_change(1);
+    let (state, server, client) = started();
+    rotate(&state, &server, 1);
     assert!(!is_current(&state, &client, &client.connection.cookie));
     client.wire.send(&client.query(Position::Piece(0), &client.first_piece_cookies()));
     assert!(is_current(&state, &client, &client.receive(Position::Piece(0))[..COOKIE0_BYTES]));
@@ -80,11 +76,11 @@ fn phase_2_renews_an_old_cookie_even_when_the_block_cookies_are_new() {
 
 #[test]
 fn every_bit_of_a_cookies_index_byte_must_match() {
-    let (_state, _server, client) = started(&[]);
+    let (_state, _server, client) = started();
     let (query, cookies) = (client.block_query(0, 0), client.first_piece_cookies());
     for bit in 0..8 {
-        client.assert_dropped(&flipped(&query, 8 * (query.len() - 25) + bit));
-        let cookies = flipped(&cookies, 8 * (cookies.len() - 1) + bit);
+        client.assert_dropped(&flip_bit(&query, 8 * (query.len() - 25) + bit));
+        let cookies = flip_bit(&cookies, 8 * (cookies.len() - 1) + bit);
         client.assert_dropped(&client.query(Position::Piece(0), &cookies));
     }
 }
@@ -92,8 +88,8 @@ fn every_bit_of_a_cookies_index_byte_must_match() {
 /// The nonce of a block cookie depends on N and the position alone, so a client can repeat it.
 #[test]
 fn a_repeated_block_nonce_exposes_no_other_clients_cookies() {
-    let (state, server, victim) = started(&[]);
-    let mut other = connect(&state, &server, "other");
+    let (state, server, victim) = started();
+    let mut other = state.identity().open(server.address, "other");
     // No real client could get the victim's N into its C0, so this is the worst case.
     let (keys, own) = (state.current(), &other.connection);
     let mut secrets = open_cookie0(&keys, &own.prefix, &own.cookie).unwrap();
@@ -114,40 +110,36 @@ fn a_repeated_block_nonce_exposes_no_other_clients_cookies() {
 fn an_exchange_survives_a_restart_a_change_of_replica_and_seven_rotations() {
     let state = State::master(&["--replicated"]);
     let replica = state.copy();
-    let mut server = Daemon::start(&state.path);
-    let mut wire = Wire::to(server.address);
-    let (outcome, key) = exchange(SMALL, &state.public_key(SMALL), |position, query| {
-        match position {
-            Position::Block(5, 0) => server = Daemon::start(&state.path),
+    let mut server = state.start();
+    let mut wire = server.wire();
+    let outcome = state.identity().exchange(None, |position, query| {
+        match (position.kind, position.row, position.column) {
+            (Kind::Block, 5, 0) => server = state.start(),
             // Every cookie so far is under the first key, and must outlast seven more.
-            Position::Block(20, 0) => {
+            (Kind::Block, 20, 0) => {
                 (0..7).for_each(|_| drop((state.rotate(), replica.rotate())));
-                server = Daemon::start(&replica.path);
+                server = replica.start();
             }
-            Position::Piece(2) => server = Daemon::start(&state.path),
+            (Kind::Piece, 2, 0) => server = state.start(),
             _ => return wire.ask(&query),
         }
-        wire = Wire::to(server.address);
+        wire = server.wire();
         wire.ask(&query)
     });
     let (cookie, prefix) = (&outcome.session.cookie, &outcome.session.prefix);
-    assert_eq!(open_session_cookie(&state.current(), prefix, cookie), Ok(*key.expose()));
+    assert_eq!(open_session_cookie(&state.current(), prefix, cookie), Ok(outcome.session.key));
     assert_eq!([outcome.block_cookies[0].last().unwrap() & 7, cookie.last().unwrap() & 7], [0, 7]);
 }
 
 #[test]
 fn cookies_work_for_seven_rotations_and_are_dead_after_eight() {
-    let (state, server, mut client) = started(&[]);
+    let (state, server, mut client) = started();
     let (first, block_cookies) = (client.connection.clone(), client.first_piece_cookies());
-    for count in 1..=7 {
-        state.rotate();
-        assert_eq!(server.key_change(count), count);
-    }
+    (1..=7).for_each(|count| assert_eq!(rotate(&state, &server, count), count));
     client.wire.send(&client.query(Position::Piece(0), &block_cookies));
     client.connection.cookie = client.receive(Position::Piece(0))[..COOKIE0_BYTES].to_vec();
 
-    state.rotate();
-    server.key_change(8);
+    rotate(&state, &server, 8);
     let block = vec![0; client.params.block_bytes()];
     client.assert_dropped(&query_with_cookie(&first, Position::Block(0, 0), &block));
     client.assert_dropped(&query3(&first, &vec![0; client.params.syndrome_bytes()]));
@@ -158,39 +150,33 @@ fn cookies_work_for_seven_rotations_and_are_dead_after_eight() {
 
 #[test]
 fn a_key_that_is_deleted_or_damaged_leaves_the_running_server() {
-    let (state, server, first) = started(&[]);
-    state.rotate();
-    server.key_change(1);
-    let second = connect(&state, &server, "second");
-    state.rotate();
-    server.key_change(2);
+    let (state, server, first) = started();
+    rotate(&state, &server, 1);
+    let second = state.identity().open(server.address, "second");
+    rotate(&state, &server, 2);
     first.block(0, 0);
     second.block(0, 0);
 
     fs::remove_file(state.cookie("0")).unwrap();
     fs::write(state.cookie("1"), "").unwrap();
-    server.process.logged("1\" is empty", 0);
+    server.logged("1\" is empty", 0);
     // By the look that sees a later rotation, both changes have been seen.
-    state.rotate();
-    server.key_change(3);
+    rotate(&state, &server, 3);
     first.assert_dropped(&first.block_query(0, 0));
     second.assert_dropped(&second.block_query(0, 0));
-    assert_eq!(server.process.log().matches("warning").count(), 1);
+    assert_eq!(server.count("warning"), 1);
 }
 
 #[test]
 fn without_any_key_the_server_says_so_and_answers_nothing() {
-    let (state, server, client) = started(&[]);
+    let (state, server, client) = started();
     let current = state.cookie("0");
     let key = fs::read(&current).unwrap();
     let put = |bytes: &[u8]| write_secret(&current, bytes);
     let silent_until = |round: usize, cause: &str, repair: &dyn Fn()| {
-        assert!(server.process.logged("answering no queries", round).contains(cause));
-        fails(&mut server_command(&state.path), &[cause]);
-        let wire = Wire::to(server.address);
-        wire.send(&Opening::new(&state.public_key(SMALL), "newcomer").query);
-        wire.send(&client.block_query(0, 0));
-        assert_eq!(wire.receive_within(Duration::from_millis(300)), None);
+        assert!(server.logged("answering no queries", round).contains(cause));
+        fails(state.server(&[]), &[cause]);
+        server.wire().assert_silence(&[state.identity().query0("new"), client.block_query(0, 0)]);
         repair();
         server.key_change(round + 1);
         assert!(is_current(&state, &client, &client.block(0, 0).0));

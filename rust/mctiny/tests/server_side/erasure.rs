@@ -1,15 +1,10 @@
 //! What a thief finds in the memory of a server or a client.
 
-use crate::support::client::{Client, Opening, Wire, exchange};
-use crate::support::hybrid::Identity;
-use crate::support::memory::{Memory, Wanted, holds};
-use crate::support::process::{Daemon, mctiny, server_command};
-use crate::support::state::State;
+use crate::support::memory::{Memory, Wanted, holds, wanted};
 use crate::support::trace::Traced;
-use crate::support::{SMALL, assert_says, eventually, pair};
-use mctiny::kem::{self, SecretKey};
+use mctiny::kem;
 use mctiny::params::{COOKIE_KEY_WINDOW, DEFAULT, EXTENSION_BYTES, HASH_BYTES, TAG_BYTES};
-use mctiny::{Key, Params};
+use mctiny::{Key, Suite};
 use mctiny_spec::cookie::open_cookie0;
 use mctiny_spec::hybrid::{cookie::cookie_keys, schedule::short_term_secrets};
 use mctiny_spec::mlkem;
@@ -19,59 +14,41 @@ use mctiny_spec::salsa20::xsalsa20;
 use mctiny_spec::seed::error_vector;
 use mctiny_spec::shake::hash;
 use mctiny_spec::x25519::{public_key, x25519};
+use mctiny_testkit::{BackEnd, Daemon, Identity, SMALL, State, assert_says, eventually, names};
 use mctiny_testkit::{report_skipped, spec_params};
 use rustix::process::{Resource, Rlimit, geteuid, setrlimit};
 use std::fs;
-use std::net::UdpSocket;
 use std::os::unix::process::CommandExt;
 
-pub fn wanted(name: impl ToString, bytes: impl AsRef<[u8]>) -> Wanted {
-    (name.to_string(), bytes.as_ref().to_vec())
-}
-
-#[track_caller]
-pub fn assert_erased(memory: &Memory, wanted: &[Wanted]) {
-    if eventually(|| memory.found(wanted).is_empty().then_some(())).is_none() {
-        panic!("still in memory: {:?}", memory.found(wanted));
-    }
-}
-
-/// The control: the search does find a secret while it is live.
-#[track_caller]
-pub fn assert_live(memory: &Memory, wanted: &[Wanted]) {
-    assert!(eventually(|| (memory.found(wanted).len() == wanted.len()).then_some(())).is_some());
-}
-
 /// The error vector of query 0's ciphertext, which the KEM works out on the way to S.
-fn opening_error(params: &Params, key: &SecretKey, opening: &Opening) -> Vec<u8> {
+fn opening_error(identity: &Identity, ciphertext: &[u8]) -> Vec<u8> {
     use mctiny_spec::kem::{goppa, secret_key};
-    let params = spec_params(params);
+    let (params, key) = (identity.spec, &identity.secret);
     let key = secret_key::parse(&params, key.expose()).unwrap();
     let code = goppa::code(&params, &key.goppa_polynomial, &key.ordering);
-    let syndrome = &opening.encapsulation.ciphertext[..params.syndrome_bytes()];
-    goppa::decode(&params, &code, syndrome).unwrap()
+    goppa::decode(&params, &code, &ciphertext[..params.syndrome_bytes()]).unwrap()
 }
 
 #[test]
 fn nothing_of_a_batch_stays_in_memory() {
-    let (keys, spec) = (pair(DEFAULT, 0), spec_params(DEFAULT));
+    let (keys, spec) = (Identity::plain(DEFAULT, 0), spec_params(DEFAULT));
     let state = State::with_keys(&[keys]);
-    let Some((server, memory)) = Memory::of_server(&mut server_command(&state.path)) else {
+    let Some((server, memory)) = Memory::of_server(state.server(&[])) else {
         return;
     };
     let cookie_key = state.current().current.secret;
-    assert_live(&memory, &[wanted("s", cookie_key)]);
+    memory.assert_live(&[wanted("s", cookie_key)]);
 
     // Each phase is looked at by itself, since a later one may happen to overwrite its remains.
-    let (wire, opening) = (Wire::to(server.address), Opening::new(&keys.public, "exchange"));
-    let shared_key = opening.encapsulation.key;
+    let (wire, opening) = (server.wire(), keys.opening("client"));
+    let shared_key = opening.key;
     let mut secrets = vec![
         wanted("S", shared_key),
         wanted("H(s, S)", hash(&[cookie_key, shared_key].concat())),
-        wanted("query 0's e", opening_error(DEFAULT, &keys.secret, &opening)),
+        wanted("query 0's e", opening_error(keys, &opening.ciphertext)),
     ];
     let mut phases = Vec::new();
-    let (_, session_key) = exchange(DEFAULT, &keys.public, |position, query| {
+    let outcome = keys.exchange(None, |position, query| {
         let reply = wire.ask(&query);
         if phases.is_empty() {
             let own = mctiny_spec::client::accept_reply0(&spec, &shared_key, &reply).unwrap();
@@ -83,40 +60,38 @@ fn nothing_of_a_batch_stays_in_memory() {
                 wanted("N", own.prefix),
             ]);
         }
-        if !phases.contains(&std::mem::discriminant(&position)) {
-            phases.push(std::mem::discriminant(&position));
+        if !phases.contains(&position.kind) {
+            phases.push(position.kind);
             let packets = [wanted("the query", &query), wanted("the reply", &reply)];
             // Query 0 holds the identity's hash, which is no secret.
-            assert_erased(
-                &memory,
-                &[&secrets, &packets[usize::from(phases.len() == 1)..]].concat(),
-            );
+            let packets = &packets[usize::from(phases.len() == 1)..];
+            memory.assert_erased(&[&secrets, packets].concat());
             assert_registers_clear(&server, &secrets);
         }
         reply
     });
-    let session = [wanted("Z", session_key.expose())];
-    assert_erased(&memory, &session);
+    let session = [wanted("Z", outcome.session.key)];
+    memory.assert_erased(&session);
     assert_registers_clear(&server, &session);
 }
 
 #[test]
 fn nothing_of_a_hybrid_step_stays_in_memory() {
-    let (identity, psk) = (Identity::new(DEFAULT), Some(crate::psk::bytes()));
-    let (state, client) = (identity.state_with(&[]), identity.client(psk));
-    let mut command = server_command(&state.path);
-    command.arg("--psk").arg(crate::psk::file(&state, "psk", crate::psk::TEXT));
+    let (identity, psk) = (Identity::hybrid(DEFAULT), Some(crate::psk::bytes()));
+    let (state, client) = (State::with_keys(&[identity]), identity.client(psk));
+    let mut command = state.server(&[]);
+    command.arg("--psk").arg(state.psk_file("psk", crate::psk::TEXT));
     let Some((server, memory)) = Memory::of_server(&mut command) else { return };
     let ring = cookie_keys(&mctiny_spec::psk::cookie_keys(
         &mctiny_spec::psk::holders(psk),
         &state.current(),
     ));
     let labelled = [wanted("the labelled s", ring.current.secret)];
-    assert_live(&memory, &labelled);
+    memory.assert_live(&labelled);
 
     // An exchange comes first to learn its secrets, and then each of its steps is replayed.
-    let (wire, mut queries) = (Wire::to(server.address), Vec::new());
-    let outcome = identity.exchange(psk, |step, query| {
+    let (wire, mut queries) = (server.wire(), Vec::new());
+    let outcome = mctiny_testkit::hybrid::run(&identity.spec, &client, |step, query| {
         queries.extend((!matches!(step, Step::Block(..) | Step::Piece(_))).then(|| query.clone()));
         wire.ask(&query)
     });
@@ -127,7 +102,7 @@ fn nothing_of_a_hybrid_step_stays_in_memory() {
     let secrets = [
         wanted("McEliece's key", client.opening.key),
         wanted("S0", mctiny_spec::psk::opening(psk, &client.opening).key),
-        wanted("X1's secret", x25519(&client.opening_scalar, &identity.keys.public.x25519)),
+        wanted("X1's secret", x25519(&client.opening_scalar, &client.server.x25519)),
         wanted("S1", outcome.opened.packet_key),
         wanted("the long-term ML-KEM secret", client.reopening().key),
         wanted("its message", client.reopening_random),
@@ -144,24 +119,23 @@ fn nothing_of_a_hybrid_step_stays_in_memory() {
     ];
     for query in queries {
         wire.ask(&query);
-        assert_erased(&memory, &secrets);
+        memory.assert_erased(&secrets);
         assert_registers_clear(&server, &secrets);
     }
     // These are the deepest steps, and they stayed clear of the end of the locked stack, which lies
     // past the erased part. Its last page holds the frames of the call that locked it.
     let stacks = locked_stacks(&memory);
-    assert!(
-        stacks.len() >= 3 && stacks.iter().all(|stack| stack[4 << 10..8 << 10] == [0; 4 << 10])
-    );
+    assert!(stacks.len() >= 3);
+    assert!(stacks.iter().all(|stack| stack[4 << 10..8 << 10] == [0; 4 << 10]));
 
-    (0..COOKIE_KEY_WINDOW).for_each(|_| drop(state.rotate()));
-    assert_erased(&memory, &[labelled[0].clone(), wanted("its hash", hash(&ring.current.secret))]);
+    state.rotate_times(COOKIE_KEY_WINDOW);
+    memory.assert_erased(&[labelled[0].clone(), wanted("its hash", hash(&ring.current.secret))]);
 }
 
 #[track_caller]
 pub fn assert_registers_clear(server: &Daemon, wanted: &[Wanted]) {
     #[cfg(target_arch = "x86_64")]
-    for thread in crate::support::state::names(&server.proc("task")) {
+    for thread in names(&server.proc("task")) {
         let registers = || crate::support::trace::vector_registers(thread.parse().unwrap());
         if registers().is_none() {
             return report_skipped("only root can see a server's registers");
@@ -179,57 +153,52 @@ fn an_idle_server_forgets_a_retired_cookie_key() {
         for _ in 0..COOKIE_KEY_WINDOW {
             state.rotate();
             let (slot, key) = (state.slot(), state.current().current.secret);
-            keys.extend([
-                wanted(format!("s {slot}"), key),
-                wanted(format!("H(s) {slot}"), hash(&key)),
-            ]);
+            keys.push(wanted(format!("s {slot}"), key));
+            keys.push(wanted(format!("H(s) {slot}"), hash(&key)));
         }
-        let mut command = server_command(&state.path);
-        let Some((_server, memory)) = Memory::of_server(command.arg("--rotate")) else { return };
-        assert_live(&memory, &keys);
+        let Some((_server, memory)) = Memory::of_server(state.server(&["--rotate"])) else {
+            return;
+        };
+        memory.assert_live(&keys);
         if flags.is_empty() {
             // The server's own rotations handle the new keys too.
             state.backdate(3600);
         } else {
-            assert_live(&memory, &[wanted("next", rotate_chain(&state.current()).current.secret)]);
-            (0..COOKIE_KEY_WINDOW).for_each(|_| drop(state.rotate()));
+            memory.assert_live(&[wanted("next", rotate_chain(&state.current()).current.secret)]);
+            state.rotate_times(COOKIE_KEY_WINDOW);
         }
-        assert_erased(&memory, &keys);
+        memory.assert_erased(&keys);
     }
 }
 
 #[test]
 fn a_removed_identity_is_forgotten() {
-    let pairs = [pair(SMALL, 0), pair(SMALL, 1)];
+    let pairs = [Identity::plain(SMALL, 0), Identity::plain(SMALL, 1)];
     let state = State::with_keys(&pairs);
-    let Some((server, memory)) = Memory::of_server(&mut server_command(&state.path)) else {
+    let Some((server, memory)) = Memory::of_server(state.server(&[])) else {
         return;
     };
-    Client::open(SMALL, server.address, &pairs[0].public, "client");
+    pairs[0].open(server.address, "client");
     let key = pairs[0].secret.expose();
     // The seed, the Goppa polynomial and the string of implicit rejection.
     let parts = [&key[..32], &key[40..40 + 2 * SMALL.kem.t], &key[key.len() - SMALL.kem.n / 8..]];
     let parts = parts.map(|part| wanted(part.len(), part));
-    assert_live(&memory, &parts[2..]);
+    memory.assert_live(&parts[2..]);
     fs::remove_file(state.secret(&pairs[0].name)).unwrap();
-    assert_erased(&memory, &parts);
+    memory.assert_erased(&parts);
 }
 
 /// The locked part of each thread's stack, known by its size. The first thread locks at several depths.
 fn locked_stacks(memory: &Memory) -> Vec<Vec<u8>> {
-    let locked = memory.regions().into_iter().filter(|region| region.locked);
-    locked
-        .map(|region| region.bytes)
-        .filter(|bytes| (68 << 10..=84 << 10).contains(&bytes.len()))
-        .collect()
+    let locked = memory.regions().into_iter().filter(|region| region.locked).map(|it| it.bytes);
+    locked.filter(|bytes| (68 << 10..=84 << 10).contains(&bytes.len())).collect()
 }
 
 /// A server that runs as a user without privileges, who may lock this many bytes.
 #[allow(unsafe_code)]
 fn unprivileged(state: &State, flags: &[&str], lockable: u64) -> Option<(Daemon, Memory)> {
     const USER: u32 = 4321;
-    let mut command = server_command(&state.path);
-    command.args(flags);
+    let mut command = state.server(flags);
     if geteuid().is_root() {
         state.give_to(USER, USER);
     }
@@ -245,10 +214,10 @@ fn unprivileged(state: &State, flags: &[&str], lockable: u64) -> Option<(Daemon,
 
 #[test]
 fn secrets_are_kept_out_of_swap_and_core_dumps_without_privileges() {
-    let keys = pair(DEFAULT, 0);
+    let keys = Identity::plain(DEFAULT, 0);
     let state = State::with_keys(&[keys]);
     let Some((server, memory)) = unprivileged(&state, &[], 8 << 20) else { return };
-    Client::open(DEFAULT, server.address, &keys.public, "client").block(0, 0);
+    keys.open(server.address, "client").block(0, 0);
     let tail = &keys.secret.expose()[keys.secret.expose().len() - 32..];
     for secret in [&state.current().current.secret, tail] {
         let homes = memory.regions().into_iter().filter(|region| holds(&region.bytes, secret));
@@ -256,7 +225,7 @@ fn secrets_are_kept_out_of_swap_and_core_dumps_without_privileges() {
         assert!(!locked.is_empty() && !locked.contains(&false), "{locked:?}");
     }
     assert!(locked_stacks(&memory).len() >= 3);
-    assert!(!server.process.log().contains("swap"));
+    server.assert_never_logged("swap");
 
     let limits = fs::read_to_string(server.proc("limits")).unwrap();
     let core = limits.lines().find_map(|line| line.strip_prefix("Max core file size")).unwrap();
@@ -270,8 +239,8 @@ fn secrets_are_kept_out_of_swap_and_core_dumps_without_privileges() {
 fn a_server_that_may_not_lock_its_memory_says_so_and_serves() {
     let state = State::master(&[]);
     let Some((server, _)) = unprivileged(&state, &[], 0) else { return };
-    assert_says(&server.process.logged("warning: ", 0), &["swap", "ulimit -l"]);
-    Client::open(SMALL, server.address, &state.public_key(SMALL), "client").block(0, 0);
+    assert_says(&server.logged("warning: ", 0), &["swap", "ulimit -l"]);
+    state.assert_served_by(&server);
 }
 
 #[test]
@@ -283,16 +252,14 @@ fn the_limit_that_a_server_advises_is_enough_for_its_workers() {
         let Some((server, _)) = unprivileged(&state, &["--workers", workers], limit) else {
             return;
         };
-        assert_says(&server.process.logged("warning: ", 0), &["swap", advice]);
+        assert_says(&server.logged("warning: ", 0), &["swap", advice]);
     }
     // That advice leaves 7.5 MiB for a key check, and 512 KiB for each worker.
     let locked_kib = |workers: u64| {
         let (server, _) = unprivileged(&state, &["--workers", &workers.to_string()], 8 << 20)?;
-        Client::open(SMALL, server.address, &state.public_key(SMALL), "client");
-        crate::confinement::status_of_threads(&server, workers as usize + 2, "VmLck:")[0]
-            .strip_suffix(" kB")?
-            .parse()
-            .ok()
+        state.open(&server);
+        let locked = crate::confinement::status_of_threads(&server, workers as usize + 2, "VmLck:");
+        locked[0].strip_suffix(" kB")?.parse().ok()
     };
     let [one, eleven]: [u64; 2] = [1, 11].map(|workers| locked_kib(workers).unwrap());
     assert!(one < eleven && eleven - one <= 10 * 512, "{one} KiB, and {eleven} KiB");
@@ -314,31 +281,26 @@ fn find_secret_key(bytes: &[u8]) -> Option<Vec<u8>> {
 
 #[test]
 fn a_client_ends_with_none_of_its_secrets_in_memory() {
-    let (keys, hybrid) = (pair(SMALL, 0), Identity::new(SMALL));
-    let state = hybrid.state_with(&[keys]);
-    for name in [&keys.name, &hybrid.name] {
-        check_client(&state, name, &keys.secret);
-    }
+    let identities = Suite::ALL.map(|suite| Identity::in_suite(SMALL, suite));
+    let state = State::with_keys(&identities);
+    identities.into_iter().for_each(|identity| check_client(&state, identity));
 }
 
-/// `server_key` is the McEliece key of the identity `name`.
-fn check_client(state: &State, name: &str, server_key: &SecretKey) {
-    let server = Daemon::start(&state.path);
-    let (relay, key_out) = (UdpSocket::bind("127.0.0.1:0").unwrap(), state.parent.path().join("z"));
+/// The client stands still while its queries are carried, so this needs no relay's thread.
+fn check_client(state: &State, identity: &Identity) {
+    let (server, BackEnd(relay), key_out) = (state.start(), BackEnd::new(), state.beside("z"));
     relay.set_nonblocking(true).unwrap();
-    let mut command = mctiny("client", state.public(name));
-    command.args(["127.0.0.1", &relay.local_addr().unwrap().port().to_string(), "--key-out"]);
-    let Some(client) = Traced::start(command.arg(&key_out).args(["--timeout", "600"])) else {
-        return;
-    };
-    let (memory, wire) = (Memory::of(&client), Wire::to(server.address));
+    let mut command = state.client(state.public(&identity.name), relay.local_addr().unwrap());
+    command.args(["--timeout", "600", "--key-out"]).arg(&key_out);
+    let Some(client) = Traced::start(command) else { return };
+    let (memory, wire) = (Memory::of(&client), server.wire());
 
     let (mut secrets, mut query) = (Vec::new(), [0; 2048]);
     client.run_to_exit(|| {
         while let Ok((length, source)) = relay.recv_from(&mut query) {
             if secrets.is_empty() {
                 let ciphertext = &query[TAG_BYTES + EXTENSION_BYTES + HASH_BYTES..length - 24];
-                let shared_key = server_key.prepare().decapsulate(ciphertext).unwrap();
+                let shared_key = identity.secret.prepare().decapsulate(ciphertext).unwrap();
                 let mut regions = memory.regions().into_iter();
                 let short_term = regions.find_map(|region| find_secret_key(&region.bytes)).unwrap();
                 secrets = vec![wanted("S", shared_key.expose()), wanted("k", short_term)];
@@ -359,20 +321,14 @@ fn check_client(state: &State, name: &str, server_key: &SecretKey) {
 
 /// S, as the server works it out from Reopen.
 fn hybrid_packet_key(state: &State, reopen: &[u8]) -> [u8; 32] {
-    use mctiny_spec::hybrid::{cookie, schedule};
-    use mctiny_spec::packet;
-    let identity = Identity::new(SMALL);
-    let query = packet::classify(&identity.params, reopen).unwrap();
-    let opened = cookie::open_opening_cookie(
-        &cookie_keys(&state.current()),
-        &query.prefix,
-        &query.key_source,
-    );
-    let opening_key = opened.unwrap().0;
+    use mctiny_spec::{hybrid::cookie, hybrid::schedule, packet};
+    let identity = Identity::hybrid(SMALL);
+    let query = packet::classify(&identity.spec, reopen).unwrap();
+    let keys = cookie_keys(&state.current());
+    let opening_key =
+        cookie::open_opening_cookie(&keys, &query.prefix, &query.key_source).unwrap().0;
     let ciphertext = packet::open_query(&query, &opening_key).unwrap();
-    let key = mlkem::decaps_internal(
-        &mlkem::key_gen(&identity.keys.secret.mlkem).decapsulation_key,
-        &ciphertext,
-    );
+    let pair = mlkem::key_gen(&identity.hybrid.as_ref().unwrap().secret.mlkem);
+    let key = mlkem::decaps_internal(&pair.decapsulation_key, &ciphertext);
     schedule::packet_key(&opening_key, &mctiny_spec::partial::Encapsulation { ciphertext, key })
 }

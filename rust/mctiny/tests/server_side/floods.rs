@@ -1,11 +1,8 @@
 //! A bounded flood of query 0s on loopback.
 
-use crate::support::client::{Opening, Wire};
-use crate::support::metrics::Metered;
-use crate::support::pair;
-use crate::support::state::State;
 use mctiny::client::{self, Options};
 use mctiny::params::DEFAULT;
+use mctiny_testkit::{Identity, Metered, State, Wire, wait_until};
 use std::net::{IpAddr, SocketAddr};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::thread;
@@ -14,6 +11,7 @@ use std::time::{Duration, Instant};
 /// The most that a flood sends.
 const LIMIT: u64 = 2_000_000;
 
+#[derive(Default)]
 struct Flood {
     sent: AtomicU64,
     started: AtomicBool,
@@ -28,9 +26,9 @@ impl Flood {
         sources: impl Iterator<Item = IpAddr>,
         act: impl FnOnce(&Flood) + Send,
     ) {
-        let flood = Flood { sent: 0.into(), started: false.into(), over: false.into() };
+        let flood = Flood::default();
         let wires: Vec<_> = sources.map(|source| Wire::between(source, server)).collect();
-        let query = Opening::new(&pair(DEFAULT, 0).public, "flood").query;
+        let query = Identity::plain(DEFAULT, 0).query0("flood");
         thread::scope(|scope| {
             let acting = scope.spawn(|| act(&flood));
             let mut wires = wires.iter().cycle();
@@ -47,25 +45,20 @@ impl Flood {
 
     fn start(&self) {
         self.started.store(true, Relaxed);
-        while self.sent.load(Relaxed) < 5000 {
-            thread::sleep(Duration::from_millis(1));
-        }
+        wait_until(|| self.sent.load(Relaxed) >= 5000);
     }
 
     /// A real client's exchange, which starts the flood after its first reply.
     fn outlast(&self, server: SocketAddr) {
-        let options = Options::new(DEFAULT);
-        client::exchange(&pair(DEFAULT, 0).public.clone().into(), &[server], &options, |_| {
-            self.start()
-        })
-        .unwrap();
+        let key = Identity::plain(DEFAULT, 0).public.clone().into();
+        client::exchange(&key, &[server], &Options::new(DEFAULT), |_| self.start()).unwrap();
         assert!(!self.over.load(Relaxed), "the exchange finished only after the flood");
     }
 }
 
 #[test]
 fn one_sender_stops_neither_an_exchange_under_way_nor_a_new_client() {
-    let state = State::with_keys(&[pair(DEFAULT, 0)]);
+    let state = State::with_keys(&[Identity::plain(DEFAULT, 0)]);
     let metered = Metered::start(&state, &[]);
     let address = metered.server.address;
     Flood::during(address, [[127, 0, 0, 2].into()].into_iter(), |flood| {
@@ -80,7 +73,7 @@ fn one_sender_stops_neither_an_exchange_under_way_nor_a_new_client() {
 
 #[test]
 fn many_sources_get_only_the_overall_budget_and_stop_no_exchange_under_way() {
-    let (state, start) = (State::with_keys(&[pair(DEFAULT, 0)]), Instant::now());
+    let (state, start) = (State::with_keys(&[Identity::plain(DEFAULT, 0)]), Instant::now());
     let metered = Metered::start(&state, &["--query0-rate", "200"]);
     let address = metered.server.address;
     let sources = (0..250).map(|last| [127, 1, 0, last].into());

@@ -1,17 +1,10 @@
 //! How little a server needs. The limits are for the release build, so `make test-system` runs these.
 
-use crate::support::client::{Opening, Wire, exchange_with};
-use crate::support::hybrid::Identity;
-use crate::support::pair;
-use crate::support::process::{Daemon, after_shell, server_command};
-use crate::support::session::{BackEnd, Talker};
-use crate::support::state::State;
 use mctiny::params::{DEFAULT, SETS};
 use mctiny_spec::client::{accept_reply0, query_with_cookie};
 use mctiny_spec::download;
 use mctiny_spec::nonce::Position;
-use mctiny_testkit::session::Policy;
-use mctiny_testkit::spec_params;
+use mctiny_testkit::{BackEnd, Daemon, Identity, State, Talker, after_shell, spec_params};
 use std::fs;
 use std::process::Command;
 
@@ -24,25 +17,22 @@ fn anonymous_kib(server: &Daemon) -> u64 {
 #[test]
 #[ignore = "for the release build"]
 fn memory_is_within_a_mebibyte_and_the_same_after_100_000_abandoned_exchanges() {
-    let (keys, spec) = (pair(DEFAULT, 0), spec_params(DEFAULT));
+    let (keys, spec) = (Identity::plain(DEFAULT, 0), spec_params(DEFAULT));
     let state = State::with_keys(&[keys]);
-    let server = Daemon::of(server_command(&state.path).args(["--query0-rate", "1000000"]));
-    let openings: Vec<_> = (0..25).map(|at| Opening::new(&keys.public, &format!("{at}"))).collect();
+    let server = Daemon::of(state.server(&["--query0-rate", "1000000"]));
+    let openings: Vec<_> = (0..25).map(|at| keys.query0(&at.to_string())).collect();
     // Each gets an N and an E of its own, from a new port, and one of each burst goes on to a block.
     let abandon = |count: usize| {
         for _ in 0..count / openings.len() {
-            let wire = Wire::to(server.address);
-            openings.iter().for_each(|opening| wire.send(&opening.query));
+            let wire = server.wire();
+            openings.iter().for_each(|opening| wire.send(opening));
             let replies: Vec<_> = openings.iter().map(|_| wire.receive()).collect();
-            let first = accept_reply0(&spec, &openings[0].encapsulation.key, &replies[0]).unwrap();
-            wire.ask(&query_with_cookie(
-                &first,
-                Position::Block(0, 0),
-                &vec![1; spec.block_bytes()],
-            ));
+            let first = accept_reply0(&spec, &keys.opening("0").key, &replies[0]).unwrap();
+            let block = vec![1; spec.block_bytes()];
+            wire.ask(&query_with_cookie(&first, Position::Block(0, 0), &block));
         }
     };
-    exchange_with(DEFAULT, server.address, &keys.public);
+    keys.exchange_with(server.address);
     abandon(5000);
     let before = anonymous_kib(&server);
     abandon(100_000);
@@ -56,52 +46,48 @@ fn memory_is_within_a_mebibyte_and_the_same_after_100_000_abandoned_exchanges() 
 #[ignore = "for the release build"]
 fn every_set_runs_within_the_papers_stack_and_a_mebibyte() {
     for params in SETS {
-        let (state, added) = (State::unmade(), Identity::new(params));
-        crate::support::process::succeeds(&mut state.master_command(params));
-        let key = state.public_key(params);
-        let mut command = server_command(&state.path);
-        let server = Daemon::of(&mut after_shell("ulimit -s 92", command.arg("--rotate")));
-        exchange_with(params, server.address, &key);
+        let (state, added) = (State::made(params, &[]), Identity::hybrid(params));
+        let command = || after_shell("ulimit -s 92", &state.server(&["--rotate"]));
+        let server = Daemon::of(command());
+        state.identity().exchange_with(server.address);
         state.backdate(60);
         server.key_change(1);
         let alone = anonymous_kib(&server);
-        added.add_to(&state);
-        server.process.logged(&added.name, 0);
-        let wire = Wire::to(server.address);
-        added.exchange(None, |_, query| wire.ask(&query));
+        state.add(added);
+        server.logged(&added.name, 0);
+        added.exchange_with(server.address);
         let size = anonymous_kib(&server);
         println!("{}: {alone} KiB, and {size} KiB with a second identity", params.name);
         // If its two files are seen one after the other, it is loaded twice, which leaves a gap.
         assert!(alone <= 1024 && size <= alone + 160, "{}: {alone}, {size} KiB", params.name);
         // At the start, it is the first thread that checks a hybrid identity.
-        Daemon::of(&mut after_shell("ulimit -s 92", &command));
+        Daemon::of(command());
     }
 }
 
 #[test]
 #[ignore = "for the release build"]
 fn memory_is_within_a_mebibyte_and_the_same_after_100_000_sessions_and_as_many_chunks() {
-    let state = State::with_keys(&[pair(DEFAULT, 0)]);
-    assert!(flat_size(&state, server_command(&state.path), || ()) <= 1024);
+    let state = State::with_keys(&[Identity::plain(DEFAULT, 0)]);
+    assert!(flat_size(&state, state.server(&[]), || ()) <= 1024);
 }
 
 #[test]
 #[ignore = "for the release build"]
 fn forwarding_adds_a_fixed_amount() {
-    let (state, back_end) = (State::with_keys(&[pair(DEFAULT, 0)]), BackEnd::new());
+    let (state, back_end) = (State::with_keys(&[Identity::plain(DEFAULT, 0)]), BackEnd::new());
     let answer = || drop(back_end.answer(&[2; 1000]));
-    assert!(flat_size(&state, back_end.server_command(&state), answer) <= 1024 + 256);
+    assert!(flat_size(&state, back_end.behind(&state), answer) <= 1024 + 256);
 }
 
 /// The KiB that a server has, before and after 100,000 clients each get a chunk and send a message.
 fn flat_size(state: &State, command: Command, answer: impl Fn()) -> u64 {
-    let (server, key) =
-        (Daemon::of(&mut after_shell("ulimit -s 92", &command)), &pair(DEFAULT, 0).public);
-    exchange_with(DEFAULT, server.address, key);
-    let (hash, wire) = (key.hash(), Wire::to(server.address));
+    let server = Daemon::of(after_shell("ulimit -s 92", &command));
+    state.identity().exchange_with(server.address);
+    let (hash, wire) = (state.identity().hash, server.wire());
     let load = |sessions: std::ops::Range<usize>| {
         for number in sessions {
-            let mut talker = Talker::new(state, &Policy::Open, &number.to_string());
+            let mut talker = Talker::new(state, &number.to_string());
             wire.ask(&download::query(&hash, number % 872 * 1200, &[0; _], 1232));
             talker.keep_alive(&wire);
             wire.send(&talker.request(Some(&[1; 1000]), 0).datagram);

@@ -1,23 +1,24 @@
 //! `--forward` and `--listen`.
 
-use crate::support::client::Wire;
-use crate::support::process::{Daemon, Process, after_shell, fails};
-use crate::support::session::{BackEnd, Talker, client_by_hash, forwarder, listener};
-use crate::support::state::State;
-use crate::support::{assert_says, eventually};
 use mctiny_spec::session::Answer;
-use mctiny_testkit::session::Policy;
-use mctiny_testkit::{expand, report_skipped};
-use rustix::process::Signal;
-use std::net::{SocketAddr, UdpSocket};
+use mctiny_testkit::{
+    BackEnd, Daemon, Process, State, Talker, after_shell, assert_says, eventually,
+};
+use mctiny_testkit::{expand, fails, free_address, report_skipped};
+use std::net::SocketAddr;
 use std::process::Command;
+
+/// `mctiny client --listen` for the only identity of `state`.
+fn listener(state: &State, server: &Daemon) -> Daemon {
+    Daemon::of(state.client(state.key_name(), server.address).args(["--listen", "127.0.0.1:0"]))
+}
 
 #[test]
 fn each_reply_reaches_its_own_client_and_a_full_table_gives_up_the_oldest() {
     let (state, back_end) = (State::master(&[]), BackEnd::new());
-    let server = Daemon::of(back_end.server_command(&state).args(["--forward-slots", "2"]));
+    let server = Daemon::of(back_end.behind(&state).args(["--forward-slots", "2"]));
     let [first, second, third] = ["1", "2", "3"].map(|name| {
-        let (talker, wire) = (Talker::new(&state, &Policy::Open, name), Wire::to(server.address));
+        let (talker, wire) = (Talker::new(&state, name), server.wire());
         let sent = talker.request(Some(name.as_bytes()), 4);
         wire.send(&sent.datagram);
         let (message, source) = back_end.receive();
@@ -34,55 +35,50 @@ fn each_reply_reaches_its_own_client_and_a_full_table_gives_up_the_oldest() {
 #[test]
 fn a_back_end_that_is_down_or_silent_gives_an_empty_answer() {
     let (state, back_end) = (State::master(&[]), BackEnd::new());
-    let server = Daemon::of(&mut back_end.server_command(&state));
-    let (mut talker, wire) =
-        (Talker::new(&state, &Policy::Open, "client"), Wire::to(server.address));
-    let mut ask = || {
-        let sent = talker.request(Some(b"anyone?"), 0);
-        talker.accept(&sent, &wire.ask(&sent.datagram))
-    };
+    let server = Daemon::of(back_end.behind(&state));
+    let (mut talker, wire) = (Talker::new(&state, "client"), server.wire());
+    let mut ask = || talker.ask(&wire, Some(b"anyone?"));
     assert_eq!(ask(), Answer::Empty);
     // It keeps its port, and now hears nobody else.
-    back_end.0.connect(back_end.0.local_addr().unwrap()).unwrap();
+    back_end.0.connect(back_end.address()).unwrap();
     assert_eq!(ask(), Answer::Empty);
-    assert_says(&server.process.logged("warning: ", 0), &["cannot forward to", "refused"]);
+    assert_says(&server.logged("warning: ", 0), &["cannot forward to", "refused"]);
 }
 
 #[test]
 fn datagrams_pass_whole_or_with_an_error_in_the_log() {
     let (state, back_end) = (State::master(&["--hybrid"]), BackEnd::new());
-    let server = Daemon::of(&mut back_end.server_command(&state));
-    let mut client = listener(&state, &server);
-    let wire = Wire::to(client.address);
+    let server = Daemon::of(back_end.behind(&state));
+    let client = listener(&state, &server);
+    let wire = client.wire();
 
     wire.send(&[1; 1065]);
-    assert_says(&client.process.logged("warning: ", 0), &["1065 bytes is over the limit of 1064"]);
+    assert_says(&client.logged("warning: ", 0), &["1065 bytes is over the limit of 1064"]);
     wire.send(b"much");
     assert_eq!(back_end.answer(&[2; 1065]), b"much");
-    assert_says(&client.process.logged("warning: ", 1), &["reply of 1065 bytes", "1064"]);
+    assert_says(&client.logged("warning: ", 1), &["reply of 1065 bytes", "1064"]);
     for lengths in [[0, 1064], [1064, 0], [1, 1]] {
         let [message, reply] = lengths.map(|length| expand("datagram", length));
         wire.send(&message);
         assert_eq!((back_end.answer(&reply), wire.receive()), (message, reply));
     }
-    client.process.signal(Signal::TERM);
-    client.process.ends_with(0);
+    client.stop();
 }
 
 #[test]
 fn too_few_file_descriptors_or_a_wildcard_to_listen_on_are_refused_at_the_start() {
     let (state, back_end) = (State::master(&[]), BackEnd::new());
-    let mut command = back_end.server_command(&state);
+    let mut command = back_end.behind(&state);
     // All requests show one ticket, which a bucket of the default filter would refuse now and then.
     command.args(["--forward-slots", "512", "--replay-entries", "65536"]);
-    fails(&mut after_shell("ulimit -n 256", &command), &["open files", "ulimit -n"]);
-    let server = Daemon::of(&mut after_shell("ulimit -S -n 256", &command));
-    let (talker, wire) = (Talker::new(&state, &Policy::Open, "client"), Wire::to(server.address));
+    fails(after_shell("ulimit -n 256", &command), &["open files", "ulimit -n"]);
+    let server = Daemon::of(after_shell("ulimit -S -n 256", &command));
+    let (talker, wire) = (Talker::new(&state, "client"), server.wire());
     for _ in 0..512 {
         wire.send(&talker.request(Some(b"wait"), 0).datagram);
         back_end.receive();
     }
-    let mut client = client_by_hash(&state, &state.key_name(), server.address);
+    let mut client = state.client(&state.key_name(), server.address);
     fails(client.args(["--listen", "0.0.0.0:0"]), &["wildcard", "one address"]);
 }
 
@@ -99,7 +95,7 @@ fn start(names: &[&str], arguments: &[&str]) -> Option<Process> {
 /// Runs a client that `arguments` point at the tunnel's port, until it prints `expected`.
 fn through_tunnel(back_end: SocketAddr, program: &str, arguments: &str, expected: &str) {
     let state = State::master(&["--hybrid"]);
-    let server = Daemon::of(&mut forwarder(&state, back_end));
+    let server = Daemon::of(state.server(&["--forward", &back_end.to_string()]));
     let client = listener(&state, &server);
     let arguments = arguments.replace("PORT", &client.address.port().to_string());
     let run = || Command::new(program).args(arguments.split(' ')).output();
@@ -108,10 +104,6 @@ fn through_tunnel(back_end: SocketAddr, program: &str, arguments: &str, expected
     }
     let printed = || String::from_utf8_lossy(&run().unwrap().stdout).into_owned();
     assert!(eventually(|| printed().contains(expected).then_some(())).is_some(), "{}", printed());
-}
-
-fn free_address() -> SocketAddr {
-    UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
 }
 
 #[test]

@@ -1,15 +1,13 @@
 //! Key files that hold no key, or the wrong one.
 
-use crate::support::client::Client;
-use crate::support::process::{Daemon, fails, mctiny, server_command, succeeds};
-use crate::support::state::{State, write_secret};
-use crate::support::{SMALL, assert_says, flipped, legacy_layout, pair};
 use mctiny::key_file::read_public_key;
 use mctiny::params::{BUILT_IN, DEFAULT, by_name};
-use mctiny_testkit::expand;
+use mctiny_testkit::{
+    BackEnd, Identity, SMALL, State, assert_says, chmod, expand, fails, flip_bit,
+};
+use mctiny_testkit::{mctiny, succeeds, write_secret};
 use std::fs::{self, File};
-use std::net::UdpSocket;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
@@ -37,7 +35,7 @@ fn each_bad_file(path: &Path, other_kind: &[u8], refused: impl Fn(&str)) {
     refused("too long: 274877906944 bytes");
 
     fs::write(path, &key).unwrap();
-    fs::set_permissions(path, PermissionsExt::from_mode(0o000)).unwrap();
+    chmod(path, 0o000);
     // Root reads it all the same.
     if File::open(path).is_err() {
         refused("Permission denied");
@@ -56,29 +54,27 @@ fn each_bad_file(path: &Path, other_kind: &[u8], refused: impl Fn(&str)) {
 
 #[track_caller]
 fn server_refuses(state: &State, file: &Path, cause: &str) {
-    fails(&mut server_command(&state.path), &[file.to_str().unwrap(), cause, "; "]);
+    fails(state.server(&[]), &[file.to_str().unwrap(), cause, "; "]);
 }
 
 #[test]
 fn a_bad_public_key_is_refused_with_the_file_the_cause_and_the_way_out() {
-    let keys = pair(SMALL, 0);
+    let keys = Identity::plain(SMALL, 0);
     let state = State::with_keys(&[keys]);
     let path = state.public(&keys.name);
-    let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
-    let port = socket.local_addr().unwrap().port().to_string();
+    let socket = BackEnd::new();
     let refused = |cause: &str| {
-        let mut client = mctiny("client", &path);
-        fails(client.args(["127.0.0.1", &port]), &[path.to_str().unwrap(), cause, "public/"]);
+        fails(state.client(&path, socket.address()), &[path.to_str().unwrap(), cause, "public/"]);
     };
     each_bad_file(&path, keys.secret.expose(), |cause| {
         refused(cause);
         server_refuses(&state, &path, cause);
     });
     refused("No such file");
-    fs::write(&path, flipped(keys.public.as_bytes(), 77)).unwrap();
+    fs::write(&path, flip_bit(keys.public.as_bytes(), 77)).unwrap();
     refused("not its name");
     server_refuses(&state, &path, "not its name");
-    fs::write(&path, flipped(pair(DEFAULT, 0).public.as_bytes(), 5413)).unwrap();
+    fs::write(&path, flip_bit(Identity::plain(DEFAULT, 0).public.as_bytes(), 5413)).unwrap();
     refused("padding bits");
 }
 
@@ -86,7 +82,7 @@ fn a_bad_public_key_is_refused_with_the_file_the_cause_and_the_way_out() {
 fn a_public_key_means_its_sizes_default_set_unless_told_otherwise() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for params in BUILT_IN {
-        fs::write(&file, pair(params, 0).public.as_bytes()).unwrap();
+        fs::write(&file, Identity::plain(params, 0).public.as_bytes()).unwrap();
         let set = |wanted| read_public_key(file.path(), wanted).map(|(set, _)| set.name);
         let default = params.name.trim_end_matches("-nopc");
         assert_eq!(set(None), Ok(default));
@@ -98,8 +94,8 @@ fn a_public_key_means_its_sizes_default_set_unless_told_otherwise() {
 
 #[test]
 fn the_server_refuses_a_bad_secret_key() {
-    let keys = pair(SMALL, 0);
-    let state = State::with_keys(&[keys, pair(SMALL, 1)]);
+    let keys = Identity::plain(SMALL, 0);
+    let state = State::with_keys(&[keys, Identity::plain(SMALL, 1)]);
     let path = state.secret(&keys.name);
     each_bad_file(&path, keys.public.as_bytes(), |cause| server_refuses(&state, &path, cause));
     symlink("nowhere", &path).unwrap();
@@ -108,43 +104,43 @@ fn the_server_refuses_a_bad_secret_key() {
 
 #[test]
 fn a_corrupt_or_misnamed_secret_key_is_refused_even_without_the_public_key() {
-    let keys = pair(SMALL, 0);
+    let keys = Identity::plain(SMALL, 0);
     let state = State::with_keys(&[keys]);
     let (path, good) = (state.secret(&keys.name), keys.secret.expose());
     for _ in ["with the public key", "without"] {
         // A bit each of the pivots, the polynomial, the control bits and the rejection string.
         for byte in [33, 40, 3000, good.len() - 1] {
-            fs::write(&path, flipped(good, 8 * byte)).unwrap();
+            fs::write(&path, flip_bit(good, 8 * byte)).unwrap();
             server_refuses(&state, &path, "is damaged");
         }
         for length in [good.len(), good.len() - 40] {
             fs::write(&path, expand("noise", length)).unwrap();
             server_refuses(&state, &path, "damaged or not a secret key");
         }
-        fs::write(&path, pair(SMALL, 1).secret.expose()).unwrap();
+        fs::write(&path, Identity::plain(SMALL, 1).secret.expose()).unwrap();
         server_refuses(&state, &path, "does not match the public key");
         let _ = fs::remove_dir_all(state.public(""));
     }
     fs::write(&path, good).unwrap();
-    let server = Daemon::start(&state.path);
-    Client::open(SMALL, server.address, &keys.public, "client");
-    assert!(!server.process.log().contains("warning"));
+    let server = state.start();
+    keys.open(server.address, "client");
+    server.assert_never_logged("warning");
 }
 
 #[test]
 fn a_secret_key_of_2019_is_served_and_checked_against_its_public_key() {
-    let keys = pair(DEFAULT, 0);
+    let keys = Identity::plain(DEFAULT, 0);
     let state = State::with_keys(&[keys]);
-    let (path, legacy) = (state.secret(&keys.name), legacy_layout(DEFAULT, &keys.secret));
+    let (path, legacy) = (state.secret(&keys.name), keys.legacy_secret_key());
     assert_eq!(legacy.len(), 13908);
-    fs::write(&path, legacy_layout(DEFAULT, &pair(DEFAULT, 1).secret)).unwrap();
+    fs::write(&path, Identity::plain(DEFAULT, 1).legacy_secret_key()).unwrap();
     server_refuses(&state, &path, "does not match the public key");
 
     fs::write(&path, legacy).unwrap();
     for checked in [true, false] {
-        let server = Daemon::start(&state.path);
-        Client::open(DEFAULT, server.address, &keys.public, "client");
-        assert_eq!(server.process.log().contains("cannot be checked"), !checked);
+        let server = state.start();
+        keys.open(server.address, "client");
+        assert_eq!(server.log().contains("cannot be checked"), !checked);
         let _ = fs::remove_file(state.public(&keys.name));
     }
 }
@@ -152,12 +148,12 @@ fn a_secret_key_of_2019_is_served_and_checked_against_its_public_key() {
 #[test]
 fn keys_of_another_set_are_refused_with_both_names() {
     let other = by_name("mctiny460896").unwrap();
-    let mixed = State::with_keys(&[pair(SMALL, 0), pair(other, 0)]);
-    fails(&mut server_command(&mixed.path), &[SMALL.name, other.name]);
+    let mixed = State::with_keys(&[Identity::plain(SMALL, 0), Identity::plain(other, 0)]);
+    fails(mixed.server(&[]), &[SMALL.name, other.name]);
     let state = State::master(&[]);
     let settings = fs::read_to_string(state.settings()).unwrap();
     fs::write(state.settings(), settings.replace(SMALL.name, other.name)).unwrap();
-    fails(&mut server_command(&state.path), &[SMALL.name, other.name]);
+    fails(state.server(&[]), &[SMALL.name, other.name]);
 }
 
 #[test]
@@ -165,17 +161,16 @@ fn the_server_needs_a_key_and_knows_each_by_its_name() {
     let state = State::master(&[]);
     let path = state.secret(&state.key_name());
     fs::rename(&path, state.secret("key\n.bak")).unwrap();
-    fails(&mut server_command(&state.path), &[r"key\n.bak", "not named for the hash"]);
+    fails(state.server(&[]), &[r"key\n.bak", "not named for the hash"]);
     fs::rename(state.secret("key\n.bak"), state.secret(".hidden")).unwrap();
-    fails(&mut server_command(&state.path), &["long-term-keys\" holds no secret key"]);
+    fails(state.server(&[]), &["long-term-keys\" holds no secret key"]);
 }
 
 #[test]
 fn the_server_refuses_a_bad_cookie_key_whether_current_or_old() {
-    let state = State::with_keys(&[pair(SMALL, 0)]);
-    state.rotate();
+    let state = State::with_keys(&[Identity::plain(SMALL, 0)]).rotated(1);
     let first = fs::read(state.cookie("0")).unwrap();
-    let other_kind = pair(SMALL, 0).secret.expose();
+    let other_kind = Identity::plain(SMALL, 0).secret.expose();
     for path in [state.cookie("0"), state.cookie("1")] {
         each_bad_file(&path, other_kind, |cause| server_refuses(&state, &path, cause));
     }
@@ -189,22 +184,21 @@ fn the_server_refuses_a_bad_cookie_key_whether_current_or_old() {
 
 #[test]
 fn a_secret_that_any_user_can_reach_is_refused_by_name() {
-    let state = State::master(&[]);
-    state.rotate();
+    let state = State::master(&[]).rotated(1);
     for path in [state.secret(&state.key_name()), state.cookie("0"), state.cookie("1")] {
         for (mode, cause) in [(0o644, "world-readable: its mode is 644"), (0o602, "world-writable")]
         {
-            fs::set_permissions(&path, PermissionsExt::from_mode(mode)).unwrap();
+            chmod(&path, mode);
             server_refuses(&state, &path, cause);
         }
-        fs::set_permissions(&path, PermissionsExt::from_mode(0o640)).unwrap();
+        chmod(&path, 0o640);
     }
-    Daemon::start(&state.path);
+    state.start();
 }
 
 #[test]
 fn the_server_refuses_a_bad_latest_or_a_bad_directory() {
-    let state = State::with_keys(&[pair(SMALL, 0)]);
+    let state = State::with_keys(&[Identity::plain(SMALL, 0)]);
     let latest = state.cookie("latest");
     for target in ["8", "00", "0/", "./0", "/dev/zero"] {
         fs::remove_file(&latest).unwrap();
@@ -216,6 +210,9 @@ fn the_server_refuses_a_bad_latest_or_a_bad_directory() {
     fs::copy(state.cookie("0"), &latest).unwrap();
     server_refuses(&state, &latest, "not a symbolic link");
 
-    fails(&mut server_command(&state.cookie("0")), &["is not a directory", "mctiny master"]);
-    fails(&mut server_command(state.parent.path()), &["secret\"", "mctiny master"]);
+    let refused = |path: &Path, cause| {
+        fails(mctiny("server", path).args(["127.0.0.1", "0"]), &[cause, "mctiny master"]);
+    };
+    refused(&state.cookie("0"), "is not a directory");
+    refused(state.parent.path(), "secret\"");
 }

@@ -1,23 +1,17 @@
 //! The server's log, under a stranger's replays and without a reader.
 
-use crate::support::client::{Wire, exchange};
-use crate::support::process::{Daemon, Process, after_shell, server_command};
-use crate::support::state::State;
-use crate::support::{SMALL, eventually};
+use mctiny_testkit::{Process, State, Wire, after_shell, eventually, succeeds};
 use rustix::fs::OFlags;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
+use std::net::SocketAddr;
 use std::os::unix::fs::OpenOptionsExt;
 use std::process::Command;
 use std::time::Instant;
 
 /// Finishes an exchange, and sends its last query this many times more.
-fn replay_query3(state: &State, wire: &Wire, replays: usize) {
-    let mut last = Vec::new();
-    exchange(SMALL, &state.public_key(SMALL), |_, query| {
-        last = query;
-        wire.ask(&last)
-    });
+fn replay_query3(state: &State, server: SocketAddr, replays: usize) {
+    let (wire, (_, last)) = (Wire::to(server), state.identity().exchange_with(server));
     (0..replays).for_each(|_| drop(wire.ask(&last)));
 }
 
@@ -25,12 +19,12 @@ fn replay_query3(state: &State, wire: &Wire, replays: usize) {
 fn replays_are_counted_and_not_all_logged() {
     const REPLAYS: usize = 500;
     let (state, start) = (State::master(&[]), Instant::now());
-    let server = Daemon::start(&state.path);
-    replay_query3(&state, &Wire::to(server.address), REPLAYS);
+    let server = state.start();
+    replay_query3(&state, server.address, REPLAYS);
     state.rotate();
     server.key_change(1);
 
-    let log = server.process.log();
+    let log = server.log();
     let logged = log.matches("exchange finished").count();
     let counts = log.lines().filter_map(|line| line.split_once("left out of this log: "));
     let left_out: usize = counts.map(|(_, count)| count.parse::<usize>().unwrap()).sum();
@@ -41,15 +35,15 @@ fn replays_are_counted_and_not_all_logged() {
 #[test]
 fn a_full_pipe_does_not_stop_the_server() {
     let state = State::master(&[]);
-    let pipe = state.parent.path().join("log");
-    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let pipe = state.beside("log");
+    succeeds(Command::new("mkfifo").arg(&pipe));
     let no_wait = OFlags::NONBLOCK.bits() as i32;
     let mut end = File::options().read(true).write(true).custom_flags(no_wait).open(&pipe).unwrap();
-    let mut command = after_shell("exec 2>\"$LOG\"", &server_command(&state.path));
+    let mut command = after_shell("exec 2>\"$LOG\"", &state.server(&[]));
     let _server = Process::start(command.env("LOG", &pipe));
     let mut lines = BufReader::new(end.try_clone().unwrap()).lines();
     let address = eventually(|| lines.next()?.ok()?.split_once("listening on ")?.1.parse().ok());
 
     while end.write(b".").is_ok() {}
-    replay_query3(&state, &Wire::to(address.unwrap()), 3);
+    replay_query3(&state, address.unwrap(), 3);
 }

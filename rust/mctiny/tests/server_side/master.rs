@@ -1,9 +1,8 @@
 //! `mctiny master`.
 
-use crate::support::process::{Daemon, Process, after_shell, binary, fails, mctiny, succeeds};
-use crate::support::state::{State, names, snapshot};
-use crate::support::{SMALL, assert_says};
 use mctiny::params;
+use mctiny_testkit::{Process, SMALL, State, after_shell, assert_says, binary, fails, is_misused};
+use mctiny_testkit::{mctiny, names, snapshot, succeeds};
 use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::os::unix::process::CommandExt;
@@ -12,16 +11,16 @@ use std::process::Command;
 #[test]
 fn the_layout_is_the_authors_under_any_umask() {
     for umask in ["000", "022", "077", "777"] {
-        let state = State::unmade();
+        let state = State::unmade(SMALL);
         let setup = format!("umask {umask}");
-        succeeds(&mut after_shell(&setup, &state.master_command(SMALL)));
-        succeeds(&mut after_shell(&setup, &state.rotate_command()));
+        succeeds(after_shell(&setup, &state.master_command(&[])));
+        succeeds(after_shell(&setup, &state.rotate_command()));
 
-        let name = hex::encode(mctiny_spec::shake::hash(state.public_key(SMALL).as_bytes()));
+        let name = &state.identity().name;
         let found = snapshot(state.parent.path()).into_iter();
         let found: Vec<_> = found
             .map(|(path, (mode, bytes))| {
-                format!("{} {mode:o} {}", path.replace(&name, "HASH"), bytes.len())
+                format!("{} {mode:o} {}", path.replace(name, "HASH"), bytes.len())
             })
             .collect();
         let expected = [
@@ -46,13 +45,13 @@ fn the_layout_is_the_authors_under_any_umask() {
 #[cfg(target_os = "linux")]
 #[test]
 fn the_default_is_a_hybrid_identity_of_the_papers_set_with_fresh_rotation() {
-    let state = State::unmade();
+    let state = State::unmade(SMALL);
     let log = succeeds(mctiny("master", "state/").current_dir(&state.parent));
     assert_says(&log, &[&format!("state/public/{}", state.key_name())]);
     assert!(!log.contains("--params"));
     let settings = fs::read_to_string(state.settings()).unwrap();
     assert_eq!(settings, "format = 1\nparams = mctiny6960119\nrotation = fresh\n");
-    assert_eq!(fs::metadata(state.public(&state.key_name())).unwrap().size(), 1048535);
+    assert_eq!(fs::metadata(state.key_file()).unwrap().size(), 1048535);
     assert_eq!((state.slot(), state.count()), (0, 0));
 }
 
@@ -67,22 +66,18 @@ fn flags_and_the_authors_name_choose_the_suite_and_the_layout() {
         ("mctiny-master", &[], "(plain)", false),
         ("mctiny-master", &["--hybrid"], "(hybrid)", false),
     ] {
-        let (state, mut command) = (State::unmade(), Command::new(binary()));
+        let (state, mut command) = (State::unmade(SMALL), Command::new(binary()));
         succeeds(command.arg0(name).args(flags).arg(&state.path).args(["--params", SMALL.name]));
         let report = crate::check::check(&state, &[], 0);
-        assert_eq!(
-            (report.contains(suite), report.contains("kept in")),
-            (true, is_linked),
-            "{flags:?}"
-        );
+        assert!(report.contains(suite) && report.contains("kept in") == is_linked, "{flags:?}");
     }
-    Process::start(mctiny("master", "state").args(["--plain", "--hybrid"])).ends_with(100);
+    is_misused(mctiny("master", "state").args(["--plain", "--hybrid"]));
 }
 
 #[test]
 fn a_set_that_the_key_does_not_imply_is_pointed_out() {
     let params = params::by_name("mctiny460896-nopc").unwrap();
-    let log = succeeds(&mut State::unmade().master_command(params));
+    let log = succeeds(State::unmade(params).master_command(&[]));
     assert_says(&log, &["--params mctiny460896-nopc"]);
 }
 
@@ -101,35 +96,35 @@ fn nothing_is_overwritten() {
     fs::write(parent.join("file"), "text").unwrap();
     symlink("nowhere", parent.join("dangling")).unwrap();
     let before = snapshot(parent);
+    let refused = |name, parts: &[&str]| {
+        fails(mctiny("master", name).args(["--params", SMALL.name]).current_dir(parent), parts);
+    };
     for name in ["state", "empty", "empty/", "empty/.", "file", "file/", "dangling/", ".", ".."] {
-        let mut command = mctiny("master", name);
-        fails(command.args(["--params", SMALL.name]).current_dir(parent), &["already exists"]);
+        refused(name, &["already exists"]);
     }
     for name in ["absent/state", "absent/..", "file/state"] {
-        let mut command = mctiny("master", name);
-        fails(command.args(["--params", SMALL.name]).current_dir(parent), &[name, "cannot"]);
+        refused(name, &[name, "cannot"]);
     }
-    Process::start(mctiny("master", "").current_dir(parent)).ends_with(100);
+    is_misused(mctiny("master", "").current_dir(parent));
     assert_eq!(snapshot(parent), before);
 }
 
 #[test]
 fn of_several_runs_at_once_exactly_one_succeeds() {
-    let state = State::unmade();
-    let mut runs: Vec<_> =
-        (0..4).map(|_| Process::start(&mut state.master_command(SMALL))).collect();
-    let mut codes: Vec<_> = runs.iter_mut().map(|run| run.wait().code().unwrap()).collect();
+    let state = State::unmade(SMALL);
+    let runs = [(); 4].map(|()| Process::start(state.master_command(&[])));
+    let mut codes = runs.map(|run| run.wait().code().unwrap());
     codes.sort();
     assert_eq!(codes, [0, 111, 111, 111]);
     assert_eq!(names(state.parent.path()), ["state"]);
-    Daemon::start(&state.path);
+    state.start();
 }
 
 #[test]
 fn a_failed_write_leaves_nothing() {
-    let state = State::unmade();
-    let mut limited = after_shell("trap '' XFSZ; ulimit -f 8", &state.master_command(SMALL));
-    fails(&mut limited, &["cannot write"]);
+    let state = State::unmade(SMALL);
+    let limited = after_shell("trap '' XFSZ; ulimit -f 8", &state.master_command(&[]));
+    fails(limited, &["cannot write"]);
     assert!(names(state.parent.path()).is_empty());
 }
 
@@ -144,8 +139,8 @@ mod at_each_step {
     /// two, and so on until a run ends first.
     fn each_step(mut disturb: impl FnMut(&State, Traced)) {
         for step in 1.. {
-            let state = State::unmade();
-            let Some(run) = Traced::start(&mut state.master_command(SMALL)) else { return };
+            let state = State::unmade(SMALL);
+            let Some(run) = Traced::start(state.master_command(&[])) else { return };
             if !run.run_for_changes(state.parent.path(), step) {
                 return assert!(step > 10, "only {step} steps were seen");
             }
@@ -155,16 +150,16 @@ mod at_each_step {
 
     #[test]
     fn a_kill_leaves_no_half_made_state_and_the_next_run_clears_the_rest() {
-        each_step(|state, mut run| {
+        each_step(|state, run| {
             run.0.signal(Signal::KILL);
             run.0.wait();
             if !state.path.exists() {
-                succeeds(&mut state.master_command(SMALL));
+                succeeds(state.master_command(&[]));
             }
             // An empty folder can remain, but nothing in one.
             let left = snapshot(state.parent.path());
             assert!(left.keys().all(|path| path.starts_with("state") || !path.contains('/')));
-            Daemon::start(&state.path);
+            state.start();
         });
     }
 
@@ -176,7 +171,7 @@ mod at_each_step {
             run.0.signal(signal);
             assert_eq!(run.release().wait().signal(), Some(signal.as_raw()));
             assert_eq!(names(state.parent.path()), ["state"]);
-            Daemon::start(&state.path);
+            state.start();
         });
     }
 
@@ -185,10 +180,7 @@ mod at_each_step {
         each_step(|state, run| {
             if fs::create_dir(&state.path).is_ok() {
                 assert_says(&run.release().ends_with(111), &["already exists"]);
-                assert_eq!(
-                    snapshot(state.parent.path()).into_keys().collect::<Vec<_>>(),
-                    ["state"]
-                );
+                assert!(snapshot(state.parent.path()).into_keys().eq(["state"]));
             }
         });
     }
@@ -196,7 +188,7 @@ mod at_each_step {
     #[test]
     fn a_run_beside_it_does_not_take_its_files_for_leftovers() {
         each_step(|state, run| {
-            let mut other = mctiny("master", state.parent.path().join("other"));
+            let mut other = mctiny("master", state.beside("other"));
             succeeds(other.args(["--params", SMALL.name, "--replicated"]));
             run.release().ends_with(0);
             assert_eq!(names(state.parent.path()), ["other", "state"]);

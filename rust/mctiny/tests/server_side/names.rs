@@ -1,47 +1,28 @@
 //! Hosts by name: with several addresses, not there yet, or moving.
 
-use crate::support::assert_says;
-use crate::support::client::Wire;
 use crate::support::isolation::{Hosts, isolated};
-use crate::support::process::{Daemon, Process, fails, mctiny, server_command, succeeds};
-use crate::support::session::BackEnd;
-use crate::support::state::State;
-use crate::support::{PATIENCE, SMALL, eventually};
-use mctiny::client::{Connection, Options};
+use mctiny::client::Connection;
 use mctiny::{Address, key_file};
+use mctiny_testkit::{BackEnd, Daemon, PATIENCE, Process, SMALL, State, Wire, assert_says};
+use mctiny_testkit::{eventually, fails, mctiny, succeeds};
 use rustix::process::{Pid, Signal, kill_process};
 use std::net::{SocketAddr, UdpSocket};
 use std::process::Command;
-use std::time::Duration;
 use std::{env, fs};
 
 fn listener(state: &State, host: &str, port: u16, local: &str) -> Command {
-    let mut command = mctiny("client", state.key_name());
-    command.args([host, &port.to_string(), "--listen", local]);
-    command.env("XDG_CACHE_HOME", state.parent.path().join("cache"));
+    let mut command = state.client_at(state.key_name(), host, port);
+    command.args(["--listen", local]);
     command
-}
-
-fn server_at(state: &State, host: &str, port: u16, back_end: &BackEnd) -> Daemon {
-    let mut command = mctiny("server", &state.path);
-    command.args([
-        host,
-        &port.to_string(),
-        "--forward",
-        &back_end.0.local_addr().unwrap().to_string(),
-    ]);
-    Daemon::of(&mut command)
 }
 
 /// Sends a datagram until it reaches the back end, and requires its reply to come back.
 #[track_caller]
 fn assert_carries(local: SocketAddr, back_end: &BackEnd, message: &[u8]) {
-    let (wire, mut buffer) = (Wire::to(local), [0; 64]);
-    back_end.0.set_read_timeout(Some(Duration::from_millis(250))).unwrap();
+    let wire = Wire::to(local);
     let source = eventually(|| {
         wire.send(message);
-        let (length, source) = back_end.0.recv_from(&mut buffer).ok()?;
-        (buffer[..length] == *message).then_some(source)
+        back_end.receive_within(250).filter(|(heard, _)| heard == message).map(|it| it.1)
     });
     back_end.0.send_to(b"reply", source.expect("the message arrives")).unwrap();
     assert_eq!(wire.receive(), b"reply");
@@ -50,24 +31,23 @@ fn assert_carries(local: SocketAddr, back_end: &BackEnd, message: &[u8]) {
 #[test]
 fn a_listener_waits_for_its_name_and_its_server_and_follows_a_move() {
     let (state, back_ends) = (State::master(&["--hybrid"]), [BackEnd::new(), BackEnd::new()]);
-    let (hosts, port) = (Hosts::new(&state, ""), Daemon::start(&state.path).address.port());
+    let (hosts, port) = (Hosts::new(&state, ""), state.start().address.port());
     let mut command = listener(&state, "gateway.test", port, "127.0.0.1:0");
-    let Some(mut command) = hosts.around(command.args(["--timeout", "1"])) else { return };
-    let mut client = Daemon::of(&mut command);
-    assert_says(&client.process.logged("will keep trying", 0), &["find the host \"gateway.test\""]);
+    let Some(command) = hosts.around(command.args(["--timeout", "1"])) else { return };
+    let client = Daemon::of(command);
+    assert_says(&client.logged("will keep trying", 0), &["find the host \"gateway.test\""]);
 
     hosts.set("127.0.14.1 gateway.test\n");
-    client.process.logged("sent nothing of the key", 0);
-    let first = server_at(&state, "127.0.14.1", port, &back_ends[0]);
+    client.logged("sent nothing of the key", 0);
+    let first = back_ends[0].behind_at(&state, "127.0.14.1", port);
     assert_carries(client.address, &back_ends[0], b"one");
 
     hosts.set("127.0.14.2 gateway.test\n");
-    let _second = server_at(&state, "127.0.14.2", port, &back_ends[1]);
+    let _second = back_ends[1].behind_at(&state, "127.0.14.2", port);
     drop(first);
     assert_carries(client.address, &back_ends[1], b"two");
-    client.process.logged("bytes to 127.0.14.2", 0);
-    client.process.signal(Signal::TERM);
-    client.process.ends_with(0);
+    client.logged("bytes to 127.0.14.2", 0);
+    client.stop();
 }
 
 /// The test runs itself as the child, which is the one that sees the test's hosts file.
@@ -78,29 +58,26 @@ fn a_connection_follows_a_name_and_outlasts_its_resolver() {
         let (server, key) = setting.split_once(' ').unwrap();
         let (server, key): (Address, _) =
             (server.parse().unwrap(), key_file::read_public_key(key.as_ref(), None).unwrap().1);
-        let options = Options { timeout: PATIENCE, ..Options::new(SMALL) };
+        let options = crate::connection::within(PATIENCE);
         let connection = Connection::follow(&key, &server, &options).unwrap();
         // The reply to the first is the signal to go on.
         while connection.request(b"ping", 4).unwrap() != b"end" {}
         return;
     }
     let (state, back_ends) = (State::master(&[]), [(); 3].map(|()| BackEnd::new()));
-    let mut server = server_at(&state, "127.0.14.3", 0, &back_ends[0]);
+    let mut server = back_ends[0].behind_at(&state, "127.0.14.3", 0);
     let (hosts, port) = (Hosts::new(&state, "127.0.14.3 gateway.test\n"), server.address.port());
     let mut child = Command::new(env::current_exe().unwrap());
-    let key = state.public(&state.key_name());
-    child
-        .arg("a_connection_follows_a_name")
-        .env(VARIABLE, format!("gateway.test:{port} {}", key.display()));
-    let Some(mut child) = hosts.around(&child) else { return };
-    let mut child = Process::start(child.stdout(std::process::Stdio::null()));
+    let setting = format!("gateway.test:{port} {}", state.key_file().display());
+    child.arg("a_connection_follows_a_name").env(VARIABLE, setting);
+    let Some(child) = hosts.around(&child).map(Process::start) else { return };
     for (round, lines) in ["127.0.14.4 gateway.test\n", ""].into_iter().enumerate() {
         assert_eq!(back_ends[round].answer(b"more"), b"ping");
         hosts.set(lines);
         drop(server);
         // Without its cookie keys, the next server needs a new exchange.
         state.empty_cookie_folder();
-        server = server_at(&state, "127.0.14.4", port, &back_ends[round + 1]);
+        server = back_ends[round + 1].behind_at(&state, "127.0.14.4", port);
     }
     back_ends[2].answer(b"end");
     child.ends_with(0);
@@ -113,26 +90,17 @@ fn a_name_with_two_addresses_is_listened_on_at_both_and_forwarded_to_the_one_tha
     let hosts = Hosts::new(&state, &format!("{others} localhost\n127.0.0.1 localhost\n"));
     for host in [others, "127.0.0.1"] {
         let back_end = BackEnd(UdpSocket::bind((host, 0)).unwrap());
-        back_end.0.set_read_timeout(Some(PATIENCE)).unwrap();
-        let forward = format!("localhost:{}", back_end.0.local_addr().unwrap().port());
-        let Some(mut server) =
-            hosts.around(server_command(&state.path).args(["--forward", &forward]))
-        else {
-            return;
-        };
-        let server = Daemon::of(&mut server);
+        let forward = format!("localhost:{}", back_end.address().port());
+        let Some(server) = hosts.around(&state.server(&["--forward", &forward])) else { return };
+        let server = Daemon::of(server);
         let client = listener(&state, "127.0.0.1", server.address.port(), "localhost:0");
-        let client = Daemon::of(&mut hosts.around(&client).unwrap());
+        let client = Daemon::of(hosts.around(&client).unwrap());
         // Not even the first message is lost.
         for local in [others, "127.0.0.1"] {
-            let wire = Wire::to(
-                (local.parse::<std::net::IpAddr>().unwrap(), client.address.port()).into(),
-            );
+            let wire = Wire::to(SocketAddr::new(local.parse().unwrap(), client.address.port()));
             wire.send(b"message");
-            assert_eq!(
-                (back_end.answer(b"reply"), wire.receive()),
-                (b"message".into(), b"reply".into())
-            );
+            assert_eq!(back_end.answer(b"reply"), b"message");
+            assert_eq!(wire.receive(), b"reply");
         }
     }
 }
@@ -146,43 +114,31 @@ fn every_flag_takes_the_same_forms_and_no_spelling_of_a_wildcard_is_listened_on(
     let server = Daemon::of(mctiny("server", &state.path).args(["[::1]", "0"]));
     let port = server.address.port();
     for (hash, host) in [("{}\r", "[::1]"), ("{} ", "::1\r"), ("\u{feff}{}\r\n", " [::1] ")] {
-        let mut client = mctiny("client", hash.replace("{}", &state.key_name()));
-        succeeds(client.args([host, &port.to_string()]).env("XDG_CACHE_HOME", state.parent.path()));
+        succeeds(state.client_at(hash.replace("{}", &state.key_name()), host, port));
     }
+    let on = |local| listener(&state, "::1", port, local);
     for local in ["0.0.0.0:0", "[::]:0", "[::ffff:0.0.0.0]:0", "[::ffff:0:0]:0", "0:0"] {
-        fails(&mut listener(&state, "::1", port, local), &["wildcard", "one address"]);
+        fails(on(local), &["wildcard", "one address"]);
     }
     // The zone is understood, and only then is the address found to be none of this machine's.
-    fails(
-        &mut listener(&state, "::1", port, "[fe80::1%lo]:0"),
-        &["cannot listen on \"fe80::1%lo\""],
-    );
+    fails(on("[fe80::1%lo]:0"), &["cannot listen on \"fe80::1%lo\""]);
     // What no waiting can mend ends a listener too.
-    fails(&mut listener(&state, "[::1]:7", port, "[::1]:0"), &["is not a host"]);
-    fails(
-        listener(&state, "::1", port, "[::1]:0").args(["--params", "mctiny6960119"]),
-        &[SMALL.name],
-    );
+    fails(listener(&state, "[::1]:7", port, "[::1]:0"), &["is not a host"]);
+    fails(on("[::1]:0").args(["--params", "mctiny6960119"]), &[SMALL.name]);
 }
 
 #[test]
 fn as_a_containers_first_process_a_client_ends_on_sigterm_during_its_first_exchange() {
     let state = State::master(&[]);
     for (flags, status) in [(&["--listen", "127.0.0.1:0"][..], 0), (&[], 128 + libc::SIGTERM)] {
-        for key in [state.key_name().into(), state.public(&state.key_name())] {
+        for key in [state.key_name().into(), state.key_file()] {
             let silent = BackEnd::new();
-            let mut client = mctiny("client", key);
-            client.args(["127.0.0.1", &silent.0.local_addr().unwrap().port().to_string()]);
-            client
-                .args(["--timeout", "600"])
-                .args(flags)
-                .env("XDG_CACHE_HOME", state.parent.path());
-            let Some(mut command) = isolated(&["--pid", "--kill-child"], ":", &client) else {
-                return;
-            };
-            let mut outer = Process::start(&mut command);
+            let mut client = state.client(key, silent.address());
+            client.args(["--timeout", "600"]).args(flags);
+            let Some(command) = isolated(&["--pid", "--kill-child"], ":", &client) else { return };
+            let outer = Process::start(command);
             silent.receive();
-            let children = format!("/proc/{0}/task/{0}/children", outer.pid().as_raw_pid());
+            let children = outer.proc(&format!("task/{}/children", outer.pid().as_raw_pid()));
             let first = fs::read_to_string(children).unwrap().trim().parse().unwrap();
             kill_process(Pid::from_raw(first).unwrap(), Signal::TERM).unwrap();
             outer.ends_with(status);

@@ -1,36 +1,31 @@
 //! A path that drops long datagrams is named as the cause, and left for the host's next address.
 
-use crate::connection::with_server;
-use crate::support::path::{Path, is_of_session};
-use crate::support::process::Daemon;
-use crate::support::state::State;
-use crate::support::{PATIENCE, SMALL, assert_says};
-use mctiny::client::{self, Connection, Fetch, Options};
-use mctiny::identity::PublicIdentity;
-use mctiny::key_file::read_public_key;
+use crate::connection::within;
+use mctiny::client::{self, Connection, Fetch};
+use mctiny_testkit::relay::Packet;
+use mctiny_testkit::{LiveServer, PATIENCE, SMALL, State, assert_says, relay};
 use std::thread;
 use std::time::Duration;
 
 const WIDE: usize = usize::MAX;
 
-fn key_of(state: &State) -> PublicIdentity {
-    read_public_key(&state.public(&state.key_name()), None).unwrap().1
-}
-
-fn within(timeout: Duration) -> Options {
-    Options { timeout, ..Options::new(SMALL) }
+/// Carries at most so many bytes to the server, and so many back.
+fn narrow(limits: [usize; 2]) -> impl Fn(Packet) -> Option<Packet> {
+    move |packet| (packet.bytes.len() <= limits[usize::from(packet.is_reply)]).then_some(packet)
 }
 
 #[test]
 fn a_download() {
-    let state = State::master(&[]);
-    let (server, hash) = (Daemon::start(&state.path), key_of(&state).hash());
+    let server = LiveServer::new(SMALL);
+    let fetch = |timeout, addresses: &[_]| {
+        Fetch { timeout, cache: None, ..Fetch::default() }.key(&server.key.hash(), addresses, drop)
+    };
     for limits in [[1200, WIDE], [WIDE, 1200]] {
-        let path = Path::narrow(server.address, limits);
-        let fetch = |timeout| Fetch { timeout, cache: None, ..Fetch::default() };
-        let fault = fetch(Duration::from_secs(2)).key(&hash, &[path.address], drop).unwrap_err();
-        assert_says(&fault.to_string(), &["only a short chunk", "datagrams of 1232 bytes"]);
-        fetch(PATIENCE).key(&hash, &[path.address, server.address], drop).unwrap();
+        relay::through(server.address, narrow(limits), |path| {
+            let fault = fetch(Duration::from_secs(2), &[path]).unwrap_err();
+            assert_says(&fault.to_string(), &["only a short chunk", "datagrams of 1232 bytes"]);
+            fetch(PATIENCE, &[path, server.address]).unwrap();
+        });
     }
 }
 
@@ -42,46 +37,32 @@ fn each_step_of_an_exchange() {
         (&["--hybrid"], [1220, WIDE], ["none of 1224 bytes", "datagrams of 1224 bytes"]),
         (&["--hybrid"], [WIDE, 1200], ["none of 1224 bytes", "datagrams of 1224 bytes"]),
     ];
-    thread::scope(|scope| {
-        for (flags, limits, parts) in cases {
-            scope.spawn(move || {
-                let state = State::master(flags);
-                let (server, key) = (Daemon::start(&state.path), key_of(&state));
-                let path = Path::narrow(server.address, limits);
-                let exchange =
-                    |addresses| client::exchange(&key, addresses, &within(PATIENCE), |_| ());
-                let addresses = [path.address, server.address];
-                let fault = exchange(&addresses[..1]).unwrap_err().to_string();
-                assert_says(&fault, &parts);
-                assert!(!fault.contains("replicas"), "{fault}");
-                assert_eq!(exchange(&addresses).unwrap().server, server.address);
-            });
-        }
-    });
+    let check = |(flags, limits, parts): (&[&str], _, [&str; 2])| {
+        let state = State::master(flags);
+        let (server, key) = (state.start(), state.public_identity());
+        let exchange = |addresses: &[_]| client::exchange(&key, addresses, &within(PATIENCE), drop);
+        relay::through(server.address, narrow(limits), |path| {
+            let fault = exchange(&[path]).unwrap_err().to_string();
+            assert_says(&fault, &parts);
+            assert!(!fault.contains("replicas"), "{fault}");
+            assert_eq!(exchange(&[path, server.address]).unwrap().server, server.address);
+        });
+    };
+    thread::scope(|scope| cases.into_iter().for_each(|it| drop(scope.spawn(move || check(it)))));
 }
 
 #[test]
 fn a_session() {
-    let state = State::master(&[]);
-    with_server(
-        &state,
-        &Default::default(),
-        |request| request.message.into(),
-        |server| {
-            let narrow = || {
-                Path::to(server, |datagram, _| !is_of_session(datagram) || datagram.len() <= 1200)
-            };
-            let (path, key, long) = (narrow(), key_of(&state), [7; 1064]);
-            let hasty = Connection::connect(&key, &[path.address], &within(Duration::from_secs(4)))
-                .unwrap();
-            assert_eq!(hasty.request(b"short", 0), Ok(b"short".into()));
-            let fault = hasty.request(&long, 0).unwrap_err().to_string();
-            assert_says(&fault, &["answers shorter requests", "datagrams of 1232 bytes"]);
-
-            let path = narrow();
-            let connection =
-                Connection::connect(&key, &[path.address, server], &within(PATIENCE)).unwrap();
-            assert_eq!(connection.request(&long, 0), Ok(long.into()));
-        },
-    );
+    let server = LiveServer::serving(State::master(&[]), <_>::default(), |it| it.message.into());
+    let pass = |it: Packet| if it.is_of_session() { narrow([1200; 2])(it) } else { Some(it) };
+    let connect = |addresses: &[_], timeout| {
+        Connection::connect(&server.key, addresses, &within(timeout)).unwrap()
+    };
+    relay::through(server.address, pass, |path| {
+        let (hasty, long) = (connect(&[path], Duration::from_secs(4)), [7; 1064]);
+        assert_eq!(hasty.request(b"short", 0), Ok(b"short".into()));
+        let fault = hasty.request(&long, 0).unwrap_err().to_string();
+        assert_says(&fault, &["answers shorter requests", "datagrams of 1232 bytes"]);
+        assert_eq!(connect(&[path, server.address], PATIENCE).request(&long, 0), Ok(long.into()));
+    });
 }

@@ -1,16 +1,14 @@
 //! Addresses, and workers that share them.
 
-use crate::support::client::{Client, Opening, Wire, exchange_with};
-use crate::support::metrics::Metered;
-use crate::support::process::{Daemon, Process, fails, mctiny};
-use crate::support::state::State;
-use crate::support::{PATIENCE, SMALL, eventually};
 use mctiny_testkit::report_skipped;
+use mctiny_testkit::{
+    Daemon, Metered, PATIENCE, SMALL, State, Wire, eventually, fails, is_misused,
+};
 use std::fs;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
 
 fn on(state: &State, hosts: &str, workers: &str) -> Daemon {
-    Daemon::of(mctiny("server", &state.path).args([hosts, "0", "--workers", workers]))
+    Daemon::of(state.command("server", &[hosts, "0", "--workers", workers]))
 }
 
 fn ip(text: &str) -> IpAddr {
@@ -34,7 +32,7 @@ fn only_the_addresses_that_were_asked_for_are_served() {
         return;
     }
     let state = State::master(&[]);
-    let query = Opening::new(&state.public_key(SMALL), "client").query;
+    let query = state.identity().query0("client");
     let all = ["127.0.0.1", "127.0.0.2", "::1"];
     let cases = [
         ("127.0.0.1", [true, false, false]),
@@ -62,15 +60,13 @@ fn only_the_addresses_that_were_asked_for_are_served() {
 #[test]
 fn on_a_wildcard_each_reply_leaves_from_the_address_that_was_asked() {
     let state = State::master(&[]);
-    let query = Opening::new(&state.public_key(SMALL), "client").query;
+    let query = state.identity().query0("client");
     for workers in ["1", "2"] {
         let server = on(&state, "0.0.0.0", workers);
         // Left to itself, the kernel would answer all of these from 127.0.0.1.
         let wire = |host| Wire::between(ip("127.0.0.1"), (ip(host), server.address.port()).into());
         let wires = ["127.0.0.2", "127.0.0.1", "127.9.8.7"].map(wire);
-        server.process.signal(rustix::process::Signal::STOP);
-        wires.iter().for_each(|wire| wire.send(&query));
-        server.process.signal(rustix::process::Signal::CONT);
+        server.paused(|| wires.iter().for_each(|wire| wire.send(&query)));
         wires.iter().for_each(|wire| drop(wire.receive()));
     }
 }
@@ -78,7 +74,7 @@ fn on_a_wildcard_each_reply_leaves_from_the_address_that_was_asked() {
 #[test]
 fn a_wildcard_answers_no_query_that_was_sent_to_a_broadcast_address() {
     let state = State::master(&[]);
-    let query = Opening::new(&state.public_key(SMALL), "client").query;
+    let query = state.identity().query0("client");
     let (server, socket) = (on(&state, "0.0.0.0", "1"), UdpSocket::bind("127.0.0.1:0").unwrap());
     socket.set_broadcast(true).and_then(|()| socket.set_read_timeout(Some(PATIENCE))).unwrap();
     // Replies come in order, so the first shows whether the broadcast got one.
@@ -86,23 +82,19 @@ fn a_wildcard_answers_no_query_that_was_sent_to_a_broadcast_address() {
         socket.send_to(&query, (host, server.address.port())).unwrap();
     }
     assert_eq!(socket.recv_from(&mut [0; 2048]).unwrap().1.ip(), ip("127.0.0.2"));
-    fails(mctiny("server", &state.path).args(["224.0.0.1", "0"]), &["an address of this machine"]);
+    fails(state.command("server", &["224.0.0.1", "0"]), &["an address of this machine"]);
 }
 
 #[test]
 fn forwarding_beyond_loopback_needs_a_pre_shared_key_or_the_operators_word() {
     let state = State::master(&[]);
-    let psk = crate::psk::file(&state, "psk", crate::psk::TEXT);
-    let clients = crate::sessions::key_folder(&state, &[]);
-    let forwarder = |hosts| {
-        let mut command = mctiny("server", &state.path);
-        command.args([hosts, "0", "--forward", "127.0.0.1:9"]);
-        command
-    };
+    let psk = state.psk_file("psk", crate::psk::TEXT);
+    let clients = state.psk_folder(&[]);
+    let forwarder = |hosts| state.command("server", &[hosts, "0", "--forward", "127.0.0.1:9"]);
     for hosts in ["0.0.0.0", "::ffff:0.0.0.0"] {
-        fails(&mut forwarder(hosts), &["open the back end to anyone", "--psk", "--allow-anyone"]);
+        fails(forwarder(hosts), &["open the back end to anyone", "--psk", "--allow-anyone"]);
     }
-    Daemon::of(&mut forwarder("127.0.0.1,127.0.0.2"));
+    Daemon::of(forwarder("127.0.0.1,127.0.0.2"));
     Daemon::of(forwarder("0.0.0.0").arg("--allow-anyone"));
     Daemon::of(forwarder("0.0.0.0").arg("--psk").arg(psk));
     Daemon::of(forwarder("0.0.0.0").arg("--psk-dir").arg(clients));
@@ -112,11 +104,11 @@ fn forwarding_beyond_loopback_needs_a_pre_shared_key_or_the_operators_word() {
 fn workers_share_a_port_and_any_of_them_serves_any_client() {
     let state = State::master(&[]);
     let metered = Metered::start(&state, &["--workers", "4"]);
-    let (address, key) = (metered.server.address, state.public_key(SMALL));
+    let address = metered.server.address;
     assert_eq!(sockets_on(address), 4);
-    exchange_with(SMALL, address, &key);
+    state.identity().exchange_with(address);
     // A new port for each query reaches every worker.
-    let mut client = Client::open(SMALL, address, &key, "client");
+    let mut client = state.open(&metered.server);
     for _ in 0..100 {
         client.wire = Wire::to(address);
         client.block(0, 0);
@@ -131,8 +123,8 @@ fn a_port_in_use_is_a_failure_even_if_workers_share_it() {
     for workers in ["1", "2"] {
         let first = on(&state, "127.0.0.1", workers);
         let port = first.address.port().to_string();
-        let mut second = mctiny("server", &state.path);
-        fails(second.args(["127.0.0.1", &port, "--workers", "2"]), &["127.0.0.1", &port, "in use"]);
+        let second = state.command("server", &["127.0.0.1", &port, "--workers", "2"]);
+        fails(second, &["127.0.0.1", &port, "in use"]);
     }
 }
 
@@ -141,10 +133,9 @@ fn a_list_with_a_bad_address_or_too_many_is_refused_whole() {
     let state = State::master(&[]);
     let many = (1..=17).map(|last| format!("127.0.0.{last}")).collect::<Vec<_>>().join(",");
     for (hosts, cause) in [("127.0.0.1,192.0.2.1", "192.0.2.1"), (&many, "at most 16 addresses")] {
-        fails(mctiny("server", &state.path).args([hosts, "0"]), &[cause]);
+        fails(state.command("server", &[hosts, "0"]), &[cause]);
     }
     for workers in ["0", "257", "many"] {
-        let mut command = mctiny("server", &state.path);
-        Process::start(command.args(["127.0.0.1", "0", "--workers", workers])).ends_with(100);
+        is_misused(state.server(&["--workers", workers]));
     }
 }

@@ -1,11 +1,9 @@
 //! The metrics, and starting and stopping.
 
-use crate::support::client::{Client, Opening, exchange_with};
-use crate::support::metrics::Metered;
-use crate::support::process::{Daemon, fails, server_command};
-use crate::support::state::{State, snapshot};
-use crate::support::{PATIENCE, SMALL, flipped, pair};
 use mctiny::Kind;
+use mctiny_testkit::{
+    Daemon, Identity, Metered, PATIENCE, SMALL, State, fails, flip_bit, snapshot,
+};
 use rustix::process::Signal;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixDatagram;
@@ -16,11 +14,10 @@ fn the_metrics_count_each_phase_and_each_reason() {
     state.backdate(30);
     let metered = Metered::start(&state, &[]);
     assert_eq!(metered.file.metadata().unwrap().permissions().mode() & 0o777, 0o644);
-    let (address, key) = (metered.server.address, state.public_key(SMALL));
-    exchange_with(SMALL, address, &key);
-    let client = Client::open(SMALL, address, &key, "client");
-    let stranger = Opening::new(&pair(SMALL, 0).public, "stranger").query;
-    for datagram in [vec![1], vec![2], stranger, flipped(&client.block_query(0, 0), 0)] {
+    state.identity().exchange_with(metered.server.address);
+    let client = state.open(&metered.server);
+    let stranger = Identity::plain(SMALL, 0).query0("stranger");
+    for datagram in [vec![1], vec![2], stranger, flip_bit(&client.block_query(0, 0), 0)] {
         client.assert_dropped(&datagram);
     }
 
@@ -53,7 +50,7 @@ fn the_metrics_replace_only_metrics() {
         (state.path.join("no/m.prom"), "must be writable"),
     ];
     for (path, cause) in cases {
-        fails(server_command(&state.path).arg("--metrics").arg(path), &[cause]);
+        fails(state.server(&["--metrics"]).arg(path), &[cause]);
     }
     assert_eq!(snapshot(&state.path), before);
 }
@@ -62,21 +59,21 @@ fn the_metrics_replace_only_metrics() {
 fn sigterm_and_sigint_end_it_cleanly_and_sighup_does_not() {
     let state = State::master(&[]);
     for signal in [Signal::TERM, Signal::INT] {
-        let mut server = Daemon::of(server_command(&state.path).args(["--workers", "2"]));
-        server.process.signal(Signal::HUP);
-        Client::open(SMALL, server.address, &state.public_key(SMALL), "client").block(0, 0);
-        server.process.signal(signal);
-        assert!(server.process.ends_with(0).ends_with("mctiny: stopped\n"));
+        let server = Daemon::of(state.server(&["--workers", "2"]));
+        server.signal(Signal::HUP);
+        state.assert_served_by(&server);
+        server.signal(signal);
+        assert!(server.ends_with(0).ends_with("mctiny: stopped\n"));
     }
 }
 
 #[test]
 fn a_service_manager_is_told_when_it_is_ready() {
     let state = State::master(&[]);
-    let path = state.parent.path().join("notify");
+    let path = state.beside("notify");
     let (manager, mut message) = (UnixDatagram::bind(&path).unwrap(), [0; 16]);
     manager.set_read_timeout(Some(PATIENCE)).unwrap();
-    let _server = Daemon::of(server_command(&state.path).env("NOTIFY_SOCKET", path));
+    let _server = Daemon::of(state.server(&[]).env("NOTIFY_SOCKET", path));
     let length = manager.recv(&mut message).unwrap();
     assert_eq!(&message[..length], b"READY=1");
 }

@@ -1,16 +1,11 @@
 //! Interoperation with the authors' four programs, in the folder that `MCTINY_PEER` names.
 
-use crate::serving::in_process;
-use crate::support::client::{Opening, Wire, exchange};
-use crate::support::process::{Process, mctiny, succeeds};
-use crate::support::state::{State, snapshot};
-use crate::support::{assert_says, eventually};
-use mctiny::Key;
 use mctiny::params::DEFAULT;
-use std::net::{SocketAddr, UdpSocket};
+use mctiny_testkit::{LiveServer, Process, State, Wire, assert_says, eventually, free_address};
+use mctiny_testkit::{snapshot, succeeds};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
 struct Peer(PathBuf);
 
@@ -27,17 +22,15 @@ impl Peer {
     }
 
     fn master(&self) -> State {
-        let state = State::unmade();
-        succeeds(&mut self.tool("master", &state.path));
+        let state = State::unmade(DEFAULT);
+        succeeds(self.tool("master", &state.path));
         state
     }
 
     /// A directory from each `master`, rotated by each `rotate`.
     fn both_kinds(&self) -> [State; 2] {
-        let ours = State::unmade();
-        succeeds(&mut ours.master_command(DEFAULT));
-        [ours, self.master()].map(|state| {
-            succeeds(&mut self.tool("rotate", &state.path));
+        [State::made(DEFAULT, &[]), self.master()].map(|state| {
+            succeeds(self.tool("rotate", &state.path));
             state.rotate();
             state
         })
@@ -45,9 +38,9 @@ impl Peer {
 
     /// Their server, once it answers. It does not say which port it got, so one is found for it.
     fn server(&self, state: &State) -> (Process, SocketAddr) {
-        let query = Opening::new(&state.public_key(DEFAULT), "probe").query;
+        let query = state.identity().query0("probe");
         let start = || {
-            let address = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+            let address = free_address();
             let mut command = self.tool("server", &state.path);
             (Process::start(command.args(["127.0.0.1", &address.port().to_string()])), address)
         };
@@ -59,7 +52,7 @@ impl Peer {
             }
             let wire = Wire::to(server.1);
             wire.send(&query);
-            wire.receive_within(Duration::from_millis(500))
+            wire.receive_within(500)
         });
         assert!(answered.is_some(), "{}", server.0.log());
         server
@@ -67,8 +60,8 @@ impl Peer {
 }
 
 /// How the authors' programs log a session key.
-fn logged(key: &Key) -> String {
-    format!("ksession {:02x}...{:02x}", key.expose()[0], key.expose()[31])
+fn logged(key: &[u8]) -> String {
+    format!("ksession {:02x}...{:02x}", key[0], key[31])
 }
 
 #[test]
@@ -76,12 +69,10 @@ fn logged(key: &Key) -> String {
 fn their_client_agrees_with_our_server_on_either_directory() {
     let peer = Peer::find();
     for state in peer.both_kinds() {
-        let mut log = String::new();
-        let keys = in_process(&state, |address| {
-            let mut client = peer.tool("client", &state.public(&state.key_name()));
-            log = succeeds(client.args(["127.0.0.1", &address.port().to_string()]));
-        });
-        assert_says(&log, &[&logged(&keys[0])]);
+        let server = LiveServer::on(state, <_>::default(), None, |_| ());
+        let mut client = peer.tool("client", &server.state.key_file());
+        let log = succeeds(client.args(["127.0.0.1", &server.address.port().to_string()]));
+        assert_says(&log, &[&logged(&server.session_keys()[0])]);
     }
 }
 
@@ -91,13 +82,9 @@ fn our_client_agrees_with_their_server_on_either_directory() {
     let peer = Peer::find();
     for state in peer.both_kinds() {
         let (server, address) = peer.server(&state);
-        let key_file = state.parent.path().join("session-key");
-        let mut client = mctiny("client", state.public(&state.key_name()));
-        succeeds(
-            client.args(["127.0.0.1", &address.port().to_string(), "--key-out"]).arg(&key_file),
-        );
-        let key = Key::from_slice(&std::fs::read(key_file).unwrap()).unwrap();
-        server.logged(&logged(&key), 0);
+        let key_file = state.beside("session-key");
+        succeeds(state.client(state.key_file(), address).arg("--key-out").arg(&key_file));
+        server.logged(&logged(&std::fs::read(key_file).unwrap()), 0);
     }
 }
 
@@ -107,12 +94,11 @@ fn an_exchange_can_alternate_between_their_server_and_ours() {
     let peer = Peer::find();
     let state = peer.master();
     let (_server, theirs) = peer.server(&state);
-    in_process(&state, |ours| {
-        let wires = [theirs, ours].map(Wire::to);
-        let mut turns = wires.iter().cycle();
-        // The exchange fails unless the client decapsulates the ciphertext that results.
-        exchange(DEFAULT, &state.public_key(DEFAULT), |_, query| turns.next().unwrap().ask(&query));
-    });
+    let ours = LiveServer::on(state, <_>::default(), None, |_| ());
+    let wires = [theirs, ours.address].map(Wire::to);
+    let mut turns = wires.iter().cycle();
+    // The exchange fails unless the client decapsulates the ciphertext that results.
+    ours.state.identity().exchange(None, |_, query| turns.next().unwrap().ask(&query));
 }
 
 #[test]
@@ -122,7 +108,7 @@ fn both_rotations_turn_their_directory_into_the_same_bytes() {
     let theirs = peer.master();
     let ours = theirs.copy();
     for _ in 0..10 {
-        succeeds(&mut peer.tool("rotate", &theirs.path));
+        succeeds(peer.tool("rotate", &theirs.path));
         ours.rotate();
         assert!(snapshot(&ours.path) == snapshot(&theirs.path));
     }
@@ -133,7 +119,7 @@ fn both_rotations_turn_their_directory_into_the_same_bytes() {
 fn their_rotation_keeps_our_files_and_is_noticed() {
     let peer = Peer::find();
     let state = State::master(&[]);
-    (0..3).for_each(|_| drop(succeeds(&mut peer.tool("rotate", &state.path))));
+    (0..3).for_each(|_| drop(succeeds(peer.tool("rotate", &state.path))));
     assert_says(&state.rotate(), &["was rotated by the hash chain"]);
     assert_eq!((state.count(), state.rotate()), (4, String::new()));
 }

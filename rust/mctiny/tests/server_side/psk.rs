@@ -1,14 +1,8 @@
 //! Pre-shared keys.
 
-use crate::support::client::Wire;
-use crate::support::hybrid::Identity;
-use crate::support::process::{Daemon, Process, binary, fails, mctiny, server_command};
-use crate::support::state::{State, names, write_secret};
-use crate::support::{SMALL, assert_says, pair};
 use mctiny::PresharedKey;
-use mctiny_spec::packet::Kind as Step;
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use mctiny_testkit::{Daemon, Identity, Process, SMALL, State, assert_says, binary, chmod, fails};
+use mctiny_testkit::{names, succeeds};
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -20,29 +14,24 @@ pub fn bytes() -> [u8; 32] {
     std::array::from_fn(|index| 224 + index as u8)
 }
 
-pub fn file(state: &State, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
-    let path = state.parent.path().join(name);
-    write_secret(&path, content.as_ref());
-    path
-}
-
 #[test]
 fn a_file_loads_as_people_save_it() {
-    let state = State::unmade();
+    let state = State::unmade(SMALL);
     let forms = ["{}", "{}\n", "{}\r\n", "\u{feff}{}\r\n", " {} \n\n"]
         .map(|form| form.replace("{}", TEXT).into_bytes());
     for content in forms.into_iter().chain([bytes().to_vec()]) {
-        let psk = PresharedKey::read(&file(&state, "psk", content), |warning| panic!("{warning}"));
+        let psk =
+            PresharedKey::read(&state.psk_file("psk", content), |warning| panic!("{warning}"));
         assert_eq!(psk.unwrap().key().expose(), &bytes());
     }
 }
 
 #[test]
 fn a_key_that_every_user_can_reach_is_refused_and_one_that_its_group_can_change_is_pointed_out() {
-    let state = State::unmade();
+    let state = State::unmade(SMALL);
     let read = |mode| {
-        let (path, mut warning) = (file(&state, "psk", TEXT), None);
-        fs::set_permissions(&path, PermissionsExt::from_mode(mode)).unwrap();
+        let (path, mut warning) = (state.psk_file("psk", TEXT), None);
+        chmod(&path, mode);
         let outcome = PresharedKey::read(&path, |fault| warning = Some(fault.to_string()));
         outcome.map(|_| warning).map_err(|fault| fault.to_string())
     };
@@ -54,7 +43,7 @@ fn a_key_that_every_user_can_reach_is_refused_and_one_that_its_group_can_change_
 
 #[test]
 fn a_key_that_is_given_in_place_of_any_argument_is_not_repeated() {
-    let state = State::with_keys(&[pair(SMALL, 0)]);
+    let state = State::with_keys(&[Identity::plain(SMALL, 0)]);
     let public = format!("state/public/{}", state.key_name());
     let (hex, slashed) = (hex::encode(bytes()), format!("/{}", &TEXT[1..]));
     let as_a_key_file = [
@@ -94,10 +83,9 @@ fn a_key_that_is_given_in_place_of_any_argument_is_not_repeated() {
             let words = line
                 .split(' ')
                 .map(|word| word.replace('~', " ").replace("PUBLIC", &public).replace("KEY", key));
-            let output =
-                Command::new(binary()).args(words).current_dir(&state.parent).output().unwrap();
-            let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-            assert!(matches!(output.status.code(), Some(100 | 111)), "{line}: {said}");
+            let run = Process::start(Command::new(binary()).args(words).current_dir(&state.parent));
+            let (status, said) = (run.wait(), run.output() + &run.log());
+            assert!(matches!(status.code(), Some(100 | 111)), "{line}: {said}");
             assert!(said.contains("key") && !said.contains(&key[2..10]), "{line}: {said}");
         }
     }
@@ -106,16 +94,15 @@ fn a_key_that_is_given_in_place_of_any_argument_is_not_repeated() {
 
 #[test]
 fn a_file_that_holds_no_key_is_refused_by_name_and_never_shown() {
-    let state = State::with_keys(&[pair(SMALL, 0)]);
+    let state = State::with_keys(&[Identity::plain(SMALL, 0)]);
     let (zeros, padded) = ("A".repeat(43) + "=", format!("{TEXT}{}x", " ".repeat(200)));
     let (hex, twice) = (hex::encode(bytes()), format!("{TEXT}\n{TEXT}\n"));
     let cases = ["", "\n", &TEXT[..43], &TEXT[..40], &TEXT[..32], &hex, &twice, &padded, &zeros];
     let files =
-        cases.iter().enumerate().map(|(at, content)| file(&state, &format!("psk{at}"), content));
+        cases.iter().enumerate().map(|(at, content)| state.psk_file(&format!("psk{at}"), content));
     for path in files.chain(["/dev/zero".into(), state.public("none")]) {
-        let mut client = mctiny("client", state.public(&state.key_name()));
-        client.args(["127.0.0.1", "9"]);
-        for mut command in [client, server_command(&state.path)] {
+        let client = state.client_at(state.key_file(), "127.0.0.1", 9);
+        for mut command in [client, state.server(&[])] {
             let message = Process::start(command.arg("--psk").arg(&path)).ends_with(111);
             assert_says(&message, &[path.to_str().unwrap(), "wg genpsk"]);
             assert!(!message.contains(&TEXT[..8]), "{message}");
@@ -125,24 +112,22 @@ fn a_file_that_holds_no_key_is_refused_by_name_and_never_shown() {
 
 #[test]
 fn in_either_suite_only_the_same_key_gives_an_exchange() {
-    let (identity, plain) = (Identity::new(SMALL), pair(SMALL, 1));
-    let state = identity.state_with(&[plain]);
-    let keys = [None, Some(file(&state, "ours", TEXT)), Some(file(&state, "other", OTHER))];
+    let (identity, plain) = (Identity::hybrid(SMALL), Identity::plain(SMALL, 1));
+    let state = State::with_keys(&[identity, plain]);
+    let keys = [None, Some(state.psk_file("ours", TEXT)), Some(state.psk_file("other", OTHER))];
     let flags = |key: &Option<PathBuf>| {
         key.iter().flat_map(|path| ["--psk".into(), path.clone()]).collect::<Vec<_>>()
     };
     for own in &keys[..2] {
-        let server = Daemon::of(server_command(&state.path).args(flags(own)));
-        for (name, key) in [&plain.name, &identity.name]
-            .into_iter()
-            .flat_map(|name| keys.iter().map(move |key| (name, key)))
-        {
-            let mut client = mctiny("client", state.public(name));
-            client.args(["127.0.0.1", &server.address.port().to_string()]).args(flags(key));
+        let server = Daemon::of(state.server(&[]).args(flags(own)));
+        let with_each_key = |name| keys.iter().map(move |key| (name, key));
+        for (name, key) in [&plain.name, &identity.name].into_iter().flat_map(with_each_key) {
+            let mut client = state.client(state.public(name), server.address);
+            client.args(flags(key));
             if key == own {
-                let log = Process::start(&mut client).ends_with(0);
+                let log = succeeds(client);
                 let fingerprint = &log.split_once("key fingerprint ").unwrap().1[..32];
-                server.process.logged(fingerprint, 0);
+                server.logged(fingerprint, 0);
             } else {
                 fails(client.args(["--timeout", "0.2"]), &["no reply", "pre-shared key"]);
             }
@@ -152,22 +137,19 @@ fn in_either_suite_only_the_same_key_gives_an_exchange() {
 
 #[test]
 fn a_cookie_from_a_server_with_another_key_or_none_opens_nothing() {
-    let identity = Identity::new(SMALL);
-    let state = identity.state_with(&[]);
-    let with =
-        |text| Daemon::of(server_command(&state.path).arg("--psk").arg(file(&state, "psk", text)));
+    let identity = Identity::hybrid(SMALL);
+    let state = State::with_keys(&[identity]);
+    let with = |text| Daemon::of(state.server(&["--psk"]).arg(state.psk_file("psk", text)));
     let (guarded, mut other) = (with(TEXT), bytes());
     other[0] = 228;
-    let (wire, probe) = (Wire::to(guarded.address), identity.client(Some(bytes())));
-    for (sibling, psk) in [(Daemon::start(&state.path), None), (with(OTHER), Some(other))] {
-        let own = Wire::to(sibling.address);
+    let (wire, probe) = (guarded.wire(), identity.client(Some(bytes())));
+    for (sibling, psk) in [(state.start(), None), (with(OTHER), Some(other))] {
+        let own = sibling.wire();
         identity.exchange(psk, |step, query| {
-            if !matches!(step, Step::Block(1.., _)) {
+            if step.kind != mctiny::Kind::Block || step.row == 0 {
                 wire.send(&query);
-                assert!(
-                    probe.accept_open(&identity.params, &wire.ask(&probe.query_open())).is_some(),
-                    "{step:?}"
-                );
+                let reply = wire.ask(&probe.query_open());
+                assert!(probe.accept_open(&identity.spec, &reply).is_some(), "{step:?}");
             }
             own.ask(&query)
         });

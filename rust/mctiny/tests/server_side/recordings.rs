@@ -1,15 +1,12 @@
 //! The server's side of exchanges that were recorded between the authors' programs.
 
-use crate::support::Pair;
-use crate::support::state::State;
-use mctiny::kem::{PublicKey, SecretKey};
 use mctiny::state::{LongTermKeys, StateDir};
 use mctiny::{Backend, Key, Kind, Secret};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::kernels::Hasher;
 use mctiny_core::server::{Dictated, Endpoint, Keys, Outcome};
-use mctiny_spec::shake::hash;
 use mctiny_testkit::recordings::{self, Event, Packet, Recording};
+use mctiny_testkit::{Identity, State};
 
 /// Answers `batch` as it was recorded, and returns the session keys.
 fn replay_batch(server: &mut Endpoint, keys: Keys, batch: &[&Packet]) -> Vec<[u8; 32]> {
@@ -66,12 +63,7 @@ fn replay(recording: &Recording, identities: &LongTermKeys, backend: Backend, si
 fn every_reply_and_the_session_key_are_reproduced() {
     for name in recordings::NAMES {
         let recording = recordings::load(name);
-        let (kem, key) = (&recording.params.kem, &recording.server);
-        let state = State::with_keys(&[&Pair {
-            public: PublicKey::from_bytes(kem, &key.public_key).unwrap(),
-            secret: SecretKey::from_bytes(kem, &key.secret_key).unwrap(),
-            name: hex::encode(hash(&key.public_key)),
-        }]);
+        let state = State::with_keys(&[&Identity::of(recording.params, recording.server.clone())]);
         // Without the public key, this passes only if the authors' key follows from its seed here.
         std::fs::remove_dir_all(state.public("")).unwrap();
         let state_dir = StateDir::open(&state.path).unwrap();

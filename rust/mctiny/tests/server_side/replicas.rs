@@ -1,14 +1,13 @@
 //! Replicas that keep their keys in step by the hash chain and the clock.
 
 use crate::schedule::{clock_of, try_catch_up};
-use crate::support::client::{Client, Wire, exchange};
-use crate::support::process::{Daemon, server_command, succeeds};
-use crate::support::state::{State, snapshot, write_secret};
-use crate::support::{SMALL, assert_says, pair};
 use mctiny::Backend;
 use mctiny::state::{StateDir, WhenLocked, catch_up};
 use mctiny_spec::rotation::{CookieKey, CookieKeys, only, rotate_chain};
-use mctiny_testkit::expand_array;
+use mctiny_testkit::write_secret;
+use mctiny_testkit::{
+    Daemon, Identity, SMALL, State, assert_says, expand_array, snapshot, succeeds,
+};
 use std::fs;
 use std::time::SystemTime;
 
@@ -51,11 +50,8 @@ fn a_restarted_replica_takes_over_from_one_that_ran() {
     make_older(&running, 20);
     let (down, at) = (running.copy(), clock_of(&running));
     (1..=20).for_each(|interval| assert_eq!(try_catch_up(&running, at(60 * interval)), Ok(1)));
-    let servers =
-        [&running, &down].map(|state| Daemon::of(server_command(&state.path).arg("--rotate")));
-    let mut client = Client::open(SMALL, servers[0].address, &running.public_key(SMALL), "client");
-    client.wire = Wire::to(servers[1].address);
-    client.block(0, 0);
+    let servers = [&running, &down].map(|state| Daemon::of(state.server(&["--rotate"])));
+    running.open(&servers[0]).moved_to(&servers[1]).block(0, 0);
 }
 
 /// The rotations that were due, and the warnings.
@@ -134,10 +130,7 @@ fn a_kill_at_any_step_of_catching_up_still_ends_at_the_right_key() {
         let Some(run) = Traced::start(state.rotate_command().arg("--due")) else { return };
         assert!(run.run_for_changes(&state.path.join("secret"), step));
         drop(run);
-        succeeds(
-            crate::support::process::mctiny("check", &state.path)
-                .stdout(std::process::Stdio::null()),
-        );
+        succeeds(state.command("check", &[]));
         try_catch_up(&state, at(60 * 50)).unwrap();
         assert_holds(&state, expected);
         assert_eq!((state.count(), snapshot(&state.cookie("")).len()), (50, 10));
@@ -148,31 +141,27 @@ fn a_kill_at_any_step_of_catching_up_still_ends_at_the_right_key() {
 fn an_interval_of_skew_breaks_no_exchange() {
     // In one interval of 32, the newest key of the replica ahead has the index byte of the oldest.
     for ambiguous in [false, true] {
-        let first = |number| {
-            let secret = expand_array(&format!("s {number}"));
-            only(CookieKey { secret, index: 0 })
-        };
+        let first = |at| only(CookieKey { secret: expand_array(&format!("s {at}")), index: 0 });
         let first = (0..).map(first).find(|&keys| (after(8, keys).current.index == 0) == ambiguous);
-        let (behind, keys) = (State::with_keys(&[pair(SMALL, 0)]), pair(SMALL, 0));
-        write_secret(&behind.cookie("0"), &[&first.unwrap().current.secret[..], &[0]].concat());
-        let server = Daemon::start(&behind.path);
-        let old = Client::open(SMALL, server.address, &keys.public, "old");
-        (0..7).for_each(|_| drop(behind.rotate()));
-        let ahead = behind.copy();
-        ahead.rotate();
+        let keys = Identity::plain(SMALL, 0);
+        let behind = State::with_keys(&[keys]);
+        behind.put_cookie_key(&first.unwrap().current);
+        let server = behind.start();
+        let old = keys.open(server.address, "old");
+        behind.rotate_times(7);
+        let ahead = behind.copy().rotated(1);
 
-        let servers = [&behind, &ahead].map(|state| Daemon::start(&state.path));
-        let wires = servers.each_ref().map(|server| Wire::to(server.address));
+        let servers = [&behind, &ahead].map(|state| state.start());
+        let wires = servers.each_ref().map(Daemon::wire);
         for period in [1, 3] {
             let mut turns = (0..).map(|count| &wires[(count / period + period / 2) % 2]);
-            exchange(SMALL, &keys.public, |_, query| turns.next().unwrap().ask(&query));
+            keys.exchange(None, |_, query| turns.next().unwrap().ask(&query));
         }
         // The oldest key has not made way for it.
         wires[0].ask(&old.block_query(0, 0));
         ahead.rotate();
         servers[1].key_change(1);
-        let mut too_new = Client::open(SMALL, servers[1].address, &keys.public, "new");
-        too_new.wire = Wire::to(servers[0].address);
+        let too_new = keys.open(servers[1].address, "new").moved_to(&servers[0]);
         too_new.assert_dropped(&too_new.block_query(0, 0));
     }
 }

@@ -1,16 +1,10 @@
 //! Changes to a directory of clients' keys, made as operators make them.
 
-use crate::sessions::key_folder;
-use crate::support::client::Wire;
-use crate::support::process::{Daemon, fails, mctiny, server_command, succeeds};
-use crate::support::session::Talker;
-use crate::support::state::{State, give_away, write_secret};
-use crate::support::{assert_says, eventually};
-use mctiny_testkit::session::Policy;
+use mctiny_testkit::{Daemon, Process, State, Talker, assert_says, eventually, fails, give_away};
+use mctiny_testkit::{succeeds, write_secret};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
-use std::time::Duration;
 
 const ROOF: [u8; 32] = [201; 32];
 const CELLAR: [u8; 32] = [202; 32];
@@ -25,75 +19,55 @@ struct Fleet {
 impl Fleet {
     fn new() -> Fleet {
         let state = State::master(&[]);
-        let folder = key_folder(&state, &[("roof", &ROOF), ("cellar", &CELLAR)]);
-        Fleet { server: Daemon::of(&mut Fleet::command(&state, &folder)), state, folder }
+        let folder = state.psk_folder(&[("roof", &ROOF), ("cellar", &CELLAR)]);
+        state.psk_file("new", NEW);
+        let server = Daemon::of(state.server(&[]).arg("--psk-dir").arg(&folder));
+        Fleet { state, folder, server }
     }
 
-    fn command(state: &State, folder: &Path) -> Command {
-        let mut command = server_command(&state.path);
-        command.arg("--psk-dir").arg(folder);
-        command
+    fn command(&self) -> Command {
+        self.state.server(&["--psk-dir", self.folder.to_str().unwrap()])
     }
 
     fn restart(&mut self) {
-        self.server = Daemon::of(&mut Fleet::command(&self.state, &self.folder));
+        self.server = Daemon::of(self.command());
     }
 
     fn run(&self, line: &str) {
         succeeds(Command::new("sh").args(["-ec", line]).current_dir(&self.folder));
     }
 
-    fn talker(&self, key: [u8; 32]) -> Talker {
-        Talker::new(&self.state, &Policy::Named(vec![key]), "client")
-    }
-
     #[track_caller]
     fn assert_serves(&self, key: [u8; 32]) {
-        let (wire, talker) = (Wire::to(self.server.address), self.talker(key));
-        let reply = eventually(|| {
-            wire.send(&talker.request(None, 0).datagram);
-            wire.receive_within(Duration::from_millis(100))
-        });
-        assert!(reply.is_some(), "{}", self.server.process.log());
+        let talker = Talker::named(&self.state, key);
+        self.server.wire().insist(|| talker.request(None, 0).datagram);
     }
 
     /// Neither a request nor an exchange is answered under `key`.
     #[track_caller]
     fn assert_refuses(&self, key: [u8; 32]) {
-        let request = self.talker(key).request(None, 0);
+        let request = Talker::named(&self.state, key).request(None, 0);
         self.assert_serves(CELLAR);
-        self.talker(CELLAR).assert_dropped(&Wire::to(self.server.address), &request.datagram);
-        let mut client = mctiny("client", self.state.public(&self.state.key_name()));
-        client.args([
-            "127.0.0.1",
-            &self.server.address.port().to_string(),
-            "--timeout",
-            "0.3",
-            "--psk",
-        ]);
-        client.arg(crate::psk::file(&self.state, "psk", key));
-        let is_refused = || Some(client.output().unwrap()).filter(|it| !it.status.success());
-        assert_says(
-            &String::from_utf8_lossy(&eventually(is_refused).unwrap().stderr),
-            &["no reply"],
-        );
+        Talker::named(&self.state, CELLAR).assert_dropped(&self.server.wire(), &request.datagram);
+        let mut client = self.state.client(self.state.key_file(), self.server.address);
+        client.args(["--timeout", "0.3", "--psk"]).arg(self.state.psk_file("psk", key));
+        let refusal = || Some(Process::start(&mut client)).filter(|run| !run.wait().success());
+        assert_says(&eventually(refusal).unwrap().log(), &["no reply"]);
     }
 
     /// The lines that name a client that comes or goes.
     fn changes(&self) -> Vec<String> {
-        let log = self.server.process.log();
+        let log = self.server.log();
         let lines = log.lines().filter_map(|line| line.strip_prefix("mctiny: "));
-        lines
-            .filter(|line| line.starts_with("client ") || line.starts_with("no longer"))
-            .map(Into::into)
-            .collect()
+        let is_change = |line: &&str| line.starts_with("client ") || line.starts_with("no longer");
+        lines.filter(is_change).map(Into::into).collect()
     }
 }
 
 #[test]
 fn a_key_that_is_overwritten_with_the_same_date_is_revoked_and_logged_by_name() {
     let fleet = Fleet::new();
-    write_secret(&fleet.state.parent.path().join("new"), &NEW);
+
     fleet.run("touch -r roof ../new; cp -p ../new roof");
     fleet.assert_refuses(ROOF);
     fleet.assert_serves(NEW);
@@ -104,20 +78,19 @@ fn a_key_that_is_overwritten_with_the_same_date_is_revoked_and_logged_by_name() 
 #[test]
 fn what_editors_and_copies_leave_is_skipped_with_one_warning_and_stops_no_start() {
     let mut fleet = Fleet::new();
-    fleet.server.process.signal(rustix::process::Signal::STOP);
-    fleet.run(
+    let leave = || {
+        fleet.run(
         "for name in roof~ roof.bak '#roof#' 'roof copy' roof.dpkg-old .roof.swp; do cp -p roof \"$name\"; done
          cp -p cellar cellar.bak; mkdir old; mv roof old/; echo 'The keys of the sensors.' > README",
-    );
-    fleet.server.process.signal(rustix::process::Signal::CONT);
+    )
+    };
+    fleet.server.paused(leave);
     for _ in 0..2 {
-        let skipped = fleet.server.process.logged("skipping ", 0);
-        assert_says(
-            &skipped,
-            &["\"roof~\"", "\"cellar.bak\"", "\"old\"", "\"README\"", "letters, digits"],
-        );
+        let skipped = fleet.server.logged("skipping ", 0);
+        assert_says(&skipped, &["\"roof~\"", "\"cellar.bak\"", "\"old\"", "\"README\""]);
+        assert_says(&skipped, &["letters, digits"]);
         fleet.assert_refuses(ROOF);
-        assert_eq!(fleet.server.process.log().matches("warning").count(), 1);
+        assert_eq!(fleet.server.count("warning"), 1);
         fleet.restart();
     }
     assert_eq!(fleet.changes(), ["client cellar"]);
@@ -128,7 +101,7 @@ fn a_copy_under_a_clients_name_is_the_one_that_is_refused() {
     let mut fleet = Fleet::new();
     fleet.run("cp cellar attic");
     for _ in 0..2 {
-        fleet.server.process.logged("attic\" holds the same key as \"cellar\"", 0);
+        fleet.server.logged("attic\" holds the same key as \"cellar\"", 0);
         fleet.assert_serves(CELLAR);
         assert_eq!(fleet.changes(), ["client cellar", "client roof"]);
         fleet.restart();
@@ -139,11 +112,11 @@ fn a_copy_under_a_clients_name_is_the_one_that_is_refused() {
 fn a_copy_does_not_take_the_place_of_a_key_that_is_revoked() {
     for revoke in ["rm roof", "cp -p ../new roof"] {
         let fleet = Fleet::new();
-        write_secret(&fleet.state.parent.path().join("new"), &NEW);
+
         fleet.run("cp -p roof roof_old");
-        fleet.server.process.logged("roof_old\" holds the same key", 0);
+        fleet.server.logged("roof_old\" holds the same key", 0);
         fleet.run(revoke);
-        fleet.server.process.logged("roof_old\" holds the key that \"roof\" had", 0);
+        fleet.server.logged("roof_old\" holds the key that \"roof\" had", 0);
         fleet.assert_refuses(ROOF);
         fleet.run("touch roof_old");
         fleet.assert_serves(ROOF);
@@ -153,8 +126,7 @@ fn a_copy_does_not_take_the_place_of_a_key_that_is_revoked() {
 #[test]
 fn in_folders_that_anyone_can_write_a_strangers_keys_are_refused() {
     let fleet = Fleet::new();
-    let (planted, cookie_keys) =
-        (fleet.state.parent.path().join("planted"), fleet.state.cookie(""));
+    let (planted, cookie_keys) = (fleet.state.beside("planted"), fleet.state.cookie(""));
     fs::create_dir(&planted).unwrap();
     write_secret(&planted.join("intruder"), &NEW);
     write_secret(&planted.join("5"), &[5; 33]);
@@ -165,7 +137,7 @@ fn in_folders_that_anyone_can_write_a_strangers_keys_are_refused() {
         "chmod 1777 . {cookie_keys:?}; mv ../planted/intruder .; mv ../planted/5 {cookie_keys:?}"
     ));
     for name in ["intruder", "5"] {
-        fleet.server.process.logged(&format!("/{name}\" belongs to user 4321"), 0);
+        fleet.server.logged(&format!("/{name}\" belongs to user 4321"), 0);
     }
     fleet.assert_refuses(NEW);
 }
@@ -179,12 +151,12 @@ fn at_ten_times_the_limit_newcomers_are_refused_and_a_removal_still_counts() {
         (fleet.folder.join(format!("x{number}")), key)
     };
     (0..10_240).map(extra).for_each(|(path, key)| write_secret(&path, &key));
-    fleet.server.process.logged("holds 10242 keys, and the most is 1024", 0);
+    fleet.server.logged("holds 10242 keys, and the most is 1024", 0);
     fleet.assert_serves(ROOF);
-    fails(&mut Fleet::command(&fleet.state, &fleet.folder), &["10242 keys", "1024"]);
+    fails(fleet.command(), &["10242 keys", "1024"]);
 
     fleet.run("rm roof");
-    fleet.server.process.logged("no longer serving client roof", 0);
+    fleet.server.logged("no longer serving client roof", 0);
     fleet.assert_refuses(ROOF);
     // Its place goes to one that was waiting, and each is on record.
     assert_eq!(fleet.changes().len(), 1024 + 2);
@@ -197,7 +169,7 @@ fn a_key_that_every_user_can_read_is_not_served() {
     let mut fleet = Fleet::new();
     fleet.run("chmod 644 roof");
     for _ in 0..2 {
-        fleet.server.process.logged("roof\" is world-readable", 0);
+        fleet.server.logged("roof\" is world-readable", 0);
         fleet.assert_refuses(ROOF);
         fleet.restart();
     }

@@ -1,15 +1,13 @@
 //! `mctiny rotate`, and the settings that choose its mode.
 
-use crate::support::process::{Daemon, Process, after_shell, fails, server_command};
-use crate::support::state::{State, names, snapshot, write_secret};
-use crate::support::{SMALL, assert_says, pair};
 use mctiny::Backend;
 use mctiny::state::{CookieFiles, StateDir};
 use mctiny_spec::rotation::rotate_chain;
-use mctiny_testkit::report_skipped;
+use mctiny_testkit::snapshot;
+use mctiny_testkit::{Identity, Process, SMALL, State, after_shell, assert_says, fails, names};
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::os::unix::fs::{MetadataExt, lchown, symlink};
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::time::Duration;
 
 /// Rotates, and says whether the new key is the hash chain's.
@@ -31,10 +29,7 @@ fn an_old_copy_does_not_give_later_keys() {
         assert!(seen.insert(backup.current().current.secret));
         assert_eq!((state.slot(), state.count()), (count % 8, count as u64));
     }
-    assert_eq!(
-        names(&state.cookie("")),
-        ["0", "1", "2", "3", "4", "5", "6", "7", "latest", "lock"]
-    );
+    assert_eq!(names(&state.cookie("")).join(" "), "0 1 2 3 4 5 6 7 latest lock");
 }
 
 #[test]
@@ -50,7 +45,7 @@ fn replicas_follow_the_hash_chain() {
 
 #[test]
 fn the_authors_layout_follows_the_chain_says_so_once_and_gains_no_files() {
-    let state = State::with_keys(&[pair(SMALL, 0)]);
+    let state = State::with_keys(&[Identity::plain(SMALL, 0)]);
     assert_says(&state.copy().rotate(), &["warning", "no settings", "hash chain"]);
     assert!((0..10).all(|_| rotates_by_chain(&state)));
     assert_eq!(state.rotate(), "");
@@ -59,17 +54,16 @@ fn the_authors_layout_follows_the_chain_says_so_once_and_gains_no_files() {
 
 #[test]
 fn lost_settings_do_not_start_a_chain() {
-    let state = State::master(&[]);
-    state.rotate();
+    let state = State::master(&[]).rotated(1);
     let keys = snapshot(&state.cookie(""));
     fs::remove_file(state.settings()).unwrap();
-    fails(&mut state.rotate_command(), &["settings\" is missing", "rotation = fresh"]);
-    fails(&mut server_command(&state.path), &["settings\" is missing"]);
+    fails(state.rotate_command(), &["settings\" is missing", "rotation = fresh"]);
+    fails(state.server(&[]), &["settings\" is missing"]);
     // With no file of ours left, the keys still show that they are no chain.
     fs::remove_file(state.counter()).unwrap();
-    fails(&mut state.rotate_command(), &["settings\" is missing", "not a hash chain"]);
+    fails(state.rotate_command(), &["settings\" is missing", "not a hash chain"]);
     symlink("nowhere", state.settings()).unwrap();
-    fails(&mut server_command(&state.path), &["settings\" is missing"]);
+    fails(state.server(&[]), &["settings\" is missing"]);
     assert_eq!(snapshot(&state.cookie("")), keys);
 }
 
@@ -92,15 +86,15 @@ fn damaged_settings_are_refused() {
     ];
     for (content, cause) in cases {
         fs::write(state.settings(), content).unwrap();
-        fails(&mut state.rotate_command(), &["settings\"", cause]);
-        fails(&mut server_command(&state.path), &["settings\"", cause]);
+        fails(state.rotate_command(), &["settings\"", cause]);
+        fails(state.server(&[]), &["settings\"", cause]);
     }
     assert_eq!(state.slot(), 0);
 }
 
 #[test]
 fn settings_written_by_hand_move_the_authors_layout_to_fresh_keys() {
-    let state = State::with_keys(&[pair(SMALL, 0)]);
+    let state = State::with_keys(&[Identity::plain(SMALL, 0)]);
     let text = "\u{feff}# Ours.\r\n  # Fresh.\r\nrotation=fresh\r\n\r\nparams = mctiny348864\r\nformat = 1";
     fs::write(state.settings(), text).unwrap();
     assert!(!rotates_by_chain(&state));
@@ -110,13 +104,12 @@ fn settings_written_by_hand_move_the_authors_layout_to_fresh_keys() {
 #[test]
 fn a_chain_step_in_a_fresh_directory_is_reported_counted_and_ended() {
     let state = State::master(&[]);
-    let server = Daemon::start(&state.path);
-    let key = rotate_chain(&state.current()).current;
-    write_secret(&state.cookie("1"), &[&key.secret[..], &[key.index]].concat());
+    let server = state.start();
+    state.put_cookie_key(&rotate_chain(&state.current()).current);
     symlink("1", state.cookie("new")).unwrap();
     fs::rename(state.cookie("new"), state.cookie("latest")).unwrap();
 
-    server.process.logged("was rotated by the hash chain", 0);
+    server.logged("was rotated by the hash chain", 0);
     assert_says(&state.rotate(), &["warning", "was rotated by the hash chain"]);
     assert_eq!((state.slot(), state.count()), (2, 2));
     assert_eq!(state.rotate(), "");
@@ -137,14 +130,14 @@ fn a_bad_current_key_is_refused_and_the_way_out_works() {
     for flags in [&[][..], &["--replicated"]] {
         let state = State::master(flags);
         fs::write(state.cookie("0"), [0; 33]).unwrap();
-        fails(&mut state.rotate_command(), &["0\" is all zeros", "empty the folder"]);
+        fails(state.rotate_command(), &["0\" is all zeros", "empty the folder"]);
         state.empty_cookie_folder();
         if flags.is_empty() {
             assert_eq!((state.rotate().as_str(), state.slot()), ("", 0));
-            Daemon::start(&state.path);
+            state.start();
         } else {
             // A new key would silently part this replica from the others.
-            fails(&mut state.rotate_command(), &["latest\"", "replica"]);
+            fails(state.rotate_command(), &["latest\"", "replica"]);
         }
     }
 }
@@ -160,20 +153,17 @@ fn a_stray_copy_of_a_key_is_reported_and_kept() {
 
 #[test]
 fn a_retired_key_is_overwritten_but_not_the_target_of_a_link() {
-    let state = State::master(&[]);
-    state.rotate();
-    let (kept, target) = (state.parent.path().join("kept"), state.parent.path().join("target"));
+    let state = State::master(&[]).rotated(1);
+    let (kept, target) = (state.beside("kept"), state.beside("target"));
     fs::hard_link(state.cookie("0"), &kept).unwrap();
     fs::rename(state.cookie("1"), &target).unwrap();
     symlink(&target, state.cookie("1")).unwrap();
     let before = [&kept, &target].map(|path| fs::read(path).unwrap());
-    (0..6).for_each(|_| drop(state.rotate()));
+    state.rotate_times(6);
     assert_eq!(fs::read(&kept).unwrap(), before[0]);
     (0..2).for_each(|_| assert_eq!(state.rotate(), ""));
-    assert_eq!(
-        [kept, target].map(|path| fs::read(path).unwrap()),
-        [vec![0; 33], before[1].clone()]
-    );
+    let after = [kept, target].map(|path| fs::read(path).unwrap());
+    assert_eq!(after, [vec![0; 33], before[1].clone()]);
 }
 
 #[test]
@@ -203,19 +193,18 @@ fn rotation_waits_for_the_lock() {
     let state = State::master(&[]);
     let lock = File::create(state.cookie("lock")).unwrap();
     lock.lock().unwrap();
-    let mut runs: Vec<_> = (0..6).map(|_| Process::start(&mut state.rotate_command())).collect();
+    let runs = [(); 6].map(|()| Process::start(state.rotate_command()));
     std::thread::sleep(Duration::from_millis(300));
-    assert!(runs.iter_mut().all(Process::is_running));
+    assert!(runs.iter().all(Process::is_running));
     assert_eq!(state.slot(), 0);
     lock.unlock().unwrap();
-    runs.iter_mut().for_each(|run| assert_eq!(run.ends_with(0), ""));
+    runs.iter().for_each(|run| assert_eq!(run.ends_with(0), ""));
     assert_eq!((state.slot(), state.count()), (6, 6));
 }
 
 #[test]
 fn a_failed_write_changes_nothing() {
-    let state = State::master(&[]);
-    state.rotate();
+    let state = State::master(&[]).rotated(1);
     let before = snapshot(&state.path);
     let mut limited = after_shell("trap '' XFSZ; ulimit -f 0", &state.rotate_command());
     // The limit would cut a message short too, if it went to a file.
@@ -228,12 +217,11 @@ fn a_failed_write_changes_nothing() {
 #[test]
 fn keys_that_root_makes_belong_to_the_directorys_owner() {
     let state = State::master(&[]);
-    let files = || snapshot(&state.path).into_keys().map(|name| state.path.join(name));
-    if files().any(|path| lchown(path, Some(4321), Some(4321)).is_err()) {
-        return report_skipped("only root can give files away");
+    if !state.give_to(4321, 4321) {
+        return;
     }
     state.rotate();
-    for path in files() {
+    for path in snapshot(&state.path).into_keys().map(|name| state.path.join(name)) {
         assert_eq!(path.metadata().unwrap().uid(), 4321, "{path:?}");
     }
 }
@@ -244,17 +232,16 @@ fn a_kill_at_any_step_leaves_a_directory_that_works() {
     use crate::support::trace::Traced;
     for flags in [&[][..], &["--replicated"]] {
         // With a full window, a rotation replaces a key.
-        let original = State::master(flags);
-        (0..9).for_each(|_| drop(original.rotate()));
+        let original = State::master(flags).rotated(9);
         for step in 1.. {
             let state = original.copy();
-            let Some(run) = Traced::start(&mut state.rotate_command()) else { return };
+            let Some(run) = Traced::start(state.rotate_command()) else { return };
             if !run.run_for_changes(&state.path.join("secret"), step) {
                 assert!(step > 6, "only {step} steps were seen");
                 break;
             }
             drop(run);
-            Daemon::start(&state.path);
+            state.start();
             let done = state.slot() as u64 + 8;
             assert!(done == 9 || done == 10);
             assert_eq!(rotates_by_chain(&state), !flags.is_empty());

@@ -1,17 +1,14 @@
 //! Rotating by the clock.
 
-use crate::support::client::Client;
-use crate::support::process::{Daemon, fails, server_command};
-use crate::support::state::{State, snapshot, write_secret};
-use crate::support::{SMALL, eventually};
 use mctiny::Backend;
 use mctiny::state::{StateDir, WhenLocked, catch_up};
+use mctiny_testkit::{Daemon, State, fails, snapshot, wait_until, write_secret};
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// The start of the interval in which the current key was written, and then so many seconds.
 pub fn clock_of(state: &State) -> impl Fn(i64) -> SystemTime + use<> {
-    let written = state.cookie(&state.slot().to_string()).metadata().unwrap().modified().unwrap();
+    let written = state.cookie(state.slot()).metadata().unwrap().modified().unwrap();
     let seconds = match fs::read_to_string(state.counter()).unwrap().split(' ').nth(1) {
         Some(stamp) => stamp.parse().unwrap(),
         None => written.duration_since(UNIX_EPOCH).unwrap().as_secs() as i64,
@@ -46,18 +43,14 @@ fn a_clock_that_is_set_back_does_not_stop_fresh_rotation() {
 
 #[test]
 fn a_server_catches_up_after_a_suspend_and_keeps_no_old_key() {
-    let state = State::master(&[]);
-    (0..7).for_each(|_| drop(state.rotate()));
-    let server = Daemon::of(server_command(&state.path).arg("--rotate"));
-    let client = Client::open(SMALL, server.address, &state.public_key(SMALL), "client");
-    let (before, changes) =
-        (state.cookie_keys(), server.process.log().matches("is in slot").count());
-    state.backdate(86400);
-    assert!(
-        eventually(|| state.cookie_keys().iter().all(|key| !before.contains(key)).then_some(()))
-            .is_some()
-    );
-    server.key_change(changes + 1);
+    let state = State::master(&[]).rotated(7);
+    let server = Daemon::of(state.server(&["--rotate"]));
+    let client = state.open(&server);
+    let before = state.cookie_keys();
+    server.logs_after("is in slot", || {
+        state.backdate(86400);
+        crate::takeover::assert_replaced(&state, &before);
+    });
     client.assert_dropped(&client.block_query(0, 0));
 }
 
@@ -66,7 +59,7 @@ fn a_server_uses_no_overdue_key_even_at_its_start() {
     let state = State::master(&[]);
     let before = state.cookie_keys();
     state.backdate(3600);
-    let _server = Daemon::of(server_command(&state.path).arg("--rotate"));
+    let _server = Daemon::of(state.server(&["--rotate"]));
     assert!(!state.cookie_keys().contains(&before[0]));
 }
 
@@ -75,13 +68,13 @@ fn only_fresh_rotation_starts_from_an_empty_folder() {
     for flags in [&[][..], &["--rotate"]] {
         let state = State::master(&[]);
         state.empty_cookie_folder();
-        let server = Daemon::of(server_command(&state.path).args(flags));
-        Client::open(SMALL, server.address, &state.public_key(SMALL), "client").block(0, 0);
-        assert!(!server.process.log().contains("warning"), "{}", server.process.log());
+        let server = Daemon::of(state.server(flags));
+        state.assert_served_by(&server);
+        server.assert_never_logged("warning");
 
         let replica = State::master(&["--replicated"]);
         replica.empty_cookie_folder();
-        fails(server_command(&replica.path).args(flags), &["latest", "replica"]);
+        fails(replica.server(flags), &["latest", "replica"]);
     }
 }
 
@@ -90,13 +83,13 @@ fn a_bad_key_is_refused_at_the_start_and_replaced_afterwards() {
     let state = State::master(&[]);
     let key = fs::read(state.cookie("0")).unwrap();
     write_secret(&state.cookie("0"), &[0; 33]);
-    fails(server_command(&state.path).arg("--rotate"), &["0\" is all zeros"]);
+    fails(state.server(&["--rotate"]), &["0\" is all zeros"]);
     write_secret(&state.cookie("0"), &key);
-    let server = Daemon::of(server_command(&state.path).arg("--rotate"));
+    let server = Daemon::of(state.server(&["--rotate"]));
     let slot = state.slot();
-    write_secret(&state.cookie(&slot.to_string()), &[0; 33]);
-    server.process.logged("is all zeros", 0);
-    assert!(eventually(|| (state.slot() != slot).then_some(())).is_some());
+    write_secret(&state.cookie(slot), &[0; 33]);
+    server.logged("is all zeros", 0);
+    wait_until(|| state.slot() != slot);
 }
 
 #[test]

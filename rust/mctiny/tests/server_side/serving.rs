@@ -1,117 +1,104 @@
 //! The server on its socket.
 
-use crate::support::client::{Client, Opening, exchange_with};
-use crate::support::process::{Daemon, server_command, succeeds};
-use crate::support::state::State;
-use crate::support::{SMALL, assert_says, flipped, pair};
 use mctiny::params::{DEFAULT, SETS};
-use mctiny::server::{Event, Server};
-use mctiny::state::StateDir;
-use mctiny::{Backend, Key};
+use mctiny::{Backend, Suite};
 use mctiny_spec::client::query0;
 use mctiny_spec::nonce::Position;
 use mctiny_spec::partial::Encapsulation;
-use mctiny_testkit::expand;
+use mctiny_testkit::{Daemon, Identity, LiveServer, SMALL, State, assert_says, expand, flip_bit};
+use mctiny_testkit::{names, succeeds};
 use rustix::process::Signal;
 use std::collections::HashSet;
-use std::net::SocketAddr;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
-use std::thread;
 
 /// The start of SHAKE256("mctiny fingerprint" | Z), in hex.
-pub fn fingerprint(key: &Key) -> String {
-    let message = [b"mctiny fingerprint", &key.expose()[..]].concat();
-    hex::encode(&mctiny_spec::shake::hash(&message)[..16])
+fn fingerprint(key: &[u8; 32]) -> String {
+    hex::encode(&mctiny_spec::shake::hash(&[b"mctiny fingerprint", &key[..]].concat())[..16])
 }
 
-/// Runs the library's server while `act` does, and returns the session keys that it reported.
-pub fn in_process(state: &State, act: impl FnOnce(SocketAddr)) -> Vec<Key> {
-    let state = StateDir::open(&state.path).unwrap();
-    let unexpected = |warning| panic!("{warning}");
-    let mut server = Server::bind(&state, "127.0.0.1", 0, Backend::best(), unexpected).unwrap();
-    let (address, stop) = (server.local_addr(), Arc::new(AtomicBool::new(false)));
-    let stopped = Arc::clone(&stop);
-    let running = thread::spawn(move || {
-        let keys = Mutex::new(Vec::new());
-        let report = |event: Event| {
-            if let Event::SessionKey(key) = event {
-                keys.lock().unwrap().push(key.clone());
-            }
-        };
-        server.run(&stopped, report).unwrap();
-        keys.into_inner().unwrap()
-    });
-    act(address);
-    stop.store(true, Ordering::Relaxed);
-    running.join().unwrap()
+#[track_caller]
+fn assert_agrees(state: &State, server: &Daemon) {
+    let (key, _) = state.identity().exchange_with(server.address);
+    assert_eq!(server.logged("key fingerprint ", 0), fingerprint(&key));
+}
+
+fn every_set_completes_an_exchange(suite: Suite, flags: &[&str]) {
+    for params in SETS {
+        let state = State::unmade(params);
+        let said = succeeds(state.master_command(flags));
+        assert_eq!(said.contains("McEliece alone"), suite == Suite::Plain, "{said}");
+        let (identity, server, label) = (state.identity(), state.start(), suite.name());
+        assert_eq!(
+            (identity.suite(), names(&state.public(""))),
+            (suite, vec![identity.name.clone()])
+        );
+        assert_agrees(&state, &server);
+        let served = format!("identity {} ({label})", identity.name);
+        assert_says(&server.log(), &[&format!("serving {},", params.name), &served]);
+        if params == SMALL {
+            let log = succeeds(state.client(state.key_file(), server.address));
+            assert_says(&log, &[&server.logged("key fingerprint ", 1), &format!("({label})")]);
+        }
+    }
 }
 
 #[test]
-fn every_set_completes_an_exchange() {
-    for params in SETS {
-        let state = State::unmade();
-        succeeds(&mut state.master_command(params));
-        let server = Daemon::start(&state.path);
-        let key = exchange_with(params, server.address, &state.public_key(params));
-        assert_eq!(server.process.logged("key fingerprint ", 0), fingerprint(&key));
-        assert_says(&server.process.log(), &[&format!("serving {},", params.name)]);
-    }
+fn every_set_completes_a_plain_exchange() {
+    every_set_completes_an_exchange(Suite::Plain, &[]);
+}
+
+#[test]
+fn every_set_completes_a_hybrid_exchange() {
+    every_set_completes_an_exchange(Suite::Hybrid, &["--hybrid"]);
 }
 
 #[test]
 fn every_back_end_completes_an_exchange() {
     let state = State::master(&[]);
     for backend in Backend::available() {
-        let server = Daemon::of(server_command(&state.path).env("MCTINY_BACKEND", backend.name()));
-        let key = exchange_with(SMALL, server.address, &state.public_key(SMALL));
-        assert_eq!(server.process.logged("key fingerprint ", 0), fingerprint(&key));
-        assert_says(&server.process.log(), &[backend.name()]);
+        let server = Daemon::of(state.server(&[]).env("MCTINY_BACKEND", backend.name()));
+        assert_agrees(&state, &server);
+        assert_says(&server.log(), &[backend.name()]);
     }
 }
 
 #[test]
 fn the_library_hands_over_each_session_key_and_stops_when_told() {
-    let state = State::master(&[]);
-    let mut expected = Vec::new();
-    let reported = in_process(&state, |address| {
-        expected.extend((0..2).map(|_| exchange_with(SMALL, address, &state.public_key(SMALL))));
-    });
-    assert_eq!(reported.len(), 2);
-    assert!(reported.iter().zip(&expected).all(|(ours, theirs)| ours.equals(theirs)));
-    assert!(!reported[0].equals(&reported[1]));
+    let mut server = LiveServer::new(SMALL);
+    let keys = [(); 2].map(|()| server.state.identity().exchange_with(server.address).0);
+    server.stop();
+    assert_eq!(server.session_keys(), keys);
+    assert_ne!(keys[0], keys[1]);
 }
 
 #[test]
 fn an_exchange_adds_one_line_to_the_log_with_no_key_bytes_and_drops_add_none() {
     let state = State::master(&[]);
-    let server = Daemon::start(&state.path);
-    let before = server.process.log();
-    let client = Client::open(SMALL, server.address, &state.public_key(SMALL), "client");
-    client.assert_dropped(&flipped(&client.block_query(0, 0), 0));
-    let key = exchange_with(SMALL, server.address, &state.public_key(SMALL));
+    let server = state.start();
+    let before = server.log();
+    let client = state.open(&server);
+    client.assert_dropped(&flip_bit(&client.block_query(0, 0), 0));
+    let (key, _) = state.identity().exchange_with(server.address);
     let line = format!("mctiny: exchange finished, key fingerprint {}\n", fingerprint(&key));
-    assert_eq!(server.process.log(), before + &line);
+    assert_eq!(server.log(), before + &line);
 }
 
 #[test]
 fn each_identity_is_served_and_no_other() {
-    let pairs = [pair(SMALL, 0), pair(SMALL, 1)];
+    let pairs = [Identity::plain(SMALL, 0), Identity::plain(SMALL, 1)];
     let state = State::with_keys(&pairs);
-    let server = Daemon::start(&state.path);
-    assert_says(&server.process.log(), &[&pairs[0].name, &pairs[1].name]);
-    let clients = pairs.map(|pair| Client::open(SMALL, server.address, &pair.public, "client"));
-    let stranger = State::master(&[]).public_key(SMALL);
-    clients[0].assert_dropped(&Opening::new(&stranger, "client").query);
-    let crossed = query0(pairs[1].public.as_bytes(), &clients[0].opening.encapsulation, &[0; 22]);
+    let server = state.start();
+    assert_says(&server.log(), &[&pairs[0].name, &pairs[1].name]);
+    let clients = pairs.map(|pair| pair.open(server.address, "client"));
+    clients[0].assert_dropped(&State::master(&[]).identity().query0("client"));
+    let crossed = query0(pairs[1].public.as_bytes(), &pairs[0].opening("client"), &[0; 22]);
     clients[0].assert_dropped(&crossed);
 }
 
 #[test]
 fn a_datagram_of_any_wrong_length_gets_no_reply() {
     let state = State::master(&[]);
-    let server = Daemon::start(&state.path);
-    let client = Client::open(SMALL, server.address, &state.public_key(SMALL), "client");
+    let server = state.start();
+    let client = state.open(&server);
     let longest = client.block_query(0, 0);
     assert_eq!(longest.len(), SMALL.max_query_bytes());
     let nonce = &longest[longest.len() - 24..];
@@ -128,30 +115,30 @@ fn a_datagram_of_any_wrong_length_gets_no_reply() {
 
 #[test]
 fn a_padding_bit_never_becomes_a_key() {
-    let keys = pair(DEFAULT, 0);
+    let keys = Identity::plain(DEFAULT, 0);
     let state = State::with_keys(&[keys]);
-    let server = Daemon::start(&state.path);
-    let client = Client::open(DEFAULT, server.address, &keys.public, "client");
-    let honest = &client.opening.encapsulation;
+    let server = state.start();
+    let client = keys.open(server.address, "client");
+    let honest = keys.opening("client");
     for bit in 1547..1552 {
         // What a KEM might leave in S on an error, and what it gives if it ignores the bit.
         for key in [[0xff; 32], [0; 32], honest.key] {
-            let opening = Encapsulation { ciphertext: flipped(&honest.ciphertext, bit), key };
+            let opening = Encapsulation { ciphertext: flip_bit(&honest.ciphertext, bit), key };
             client.assert_dropped(&query0(keys.public.as_bytes(), &opening, &[0; 22]));
         }
-        client.assert_dropped(&client.query(Position::Finish, &flipped(&[0; 194], bit)));
+        client.assert_dropped(&client.query(Position::Finish, &flip_bit(&[0; 194], bit)));
     }
-    assert!(!server.process.log().contains("exchange finished"));
-    client.wire.send(&client.query(Position::Finish, &flipped(&[0; 194], 1546)));
+    server.assert_never_logged("exchange finished");
+    client.wire.send(&client.query(Position::Finish, &flip_bit(&[0; 194], 1546)));
     client.receive(Position::Finish);
 }
 
 #[test]
 fn full_batches_are_answered_in_order_each_to_its_sender_with_fresh_nonces() {
     let state = State::master(&[]);
-    let server = Daemon::start(&state.path);
-    let key = state.public_key(SMALL);
-    let clients = ["a", "b", "c"].map(|label| Client::open(SMALL, server.address, &key, label));
+    let server = state.start();
+
+    let clients = ["a", "b", "c"].map(|label| state.identity().open(server.address, label));
     let syndrome = vec![0; SMALL.kem.syndrome_bytes()];
     let positions = (0..15).map(|i| match i % 4 {
         0 => Position::Finish,
@@ -159,18 +146,18 @@ fn full_batches_are_answered_in_order_each_to_its_sender_with_fresh_nonces() {
         _ => Position::Block(i, 0),
     });
     // The stop lets queries pile up, and makes the server's receive fail with EINTR.
-    server.process.signal(Signal::STOP);
+    server.signal(Signal::STOP);
     for position in positions.clone() {
         for client in &clients {
             client.wire.send(&match position {
-                Position::Open => client.opening.query.clone(),
+                Position::Open => client.query0.clone(),
                 Position::Block(i, j) => client.block_query(i, j),
                 _ => client.query(position, &syndrome),
             });
         }
         clients[0].wire.send(b"noise");
     }
-    server.process.signal(Signal::CONT);
+    server.signal(Signal::CONT);
     let mut prefixes = HashSet::new();
     for client in &clients {
         for position in positions.clone() {
@@ -179,5 +166,5 @@ fn full_batches_are_answered_in_order_each_to_its_sender_with_fresh_nonces() {
             assert!(prefixes.insert(opened.expect("the next position's reply").0));
         }
     }
-    assert!(!server.process.log().contains("warning"));
+    server.assert_never_logged("warning");
 }

@@ -1,7 +1,6 @@
 //! Random queries: valid ones, and ones with faults inside or outside their encryption.
 
 use super::world::{CLIENTS, KEY_HISTORY, World};
-use crate::support::flipped;
 use mctiny::{Kind, Suite};
 use mctiny_spec::bytes::bit_slice;
 use mctiny_spec::cookie::{seal_block_cookie, seal_cookie0};
@@ -10,7 +9,7 @@ use mctiny_spec::nonce::{self, Direction, NONCE_BYTES, Position};
 use mctiny_spec::packet::{self, DEPOSIT_COOKIE_BYTES, Kind as Step};
 use mctiny_spec::rotation::WINDOW;
 use mctiny_spec::secretbox;
-use mctiny_testkit::expand;
+use mctiny_testkit::{expand, flip_bit};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -112,16 +111,18 @@ impl Recipe {
         for &fault in &self.faults {
             match (fault, self.phase) {
                 (Fault::BodyBit(bit), _) if !body.is_empty() => {
-                    body = flipped(&body, bit.index(8 * body.len()));
+                    body = flip_bit(&body, bit.index(8 * body.len()));
                 }
                 (Fault::BodyLength(length), _) => body.resize(length, 0),
-                (Fault::LastSyndromeBit, Kind::Open) => source = flipped(&source, 256 + last_bit),
+                (Fault::LastSyndromeBit, Kind::Open) => source = flip_bit(&source, 256 + last_bit),
                 (Fault::LastSyndromeBit, _) if last_bit < 8 * body.len() => {
-                    body = flipped(&body, last_bit);
+                    body = flip_bit(&body, last_bit);
                 }
-                (Fault::KeySourceBit(bit), Kind::Open) => source = flipped(&source, bit.index(256)),
+                (Fault::KeySourceBit(bit), Kind::Open) => {
+                    source = flip_bit(&source, bit.index(256))
+                }
                 (Fault::KeySourceBit(bit), _) => {
-                    source = flipped(&source, bit.index(8 * source.len()));
+                    source = flip_bit(&source, bit.index(8 * source.len()));
                 }
                 (Fault::ForeignKeySource, _) => source = self.key_source(world, self.other()),
                 _ => {}
@@ -140,7 +141,7 @@ impl Recipe {
             match fault {
                 Fault::PositionBytes(bytes) => datagram = seal(bytes),
                 Fault::Bit(bit) if length > 0 => {
-                    datagram = flipped(&datagram, bit.index(8 * length))
+                    datagram = flip_bit(&datagram, bit.index(8 * length))
                 }
                 Fault::Length(new, keep_nonce) => {
                     let kept = if keep_nonce { NONCE_BYTES.min(new).min(length) } else { 0 };

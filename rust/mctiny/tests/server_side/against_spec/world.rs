@@ -1,9 +1,8 @@
 //! One set of keys and clients, in the forms that the driver and the spec take.
 
-use crate::support::hybrid::Identity;
-use crate::support::{pair, seed};
 use mctiny::identity::{PreparedIdentity, SecretIdentity};
 use mctiny::mlkem::MlKem768;
+use mctiny::params::SETS;
 use mctiny::{Backend, Key, Kind, Params, Secret, Suite};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
@@ -14,7 +13,7 @@ use mctiny_spec::nonce::Prefix;
 use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
 use mctiny_spec::seed::seed_is_valid;
 use mctiny_spec::{endpoint, hybrid, psk::Clients, server};
-use mctiny_testkit::{expand_array, spec_params};
+use mctiny_testkit::{Identity, expand_array, spec_params};
 use std::cell::RefCell;
 use std::collections::HashMap;
 
@@ -86,12 +85,16 @@ impl Identities for World {
 
 impl World {
     pub fn new(driver_params: &Params, suites: &[Suite]) -> World {
-        let (params, keys) = (spec_params(driver_params), pair(driver_params, 0));
+        let (params, keys) = (
+            spec_params(driver_params),
+            Identity::plain(SETS.iter().find(|set| set.kem == driver_params.kem).unwrap(), 0),
+        );
         let mut seeds = (0..)
             .map(|number| expand_array(&format!("E {number}")))
             .filter(|seed| seed_is_valid(&params, seed));
         let clients = (0..CLIENTS).map(|number| {
-            let (ciphertext, key) = keys.public.encapsulate(&seed(&format!("S {number}"))).unwrap();
+            let (ciphertext, key) =
+                keys.public.encapsulate(&(&expand_array(&format!("S {number}"))).into()).unwrap();
             Client {
                 ciphertext,
                 secrets: Secrets { packet_key: *key.expose(), seed: seeds.next().unwrap() },
@@ -117,7 +120,11 @@ impl World {
 
         let secret_key = keys.secret.expose().to_vec();
         let plain = server::Identity { public_key_hash: keys.public.hash(), secret_key };
-        let hybrid = Identity::new(driver_params).keys;
+        let hybrid =
+            Identity::hybrid(SETS.iter().find(|set| set.kem == driver_params.kem).unwrap())
+                .hybrid
+                .clone()
+                .unwrap();
         let identity = SecretIdentity::from_bytes(driver_params, &hybrid.files.secret_key).unwrap();
         World {
             driver_params: *driver_params,

@@ -1,10 +1,6 @@
 //! Running a program on a machine that differs from this one: in namespaces that end with it.
 
-#![cfg(target_os = "linux")]
-
-use super::process::after_shell;
-use super::state::State;
-use mctiny_testkit::report_skipped;
+use mctiny_testkit::{State, after_shell, report_skipped};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -41,7 +37,7 @@ pub struct Hosts(PathBuf);
 
 impl Hosts {
     pub fn new(state: &State, lines: &str) -> Hosts {
-        let hosts = Hosts(state.parent.path().join("hosts"));
+        let hosts = Hosts(state.beside("hosts"));
         fs::write(hosts.0.with_extension("switch"), "hosts: files\n").unwrap();
         hosts.set(lines);
         hosts

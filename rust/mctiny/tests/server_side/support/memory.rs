@@ -1,9 +1,8 @@
 //! Reading a child's memory, as a thief would.
 
-#![cfg(target_os = "linux")]
-
-use super::process::Daemon;
 use super::trace::Traced;
+use mctiny_testkit::{Daemon, eventually, wait_until};
+use std::borrow::BorrowMut;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::os::unix::fs::FileExt;
@@ -11,6 +10,10 @@ use std::process::Command;
 
 /// A name, and the bytes to look for.
 pub type Wanted = (String, Vec<u8>);
+
+pub fn wanted(name: impl ToString, bytes: impl AsRef<[u8]>) -> Wanted {
+    (name.to_string(), bytes.as_ref().to_vec())
+}
 
 pub struct Memory {
     content: File,
@@ -39,12 +42,11 @@ pub fn holds(bytes: &[u8], secret: &[u8]) -> bool {
 impl Memory {
     /// The files are opened before the program has run, since it then shuts out all but root.
     pub fn of(child: &Traced) -> Memory {
-        let open =
-            |name| File::open(format!("/proc/{}/{name}", child.0.pid().as_raw_pid())).unwrap();
+        let open = |name| File::open(child.0.proc(name)).unwrap();
         Memory { content: open("mem"), map: open("smaps") }
     }
 
-    pub fn of_server(command: &mut Command) -> Option<(Daemon, Memory)> {
+    pub fn of_server(command: impl BorrowMut<Command>) -> Option<(Daemon, Memory)> {
         let child = Traced::start(command)?;
         let memory = Memory::of(&child);
         Some((Daemon::once_listening(child.release()), memory))
@@ -52,7 +54,7 @@ impl Memory {
 
     /// Reads again if a mapping went away meanwhile.
     pub fn regions(&self) -> Vec<Region> {
-        super::eventually(|| self.try_regions()).expect("the program's memory")
+        eventually(|| self.try_regions()).expect("the program's memory")
     }
 
     fn try_regions(&self) -> Option<Vec<Region>> {
@@ -72,6 +74,19 @@ impl Memory {
             }
         }
         (!regions.is_empty()).then_some(regions)
+    }
+
+    #[track_caller]
+    pub fn assert_erased(&self, wanted: &[Wanted]) {
+        if eventually(|| self.found(wanted).is_empty().then_some(())).is_none() {
+            panic!("still in memory: {:?}", self.found(wanted));
+        }
+    }
+
+    /// The search does find a secret while it is live.
+    #[track_caller]
+    pub fn assert_live(&self, wanted: &[Wanted]) {
+        wait_until(|| self.found(wanted).len() == wanted.len());
     }
 
     /// The names of those of `wanted` that are there.

@@ -1,12 +1,10 @@
 //! Stopping a program between two system calls, so that a kill or a race hits a chosen step.
 
-#![cfg(target_os = "linux")]
 #![allow(unsafe_code)]
 
-use super::process::Process;
-use super::state::snapshot;
-use mctiny_testkit::report_skipped;
+use mctiny_testkit::{Process, report_skipped, snapshot};
 use rustix::process::{WaitId, WaitIdOptions, waitid};
+use std::borrow::BorrowMut;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -18,7 +16,8 @@ pub struct Traced(pub Process);
 
 impl Traced {
     /// `None`, with the test reported as skipped, where a process may not trace its child.
-    pub fn start(command: &mut Command) -> Option<Traced> {
+    pub fn start(mut command: impl BorrowMut<Command>) -> Option<Traced> {
+        let command = command.borrow_mut();
         // SAFETY: the closure makes one system call, and neither allocates nor locks.
         unsafe { command.pre_exec(|| ptrace(libc::PTRACE_TRACEME as _, 0)) };
         let started = Process::try_start(command);

@@ -1,9 +1,6 @@
 //! A server with a file of metrics.
 
-use super::eventually;
-use super::process::{Daemon, server_command};
-use super::state::State;
-use rustix::process::Signal;
+use crate::{Daemon, State, wait_until};
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
@@ -15,16 +12,15 @@ pub struct Metered {
 
 impl Metered {
     pub fn start(state: &State, flags: &[&str]) -> Metered {
-        let (mut command, file) = (server_command(&state.path), state.parent.path().join("m.prom"));
-        let server = Daemon::of(command.args(flags).arg("--metrics").arg(&file));
-        eventually(|| fs::read(&file).ok().filter(|text| !text.is_empty())).unwrap();
+        let file = state.beside("m.prom");
+        let server = Daemon::of(state.server(flags).arg("--metrics").arg(&file));
+        wait_until(|| fs::read(&file).is_ok_and(|text| !text.is_empty()));
         Metered { server, file }
     }
 
     /// Ends the server, and returns each sample by its name after `mctiny_` and its labels.
-    pub fn finish(mut self) -> BTreeMap<String, f64> {
-        self.server.process.signal(Signal::TERM);
-        self.server.process.ends_with(0);
+    pub fn finish(self) -> BTreeMap<String, f64> {
+        self.server.stop();
         let text = fs::read_to_string(&self.file).unwrap();
         let sample = |line: &str| {
             let (name, value) = line.split_once(' ').unwrap();

@@ -1,0 +1,67 @@
+//! The spec's session client on a socket.
+
+use crate::{State, Wire};
+use mctiny_reference::expand_array;
+use mctiny_reference::session::{Policy, after_exchange};
+use mctiny_spec::nonce::Prefix;
+use mctiny_spec::session::client::{self, Channel};
+use mctiny_spec::session::{Answer, TicketKind};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub struct Sent {
+    pub prefix: Prefix,
+    pub datagram: Vec<u8>,
+}
+
+pub struct Talker(pub Channel);
+
+impl Talker {
+    /// As after a plain exchange with a server of `state`, by a client with no pre-shared key.
+    pub fn new(state: &State, label: &str) -> Talker {
+        Talker::under(&Policy::Open, state, label)
+    }
+
+    /// The same by one with a named key.
+    pub fn named(state: &State, psk: [u8; 32]) -> Talker {
+        Talker::under(&Policy::Named(vec![psk]), state, "client")
+    }
+
+    fn under(policy: &Policy, state: &State, label: &str) -> Talker {
+        let keys = policy.keys(&state.current());
+        let end = after_exchange(&keys, TicketKind::Plain, label);
+        Talker(client::start(&end, TicketKind::Plain, &keys.psks[0]))
+    }
+
+    pub fn request(&self, message: Option<&[u8]>, room: usize) -> Sent {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let prefix = expand_array(&format!("R {}", COUNT.fetch_add(1, Relaxed)));
+        Sent { prefix, datagram: client::request(&self.0, &prefix, message, room).unwrap() }
+    }
+
+    #[track_caller]
+    pub fn accept(&mut self, sent: &Sent, reply: &[u8]) -> Answer {
+        assert!(reply.len() <= sent.datagram.len());
+        let answer;
+        (self.0, answer) =
+            client::accept(&self.0, &sent.prefix, reply).expect("this request's reply");
+        answer
+    }
+
+    #[track_caller]
+    pub fn ask(&mut self, wire: &Wire, message: Option<&[u8]>) -> Answer {
+        let sent = self.request(message, 0);
+        self.accept(&sent, &wire.ask(&sent.datagram))
+    }
+
+    #[track_caller]
+    pub fn keep_alive(&mut self, wire: &Wire) -> Answer {
+        self.ask(wire, None)
+    }
+
+    /// Requires silence. Replies to keep-alives come in order, so no time-out is needed.
+    #[track_caller]
+    pub fn assert_dropped(&mut self, wire: &Wire, datagram: &[u8]) {
+        wire.send(datagram);
+        self.keep_alive(wire);
+    }
+}

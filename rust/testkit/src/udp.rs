@@ -1,0 +1,116 @@
+//! Sockets on loopback that a test steers.
+
+use crate::{Daemon, PATIENCE, State, eventually};
+use std::net::{IpAddr, SocketAddr, UdpSocket};
+use std::process::Command;
+use std::time::Duration;
+
+fn receive_within(socket: &UdpSocket, limit: Duration) -> Option<(Vec<u8>, SocketAddr)> {
+    socket.set_read_timeout(Some(limit)).unwrap();
+    let mut buffer = [0; 2048];
+    socket.recv_from(&mut buffer).ok().map(|(length, source)| (buffer[..length].into(), source))
+}
+
+/// An address that was free a moment ago, for a program that cannot say which port it got.
+pub fn free_address() -> SocketAddr {
+    BackEnd::new().address()
+}
+
+/// A socket for talking to one server.
+pub struct Wire(UdpSocket);
+
+impl Wire {
+    pub fn to(server: SocketAddr) -> Wire {
+        Wire::between(server.ip(), server)
+    }
+
+    /// It hears only what comes from exactly `server`.
+    pub fn between(source: IpAddr, server: SocketAddr) -> Wire {
+        let socket = UdpSocket::bind((source, 0)).unwrap();
+        socket.connect(server).unwrap();
+        Wire(socket)
+    }
+
+    pub fn send(&self, datagram: &[u8]) {
+        self.0.send(datagram).unwrap();
+    }
+
+    pub fn receive_within(&self, milliseconds: u64) -> Option<Vec<u8>> {
+        receive_within(&self.0, Duration::from_millis(milliseconds)).map(|(reply, _)| reply)
+    }
+
+    #[track_caller]
+    pub fn receive(&self) -> Vec<u8> {
+        receive_within(&self.0, PATIENCE).expect("a reply").0
+    }
+
+    #[track_caller]
+    pub fn ask(&self, query: &[u8]) -> Vec<u8> {
+        self.send(query);
+        self.receive()
+    }
+
+    /// Sends one query after another until there is a reply.
+    #[track_caller]
+    pub fn insist(&self, mut query: impl FnMut() -> Vec<u8>) {
+        let attempt = || {
+            self.send(&query());
+            self.receive_within(100)
+        };
+        eventually(attempt).expect("a reply");
+    }
+
+    /// Requires silence, from a server that has no reply to follow it with.
+    #[track_caller]
+    pub fn assert_silence(&self, queries: &[Vec<u8>]) {
+        queries.iter().for_each(|query| self.send(query));
+        assert_eq!(self.receive_within(300), None);
+    }
+}
+
+impl Daemon {
+    pub fn wire(&self) -> Wire {
+        Wire::to(self.address)
+    }
+}
+
+/// A UDP program for a server to forward to.
+pub struct BackEnd(pub UdpSocket);
+
+impl BackEnd {
+    #[allow(clippy::new_without_default)]
+    pub fn new() -> BackEnd {
+        BackEnd(UdpSocket::bind("127.0.0.1:0").unwrap())
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.0.local_addr().unwrap()
+    }
+
+    /// `mctiny server --forward` to this.
+    pub fn behind(&self, state: &State) -> Command {
+        state.server(&["--forward", &self.address().to_string()])
+    }
+
+    pub fn behind_at(&self, state: &State, host: &str, port: u16) -> Daemon {
+        let arguments = [host, &port.to_string(), "--forward", &self.address().to_string()];
+        Daemon::of(state.command("server", &arguments))
+    }
+
+    pub fn receive_within(&self, milliseconds: u64) -> Option<(Vec<u8>, SocketAddr)> {
+        receive_within(&self.0, Duration::from_millis(milliseconds))
+    }
+
+    #[track_caller]
+    pub fn receive(&self) -> (Vec<u8>, SocketAddr) {
+        receive_within(&self.0, PATIENCE).expect("a message")
+    }
+
+    /// Answers the next message, and returns it.
+    #[track_caller]
+    pub fn answer(&self, reply: &[u8]) -> Vec<u8> {
+        let (message, source) = self.receive();
+        self.0.send_to(reply, source).unwrap();
+        message
+    }
+}
