@@ -3,14 +3,13 @@
 #![allow(unsafe_code)]
 
 use mctiny::client::{Connection, Fetch, Options};
-use mctiny::server::{Event, Log, Role, Server};
-use mctiny::state::{self, Rotation, Settings, StateDir};
-use mctiny::{Backend, Params, Suite, key_file, params};
+use mctiny::server::{Event, Log, Role};
+use mctiny::{Backend, params};
+use mctiny_testkit::relay::{self, Packet};
+use mctiny_testkit::{LiveServer, State, Wire, assert_says};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
-use std::net::{SocketAddr, UdpSocket};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::thread;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 thread_local!(static IS_WORKER: Cell<bool> = const { Cell::new(false) });
 static BLOCKS: AtomicUsize = AtomicUsize::new(0);
@@ -43,72 +42,40 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-/// Relays a client's queries one at a time, each after a damaged copy, and checks what each cost.
-fn relay(front: &UdpSocket, server: SocketAddr, params: &Params, is_done: impl Fn() -> bool) {
-    let back = UdpSocket::bind("127.0.0.1:0").unwrap();
-    back.connect(server).unwrap();
-    back.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
-    front.set_read_timeout(Some(std::time::Duration::from_millis(20))).unwrap();
-    let mut packet = vec![0; 1 << 16];
-    while !is_done() {
-        let Ok((length, client)) = front.recv_from(&mut packet) else { continue };
-        let (before, is_opening) = (BLOCKS.load(SeqCst), packet[..length].ends_with(&[0, 0]));
-        for _ in ["damaged", "whole"] {
-            // A query for a chunk starts with padding, so its hash is damaged too.
-            packet[0] ^= 1;
-            packet[length - 30] ^= 1;
-            back.send(&packet[..length]).unwrap();
-        }
-        let length = back.recv(&mut packet).unwrap();
-        // Query 0 is the control: the allocator does see the worker.
-        assert_eq!(BLOCKS.load(SeqCst) > before, is_opening, "{}: {length} bytes", params.name);
-        assert_eq!(LIVE_BYTES.load(SeqCst), 0);
-        front.send_to(&packet[..length], client).unwrap();
-    }
+/// Asks for a query's reply after sending a damaged copy, and checks what the two cost.
+fn ask(wire: &Wire, query: &[u8]) -> Vec<u8> {
+    let (before, mut damaged) = (BLOCKS.load(SeqCst), query.to_vec());
+    // A query for a chunk starts with padding, so its hash is damaged too.
+    damaged[0] ^= 1;
+    damaged[query.len() - 30] ^= 1;
+    wire.send(&damaged);
+    let reply = wire.ask(query);
+    // Query 0 shows that the allocator does see the worker.
+    assert_eq!(BLOCKS.load(SeqCst) > before, query.ends_with(&[0, 0]), "{} bytes", query.len());
+    assert_eq!(LIVE_BYTES.load(SeqCst), 0);
+    reply
 }
 
 #[test]
 fn only_query_0_allocates_and_its_scratch_is_bounded() {
-    let plain = params::SETS.iter().map(|params| (params, Suite::Plain));
-    for (params, suite) in plain.chain([(params::DEFAULT, Suite::Hybrid)]) {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("state");
-        let key = state::create(
-            suite,
-            &path,
-            &Settings { params, rotation: Rotation::Fresh },
-            &state::CookiePlace::Inside,
-        )
-        .unwrap();
-        let (_, key) = key_file::read_public_key(&key, Some(params)).unwrap();
-        let state = StateDir::open(&path).unwrap();
-        let mut server = Server::bind(&state, "127.0.0.1", 0, Backend::best(), drop).unwrap();
-        let (address, front) = (server.local_addr(), UdpSocket::bind("127.0.0.1:0").unwrap());
-        let (stop, log) = (AtomicBool::new(false), Log::new(Backend::best()).unwrap());
-        let report = |event: Event| match event {
+    let plain = params::SETS.iter().map(|params| (params, &[][..]));
+    for (params, flags) in plain.chain([(params::DEFAULT, &["--hybrid"][..])]) {
+        let log = Log::new(Backend::best()).unwrap();
+        let report = move |event: Event| match event {
             Event::Started(role) => IS_WORKER.set(role == Role::Worker),
             event => log.event(event),
         };
         LIVE_BYTES.store(0, SeqCst);
-        thread::scope(|scope| {
-            scope.spawn(|| server.run(&stop, report).unwrap());
-            let (via, options) = ([front.local_addr().unwrap()], Options::new(params));
-            let client = scope.spawn(move || {
-                let fetch = Fetch { params: Some(params), cache: None, ..Fetch::default() };
-                let (_, key) = fetch.key(&key.hash(), &via, drop).unwrap();
-                let refusal =
-                    Connection::connect(&key, &via, &options).unwrap().request(b"hello", 0);
-                assert!(refusal.unwrap_err().to_string().contains("no reply from its application"));
-            });
-            let front = &front;
-            let relayed = scope.spawn(move || {
-                relay(front, address, params, || client.is_finished());
-                client.join().unwrap();
-            });
-            let outcome = relayed.join();
-            stop.store(true, SeqCst);
-            outcome.unwrap();
+        let mut server = LiveServer::on(State::made(params, flags), <_>::default(), None, report);
+        let wire = Wire::to(server.address);
+        let one_at_a_time = |packet: Packet| Some(packet.answered(ask(&wire, &packet.bytes)));
+        let refusal = relay::through(server.address, one_at_a_time, |via| {
+            let fetch = Fetch { params: Some(params), cache: None, ..Fetch::default() };
+            let (_, key) = fetch.key(&server.key.hash(), &[via], drop).unwrap();
+            Connection::connect(&key, &[via], &Options::new(params)).unwrap().request(b"hello", 0)
         });
+        assert_says(&refusal.unwrap_err().to_string(), &["no reply from its application"]);
+        server.stop();
         let peak = PEAK_BYTES.swap(0, SeqCst);
         println!("{}: {peak} bytes of scratch", params.name);
         assert!(peak <= 64 << 10, "{}: {peak} bytes", params.name);

@@ -5,16 +5,17 @@
 
 use crate::drops::Sender;
 use crate::memcheck::Memcheck;
-use crate::process::{PATIENCE, Running, TWIN, output_of, shipped_binary};
-use crate::relay::Relay;
-use mctiny::state::{self, Rotation, Settings};
-use mctiny::{Backend, Params, Suite, key_file, params};
+use crate::programs::{PLANTED, shipped_binary};
+use mctiny::{Backend, Kind, Params, Suite, params};
+use mctiny_core::nonce::{Direction, Prefix};
+use mctiny_core::packet::classify;
 use mctiny_core::server::DropReason;
-use mctiny_testkit::report_skipped;
+use mctiny_testkit::relay::{self, Packet};
+use mctiny_testkit::{Daemon, PATIENCE, State, expand, report_skipped, succeeds, write_secret};
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-use std::process::Command;
+
 use std::time::UNIX_EPOCH;
 
 const RAGGED: &str = "mctiny6688128";
@@ -54,13 +55,41 @@ fn the_server_leaks_nothing_with_the_other_sets() {
 
 /// Removes what the server checks its long-term key against when it starts: the key's seed, and the
 /// public key. No packet reaches that check, and under valgrind it outlasts an exchange.
-fn skip_key_check(state: &Path, public_key: &Path) {
-    let path = state.join("secret/long-term-keys").join(public_key.file_name().unwrap());
-    let mut key = fs::read(&path).unwrap();
+fn skip_key_check(state: &State) {
+    let identity = state.identity();
+    let mut key = identity.files.secret_key.clone();
     key[..params::KEY_BYTES].fill(0);
-    fs::remove_file(&path).and_then(|()| fs::write(&path, key)).unwrap();
-    fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
-    fs::remove_file(state.join("public").join(public_key.file_name().unwrap())).unwrap();
+    write_secret(&state.secret(&identity.name), &key);
+    fs::rename(state.public(&identity.name), state.beside(&identity.name)).unwrap();
+}
+
+/// Runs `mctiny client` through a relay that rotates before the middle block row of each attempt.
+fn exchange_across_a_rotation(state: &State, server: &Daemon, flags: &[&str]) {
+    let (mut index_bytes, mut cookie_keys) = (BTreeMap::<Prefix, BTreeSet<u8>>::new(), 0);
+    let mut past_halfway = BTreeSet::new();
+    let watch = |packet: Packet| {
+        if !packet.is_reply {
+            let query = classify(state.params, Direction::Query, &packet.bytes).expect("a query");
+            // After phase 0, C0 and so its index byte come last before the nonce.
+            let (seen, at) = (index_bytes.entry(*query.prefix).or_default(), query.position);
+            seen.extend(query.payload.last());
+            let is_late = usize::from(at.row) >= state.params.block_rows() / 2;
+            if at.kind == Kind::Block && is_late && past_halfway.insert(*query.prefix) {
+                server.logs_after("current cookie key", || state.rotate());
+            } else if let Kind::Finish | Kind::Combine = at.kind {
+                cookie_keys = seen.len();
+            }
+        }
+        Some(packet)
+    };
+    let log = relay::through(server.address, watch, |address| {
+        let mut client = state.client(state.beside(&state.identity().name), address);
+        client.args(["--params", state.params.name, "--timeout", &PATIENCE.as_secs().to_string()]);
+        succeeds(client.args(flags))
+    });
+    server.logged(&log[log.find("key fingerprint ").unwrap()..][..16 + 32], 0);
+    // On a slow machine, the server takes over the rotation meanwhile.
+    assert!(cookie_keys >= 2, "the exchange crosses a rotation");
 }
 
 /// Requires a run without reports. Returns the reasons for which datagrams were dropped.
@@ -69,87 +98,52 @@ fn serve_under_memcheck(
     params: &'static Params,
     backend: Backend,
 ) -> Vec<DropReason> {
-    let folder = tempfile::tempdir().unwrap();
-    let state = &folder.path().join("state");
-    let published = state::create(
-        suite,
-        state,
-        &Settings { params, rotation: Rotation::Fresh },
-        &state::CookiePlace::Inside,
-    )
-    .unwrap();
-    let key_path = folder.path().join(published.file_name().unwrap());
-    fs::copy(&published, &key_path).unwrap();
-    skip_key_check(state, &key_path);
-    // Under valgrind, the budget would be a few queries a second.
-    let (mut flags, psk) =
-        (vec!["--query0-rate".into(), "1000000".into()], folder.path().join("psk"));
-    if suite == Suite::Hybrid {
-        fs::write(&psk, mctiny_testkit::expand("psk", 32)).unwrap();
-        fs::set_permissions(&psk, fs::Permissions::from_mode(0o600)).unwrap();
-        flags.extend(["--psk".into(), psk]);
-    }
-    let mctiny = || Command::new(shipped_binary());
-
     let (memcheck, mut command) = Memcheck::of(shipped_binary());
-    command.arg("server").arg(state).args(["127.0.0.1", "0"]).env("MCTINY_BACKEND", backend.name());
-    let mut server = Running::start(command.args(&flags));
-    assert!(server.prints("serving ").ends_with(&format!("{backend} back end")));
-    let address = server.prints("listening on ").parse().unwrap();
+    let state = State::made(params, if suite == Suite::Hybrid { &["--hybrid"] } else { &[] });
+    skip_key_check(&state);
+    let psk = state.psk_file("psk", expand("psk", 32));
+    let flags: &[_] = if suite == Suite::Hybrid { &["--psk", psk.to_str().unwrap()] } else { &[] };
+    // Under valgrind, the budget would be a few queries a second.
+    command.args(state.server(&["--query0-rate", "1000000"]).get_args()).args(flags);
+    let server = Daemon::of(command.env("MCTINY_BACKEND", backend.name()));
+    assert!(server.logged("serving ", 0).ends_with(&format!("{backend} back end")));
 
-    let relay = Relay::new();
-    let mut command = mctiny();
-    command.args(["client", "--params", params.name]).arg(&key_path).args(&flags[2..]);
-    command.args(["127.0.0.1", &relay.port().to_string()]);
-    let mut client = Running::start(command.args(["--timeout", &PATIENCE.as_secs().to_string()]));
-    let cookie_keys = relay.run(params, &mut client, address, || {
-        let rotate = || drop(output_of(mctiny().arg("rotate").arg(state)));
-        server.prints_after("current cookie key", rotate);
-    });
-    let fingerprint = client.prints("key fingerprint ");
-    server.prints(&format!("key fingerprint {fingerprint}"));
-    // On a slow machine, the server takes over the rotation meanwhile.
-    assert!(cookie_keys >= 2, "the exchange crosses a rotation");
+    exchange_across_a_rotation(&state, &server, flags);
+    let reasons = (suite == Suite::Plain).then(|| Sender::new(&state, &server).send_all());
+    let current = fs::File::open(state.cookie("latest")).unwrap();
+    server.logs_after("current cookie key", || current.set_modified(UNIX_EPOCH).unwrap());
 
-    let (_, key) = key_file::read_public_key(&key_path, Some(params)).unwrap();
-    let reasons = match suite {
-        Suite::Plain => Sender::new(params, state, key.mceliece(), address).send_all(&mut server),
-        Suite::Hybrid => Vec::new(),
-    };
-
-    let current = fs::File::open(state.join("secret/temporary-cookie-keys/latest")).unwrap();
-    server.prints_after("current cookie key", || current.set_modified(UNIX_EPOCH).unwrap());
-
-    assert!(!server.has_ended(), "{}", server.output());
-    server.terminate();
-    server.finish();
+    // A clean end lets valgrind write its summary.
+    server.stop();
     let reports = memcheck.reports();
     assert!(reports.is_empty(), "{}: {reports:#?}", params.name);
-    reasons
+    reasons.unwrap_or_default()
 }
 
-/// Requires that memcheck reports the twin's two faults, and nothing else.
-fn reject_twin(secret: &str, backend: Backend) {
-    let (memcheck, mut command) = Memcheck::of(TWIN);
-    output_of(command.args(["leak", secret, backend.name()]));
+/// Requires that memcheck reports the two planted faults, and nothing else.
+fn reject_leak(secret: &str, backend: Backend) {
+    let (memcheck, mut command) = Memcheck::of(PLANTED);
+    succeeds(command.args(["leak", secret, backend.name()]));
     let reports = memcheck.reports();
     let found: Vec<_> =
         reports.iter().map(|report| (&*report.kind, &*report.functions[0])).collect();
-    let expected =
-        [("UninitCondition", "twin::branch_on_secret"), ("UninitValue", "twin::index_by_secret")];
+    let expected = [
+        ("UninitCondition", "planted::branch_on_secret"),
+        ("UninitValue", "planted::index_by_secret"),
+    ];
     assert_eq!(found, expected, "{secret}: {reports:#?}");
 }
 
-fn server_twins(backend: Backend) {
+fn planted_leaks(backend: Backend) {
     for secret in ["shared-key", "entropy", "cookie-key"] {
-        reject_twin(secret, backend);
+        reject_leak(secret, backend);
     }
 }
 
 /// The KEM is the same on every back end.
 #[test]
-fn a_twin_that_leaks_the_long_term_key_is_rejected() {
-    reject_twin("long-term-key", Backend::Portable);
+fn a_planted_leak_of_the_long_term_key_is_rejected() {
+    reject_leak("long-term-key", Backend::Portable);
 }
 
 fn if_available(backend: Backend, check: fn(Backend)) {
@@ -183,8 +177,8 @@ macro_rules! on_back_ends {
             }
 
             #[test]
-            fn twins_that_leak_are_rejected() {
-                if_available(Backend::$backend, server_twins);
+            fn planted_leaks_are_rejected() {
+                if_available(Backend::$backend, planted_leaks);
             }
         })*
     };

@@ -1,6 +1,7 @@
 //! The release builds on other processors, under qemu-user.
 
-use crate::process::{Running, TWIN, output_of, shipped_binary};
+use crate::programs::{PLANTED, shipped_binary};
+use mctiny_testkit::{Process, after_shell, assert_says};
 use std::env;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -11,24 +12,27 @@ const WITHOUT_AVX2: [&str; 2] = ["qemu64", "SandyBridge"];
 const SIGILL: i32 = 4;
 
 fn emulate(emulator: &str, cpu: &str, program: impl AsRef<Path>) -> Command {
-    let mut command = Command::new("sh");
     // A fault that is expected should leave no core file.
-    command.args(["-c", "ulimit -c 0 && exec \"$@\"", "sh", emulator, "-cpu", cpu]);
-    command.arg(program.as_ref()).env_remove("MCTINY_BACKEND");
+    let mut emulated = Command::new(emulator);
+    let mut command =
+        after_shell("ulimit -c 0", emulated.args(["-cpu", cpu]).arg(program.as_ref()));
+    command.env_remove("MCTINY_BACKEND");
     command
 }
 
-fn expect_exchange_on(backend: &str, mctiny: impl Fn() -> Command) {
-    let version = output_of(mctiny().arg("--version"));
-    assert!(version.contains(&format!("({backend} back end)")), "{version}");
-    let demo = output_of(mctiny().arg("demo"));
-    assert!(demo.contains(&format!("{backend} back end")), "{demo}");
-    assert!(demo.contains("Client and server hold the same key"), "{demo}");
+/// The emulator may warn of what the processor model lacks.
+fn printed(command: &mut Command) -> String {
+    let run = Process::start(command);
+    run.ends_with(0);
+    run.output()
+}
 
-    let mut forced = mctiny();
-    forced.arg("demo").env("MCTINY_BACKEND", "jasmin-avx2");
-    let (status, refusal) = Running::start(&mut forced).finish();
-    assert!(status.code() == Some(111) && refusal.contains("does not run on"), "{refusal}");
+fn expect_exchange_on(backend: &str, mctiny: impl Fn() -> Command) {
+    assert_says(&printed(mctiny().arg("--version")), &[&format!("({backend} back end)")]);
+    let demo = printed(mctiny().arg("demo"));
+    assert_says(&demo, &[&format!("{backend} back end"), "Client and server hold the same key"]);
+    let forced = Process::start(mctiny().arg("demo").env("MCTINY_BACKEND", "jasmin-avx2"));
+    assert_says(&forced.ends_with(111), &["does not run on"]);
 }
 
 #[test]
@@ -39,15 +43,14 @@ fn without_avx2_the_scalar_kernels_run() {
 }
 
 #[test]
-fn without_avx2_a_twin_that_calls_an_avx2_kernel_faults() {
+fn without_avx2_a_planted_call_of_an_avx2_kernel_faults() {
     for cpu in WITHOUT_AVX2 {
-        let (status, output) =
-            Running::start(emulate("qemu-x86_64", cpu, TWIN).arg("avx2")).finish();
-        assert_eq!(status.signal(), Some(SIGILL), "{cpu}: {output}");
-        assert!(output.contains("calling the kernel"), "{cpu}: {output}");
+        let run = Process::start(emulate("qemu-x86_64", cpu, PLANTED).arg("avx2"));
+        assert_eq!(run.wait().signal(), Some(SIGILL), "{cpu}: {}", run.log());
+        assert_says(&run.output(), &["calling the kernel"]);
     }
     // The processor model is at fault, and not the call or the emulator.
-    let output = output_of(emulate("qemu-x86_64", "Haswell", TWIN).arg("avx2"));
+    let output = printed(emulate("qemu-x86_64", "Haswell", PLANTED).arg("avx2"));
     assert!(output.contains("the kernel returned 255"), "{output}");
 }
 

@@ -1,9 +1,9 @@
 //! What linking libjade must not bring with it. Its objects have no GNU-stack note, which makes
 //! some linkers mark the stack executable, and which of them exist depends on the building machine.
 
-use crate::process::{output_of, release_folder, shipped_binary};
+use crate::programs::shipped_binary;
 use mctiny::Backend;
-use mctiny_testkit::report_skipped;
+use mctiny_testkit::{output_of, report_skipped, succeeds};
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -14,7 +14,9 @@ const X25519: &str = "jade_scalarmult_curve25519_amd64_ref5";
 
 /// Fails with the stack's permissions, unless they are only to read and write.
 fn check_stack(binary: &Path) -> Result<(), String> {
-    let headers = output_of(Command::new("readelf").args(["--segments", "--wide"]).arg(binary));
+    let headers = output_of(
+        Command::new("readelf").env("LC_ALL", "C").args(["--segments", "--wide"]).arg(binary),
+    );
     let header = headers.lines().find_map(|line| line.trim().strip_prefix("GNU_STACK"));
     let fields = header.ok_or("no GNU_STACK header, so the stack may be executable")?;
     let flags: String = fields.split_whitespace().filter(|field| !field.starts_with('0')).collect();
@@ -32,15 +34,15 @@ fn check_libjade(binary: &Path) -> Result<(), Vec<String>> {
 }
 
 /// An empty C program that is linked, without care, to `function` from one of libjade's archives.
-fn twin_with(archive: &str, function: &str) -> TempPath {
-    let builds = fs::read_dir(release_folder().join("build")).unwrap();
+fn linked_to(archive: &str, function: &str) -> TempPath {
+    let builds = fs::read_dir(shipped_binary().with_file_name("build")).unwrap();
     let mut candidates = builds.map(|build| build.unwrap().path().join("out").join(archive));
     let archive = candidates.find(|path| path.exists()).expect("libjade-sys has been built");
     let (source, program) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
     fs::write(&source, "int main(void) { return 0; }\n").unwrap();
     let mut link = Command::new("cc");
     link.args(["-fuse-ld=bfd", "-u", function, "-x", "c"]).arg(source.path());
-    output_of(link.args(["-x", "none"]).arg(archive).arg("-o").arg(program.path()));
+    succeeds(link.args(["-x", "none"]).arg(archive).arg("-o").arg(program.path()));
     program.into_temp_path()
 }
 
@@ -50,8 +52,8 @@ fn the_stack_is_not_executable() {
 }
 
 #[test]
-fn a_twin_with_an_executable_stack_is_rejected() {
-    assert_eq!(check_stack(&twin_with("libjade.a", POLY1305)), Err("RWE".into()));
+fn a_planted_executable_stack_is_rejected() {
+    assert_eq!(check_stack(&linked_to("libjade.a", POLY1305)), Err("RWE".into()));
 }
 
 #[test]
@@ -60,11 +62,11 @@ fn of_libjade_only_the_reference_code_is_linked() {
 }
 
 #[test]
-fn a_twin_with_libjades_avx2_code_is_rejected() {
+fn planted_avx2_code_of_libjade_is_rejected() {
     if !Backend::Avx2.is_available() {
         return report_skipped("libjade-sys builds no AVX2 code on this machine");
     }
     let function = "jade_onetimeauth_poly1305_amd64_avx2";
-    let found = check_libjade(&twin_with("libjade_256.a", function)).unwrap_err();
+    let found = check_libjade(&linked_to("libjade_256.a", function)).unwrap_err();
     assert!(found.iter().any(|name| name == function), "{found:?}");
 }

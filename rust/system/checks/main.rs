@@ -6,5 +6,4 @@ mod drops;
 mod emulation;
 mod linking;
 mod memcheck;
-mod process;
-mod relay;
+mod programs;

@@ -5,25 +5,19 @@ use crate::process::{Placement, Program};
 use crate::workload::{self, BURST, Workload, measure};
 use anyhow::Result;
 use mctiny::params::DEFAULT;
-use mctiny::state::{self, Rotation, Settings};
-use mctiny::{Kind, Suite, key_file};
+use mctiny::{Kind, Suite};
+use mctiny_testkit::State;
 use std::path::Path;
 
 const MAX_RATIO: f64 = 1.25;
 
 /// Returns the target that was missed, if it was.
 pub fn report(plain_state: &Path, plain: &Workload, exchanges: usize) -> Result<Option<String>> {
-    let folder = tempfile::tempdir()?;
-    let (state, settings) =
-        (folder.path().join("state"), Settings { params: DEFAULT, rotation: Rotation::Fresh });
-    let (_, key) = key_file::read_public_key(
-        &state::create(Suite::Hybrid, &state, &settings, &state::CookiePlace::Inside)?,
-        None,
-    )?;
+    let state = State::made(DEFAULT, &["--hybrid"]);
     let [first, second] =
-        [plain_state, &state].map(|state| Program::ours().start(state, Placement::OneCore));
+        [plain_state, &state.path].map(|state| Program::ours().start(state, Placement::OneCore));
     let (plain_server, server) = (first?, second?);
-    let recording = workload::record(&key, server.address)?;
+    let recording = workload::record(&state.public_identity(), server.address)?;
     let clients = vec![recording; BURST];
 
     println!(

@@ -14,8 +14,8 @@ mod workload;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use mctiny::params::DEFAULT;
-use mctiny::state::{self, Rotation, Settings};
-use mctiny::{Backend, Kind, key_file};
+use mctiny::{Backend, Kind};
+use mctiny_testkit::State;
 use process::{Cpu, Placement, Program, Running};
 use std::path::Path;
 use workload::{BURST, Workload};
@@ -59,15 +59,8 @@ struct Bench<'a> {
 fn main() -> Result<()> {
     sessions::play_server()?;
     let arguments = Arguments::parse();
-    let folder = tempfile::tempdir()?;
-    let state = folder.path().join("state");
-    let key_path = state::create(
-        mctiny::Suite::Plain,
-        &state,
-        &Settings { params: DEFAULT, rotation: Rotation::Fresh },
-        &state::CookiePlace::Inside,
-    )?;
-    let (_, server_key) = key_file::read_public_key(&key_path, Some(DEFAULT))?;
+    let made = State::made(DEFAULT, &[]);
+    let (state, server_key) = (made.path.clone(), made.public_identity());
     let mut programs = vec![Program::ours()];
     for command in &arguments.servers {
         programs.push(Program::parse(command)?);

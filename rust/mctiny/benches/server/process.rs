@@ -1,14 +1,15 @@
 //! Starting a server, placing it on a core, and reading what it has spent.
 
-use anyhow::{Context, Result, bail, ensure};
-use rustix::process::{Pid, Signal, kill_process};
+use anyhow::{Context, Result, ensure};
+use mctiny_testkit::{Process, eventually, free_address};
+use rustix::process::Signal;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
-use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
+use std::net::SocketAddr;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
-use std::{fmt, fs, io, thread};
+
+use std::{fmt, fs, io};
 
 /// Where the sender runs. The server always has one core.
 #[derive(Clone, Copy, PartialEq)]
@@ -88,31 +89,27 @@ impl Program {
         let output = tempfile::NamedTempFile::new()?;
         let flag = format!("--callgrind-out-file={}", output.path().display());
         let wrapper = ["valgrind", "--tool=callgrind", "--trace-children=yes", &flag];
-        let mut server = self.start_under(&wrapper, state, Placement::OneCore)?;
+        let server = self.start_under(&wrapper, state, Placement::OneCore)?;
         work(&server)?;
-        kill_process(Pid::from_child(&server.child), Signal::TERM)?;
-        server.child.wait()?;
+        server.process.signal(Signal::TERM);
+        server.process.wait();
         let profile = fs::read_to_string(output.path())?;
         let total = profile.lines().find_map(|line| line.strip_prefix("summary: "));
         Ok(total.with_context(|| format!("callgrind wrote no total for {self}"))?.trim().parse()?)
     }
 
     fn start_under(&self, wrapper: &[&str], state: &Path, placement: Placement) -> Result<Running> {
-        let address = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
+        let address = free_address();
         let words: Vec<_> =
             wrapper.iter().copied().chain(self.words.iter().map(String::as_str)).collect();
         let [server_core, other_core] = cores()?;
         // The child inherits this process's core and scheduling policy.
         place_self(server_core)?;
-        let child = Command::new(words[0])
-            .args(&words[1..])
-            .arg(state)
-            .args([address.ip().to_string(), address.port().to_string()])
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .with_context(|| format!("cannot run {:?}", words[0]))?;
-        let mut server = Running { name: self.name.clone(), child, address };
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]).arg(state).args(["127.0.0.1", &address.port().to_string()]);
+        let process = Process::unheard(command.stdout(Stdio::null()).stderr(Stdio::null()));
+        let process = process.with_context(|| format!("cannot run {:?}", words[0]))?;
+        let server = Running { name: self.name.clone(), process, address };
         if placement == Placement::TwoCores {
             place_self(other_core)?;
         }
@@ -145,12 +142,12 @@ fn place_self(core: usize) -> Result<()> {
 pub struct Running {
     pub name: String,
     pub address: SocketAddr,
-    child: Child,
+    process: Process,
 }
 
 impl Running {
     pub fn cpu(&self) -> Result<Cpu> {
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.child.id()))?;
+        let stat = fs::read_to_string(self.process.proc("stat"))?;
         // The fields after the program's name start with number 3; utime and stime are 14 and 15.
         let fields: Vec<_> =
             stat.rsplit(')').next().unwrap_or_default().split_whitespace().collect();
@@ -161,23 +158,12 @@ impl Running {
         Ok(Cpu { user: seconds(14)?, system: seconds(15)? })
     }
 
-    fn wait_until_bound(&mut self) -> Result<()> {
+    fn wait_until_bound(&self) -> Result<()> {
         let entry = format!(": 0100007F:{:04X} ", self.address.port());
-        let deadline = Instant::now() + Duration::from_secs(120);
-        while !fs::read_to_string("/proc/net/udp")?.contains(&entry) {
-            if let Some(status) = self.child.try_wait()? {
-                bail!("{} ended at once, with {status}", self.name);
-            }
-            ensure!(Instant::now() < deadline, "{} did not bind {}", self.name, self.address);
-            thread::sleep(Duration::from_millis(20));
-        }
+        let is_bound = || fs::read_to_string("/proc/net/udp").is_ok_and(|it| it.contains(&entry));
+        eventually(|| (is_bound() || !self.process.is_running()).then_some(()));
+        ensure!(self.process.is_running(), "{} ended, with {}", self.name, self.process.wait());
+        ensure!(is_bound(), "{} did not bind {}", self.name, self.address);
         Ok(())
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }

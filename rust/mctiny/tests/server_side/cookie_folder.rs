@@ -6,7 +6,7 @@ use mctiny_testkit::{Daemon, SMALL, State, after_shell, assert_says, chmod, fail
 use mctiny_testkit::{names, snapshot, succeeds, wait_until, write_secret};
 use rustix::process::Signal;
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

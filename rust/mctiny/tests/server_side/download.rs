@@ -2,8 +2,8 @@
 
 use mctiny::client::Fetch;
 use mctiny_spec::download::query;
-use mctiny_testkit::session::chunk;
 use mctiny_testkit::relay::Packet;
+use mctiny_testkit::session::chunk;
 use mctiny_testkit::{Identity, Process, SMALL, State, assert_says, fails, names, relay, succeeds};
 use std::fs;
 

@@ -32,7 +32,11 @@ fn one_server_serves_both_suites_and_mixes_neither_into_the_other() {
     client.assert_dropped(&client::query_offer(&client.connection));
     client.assert_dropped(&client::query_reopen(&client.connection, &own.reopening()));
     let block = vec![0; SMALL.block_bytes()];
-    client.assert_dropped(&client::query_with_cookie(&outcome.opened, Step::Block(0, 0), &block));
+    client.assert_dropped(&client::query_with_cookie(
+        &outcome.opened,
+        mctiny_spec::packet::Kind::Block(0, 0),
+        &block,
+    ));
 
     // Whoever has broken McEliece can open the hybrid identity in the plain way, and gets nothing
     // that S0 opens.

@@ -26,26 +26,26 @@ pub fn from_long_term_key() -> u8 {
 
 /// S, while query 0 is answered.
 pub fn from_shared_key(backend: Backend) -> u8 {
-    Rig::new(backend).ask(&opening_query(), |_| heap::find(&shared_key()))
+    Watched::new(backend).ask(&opening_query(), |_| heap::find(&shared_key()))
 }
 
 /// The seed E, which the XSalsa20 kernel has drawn from the batch's entropy.
 pub fn from_entropy(backend: Backend) -> u8 {
-    let mut rig = Rig::new(backend);
-    let Connection { cookie, prefix, .. } = rig.connect();
+    let mut watched = Watched::new(backend);
+    let Connection { cookie, prefix, .. } = watched.connect();
     let nonce = nonce(&prefix, Position::Open, Direction::Reply);
-    let key = hash(&rig.stored_cookie_key.expose()[..KEY_BYTES]);
+    let key = hash(&watched.stored_cookie_key.expose()[..KEY_BYTES]);
     let content = secretbox::open(&cookie[..cookie.len() - 1], &nonce, &key).unwrap();
     // The same entropy gives the same seed again.
-    rig.ask(&opening_query(), |_| heap::find(&content[KEY_BYTES..]))
+    watched.ask(&opening_query(), |_| heap::find(&content[KEY_BYTES..]))
 }
 
 /// The session key Z. C0 has been on the wire, so the mark can only have come from the cookie key:
 /// through its hash, the opening of C0, the seed's keystream, e, and the final hashes.
 pub fn from_cookie_key(backend: Backend) -> u8 {
-    let mut rig = Rig::new(backend);
-    let query = query3(&rig.connect(), &vec![0; PARAMS.kem.syndrome_bytes()]);
-    rig.ask(&query, |reply| reply.session_key.unwrap().expose()[0])
+    let mut watched = Watched::new(backend);
+    let query = query3(&watched.connect(), &vec![0; PARAMS.kem.syndrome_bytes()]);
+    watched.ask(&query, |reply| reply.session_key.unwrap().expose()[0])
 }
 
 fn shared_key() -> [u8; KEY_BYTES] {
@@ -82,20 +82,20 @@ impl Identities for KnownSharedKey {
     }
 }
 
-struct Rig {
+struct Watched {
     server: Endpoint,
     ring: KeyRing,
     stored_cookie_key: Secret<{ KEY_BYTES + 1 }>,
 }
 
-impl Rig {
-    fn new(backend: Backend) -> Rig {
+impl Watched {
+    fn new(backend: Backend) -> Watched {
         let stored_cookie_key = Secret::from(&expand_array("cookie key"));
         let mut ring = KeyRing::new(None, &mut Hasher::new(Backend::best()).unwrap());
         let key = CookieKey::from_bytes(&stored_cookie_key).unwrap();
         ring.advance(&key, &mut Hasher::new(backend).unwrap());
         let server = heap::watch(|| Endpoint::new(PARAMS, backend).unwrap());
-        Rig { server, ring, stored_cookie_key }
+        Watched { server, ring, stored_cookie_key }
     }
 
     /// Runs `look` as the reply is delivered, before the server wipes its memory.

@@ -1,7 +1,7 @@
-//! A deliberately faulty program, on the same libraries as `mctiny`, for the checks to reject.
+//! A program with planted faults, on the same libraries as `mctiny`, for the checks to reject.
 //!
-//! `twin leak SECRET BACKEND` branches on a secret of the server, and indexes by it.
-//! `twin avx2` calls an AVX2 kernel without asking whether the processor has AVX2.
+//! `planted leak SECRET BACKEND` branches on a secret of the server, and indexes by it.
+//! `planted avx2` calls an AVX2 kernel without asking whether the processor has AVX2.
 
 #![allow(unsafe_code)]
 
@@ -35,7 +35,9 @@ fn main() -> ExitCode {
 }
 
 fn usage() -> ExitCode {
-    eprintln!("usage: twin leak long-term-key|shared-key|entropy|cookie-key BACKEND, or twin avx2");
+    eprintln!(
+        "usage: planted leak long-term-key|shared-key|entropy|cookie-key BACKEND, or planted avx2"
+    );
     ExitCode::FAILURE
 }
 
