@@ -29,7 +29,7 @@ fn dirty(len: usize) -> Vec<u8> {
 
 /// Runs `check` on each primitive case of one kind, in each batch size, with one `tool` a back end.
 fn each_primitive<T>(kind: &str, tool: fn(Backend) -> T, check: fn(&mut T, &Value, usize) -> bool) {
-    let vectors = vectors::primitives();
+    let vectors = vectors::file(vectors::PRIMITIVES);
     for backend in backends() {
         let mut tool = tool(backend);
         for (index, case) in cases(&vectors, kind).iter().enumerate() {

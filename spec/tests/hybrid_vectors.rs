@@ -1,62 +1,56 @@
 //! A hybrid vector file holds all that a reader needs to replay it.
 
-use mctiny_reference::json::Fields;
-use mctiny_reference::vectors::{cases, drop_reason_name, named, reply_prefix};
-use mctiny_reference::{hybrid, hybrid_vectors as reader, inputs, spec_params};
+use mctiny_reference::exchange::Client;
+use mctiny_reference::json::{Fields, Value};
+use mctiny_reference::vectors::{self, cases, named, reply_prefix};
+use mctiny_reference::{identity, inputs, server_keys, spec_params};
+use mctiny_spec::endpoint;
 use mctiny_spec::kem::{Form, generate_key_pair};
 use mctiny_spec::server::Randomness;
-use mctiny_spec::{endpoint, psk};
 
 #[test]
 fn the_smallest_sets_file_replays() {
     let set = mctiny_params::by_name("mctiny348864").unwrap();
-    let (params, vectors) = (spec_params(set), reader::for_set(set).unwrap());
+    let (params, file) =
+        (spec_params(set), vectors::file(&vectors::hybrid_file_name(set).unwrap()));
     let [mceliece, client_key] = ["server", "client"].map(|name| {
-        let seed = named(&vectors, "keys", name).array("seed");
+        let seed = named(&file, "keys", name).array("seed");
         generate_key_pair(&params, Form::SemiSystematic, &seed).unwrap()
     });
-    let server = reader::identity(&params, &vectors, &mceliece);
-    assert_eq!(server.public.public_key_hash, vectors["identity"].array("public_key_hash"));
+    let server = vectors::hybrid_identity(&params, &file, &mceliece);
+    assert_eq!(server.public.public_key_hash, file["identity"].array("public_key_hash"));
+    let respond = |case: &Value, suites: &[Value], rotations, prefix, query: &[u8]| {
+        let mut keys = server_keys(vectors::clients(case), &vectors::cookie_keys(&file, rotations));
+        keys.plain.extend(suites.contains(&"plain".into()).then(|| identity(&mceliece)));
+        keys.hybrid.extend(suites.contains(&"hybrid".into()).then(|| server.secret.clone()));
+        let seed = case.get("seeds").map_or([0; _], |_| case.arrays("seeds").pop().unwrap());
+        endpoint::respond_or_drop(&params, &keys, &inputs(Randomness { seed, prefix }), query)
+            .map_err(|reason| vectors::drop_name(&params, query, reason))
+    };
 
-    for case in cases(&vectors, "server_cases") {
-        let keys = reader::server_keys(&vectors, case, &mceliece, &server);
-        let (mut randomness, mut expected) = (Randomness { seed: [0; 32], prefix: [0; 22] }, None);
-        if case.get("reply").is_some() {
-            let seed = case.arrays("seeds").pop().unwrap();
-            randomness = Randomness { seed, prefix: case.array("prefix") };
-            expected = Some(case.bytes("reply"));
-        }
-        let outcome =
-            endpoint::respond_or_drop(&params, &keys, &inputs(randomness), &case.bytes("query"));
-        let outcome =
-            outcome.map_err(|why| reader::recorded_reason(&params, &case.bytes("query"), why));
-        let expected = expected.ok_or_else(|| case.text("drop"));
-        assert_eq!(outcome.map_err(drop_reason_name), expected, "{}", case["name"]);
+    for case in cases(&file, "server_cases") {
+        let (prefix, expected) = match case.get("reply") {
+            Some(_) => (case.array("prefix"), Ok(case.bytes("reply"))),
+            None => ([0; _], Err(case.text("drop").to_owned())),
+        };
+        let (suites, rotations) = (case.list("suites"), case.number("rotations"));
+        let outcome = respond(case, suites, rotations, prefix, &case.bytes("query"));
+        assert_eq!(outcome, expected, "{}", case["name"]);
     }
 
-    let exchange = named(&vectors, "hybrid_exchanges", "hybrid-psk");
-    let (seed, rotations) =
-        (exchange.arrays("seeds").pop().unwrap(), exchange.numbers("rotations"));
-    let mut replies = Vec::new();
-    let client = reader::client(&params, exchange, &server, &client_key);
-    let outcome = hybrid::run(&params, &client, |step, query| {
-        let rotated = rotations.iter().filter(|&&at| at <= replies.len()).count();
-        let keys = endpoint::Keys {
-            plain: Vec::new(),
-            hybrid: vec![server.secret.clone()],
-            public_keys: Vec::new(),
-            clients: psk::holders(reader::psk(exchange)),
-            cookie_keys: reader::cookie_keys(&vectors, rotated),
-        };
-        let randomness = Randomness { seed, prefix: reply_prefix("hybrid-psk", replies.len()) };
-        let reply = endpoint::respond(&params, &keys, &inputs(randomness), &query).unwrap();
-        replies.push((step, reply.clone()));
-        reply
+    let (exchange, mut number) = (named(&file, "hybrid_exchanges", "hybrid-psk"), 0);
+    let client = Client::new(&params, &server.files.public_key, &client_key, None, "unused");
+    let outcome = vectors::client(exchange, client).run(|_, query| {
+        let rotations = exchange.numbers("rotations").partition_point(|&at| at <= number);
+        let prefix = reply_prefix("hybrid-psk", number);
+        number += 1;
+        respond(exchange, &["hybrid".into()], rotations, prefix, &query).unwrap()
     });
     assert_eq!(outcome.session.key, exchange.array("session_key"));
-    let digests = reader::step_digests(replies.iter().map(|(step, reply)| (*step, &reply[..])));
-    assert_eq!(digests[..], exchange.arrays("reply_hashes"));
+    let expected = ["query_hashes", "reply_hashes"].map(|field| exchange.arrays(field));
+    assert_eq!(vectors::digests(&outcome.packets), expected);
     for sample in cases(exchange, "samples") {
-        assert!(replies.contains(&(reader::step(sample), sample.bytes("reply"))));
+        let datagrams = ["query", "reply"].map(|field| sample.bytes(field));
+        assert!(outcome.packets.contains(&(vectors::kind(sample), datagrams)));
     }
 }

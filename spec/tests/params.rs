@@ -1,7 +1,7 @@
 //! Sizes, the rules for a valid set, and the nonce domains that those rules protect.
 
 use mctiny_params::{DEFAULT, Kind, SETS};
-use mctiny_reference::{exchange::positions, spec_params};
+use mctiny_reference::spec_params;
 use mctiny_spec::Params;
 use mctiny_spec::kem::field::Field;
 use mctiny_spec::kem::keygen::extension_modulus;
@@ -12,6 +12,13 @@ use std::collections::HashMap;
 
 const PHASES: [Position; 4] =
     [Position::Open, Position::Block(0, 0), Position::Piece(0), Position::Finish];
+
+fn positions(params: &Params) -> Vec<Position> {
+    let row = |i| (0..params.block_columns()).map(move |j| Position::Block(i, j));
+    let blocks = (0..params.block_rows()).flat_map(row);
+    let pieces = (0..params.pieces()).map(Position::Piece);
+    blocks.chain(pieces).chain([Position::Open, Position::Finish]).collect()
+}
 
 #[test]
 fn the_papers_table_1() {

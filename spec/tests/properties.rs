@@ -2,7 +2,7 @@
 
 mod toy;
 
-use mctiny_reference::exchange::{self, Client, Outcome};
+use mctiny_reference::exchange::{Client, Outcome};
 use mctiny_reference::{encapsulate, expand, expand_array, flip_bit, identity, seeds_until_valid};
 use mctiny_spec::Params;
 use mctiny_spec::bytes::{concat, pack};
@@ -33,23 +33,16 @@ struct Run {
 fn run(params: &Params, label: &str, rotations: &[Index], cookie_delay: usize) -> Run {
     let (server_key, client_key) =
         (key_pair(params, label), key_pair(params, &format!("{label}'")));
-    let (_, opening) = encapsulate(params, &server_key.public_key, label);
     let seed = *seeds_until_valid(params, &format!("E{label}")).last().unwrap();
     let mut randomness = Randomness { seed, prefix: Default::default() };
     let mut keys = Keys {
         identities: vec![identity(&server_key)],
         cookie_keys: first_keys(&expand_array("s")),
     };
-    let client = Client {
-        server_public_key: &server_key.public_key,
-        opening: &opening,
-        prefix: expand_array("R"),
-        key_pair: &client_key,
-        cookie_delay,
-    };
+    let client = Client::new(params, &server_key.public_key, &client_key, None, label);
     let total = params.block_rows() * params.block_columns() + params.pieces() + 2;
     let mut packets = Vec::new();
-    let outcome = exchange::run(params, &client, |_, query| {
+    let outcome = Client { cookie_delay, ..client }.run(|_, query| {
         for _ in rotations.iter().filter(|at| at.index(total) == packets.len()) {
             keys.cookie_keys = rotate_chain(&keys.cookie_keys);
         }

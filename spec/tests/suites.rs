@@ -2,14 +2,15 @@
 
 mod toy;
 
-use mctiny_reference::hybrid::{Client, Outcome, Server};
-use mctiny_reference::{encapsulate, exchange, expand_array, flip_bit, inputs, seeds_until_valid};
+use mctiny_reference::exchange::{Client, Outcome, kinds};
+use mctiny_reference::{encapsulate, expand_array, flip_bit, inputs, seeds_until_valid};
+use mctiny_reference::{hybrid::Server, session_key};
 use mctiny_spec::bytes::{Key, concat, key_at};
 use mctiny_spec::client::{self as plain, Connection, Session};
 use mctiny_spec::cookie::{self, Secrets};
 use mctiny_spec::endpoint::{self, Keys, Suite};
 use mctiny_spec::hybrid::client::{self, Refusal};
-use mctiny_spec::hybrid::{self, identity};
+use mctiny_spec::hybrid::identity;
 use mctiny_spec::kem::KeyPair;
 use mctiny_spec::nonce::{Direction, Position};
 use mctiny_spec::packet::{self, Kind, seal_reply};
@@ -102,38 +103,29 @@ impl World {
     }
 
     fn client(&self) -> Client<'_> {
-        Client::new(&self.params, &self.hybrid.public, &self.client_key, self.psk, "client")
+        Client::new(
+            &self.params,
+            &self.hybrid.files.public_key,
+            &self.client_key,
+            self.psk,
+            "client",
+        )
     }
 
-    fn run_hybrid(&mut self, cookie_delay: usize) -> Outcome {
+    fn run(&mut self, suite: Suite, cookie_delay: usize) -> Outcome {
         let start = self.clone();
-        let client = Client { cookie_delay, ..start.client() };
-        mctiny_reference::hybrid::run(&start.params, &client, |step, query| {
-            assert_eq!(query.len(), packet::query_bytes(&start.params, step));
+        let server = if suite == Suite::Plain { &start.mceliece } else { &start.hybrid.files };
+        let client =
+            Client::new(&start.params, &server.public_key, &start.client_key, start.psk, "client");
+        Client { cookie_delay, ..client }.run(|kind, query| {
+            assert_eq!(query.len(), packet::query_bytes(&start.params, kind));
             self.serve(query)
         })
     }
 
-    fn run_plain(&mut self) -> exchange::Outcome {
-        let start = self.clone();
-        let client = exchange::Client {
-            server_public_key: &start.mceliece.public_key,
-            opening: &psk::opening(start.psk, &start.client().opening),
-            prefix: expand_array("R"),
-            key_pair: &start.client_key,
-            cookie_delay: 0,
-        };
-        exchange::run(&start.params, &client, |_, query| self.serve(query))
-    }
-
     /// Z, as the server finds it in the CZ of a plain exchange and in that of a hybrid one.
     fn session_keys(&self, Session { prefix, cookie, .. }: &Session) -> [Option<Key>; 2] {
-        let [plain, hybrid] =
-            [Suite::Plain, Suite::Hybrid].map(|suite| endpoint::cookie_keys(&self.keys, suite));
-        [
-            cookie::open_session_cookie(&plain, prefix, cookie).ok(),
-            hybrid::cookie::open_session_cookie(&hybrid, prefix, cookie).ok(),
-        ]
+        [Suite::Plain, Suite::Hybrid].map(|suite| session_key(&self.keys, suite, prefix, cookie))
     }
 
     /// The body of the hybrid exchange's Combine query.
@@ -189,7 +181,7 @@ proptest! {
     #[test]
     fn the_packets_are_those_of_the_manual(world in worlds(), with_psk: bool) {
         let mut world = world.with(PSK.filter(|_| with_psk));
-        let outcome = world.run_hybrid(0);
+        let outcome = world.run(Suite::Hybrid, 0);
         let (client, files, key) = (world.client(), &world.hybrid.files, world.keys.cookie_keys.current);
         let (mut s0, mut s) = (client.opening.key, key.secret);
         if let Some(p) = world.psk {
@@ -240,12 +232,12 @@ proptest! {
         rotations in prop::collection::vec(any::<Index>(), 0..WINDOW),
         cookie_delay in 0..4usize,
     ) {
-        let total = 2 * exchange::positions(&world.params).len() + 3;
+        let total = 2 * kinds(&world.params, Suite::Plain).len() + 3;
         let rotations = rotations.iter().map(|at| at.index(total)).collect();
         let world = World { rotations, ..world };
         for psk in [None, PSK] {
             let mut world = world.with(psk);
-            let (hybrid, plain) = (world.run_hybrid(cookie_delay).session, world.run_plain().session);
+            let (hybrid, plain) = (world.run(Suite::Hybrid, cookie_delay).session, world.run(Suite::Plain, 0).session);
             for other in POLICIES {
                 let (server, known) = (world.with(other), |session: &Session| (other == psk).then_some(session.key));
                 prop_assert_eq!(server.session_keys(&plain), [known(&plain), None]);
@@ -256,7 +248,7 @@ proptest! {
 
     #[test]
     fn without_a_psk_the_plain_suite_is_the_papers(mut world in worlds(), damage: [(Index, Index); 16]) {
-        world.run_plain();
+        world.run(Suite::Plain, 0);
         let papers = server::Keys { identities: world.keys.plain.clone(), cookie_keys: world.keys.cookie_keys };
         for (which, place) in damage {
             for (query, _) in [&world.packets[0], which.get(&world.packets), world.packets.last().unwrap()] {
@@ -272,7 +264,7 @@ proptest! {
     fn no_query_crosses_to_another_suite_or_policy(world in worlds()) {
         for (psk, is_hybrid) in [(None, false), (None, true), (PSK, false), (PSK, true)] {
             let mut home = world.with(psk);
-            if is_hybrid { home.run_hybrid(0); } else { home.run_plain(); }
+            home.run(if is_hybrid { Suite::Hybrid } else { Suite::Plain }, 0);
             for other in POLICIES.into_iter().filter(|other| *other != psk) {
                 let server = world.with(other);
                 for (number, (query, _)) in home.packets.iter().enumerate() {
@@ -293,7 +285,7 @@ proptest! {
     /// A client that knows a cookie's key still cannot use the cookie anywhere else.
     #[test]
     fn each_cookie_serves_only_its_own_steps(mut world in worlds()) {
-        let (hybrid, plain) = (world.run_hybrid(0), world.run_plain());
+        let (hybrid, plain) = (world.run(Suite::Hybrid, 0), world.run(Suite::Plain, 0));
         let params = &world.params;
         let at = |connection, step| {
             let body = vec![0; packet::query_body_bytes(params, step)];
@@ -328,14 +320,14 @@ proptest! {
     #[test]
     fn an_open_renamed_to_the_plain_identity_does_not_downgrade_the_client(world in worlds()) {
         let client = world.client();
-        let mut query = client.query_open();
+        let mut query = client.query(&client.start(), Kind::Open);
         query[528..560].copy_from_slice(&world.keys.plain[0].public_key_hash);
-        prop_assert_eq!(client.accept_open(&world.params, &world.respond(&query).unwrap()), None);
+        prop_assert_eq!(client.accept(&mut client.start(), Kind::Open, &world.respond(&query).unwrap()), Err(Refusal::NotAReply));
     }
 
     #[test]
     fn only_c0_can_be_kept_alive(mut world in worlds()) {
-        let outcome = world.run_hybrid(0);
+        let outcome = world.run(Suite::Hybrid, 0);
         let (params, mut connection) = (world.params, outcome.connection.clone());
         for rotations in 0..=2 * WINDOW {
             let alive = rotations < WINDOW;
@@ -355,7 +347,7 @@ proptest! {
 
     #[test]
     fn two_deposit_cookies_share_no_keystream(mut world in worlds()) {
-        let outcome = world.run_hybrid(0);
+        let outcome = world.run(Suite::Hybrid, 0);
         let reply = world.respond(&client::query_deposit(&outcome.connection, &outcome.deposit)).unwrap();
         let (_, again) = client::accept_deposit(&world.params, &outcome.connection, &reply).unwrap();
         // W is the same, so equal keystreams would give equal ciphertexts.
@@ -367,9 +359,9 @@ proptest! {
         let run = |psk, server: &Server, change: &dyn Fn(&mut Client)| {
             let mut served = world.with(psk);
             served.keys.hybrid = vec![server.secret.clone()];
-            let mut client = Client::new(&world.params, &server.public, &world.client_key, psk, "client");
+            let mut client = Client::new(&world.params, &server.files.public_key, &world.client_key, psk, "client");
             change(&mut client);
-            mctiny_reference::hybrid::run(&world.params, &client, |_, query| served.serve(query)).session.key
+            client.run(|_, query| served.serve(query)).session.key
         };
         let ours = &world.hybrid;
         let other = (0..).map(|k| encapsulate(&world.params, &ours.public.mceliece, &format!("{k}")).1)
@@ -385,7 +377,7 @@ proptest! {
             run(None, ours, &|client| client.combining_scalar[1] ^= 1),
         ];
         let mut world = world.clone();
-        let outcome = world.run_hybrid(0);
+        let outcome = world.run(Suite::Hybrid, 0);
         let (body, end) = (world.combine_body(&outcome), 8 * world.params.syndrome_bytes());
         prop_assert_eq!(server_key(&world, &outcome.connection, &body), keys[0]);
         // A bit of c, one of H(K), and the top bit of X2, which X25519 ignores.
@@ -398,7 +390,7 @@ proptest! {
     #[test]
     fn a_damaged_query_gets_no_reply(world in worlds(), with_psk: bool, damage: [Index; 16]) {
         let mut world = world.with(PSK.filter(|_| with_psk));
-        world.run_hybrid(0);
+        world.run(Suite::Hybrid, 0);
         for (query, reply) in world.packets[..5].iter().chain(world.packets.last()) {
             let trailer = (0..16).map(|bit| 8 * query.len() - 1 - bit);
             for bit in damage.iter().map(|place| place.index(8 * query.len())).chain(trailer) {
@@ -411,7 +403,7 @@ proptest! {
 
     #[test]
     fn the_client_checks_what_the_server_sends(mut world in worlds()) {
-        let outcome = world.run_hybrid(0);
+        let outcome = world.run(Suite::Hybrid, 0);
         let (params, connection, client) = (&world.params, &outcome.connection, world.client());
         let seal = |step, body: &[u8]| seal_reply(body, &[0; 22], step, &connection.packet_key);
         let offer = |datagram: &[u8]| client::accept_offer(params, connection, &[0; 32], datagram).err();
@@ -451,7 +443,7 @@ proptest! {
         use mctiny_spec::session::TicketKind::{Cookie, Hybrid, Plain};
         for direction in [Direction::Query, Direction::Reply] {
             let parse = |bytes| packet::parse_kind(&params, bytes, direction);
-            let mut kinds = mctiny_reference::hybrid::steps(&params);
+            let mut kinds = kinds(&params, Suite::Hybrid);
             kinds.extend([Kind::Finish, Kind::Chunk, Kind::Request(Cookie)]);
             if direction == Direction::Query {
                 kinds.extend([Plain, Hybrid].map(Kind::Request));

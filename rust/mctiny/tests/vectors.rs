@@ -4,16 +4,15 @@ use mctiny::kem::{self, PublicKey, SecretKey};
 use mctiny::params::SETS;
 use mctiny::{Backend, Key, Params, Secret};
 use mctiny::{identity::PreparedIdentity, state::LongTermKeys};
-use mctiny_core::Kind;
 use mctiny_core::client::{Accepted, Exchange, Opening, Refusal, Session, ShortTermKey};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::kernels::{Hasher, hash_public};
 use mctiny_core::nonce::Prefix;
-use mctiny_core::packet::Position;
 use mctiny_core::server::{BATCH, Dictated, Endpoint, Keys, Outcome};
-use mctiny_spec::nonce::Position as SpecPosition;
+use mctiny_spec::{endpoint::Suite, packet::Kind};
 use mctiny_testkit::json::{Fields, Value};
-use mctiny_testkit::vectors::{self, cases, named, phase_digests, reply_prefix};
+use mctiny_testkit::vectors::{self, cases, digests, named, reply_prefix};
+use mctiny_testkit::{driver, exchange::kinds, spec_params};
 use std::sync::{Arc, LazyLock};
 
 /// A set's vectors, and its keys as the driver's KEM generates them.
@@ -37,15 +36,6 @@ fn secret<const N: usize>(bytes: &[u8]) -> Secret<N> {
 
 fn cookie_key(bytes: &[u8]) -> CookieKey {
     CookieKey::from_bytes(&secret(bytes)).unwrap()
-}
-
-fn driver_position(position: SpecPosition) -> Position {
-    match position {
-        SpecPosition::Open => Position::of(Kind::Open),
-        SpecPosition::Block(i, j) => Position::block(i as u8, j as u8),
-        SpecPosition::Piece(p) => Position::piece(p as u8),
-        SpecPosition::Finish => Position::of(Kind::Finish),
-    }
 }
 
 impl Set {
@@ -132,7 +122,7 @@ fn expected_answer(case: &Value) -> Answer {
 }
 
 /// Each packet's position, query and reply.
-type Transcript = Vec<(SpecPosition, Vec<u8>, Vec<u8>)>;
+type Transcript = Vec<(Kind, [Vec<u8>; 2])>;
 
 /// Runs an exchange between the driver's client and its server.
 fn run(set: &Set, backend: Backend, exchange: &Value) -> (Transcript, Session) {
@@ -142,18 +132,18 @@ fn run(set: &Set, backend: Backend, exchange: &Value) -> (Transcript, Session) {
     let mut draws = Draws { prefix: Prefix::default(), seeds };
     let mut ring = set.ring(backend, 0);
     let mut transcript = Vec::new();
-    let positions = mctiny_testkit::exchange::positions(&mctiny_testkit::spec_params(set.params));
+    let positions = kinds(&spec_params(set.params), Suite::Plain);
     for (number, position) in positions.into_iter().enumerate() {
         if rotations.contains(&number) {
             ring = set.ring(backend, rotations.partition_point(|&at| at <= number));
         }
         draws.prefix = reply_prefix(exchange.text("name"), number);
-        let query = client.query(driver_position(position)).unwrap();
+        let query = client.query(driver::position(position)).unwrap();
         let keys = Keys { identities: &set.identities, ring: &ring };
         let (reply, at_server) =
             answer(&mut server, keys, &mut draws, &[&query]).remove(0).unwrap();
         let accepted = client.accept(&reply).unwrap();
-        transcript.push((position, query, reply));
+        transcript.push((position, [query, reply]));
         if let Accepted::Session(session) = accepted {
             assert_eq!(at_server.unwrap(), session.key.expose());
             return (transcript, session);
@@ -178,7 +168,7 @@ fn keys() {
 
 #[test]
 fn rotation() {
-    let vectors = vectors::primitives();
+    let vectors = vectors::file(vectors::PRIMITIVES);
     for backend in Backend::available() {
         let mut hasher = Hasher::new(backend).unwrap();
         for case in cases(&vectors, "rotation") {
@@ -241,13 +231,11 @@ fn exchanges() {
             let (transcript, session) = run(set, backend, exchange);
             for sample in cases(exchange, "samples") {
                 let packet =
-                    (vectors::position(sample), sample.bytes("query"), sample.bytes("reply"));
+                    (vectors::kind(sample), [sample.bytes("query"), sample.bytes("reply")]);
                 assert!(transcript.contains(&packet), "{context}: {:?}", packet.0);
             }
-            let queries = phase_digests(transcript.iter().map(|(at, query, _)| (*at, &query[..])));
-            let replies = phase_digests(transcript.iter().map(|(at, _, reply)| (*at, &reply[..])));
-            assert_eq!(queries[..], exchange.arrays("query_hashes"), "{context}");
-            assert_eq!(replies[..], exchange.arrays("reply_hashes"), "{context}");
+            let expected = ["query_hashes", "reply_hashes"].map(|field| exchange.arrays(field));
+            assert_eq!(digests(&transcript), expected, "{context}");
             assert_eq!(transcript.len(), exchange.number("packets"), "{context}");
             assert_eq!(session.key.expose(), &exchange.array("session_key"), "{context}");
             assert_eq!(session.cookie, exchange.array("session_cookie"), "{context}");
@@ -263,9 +251,9 @@ fn client_cases() {
         // Gives the client each of `cases` ahead of the true reply, and returns its last verdict.
         let replay = |cases: &[&Value]| {
             let (mut client, mut verdict) = (set.client(backend, exchange), Err(Refusal::Unasked));
-            for (position, query, reply) in &transcript {
-                assert_eq!(client.query(driver_position(*position)).as_ref(), Some(query));
-                for case in cases.iter().filter(|case| vectors::position(case) == *position) {
+            for (position, [query, reply]) in &transcript {
+                assert_eq!(client.query(driver::position(*position)).as_ref(), Some(query));
+                for case in cases.iter().filter(|case| vectors::kind(case) == *position) {
                     let refusal = match client.accept(&case.bytes("datagram")) {
                         Err(Refusal::Malformed | Refusal::Forged) => "not_a_reply",
                         Err(Refusal::WrongSyndrome) => "wrong_syndrome",

@@ -5,23 +5,17 @@
 
 pub mod exchange;
 pub mod hybrid;
-pub mod hybrid_vectors;
 pub mod json;
 pub mod recordings;
 mod seeded;
+mod server;
 pub mod session;
 pub mod vectors;
 
 pub use seeded::{encapsulate, expand, expand_array, seeds_until_valid};
+pub use server::{identity, inputs, server_keys, session_key};
 
-use mctiny_spec::endpoint::{Admission, Inputs};
-use mctiny_spec::server::Randomness;
-use mctiny_spec::session::Answer;
-use mctiny_spec::{
-    kem::{Form, KeyPair},
-    server::Identity,
-    shake::hash,
-};
+use mctiny_spec::kem::Form;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -39,11 +33,6 @@ pub fn kem_variant(name: &str) -> (mctiny_spec::Params, Form) {
     };
     let set = mctiny_params::SETS.iter().find(|set| set.kem.to_string() == base);
     (spec_params(set.unwrap_or_else(|| panic!("no built-in set uses {base}"))), form)
-}
-
-/// A key pair as a server holds it.
-pub fn identity(pair: &KeyPair) -> Identity {
-    Identity { public_key_hash: hash(&pair.public_key), secret_key: pair.secret_key.clone() }
 }
 
 /// A copy with one bit changed.
@@ -69,10 +58,4 @@ pub fn report_skipped(reason: &str) {
         let list = std::fs::File::options().append(true).open(path);
         list.and_then(|mut list| list.write_all(line.as_bytes())).expect("the list is writable");
     }
-}
-
-/// The inputs for a query of an exchange. A request would be fresh, and get an empty answer.
-pub fn inputs(randomness: Randomness) -> Inputs {
-    let (admission, answer) = (Admission::Fresh, Answer::Empty);
-    Inputs { randomness, cookie_prefix: [0; _], admission, stamp: [0; _], answer }
 }

@@ -63,9 +63,7 @@ pub struct Packet {
 
 /// The summary with one of the [`NAMES`], as `cargo xtask recording` wrote it.
 pub fn summary(name: &str) -> Value {
-    let path = workspace_root().join(format!("spec/tests/recordings/{name}.json"));
-    let text = std::fs::read(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-    serde_json::from_slice(&text).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+    crate::vectors::read(&workspace_root().join(format!("spec/tests/recordings/{name}.json")))
 }
 
 /// The recording with one of the [`NAMES`]. Panics unless its bytes are the authors' programs'.

@@ -23,7 +23,7 @@ pub fn run(input: &[u8]) -> Vec<String> {
     let mut script = Script(input);
     let run = &RUNS[script.choose(RUNS.len())];
     let stop = run.samples[script.choose(run.samples.len())];
-    let mut client = driver::exchange(PARAMS, Backend::best(), run.suite, &run.client);
+    let mut client = driver::exchange(PARAMS, Backend::best(), &run.client);
     let mut outcome = String::new();
     for (at, packet) in run.packets.iter().enumerate() {
         assert_eq!(client.query(packet.position).as_ref(), Some(&packet.query));

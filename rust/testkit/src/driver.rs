@@ -5,7 +5,7 @@ use mctiny::identity::SecretIdentity;
 use mctiny::kem::{PublicKey, SecretKey};
 use mctiny::mlkem::MlKem768;
 use mctiny::state::LongTermKeys;
-use mctiny::{Backend, Key, Params, Secret, Suite};
+use mctiny::{Backend, Key, Params, Secret};
 use mctiny_core::Kind;
 use mctiny_core::client::{Exchange, HybridOpening, Opening};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
@@ -13,7 +13,7 @@ use mctiny_core::kernels::{Hasher, hash_public};
 use mctiny_core::labels::psk_packet_key;
 use mctiny_core::packet::Position;
 use mctiny_core::server::{BATCH, Dictated, DropReason, Endpoint, Keys, Outcome};
-use mctiny_reference::hybrid::Client;
+use mctiny_reference::exchange::Client;
 use mctiny_spec::packet::Kind as Step;
 use mctiny_spec::rotation::CookieKeys;
 use mctiny_spec::server::Randomness;
@@ -51,13 +51,8 @@ pub(crate) fn fill(mut ring: KeyRing, keys: &CookieKeys) -> KeyRing {
     ring
 }
 
-/// The same client. In the plain suite, the identity is the McEliece key alone.
-pub fn exchange(
-    params: &Params,
-    backend: Backend,
-    suite: Suite,
-    client: &Client,
-) -> Exchange<KeyPair> {
+/// The same client.
+pub fn exchange(params: &Params, backend: Backend, client: &Client) -> Exchange<KeyPair> {
     let public = PublicKey::from_bytes(&params.kem, &client.key_pair.public_key).unwrap();
     let pair =
         KeyPair(public, SecretKey::from_bytes(&params.kem, &client.key_pair.secret_key).unwrap());
@@ -65,25 +60,22 @@ pub fn exchange(
     if let Some(psk) = &client.psk {
         packet_key = psk_packet_key(&mut Hasher::new(backend).unwrap(), &psk.into(), &packet_key);
     }
-    let server_key_hash = match suite {
-        Suite::Plain => hash_public(&client.server.mceliece),
-        Suite::Hybrid => client.server.public_key_hash,
-    };
+    let server_key_hash = hash_public(client.server);
     let (ciphertext, prefix) = (client.opening.ciphertext.clone(), client.prefix);
     let opening = Opening { server_key_hash, ciphertext, packet_key, prefix };
+    let Some(server) = &client.hybrid else {
+        return Exchange::new(params, backend, opening, pair).unwrap();
+    };
     let added = HybridOpening {
         mlkem: &MlKem768,
-        mlkem_key: client.server.mlkem[..].try_into().unwrap(),
-        x25519_key: &client.server.x25519,
+        mlkem_key: server.mlkem[..].try_into().unwrap(),
+        x25519_key: &server.x25519,
         opening_scalar: Key::from(&client.opening_scalar),
         reopening_random: Key::from(&client.reopening_random),
         deposit_random: Key::from(&client.deposit_random),
         combining_scalar: Key::from(&client.combining_scalar),
     };
-    match suite {
-        Suite::Plain => Exchange::new(params, backend, opening, pair).unwrap(),
-        Suite::Hybrid => Exchange::hybrid(params, backend, opening, added, pair).unwrap(),
-    }
+    Exchange::hybrid(params, backend, opening, added, pair).unwrap()
 }
 
 /// The driver's name for a step.
@@ -96,7 +88,8 @@ pub fn position(step: Step) -> Position {
         Step::Offer => Position::of(Kind::Offer),
         Step::Deposit => Position::of(Kind::Deposit),
         Step::Combine => Position::of(Kind::Combine),
-        _ => panic!("a hybrid exchange has no {step:?}"),
+        Step::Finish => Position::of(Kind::Finish),
+        _ => panic!("an exchange has no {step:?}"),
     }
 }
 

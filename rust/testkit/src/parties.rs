@@ -13,18 +13,18 @@ use mctiny_core::server::{
     Request, Stamp,
 };
 use mctiny_core::session::Answer;
-use mctiny_reference::session::Policy;
+use mctiny_spec::psk::Clients;
 use mctiny_spec::rotation::CookieKeys;
 use mctiny_spec::session::{self as spec, TicketKind};
 use std::sync::Arc;
 use std::time::Duration;
 
 /// The cookie keys of a server with this policy.
-pub fn ring(keys: &CookieKeys, policy: &Policy) -> KeyRing {
+pub fn ring(keys: &CookieKeys, policy: &Clients) -> KeyRing {
     match policy {
-        Policy::Open => driver::ring(keys, None),
-        Policy::Shared(psk) => driver::ring(keys, Some(*psk)),
-        Policy::Named(psks) => {
+        Clients::Anyone => driver::ring(keys, None),
+        Clients::Shared(psk) => driver::ring(keys, Some(*psk)),
+        Clients::Named(psks) => {
             let (psks, hasher) = (Vec::from_iter(psks.iter().map(Key::from)), &mut hasher());
             let members = ClientKeys::new(&Vec::from_iter(&psks), hasher);
             driver::fill(KeyRing::named(Arc::new(members)), keys)

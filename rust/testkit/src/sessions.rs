@@ -9,7 +9,7 @@ use mctiny_core::download::Chunk;
 use mctiny_core::server::{Endpoint, Keys};
 use mctiny_core::session::MAX_MESSAGE_BYTES;
 use mctiny_reference::expand;
-use mctiny_reference::session::{Policy, after_exchange, chunk, open};
+use mctiny_reference::session::{after_exchange, chunk, example_clients, open, session_keys};
 use mctiny_spec::session::server::{Randomness, reply};
 use mctiny_spec::session::{Answer, TicketKind, client, next_key};
 use mctiny_spec::{download, endpoint, packet, psk::Clients, shake::hash};
@@ -47,10 +47,10 @@ fn answer(script: &mut Script) -> Answer {
 }
 
 fn requests(script: &mut Script, backend: Backend, input: &[u8]) -> Vec<String> {
-    let policy = Policy::examples()[script.choose(3)].clone();
+    let policy = example_clients()[script.choose(3)].clone();
     let (cookie_keys, answer) =
         (WORLD.cookie_keys[script.choose(6).saturating_sub(3)], answer(script));
-    let (issuer, mut batch) = (policy.keys(&WORLD.cookie_keys[0]), vec![input.to_vec()]);
+    let (issuer, mut batch) = (session_keys(&policy, &WORLD.cookie_keys[0]), vec![input.to_vec()]);
     while !script.0.is_empty() && batch.len() < mctiny_core::server::BATCH {
         let (kind, psk) = (KINDS[script.choose(2)], &issuer.psks[script.choose(issuer.psks.len())]);
         let mut channel = client::start(&after_exchange(&issuer, kind, "client"), kind, psk);
@@ -68,7 +68,7 @@ fn requests(script: &mut Script, backend: Backend, input: &[u8]) -> Vec<String> 
     }
 
     let (keys, batch) =
-        (policy.keys(&cookie_keys), Vec::from_iter(batch.iter().map(Vec::as_slice)));
+        (session_keys(&policy, &cookie_keys), Vec::from_iter(batch.iter().map(Vec::as_slice)));
     let choices = Choices { stamp: STAMP, drawn: DRAWN, answer: &answer };
     let served = parties::serve(backend, &parties::ring(&cookie_keys, &policy), &choices, &batch);
     let compare = |(datagram, served): (&[u8], parties::Served)| {
@@ -89,7 +89,8 @@ fn requests(script: &mut Script, backend: Backend, input: &[u8]) -> Vec<String> 
 
 /// After a changed reply, the client must be in the spec's state, or still take the true reply.
 fn replies(script: &mut Script, backend: Backend) -> String {
-    let (keys, kind) = (Policy::Open.keys(&WORLD.cookie_keys[0]), KINDS[script.choose(2)]);
+    let (keys, kind) =
+        (session_keys(&Clients::Anyone, &WORLD.cookie_keys[0]), KINDS[script.choose(2)]);
     let (end, psk, now) = (after_exchange(&keys, kind, "client"), &keys.psks[0], Duration::ZERO);
     let (state, mut channel) =
         (client::start(&end, kind, psk), parties::channel(backend, kind, &end, psk));
@@ -139,7 +140,7 @@ fn named_opening(script: &mut Script, backend: Backend) -> String {
     let (key, clear_bytes) = run.query_form(run.packets[0].position);
     let query = script.packet(&run.packets[0].query, clear_bytes, &key);
 
-    let ring = &parties::ring(&WORLD.cookie_keys[0], &Policy::Named(psks.clone()));
+    let ring = &parties::ring(&WORLD.cookie_keys[0], &Clients::Named(psks.clone()));
     let (mut own, keys) = (
         Endpoint::new(PARAMS, backend).unwrap(),
         Keys { identities: &server::IDENTITIES[0], ring },

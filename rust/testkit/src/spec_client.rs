@@ -3,7 +3,7 @@
 use crate::{Daemon, Identity, State, Wire, driver};
 use mctiny::params::COOKIE0_BYTES;
 use mctiny_reference::exchange::{self, Outcome};
-use mctiny_reference::{expand, expand_array, hybrid};
+use mctiny_reference::{expand, expand_array};
 use mctiny_spec::client::{Connection, accept_reply0, open_reply, query_with_cookie, query0};
 use mctiny_spec::nonce::Position;
 use mctiny_spec::partial::Encapsulation;
@@ -28,10 +28,9 @@ impl Identity {
         Client { wire, params: self.spec, query0, probe, connection: connection.unwrap() }
     }
 
-    pub fn client(&self, psk: Option<[u8; 32]>) -> hybrid::Client<'_> {
-        let (public, pair) =
-            (&self.hybrid.as_ref().unwrap().public, Identity::plain(self.params, 1));
-        hybrid::Client::new(&self.spec, public, &pair.files, psk, "client")
+    pub fn client(&self, psk: Option<[u8; 32]>) -> exchange::Client<'_> {
+        let pair = &Identity::plain(self.params, 1).files;
+        exchange::Client::new(&self.spec, &self.files.public_key, pair, psk, "client")
     }
 
     /// Runs a whole exchange, with `ask` fetching each reply.
@@ -40,21 +39,7 @@ impl Identity {
         psk: Option<[u8; 32]>,
         mut ask: impl FnMut(mctiny_core::packet::Position, Vec<u8>) -> Vec<u8>,
     ) -> Outcome {
-        if self.hybrid.is_some() {
-            let hybrid::Outcome { connection, block_cookies, syndrome, session, .. } =
-                hybrid::run(&self.spec, &self.client(psk), |at, query| {
-                    ask(driver::position(at), query)
-                });
-            return Outcome { connection, block_cookies, syndrome, session };
-        }
-        let client = exchange::Client {
-            server_public_key: &self.files.public_key,
-            opening: &mctiny_spec::psk::opening(psk, &self.opening("client")),
-            prefix: expand_array("R"),
-            key_pair: &Identity::plain(self.params, 1).files,
-            cookie_delay: 0,
-        };
-        exchange::run(&self.spec, &client, |at, query| ask(crate::world::plain_position(at), query))
+        self.client(psk).run(|kind, query| ask(driver::position(kind), query))
     }
 
     /// An exchange with one server. Returns Z, and the last query.

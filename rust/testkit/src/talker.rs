@@ -2,8 +2,9 @@
 
 use crate::{State, Wire};
 use mctiny_reference::expand_array;
-use mctiny_reference::session::{Policy, after_exchange};
+use mctiny_reference::session::{after_exchange, session_keys};
 use mctiny_spec::nonce::Prefix;
+use mctiny_spec::psk::Clients;
 use mctiny_spec::session::client::{self, Channel};
 use mctiny_spec::session::{Answer, TicketKind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -18,16 +19,16 @@ pub struct Talker(pub Channel);
 impl Talker {
     /// As after a plain exchange with a server of `state`, by a client with no pre-shared key.
     pub fn new(state: &State, label: &str) -> Talker {
-        Talker::under(&Policy::Open, state, label)
+        Talker::under(&Clients::Anyone, state, label)
     }
 
     /// The same by one with a named key.
     pub fn named(state: &State, psk: [u8; 32]) -> Talker {
-        Talker::under(&Policy::Named(vec![psk]), state, "client")
+        Talker::under(&Clients::Named(vec![psk]), state, "client")
     }
 
-    fn under(policy: &Policy, state: &State, label: &str) -> Talker {
-        let keys = policy.keys(&state.current());
+    fn under(policy: &Clients, state: &State, label: &str) -> Talker {
+        let keys = session_keys(policy, &state.current());
         let end = after_exchange(&keys, TicketKind::Plain, label);
         Talker(client::start(&end, TicketKind::Plain, &keys.psks[0]))
     }

@@ -10,8 +10,6 @@ use mctiny_reference::{exchange, expand_array, hybrid, seeds_until_valid, spec_p
 use mctiny_spec::client::{Connection, Session};
 use mctiny_spec::hybrid::client::Deposit;
 use mctiny_spec::kem::KeyPair;
-use mctiny_spec::nonce::Position as PlainPosition;
-use mctiny_spec::packet::Kind as Step;
 use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
 use mctiny_spec::server::Randomness;
 use std::sync::LazyLock;
@@ -66,7 +64,7 @@ pub struct Packet {
 
 pub struct Run {
     pub suite: Suite,
-    pub client: hybrid::Client<'static>,
+    pub client: exchange::Client<'static>,
     pub packets: Vec<Packet>,
     /// The indices of the first and the last packet of each phase.
     pub samples: Vec<usize>,
@@ -81,7 +79,8 @@ pub struct Run {
 impl Run {
     fn new(suite: Suite, psk: Option<[u8; 32]>) -> Run {
         let World { params, plain, hybrid, short_term, cookie_keys, drawn } = &*WORLD;
-        let client = hybrid::Client::new(params, &hybrid.public, short_term, psk, "client");
+        let server = if suite == Suite::Plain { plain } else { &hybrid.files };
+        let client = exchange::Client::new(params, &server.public_key, short_term, psk, "client");
         let identities = driver::identities(PARAMS, &[plain, &hybrid.files]);
         let keys = Keys { identities: &identities, ring: &driver::ring(&cookie_keys[0], psk) };
         let (mut server, mut packets) =
@@ -92,22 +91,10 @@ impl Run {
             packets.push(Packet { position, query, reply: reply.clone() });
             reply
         };
-        let (opening_key, connection, syndrome, deposit, session) = if suite == Suite::Hybrid {
-            let end =
-                hybrid::run(params, &client, |step, query| ask(driver::position(step), query));
-            (end.opened.packet_key, end.connection, end.syndrome, Some(end.deposit), end.session)
-        } else {
-            let own = exchange::Client {
-                server_public_key: &plain.public_key,
-                opening: &mctiny_spec::psk::opening(psk, &client.opening),
-                prefix: client.prefix,
-                key_pair: short_term,
-                cookie_delay: 0,
-            };
-            let end =
-                exchange::run(params, &own, |position, query| ask(plain_position(position), query));
-            (end.connection.packet_key, end.connection, end.syndrome, None, end.session)
-        };
+        let exchange::Outcome { opened, connection, syndrome, deposit, session, .. } =
+            client.run(|kind, query| ask(driver::position(kind), query));
+        let (opening_key, deposit) =
+            (opened.packet_key, (suite == Suite::Hybrid).then_some(deposit));
         let phase = |at: usize| packets.get(at).map(|packet| packet.position.kind);
         let is_edge =
             |&at: &usize| at == 0 || phase(at - 1) != phase(at) || phase(at + 1) != phase(at);
@@ -133,14 +120,5 @@ impl Run {
         } else {
             self.connection.packet_key
         }
-    }
-}
-
-pub fn plain_position(position: PlainPosition) -> Position {
-    match position {
-        PlainPosition::Open => Position::of(Kind::Open),
-        PlainPosition::Block(i, j) => driver::position(Step::Block(i, j)),
-        PlainPosition::Piece(p) => driver::position(Step::Piece(p)),
-        PlainPosition::Finish => Position::of(Kind::Finish),
     }
 }

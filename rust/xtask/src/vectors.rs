@@ -7,17 +7,25 @@ mod client;
 mod download;
 mod exchanges;
 mod format;
-mod hybrid;
+mod hybrid_primitives;
+mod hybrid_queries;
 mod kernels;
 mod keystreams;
+mod parties;
+mod plain_queries;
 mod primitives;
 mod server;
 mod sessions;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use exchanges::Exchange;
+use format::{merge, render};
 use mctiny_params::{Params, SETS};
-use mctiny_reference::hybrid_vectors;
-use mctiny_reference::vectors::{PRIMITIVES, file_name, tracked_folder};
+use mctiny_reference::expand_array;
+use mctiny_reference::vectors::{
+    HYBRID_PRIMITIVES, PRIMITIVES, SESSIONS, file_name, hybrid_file_name, tracked_folder,
+};
+use mctiny_spec::{endpoint::Suite, rotation::WINDOW};
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::fs;
@@ -90,12 +98,9 @@ fn write(folder: &Path, name: &str, text: &str) -> Result<()> {
 /// The name and text of each generated file in `vectors/`.
 fn all_files() -> Result<Vec<(String, String)>> {
     let mut files = vec![
-        (PRIMITIVES.to_owned(), format::render(&primitives::generate())),
-        (hybrid_vectors::PRIMITIVES.to_owned(), format::render(&hybrid::primitives::generate())),
-        (
-            mctiny_reference::session::VECTORS.to_owned(),
-            format::render(&format::merge([sessions::generate(), download::generate()])),
-        ),
+        (PRIMITIVES.to_owned(), render(&primitives::generate())),
+        (HYBRID_PRIMITIVES.to_owned(), render(&hybrid_primitives::generate())),
+        (SESSIONS.to_owned(), render(&merge([sessions::generate(), download::generate()]))),
     ];
     std::thread::scope(|scope| {
         let jobs: Vec<_> = SETS.iter().map(|set| (set, scope.spawn(|| set_files(set)))).collect();
@@ -117,23 +122,35 @@ fn set_files(set: &Params) -> Result<Vec<(String, String)>> {
         "name": set.name,
         "params": {"m": m, "n": n, "t": t, "confirmation": confirmation, "x": x, "y": y, "v": v},
     });
-    let parties = exchanges::Parties::new(params);
-    let (plain, rotating) = (parties.plain_exchange(), parties.rotating_exchange());
-    let file = format::merge([
-        header.clone(),
-        kernels::generate(&params),
-        parties.describe(),
-        json!({
-            "exchanges": [plain.describe(), rotating.describe()],
-            "server_cases": server::generate(&parties, &plain),
-            "client_cases": client::generate(&parties, &plain),
-        }),
-    ]);
-    let mut files = vec![(file_name(set), format::render(&file))];
-    if hybrid_vectors::SETS.contains(&set.name) {
-        let file = format::merge([header, hybrid::generate(&parties, &plain)]);
-        files.push((hybrid_vectors::file_name(set), format::render(&file)));
-    }
+    let parties = &parties::Parties::new(params);
+    let run = |name, suite, psk, rotations| Exchange::run(parties, name, suite, psk, rotations);
+    let plain = run("plain", Suite::Plain, None, vec![]);
+    // As many rotations as the first block cookie can outlive, and one more before query 3.
+    let blocks = params.block_rows() * params.block_columns();
+    let among_blocks = (0..WINDOW - 2).map(|step| 2 + step * blocks / (WINDOW - 2));
+    let rotations = among_blocks.chain([blocks + 1, blocks + 1 + params.pieces()]).collect();
+    let packets = json!({
+        "exchanges": [plain.describe(), run("rotating", Suite::Plain, None, rotations).describe()],
+        "server_cases": plain_queries::generate(&plain),
+        "client_cases": client::generate(&plain),
+    });
+    let file = merge([header.clone(), kernels::generate(&params), parties.describe(), packets]);
+    let mut files = vec![(file_name(set), render(&file))];
+    let Some(name) = hybrid_file_name(set) else { return Ok(files) };
+
+    let psk = Some(expand_array("psk"));
+    let hybrid = run("hybrid", Suite::Hybrid, None, vec![]);
+    // Before Reopen, Deposit and the second block, so that each kind of cookie outlives a key.
+    let hybrid_psk = run("hybrid-psk", Suite::Hybrid, psk, vec![1, 3, 5]);
+    let plain_psk = run("plain-psk", Suite::Plain, psk, vec![]);
+    let packets = json!({
+        "identity": parties.describe_hybrid(),
+        "hybrid_exchanges": [hybrid.describe(), hybrid_psk.describe()],
+        "plain_exchanges": [plain_psk.describe()],
+        "server_cases": hybrid_queries::generate([&hybrid, &hybrid_psk], [&plain, &plain_psk]),
+        "client_cases": client::generate(&hybrid),
+    });
+    files.push((name, render(&merge([header, parties.describe(), packets]))));
     Ok(files)
 }
 

@@ -94,21 +94,19 @@ fn every_set_gives_the_queries_and_session_of_the_spec() {
     for params in SETS {
         let keys = Keys::of(params);
         let (opening, KeyPair(public, secret)) = (keys.opening(0), keys.short_term());
+        let (public_key, secret_key) = (public.as_bytes().to_vec(), secret.expose().to_vec());
+        let (server, pair) =
+            (keys.server_public.as_bytes(), mctiny_spec::kem::KeyPair { public_key, secret_key });
         let spec = exchange::Client {
-            server_public_key: keys.server_public.as_bytes(),
-            opening: &Encapsulation {
+            opening: Encapsulation {
                 ciphertext: opening.ciphertext,
                 key: *opening.packet_key.expose(),
             },
             prefix: opening.prefix,
-            key_pair: &mctiny_spec::kem::KeyPair {
-                public_key: public.as_bytes().to_vec(),
-                secret_key: secret.expose().to_vec(),
-            },
-            cookie_delay: 0,
+            ..exchange::Client::new(&spec_params(params), server, &pair, None, "unused")
         };
         let (mut steps, mut ours) = (Steps::before(params, OPEN), None);
-        let theirs = exchange::run(&spec_params(params), &spec, |_, query| {
+        let theirs = spec.run(|_, query| {
             let position = classify(params, Direction::Query, &query).unwrap().position;
             assert_eq!(steps.client.query(position).unwrap(), query, "{position:?}");
             steps.server.rotate(usize::from(position == block(0, 0)));

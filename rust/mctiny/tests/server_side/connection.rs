@@ -4,10 +4,11 @@ use mctiny::PresharedKey;
 use mctiny::client::{self, Connection};
 use mctiny::identity::PublicIdentity;
 use mctiny::server::{Options, Request};
+use mctiny_spec::psk::Clients;
 use mctiny_spec::session::Answer;
 use mctiny_spec::session::server::{Randomness, reply};
 use mctiny_testkit::relay::Packet;
-use mctiny_testkit::session::{Policy, open};
+use mctiny_testkit::session::{open, session_keys};
 use mctiny_testkit::{BackEnd, Daemon, LiveServer, PATIENCE, SMALL, State, assert_says, relay};
 use std::net::SocketAddr;
 use std::sync::Mutex;
@@ -100,7 +101,7 @@ fn a_full_filter_costs_a_round_trip_and_no_second_delivery() {
 #[test]
 fn a_server_that_refuses_every_cookie_is_not_flooded() {
     let (server, mut messages) = (LiveServer::new(SMALL), 0);
-    let keys = Policy::Open.keys(&server.state.current());
+    let keys = session_keys(&Clients::Anyone, &server.state.current());
     let refuse = |packet: Packet| {
         let Ok(request) = open(&keys, &packet.bytes) else { return Some(packet) };
         messages += usize::from(request.message.is_some());

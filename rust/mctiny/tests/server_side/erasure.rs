@@ -91,7 +91,7 @@ fn nothing_of_a_hybrid_step_stays_in_memory() {
 
     // An exchange comes first to learn its secrets, and then each of its steps is replayed.
     let (wire, mut queries) = (server.wire(), Vec::new());
-    let outcome = mctiny_testkit::hybrid::run(&identity.spec, &client, |step, query| {
+    let outcome = client.run(|step, query| {
         queries.extend((!matches!(step, Step::Block(..) | Step::Piece(_))).then(|| query.clone()));
         wire.ask(&query)
     });
@@ -102,7 +102,10 @@ fn nothing_of_a_hybrid_step_stays_in_memory() {
     let secrets = [
         wanted("McEliece's key", client.opening.key),
         wanted("S0", mctiny_spec::psk::opening(psk, &client.opening).key),
-        wanted("X1's secret", x25519(&client.opening_scalar, &client.server.x25519)),
+        wanted(
+            "X1's secret",
+            x25519(&client.opening_scalar, &client.hybrid.as_ref().unwrap().x25519),
+        ),
         wanted("S1", outcome.opened.packet_key),
         wanted("the long-term ML-KEM secret", client.reopening().key),
         wanted("its message", client.reopening_random),

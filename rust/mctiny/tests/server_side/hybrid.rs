@@ -24,8 +24,7 @@ fn one_server_serves_both_suites_and_mixes_neither_into_the_other() {
     plain.exchange_with(server.address);
     let client = plain.open(server.address, "plain");
     let own = identity.client(None);
-    let outcome =
-        mctiny_testkit::hybrid::run(&identity.spec, &own, |_, query| client.wire.ask(&query));
+    let outcome = own.run(|_, query| client.wire.ask(&query));
 
     // Each of these is sealed under the right key, with the other suite's position or cookie.
     client.assert_dropped(&query3(&outcome.connection, &outcome.syndrome));

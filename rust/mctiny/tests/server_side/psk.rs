@@ -1,6 +1,7 @@
 //! Pre-shared keys.
 
 use mctiny::PresharedKey;
+use mctiny_spec::packet::Kind::Open;
 use mctiny_testkit::{Daemon, Identity, Process, SMALL, State, assert_says, binary, chmod, fails};
 use mctiny_testkit::{names, succeeds};
 use std::path::PathBuf;
@@ -148,8 +149,8 @@ fn a_cookie_from_a_server_with_another_key_or_none_opens_nothing() {
         identity.exchange(psk, |step, query| {
             if step.kind != mctiny::Kind::Block || step.row == 0 {
                 wire.send(&query);
-                let reply = wire.ask(&probe.query_open());
-                assert!(probe.accept_open(&identity.spec, &reply).is_some(), "{step:?}");
+                let reply = wire.ask(&probe.query(&probe.start(), Open));
+                assert_eq!(probe.accept(&mut probe.start(), Open, &reply), Ok(()), "{step:?}");
             }
             own.ask(&query)
         });

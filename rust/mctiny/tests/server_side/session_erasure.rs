@@ -2,18 +2,19 @@
 
 use crate::erasure::assert_registers_clear;
 use crate::support::memory::{Memory, wanted};
+use mctiny_spec::psk::Clients;
 use mctiny_spec::session::server::{self, Randomness};
 use mctiny_spec::session::{Answer, next_key};
 use mctiny_spec::{cookie, shake::hash};
 use mctiny_testkit::relay::Packet;
-use mctiny_testkit::session::{Policy, open};
+use mctiny_testkit::session::{open, session_keys};
 use mctiny_testkit::{BackEnd, State, Talker, expand, expand_array, relay};
 use std::fs;
 
 #[test]
 fn the_server_holds_only_the_key_of_a_reply_that_it_owes() {
     let (state, back_end, psk) = (State::master(&[]), BackEnd::new(), expand_array("psk"));
-    let (folder, policy) = (state.psk_folder(&[("client", &psk)]), Policy::Named(vec![psk]));
+    let (folder, policy) = (state.psk_folder(&[("client", &psk)]), Clients::Named(vec![psk]));
     let mut command = back_end.behind(&state);
     command.arg("--psk-dir").arg(&folder);
     let Some((server, memory)) = Memory::of_server(command) else { return };
@@ -45,7 +46,7 @@ fn the_server_holds_only_the_key_of_a_reply_that_it_owes() {
         assert_registers_clear(&server, &secrets);
     }
 
-    let labelled = policy.keys(&state.current()).cookie_keys.current.secret;
+    let labelled = session_keys(&policy, &state.current()).cookie_keys.current.secret;
     let lasting =
         [wanted("the client's key", psk), wanted("s", labelled), wanted("H(s)", hash(&labelled))];
     memory.assert_live(&lasting);
@@ -57,7 +58,7 @@ fn the_server_holds_only_the_key_of_a_reply_that_it_owes() {
 #[test]
 fn the_client_holds_only_its_newest_key() {
     let state = State::master(&[]);
-    let (server, keys) = (state.start(), Policy::Open.keys(&state.current()));
+    let (server, keys) = (state.start(), session_keys(&Clients::Anyone, &state.current()));
     let answer_to = |message: &[u8]| expand(&hex::encode(message), 200);
     let (sender, requests) = std::sync::mpsc::channel();
     // The real server does the download and the exchange, and the spec's does the session.

@@ -1,14 +1,15 @@
 //! The spec's client and server, run on the randomness of a recording's summary.
 
 use super::{Event, Packet, Recording};
+use crate::exchange::Client;
 use crate::json::{Fields, Value};
-use crate::{exchange, identity, spec_params};
+use crate::{identity, spec_params};
 use mctiny_params::Kind;
 use mctiny_spec::Params;
 use mctiny_spec::bytes::{KEY_BYTES, key_at};
 use mctiny_spec::cookie::open_session_cookie;
 use mctiny_spec::kem::{self, Form, KemError};
-use mctiny_spec::nonce::Position;
+use mctiny_spec::packet;
 use mctiny_spec::rotation::{CookieKey, first_keys, rotate_chain};
 use mctiny_spec::seed::first_valid_seed;
 use mctiny_spec::server::{Keys, Randomness, respond_or_drop};
@@ -35,23 +36,22 @@ pub fn replay(summary: &Value) -> Recording {
     let keys = Keys { identities: vec![identity(&server_pair)], cookie_keys: first_keys(&first) };
     let events = vec![Event::CookieKey(first)];
     let mut server = Server { params, keys, script: script.iter(), events };
-    let client = exchange::Client {
-        server_public_key: &server_pair.public_key,
-        opening: &opening,
+    let client = Client {
+        opening,
         prefix: summary.array("client_prefix"),
-        key_pair: &client_pair,
         cookie_delay: summary.number("cookie_delay"),
+        ..Client::new(&params, &server_pair.public_key, &client_pair, None, "unused")
     };
-    let session = exchange::run(&params, &client, |at, query| server.ask(at, query)).session;
+    let session = client.run(|kind, query| server.ask(kind, query)).session;
     assert!(server.script.next().is_none(), "more events than the spec has packets");
     let at_server = open_session_cookie(&server.keys.cookie_keys, &session.prefix, &session.cookie);
     assert_eq!(at_server, Ok(session.key));
     Recording {
         params: set,
         client_prefix: client.prefix,
+        packet_key: client.opening.key,
         server: server_pair,
         client: client_pair,
-        packet_key: opening.key,
         events: server.events,
         session_key: session.key,
     }
@@ -67,12 +67,12 @@ struct Server<'a> {
 
 impl Server<'_> {
     /// Plays the events up to and including the reply to the client's next query.
-    fn ask(&mut self, position: Position, query: Vec<u8>) -> Vec<u8> {
-        let phase = match position {
-            Position::Open => Kind::Open,
-            Position::Block(..) => Kind::Block,
-            Position::Piece(_) => Kind::Piece,
-            Position::Finish => Kind::Finish,
+    fn ask(&mut self, kind: packet::Kind, query: Vec<u8>) -> Vec<u8> {
+        let phase = match kind {
+            packet::Kind::Open => Kind::Open,
+            packet::Kind::Block(..) => Kind::Block,
+            packet::Kind::Piece(_) => Kind::Piece,
+            _ => Kind::Finish,
         };
         loop {
             let event = self.script.next().expect("as many events as the spec has packets");

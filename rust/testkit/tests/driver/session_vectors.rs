@@ -4,11 +4,9 @@ use mctiny::Backend;
 use mctiny_core::download::Query;
 use mctiny_spec::session::server::Randomness;
 use mctiny_spec::session::{Answer, TicketKind};
-use mctiny_testkit::hybrid_vectors::cookie_keys;
 use mctiny_testkit::json::{Fields, Value};
 use mctiny_testkit::parties::{self, Choices};
-use mctiny_testkit::session::{Policy, answer_from_json, vectors};
-use mctiny_testkit::vectors::cases;
+use mctiny_testkit::vectors::{self, SESSIONS, cases, clients, cookie_keys, file};
 use std::time::Duration;
 
 fn optional(case: &Value, field: &str) -> Option<Vec<u8>> {
@@ -17,7 +15,7 @@ fn optional(case: &Value, field: &str) -> Option<Vec<u8>> {
 
 #[test]
 fn client_and_server_reproduce_each_session() {
-    let vectors = vectors();
+    let vectors = file(SESSIONS);
     for (case, backend) in
         cases(&vectors, "sessions").iter().flat_map(|it| Backend::available().map(move |b| (it, b)))
     {
@@ -35,11 +33,11 @@ fn client_and_server_reproduce_each_session() {
             assert_eq!(sent, Ok((number as u64, step.bytes("request"))));
 
             let keys = cookie_keys(&vectors, step.number("rotations"));
-            let ring = parties::ring(&keys, &Policy::from_json(&case["server"]));
+            let ring = parties::ring(&keys, &clients(&case["server"]));
             let (cookie_prefix, reply_prefix) =
                 (step.array("cookie_prefix"), step.array("reply_prefix"));
             let (drawn, answer) =
-                (Randomness { cookie_prefix, reply_prefix }, &answer_from_json(&step["answer"]));
+                (Randomness { cookie_prefix, reply_prefix }, &vectors::answer(&step["answer"]));
             let choices = Choices { stamp: step.array("stamp"), drawn, answer };
             let asked =
                 message.filter(|_| *answer != Answer::Stale).map(|it| (it, case.number("client")));
@@ -54,17 +52,18 @@ fn client_and_server_reproduce_each_session() {
                 );
             }
             let received = channel.receive(&step.bytes("reply")).unwrap();
-            assert_eq!(parties::owned(received.answer()), answer_from_json(&step["received"]));
+            assert_eq!(parties::owned(received.answer()), vectors::answer(&step["received"]));
         }
     }
 }
 
 #[test]
 fn the_server_drops_each_case() {
-    let (vectors, drawn) = (vectors(), Randomness { cookie_prefix: [0; _], reply_prefix: [0; _] });
+    let (vectors, drawn) =
+        (file(SESSIONS), Randomness { cookie_prefix: [0; _], reply_prefix: [0; _] });
     for case in cases(&vectors, "server_cases") {
         let keys = cookie_keys(&vectors, case.number("rotations"));
-        let ring = parties::ring(&keys, &Policy::from_json(&case["server"]));
+        let ring = parties::ring(&keys, &clients(&case["server"]));
         let choices = Choices { stamp: [0; _], drawn, answer: &Answer::Empty };
         for backend in Backend::available() {
             let served =
@@ -81,7 +80,7 @@ fn the_server_drops_each_case() {
 
 #[test]
 fn each_chunk_is_asked_for_and_sent() {
-    let vectors = vectors();
+    let vectors = file(SESSIONS);
     for case in cases(&vectors, "downloads") {
         let (key_hash, prefix, query) =
             (&case.array("hash"), &case.array("prefix"), case.bytes("query"));

@@ -4,12 +4,13 @@ use mctiny::params::SETS;
 use mctiny::{Backend, Suite};
 use mctiny_core::client::{Channel, Download, LIFETIME, NotSent, Progress};
 use mctiny_core::session::{MAX_MESSAGE_BYTES, OVERHEAD_BYTES};
+use mctiny_spec::psk::Clients;
 use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
 use mctiny_spec::session::server::{self, Randomness};
 use mctiny_spec::session::{Answer, NO_PSK, TicketKind};
 use mctiny_spec::shake::hash;
 use mctiny_testkit::parties;
-use mctiny_testkit::session::{Policy, after_exchange};
+use mctiny_testkit::session::{after_exchange, session_keys};
 use mctiny_testkit::{expand, expand_array, flip_bit};
 use std::time::Duration;
 
@@ -25,7 +26,8 @@ struct Pair {
 impl Pair {
     fn new() -> Pair {
         let ring = first_keys(&expand_array("s"));
-        let end = after_exchange(&Policy::Open.keys(&ring), TicketKind::Plain, "first");
+        let end =
+            after_exchange(&session_keys(&Clients::Anyone, &ring), TicketKind::Plain, "first");
         let channel = parties::channel(Backend::best(), TicketKind::Plain, &end, &NO_PSK);
         Pair { channel, ring, now: Duration::ZERO, draws: 0 }
     }
@@ -36,7 +38,7 @@ impl Pair {
     }
 
     fn exchange(&mut self) {
-        let (keys, label) = (Policy::Open.keys(&self.ring), format!("{:?}", self.now));
+        let (keys, label) = (session_keys(&Clients::Anyone, &self.ring), format!("{:?}", self.now));
         let end = after_exchange(&keys, TicketKind::Plain, &label);
         self.channel.start(self.now, &parties::session(&end), None);
     }
@@ -48,7 +50,7 @@ impl Pair {
 
     /// The reply, and the key that the request was under.
     fn echo(&mut self, request: &[u8]) -> (Vec<u8>, [u8; 32]) {
-        let keys = Policy::Open.keys(&self.ring);
+        let keys = session_keys(&Clients::Anyone, &self.ring);
         let request = mctiny_testkit::session::open(&keys, request).unwrap();
         let drawn = Randomness { cookie_prefix: self.draw(), reply_prefix: self.draw() };
         let answer = request.message.clone().map_or(Answer::Empty, Answer::Message);

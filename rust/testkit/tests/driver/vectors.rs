@@ -1,30 +1,32 @@
 //! The driver against the vectors of the hybrid suite and of pre-shared keys, on every back end.
 
 use mctiny::params::SETS;
-use mctiny::{Backend, Key, Params, Suite, kem};
+use mctiny::{Backend, Key, Params, kem};
 use mctiny_core::client::Accepted;
 use mctiny_core::server::{Endpoint, Keys};
 use mctiny_spec::kem::KeyPair;
 use mctiny_spec::server::Randomness;
 use mctiny_testkit::driver;
-use mctiny_testkit::hybrid_vectors::{self, cookie_keys, psk, step_digests};
+use mctiny_testkit::exchange::{Client, kinds};
 use mctiny_testkit::json::{Fields, Value};
-use mctiny_testkit::vectors::{cases, named, reply_prefix};
+use mctiny_testkit::vectors::{self, cases, cookie_keys, named, psk, reply_prefix};
 use mctiny_testkit::{hybrid, spec_params};
 
 /// Calls `check` with a set's vectors, the server's McEliece key, the hybrid identity, and the
 /// client's key.
 fn each_set(check: impl Fn(&'static Params, &Value, [&KeyPair; 2], &hybrid::Server)) {
-    let sets: Vec<_> =
-        SETS.iter().filter_map(|set| Some((set, hybrid_vectors::for_set(set)?))).collect();
-    assert_eq!(sets.len(), hybrid_vectors::SETS.len());
+    let sets: Vec<_> = SETS
+        .iter()
+        .filter_map(|set| Some((set, vectors::file(&vectors::hybrid_file_name(set)?))))
+        .collect();
+    assert_eq!(sets.len(), vectors::HYBRID_SETS.len());
     for (params, vectors) in sets {
         let [server, client] = ["server", "client"].map(|name| {
             let seed = Key::from(&named(&vectors, "keys", name).array("seed"));
             let (public, secret) = kem::generate(&params.kem, &seed).unwrap();
             KeyPair { public_key: public.as_bytes().to_vec(), secret_key: secret.expose().to_vec() }
         });
-        let identity = hybrid_vectors::identity(&spec_params(params), &vectors, &server);
+        let identity = vectors::hybrid_identity(&spec_params(params), &vectors, &server);
         check(params, &vectors, [&server, &client], &identity);
     }
 }
@@ -96,15 +98,17 @@ fn client_and_server_reproduce_each_hybrid_exchange() {
             .iter()
             .flat_map(|it| Backend::available().map(move |backend| (it, backend)))
         {
-            let own = hybrid_vectors::client(&spec_params(params), exchange, identity, short_term);
-            let mut client = driver::exchange(params, backend, Suite::Hybrid, &own);
+            let server_key = &identity.files.public_key;
+            let own = Client::new(&spec_params(params), server_key, short_term, None, "unused");
+            let own = vectors::client(exchange, own);
+            let mut client = driver::exchange(params, backend, &own);
             let (mut server, rotations) =
                 (Endpoint::new(params, backend).unwrap(), exchange.numbers("rotations"));
             let rings: Vec<_> = (0..=rotations.len())
                 .map(|count| driver::ring(&cookie_keys(vectors, count), own.psk))
                 .collect();
             let (mut packets, mut keys) = (Vec::new(), Vec::new());
-            for (number, step) in hybrid::steps(&spec_params(params)).into_iter().enumerate() {
+            for (number, step) in kinds(&own.params, own.suite()).into_iter().enumerate() {
                 let ring = &rings[rotations.iter().filter(|&&before| before <= number).count()];
                 let drawn = Randomness {
                     seed: seed(exchange),
@@ -124,11 +128,8 @@ fn client_and_server_reproduce_each_hybrid_exchange() {
                 packets.push((step, [query, reply]));
             }
             assert_eq!(keys, [exchange.array("session_key"); 2]);
-            for (side, field) in ["query_hashes", "reply_hashes"].into_iter().enumerate() {
-                let digests =
-                    step_digests(packets.iter().map(|(step, both)| (*step, &both[side][..])));
-                assert_eq!(digests.map(Vec::from).to_vec(), exchange.byte_strings(field));
-            }
+            let expected = ["query_hashes", "reply_hashes"].map(|field| exchange.arrays(field));
+            assert_eq!(vectors::digests(&packets), expected);
         }
     });
 }

@@ -1,199 +1,111 @@
-//! The keys of a set's vectors, and whole exchanges between them.
+//! Whole exchanges, in either suite.
 
-use super::format::{hex_list, position};
+use super::format::{self, hex_list, merge};
+use super::parties::{BOTH, Parties, Server};
 use hex::encode as hex;
-use mctiny_reference::exchange::{self, Client, Outcome};
-use mctiny_reference::inputs;
-use mctiny_reference::vectors::{cookie_key_bytes, phase_digests, reply_prefix};
-use mctiny_reference::{encapsulate, expand_array, identity, seeds_until_valid};
-use mctiny_spec::bytes::Key;
-use mctiny_spec::kem::{Form, KeyPair, generate_key_pair};
-use mctiny_spec::nonce::{Position, Prefix};
-use mctiny_spec::partial::Encapsulation;
-use mctiny_spec::rotation::{CookieKeys, WINDOW, first_keys, rotate_fresh};
-use mctiny_spec::server::{Identity, Keys, Randomness};
-use mctiny_spec::shake::hash;
-use mctiny_spec::{Params, endpoint, psk};
+use mctiny_reference::exchange::{Client, Outcome};
+use mctiny_reference::vectors::{digests, reply_prefix};
+use mctiny_reference::{encapsulate, inputs, seeds_until_valid};
+use mctiny_spec::endpoint::{Suite, respond};
+use mctiny_spec::{bytes::Key, packet::Kind, psk, server::Randomness};
 use serde_json::{Value, json};
 use std::mem::discriminant;
 
-const KEY_NAMES: [&str; 2] = ["server", "client"];
-
-/// Every key that a set's packets use.
-pub struct Parties {
-    pub params: Params,
-    form: Form,
-    pub server: KeyPair,
-    pub client: KeyPair,
-    identities: Vec<Identity>,
-    /// The cookie keys after each number of rotations.
-    windows: Vec<CookieKeys>,
-}
-
-/// A query and its reply.
-pub struct Packet {
-    pub position: Position,
-    pub query: Vec<u8>,
-    pub reply: Vec<u8>,
-}
-
 /// An exchange without loss, and what each side drew for it.
-pub struct Exchange {
+pub struct Exchange<'a> {
     name: &'static str,
     /// The numbers of the packets that a rotation comes just before.
     rotations: Vec<usize>,
-    encapsulation_random: Vec<u8>,
-    pub opening: Encapsulation,
-    pub client_prefix: Prefix,
+    pub parties: &'a Parties,
+    pub client: Client<'a>,
     /// The server's draws for E, of which only the last is valid.
     pub seeds: Vec<Key>,
-    packets: Vec<Packet>,
+    pub seed: Key,
     pub outcome: Outcome,
 }
 
-fn key_seed(name: &str) -> Key {
-    expand_array(&format!("key/{name}"))
-}
-
-impl Parties {
-    pub fn new(params: Params) -> Parties {
-        let fast_form = Form::SemiSystematic;
-        let form = if fast_form.fits(&params) { fast_form } else { Form::Systematic };
-        let [server, client] = KEY_NAMES
-            .map(|name| generate_key_pair(&params, form, &key_seed(name)).expect("the form fits"));
-        let mut windows = vec![first_keys(&expand_array("cookie key/0"))];
-        for rotation in 1..=WINDOW {
-            let random = expand_array(&format!("cookie key/{rotation}"));
-            windows.push(rotate_fresh(&windows[rotation - 1], &random));
-        }
-        let identities = vec![identity(&server), identity(&client)];
-        Parties { params, form, server, client, identities, windows }
-    }
-
-    /// What the server holds after some rotations. The client's key doubles as a second identity.
-    pub fn server_keys(&self, rotations: usize) -> Keys {
-        Keys { identities: self.identities.clone(), cookie_keys: self.windows[rotations] }
-    }
-
-    pub fn describe(&self) -> Value {
-        let keys = KEY_NAMES.iter().zip([&self.server, &self.client]).map(|(name, pair)| {
-            json!({
-                "name": name,
-                "seed": hex(key_seed(name)),
-                "semi_systematic": self.form == Form::SemiSystematic,
-                "public_key_hash": hex(hash(&pair.public_key)),
-                "secret_key_hash": hex(hash(&pair.secret_key)),
-            })
-        });
-        let cookie_keys = self.windows.iter().map(|keys| hex(cookie_key_bytes(&keys.current)));
-        json!({"keys": keys.collect::<Vec<_>>(), "cookie_keys": cookie_keys.collect::<Vec<_>>()})
-    }
-
-    pub fn plain_exchange(&self) -> Exchange {
-        self.exchange("plain", Vec::new(), None)
-    }
-
-    /// As many rotations as the first block cookie can outlive, and one more before query 3.
-    pub fn rotating_exchange(&self) -> Exchange {
-        let blocks = self.params.block_rows() * self.params.block_columns();
-        let last = 1 + blocks + self.params.pieces();
-        let among_blocks = (0..WINDOW - 2).map(|step| 2 + step * blocks / (WINDOW - 2));
-        self.exchange("rotating", among_blocks.chain([blocks + 1, last]).collect(), None)
-    }
-
-    pub fn exchange(
-        &self,
+impl<'a> Exchange<'a> {
+    pub fn run(
+        parties: &'a Parties,
         name: &'static str,
-        rotations: Vec<usize>,
+        suite: Suite,
         psk: Option<Key>,
-    ) -> Exchange {
-        let params = &self.params;
-        let server_public_key = &self.server.public_key;
-        let (encapsulation_random, opening) =
-            encapsulate(params, server_public_key, &format!("{name}/encapsulation"));
-        let opening = psk::opening(psk, &opening);
-        let client_prefix = expand_array(&format!("{name}/client prefix"));
+        rotations: Vec<usize>,
+    ) -> Exchange<'a> {
+        let params = &parties.params;
+        let server = if suite == Suite::Plain { &parties.server } else { &parties.hybrid.files };
+        let client = Client::new(params, &server.public_key, &parties.client, psk, name);
         let seeds = seeds_until_valid(params, &format!("{name}/seeds"));
-        let client = Client {
-            server_public_key,
-            opening: &opening,
-            prefix: client_prefix,
-            key_pair: &self.client,
-            cookie_delay: 0,
-        };
-        let mut packets = Vec::new();
-        let outcome = exchange::run(params, &client, |position, query| {
-            let number = packets.len();
-            let Keys { identities: plain, cookie_keys } =
-                self.server_keys(rotations.iter().filter(|&&at| at <= number).count());
-            let keys = endpoint::Keys {
-                plain,
-                hybrid: Vec::new(),
-                public_keys: Vec::new(),
-                clients: psk::holders(psk),
-                cookie_keys,
-            };
-            let randomness =
-                Randomness { seed: seeds[seeds.len() - 1], prefix: reply_prefix(name, number) };
-            let reply = endpoint::respond(params, &keys, &inputs(randomness), &query)
-                .expect("an honest query");
-            packets.push(Packet { position, query, reply: reply.clone() });
-            reply
+        let (seed, mut number) = (seeds[seeds.len() - 1], 0);
+        let outcome = client.run(|_, query| {
+            let rotations = rotations.iter().filter(|&&at| at <= number).count();
+            let keys = parties.keys(Server { psk, rotations, ..BOTH });
+            let inputs = inputs(Randomness { seed, prefix: reply_prefix(name, number) });
+            number += 1;
+            respond(params, &keys, &inputs, &query).expect("an honest query")
         });
-        Exchange {
-            name,
-            rotations,
-            encapsulation_random,
-            opening,
-            client_prefix,
-            seeds,
-            packets,
-            outcome,
-        }
-    }
-}
-
-impl Exchange {
-    pub fn packet(&self, position: Position) -> &Packet {
-        self.packets.iter().find(|packet| packet.position == position).expect("a legal position")
+        Exchange { name, rotations, parties, client, seeds, seed, outcome }
     }
 
-    /// The first and the last packet of each phase.
-    pub fn samples(&self) -> impl Iterator<Item = &Packet> {
-        let same_phase =
-            |a: &Packet, b: &Packet| discriminant(&a.position) == discriminant(&b.position);
-        self.packets
-            .chunk_by(same_phase)
-            .flat_map(|phase| phase.iter().step_by((phase.len() - 1).max(1)))
+    /// A query and its reply.
+    pub fn packet(&self, kind: Kind) -> &[Vec<u8>; 2] {
+        &self.outcome.packets.iter().find(|packet| packet.0 == kind).expect("a legal kind").1
+    }
+
+    pub fn query(&self, kind: Kind) -> Vec<u8> {
+        self.packet(kind)[0].clone()
     }
 
     pub fn describe(&self) -> Value {
-        let queries = self.packets.iter().map(|packet| (packet.position, &packet.query[..]));
-        let replies = self.packets.iter().map(|packet| (packet.position, &packet.reply[..]));
-        let samples = self.samples().map(|packet| {
-            json!({
-                "position": position(packet.position),
-                "query": hex(&packet.query),
-                "reply": hex(&packet.reply),
-            })
+        let (client, outcome, packets) = (&self.client, &self.outcome, &self.outcome.packets);
+        let is_plain = client.suite() == Suite::Plain;
+        // The first packet of each kind, and in the plain suite also the last.
+        let samples = packets.chunk_by(|a, b| discriminant(&a.0) == discriminant(&b.0));
+        let samples =
+            samples.flat_map(|run| run.iter().step_by((run.len() - usize::from(is_plain)).max(1)));
+        let samples = samples.map(|(kind, [query, reply])| {
+            let datagrams = json!({"query": hex(query), "reply": hex(reply)});
+            merge([format::kind(client.suite(), *kind), datagrams])
         });
-        json!({
-            "name": self.name,
-            "encapsulation_random": hex(&self.encapsulation_random),
-            "opening_ciphertext": hex(&self.opening.ciphertext),
-            "packet_key": hex(self.opening.key),
-            "client_prefix": hex(self.client_prefix),
-            "seeds": hex_list(&self.seeds),
-            "rotations": self.rotations,
-            "packets": self.packets.len(),
-            "query_bytes": queries.clone().map(|(_, bytes)| bytes.len()).sum::<usize>(),
-            "reply_bytes": replies.clone().map(|(_, bytes)| bytes.len()).sum::<usize>(),
-            "query_hashes": hex_list(&phase_digests(queries)),
-            "reply_hashes": hex_list(&phase_digests(replies)),
-            "syndrome": hex(&self.outcome.syndrome),
-            "session_key": hex(self.outcome.session.key),
-            "session_cookie": hex(&self.outcome.session.cookie),
+        let label = format!("{}/encapsulation", self.name);
+        let (random, _) = encapsulate(&client.params, &self.parties.server.public_key, &label);
+        let opening = json!({
+            "encapsulation_random": hex(random),
+            "opening_ciphertext": hex(&client.opening.ciphertext),
+        });
+        let bytes = |side: usize| packets.iter().map(|it| it.1[side].len()).sum::<usize>();
+        let [query_hashes, reply_hashes] = digests(packets);
+        let results = json!({
+            "packets": packets.len(),
+            "query_bytes": bytes(0),
+            "reply_bytes": bytes(1),
+            "query_hashes": hex_list(&query_hashes),
+            "reply_hashes": hex_list(&reply_hashes),
+            "syndrome": hex(&outcome.syndrome),
+            "session_key": hex(outcome.session.key),
+            "session_cookie": hex(&outcome.session.cookie),
             "samples": samples.collect::<Vec<_>>(),
-        })
+        });
+        let (name, psk) = (json!({"name": self.name}), format::clients(&psk::holders(client.psk)));
+        let (key, prefix) = (hex(outcome.connection.packet_key), hex(client.prefix));
+        let server = json!({"seeds": hex_list(&self.seeds), "rotations": self.rotations});
+        if is_plain {
+            let drawn = json!({"packet_key": key, "client_prefix": prefix});
+            return merge([name, opening, drawn, server, results, psk]);
+        }
+        let drawn = json!({
+            "client_prefix": prefix,
+            "opening_scalar": hex(client.opening_scalar),
+            "reopening_random": hex(client.reopening_random),
+            "deposit_random": hex(client.deposit_random),
+            "combining_scalar": hex(client.combining_scalar),
+        });
+        let keys = json!({
+            "first_key": hex(psk::packet_key(client.psk, &client.opening.key)),
+            "opening_key": hex(outcome.opened.packet_key),
+            "packet_key": key,
+            "deposit_key": hex(outcome.deposit.key),
+        });
+        merge([name, psk, opening, drawn, server, keys, results])
     }
 }

@@ -1,6 +1,7 @@
 //! JSON with one case to a line, so that a diff shows which cases changed.
 
-use mctiny_spec::nonce::Position;
+use mctiny_reference::vectors::LABELS;
+use mctiny_spec::{endpoint::Suite, packet::Kind, psk::Clients};
 use serde_json::{Map, Value, json};
 
 /// The text of a file, from an object.
@@ -29,12 +30,30 @@ pub fn hex_list(items: &[impl AsRef<[u8]>]) -> Vec<String> {
     items.iter().map(hex::encode).collect()
 }
 
-/// A position: the phase, then the indices that it has.
-pub fn position(position: Position) -> Value {
-    match position {
-        Position::Open => json!([0]),
-        Position::Block(i, j) => json!([1, i, j]),
-        Position::Piece(p) => json!([2, p]),
-        Position::Finish => json!([3]),
+/// What the name of a hybrid case calls a kind of packet.
+pub fn label(kind: Kind) -> String {
+    let listed = LABELS.iter().find(|(listed, _)| *listed == kind);
+    listed.map_or(format!("{kind:?}"), |(_, label)| label.to_string())
+}
+
+/// The fields that name a packet: a `position` in the plain suite, and a `step` in the hybrid one.
+pub fn kind(suite: Suite, kind: Kind) -> Value {
+    match (suite, kind) {
+        (Suite::Plain, Kind::Open) => json!({"position": [0]}),
+        (Suite::Plain, Kind::Block(i, j)) => json!({"position": [1, i, j]}),
+        (Suite::Plain, Kind::Piece(p)) => json!({"position": [2, p]}),
+        (Suite::Plain, _) => json!({"position": [3]}),
+        (Suite::Hybrid, Kind::Block(i, j)) => json!({"step": "block", "i": i, "j": j}),
+        (Suite::Hybrid, Kind::Piece(p)) => json!({"step": "piece", "p": p}),
+        (Suite::Hybrid, _) => json!({"step": label(kind).to_lowercase()}),
+    }
+}
+
+/// The fields that say whom a server serves.
+pub fn clients(clients: &Clients) -> Value {
+    match clients {
+        Clients::Anyone => json!({}),
+        Clients::Shared(key) => json!({"psk": hex::encode(key)}),
+        Clients::Named(keys) => json!({"named": hex_list(keys)}),
     }
 }

@@ -1,15 +1,15 @@
 //! The vectors of sessions, which no parameter set changes.
 
-use super::format::hex_list;
+use super::format::{self, hex_list};
 use hex::encode as hex;
-use mctiny_reference::inputs;
-use mctiny_reference::session::{Policy, after_exchange, answer_to_json, any_params, open};
-use mctiny_reference::vectors::{cookie_key_bytes, drop_reason_name};
-use mctiny_reference::{expand, expand_array, flip_bit};
+use mctiny_reference::session::{after_exchange, any_params, example_clients, open, session_keys};
+use mctiny_reference::vectors::{cookie_key_bytes, reason_name};
+use mctiny_reference::{expand, expand_array, flip_bit, inputs, server_keys};
 use mctiny_spec::bytes::concat;
 use mctiny_spec::endpoint::{Admission, Inputs, respond, respond_or_drop};
 use mctiny_spec::nonce::{Direction, Prefix, join_nonce};
 use mctiny_spec::packet::{self, Kind};
+use mctiny_spec::psk::Clients;
 use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
 use mctiny_spec::secretbox::seal;
 use mctiny_spec::server::{DropReason, Randomness};
@@ -28,15 +28,15 @@ pub fn generate() -> Value {
         rings.push(rotate_fresh(&rings[k], &expand_array(&format!("sessions/s/{k}"))));
     }
     let (mut sessions, mut server_cases) = (Vec::new(), Vec::new());
-    for (number, policy) in Policy::examples().iter().enumerate() {
+    for (number, policy) in example_clients().iter().enumerate() {
         for (suite, kind) in [("plain", TicketKind::Plain), ("hybrid", TicketKind::Hybrid)] {
-            let (name, keys) = (format!("{suite}-{number}"), policy.keys(&first));
+            let (name, keys) = (format!("{suite}-{number}"), session_keys(policy, &first));
             let (end, psk) = (after_exchange(&keys, kind, &name), keys.psks[keys.psks.len() - 1]);
             let start = client::start(&end, kind, &psk);
             let (steps, second) = steps(&name, policy, &rings, &start);
             let ignored = ignored_replies(&name, &start);
             sessions.push(json!({
-                "name": name, "server": policy.to_json(), "suite": suite, "psk": hex(psk),
+                "name": name, "server": format::clients(policy), "suite": suite, "psk": hex(psk),
                 "client": keys.psks.len() - 1, "session_key": hex(end.key),
                 "session_cookie": hex(&end.cookie), "cookie_prefix": hex(end.prefix),
                 "first_key": hex(start.key), "steps": steps, "ignored_replies": ignored,
@@ -54,7 +54,7 @@ pub fn generate() -> Value {
 /// A session's requests and replies, and the client's state after the first of them.
 fn steps(
     name: &str,
-    policy: &Policy,
+    policy: &Clients,
     rings: &[CookieKeys],
     start: &Channel,
 ) -> (Vec<Value>, Channel) {
@@ -84,10 +84,15 @@ fn steps(
         };
         let request =
             client::request(&states[k], &prefix, message.as_deref(), room).expect("it fits");
-        let keys = policy.keys(&rings[rotations]);
+        let keys = session_keys(policy, &rings[rotations]);
         let opened = open(&keys, &request).expect("a real request");
-        let reply = respond(&any_params(), &policy.server(&rings[rotations]), &drawn, &request)
-            .expect("a real request");
+        let reply = respond(
+            &any_params(),
+            &server_keys(policy.clone(), &rings[rotations]),
+            &drawn,
+            &request,
+        )
+        .expect("a real request");
         assert!(opened.message == message && reply.len() <= request.len());
         let (next, received) = client::accept(&states[k], &prefix, &reply).expect("a real reply");
         states.push(next);
@@ -131,7 +136,7 @@ fn ignored_replies(name: &str, channel: &Channel) -> Vec<Value> {
     cases.map(case).into()
 }
 
-fn drops(policy: &Policy, rings: &[CookieKeys], channel: &Channel) -> Vec<Value> {
+fn drops(policy: &Clients, rings: &[CookieKeys], channel: &Channel) -> Vec<Value> {
     let real = client::request(channel, &[4; _], Some(b"hello"), 0).expect("it fits");
     let (nonce, end) =
         (packet::nonce(&[4; _], Kind::Request(channel.kind), Direction::Query), real.len());
@@ -141,9 +146,9 @@ fn drops(policy: &Policy, rings: &[CookieKeys], channel: &Channel) -> Vec<Value>
         body.resize(ticket_at - 16, 0);
         concat(&seal(&body, &nonce, &channel.key), &real[ticket_at..])
     };
-    let stranger = Policy::Shared([9; _]);
+    let stranger = Clients::Shared([9; _]);
     let without_client = match policy {
-        Policy::Named(keys) => Some(Policy::Named(keys[..keys.len() - 1].into())),
+        Clients::Named(keys) => Some(Clients::Named(keys[..keys.len() - 1].into())),
         _ => None,
     };
     let cases = [
@@ -161,19 +166,31 @@ fn drops(policy: &Policy, rings: &[CookieKeys], channel: &Channel) -> Vec<Value>
     let removed = without_client
         .iter()
         .map(|it| ("a removed key", it, 0, real.clone(), DropReason::UnknownClient));
-    let case = |(name, policy, rotations, request, expected): (_, &Policy, usize, Vec<u8>, _)| {
-        let (keys, inputs) =
-            (policy.server(&rings[rotations]), inputs(Randomness { seed: [0; _], prefix: [0; _] }));
+    let case = |(name, policy, rotations, request, expected): (_, &Clients, usize, Vec<u8>, _)| {
+        let (keys, inputs) = (
+            server_keys(policy.clone(), &rings[rotations]),
+            inputs(Randomness { seed: [0; _], prefix: [0; _] }),
+        );
         assert_eq!(
             respond_or_drop(&any_params(), &keys, &inputs, &request),
             Err(expected),
             "{name}"
         );
-        let drop = drop_reason_name(expected);
+        let drop = reason_name(expected);
         json!({
-            "name": name, "server": policy.to_json(), "rotations": rotations,
+            "name": name, "server": format::clients(policy), "rotations": rotations,
             "request": hex(request), "drop": drop,
         })
     };
     cases.into_iter().chain(removed).map(case).collect()
+}
+
+/// An answer as the vectors have it.
+fn answer_to_json(answer: &Answer) -> Value {
+    match answer {
+        Answer::Message(bytes) => json!({"kind": 0, "message": hex(bytes)}),
+        Answer::Empty => json!({"kind": 1}),
+        Answer::Stale => json!({"kind": 2}),
+        Answer::TooLong(length) => json!({"kind": 3, "length": length}),
+    }
 }

@@ -1,0 +1,31 @@
+//! What the spec's server holds and is given.
+
+use mctiny_spec::endpoint::{self, Admission, Inputs, Keys, Suite};
+use mctiny_spec::server::{Identity, Randomness};
+use mctiny_spec::{bytes::Key, cookie, hybrid, kem::KeyPair, nonce::Prefix, psk::Clients};
+use mctiny_spec::{rotation::CookieKeys, session::Answer, shake::hash};
+
+/// A key pair as a server holds it.
+pub fn identity(pair: &KeyPair) -> Identity {
+    Identity { public_key_hash: hash(&pair.public_key), secret_key: pair.secret_key.clone() }
+}
+
+/// A server without identities, given its cookie keys before any label.
+pub fn server_keys(clients: Clients, ring: &CookieKeys) -> Keys {
+    Keys { plain: vec![], hybrid: vec![], public_keys: vec![], clients, cookie_keys: *ring }
+}
+
+/// The inputs for a query of an exchange. A request would be fresh, and get an empty answer.
+pub fn inputs(randomness: Randomness) -> Inputs {
+    let (admission, answer) = (Admission::Fresh, Answer::Empty);
+    Inputs { randomness, cookie_prefix: [0; _], admission, stamp: [0; _], answer }
+}
+
+/// The Z that a server finds in a CZ of this suite, given M.
+pub fn session_key(keys: &Keys, suite: Suite, prefix: &Prefix, sealed: &[u8]) -> Option<Key> {
+    let open = match suite {
+        Suite::Plain => cookie::open_session_cookie,
+        Suite::Hybrid => hybrid::cookie::open_session_cookie,
+    };
+    open(&endpoint::cookie_keys(keys, suite), prefix, sealed).ok()
+}
