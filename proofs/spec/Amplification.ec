@@ -32,18 +32,18 @@ case (_ = ciphertext) => /= <-; last exact size_hash.
 by rewrite /finalise /= size_hash.
 qed.
 
-lemma decapsulate_query_size params identities query key :
-  decapsulate_query params identities query = Ok key => size key = 32.
+lemma decapsulate_query_size params identities source key :
+  decapsulate_query params identities source = Ok key => size key = 32.
 proof.
 rewrite /decapsulate_query /=; case (ok_or _ _) => //= i.
 by case _: (decapsulate _ _ _) => /= [k /decapsulate_size h <-|[]].
 qed.
 
-lemma open_cookie_sizes keys query secrets :
-  open_cookie keys query = Ok secrets => well_sized secrets.
+lemma open_cookie_sizes keys prefix cookie secrets :
+  open_cookie keys prefix cookie = Ok secrets => well_sized secrets.
 proof.
-rewrite /open_cookie /open_cookie0; case (size query.`Query_key_source = 81) => [-> | ->] //=.
-by case: (cookie_open _ _ _ _) => /= [content <-|[]] //; rewrite /well_sized /= !size_key_at.
+rewrite /open_cookie /open_cookie0; case (size cookie = 81) => [-> | ->] //=.
+by case: (cookie_open _ _ _ _) => //= content <-; rewrite /well_sized /= !size_key_at.
 qed.
 
 lemma size_seal_cookie0 keys prefix secrets :
@@ -92,7 +92,7 @@ lemma exact_lengths params keys randomness datagram reply :
 proof.
 move=> hv hseed; rewrite /respond_or_drop /=.
 case _: (classify params datagram) => //= query /(classify_sizes _ _ _ hv) [hd hq].
-pose opened := match query.`Query_position with Position_Open => _ | _ => open_cookie _ _ end.
+pose opened := match query.`Query_position with Position_Open => _ | _ => open_cookie _ _ _ end.
 have : forall secrets, opened = Ok secrets => well_sized secrets.
 + move=> secrets; rewrite /opened; case query.`Query_position => /=; 2..4: exact open_cookie_sizes.
   by case _: (decapsulate_query _ _ _) => //= key /decapsulate_query_size hk <-.

@@ -43,7 +43,7 @@ lemma cookie_opens keys key context n content :
 proof.
 move=> held; rewrite /cookie_open /cookie_seal !concatE /= -size_eq0 size_cat /= ifF.
 + by rewrite gtr_eqF // ltzS size_ge0.
-by rewrite nth_cat /= held /= subrange_prefix // secretbox_opens.
+by rewrite nth_cat /= held /= subrange_prefix // {1}/open_under /= secretbox_opens.
 qed.
 
 lemma server_returns_piece : theorem_server_returns_piece.

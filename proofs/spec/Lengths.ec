@@ -30,12 +30,15 @@ qed.
 lemma size_poly1305 key message : size (poly1305 key message) = 16.
 proof. by rewrite /poly1305; beta zeta; rewrite W16u8.size_to_list. qed.
 
-lemma size_nonce prefix position direction : size (nonce prefix position direction) = 24.
+lemma size_join_nonce prefix suffix : size (join_nonce prefix suffix) = 24.
 proof.
-rewrite /nonce /= !size_put.
+rewrite /join_nonce /= !size_put.
 apply (for_range_keeps (fun (s : W8.t list) => size s = 24)); first by rewrite /= size_nseq.
 by move=> i s _ /=; rewrite size_put.
 qed.
+
+lemma size_nonce prefix position direction : size (nonce prefix position direction) = 24.
+proof. exact size_join_nonce. qed.
 
 lemma size_secretbox_seal plaintext n key :
   size (secretbox_seal plaintext n key) = 16 + size plaintext.

@@ -31,6 +31,7 @@ const ROOTS: &[&str] = &[
     "kem::encapsulate",
     "server::respond",
     "endpoint::respond",
+    "packet::reply_bytes",
 ];
 
 /// Declared with their types and no definition, so that a theorem holds whatever they are.
