@@ -1,6 +1,8 @@
 //! McTiny (Bernstein and Lange, USENIX Security 2020) as pure functions, written for reading.
 //!
 //! Start at [`server`] and [`client`], which are the two sides of the paper's Figure 1.
+//! [`endpoint`] is the server with this project's extensions, and is proved to treat a plain exchange
+//! as [`server`] does.
 //!
 //! | module | defines |
 //! |---|---|
@@ -33,7 +35,7 @@
 //! Indices start at 0, where the paper's start at 1. Bit k of a byte string is the bit of value
 //! 2^(k mod 8) in byte k div 8, and integers are little-endian. `a | b` is concatenation.
 //! Randomness is an argument. Every function that takes a [`Params`] expects one that
-//! [`Params::validate`] accepts. The servers' `respond`, the clients' `accept` functions and each
+//! [`Params::validate`] accepts. Both `respond` functions, the clients' `accept` functions and each
 //! KEM's three operations take bytes of any length; the steps inside them expect the lengths that
 //! the parameters give.
 //!

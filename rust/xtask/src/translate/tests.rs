@@ -46,6 +46,12 @@ fn a_literal_takes_the_type_of_a_later_use() {
 }
 
 #[test]
+fn the_lesser_of_two_and_a_test_for_a_value_are_easycrypts_own() {
+    assert_gives("fn f(min: usize, b: usize) -> usize { min.min(b) }", "(min min' b)");
+    assert_gives("fn f(a: Option<u8>) -> bool { a.is_some() }", "(a <> None)");
+}
+
+#[test]
 fn rusts_precedence_is_kept() {
     assert_gives("fn f(a: u8, b: u8) -> bool { a | b & a == b }", "((W8.orw a (W8.andw b a)) = b)");
 }
