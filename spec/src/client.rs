@@ -181,10 +181,9 @@ pub fn accept_reply3(
     if ciphertext[0..params.syndrome_bytes()] != *syndrome {
         return Err(Refusal::WrongSyndrome);
     }
-    match decapsulate_explicitly(params, secret_key, ciphertext) {
-        Ok(Some(key)) => {
-            Ok(Session { key, cookie: body[0..SESSION_COOKIE_BYTES].to_vec(), prefix })
-        }
-        _ => Err(Refusal::BadCiphertext),
-    }
+    let key = match decapsulate_explicitly(params, secret_key, ciphertext) {
+        Ok(found) => found.ok_or(Refusal::BadCiphertext),
+        Err(_) => Err(Refusal::BadCiphertext),
+    }?;
+    Ok(Session { key, cookie: body[0..SESSION_COOKIE_BYTES].to_vec(), prefix })
 }

@@ -23,6 +23,7 @@
 //! | [`endpoint`] | the whole server: one `respond` for every datagram |
 //! | [`packet`] | the table of all kinds of packet, and classifying a datagram by it |
 //! | [`hybrid`] | the hybrid suite |
+//! | [`honest`] | a whole exchange of either suite, between the clients and `respond` |
 //! | [`psk`] | pre-shared keys, and whom a server serves |
 //! | [`session`] | requests and replies under the session key |
 //! | [`download`] | getting a server's public key by its hash |
@@ -62,6 +63,7 @@ pub mod client;
 pub mod cookie;
 pub mod download;
 pub mod endpoint;
+pub mod honest;
 pub mod hybrid;
 pub mod kem;
 pub mod labels;

@@ -32,6 +32,10 @@ const ROOTS: &[&str] = &[
     "server::respond",
     "endpoint::respond",
     "packet::reply_bytes",
+    "honest::plain",
+    "honest::hybrid",
+    "cookie::open_session_cookie",
+    "hybrid::cookie::open_session_cookie",
 ];
 
 /// Declared with their types and no definition, so that a theorem holds whatever they are.
@@ -41,6 +45,7 @@ const ABSTRACT: &[&str] = &[
     "kem::goppa::code",
     "kem::goppa::decode",
     "mlkem::key_gen",
+    "mlkem::encaps",
     "mlkem::decaps_internal",
     "x25519::x25519",
 ];

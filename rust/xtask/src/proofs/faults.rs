@@ -101,6 +101,21 @@ pub const ALL: &[Fault] = &[
         breaks: ("PapersServer", "same_in_exchange"),
     },
     Fault {
+        name: "the server never answers a piece",
+        file: "spec/src/endpoint.rs",
+        change: (
+            "Kind::Piece(p) => answer_query2(params, ring, &secrets, prefix, p, &body),",
+            "Kind::Piece(_) => Err(DropReason::Malformed),",
+        ),
+        breaks: ("Serving", "query_is_answered"),
+    },
+    Fault {
+        name: "the server's transcript has X2 in the place of H(K)",
+        file: "spec/src/hybrid/server.rs",
+        change: ("mceliece_key_hash: key_at(body, end),", "mceliece_key_hash: client_key,"),
+        breaks: ("HybridCompletion", "combine_completes"),
+    },
+    Fault {
         name: "the translation and the compiled spec differ",
         file: "spec/src/bytes.rs",
         change: ("first[i] ^ second[i]", "first[i] | second[i]"),
