@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| drop(mctiny_testkit::key_files::run(input)));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| drop(mctiny_testkit::targets::key_files::run(input)));

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| drop(mctiny_testkit::server::run(input)));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| drop(mctiny_testkit::targets::server::run(input)));

@@ -1,53 +1,41 @@
 //! The driver's parties, from the spec's values.
 
 use mctiny::client::KeyPair;
-use mctiny::identity::SecretIdentity;
 use mctiny::kem::{PublicKey, SecretKey};
 use mctiny::mlkem::MlKem768;
-use mctiny::state::LongTermKeys;
-use mctiny::{Backend, Key, Params, Secret};
-use mctiny_core::Kind;
-use mctiny_core::client::{Exchange, HybridOpening, Opening};
+use mctiny::{Backend, Key, Kind, Params, Secret, Suite};
+use mctiny_core::client::{Channel, Exchange, HybridOpening, Opening, Session};
+use mctiny_core::client_keys::ClientKeys;
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::kernels::{Hasher, hash_public};
 use mctiny_core::labels::psk_packet_key;
 use mctiny_core::packet::Position;
-use mctiny_core::server::{BATCH, Dictated, DropReason, Endpoint, Keys, Outcome};
-use mctiny_reference::exchange::Client;
+use mctiny_core::session::Answer;
+use mctiny_reference::{exchange::Client, vectors::cookie_key_bytes};
 use mctiny_spec::packet::Kind as Step;
-use mctiny_spec::rotation::CookieKeys;
-use mctiny_spec::server::Randomness;
-use std::sync::Arc;
+use mctiny_spec::session::{self as spec, TicketKind};
+use mctiny_spec::{psk::Clients, rotation};
+use std::time::Duration;
 
-/// A reply and the session key with it.
-pub type Answer = Result<(Vec<u8>, Option<[u8; 32]>), DropReason>;
-
-/// The identities with these files.
-pub fn identities(params: &'static Params, files: &[&mctiny_spec::kem::KeyPair]) -> LongTermKeys {
-    let keys = files.iter().map(|files| {
-        let secret = SecretIdentity::from_bytes(params, &files.secret_key).unwrap();
-        (hash_public(&files.public_key), Arc::new(secret.prepare()))
-    });
-    LongTermKeys::new(params, keys.collect())
+pub fn cookie_key(key: &rotation::CookieKey) -> CookieKey {
+    CookieKey::from_bytes(&Secret::from_slice(&cookie_key_bytes(key)).unwrap()).unwrap()
 }
 
-/// The same cookie keys, under a pre-shared key if there is one.
-pub fn ring(keys: &CookieKeys, psk: Option<[u8; 32]>) -> KeyRing {
-    fill(
-        KeyRing::new(
-            psk.map(|psk| Key::from(&psk)).as_ref(),
-            &mut Hasher::new(Backend::best()).unwrap(),
-        ),
-        keys,
-    )
-}
-
-pub(crate) fn fill(mut ring: KeyRing, keys: &CookieKeys) -> KeyRing {
-    let mut hasher = Hasher::new(Backend::best()).unwrap();
+/// The same cookie keys, for a server of these clients.
+pub fn ring(backend: Backend, keys: &rotation::CookieKeys, clients: &Clients) -> KeyRing {
+    let hasher = &mut Hasher::new(backend).unwrap();
+    let mut ring = match clients {
+        Clients::Anyone => KeyRing::new(None, hasher),
+        Clients::Shared(psk) => KeyRing::new(Some(&psk.into()), hasher),
+        Clients::Named(psks) => {
+            let psks = Vec::from_iter(psks.iter().map(Key::from));
+            KeyRing::named(ClientKeys::new(&Vec::from_iter(&psks), hasher).into())
+        }
+    };
     for key in keys.slots.iter().flatten().chain([&keys.current]) {
-        let stored = Secret::from_slice(&[&key.secret[..], &[key.index]].concat()).unwrap();
-        ring.advance(&CookieKey::from_bytes(&stored).unwrap(), &mut hasher);
+        ring.advance(&cookie_key(key), hasher);
     }
+    keys.next.iter().for_each(|key| ring.expect_next(&cookie_key(key), hasher));
     ring
 }
 
@@ -93,25 +81,31 @@ pub fn position(step: Step) -> Position {
     }
 }
 
-/// What becomes of each datagram of a batch, if every draw gives `drawn`, whose seed must be valid.
-pub fn answer(
-    server: &mut Endpoint,
-    keys: Keys,
-    drawn: Randomness,
-    batch: &[&[u8]],
-) -> Vec<Answer> {
-    let mut answers = vec![None; batch.len()];
-    let (reply_prefix, seeds) = (drawn.prefix, vec![Key::from(&drawn.seed)]);
-    for (batch, answers) in batch.chunks(BATCH).zip(answers.chunks_mut(BATCH)) {
-        server.dictate(vec![
-            Dictated { reply_prefix, seeds: seeds.clone(), ..Dictated::default() };
-            BATCH
-        ]);
-        server.respond(keys, Key::default(), batch, &mut |index: usize, outcome: Outcome| {
-            let answer = outcome
-                .map(|reply| (reply.datagram.to_vec(), reply.session_key.map(|key| *key.expose())));
-            assert!(answers[index].replace(answer).is_none(), "delivered twice");
-        });
+/// The same end of an exchange.
+pub fn session(end: &mctiny_spec::client::Session) -> Session {
+    let cookie = end.cookie[..].try_into().unwrap();
+    Session { key: Key::from(&end.key), cookie, prefix: end.prefix }
+}
+
+/// A client whose session starts at the time 0.
+pub fn channel(
+    backend: Backend,
+    kind: TicketKind,
+    end: &mctiny_spec::client::Session,
+    psk: &[u8; 32],
+) -> Channel {
+    let suite = if kind == TicketKind::Hybrid { Suite::Hybrid } else { Suite::Plain };
+    let mut channel = Channel::new(crate::SMALL, suite, backend).unwrap();
+    channel.start(Duration::ZERO, &session(end), Some(&Key::from(psk)));
+    channel
+}
+
+/// The spec's form of an answer.
+pub fn owned(answer: Answer) -> spec::Answer {
+    match answer {
+        Answer::Message(bytes) => spec::Answer::Message(bytes.into()),
+        Answer::Empty => spec::Answer::Empty,
+        Answer::Stale => spec::Answer::Stale,
+        Answer::TooLong(length) => spec::Answer::TooLong(length),
     }
-    answers.into_iter().map(|answer| answer.expect("delivered")).collect()
 }

@@ -1,11 +1,9 @@
 //! What the tests of the driver share. Nothing that ships depends on this crate.
-//!
-//! A fuzz target takes any bytes, panics if the driver and the spec disagree on what they stand
-//! for, and returns the kinds of outcome that came up. `fuzz/` runs the targets under libFuzzer,
-//! and `tests/` on seeded inputs.
 
 #![allow(missing_docs, reason = "only tests use this crate")]
 
+pub mod comparison;
+pub mod driver;
 mod expect;
 mod files;
 mod fixture;
@@ -14,19 +12,12 @@ mod live_server;
 mod metrics;
 mod process;
 pub mod relay;
+pub mod runs;
 mod spec_client;
 mod state;
 mod talker;
+pub mod targets;
 mod udp;
-
-pub mod client;
-pub mod driver;
-pub mod key_files;
-pub mod parties;
-mod script;
-pub mod server;
-pub mod sessions;
-mod world;
 
 pub use expect::*;
 pub use files::*;

@@ -1,55 +1,48 @@
 //! The spec's client on a socket, one query at a time.
 
-use crate::{Daemon, Identity, State, Wire, driver};
+use crate::{Daemon, Identity, State, Wire};
 use mctiny::params::COOKIE0_BYTES;
-use mctiny_reference::exchange::{self, Outcome};
-use mctiny_reference::{expand, expand_array};
-use mctiny_spec::client::{Connection, accept_reply0, open_reply, query_with_cookie, query0};
-use mctiny_spec::nonce::Position;
-use mctiny_spec::partial::Encapsulation;
+use mctiny_reference::{exchange, expand};
+use mctiny_spec::client::{Connection, accept_reply0, open_reply, query_with_cookie};
+use mctiny_spec::{nonce::Position, packet::Kind, partial::Encapsulation};
 use std::net::SocketAddr;
 
 /// Its clients, each told from the others by a label.
 impl Identity {
-    pub fn opening(&self, label: &str) -> Encapsulation {
-        let (ciphertext, key) = self.public.encapsulate(&(&expand_array(label)).into()).unwrap();
-        Encapsulation { ciphertext, key: *key.expose() }
-    }
-
-    pub fn query0(&self, label: &str) -> Vec<u8> {
-        query0(self.public.as_bytes(), &self.opening(label), &expand_array(label))
-    }
-
-    #[track_caller]
-    pub fn open(&self, server: SocketAddr, label: &str) -> Client {
-        let (wire, query0) = (Wire::to(server), self.query0(label));
-        let connection = accept_reply0(&self.spec, &self.opening(label).key, &wire.ask(&query0));
-        let probe = (self.query0("probe"), self.opening("probe").key);
-        Client { wire, params: self.spec, query0, probe, connection: connection.unwrap() }
+    fn labelled(&self, psk: Option<[u8; 32]>, label: &str) -> exchange::Client<'_> {
+        let pair = &Identity::plain(self.params, 1).files;
+        exchange::Client::new(&self.spec, &self.files.public_key, pair, psk, label)
     }
 
     pub fn client(&self, psk: Option<[u8; 32]>) -> exchange::Client<'_> {
-        let pair = &Identity::plain(self.params, 1).files;
-        exchange::Client::new(&self.spec, &self.files.public_key, pair, psk, "client")
+        self.labelled(psk, "client")
     }
 
-    /// Runs a whole exchange, with `ask` fetching each reply.
-    pub fn exchange(
-        &self,
-        psk: Option<[u8; 32]>,
-        mut ask: impl FnMut(mctiny_core::packet::Position, Vec<u8>) -> Vec<u8>,
-    ) -> Outcome {
-        self.client(psk).run(|kind, query| ask(driver::position(kind), query))
+    pub fn opening(&self, label: &str) -> Encapsulation {
+        self.labelled(None, label).opening
     }
 
-    /// An exchange with one server. Returns Z, and the last query.
-    pub fn exchange_with(&self, server: SocketAddr) -> ([u8; 32], Vec<u8>) {
-        let (wire, mut last) = (Wire::to(server), Vec::new());
-        let outcome = self.exchange(None, |_, query| {
-            last = query;
-            wire.ask(&last)
+    pub fn query0(&self, label: &str) -> Vec<u8> {
+        let client = self.labelled(None, label);
+        client.query(&client.start(), Kind::Open)
+    }
+
+    /// A whole exchange with one server.
+    pub fn exchange_with(&self, server: SocketAddr) -> exchange::Outcome {
+        let wire = Wire::to(server);
+        self.client(None).run(|_, query| wire.ask(&query))
+    }
+
+    /// Phase 0 of the plain suite.
+    #[track_caller]
+    pub fn open(&self, server: SocketAddr, label: &str) -> Client {
+        let [(query0, key), probe] = [label, "probe"].map(|label| {
+            let client = self.labelled(None, label);
+            (client.query(&client.start(), Kind::Open), client.opening.key)
         });
-        (outcome.session.key, last)
+        let wire = Wire::to(server);
+        let connection = accept_reply0(&self.spec, &key, &wire.ask(&query0)).unwrap();
+        Client { wire, params: self.spec, query0, probe, connection }
     }
 }
 

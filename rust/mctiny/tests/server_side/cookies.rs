@@ -1,10 +1,10 @@
 //! How a running server makes, renews and retires cookies.
 
-use mctiny::Kind;
 use mctiny::params::{COOKIE0_BYTES, SESSION_COOKIE_BYTES};
 use mctiny_spec::client::{open_reply, query_with_cookie, query3};
 use mctiny_spec::cookie::{open_block_cookie, open_cookie0, open_session_cookie, seal_cookie0};
 use mctiny_spec::nonce::Position;
+use mctiny_spec::packet::Kind;
 use mctiny_testkit::{Client, Daemon, State, fails, flip_bit, write_secret};
 use std::fs;
 use std::time::{Duration, Instant};
@@ -112,15 +112,15 @@ fn an_exchange_survives_a_restart_a_change_of_replica_and_seven_rotations() {
     let replica = state.copy();
     let mut server = state.start();
     let mut wire = server.wire();
-    let outcome = state.identity().exchange(None, |position, query| {
-        match (position.kind, position.row, position.column) {
-            (Kind::Block, 5, 0) => server = state.start(),
+    let outcome = state.identity().client(None).run(|position, query| {
+        match position {
+            Kind::Block(5, 0) => server = state.start(),
             // Every cookie so far is under the first key, and must outlast seven more.
-            (Kind::Block, 20, 0) => {
+            Kind::Block(20, 0) => {
                 (0..7).for_each(|_| drop((state.rotate(), replica.rotate())));
                 server = replica.start();
             }
-            (Kind::Piece, 2, 0) => server = state.start(),
+            Kind::Piece(2) => server = state.start(),
             _ => return wire.ask(&query),
         }
         wire = server.wire();

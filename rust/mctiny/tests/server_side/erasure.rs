@@ -48,7 +48,7 @@ fn nothing_of_a_batch_stays_in_memory() {
         wanted("query 0's e", opening_error(keys, &opening.ciphertext)),
     ];
     let mut phases = Vec::new();
-    let outcome = keys.exchange(None, |position, query| {
+    let outcome = keys.client(None).run(|position, query| {
         let reply = wire.ask(&query);
         if phases.is_empty() {
             let own = mctiny_spec::client::accept_reply0(&spec, &shared_key, &reply).unwrap();
@@ -60,8 +60,8 @@ fn nothing_of_a_batch_stays_in_memory() {
                 wanted("N", own.prefix),
             ]);
         }
-        if !phases.contains(&position.kind) {
-            phases.push(position.kind);
+        if !phases.contains(&std::mem::discriminant(&position)) {
+            phases.push(std::mem::discriminant(&position));
             let packets = [wanted("the query", &query), wanted("the reply", &reply)];
             // Query 0 holds the identity's hash, which is no secret.
             let packets = &packets[usize::from(phases.len() == 1)..];

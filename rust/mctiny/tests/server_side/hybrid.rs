@@ -1,9 +1,9 @@
 //! Hybrid identities, from `master` to a running server.
 
-use mctiny::Kind;
 use mctiny_spec::client::{query3, seal_query};
 use mctiny_spec::hybrid::client;
 use mctiny_spec::nonce::Position;
+use mctiny_spec::packet::Kind;
 use mctiny_testkit::{Identity, Metered, SMALL, State, fails, flip_bit, succeeds, write_secret};
 use std::fs;
 
@@ -31,11 +31,7 @@ fn one_server_serves_both_suites_and_mixes_neither_into_the_other() {
     client.assert_dropped(&client::query_offer(&client.connection));
     client.assert_dropped(&client::query_reopen(&client.connection, &own.reopening()));
     let block = vec![0; SMALL.block_bytes()];
-    client.assert_dropped(&client::query_with_cookie(
-        &outcome.opened,
-        mctiny_spec::packet::Kind::Block(0, 0),
-        &block,
-    ));
+    client.assert_dropped(&client::query_with_cookie(&outcome.opened, Kind::Block(0, 0), &block));
 
     // Whoever has broken McEliece can open the hybrid identity in the plain way, and gets nothing
     // that S0 opens.
@@ -86,8 +82,8 @@ fn an_exchange_can_change_replica_and_cookie_key_at_every_step() {
     let states = [State::with_keys(&[identity]), State::with_keys(&[identity])];
     let mut server = None;
     let mut turns = states.iter().cycle();
-    identity.exchange(None, |step, query| {
-        if !matches!(step.kind, Kind::Block | Kind::Piece) {
+    identity.client(None).run(|step, query| {
+        if !matches!(step, Kind::Block(..) | Kind::Piece(_)) {
             states.iter().for_each(|state| drop(state.rotate()));
             server = Some(turns.next().unwrap().start());
         }
@@ -101,7 +97,7 @@ fn replays_of_the_costly_steps_have_a_budget_of_their_own() {
     let state = State::with_keys(&[identity, Identity::plain(SMALL, 1)]);
     let metered = Metered::start(&state, &["--query0-rate", "1"]);
     let client = Identity::plain(SMALL, 1).open(metered.server.address, "plain");
-    let (_, last) = identity.exchange_with(metered.server.address);
+    let (_, [last, _]) = identity.exchange_with(metered.server.address).packets.pop().unwrap();
     let flood = metered.server.wire();
     for _ in 0..20 {
         (0..20).for_each(|_| flood.send(&last));

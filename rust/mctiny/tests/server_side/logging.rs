@@ -11,7 +11,8 @@ use std::time::Instant;
 
 /// Finishes an exchange, and sends its last query this many times more.
 fn replay_query3(state: &State, server: SocketAddr, replays: usize) {
-    let (wire, (_, last)) = (Wire::to(server), state.identity().exchange_with(server));
+    let (_, [last, _]) = state.identity().exchange_with(server).packets.pop().unwrap();
+    let wire = Wire::to(server);
     (0..replays).for_each(|_| drop(wire.ask(&last)));
 }
 

@@ -1,6 +1,5 @@
 //! Tests of the server and its tools. They are one program, because linking is slow.
 
-mod against_spec;
 mod check;
 mod command_line;
 #[cfg(target_os = "linux")]

@@ -98,7 +98,7 @@ fn an_exchange_can_alternate_between_their_server_and_ours() {
     let wires = [theirs, ours.address].map(Wire::to);
     let mut turns = wires.iter().cycle();
     // The exchange fails unless the client decapsulates the ciphertext that results.
-    ours.state.identity().exchange(None, |_, query| turns.next().unwrap().ask(&query));
+    ours.state.identity().client(None).run(|_, query| turns.next().unwrap().ask(&query));
 }
 
 #[test]

@@ -146,8 +146,8 @@ fn a_cookie_from_a_server_with_another_key_or_none_opens_nothing() {
     let (wire, probe) = (guarded.wire(), identity.client(Some(bytes())));
     for (sibling, psk) in [(state.start(), None), (with(OTHER), Some(other))] {
         let own = sibling.wire();
-        identity.exchange(psk, |step, query| {
-            if step.kind != mctiny::Kind::Block || step.row == 0 {
+        identity.client(psk).run(|step, query| {
+            if !matches!(step, mctiny_spec::packet::Kind::Block(1.., _)) {
                 wire.send(&query);
                 let reply = wire.ask(&probe.query(&probe.start(), Open));
                 assert_eq!(probe.accept(&mut probe.start(), Open, &reply), Ok(()), "{step:?}");

@@ -155,7 +155,7 @@ fn an_interval_of_skew_breaks_no_exchange() {
         let wires = servers.each_ref().map(Daemon::wire);
         for period in [1, 3] {
             let mut turns = (0..).map(|count| &wires[(count / period + period / 2) % 2]);
-            keys.exchange(None, |_, query| turns.next().unwrap().ask(&query));
+            keys.client(None).run(|_, query| turns.next().unwrap().ask(&query));
         }
         // The oldest key has not made way for it.
         wires[0].ask(&old.block_query(0, 0));

@@ -17,7 +17,7 @@ fn fingerprint(key: &[u8; 32]) -> String {
 
 #[track_caller]
 fn assert_agrees(state: &State, server: &Daemon) {
-    let (key, _) = state.identity().exchange_with(server.address);
+    let key = state.identity().exchange_with(server.address).session.key;
     assert_eq!(server.logged("key fingerprint ", 0), fingerprint(&key));
 }
 
@@ -64,7 +64,7 @@ fn every_back_end_completes_an_exchange() {
 #[test]
 fn the_library_hands_over_each_session_key_and_stops_when_told() {
     let mut server = LiveServer::new(SMALL);
-    let keys = [(); 2].map(|()| server.state.identity().exchange_with(server.address).0);
+    let keys = [(); 2].map(|()| server.state.identity().exchange_with(server.address).session.key);
     server.stop();
     assert_eq!(server.session_keys(), keys);
     assert_ne!(keys[0], keys[1]);
@@ -77,7 +77,7 @@ fn an_exchange_adds_one_line_to_the_log_with_no_key_bytes_and_drops_add_none() {
     let before = server.log();
     let client = state.open(&server);
     client.assert_dropped(&flip_bit(&client.block_query(0, 0), 0));
-    let (key, _) = state.identity().exchange_with(server.address);
+    let key = state.identity().exchange_with(server.address).session.key;
     let line = format!("mctiny: exchange finished, key fingerprint {}\n", fingerprint(&key));
     assert_eq!(server.log(), before + &line);
 }

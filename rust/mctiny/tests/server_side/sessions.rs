@@ -11,7 +11,7 @@ fn a_session_starts_at_once_and_survives_a_restart_a_replica_a_new_address_and_7
     let state = State::master(&[]);
     let mut server = state.start();
     let wire = server.wire();
-    let end = state.identity().exchange(None, |_, query| wire.ask(&query));
+    let end = state.identity().exchange_with(server.address);
     let mut talker = Talker(client::start(&end.session, TicketKind::Plain, &NO_PSK));
     assert_eq!(talker.keep_alive(&wire), Answer::Empty);
 

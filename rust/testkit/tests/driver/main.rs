@@ -1,5 +1,7 @@
 //! The driver against the spec in both suites. They are one program, because linking is slow.
 
+mod batches;
+mod kem;
 mod seeded;
 mod session_vectors;
 mod upkeep;

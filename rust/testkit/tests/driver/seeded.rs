@@ -1,7 +1,7 @@
 //! The fuzz targets on seeded inputs. Each test lists the outcomes that the inputs must reach.
 
 use mctiny_testkit::expand;
-use mctiny_testkit::{client, key_files, server, sessions};
+use mctiny_testkit::targets::{client, key_files, server, sessions};
 use std::collections::BTreeSet;
 
 fn outcomes(target: fn(&[u8]) -> Vec<String>, count: usize, length: usize) -> Vec<String> {
@@ -12,23 +12,17 @@ fn outcomes(target: fn(&[u8]) -> Vec<String>, count: usize, length: usize) -> Ve
 
 #[test]
 fn the_server_agrees_with_the_spec() {
-    let mut expected = [
-        "BadBlockCookie",
-        "BadCookie",
-        "BadQuery",
-        "Malformed",
-        "UnknownCookieKey",
-        "UnknownIdentity",
-    ]
-    .map(String::from)
-    .to_vec();
-    let params = &mctiny::params::SETS[0];
-    let replies = mctiny::Kind::ALL
-        .into_iter()
-        .filter(|kind| kind.is_of_exchange())
-        .map(|phase| format!("a reply of {}", params.reply_bytes(phase)));
-    expected.extend(BTreeSet::from_iter(replies));
-    assert_eq!(outcomes(server::run, 150, 200), expected);
+    let reasons = "BadBlockCookie BadCookie BadQuery BadRequest Malformed Replay UnknownClient \
+                   UnknownCookieKey UnknownIdentity";
+    let mut expected = BTreeSet::from_iter(reasons.split(' ').map(String::from));
+    for clients in ["anyone", "a shared key", "named keys"] {
+        expected.extend(mctiny::Kind::ALL.map(|kind| format!("{kind:?} for {clients}")));
+    }
+    let ambiguous = ["next, with an old key's index", "old, with the next key's index"];
+    let ages = ["current", "old", "next"].into_iter().chain(ambiguous);
+    expected.extend(ages.map(|age| format!("a cookie whose key is {age}")));
+    expected.extend((0..3).map(|client| format!("a message of {client}")));
+    assert_eq!(outcomes(server::run, 400, 300), Vec::from_iter(expected));
 }
 
 #[test]
@@ -46,10 +40,8 @@ fn the_key_file_readers_agree_with_the_spec() {
 }
 
 #[test]
-fn sessions_and_downloads_agree_with_the_spec() {
-    let refusals = ["BadCookie", "BadRequest", "Malformed", "UnknownClient", "UnknownCookieKey"];
-    let choices = ["chunk sent", "chunk taken", "delivered", "opened by name", "reply taken"];
-    let choices = choices.map(|name| [false, true].map(|made| format!("{name}: {made}")));
-    let expected = [refusals.map(String::from).to_vec(), choices.concat()].concat();
-    assert_eq!(outcomes(sessions::run, 600, 300), expected);
+fn a_sessions_and_a_downloads_client_agrees_with_the_spec() {
+    let expected =
+        ["chunk", "reply"].map(|name| [false, true].map(|is| format!("{name} taken: {is}")));
+    assert_eq!(outcomes(sessions::run, 300, 100), expected.concat());
 }

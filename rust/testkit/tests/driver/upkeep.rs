@@ -9,7 +9,7 @@ use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
 use mctiny_spec::session::server::{self, Randomness};
 use mctiny_spec::session::{Answer, NO_PSK, TicketKind};
 use mctiny_spec::shake::hash;
-use mctiny_testkit::parties;
+use mctiny_testkit::driver;
 use mctiny_testkit::session::{after_exchange, session_keys};
 use mctiny_testkit::{expand, expand_array, flip_bit};
 use std::time::Duration;
@@ -28,7 +28,7 @@ impl Pair {
         let ring = first_keys(&expand_array("s"));
         let end =
             after_exchange(&session_keys(&Clients::Anyone, &ring), TicketKind::Plain, "first");
-        let channel = parties::channel(Backend::best(), TicketKind::Plain, &end, &NO_PSK);
+        let channel = driver::channel(Backend::best(), TicketKind::Plain, &end, &NO_PSK);
         Pair { channel, ring, now: Duration::ZERO, draws: 0 }
     }
 
@@ -40,7 +40,7 @@ impl Pair {
     fn exchange(&mut self) {
         let (keys, label) = (session_keys(&Clients::Anyone, &self.ring), format!("{:?}", self.now));
         let end = after_exchange(&keys, TicketKind::Plain, &label);
-        self.channel.start(self.now, &parties::session(&end), None);
+        self.channel.start(self.now, &driver::session(&end), None);
     }
 
     fn request(&mut self, message: Option<&[u8]>) -> Result<Vec<u8>, NotSent> {
@@ -145,7 +145,7 @@ fn replies_in_any_order_reach_their_requests_and_never_bring_back_an_older_key()
     for n in [1, 0, 3, 2] {
         let received = pair.channel.receive(&replies[n]).unwrap();
         let expected = (n as u64, Answer::Message(vec![n as u8]));
-        assert_eq!((received.number, parties::owned(received.answer())), expected);
+        assert_eq!((received.number, driver::owned(received.answer())), expected);
         let probe = pair.request(None).unwrap();
         tickets.push(pair.echo(&probe).1);
     }
@@ -179,7 +179,7 @@ fn download(
     loop {
         match download.poll(now) {
             Progress::Send(query) => {
-                let reply = mctiny_testkit::parties::chunk(key, &query).unwrap();
+                let reply = mctiny_testkit::session::chunk(&[key.to_vec()], &query).unwrap();
                 under_way.extend(path(sent, reply).map(|it| (now + Duration::from_millis(40), it)));
                 sent += 1;
             }

@@ -1,135 +1,252 @@
-//! The driver against the vectors of the hybrid suite and of pre-shared keys, on every back end.
+//! The driver against the spec's vectors: every set and suite, on every back end of this machine.
 
 use mctiny::params::SETS;
-use mctiny::{Backend, Key, Params, kem};
-use mctiny_core::client::Accepted;
-use mctiny_core::server::{Endpoint, Keys};
-use mctiny_spec::kem::KeyPair;
-use mctiny_spec::server::Randomness;
-use mctiny_testkit::driver;
+use mctiny::{Backend, Kind, Params, Secret};
+use mctiny_core::client::{Accepted, Refusal};
+use mctiny_core::cookie_keys::CookieKey;
+use mctiny_core::kernels::{Hasher, hash_public};
+use mctiny_spec::packet::{self, classify};
+use mctiny_testkit::comparison::{Comparison, Query};
 use mctiny_testkit::exchange::{Client, kinds};
 use mctiny_testkit::json::{Fields, Value};
-use mctiny_testkit::vectors::{self, cases, cookie_keys, named, psk, reply_prefix};
-use mctiny_testkit::{hybrid, spec_params};
+use mctiny_testkit::vectors::{self, cases, cookie_keys, named, reply_prefix};
+use mctiny_testkit::{Identity, driver};
+use std::sync::LazyLock;
 
-/// Calls `check` with a set's vectors, the server's McEliece key, the hybrid identity, and the
-/// client's key.
-fn each_set(check: impl Fn(&'static Params, &Value, [&KeyPair; 2], &hybrid::Server)) {
-    let sets: Vec<_> = SETS
-        .iter()
-        .filter_map(|set| Some((set, vectors::file(&vectors::hybrid_file_name(set)?))))
-        .collect();
-    assert_eq!(sets.len(), vectors::HYBRID_SETS.len());
-    for (params, vectors) in sets {
-        let [server, client] = ["server", "client"].map(|name| {
-            let seed = Key::from(&named(&vectors, "keys", name).array("seed"));
-            let (public, secret) = kem::generate(&params.kem, &seed).unwrap();
-            KeyPair { public_key: public.as_bytes().to_vec(), secret_key: secret.expose().to_vec() }
+/// A set's vectors, and its keys as the driver's KEM generates them.
+struct Set {
+    params: &'static Params,
+    vectors: Value,
+    /// The server's key, then the client's.
+    keys: [Identity; 2],
+    /// The file of the hybrid suite and of pre-shared keys, with its identity.
+    hybrid: Option<(Value, Identity)>,
+}
+
+static ALL_SETS: LazyLock<Vec<Set>> = LazyLock::new(|| {
+    let sets = Vec::from_iter(SETS.iter().map(Set::load));
+    assert_eq!(sets.iter().flat_map(|set| &set.hybrid).count(), vectors::HYBRID_SETS.len());
+    sets
+});
+
+type Packets = Vec<(packet::Kind, [Vec<u8>; 2])>;
+
+fn seeds(case: &Value) -> Vec<[u8; 32]> {
+    case.get("seeds").map(|_| case.arrays("seeds")).unwrap_or_default()
+}
+
+impl Set {
+    fn load(params: &'static Params) -> Set {
+        let generate = |vectors: &Value, name| {
+            Identity::generate(params, &named(vectors, "keys", name).array("seed"))
+        };
+        let vectors = vectors::for_set(params);
+        let keys = ["server", "client"].map(|name| generate(&vectors, name));
+        let hybrid = vectors::hybrid_file_name(params).map(|name| {
+            let file = vectors::file(&name);
+            let files = vectors::hybrid_identity(&keys[0].spec, &file, &keys[0].files).files;
+            (file, Identity::of(params, files))
         });
-        let identity = vectors::hybrid_identity(&spec_params(params), &vectors, &server);
-        check(params, &vectors, [&server, &client], &identity);
+        Set { params, vectors, keys, hybrid }
+    }
+
+    /// Each file, with the identity and the name of the exchange that its client cases are for.
+    fn files(&self) -> impl Iterator<Item = (&Value, &Identity, [&str; 2])> {
+        let hybrid = self.hybrid.iter().map(|it| (&it.0, &it.1, ["hybrid_exchanges", "hybrid"]));
+        [(&self.vectors, &self.keys[0], ["exchanges", "plain"])].into_iter().chain(hybrid)
+    }
+
+    fn server_of(&self, case: &Value) -> Comparison {
+        let mut identities = self.keys.each_ref().to_vec();
+        if let (Some(suites), Some((_, hybrid))) = (case["suites"].as_array(), &self.hybrid) {
+            let identity = |suite| if suite == "plain" { &self.keys[0] } else { hybrid };
+            identities = suites.iter().map(identity).collect();
+        }
+        let (clients, keys) = (vectors::clients(case), case.number("rotations"));
+        let keys = cookie_keys(&self.vectors, keys);
+        Comparison::new(self.params, Backend::available(), &identities, &clients, &keys)
+    }
+
+    /// Gives these cases, which are all for one server, to it as one batch.
+    fn check_cases(&self, server: &mut Comparison, batch: &[&Value]) {
+        let query = |case: &&Value| {
+            let prefix = case.get("prefix").map(|_| case.array("prefix")).unwrap_or_default();
+            Query::new(case.bytes("query"), prefix, seeds(case))
+        };
+        let queries = Vec::from_iter(batch.iter().map(query));
+        for ((verdict, case), query) in server.answer(&queries).iter().zip(batch).zip(queries) {
+            let context = format!("{}: {}", self.params.name, case["name"]);
+            let kind = classify(&server.params, &query.datagram).map(|packet| packet.kind);
+            match verdict {
+                // These cases are about exchanges, to which a request is malformed.
+                Err(_) if matches!(kind, Ok(packet::Kind::Request(_))) => {
+                    assert_eq!(case["drop"], "malformed", "{context}");
+                    server.compare(&[query]);
+                }
+                Err(reason) => assert_eq!(case["drop"], reason.name(), "{context}"),
+                Ok(answered) => {
+                    assert_eq!(case["reply"], hex::encode(&answered.reply), "{context}");
+                    // The hybrid file leaves a plain exchange's Z to the other.
+                    if answered.kind != Kind::Finish || case.get("suites").is_none() {
+                        let key = answered.session_key.map(hex::encode);
+                        assert_eq!(case["session_key"].as_str(), key.as_deref(), "{context}");
+                    }
+                }
+            }
+        }
+    }
+
+    fn client<'a>(&'a self, identity: &'a Identity, exchange: &Value) -> Client<'a> {
+        let (server, pair) = (&identity.files.public_key, &self.keys[1].files);
+        vectors::client(exchange, Client::new(&identity.spec, server, pair, None, "unused"))
+    }
+
+    /// Runs an exchange between the driver's client and its server, and requires its Z and CZ.
+    fn run(&self, backend: Backend, identity: &Identity, own: &Client, case: &Value) -> Packets {
+        let (clients, keys) = (vectors::clients(case), cookie_keys(&self.vectors, 0));
+        let mut server = Comparison::new(self.params, [backend], &[identity], &clients, &keys);
+        let mut client = driver::exchange(self.params, backend, own);
+        let (rotations, mut packets) = (case.numbers("rotations"), Vec::new());
+        for (number, kind) in kinds(&own.params, own.suite()).into_iter().enumerate() {
+            if rotations.contains(&number) {
+                let count = rotations.partition_point(|&at| at <= number);
+                server.set_cookie_keys(&cookie_keys(&self.vectors, count));
+            }
+            let query = client.query(driver::position(kind)).unwrap();
+            let drawn =
+                Query::new(query.clone(), reply_prefix(case.text("name"), number), seeds(case));
+            let answered = server.answer(&[drawn]).remove(0).unwrap();
+            let accepted = client.accept(&answered.reply).unwrap();
+            packets.push((kind, [query, answered.reply]));
+            if let Accepted::Session(session) = accepted {
+                let keys = [*session.key.expose(), answered.session_key.unwrap()];
+                assert_eq!(keys, [case.array("session_key"); 2]);
+                assert_eq!(session.cookie, case.array("session_cookie"));
+                return packets;
+            }
+        }
+        panic!("the last reply gave no session")
     }
 }
 
-/// The only valid one of the server's draws for E.
-fn seed(case: &Value) -> [u8; 32] {
-    let seeds = case.get("seeds").map(|_| case.byte_strings("seeds")).unwrap_or_default();
-    seeds.last().map_or([0; _], |seed| seed[..].try_into().unwrap())
+#[test]
+fn keys() {
+    for set in ALL_SETS.iter() {
+        for (case, key) in cases(&set.vectors, "keys").iter().zip(&set.keys) {
+            let expected = ["public_key_hash", "secret_key_hash"].map(|field| case.array(field));
+            let hashes = [key.public.hash(), hash_public(key.secret.expose())];
+            assert_eq!(hashes, expected, "{}", set.params.name);
+        }
+    }
 }
 
 #[test]
-fn the_server_answers_or_drops_each_case() {
-    each_set(|params, vectors, [plain, _], identity| {
-        for case in cases(vectors, "server_cases") {
-            let files = case
-                .list("suites")
-                .iter()
-                .map(|name| if name == "plain" { plain } else { &identity.files });
-            let identities = driver::identities(params, &Vec::from_iter(files));
-            let ring = driver::ring(&cookie_keys(vectors, case.number("rotations")), psk(case));
-            let prefix = case.get("prefix").map_or([0; _], |_| case.array("prefix"));
-            let expected = match case.get("drop") {
-                Some(_) => Err(case.text("drop")),
-                None => Ok((
-                    case.bytes("reply"),
-                    case.get("session_key").map(|_| case.array("session_key")),
-                )),
-            };
-            for backend in Backend::available() {
-                let (mut server, query) =
-                    (Endpoint::new(params, backend).unwrap(), case.bytes("query"));
-                let (keys, drawn) = (
-                    Keys { identities: &identities, ring: &ring },
-                    Randomness { seed: seed(case), prefix },
-                );
-                // These cases are about exchanges, to which a request is malformed.
-                let packet = mctiny_core::packet::classify(
-                    params,
-                    mctiny_core::nonce::Direction::Query,
-                    &query,
-                );
-                let is_request = packet.is_ok_and(|packet| packet.position.kind.is_request());
-                for answer in driver::answer(&mut server, keys, drawn, &[&query, &query]) {
-                    // The cases of the plain suite leave Z to that suite's own vectors.
-                    let answer = answer.map(|(reply, key)| {
-                        (reply, key.filter(|_| case.get("session_key").is_some()))
-                    });
-                    assert_eq!(
-                        answer.map_err(|reason| if is_request {
-                            "malformed"
-                        } else {
-                            reason.name()
-                        }),
-                        expected,
-                        "{}",
-                        case["name"]
-                    );
+fn rotation() {
+    let vectors = vectors::file(vectors::PRIMITIVES);
+    for backend in Backend::available() {
+        let mut hasher = Hasher::new(backend).unwrap();
+        for case in cases(&vectors, "rotation") {
+            let [key, random] = ["key", "random"].map(|field| Secret::from(&case.array(field)));
+            let key = CookieKey::from_bytes(&key).unwrap();
+            assert_eq!(key.rotate_chain(&mut hasher).to_bytes().expose(), &case.array("chain"));
+            assert_eq!(key.rotate_fresh(&random).to_bytes().expose(), &case.array("fresh"));
+        }
+    }
+}
+
+#[test]
+fn server_cases() {
+    for set in ALL_SETS.iter() {
+        for case in set.files().flat_map(|(file, ..)| cases(file, "server_cases")) {
+            let mut server = set.server_of(case);
+            set.check_cases(&mut server, &[case]);
+            set.check_cases(&mut server, &[case, case]);
+        }
+    }
+}
+
+/// Queries of one batch share the kernels' lanes, and a drop must not disturb its neighbours.
+#[test]
+fn server_cases_among_drops() {
+    for set in ALL_SETS.iter() {
+        let all = cases(&set.vectors, "server_cases").iter().filter(|case| case["rotations"] == 0);
+        let (dropped, answered): (Vec<_>, Vec<_>) = all.partition(|it| it.get("drop").is_some());
+        let mut server = set.server_of(answered[0]);
+        for case in answered {
+            let alike =
+                dropped.iter().filter(|it| it.text("query").len() == case.text("query").len());
+            let batch = Vec::from_iter(alike.flat_map(|&other| [other, case]));
+            assert!(!batch.is_empty());
+            set.check_cases(&mut server, &batch);
+        }
+    }
+}
+
+#[test]
+fn exchanges() {
+    for set in ALL_SETS.iter() {
+        let with_psk = set.hybrid.iter().map(|it| (&it.0, &set.keys[0], ["plain_exchanges", ""]));
+        for (file, identity, [list, _]) in set.files().chain(with_psk) {
+            for case in cases(file, list) {
+                let client = set.client(identity, case);
+                for backend in Backend::available() {
+                    let context = format!("{}, {backend}: {}", set.params.name, case["name"]);
+                    let packets = set.run(backend, identity, &client, case);
+                    for sample in cases(case, "samples") {
+                        let packet =
+                            (vectors::kind(sample), ["query", "reply"].map(|it| sample.bytes(it)));
+                        assert!(packets.contains(&packet), "{context}: {:?}", packet.0);
+                    }
+                    let digests = ["query_hashes", "reply_hashes"].map(|field| case.arrays(field));
+                    assert_eq!(vectors::digests(&packets), digests, "{context}");
+                    assert_eq!(packets.len(), case.number("packets"), "{context}");
                 }
             }
         }
-    });
+    }
 }
 
-#[test]
-fn client_and_server_reproduce_each_hybrid_exchange() {
-    each_set(|params, vectors, [_, short_term], identity| {
-        let identities = driver::identities(params, &[&identity.files]);
-        for (exchange, backend) in cases(vectors, "hybrid_exchanges")
-            .iter()
-            .flat_map(|it| Backend::available().map(move |backend| (it, backend)))
-        {
-            let server_key = &identity.files.public_key;
-            let own = Client::new(&spec_params(params), server_key, short_term, None, "unused");
-            let own = vectors::client(exchange, own);
-            let mut client = driver::exchange(params, backend, &own);
-            let (mut server, rotations) =
-                (Endpoint::new(params, backend).unwrap(), exchange.numbers("rotations"));
-            let rings: Vec<_> = (0..=rotations.len())
-                .map(|count| driver::ring(&cookie_keys(vectors, count), own.psk))
-                .collect();
-            let (mut packets, mut keys) = (Vec::new(), Vec::new());
-            for (number, step) in kinds(&own.params, own.suite()).into_iter().enumerate() {
-                let ring = &rings[rotations.iter().filter(|&&before| before <= number).count()];
-                let drawn = Randomness {
-                    seed: seed(exchange),
-                    prefix: reply_prefix(exchange.text("name"), number),
+fn check_client_cases(set: &Set, backend: Backend, own: &Client, packets: &Packets, all: &[Value]) {
+    // Gives the client each of `cases` ahead of the true reply, and returns its last verdict.
+    let replay = |cases: &[&Value]| {
+        let mut client = driver::exchange(set.params, backend, own);
+        let mut verdict = Err(Refusal::Unasked);
+        for (kind, [query, reply]) in packets {
+            let asked = client.query(driver::position(*kind));
+            assert!(asked.as_ref() == Some(query), "{kind:?}");
+            for case in cases.iter().filter(|case| vectors::kind(case) == *kind) {
+                let refusal = match client.accept(&case.bytes("datagram")).err() {
+                    Some(Refusal::Malformed | Refusal::Forged) => "not_a_reply".into(),
+                    refusal => refusal.map_or("none".into(), vectors::reason_name),
                 };
-                let query = client.query(driver::position(step)).unwrap();
-                let answers = driver::answer(
-                    &mut server,
-                    Keys { identities: &identities, ring },
-                    drawn,
-                    &[&query],
-                );
-                let (reply, key) = answers[0].clone().unwrap();
-                if let Accepted::Session(session) = client.accept(&reply).unwrap() {
-                    keys = vec![*session.key.expose(), key.unwrap()];
-                }
-                packets.push((step, [query, reply]));
+                let context = format!("{}, {backend}: {}", set.params.name, case["name"]);
+                assert_eq!(refusal, case.text("refusal"), "{context}, at {kind:?}");
             }
-            assert_eq!(keys, [exchange.array("session_key"); 2]);
-            let expected = ["query_hashes", "reply_hashes"].map(|field| exchange.arrays(field));
-            assert_eq!(vectors::digests(&packets), expected);
+            verdict = client.accept(reply);
+            if verdict.is_err() {
+                break;
+            }
         }
-    });
+        verdict
+    };
+    let (ignored, fatal): (Vec<_>, Vec<_>) =
+        all.iter().partition(|it| it["refusal"] == "not_a_reply");
+    assert!(matches!(replay(&ignored), Ok(Accepted::Session(_))));
+    for case in fatal {
+        assert!(replay(&[case]).is_err(), "the exchange goes on after {}", case["name"]);
+    }
+}
+
+#[test]
+fn client_cases() {
+    for set in ALL_SETS.iter() {
+        for (file, identity, [list, name]) in set.files() {
+            let exchange = named(file, list, name);
+            let client = set.client(identity, exchange);
+            let packets = set.run(Backend::best(), identity, &client, exchange);
+            for backend in Backend::available() {
+                check_client_cases(set, backend, &client, &packets, cases(file, "client_cases"));
+            }
+        }
+    }
 }

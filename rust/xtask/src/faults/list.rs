@@ -163,7 +163,7 @@ pub const FAULTS: &[Fault] = &[
         file: "rust/core/src/server/group.rs",
         edit: ["self.drop_forged(reason);", "let _ = reason;"],
         tool: Tool::Rust,
-        command: &["test", "--workspace", "--test", "server_side", "every_single_bit_flip"],
+        command: &["test", "--workspace", "--test", "driver", "every_single_bit_flip"],
         reasons: &["every_single_bit_flip_of_a_query_is_dropped ... FAILED"],
     },
     Fault {

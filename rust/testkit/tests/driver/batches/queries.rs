@@ -1,14 +1,14 @@
 //! Random queries: valid ones, and ones with faults inside or outside their encryption.
 
-use super::world::{CLIENTS, KEY_HISTORY, World};
+use super::parties::{CLIENTS, KEY_HISTORY, LIVE_KEYS, Parties};
 use mctiny::{Kind, Suite};
 use mctiny_spec::bytes::bit_slice;
 use mctiny_spec::cookie::{seal_block_cookie, seal_cookie0};
 use mctiny_spec::hybrid::cookie::{seal_deposit_cookie, seal_opening_cookie};
-use mctiny_spec::nonce::{self, Direction, NONCE_BYTES, Position};
+use mctiny_spec::nonce::{Direction, NONCE_BYTES, Position};
 use mctiny_spec::packet::{self, DEPOSIT_COOKIE_BYTES, Kind as Step};
-use mctiny_spec::rotation::WINDOW;
 use mctiny_spec::secretbox;
+use mctiny_testkit::comparison::Query;
 use mctiny_testkit::{expand, flip_bit};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -27,7 +27,7 @@ pub struct Recipe {
     place: usize,
     /// Picks the body.
     content: u32,
-    /// How many rotations ago C0 or CA was made.
+    /// The age of the key of C0 or CA.
     age: usize,
     faults: Vec<Fault>,
 }
@@ -84,7 +84,7 @@ fn fault() -> impl Strategy<Value = Fault> {
 pub fn recipe(kinds: &[Case]) -> impl Strategy<Value = Recipe> + use<> {
     // The last blocks and the last piece reach past the matrix.
     let place = prop_oneof![Just(0), 0..40_usize, 0..4096_usize];
-    let age = prop_oneof![Just(0), 0..KEY_HISTORY];
+    let age = prop_oneof![Just(1), 0..KEY_HISTORY];
     (0..CLIENTS, select(kinds.to_vec()), place, any::<u32>(), age, vec(fault(), 0..3)).prop_map(
         |(client, (suite, phase), place, content, age, faults)| Recipe {
             client,
@@ -100,14 +100,18 @@ pub fn recipe(kinds: &[Case]) -> impl Strategy<Value = Recipe> + use<> {
 
 impl Recipe {
     pub fn valid((suite, phase): Case) -> Recipe {
-        Recipe { client: 0, suite, phase, place: 0, content: 0, age: 1, faults: Vec::new() }
+        Recipe { client: 0, suite, phase, place: 0, content: 0, age: 2, faults: Vec::new() }
     }
 
-    pub fn datagram(&self, world: &World) -> Vec<u8> {
-        let client = &world.clients[self.client];
+    pub fn query(&self, parties: &Parties) -> Query {
+        Query::seeded(&parties.params, &self.content.to_string(), self.datagram(parties))
+    }
+
+    fn datagram(&self, parties: &Parties) -> Vec<u8> {
+        let client = &parties.clients[self.client];
         let (prefix, key) = (&client.prefix, &client.secrets.packet_key);
-        let (mut body, mut source) = (self.body(world), self.key_source(world, self.client));
-        let last_bit = 8 * world.params.syndrome_bytes() - 1;
+        let (mut body, mut source) = (self.body(parties), self.key_source(parties, self.client));
+        let last_bit = 8 * parties.params.syndrome_bytes() - 1;
         for &fault in &self.faults {
             match (fault, self.phase) {
                 (Fault::BodyBit(bit), _) if !body.is_empty() => {
@@ -124,7 +128,7 @@ impl Recipe {
                 (Fault::KeySourceBit(bit), _) => {
                     source = flip_bit(&source, bit.index(8 * source.len()));
                 }
-                (Fault::ForeignKeySource, _) => source = self.key_source(world, self.other()),
+                (Fault::ForeignKeySource, _) => source = self.key_source(parties, self.other()),
                 _ => {}
             }
         }
@@ -132,10 +136,7 @@ impl Recipe {
             let nonce = [&prefix[..], &position_bytes].concat().try_into().unwrap();
             [&secretbox::seal(&body, &nonce, key), &source, &nonce[..]].concat()
         };
-        let mut datagram = seal(match self.step(world) {
-            Some(step) => packet::position_bytes(step, Direction::Query),
-            None => nonce::position_bytes(Position::Finish, Direction::Query),
-        });
+        let mut datagram = seal(packet::position_bytes(self.step(parties), Direction::Query));
         for &fault in &self.faults {
             let length = datagram.len();
             match fault {
@@ -166,29 +167,30 @@ impl Recipe {
         expand(&format!("{label} {}", self.content), length)
     }
 
-    /// The hybrid suite's name for the query's position. It has none for Finish.
-    fn step(&self, world: &World) -> Option<Step> {
-        let (params, pick) = (&world.params, |count: usize| count - 1 - self.place % count);
+    /// The spec's name for the query's position.
+    fn step(&self, parties: &Parties) -> Step {
+        let (params, pick) = (&parties.params, |count: usize| count - 1 - self.place % count);
         let columns = params.block_columns();
         let block = pick(params.block_rows() * columns);
-        Some(match self.phase {
+        match self.phase {
             Kind::Open => Step::Open,
             Kind::Block => Step::Block(block / columns, block % columns),
             Kind::Piece => Step::Piece(pick(params.pieces())),
-            Kind::Finish => return None,
+            Kind::Finish => Step::Finish,
             Kind::Reopen => Step::Reopen,
             Kind::Offer => Step::Offer,
             Kind::Deposit => Step::Deposit,
             _ => Step::Combine,
-        })
+        }
     }
 
-    fn key_source(&self, world: &World, client: usize) -> Vec<u8> {
-        let (client, hash) = (&world.clients[client], &world.hashes[self.suite as usize]);
+    fn key_source(&self, parties: &Parties, client: usize) -> Vec<u8> {
+        let (client, hash) =
+            (&parties.clients[client], &parties.identities[self.suite as usize].hash);
         let is_crossed = self.faults.iter().any(|fault| matches!(fault, Fault::OtherSuitesCookie));
         let suite =
             Suite::ALL[self.suite as usize ^ usize::from(is_crossed && self.phase != Kind::Block)];
-        let (keys, prefix) = (world.cookie_keys(suite, self.age), &client.prefix);
+        let (keys, prefix) = (parties.cookie_keys(suite, self.age), &client.prefix);
         match self.phase {
             Kind::Open => [&hash[..], &client.ciphertext].concat(),
             Kind::Reopen => seal_opening_cookie(&keys, prefix, &client.secrets.packet_key, hash),
@@ -198,47 +200,47 @@ impl Recipe {
 
     /// Noise wherever the server must ignore bits (in the extension, past the matrix, in padding
     /// and in filler), and wherever any bytes will do, as an ML-KEM ciphertext or an X25519 key.
-    fn body(&self, world: &World) -> Vec<u8> {
-        let mut body = self.noise("body", world.driver_params.query_body_bytes(self.phase));
+    fn body(&self, parties: &Parties) -> Vec<u8> {
+        let mut body = self.noise("body", parties.set.query_body_bytes(self.phase));
         if let Kind::Finish | Kind::Combine = self.phase {
-            let syndrome = bit_slice(&body, 0, world.params.rows());
+            let syndrome = bit_slice(&body, 0, parties.params.rows());
             body[..syndrome.len()].copy_from_slice(&syndrome);
         }
-        match self.step(world) {
-            Some(Step::Piece(piece)) => self.fill_in_block_cookies(world, piece, &mut body),
-            Some(Step::Combine) => self.fill_in_deposit_cookie(world, &mut body),
+        match self.step(parties) {
+            Step::Piece(piece) => self.fill_in_block_cookies(parties, piece, &mut body),
+            Step::Combine => self.fill_in_deposit_cookie(parties, &mut body),
             _ => {}
         }
         body
     }
 
-    fn fill_in_deposit_cookie(&self, world: &World, body: &mut [u8]) {
+    fn fill_in_deposit_cookie(&self, parties: &Parties, body: &mut [u8]) {
         let cookie: &mut [u8; DEPOSIT_COOKIE_BYTES] = body.last_chunk_mut().unwrap();
-        let (mut client, mut age) = (self.client, usize::from(cookie[0]) % WINDOW);
+        let (mut client, mut age) = (self.client, usize::from(cookie[0]) % LIVE_KEYS);
         for fault in &self.faults {
             match fault {
-                Fault::ExpiredBlockCookie(_) => age = WINDOW,
+                Fault::ExpiredBlockCookie(_) => age = LIVE_KEYS,
                 Fault::MisplacedBlockCookie(..) => client = self.other(),
                 _ => {}
             }
         }
         let (keys, prefix) =
-            (world.cookie_keys(self.suite, age), &world.clients[self.client].prefix);
-        let key = &world.clients[client].secrets.packet_key;
+            (parties.cookie_keys(self.suite, age), &parties.clients[self.client].prefix);
+        let key = &parties.clients[client].secrets.packet_key;
         let (fresh, deposit_key) = (cookie.first_chunk().unwrap(), cookie.last_chunk().unwrap());
         let sealed = seal_deposit_cookie(&keys, prefix, key, fresh, deposit_key);
         cookie.copy_from_slice(&sealed);
     }
 
-    fn fill_in_block_cookies(&self, world: &World, piece: usize, body: &mut [u8]) {
-        let (params, columns) = (&world.params, world.params.block_columns());
+    fn fill_in_block_cookies(&self, parties: &Parties, piece: usize, body: &mut [u8]) {
+        let (params, columns) = (&parties.params, parties.params.block_columns());
         let count = params.v.min(params.block_rows() - piece * params.v) * columns;
         for (at, cookie) in body.chunks_mut(params.block_cookie_bytes()).take(count).enumerate() {
             let mut position = Position::Block(piece * params.v + at / columns, at % columns);
-            let (mut client, mut age) = (self.client, usize::from(cookie[16]) % WINDOW);
+            let (mut client, mut age) = (self.client, usize::from(cookie[16]) % LIVE_KEYS);
             for &fault in &self.faults {
                 match fault {
-                    Fault::ExpiredBlockCookie(index) if index.index(count) == at => age = WINDOW,
+                    Fault::ExpiredBlockCookie(index) if index.index(count) == at => age = LIVE_KEYS,
                     Fault::MisplacedBlockCookie(index, own) if index.index(count) == at => {
                         match own {
                             true => position = Position::Block(0, 0),
@@ -249,8 +251,8 @@ impl Recipe {
                 }
             }
             let (keys, prefix) =
-                (&world.cookie_keys(self.suite, age), &world.clients[self.client].prefix);
-            let key = &world.clients[client].secrets.packet_key;
+                (&parties.cookie_keys(self.suite, age), &parties.clients[self.client].prefix);
+            let key = &parties.clients[client].secrets.packet_key;
             let partial = &cookie[..params.partial_bytes()];
             let sealed = seal_block_cookie(keys, prefix, key, position, partial);
             cookie.copy_from_slice(&sealed);

@@ -1,7 +1,7 @@
 //! The readers of the files in a state directory, and of a pre-shared key's.
 
-use crate::script::Script;
-use crate::world::{PARAMS, WORLD};
+use super::script::Script;
+use crate::{Identity, SMALL, spec_params};
 use mctiny::state::{self, StateDir, WhenLocked};
 use mctiny::{Backend, Error, PresharedKey, Result, key_file};
 use mctiny_core::kernels::hash_public;
@@ -22,18 +22,19 @@ const COOKIE_KEY: &[u8] = &[0x80; 33];
 
 /// Reads a changed copy of a valid file. A refusal must be one line that names the file.
 pub fn run(input: &[u8]) -> Vec<String> {
+    let (plain, hybrid) = (&Identity::plain(SMALL, 0).files, &Identity::hybrid(SMALL).files);
     let kinds: [(&str, &[u8], Check); 8] = [
-        ("public", &WORLD.plain.public_key, public_key),
-        ("public", &WORLD.hybrid.files.public_key, public_key),
-        ("key", &WORLD.plain.secret_key, secret_key),
-        ("key", &WORLD.hybrid.files.secret_key, secret_key),
+        ("public", &plain.public_key, public_key),
+        ("public", &hybrid.public_key, public_key),
+        ("key", &plain.secret_key, secret_key),
+        ("key", &hybrid.secret_key, secret_key),
         ("cookie", COOKIE_KEY, cookie_key),
         ("psk", b"4OHi4+Tl5ufo6err7O3u7/Dx8vP09fb3+Pn6+/z9/v8=\r\n", psk),
         ("settings", SETTINGS, settings),
         ("rotations", COUNT, count),
     ];
     let mut script = Script(input);
-    let (name, valid, check) = kinds[script.choose(kinds.len())];
+    let (name, valid, check) = *script.pick(&kinds);
     let mut bytes = valid.to_vec();
     (0..script.choose(4)).for_each(|_| script.change(&mut bytes));
 
@@ -58,13 +59,13 @@ fn write(path: &Path, bytes: &[u8]) {
 
 /// Encapsulation checks the key before it finds that these bytes give no error vector.
 fn is_public_key(bytes: &[u8]) -> bool {
-    let random = vec![0; fixed_weight_bytes(&WORLD.params)];
-    encapsulate(&WORLD.params, bytes, &random) == Err(KemError::BadRandomness)
+    let random = vec![0; fixed_weight_bytes(&spec_params(SMALL))];
+    encapsulate(&spec_params(SMALL), bytes, &random) == Err(KemError::BadRandomness)
 }
 
 fn public_key(path: &Path, bytes: &[u8]) -> Result<()> {
-    let read = key_file::read_public_key(path, Some(PARAMS));
-    let hybrid = parse_public_key(&WORLD.params, bytes);
+    let read = key_file::read_public_key(path, Some(SMALL));
+    let hybrid = parse_public_key(&spec_params(SMALL), bytes);
     assert_eq!(read.is_ok(), is_public_key(hybrid.as_ref().map_or(bytes, |keys| &keys.mceliece)));
     let (_, key) = read?;
     assert!(key.to_bytes() == bytes && key.hash() == hash_public(bytes));
@@ -74,17 +75,15 @@ fn public_key(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// The driver is stricter than the spec, which ignores the spare bits of the polynomial.
 fn secret_key(path: &Path, bytes: &[u8]) -> Result<()> {
-    let (_, key) = key_file::read_secret_key(path, Some(PARAMS))?;
+    let (_, key) = key_file::read_secret_key(path, Some(SMALL))?;
     // A key of 2019 is shorter, and the spec does not read it.
-    if bytes.len() != PARAMS.kem.secret_key_bytes() - 40 {
-        let hybrid = parse_secret_key(&WORLD.params, &[0; _], bytes);
-        assert!(
-            secret_key::parse(&WORLD.params, hybrid.as_ref().map_or(bytes, |keys| &keys.mceliece))
-                .is_ok()
-        );
+    if bytes.len() != SMALL.kem.secret_key_bytes() - 40 {
+        let hybrid = parse_secret_key(&spec_params(SMALL), &[0; _], bytes);
+        let mceliece = hybrid.as_ref().map_or(bytes, |keys| &keys.mceliece);
+        assert!(secret_key::parse(&spec_params(SMALL), mceliece).is_ok());
         assert!(*key.to_bytes() == bytes);
     }
-    key.prepare().mceliece.decapsulate(&vec![0; PARAMS.kem.ciphertext_bytes()]).unwrap();
+    key.prepare().mceliece.decapsulate(&vec![0; SMALL.kem.ciphertext_bytes()]).unwrap();
     Ok(())
 }
 

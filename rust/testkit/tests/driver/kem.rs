@@ -1,15 +1,11 @@
 //! The driver's KEM against the spec's, on valid, corrupted and badly padded input.
 
-use mctiny::kem::{self, KemError, PublicKey, SecretKey};
+use mctiny::Params;
+use mctiny::kem::{KemError, PublicKey, SecretKey};
 use mctiny::params::SETS;
-use mctiny::{Key, Params};
 use mctiny_spec::kem as spec;
 use mctiny_spec::partial::finalise;
-use mctiny_testkit::{encapsulate, expand, flip_bit, spec_params};
-
-fn seed(label: &str) -> Key {
-    Key::from_slice(&expand(label, mctiny::params::KEY_BYTES)).unwrap()
-}
+use mctiny_testkit::{Identity, encapsulate, flip_bit, spec_params};
 
 /// The ciphertext of a chosen error vector.
 fn ciphertext_of(set: &Params, public: &PublicKey, ones: impl Iterator<Item = usize>) -> Vec<u8> {
@@ -23,12 +19,12 @@ fn both_kems_decapsulate_alike() {
     for set in SETS {
         let params = spec_params(set);
         let (n, t, rows) = (params.n, params.t, params.rows());
-        let (public, secret) = kem::generate(&set.kem, &seed(set.name)).unwrap();
+        let Identity { public, secret, .. } = Identity::plain(set, 0);
         let prepared = secret.prepare();
 
         let (_, from_spec) = encapsulate(&params, public.as_bytes(), "spec");
         assert_eq!(prepared.decapsulate(&from_spec.ciphertext).unwrap().expose(), &from_spec.key);
-        let (valid, key) = public.encapsulate(&seed("driver")).unwrap();
+        let (valid, key) = public.encapsulate(&(&[1; 32]).into()).unwrap();
         assert_eq!(spec::decapsulate(&params, secret.expose(), &valid), Ok(*key.expose()));
 
         // Decoders treat an error at the field's zero apart, if the code has that position.
@@ -36,10 +32,10 @@ fn both_kems_decapsulate_alike() {
         let zero = ordering[..n].iter().position(|&element| element == 0).unwrap_or(0);
         let from_zero = |weight| (0..weight).map(|k| (zero + k) % n);
         let mut cases = vec![
-            ("an error at zero", true, ciphertext_of(set, &public, from_zero(t))),
-            ("weight t - 1", false, ciphertext_of(set, &public, from_zero(t).skip(1))),
-            ("weight t + 1", false, ciphertext_of(set, &public, from_zero(t + 1))),
-            ("weight 0", false, ciphertext_of(set, &public, from_zero(0))),
+            ("an error at zero", true, ciphertext_of(set, public, from_zero(t))),
+            ("weight t - 1", false, ciphertext_of(set, public, from_zero(t).skip(1))),
+            ("weight t + 1", false, ciphertext_of(set, public, from_zero(t + 1))),
+            ("weight 0", false, ciphertext_of(set, public, from_zero(0))),
             ("a changed c", false, flip_bit(&valid, rows - 1)),
         ];
         if params.confirmation {

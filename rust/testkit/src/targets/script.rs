@@ -1,7 +1,9 @@
 //! Reading a fuzzer's bytes as choices, and as changes to a valid input.
 
+use mctiny::Backend;
 use mctiny::params::{NONCE_BYTES, TAG_BYTES};
-use mctiny_spec::secretbox;
+use mctiny_core::session::MAX_MESSAGE_BYTES;
+use mctiny_spec::{secretbox, session::Answer};
 
 /// Past its end, every choice is the first.
 pub struct Script<'a>(pub &'a [u8]);
@@ -15,6 +17,34 @@ impl Script<'_> {
     pub fn choose(&mut self, count: usize) -> usize {
         let bytes = self.take(if count > 256 { 3 } else { 1 });
         bytes.iter().fold(0, |sum, &byte| sum << 8 | usize::from(byte)) % count
+    }
+
+    /// The same, but more often than not 0.
+    pub fn mostly_first(&mut self, count: usize) -> usize {
+        self.choose(3 * count).saturating_sub(2 * count)
+    }
+
+    pub fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {
+        &items[self.choose(items.len())]
+    }
+
+    pub fn backend(&mut self) -> Backend {
+        *self.pick(&Vec::from_iter(Backend::available()))
+    }
+
+    /// The length of a session's message.
+    pub fn length(&mut self) -> usize {
+        let most = *self.pick(&[4, 100, MAX_MESSAGE_BYTES]);
+        self.choose(most + 1)
+    }
+
+    pub fn answer(&mut self) -> Answer {
+        match self.choose(8) {
+            0..5 => Answer::Message(crate::expand("answer", self.length())),
+            5 => Answer::Empty,
+            6 => Answer::Stale,
+            _ => Answer::TooLong(self.choose(1 << 17)),
+        }
     }
 
     /// Makes one change. Fields lie at both ends of what is changed, so it counts from either.

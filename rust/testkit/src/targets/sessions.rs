@@ -1,0 +1,67 @@
+//! The client's handling of a session's replies, and of chunks.
+
+use super::script::Script;
+use crate::driver;
+use crate::runs::ISSUER;
+use mctiny_core::download::Chunk;
+use mctiny_reference::expand;
+use mctiny_reference::session::{after_exchange, chunk, open, session_keys};
+use mctiny_spec::session::server::{Randomness, reply};
+use mctiny_spec::session::{TicketKind, client, next_key};
+use mctiny_spec::{download, packet, psk::Clients, shake::hash};
+use std::time::Duration;
+
+/// The driver must take from each datagram what the spec does.
+pub fn run(input: &[u8]) -> Vec<String> {
+    let script = &mut Script(input);
+    Vec::from_iter(if script.choose(2) == 0 { Some(replies(script)) } else { chunks(script) })
+}
+
+/// After a changed reply, the client must be in the spec's state, or still take the true reply.
+fn replies(script: &mut Script) -> String {
+    let kind = *script.pick(&[TicketKind::Plain, TicketKind::Hybrid]);
+    let keys = session_keys(&Clients::Anyone, &ISSUER);
+    let (end, psk, now) = (after_exchange(&keys, kind, "client"), &keys.psks[0], Duration::ZERO);
+    let state = client::start(&end, kind, psk);
+    let mut channel = driver::channel(script.backend(), kind, &end, psk);
+    let room = script.length().min(channel.limit());
+    let (_, request) = channel.request(now, &[5; _], Some(b""), room).unwrap();
+    assert_eq!(Some(&request), client::request(&state, &[5; _], Some(b""), room).as_ref());
+
+    let drawn = Randomness { cookie_prefix: [1; _], reply_prefix: [2; _] };
+    let real = reply(&keys, &open(&keys, &request).unwrap(), &[3; _], &drawn, &script.answer());
+    let key = next_key(&state.key, psk, &[5; _]);
+    let changed = script.packet(&real, size_of_val(&drawn.reply_prefix), &key);
+    let is_taken = client::accept(&state, &[5; _], &changed).is_some();
+    assert!(is_taken || channel.receive(&changed).is_none());
+    let taken = if is_taken { &changed } else { &real };
+    let (next, answer) = client::accept(&state, &[5; _], taken).unwrap();
+    assert_eq!(driver::owned(channel.receive(taken).unwrap().answer()), answer);
+    assert!(channel.receive(taken).is_none(), "a reply was taken twice");
+    let request = channel.request(now, &[6; _], None, 0).unwrap().1;
+    assert_eq!(Some(request), client::request(&next, &[6; _], None, 0));
+    format!("reply taken: {is_taken}")
+}
+
+/// It is short, so that many offsets are near its end.
+pub(crate) fn offered_key() -> Vec<u8> {
+    expand("key", 3000)
+}
+
+pub(crate) fn chunk_query(script: &mut Script) -> Vec<u8> {
+    let length = packet::CHUNK_QUERY_BYTES + script.choose(1180);
+    let mut query = download::query(&hash(&offered_key()), script.choose(3100), &[7; _], length);
+    (0..script.choose(2)).for_each(|_| script.change(&mut query));
+    query
+}
+
+fn chunks(script: &mut Script) -> Option<String> {
+    let query = chunk_query(script);
+    let mut reply = chunk(&[offered_key()], &query)?;
+    (0..script.choose(2)).for_each(|_| script.change(&mut reply));
+    let chunk = Chunk::parse(&[7; _], query.len(), &reply).map(|Chunk { total, offset, bytes }| {
+        download::Chunk { total: total as usize, offset: offset as usize, bytes: bytes.into() }
+    });
+    assert_eq!(chunk, download::accept(&[7; _], query.len(), &reply));
+    Some(format!("chunk taken: {}", chunk.is_some()))
+}
