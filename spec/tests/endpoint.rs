@@ -1,7 +1,7 @@
 //! What only the whole server has: named keys, the chain's next key, sessions and downloads.
 
-use mctiny_reference::exchange::{self, Outcome};
-use mctiny_reference::hybrid::{self, Server};
+use mctiny_reference::exchange::{Client, Outcome};
+use mctiny_reference::hybrid::Server;
 use mctiny_reference::{expand, expand_array, identity, inputs, seeds_until_valid};
 use mctiny_spec::bytes::{Key, concat};
 use mctiny_spec::client::{self, Connection, Session};
@@ -48,32 +48,20 @@ fn respond(keys: &Keys, datagram: &[u8]) -> Result<Vec<u8>, DropReason> {
     respond_or_drop(&TOY, keys, &drawn(), datagram)
 }
 
-/// A plain exchange, and its queries.
-fn run_plain(keys: &Keys, psk: Option<Key>) -> (Outcome, Vec<Vec<u8>>) {
-    let (_, opening) = mctiny_reference::encapsulate(&TOY, &PAIR.public_key, "opening");
-    let client = exchange::Client {
-        server_public_key: &PAIR.public_key,
-        opening: &psk::opening(psk, &opening),
-        prefix: expand_array("R"),
-        key_pair: &PAIR,
-        cookie_delay: 0,
-    };
-    let mut queries = Vec::new();
-    let outcome = exchange::run(&TOY, &client, |_, query| {
-        queries.push(query.clone());
-        respond(keys, &query).unwrap()
-    });
+/// An exchange with the identity that has this public key, and its queries.
+fn run(keys: &Keys, public_key: &[u8], psk: Option<Key>) -> (Outcome, Vec<Vec<u8>>) {
+    let client = Client::new(&TOY, public_key, &PAIR, psk, "client");
+    let outcome = client.run(|_, query| respond(keys, &query).unwrap());
+    let queries = outcome.packets.iter().map(|(_, [query, _])| query.clone()).collect();
     (outcome, queries)
 }
 
-/// The end of a hybrid exchange, and its queries.
+fn run_plain(keys: &Keys, psk: Option<Key>) -> (Outcome, Vec<Vec<u8>>) {
+    run(keys, &PAIR.public_key, psk)
+}
+
 fn run_hybrid(keys: &Keys, psk: Option<Key>) -> (Session, Vec<Vec<u8>>) {
-    let client = hybrid::Client::new(&TOY, &HYBRID.public, &PAIR, psk, "client");
-    let mut queries = Vec::new();
-    let outcome = hybrid::run(&TOY, &client, |_, query| {
-        queries.push(query.clone());
-        respond(keys, &query).unwrap()
-    });
+    let (outcome, queries) = run(keys, &HYBRID.files.public_key, psk);
     (outcome.session, queries)
 }
 
