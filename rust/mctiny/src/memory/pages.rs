@@ -5,8 +5,10 @@
 
 #![allow(unsafe_code)]
 
+use super::stack::ERASED_BYTES;
 use crate::{Error, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// Larger blocks get mappings of their own. A decapsulation's are smaller.
@@ -14,6 +16,9 @@ const LARGEST_IN_HEAP: i32 = 64 << 10;
 
 /// Room for a client, or for a server with one worker while it checks a key.
 const USUAL_NEED: u64 = 8 << 20;
+
+/// The erased part of a stack, and the frames between a thread's start and `erased_after`.
+const LOCKED_BYTES: usize = ERASED_BYTES + (12 << 10);
 
 static FURTHER_NEED: AtomicU64 = AtomicU64::new(0);
 /// The limit on locked bytes, which a confined thread could not ask for.
@@ -47,7 +52,7 @@ pub fn protect() -> Result<()> {
     }
     map_blocks_from(LARGEST_IN_HEAP);
     LOCKING.store(true, Relaxed);
-    super::lock_stack();
+    lock_stack();
     Ok(())
 }
 
@@ -88,6 +93,13 @@ pub fn swap_warning() -> Option<Error> {
             enough.div_ceil(1 << 20) << 10
         ))
     })
+}
+
+/// Keeps the stack below the caller out of swap.
+#[inline(never)]
+pub fn lock_stack() {
+    let area = [0; LOCKED_BYTES];
+    lock(black_box(&area).as_ptr(), LOCKED_BYTES);
 }
 
 /// Locks the pages of a range, after [`protect`]. They stay locked until they are unmapped.

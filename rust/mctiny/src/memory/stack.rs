@@ -1,13 +1,10 @@
 //! Erasing what a call leaves on the stack.
 
-use super::{pages, registers};
+use super::registers;
 use mctiny_core::kernels::secrecy::wipe;
-use std::hint::black_box;
 
 /// More than any step uses, as a test measures.
-const ERASED_BYTES: usize = 56 << 10;
-/// That, and the frames between a thread's start and [`erased_after`].
-const LOCKED_BYTES: usize = ERASED_BYTES + (12 << 10);
+pub const ERASED_BYTES: usize = 56 << 10;
 
 /// Runs `work`, then overwrites the stack that it used and the vector registers. Its result must
 /// hold no secret inline. It does so after a panic too.
@@ -26,13 +23,6 @@ impl Drop for Erasure {
     }
 }
 
-/// Keeps the stack below the caller out of swap.
-#[inline(never)]
-pub fn lock_stack() {
-    let area = [0; LOCKED_BYTES];
-    pages::lock(black_box(&area).as_ptr(), LOCKED_BYTES);
-}
-
 #[inline(never)]
 fn in_own_frame<T>(work: impl FnOnce() -> T) -> T {
     work()
@@ -43,6 +33,7 @@ fn in_own_frame<T>(work: impl FnOnce() -> T) -> T {
 mod tests {
     use super::*;
     use crate::{Key, kem, params};
+    use std::hint::black_box;
 
     /// How far below the caller `work` writes.
     fn depth_of(work: impl FnOnce()) -> usize {
