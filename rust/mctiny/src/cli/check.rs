@@ -22,13 +22,13 @@ pub struct Arguments {
 
 pub fn run(Arguments { state, keys }: Arguments, backend: Backend) -> Result<()> {
     let directory = StateDir::open(&state)?;
-    let (options, user) = keys.take_up(&directory, backend)?;
+    let (options, user) = keys.load(&directory, backend)?;
     let Inspection { mut store, identities, clients, faults, warnings, mut remarks } =
         *Inspection::of(&directory, &options)?;
     let (files, mut lines) = (store.read(), vec![("user", user.to_string())]);
     if let Some(identities) = identities.params().map(|params| identities.keys(params)) {
         lines.push(("set", identities.params().name.to_owned()));
-        lines.extend(identities.hashes().map(|hash| ("identity", identities.describe(hash))));
+        lines.extend(identities.list().iter().map(|it| ("identity", it.to_string())));
     }
     lines.push(("rotation", store.rotation().to_string()));
     let count = store.settings.map(|_| Count::read(&directory));

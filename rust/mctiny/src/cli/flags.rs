@@ -34,7 +34,7 @@ pub struct KeyFlags {
 impl KeyFlags {
     /// Reads the pre-shared key, and then becomes the user that a server of `state` runs as. Returns
     /// that user too.
-    pub fn take_up(self, state: &StateDir, backend: Backend) -> Result<(Options, u32)> {
+    pub fn load(self, state: &StateDir, backend: Backend) -> Result<(Options, u32)> {
         let KeyFlags { rotate, psk, psk_dir } = self;
         let read =
             |path: PathBuf| memory::erased_after(|| PresharedKey::read(&path, console::warn));

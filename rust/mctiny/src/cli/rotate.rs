@@ -1,7 +1,7 @@
 //! `mctiny rotate`.
 
 use crate::state::StateDir;
-use crate::state::cookie_folder::Standing;
+use crate::state::cookie_folder::FolderStatus;
 use crate::state::lock::WhenLocked;
 use crate::state::rotate::{catch_up, rotate};
 use crate::{Backend, Result, console};
@@ -20,7 +20,7 @@ pub struct Arguments {
 pub fn run(Arguments { state, due }: Arguments, backend: Backend) -> Result<()> {
     let state = StateDir::open(&state)?;
     // The folder must be its owner's, and root must not make one wherever that user's link says.
-    if Standing::of(&state).require_usable().is_err() {
+    if FolderStatus::of(&state).require_usable().is_err() {
         super::flags::become_owner(&state)?;
     }
     if due {

@@ -60,21 +60,18 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     let state = StateDir::open(&state)?;
     let listeners = Listeners::bind(&host, port, workers)?;
     let forward = forward.as_deref().map_or(Ok(Vec::new()), back_end)?;
-    let (mut options, user) = keys.take_up(&state, backend)?;
+    let (mut options, user) = keys.load(&state, backend)?;
     options = Options { query0_rate, metrics, replay_entries, ..options };
     options = Options { forward, allow_anyone, forward_slots, ..options };
     let mut server = Server::new(&state, listeners, &options, console::warn)?;
 
-    let (identities, rotation, rate) =
-        (server.identities(), server.rotation(), server.query0_rate());
-    log(format!("serving {}, {rotation} rotation, {backend} back end", identities.params().name));
+    let (set, rotation, rate) = (server.params().name, server.rotation(), server.query0_rate());
+    log(format!("serving {set}, {rotation} rotation, {backend} back end"));
     log(format!("user {user}, workers: {workers}, each for {rate} query 0s a second"));
-    identities.hashes().for_each(|hash| log(format!("identity {}", identities.describe(hash))));
+    server.identities().iter().for_each(|identity| log(format!("identity {identity}")));
     server.clients().iter().for_each(|name| log(format!("client {name}")));
     options.forward.iter().for_each(|address| log(format!("forwarding to {address}")));
     server.local_addrs().iter().for_each(|address| log(format!("listening on {address}")));
-    // A key that is removed later must not live on in this copy.
-    drop(identities);
     super::service_manager::tell_ready().unwrap_or_else(console::warn);
 
     let (events, unconfined) = (Log::new(backend)?, Once::new());

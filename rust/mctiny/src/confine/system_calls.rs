@@ -68,7 +68,7 @@ const OLDER_FILES: &[c_long] = &[38];
 pub fn restrict_thread(role: Role) -> Result<()> {
     super::panics::report_plainly();
     let apply = || seccompiler::apply_filter(&filter(role)?);
-    apply().map_err(|cause| Error::new(format_args!("cannot restrict system calls: {cause}")))
+    apply().map_err(|cause| Error::io("restrict system calls", std::io::Error::other(cause)))
 }
 
 fn filter(role: Role) -> seccompiler::Result<BpfProgram> {

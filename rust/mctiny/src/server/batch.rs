@@ -1,8 +1,8 @@
 //! What a worker's endpoint has around it for one batch: the application, the counters, the clock.
 
-use super::Event;
 use super::budget_clock::Clock;
 use super::clients::Clients;
+use super::event::Event;
 use super::forward::Inbox;
 use super::metrics::Counters;
 use super::shared::Context;
@@ -12,7 +12,7 @@ use crate::params::HASH_BYTES;
 use mctiny_core::server::{self, Filter, Host, Outcome};
 use mctiny_core::session::Answer;
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 use zeroize::Zeroizing;
 
@@ -39,6 +39,7 @@ pub enum Application<'a> {
 
 pub struct Batch<'a> {
     pub context: &'a Context<'a>,
+    pub application: Application<'a>,
     pub counters: &'a Counters,
     /// The socket that it came by, and that socket's place among the server's addresses.
     pub socket: (&'a Socket, usize),
@@ -66,11 +67,11 @@ impl Host for Batch<'_> {
     }
 
     fn with_filter(&mut self, work: &mut dyn FnMut(&mut dyn Filter)) {
-        work(&mut *self.context.shared.filter());
+        work(&mut *self.context.shared.filter.lock().unwrap_or_else(PoisonError::into_inner));
     }
 
     fn answer(&mut self, place: usize, request: server::Request) {
-        match self.context.application {
+        match self.application {
             Application::Nothing => {}
             Application::Function(function) => {
                 let client = self.clients.as_ref().map(|it| &*it.files[request.client].name);
@@ -93,6 +94,6 @@ impl Host for Batch<'_> {
         offset: u32,
         room: &mut [u8],
     ) -> Option<u32> {
-        self.context.shared.identities().read_public_key(hash, offset, room)
+        self.context.shared.identities.get().read_public_key(hash, offset, room)
     }
 }

@@ -1,5 +1,6 @@
 //! The time and the rate of a worker's budgets.
 
+use super::time::read_clock;
 use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
@@ -28,7 +29,7 @@ impl Clock {
 
     /// Only the worker's own thread may ask.
     pub fn read(&mut self) -> Duration {
-        let (wall, processor) = (Instant::now(), processor_time());
+        let (wall, processor) = (Instant::now(), read_clock(libc::CLOCK_THREAD_CPUTIME_ID));
         self.elapsed += match std::mem::take(&mut self.has_caught_up) {
             true => wall - self.last_reading.0,
             false => processor.saturating_sub(self.last_reading.1),
@@ -36,17 +37,6 @@ impl Clock {
         self.last_reading = (wall, processor);
         self.elapsed
     }
-}
-
-#[allow(unsafe_code)]
-fn processor_time() -> Duration {
-    // SAFETY: a time is plain integers, for which zero is valid, and the call writes only to it.
-    let time = unsafe {
-        let mut time = std::mem::zeroed();
-        libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time);
-        time
-    };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 #[cfg(test)]

@@ -3,8 +3,8 @@
 //! What is wrong with one file costs only that file. It keeps no other client out, and no removed
 //! key in.
 
-use super::Event;
 use super::clients::{ClientFile, Clients, MAX_CLIENTS, Version};
+use super::event::Event;
 use crate::escape::quoted;
 use crate::permissions::require_unplanted;
 use crate::psk::unless_it_may_be_a_key;
@@ -66,21 +66,6 @@ pub struct ClientFiles {
     skipped: Option<Error>,
 }
 
-/// A new set of clients, and how it differs from the last.
-pub struct Change {
-    pub clients: Arc<Clients>,
-    removed: Vec<String>,
-    added: Vec<String>,
-}
-
-impl Change {
-    /// A client whose key is replaced is removed, and then added.
-    pub fn events(&self) -> impl Iterator<Item = Event<'_>> {
-        let removed = self.removed.iter().map(|name| Event::ClientRemoved(name));
-        removed.chain(self.added.iter().map(|name| Event::ClientAdded(name)))
-    }
-}
-
 impl ClientFiles {
     pub fn new(folder: &Path, backend: Backend) -> Result<ClientFiles> {
         Ok(ClientFiles {
@@ -95,20 +80,17 @@ impl ClientFiles {
         })
     }
 
-    /// Looks at the directory again. `None` if the same files are served as before.
-    pub fn reload(&mut self) -> Option<Change> {
+    /// Looks at the directory again, and returns whether other files are served than before. A client
+    /// whose key is replaced is reported as removed, and then as added.
+    pub fn reload(&mut self, report: impl Fn(Event)) -> bool {
         self.scan();
         let served = self.choose();
-        let before = std::mem::replace(&mut self.served, served);
-        let only_in = |one: &BTreeMap<String, (Id, _)>, other: &BTreeMap<String, (Id, _)>| {
-            let differs = |name: &&String| other.get(*name).map(|it| it.0) != Some(one[*name].0);
-            one.keys().filter(differs).cloned().collect()
-        };
-        (self.served != before).then(|| Change {
-            removed: only_in(&before, &self.served),
-            added: only_in(&self.served, &before),
-            clients: self.clients(),
-        })
+        let (old, new) = (&std::mem::replace(&mut self.served, served), &self.served);
+        let differs =
+            |name: &&String| old.get(*name).map(|it| it.0) != new.get(*name).map(|it| it.0);
+        old.keys().filter(differs).for_each(|name| report(Event::ClientRemoved(name)));
+        new.keys().filter(differs).for_each(|name| report(Event::ClientAdded(name)));
+        old != new
     }
 
     pub fn clients(&mut self) -> Arc<Clients> {
@@ -156,17 +138,12 @@ impl ClientFiles {
                 skipped.extend(path.file_name());
                 continue;
             };
-            let entry = match known.remove(name) {
-                Some(old) if old.is_settled && old.file.is_current() => old,
-                Some(old) => match self.read(name, path) {
-                    new if new.key.as_ref().is_err_and(Error::is_shortage)
-                        && old.file.is_current() =>
-                    {
-                        old
-                    }
-                    new => new,
-                },
-                None => self.read(name, path),
+            let entry = match known.remove(name).filter(|old| old.file.is_current()) {
+                Some(old) if old.is_settled => old,
+                old => {
+                    let new = self.read(name, path);
+                    old.filter(|_| new.key.as_ref().is_err_and(Error::is_shortage)).unwrap_or(new)
+                }
             };
             self.entries.insert(name.to_owned(), entry);
         }

@@ -3,14 +3,12 @@
 //! Each message leaves by a socket of its own, which tells whose a reply is, whatever the program's
 //! protocol.
 
-use super::TICK;
 use super::back_end::BackEnd;
-use super::chores::Every;
 use super::metrics::Counters;
 use super::ports::Ports;
 use super::shared::Context;
 use super::socket::{Route, Socket};
-use super::worker::REPORT_INTERVAL;
+use super::time::{Every, REPORT_INTERVAL, TICK};
 use crate::{Backend, Error, Result, Secret, descriptors, memory};
 use arrayvec::ArrayVec;
 use mctiny_core::kernels::Boxes;
@@ -34,7 +32,7 @@ const MAX_SLOTS: usize = 512;
 /// Two batches.
 const INBOX_MESSAGES: usize = 2 * BATCH;
 /// How long a reply is awaited.
-const PATIENCE: Duration = Duration::from_secs(5);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(5);
 /// A longer reply is reported to the client with this length.
 const READ_BYTES: usize = 4096;
 
@@ -64,7 +62,7 @@ struct Queue {
 pub struct Inbox {
     queue: Mutex<Queue>,
     /// Gets a byte whenever the queue ceases to be empty.
-    bell: (PipeReader, PipeWriter),
+    wake_up: (PipeReader, PipeWriter),
 }
 
 impl Inbox {
@@ -84,8 +82,8 @@ impl Inbox {
         let pending = request.defer();
         (message.sender, *count) = (Sender { pending, listener, route }, *count + 1);
         if *count == 1 {
-            // Without the bell, the forwarder finds the message within a tick.
-            let _ = (&self.bell.1).write(&[0]);
+            // Without that byte, the forwarder finds the message within a tick.
+            let _ = (&self.wake_up.1).write(&[0]);
         }
         true
     }
@@ -138,7 +136,7 @@ impl Forwarder {
         backend: Backend,
     ) -> Result<(Forwarder, Inbox)> {
         if !FORWARD_SLOTS.contains(&slots) {
-            return Err(Error::new(format_args!("a forwarder has 1 to {MAX_SLOTS} slots")));
+            return Err(Error::argument(format_args!("a forwarder has 1 to {MAX_SLOTS} slots")));
         }
         // Otherwise a client could use up the descriptors that the key files need.
         let count = slots + listeners.len() + 2;
@@ -158,8 +156,8 @@ impl Forwarder {
         };
         let messages = (0..INBOX_MESSAGES).map(|_| Message::default()).collect();
         let queue = Mutex::new(Queue { messages, first: 0, count: 0 });
-        let bell = io::pipe().map_err(cannot)?;
-        Ok((forwarder, Inbox { queue, bell }))
+        let wake_up = io::pipe().map_err(cannot)?;
+        Ok((forwarder, Inbox { queue, wake_up }))
     }
 
     /// Waits for up to a tick, returns the replies that have come, and sends the new messages.
@@ -171,7 +169,8 @@ impl Forwarder {
             }
             let now = Instant::now();
             for index in 0..self.slots.len() {
-                if self.slots[index].sent.as_ref().is_some_and(|(_, at)| now >= *at + PATIENCE) {
+                if self.slots[index].sent.as_ref().is_some_and(|(_, at)| now >= *at + REPLY_TIMEOUT)
+                {
                     self.back_end.on_silence(self.slots[index].target);
                     self.give_up(index, None, context);
                 }
@@ -187,7 +186,7 @@ impl Forwarder {
         let busy =
             || (0..).zip(&self.slots).filter_map(|(at, it)| Some((at, &it.sent.as_ref()?.0)));
         let mut events = ArrayVec::<_, { MAX_SLOTS + 1 }>::new();
-        events.push(PollFd::new(&inbox.bell.0, PollFlags::IN));
+        events.push(PollFd::new(&inbox.wake_up.0, PollFlags::IN));
         events.extend(busy().map(|(_, socket)| PollFd::new(socket, PollFlags::IN)));
         let wait = if inbox.lock().count > 0 { Duration::ZERO } else { TICK };
         if poll(&mut events, Timespec::try_from(wait).ok().as_ref()).is_err() {
@@ -195,7 +194,7 @@ impl Forwarder {
         }
         let is_ready = |event: &PollFd| !event.revents().is_empty();
         if is_ready(&events[0]) {
-            let _ = (&inbox.bell.0).read(&mut [0; 4 * INBOX_MESSAGES]);
+            let _ = (&inbox.wake_up.0).read(&mut [0; 4 * INBOX_MESSAGES]);
         }
         let ready = busy().zip(&events[1..]).filter(|(_, event)| is_ready(event));
         ready.map(|((at, _), _)| at).collect()
@@ -244,7 +243,7 @@ impl Forwarder {
             Ok((length, _)) => {
                 Self::counters(context).count_forward(true);
                 self.back_end.on_reply(self.slots[index].target);
-                self.settle(index, Answer::Message(&reply[..length]), context);
+                self.answer_client(index, Answer::Message(&reply[..length]), context);
             }
             Err(Errno::AGAIN | Errno::INTR) => {}
             Err(cause) => self.pass_on(index, cause.into(), context),
@@ -253,14 +252,14 @@ impl Forwarder {
 
     fn give_up(&mut self, index: usize, cause: Option<io::Error>, context: &Context) {
         Self::counters(context).count_forward(false);
-        self.settle(index, Answer::Empty, context);
+        self.answer_client(index, Answer::Empty, context);
         if let Some(cause) = cause.filter(|_| self.reports.is_due()) {
             context.warn(&Error::io(format_args!("forward to {}", self.back_end), cause));
         }
     }
 
     /// Answers the client of a slot, which is then free.
-    fn settle(&mut self, index: usize, answer: Answer, context: &Context) {
+    fn answer_client(&mut self, index: usize, answer: Answer, context: &Context) {
         if let Some((socket, _)) = self.slots[index].sent.take() {
             self.ports.close(socket, answer != Answer::Empty);
         }

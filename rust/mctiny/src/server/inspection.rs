@@ -4,7 +4,7 @@
 use super::Options;
 use super::client_files::ClientFiles;
 use crate::state::cookie_files::{Caller, CookieFiles, CookieStore};
-use crate::state::cookie_folder::Standing;
+use crate::state::cookie_folder::FolderStatus;
 use crate::state::identity_files::IdentityFiles;
 use crate::state::{Settings, StateDir};
 use crate::{Error, Result, memory};
@@ -55,24 +55,24 @@ impl Inspection {
     }
 
     fn check_cookie_keys(&mut self) {
-        let (standing, files) = (Standing::of(&self.store.state), self.store.read());
+        let (status, files) = (FolderStatus::of(&self.store.state), self.store.read());
         // A reboot takes a tmpfs away, and a kill can leave the first key without `latest`.
         let starts_anew = !self.store.is_chain() && (files.latest_is_missing() || files.is_foreign);
         let CookieFiles { current, faults, .. } = files;
         self.faults.extend(current.err().filter(|_| !starts_anew).into_iter().chain(faults));
-        match standing.require_writable(&self.store.state) {
+        match status.require_writable(&self.store.state) {
             Err(it) if starts_anew || self.store.caller == Caller::Server => self.faults.push(it),
             Err(it) => self.remarks.push(it.note("a server can only follow these cookie keys")),
             Ok(()) => {}
         }
-        if let (Standing::Foreign { fault, .. }, true) = (standing, self.faults.is_empty()) {
+        if let (FolderStatus::Foreign { fault, .. }, true) = (status, self.faults.is_empty()) {
             self.remarks.push(fault.note("a server will keep its cookie keys in a new folder"));
         }
     }
 
     fn check_clients(&mut self) {
         let Some(clients) = &mut self.clients else { return };
-        clients.reload();
+        clients.reload(|_| {});
         let fault = clients.reason_not_to_start();
         self.warnings
             .extend(clients.warnings().into_iter().filter(|it| Some(it) != fault.as_ref()));

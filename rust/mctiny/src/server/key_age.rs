@@ -1,5 +1,6 @@
 //! How old the cookie keys are, by their files' dates and by a clock that nobody can set.
 
+use super::time::read_clock;
 use crate::fingerprint::Fingerprint;
 use crate::params::COOKIE_KEY_WINDOW;
 use arrayvec::ArrayVec;
@@ -17,19 +18,12 @@ pub struct Now {
 }
 
 impl Now {
-    #[allow(unsafe_code)]
     pub fn read() -> Now {
         #[cfg(target_os = "linux")]
         const CLOCK: libc::clockid_t = libc::CLOCK_BOOTTIME;
         #[cfg(not(target_os = "linux"))]
         const CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
-        // SAFETY: a time is plain integers, and the call writes one to a live value.
-        let time = unsafe {
-            let mut time: libc::timespec = std::mem::zeroed();
-            libc::clock_gettime(CLOCK, &raw mut time);
-            time
-        };
-        Now { wall: SystemTime::now(), steady: Duration::new(time.tv_sec as _, time.tv_nsec as _) }
+        Now { wall: SystemTime::now(), steady: read_clock(CLOCK) }
     }
 }
 
@@ -61,7 +55,7 @@ impl Age {
     }
 }
 
-struct Sighting {
+struct SeenKey {
     key: Fingerprint,
     written: SystemTime,
     /// The steady age, and the steady time at which it was that.
@@ -72,31 +66,31 @@ struct Sighting {
 /// that is written again makes one younger.
 #[derive(Default)]
 pub struct Ages {
-    sightings: ArrayVec<Sighting, REMEMBERED>,
+    seen: ArrayVec<SeenKey, REMEMBERED>,
     /// Whether the keys that the server started with have been seen.
     pub is_running: bool,
 }
 
 impl Ages {
     pub fn knows(&self, key: Fingerprint) -> bool {
-        self.sightings.iter().any(|known| known.key == key)
+        self.seen.iter().any(|known| known.key == key)
     }
 
     pub fn of(&mut self, key: Fingerprint, written: SystemTime, now: Now) -> Age {
         let dated = now.wall.duration_since(written).unwrap_or_default();
-        let at = self.sightings.iter().position(|known| known.key == key);
-        let steady = match at.map(|at| self.sightings.remove(at)) {
-            Some(Sighting { age: (age, then), written: before, .. }) => {
+        let at = self.seen.iter().position(|known| known.key == key);
+        let steady = match at.map(|at| self.seen.remove(at)) {
+            Some(SeenKey { age: (age, then), written: before, .. }) => {
                 let age = age.saturating_add(now.steady.saturating_sub(then));
                 if written < before { age.max(dated) } else { age }
             }
             None if self.is_running => Duration::ZERO,
             None => dated,
         };
-        if self.sightings.is_full() {
-            self.sightings.remove(0);
+        if self.seen.is_full() {
+            self.seen.remove(0);
         }
-        self.sightings.push(Sighting { key, written, age: (steady, now.steady) });
+        self.seen.push(SeenKey { key, written, age: (steady, now.steady) });
         Age { steady, dated }
     }
 }

@@ -1,6 +1,7 @@
 //! Binding the sockets, which may need a privilege that nothing else does.
 
-use super::{TICK, socket};
+use super::socket;
+use super::time::TICK;
 use crate::{Address, Error, Result, descriptors, udp};
 use rustix::net::sockopt;
 use std::io;

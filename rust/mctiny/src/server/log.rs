@@ -1,6 +1,6 @@
 //! The log of a running server, which must neither hold it up nor be a stranger's to fill.
 
-use super::Event;
+use super::event::Event;
 use crate::fingerprint::Fingerprint;
 use crate::{Backend, Result, console};
 use mctiny_core::kernels::Hasher;
@@ -48,9 +48,7 @@ impl Log {
                 lines.write(format_args!("the current cookie key is in slot {slot}"));
             }
             Event::RotationTakenOver => lines.write(TAKEOVER),
-            Event::IdentityAdded(hash, all) => {
-                lines.write(format!("identity {}", all.describe(hash)))
-            }
+            Event::IdentityAdded(identity) => lines.write(format_args!("identity {identity}")),
             Event::IdentityRemoved(hash) => {
                 lines.write(format!("no longer serving {}", hex::encode(hash)));
             }

@@ -1,14 +1,15 @@
 //! Counters, and the Prometheus text file that shows them. Nothing in it comes from outside.
 
-use super::shared::Shared;
 use crate::error::optional;
 use crate::new_file::{self, PUBLIC};
 use crate::{Error, Kind, Result, small_file};
 use mctiny_core::server::{DropReason, Outcome};
 use std::fmt::Display;
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 const FIRST_BYTES: &str = "# HELP mctiny_";
 
@@ -61,9 +62,14 @@ impl Counters {
 }
 
 /// The file's content. `faults` is the number of key files that are refused just now.
-pub fn render(shared: &Shared, faults: usize) -> String {
+pub fn render(
+    all: &[Counters],
+    key_age: Option<Duration>,
+    identities: usize,
+    faults: usize,
+) -> String {
     let sum = |counter: &dyn Fn(&Counters) -> &AtomicU64| {
-        shared.counters.iter().map(|counters| counter(counters).load(Relaxed)).sum::<u64>()
+        all.iter().map(|counters| counter(counters).load(Relaxed)).sum::<u64>()
     };
     let sample = |label: &str, value: &str, counter: &dyn Fn(&Counters) -> &AtomicU64| {
         (format!("{{{label}=\"{value}\"}}"), sum(counter))
@@ -91,8 +97,7 @@ pub fn render(shared: &Shared, faults: usize) -> String {
         sample("outcome", "sent", &|it| &it.replies[Kind::Chunk as usize]),
         sample("outcome", "unknown", &|it| &it.unknown_chunks),
     ];
-    let age = shared.key_age().map_or("+Inf".into(), |age| age.as_secs().to_string());
-    let identities = shared.identities().hashes().count();
+    let age = key_age.map_or("+Inf".into(), |age| age.as_secs().to_string());
     [
         metric("packets_total", "Queries that were answered.", replies),
         metric("drops_total", "Datagrams that got no reply, but for requests and chunks.", drops),
@@ -100,7 +105,7 @@ pub fn render(shared: &Shared, faults: usize) -> String {
         metric("request_drops_total", "Requests that got no reply.", refused),
         metric("forwards_total", "Messages for the back end.", forwards),
         metric("chunks_total", "Queries for a part of a public key.", chunks),
-        metric("socket_errors_total", "Batches that met an error.", one(sum(&|all| &all.errors))),
+        metric("socket_errors_total", "Batches that met an error.", one(sum(&|it| &it.errors))),
         metric("cookie_key_age_seconds", "Age of the current cookie key.", one(age)),
         metric("identities", "Identities that are served.", one(identities)),
         metric("key_faults", "Faults among the key files.", one(faults)),
@@ -136,9 +141,8 @@ impl MetricsFile {
     /// `path` must be new, empty or earlier metrics: a slip of the hand must not cost another file.
     pub fn check(path: &Path) -> Result<MetricsFile> {
         if path.as_os_str() == "-" {
-            return Err(
-                Error::new("the metrics cannot go to standard output").advise("give a file's name")
-            );
+            let fault = Error::argument("the metrics cannot go to standard output");
+            return Err(fault.advise("give a file's name"));
         }
         let mut draft = path.as_os_str().to_owned();
         draft.push(".tmp");
@@ -157,9 +161,8 @@ impl MetricsFile {
 
     /// Replaces the file in one step, so that no reader sees half of it.
     pub fn write(&self, text: &str) -> Result<()> {
-        new_file::replace(&self.path, &self.draft, PUBLIC, |mut file| {
-            file.write_all(text.as_bytes())
-        })
-        .map_err(Error::cannot("write the metrics to", &self.path))
+        let write = |mut file: &File| file.write_all(text.as_bytes());
+        let replaced = new_file::replace(&self.path, &self.draft, PUBLIC, write);
+        replaced.map_err(Error::cannot("write the metrics to", &self.path))
     }
 }

@@ -16,21 +16,22 @@
 //! # }
 //! ```
 //!
-//! Erasure also needs what [`memory`](crate::memory) describes.
+//! Erasure also needs what [`memory`] describes.
 
 mod back_end;
 mod batch;
 mod budget_clock;
-mod chores;
 mod client_files;
 mod clients;
+mod cookie_keys;
+mod event;
 mod forward;
 pub(crate) mod inspection;
-mod keeper;
 mod key_age;
 mod listen;
 mod log;
 mod metrics;
+mod monitor;
 mod options;
 mod ports;
 mod rotation;
@@ -39,35 +40,34 @@ mod shared;
 mod socket;
 #[cfg(test)]
 mod tests;
+mod time;
 mod worker;
 
+pub use crate::state::identities::ServedIdentity;
 pub use batch::Request;
 pub use clients::MAX_CLIENTS;
+pub use event::{Event, Role};
 pub use forward::FORWARD_SLOTS;
 pub use listen::{Listeners, MAX_WORKERS};
 pub use log::Log;
 pub use options::{Options, REPLAY_ENTRIES};
 
-use crate::params::HASH_BYTES;
-use crate::state::{LongTermKeys, Rotation, StateDir};
-use crate::{Backend, Error, Key, Result, memory};
+use crate::state::{Rotation, StateDir};
+use crate::{Backend, Error, Params, Result, memory};
 use batch::Application;
-use chores::Chores;
+use cookie_keys::CookieKeys;
 use forward::{Forwarder, Inbox};
 use inspection::Inspection;
-use keeper::Keeper;
 use mctiny_core::server::ReplayFilter;
 use metrics::MetricsFile;
-use shared::{Context, Shared};
+use monitor::Monitor;
+use shared::{Context, EndOnDrop, Shared};
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::atomic::AtomicBool;
 use std::thread;
-use std::time::Duration;
 use worker::Worker;
 
-/// How often the cookie keys are read, and the longest that any thread waits.
-const TICK: Duration = Duration::from_millis(200);
 /// The paper's `ulimit -s 92`.
 const STACK_BYTES: usize = 92 << 10;
 /// What a worker gets on top of that for an application's function.
@@ -75,55 +75,12 @@ const APPLICATION_STACK_BYTES: usize = 2 << 20;
 /// More than the stack and the buffers that each further worker locks.
 const WORKER_LOCKED_BYTES: usize = 512 << 10;
 
-/// What a thread of the server does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// Answers queries, and opens no file.
-    Worker,
-    /// Reads and rotates the cookie keys. This is the thread that called [`Server::run`].
-    CookieKeys,
-    /// Does what may be slow, and so must not hold up erasure: loads identities, writes metrics.
-    Monitor,
-    /// Passes messages to a back end, and its replies to the clients.
-    Forwarder,
-}
-
-/// What a running server tells its owner, on the thread where it happens.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Event<'a> {
-    /// This thread is about to start its work, and can be [confined](crate::confine).
-    Started(Role),
-    /// An exchange has reached its session key Z, and the last reply is about to leave. The
-    /// server remembers nothing, so a repeated last query brings the same key again. With
-    /// [`Options::psk_dir`], this does not show that the client's key is still there: only a
-    /// [`Request`] does.
-    SessionKey(&'a Key),
-    /// New cookies are now made with another key.
-    CurrentKey {
-        /// That key's place in the window.
-        slot: usize,
-    },
-    /// The current key was overdue, so this server rotates the keys until something else does again.
-    RotationTakenOver,
-    /// The key of the client with this name, in [`Options::psk_dir`], is now served.
-    ClientAdded(&'a str),
-    /// The key that this client had is no longer served.
-    ClientRemoved(&'a str),
-    /// The identity with this hash, among these, is now served.
-    IdentityAdded(&'a [u8; HASH_BYTES], &'a LongTermKeys),
-    /// The identity with this hash is no longer served.
-    IdentityRemoved(&'a [u8; HASH_BYTES]),
-    /// Something is wrong. The server keeps running.
-    Warning(&'a Error),
-}
-
 /// A server with its keys loaded and its sockets bound.
 pub struct Server {
     shared: Shared,
     /// These are boxed, since the first thread has no more stack than the others.
-    keeper: Box<Keeper>,
-    chores: Box<Chores>,
+    cookie_keys: Box<CookieKeys>,
+    monitor: Box<Monitor>,
     workers: Vec<Worker>,
     forwarder: Option<(Forwarder, Inbox)>,
     addresses: Vec<SocketAddr>,
@@ -165,24 +122,21 @@ impl Server {
 
         let filter = options.replay_filter()?;
         let workers = listeners.sockets.len();
-        memory::expect_to_lock(
-            (workers - 1) * WORKER_LOCKED_BYTES + ReplayFilter::bytes(options.replay_entries),
-        );
+        let filter_bytes = ReplayFilter::bytes(options.replay_entries);
+        memory::expect_to_lock((workers - 1) * WORKER_LOCKED_BYTES + filter_bytes);
         let shared = Shared::new(identities, filter, workers);
-        if let Some(files) = &mut clients {
-            shared.set_clients(memory::erased_after(|| files.clients()));
-        }
+        shared.clients.set(clients.as_mut().map(|it| memory::erased_after(|| it.clients())));
         let forwarder = (!options.forward.is_empty()).then(|| {
             let (slots, sockets) = (options.forward_slots, &listeners.sockets[0]);
             Forwarder::new(&options.forward, slots, sockets, options.backend)
         });
-        let mut keeper = Box::new(Keeper::new(store, options));
-        memory::erased_after(|| keeper.start(&shared, &mut warn))?;
+        let mut cookie_keys = Box::new(CookieKeys::new(store, options));
+        memory::erased_after(|| cookie_keys.start(&shared, &mut warn))?;
         let worker = |sockets| Worker::new(params, options.backend, sockets, query0_rate);
         Ok(Server {
             shared,
-            keeper,
-            chores: Box::new(Chores::new(files, clients, metrics, params)),
+            cookie_keys,
+            monitor: Box::new(Monitor::new(files, clients, metrics, params)),
             forwarder: forwarder.transpose()?,
             workers: listeners.sockets.into_iter().map(worker).collect::<Result<_>>()?,
             addresses: listeners.addresses,
@@ -201,14 +155,19 @@ impl Server {
         &self.addresses
     }
 
-    /// The long-term keys.
-    pub fn identities(&self) -> LongTermKeys {
-        self.shared.identities().clone()
+    /// The set of its keys.
+    pub fn params(&self) -> &'static Params {
+        self.shared.identities.get().params()
+    }
+
+    /// The identities that are served.
+    pub fn identities(&self) -> Vec<ServedIdentity> {
+        self.shared.identities.get().list()
     }
 
     /// The names of the clients in [`Options::psk_dir`] that are served.
     pub fn clients(&self) -> Vec<String> {
-        let clients = self.shared.clients();
+        let clients = self.shared.clients.get();
         clients.iter().flat_map(|clients| &clients.files).map(|file| file.name.clone()).collect()
     }
 
@@ -255,28 +214,30 @@ impl Server {
     ) -> Result<()> {
         let forwarder = self.forwarder.as_mut().map(|(forwarder, inbox)| (forwarder, &*inbox));
         let application = forwarder.as_ref().map_or(application, |it| Application::Forwarder(it.1));
-        let context = &Context::new(&self.shared, stop, report, application);
+        let context = &Context { shared: &self.shared, report, stop, ended: false.into() };
         let worker_stack = match application {
             Application::Function(_) => STACK_BYTES + APPLICATION_STACK_BYTES,
             _ => STACK_BYTES,
         };
         let thread = |name: &str| thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
         let outcome = thread::scope(|scope| {
-            let _ending = context.ending();
+            let _end = EndOnDrop(context);
             for (worker, counters) in self.workers.iter_mut().zip(&self.shared.counters) {
-                let work = move || context.play(Role::Worker, || worker.step(context, counters));
+                let step = move || worker.step(context, application, counters);
+                let work = move || context.run_as(Role::Worker, step);
                 thread("worker").stack_size(worker_stack).spawn_scoped(scope, work)?;
             }
             if let Some((forwarder, inbox)) = forwarder {
-                let work = move || context.play(Role::Forwarder, || forwarder.step(inbox, context));
+                let work =
+                    move || context.run_as(Role::Forwarder, || forwarder.step(inbox, context));
                 thread("forwarder").spawn_scoped(scope, work)?;
             }
-            let chores = || context.play(Role::Monitor, || self.chores.step(context));
-            thread("monitor").spawn_scoped(scope, chores)?;
-            context.play(Role::CookieKeys, || self.keeper.step(context));
+            let monitor = || context.run_as(Role::Monitor, || self.monitor.step(context));
+            thread("monitor").spawn_scoped(scope, monitor)?;
+            context.run_as(Role::CookieKeys, || self.cookie_keys.step(context));
             Ok(())
         });
-        self.chores.write_metrics(context);
+        self.monitor.write_metrics(context);
         outcome.map_err(|cause: std::io::Error| Error::io("start a thread", cause))
     }
 }

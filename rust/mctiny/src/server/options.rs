@@ -1,6 +1,6 @@
 //! A server's settings.
 
-use crate::{Backend, Error, PresharedKey, Result, random};
+use crate::{Backend, Error, ErrorKind, PresharedKey, Result, random};
 use mctiny_core::server::ReplayFilter;
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
@@ -68,15 +68,14 @@ impl Options {
         let entries = self.replay_entries;
         if !REPLAY_ENTRIES.contains(&entries) {
             let (least, most) = REPLAY_ENTRIES.into_inner();
-            return Err(Error::argument(format_args!(
-                "a replay filter has {least} to {most} entries"
-            )));
+            return Err(Error::argument(format!("a replay filter has {least} to {most} entries")));
         }
         let (instance, key) = (random::secret()?, random::secret()?);
         ReplayFilter::new(entries, *instance.expose(), key.expose()).map_err(|_| {
             let size = ReplayFilter::bytes(entries).div_ceil(1 << 20);
-            Error::new(format_args!("cannot get the {size} MiB that this replay filter needs"))
-                .advise("lower --replay-entries, or give this process more memory")
+            let fault = format_args!("cannot get the {size} MiB that this replay filter needs");
+            Error::of(ErrorKind::OutOfResources, fault)
+                .note("lower --replay-entries, or give this process more memory")
         })
     }
 }

@@ -17,14 +17,14 @@ const DRAWS: usize = 32;
 type PortSet = Box<[u8]>;
 
 /// The ports closed in this period and in the last.
-struct Resting {
+struct ClosedPorts {
     sets: [PortSet; 2],
     closed: usize,
     since: Instant,
     rest: Duration,
 }
 
-impl Resting {
+impl ClosedPorts {
     fn holds(&mut self, port: u16, now: Instant) -> bool {
         if self.closed >= LEAST_CLOSED && now >= self.since + self.rest {
             self.sets.reverse();
@@ -40,12 +40,12 @@ impl Resting {
     }
 }
 
-pub struct Ports([Resting; 2]);
+pub struct Ports([ClosedPorts; 2]);
 
 impl Ports {
     pub fn new() -> Ports {
         let (sets, since) = (|| [(); 2].map(|()| vec![0; 1 << 13].into()), Instant::now());
-        Ports(RESTS.map(|rest| Resting { sets: sets(), closed: 0, since, rest }))
+        Ports(RESTS.map(|rest| ClosedPorts { sets: sets(), closed: 0, since, rest }))
     }
 
     pub fn open(&mut self, back_end: SocketAddr, now: Instant) -> io::Result<UdpSocket> {
@@ -89,7 +89,7 @@ mod tests {
     fn a_rest_ends_only_after_both_its_time_and_its_count() {
         let Ports([mut resting, _]) = Ports::new();
         let (start, rest) = (resting.since, resting.rest);
-        let fill = |resting: &mut Resting| (0..LEAST_CLOSED).for_each(|_| resting.add(2));
+        let fill = |resting: &mut ClosedPorts| (0..LEAST_CLOSED).for_each(|_| resting.add(2));
         fill(&mut resting);
         resting.add(1);
         assert!(resting.holds(1, start + rest) && resting.holds(1, start + 9 * rest));

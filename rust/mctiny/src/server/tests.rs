@@ -1,14 +1,14 @@
 //! Faults of the socket, which cannot be caused from outside.
 
 use super::socket::Socket;
-use super::worker::REPORT_INTERVAL;
+use super::time::REPORT_INTERVAL;
 use super::*;
 use crate::params;
 use crate::state::{self, Settings};
 use mctiny_core::server::Datagrams;
 use std::net::UdpSocket;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// The fallback is tested on Linux too, which does not otherwise compile it.
 #[cfg(target_os = "linux")]
@@ -54,13 +54,8 @@ fn the_fallback_cuts_long_datagrams_and_sends_only_real_replies() {
 fn a_socket_that_always_fails_is_reported_once_and_does_not_end_the_loop() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("state");
-    state::create(
-        crate::Suite::Plain,
-        &path,
-        &Settings { params: &params::SETS[0], rotation: Rotation::Fresh },
-        &state::CookiePlace::Inside,
-    )
-    .unwrap();
+    let settings = Settings { params: &params::SETS[0], rotation: Rotation::Fresh };
+    state::create(crate::Suite::Plain, &path, &settings, &state::CookiePlace::Inside).unwrap();
     let state = StateDir::open(&path).unwrap();
     let mut server = Server::bind(&state, "127.0.0.1", 0, Backend::best(), drop).unwrap();
     let not_a_socket = std::os::fd::OwnedFd::from(tempfile::tempfile().unwrap());

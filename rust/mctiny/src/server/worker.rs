@@ -1,13 +1,12 @@
 //! A thread that answers queries, a batch at a time.
 
-use super::TICK;
-use super::batch::Batch;
+use super::batch::{Application, Batch};
 use super::budget_clock::Clock;
-use super::chores::Every;
 use super::listen::MAX_ADDRESSES;
 use super::metrics::Counters;
 use super::shared::Context;
 use super::socket::Socket;
+use super::time::{Every, REPORT_INTERVAL, TICK};
 use crate::{Backend, Error, Params, Result, memory, random};
 use arrayvec::ArrayVec;
 use mctiny_core::server::{BATCH, Datagrams, Endpoint, Keys};
@@ -18,8 +17,6 @@ use std::num::NonZeroU32;
 use std::thread;
 use std::time::Duration;
 
-/// The least time between reports of failed batches, which a stranger could cause at will.
-pub const REPORT_INTERVAL: Duration = Duration::from_secs(10);
 /// The rest after a failed receive, so that a lasting fault does not spin the processor.
 const PAUSE: Duration = Duration::from_millis(10);
 
@@ -55,7 +52,7 @@ impl Worker {
     }
 
     /// Waits for datagrams for up to a tick, and answers a batch from each socket that has some.
-    pub fn step(&mut self, context: &Context, counters: &Counters) {
+    pub fn step(&mut self, context: &Context, application: Application, counters: &Counters) {
         let ready = self.ready();
         self.clock.has_caught_up |= ready.is_empty();
         for socket in ready {
@@ -63,7 +60,7 @@ impl Worker {
             self.clock.has_caught_up |= !matches!(received, Ok(BATCH));
             let outcome = match received {
                 Ok(count) => {
-                    let outcome = self.answer(socket, count, context, counters);
+                    let outcome = self.answer(socket, count, context, application, counters);
                     self.forget_batch(socket);
                     outcome
                 }
@@ -97,24 +94,18 @@ impl Worker {
 
     fn answer(
         &mut self,
-        socket: usize,
+        listener: usize,
         count: usize,
         context: &Context,
+        application: Application,
         counters: &Counters,
     ) -> Result<(), Fault> {
         let Worker { endpoint, sockets, queries, clock, .. } = self;
         let queries: ArrayVec<_, BATCH> = (0..count).map(|place| queries.get(place)).collect();
-        let (listener, socket) = (socket, &mut sockets[socket]);
-        let mut batch = Batch {
-            context,
-            counters,
-            socket: (socket, listener),
-            clock,
-            now: None,
-            clients: None,
-        };
+        let (socket, now, clients) = ((&sockets[listener], listener), None, None);
+        let mut batch = Batch { context, application, counters, socket, clock, now, clients };
         let rest = memory::erased_after(|| {
-            let (identities, ring) = (context.shared.identities(), context.shared.ring());
+            let (identities, ring) = (context.shared.identities.get(), context.shared.ring.get());
             batch.clients = ring.clients.clone();
             let keys = Keys { identities: &*identities, ring: &ring.keys };
             random::secret().map(|entropy| endpoint.handle(keys, entropy, &queries, &mut batch))
@@ -125,7 +116,7 @@ impl Worker {
         if !rest.is_empty() {
             memory::erased_after(|| endpoint.finish(rest, &mut batch));
         }
-        socket.send(endpoint.replies(), count).map_err(|cause| ("send a reply", cause))
+        sockets[listener].send(endpoint.replies(), count).map_err(|cause| ("send a reply", cause))
     }
 
     /// The packets hold cookies, which would let a thief of this process do without a wiretap.

@@ -1,6 +1,6 @@
 //! Reading the cookie keys.
 
-use super::cookie_folder::Standing;
+use super::cookie_folder::FolderStatus;
 use super::{Rotation, Settings, StateDir};
 use crate::escape::quoted;
 use crate::fingerprint::Fingerprint;
@@ -130,8 +130,9 @@ impl CookieStore {
     /// this reads in the opposite order.
     pub fn read(&mut self) -> CookieFiles {
         // Another user can take the folder's name whenever it is gone, so look afterwards too.
-        let files = Standing::of(&self.state).require_usable().map(|()| self.read_folder());
-        let files = files.and_then(|it| Standing::of(&self.state).require_usable().map(|()| it));
+        let files = FolderStatus::of(&self.state).require_usable().map(|()| self.read_folder());
+        let files =
+            files.and_then(|it| FolderStatus::of(&self.state).require_usable().map(|()| it));
         files.unwrap_or_else(|fault| {
             let (is_foreign, latest) = (!fault.is_not_found(), Err(fault.clone()));
             let current = Err(if is_foreign { fault } else { fault.advise(CURRENT_ADVICE) });

@@ -37,7 +37,7 @@ pub fn linked_folder(state: &StateDir) -> Option<PathBuf> {
 }
 
 /// What is at the end of the link.
-pub enum Standing {
+pub enum FolderStatus {
     Usable,
     /// Nothing, as after a reboot.
     Missing(PathBuf),
@@ -49,9 +49,9 @@ pub enum Standing {
     },
 }
 
-impl Standing {
-    pub fn of(state: &StateDir) -> Standing {
-        let Some(target) = linked_folder(state) else { return Standing::Usable };
+impl FolderStatus {
+    pub fn of(state: &StateDir) -> FolderStatus {
+        let Some(target) = linked_folder(state) else { return FolderStatus::Usable };
         let (folder, user) = (state.secret().join(&target), geteuid().as_raw());
         let owner = state.owner().map_or(user, |found| found.uid());
         let can_move = target.strip_prefix(SHARED_MEMORY).is_ok_and(|name| NAME.fits(name));
@@ -66,30 +66,32 @@ impl Standing {
             _ => planted(&target, &[0, user, owner]),
         };
         match (fault, fs::metadata(&folder)) {
-            (Some(fault), _) => Standing::Foreign { fault, can_move },
-            (None, Err(cause)) if cause.kind() == ErrorKind::NotFound => Standing::Missing(folder),
-            (None, _) => Standing::Usable,
+            (Some(fault), _) => FolderStatus::Foreign { fault, can_move },
+            (None, Err(cause)) if cause.kind() == ErrorKind::NotFound => {
+                FolderStatus::Missing(folder)
+            }
+            (None, _) => FolderStatus::Usable,
         }
     }
 
     pub fn require_usable(&self) -> Result<()> {
         let advice = "remove it, or link secret/temporary-cookie-keys to another folder";
         match self {
-            Standing::Usable => Ok(()),
-            Standing::Missing(folder) => Err(Error::cannot("open", folder)(Errno::NOENT)),
-            Standing::Foreign { fault, .. } => Err(fault.clone().advise(advice)),
+            FolderStatus::Usable => Ok(()),
+            FolderStatus::Missing(folder) => Err(Error::cannot("open", folder)(Errno::NOENT)),
+            FolderStatus::Foreign { fault, .. } => Err(fault.clone().advise(advice)),
         }
     }
 
     /// Fails unless keys can be written there, or [`restore`] can make that so.
     pub fn require_writable(&self, state: &StateDir) -> Result<()> {
         let folder = match self {
-            Standing::Usable => state.cookie_keys(),
-            Standing::Missing(folder) => place_in_memory(folder)?.to_owned(),
-            Standing::Foreign { can_move: true, .. } if may_write(&state.secret()).is_ok() => {
+            FolderStatus::Usable => state.cookie_keys(),
+            FolderStatus::Missing(folder) => place_in_memory(folder)?.to_owned(),
+            FolderStatus::Foreign { can_move: true, .. } if may_write(&state.secret()).is_ok() => {
                 place_in_memory(Path::new(SHARED_MEMORY))?.to_owned()
             }
-            Standing::Foreign { .. } => return self.require_usable(),
+            FolderStatus::Foreign { .. } => return self.require_usable(),
         };
         may_write(&folder)
     }
@@ -98,7 +100,7 @@ impl Standing {
 /// Makes the folder again if it is gone, or links to a new one if another user has taken its name.
 /// It returns a warning of the latter.
 pub(super) fn restore(state: &StateDir) -> Result<Option<Error>> {
-    if let Standing::Missing(folder) = Standing::of(state) {
+    if let FolderStatus::Missing(folder) = FolderStatus::of(state) {
         place_in_memory(&folder)?;
         let missing: Vec<_> = folder.ancestors().take_while(|path| !path.exists()).collect();
         for path in missing.into_iter().rev() {
@@ -109,9 +111,9 @@ pub(super) fn restore(state: &StateDir) -> Result<Option<Error>> {
             }
         }
     }
-    let standing = Standing::of(state);
-    let Standing::Foreign { fault, .. } = &standing else { return Ok(None) };
-    standing.require_writable(state)?;
+    let status = FolderStatus::of(state);
+    let FolderStatus::Foreign { fault, .. } = &status else { return Ok(None) };
+    status.require_writable(state)?;
     let (folder, link) = (NewFolder::in_memory()?, state.cookie_keys());
     let draft = state.secret().join(format!(".{}", NAME.draw()?));
     symlink(&folder.path, &draft).map_err(Error::cannot("create", &draft))?;

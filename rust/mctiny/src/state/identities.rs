@@ -8,8 +8,25 @@ use crate::{Key, Params, Suite};
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
 use mctiny_core::server::{DropReason, Identities};
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+/// An identity that a server has. It displays as its hash in hex, and its suite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ServedIdentity {
+    /// The hash of its public key.
+    pub hash: [u8; HASH_BYTES],
+    /// The suite that it speaks.
+    pub suite: Suite,
+}
+
+impl fmt::Display for ServedIdentity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", hex::encode(self.hash), self.suite.name())
+    }
+}
 
 /// A server's identities, in memory: a query's key hash costs no file access.
 #[derive(Clone, Debug)]
@@ -38,20 +55,10 @@ impl LongTermKeys {
         self.params
     }
 
-    /// The hash of each identity's public key.
-    pub fn hashes(&self) -> impl Iterator<Item = &[u8; HASH_BYTES]> {
-        self.keys.keys()
-    }
-
-    /// The line that names an identity: its hash, and its suite.
-    pub fn describe(&self, hash: &[u8; HASH_BYTES]) -> String {
-        let suite = self.suite_of(hash).unwrap_or(Suite::Plain);
-        format!("{} ({})", hex::encode(hash), suite.name())
-    }
-
-    /// Whether an identity has this hash.
-    pub fn contains(&self, hash: &[u8; HASH_BYTES]) -> bool {
-        self.keys.contains_key(hash)
+    /// Each identity, in the order of their hashes.
+    pub fn list(&self) -> Vec<ServedIdentity> {
+        let served = |&hash| Some(ServedIdentity { hash, suite: self.suite_of(&hash)? });
+        self.keys.keys().filter_map(served).collect()
     }
 
     /// Copies a part of a public key into `room`, and returns the key's length.

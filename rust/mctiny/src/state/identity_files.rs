@@ -1,8 +1,9 @@
 //! Following the folder of long-term keys, and loading only what has changed.
 
+use super::StateDir;
+use super::identities::LongTermKeys;
 use super::identity_check::load_one;
 use super::public_file::PublicFile;
-use super::{LongTermKeys, StateDir};
 use crate::identity::keys::PreparedIdentity;
 use crate::key_file::read::hash_in_name;
 use crate::params::HASH_BYTES;

@@ -5,7 +5,7 @@ pub(crate) mod cookie_folder;
 pub(crate) mod count;
 mod create;
 mod dir;
-mod identities;
+pub(crate) mod identities;
 mod identity_check;
 pub(crate) mod identity_files;
 mod install;
@@ -19,8 +19,7 @@ mod staging;
 pub use cookie_folder::CookiePlace;
 pub use create::create;
 pub use dir::StateDir;
-pub use identities::LongTermKeys;
 pub use rotate::rotate;
 pub use settings::{Rotation, Settings};
 #[cfg(feature = "testing")]
-pub use {cookie_files::CookieFiles, lock::WhenLocked, rotate::catch_up};
+pub use {cookie_files::CookieFiles, identities::LongTermKeys, lock::WhenLocked, rotate::catch_up};

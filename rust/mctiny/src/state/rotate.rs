@@ -2,7 +2,7 @@
 
 use super::StateDir;
 use super::cookie_files::{Caller, CookieFiles, CookieStore, StoredKey};
-use super::cookie_folder::{Standing, restore, strays};
+use super::cookie_folder::{FolderStatus, restore, strays};
 use super::count::{WINDOW, unix_seconds};
 use super::install::erase;
 use super::lock::{Lock, WhenLocked, is_from_takeover, note_takeover};
@@ -55,7 +55,7 @@ impl CookieStore {
         let run = || {
             if !self.is_chain() {
                 self.warnings.extend(restore(&self.state)?);
-            } else if Standing::of(&self.state).require_usable().is_err() {
+            } else if FolderStatus::of(&self.state).require_usable().is_err() {
                 self.read().current?;
             }
             let lock = match Lock::take(&self.state, when_locked).transpose() {

@@ -1,39 +1,23 @@
 //! The server's slower duties: following the identities and the clients' keys, the metrics, and the alarms.
 
 use super::client_files::ClientFiles;
+use super::event::Event;
 use super::metrics::{self, MetricsFile};
 use super::shared::Context;
-use super::{Event, TICK};
+use super::time::{Every, TICK};
 use crate::state::identity_files::IdentityFiles;
 use crate::state::schedule::stale_warning;
 use crate::{Error, Params, memory};
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const IDENTITIES_INTERVAL: Duration = Duration::from_millis(500);
 const METRICS_INTERVAL: Duration = Duration::from_secs(5);
 /// An alarm is repeated this often while its cause lasts.
 const ALARM_INTERVAL: Duration = Duration::from_secs(60);
 
-/// Allows something at most once in an interval, and the first time at once.
-pub struct Every(Duration, Option<Instant>);
-
-impl Every {
-    pub fn new(interval: Duration) -> Every {
-        Every(interval, None)
-    }
-
-    pub fn is_due(&mut self) -> bool {
-        let due = self.1.is_none_or(|last| last.elapsed() >= self.0);
-        if due {
-            self.1 = Some(Instant::now());
-        }
-        due
-    }
-}
-
-pub struct Chores {
+pub struct Monitor {
     params: &'static Params,
     files: IdentityFiles,
     clients: Option<ClientFiles>,
@@ -47,14 +31,14 @@ pub struct Chores {
     metrics_faults: Vec<Error>,
 }
 
-impl Chores {
+impl Monitor {
     pub fn new(
         files: IdentityFiles,
         clients: Option<ClientFiles>,
         metrics: Option<MetricsFile>,
         params: &'static Params,
-    ) -> Chores {
-        Chores {
+    ) -> Monitor {
+        Monitor {
             // The server has told of these as it started.
             client_warnings: clients.as_ref().map(ClientFiles::warnings).unwrap_or_default(),
             params,
@@ -93,15 +77,16 @@ impl Chores {
         let faults = self.identity_faults.len()
             + self.clients.as_ref().map_or(0, |clients| clients.faults().count())
             + context.shared.cookie_faults.load(Relaxed);
-        let written = file.write(&metrics::render(context.shared, faults));
+        let (shared, identities) = (context.shared, context.shared.identities.get().list().len());
+        let written =
+            file.write(&metrics::render(&shared.counters, shared.key_age(), identities, faults));
         context.warn_of_new(&mut self.metrics_faults, Vec::from_iter(written.err()));
     }
 
     fn follow_clients(&mut self, context: &Context) {
         let Some(files) = &mut self.clients else { return };
-        if let Some(change) = files.reload() {
-            context.shared.set_clients(change.clients.clone());
-            change.events().for_each(context.report);
+        if files.reload(context.report) {
+            context.shared.clients.set(Some(files.clients()));
         }
         context.warn_of_new(&mut self.client_warnings, files.warnings());
     }
@@ -117,16 +102,15 @@ impl Chores {
     }
 
     fn publish(&self, context: &Context) {
-        let (old, new) = (context.shared.identities().clone(), self.files.keys(self.params));
-        if old.is_same_as(&new) {
+        let (published, keys) = (&context.shared.identities, self.files.keys(self.params));
+        if published.get().is_same_as(&keys) {
             return;
         }
-        context.shared.set_identities(new.clone());
-        let removed = old.hashes().filter(|hash| !new.contains(hash)).map(Event::IdentityRemoved);
-        let added = new
-            .hashes()
-            .filter(|hash| !old.contains(hash))
-            .map(|hash| Event::IdentityAdded(hash, &new));
+        let (old, new) = (published.get().list(), keys.list());
+        published.set(keys);
+        let removed =
+            old.iter().filter(|it| !new.contains(it)).map(|it| Event::IdentityRemoved(&it.hash));
+        let added = new.iter().filter(|it| !old.contains(it)).map(|&it| Event::IdentityAdded(it));
         removed.chain(added).for_each(context.report);
     }
 }

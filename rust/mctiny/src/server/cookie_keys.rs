@@ -1,9 +1,11 @@
 //! Keeping the cookie keys in memory in step with the state directory, and that with the clock.
 
+use super::Options;
+use super::event::Event;
 use super::key_age::{Age, Ages, Now};
 use super::rotation::{Found, Rotator};
 use super::shared::{Context, Ring, Shared};
-use super::{Event, Options, TICK};
+use super::time::TICK;
 use crate::descriptors::Reserve;
 use crate::fingerprint::Fingerprint;
 use crate::params::COOKIE_KEY_WINDOW;
@@ -12,12 +14,12 @@ use crate::{Error, ErrorKind, PresharedKey, Result, memory};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 /// A rotation has the lock, a draft, the retired key and their folder open at once.
 const DESCRIPTORS: usize = 4;
 
-pub struct Keeper {
+pub struct CookieKeys {
     store: CookieStore,
     psk: Option<PresharedKey>,
     rotator: Rotator,
@@ -36,9 +38,9 @@ pub struct Keeper {
     told_current: Option<Fingerprint>,
 }
 
-impl Keeper {
-    pub fn new(store: CookieStore, options: &Options) -> Keeper {
-        Keeper {
+impl CookieKeys {
+    pub fn new(store: CookieStore, options: &Options) -> CookieKeys {
+        CookieKeys {
             store,
             psk: options.psk.clone(),
             rotator: Rotator::default(),
@@ -55,20 +57,15 @@ impl Keeper {
 
     /// Reads the keys, after any rotation that is due. It fails if there is none and none can be made.
     pub fn start(&mut self, shared: &Shared, warn: impl FnMut(Error)) -> Result<()> {
-        self.turn(shared);
+        self.refresh(shared);
         while self.rotator.is_waiting {
             thread::sleep(TICK);
-            self.turn(shared);
+            self.refresh(shared);
         }
         self.told = self.all_faults();
         if self.newest.is_none() {
-            return Err(self
-                .rotator
-                .faults
-                .last()
-                .or(self.faults.last())
-                .cloned()
-                .expect("a cause"));
+            let cause = self.rotator.faults.last().or(self.faults.last());
+            return Err(cause.expect("something kept the key away").clone());
         }
         self.told.iter().cloned().for_each(warn);
         self.told_current = self.keys.first().map(|it| it.id);
@@ -78,12 +75,12 @@ impl Keeper {
     pub fn step(&mut self, context: &Context) {
         thread::sleep(TICK);
         memory::erased_after(|| {
-            self.turn(context.shared);
+            self.refresh(context.shared);
             self.report(context);
         });
     }
 
-    fn turn(&mut self, shared: &Shared) {
+    fn refresh(&mut self, shared: &Shared) {
         self.reserve.release();
         let now = Now::read();
         let mut found = self.read(now);
@@ -181,7 +178,7 @@ impl Keeper {
 
     #[inline(never)]
     fn publish(&mut self, found: &Found, shared: &Shared) {
-        let clients = shared.clients();
+        let clients = shared.clients.get().clone();
         let (is_chain, current) = (self.store.is_chain(), self.keys.first().map(|it| &it.key));
         let hasher = &mut self.store.hasher;
         let mut keys = match &clients {
@@ -197,6 +194,8 @@ impl Keeper {
         }
         let has_key = current.is_some() || !found.expired.is_empty();
         let age = found.newest.filter(|_| has_key).map(|(.., age)| age.steady);
-        shared.set_ring(Ring { keys, clients }, age);
+        // This waits for the batches under way, and erases the keys that they used.
+        shared.ring.set(Ring { keys, clients });
+        shared.key_age.set(age.map(|age| (age, Instant::now())));
     }
 }

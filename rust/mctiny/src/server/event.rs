@@ -1,0 +1,48 @@
+//! What a server tells its owner.
+
+use crate::params::HASH_BYTES;
+use crate::state::identities::ServedIdentity;
+use crate::{Error, Key};
+
+/// What a thread of the server does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Answers queries, and opens no file.
+    Worker,
+    /// Reads and rotates the cookie keys. This is the thread that called `Server::run`.
+    CookieKeys,
+    /// Does what may be slow, and so must not hold up erasure: loads identities, writes metrics.
+    Monitor,
+    /// Passes messages to a back end, and its replies to the clients.
+    Forwarder,
+}
+
+/// What a running server tells its owner, on the thread where it happens.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// This thread is about to start its work, and can be [confined](crate::confine).
+    Started(Role),
+    /// An exchange has reached its session key Z, and the last reply is about to leave. The
+    /// server remembers nothing, so a repeated last query brings the same key again. With
+    /// `Options::psk_dir`, this does not show that the client's key is still there: only a
+    /// [`Request`](super::Request) does.
+    SessionKey(&'a Key),
+    /// New cookies are now made with another key.
+    CurrentKey {
+        /// That key's place in the window.
+        slot: usize,
+    },
+    /// The current key was overdue, so this server rotates the keys until something else does again.
+    RotationTakenOver,
+    /// The key of the client with this name, in `Options::psk_dir`, is now served.
+    ClientAdded(&'a str),
+    /// The key that this client had is no longer served.
+    ClientRemoved(&'a str),
+    /// This identity is now served.
+    IdentityAdded(ServedIdentity),
+    /// The identity with this hash is no longer served.
+    IdentityRemoved(&'a [u8; HASH_BYTES]),
+    /// Something is wrong. The server keeps running.
+    Warning(&'a Error),
+}
