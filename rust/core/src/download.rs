@@ -1,8 +1,7 @@
 //! The packets by which a client gets a server's public key from its hash.
 //! [`Download`](crate::client::Download) decides when to send them.
 
-use crate::nonce::{self, CHUNK_QUERY, CHUNK_REPLY, Direction, Prefix};
-use crate::packet::Packet;
+use crate::nonce::{self, CHUNK_QUERY, CHUNK_REPLY, Prefix};
 use alloc::{vec, vec::Vec};
 use mctiny_params::{HASH_BYTES, NONCE_BYTES};
 
@@ -37,17 +36,18 @@ impl<'a> Query<'a> {
 /// Writes the reply to a query at the start of `reply`, and returns its length. `read` is
 /// [`Host::read_public_key`](crate::server::Host::read_public_key).
 pub(crate) fn answer(
-    query: Packet,
+    query: &[u8],
     reply: &mut [u8],
     read: impl FnOnce(&[u8; HASH_BYTES], u32, &mut [u8]) -> Option<u32>,
 ) -> Option<usize> {
-    let (rest, offset) = query.payload.split_last_chunk()?;
-    let (offset, query_bytes) = (u32::from_le_bytes(*offset), query.payload.len() + NONCE_BYTES);
+    let (payload, prefix, _) = nonce::split(query)?;
+    let (rest, offset) = payload.split_last_chunk()?;
+    let (offset, query_bytes) = (u32::from_le_bytes(*offset), query.len());
     let total = read(rest.last_chunk()?, offset, &mut reply[..query_bytes - REPLY_TAIL_BYTES])?;
     let length = chunk_bytes(total, offset, query_bytes)?;
     let (numbers, nonce) = reply[length..][..REPLY_TAIL_BYTES].split_at_mut(2 * NUMBER_BYTES);
     numbers.copy_from_slice([total, offset].map(u32::to_le_bytes).as_flattened());
-    nonce.copy_from_slice(&query.position.nonce(query.prefix, Direction::Reply));
+    nonce.copy_from_slice(&nonce::join(prefix, CHUNK_REPLY));
     Some(length + REPLY_TAIL_BYTES)
 }
 
@@ -86,9 +86,7 @@ mod tests {
     fn a_chunk_needs_both_the_querys_prefix_and_the_length_that_it_calls_for() {
         let query = Query { key_hash: &[0; _], offset: 0, prefix: &[7; _], length: 100 };
         let mut reply = [0; 100];
-        let query = query.to_bytes();
-        let packet = crate::packet::classify(mctiny_params::DEFAULT, Direction::Query, &query);
-        assert_eq!(answer(packet.unwrap(), &mut reply, |_, _, _| Some(1000)), Some(100));
+        assert_eq!(answer(&query.to_bytes(), &mut reply, |_, _, _| Some(1000)), Some(100));
         assert!(Chunk::parse(&[7; _], 100, &reply).is_some());
         assert_eq!(Chunk::parse(&[8; _], 100, &reply), None);
         assert_eq!(Chunk::parse(&[7; _], 101, &reply), None);

@@ -8,8 +8,7 @@ use super::keys::Keys;
 use super::pending::reply_bytes;
 use super::random::BatchRandom;
 use super::reason::DropReason;
-use super::request::Admitted;
-use super::scratch::{PieceScratch, Scratch};
+use super::scratch::{Admitted, PieceScratch, Scratch};
 use crate::nonce::Direction;
 use crate::packet::{Packet, classify};
 use crate::{Key, download};
@@ -35,14 +34,15 @@ pub struct Endpoint {
 /// The part of a batch that may be slow, and needs no cookie key: requests and chunks.
 #[must_use = "it holds messages and keys until the endpoint finishes it"]
 pub struct Unfinished<'a> {
-    requests: [Option<Admitted>; BATCH],
-    chunks: ArrayVec<(usize, Packet<'a>), BATCH>,
+    queries: &'a [&'a [u8]],
+    is_chunk: [bool; BATCH],
+    has_requests: bool,
 }
 
 impl Unfinished<'_> {
     /// Whether there is nothing to finish.
     pub fn is_empty(&self) -> bool {
-        self.chunks.is_empty() && self.requests.iter().all(Option::is_none)
+        !self.has_requests && !self.is_chunk.contains(&true)
     }
 }
 
@@ -88,88 +88,93 @@ impl Endpoint {
         &mut self,
         keys: Keys,
         entropy: Key,
-        queries: &[&'a [u8]],
+        queries: &'a [&'a [u8]],
         host: &mut dyn Host,
     ) -> Unfinished<'a> {
         assert!(queries.len() <= BATCH, "a batch has at most {BATCH} datagrams");
+        assert!(self.scratch.iter().all(|it| it.admitted.is_none()), "a batch was not finished");
         self.replies.wipe();
         self.random.start(&entropy);
         let served = Suite::ALL.map(|suite| keys.identities.serves(suite));
-        let mut rest = Unfinished { requests: [None; BATCH], chunks: ArrayVec::new() };
-        let mut packets = ArrayVec::<Option<Packet>, BATCH>::new();
-        let mut present = [false; Kind::ALL.len()];
+        let mut rest = Unfinished { queries, is_chunk: [false; _], has_requests: false };
+        let (mut packets, mut is_present) = ([None; BATCH], [false; Kind::ALL.len()]);
         for (place, query) in queries.iter().enumerate() {
-            packets.push(None);
             match classify(&self.params, Direction::Query, query) {
                 Err(kind) => host.report(place, kind, Err(DropReason::Malformed)),
-                Ok(packet) if packet.position.kind == Kind::Chunk => {
-                    rest.chunks.push((place, packet))
-                }
+                Ok(packet) if packet.position.kind == Kind::Chunk => rest.is_chunk[place] = true,
                 Ok(packet) => match self.admit(keys, served, place, packet, host) {
                     Ok(()) => {
-                        (packets[place], present[packet.position.kind as usize]) =
+                        (packets[place], is_present[packet.position.kind as usize]) =
                             (Some(packet), true)
                     }
                     Err(reason) => host.report(place, Some(packet.position.kind), Err(reason)),
                 },
             }
         }
-
-        for kind in Kind::ALL.into_iter().filter(|&kind| present[kind as usize]) {
-            let places = packets.iter().zip(&mut self.scratch).zip(self.replies.rooms());
-            let lanes = places.enumerate().filter_map(|(place, ((packet, scratch), reply))| {
-                let packet = packet.filter(|packet| packet.position.kind == kind)?;
-                Some(Lane::new(&self.params, place, packet, scratch, reply))
-            });
-            let mut group = Group {
-                params: &self.params,
-                kernels: &mut self.kernels,
-                random: &mut self.random,
-                keys,
-                current: keys.ring.current().expect("no query is admitted without one"),
-                kind,
-                lanes: lanes.collect(),
-                host,
-            };
-            match kind.row().key {
-                KeySource::Identity => group.decapsulate(),
-                _ => group.open_cookie(&suites(kind, served)),
-            }
-            if kind.is_request() {
-                group.find_client();
-            }
-            group.open_query();
-            match kind {
-                Kind::Open => group.answer_open(),
-                Kind::Reopen => group.answer_reopen(),
-                Kind::Block => group.answer_query1(),
-                Kind::Offer => group.answer_offer(),
-                Kind::Piece => group.answer_query2(&mut self.piece_scratch),
-                Kind::Deposit => group.answer_deposit(),
-                Kind::Finish => group.answer_query3(),
-                Kind::Combine => group.answer_combine(),
-                _ => group.admit_request(&mut rest.requests),
-            }
-            if kind.is_of_exchange() {
-                group.seal_reply();
-            }
+        let packets = &packets[..queries.len()];
+        for kind in Kind::ALL.into_iter().filter(|&kind| is_present[kind as usize]) {
+            self.answer(kind, &suites(kind, served), keys, packets, host);
         }
 
         self.kernels.wipe();
         self.random.wipe();
-        for ((packet, scratch), request) in
-            packets.iter().zip(&mut self.scratch).zip(&rest.requests)
-        {
-            let Some(packet) = packet else { continue };
+        for (packet, scratch) in packets.iter().zip(&mut self.scratch) {
+            let Some(Packet { position, payload, .. }) = packet else { continue };
             scratch.wipe_keys();
-            if request.is_none() {
-                scratch.wipe_bodies(
-                    packet.payload.len(),
-                    self.params.reply_body_bytes(packet.position.kind),
-                );
+            match scratch.admitted {
+                Some(_) => rest.has_requests = true,
+                None => {
+                    scratch.wipe_bodies(payload.len(), self.params.reply_body_bytes(position.kind))
+                }
             }
         }
         rest
+    }
+
+    /// Takes the packets of one kind through their steps.
+    fn answer(
+        &mut self,
+        kind: Kind,
+        suites: &[Suite],
+        keys: Keys,
+        packets: &[Option<Packet>],
+        host: &mut dyn Host,
+    ) {
+        let Endpoint { params, kernels, random, scratch, piece_scratch, replies, .. } = self;
+        let current = keys.ring.current().expect("no query is admitted without one");
+        // The lanes are filled in place, since the stack has no room for a copy.
+        let mut group =
+            Group { params, kernels, random, keys, current, kind, lanes: ArrayVec::new(), host };
+        for (place, ((packet, scratch), reply)) in
+            packets.iter().zip(scratch).zip(replies.rooms()).enumerate()
+        {
+            if let Some(packet) = packet.filter(|packet| packet.position.kind == kind) {
+                group.lanes.push(Lane::new(params, place, packet, scratch, reply));
+            }
+        }
+        match kind.row().key {
+            KeySource::Identity => group.decapsulate(),
+            _ => group.open_cookie(suites),
+        }
+        if kind.is_request() {
+            group.find_client();
+        }
+        group.open_query();
+        match kind {
+            Kind::Open => group.answer_open(),
+            Kind::Reopen => group.answer_reopen(),
+            Kind::Block => group.answer_query1(),
+            Kind::Offer => group.answer_offer(),
+            Kind::Piece => group.answer_query2(piece_scratch),
+            Kind::Deposit => group.answer_deposit(),
+            Kind::Finish => group.answer_query3(),
+            Kind::Combine => group.answer_combine(),
+            Kind::Request | Kind::PlainRequest | Kind::HybridRequest => {
+                return group.admit_request();
+            }
+            Kind::Chunk => unreachable!("it has no box"),
+        }
+        group.seal_reply();
     }
 
     /// Decides, before any work, whether a sealed query gets some.
@@ -208,10 +213,13 @@ impl Endpoint {
     /// the rest of the batch. It leaves the sessions' secrets on the stack.
     pub fn finish(&mut self, rest: Unfinished, host: &mut dyn Host) {
         let Endpoint { kernels, scratch, replies, .. } = self;
-        for (place, packet) in rest.chunks {
-            let (room, length) = replies.rooms().nth(place).expect("the place is in a batch");
+        for (place, (query, (room, length))) in rest.queries.iter().zip(replies.rooms()).enumerate()
+        {
+            if !rest.is_chunk[place] {
+                continue;
+            }
             let read = |hash: &_, offset, room: &mut _| host.read_public_key(hash, offset, room);
-            *length = download::answer(packet, room, read).unwrap_or(0);
+            *length = download::answer(query, room, read).unwrap_or(0);
             let reply = Reply {
                 kind: Kind::Chunk,
                 datagram: &room[..*length],
@@ -223,9 +231,8 @@ impl Endpoint {
         }
 
         let mut bodies = [None; BATCH];
-        for (place, request) in rest.requests.iter().enumerate() {
-            bodies[place] =
-                request.and_then(|request| request.ask(place, &mut scratch[place], host));
+        for (place, scratch) in scratch.iter_mut().enumerate() {
+            bodies[place] = scratch.ask(place, host);
         }
         let places = bodies.iter().zip(&*scratch).zip(replies.rooms());
         kernels.boxes.seal(places.filter_map(|((body_bytes, scratch), (room, length))| {
@@ -234,10 +241,13 @@ impl Endpoint {
             Some(scratch.pending.seal(body, room))
         }));
         kernels.boxes.wipe();
-        for (place, request) in rest.requests.into_iter().enumerate() {
-            let Some(Admitted { kind, payload_bytes, is_stale, .. }) = request else { continue };
-            scratch[place].wipe_bodies(payload_bytes, payload_bytes);
-            scratch[place].pending = Default::default();
+        for (place, scratch) in scratch.iter_mut().enumerate() {
+            let Some(Admitted { kind, payload_bytes, is_stale, .. }) = scratch.admitted.take()
+            else {
+                continue;
+            };
+            scratch.wipe_bodies(payload_bytes, payload_bytes);
+            scratch.pending = Default::default();
             if bodies[place].is_some() {
                 let reply =
                     Reply { kind, datagram: replies.get(place), session_key: None, is_stale };

@@ -6,7 +6,7 @@ use super::host::Host;
 use super::pending::{Answered, Request};
 use super::reason::DropReason;
 use super::replay::{Admission, Origin};
-use super::scratch::Scratch;
+use super::scratch::{Admitted, Scratch};
 use crate::cookie_keys::slot_of;
 use crate::labels::{self, derive};
 use crate::nonce;
@@ -17,15 +17,6 @@ use mctiny_params::{
     FIRST_TICKET_BYTES, ID_BYTES, Kind, MESSAGE_HEADER_BYTES, NONCE_BYTES, REQUEST_OVERHEAD, Suite,
     TICKET_POSITION,
 };
-
-/// A request that gets a reply. Its message and its keys are in the scratch of its place.
-#[derive(Clone, Copy)]
-pub(super) struct Admitted {
-    pub kind: Kind,
-    pub payload_bytes: usize,
-    pub is_stale: bool,
-    client: usize,
-}
 
 impl Group<'_> {
     /// Finds the pre-shared key that the ticket names. A first ticket holds Z, from which come the
@@ -51,7 +42,7 @@ impl Group<'_> {
     }
 
     /// Passes each authentic request through the replay filter, and seals its next ticket.
-    pub fn admit_request(&mut self, admitted: &mut [Option<Admitted>; BATCH]) {
+    pub fn admit_request(&mut self) {
         let (kind, current, clients) = (self.kind, self.current, self.keys.ring.clients());
         let mut is_served = [false; BATCH];
         self.lanes.iter().for_each(|lane| is_served[lane.place] = self.host.serves(lane.client));
@@ -80,14 +71,15 @@ impl Group<'_> {
                 };
                 let admission = filter.admit(&origin, lane.packet.prefix);
                 if admission != Admission::Replay {
+                    *stamp = filter.stamp();
                     let (payload_bytes, client) = (lane.packet.payload.len(), lane.client);
                     let is_stale = admission == Admission::Stale;
-                    admitted[lane.place] = Some(Admitted { kind, payload_bytes, is_stale, client });
-                    *stamp = filter.stamp();
+                    lane.scratch.admitted =
+                        Some(Admitted { kind, payload_bytes, is_stale, client });
                 }
             }
         });
-        self.each(|lane, _| admitted[lane.place].map(drop).ok_or(DropReason::Replay));
+        self.each(|lane, _| lane.scratch.admitted.map(drop).ok_or(DropReason::Replay));
 
         self.kernels.hasher.hash(self.lanes.iter_mut().map(|lane| Hash {
             parts: [
@@ -122,19 +114,20 @@ fn room(payload_bytes: usize) -> usize {
     payload_bytes + NONCE_BYTES - REQUEST_OVERHEAD
 }
 
-impl Admitted {
-    /// Writes the reply's body, with the host's answer if there is a message for it, and returns the
-    /// body's length. There is none if the host has deferred the request.
-    pub fn ask(self, place: usize, scratch: &mut Scratch, host: &mut dyn Host) -> Option<usize> {
-        let Scratch { query_body, reply_body, pending, .. } = scratch;
+impl Scratch {
+    /// Writes the body of a request's reply, with the host's answer if there is a message for it, and
+    /// returns that body's length. There is none without a request, or if the host has deferred it.
+    pub fn ask(&mut self, place: usize, host: &mut dyn Host) -> Option<usize> {
+        let Admitted { is_stale, client, .. } = self.admitted?;
+        let Scratch { query_body, reply_body, pending, .. } = self;
         let mut answered = Answered::No;
-        if let (false, (MESSAGE, length)) = (self.is_stale, parse_header(query_body)) {
+        if let (false, (MESSAGE, length)) = (is_stale, parse_header(query_body)) {
             let message = &query_body[MESSAGE_HEADER_BYTES..][..length];
-            let (client, room, answered) = (self.client, pending.room, &mut answered);
+            let (room, answered) = (pending.room, &mut answered);
             host.answer(place, Request { message, client, room, pending, reply_body, answered });
         }
         match answered {
-            Answered::No if self.is_stale => Some(pending.write_body(Answer::Stale, reply_body)),
+            Answered::No if is_stale => Some(pending.write_body(Answer::Stale, reply_body)),
             Answered::No => Some(pending.write_body(Answer::Empty, reply_body)),
             Answered::Now(body_bytes) => Some(body_bytes),
             Answered::Later => None,

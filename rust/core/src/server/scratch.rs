@@ -6,7 +6,7 @@ use crate::{Key, Secret};
 use alloc::{vec, vec::Vec};
 use core::cell::Cell;
 use mctiny_kernels::secrecy::wipe;
-use mctiny_params::{KEY_BYTES, Params};
+use mctiny_params::{KEY_BYTES, Kind, Params};
 
 /// The plaintext of the cookie that is being opened or sealed. Its halves are S and E in C0, S1 and
 /// the identity's hash in CA, and K and `id | stamp` in a ticket. CZ has only the first, Z.
@@ -25,6 +25,15 @@ impl CookieContent {
     pub fn halves(&mut self) -> &mut [[u8; KEY_BYTES]; 2] {
         self.0.expose_mut().as_chunks_mut().0.first_chunk_mut().expect("it has two")
     }
+}
+
+/// A request that gets a reply.
+#[derive(Clone, Copy)]
+pub(super) struct Admitted {
+    pub kind: Kind,
+    pub payload_bytes: usize,
+    pub is_stale: bool,
+    pub client: usize,
 }
 
 /// The memory that one query is worked on in.
@@ -46,6 +55,7 @@ pub(super) struct Scratch {
     pub partial: Vec<u8>,
     pub query_body: Vec<u8>,
     pub reply_body: Vec<u8>,
+    pub admitted: Option<Admitted>,
     pub pending: Pending,
 }
 

@@ -17,8 +17,7 @@ fn reply(key: &[u8], total: usize, offset: usize) -> Vec<u8> {
     let (offset, length) = (offset as u32, MAX_DATAGRAM_BYTES);
     let query = Query { key_hash: &[0; _], offset, prefix: &[7; _], length };
     let (query, mut reply) = (query.to_bytes(), vec![0; length]);
-    let packet = crate::packet::classify(DEFAULT, crate::nonce::Direction::Query, &query).unwrap();
-    let length = crate::download::answer(packet, &mut reply, |_, _, room| {
+    let length = crate::download::answer(&query, &mut reply, |_, _, room| {
         room.iter_mut().zip(&key[offset as usize..]).for_each(|(to, from)| *to = *from);
         Some(total as u32)
     });

@@ -134,6 +134,7 @@ fn is_left(endpoint: &mut Endpoint) -> [bool; 2] {
             partial,
             query_body,
             reply_body,
+            admitted: _,
             pending,
         } = scratch;
         keys.extend([packet_key, seed, block_key, session_key].into_iter().flat_map(Key::expose));
