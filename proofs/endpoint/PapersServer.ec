@@ -30,7 +30,8 @@ by case: position => [|i j|p|];
 qed.
 
 lemma papers_classify params position datagram :
-  valid params => occurs params position => has_form params (packet_papers_kind position) datagram =>
+  valid params => occurs params position =>
+  has_form params (packet_papers_kind position) datagram =>
   classify params datagram = Ok (papers_parts params position datagram).
 proof.
 move=> hv ho /papers_form [hl hb]; have [h1 h2] := table_lengths _ (packet_papers_kind position) hv.
@@ -56,7 +57,8 @@ lemma added_is_malformed params kind datagram :
 proof.
 move=> hv added hf; apply papers_malformed => position; rewrite -papers_kind_occurs => ho.
 have hk : kind_occurs params kind by move: added; rewrite /packet_ADDED_KINDS; clear; case: kind.
-apply/negP => /(classify_complete _ _ _ hv ho); rewrite (classify_complete _ _ _ hv hk hf) /parts /=.
+apply/negP => /(classify_complete _ _ _ hv ho).
+rewrite (classify_complete _ _ _ hv hk hf) /parts /=.
 by apply/negP => -[same _]; move: added; rewrite same; clear; case: position.
 qed.
 
@@ -93,7 +95,8 @@ have plain : endpoint_suite_of keys packet = endpoint_Suite_Plain.
 + by rewrite /endpoint_suite_of /endpoint_serves hk /= hp hh; clear;
     case: position => [|i j|p|]; cbv packet_papers_kind packet_row packet_papers_row.
 have opens : forall key, packet_open_query packet key = open_query
-  {| Query_sealed = packet.`packet_Packet_sealed; Query_key_source = packet.`packet_Packet_key_source;
+  {| Query_sealed = packet.`packet_Packet_sealed;
+     Query_key_source = packet.`packet_Packet_key_source;
      Query_prefix = packet.`packet_Packet_prefix; Query_position = position |} key.
 + by move=> key; rewrite /packet_open_query /packet_nonce hk table_extends_paper.
 have seals : forall answer prefix key,

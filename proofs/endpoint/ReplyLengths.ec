@@ -1,5 +1,5 @@
-(* Theorem 6: no reply of the whole server is longer than its datagram. In an exchange, a reply is no
-   longer than its row says. A session's and a download's are cut to the query's length. *)
+(* Theorem 6: no reply of the whole server is longer than its datagram. In an exchange, a reply is
+   no longer than its row says. A session's and a download's are cut to the query's length. *)
 require import AllCore IntDiv List.
 from Jasmin require import JWord.
 require import Prelude Spec Statements EndpointStatements.
@@ -62,7 +62,8 @@ move=> hseed; rewrite /endpoint_reply_to_query0; case: suite => /=; last first.
 case _: (decapsulate_query _ _ _) => //= kem_key /decapsulate_query_size.
 move=> /(size_packet_keys keys.`endpoint_Keys_clients) /List.allP /= sized.
 case _: (endpoint_first_that_opens _ _) => //= key /first_that_opens_mem /sized hk.
-by case (packet_open_query _ _) => //= <-; rewrite size_packet_reply /answer_query0 size_seal_cookie0.
+case (packet_open_query _ _) => //= <-.
+by rewrite size_packet_reply /answer_query0 size_seal_cookie0.
 qed.
 
 lemma size_reply_to_reopen identities keys randomness packet reply :
@@ -229,13 +230,15 @@ move=> params keys inputs datagram reply hv ^hi [hseed [hfresh _]]; rewrite /end
 case _: (endpoint_respond_or_drop _ _ _ _) => //= ? + ->>; rewrite /endpoint_respond_or_drop.
 case _: (packet_classify _ _) => //= packet /classify_sound [kind [_ [hf hp]]].
 have hq := parts_have_syndrome _ _ _ hv hf; rewrite -hp in hq.
-have [hk [hl hr]] : packet.`packet_Packet_kind = kind /\ packet.`packet_Packet_length = size datagram
+have [hk [hl hr]] : packet.`packet_Packet_kind = kind
+  /\ packet.`packet_Packet_length = size datagram
   /\ size packet.`packet_Packet_prefix = 22 by rewrite hp /parts /= size_prefix_at.
 move: hf; rewrite /has_form /= => -[[shortest _] _].
 have exchange : endpoint_reply_in_exchange params keys inputs.`endpoint_Inputs_randomness packet
   = Ok reply => size reply <= size datagram.
 + move=> /(size_reply_in_exchange _ _ _ _ _ hv hseed hfresh hq); rewrite hk => h.
-  by have [_ fits] := table_lengths params kind hv; apply (lez_trans _ _ _ h (lez_trans _ _ _ fits _)).
+  have [_ fits] := table_lengths params kind hv.
+  by apply (lez_trans _ _ _ h (lez_trans _ _ _ fits _)).
 move: shortest exchange; rewrite hk -hl /packet_row /packet_papers_row /packet_added_row.
 clear hk hp; case: kind => //= [ticket|] shortest _.
 + exact size_reply_to_request.

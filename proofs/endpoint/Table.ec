@@ -109,7 +109,8 @@ qed.
 lemma added_kindP bytes direction :
   match packet_added_kind bytes direction with
   | Some kind => kind \in packet_ADDED_KINDS /\ packet_position_bytes kind direction = bytes
-  | None => forall kind, kind \in packet_ADDED_KINDS => packet_position_bytes kind direction <> bytes
+  | None =>
+    forall kind, kind \in packet_ADDED_KINDS => packet_position_bytes kind direction <> bytes
   end.
 proof.
 rewrite /packet_added_kind; move: packet_ADDED_KINDS => kinds /=.

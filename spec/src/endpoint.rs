@@ -1,7 +1,8 @@
 //! The whole server: one function from any datagram to a reply or to silence.
 //!
 //! A datagram is classified once, and its row in the [table](crate::packet) says what happens next.
-//! With plain identities alone, and anyone served, an exchange goes exactly as in [`crate::server`].
+//! With plain identities alone, and anyone served, an exchange goes exactly as in
+//! [`crate::server`].
 
 use crate::bytes::{Key, key_at};
 use crate::cookie::{Secrets, open_cookie0};

@@ -1,8 +1,8 @@
 //! McTiny (Bernstein and Lange, USENIX Security 2020) as pure functions, written for reading.
 //!
 //! Start at [`server`] and [`client`], which are the two sides of the paper's Figure 1.
-//! [`endpoint`] is the server with this project's extensions, and is proved to treat a plain exchange
-//! as [`server`] does.
+//! [`endpoint`] is the server with this project's extensions, and is proved to treat a plain
+//! exchange as [`server`] does.
 //!
 //! | module | defines |
 //! |---|---|

@@ -9,7 +9,7 @@ use mctiny_spec::cookie::{CookieError, Secrets, open_cookie0, seal_cookie0};
 use mctiny_spec::endpoint::{Admission, Inputs, Keys, respond_or_drop};
 use mctiny_spec::kem::{Form, KeyPair, generate_key_pair};
 use mctiny_spec::packet::{Kind, classify};
-use mctiny_spec::psk::{self, Clients};
+use mctiny_spec::psk::Clients;
 use mctiny_spec::rotation::{
     CookieKey, CookieKeys, WINDOW, first_keys, only, rotate_chain, rotate_fresh, with_next,
 };

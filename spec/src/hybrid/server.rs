@@ -1,6 +1,6 @@
-//! The hybrid suite's own steps at the server, which [`crate::endpoint`] calls. An `answer` function
-//! gives the body of a reply. The two openings choose their reply's key, so they seal it too. Every
-//! `keys` here is from [`super::cookie::cookie_keys`].
+//! The hybrid suite's own steps at the server, which [`crate::endpoint`] calls. An `answer`
+//! function gives the body of a reply. The two openings choose their reply's key, so they seal it
+//! too. Every `keys` here is from [`super::cookie::cookie_keys`].
 
 use super::cookie::{
     open_deposit_cookie, open_opening_cookie, seal_deposit_cookie, seal_opening_cookie,
