@@ -1,6 +1,7 @@
 //! `mctiny params`, run as a designer runs it.
 
 use mctiny::params::{self, SETS};
+use mctiny_testkit::{Process, assert_says, binary};
 use serde_json::{Value, json};
 use std::process::Command;
 
@@ -9,19 +10,16 @@ const _: () = assert!(params::MAX_BOX_BYTES == mctiny_core::kernels::MAX_BOX_BYT
 /// What the command prints, which must go to standard output exactly when it succeeds.
 #[track_caller]
 fn run(arguments: &str, status: i32) -> String {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_mctiny"));
-    let output = command.arg("params").args(arguments.split_whitespace()).output().unwrap();
-    assert_eq!(output.status.code(), Some(status), "{arguments}: {output:?}");
-    assert_eq!((output.stderr.is_empty(), output.stdout.is_empty()), (status == 0, status != 0));
-    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    let run =
+        Process::start(Command::new(binary()).arg("params").args(arguments.split_whitespace()));
+    let (log, output) = (run.ends_with(status), run.output());
+    assert_eq!((log.is_empty(), output.is_empty()), (status == 0, status != 0), "{arguments}");
+    output + &log
 }
 
 #[track_caller]
 fn says(arguments: &str, status: i32, parts: &[&str]) {
-    let text = run(arguments, status).split_whitespace().collect::<Vec<_>>().join(" ");
-    for part in parts {
-        assert!(text.contains(part), "{arguments}: expected {part:?} in {text:?}");
-    }
+    assert_says(&Vec::from_iter(run(arguments, status).split_whitespace()).join(" "), parts);
 }
 
 fn as_json(arguments: &str) -> Value {
@@ -55,9 +53,8 @@ fn the_hybrid_suite_has_its_own_packets_round_trip_and_mtu() {
         let report = as_json(&format!("{} --hybrid --mtu 1280", set.name));
         assert_eq!(report["packets"], json!(set.total_packets() + 3));
         let phases = report["phases"].as_array().unwrap();
-        assert!(
-            phases.len() == 7 && phases.iter().all(|it| it["amplification"].as_f64() <= Some(1.0))
-        );
+        assert_eq!(phases.len(), 7);
+        assert!(phases.iter().all(|it| it["amplification"].as_f64() <= Some(1.0)));
     }
     says("--kem mceliece348864 --mtu 1271 --hybrid", 111, &["an MTU of 1272, not 1271"]);
 }

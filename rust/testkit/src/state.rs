@@ -1,14 +1,16 @@
 //! State directories, built and read from their description rather than by the code under test.
 
-use crate::{Daemon, Identity, SMALL, give_away, mctiny, names, succeeds, write_secret};
+mod commands;
+
+use crate::{Identity, SMALL, give_away, names, succeeds, write_secret};
 use mctiny::identity::PublicIdentity;
 use mctiny::{Params, key_file};
 use mctiny_reference::expand_array;
 use mctiny_spec::kem::KeyPair;
 use mctiny_spec::rotation::{CookieKey, CookieKeys, only};
-use std::ffi::OsStr;
+
 use std::fs;
-use std::net::SocketAddr;
+
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;
@@ -185,63 +187,6 @@ impl State {
         for name in names(&self.cookie("")) {
             fs::remove_file(self.cookie(name)).unwrap();
         }
-    }
-}
-
-/// The commands that take it.
-impl State {
-    pub fn command(&self, subcommand: &str, arguments: &[&str]) -> Command {
-        let mut command = mctiny(subcommand, &self.path);
-        command.args(arguments);
-        command
-    }
-
-    /// With the cookie keys inside the directory, and plain unless a flag is `--hybrid`.
-    pub fn master_command(&self, flags: &[&str]) -> Command {
-        let mut command = self.command("master", flags);
-        command.args(["--params", self.params.name, "--cookie-keys"]).arg(self.cookie(""));
-        command.args((!flags.contains(&"--hybrid")).then_some("--plain"));
-        command
-    }
-
-    pub fn rotate_command(&self) -> Command {
-        self.command("rotate", &[])
-    }
-
-    /// Rotates, and returns the warnings.
-    #[track_caller]
-    pub fn rotate(&self) -> String {
-        succeeds(self.rotate_command())
-    }
-
-    pub fn rotated(self, times: usize) -> State {
-        self.rotate_times(times);
-        self
-    }
-
-    pub fn rotate_times(&self, times: usize) {
-        (0..times).for_each(|_| drop(self.rotate()));
-    }
-
-    /// `mctiny server` on a free loopback port.
-    pub fn server(&self, flags: &[&str]) -> Command {
-        self.command("server", &[&["127.0.0.1", "0"], flags].concat())
-    }
-
-    #[track_caller]
-    pub fn start(&self) -> Daemon {
-        Daemon::of(self.server(&[]))
-    }
-
-    /// `mctiny client` for a key's file or hash, with a cache of this directory's own.
-    pub fn client(&self, key: impl AsRef<OsStr>, server: SocketAddr) -> Command {
-        self.client_at(key, &server.ip().to_string(), server.port())
-    }
-
-    pub fn client_at(&self, key: impl AsRef<OsStr>, host: &str, port: u16) -> Command {
-        let mut command = mctiny("client", key);
-        command.args([host, &port.to_string()]).env("XDG_CACHE_HOME", self.beside("cache"));
-        command
     }
 }
 

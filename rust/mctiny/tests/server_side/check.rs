@@ -1,8 +1,6 @@
 //! `mctiny check`, whose verdict is the server's.
 
-use mctiny_testkit::{Daemon, Identity, Process, SMALL, State, assert_says, chmod, fails};
-use mctiny_testkit::{report_skipped, snapshot, write_secret};
-use std::fs;
+use crate::*;
 
 /// The report, which must come with this exit status and change nothing.
 #[track_caller]
@@ -114,7 +112,7 @@ fn it_tells_whether_the_cookie_keys_are_on_a_tmpfs() {
     assert_eq!(check(&state, &[], 0).contains("not on a tmpfs"), !is_tmpfs(state.path.clone()));
     let folder = state.cookie_folder();
     fs::remove_dir_all(&folder).unwrap();
-    std::os::unix::fs::symlink(memory.path(), &folder).unwrap();
+    symlink(memory.path(), &folder).unwrap();
     let report = check(&state, &[], 0);
     assert_says(&report, &["cookie keys: 0"]);
     assert_eq!(report.contains("not on a tmpfs"), !is_tmpfs(memory.path().into()));

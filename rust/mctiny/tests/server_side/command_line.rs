@@ -1,30 +1,36 @@
 //! Arguments, exit statuses and the environment.
 
-use mctiny::Backend;
-use mctiny_testkit::{Daemon, SMALL, State, after_shell, assert_says, binary, fails, is_misused};
-use mctiny_testkit::{mctiny, names, output_of, succeeds};
+use crate::*;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::symlink;
-use std::process::Command;
 
 #[test]
 fn wrong_usage_exits_100_and_does_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    for line in [
-        "",
-        "serve",
-        "master",
-        "master a b",
-        "master a --params",
-        "master a --params mctiny1",
-        "master a --replicate",
-        "rotate",
-        "server a",
-        "server a 127.0.0.1",
-        "server a 127.0.0.1 65536",
-        "server a 127.0.0.1 port",
-    ] {
+    let lines = "
+        serve
+        master
+        master a b
+        master a --params
+        master a --params mctiny1
+        master a --replicate
+        master a --plain --hybrid
+        rotate
+        server a
+        server a 127.0.0.1
+        server a 127.0.0.1 65536
+        server a 127.0.0.1 port
+        server a 127.0.0.1 0 --workers 0
+        server a 127.0.0.1 0 --workers 257
+        server a 127.0.0.1 0 --workers many
+        server a 127.0.0.1 0 --replay-entries 7
+        server a 127.0.0.1 0 --replay-entries 16777217
+        server a 127.0.0.1 0 --forward-slots 1
+        server a 127.0.0.1 0 --forward 127.0.0.1:9 --forward-slots 513
+        server a 127.0.0.1 0 --psk a --psk-dir b
+        server a 127.0.0.1 0 --allow-anyone";
+    // The first line is empty.
+    for line in lines.lines() {
         let mut command = Command::new(binary());
         command.args(line.split_whitespace()).current_dir(&folder);
         assert_says(&is_misused(command), &["--help"]);

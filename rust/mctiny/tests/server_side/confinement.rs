@@ -1,17 +1,15 @@
 //! What a running server has given up.
 
+use crate::*;
 use mctiny::confine::restrict_thread;
 use mctiny::server::{Event, Role, Server};
-use mctiny::{Backend, state::StateDir};
-use mctiny_testkit::{Daemon, Identity, Process, SMALL, State, assert_says, names, wait_until};
+use mctiny::state::StateDir;
 use rustix::net::{SendFlags, sendmsg_addr};
+use std::env;
 use std::io::IoSlice;
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::Command;
 use std::sync::atomic::AtomicBool;
-use std::{env, fs};
 
 /// A line of each thread's status, once all of `count` threads are confined.
 pub fn status_of_threads(server: &Daemon, count: usize, field: &str) -> Vec<String> {
@@ -38,8 +36,7 @@ fn child(test: &str) -> Command {
 /// A worker that touched a file for an unknown key hash would kill the server.
 #[test]
 fn every_thread_is_confined_and_still_does_its_work() {
-    let state = State::master(&[]);
-    let server = Daemon::of(state.server(&["--workers", "2", "--rotate"]));
+    let (state, server) = State::served(&["--workers", "2", "--rotate"]);
     assert_eq!(status_of_threads(&server, 4, "NoNewPrivs:"), ["1"; 4]);
     let client = state.open(&server);
     client.assert_dropped(&Identity::plain(SMALL, 0).query0("stranger"));

@@ -1,5 +1,6 @@
 //! The library's two ends of a session, against each other.
 
+use crate::*;
 use mctiny::PresharedKey;
 use mctiny::client::{self, Connection};
 use mctiny::identity::PublicIdentity;
@@ -7,13 +8,8 @@ use mctiny::server::{Options, Request};
 use mctiny_spec::psk::Clients;
 use mctiny_spec::session::Answer;
 use mctiny_spec::session::server::{Randomness, reply};
-use mctiny_testkit::relay::Packet;
 use mctiny_testkit::session::{open, session_keys};
-use mctiny_testkit::{BackEnd, Daemon, LiveServer, PATIENCE, SMALL, State, assert_says, relay};
-use std::net::SocketAddr;
 use std::sync::Mutex;
-use std::thread;
-use std::time::Duration;
 
 pub fn within(timeout: Duration) -> client::Options {
     client::Options { timeout, ..client::Options::new(SMALL) }

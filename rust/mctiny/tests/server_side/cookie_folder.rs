@@ -1,14 +1,6 @@
 //! Where `master` puts the cookie keys, and what becomes of that place.
 
-use crate::check::check;
-use crate::support::isolation::isolated;
-use mctiny_testkit::{Daemon, SMALL, State, after_shell, assert_says, chmod, fails, give_away};
-use mctiny_testkit::{names, snapshot, succeeds, wait_until, write_secret};
-use rustix::process::Signal;
-use std::fs;
-use std::os::unix::fs::{MetadataExt, symlink};
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use crate::*;
 
 fn master(state: &State) -> Command {
     state.command("master", &["--plain", "--params", SMALL.name])

@@ -1,26 +1,18 @@
 //! How a running server makes, renews and retires cookies.
 
+use crate::*;
 use mctiny::params::{COOKIE0_BYTES, SESSION_COOKIE_BYTES};
 use mctiny_spec::client::{open_reply, query_with_cookie, query3};
 use mctiny_spec::cookie::{open_block_cookie, open_cookie0, open_session_cookie, seal_cookie0};
 use mctiny_spec::nonce::Position;
 use mctiny_spec::packet::Kind;
-use mctiny_testkit::{Client, Daemon, State, fails, flip_bit, write_secret};
-use std::fs;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// A server, and a client that has its first C0.
 fn started() -> (State, Daemon, Client) {
-    let state = State::master(&[]);
-    let server = state.start();
+    let (state, server) = State::served(&[]);
     let client = state.open(&server);
     (state, server, client)
-}
-
-/// Rotates for the `count`th time, and returns the slot that the server then has.
-fn rotate(state: &State, server: &Daemon, count: usize) -> usize {
-    state.rotate();
-    server.key_change(count)
 }
 
 fn is_current(state: &State, client: &Client, cookie0: &[u8]) -> bool {
@@ -35,7 +27,7 @@ fn a_busy_server_uses_the_new_key_a_second_after_a_rotation() {
     // However slow the machine is, the last query is sent after the second has passed.
     while rotated.elapsed() < Duration::from_secs(1) {
         client.block(0, 0);
-        std::thread::sleep(Duration::from_millis(2));
+        thread::sleep(Duration::from_millis(2));
     }
     let (cookie0, block_cookie) = client.block(0, 0);
     assert!(is_current(&state, &client, &cookie0));
@@ -51,13 +43,13 @@ fn a_server_starts_with_the_latest_key_and_follows_rotations_while_idle() {
     let server = state.start();
     let client = state.open(&server);
     assert!(is_current(&state, &client, &client.connection.cookie));
-    assert_eq!(rotate(&state, &server, 1), 4);
+    assert_eq!(state.rotate_under(&server), 4);
 }
 
 #[test]
 fn the_session_cookie_is_under_the_current_key_whatever_the_querys_was() {
     let (state, server, client) = started();
-    rotate(&state, &server, 1);
+    state.rotate_under(&server);
     let syndrome = vec![0; client.params.syndrome_bytes()];
     let reply = client.wire.ask(&client.query(Position::Finish, &syndrome));
     let key = &client.connection.packet_key;
@@ -68,7 +60,7 @@ fn the_session_cookie_is_under_the_current_key_whatever_the_querys_was() {
 #[test]
 fn phase_2_renews_an_old_cookie_even_when_the_block_cookies_are_new() {
     let (state, server, client) = started();
-    rotate(&state, &server, 1);
+    state.rotate_under(&server);
     assert!(!is_current(&state, &client, &client.connection.cookie));
     client.wire.send(&client.query(Position::Piece(0), &client.first_piece_cookies()));
     assert!(is_current(&state, &client, &client.receive(Position::Piece(0))[..COOKIE0_BYTES]));
@@ -135,11 +127,11 @@ fn an_exchange_survives_a_restart_a_change_of_replica_and_seven_rotations() {
 fn cookies_work_for_seven_rotations_and_are_dead_after_eight() {
     let (state, server, mut client) = started();
     let (first, block_cookies) = (client.connection.clone(), client.first_piece_cookies());
-    (1..=7).for_each(|count| assert_eq!(rotate(&state, &server, count), count));
+    (1..=7).for_each(|count| assert_eq!(state.rotate_under(&server), count));
     client.wire.send(&client.query(Position::Piece(0), &block_cookies));
     client.connection.cookie = client.receive(Position::Piece(0))[..COOKIE0_BYTES].to_vec();
 
-    rotate(&state, &server, 8);
+    state.rotate_under(&server);
     let block = vec![0; client.params.block_bytes()];
     client.assert_dropped(&query_with_cookie(&first, Position::Block(0, 0), &block));
     client.assert_dropped(&query3(&first, &vec![0; client.params.syndrome_bytes()]));
@@ -151,9 +143,9 @@ fn cookies_work_for_seven_rotations_and_are_dead_after_eight() {
 #[test]
 fn a_key_that_is_deleted_or_damaged_leaves_the_running_server() {
     let (state, server, first) = started();
-    rotate(&state, &server, 1);
+    state.rotate_under(&server);
     let second = state.identity().open(server.address, "second");
-    rotate(&state, &server, 2);
+    state.rotate_under(&server);
     first.block(0, 0);
     second.block(0, 0);
 
@@ -161,7 +153,7 @@ fn a_key_that_is_deleted_or_damaged_leaves_the_running_server() {
     fs::write(state.cookie("1"), "").unwrap();
     server.logged("1\" is empty", 0);
     // By the look that sees a later rotation, both changes have been seen.
-    rotate(&state, &server, 3);
+    state.rotate_under(&server);
     first.assert_dropped(&first.block_query(0, 0));
     second.assert_dropped(&second.block_query(0, 0));
     assert_eq!(server.count("warning"), 1);

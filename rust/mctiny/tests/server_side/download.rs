@@ -1,11 +1,9 @@
 //! `mctiny client HASH`.
 
+use crate::*;
 use mctiny::client::Fetch;
 use mctiny_spec::download::query;
-use mctiny_testkit::relay::Packet;
 use mctiny_testkit::session::chunk;
-use mctiny_testkit::{Identity, Process, SMALL, State, assert_says, fails, names, relay, succeeds};
-use std::fs;
 
 #[test]
 fn the_hash_that_master_prints_is_enough_in_either_case_and_the_key_is_kept() {

@@ -1,23 +1,18 @@
 //! What a thief finds in the memory of a server or a client.
 
-use crate::support::memory::{Memory, Wanted, holds, wanted};
-use crate::support::trace::Traced;
-use mctiny::kem;
-use mctiny::params::{COOKIE_KEY_WINDOW, DEFAULT, EXTENSION_BYTES, HASH_BYTES, TAG_BYTES};
-use mctiny::{Key, Suite};
+use crate::*;
+use mctiny::params::{COOKIE_KEY_WINDOW, EXTENSION_BYTES, HASH_BYTES, TAG_BYTES};
+use mctiny::Suite;
 use mctiny_spec::cookie::open_cookie0;
 use mctiny_spec::hybrid::{cookie::cookie_keys, schedule::short_term_secrets};
-use mctiny_spec::mlkem;
 use mctiny_spec::packet::Kind as Step;
 use mctiny_spec::rotation::rotate_chain;
 use mctiny_spec::salsa20::xsalsa20;
 use mctiny_spec::seed::error_vector;
 use mctiny_spec::shake::hash;
 use mctiny_spec::x25519::{public_key, x25519};
-use mctiny_testkit::{BackEnd, Daemon, Identity, SMALL, State, assert_says, eventually, names};
-use mctiny_testkit::{report_skipped, spec_params};
+use mctiny_spec::{mlkem, psk};
 use rustix::process::{Resource, Rlimit, geteuid, setrlimit};
-use std::fs;
 use std::os::unix::process::CommandExt;
 
 /// The error vector of query 0's ciphertext, which the KEM works out on the way to S.
@@ -33,7 +28,7 @@ fn opening_error(identity: &Identity, ciphertext: &[u8]) -> Vec<u8> {
 fn nothing_of_a_batch_stays_in_memory() {
     let (keys, spec) = (Identity::plain(DEFAULT, 0), spec_params(DEFAULT));
     let state = State::with_keys(&[keys]);
-    let Some((server, memory)) = Memory::of_server(state.server(&[])) else {
+    let Some((server, memory)) = watched(state.server(&[])) else {
         return;
     };
     let cookie_key = state.current().current.secret;
@@ -64,15 +59,12 @@ fn nothing_of_a_batch_stays_in_memory() {
             phases.push(std::mem::discriminant(&position));
             let packets = [wanted("the query", &query), wanted("the reply", &reply)];
             // Query 0 holds the identity's hash, which is no secret.
-            let packets = &packets[usize::from(phases.len() == 1)..];
-            memory.assert_erased(&[&secrets, packets].concat());
-            assert_registers_clear(&server, &secrets);
+            memory.assert_erased(&packets[usize::from(phases.len() == 1)..]);
+            memory.assert_gone(&server, &secrets);
         }
         reply
     });
-    let session = [wanted("Z", outcome.session.key)];
-    memory.assert_erased(&session);
-    assert_registers_clear(&server, &session);
+    memory.assert_gone(&server, &[wanted("Z", outcome.session.key)]);
 }
 
 #[test]
@@ -81,31 +73,23 @@ fn nothing_of_a_hybrid_step_stays_in_memory() {
     let (state, client) = (State::with_keys(&[identity]), identity.client(psk));
     let mut command = state.server(&[]);
     command.arg("--psk").arg(state.psk_file("psk", crate::psk::TEXT));
-    let Some((server, memory)) = Memory::of_server(&mut command) else { return };
-    let ring = cookie_keys(&mctiny_spec::psk::cookie_keys(
-        &mctiny_spec::psk::holders(psk),
-        &state.current(),
-    ));
+    let Some((server, memory)) = watched(&mut command) else { return };
+    let ring = cookie_keys(&psk::cookie_keys(&psk::holders(psk), &state.current()));
     let labelled = [wanted("the labelled s", ring.current.secret)];
     memory.assert_live(&labelled);
 
     // An exchange comes first to learn its secrets, and then each of its steps is replayed.
-    let (wire, mut queries) = (server.wire(), Vec::new());
-    let outcome = client.run(|step, query| {
-        queries.extend((!matches!(step, Step::Block(..) | Step::Piece(_))).then(|| query.clone()));
-        wire.ask(&query)
-    });
+    let wire = server.wire();
+    let outcome = client.run(|_, query| wire.ask(&query));
+    let server_x25519 = client.hybrid.as_ref().unwrap().x25519;
     let own = &outcome.connection;
     let seed = open_cookie0(&ring, &own.prefix, &own.cookie).unwrap().seed;
     let (mlkem_seed, scalar) = short_term_secrets(&seed);
     let private = mlkem::key_gen(&mlkem_seed).decapsulation_key;
     let secrets = [
         wanted("McEliece's key", client.opening.key),
-        wanted("S0", mctiny_spec::psk::opening(psk, &client.opening).key),
-        wanted(
-            "X1's secret",
-            x25519(&client.opening_scalar, &client.hybrid.as_ref().unwrap().x25519),
-        ),
+        wanted("S0", psk::opening(psk, &client.opening).key),
+        wanted("X1's secret", x25519(&client.opening_scalar, &server_x25519)),
         wanted("S1", outcome.opened.packet_key),
         wanted("the long-term ML-KEM secret", client.reopening().key),
         wanted("its message", client.reopening_random),
@@ -120,10 +104,10 @@ fn nothing_of_a_hybrid_step_stays_in_memory() {
         wanted("W", outcome.deposit.key),
         wanted("Z", outcome.session.key),
     ];
-    for query in queries {
-        wire.ask(&query);
-        memory.assert_erased(&secrets);
-        assert_registers_clear(&server, &secrets);
+    let is_added = |packet: &&(Step, _)| !matches!(packet.0, Step::Block(..) | Step::Piece(_));
+    for (_, [query, _]) in outcome.packets.iter().filter(is_added) {
+        wire.ask(query);
+        memory.assert_gone(&server, &secrets);
     }
     // These are the deepest steps, and they stayed clear of the end of the locked stack, which lies
     // past the erased part. Its last page holds the frames of the call that locked it.
@@ -133,19 +117,6 @@ fn nothing_of_a_hybrid_step_stays_in_memory() {
 
     state.rotate_times(COOKIE_KEY_WINDOW);
     memory.assert_erased(&[labelled[0].clone(), wanted("its hash", hash(&ring.current.secret))]);
-}
-
-#[track_caller]
-pub fn assert_registers_clear(server: &Daemon, wanted: &[Wanted]) {
-    #[cfg(target_arch = "x86_64")]
-    for thread in names(&server.proc("task")) {
-        let registers = || crate::support::trace::vector_registers(thread.parse().unwrap());
-        if registers().is_none() {
-            return report_skipped("only root can see a server's registers");
-        }
-        let is_clear = |state: &Vec<u8>| wanted.iter().all(|(_, secret)| !holds(state, secret));
-        assert!(eventually(|| registers().filter(is_clear)).is_some(), "a register holds a secret");
-    }
 }
 
 #[test]
@@ -159,7 +130,7 @@ fn an_idle_server_forgets_a_retired_cookie_key() {
             keys.push(wanted(format!("s {slot}"), key));
             keys.push(wanted(format!("H(s) {slot}"), hash(&key)));
         }
-        let Some((_server, memory)) = Memory::of_server(state.server(&["--rotate"])) else {
+        let Some((_server, memory)) = watched(state.server(&["--rotate"])) else {
             return;
         };
         memory.assert_live(&keys);
@@ -175,10 +146,24 @@ fn an_idle_server_forgets_a_retired_cookie_key() {
 }
 
 #[test]
+fn a_follower_holds_no_key_past_its_window() {
+    let state = State::master(&["--replicated"]);
+    let [first, next] =
+        [state.current(), rotate_chain(&state.current())].map(|it| it.current.secret);
+    // No user, root included, can make the link that a rotation ends with.
+    fs::create_dir(state.cookie("latest-tmp")).unwrap();
+    let Some((_server, memory)) = watched(state.server(&[])) else { return };
+    let keys = [wanted("s", first), wanted("H(s)", hash(&first)), wanted("the next s", next)];
+    memory.assert_live(&keys);
+    state.backdate(511);
+    memory.assert_erased(&keys);
+}
+
+#[test]
 fn a_removed_identity_is_forgotten() {
     let pairs = [Identity::plain(SMALL, 0), Identity::plain(SMALL, 1)];
     let state = State::with_keys(&pairs);
-    let Some((server, memory)) = Memory::of_server(state.server(&[])) else {
+    let Some((server, memory)) = watched(state.server(&[])) else {
         return;
     };
     pairs[0].open(server.address, "client");
@@ -212,7 +197,7 @@ fn unprivileged(state: &State, flags: &[&str], lockable: u64) -> Option<(Daemon,
     }
     // SAFETY: the closure makes one system call, and neither allocates nor locks.
     unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Memlock, limit)?)) };
-    Memory::of_server(&mut command)
+    watched(&mut command)
 }
 
 #[test]
@@ -277,7 +262,7 @@ fn find_secret_key(bytes: &[u8]) -> Option<Vec<u8>> {
             && key[40..40 + 2 * t].iter().filter(|&&byte| byte != 0).count() > t + t / 2
     };
     let is_key = |key: &&[u8]| {
-        kem::generate(&SMALL.kem, &Key::from_slice(&key[..32]).unwrap()).unwrap().1.expose() == *key
+        Identity::generate(SMALL, key.first_chunk().unwrap()).files.secret_key == *key
     };
     bytes.windows(SMALL.kem.secret_key_bytes()).filter(has_form).find(is_key).map(<[u8]>::to_vec)
 }
@@ -310,8 +295,13 @@ fn check_client(state: &State, identity: &Identity) {
                 assert_eq!(memory.found(&secrets), ["S", "k"]);
             }
             let reply = wire.ask(&query[..length]);
-            if reply.ends_with(&[1, 1]) && secrets.len() == 2 {
-                secrets.push(wanted("the hybrid S", hybrid_packet_key(state, &query[..length])));
+            // Offer is the first query of its own that the hybrid suite seals under S.
+            if query[..length].ends_with(&[0, 2]) && secrets.len() == 2 {
+                let offer =
+                    mctiny_spec::packet::classify(&identity.spec, &query[..length]).unwrap();
+                let own =
+                    open_cookie0(&cookie_keys(&state.current()), &offer.prefix, &offer.key_source);
+                secrets.push(wanted("the hybrid S", own.unwrap().packet_key));
                 assert_eq!(memory.found(&secrets).len(), 3);
             }
             relay.send_to(&reply, source).unwrap();
@@ -320,18 +310,4 @@ fn check_client(state: &State, identity: &Identity) {
     secrets.push(wanted("Z", fs::read(key_out).unwrap()));
     assert_eq!(memory.found(&secrets), [""; 0]);
     client.release().ends_with(0);
-}
-
-/// S, as the server works it out from Reopen.
-fn hybrid_packet_key(state: &State, reopen: &[u8]) -> [u8; 32] {
-    use mctiny_spec::{hybrid::cookie, hybrid::schedule, packet};
-    let identity = Identity::hybrid(SMALL);
-    let query = packet::classify(&identity.spec, reopen).unwrap();
-    let keys = cookie_keys(&state.current());
-    let opening_key =
-        cookie::open_opening_cookie(&keys, &query.prefix, &query.key_source).unwrap().0;
-    let ciphertext = packet::open_query(&query, &opening_key).unwrap();
-    let pair = mlkem::key_gen(&identity.hybrid.as_ref().unwrap().secret.mlkem);
-    let key = mlkem::decaps_internal(&pair.decapsulation_key, &ciphertext);
-    schedule::packet_key(&opening_key, &mctiny_spec::partial::Encapsulation { ciphertext, key })
 }

@@ -1,12 +1,10 @@
 //! A bounded flood of query 0s on loopback.
 
+use crate::*;
 use mctiny::client::{self, Options};
-use mctiny::params::DEFAULT;
-use mctiny_testkit::{Identity, Metered, State, Wire, wait_until};
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// The most that a flood sends.
 const LIMIT: u64 = 2_000_000;

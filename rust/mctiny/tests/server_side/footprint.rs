@@ -1,12 +1,10 @@
 //! How little a server needs. The limits are for the release build, so `make test-system` runs these.
 
-use mctiny::params::{DEFAULT, SETS};
+use crate::*;
 use mctiny_spec::client::{accept_reply0, query_with_cookie};
 use mctiny_spec::download;
 use mctiny_spec::nonce::Position;
-use mctiny_testkit::{BackEnd, Daemon, Identity, State, Talker, after_shell, spec_params};
-use std::fs;
-use std::process::Command;
+use std::ops::Range;
 
 fn anonymous_kib(server: &Daemon) -> u64 {
     let status = fs::read_to_string(server.proc("status")).unwrap();
@@ -17,29 +15,21 @@ fn anonymous_kib(server: &Daemon) -> u64 {
 #[test]
 #[ignore = "for the release build"]
 fn memory_is_within_a_mebibyte_and_the_same_after_100_000_abandoned_exchanges() {
-    let (keys, spec) = (Identity::plain(DEFAULT, 0), spec_params(DEFAULT));
-    let state = State::with_keys(&[keys]);
-    let server = Daemon::of(state.server(&["--query0-rate", "1000000"]));
-    let openings: Vec<_> = (0..25).map(|at| keys.query0(&at.to_string())).collect();
+    let state = State::with_keys(&[Identity::plain(DEFAULT, 0)]);
+    let (keys, command) = (state.identity(), state.server(&["--query0-rate", "1000000"]));
+    let (queries, key) =
+        (Vec::from_iter((0..25).map(|at| keys.query0(&at.to_string()))), keys.opening("0").key);
     // Each gets an N and an E of its own, from a new port, and one of each burst goes on to a block.
-    let abandon = |count: usize| {
-        for _ in 0..count / openings.len() {
-            let wire = server.wire();
-            openings.iter().for_each(|opening| wire.send(opening));
-            let replies: Vec<_> = openings.iter().map(|_| wire.receive()).collect();
-            let first = accept_reply0(&spec, &keys.opening("0").key, &replies[0]).unwrap();
-            let block = vec![1; spec.block_bytes()];
+    let abandon = |server: &Daemon, clients: Range<usize>| {
+        for _ in clients.step_by(queries.len()) {
+            let (wire, block) = (server.wire(), vec![1; DEFAULT.block_bytes()]);
+            queries.iter().for_each(|query| wire.send(query));
+            let replies: Vec<_> = queries.iter().map(|_| wire.receive()).collect();
+            let first = accept_reply0(&keys.spec, &key, &replies[0]).unwrap();
             wire.ask(&query_with_cookie(&first, Position::Block(0, 0), &block));
         }
     };
-    keys.exchange_with(server.address);
-    abandon(5000);
-    let before = anonymous_kib(&server);
-    abandon(100_000);
-    let after = anonymous_kib(&server);
-    println!("RssAnon: {before} KiB, then {after} KiB");
-    // The threads' blocks interleave by chance, which can move the heap's end by a few pages.
-    assert!(before.max(after) <= 1024 && after <= before + 32, "{before} KiB, then {after} KiB");
+    assert!(flat_size(&state, command, abandon) <= 1024);
 }
 
 #[test]
@@ -69,7 +59,7 @@ fn every_set_runs_within_the_papers_stack_and_a_mebibyte() {
 #[ignore = "for the release build"]
 fn memory_is_within_a_mebibyte_and_the_same_after_100_000_sessions_and_as_many_chunks() {
     let state = State::with_keys(&[Identity::plain(DEFAULT, 0)]);
-    assert!(flat_size(&state, state.server(&[]), || ()) <= 1024);
+    assert!(flat_size(&state, state.server(&[]), talk(&state, || ())) <= 1024);
 }
 
 #[test]
@@ -77,16 +67,14 @@ fn memory_is_within_a_mebibyte_and_the_same_after_100_000_sessions_and_as_many_c
 fn forwarding_adds_a_fixed_amount() {
     let (state, back_end) = (State::with_keys(&[Identity::plain(DEFAULT, 0)]), BackEnd::new());
     let answer = || drop(back_end.answer(&[2; 1000]));
-    assert!(flat_size(&state, back_end.behind(&state), answer) <= 1024 + 256);
+    assert!(flat_size(&state, back_end.behind(&state), talk(&state, answer)) <= 1024 + 256);
 }
 
-/// The KiB that a server has, before and after 100,000 clients each get a chunk and send a message.
-fn flat_size(state: &State, command: Command, answer: impl Fn()) -> u64 {
-    let server = Daemon::of(after_shell("ulimit -s 92", &command));
-    state.identity().exchange_with(server.address);
-    let (hash, wire) = (state.identity().hash, server.wire());
-    let load = |sessions: std::ops::Range<usize>| {
-        for number in sessions {
+/// Each client gets a chunk and sends a message.
+fn talk(state: &State, answer: impl Fn()) -> impl Fn(&Daemon, Range<usize>) {
+    move |server, clients| {
+        let (hash, wire) = (state.identity().hash, server.wire());
+        for number in clients {
             let mut talker = Talker::new(state, &number.to_string());
             wire.ask(&download::query(&hash, number % 872 * 1200, &[0; _], 1232));
             talker.keep_alive(&wire);
@@ -94,10 +82,19 @@ fn flat_size(state: &State, command: Command, answer: impl Fn()) -> u64 {
             answer();
             wire.receive();
         }
+    }
+}
+
+/// The KiB that a server has, before and after the `load` of 100,000 clients.
+fn flat_size(state: &State, command: Command, load: impl Fn(&Daemon, Range<usize>)) -> u64 {
+    let server = Daemon::of(after_shell("ulimit -s 92", &command));
+    state.identity().exchange_with(server.address);
+    let [before, after] = [0..5000, 5000..105_000].map(|clients| {
+        load(&server, clients);
         anonymous_kib(&server)
-    };
-    let (before, after) = (load(0..5000), load(5000..105_000));
+    });
     println!("RssAnon: {before} KiB, then {after} KiB");
+    // The threads' blocks interleave by chance, which can move the heap's end by a few pages.
     assert!(after <= before + 32, "{before} KiB, then {after} KiB");
     before.max(after)
 }

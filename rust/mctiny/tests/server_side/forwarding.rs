@@ -1,12 +1,7 @@
 //! `--forward` and `--listen`.
 
+use crate::*;
 use mctiny_spec::session::Answer;
-use mctiny_testkit::{
-    BackEnd, Daemon, Process, State, Talker, after_shell, assert_says, eventually,
-};
-use mctiny_testkit::{expand, fails, free_address, report_skipped};
-use std::net::SocketAddr;
-use std::process::Command;
 
 /// `mctiny client --listen` for the only identity of `state`.
 fn listener(state: &State, server: &Daemon) -> Daemon {

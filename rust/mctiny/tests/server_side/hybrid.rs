@@ -1,11 +1,10 @@
 //! Hybrid identities, from `master` to a running server.
 
+use crate::*;
 use mctiny_spec::client::{query3, seal_query};
 use mctiny_spec::hybrid::client;
 use mctiny_spec::nonce::Position;
 use mctiny_spec::packet::Kind;
-use mctiny_testkit::{Identity, Metered, SMALL, State, fails, flip_bit, succeeds, write_secret};
-use std::fs;
 
 #[test]
 fn a_plain_master_says_in_one_line_what_it_rests_on() {

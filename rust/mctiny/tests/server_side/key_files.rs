@@ -1,15 +1,8 @@
 //! Key files that hold no key, or the wrong one.
 
+use crate::*;
 use mctiny::key_file::read_public_key;
-use mctiny::params::{BUILT_IN, DEFAULT, by_name};
-use mctiny_testkit::{
-    BackEnd, Identity, SMALL, State, assert_says, chmod, expand, fails, flip_bit,
-};
-use mctiny_testkit::{mctiny, succeeds, write_secret};
-use std::fs::{self, File};
-use std::os::unix::fs::symlink;
-use std::path::Path;
-use std::process::Command;
+use mctiny::params::{BUILT_IN, by_name};
 
 /// Puts each thing that is no key in the place of the key at `path`, and calls `refused` with the
 /// cause that the message must give.

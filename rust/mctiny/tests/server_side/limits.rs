@@ -1,6 +1,6 @@
 //! A server that asks for more than the system gives says how much it needs.
 
-use mctiny_testkit::{Daemon, State, after_shell, fails, report_skipped};
+use crate::*;
 use rustix::process::{Resource, getrlimit};
 
 #[test]
@@ -13,8 +13,7 @@ fn the_most_workers_on_four_addresses_get_their_descriptors_or_name_the_limit() 
         return report_skipped("this user may open too few files");
     }
     let server = Daemon::of(after_shell("ulimit -S -n 1024", &command));
-    state.rotate();
-    server.key_change(1);
+    state.rotate_under(&server);
     state.assert_served_by(&server);
 }
 

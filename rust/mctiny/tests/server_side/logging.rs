@@ -1,12 +1,9 @@
 //! The server's log, under a stranger's replays and without a reader.
 
-use mctiny_testkit::{Process, State, Wire, after_shell, eventually, succeeds};
+use crate::*;
 use rustix::fs::OFlags;
-use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
-use std::net::SocketAddr;
 use std::os::unix::fs::OpenOptionsExt;
-use std::process::Command;
 use std::time::Instant;
 
 /// Finishes an exchange, and sends its last query this many times more.
@@ -22,8 +19,7 @@ fn replays_are_counted_and_not_all_logged() {
     let (state, start) = (State::master(&[]), Instant::now());
     let server = state.start();
     replay_query3(&state, server.address, REPLAYS);
-    state.rotate();
-    server.key_change(1);
+    state.rotate_under(&server);
 
     let log = server.log();
     let logged = log.matches("exchange finished").count();

@@ -17,7 +17,7 @@ mod floods;
 mod footprint;
 mod forwarding;
 mod hybrid;
-mod kem;
+
 mod key_files;
 #[cfg(target_os = "linux")]
 mod limits;
@@ -44,3 +44,16 @@ mod session_erasure;
 mod sessions;
 mod support;
 mod takeover;
+
+// What most of them use.
+use check::check;
+use mctiny::Backend;
+use mctiny::params::{DEFAULT, SETS};
+use mctiny_testkit::{relay::Packet, *};
+use rustix::process::Signal;
+use std::fs::{self, File};
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::{Path, PathBuf};
+use std::{net::SocketAddr, process::Command, thread, time::Duration};
+#[cfg(target_os = "linux")]
+use support::{isolation::*, memory::*, trace::Traced};

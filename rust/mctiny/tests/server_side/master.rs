@@ -1,12 +1,8 @@
 //! `mctiny master`.
 
+use crate::*;
 use mctiny::params;
-use mctiny_testkit::{Process, SMALL, State, after_shell, assert_says, binary, fails, is_misused};
-use mctiny_testkit::{mctiny, names, snapshot, succeeds};
-use std::fs;
-use std::os::unix::fs::{MetadataExt, symlink};
 use std::os::unix::process::CommandExt;
-use std::process::Command;
 
 #[test]
 fn the_layout_is_the_authors_under_any_umask() {
@@ -68,10 +64,9 @@ fn flags_and_the_authors_name_choose_the_suite_and_the_layout() {
     ] {
         let (state, mut command) = (State::unmade(SMALL), Command::new(binary()));
         succeeds(command.arg0(name).args(flags).arg(&state.path).args(["--params", SMALL.name]));
-        let report = crate::check::check(&state, &[], 0);
+        let report = check(&state, &[], 0);
         assert!(report.contains(suite) && report.contains("kept in") == is_linked, "{flags:?}");
     }
-    is_misused(mctiny("master", "state").args(["--plain", "--hybrid"]));
 }
 
 #[test]
@@ -131,8 +126,6 @@ fn a_failed_write_leaves_nothing() {
 #[cfg(target_os = "linux")]
 mod at_each_step {
     use super::*;
-    use crate::support::trace::Traced;
-    use rustix::process::Signal;
     use std::os::unix::process::ExitStatusExt;
 
     /// Calls `disturb` on a run that has made one change to the disk, then on one that has made

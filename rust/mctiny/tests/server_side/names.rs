@@ -1,14 +1,11 @@
 //! Hosts by name: with several addresses, not there yet, or moving.
 
-use crate::support::isolation::{Hosts, isolated};
+use crate::*;
 use mctiny::client::Connection;
 use mctiny::{Address, key_file};
-use mctiny_testkit::{BackEnd, Daemon, PATIENCE, Process, SMALL, State, Wire, assert_says};
-use mctiny_testkit::{eventually, fails, mctiny, succeeds};
-use rustix::process::{Pid, Signal, kill_process};
-use std::net::{SocketAddr, UdpSocket};
-use std::process::Command;
-use std::{env, fs};
+use rustix::process::{Pid, kill_process};
+use std::env;
+use std::net::UdpSocket;
 
 fn listener(state: &State, host: &str, port: u16, local: &str) -> Command {
     let mut command = state.client_at(state.key_name(), host, port);

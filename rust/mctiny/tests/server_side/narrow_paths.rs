@@ -1,11 +1,8 @@
 //! A path that drops long datagrams is named as the cause, and left for the host's next address.
 
 use crate::connection::within;
+use crate::*;
 use mctiny::client::{self, Connection, Fetch};
-use mctiny_testkit::relay::Packet;
-use mctiny_testkit::{LiveServer, PATIENCE, SMALL, State, assert_says, relay};
-use std::thread;
-use std::time::Duration;
 
 const WIDE: usize = usize::MAX;
 

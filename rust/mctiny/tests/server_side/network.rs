@@ -1,11 +1,7 @@
 //! Addresses, and workers that share them.
 
-use mctiny_testkit::report_skipped;
-use mctiny_testkit::{
-    Daemon, Metered, PATIENCE, SMALL, State, Wire, eventually, fails, is_misused,
-};
-use std::fs;
-use std::net::{IpAddr, SocketAddr, UdpSocket};
+use crate::*;
+use std::net::{IpAddr, UdpSocket};
 
 fn on(state: &State, hosts: &str, workers: &str) -> Daemon {
     Daemon::of(state.command("server", &[hosts, "0", "--workers", workers]))
@@ -134,8 +130,5 @@ fn a_list_with_a_bad_address_or_too_many_is_refused_whole() {
     let many = (1..=17).map(|last| format!("127.0.0.{last}")).collect::<Vec<_>>().join(",");
     for (hosts, cause) in [("127.0.0.1,192.0.2.1", "192.0.2.1"), (&many, "at most 16 addresses")] {
         fails(state.command("server", &[hosts, "0"]), &[cause]);
-    }
-    for workers in ["0", "257", "many"] {
-        is_misused(state.server(&["--workers", workers]));
     }
 }

@@ -1,10 +1,7 @@
 //! The metrics, and starting and stopping.
 
+use crate::*;
 use mctiny::Kind;
-use mctiny_testkit::{
-    Daemon, Identity, Metered, PATIENCE, SMALL, State, fails, flip_bit, snapshot,
-};
-use rustix::process::Signal;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixDatagram;
 

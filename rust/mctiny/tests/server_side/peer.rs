@@ -1,11 +1,6 @@
 //! Interoperation with the authors' four programs, in the folder that `MCTINY_PEER` names.
 
-use mctiny::params::DEFAULT;
-use mctiny_testkit::{LiveServer, Process, State, Wire, assert_says, eventually, free_address};
-use mctiny_testkit::{snapshot, succeeds};
-use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use crate::*;
 
 struct Peer(PathBuf);
 
@@ -84,7 +79,7 @@ fn our_client_agrees_with_their_server_on_either_directory() {
         let (server, address) = peer.server(&state);
         let key_file = state.beside("session-key");
         succeeds(state.client(state.key_file(), address).arg("--key-out").arg(&key_file));
-        server.logged(&logged(&std::fs::read(key_file).unwrap()), 0);
+        server.logged(&logged(&fs::read(key_file).unwrap()), 0);
     }
 }
 

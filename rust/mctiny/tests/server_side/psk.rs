@@ -1,11 +1,8 @@
 //! Pre-shared keys.
 
+use crate::*;
 use mctiny::PresharedKey;
 use mctiny_spec::packet::Kind::Open;
-use mctiny_testkit::{Daemon, Identity, Process, SMALL, State, assert_says, binary, chmod, fails};
-use mctiny_testkit::{names, succeeds};
-use std::path::PathBuf;
-use std::process::Command;
 
 /// The bytes 224 to 255, as `wg genpsk` would write them.
 pub const TEXT: &str = "4OHi4+Tl5ufo6err7O3u7/Dx8vP09fb3+Pn6+/z9/v8=";

@@ -1,13 +1,13 @@
 //! The server's side of exchanges that were recorded between the authors' programs.
 
+use crate::*;
+use mctiny::Kind;
 use mctiny::state::{LongTermKeys, StateDir};
-use mctiny::{Backend, Kind};
 use mctiny_core::kernels::Hasher;
 use mctiny_spec::psk::Clients;
 use mctiny_spec::rotation::{CookieKey, install, only};
 use mctiny_testkit::comparison::{Comparison, Query};
 use mctiny_testkit::recordings::{self, Event, Recording};
-use mctiny_testkit::{Identity, State, driver};
 
 /// Requires each reply as it was recorded, when the queries come in batches of `size`.
 fn replay(recording: &Recording, identity: &Identity, backend: Backend, size: usize) {
@@ -56,7 +56,7 @@ fn every_reply_and_the_session_key_are_reproduced() {
         let identity = Identity::of(recording.params, recording.server.clone());
         let state = State::with_keys(&[&identity]);
         // Without the public key, this passes only if the authors' key follows from its seed here.
-        std::fs::remove_dir_all(state.public("")).unwrap();
+        fs::remove_dir_all(state.public("")).unwrap();
         let state_dir = StateDir::open(&state.path).unwrap();
         let identities = LongTermKeys::load(&state_dir, None, |fault| panic!("{fault}")).unwrap();
         assert_eq!(identities.params(), recording.params);

@@ -3,12 +3,9 @@
 //! Each archive in `released/` holds what `mctiny master --params mctiny348864` and three rotations
 //! left, but for the public key, which follows from the secret one. Their keys are public test keys.
 
-use crate::check::check;
+use crate::*;
 use mctiny::{Key, kem, key_file};
 use mctiny_spec::rotation::rotate_chain;
-use mctiny_testkit::{SMALL, State, assert_says, snapshot, succeeds};
-use std::fs;
-use std::process::Command;
 
 /// The kind of directory, and the hash that `master` printed.
 const RELEASED: [(&str, &str); 3] = [

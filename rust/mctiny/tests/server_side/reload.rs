@@ -1,9 +1,7 @@
 //! Changes to the key files under a running server.
 
+use crate::*;
 use mctiny_spec::cookie::open_cookie0;
-use mctiny_testkit::{Identity, Metered, SMALL, State, assert_says, chmod, write_secret};
-use std::fs;
-use std::path::Path;
 
 /// Spoils the key at `path` in each way in turn, and mends it after `refused`, which gets the cause.
 fn each_fault(path: &Path, mut refused: impl FnMut(&str), mut mended: impl FnMut()) {

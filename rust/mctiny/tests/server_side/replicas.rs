@@ -1,14 +1,9 @@
 //! Replicas that keep their keys in step by the hash chain and the clock.
 
 use crate::schedule::{clock_of, try_catch_up};
-use mctiny::Backend;
+use crate::*;
 use mctiny::state::{StateDir, WhenLocked, catch_up};
 use mctiny_spec::rotation::{CookieKey, CookieKeys, only, rotate_chain};
-use mctiny_testkit::write_secret;
-use mctiny_testkit::{
-    Daemon, Identity, SMALL, State, assert_says, expand_array, snapshot, succeeds,
-};
-use std::fs;
 use std::time::SystemTime;
 
 fn after(steps: usize, keys: CookieKeys) -> CookieKeys {
@@ -120,7 +115,6 @@ fn with_anothers_count_a_chain_rotates_by_its_keys_dates() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_kill_at_any_step_of_catching_up_still_ends_at_the_right_key() {
-    use crate::support::trace::Traced;
     let original = State::master(&["--replicated"]);
     make_older(&original, 30);
     let (at, expected) = (clock_of(&original), after(50, original.current()));
@@ -159,8 +153,7 @@ fn an_interval_of_skew_breaks_no_exchange() {
         }
         // The oldest key has not made way for it.
         wires[0].ask(&old.block_query(0, 0));
-        ahead.rotate();
-        servers[1].key_change(1);
+        ahead.rotate_under(&servers[1]);
         let too_new = keys.open(servers[1].address, "new").moved_to(&servers[0]);
         too_new.assert_dropped(&too_new.block_query(0, 0));
     }

@@ -1,10 +1,6 @@
 //! Changes to a directory of clients' keys, made as operators make them.
 
-use mctiny_testkit::{Daemon, Process, State, Talker, assert_says, eventually, fails, give_away};
-use mctiny_testkit::{succeeds, write_secret};
-use std::fs;
-use std::path::PathBuf;
-use std::process::Command;
+use crate::*;
 
 const ROOF: [u8; 32] = [201; 32];
 const CELLAR: [u8; 32] = [202; 32];
@@ -67,7 +63,6 @@ impl Fleet {
 #[test]
 fn a_key_that_is_overwritten_with_the_same_date_is_revoked_and_logged_by_name() {
     let fleet = Fleet::new();
-
     fleet.run("touch -r roof ../new; cp -p ../new roof");
     fleet.assert_refuses(ROOF);
     fleet.assert_serves(NEW);
@@ -78,13 +73,11 @@ fn a_key_that_is_overwritten_with_the_same_date_is_revoked_and_logged_by_name() 
 #[test]
 fn what_editors_and_copies_leave_is_skipped_with_one_warning_and_stops_no_start() {
     let mut fleet = Fleet::new();
-    let leave = || {
-        fleet.run(
-        "for name in roof~ roof.bak '#roof#' 'roof copy' roof.dpkg-old .roof.swp; do cp -p roof \"$name\"; done
-         cp -p cellar cellar.bak; mkdir old; mv roof old/; echo 'The keys of the sensors.' > README",
-    )
-    };
-    fleet.server.paused(leave);
+    let line = "
+        for name in roof~ roof.bak '#roof#' 'roof copy' roof.dpkg-old .roof.swp
+        do cp -p roof \"$name\"; done
+        cp -p cellar cellar.bak; mkdir old; mv roof old/; echo 'The keys of the sensors.' > README";
+    fleet.server.paused(|| fleet.run(line));
     for _ in 0..2 {
         let skipped = fleet.server.logged("skipping ", 0);
         assert_says(&skipped, &["\"roof~\"", "\"cellar.bak\"", "\"old\"", "\"README\""]);
@@ -112,7 +105,6 @@ fn a_copy_under_a_clients_name_is_the_one_that_is_refused() {
 fn a_copy_does_not_take_the_place_of_a_key_that_is_revoked() {
     for revoke in ["rm roof", "cp -p ../new roof"] {
         let fleet = Fleet::new();
-
         fleet.run("cp -p roof roof_old");
         fleet.server.logged("roof_old\" holds the same key", 0);
         fleet.run(revoke);

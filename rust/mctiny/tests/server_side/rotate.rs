@@ -1,14 +1,9 @@
 //! `mctiny rotate`, and the settings that choose its mode.
 
-use mctiny::Backend;
+use crate::*;
 use mctiny::state::{CookieFiles, StateDir};
 use mctiny_spec::rotation::rotate_chain;
-use mctiny_testkit::snapshot;
-use mctiny_testkit::{Identity, Process, SMALL, State, after_shell, assert_says, fails, names};
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::os::unix::fs::{MetadataExt, symlink};
-use std::time::Duration;
 
 /// Rotates, and says whether the new key is the hash chain's.
 fn rotates_by_chain(state: &State) -> bool {
@@ -103,8 +98,7 @@ fn settings_written_by_hand_move_the_authors_layout_to_fresh_keys() {
 
 #[test]
 fn a_chain_step_in_a_fresh_directory_is_reported_counted_and_ended() {
-    let state = State::master(&[]);
-    let server = state.start();
+    let (state, server) = State::served(&[]);
     state.put_cookie_key(&rotate_chain(&state.current()).current);
     symlink("1", state.cookie("new")).unwrap();
     fs::rename(state.cookie("new"), state.cookie("latest")).unwrap();
@@ -170,7 +164,7 @@ fn a_retired_key_is_overwritten_but_not_the_target_of_a_link() {
 fn a_reader_never_meets_an_overwritten_key() {
     let state = State::master(&[]);
     let folder = StateDir::open(&state.path).unwrap();
-    std::thread::scope(|scope| {
+    thread::scope(|scope| {
         let rotate = |_| mctiny::state::rotate(&folder, Backend::best(), drop).unwrap();
         let rotating = scope.spawn(move || (0..100).for_each(rotate));
         while !rotating.is_finished() {
@@ -194,7 +188,7 @@ fn rotation_waits_for_the_lock() {
     let lock = File::create(state.cookie("lock")).unwrap();
     lock.lock().unwrap();
     let runs = [(); 6].map(|()| Process::start(state.rotate_command()));
-    std::thread::sleep(Duration::from_millis(300));
+    thread::sleep(Duration::from_millis(300));
     assert!(runs.iter().all(Process::is_running));
     assert_eq!(state.slot(), 0);
     lock.unlock().unwrap();
@@ -229,7 +223,6 @@ fn keys_that_root_makes_belong_to_the_directorys_owner() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_kill_at_any_step_leaves_a_directory_that_works() {
-    use crate::support::trace::Traced;
     for flags in [&[][..], &["--replicated"]] {
         // With a full window, a rotation replaces a key.
         let original = State::master(flags).rotated(9);

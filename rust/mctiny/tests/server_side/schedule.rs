@@ -1,10 +1,8 @@
 //! Rotating by the clock.
 
-use mctiny::Backend;
+use crate::*;
 use mctiny::state::{StateDir, WhenLocked, catch_up};
-use mctiny_testkit::{Daemon, State, fails, snapshot, wait_until, write_secret};
-use std::fs::{self, File};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 /// The start of the interval in which the current key was written, and then so many seconds.
 pub fn clock_of(state: &State) -> impl Fn(i64) -> SystemTime + use<> {
@@ -46,21 +44,8 @@ fn a_server_catches_up_after_a_suspend_and_keeps_no_old_key() {
     let state = State::master(&[]).rotated(7);
     let server = Daemon::of(state.server(&["--rotate"]));
     let client = state.open(&server);
-    let before = state.cookie_keys();
-    server.logs_after("is in slot", || {
-        state.backdate(86400);
-        crate::takeover::assert_replaced(&state, &before);
-    });
+    server.logs_after("is in slot", || crate::takeover::assert_all_replaced_after(&state, 86400));
     client.assert_dropped(&client.block_query(0, 0));
-}
-
-#[test]
-fn a_server_uses_no_overdue_key_even_at_its_start() {
-    let state = State::master(&[]);
-    let before = state.cookie_keys();
-    state.backdate(3600);
-    let _server = Daemon::of(state.server(&["--rotate"]));
-    assert!(!state.cookie_keys().contains(&before[0]));
 }
 
 #[test]
@@ -100,7 +85,7 @@ fn runs_at_once_rotate_only_as_often_as_is_due() {
     lock.lock().unwrap();
     let before = snapshot(&state.path);
     assert_eq!((try_catch_up(&state, now), snapshot(&state.path)), (Ok(0), before));
-    let total: u64 = std::thread::scope(|scope| {
+    let total: u64 = thread::scope(|scope| {
         let run = || catch_up(&folder, Backend::best(), now, WhenLocked::Wait, drop).unwrap();
         let runs = [(); 4].map(|()| scope.spawn(run));
         lock.unlock().unwrap();

@@ -1,13 +1,10 @@
 //! The server on its socket.
 
-use mctiny::params::{DEFAULT, SETS};
-use mctiny::{Backend, Suite};
+use crate::*;
+use mctiny::Suite;
 use mctiny_spec::client::query0;
 use mctiny_spec::nonce::Position;
 use mctiny_spec::partial::Encapsulation;
-use mctiny_testkit::{Daemon, Identity, LiveServer, SMALL, State, assert_says, expand, flip_bit};
-use mctiny_testkit::{names, succeeds};
-use rustix::process::Signal;
 use std::collections::HashSet;
 
 /// The start of SHAKE256("mctiny fingerprint" | Z), in hex.
@@ -72,8 +69,7 @@ fn the_library_hands_over_each_session_key_and_stops_when_told() {
 
 #[test]
 fn an_exchange_adds_one_line_to_the_log_with_no_key_bytes_and_drops_add_none() {
-    let state = State::master(&[]);
-    let server = state.start();
+    let (state, server) = State::served(&[]);
     let before = server.log();
     let client = state.open(&server);
     client.assert_dropped(&flip_bit(&client.block_query(0, 0), 0));
@@ -96,8 +92,7 @@ fn each_identity_is_served_and_no_other() {
 
 #[test]
 fn a_datagram_of_any_wrong_length_gets_no_reply() {
-    let state = State::master(&[]);
-    let server = state.start();
+    let (state, server) = State::served(&[]);
     let client = state.open(&server);
     let longest = client.block_query(0, 0);
     assert_eq!(longest.len(), SMALL.max_query_bytes());
@@ -135,8 +130,7 @@ fn a_padding_bit_never_becomes_a_key() {
 
 #[test]
 fn full_batches_are_answered_in_order_each_to_its_sender_with_fresh_nonces() {
-    let state = State::master(&[]);
-    let server = state.start();
+    let (state, server) = State::served(&[]);
 
     let clients = ["a", "b", "c"].map(|label| state.identity().open(server.address, label));
     let syndrome = vec![0; SMALL.kem.syndrome_bytes()];

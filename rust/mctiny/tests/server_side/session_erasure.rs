@@ -1,15 +1,12 @@
 //! What a thief finds of a session, in the memory of either end.
 
-use crate::erasure::assert_registers_clear;
-use crate::support::memory::{Memory, wanted};
+use crate::*;
+
 use mctiny_spec::psk::Clients;
 use mctiny_spec::session::server::{self, Randomness};
 use mctiny_spec::session::{Answer, next_key};
 use mctiny_spec::{cookie, shake::hash};
-use mctiny_testkit::relay::Packet;
 use mctiny_testkit::session::{open, session_keys};
-use mctiny_testkit::{BackEnd, State, Talker, expand, expand_array, relay};
-use std::fs;
 
 #[test]
 fn the_server_holds_only_the_key_of_a_reply_that_it_owes() {
@@ -17,7 +14,7 @@ fn the_server_holds_only_the_key_of_a_reply_that_it_owes() {
     let (folder, policy) = (state.psk_folder(&[("client", &psk)]), Clients::Named(vec![psk]));
     let mut command = back_end.behind(&state);
     command.arg("--psk-dir").arg(&folder);
-    let Some((server, memory)) = Memory::of_server(command) else { return };
+    let Some((server, memory)) = watched(command) else { return };
     let (mut talker, wire) = (Talker::named(&state, psk), server.wire());
     let (message, answer) = (expand("message", 500), expand("answer", 500));
     // A first ticket and then a cookie, and a keep-alive, which the worker answers by itself.
@@ -42,8 +39,7 @@ fn the_server_holds_only_the_key_of_a_reply_that_it_owes() {
         talker.accept(&sent, &reply);
         secrets.extend([owed, wanted("the answer", &answer), wanted("the reply", &reply)]);
         secrets.push(wanted("the new cookie", &talker.0.ticket));
-        memory.assert_erased(&secrets);
-        assert_registers_clear(&server, &secrets);
+        memory.assert_gone(&server, &secrets);
     }
 
     let labelled = session_keys(&policy, &state.current()).cookie_keys.current.secret;
@@ -76,7 +72,7 @@ fn the_client_holds_only_its_newest_key() {
     relay::through(server.address, serve, |address| {
         let mut command = state.client(state.key_name(), address);
         command.args(["--listen", "127.0.0.1:0"]);
-        let Some((client, memory)) = Memory::of_server(command) else { return };
+        let Some((client, memory)) = watched(command) else { return };
         let (local, mut old) = (client.wire(), Vec::new());
         for step in 0..3 {
             let message = expand(&format!("message {step}"), 200);
@@ -92,8 +88,7 @@ fn the_client_holds_only_its_newest_key() {
             }
             old.extend([wanted("K", request.holder.key), wanted("answer", answer_to(&message))]);
             old.push(wanted("message", message));
-            memory.assert_erased(&old);
-            assert_registers_clear(&client, &old);
+            memory.assert_gone(&client, &old);
         }
     });
 }

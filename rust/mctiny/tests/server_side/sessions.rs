@@ -1,15 +1,11 @@
 //! The server's side of sessions, as the spec's client meets it.
 
+use crate::*;
 use mctiny_spec::session::{Answer, NO_PSK, TicketKind, client};
-use mctiny_testkit::{
-    Daemon, Metered, State, Talker, assert_says, fails, is_misused, write_secret,
-};
-use std::fs;
 
 #[test]
 fn a_session_starts_at_once_and_survives_a_restart_a_replica_a_new_address_and_7_rotations() {
-    let state = State::master(&[]);
-    let mut server = state.start();
+    let (state, mut server) = State::served(&[]);
     let wire = server.wire();
     let end = state.identity().exchange_with(server.address);
     let mut talker = Talker(client::start(&end.session, TicketKind::Plain, &NO_PSK));
@@ -24,8 +20,7 @@ fn a_session_starts_at_once_and_survives_a_restart_a_replica_a_new_address_and_7
     let wire = server.wire();
     assert_eq!(talker.keep_alive(&wire), Answer::Empty);
 
-    state.rotate();
-    server.key_change(1);
+    state.rotate_under(&server);
     talker.assert_dropped(&wire, &old.request(None, 0).datagram);
 }
 
@@ -57,8 +52,7 @@ fn a_replay_is_dropped_by_every_worker_and_taken_once_more_after_a_restart() {
 
 #[test]
 fn a_full_filter_refuses_an_older_cookie_and_gives_a_new_one() {
-    let state = State::master(&[]);
-    let server = Daemon::of(state.server(&["--replay-entries", "8"]));
+    let (state, server) = State::served(&["--replay-entries", "8"]);
     let wire = server.wire();
     let [mut idle, mut busy] = ["idle", "busy"].map(|name| Talker::new(&state, name));
     let (first, mut before) = (idle.request(None, 0), Talker(idle.0.clone()));
@@ -93,20 +87,10 @@ fn removing_or_replacing_a_clients_file_shuts_it_out_at_its_next_request() {
 }
 
 #[test]
-fn a_bad_directory_of_keys_or_a_bad_flag_is_refused_at_the_start() {
+fn a_bad_back_end_is_refused_at_the_start() {
     let state = State::master(&[]);
-    fails(state.server(&["--psk-dir"]).arg(state.public("none")), &["cannot list", "none"]);
+
     for address in ["127.0.0.1", "127.0.0.1:0", "::1:53:x"] {
         fails(state.server(&["--forward", address]), &[address]);
-    }
-    for flags in [
-        "--replay-entries 7",
-        "--replay-entries 16777217",
-        "--forward-slots 1",
-        "--forward 127.0.0.1:9 --forward-slots 513",
-        "--psk a --psk-dir b",
-        "--allow-anyone",
-    ] {
-        is_misused(state.server(&[]).args(flags.split(' ')));
     }
 }

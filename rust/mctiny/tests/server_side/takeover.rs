@@ -1,25 +1,25 @@
 //! Erasure goes on with no flag, and whatever else goes wrong.
 
-use mctiny_testkit::{Daemon, Identity, SMALL, State, assert_says, fails, names, succeeds};
-use mctiny_testkit::{wait_until, write_secret};
-use std::fs::{self, File};
-use std::process::Command;
-use std::time::{Duration, UNIX_EPOCH};
+use crate::replicas::make_older;
+use crate::*;
+use std::time::UNIX_EPOCH;
 
 /// Long enough for the server to have looked at its keys several times.
 const A_FEW_LOOKS: Duration = Duration::from_millis(900);
 
+/// Makes the current key this many seconds old, and waits until no key of before is left.
 #[track_caller]
-pub fn assert_replaced(state: &State, before: &[Vec<u8>]) {
+pub fn assert_all_replaced_after(state: &State, seconds: u64) {
+    let before = state.cookie_keys();
+    state.backdate(seconds);
     wait_until(|| state.cookie_keys().iter().all(|key| !before.contains(key)));
 }
 
 #[test]
 fn a_server_without_flags_takes_over_when_a_timer_is_late_and_hands_back() {
-    let state = State::master(&[]);
-    let server = state.start();
+    let (state, server) = State::served(&[]);
     state.backdate(60);
-    std::thread::sleep(A_FEW_LOOKS);
+    thread::sleep(A_FEW_LOOKS);
     assert_eq!(state.slot(), 0, "a timer that is on time is left to do it");
 
     state.backdate(91);
@@ -29,25 +29,27 @@ fn a_server_without_flags_takes_over_when_a_timer_is_late_and_hands_back() {
     state.backdate(60);
     wait_until(|| state.count() > count);
 
-    server.logs_after("is in slot", || state.rotate());
-    std::thread::sleep(A_FEW_LOOKS);
+    state.rotate_under(&server);
+    thread::sleep(A_FEW_LOOKS);
     let count = state.count();
     state.backdate(60);
-    std::thread::sleep(A_FEW_LOOKS);
+    thread::sleep(A_FEW_LOOKS);
     assert_eq!(state.count(), count);
     server.assert_never_logged("warning");
 }
 
 #[test]
 fn it_uses_no_overdue_key_at_its_start_in_any_kind_of_directory() {
-    let (authors, chain) =
-        (State::with_keys(&[Identity::plain(SMALL, 0)]), State::master(&["--replicated"]));
-    authors.rotate();
-    crate::replicas::make_older(&chain, 60);
-    for state in [State::master(&[]).rotated(7), authors, chain] {
+    let authors = State::with_keys(&[Identity::plain(SMALL, 0)]).rotated(1);
+    let chain = State::master(&["--replicated"]);
+    make_older(&chain, 60);
+    let told = (State::master(&[]), &["--rotate"][..]);
+    for (state, flags) in
+        [(State::master(&[]).rotated(7), &[][..]), (authors, &[]), (chain, &[]), told]
+    {
         let before = state.cookie_keys();
         state.backdate(3600);
-        let server = state.start();
+        let server = Daemon::of(state.server(flags));
         assert!(state.cookie_keys().iter().all(|key| !before.contains(key)));
         state.assert_served_by(&server);
         server.assert_never_logged("warning");
@@ -57,11 +59,10 @@ fn it_uses_no_overdue_key_at_its_start_in_any_kind_of_directory() {
 #[test]
 fn replicas_that_take_over_agree_with_those_that_rotate_by_the_clock() {
     let timed = State::master(&["--replicated"]);
-    crate::replicas::make_older(&timed, 20);
+    make_older(&timed, 20);
     timed.backdate(20 * 60);
     let untimed = timed.copy();
-    let first = Daemon::of(timed.server(&["--rotate"]));
-    let second = untimed.start();
+    let (first, second) = (Daemon::of(timed.server(&["--rotate"])), untimed.start());
     timed.open(&first).moved_to(&second).block(0, 0);
     assert!(untimed.count() >= 20);
 }
@@ -69,13 +70,13 @@ fn replicas_that_take_over_agree_with_those_that_rotate_by_the_clock() {
 #[test]
 fn a_late_timer_leaves_a_chain_in_step_even_if_that_is_a_day_behind_the_clock() {
     let late = State::master(&["--replicated"]);
-    crate::replicas::make_older(&late, 24 * 60);
+    make_older(&late, 24 * 60);
     late.rotate();
     late.backdate_slot(0, 400);
     let timely = late.copy();
     // A try that spans the end of an interval would be owed one more step.
     let second = || UNIX_EPOCH.elapsed().unwrap().as_secs() % 60;
-    std::thread::sleep(Duration::from_secs(if second() > 40 { 60 - second() } else { 0 }));
+    thread::sleep(Duration::from_secs(if second() > 40 { 60 - second() } else { 0 }));
     late.backdate(120 + second());
     let _server = late.start();
     timely.rotate_times(2);
@@ -83,9 +84,9 @@ fn a_late_timer_leaves_a_chain_in_step_even_if_that_is_a_day_behind_the_clock() 
     assert_eq!((late.count(), late.current()), (3, timely.current()));
 
     // The timer has it back: the next interval's step is left to that, and is made.
-    std::thread::sleep(A_FEW_LOOKS);
+    thread::sleep(A_FEW_LOOKS);
     late.backdate(60);
-    std::thread::sleep(A_FEW_LOOKS);
+    thread::sleep(A_FEW_LOOKS);
     assert_eq!([late.rotate(), timely.rotate()], ["", ""]);
     assert_eq!((late.count(), late.current()), (4, timely.current()));
 }
@@ -105,7 +106,7 @@ fn a_push_of_overdue_keys_does_not_displace_those_of_a_server_that_took_over() {
     let is_the_sources = || follower.current() == source.current();
     for _ in 0..3 {
         push();
-        std::thread::sleep(A_FEW_LOOKS);
+        thread::sleep(A_FEW_LOOKS);
         assert!(!is_the_sources());
         client.block(0, 0);
     }
@@ -113,14 +114,13 @@ fn a_push_of_overdue_keys_does_not_displace_those_of_a_server_that_took_over() {
 
     source.rotate();
     push();
-    std::thread::sleep(A_FEW_LOOKS);
+    thread::sleep(A_FEW_LOOKS);
     assert!(is_the_sources());
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn on_a_full_file_system_a_server_goes_on_erasing() {
-    use crate::support::isolation::isolated;
     for (flags, rotations) in [(&[][..], 0), (&[], 7), (&["--replicated"], 1)] {
         let state = State::master(flags).rotated(rotations);
         state.backdate(200);
@@ -140,22 +140,18 @@ fn on_a_full_file_system_a_server_goes_on_erasing() {
 
 #[test]
 fn a_key_past_its_window_is_erased_although_the_current_one_is_new() {
-    let state = State::master(&[]);
-    let server = state.start();
+    let (state, server) = State::served(&[]);
     let (client, before) = (state.open(&server), state.cookie_keys());
-    state.rotate();
-    server.key_change(1);
+    state.rotate_under(&server);
     state.backdate_slot(0, 511);
-    assert_replaced(&state, &before);
-    state.rotate();
-    server.key_change(2);
+    wait_until(|| !state.cookie_keys().contains(&before[0]));
+    state.rotate_under(&server);
     client.assert_dropped(&client.block_query(0, 0));
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_replica_that_only_follows_drops_keys_past_their_window_and_takes_the_next_push() {
-    use crate::support::isolation::read_only;
     let state = State::master(&[]);
     let follower = || read_only(&state.path, &state.server(&[]));
     let Some(command) = follower() else { return };
@@ -171,8 +167,7 @@ fn a_replica_that_only_follows_drops_keys_past_their_window_and_takes_the_next_p
     for server in [&server, &late] {
         server.wire().assert_silence(&[state.identity().query0("new"), client.block_query(0, 0)]);
     }
-    state.rotate();
-    server.key_change(1);
+    state.rotate_under(&server);
     client.assert_dropped(&client.block_query(0, 0));
     assert_eq!(server.count("NOT ROTATING"), 1);
 
@@ -182,28 +177,7 @@ fn a_replica_that_only_follows_drops_keys_past_their_window_and_takes_the_next_p
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_follower_holds_no_key_past_its_window() {
-    use crate::support::memory::{Memory, wanted};
-    use mctiny_spec::shake::hash;
-    let state = State::master(&["--replicated"]);
-    let first = state.current();
-    let next = mctiny_spec::rotation::rotate_chain(&first).current.secret;
-    let first = first.current.secret;
-    // No user, root included, can make the link that a rotation ends with.
-    fs::create_dir(state.cookie("latest-tmp")).unwrap();
-    let Some((_server, memory)) = Memory::of_server(state.server(&[])) else {
-        return;
-    };
-    let keys = [wanted("s", first), wanted("H(s)", hash(&first)), wanted("the next s", next)];
-    memory.assert_live(&keys);
-    state.backdate(511);
-    memory.assert_erased(&keys);
-}
-
-#[cfg(target_os = "linux")]
-#[test]
 fn a_read_only_secret_folder_stops_no_rotation() {
-    use crate::support::isolation::read_only;
     for flags in [&[][..], &["--replicated"]] {
         let state = State::unmade(SMALL);
         let mut master =
@@ -216,9 +190,8 @@ fn a_read_only_secret_folder_stops_no_rotation() {
         }
         assert_eq!((state.slot(), state.count()), (1, 0));
         let command = read_only(&state.path, &state.server(&["--rotate"]));
-        let (server, before) = (Daemon::of(command.unwrap()), state.cookie_keys());
-        state.backdate(3600);
-        assert_replaced(&state, &before);
+        let server = Daemon::of(command.unwrap());
+        assert_all_replaced_after(&state, 3600);
         server.key_change(1);
         state.assert_served_by(&server);
     }
@@ -239,10 +212,9 @@ fn neither_damaged_settings_nor_a_bad_or_stuck_lock_stops_a_running_server() {
     let warnings = ["rotating as they said before", "cannot lock", "seems stuck"];
     for (spoil, warning) in [settings, bad_lock, stuck_lock].into_iter().zip(warnings) {
         let state = State::master(&[]).rotated(7);
-        let (server, before) = (state.start(), state.cookie_keys());
+        let server = state.start();
         let _held = spoil(&state);
-        state.backdate(3600);
-        assert_replaced(&state, &before);
+        assert_all_replaced_after(&state, 3600);
         server.logged(warning, 0);
         server.assert_never_logged("hash chain");
     }
@@ -252,10 +224,9 @@ fn neither_damaged_settings_nor_a_bad_or_stuck_lock_stops_a_running_server() {
 fn a_chain_that_is_an_hour_ahead_is_served_and_goes_on_erasing() {
     for flags in [&[][..], &["--rotate"]] {
         let state = State::master(&["--replicated"]).rotated(7);
-        crate::replicas::make_older(&state, -60);
-        let (server, before) = (Daemon::of(state.server(flags)), state.cookie_keys());
-        state.backdate(8 * 60);
-        assert_replaced(&state, &before);
+        make_older(&state, -60);
+        let server = Daemon::of(state.server(flags));
+        assert_all_replaced_after(&state, 8 * 60);
         server.logged("intervals ahead of the clock", 0);
         server.key_change(1);
         state.assert_served_by(&server);
@@ -268,7 +239,7 @@ fn without_descriptors_it_keeps_its_keys_and_with_its_reserve_it_rotates_them() 
     use rustix::process::{Resource, Rlimit, getrlimit, prlimit};
     let state = State::master(&[]).rotated(7);
     let server = state.start();
-    let (client, before) = (state.open(&server), state.cookie_keys());
+    let client = state.open(&server);
     let limit = |count| {
         let limit = Rlimit { current: Some(count), ..getrlimit(Resource::Nofile) };
         prlimit(Some(server.pid()), Resource::Nofile, limit).unwrap();
@@ -277,26 +248,23 @@ fn without_descriptors_it_keeps_its_keys_and_with_its_reserve_it_rotates_them() 
     let warning = server.logged("serving on with slot 7", 0);
     assert_says(&warning, &["open files", "ulimit -n"]);
     assert!(!warning.contains("empty the folder"), "{warning}");
-    std::thread::sleep(A_FEW_LOOKS);
+    thread::sleep(A_FEW_LOOKS);
     client.block(0, 0);
 
     // The standard three, a socket and a public key leave only the reserve.
     limit(5 + 4);
-    state.backdate(3600);
-    assert_replaced(&state, &before);
+    assert_all_replaced_after(&state, 3600);
     server.assert_never_logged("answering no queries");
 }
 
 #[test]
 fn a_folder_that_is_emptied_under_a_running_server_gets_a_new_key() {
-    let state = State::master(&[]);
-    let server = state.start();
+    let (state, server) = State::served(&[]);
     let folder = state.cookie_folder();
     for round in 1..=2 {
-        let (empty, old) = (state.beside("new"), format!("old{round}"));
-        fs::create_dir(&empty).unwrap();
-        fs::rename(&folder, state.beside(&old)).unwrap();
-        fs::rename(&empty, &folder).unwrap();
+        fs::create_dir(state.beside("new")).unwrap();
+        fs::rename(&folder, state.beside(&format!("old{round}"))).unwrap();
+        fs::rename(state.beside("new"), &folder).unwrap();
         server.key_change(round);
         state.assert_served_by(&server);
     }

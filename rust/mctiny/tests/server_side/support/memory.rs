@@ -1,12 +1,9 @@
 //! Reading a child's memory, as a thief would.
 
-use super::trace::Traced;
-use mctiny_testkit::{Daemon, eventually, wait_until};
+use crate::*;
 use std::borrow::BorrowMut;
-use std::fs::File;
 use std::io::{Read, Seek};
 use std::os::unix::fs::FileExt;
-use std::process::Command;
 
 /// A name, and the bytes to look for.
 pub type Wanted = (String, Vec<u8>);
@@ -39,17 +36,18 @@ pub fn holds(bytes: &[u8], secret: &[u8]) -> bool {
     bytes.windows(16).map(at).any(|value| value != 0 && parts.binary_search(&value).is_ok())
 }
 
+/// A program that listens, and its memory.
+pub fn watched(command: impl BorrowMut<Command>) -> Option<(Daemon, Memory)> {
+    let child = Traced::start(command)?;
+    let memory = Memory::of(&child);
+    Some((Daemon::once_listening(child.release()), memory))
+}
+
 impl Memory {
     /// The files are opened before the program has run, since it then shuts out all but root.
     pub fn of(child: &Traced) -> Memory {
         let open = |name| File::open(child.0.proc(name)).unwrap();
         Memory { content: open("mem"), map: open("smaps") }
-    }
-
-    pub fn of_server(command: impl BorrowMut<Command>) -> Option<(Daemon, Memory)> {
-        let child = Traced::start(command)?;
-        let memory = Memory::of(&child);
-        Some((Daemon::once_listening(child.release()), memory))
     }
 
     /// Reads again if a mapping went away meanwhile.
@@ -80,6 +78,21 @@ impl Memory {
     pub fn assert_erased(&self, wanted: &[Wanted]) {
         if eventually(|| self.found(wanted).is_empty().then_some(())).is_none() {
             panic!("still in memory: {:?}", self.found(wanted));
+        }
+    }
+
+    /// Nor is any of them in a vector register.
+    #[track_caller]
+    pub fn assert_gone(&self, process: &Process, wanted: &[Wanted]) {
+        self.assert_erased(wanted);
+        #[cfg(target_arch = "x86_64")]
+        for thread in names(&process.proc("task")) {
+            let registers = || super::trace::vector_registers(thread.parse().unwrap());
+            if registers().is_none() {
+                return report_skipped("only root can see a server's registers");
+            }
+            let is_clear = |state: &Vec<u8>| wanted.iter().all(|(_, secret)| !holds(state, secret));
+            eventually(|| registers().filter(is_clear)).expect("a register holds a secret");
         }
     }
 

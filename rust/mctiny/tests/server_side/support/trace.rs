@@ -2,13 +2,11 @@
 
 #![allow(unsafe_code)]
 
-use mctiny_testkit::{Process, report_skipped, snapshot};
+use crate::*;
 use rustix::process::{WaitId, WaitIdOptions, waitid};
 use std::borrow::BorrowMut;
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::Command;
 use std::ptr::null_mut;
 
 /// A child that stands still until it is told to go on.
