@@ -12,24 +12,17 @@ use mctiny_core::packet::classify;
 use mctiny_core::server::DropReason;
 use mctiny_testkit::relay::{self, Packet};
 use mctiny_testkit::{Daemon, PATIENCE, State, expand, report_skipped, succeeds, write_secret};
-
+use rustix::process::Signal;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-
-use std::time::UNIX_EPOCH;
+use std::{fs, time::UNIX_EPOCH};
 
 const RAGGED: &str = "mctiny6688128";
 
-/// The default set is the only one with padding bits, and so with every reason to drop.
+/// The default set is the only one with padding bits, and so with every reason to drop a query.
 fn default_set(backend: Backend) {
     let reasons = serve_under_memcheck(Suite::Plain, params::DEFAULT, backend);
-    // The reasons are numbered from 0. The last is for dictated randomness, which no command has.
-    let numbers = reasons.iter().map(|&reason| reason as usize);
-    assert!(
-        numbers
-            .eq((0..=DropReason::BadSyndrome as usize).chain([DropReason::NoCurrentKey as usize])),
-        "sent only {reasons:?}"
-    );
+    let of_exchanges = &DropReason::ALL[..=DropReason::BadSyndrome as usize];
+    assert_eq!(reasons, [of_exchanges, &[DropReason::NoCurrentKey]].concat());
 }
 
 /// With a pre-shared key.
@@ -75,7 +68,7 @@ fn exchange_across_a_rotation(state: &State, server: &Daemon, flags: &[&str]) {
             seen.extend(query.payload.last());
             let is_late = usize::from(at.row) >= state.params.block_rows() / 2;
             if at.kind == Kind::Block && is_late && past_halfway.insert(*query.prefix) {
-                server.logs_after("current cookie key", || state.rotate());
+                state.rotate_under(server);
             } else if let Kind::Finish | Kind::Combine = at.kind {
                 cookie_keys = seen.len();
             }
@@ -113,8 +106,9 @@ fn serve_under_memcheck(
     let current = fs::File::open(state.cookie("latest")).unwrap();
     server.logs_after("current cookie key", || current.set_modified(UNIX_EPOCH).unwrap());
 
-    // A clean end lets valgrind write its summary.
-    server.stop();
+    // This lets valgrind write its summary.
+    server.signal(Signal::TERM);
+    server.wait();
     let reports = memcheck.reports();
     assert!(reports.is_empty(), "{}: {reports:#?}", params.name);
     reasons.unwrap_or_default()
@@ -125,12 +119,9 @@ fn reject_leak(secret: &str, backend: Backend) {
     let (memcheck, mut command) = Memcheck::of(PLANTED);
     succeeds(command.args(["leak", secret, backend.name()]));
     let reports = memcheck.reports();
-    let found: Vec<_> =
-        reports.iter().map(|report| (&*report.kind, &*report.functions[0])).collect();
-    let expected = [
-        ("UninitCondition", "planted::branch_on_secret"),
-        ("UninitValue", "planted::index_by_secret"),
-    ];
+    let found = Vec::from_iter(reports.iter().map(|it| format!("{} {}", it.kind, it.functions[0])));
+    let expected =
+        ["UninitCondition planted::branch_on_secret", "UninitValue planted::index_by_secret"];
     assert_eq!(found, expected, "{secret}: {reports:#?}");
 }
 

@@ -2,8 +2,8 @@
 //! that secret and from no other marked one. Nothing here marks anything itself.
 
 use crate::heap;
-use mctiny::params::{HASH_BYTES, KEY_BYTES, SETS};
-use mctiny::{Backend, Key, Params, Secret, Suite, kem, mlkem::MlKem768};
+use mctiny::params::{HASH_BYTES, KEY_BYTES};
+use mctiny::{Backend, Key, Secret, Suite, kem, mlkem::MlKem768};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
 use mctiny_core::kernels::Hasher;
@@ -11,15 +11,12 @@ use mctiny_core::server::{DropReason, Endpoint, Identities, Keys, Outcome, Reply
 use mctiny_spec::client::{Connection, accept_reply0, query0, query3};
 use mctiny_spec::nonce::{Direction, Position, nonce};
 use mctiny_spec::{partial::Encapsulation, secretbox, shake::hash};
-use mctiny_testkit::{expand_array, spec_params};
-
-/// The set whose keys are quickest to make.
-const PARAMS: &Params = &SETS[0];
+use mctiny_testkit::{SMALL, expand_array, spec_params};
 
 /// S as it leaves the KEM.
 pub fn from_long_term_key() -> u8 {
     let seed = |label| Key::from(&expand_array(label));
-    let (public, secret) = kem::generate(&PARAMS.kem, &seed("pair")).unwrap();
+    let (public, secret) = kem::generate(&SMALL.kem, &seed("pair")).unwrap();
     let (ciphertext, _) = public.encapsulate(&seed("encapsulation")).unwrap();
     secret.prepare().decapsulate(&ciphertext).unwrap().expose()[0]
 }
@@ -44,7 +41,7 @@ pub fn from_entropy(backend: Backend) -> u8 {
 /// through its hash, the opening of C0, the seed's keystream, e, and the final hashes.
 pub fn from_cookie_key(backend: Backend) -> u8 {
     let mut watched = Watched::new(backend);
-    let query = query3(&watched.connect(), &vec![0; PARAMS.kem.syndrome_bytes()]);
+    let query = query3(&watched.connect(), &vec![0; SMALL.kem.syndrome_bytes()]);
     watched.ask(&query, |reply| reply.session_key.unwrap().expose()[0])
 }
 
@@ -53,7 +50,7 @@ fn shared_key() -> [u8; KEY_BYTES] {
 }
 
 fn opening_query() -> Vec<u8> {
-    let ciphertext = vec![0; PARAMS.kem.ciphertext_bytes()];
+    let ciphertext = vec![0; SMALL.kem.ciphertext_bytes()];
     query0(&[], &Encapsulation { ciphertext, key: shared_key() }, &expand_array("R"))
 }
 
@@ -94,7 +91,7 @@ impl Watched {
         let mut ring = KeyRing::new(None, &mut Hasher::new(Backend::best()).unwrap());
         let key = CookieKey::from_bytes(&stored_cookie_key).unwrap();
         ring.advance(&key, &mut Hasher::new(backend).unwrap());
-        let server = heap::watch(|| Endpoint::new(PARAMS, backend).unwrap());
+        let server = heap::watch(|| Endpoint::new(SMALL, backend).unwrap());
         Watched { server, ring, stored_cookie_key }
     }
 
@@ -110,6 +107,6 @@ impl Watched {
 
     fn connect(&mut self) -> Connection {
         let reply = self.ask(&opening_query(), |reply| reply.datagram.to_vec());
-        accept_reply0(&spec_params(PARAMS), &shared_key(), &reply).unwrap()
+        accept_reply0(&spec_params(SMALL), &shared_key(), &reply).unwrap()
     }
 }

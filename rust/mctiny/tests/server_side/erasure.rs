@@ -1,8 +1,8 @@
 //! What a thief finds in the memory of a server or a client.
 
 use crate::*;
-use mctiny::params::{COOKIE_KEY_WINDOW, EXTENSION_BYTES, HASH_BYTES, TAG_BYTES};
 use mctiny::Suite;
+use mctiny::params::{COOKIE_KEY_WINDOW, EXTENSION_BYTES, HASH_BYTES, TAG_BYTES};
 use mctiny_spec::cookie::open_cookie0;
 use mctiny_spec::hybrid::{cookie::cookie_keys, schedule::short_term_secrets};
 use mctiny_spec::packet::Kind as Step;

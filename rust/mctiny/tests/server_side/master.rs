@@ -13,12 +13,10 @@ fn the_layout_is_the_authors_under_any_umask() {
         succeeds(after_shell(&setup, &state.rotate_command()));
 
         let name = &state.identity().name;
-        let found = snapshot(state.parent.path()).into_iter();
-        let found: Vec<_> = found
-            .map(|(path, (mode, bytes))| {
-                format!("{} {mode:o} {}", path.replace(name, "HASH"), bytes.len())
-            })
-            .collect();
+        let describe = |(path, (mode, bytes)): (String, (u32, Vec<u8>))| {
+            format!("{} {mode:o} {}", path.replace(name, "HASH"), bytes.len())
+        };
+        let found = Vec::from_iter(snapshot(state.parent.path()).into_iter().map(describe));
         let expected = [
             "state 755 0",
             "state/public 755 0",
@@ -144,8 +142,7 @@ mod at_each_step {
     #[test]
     fn a_kill_leaves_no_half_made_state_and_the_next_run_clears_the_rest() {
         each_step(|state, run| {
-            run.0.signal(Signal::KILL);
-            run.0.wait();
+            drop(run);
             if !state.path.exists() {
                 succeeds(state.master_command(&[]));
             }

@@ -14,8 +14,8 @@ fn after(steps: usize, keys: CookieKeys) -> CookieKeys {
 fn assert_holds(state: &State, keys: CookieKeys) {
     assert_eq!(state.current().current, keys.current);
     for key in keys.slots.iter().flatten() {
-        let stored = fs::read(state.cookie(&(key.index % 8).to_string())).unwrap();
-        assert_eq!(stored, [&key.secret[..], &[key.index]].concat());
+        let stored = fs::read(state.cookie(key.index % 8)).unwrap();
+        assert_eq!(stored, vectors::cookie_key_bytes(key));
     }
 }
 

@@ -22,11 +22,8 @@ pub fn isolated(flags: &[&str], setup: &str, command: &Command) -> Option<Comman
 
 /// `command`, to which `folder` is a read-only file system.
 pub fn read_only(folder: &Path, command: &Command) -> Option<Command> {
-    isolated(
-        &[],
-        &format!("mount --bind {folder:?} {folder:?}; mount -o remount,bind,ro {folder:?}"),
-        command,
-    )
+    let setup = format!("mount --bind {folder:?} {folder:?}; mount -o remount,bind,ro {folder:?}");
+    isolated(&[], &setup, command)
 }
 
 /// A hosts file of a test's own, and no other resolver.
