@@ -6,8 +6,9 @@
 
 use crate::bytes::{Key, concat};
 use crate::kem::decapsulate_explicitly;
-use crate::nonce::{Direction, NONCE_BYTES, Position, Prefix, nonce, parse_nonce};
+use crate::nonce::{Direction, NONCE_BYTES, Position, Prefix, nonce};
 use crate::params::{COOKIE0_BYTES, EXTENSION_BYTES, Params, SESSION_COOKIE_BYTES};
+use crate::parse::parse_nonce;
 use crate::partial::{Encapsulation, block};
 use crate::secretbox;
 use crate::shake::hash;

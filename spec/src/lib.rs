@@ -7,7 +7,7 @@
 //! | module | defines |
 //! |---|---|
 //! | [`params`] | a parameter set, its sizes, and when it is valid |
-//! | [`nonce`] | the nonce domains |
+//! | [`nonce`], [`parse`] | the nonce domains, and reading a nonce |
 //! | [`seed`] | the error vector e that a seed E stands for |
 //! | [`partial`] | the ciphertext, computed block by block and piece by piece |
 //! | [`rotation`], [`cookie`] | the server's cookie keys, and the three cookies |
@@ -71,6 +71,7 @@ pub mod mlkem;
 pub mod nonce;
 pub mod packet;
 pub mod params;
+pub mod parse;
 pub mod partial;
 pub mod poly1305;
 pub mod psk;

@@ -1,8 +1,6 @@
 //! Nonce domains. A nonce is a random prefix and two bytes that name a packet's position and
 //! direction, and every packet ends with its nonce.
 
-use crate::params::Params;
-
 /// Bytes in the random part of a nonce.
 pub const PREFIX_BYTES: usize = 22;
 /// Bytes in a nonce.
@@ -12,8 +10,10 @@ pub const MAX_BLOCK_ROWS: usize = 128;
 /// With more block columns than this, the second position byte runs into that of phase 2.
 pub const MAX_BLOCK_COLUMNS: usize = 32;
 
-const FIRST_BLOCK_COLUMN: usize = 64;
-const PIECE_DOMAIN: usize = FIRST_BLOCK_COLUMN + MAX_BLOCK_COLUMNS;
+/// The second position byte of block column 0.
+pub const FIRST_BLOCK_COLUMN: usize = 64;
+/// That of every piece.
+pub const PIECE_DOMAIN: usize = FIRST_BLOCK_COLUMN + MAX_BLOCK_COLUMNS;
 
 /// The random part of a nonce: the client's R, or the server's N or M.
 pub type Prefix = [u8; PREFIX_BYTES];
@@ -42,15 +42,6 @@ pub enum Direction {
     Reply,
 }
 
-/// Whether an exchange with these parameters has such a position.
-pub fn position_exists(params: &Params, position: Position) -> bool {
-    match position {
-        Position::Block(i, j) => i < params.block_rows() && j < params.block_columns(),
-        Position::Piece(p) => p < params.pieces(),
-        _ => true,
-    }
-}
-
 /// The last two bytes of a nonce. The first is even in a query and odd in a reply.
 pub fn position_bytes(position: Position, direction: Direction) -> [u8; 2] {
     let parity = match direction {
@@ -65,39 +56,9 @@ pub fn position_bytes(position: Position, direction: Direction) -> [u8; 2] {
     }
 }
 
-/// The position that has these bytes in this direction, if there is one.
-pub fn parse_position(params: &Params, bytes: [u8; 2], direction: Direction) -> Option<Position> {
-    let (index, domain) = (bytes[0] as usize / 2, bytes[1] as usize);
-    let position = if domain < FIRST_BLOCK_COLUMN {
-        Position::Open
-    } else if domain < PIECE_DOMAIN {
-        Position::Block(index, domain - FIRST_BLOCK_COLUMN)
-    } else if domain == PIECE_DOMAIN {
-        Position::Piece(index)
-    } else {
-        Position::Finish
-    };
-    if position_exists(params, position) && position_bytes(position, direction) == bytes {
-        Some(position)
-    } else {
-        None
-    }
-}
-
 /// `prefix | position bytes`.
 pub fn nonce(prefix: &Prefix, position: Position, direction: Direction) -> Nonce {
     join_nonce(prefix, position_bytes(position, direction))
-}
-
-/// The prefix and position of the nonce that ends a datagram, if a legal one does.
-pub fn parse_nonce(
-    params: &Params,
-    datagram: &[u8],
-    direction: Direction,
-) -> Option<(Prefix, Position)> {
-    let (prefix, suffix) = split_nonce(datagram)?;
-    let position = parse_position(params, suffix, direction)?;
-    Some((prefix, position))
 }
 
 /// `prefix | suffix`.
@@ -109,15 +70,6 @@ pub fn join_nonce(prefix: &Prefix, suffix: [u8; 2]) -> Nonce {
     nonce[PREFIX_BYTES] = suffix[0];
     nonce[PREFIX_BYTES + 1] = suffix[1];
     nonce
-}
-
-/// The two parts of the nonce that ends a datagram, if it is long enough.
-pub fn split_nonce(datagram: &[u8]) -> Option<(Prefix, [u8; 2])> {
-    let len = datagram.len();
-    if len < NONCE_BYTES {
-        return None;
-    }
-    Some((prefix_at(datagram, len - NONCE_BYTES), [datagram[len - 2], datagram[len - 1]]))
 }
 
 /// The prefix that starts at byte `start`.

@@ -6,11 +6,9 @@
 
 use crate::bytes::{KEY_BYTES, Key, concat};
 use crate::mlkem::{CIPHERTEXT_BYTES, ENCAPSULATION_KEY_BYTES};
-use crate::nonce::{
-    Direction, NONCE_BYTES, Nonce, PREFIX_BYTES, Position, Prefix, join_nonce, parse_position,
-    split_nonce,
-};
+use crate::nonce::{Direction, NONCE_BYTES, Nonce, PREFIX_BYTES, Position, Prefix, join_nonce};
 use crate::params::{COOKIE_OVERHEAD, COOKIE0_BYTES, Params};
+use crate::parse::{parse_position, split_nonce};
 use crate::poly1305::TAG_BYTES;
 use crate::secretbox;
 use crate::server::DropReason;

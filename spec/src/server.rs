@@ -9,8 +9,9 @@ use crate::cookie::{
     seal_session_cookie,
 };
 use crate::kem::{KemError, decapsulate};
-use crate::nonce::{Direction, NONCE_BYTES, Position, Prefix, nonce, parse_nonce};
+use crate::nonce::{Direction, NONCE_BYTES, Position, Prefix, nonce};
 use crate::params::Params;
+use crate::parse::parse_nonce;
 use crate::partial::{assemble_piece, finalise, partial_syndrome};
 use crate::poly1305::TAG_BYTES;
 use crate::rotation::CookieKeys;

@@ -6,8 +6,9 @@ use mctiny_spec::Params;
 use mctiny_spec::kem::field::Field;
 use mctiny_spec::kem::keygen::extension_modulus;
 use mctiny_spec::kem::{polynomial, secret_key::secret_key_bytes};
-use mctiny_spec::nonce::{Direction, Position, parse_position, position_bytes};
+use mctiny_spec::nonce::{Direction, Position, position_bytes};
 use mctiny_spec::params::ParamsError;
+use mctiny_spec::parse::parse_position;
 use std::collections::HashMap;
 
 const PHASES: [Position; 4] =

@@ -149,11 +149,7 @@ impl Comparison {
 
     fn check(&self, datagram: &[u8], inputs: &Inputs, verdict: &Verdict) {
         let expected = endpoint::respond_or_drop(&self.params, &self.keys, inputs, datagram);
-        let expected = expected.as_ref().map_err(|reason| match reason {
-            // The metrics have one count for a key that is not ours and for a chunk past its end.
-            server::DropReason::NoChunk => "UnknownIdentity".into(),
-            reason => format!("{reason:?}"),
-        });
+        let expected = expected.as_ref().map_err(|reason| format!("{reason:?}"));
         assert_eq!(verdict.as_ref().map(|it| &it.reply).map_err(|it| format!("{it:?}")), expected);
         let Ok(answered) = verdict else { return };
         let request = session::open(&endpoint::session_keys(&self.keys), datagram).ok();

@@ -226,7 +226,7 @@ impl Endpoint {
                 session_key: None,
                 is_stale: false,
             };
-            let outcome = if *length > 0 { Ok(reply) } else { Err(DropReason::UnknownIdentity) };
+            let outcome = if *length > 0 { Ok(reply) } else { Err(DropReason::NoChunk) };
             host.report(place, Some(Kind::Chunk), outcome);
         }
 

@@ -23,7 +23,7 @@ macro_rules! reasons {
 reasons! {
     /// Its position bytes or its length are not those of any query that is served.
     Malformed = "malformed",
-    /// It names a public key that is not ours, or a chunk past that key's end.
+    /// Query 0 names a public key that is not ours.
     UnknownIdentity = "unknown_identity",
     /// The KEM refused query 0's ciphertext.
     BadCiphertext = "bad_ciphertext",
@@ -43,6 +43,8 @@ reasons! {
     BadRequest = "bad_request",
     /// A request has been seen before.
     Replay = "replay",
+    /// A chunk is of a public key that is not ours, or past that key's end.
+    NoChunk = "no_chunk",
     /// The server has no current cookie key.
     NoCurrentKey = "no_current_key",
     /// Its source has had its share of a budget that is running out.

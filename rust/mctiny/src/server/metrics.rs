@@ -28,7 +28,6 @@ pub struct Counters {
     /// Of other datagrams, and of requests.
     drops: [[AtomicU64; DropReason::ALL.len()]; 2],
     stale_requests: AtomicU64,
-    unknown_chunks: AtomicU64,
     /// Unanswered, and answered.
     forwards: [AtomicU64; 2],
     errors: AtomicU64,
@@ -41,7 +40,6 @@ impl Counters {
             Ok(reply) if reply.is_stale => &self.stale_requests,
             Ok(_) if is_request => &self.replies[Kind::Request as usize],
             Ok(reply) => &self.replies[reply.kind as usize],
-            Err(DropReason::UnknownIdentity) if kind == Some(Kind::Chunk) => &self.unknown_chunks,
             Err(reason) => &self.drops[usize::from(is_request)][reason as usize],
         };
         counter.fetch_add(1, Relaxed);
@@ -82,7 +80,7 @@ pub fn render(
     };
     let drops = DropReason::ALL
         .into_iter()
-        .filter(|why| !OF_REQUESTS[0].contains(why))
+        .filter(|why| !OF_REQUESTS[0].contains(why) && *why != DropReason::NoChunk)
         .map(|why| drop(0, why));
     let refused = OF_REQUESTS.concat().into_iter().map(|why| drop(1, why));
     let requests = [
@@ -95,7 +93,7 @@ pub fn render(
     ];
     let chunks = [
         sample("outcome", "sent", &|it| &it.replies[Kind::Chunk as usize]),
-        sample("outcome", "unknown", &|it| &it.unknown_chunks),
+        sample("outcome", "unknown", &|it| &it.drops[0][DropReason::NoChunk as usize]),
     ];
     let age = key_age.map_or("+Inf".into(), |age| age.as_secs().to_string());
     [

@@ -7,6 +7,7 @@ use mctiny_reference::{expand, expand_array};
 use mctiny_spec::cookie::Secrets;
 use mctiny_spec::nonce::{self, Direction, Position};
 use mctiny_spec::packet::{self, Kind, Packet};
+use mctiny_spec::parse;
 use mctiny_spec::rotation::{self, CookieKey};
 use mctiny_spec::server::{self, DropReason};
 use mctiny_spec::session::{Answer, server as server_side};
@@ -58,9 +59,9 @@ fn claims() -> Vec<Claim> {
         claim!(bytes::padding_is_zero(&[0xff_u8, 0x07], 11)),
         claim!(nonce::position_bytes(Position::Block(129, 200), Direction::Reply)),
         claim!(nonce::nonce(&prefix, Position::Piece(1), Direction::Reply)),
-        claim!(nonce::parse_nonce(&TOY, &nonce, Direction::Query)),
-        claim!(nonce::parse_nonce(&TOY, &nonce, Direction::Reply)),
-        claim!(nonce::parse_nonce(&TOY, short, Direction::Query)),
+        claim!(parse::parse_nonce(&TOY, &nonce, Direction::Query)),
+        claim!(parse::parse_nonce(&TOY, &nonce, Direction::Reply)),
+        claim!(parse::parse_nonce(&TOY, short, Direction::Query)),
         claim!(seed::error_positions(&TOY, &stream)),
         claim!(seed::keystream_is_valid(&TOY, &repeating)),
         claim!(seed::keystream_error_slice(&TOY, &stream, 69, 24)),

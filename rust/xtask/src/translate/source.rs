@@ -15,7 +15,7 @@ const ATTRIBUTES: &[&str] = &["allow", "derive", "doc", "forbid", "no_std"];
 /// One missing from the second group is a syntax or type error in the output.
 const RESERVED: &str = "b2i div_ceil for_range min nseq nth ok_or ok_value or_else put rcons \
     resize size subrange tt witness \
-    end field find glob iota res split";
+    end field find glob iota progress res split";
 
 /// The modules of the extension. Their items go by their whole paths, so that they neither take a
 /// name from the paper's protocol nor change one.
