@@ -15,7 +15,7 @@ fn the_hash_that_master_prints_is_enough_in_either_case_and_the_key_is_kept() {
         assert_eq!(printed.output(), format!("{hash}\n"));
         let (key, server) = (fs::read(state.public(&hash)).unwrap(), state.start());
 
-        succeeds(state.client(&hash.to_uppercase(), server.address));
+        succeeds(state.client(hash.to_uppercase(), server.address));
         assert!(names(&cache) == [&*hash] && fs::read(cache.join(&hash)).unwrap() == key);
         // A damaged copy is replaced.
         fs::write(cache.join(&hash), &key[1..]).unwrap();

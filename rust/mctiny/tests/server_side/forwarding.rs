@@ -73,7 +73,7 @@ fn too_few_file_descriptors_or_a_wildcard_to_listen_on_are_refused_at_the_start(
         wire.send(&talker.request(Some(b"wait"), 0).datagram);
         back_end.receive();
     }
-    let mut client = state.client(&state.key_name(), server.address);
+    let mut client = state.client(state.key_name(), server.address);
     fails(client.args(["--listen", "0.0.0.0:0"]), &["wildcard", "one address"]);
 }
 

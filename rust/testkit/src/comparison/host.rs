@@ -6,7 +6,7 @@ use mctiny::{Backend, Kind};
 use mctiny_core::kernels::{Boxes, hash_public};
 use mctiny_core::nonce::Prefix;
 use mctiny_core::server::{Admission, Datagrams, Filter, Host, Origin, Outcome};
-use mctiny_core::server::{Pending, Request, Stamp};
+use mctiny_core::server::{Pending, Reply, Request, Stamp};
 use mctiny_core::session::Answer;
 use mctiny_spec::{endpoint, session as spec};
 
@@ -55,19 +55,17 @@ impl<'a> Recorder<'a> {
             let length = pending.reply(boxes, answer(query), &mut room);
             let kind =
                 Kind::ALL.into_iter().find(|it| query.datagram.ends_with(&it.row().position[0]));
-            self.record(place, Ok((kind.unwrap(), &room[..length], None)));
+            let (kind, datagram) = (kind.unwrap(), &room[..length]);
+            self.record(place, Ok(Reply { kind, datagram, session_key: None, is_stale: false }));
         }
         self.verdicts.into_iter().map(|verdict| verdict.expect("reported")).collect()
     }
 
-    fn record(
-        &mut self,
-        place: usize,
-        outcome: Result<(Kind, &[u8], Option<[u8; 32]>), mctiny_core::server::DropReason>,
-    ) {
-        let verdict = outcome.map(|(kind, reply, session_key)| {
-            assert!(reply.len() <= self.batch[place].datagram.len(), "a reply amplifies");
-            Answered { kind, reply: reply.into(), session_key, asked: self.asked[place].take() }
+    fn record(&mut self, place: usize, outcome: Outcome) {
+        let verdict = outcome.map(|Reply { kind, datagram, session_key, .. }| {
+            assert!(datagram.len() <= self.batch[place].datagram.len(), "a reply amplifies");
+            let session_key = session_key.map(|key| *key.expose());
+            Answered { kind, reply: datagram.into(), session_key, asked: self.asked[place].take() }
         });
         assert!(self.asked[place].is_none(), "a dropped request reached the application");
         assert!(self.verdicts[place].replace(verdict).is_none(), "reported twice");
@@ -76,8 +74,7 @@ impl<'a> Recorder<'a> {
 
 impl Host for Recorder<'_> {
     fn report(&mut self, place: usize, _kind: Option<Kind>, outcome: Outcome) {
-        let key = |key: &mctiny::Key| *key.expose();
-        self.record(place, outcome.map(|it| (it.kind, it.datagram, it.session_key.map(key))));
+        self.record(place, outcome);
     }
 
     fn with_filter(&mut self, work: &mut dyn FnMut(&mut dyn Filter)) {
