@@ -1,6 +1,7 @@
 //! Sockets on loopback that a test steers.
 
 use crate::{Daemon, PATIENCE, State, eventually};
+use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::process::Command;
 use std::time::Duration;
@@ -8,7 +9,11 @@ use std::time::Duration;
 fn receive_within(socket: &UdpSocket, limit: Duration) -> Option<(Vec<u8>, SocketAddr)> {
     socket.set_read_timeout(Some(limit)).unwrap();
     let mut buffer = [0; 2048];
-    socket.recv_from(&mut buffer).ok().map(|(length, source)| (buffer[..length].into(), source))
+    match socket.recv_from(&mut buffer) {
+        // With a time-out, no call is restarted, and another test's child may end at any moment.
+        Err(error) if error.kind() == ErrorKind::Interrupted => receive_within(socket, limit),
+        received => received.ok().map(|(length, source)| (buffer[..length].into(), source)),
+    }
 }
 
 /// An address that was free a moment ago, for a program that cannot say which port it got.

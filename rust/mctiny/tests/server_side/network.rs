@@ -71,13 +71,13 @@ fn on_a_wildcard_each_reply_leaves_from_the_address_that_was_asked() {
 fn a_wildcard_answers_no_query_that_was_sent_to_a_broadcast_address() {
     let state = State::master(&[]);
     let query = state.identity().query0("client");
-    let (server, socket) = (on(&state, "0.0.0.0", "1"), UdpSocket::bind("127.0.0.1:0").unwrap());
-    socket.set_broadcast(true).and_then(|()| socket.set_read_timeout(Some(PATIENCE))).unwrap();
+    let (server, socket) = (on(&state, "0.0.0.0", "1"), BackEnd::new());
+    socket.0.set_broadcast(true).unwrap();
     // Replies come in order, so the first shows whether the broadcast got one.
     for host in ["127.255.255.255", "127.0.0.2"] {
-        socket.send_to(&query, (host, server.address.port())).unwrap();
+        socket.0.send_to(&query, (host, server.address.port())).unwrap();
     }
-    assert_eq!(socket.recv_from(&mut [0; 2048]).unwrap().1.ip(), ip("127.0.0.2"));
+    assert_eq!(socket.receive().1.ip(), ip("127.0.0.2"));
     fails(state.command("server", &["224.0.0.1", "0"]), &["an address of this machine"]);
 }
 

@@ -69,8 +69,8 @@ fn a_service_manager_is_told_when_it_is_ready() {
     let state = State::master(&[]);
     let path = state.beside("notify");
     let (manager, mut message) = (UnixDatagram::bind(&path).unwrap(), [0; 16]);
-    manager.set_read_timeout(Some(PATIENCE)).unwrap();
+    manager.set_nonblocking(true).unwrap();
     let _server = Daemon::of(state.server(&[]).env("NOTIFY_SOCKET", path));
-    let length = manager.recv(&mut message).unwrap();
+    let length = eventually(|| manager.recv(&mut message).ok()).unwrap();
     assert_eq!(&message[..length], b"READY=1");
 }

@@ -11,7 +11,8 @@ use mctiny_testkit::recordings::{self, Event, Recording};
 
 /// Requires each reply as it was recorded, when the queries come in batches of `size`.
 fn replay(recording: &Recording, identity: &Identity, backend: Backend, size: usize) {
-    let mut keys = only(CookieKey { secret: [0; _], index: 0 });
+    // The first event replaces this key.
+    let mut keys = only(CookieKey { secret: [1; _], index: 0 });
     let mut server =
         Comparison::new(recording.params, [backend], &[identity], &Clients::Anyone, &keys);
     let (mut hasher, mut session_keys) = (Hasher::new(backend).unwrap(), Vec::new());
@@ -24,7 +25,8 @@ fn replay(recording: &Recording, identity: &Identity, backend: Backend, size: us
                 Event::CookieKey(file @ [secret @ .., index]) => {
                     let chained = driver::cookie_key(&keys.current).rotate_chain(&mut hasher);
                     assert!(rotations == 0 || chained.to_bytes().expose() == file);
-                    keys = install(&keys, CookieKey { secret: *secret, index: *index });
+                    let key = CookieKey { secret: *secret, index: *index };
+                    keys = if rotations == 0 { only(key) } else { install(&keys, key) };
                     server.set_cookie_keys(&keys);
                 }
             }
