@@ -1,5 +1,5 @@
 //! The packets by which a client gets a server's public key from its hash.
-//! [`Download`](crate::client::Download) decides when to send them.
+//! [`Connection`](crate::client::Connection) decides when to send them.
 
 use crate::nonce::{self, CHUNK_QUERY, CHUNK_REPLY, Prefix};
 use alloc::{vec, vec::Vec};

@@ -1,6 +1,6 @@
 //! The text of the core's errors, which programs that use the library show to their users.
 
-use mctiny_core::client::{Failure, NotSent, SetupError};
+use mctiny_core::client::SetupError;
 use mctiny_core::cookie_keys::ZeroKey;
 use mctiny_core::server::DropReason;
 use std::collections::BTreeSet;
@@ -9,10 +9,8 @@ use std::fmt::Display;
 #[test]
 fn an_error_names_its_cause() {
     let cases: [(&dyn Display, &str); _] = [
-        (&Failure::Stalled, "stopped answering"),
         (&SetupError::OtherKem("mctiny348864"), "KEM of mctiny348864"),
         (&ZeroKey, "all zeros"),
-        (&NotSent::NoSession, "no session"),
         (&DropReason::BadCookie, "bad_cookie"),
     ];
     for (error, cause) in cases {

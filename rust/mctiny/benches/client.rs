@@ -1,16 +1,11 @@
 //! `make bench-client`: the figures of `docs/performance.md`. It fails if a target is missed.
 
-#[allow(dead_code)]
-#[path = "../tests/client/rig/mod.rs"]
-mod rig;
-
 use mctiny::Backend;
 use mctiny::client::{self, Options};
 use mctiny::params::DEFAULT;
+use mctiny_testkit::link::{Faults, ms};
+use mctiny_testkit::pair::{KEY_GENERATION, Pair, targets};
 use mctiny_testkit::{LiveServer, relay};
-use rig::link::{Faults, ms};
-use rig::simulator::{KEY_GENERATION, Simulator};
-use rig::targets;
 use std::net::SocketAddr;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
@@ -91,7 +86,7 @@ fn row(name: &str, costs: impl Iterator<Item = Cost>) -> Cost {
 fn simulate(name: &str, faults: Faults, runs: u64) -> Cost {
     let is_random = faults.loss > 0.0 || !faults.jitter.is_zero();
     let run = |seed| {
-        let run = Simulator::run(DEFAULT, faults, seed);
+        let run = Pair::run(DEFAULT, faults, seed);
         assert_eq!(run.result, Ok(()), "{name}, seed {seed}");
         (run.time, run.queries())
     };

@@ -1,7 +1,7 @@
 //! The driver's server and the spec's, with the same keys and the same datagrams.
 
 mod host;
-mod identities;
+pub(crate) mod identities;
 
 use crate::{Identity, driver};
 use host::Recorder;

@@ -82,7 +82,7 @@ pub fn position(step: Step) -> Position {
 }
 
 /// The same end of an exchange.
-pub fn session(end: &mctiny_spec::client::Session) -> Session {
+fn session(end: &mctiny_spec::client::Session) -> Session {
     let cookie = end.cookie[..].try_into().unwrap();
     Session { key: Key::from(&end.key), cookie, prefix: end.prefix }
 }

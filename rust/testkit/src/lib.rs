@@ -10,6 +10,7 @@ mod fixture;
 pub mod link;
 mod live_server;
 mod metrics;
+pub mod pair;
 mod process;
 pub mod relay;
 pub mod runs;

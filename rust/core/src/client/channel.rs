@@ -1,5 +1,6 @@
 //! The client's side of sessions.
 
+use super::error::{Error, Failure};
 use super::interface::Session;
 use super::upkeep::{Upkeep, ticket_life};
 use crate::Key;
@@ -14,7 +15,6 @@ use alloc::boxed::Box;
 use alloc::collections::VecDeque;
 use alloc::{vec, vec::Vec};
 use core::cell::Cell;
-use core::fmt;
 use core::time::Duration;
 use mctiny_kernels::{Backend, Boxes, Hasher, Open, Seal, Unavailable};
 use mctiny_params::{NONCE_BYTES, Params, Suite, TAG_BYTES};
@@ -24,37 +24,12 @@ use zeroize::Zeroizing;
 const MAX_WAIT: Duration = Duration::from_secs(30);
 const MAX_AWAITED: usize = 1024;
 
-/// Why no request is made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NotSent {
-    /// A message, or the room for a reply, is over the limit.
-    TooLong {
-        /// Its bytes.
-        length: usize,
-        /// The most that it can have.
-        limit: usize,
-    },
-    /// There is no session. It takes an exchange, and then [`Channel::start`].
-    NoSession,
-}
-
-impl fmt::Display for NotSent {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            NotSent::TooLong { length, limit } => {
-                write!(f, "a message of {length} bytes is over the limit of {limit}")
-            }
-            NotSent::NoSession => f.write_str("there is no session"),
-        }
-    }
-}
-
-impl core::error::Error for NotSent {}
-
 /// An authentic reply, and the first for its request.
 pub struct Received {
     /// The number that [`Channel::request`] gave.
     pub number: u64,
+    /// When the request left, if it was a keep-alive.
+    pub(super) keep_alive_sent: Option<Duration>,
     body: Zeroizing<Vec<u8>>,
 }
 
@@ -93,13 +68,13 @@ struct Awaited {
     number: u64,
     prefix: Prefix,
     sent: Duration,
+    is_keep_alive: bool,
     key: Box<Key>,
 }
 
 /// A client's sessions with one server, one after another. Many requests can be under way at once.
 ///
-/// Times are durations on a clock that never goes back, and that runs on during a suspend. Call
-/// [`Channel::expire`] about once a second. Every method leaves secrets on the stack.
+/// Every method leaves secrets on the stack.
 pub struct Channel {
     params: Params,
     suite: Suite,
@@ -145,15 +120,19 @@ impl Channel {
         hasher.wipe();
     }
 
+    pub(super) fn set_identity(&mut self, params: &Params, suite: Suite) {
+        (self.params, self.suite) = (*params, suite);
+    }
+
     /// The longest message, in either direction.
     pub fn limit(&self) -> usize {
         datagram_limit(&self.params, self.suite).saturating_sub(OVERHEAD_BYTES)
     }
 
-    /// Fails if a message of this length is over the limit.
-    pub fn check_length(&self, length: usize) -> Result<(), NotSent> {
+    pub(super) fn check_length(&self, length: usize) -> Result<(), Error> {
         let limit = self.limit();
-        if length > limit { Err(NotSent::TooLong { length, limit }) } else { Ok(()) }
+        let text = format_args!("a message of {length} bytes is over the limit of {limit}");
+        if length > limit { Err(Failure::MessageTooLong { limit }.says(text)) } else { Ok(()) }
     }
 
     /// The number and the datagram of a request, or without a message, of a keep-alive. It leaves
@@ -165,12 +144,13 @@ impl Channel {
         prefix: &Prefix,
         message: Option<&[u8]>,
         room: usize,
-    ) -> Result<(u64, Vec<u8>), NotSent> {
+    ) -> Result<(u64, Vec<u8>), Error> {
         let (kind, bytes) = message.map_or((EMPTY, &[][..]), |bytes| (MESSAGE, bytes));
         let room = room.max(bytes.len());
         self.check_length(room)?;
         self.expire(now);
-        let live = self.live.as_mut().ok_or(NotSent::NoSession)?;
+        let live =
+            self.live.as_mut().ok_or_else(|| Failure::NoSession.says("there is no session"))?;
 
         let mut datagram = vec![0; OVERHEAD_BYTES + room - live.ticket.len() - NONCE_BYTES];
         let mut body = Zeroizing::new(vec![0; datagram.len() - TAG_BYTES]);
@@ -189,10 +169,10 @@ impl Channel {
         if self.awaited.len() == MAX_AWAITED {
             self.awaited.pop_front();
         }
-        let number = self.next_number;
-        self.awaited.push_back(Awaited { number, prefix: *prefix, sent: now, key });
+        let (number, is_keep_alive) = (self.next_number, message.is_none());
+        self.awaited.push_back(Awaited { number, prefix: *prefix, sent: now, is_keep_alive, key });
         (self.next_number, live.is_exposed) = (number + 1, true);
-        live.upkeep.on_sent(now, message.is_none());
+        live.upkeep.on_sent(now, is_keep_alive);
         Ok((number, datagram))
     }
 
@@ -213,43 +193,46 @@ impl Channel {
         self.boxes.wipe();
         parse_answer(&body).filter(|_| !forged.get())?;
 
-        let Awaited { number, sent, key, .. } = self.awaited.remove(at)?;
+        let Awaited { number, sent, is_keep_alive, key, .. } = self.awaited.remove(at)?;
         if let Some(live) = self.live.as_mut().filter(|live| number >= live.first_useful) {
             (live.key, live.ticket) = (key, Zeroizing::new(body[..COOKIE_BYTES].to_vec()));
             (live.position, live.is_exposed) = (REQUESTS[Suite::ALL.len()], false);
             live.first_useful = number + 1;
             live.upkeep.on_step(sent);
         }
-        Some(Received { number, body })
+        Some(Received { number, keep_alive_sent: is_keep_alive.then_some(sent), body })
     }
 
     /// Erases a session that has lapsed, and the keys of replies that will not come now.
-    pub fn expire(&mut self, now: Duration) {
-        self.live.take_if(|live| live.upkeep.has_lapsed(now, &self.params));
-        let wait = MAX_WAIT.min(ticket_life(&self.params));
-        self.awaited.retain(|awaited| now < awaited.sent + wait);
+    pub(super) fn expire(&mut self, now: Duration) {
+        self.live.take_if(|live| now >= live.upkeep.end(&self.params));
+        let wait = self.longest_wait();
+        self.awaited.drain(..self.awaited.partition_point(|awaited| now >= awaited.sent + wait));
+    }
+
+    pub(super) fn next_expiry(&self) -> Option<Duration> {
+        let reply = self.awaited.front().map(|oldest| oldest.sent + self.longest_wait());
+        self.live.iter().map(|live| live.upkeep.end(&self.params)).chain(reply).min()
     }
 
     /// Says that the client has a new address. The session ends unless its ticket has never been
     /// seen, since that would link the two addresses.
-    pub fn moved(&mut self) {
+    pub(super) fn moved(&mut self) {
         self.live.take_if(|live| live.is_exposed);
         self.awaited.clear();
     }
 
-    /// Whether there is a session.
-    pub fn is_live(&self) -> bool {
-        self.live.is_some()
+    /// When to make a new exchange, unless a reply comes first.
+    pub(super) fn next_exchange(&self) -> Duration {
+        self.live.as_ref().map_or(Duration::ZERO, |live| live.upkeep.next_exchange())
     }
 
-    /// Whether to make a new exchange: the session has ended, is nearly an hour old, or gets no
-    /// replies. In the last two cases it serves on meanwhile.
-    pub fn wants_exchange(&self, now: Duration) -> bool {
-        self.live.as_ref().is_none_or(|live| live.upkeep.wants_exchange(now))
-    }
-
-    /// When to send a keep-alive, unless a reply comes first.
-    pub fn next_keep_alive(&self) -> Option<Duration> {
+    /// When to send a keep-alive, unless a reply comes first. `None` if there is no session.
+    pub(super) fn next_keep_alive(&self) -> Option<Duration> {
         self.live.as_ref().map(|live| live.upkeep.next_keep_alive())
+    }
+
+    fn longest_wait(&self) -> Duration {
+        MAX_WAIT.min(ticket_life(&self.params))
     }
 }

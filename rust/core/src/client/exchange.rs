@@ -113,7 +113,7 @@ impl<K: ShortTermKey> Exchange<K> {
     }
 
     /// Whether the replies that this position's query needs have all come.
-    pub fn is_ready(&self, position: Position) -> bool {
+    pub(super) fn is_ready(&self, position: Position) -> bool {
         self.suite.has(position.kind)
             && self.live.as_ref().is_some_and(|live| live.is_ready(position))
     }
@@ -121,11 +121,6 @@ impl<K: ShortTermKey> Exchange<K> {
     /// Whether a query for this position has been made.
     pub(super) fn was_asked(&self, position: Position) -> bool {
         self.live.as_ref().is_some_and(|live| live.status.contains_key(&position))
-    }
-
-    /// Ends the exchange, and erases its secrets.
-    pub fn erase(&mut self) {
-        self.live = None;
     }
 
     /// The query for a position. It may be made again, to resend it. There is none if there is no such
@@ -188,7 +183,10 @@ impl<K: ShortTermKey> Exchange<K> {
             }
             // This brings the short-term ML-KEM key.
             (Kind::Offer, Some(hybrid)) => {
-                hybrid.accept_key(&body).ok_or(Refusal::BadKey).inspect_err(|_| self.erase())?;
+                hybrid
+                    .accept_key(&body)
+                    .ok_or(Refusal::BadKey)
+                    .inspect_err(|_| self.live = None)?;
             }
             // This brings C0 and CW.
             (Kind::Deposit, Some(hybrid)) => {
@@ -253,6 +251,7 @@ impl<K: ShortTermKey> Live<K> {
     }
 
     /// Reply 3 brings CZ and the ciphertext (c, C), under the nonce of M.
+    #[allow(clippy::boxed_local, reason = "the secrets are wiped where they lie")]
     fn finish(mut self: Box<Self>, body: &[u8], prefix: &Prefix) -> Result<Session, Refusal> {
         let (&cookie, rest) = body.split_first_chunk().ok_or(Refusal::Malformed)?;
         let (ciphertext, server_key) = rest.split_at(self.params.kem.ciphertext_bytes());

@@ -32,7 +32,7 @@ struct InFlight<Position> {
 
 /// A position is a step of an exchange, or a chunk of a download.
 pub(super) struct Recovery<Position> {
-    rtt: Rtt,
+    pub rtt: Rtt,
     congestion: Congestion,
     /// Positions to send, the most urgent first.
     waiting: VecDeque<Position>,
@@ -54,6 +54,11 @@ impl<Position: Copy + Ord> Recovery<Position> {
         }
     }
 
+    /// Begins another download or exchange. Only the round trip is remembered.
+    pub fn restart(&mut self, first: Position) {
+        *self = Recovery { rtt: self.rtt.as_guess(), ..Recovery::new(first) };
+    }
+
     /// Adds positions to send after all that are waiting.
     pub fn enqueue(&mut self, positions: impl Iterator<Item = Position>) {
         self.waiting.extend(positions);
@@ -62,10 +67,6 @@ impl<Position: Copy + Ord> Recovery<Position> {
     /// Adds a position to send next.
     pub fn enqueue_first(&mut self, position: Position) {
         self.waiting.push_front(position);
-    }
-
-    pub fn probe_timeout(&self) -> Duration {
-        self.rtt.probe_timeout()
     }
 
     pub fn is_idle(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use core::time::Duration;
 
-/// The probe timeout before any reply. RFC 9002 waits a second; at that pace a few lost copies
+/// The least probe timeout before a sample. RFC 9002 waits a second; at that pace a few lost copies
 /// of query 0 would use up the client's whole patience.
 const FIRST_TIMEOUT: Duration = Duration::from_millis(250);
 /// A longer wait for the first reply says that the server was down, and not that it is far away.
@@ -48,6 +48,13 @@ impl Rtt {
         }
     }
 
+    /// The estimate as one that serves until the next sample, since the path may have changed.
+    pub fn as_guess(&self) -> Rtt {
+        let mut rtt = Rtt::default();
+        rtt.guess(self.smoothed);
+        rtt
+    }
+
     pub fn smoothed(&self) -> Duration {
         self.smoothed
     }
@@ -75,10 +82,8 @@ impl Rtt {
 
     /// How long a silence is too long.
     pub fn probe_timeout(&self) -> Duration {
-        if self.samples == 0 && self.smoothed.is_zero() {
-            return FIRST_TIMEOUT;
-        }
-        self.smoothed + TIMEOUT_SLACK.max(4 * self.deviation)
+        let least = if self.samples == 0 { FIRST_TIMEOUT } else { Duration::ZERO };
+        least.max(self.smoothed + TIMEOUT_SLACK.max(4 * self.deviation))
     }
 }
 

@@ -58,12 +58,13 @@ impl Upkeep {
         }
     }
 
-    pub fn wants_exchange(&self, now: Duration) -> bool {
-        self.probes.0 > PROBES || now + NOTICE >= self.started + LIFETIME
+    /// At once if the session gets no replies, and else shortly before it is an hour old.
+    pub fn next_exchange(&self) -> Duration {
+        if self.probes.0 > PROBES { Duration::ZERO } else { self.started + LIFETIME - NOTICE }
     }
 
-    pub fn has_lapsed(&self, now: Duration, params: &Params) -> bool {
-        now >= (self.started + LIFETIME).min(self.ticket_born + ticket_life(params))
+    pub fn end(&self, params: &Params) -> Duration {
+        (self.started + LIFETIME).min(self.ticket_born + ticket_life(params))
     }
 }
 
@@ -79,10 +80,7 @@ mod tests {
         assert_eq!(upkeep.next_keep_alive(), ms(46_000));
         upkeep.on_step(ms(2000));
         assert_eq!(upkeep.next_keep_alive(), ms(47_000));
-        assert_eq!(
-            [421_999, 422_000].map(|now| upkeep.has_lapsed(ms(now), DEFAULT)),
-            [false, true]
-        );
+        assert_eq!(upkeep.end(DEFAULT), ms(422_000));
     }
 
     #[test]
@@ -91,23 +89,18 @@ mod tests {
         upkeep.on_sent(ms(2000), false);
         upkeep.on_sent(ms(2500), false);
         for due in (3000..=7000).step_by(500).map(ms) {
-            assert_eq!((upkeep.next_keep_alive(), upkeep.wants_exchange(due)), (due, false));
+            assert_eq!((upkeep.next_keep_alive(), upkeep.next_exchange()), (due, ms(3_300_000)));
             upkeep.on_sent(due, true);
         }
-        assert_eq!((upkeep.next_keep_alive(), upkeep.wants_exchange(ms(7000))), (ms(14_500), true));
+        assert_eq!((upkeep.next_keep_alive(), upkeep.next_exchange()), (ms(14_500), ms(0)));
         upkeep.on_step(ms(7000));
-        assert_eq!(
-            (upkeep.next_keep_alive(), upkeep.wants_exchange(ms(7000))),
-            (ms(52_000), false)
-        );
+        assert_eq!((upkeep.next_keep_alive(), upkeep.next_exchange()), (ms(52_000), ms(3_300_000)));
     }
 
     #[test]
     fn the_next_exchange_is_due_after_55_minutes_and_the_session_ends_after_60() {
         let mut upkeep = Upkeep::new(ms(1000), DEFAULT);
         upkeep.on_step(ms(3_500_000));
-        assert_eq!([3_300_999, 3_301_000].map(|now| upkeep.wants_exchange(ms(now))), [false, true]);
-        let lapsed = [3_600_999, 3_601_000].map(|now| upkeep.has_lapsed(ms(now), DEFAULT));
-        assert_eq!(lapsed, [false, true]);
+        assert_eq!([upkeep.next_exchange(), upkeep.end(DEFAULT)], [3_301_000, 3_601_000].map(ms));
     }
 }

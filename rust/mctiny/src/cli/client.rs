@@ -1,18 +1,17 @@
 //! `mctiny client`.
 
-use super::server_key::ServerKey;
-use crate::client::{self, DEFAULT_TIMEOUT, Fetch, KeyOut, Options, Outcome};
-use crate::console;
+use crate::client::{
+    DEFAULT_TIMEOUT, Driver, Host, KeyOut, Outcome, ServerKey, Target, default_cache,
+};
 use crate::fingerprint::Fingerprint;
-use crate::identity::PublicIdentity;
-use crate::text::parse_set;
-use crate::{Address, Backend, Error, Params, PresharedKey, Result, memory};
+use crate::params::HASH_BYTES;
+use crate::text::{parse_hash, parse_set, trimmed};
+use crate::{Address, Backend, Error, Params, PresharedKey, Result, console, key_file, memory};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use mctiny_core::client::WantedKey;
 use mctiny_core::kernels::Hasher;
-use std::net::SocketAddr;
-use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -46,20 +45,17 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     let Arguments { key, host, port, key_out, timeout, params, psk, listen } = arguments;
     let psk = psk.map(|path| PresharedKey::read(&path, console::warn)).transpose()?;
-    let mut key = ServerKey::named(&key, Fetch { params, timeout, ..Fetch::default() })?;
+    let key = server_key(&key, params)?;
     let key_out = key_out.as_deref().map(KeyOut::check).transpose()?;
-    let server = Address::new(&host, port)?;
-    let options = |params| Options { backend, timeout, psk: psk.clone(), ..Options::new(params) };
+    let target =
+        Target { key, host: Host::Named(Address::new(&host, port)?), backend, timeout, psk };
     if let Some(local) = listen {
-        return super::listen::run(&local.parse()?, key, &server, backend, options);
+        return super::listen::run(&local.parse()?, target);
     }
 
-    let addresses = server.resolve()?;
-    let (params, server_key) = key.get(&server, &AtomicBool::new(false))?;
-    let start = Instant::now();
-    let Outcome { session, server, traffic, .. } =
-        exchange_with_progress(server_key, &addresses, &options(params))?;
-    let seconds = start.elapsed().as_secs_f64();
+    let mut driver = Driver::new(target)?;
+    let Outcome { session, server, traffic, time } = connect_with_progress(&mut driver)?;
+    let ((params, server_key), seconds) = (driver.target.key.known()?, time.as_secs_f64());
     key_out.map(|file| file.write(&session.key)).transpose()?;
     memory::swap_warning().into_iter().for_each(console::warn);
 
@@ -81,19 +77,33 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     Ok(())
 }
 
+/// A file of that name comes first. A long run of hex digits is else meant for a hash.
+fn server_key(name: &Path, params: Option<&'static Params>) -> Result<ServerKey> {
+    let is_hex = |text: &&str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let digits = name.to_str().map(trimmed).filter(is_hex).filter(|it| it.len() >= HASH_BYTES);
+    match digits.filter(|_| name.symlink_metadata().is_err()) {
+        Some(digits) => {
+            ServerKey::by_hash(WantedKey { hash: parse_hash(digits)?, params }, default_cache())
+        }
+        None => key_file::read_public_key(name, params)
+            .map(|(set, key)| ServerKey::Known(set, key.into())),
+    }
+}
+
 /// Runs an exchange, with a progress bar if standard error is a terminal.
-pub fn exchange_with_progress(
-    server_key: &PublicIdentity,
-    addresses: &[SocketAddr],
-    options: &Options,
-) -> Result<Outcome> {
+pub fn connect_with_progress(driver: &mut Driver<()>) -> Result<Outcome> {
     let style =
         ProgressStyle::with_template("[{bar:40}] {pos}/{len} replies").map_err(Error::new)?;
-    let bar = ProgressBar::new(server_key.suite().total_packets(options.params) as u64)
-        .with_style(style.progress_chars("=> "))
-        .with_finish(ProgressFinish::AndClear);
-    bar.tick();
-    client::exchange(server_key, addresses, options, |answered| bar.set_position(answered as u64))
+    let bar = ProgressBar::no_length().with_style(style.progress_chars("=> "));
+    let bar = bar.with_finish(ProgressFinish::AndClear);
+    let show = |answered, total| match answered {
+        0 => bar.update(|state| {
+            state.set_len(total as u64);
+            state.set_pos(0);
+        }),
+        _ => bar.set_position(answered as u64),
+    };
+    driver.connect(show, console::warn)
 }
 
 fn parse_timeout(text: &str) -> Result<Duration> {

@@ -1,13 +1,12 @@
 //! `mctiny demo`.
 
-use super::client::exchange_with_progress;
+use super::client::connect_with_progress;
 use super::flags::SuiteFlag;
 use super::packet_table;
-use crate::client::{Options, Outcome};
+use crate::client::{Driver, Host, Options, Outcome, Target};
 use crate::console;
 use crate::fingerprint::Fingerprint;
 use crate::held_signals::HeldSignals;
-use crate::identity::PublicIdentity;
 use crate::server::{Event, Server};
 use crate::state::{self, Rotation, Settings, StateDir};
 use crate::text::parse_set;
@@ -16,7 +15,6 @@ use mctiny_core::kernels::Hasher;
 use std::net::Ipv4Addr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
 use std::{env, thread};
 
 #[derive(clap::Args)]
@@ -54,8 +52,8 @@ pub fn run(Arguments { suite, params }: Arguments, backend: Backend) -> Result<(
     ))?;
 
     let options = Options { backend, ..Options::new(params) };
-    let (Outcome { session, traffic, .. }, time, server_side) =
-        exchange(&mut server, &server_key, &options)?;
+    let target = Target::new(&server_key, Host::Fixed(vec![server.local_addr()]), &options);
+    let (Outcome { session, traffic, time, .. }, server_side) = exchange(&mut server, target)?;
     if !server_side.is_some_and(|key| key.equals(&session.key)) {
         return Err(Error::new("the client and the server ended with different keys"));
     }
@@ -76,14 +74,10 @@ pub fn run(Arguments { suite, params }: Arguments, backend: Backend) -> Result<(
     ))
 }
 
-/// Runs `server` for one exchange. Returns the client's outcome and time, and the server's key.
-fn exchange(
-    server: &mut Server,
-    server_key: &PublicIdentity,
-    options: &Options,
-) -> Result<(Outcome, Duration, Option<Key>)> {
-    let (address, stop) = (server.local_addr(), AtomicBool::new(false));
-    let server_side = OnceLock::new();
+/// Runs `server` for one exchange. Returns the client's outcome, and the server's key.
+fn exchange(server: &mut Server, target: Target) -> Result<(Outcome, Option<Key>)> {
+    let (mut driver, stop, server_side) =
+        (Driver::new(target)?, AtomicBool::new(false), OnceLock::new());
     let serve = || {
         server.run(&stop, |event| match event {
             Event::SessionKey(key) => drop(server_side.set(key.clone())),
@@ -91,16 +85,14 @@ fn exchange(
             _ => {}
         })
     };
-    let (outcome, time) = thread::scope(|scope| {
+    let outcome = thread::scope(|scope| {
         let serving = thread::Builder::new()
             .spawn_scoped(scope, serve)
             .map_err(|cause| Error::io("start the server's thread", cause))?;
-        let start = Instant::now();
-        let outcome = exchange_with_progress(server_key, &[address], options);
+        let outcome = connect_with_progress(&mut driver);
         stop.store(true, Ordering::Relaxed);
-        let time = start.elapsed();
         serving.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        outcome.map(|outcome| (outcome, time))
+        outcome
     })?;
-    Ok((outcome, time, server_side.into_inner()))
+    Ok((outcome, server_side.into_inner()))
 }

@@ -12,7 +12,6 @@ mod packet_table;
 mod params;
 mod rotate;
 mod server;
-mod server_key;
 mod service_manager;
 mod signals;
 mod usage;

@@ -1,22 +1,19 @@
 //! Sessions for a UDP program that knows nothing of them.
 
-use super::Options;
-use super::link::{Link, Retries};
-use super::target::Target;
+use super::driver::Driver;
+use super::options::Options;
+use super::sockets::read;
+use super::target::{Host, Target};
 use crate::identity::PublicIdentity;
 use crate::{Address, Error, Result};
-use std::io::ErrorKind;
+use mctiny_core::client::Event;
 use std::net::{SocketAddr, UdpSocket};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use zeroize::{Zeroize, Zeroizing};
+use zeroize::Zeroizing;
 
 /// Datagrams taken from a socket in a turn, so that replies are read in between.
 const BURST: usize = 32;
-/// No datagram is longer, so none is cut.
-const READ_BYTES: usize = 1 << 16;
-/// More than a socket's buffer holds, and yet an end under a flood.
-const MOST_WAITING: usize = 1 << 16;
 
 /// What a running [`Relay`] tells its owner.
 #[derive(Debug)]
@@ -31,8 +28,8 @@ pub enum RelayEvent {
     },
     /// An exchange has failed, and will be tried again.
     Unreachable(Error),
-    /// A datagram got no reply, such as one over the limit.
-    Unanswered(Error),
+    /// A datagram got no reply, such as one over the limit, or something else went wrong that ends nothing.
+    Warning(Error),
 }
 
 /// Carries each datagram that comes to a local address to the server, and the reply back.
@@ -48,7 +45,7 @@ impl Relay {
     pub fn bind(local: &Address) -> Result<Relay> {
         let found = local.resolve()?;
         if found.iter().any(|address| address.ip().is_unspecified()) {
-            return Err(Error::new(format_args!("cannot listen on the wildcard {local}"))
+            return Err(Error::argument(format_args!("cannot listen on the wildcard {local}"))
                 .advise("give one address of this machine"));
         }
         let mut relay = Relay { sockets: Vec::new(), addresses: Vec::new() };
@@ -67,63 +64,69 @@ impl Relay {
         &self.addresses
     }
 
-    /// Drops the datagrams that have come so far, whose senders have given up on them.
-    pub fn discard_waiting(&self) {
-        for socket in &self.sockets {
-            (0..MOST_WAITING).take_while(|_| socket.recv(&mut [0]).is_ok()).for_each(drop);
-        }
-    }
-
-    /// Makes an exchange with the holder of `server_key`, and relays until `stop` is set. It fails only
-    /// if that first exchange does. The server's name is looked up again for each later one. A lost
-    /// datagram is for its sender to repeat.
+    /// Relays to the holder of `server_key` until `stop` is set. A server or a name that is not there is
+    /// waited for, so it fails only if no waiting can bring a first session. The server's name is looked
+    /// up for each exchange. A lost datagram is for its sender to repeat.
     pub fn run(
         &self,
         server_key: &PublicIdentity,
         server: &Address,
         options: &Options,
         stop: &AtomicBool,
+        report: impl FnMut(RelayEvent),
+    ) -> Result<()> {
+        self.run_to(Target::new(server_key, Host::Named(server.clone()), options), stop, report)
+    }
+
+    pub(crate) fn run_to(
+        &self,
+        target: Target,
+        stop: &AtomicBool,
         mut report: impl FnMut(RelayEvent),
     ) -> Result<()> {
-        let mut link = Link::open(server_key, Target::named(server), options, stop)?;
-        let (mut buffer, limit) = (vec![0; READ_BYTES], link.limit());
+        let mut driver = Driver::<(usize, SocketAddr)>::new(target)?;
         let (sockets, mut known) = (Vec::from_iter(self.sockets.iter().map(AsFd::as_fd)), None);
         while !stop.load(Relaxed) {
-            match link.take_exchange_outcome() {
-                Some(Ok(server)) if known.replace(server) != Some(server) => {
-                    report(RelayEvent::Connected { server, limit });
+            match driver.turn(&sockets, |fault| report(RelayEvent::Warning(fault))) {
+                Ok(Some(Event::Connected(server, _))) if known.replace(server) != Some(server) => {
+                    report(RelayEvent::Connected { server, limit: driver.connection.limit() });
                 }
-                Some(Err(fault)) => {
+                Ok(Some(Event::Reply((socket, sender), outcome))) => {
+                    let sent = outcome.map(Zeroizing::new).map_err(Error::from).and_then(|reply| {
+                        self.sockets[socket]
+                            .send_to(&reply, sender)
+                            .map_err(|it| Error::io("send it", it))
+                    });
+                    if let Err(fault) = sent {
+                        report(RelayEvent::Warning(
+                            fault.within(format_args!("no reply for {sender}")),
+                        ));
+                    }
+                }
+                Ok(Some(_)) => {}
+                Ok(None) => self.pass_on(&mut driver, &mut report),
+                Err(fault) if fault.may_pass() || driver.connection.server().is_some() => {
                     known = None;
                     report(RelayEvent::Unreachable(fault));
                 }
-                _ => {}
-            }
-            for socket in &self.sockets {
-                for _ in 0..BURST {
-                    match socket.recv_from(&mut buffer) {
-                        Ok((length, sender)) => {
-                            let message = Zeroizing::new(buffer[..length].to_vec());
-                            buffer[..length].zeroize();
-                            link.submit((socket, sender), message, limit, Retries::Theirs);
-                        }
-                        Err(cause) if cause.kind() == ErrorKind::WouldBlock => break,
-                        Err(cause) => {
-                            report(RelayEvent::Unanswered(Error::io("receive a datagram", cause)));
-                        }
-                    }
-                }
-            }
-            for ((socket, sender), outcome) in link.turn(&sockets) {
-                let sent = outcome.map(Zeroizing::new).and_then(|reply| {
-                    socket.send_to(&reply, sender).map_err(|cause| Error::io("send it", cause))
-                });
-                if let Err(fault) = sent {
-                    let fault = Error::new(format_args!("no reply for {sender}: {fault}"));
-                    report(RelayEvent::Unanswered(fault));
-                }
+                Err(fault) => return Err(fault),
             }
         }
         Ok(())
+    }
+
+    fn pass_on(
+        &self,
+        driver: &mut Driver<(usize, SocketAddr)>,
+        mut report: impl FnMut(RelayEvent),
+    ) {
+        for (index, socket) in self.sockets.iter().enumerate() {
+            read(socket, BURST, |received| match received {
+                Ok((sender, message)) => {
+                    driver.send((index, sender), message.to_vec().into(), None)
+                }
+                Err(cause) => report(RelayEvent::Warning(Error::io("receive a datagram", cause))),
+            });
+        }
     }
 }

@@ -1,151 +1,72 @@
-//! A connected socket for each of the server's addresses, and the choice among them.
+//! A connected socket for each of the server's addresses that is in use.
 //!
-//! Each copy of query 0 goes to the next address, until one of them gives an authentic reply.
-//! No error from the network ends the client: anyone can forge an ICMP message, and a true one
-//! may come from a server that is only restarting.
+//! A connected socket keeps its source address. So a first ticket, which repeats bytes of its exchange,
+//! leaves from where that did, and nothing leaves from a new address until the change has been seen.
 
-use super::TICK;
-use crate::{Error, Result, udp};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::Errno;
+use crate::udp;
+use std::collections::{BTreeMap, btree_map::Entry};
 use std::io::{self, ErrorKind};
-use std::net::{IpAddr, SocketAddr, UdpSocket};
+use std::net::{SocketAddr, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::time::Duration;
+use zeroize::Zeroize;
 
-/// Addresses past these are not tried: the default timeout ends before their turn.
-const MAX_ADDRESSES: usize = 16;
 /// Datagrams read from a socket at a time, so that a flood cannot hold up the timers.
-pub(super) const MAX_READS: usize = 512;
+const MAX_READS: usize = 512;
 
-pub(super) struct Sockets {
-    sockets: Vec<(SocketAddr, UdpSocket)>,
-    /// The socket of the last query.
-    current: usize,
-    /// Whether `current` has given an authentic reply.
-    settled: bool,
-    /// Until then, the last query, and how many more addresses it may go to if this one refuses.
-    unplaced: Option<(Vec<u8>, usize)>,
-    /// The network's last complaint since the last new reply.
-    last_error: Option<io::Error>,
-    buffer: Vec<u8>,
-}
+#[derive(Default)]
+pub(super) struct Sockets(pub BTreeMap<SocketAddr, UdpSocket>);
 
 impl Sockets {
-    /// Fails only if no address at all can be used. No reply is longer than `max_bytes`.
-    pub fn connect(addresses: &[SocketAddr], max_bytes: usize) -> Result<Sockets> {
-        let mut sockets: Vec<(SocketAddr, UdpSocket)> = Vec::new();
-        let mut failure = Error::new("the server has no address");
-        for &address in addresses {
-            if sockets.len() < MAX_ADDRESSES && sockets.iter().all(|(known, _)| *known != address) {
-                match udp::connect(address) {
-                    Ok(socket) => sockets.push((address, socket)),
-                    Err(cause) => failure = Error::io(format_args!("send to {address}"), cause),
-                }
-            }
-        }
-        let current = sockets.len().checked_sub(1).ok_or(failure.of_network())?;
-        // One byte more, so that a longer datagram is not cut to a legal length.
-        let buffer = vec![0; max_bytes + 1];
-        Ok(Sockets { sockets, current, settled: false, unplaced: None, last_error: None, buffer })
+    pub fn send(&mut self, to: SocketAddr, datagram: &[u8]) -> io::Result<usize> {
+        let socket = match self.0.entry(to) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(udp::connect(to)?),
+        };
+        // The first failure may only report what became of an earlier datagram.
+        socket.send(datagram).or_else(|_| socket.send(datagram))
     }
 
-    /// The address of the last query.
-    pub fn address(&self) -> SocketAddr {
-        self.sockets[self.current].0
+    /// Passes on each datagram and each complaint that has come.
+    pub fn receive(&self, mut deliver: impl FnMut(SocketAddr, io::Result<&[u8]>)) {
+        self.0.iter().for_each(|(&from, socket)| {
+            read(socket, MAX_READS, |it| deliver(from, it.map(|it| it.1)))
+        });
     }
 
-    /// This machine's address, as the server sees it without a NAT.
-    pub fn source(&self) -> Option<IpAddr> {
-        udp::source(&self.sockets[self.current].1)
+    /// Whether the route to `server` now starts at another address than its socket does.
+    pub fn has_moved(&self, server: SocketAddr) -> io::Result<bool> {
+        let source = udp::source(&udp::connect(server)?);
+        Ok(self.0.get(&server).is_some_and(|socket| udp::source(socket) != source))
     }
 
-    /// The addresses that the client is waiting for.
-    pub fn candidates(&self) -> Vec<SocketAddr> {
-        let all = self.sockets.iter().map(|&(address, _)| address);
-        all.filter(|&address| !self.settled || address == self.address()).collect()
+    /// Closes all the others, whose addresses then get new ports.
+    pub fn keep_only(&mut self, server: Option<SocketAddr>) {
+        self.0.retain(|&address, _| Some(address) == server);
     }
 
-    pub fn last_error(&self) -> Option<&io::Error> {
-        self.last_error.as_ref()
-    }
-
-    /// A query that cannot be sent is as good as lost, and will be sent again.
-    pub fn send(&mut self, query: Vec<u8>) {
-        if !self.settled {
-            self.unplaced = Some((query, self.sockets.len()));
-            self.try_next_address();
-        } else if let Err(cause) = self.sockets[self.current].1.send(&query) {
-            self.last_error = Some(cause);
-        }
-    }
-
-    /// Sends a datagram to the address of the last query, and to no other if that refuses it.
-    pub fn send_beside(&self, datagram: &[u8]) {
-        let _ = self.sockets[self.current].1.send(datagram);
-    }
-
-    /// Chooses among the addresses again, starting with the next.
-    pub fn move_on(&mut self) {
-        self.settled = false;
-    }
-
-    /// Waits at most `wait` for datagrams, and passes those that have come to `deliver`, which
-    /// says whether each was a new and authentic reply.
-    pub fn receive(
-        &mut self,
-        wait: Duration,
-        mut deliver: impl FnMut(&[u8]) -> bool,
-    ) -> Result<()> {
-        if !wait.is_zero() {
-            wait_for(self.sockets.iter().map(|(_, socket)| socket.as_fd()), wait)?;
-        }
-        for index in 0..self.sockets.len() {
-            for _ in 0..MAX_READS {
-                match self.sockets[index].1.recv(&mut self.buffer) {
-                    Ok(len) if deliver(&self.buffer[..len]) => self.settle(index),
-                    Ok(_) => {}
-                    Err(cause) if cause.kind() == ErrorKind::WouldBlock => break,
-                    Err(cause) => {
-                        self.last_error = Some(cause);
-                        if index == self.current {
-                            self.try_next_address();
-                        }
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn settle(&mut self, index: usize) {
-        (self.current, self.settled) = (index, true);
-        (self.unplaced, self.last_error) = (None, None);
-    }
-
-    fn try_next_address(&mut self) {
-        while let Some((query, tries @ 1..)) = &mut self.unplaced {
-            *tries -= 1;
-            self.current = (self.current + 1) % self.sockets.len();
-            match self.sockets[self.current].1.send(query) {
-                Ok(_) => return,
-                Err(cause) => self.last_error = Some(cause),
-            }
-        }
+    pub fn descriptors(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        self.0.values().map(AsFd::as_fd)
     }
 }
 
-/// Waits until one of `sockets` has something to read, or for `wait` at most.
-pub(super) fn wait_for<'a>(
-    sockets: impl Iterator<Item = BorrowedFd<'a>>,
-    wait: Duration,
-) -> Result<()> {
-    let mut events: Vec<_> =
-        sockets.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
-    // A socket's own timeout would round the pacer's waits up to scheduler ticks.
-    let wait = Timespec::try_from(wait.min(TICK)).map_err(Error::new)?;
-    match poll(&mut events, Some(&wait)) {
-        Ok(_) | Err(Errno::INTR) => Ok(()),
-        Err(cause) => Err(Error::io("wait for a reply", cause)),
-    }
+/// Passes on up to `most` of the datagrams and errors that a socket has, and keeps no copy.
+pub(super) fn read(
+    socket: &UdpSocket,
+    most: usize,
+    mut deliver: impl FnMut(io::Result<(SocketAddr, &[u8])>),
+) {
+    // No datagram is longer, so none is cut to a legal length.
+    thread_local!(static BUFFER: std::cell::RefCell<Vec<u8>> = vec![0; 1 << 16].into());
+    BUFFER.with_borrow_mut(|buffer| {
+        for _ in 0..most {
+            match socket.recv_from(buffer) {
+                Ok((length, sender)) => {
+                    deliver(Ok((sender, &buffer[..length])));
+                    buffer[..length].zeroize();
+                }
+                Err(cause) if cause.kind() == ErrorKind::WouldBlock => break,
+                Err(cause) => deliver(Err(cause)),
+            }
+        }
+    });
 }

@@ -1,59 +1,103 @@
-//! Where a server is: at fixed addresses, or wherever its name leads just now.
+//! The server that a client is for: its key, and where it is.
 
-use super::{TICK, cancelled};
-use crate::{Address, Error, Result};
+use super::cache;
+use super::options::Options;
+use crate::identity::PublicIdentity;
+use crate::{Address, Backend, Error, Params, PresharedKey, Result, key_file, udp};
+use mctiny_core::client::WantedKey;
 use std::net::SocketAddr;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
-/// How long a resolver is waited for, when the name's last addresses could be tried instead.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// Addresses past these are not tried: the default timeout ends before their turn.
+const MAX_ADDRESSES: usize = 16;
 
-#[derive(Clone)]
-pub(super) struct Target {
-    name: Option<Address>,
-    /// The fixed addresses, or the last that the name had.
-    known: Arc<Mutex<Vec<SocketAddr>>>,
+pub(crate) struct Target {
+    pub key: ServerKey,
+    pub host: Host,
+    pub backend: Backend,
+    pub timeout: Duration,
+    pub psk: Option<PresharedKey>,
 }
 
 impl Target {
-    pub fn fixed(addresses: &[SocketAddr]) -> Target {
-        Target { name: None, known: Arc::new(Mutex::new(addresses.into())) }
+    pub fn new(key: &PublicIdentity, host: Host, options: &Options) -> Target {
+        let key = ServerKey::Known(options.params, Arc::new(key.clone()));
+        Target {
+            key,
+            host,
+            backend: options.backend,
+            timeout: options.timeout,
+            psk: options.psk.clone(),
+        }
+    }
+}
+
+pub(crate) enum ServerKey {
+    Known(&'static Params, Arc<PublicIdentity>),
+    /// With the folder to keep it in, if any.
+    Wanted(WantedKey, Option<PathBuf>),
+}
+
+impl ServerKey {
+    /// The key is known at once if the cache has it.
+    pub fn by_hash(wanted: WantedKey, cache: Option<PathBuf>) -> Result<ServerKey> {
+        match cache.as_deref().and_then(|folder| cache::read(folder, &wanted.hash)) {
+            Some(bytes) => ServerKey::parse(&wanted, &bytes),
+            None => Ok(ServerKey::Wanted(wanted, cache)),
+        }
     }
 
-    pub fn named(name: &Address) -> Target {
-        Target { name: Some(name.clone()), known: Arc::default() }
+    /// Takes the download of a wanted key. `warn` hears if it cannot be kept.
+    pub fn take(&mut self, bytes: &[u8], warn: impl FnOnce(Error)) -> Result<()> {
+        if let ServerKey::Wanted(wanted, cache) = self {
+            let kept = cache.as_deref().map(|folder| cache::write(folder, &wanted.hash, bytes));
+            kept.unwrap_or(Ok(())).unwrap_or_else(warn);
+            *self = ServerKey::parse(wanted, bytes)?;
+        }
+        Ok(())
     }
 
-    pub fn has_several_addresses(&self) -> bool {
-        self.known().len() > 1
+    pub fn known(&self) -> Result<(&'static Params, Arc<PublicIdentity>)> {
+        match self {
+            ServerKey::Known(params, key) => Ok((params, key.clone())),
+            ServerKey::Wanted(..) => Err(Error::new("the server's key is not known")),
+        }
     }
 
-    /// Looks the name up. If that fails, its last addresses serve on: the resolver may be one that is
-    /// reached through this very client.
-    pub fn addresses(&self, cancel: &AtomicBool) -> Result<Vec<SocketAddr>> {
-        let Some(name) = self.name.clone() else { return Ok(self.known().clone()) };
-        // A look-up cannot be interrupted, so it gets a thread that nobody has to wait for.
-        let (target, (sender, outcome), start) = (self.clone(), mpsc::channel(), Instant::now());
-        let look_up = move || sender.send(name.resolve().map(|found| *target.known() = found));
-        let thread = thread::Builder::new().name("resolver".into()).spawn(look_up);
-        thread.map_err(|cause| Error::io("start a thread", cause).of_network())?;
-        while !cancel.load(Relaxed) {
-            let (outcome, known) = (outcome.recv_timeout(TICK), self.known().clone());
-            match outcome {
-                Err(RecvTimeoutError::Timeout)
-                    if known.is_empty() || start.elapsed() < PATIENCE => {}
-                Ok(Err(fault)) if known.is_empty() => return Err(fault),
-                _ => return Ok(known),
+    fn parse(wanted: &WantedKey, bytes: &[u8]) -> Result<ServerKey> {
+        let name = hex::encode(wanted.hash);
+        let (params, key) = key_file::parse_public_key(Path::new(&name), bytes, wanted.params)?;
+        Ok(ServerKey::Known(params, Arc::new(key)))
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum Host {
+    Fixed(Vec<SocketAddr>),
+    /// Wherever the name leads at each exchange.
+    Named(Address),
+}
+
+impl Host {
+    /// The addresses that there is a route to, each once. It fails if there is a route to none.
+    pub fn look_up(self) -> Result<Vec<SocketAddr>> {
+        let found = match self {
+            Host::Fixed(addresses) => addresses,
+            Host::Named(name) => name.resolve()?,
+        };
+        let (mut usable, mut failure) = (Vec::new(), None);
+        for address in found {
+            if usable.len() < MAX_ADDRESSES && !usable.contains(&address) {
+                match udp::connect(address) {
+                    Ok(_) => usable.push(address),
+                    Err(cause) => {
+                        failure = Some(Error::io(format_args!("send to {address}"), cause))
+                    }
+                }
             }
         }
-        Err(cancelled())
-    }
-
-    fn known(&self) -> MutexGuard<'_, Vec<SocketAddr>> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        failure.filter(|_| usable.is_empty()).map_or(Ok(usable), |it| Err(it.of_network()))
     }
 }

@@ -1,13 +1,12 @@
 //! The library's client against the real server, over loopback.
 
-use crate::rig::link::{Faults, ms};
-use crate::rig::parties::{CoreServer, Keys};
-use crate::rig::targets;
 use mctiny::client::{self, Options, Outcome};
 use mctiny::params::{DEFAULT, NONCE_BYTES};
-use mctiny::{Kind, Params};
+use mctiny::{ErrorKind, Kind, Params};
 use mctiny_core::packet::Position;
-use mctiny_testkit::{LiveServer, PATIENCE, SMALL, assert_says, relay};
+use mctiny_testkit::link::{Faults, ms};
+use mctiny_testkit::pair::{CoreServer, targets};
+use mctiny_testkit::{Identity, LiveServer, PATIENCE, SMALL, assert_says, relay};
 use std::collections::HashSet;
 use std::net::{SocketAddr, UdpSocket};
 use std::thread;
@@ -84,15 +83,14 @@ fn after_eight_rotations_a_new_exchange_finishes() {
 
 #[test]
 fn each_exchange_has_its_own_nonce_packet_key_and_short_term_key() {
-    let (keys, mut seen) = (Keys::of(SMALL), HashSet::new());
+    let (keys, mut seen) = (Identity::plain(SMALL, 0), HashSet::new());
     let mut server = CoreServer::new(keys, 0);
     for _ in 0..2 {
-        let mut exchange =
-            client::prepare(&keys.server_public.clone().into(), &patient(SMALL)).unwrap();
+        let mut exchange = client::prepare(&keys.public.clone().into(), &patient(SMALL)).unwrap();
         let query = exchange.query(Position::of(Kind::Open)).unwrap();
         let (rest, nonce) = query.split_at(query.len() - NONCE_BYTES);
         let ciphertext = &rest[rest.len() - SMALL.kem.ciphertext_bytes()..];
-        let packet_key = keys.server_secret.decapsulate(ciphertext).unwrap();
+        let packet_key = keys.secret.prepare().decapsulate(ciphertext).unwrap();
         exchange.accept(&server.answer(&query).unwrap()).unwrap();
         let query = exchange.query(Position::block(0, 0)).unwrap();
         let sealed = &query[..16 + SMALL.query_body_bytes(Kind::Block)];
@@ -113,38 +111,42 @@ fn addresses_that_refuse_or_stay_silent_are_passed_over() {
 }
 
 #[test]
-fn refusals_do_not_end_the_client_before_its_timeout() {
+fn refusals_end_the_client_only_at_its_timeout_and_no_address_at_once() {
     let (port, options) = (refusing_port(), Options { timeout: ms(600), ..Options::new(SMALL) });
-    let address = port.local_addr().unwrap();
-    let error = client::exchange(
-        &Keys::of(SMALL).server_public.clone().into(),
-        &[address],
-        &options,
-        |_| (),
+    let (address, key) =
+        (port.local_addr().unwrap(), Identity::plain(SMALL, 0).public.clone().into());
+    let [refused, none] =
+        [&[address][..], &[]].map(|it| client::exchange(&key, it, &options, drop).unwrap_err());
+    assert_says(
+        &refused.to_string(),
+        &["no reply", &address.to_string(), "0.6 s", "refused", "public key"],
     );
-    let parts = ["no reply", &address.to_string(), "0.6 s", "refused", "public key"];
-    assert_says(&error.unwrap_err().to_string(), &parts);
+    assert_says(&none.to_string(), &["no address"]);
+    assert_eq!([refused.kind(), none.kind()], [ErrorKind::Timeout, ErrorKind::Unreachable]);
 }
 
 #[test]
-fn no_address_is_an_error() {
-    let error = client::exchange(
-        &Keys::of(SMALL).server_public.clone().into(),
-        &[],
-        &patient(SMALL),
-        |_| (),
+fn a_message_or_a_reply_that_fails_says_how() {
+    let mut server = LiveServer::new(SMALL);
+    let options = Options { timeout: ms(3000), ..Options::new(SMALL) };
+    let connection = client::Connection::connect(&server.key, &[server.address], &options).unwrap();
+    let kind = |length| connection.request(&vec![0; length], 0).unwrap_err().kind();
+    assert_eq!(
+        [1065, 1].map(kind),
+        [ErrorKind::MessageTooLong { limit: 1064 }, ErrorKind::NoReply]
     );
-    assert_says(&error.unwrap_err().to_string(), &["no address"]);
+    server.stop();
+    assert_eq!(kind(1), ErrorKind::Timeout);
 }
 
 #[test]
 fn garbage_between_the_replies_is_ignored() {
-    let (keys, socket) = (Keys::of(SMALL), UdpSocket::bind("127.0.0.1:0").unwrap());
+    let (keys, socket) = (Identity::plain(SMALL, 0), UdpSocket::bind("127.0.0.1:0").unwrap());
     let (mut server, address) = (CoreServer::new(keys, 0), socket.local_addr().unwrap());
     socket.set_read_timeout(Some(ms(50))).unwrap();
     let options = patient(SMALL);
     let client = thread::spawn(move || {
-        client::exchange(&keys.server_public.clone().into(), &[address], &options, |_| ())
+        client::exchange(&keys.public.clone().into(), &[address], &options, |_| ())
     });
     let mut buffer = [0; 2048];
     while !client.is_finished() {

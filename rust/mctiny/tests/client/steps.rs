@@ -1,7 +1,5 @@
 //! The protocol steps, against the spec's client and against replies that no good server sends.
 
-use crate::rig::link::Dice;
-use crate::rig::parties::{CoreServer, Keys};
 use mctiny::client::KeyPair;
 use mctiny::params::{
     COOKIE0_BYTES, DEFAULT, NONCE_BYTES, SESSION_COOKIE_BYTES, SETS, TAG_BYTES, by_name,
@@ -12,8 +10,9 @@ use mctiny_core::nonce::Direction;
 use mctiny_core::packet::{Position, classify};
 use mctiny_spec::partial::Encapsulation;
 use mctiny_spec::secretbox;
-use mctiny_testkit::SMALL;
-use mctiny_testkit::{exchange, flip_bit, spec_params};
+use mctiny_testkit::link::Dice;
+use mctiny_testkit::pair::CoreServer;
+use mctiny_testkit::{Identity, SMALL, exchange, flip_bit};
 use std::rc::Rc;
 
 const OPEN: Position = Position::of(Kind::Open);
@@ -41,14 +40,14 @@ struct Steps<K = KeyPair> {
 impl Steps {
     /// After the replies for all positions before `next`.
     fn before(params: &'static Params, next: Position) -> Steps {
-        Steps::with_key(params, Keys::of(params).short_term(), next)
+        Steps::with_key(params, Identity::plain(params, 0).short_term(), next)
     }
 }
 
 impl<K: ShortTermKey> Steps<K> {
     fn with_key(params: &'static Params, key: K, next: Position) -> Steps<K> {
-        let keys = Keys::of(params);
-        let opening = keys.opening(0);
+        let keys = Identity::plain(params, 0);
+        let opening = keys.drawn_opening(0);
         let mut steps = Steps {
             packet_key: opening.packet_key.clone(),
             client: Exchange::new(params, Backend::best(), opening, key).unwrap(),
@@ -92,18 +91,15 @@ impl<K: ShortTermKey> Steps<K> {
 #[test]
 fn every_set_gives_the_queries_and_session_of_the_spec() {
     for params in SETS {
-        let keys = Keys::of(params);
-        let (opening, KeyPair(public, secret)) = (keys.opening(0), keys.short_term());
-        let (public_key, secret_key) = (public.as_bytes().to_vec(), secret.expose().to_vec());
-        let (server, pair) =
-            (keys.server_public.as_bytes(), mctiny_spec::kem::KeyPair { public_key, secret_key });
+        let (keys, pair) = (Identity::plain(params, 0), &Identity::plain(params, 1).files);
+        let opening = keys.drawn_opening(0);
         let spec = exchange::Client {
             opening: Encapsulation {
                 ciphertext: opening.ciphertext,
                 key: *opening.packet_key.expose(),
             },
             prefix: opening.prefix,
-            ..exchange::Client::new(&spec_params(params), server, &pair, None, "unused")
+            ..exchange::Client::new(&keys.spec, &keys.files.public_key, pair, None, "unused")
         };
         let (mut steps, mut ours) = (Steps::before(params, OPEN), None);
         let theirs = spec.run(|_, query| {
@@ -141,19 +137,11 @@ fn no_query_is_made_before_its_inputs_or_outside_the_matrix() {
 }
 
 #[test]
-fn an_erased_exchange_makes_no_query_and_takes_no_reply() {
-    let mut steps = Steps::before(SMALL, OPEN);
-    let reply = steps.ask(OPEN);
-    steps.client.erase();
-    assert_eq!((steps.client.query(OPEN), steps.refusal(&reply)), (None, Refusal::Unasked));
-}
-
-#[test]
 fn a_key_of_another_kem_is_refused() {
-    let (small, default) = (Keys::of(SMALL), Keys::of(DEFAULT));
+    let (small, default) = (Identity::plain(SMALL, 0), Identity::plain(DEFAULT, 0));
     for (opening, key) in [(small, default), (default, small)] {
         let exchange =
-            Exchange::new(DEFAULT, Backend::best(), opening.opening(0), key.short_term());
+            Exchange::new(DEFAULT, Backend::best(), opening.drawn_opening(0), key.short_term());
         assert_eq!(exchange.err(), Some(SetupError::OtherKem(DEFAULT.name)));
     }
 }
@@ -254,7 +242,7 @@ fn an_authentic_reply_to_a_query_that_was_not_made_is_refused() {
 #[test]
 fn reply_3_with_another_syndrome_ends_the_exchange_without_a_key() {
     let kem = DEFAULT.kem;
-    let valid = Keys::of(DEFAULT).short_term().0.encapsulate(&Key::default()).unwrap().0;
+    let valid = Identity::plain(DEFAULT, 0).short_term().0.encapsulate(&Key::default()).unwrap().0;
     type Change<'a> = &'a dyn Fn(&mut [u8]);
     let changes: [Change; 3] = [
         &|ciphertext| ciphertext[0] ^= 1,
@@ -315,13 +303,13 @@ fn only_the_session_outlives_the_exchange() {
     }
     for honest in [true, false] {
         let alive = Rc::new(());
-        let key = Watched(Keys::of(SMALL).short_term(), alive.clone());
+        let key = Watched(Identity::plain(SMALL, 0).short_term(), alive.clone());
         let mut steps = Steps::with_key(SMALL, key, FINISH);
         let reply = steps.ask(FINISH);
         let reply = steps.altered(&reply, |body| body[SESSION_COOKIE_BYTES] ^= u8::from(!honest));
         assert_eq!(Rc::strong_count(&alive), 2);
         assert_eq!(steps.client.accept(&reply).is_ok(), honest);
         assert_eq!(Rc::strong_count(&alive), 1);
-        assert_eq!(steps.client.query(OPEN), None);
+        assert_eq!((steps.client.query(OPEN), steps.refusal(&reply)), (None, Refusal::Unasked));
     }
 }

@@ -4,5 +4,4 @@ mod batches;
 mod kem;
 mod seeded;
 mod session_vectors;
-mod upkeep;
 mod vectors;

@@ -62,7 +62,7 @@ fn a_probe_repeats_the_newest_query_whose_reply_is_then_only_a_guess() {
     recovery.enqueue(1..2);
     assert_eq!([(); 3].map(|()| recovery.next_probe(ms(1000))), [Some(0), Some(1), Some(1)]);
     recovery.on_answer(ms(1100), 1);
-    assert_eq!((recovery.rtt.min(), recovery.probe_timeout()), (ms(0), ms(300)));
+    assert_eq!((recovery.rtt.min(), recovery.rtt.probe_timeout()), (ms(0), ms(300)));
     recovery.on_answer(ms(1100), 0);
     assert_eq!((recovery.rtt.min(), recovery.patience), (ms(100), 1));
 }

@@ -1,6 +1,6 @@
 //! An endless flow with Reno's window, for the client to share a bottleneck with.
 
-use super::link::ms;
+use crate::link::ms;
 use std::time::Duration;
 
 const TIMEOUT: Duration = ms(300);

@@ -1,12 +1,6 @@
-//! The networks and servers that the client's tests and its benchmark share.
+//! The paths that the client's tests and its benchmark share.
 
-pub mod parties;
-pub mod reno;
-pub mod simulator;
-
-pub use mctiny_testkit::link;
-
-use link::{Faults, ms};
+use crate::link::{Faults, ms};
 use std::time::Duration;
 
 /// A path, and what an exchange of the default set may cost on it, key generation included.

@@ -1,6 +1,6 @@
 //! Noticing a path that carries a session's short datagrams, and drops its long ones.
 
-use std::time::Duration;
+use core::time::Duration;
 
 /// Every path carries this much: 576 bytes, less the headers of IPv4 and UDP.
 const SURE_BYTES: usize = 548;

@@ -1,0 +1,305 @@
+//! A download or an exchange, over a path that loses, repeats and reorders packets.
+
+use super::addresses::{Addresses, Transmit};
+use super::download::Download;
+use super::error::{Error, Failure};
+use super::exchange::Exchange;
+use super::explain::Circumstances;
+use super::interface::{Accepted, Refusal, Session, ShortTermKey};
+use super::recovery::Recovery;
+use super::silence::{Finding, Probe, Silence};
+use super::traffic::Traffic;
+use crate::nonce::Prefix;
+use crate::packet::Position;
+use alloc::{boxed::Box, collections::VecDeque, vec::Vec};
+use core::mem;
+use core::net::SocketAddr;
+use core::time::Duration;
+use mctiny_kernels::hash_public;
+use mctiny_params::{Kind, Suite};
+
+/// How often each is begun again. A hash does not tell which chunk was wrong, so a download gets them
+/// all anew. A server that lets every exchange get under way and none finish would keep a client busy
+/// for ever.
+const DOWNLOAD_RESTARTS: u32 = 2;
+const EXCHANGE_RESTARTS: u32 = 3;
+
+const OPEN: Query = Query::Step(Position::of(Kind::Open));
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Query {
+    Chunk(usize),
+    Step(Position),
+}
+
+pub(super) enum Work<K> {
+    Download(Download),
+    Exchange(Exchange<K>),
+}
+
+/// What a datagram or a timer has brought. After all but the first, the work has been erased.
+pub(super) enum Outcome {
+    Progress {
+        answered: usize,
+        total: usize,
+    },
+    Key(Vec<u8>),
+    Session(Box<Session>),
+    /// The cookies have expired, so it takes an exchange whose S, R and short-term key are all fresh.
+    Expired,
+    Failed(Error),
+}
+
+pub(super) struct Transfer<K> {
+    work: Option<Work<K>>,
+    pub addresses: Addresses,
+    pub recovery: Recovery<Query>,
+    pub traffic: Traffic,
+    silence: Silence,
+    /// Datagrams to send at once, which the recovery does not count.
+    extra: VecDeque<Transmit>,
+    /// Queries of this work that have been answered.
+    answered: usize,
+    /// The work is given up when `timeout` has passed since a reply for a new position.
+    last_progress: Duration,
+    pub timeout: Duration,
+    has_psk: bool,
+}
+
+impl<K: ShortTermKey> Transfer<K> {
+    pub fn new(timeout: Duration, has_psk: bool) -> Self {
+        Transfer {
+            work: None,
+            addresses: Addresses::default(),
+            recovery: Recovery::new(OPEN),
+            traffic: Traffic::default(),
+            silence: Silence::default(),
+            extra: VecDeque::new(),
+            answered: 0,
+            last_progress: Duration::ZERO,
+            timeout,
+            has_psk,
+        }
+    }
+
+    /// After a restart, the timeout keeps running until the server answers a block.
+    pub fn start(&mut self, now: Duration, work: Work<K>) {
+        self.recovery.restart(if let Work::Download(_) = work { Query::Chunk(0) } else { OPEN });
+        (self.work, self.silence, self.answered) = (Some(work), Silence::since(now), 0);
+        if self.traffic.restarts == 0 {
+            self.last_progress = now;
+        }
+    }
+
+    /// Erases the work.
+    pub fn stop<T>(&mut self, outcome: T) -> T {
+        (self.work, self.extra) = (None, VecDeque::new());
+        outcome
+    }
+
+    pub fn poll_transmit(&mut self, now: Duration, random: &Prefix) -> Option<Transmit> {
+        if !self.extra.is_empty() {
+            return self.extra.pop_front();
+        }
+        let work = self.work.as_mut()?;
+        let query = match (self.silence.next_probe(), &work) {
+            (Some(Probe::Witness), Work::Exchange(_)) => OPEN,
+            (Some(_), _) => self.recovery.next_probe(now)?,
+            (None, _) => self.recovery.next_query(now)?,
+        };
+        let (datagram, beside) = match (work, query) {
+            (Work::Download(download), Query::Chunk(number)) => download.query(number, random),
+            (Work::Exchange(exchange), Query::Step(position)) => {
+                let count = match exchange.was_asked(position) {
+                    true => &mut self.traffic.retransmissions,
+                    false => &mut self.traffic.queries[position.kind as usize],
+                };
+                (exchange.query(position).inspect(|query| count.add(query))?, None)
+            }
+            _ => return None,
+        };
+        self.silence.on_sent(now);
+        let transmit = self.addresses.place(datagram);
+        self.extra.extend(beside.map(|datagram| Transmit { to: transmit.to, datagram }));
+        Some(transmit)
+    }
+
+    pub fn handle_refusal(&mut self, address: SocketAddr) {
+        self.extra.extend(self.addresses.on_refusal(address).filter(|_| self.work.is_some()));
+    }
+
+    pub fn handle_datagram(
+        &mut self,
+        now: Duration,
+        from: SocketAddr,
+        reply: &[u8],
+    ) -> Option<Outcome> {
+        let exchange = match self.work.as_mut()? {
+            Work::Exchange(exchange) => exchange,
+            Work::Download(_) => return self.handle_chunk(now, from, reply),
+        };
+        let (suite, total) = (exchange.suite(), exchange.suite().total_packets(exchange.params()));
+        let last = Position::of(if suite == Suite::Plain { Kind::Finish } else { Kind::Combine });
+        let (position, outcome) = match exchange.accept(reply) {
+            Ok(Accepted::Step(position)) => {
+                enqueue_after(position, last, exchange, &mut self.recovery);
+                (position, Outcome::Progress { answered: self.answered + 1, total })
+            }
+            Ok(Accepted::Session(session)) => (last, self.stop(Outcome::Session(session.into()))),
+            Err(refusal) => return self.handle_refused(refusal, from, reply),
+        };
+        self.traffic.replies[position.kind as usize].add(reply);
+        self.on_answer(now, from, Query::Step(position));
+        Some(outcome)
+    }
+
+    pub fn poll_timeout(&self) -> Option<Duration> {
+        let events = self.recovery.next_event().into_iter().chain(self.next_round());
+        self.work.is_some().then(|| events.fold(self.deadline(), Duration::min))
+    }
+
+    pub fn handle_timeout(&mut self, now: Duration) -> Option<Outcome> {
+        self.work.as_ref()?;
+        if now >= self.deadline() {
+            return self.give_up(Failure::Stalled);
+        }
+        self.next_round().filter(|&due| due <= now)?;
+        match self.silence.start_round(now, self.answered > 0) {
+            Finding::Nothing => {}
+            Finding::Outage => self.recovery.on_outage(),
+            Finding::CookiesExpired if self.may_restart(EXCHANGE_RESTARTS) => {
+                return self.stop(Some(Outcome::Expired));
+            }
+            Finding::CookiesExpired => return self.give_up(Failure::CookiesKeepExpiring),
+        }
+        None
+    }
+
+    fn handle_chunk(&mut self, now: Duration, from: SocketAddr, reply: &[u8]) -> Option<Outcome> {
+        let Some(Work::Download(download)) = &mut self.work else { return None };
+        let (number, is_duplicate) = download.accept(reply)?;
+        if is_duplicate {
+            self.recovery.on_duplicate(Query::Chunk(number));
+            return None;
+        }
+        if number == 0 {
+            self.recovery.enqueue((1..download.chunks()).map(Query::Chunk));
+        }
+        let is_whole = self.answered + 1 == download.chunks();
+        let whole = is_whole.then(|| (mem::take(&mut download.key), download.wanted));
+        self.on_answer(now, from, Query::Chunk(number));
+        let (key, wanted) = whole?;
+        if hash_public(&key) == wanted.hash {
+            self.addresses.unsettle(0);
+            self.traffic = Traffic::default();
+            self.stop(Some(Outcome::Key(key)))
+        } else if self.may_restart(DOWNLOAD_RESTARTS) {
+            self.start(now, Work::Download(Download::new(wanted)));
+            None
+        } else {
+            self.stop(Some(Outcome::Failed(Failure::WrongHash.says(format_args!(
+                "each of {} downloads of the key had another hash; someone on the path forges \
+                 packets, or the server's copy is damaged",
+                DOWNLOAD_RESTARTS + 1
+            )))))
+        }
+    }
+
+    fn handle_refused(
+        &mut self,
+        refusal: Refusal,
+        from: SocketAddr,
+        reply: &[u8],
+    ) -> Option<Outcome> {
+        let fault = match refusal {
+            Refusal::Duplicate(position) => {
+                self.traffic.duplicates.add(reply);
+                self.recovery.on_duplicate(Query::Step(position));
+                if position.kind == Kind::Open {
+                    self.silence.on_witness();
+                }
+                return None;
+            }
+            Refusal::Malformed | Refusal::Unasked | Refusal::Forged => {
+                self.traffic.ignored.add(reply);
+                return None;
+            }
+            Refusal::WrongSyndrome => "last reply holds another syndrome than was sent",
+            Refusal::BadCiphertext => "ciphertext does not decapsulate",
+            Refusal::BadKey => "short-term ML-KEM key is malformed",
+        };
+        self.stop(Some(Outcome::Failed(Failure::FaultyServer.says(format_args!(
+            "no key was agreed with {from}: the server's {fault}; the server is faulty or hostile"
+        )))))
+    }
+
+    fn on_answer(&mut self, now: Duration, from: SocketAddr, query: Query) {
+        self.recovery.on_answer(now, query);
+        self.addresses.settle(from);
+        (self.answered, self.silence) = (self.answered + 1, Silence::since(now));
+        // Before a restart the server was answering query 0 already.
+        let is_opening =
+            matches!(query, Query::Step(Position { kind: Kind::Open | Kind::Reopen, .. }));
+        if !is_opening || self.traffic.restarts == 0 {
+            self.last_progress = now;
+        }
+    }
+
+    /// Counts a restart, if fewer than `most` have been made. It begins at the next address, since a path
+    /// that drops the longer packets looks just like cookies that have expired.
+    fn may_restart(&mut self, most: u32) -> bool {
+        let may = self.traffic.restarts < most;
+        if may {
+            self.traffic.restarts += 1;
+            self.addresses.unsettle(1);
+        }
+        may
+    }
+
+    fn deadline(&self) -> Duration {
+        self.last_progress.saturating_add(self.timeout)
+    }
+
+    fn next_round(&self) -> Option<Duration> {
+        let due = self.silence.next_round(self.recovery.rtt.probe_timeout(), self.timeout);
+        (!self.recovery.is_idle()).then_some(due)
+    }
+
+    fn give_up(&mut self, failure: Failure) -> Option<Outcome> {
+        let Transfer { ref addresses, ref traffic, answered, timeout, has_psk, .. } = *self;
+        let known =
+            Circumstances { addresses, traffic, answered, seconds: timeout.as_secs_f64(), has_psk };
+        let error = match self.work.as_ref()? {
+            Work::Download(download) => known.download(download),
+            Work::Exchange(it) => known.exchange(failure, it.params(), it.suite()),
+        };
+        self.stop(Some(Outcome::Failed(error)))
+    }
+}
+
+/// Queues the queries that the reply for `position` has made possible. A piece goes ahead of the
+/// remaining blocks, so that its cookies are young however slow the link is.
+fn enqueue_after<K: ShortTermKey>(
+    position: Position,
+    last: Position,
+    exchange: &Exchange<K>,
+    recovery: &mut Recovery<Query>,
+) {
+    let (params, is_hybrid) = (exchange.params(), exchange.suite() == Suite::Hybrid);
+    let next = match position.kind {
+        Kind::Open if is_hybrid => Position::of(Kind::Reopen),
+        Kind::Open | Kind::Reopen => {
+            let (rows, columns) = (params.block_rows() as u8, params.block_columns() as u8);
+            let row = |row| (0..columns).map(move |column| Position::block(row, column));
+            // Offer goes last, so that CW is young too. Deposit then goes with the last piece.
+            let offer = is_hybrid.then_some(Position::of(Kind::Offer));
+            return recovery.enqueue((0..rows).flat_map(row).chain(offer).map(Query::Step));
+        }
+        Kind::Block => Position::piece((usize::from(position.row) / params.v) as u8),
+        Kind::Offer => Position::of(Kind::Deposit),
+        _ => last,
+    };
+    if exchange.is_ready(next) {
+        recovery.enqueue_first(Query::Step(next));
+    }
+}

@@ -1,0 +1,284 @@
+//! The one loop of a client, which gives the core's connection its sockets, threads and clock.
+
+use super::clock::Clock;
+use super::options::Options;
+use super::prepare::{KeyPair, prepare};
+use super::sockets::Sockets;
+use super::target::{ServerKey, Target};
+use crate::{Error, ErrorKind, Result, memory, random};
+use mctiny_core::client::{self, Config, Connection, Event, Failure, Session, Traffic};
+use mctiny_core::nonce::Prefix;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use std::net::SocketAddr;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixDatagram;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+use zeroize::Zeroizing;
+
+/// The longest that a client waits before it looks at its clocks, its route and its flags.
+const TICK: Duration = Duration::from_millis(100);
+/// Datagrams sent in a turn, so that replies are read in between.
+const BURST: usize = 64;
+
+/// A finished exchange.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The session key, and the cookie from which the server can recover it. They are boxed, so that
+    /// moving them leaves no copy.
+    pub session: Box<Session>,
+    /// The address that answered.
+    pub server: SocketAddr,
+    /// The packets that it took.
+    pub traffic: Traffic,
+    /// The time that it took, with key generation.
+    pub time: Duration,
+}
+
+/// What another thread has the loop do. An error is that of an attempt which it ends.
+type Call<T> = Box<dyn FnOnce(&mut Driver<T>) -> Result<()> + Send>;
+
+/// The connection's method that takes a thread's result.
+type Answer<T, R> = fn(&mut Connection<KeyPair, T>, Duration, Result<R>) -> Result<()>;
+
+/// Reaches the loop from another thread.
+#[derive(Debug)]
+pub(super) struct Remote<T>(mpsc::Sender<Call<T>>, Arc<UnixDatagram>);
+
+impl<T> Remote<T> {
+    pub fn call(&self, call: impl FnOnce(&mut Driver<T>) -> Result<()> + Send + 'static) {
+        // If the loop has ended, the call is dropped. If the socket is full, the loop is awake.
+        let _ = self.0.send(Box::new(call));
+        let _ = self.1.send(&[0]);
+    }
+}
+
+/// Each message has a tag of type `T`.
+pub(crate) struct Driver<T> {
+    pub target: Target,
+    pub(super) connection: Connection<KeyPair, T>,
+    pub(super) is_closed: bool,
+    sockets: Sockets,
+    clock: Clock,
+    next_route_check: Duration,
+    /// When the attempt's first key generation began.
+    began: Option<Duration>,
+    /// The calls, and the socket that is readable when there is one.
+    inbox: (mpsc::Receiver<Call<T>>, UnixDatagram),
+    remote: Remote<T>,
+}
+
+impl<T: 'static> Driver<T> {
+    pub fn new(target: Target) -> Result<Self> {
+        let Target { backend, timeout, .. } = target;
+        let download =
+            if let ServerKey::Wanted(wanted, _) = target.key { Some(wanted) } else { None };
+        let psk =
+            memory::erased_after(|| target.psk.as_ref().map(|psk| Box::new(psk.key().clone())));
+        let wakers = UnixDatagram::pair().and_then(|(sender, receiver)| {
+            sender
+                .set_nonblocking(true)
+                .and(receiver.set_nonblocking(true))
+                .map(|()| (sender, receiver))
+        });
+        let (waker, woken) = wakers.map_err(|cause| Error::io("open a socket", cause))?;
+        let (sender, calls) = mpsc::channel();
+        Ok(Driver {
+            connection: Connection::new(Config { backend, timeout, psk, download })?,
+            target,
+            is_closed: false,
+            sockets: Sockets::default(),
+            clock: Clock::new(),
+            next_route_check: Duration::ZERO,
+            began: None,
+            inbox: (calls, woken),
+            remote: Remote(sender, Arc::new(waker)),
+        })
+    }
+
+    pub(super) fn remote(&self) -> Remote<T> {
+        Remote(self.remote.0.clone(), self.remote.1.clone())
+    }
+
+    /// Runs until the first session, or the first failure. `progress` hears an exchange's replies so far
+    /// and in all.
+    pub fn connect(
+        &mut self,
+        mut progress: impl FnMut(usize, usize),
+        warn: fn(Error),
+    ) -> Result<Outcome> {
+        let mut packets = 0;
+        loop {
+            match self.turn(&[], warn)? {
+                Some(Event::Progress { answered, total }) => {
+                    packets = total;
+                    progress(answered, total);
+                }
+                Some(Event::Connected(server, session)) => {
+                    progress(packets, packets);
+                    let time = self.clock.now() - self.began.unwrap_or_default();
+                    let traffic = *self.connection.traffic();
+                    return Ok(Outcome { session, server, traffic, time });
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn send(&mut self, tag: T, message: Zeroizing<Vec<u8>>, room: Option<usize>) {
+        self.connection.send(self.clock.now(), tag, message, room);
+    }
+
+    pub(super) fn moved(&mut self) {
+        self.connection.handle_move();
+        self.sockets.keep_only(None);
+    }
+
+    /// Returns the next event. If there is none, it does what is due, and may then wait for up to a tick,
+    /// or until one of `others` is readable. After an error, the connection can be driven on.
+    pub(super) fn turn(
+        &mut self,
+        others: &[BorrowedFd],
+        warn: impl FnOnce(Error),
+    ) -> Result<Option<Event<T>>> {
+        let mut event = self.connection.poll_event();
+        if event.is_none() {
+            let wait = memory::erased_after(|| self.advance())?;
+            event = self.connection.poll_event();
+            if event.is_none() {
+                self.wait(others, wait);
+            }
+        }
+        match &event {
+            Some(Event::LookUp) => {
+                let host = self.target.host.clone();
+                self.sockets.keep_only(self.connection.server());
+                self.spawn(|| host.look_up(), Connection::handle_addresses)?;
+            }
+            Some(Event::Downloaded(bytes)) => self.target.key.take(bytes, warn)?,
+            Some(Event::Prepare) => {
+                let (Target { backend, psk, .. }, (params, key)) =
+                    (&self.target, self.target.key.known()?);
+                let options =
+                    Options { backend: *backend, psk: psk.clone(), ..Options::new(params) };
+                self.began.get_or_insert(self.clock.now());
+                let prepare = move || {
+                    memory::lock_stack();
+                    memory::erased_after(|| prepare(&key, &options))
+                };
+                self.spawn(prepare, Connection::handle_exchange)?;
+            }
+            Some(Event::Connected(server, _)) => {
+                self.sockets.keep_only(Some(*server));
+                self.clock.counts_suspends = true;
+            }
+            Some(Event::Failed(error)) => return Err(error.clone().into()),
+            _ => {}
+        }
+        Ok(event)
+    }
+
+    /// Returns how long nothing more is due.
+    fn advance(&mut self) -> Result<Duration> {
+        while self.inbox.1.recv(&mut [0]).is_ok() {}
+        while let Ok(call) = self.inbox.0.try_recv() {
+            call(self)?;
+        }
+        self.sockets.receive(|from, received| match received {
+            Ok(datagram) => self.connection.handle_datagram(self.clock.now(), from, datagram),
+            Err(cause) => self.connection.handle_complaint(from, cause),
+        });
+        let now = self.clock.now();
+        if let Some(server) = self.connection.server().filter(|_| now >= self.next_route_check) {
+            self.next_route_check = now + TICK;
+            match self.sockets.has_moved(server) {
+                Ok(true) => self.moved(),
+                Ok(false) => {}
+                Err(cause) => self.connection.handle_complaint(server, cause),
+            }
+        }
+        self.connection.handle_timeout(now);
+        for _ in 0..BURST {
+            let (mut prefix, now) = (Prefix::default(), self.clock.now());
+            random::fill(&mut prefix).inspect_err(|_| thread::sleep(TICK))?;
+            let Some(next) = self.connection.poll_transmit(now, &prefix) else {
+                let due = self.connection.poll_timeout();
+                return Ok(due.map_or(TICK, |due| TICK.min(due.saturating_sub(now))));
+            };
+            // A datagram that cannot be sent is as good as lost.
+            if let Err(cause) = self.sockets.send(next.to, &next.datagram) {
+                self.connection.handle_complaint(next.to, cause);
+            }
+        }
+        Ok(Duration::ZERO)
+    }
+
+    fn wait(&self, others: &[BorrowedFd], wait: Duration) {
+        let all =
+            self.sockets.descriptors().chain([self.inbox.1.as_fd()]).chain(others.iter().copied());
+        let mut events = Vec::from_iter(all.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)));
+        // A socket's own timeout would round the pacer's waits up to scheduler ticks.
+        let time = Timespec::try_from(wait).ok();
+        if !self.is_closed && poll(&mut events, time.as_ref()).is_err_and(|it| it != Errno::INTR) {
+            thread::sleep(wait);
+        }
+    }
+
+    /// A look-up cannot be interrupted, and a key generation must not hold up a session. So each gets a
+    /// thread that nobody waits for, which drops its result if the loop has ended.
+    fn spawn<R: Send + 'static>(
+        &mut self,
+        work: impl FnOnce() -> Result<R> + Send + 'static,
+        answer: Answer<T, R>,
+    ) -> Result<()> {
+        let remote = self.remote();
+        let run = move || {
+            let result = catch_unwind(AssertUnwindSafe(work));
+            let result =
+                result.unwrap_or_else(|_| Err(Error::new("a thread of the client panicked")));
+            remote.call(move |driver| answer(&mut driver.connection, driver.clock.now(), result));
+        };
+        thread::Builder::new().name("client".into()).spawn(run).map(drop).or_else(|cause| {
+            let fault = Error::io("start a thread", cause).with_kind(ErrorKind::OutOfResources);
+            answer(&mut self.connection, self.clock.now(), Err(fault))
+        })
+    }
+}
+
+impl From<client::Error> for Error {
+    fn from(error: client::Error) -> Error {
+        let kind = match error.failure {
+            Failure::NoReply | Failure::OnlyQuery0Answered | Failure::Stalled => ErrorKind::Timeout,
+            Failure::MessageTooLong { limit } => ErrorKind::MessageTooLong { limit },
+            Failure::ReplyTooLong { length } => ErrorKind::ReplyTooLong { length },
+            Failure::NoAnswer => ErrorKind::NoReply,
+            _ => ErrorKind::Unreachable,
+        };
+        Error::of(kind, error)
+    }
+}
+
+/// A test cannot change a route from outside.
+#[test]
+fn a_ticket_is_never_sent_from_two_addresses() {
+    let server = mctiny_testkit::LiveServer::new(mctiny_testkit::SMALL);
+    let params = mctiny_testkit::SMALL;
+    let key = crate::identity::PublicIdentity::from_bytes(params, &server.key.to_bytes()).unwrap();
+    let host = super::target::Host::Fixed(vec![server.address]);
+    let mut driver = Driver::<()>::new(Target::new(&key, host, &Options::new(params))).unwrap();
+    driver.connect(|_, _| (), drop).unwrap();
+    assert!(driver.turn(&[], drop).unwrap().is_none());
+
+    // An unconnected socket has another source than the route gives.
+    let socket = crate::udp::socket_for(server.address).unwrap();
+    socket.set_nonblocking(true).unwrap();
+    driver.sockets.0.insert(server.address, socket);
+    driver.next_route_check = Duration::ZERO;
+    assert!(
+        matches!(driver.turn(&[], drop), Ok(Some(Event::LookUp))) && driver.sockets.0.is_empty()
+    );
+}
