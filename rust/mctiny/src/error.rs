@@ -37,8 +37,6 @@ pub enum ErrorKind {
         /// The most bytes that fit.
         limit: usize,
     },
-    /// The caller's flag ended the call.
-    Stopped,
     /// A key is malformed, damaged, or not the one that was named.
     BadKey,
     /// Another file or folder is not what it must be.

@@ -1,8 +1,7 @@
 //! `mctiny client`.
 
-use crate::client::{
-    DEFAULT_TIMEOUT, Driver, Host, KeyOut, Outcome, ServerKey, Target, default_cache,
-};
+use super::key_out::KeyOut;
+use crate::client::{DEFAULT_TIMEOUT, Driver, Host, Outcome, ServerKey, Target, default_cache};
 use crate::fingerprint::Fingerprint;
 use crate::params::HASH_BYTES;
 use crate::text::{parse_hash, parse_set, trimmed};

@@ -4,6 +4,7 @@ mod check;
 mod client;
 mod demo;
 mod flags;
+mod key_out;
 mod listen;
 #[cfg(test)]
 mod manual;

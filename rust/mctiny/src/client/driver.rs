@@ -62,6 +62,8 @@ pub(crate) struct Driver<T> {
     pub target: Target,
     pub(super) connection: Connection<KeyPair, T>,
     pub(super) is_closed: bool,
+    /// Whether the caller waits for nothing but an exchange, so that slow work needs no thread.
+    may_block: bool,
     sockets: Sockets,
     clock: Clock,
     next_route_check: Duration,
@@ -91,6 +93,7 @@ impl<T: 'static> Driver<T> {
             connection: Connection::new(Config { backend, timeout, psk, download })?,
             target,
             is_closed: false,
+            may_block: false,
             sockets: Sockets::default(),
             clock: Clock::new(),
             next_route_check: Duration::ZERO,
@@ -112,6 +115,7 @@ impl<T: 'static> Driver<T> {
         warn: fn(Error),
     ) -> Result<Outcome> {
         let mut packets = 0;
+        self.may_block = true;
         loop {
             match self.turn(&[], warn)? {
                 Some(Event::Progress { answered, total }) => {
@@ -119,6 +123,7 @@ impl<T: 'static> Driver<T> {
                     progress(answered, total);
                 }
                 Some(Event::Connected(server, session)) => {
+                    self.may_block = false;
                     progress(packets, packets);
                     let time = self.clock.now() - self.began.unwrap_or_default();
                     let traffic = *self.connection.traffic();
@@ -235,6 +240,10 @@ impl<T: 'static> Driver<T> {
         work: impl FnOnce() -> Result<R> + Send + 'static,
         answer: Answer<T, R>,
     ) -> Result<()> {
+        if self.may_block {
+            let result = work();
+            return answer(&mut self.connection, self.clock.now(), result);
+        }
         let remote = self.remote();
         let run = move || {
             let result = catch_unwind(AssertUnwindSafe(work));

@@ -17,24 +17,23 @@ mod clock;
 mod connection;
 mod driver;
 mod fetch;
-mod key_out;
 mod options;
 mod prepare;
 mod relay;
 mod sockets;
 mod target;
 
-pub use cache::default_cache;
 pub use connection::Connection;
 pub use driver::Outcome;
 pub use fetch::Fetch;
-pub use key_out::KeyOut;
 pub use mctiny_core::client::{Count, DEFAULT_TIMEOUT, Session, Traffic};
 pub use options::Options;
 #[cfg(feature = "testing")]
 pub use prepare::{KeyPair, prepare};
 pub use relay::{Relay, RelayEvent};
-pub(crate) use {driver::Driver, target::Host, target::ServerKey, target::Target};
+#[cfg(feature = "cli")]
+pub(crate) use {cache::default_cache, target::ServerKey};
+pub(crate) use {driver::Driver, target::Host, target::Target};
 
 use crate::Result;
 use crate::identity::PublicIdentity;

@@ -6,7 +6,7 @@ use mctiny::{ErrorKind, Kind, Params};
 use mctiny_core::packet::Position;
 use mctiny_testkit::link::{Faults, ms};
 use mctiny_testkit::pair::{CoreServer, targets};
-use mctiny_testkit::{Identity, LiveServer, PATIENCE, SMALL, assert_says, relay};
+use mctiny_testkit::{Identity, LiveServer, PATIENCE, SMALL, State, assert_says, relay};
 use std::collections::HashSet;
 use std::net::{SocketAddr, UdpSocket};
 use std::thread;
@@ -137,6 +137,11 @@ fn a_message_or_a_reply_that_fails_says_how() {
     );
     server.stop();
     assert_eq!(kind(1), ErrorKind::Timeout);
+
+    let server = LiveServer::serving(State::made(SMALL, &[]), Default::default(), |_| vec![0; 9]);
+    let connection = client::Connection::connect(&server.key, &[server.address], &patient(SMALL));
+    let fault = connection.unwrap().request(b"", 8).unwrap_err();
+    assert_eq!(fault.kind(), ErrorKind::ReplyTooLong { length: 9 });
 }
 
 #[test]
