@@ -20,6 +20,11 @@ pub fn id_of(hasher: &mut Hasher, psk: &Key) -> Id {
     *id
 }
 
+/// The key of query 0 under a pre-shared key, from the one in its McEliece ciphertext.
+pub fn psk_packet_key(hasher: &mut Hasher, psk: &Key, kem_key: &Key) -> Key {
+    derive(hasher, [labels::PSK_PACKET_KEY, psk.expose(), kem_key.expose()])
+}
+
 /// Some pre-shared keys, each known by its place among them.
 #[derive(Default)]
 pub struct ClientKeys {

@@ -1,15 +1,12 @@
 //! The packets by which a client gets a server's public key from its hash.
 //! [`Connection`](crate::client::Connection) decides when to send them.
 
-use crate::nonce::{self, CHUNK_QUERY, CHUNK_REPLY, Prefix};
+use crate::nonce::{Direction, Prefix};
+use crate::packet::{Packet, Position};
 use alloc::{vec, vec::Vec};
-use mctiny_params::{HASH_BYTES, NONCE_BYTES};
+use mctiny_params::{CHUNK_QUERY_OVERHEAD, CHUNK_REPLY_OVERHEAD, HASH_BYTES, Kind, NONCE_BYTES};
 
-const NUMBER_BYTES: usize = size_of::<u32>();
-/// Bytes in a query beside its padding.
-pub const QUERY_TAIL_BYTES: usize = HASH_BYTES + NUMBER_BYTES + NONCE_BYTES;
-/// Bytes in a reply beside its chunk.
-pub const REPLY_TAIL_BYTES: usize = 2 * NUMBER_BYTES + NONCE_BYTES;
+const CHUNK: Position = Position::of(Kind::Chunk);
 
 /// A query for one chunk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,15 +17,17 @@ pub struct Query<'a> {
     pub offset: u32,
     /// R, which the reply repeats.
     pub prefix: &'a Prefix,
-    /// The datagram's length, from [`QUERY_TAIL_BYTES`] to `MAX_DATAGRAM_BYTES`.
+    /// The datagram's length, from [`CHUNK_QUERY_OVERHEAD`] to `MAX_DATAGRAM_BYTES`.
     pub length: usize,
 }
 
 impl<'a> Query<'a> {
     /// The datagram.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let (padding, nonce) =
-            (vec![0; self.length - QUERY_TAIL_BYTES], nonce::join(self.prefix, CHUNK_QUERY));
+        let (padding, nonce) = (
+            vec![0; self.length - CHUNK_QUERY_OVERHEAD],
+            CHUNK.nonce(self.prefix, Direction::Query),
+        );
         [&padding[..], self.key_hash, &self.offset.to_le_bytes(), &nonce].concat()
     }
 }
@@ -40,15 +39,17 @@ pub(crate) fn answer(
     reply: &mut [u8],
     read: impl FnOnce(&[u8; HASH_BYTES], u32, &mut [u8]) -> Option<u32>,
 ) -> Option<usize> {
-    let (payload, prefix, _) = nonce::split(query)?;
+    let (payload, nonce) = query.split_last_chunk::<NONCE_BYTES>()?;
+    let prefix = nonce.first_chunk()?;
     let (rest, offset) = payload.split_last_chunk()?;
     let (offset, query_bytes) = (u32::from_le_bytes(*offset), query.len());
-    let total = read(rest.last_chunk()?, offset, &mut reply[..query_bytes - REPLY_TAIL_BYTES])?;
+    let total = read(rest.last_chunk()?, offset, &mut reply[..query_bytes - CHUNK_REPLY_OVERHEAD])?;
     let length = chunk_bytes(total, offset, query_bytes)?;
-    let (numbers, nonce) = reply[length..][..REPLY_TAIL_BYTES].split_at_mut(2 * NUMBER_BYTES);
+    let (numbers, nonce) =
+        reply[length..][..CHUNK_REPLY_OVERHEAD].split_at_mut(2 * size_of::<u32>());
     numbers.copy_from_slice([total, offset].map(u32::to_le_bytes).as_flattened());
-    nonce.copy_from_slice(&nonce::join(prefix, CHUNK_REPLY));
-    Some(length + REPLY_TAIL_BYTES)
+    nonce.copy_from_slice(&CHUNK.nonce(prefix, Direction::Reply));
+    Some(length + CHUNK_REPLY_OVERHEAD)
 }
 
 /// A part of a public key, as someone claims it to be.
@@ -64,18 +65,18 @@ pub struct Chunk<'a> {
 
 impl<'a> Chunk<'a> {
     /// The chunk in a reply to a query of `length` bytes with this prefix.
-    pub fn parse(prefix: &Prefix, length: usize, datagram: &'a [u8]) -> Option<Chunk<'a>> {
-        let (payload, echoed, CHUNK_REPLY) = nonce::split(datagram)? else { return None };
-        let (rest, offset) = payload.split_last_chunk()?;
+    pub fn parse(prefix: &Prefix, length: usize, reply: Packet<'a>) -> Option<Chunk<'a>> {
+        let (rest, offset) = reply.payload.split_last_chunk()?;
         let (bytes, total) = rest.split_last_chunk()?;
         let (total, offset) = (u32::from_le_bytes(*total), u32::from_le_bytes(*offset));
-        let fits = echoed == prefix && chunk_bytes(total, offset, length)? == bytes.len();
+        let is_asked = reply.position == CHUNK && reply.prefix == prefix;
+        let fits = is_asked && chunk_bytes(total, offset, length)? == bytes.len();
         fits.then_some(Chunk { total, offset, bytes })
     }
 }
 
 fn chunk_bytes(total: u32, offset: u32, query_bytes: usize) -> Option<usize> {
-    (offset < total).then(|| ((total - offset) as usize).min(query_bytes - REPLY_TAIL_BYTES))
+    (offset < total).then(|| ((total - offset) as usize).min(query_bytes - CHUNK_REPLY_OVERHEAD))
 }
 
 #[cfg(test)]
@@ -87,8 +88,10 @@ mod tests {
         let query = Query { key_hash: &[0; _], offset: 0, prefix: &[7; _], length: 100 };
         let mut reply = [0; 100];
         assert_eq!(answer(&query.to_bytes(), &mut reply, |_, _, _| Some(1000)), Some(100));
-        assert!(Chunk::parse(&[7; _], 100, &reply).is_some());
-        assert_eq!(Chunk::parse(&[8; _], 100, &reply), None);
-        assert_eq!(Chunk::parse(&[7; _], 101, &reply), None);
+        let reply =
+            crate::packet::classify(mctiny_params::DEFAULT, Direction::Reply, &reply).unwrap();
+        assert!(Chunk::parse(&[7; _], 100, reply).is_some());
+        assert_eq!(Chunk::parse(&[8; _], 100, reply), None);
+        assert_eq!(Chunk::parse(&[7; _], 101, reply), None);
     }
 }

@@ -7,7 +7,7 @@ use mctiny_kernels::{Hash, Hasher};
 type Label = [u8; 32];
 
 pub(crate) const PSK_COOKIE_KEY: &Label = &label(b"mctiny psk cookie key");
-const PSK_PACKET_KEY: &Label = &label(b"mctiny psk packet key");
+pub(crate) const PSK_PACKET_KEY: &Label = &label(b"mctiny psk packet key");
 pub(crate) const HYBRID_COOKIE_KEY: &Label = &label(b"mctiny hybrid cookie key");
 pub(crate) const HYBRID_OPENING_KEY: &Label = &label(b"mctiny hybrid opening key");
 pub(crate) const HYBRID_OPENING_COOKIE: &Label = &label(b"mctiny hybrid opening cookie");
@@ -31,9 +31,4 @@ pub(crate) fn derive<const PARTS: usize>(hasher: &mut Hasher, parts: [&[u8]; PAR
     let mut key = Key::default();
     hasher.hash([Hash { parts, digest: key.expose_mut() }]);
     key
-}
-
-/// The key of query 0 under a pre-shared key, from the one in its McEliece ciphertext.
-pub fn psk_packet_key(hasher: &mut Hasher, psk: &Key, kem_key: &Key) -> Key {
-    derive(hasher, [PSK_PACKET_KEY, psk.expose(), kem_key.expose()])
 }

@@ -11,7 +11,7 @@ pub mod client_keys;
 pub mod cookie_keys;
 pub mod download;
 pub mod hybrid;
-pub mod labels;
+mod labels;
 pub mod nonce;
 pub mod packet;
 mod secret;

@@ -31,15 +31,3 @@ pub enum Direction {
     /// From server to client. Cookies take this direction too.
     Reply = 1,
 }
-
-pub(crate) const REQUESTS: [[u8; 2]; 3] = [[0, 4], [0, 5], [0, 6]];
-pub(crate) const SESSION_REPLY: [u8; 2] = [1, 6];
-pub(crate) const CHUNK_QUERY: [u8; 2] = [0, 8];
-pub(crate) const CHUNK_REPLY: [u8; 2] = [1, 8];
-
-/// What stands before a datagram's nonce, and that nonce's prefix and position bytes.
-pub(crate) fn split(datagram: &[u8]) -> Option<(&[u8], &Prefix, [u8; 2])> {
-    let (rest, position) = datagram.split_last_chunk()?;
-    let (payload, prefix) = rest.split_last_chunk()?;
-    Some((payload, prefix, *position))
-}

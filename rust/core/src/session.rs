@@ -1,12 +1,6 @@
 //! What both sides know of the bytes of sessions: requests and replies after an exchange.
 
-pub use mctiny_params::{
-    MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, REQUEST_OVERHEAD as OVERHEAD_BYTES,
-};
-use mctiny_params::{Params, Suite};
-
-pub(crate) const COOKIE_BYTES: usize = mctiny_params::TICKET_BYTES;
-pub(crate) const HEADER_BYTES: usize = mctiny_params::MESSAGE_HEADER_BYTES;
+use mctiny_params::{MAX_DATAGRAM_BYTES, MESSAGE_HEADER_BYTES, Params, Suite};
 
 pub(crate) const MESSAGE: u8 = 0;
 pub(crate) const EMPTY: u8 = 1;
@@ -37,7 +31,7 @@ pub enum Answer<'a> {
     TooLong(usize),
 }
 
-pub(crate) fn header(kind: u8, length: usize) -> [u8; HEADER_BYTES] {
+pub(crate) fn header(kind: u8, length: usize) -> [u8; MESSAGE_HEADER_BYTES] {
     let [low, high] = u16::try_from(length).unwrap_or(u16::MAX).to_le_bytes();
     [kind, low, high]
 }

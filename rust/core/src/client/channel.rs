@@ -6,10 +6,10 @@ use super::upkeep::{Upkeep, ticket_life};
 use crate::Key;
 use crate::client_keys::id_of;
 use crate::labels::{self, derive};
-use crate::nonce::{self, Prefix, REQUESTS, SESSION_REPLY};
+use crate::nonce::{Direction, Prefix};
+use crate::packet::{Packet, Position, classify};
 use crate::session::{
-    Answer, COOKIE_BYTES, EMPTY, HEADER_BYTES, MAX_DATAGRAM_BYTES, MESSAGE, OVERHEAD_BYTES, STALE,
-    TOO_LONG, datagram_limit, header, parse_header, xor_into,
+    Answer, EMPTY, MESSAGE, STALE, TOO_LONG, datagram_limit, header, parse_header, xor_into,
 };
 use alloc::boxed::Box;
 use alloc::collections::VecDeque;
@@ -17,7 +17,10 @@ use alloc::{vec, vec::Vec};
 use core::cell::Cell;
 use core::time::Duration;
 use mctiny_kernels::{Backend, Boxes, Hasher, Open, Seal, Unavailable};
-use mctiny_params::{NONCE_BYTES, Params, Suite, TAG_BYTES};
+use mctiny_params::{
+    Kind, MESSAGE_HEADER_BYTES, NONCE_BYTES, Params, REQUEST_OVERHEAD, Suite, TAG_BYTES,
+    TICKET_BYTES,
+};
 use zeroize::Zeroizing;
 
 /// The key of a reply is kept for no longer, and for no more requests, than this.
@@ -41,7 +44,7 @@ impl Received {
 }
 
 fn parse_answer(body: &[u8]) -> Option<Answer<'_>> {
-    match (parse_header(&body[COOKIE_BYTES..]), &body[COOKIE_BYTES + HEADER_BYTES..]) {
+    match (parse_header(&body[TICKET_BYTES..]), &body[TICKET_BYTES + MESSAGE_HEADER_BYTES..]) {
         ((MESSAGE, length), message) if length == message.len() => Some(Answer::Message(message)),
         ((EMPTY, 0), []) => Some(Answer::Empty),
         ((STALE, 0), []) => Some(Answer::Stale),
@@ -55,7 +58,8 @@ struct Live {
     key: Box<Key>,
     psk: Box<Key>,
     ticket: Zeroizing<Vec<u8>>,
-    position: [u8; 2],
+    /// That of the next request, which depends on the ticket.
+    kind: Kind,
     /// Whether any of the ticket has been on the wire in the clear.
     is_exposed: bool,
     /// Replies to earlier requests than this bring older tickets, or those of an earlier session.
@@ -111,7 +115,7 @@ impl Channel {
             key: Box::new(derive(hasher, [labels::SESSION_START, session_key, psk.expose()])),
             psk: Box::new(psk.clone()),
             ticket: Zeroizing::new([&session.cookie[..], &session.prefix, &id].concat()),
-            position: REQUESTS[self.suite as usize],
+            kind: if self.suite == Suite::Plain { Kind::PlainRequest } else { Kind::HybridRequest },
             // M was in the nonce of the exchange's last reply.
             is_exposed: true,
             first_useful: self.next_number,
@@ -126,7 +130,7 @@ impl Channel {
 
     /// The longest message, in either direction.
     pub fn limit(&self) -> usize {
-        datagram_limit(&self.params, self.suite).saturating_sub(OVERHEAD_BYTES)
+        datagram_limit(&self.params, self.suite).saturating_sub(REQUEST_OVERHEAD)
     }
 
     pub(super) fn check_length(&self, length: usize) -> Result<(), Error> {
@@ -152,11 +156,12 @@ impl Channel {
         let live =
             self.live.as_mut().ok_or_else(|| Failure::NoSession.says("there is no session"))?;
 
-        let mut datagram = vec![0; OVERHEAD_BYTES + room - live.ticket.len() - NONCE_BYTES];
+        let mut datagram = vec![0; REQUEST_OVERHEAD + room - live.ticket.len() - NONCE_BYTES];
         let mut body = Zeroizing::new(vec![0; datagram.len() - TAG_BYTES]);
-        body[..HEADER_BYTES].copy_from_slice(&header(kind, bytes.len()));
-        body[HEADER_BYTES..][..bytes.len()].copy_from_slice(bytes);
-        let (key, nonce) = (live.key.expose(), nonce::join(prefix, live.position));
+        body[..MESSAGE_HEADER_BYTES].copy_from_slice(&header(kind, bytes.len()));
+        body[MESSAGE_HEADER_BYTES..][..bytes.len()].copy_from_slice(bytes);
+        let (key, nonce) =
+            (live.key.expose(), Position::of(live.kind).nonce(prefix, Direction::Query));
         self.boxes.seal([Seal { key, nonce, plaintext: &body, sealed: &mut datagram }]);
         datagram.extend(live.ticket.iter().chain(&nonce));
 
@@ -178,25 +183,29 @@ impl Channel {
 
     /// Takes a datagram from anyone. The newest request's reply moves the key forward.
     pub fn receive(&mut self, datagram: &[u8]) -> Option<Received> {
-        let (payload, reply_prefix, position) = nonce::split(datagram)?;
-        let (sealed, prefix) = payload.split_last_chunk()?;
-        if position != SESSION_REPLY
-            || !(OVERHEAD_BYTES..=MAX_DATAGRAM_BYTES).contains(&datagram.len())
-        {
-            return None;
-        }
+        self.take(self.classify(datagram).filter(|packet| packet.position.kind.is_request())?)
+    }
+
+    /// The reply that a datagram is, under the set of the last exchange.
+    pub(super) fn classify<'a>(&self, datagram: &'a [u8]) -> Option<Packet<'a>> {
+        classify(&self.params, Direction::Reply, datagram).ok()
+    }
+
+    pub(super) fn take(&mut self, packet: Packet) -> Option<Received> {
+        let (sealed, prefix) = packet.payload.split_last_chunk()?;
         let at = self.awaited.iter().position(|awaited| awaited.prefix == *prefix)?;
         let (mut body, forged) =
             (Zeroizing::new(vec![0; sealed.len() - TAG_BYTES]), Cell::new(false));
-        let (key, nonce) = (self.awaited[at].key.expose(), nonce::join(reply_prefix, position));
+        let (key, nonce) =
+            (self.awaited[at].key.expose(), packet.position.nonce(packet.prefix, Direction::Reply));
         self.boxes.open([Open { key, nonce, sealed, plaintext: &mut body, forged: &forged }]);
         self.boxes.wipe();
         parse_answer(&body).filter(|_| !forged.get())?;
 
         let Awaited { number, sent, is_keep_alive, key, .. } = self.awaited.remove(at)?;
         if let Some(live) = self.live.as_mut().filter(|live| number >= live.first_useful) {
-            (live.key, live.ticket) = (key, Zeroizing::new(body[..COOKIE_BYTES].to_vec()));
-            (live.position, live.is_exposed) = (REQUESTS[Suite::ALL.len()], false);
+            (live.key, live.ticket) = (key, Zeroizing::new(body[..TICKET_BYTES].to_vec()));
+            (live.kind, live.is_exposed) = (Kind::Request, false);
             live.first_useful = number + 1;
             live.upkeep.on_step(sent);
         }

@@ -129,9 +129,10 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     /// Takes a datagram, which anyone may have sent in the name of `from`.
     pub fn handle_datagram(&mut self, now: Duration, from: SocketAddr, datagram: &[u8]) {
         self.channel.expire(now);
-        if let Some(reply) = self.channel.receive(datagram) {
-            self.on_reply(now, &reply);
-        } else if let Some(outcome) = self.transfer.handle_datagram(now, from, datagram) {
+        let packet = self.channel.classify(datagram);
+        if let Some(packet) = packet.filter(|packet| packet.position.kind.is_request()) {
+            self.channel.take(packet).inspect(|reply| self.on_reply(now, reply));
+        } else if let Some(outcome) = self.transfer.handle_datagram(now, from, packet, datagram) {
             self.on_outcome(now, from.into(), outcome);
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::download::{Chunk, Query};
 use crate::nonce::Prefix;
+use crate::packet::Packet;
 use crate::session::datagram_limit;
 use alloc::{vec, vec::Vec};
 use mctiny_params::{
@@ -54,12 +55,12 @@ impl Download {
         (query(self.query_bytes), is_unheard.then(|| query(CHUNK_QUERY_OVERHEAD)))
     }
 
-    /// Takes a datagram from anyone. For a chunk that was asked for, it gives the number, and whether
+    /// Takes a packet from anyone. For a chunk that was asked for, it gives the number, and whether
     /// that had come before.
-    pub fn accept(&mut self, datagram: &[u8]) -> Option<(usize, bool)> {
+    pub fn accept(&mut self, packet: Packet) -> Option<(usize, bool)> {
         let prefix = self.prefix.as_ref()?;
-        self.is_short_answered |= Chunk::parse(prefix, CHUNK_QUERY_OVERHEAD, datagram).is_some();
-        let chunk = Chunk::parse(prefix, self.query_bytes, datagram)?;
+        self.is_short_answered |= Chunk::parse(prefix, CHUNK_QUERY_OVERHEAD, packet).is_some();
+        let chunk = Chunk::parse(prefix, self.query_bytes, packet)?;
         let (total, offset) = (chunk.total as usize, chunk.offset as usize);
         let size = self.query_bytes - CHUNK_REPLY_OVERHEAD;
         let fits =

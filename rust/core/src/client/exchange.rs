@@ -153,9 +153,13 @@ impl<K: ShortTermKey> Exchange<K> {
     /// verdict: so k decapsulates at most once, and a failure tells the server nothing about a key
     /// that is still in use.
     pub fn accept(&mut self, datagram: &[u8]) -> Result<Accepted, Refusal> {
-        let is_step = |it: &Packet| it.position.kind.is_of_exchange();
-        let packet = classify(&self.params, Direction::Reply, datagram).ok().filter(is_step);
-        let packet = packet.ok_or(Refusal::Malformed)?;
+        self.take(classify(&self.params, Direction::Reply, datagram).ok())
+    }
+
+    /// [`Exchange::accept`], for a datagram that has been classified.
+    pub(super) fn take(&mut self, packet: Option<Packet>) -> Result<Accepted, Refusal> {
+        let packet =
+            packet.filter(|it| it.position.kind.is_of_exchange()).ok_or(Refusal::Malformed)?;
         let live = self.live.as_deref_mut().ok_or(Refusal::Unasked)?;
         let (body, renewals) = live.open_reply(&packet)?;
         let (position, row) = (packet.position, usize::from(packet.position.row));

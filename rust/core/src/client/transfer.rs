@@ -10,7 +10,7 @@ use super::recovery::Recovery;
 use super::silence::{Finding, Probe, Silence};
 use super::traffic::Traffic;
 use crate::nonce::Prefix;
-use crate::packet::Position;
+use crate::packet::{Packet, Position};
 use alloc::{boxed::Box, collections::VecDeque, vec::Vec};
 use core::mem;
 use core::net::SocketAddr;
@@ -132,15 +132,16 @@ impl<K: ShortTermKey> Transfer<K> {
         &mut self,
         now: Duration,
         from: SocketAddr,
+        packet: Option<Packet>,
         reply: &[u8],
     ) -> Option<Outcome> {
         let exchange = match self.work.as_mut()? {
             Work::Exchange(exchange) => exchange,
-            Work::Download(_) => return self.handle_chunk(now, from, reply),
+            Work::Download(_) => return self.handle_chunk(now, from, packet?),
         };
         let (suite, total) = (exchange.suite(), exchange.suite().total_packets(exchange.params()));
         let last = Position::of(if suite == Suite::Plain { Kind::Finish } else { Kind::Combine });
-        let (position, outcome) = match exchange.accept(reply) {
+        let (position, outcome) = match exchange.take(packet) {
             Ok(Accepted::Step(position)) => {
                 enqueue_after(position, last, exchange, &mut self.recovery);
                 (position, Outcome::Progress { answered: self.answered + 1, total })
@@ -175,7 +176,7 @@ impl<K: ShortTermKey> Transfer<K> {
         None
     }
 
-    fn handle_chunk(&mut self, now: Duration, from: SocketAddr, reply: &[u8]) -> Option<Outcome> {
+    fn handle_chunk(&mut self, now: Duration, from: SocketAddr, reply: Packet) -> Option<Outcome> {
         let Some(Work::Download(download)) = &mut self.work else { return None };
         let (number, is_duplicate) = download.accept(reply)?;
         if is_duplicate {

@@ -6,8 +6,8 @@ use crate::kem::{self, PublicKey, SecretKey};
 use crate::mlkem::MlKem768;
 use crate::{Error, ErrorKind, Key, Result, random};
 use mctiny_core::client::{Exchange, HybridOpening, Opening, ShortTermKey};
+use mctiny_core::client_keys::psk_packet_key;
 use mctiny_core::kernels::Hasher;
-use mctiny_core::labels::psk_packet_key;
 use mctiny_core::nonce::Prefix;
 
 /// A short-term key pair.

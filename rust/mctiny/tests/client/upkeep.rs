@@ -2,10 +2,10 @@
 
 use mctiny::params::{MAX_MESSAGE_BYTES, NONCE_BYTES, NONCE_PREFIX_BYTES, REQUEST_OVERHEAD};
 use mctiny::{Backend, Params, Suite};
-use mctiny_core::client::{Channel, Event, Failure, LIFETIME};
+use mctiny_core::client::{Channel, DEFAULT_TIMEOUT, Event, Failure, LIFETIME};
 use mctiny_spec::psk::Clients;
 use mctiny_testkit::link::{Faults, ms};
-use mctiny_testkit::pair::{KEY_GENERATION, Pair, address};
+use mctiny_testkit::pair::{KEY_GENERATION, Pair, Run, address};
 use mctiny_testkit::session::{open, session_keys};
 use mctiny_testkit::{SMALL, assert_says};
 use std::collections::{HashMap, HashSet};
@@ -93,15 +93,25 @@ fn a_message_is_repeated_after_1_2_and_4_seconds_but_not_within_the_paths_probe_
 }
 
 #[test]
-fn failed_attempts_are_repeated_after_a_pause_that_doubles_from_1_to_60_seconds() {
+fn failed_attempts_are_repeated_after_a_pause_that_doubles_to_8_seconds_and_after_a_session_to_60()
+{
+    let pauses = |runs: &[Run]| {
+        Vec::from_iter(
+            runs.windows(2)
+                .map(|it| (it[1].time - it[0].time).as_secs() - DEFAULT_TIMEOUT.as_secs()),
+        )
+    };
     for downloads in [false, true] {
         let mut pair = Pair::new(SMALL, Faults::round_trip(40).with_loss(1.0), 0);
         pair.downloads = downloads;
-        pair.with_client().run_until(|it| it.client().runs.len() == 9);
-        let runs = &pair.client().runs;
-        let pauses = runs.windows(2).map(|it| (it[1].time - it[0].time - runs[0].time).as_secs());
-        assert_eq!(Vec::from_iter(pauses), [1, 2, 4, 8, 16, 32, 60, 60]);
+        pair.with_client().run_until(|it| it.client().runs.len() == 6);
+        assert_eq!(pauses(&pair.client().runs), [1, 2, 4, 8, 8]);
     }
+    let mut pair = Pair::new(SMALL, Faults::round_trip(40), 0);
+    pair.with_client().run_for(INTERVAL);
+    pair.up.faults.loss = 1.0;
+    pair.run_until(|it| it.client().runs.len() == 10);
+    assert_eq!(pauses(&pair.client().runs[1..]), [1, 2, 4, 8, 16, 32, 60, 60]);
 }
 
 #[test]

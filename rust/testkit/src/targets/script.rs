@@ -2,7 +2,7 @@
 
 use mctiny::Backend;
 use mctiny::params::{NONCE_BYTES, TAG_BYTES};
-use mctiny_core::session::MAX_MESSAGE_BYTES;
+use mctiny_core::params::MAX_MESSAGE_BYTES;
 use mctiny_spec::{secretbox, session::Answer};
 
 /// Past its end, every choice is the first.

@@ -59,9 +59,16 @@ fn chunks(script: &mut Script) -> Option<String> {
     let query = chunk_query(script);
     let mut reply = chunk(&[offered_key()], &query)?;
     (0..script.choose(2)).for_each(|_| script.change(&mut reply));
-    let chunk = Chunk::parse(&[7; _], query.len(), &reply).map(|Chunk { total, offset, bytes }| {
-        download::Chunk { total: total as usize, offset: offset as usize, bytes: bytes.into() }
-    });
+    let chunk =
+        mctiny_core::packet::classify(crate::SMALL, mctiny_core::nonce::Direction::Reply, &reply)
+            .ok();
+    let chunk = chunk.and_then(|packet| Chunk::parse(&[7; _], query.len(), packet)).map(
+        |Chunk { total, offset, bytes }| download::Chunk {
+            total: total as usize,
+            offset: offset as usize,
+            bytes: bytes.into(),
+        },
+    );
     assert_eq!(chunk, download::accept(&[7; _], query.len(), &reply));
     Some(format!("chunk taken: {}", chunk.is_some()))
 }

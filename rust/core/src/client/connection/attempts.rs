@@ -17,6 +17,8 @@ use core::time::Duration;
 /// The pause after an attempt doubles between these, until a session gets a reply.
 pub(super) const LEAST_PAUSE: Duration = Duration::from_secs(1);
 const MOST_PAUSE: Duration = Duration::from_secs(60);
+/// Before the first session it is shorter, since the server may only have started after its client.
+const MOST_FIRST_PAUSE: Duration = Duration::from_secs(8);
 /// How long a resolver is waited for, when the name's last addresses could be tried instead.
 const LOOK_UP_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -142,6 +144,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
 
     fn rest(&mut self, now: Duration) {
         (self.stage, self.is_leaving) = (Stage::Resting, false);
-        (self.not_before, self.pause) = (now + self.pause, MOST_PAUSE.min(self.pause * 2));
+        let most = if self.server.is_some() { MOST_PAUSE } else { MOST_FIRST_PAUSE };
+        (self.not_before, self.pause) = (now + self.pause, most.min(self.pause * 2));
     }
 }

@@ -62,7 +62,7 @@ impl Host for Application {
 fn ring() -> KeyRing {
     let hasher = &mut Hasher::new(Backend::best()).unwrap();
     let mut ring = KeyRing::new(None, hasher);
-    ring.advance(&CookieKey::first(&Secret::from(&[2; _])), hasher);
+    ring.advance(&CookieKey::first(&Secret::from(&[0x5a; _])), hasher);
     ring
 }
 
@@ -89,7 +89,7 @@ fn cookie(kind: Kind, content: &[u8]) -> Vec<u8> {
 /// A query of a plain exchange. The cookies in a piece's are false.
 fn query(kind: Kind) -> Vec<u8> {
     let byte = ring().current().unwrap().index_byte;
-    let mut body = vec![byte | 8 * u8::from(kind != Kind::Piece); DEFAULT.query_body_bytes(kind)];
+    let mut body = vec![byte; DEFAULT.query_body_bytes(kind)];
     *body.last_mut().unwrap() = 0;
     let mut source = cookie(Kind::Open, &[KEY; 2].concat());
     source.resize(DEFAULT.key_source_bytes(kind), 0);
