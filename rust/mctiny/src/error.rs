@@ -120,9 +120,8 @@ impl Error {
         Error { message: Error::new(format_args!("{self}; {note}")).message, ..self }
     }
 
-    /// Whether the same call may succeed later, with nothing changed on this machine: the server, or
-    /// its name, may not be there yet.
-    pub fn may_pass(&self) -> bool {
+    /// Whether a client may get past it by waiting: the server, or its name, may not be there yet.
+    pub(crate) fn may_pass(&self) -> bool {
         matches!(self.kind, ErrorKind::OutOfResources | ErrorKind::Timeout | ErrorKind::Unreachable)
     }
 
@@ -192,20 +191,7 @@ pub(crate) fn optional<T>(result: Result<T>) -> Result<Option<T>> {
 }
 
 #[test]
-fn a_caller_can_tell_failures_apart() {
-    use crate::{Address, PresharedKey, state::StateDir};
-    use std::{fs, os::unix::fs::PermissionsExt};
-    let folder = tempfile::tempdir().unwrap();
-    let path = &folder.path().join("key");
-    let read = || PresharedKey::read(path, drop).unwrap_err().kind();
-    assert_eq!(read(), ErrorKind::Io);
-    fs::write(path, "a password").unwrap();
-    assert_eq!(read(), ErrorKind::BadKey);
-    fs::write(path, [200; 32]).unwrap();
-    fs::set_permissions(path, fs::Permissions::from_mode(0o644)).unwrap();
-    assert_eq!(read(), ErrorKind::Permission);
-    assert_eq!(StateDir::open(path).unwrap_err().kind(), ErrorKind::BadFile);
-    assert_eq!("no port".parse::<Address>().unwrap_err().kind(), ErrorKind::BadArgument);
+fn a_shortage_or_a_timeout_keeps_its_kind_on_the_network() {
     let shortage = Error::io("open it", rustix::io::Errno::MFILE).of_network().advise("wait");
     assert_eq!(shortage.kind(), ErrorKind::OutOfResources);
     assert_eq!(Error::of(ErrorKind::Timeout, "late").of_network().kind(), ErrorKind::Timeout);

@@ -1,5 +1,6 @@
 //! Making files and directories that have their exact mode under any umask, and appear whole.
 
+use crate::escape::quoted;
 use crate::random::RandomName;
 use crate::{Error, Result};
 use std::fs::{self, DirBuilder, File, Permissions};
@@ -31,10 +32,17 @@ pub fn replace(
     mode: u32,
     write: impl FnOnce(&File) -> io::Result<()>,
 ) -> io::Result<()> {
-    let remove_draft = || drop(fs::remove_file(draft));
-    remove_draft();
+    if draft.symlink_metadata().is_ok() {
+        let cannot = |cause: io::Error| {
+            io::Error::new(
+                cause.kind(),
+                format!("its draft {} is in the way: {cause}", quoted(draft)),
+            )
+        };
+        fs::remove_file(draft).map_err(cannot)?;
+    }
     let written = create(draft, mode).and_then(|file| write(&file));
-    written.and_then(|()| fs::rename(draft, path)).inspect_err(|_| remove_draft())
+    written.and_then(|()| fs::rename(draft, path)).inspect_err(|_| drop(fs::remove_file(draft)))
 }
 
 /// A hidden name beside `path`, for a draft where several processes may write at once.

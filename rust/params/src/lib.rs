@@ -14,13 +14,15 @@ pub mod search;
 mod seeds;
 mod sets;
 mod sizes;
+mod standard;
 mod suite;
 
 pub use bytes::*;
-pub use kem::{KemParams, UnknownKem};
+pub use kem::KemParams;
 pub use packets::{Cost, KeySource, Kind, Lengths, Part, Row, Size, TICKET_POSITION};
 pub use rules::*;
 pub use sets::{BUILT_IN, DEFAULT, SETS, by_name};
+pub use standard::UnknownKem;
 pub use suite::Suite;
 
 /// A parameter set: a KEM, and how its public key is cut into packets.

@@ -8,7 +8,7 @@ const fn set(name: &'static str, mnt: [usize; 3], confirmation: bool, xyv: [usiz
 }
 
 /// The same set on NIST's round-4 KEM, which has no plaintext confirmation.
-const fn twin(name: &'static str, mut params: Params) -> Params {
+const fn unconfirmed(name: &'static str, mut params: Params) -> Params {
     params.name = name;
     params.kem.confirmation = false;
     params
@@ -27,13 +27,13 @@ pub const DEFAULT: &Params = &MCTINY6960119;
 pub const BUILT_IN: &[Params] = &[
     MCTINY348864,
     MCTINY460896,
-    twin("mctiny460896-nopc", MCTINY460896),
+    unconfirmed("mctiny460896-nopc", MCTINY460896),
     MCTINY6688128,
-    twin("mctiny6688128-nopc", MCTINY6688128),
+    unconfirmed("mctiny6688128-nopc", MCTINY6688128),
     MCTINY6960119,
-    twin("mctiny6960119-nopc", MCTINY6960119),
+    unconfirmed("mctiny6960119-nopc", MCTINY6960119),
     MCTINY8192128,
-    twin("mctiny8192128-nopc", MCTINY8192128),
+    unconfirmed("mctiny8192128-nopc", MCTINY8192128),
 ];
 
 /// Every set of this build: the built-in ones, and after them that of `make PARAMS=...`, if any.

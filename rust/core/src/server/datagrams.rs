@@ -26,6 +26,7 @@ impl Datagrams {
     }
 
     /// Puts a datagram in this place.
+    #[cfg(feature = "testing")]
     pub fn set(&mut self, index: usize, datagram: &[u8]) {
         self.bytes[index * self.capacity..][..datagram.len()].copy_from_slice(datagram);
         self.lengths[index] = datagram.len();

@@ -40,9 +40,9 @@ pub struct Unfinished<'a> {
 }
 
 impl Unfinished<'_> {
-    /// Whether there is nothing to finish.
-    pub fn is_empty(&self) -> bool {
-        !self.has_requests && !self.is_chunk.contains(&true)
+    /// Whether it has requests. Without them, finishing it touches no secret.
+    pub fn has_requests(&self) -> bool {
+        self.has_requests
     }
 }
 
@@ -92,7 +92,8 @@ impl Endpoint {
         host: &mut dyn Host,
     ) -> Unfinished<'a> {
         assert!(queries.len() <= BATCH, "a batch has at most {BATCH} datagrams");
-        assert!(self.scratch.iter().all(|it| it.admitted.is_none()), "a batch was not finished");
+        // An application that panics leaves its batch unfinished.
+        self.scratch.iter_mut().for_each(|scratch| _ = scratch.end_request());
         self.replies.wipe();
         self.random.start(&entropy);
         let served = Suite::ALL.map(|suite| keys.identities.serves(suite));
@@ -230,6 +231,9 @@ impl Endpoint {
             host.report(place, Some(Kind::Chunk), outcome);
         }
 
+        if !rest.has_requests {
+            return;
+        }
         let mut bodies = [None; BATCH];
         for (place, scratch) in scratch.iter_mut().enumerate() {
             bodies[place] = scratch.ask(place, host);
@@ -242,12 +246,7 @@ impl Endpoint {
         }));
         kernels.boxes.wipe();
         for (place, scratch) in scratch.iter_mut().enumerate() {
-            let Some(Admitted { kind, payload_bytes, is_stale, .. }) = scratch.admitted.take()
-            else {
-                continue;
-            };
-            scratch.wipe_bodies(payload_bytes, payload_bytes);
-            scratch.pending = Default::default();
+            let Some(Admitted { kind, is_stale, .. }) = scratch.end_request() else { continue };
             if bodies[place].is_some() {
                 let reply =
                     Reply { kind, datagram: replies.get(place), session_key: None, is_stale };

@@ -37,7 +37,8 @@ pub trait Host {
         (Duration::ZERO, Ipv4Addr::UNSPECIFIED.into())
     }
 
-    /// Whether the pre-shared key in this place is still served. Only authentic requests ask.
+    /// Whether the pre-shared key in this place is still served. It is asked for each request that
+    /// is about to be answered, when no cookie key is held.
     fn serves(&self, _client: usize) -> bool {
         true
     }

@@ -1,6 +1,5 @@
 //! What a session's request computes: whose it is, whether it is new, and the next ticket.
 
-use super::datagrams::BATCH;
 use super::group::{Group, start_cookie};
 use super::host::Host;
 use super::pending::{Answered, Request};
@@ -14,15 +13,16 @@ use crate::session::{Answer, EMPTY, MESSAGE, parse_header, xor_into};
 use mctiny_kernels::secrecy::declassify;
 use mctiny_kernels::{Hash, Seal};
 use mctiny_params::{
-    FIRST_TICKET_BYTES, ID_BYTES, Kind, MESSAGE_HEADER_BYTES, NONCE_BYTES, REQUEST_OVERHEAD, Suite,
-    TICKET_POSITION,
+    FIRST_TICKET_BYTES, ID_BYTES, KeySource, MESSAGE_HEADER_BYTES, NONCE_BYTES, REQUEST_OVERHEAD,
+    Suite, TICKET_POSITION,
 };
 
 impl Group<'_> {
     /// Finds the pre-shared key that the ticket names. A first ticket holds Z, from which come the
     /// mask on the id and the request's key.
     pub fn find_client(&mut self) {
-        let (clients, is_first) = (self.keys.ring.clients(), self.kind != Kind::Request);
+        let (clients, is_first) =
+            (self.keys.ring.clients(), self.kind.row().key != KeySource::Ticket);
         self.each(|lane, kernels| {
             let [key, rest] = lane.scratch.cookie.halves();
             let id = rest.first_chunk_mut::<ID_BYTES>().expect("an id is shorter than a key");
@@ -44,19 +44,20 @@ impl Group<'_> {
     /// Passes each authentic request through the replay filter, and seals its next ticket.
     pub fn admit_request(&mut self) {
         let (kind, current, clients) = (self.kind, self.current, self.keys.ring.clients());
-        let mut is_served = [false; BATCH];
-        self.lanes.iter().for_each(|lane| is_served[lane.place] = self.host.serves(lane.client));
         self.each(|lane, _| {
             let (body, room) = (&mut lane.scratch.query_body, room(lane.packet.payload.len()));
             // The message is the application's from here on, and that need not run in constant time.
             declassify(&mut body[..MESSAGE_HEADER_BYTES + room]);
             match parse_header(body) {
-                (MESSAGE, length) if length <= room => {}
-                (EMPTY, 0) => {}
-                _ => return Err(DropReason::BadRequest),
+                (MESSAGE, length) if length <= room => Ok(()),
+                (EMPTY, 0) => Ok(()),
+                _ => Err(DropReason::BadRequest),
             }
-            if is_served[lane.place] { Ok(()) } else { Err(DropReason::UnknownClient) }
         });
+        // A stranger's packets must not keep other workers from the filter.
+        if self.lanes.is_empty() {
+            return;
+        }
 
         self.host.with_filter(&mut |filter| {
             for lane in &mut self.lanes {
@@ -65,7 +66,7 @@ impl Group<'_> {
                 declassify(stamp);
                 let key = lane.cookie_key.expect("it opened the ticket");
                 let origin = Origin {
-                    stamp: (kind == Kind::Request).then_some(*stamp),
+                    stamp: (kind.row().key == KeySource::Ticket).then_some(*stamp),
                     slot: slot_of(key.index_byte),
                     key_name: key.name,
                 };
@@ -116,9 +117,13 @@ fn room(payload_bytes: usize) -> usize {
 
 impl Scratch {
     /// Writes the body of a request's reply, with the host's answer if there is a message for it, and
-    /// returns that body's length. There is none without a request, or if the host has deferred it.
+    /// returns that body's length. There is none without a request, or if it is refused or deferred.
     pub fn ask(&mut self, place: usize, host: &mut dyn Host) -> Option<usize> {
-        let Admitted { is_stale, client, .. } = self.admitted?;
+        let Admitted { kind, is_stale, client, .. } = self.admitted?;
+        if !host.serves(client) {
+            host.report(place, Some(kind), Err(DropReason::UnknownClient));
+            return None;
+        }
         let Scratch { query_body, reply_body, pending, .. } = self;
         let mut answered = Answered::No;
         if let (false, (MESSAGE, length)) = (is_stale, parse_header(query_body)) {

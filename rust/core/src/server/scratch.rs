@@ -84,6 +84,14 @@ impl Scratch {
         }
     }
 
+    /// Erases the rest of a request, if there is one.
+    pub fn end_request(&mut self) -> Option<Admitted> {
+        let admitted = self.admitted.take()?;
+        self.wipe_bodies(admitted.payload_bytes, admitted.payload_bytes);
+        self.pending = Pending::default();
+        Some(admitted)
+    }
+
     /// Erases bodies of up to these lengths.
     pub fn wipe_bodies(&mut self, query_bytes: usize, reply_bytes: usize) {
         wipe(&mut self.query_body[..query_bytes]);

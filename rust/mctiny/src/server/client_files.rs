@@ -80,17 +80,20 @@ impl ClientFiles {
         })
     }
 
-    /// Looks at the directory again, and returns whether other files are served than before. A client
-    /// whose key is replaced is reported as removed, and then as added.
-    pub fn reload(&mut self, report: impl Fn(Event)) -> bool {
+    /// Looks at the directory again, and has `publish` serve any other files than before. Only then does
+    /// it report them. A client whose key is replaced is reported as removed, and then as added.
+    pub fn reload(&mut self, publish: impl FnOnce(&mut Self), report: impl Fn(Event)) {
         self.scan();
         let served = self.choose();
-        let (old, new) = (&std::mem::replace(&mut self.served, served), &self.served);
+        let old = &std::mem::replace(&mut self.served, served);
+        if *old != self.served {
+            publish(self);
+        }
+        let new = &self.served;
         let differs =
             |name: &&String| old.get(*name).map(|it| it.0) != new.get(*name).map(|it| it.0);
         old.keys().filter(differs).for_each(|name| report(Event::ClientRemoved(name)));
         new.keys().filter(differs).for_each(|name| report(Event::ClientAdded(name)));
-        old != new
     }
 
     pub fn clients(&mut self) -> Arc<Clients> {

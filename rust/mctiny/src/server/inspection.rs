@@ -72,7 +72,7 @@ impl Inspection {
 
     fn check_clients(&mut self) {
         let Some(clients) = &mut self.clients else { return };
-        clients.reload(|_| {});
+        clients.reload(|_| {}, |_| {});
         let fault = clients.reason_not_to_start();
         self.warnings
             .extend(clients.warnings().into_iter().filter(|it| Some(it) != fault.as_ref()));

@@ -85,9 +85,7 @@ impl Monitor {
 
     fn follow_clients(&mut self, context: &Context) {
         let Some(files) = &mut self.clients else { return };
-        if files.reload(context.report) {
-            context.shared.clients.set(Some(files.clients()));
-        }
+        files.reload(|files| context.shared.clients.set(Some(files.clients())), context.report);
         context.warn_of_new(&mut self.client_warnings, files.warnings());
     }
 

@@ -113,8 +113,9 @@ impl Worker {
         let rest = rest.map_err(|fault| ("answer", io::Error::other(fault)))?;
         // The application and the disk may be slow. No cookie key is locked or on the stack by now,
         // so they hold up no erasure.
-        if !rest.is_empty() {
-            memory::erased_after(|| endpoint.finish(rest, &mut batch));
+        match rest.has_requests() {
+            true => memory::erased_after(|| endpoint.finish(rest, &mut batch)),
+            false => endpoint.finish(rest, &mut batch),
         }
         sockets[listener].send(endpoint.replies(), count).map_err(|cause| ("send a reply", cause))
     }

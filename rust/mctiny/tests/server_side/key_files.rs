@@ -209,3 +209,20 @@ fn the_server_refuses_a_bad_latest_or_a_bad_directory() {
     refused(&state.cookie("0"), "is not a directory");
     refused(state.parent.path(), "secret\"");
 }
+
+#[test]
+fn a_caller_can_tell_failures_apart() {
+    use mctiny::{Address, ErrorKind, PresharedKey, state::StateDir};
+    use std::os::unix::fs::PermissionsExt;
+    let folder = tempfile::tempdir().unwrap();
+    let path = &folder.path().join("key");
+    let read = || PresharedKey::read(path, drop).unwrap_err().kind();
+    assert_eq!(read(), ErrorKind::Io);
+    fs::write(path, "a password").unwrap();
+    assert_eq!(read(), ErrorKind::BadKey);
+    fs::write(path, [200; 32]).unwrap();
+    fs::set_permissions(path, fs::Permissions::from_mode(0o644)).unwrap();
+    assert_eq!(read(), ErrorKind::Permission);
+    assert_eq!(StateDir::open(path).unwrap_err().kind(), ErrorKind::BadFile);
+    assert_eq!("no port".parse::<Address>().unwrap_err().kind(), ErrorKind::BadArgument);
+}

@@ -111,6 +111,9 @@ fn respond(batch: &[Vec<u8>], entropy: u8, look: impl FnOnce(&mut Endpoint)) -> 
     let host = &mut Application(ReplayFilter::new(1024, [1; _], &[1; _]).unwrap());
     let keys = Keys { identities: &PlainIdentity, ring: &ring() };
     let batch = Vec::from_iter(batch.iter().map(Vec::as_slice));
+    // False cookies leave no partial syndromes of their own.
+    let has_piece = batch.iter().any(|query| query.len() == DEFAULT.query_bytes(Kind::Piece));
+    endpoint.piece_scratch.partials.fill(u8::from(has_piece));
     let rest = endpoint.handle(keys, Key::from(&[entropy; _]), &batch, host);
     look(&mut endpoint);
     endpoint.finish(rest, host);
@@ -166,4 +169,14 @@ fn nothing_of_an_exchange_waits_for_the_application_and_nothing_at_all_outlasts_
     let mut endpoint = respond(&batch, 1, |endpoint| assert_eq!(is_left(endpoint), [false, true]));
     assert_eq!(is_left(&mut endpoint), [false; 2]);
     assert_eq!(endpoint.replies().lengths[..3], [REQUEST_OVERHEAD + 5; 3]);
+}
+
+#[test]
+fn a_batch_that_was_never_finished_is_erased_by_the_next_and_gets_no_reply() {
+    let mut endpoint = respond(&[], 1, |_| ());
+    let host = &mut Application(ReplayFilter::new(8, [1; _], &[1; _]).unwrap());
+    let keys = Keys { identities: &PlainIdentity, ring: &ring() };
+    assert!(endpoint.handle(keys, Key::default(), &[&requests(1)[0]], host).has_requests());
+    endpoint.respond(keys, Key::default(), &[], host);
+    assert_eq!((is_left(&mut endpoint), endpoint.replies().lengths), ([false; 2], [0; BATCH]));
 }
