@@ -42,8 +42,10 @@ pub fn ring(backend: Backend, keys: &rotation::CookieKeys, clients: &Clients) ->
 /// The same client.
 pub fn exchange(params: &Params, backend: Backend, client: &Client) -> Exchange<KeyPair> {
     let public = PublicKey::from_bytes(&params.kem, &client.key_pair.public_key).unwrap();
-    let pair =
-        KeyPair(public, SecretKey::from_bytes(&params.kem, &client.key_pair.secret_key).unwrap());
+    let pair = KeyPair::from((
+        public,
+        SecretKey::from_bytes(&params.kem, &client.key_pair.secret_key).unwrap(),
+    ));
     let mut packet_key = Key::from(&client.opening.key);
     if let Some(psk) = &client.psk {
         packet_key = psk_packet_key(&mut Hasher::new(backend).unwrap(), &psk.into(), &packet_key);

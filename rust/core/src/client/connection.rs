@@ -91,6 +91,8 @@ pub struct Connection<K, T> {
     pause: Duration,
     /// Whether the next attempt is to find another path.
     is_leaving: bool,
+    /// Whether anything can be sent to the last session's address.
+    has_route: bool,
     /// It has the recovery, and in that the estimate of the round trip, which messages use too.
     transfer: Transfer<K>,
     /// The address of the last session.
@@ -116,6 +118,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             not_before: Duration::ZERO,
             pause: attempts::LEAST_PAUSE,
             is_leaving: false,
+            has_route: true,
             server: None,
             // Each exchange tells it the server's own set and suite.
             channel: Channel::new(DEFAULT, Suite::Plain, backend)?,
@@ -143,6 +146,12 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         self.trouble = Some(format!("cannot reach {address}: {cause}"));
         self.transfer.addresses.complaint = Some(cause.to_string());
         self.transfer.handle_refusal(address);
+    }
+
+    /// Says whether there is a route to the last session's address. Without one, an exchange may find
+    /// another address.
+    pub fn handle_route(&mut self, has_route: bool) {
+        self.has_route = has_route;
     }
 
     /// Says that the client has a new address. All that has been seen at the old one is dropped: an

@@ -10,7 +10,7 @@ pub enum Failure {
     /// The server has no address.
     NoAddress,
     /// The server never answered. It is silent, too, for another key or KEM than its own.
-    NoReply,
+    Silent,
     /// The server answered query 0, and never a block.
     OnlyQuery0Answered,
     /// The server stopped answering.

@@ -24,9 +24,9 @@ impl Circumstances<'_> {
             (self.addresses.describe(), self.complaint(), self.seconds);
         let (failure, part, advice) = match (self.answered, download.is_short_answered) {
             (1.., _) => (Failure::Stalled, "no more", RETRY.into()),
-            (0, true) => (Failure::NoReply, "only a short chunk", carries(download.query_bytes)),
+            (0, true) => (Failure::Silent, "only a short chunk", carries(download.query_bytes)),
             (0, false) => (
-                Failure::NoReply,
+                Failure::Silent,
                 "nothing",
                 "check that the server runs there, and that public/ of its state has this hash"
                     .into(),
@@ -45,7 +45,7 @@ impl Circumstances<'_> {
         if !self.has_heard(Kind::Open) {
             let others = other_sets(params, |other| other.kem != params.kem);
             let psk = if self.has_psk { "has this" } else { "needs no" };
-            Failure::NoReply.says(format_args!(
+            Failure::Silent.says(format_args!(
                 "timed out: no reply from {server} in {seconds} s{complaint}; check that the server \
                  runs there, that this is its public key, that it {psk} pre-shared key, and that its \
                  parameter set is {set}{others}"

@@ -47,7 +47,7 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     let key = server_key(&key, params)?;
     let key_out = key_out.as_deref().map(KeyOut::check).transpose()?;
     let target =
-        Target { key, host: Host::Named(Address::new(&host, port)?), backend, timeout, psk };
+        Target { key, host: Host::named(Address::new(&host, port)?), backend, timeout, psk };
     if let Some(local) = listen {
         return super::listen::run(&local.parse()?, target);
     }

@@ -1,6 +1,6 @@
 //! Sessions for a program: `connect`, then `request`.
 
-use super::driver::{Driver, Remote};
+use super::driver::{Driver, Joined, Remote};
 use super::options::Options;
 use super::target::{Host, Target};
 use crate::identity::PublicIdentity;
@@ -8,7 +8,7 @@ use crate::{Address, Error, Result, memory};
 use mctiny_core::client::Event;
 use std::net::SocketAddr;
 use std::sync::mpsc::{self, Sender};
-use std::thread::{self, JoinHandle};
+use std::thread;
 use zeroize::Zeroizing;
 
 type Caller = Sender<Result<Vec<u8>>>;
@@ -20,7 +20,7 @@ type Caller = Sender<Result<Vec<u8>>>;
 #[derive(Debug)]
 pub struct Connection {
     remote: Remote<Caller>,
-    thread: Option<JoinHandle<()>>,
+    _thread: Joined,
     limit: usize,
 }
 
@@ -41,7 +41,7 @@ impl Connection {
         server: &Address,
         options: &Options,
     ) -> Result<Connection> {
-        Connection::open(Target::new(server_key, Host::Named(server.clone()), options))
+        Connection::open(Target::new(server_key, Host::named(server.clone()), options))
     }
 
     fn open(target: Target) -> Result<Connection> {
@@ -50,7 +50,7 @@ impl Connection {
         let (remote, limit) = (driver.remote(), driver.connection.limit());
         let thread = thread::Builder::new().name("session".into()).spawn(|| attend(driver));
         let thread = Some(thread.map_err(|cause| Error::io("start a thread", cause))?);
-        Ok(Connection { remote, thread, limit })
+        Ok(Connection { remote, _thread: Joined(thread), limit })
     }
 
     /// The most bytes in a message, or in a reply.
@@ -93,7 +93,6 @@ impl Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         self.call(|driver| driver.is_closed = true);
-        drop(self.thread.take().map(JoinHandle::join));
     }
 }
 

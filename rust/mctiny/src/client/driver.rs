@@ -5,7 +5,8 @@ use super::options::Options;
 use super::prepare::{KeyPair, prepare};
 use super::sockets::Sockets;
 use super::target::{ServerKey, Target};
-use crate::{Error, ErrorKind, Result, memory, random};
+use crate::identity::PublicIdentity;
+use crate::{Error, ErrorKind, Params, Result, memory, random};
 use mctiny_core::client::{self, Config, Connection, Event, Failure, Session, Traffic};
 use mctiny_core::nonce::Prefix;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -15,7 +16,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixDatagram;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use zeroize::Zeroizing;
 
@@ -57,18 +58,30 @@ impl<T> Remote<T> {
     }
 }
 
+/// A thread that is waited for when this is dropped.
+#[derive(Debug)]
+pub(super) struct Joined(pub Option<JoinHandle<()>>);
+
+impl Drop for Joined {
+    fn drop(&mut self) {
+        drop(self.0.take().map(JoinHandle::join));
+    }
+}
+
 /// Each message has a tag of type `T`.
 pub(crate) struct Driver<T> {
     pub target: Target,
     pub(super) connection: Connection<KeyPair, T>,
     pub(super) is_closed: bool,
-    /// Whether the caller waits for nothing but an exchange, so that slow work needs no thread.
+    /// Whether the caller waits for nothing but a key or an exchange, so that slow work needs no thread.
     may_block: bool,
     sockets: Sockets,
     clock: Clock,
     next_route_check: Duration,
     /// When the attempt's first key generation began.
     began: Option<Duration>,
+    /// It is dropped first, so that the secrets that it has drawn go with the inbox.
+    key_generation: Joined,
     /// The calls, and the socket that is readable when there is one.
     inbox: (mpsc::Receiver<Call<T>>, UnixDatagram),
     remote: Remote<T>,
@@ -98,6 +111,7 @@ impl<T: 'static> Driver<T> {
             clock: Clock::new(),
             next_route_check: Duration::ZERO,
             began: None,
+            key_generation: Joined(None),
             inbox: (calls, woken),
             remote: Remote(sender, Arc::new(waker)),
         })
@@ -131,6 +145,21 @@ impl<T: 'static> Driver<T> {
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// Runs until the server's key is known. `warn` hears if it cannot be kept.
+    pub fn download(
+        mut self,
+        warn: impl FnOnce(Error),
+    ) -> Result<(&'static Params, PublicIdentity)> {
+        let mut warn = Some(warn);
+        self.may_block = true;
+        loop {
+            if let ServerKey::Known(params, key) = self.target.key {
+                return Ok((params, Arc::unwrap_or_clone(key)));
+            }
+            self.turn(&[], |fault| warn.take().map_or((), |warn| warn(fault)))?;
         }
     }
 
@@ -175,7 +204,7 @@ impl<T: 'static> Driver<T> {
                     memory::lock_stack();
                     memory::erased_after(|| prepare(&key, &options))
                 };
-                self.spawn(prepare, Connection::handle_exchange)?;
+                self.key_generation = Joined(self.spawn(prepare, Connection::handle_exchange)?);
             }
             Some(Event::Connected(server, _)) => {
                 self.sockets.keep_only(Some(*server));
@@ -200,7 +229,9 @@ impl<T: 'static> Driver<T> {
         let now = self.clock.now();
         if let Some(server) = self.connection.server().filter(|_| now >= self.next_route_check) {
             self.next_route_check = now + TICK;
-            match self.sockets.has_moved(server) {
+            let has_moved = self.sockets.has_moved(server);
+            self.connection.handle_route(has_moved.is_ok() || self.sockets.0.contains_key(&server));
+            match has_moved {
                 Ok(true) => self.moved(),
                 Ok(false) => {}
                 Err(cause) => self.connection.handle_complaint(server, cause),
@@ -234,15 +265,15 @@ impl<T: 'static> Driver<T> {
     }
 
     /// A look-up cannot be interrupted, and a key generation must not hold up a session. So each gets a
-    /// thread that nobody waits for, which drops its result if the loop has ended.
+    /// thread, which drops its result if the loop has ended.
     fn spawn<R: Send + 'static>(
         &mut self,
         work: impl FnOnce() -> Result<R> + Send + 'static,
         answer: Answer<T, R>,
-    ) -> Result<()> {
+    ) -> Result<Option<JoinHandle<()>>> {
         if self.may_block {
             let result = work();
-            return answer(&mut self.connection, self.clock.now(), result);
+            return answer(&mut self.connection, self.clock.now(), result).map(|()| None);
         }
         let remote = self.remote();
         let run = move || {
@@ -251,9 +282,9 @@ impl<T: 'static> Driver<T> {
                 result.unwrap_or_else(|_| Err(Error::new("a thread of the client panicked")));
             remote.call(move |driver| answer(&mut driver.connection, driver.clock.now(), result));
         };
-        thread::Builder::new().name("client".into()).spawn(run).map(drop).or_else(|cause| {
+        thread::Builder::new().name("client".into()).spawn(run).map(Some).or_else(|cause| {
             let fault = Error::io("start a thread", cause).with_kind(ErrorKind::OutOfResources);
-            answer(&mut self.connection, self.clock.now(), Err(fault))
+            answer(&mut self.connection, self.clock.now(), Err(fault)).map(|()| None)
         })
     }
 }
@@ -261,7 +292,7 @@ impl<T: 'static> Driver<T> {
 impl From<client::Error> for Error {
     fn from(error: client::Error) -> Error {
         let kind = match error.failure {
-            Failure::NoReply | Failure::OnlyQuery0Answered | Failure::Stalled => ErrorKind::Timeout,
+            Failure::Silent | Failure::OnlyQuery0Answered | Failure::Stalled => ErrorKind::Timeout,
             Failure::MessageTooLong { limit } => ErrorKind::MessageTooLong { limit },
             Failure::ReplyTooLong { length } => ErrorKind::ReplyTooLong { length },
             Failure::NoAnswer => ErrorKind::NoReply,
@@ -276,10 +307,14 @@ impl From<client::Error> for Error {
 fn a_ticket_is_never_sent_from_two_addresses() {
     let server = mctiny_testkit::LiveServer::new(mctiny_testkit::SMALL);
     let params = mctiny_testkit::SMALL;
-    let key = crate::identity::PublicIdentity::from_bytes(params, &server.key.to_bytes()).unwrap();
+    let key = PublicIdentity::from_bytes(params, &server.key.to_bytes()).unwrap();
     let host = super::target::Host::Fixed(vec![server.address]);
     let mut driver = Driver::<()>::new(Target::new(&key, host, &Options::new(params))).unwrap();
     driver.connect(|_, _| (), drop).unwrap();
+    assert!(
+        driver.sockets.0.contains_key(&server.address),
+        "the first ticket leaves by the exchange's socket"
+    );
     assert!(driver.turn(&[], drop).unwrap().is_none());
 
     // An unconnected socket has another source than the route gives.

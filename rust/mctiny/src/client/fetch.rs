@@ -49,12 +49,9 @@ impl Fetch {
             ServerKey::by_hash(WantedKey { hash: *hash, params: self.params }, self.cache.clone())?;
         let (host, timeout) = (Host::Fixed(addresses.into()), self.timeout);
         let target = Target { key, host, backend: Backend::best(), timeout, psk: None };
-        let (mut driver, mut warn) = (Driver::<()>::new(target)?, Some(warn));
-        loop {
-            if let ServerKey::Known(params, key) = driver.target.key {
-                return Ok((params, Arc::unwrap_or_clone(key)));
-            }
-            driver.turn(&[], |fault| warn.take().map_or((), |warn| warn(fault)))?;
-        }
+        let ServerKey::Known(params, key) = target.key else {
+            return Driver::<()>::new(target)?.download(warn);
+        };
+        Ok((params, Arc::unwrap_or_clone(key)))
     }
 }

@@ -28,7 +28,6 @@ pub use driver::Outcome;
 pub use fetch::Fetch;
 pub use mctiny_core::client::{Count, DEFAULT_TIMEOUT, Session, Traffic};
 pub use options::Options;
-#[cfg(feature = "testing")]
 pub use prepare::{KeyPair, prepare};
 pub use relay::{Relay, RelayEvent};
 #[cfg(feature = "cli")]
@@ -51,5 +50,11 @@ pub fn exchange(
     mut progress: impl FnMut(usize),
 ) -> Result<Outcome> {
     let target = Target::new(server_key, Host::Fixed(addresses.into()), options);
-    Driver::<()>::new(target)?.connect(|answered, _| progress(answered), drop)
+    let mut told = 0;
+    let tell = |answered, _| {
+        if std::mem::replace(&mut told, answered) != answered {
+            progress(answered);
+        }
+    };
+    Driver::<()>::new(target)?.connect(tell, drop)
 }

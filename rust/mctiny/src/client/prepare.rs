@@ -12,7 +12,14 @@ use mctiny_core::nonce::Prefix;
 
 /// A short-term key pair.
 #[derive(Debug)]
-pub struct KeyPair(pub PublicKey, pub SecretKey);
+pub struct KeyPair(PublicKey, SecretKey);
+
+#[cfg(feature = "testing")]
+impl From<(PublicKey, SecretKey)> for KeyPair {
+    fn from((public, secret): (PublicKey, SecretKey)) -> KeyPair {
+        KeyPair(public, secret)
+    }
+}
 
 impl ShortTermKey for KeyPair {
     fn public_key(&self) -> &[u8] {
@@ -25,7 +32,7 @@ impl ShortTermKey for KeyPair {
 }
 
 /// Draws all that an exchange needs: S, R and the short-term key. This is most of a client's
-/// computation.
+/// computation, and the answer to the core's [`Event::Prepare`](mctiny_core::client::Event::Prepare).
 pub fn prepare(server_key: &PublicIdentity, options: &Options) -> Result<Exchange<KeyPair>> {
     let (ciphertext, mut packet_key) = server_key.mceliece().encapsulate(&random::secret()?)?;
     let Options { params, backend, .. } = *options;

@@ -2,11 +2,11 @@
 
 use super::driver::Driver;
 use super::options::Options;
-use super::sockets::read;
+use super::sockets::Reader;
 use super::target::{Host, Target};
 use crate::identity::PublicIdentity;
 use crate::{Address, Error, Result};
-use mctiny_core::client::Event;
+use mctiny_core::client::{Event, Failure};
 use std::net::{SocketAddr, UdpSocket};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -75,7 +75,7 @@ impl Relay {
         stop: &AtomicBool,
         report: impl FnMut(RelayEvent),
     ) -> Result<()> {
-        self.run_to(Target::new(server_key, Host::Named(server.clone()), options), stop, report)
+        self.run_to(Target::new(server_key, Host::named(server.clone()), options), stop, report)
     }
 
     pub(crate) fn run_to(
@@ -86,10 +86,15 @@ impl Relay {
     ) -> Result<()> {
         let mut driver = Driver::<(usize, SocketAddr)>::new(target)?;
         let (sockets, mut known) = (Vec::from_iter(self.sockets.iter().map(AsFd::as_fd)), None);
+        let reader = &mut Reader::default();
         while !stop.load(Relaxed) {
             match driver.turn(&sockets, |fault| report(RelayEvent::Warning(fault))) {
                 Ok(Some(Event::Connected(server, _))) if known.replace(server) != Some(server) => {
                     report(RelayEvent::Connected { server, limit: driver.connection.limit() });
+                }
+                // Each failed attempt has said why there is no session yet.
+                Ok(Some(Event::Reply(_, Err(fault))))
+                    if fault.failure == Failure::Silent && driver.connection.server().is_none() => {
                 }
                 Ok(Some(Event::Reply((socket, sender), outcome))) => {
                     let sent = outcome.map(Zeroizing::new).map_err(Error::from).and_then(|reply| {
@@ -104,7 +109,7 @@ impl Relay {
                     }
                 }
                 Ok(Some(_)) => {}
-                Ok(None) => self.pass_on(&mut driver, &mut report),
+                Ok(None) => self.pass_on(&mut driver, reader, &mut report),
                 Err(fault) if fault.may_pass() || driver.connection.server().is_some() => {
                     known = None;
                     report(RelayEvent::Unreachable(fault));
@@ -118,10 +123,11 @@ impl Relay {
     fn pass_on(
         &self,
         driver: &mut Driver<(usize, SocketAddr)>,
+        reader: &mut Reader,
         mut report: impl FnMut(RelayEvent),
     ) {
         for (index, socket) in self.sockets.iter().enumerate() {
-            read(socket, BURST, |received| match received {
+            reader.read(socket, BURST, |received| match received {
                 Ok((sender, message)) => {
                     driver.send((index, sender), message.to_vec().into(), None)
                 }

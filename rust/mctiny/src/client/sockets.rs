@@ -14,7 +14,7 @@ use zeroize::Zeroize;
 const MAX_READS: usize = 512;
 
 #[derive(Default)]
-pub(super) struct Sockets(pub BTreeMap<SocketAddr, UdpSocket>);
+pub(super) struct Sockets(pub BTreeMap<SocketAddr, UdpSocket>, Reader);
 
 impl Sockets {
     pub fn send(&mut self, to: SocketAddr, datagram: &[u8]) -> io::Result<usize> {
@@ -27,10 +27,10 @@ impl Sockets {
     }
 
     /// Passes on each datagram and each complaint that has come.
-    pub fn receive(&self, mut deliver: impl FnMut(SocketAddr, io::Result<&[u8]>)) {
-        self.0.iter().for_each(|(&from, socket)| {
-            read(socket, MAX_READS, |it| deliver(from, it.map(|it| it.1)))
-        });
+    pub fn receive(&mut self, mut deliver: impl FnMut(SocketAddr, io::Result<&[u8]>)) {
+        for (&from, socket) in &self.0 {
+            self.1.read(socket, MAX_READS, |it| deliver(from, it.map(|it| it.1)));
+        }
     }
 
     /// Whether the route to `server` now starts at another address than its socket does.
@@ -49,24 +49,33 @@ impl Sockets {
     }
 }
 
-/// Passes on up to `most` of the datagrams and errors that a socket has, and keeps no copy.
-pub(super) fn read(
-    socket: &UdpSocket,
-    most: usize,
-    mut deliver: impl FnMut(io::Result<(SocketAddr, &[u8])>),
-) {
-    // No datagram is longer, so none is cut to a legal length.
-    thread_local!(static BUFFER: std::cell::RefCell<Vec<u8>> = vec![0; 1 << 16].into());
-    BUFFER.with_borrow_mut(|buffer| {
+/// The room for one datagram.
+pub(super) struct Reader(Vec<u8>);
+
+impl Default for Reader {
+    fn default() -> Reader {
+        // No datagram is longer, so none is cut to a legal length.
+        Reader(vec![0; 1 << 16])
+    }
+}
+
+impl Reader {
+    /// Passes on up to `most` of the datagrams and errors that a socket has, and keeps no copy.
+    pub fn read(
+        &mut self,
+        socket: &UdpSocket,
+        most: usize,
+        mut deliver: impl FnMut(io::Result<(SocketAddr, &[u8])>),
+    ) {
         for _ in 0..most {
-            match socket.recv_from(buffer) {
+            match socket.recv_from(&mut self.0) {
                 Ok((length, sender)) => {
-                    deliver(Ok((sender, &buffer[..length])));
-                    buffer[..length].zeroize();
+                    deliver(Ok((sender, &self.0[..length])));
+                    self.0[..length].zeroize();
                 }
                 Err(cause) if cause.kind() == ErrorKind::WouldBlock => break,
                 Err(cause) => deliver(Err(cause)),
             }
         }
-    });
+    }
 }

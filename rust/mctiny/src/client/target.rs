@@ -7,7 +7,7 @@ use crate::{Address, Backend, Error, Params, PresharedKey, Result, key_file, udp
 use mctiny_core::client::WantedKey;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 /// Addresses past these are not tried: the default timeout ends before their turn.
@@ -76,28 +76,63 @@ impl ServerKey {
 #[derive(Clone)]
 pub(crate) enum Host {
     Fixed(Vec<SocketAddr>),
-    /// Wherever the name leads at each exchange.
-    Named(Address),
+    /// Wherever the name leads at each exchange, and where it last led.
+    Named(Address, Arc<Mutex<Vec<SocketAddr>>>),
 }
 
 impl Host {
+    pub fn named(name: Address) -> Host {
+        Host::Named(name, Arc::default())
+    }
+
     /// The addresses that there is a route to, each once. It fails if there is a route to none.
     pub fn look_up(self) -> Result<Vec<SocketAddr>> {
-        let found = match self {
-            Host::Fixed(addresses) => addresses,
-            Host::Named(name) => name.resolve()?,
-        };
-        let (mut usable, mut failure) = (Vec::new(), None);
-        for address in found {
-            if usable.len() < MAX_ADDRESSES && !usable.contains(&address) {
-                match udp::connect(address) {
-                    Ok(_) => usable.push(address),
-                    Err(cause) => {
-                        failure = Some(Error::io(format_args!("send to {address}"), cause))
-                    }
-                }
+        match self {
+            Host::Fixed(addresses) => routable(&addresses),
+            Host::Named(name, last) => {
+                let found = name.resolve();
+                routable_or_last(found, &mut last.lock().unwrap_or_else(PoisonError::into_inner))
             }
         }
-        failure.filter(|_| usable.is_empty()).map_or(Ok(usable), |it| Err(it.of_network()))
+    }
+}
+
+/// All of a name's addresses are kept for when its resolver fails, since by then the routes may be others.
+fn routable_or_last(
+    found: Result<Vec<SocketAddr>>,
+    last: &mut Vec<SocketAddr>,
+) -> Result<Vec<SocketAddr>> {
+    match found {
+        Ok(found) => *last = found,
+        Err(fault) if last.is_empty() => return Err(fault),
+        Err(_) => {}
+    }
+    routable(last)
+}
+
+fn routable(addresses: &[SocketAddr]) -> Result<Vec<SocketAddr>> {
+    let (mut usable, mut failure) = (Vec::new(), None);
+    for &address in addresses {
+        if usable.len() < MAX_ADDRESSES && !usable.contains(&address) {
+            match udp::connect(address) {
+                Ok(_) => usable.push(address),
+                Err(cause) => failure = Some(Error::io(format_args!("send to {address}"), cause)),
+            }
+        }
+    }
+    failure.filter(|_| usable.is_empty()).map_or(Ok(usable), |it| Err(it.of_network()))
+}
+
+#[test]
+fn an_address_without_a_route_is_passed_over_and_kept_for_when_the_resolver_fails() {
+    // No socket can be connected to a link-local address without its zone.
+    let [routed, other] = ["127.0.0.1:7", "[fe80::1]:7"].map(|it| it.parse().unwrap());
+    let (last, failed) = (&mut Vec::new(), Err(Error::new("no resolver")));
+    assert_eq!(routable_or_last(failed.clone(), last), failed);
+    for found in [Ok(vec![other, routed]), failed] {
+        assert_eq!(
+            (routable_or_last(found, last), &last[..]),
+            (Ok(vec![routed]), &[other, routed][..])
+        );
     }
 }

@@ -37,7 +37,7 @@ fn a_download_recovers_from_loss_and_its_exchange_needs_no_second_look_up() {
 fn no_forgery_gives_a_key() {
     let wrong_byte: fn(&mut [u8]) = |reply| reply[0] ^= u8::from(chunk(reply) == 9);
     let huge_length: fn(&mut [u8]) = |reply| reply[reply.len() - NONCE_BYTES - 5] ^= 0x40;
-    for (forge, failure) in [(wrong_byte, Failure::WrongHash), (huge_length, Failure::NoReply)] {
+    for (forge, failure) in [(wrong_byte, Failure::WrongHash), (huge_length, Failure::Silent)] {
         let mut pair = downloading(0.0);
         pair.forge = forge;
         assert_eq!((pair.finish()[0].result, &pair.client().key), (Err(failure), &None));
@@ -50,7 +50,7 @@ fn a_silent_server_is_probed_with_back_off_until_the_timeout() {
     let run = pair.finish()[0];
     // At 0, 0.25 and 0.75 s, and then each second.
     let long = pair.client().sent.iter().filter(|(_, query)| query.len() == 1232).count();
-    assert_eq!((run.result, run.time, long), (Err(Failure::NoReply), DEFAULT_TIMEOUT, 17));
+    assert_eq!((run.result, run.time, long), (Err(Failure::Silent), DEFAULT_TIMEOUT, 17));
 }
 
 #[test]

@@ -21,10 +21,10 @@ fn every_recorded_query_and_session_key_is_reproduced() {
                 packet_key: Key::from(&recording.packet_key),
                 prefix: recording.client_prefix,
             };
-            let pair = KeyPair(
+            let pair = KeyPair::from((
                 PublicKey::from_bytes(&params.kem, &client.public_key).unwrap(),
                 SecretKey::from_bytes(&params.kem, &client.secret_key).unwrap(),
-            );
+            ));
             let mut exchange = Exchange::new(params, backend, opening, pair).unwrap();
             // The recorded client had many queries in flight, and the file has the server's order
             // of events. So each reply is held back until a query shows that it had arrived.

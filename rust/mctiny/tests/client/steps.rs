@@ -242,7 +242,7 @@ fn an_authentic_reply_to_a_query_that_was_not_made_is_refused() {
 #[test]
 fn reply_3_with_another_syndrome_ends_the_exchange_without_a_key() {
     let kem = DEFAULT.kem;
-    let valid = Identity::plain(DEFAULT, 0).short_term().0.encapsulate(&Key::default()).unwrap().0;
+    let valid = Identity::plain(DEFAULT, 1).public.encapsulate(&Key::default()).unwrap().0;
     type Change<'a> = &'a dyn Fn(&mut [u8]);
     let changes: [Change; 3] = [
         &|ciphertext| ciphertext[0] ^= 1,

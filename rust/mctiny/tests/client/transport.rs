@@ -244,7 +244,7 @@ fn a_silent_server_is_given_up_at_the_timeout() {
         let mut pair = Pair::new(SMALL, path().with_loss(1.0), 0);
         pair.timeout = timeout;
         let run = pair.with_client().finish()[0];
-        assert_eq!((run.result, run.time), (Err(Failure::NoReply), KEY_GENERATION + timeout));
+        assert_eq!((run.result, run.time), (Err(Failure::Silent), KEY_GENERATION + timeout));
         assert!(run.queries() < 25, "{run:?}");
     }
 }

@@ -162,7 +162,7 @@ fn of_ten_times_the_messages_that_can_be_under_way_the_oldest_fail_and_the_rest_
     (0..2560).for_each(|_| pair.clients[0].connection.send(pair.now, (), vec![7].into(), Some(0)));
     pair.run_until(|it| it.client().replies.len() == 2560);
     let (oldest, rest) = pair.client().replies.split_at(2560 - 256);
-    assert!(oldest.iter().all(|it| it.as_ref().is_err_and(|it| it.failure == Failure::NoReply)));
+    assert!(oldest.iter().all(|it| it.as_ref().is_err_and(|it| it.failure == Failure::Silent)));
     assert_eq!(rest, vec![Ok(vec![7]); 256]);
 }
 
@@ -214,4 +214,17 @@ fn a_move_abandons_an_exchange_under_way() {
     pair.clients[0].connection.handle_move();
     pair.run_until(|it| it.client().answered == 0);
     assert_eq!((pair.finish()[0].queries(), pair.client().look_ups), (SMALL.total_packets(), 2));
+}
+
+#[test]
+fn without_a_route_an_exchange_starts_at_once_and_its_session_forgets_the_complaints() {
+    let mut pair = connected(40);
+    pair.run_for(ms(2000));
+    pair.clients[0].connection.handle_complaint(address(2), "no route");
+    pair.clients[0].connection.handle_route(false);
+    pair.run_for(ms(2000));
+    assert_eq!(pair.client().runs.len(), 2);
+    pair.black_hole = |query| query.ends_with(&[0, 4]) || query.ends_with(&[0, 6]);
+    let fault = pair.request(b"lost", Some(0)).unwrap_err().to_string();
+    assert!(fault.starts_with("timed out") && !fault.contains("no route"), "{fault}");
 }

@@ -243,3 +243,11 @@ fn a_kill_at_any_step_leaves_a_directory_that_works() {
         }
     }
 }
+
+#[test]
+fn a_draft_that_cannot_be_removed_is_named() {
+    let state = State::master(&[]);
+    fs::create_dir(state.path.join("secret/rotations.tmp")).unwrap();
+    let output = state.command("rotate", &[]).output().unwrap();
+    assert_says(&String::from_utf8_lossy(&output.stderr), &["rotations.tmp", "Is a directory"]);
+}

@@ -51,6 +51,25 @@ fn a_replay_is_dropped_by_every_worker_and_taken_once_more_after_a_restart() {
 }
 
 #[test]
+fn of_workers_that_race_for_a_request_one_gets_it() {
+    let state = State::master(&[]);
+    let (mut talker, metered) =
+        (Talker::new(&state, "client"), Metered::start(&state, &["--workers", "4"]));
+    let wires = [(); 8].map(|()| metered.server.wire());
+    for _ in 0..20 {
+        let sent = talker.request(None, 0);
+        wires.iter().for_each(|wire| wire.send(&sent.datagram));
+    }
+    let replies = |wire: &Wire| std::iter::from_fn(|| wire.receive_within(100)).count();
+    let mut count = 0;
+    wait_until(|| {
+        count += wires.iter().map(replies).sum::<usize>();
+        count >= 20
+    });
+    assert_eq!((count, metered.finish()[r#"requests_total{outcome="fresh"}"#]), (20, 20.0));
+}
+
+#[test]
 fn a_full_filter_refuses_an_older_cookie_and_gives_a_new_one() {
     let (state, server) = State::served(&["--replay-entries", "8"]);
     let wire = server.wire();

@@ -18,7 +18,7 @@ use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
 impl Identity {
     pub fn short_term(&self) -> KeyPair {
         let Identity { public, secret, .. } = Identity::plain(self.params, 1);
-        KeyPair(public.clone(), SecretKey::from_bytes(&self.params.kem, secret.expose()).unwrap())
+        (public.clone(), SecretKey::from_bytes(&self.params.kem, secret.expose()).unwrap()).into()
     }
 
     pub fn drawn_opening(&self, seed: u64) -> Opening {

@@ -66,7 +66,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
 
     pub(super) fn attempt_timer(&self) -> Option<Duration> {
         match self.stage {
-            Stage::Resting if self.is_leaving => Some(self.not_before),
+            Stage::Resting if self.is_leaving || !self.has_route => Some(self.not_before),
             Stage::Resting => Some(self.not_before.max(self.channel.next_exchange())),
             Stage::LookingUp { since } if !self.addresses.is_empty() => {
                 Some(since + LOOK_UP_PATIENCE)
@@ -99,7 +99,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             Outcome::Expired => self.ask(Stage::Preparing, Event::Prepare),
             Outcome::Session(session) => {
                 self.channel.start(now, &session, self.psk.as_deref());
-                self.server = from;
+                (self.server, self.has_route, self.trouble) = (from, true, None);
                 self.resend_messages(now);
                 self.rest(now);
                 self.events.extend(from.map(|server| Event::Connected(server, session)));

@@ -52,7 +52,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         }
         if self.messages.len() == MAX_MESSAGES {
             let text = format_args!("no reply before {MAX_MESSAGES} more messages");
-            self.finish(0, Err(Failure::NoReply.says(text)));
+            self.finish(0, Err(Failure::Silent.says(text)));
         }
         let (numbers, due, quick_repeats) = (Vec::new(), Some(now), QUICK_REPEATS);
         let message =
@@ -91,7 +91,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     pub(super) fn on_reply(&mut self, now: Duration, reply: &Received) {
         self.trouble = None;
         self.end_pause();
-        // No application has delayed this one, and no two requests are alike.
+        // This one did not go to the application, and no two requests are alike.
         if let Some(sent) = reply.keep_alive_sent {
             self.transfer.recovery.rtt.sample(now.saturating_sub(sent));
         }
@@ -142,7 +142,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
                 notes += &format!("; it answers shorter requests, so {}", carries(bytes));
             }
             let text = format_args!("timed out: no reply from {server} in {seconds} s{notes}");
-            self.finish(0, Err(Failure::NoReply.says(text)));
+            self.finish(0, Err(Failure::Silent.says(text)));
         }
     }
 
