@@ -53,7 +53,7 @@ fn a_replay_is_dropped_by_every_worker_and_taken_once_more_after_a_restart() {
 #[test]
 fn of_workers_that_race_for_a_request_one_gets_it() {
     let state = State::master(&[]);
-    let (mut talker, metered) =
+    let (talker, metered) =
         (Talker::new(&state, "client"), Metered::start(&state, &["--workers", "4"]));
     let wires = [(); 8].map(|()| metered.server.wire());
     for _ in 0..20 {

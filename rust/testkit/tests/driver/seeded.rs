@@ -12,7 +12,7 @@ fn outcomes(target: fn(&[u8]) -> Vec<String>, count: usize, length: usize) -> Ve
 
 #[test]
 fn the_server_agrees_with_the_spec() {
-    let reasons = "BadBlockCookie BadCookie BadQuery BadRequest Malformed Replay UnknownClient \
+    let reasons = "BadBlockCookie BadCookie BadQuery BadRequest Malformed NoChunk Replay UnknownClient \
                    UnknownCookieKey UnknownIdentity";
     let mut expected = BTreeSet::from_iter(reasons.split(' ').map(String::from));
     for clients in ["anyone", "a shared key", "named keys"] {
