@@ -2,7 +2,7 @@
 //!
 //! The server cannot store e, so it carries E in the cookie C0 and expands it for each packet.
 //! The expansion has two steps, seed to keystream and keystream to e, and each question about a
-//! seed has a twin about a keystream.
+//! seed has a counterpart about a keystream.
 
 use crate::bytes::{Key, bit_slice, integer_at, pack};
 use crate::nonce::NONCE_BYTES;

@@ -32,7 +32,7 @@ const POLICIES: [Option<Key>; 3] = [None, PSK, Some([2; 32])];
 /// A server with an identity of each suite, and a client's short-term key. The two identities have
 /// one McEliece key, which is the hardest case for keeping the suites apart.
 #[derive(Clone, Debug)]
-struct World {
+struct Parties {
     params: Params,
     mceliece: KeyPair,
     hybrid: Server,
@@ -47,7 +47,7 @@ struct World {
     rotations: Vec<usize>,
 }
 
-fn worlds() -> impl Strategy<Value = World> {
+fn parties() -> impl Strategy<Value = Parties> {
     (toy_params(), "[a-z]{8}").prop_map(|(params, label)| {
         let mceliece = key_pair(&params, &label);
         let hybrid = Server::new(&params, &mceliece, &label);
@@ -60,7 +60,7 @@ fn worlds() -> impl Strategy<Value = World> {
         };
         let client_key = key_pair(&params, &format!("{label}'"));
         let seed = *seeds_until_valid(&params, &format!("E{label}")).last().unwrap();
-        World {
+        Parties {
             params,
             mceliece,
             hybrid,
@@ -74,9 +74,9 @@ fn worlds() -> impl Strategy<Value = World> {
     })
 }
 
-impl World {
-    fn with(&self, psk: Option<Key>) -> World {
-        World {
+impl Parties {
+    fn with(&self, psk: Option<Key>) -> Parties {
+        Parties {
             keys: Keys { clients: psk::holders(psk), ..self.keys.clone() },
             psk,
             packets: vec![],
@@ -136,12 +136,13 @@ impl World {
 }
 
 /// The Z that the server arrives at from a Combine query.
-fn server_key(world: &World, connection: &Connection, body: &[u8]) -> Key {
-    let reply = world.respond(&client::query_with_cookie(connection, Kind::Combine, body)).unwrap();
+fn server_key(parties: &Parties, connection: &Connection, body: &[u8]) -> Key {
+    let reply =
+        parties.respond(&client::query_with_cookie(connection, Kind::Combine, body)).unwrap();
     let (prefix, answer) =
-        client::open_reply(&world.params, &connection.packet_key, Kind::Combine, &reply).unwrap();
+        client::open_reply(&parties.params, &connection.packet_key, Kind::Combine, &reply).unwrap();
     let session = Session { key: [0; 32], cookie: answer[..49].to_vec(), prefix };
-    world.session_keys(&session)[1].unwrap()
+    parties.session_keys(&session)[1].unwrap()
 }
 
 fn l(name: &str) -> Vec<u8> {
@@ -179,38 +180,38 @@ proptest! {
 
     /// The formulas of docs/protocol.md, written out a second time from the primitives alone.
     #[test]
-    fn the_packets_are_those_of_the_manual(world in worlds(), with_psk: bool) {
-        let mut world = world.with(PSK.filter(|_| with_psk));
-        let outcome = world.run(Suite::Hybrid, 0);
-        let (client, files, key) = (world.client(), &world.hybrid.files, world.keys.cookie_keys.current);
+    fn the_packets_are_those_of_the_manual(parties in parties(), with_psk: bool) {
+        let mut parties = parties.with(PSK.filter(|_| with_psk));
+        let outcome = parties.run(Suite::Hybrid, 0);
+        let (client, files, key) = (parties.client(), &parties.hybrid.files, parties.keys.cookie_keys.current);
         let (mut s0, mut s) = (client.opening.key, key.secret);
-        if let Some(p) = world.psk {
+        if let Some(p) = parties.psk {
             (s0, s) = (h(&[&l("psk packet key"), &p, &s0]), h(&[&l("psk cookie key"), &p, &s]));
         }
         let s = h(&[&l("hybrid cookie key"), &s]);
         let sealed = |parts: &[&[u8]], prefix: &[u8], position, context: &[u8]| {
             concat(&ae(parts, prefix, position, &h(&[&s, context])), &[key.index])
         };
-        let last = world.packets.len() - 1;
+        let last = parties.packets.len() - 1;
         let [a, n, offer, deposit, m] = [0, 1, 2, 3, last].map(|k| expand_array::<22>(&format!("M{k}")));
 
         let (id, ct) = (hash(&files.public_key), &client.opening.ciphertext);
-        let added = &files.secret_key[world.mceliece.secret_key.len()..];
+        let added = &files.secret_key[parties.mceliece.secret_key.len()..];
         let (static_ek, static_x) = (mlkem::key_gen(&mlkem::seed_at(added, 0)).encapsulation_key, key_at(added, 64));
-        prop_assert_eq!(&files.public_key, &[&world.mceliece.public_key, &static_ek, &x25519::public_key(&static_x)[..]].concat());
+        prop_assert_eq!(&files.public_key, &[&parties.mceliece.public_key, &static_ek, &x25519::public_key(&static_x)[..]].concat());
         let (x1, x2) = (x25519::public_key(&client.opening_scalar), x25519::public_key(&client.combining_scalar));
         let s1 = h(&[&l("hybrid opening key"), &id, ct, &x1, &s0, &x25519::x25519(&static_x, &x1)]);
         let ca = sealed(&[&s1, &id], &a, [1, 0], &l("hybrid opening cookie"));
         let long = mlkem::encaps(&static_ek, &client.reopening_random).unwrap();
         let big_s = h(&[&l("hybrid packet key"), &s1, &long.ciphertext, &long.key]);
-        let c0 = sealed(&[&big_s, &world.seed], &n, [1, 0], &[]);
-        let stream = salsa20::xsalsa20(&world.seed, &std::array::from_fn(|i| u8::from(i == 0)), 96);
+        let c0 = sealed(&[&big_s, &parties.seed], &n, [1, 0], &[]);
+        let stream = salsa20::xsalsa20(&parties.seed, &std::array::from_fn(|i| u8::from(i == 0)), 96);
         let (ek, y) = (mlkem::key_gen(&mlkem::seed_at(&stream, 0)).encapsulation_key, key_at(&stream, 64));
         let short = mlkem::encaps(&ek, &client.deposit_random).unwrap();
         let w = h(&[&l("hybrid deposit"), &hash(&ek), &hash(&short.ciphertext), &short.key]);
         let cw = concat(&deposit, &sealed(&[&w], &deposit, [1, 3], &concat(&big_s, &n)));
-        let (c, k, big_y) = (&outcome.syndrome, hash(&world.client_key.public_key), x25519::public_key(&y));
-        let kem = finalise(&world.params, &error_vector(&world.params, &world.seed), c);
+        let (c, k, big_y) = (&outcome.syndrome, hash(&parties.client_key.public_key), x25519::public_key(&y));
+        let kem = finalise(&parties.params, &error_vector(&parties.params, &parties.seed), c);
         let shared = x25519::x25519(&y, &x2);
         let z = h(&[&l("hybrid session key"), &big_s, &n, &k, &kem.ciphertext, &kem.key, &w, &x2, &big_y, &shared]);
         let cz = sealed(&[&z], &m, [255, 254], &[]);
@@ -222,24 +223,24 @@ proptest! {
             (packet(&[&short.ciphertext], &c0, &n, [0, 3], &big_s), packet(&[&c0, &cw], &[], &deposit, [1, 3], &big_s)),
             (packet(&[c, &k, &x2, &cw], &c0, &n, [254, 254], &big_s), packet(&[&cz, &kem.ciphertext, &big_y], &[], &m, [255, 254], &big_s)),
         ];
-        prop_assert_eq!([0, 1, 2, 3, last].map(|k| world.packets[k].clone()), expected);
+        prop_assert_eq!([0, 1, 2, 3, last].map(|k| parties.packets[k].clone()), expected);
         prop_assert_eq!(outcome.session.key, z);
     }
 
     #[test]
     fn both_suites_agree_on_a_key_under_either_policy_while_keys_rotate(
-        world in worlds(),
+        parties in parties(),
         rotations in prop::collection::vec(any::<Index>(), 0..WINDOW),
         cookie_delay in 0..4usize,
     ) {
-        let total = 2 * kinds(&world.params, Suite::Plain).len() + 3;
+        let total = 2 * kinds(&parties.params, Suite::Plain).len() + 3;
         let rotations = rotations.iter().map(|at| at.index(total)).collect();
-        let world = World { rotations, ..world };
+        let parties = Parties { rotations, ..parties };
         for psk in [None, PSK] {
-            let mut world = world.with(psk);
-            let (hybrid, plain) = (world.run(Suite::Hybrid, cookie_delay).session, world.run(Suite::Plain, 0).session);
+            let mut parties = parties.with(psk);
+            let (hybrid, plain) = (parties.run(Suite::Hybrid, cookie_delay).session, parties.run(Suite::Plain, 0).session);
             for other in POLICIES {
-                let (server, known) = (world.with(other), |session: &Session| (other == psk).then_some(session.key));
+                let (server, known) = (parties.with(other), |session: &Session| (other == psk).then_some(session.key));
                 prop_assert_eq!(server.session_keys(&plain), [known(&plain), None]);
                 prop_assert_eq!(server.session_keys(&hybrid), [None, known(&hybrid)]);
             }
@@ -247,26 +248,26 @@ proptest! {
     }
 
     #[test]
-    fn without_a_psk_the_plain_suite_is_the_papers(mut world in worlds(), damage: [(Index, Index); 16]) {
-        world.run(Suite::Plain, 0);
-        let papers = server::Keys { identities: world.keys.plain.clone(), cookie_keys: world.keys.cookie_keys };
+    fn without_a_psk_the_plain_suite_is_the_papers(mut parties in parties(), damage: [(Index, Index); 16]) {
+        parties.run(Suite::Plain, 0);
+        let papers = server::Keys { identities: parties.keys.plain.clone(), cookie_keys: parties.keys.cookie_keys };
         for (which, place) in damage {
-            for (query, _) in [&world.packets[0], which.get(&world.packets), world.packets.last().unwrap()] {
+            for (query, _) in [&parties.packets[0], which.get(&parties.packets), parties.packets.last().unwrap()] {
                 for datagram in [query, &flip_bit(query, place.index(8 * query.len()))] {
-                    let expected = server::respond_or_drop(&world.params, &papers, &world.randomness(), datagram);
-                    prop_assert_eq!(world.respond(datagram), expected);
+                    let expected = server::respond_or_drop(&parties.params, &papers, &parties.randomness(), datagram);
+                    prop_assert_eq!(parties.respond(datagram), expected);
                 }
             }
         }
     }
 
     #[test]
-    fn no_query_crosses_to_another_suite_or_policy(world in worlds()) {
+    fn no_query_crosses_to_another_suite_or_policy(parties in parties()) {
         for (psk, is_hybrid) in [(None, false), (None, true), (PSK, false), (PSK, true)] {
-            let mut home = world.with(psk);
+            let mut home = parties.with(psk);
             home.run(if is_hybrid { Suite::Hybrid } else { Suite::Plain }, 0);
             for other in POLICIES.into_iter().filter(|other| *other != psk) {
-                let server = world.with(other);
+                let server = parties.with(other);
                 for (number, (query, _)) in home.packets.iter().enumerate() {
                     prop_assert_eq!(server.respond(query), Err(if number == 0 { BadQuery } else { BadCookie }));
                 }
@@ -284,12 +285,12 @@ proptest! {
 
     /// A client that knows a cookie's key still cannot use the cookie anywhere else.
     #[test]
-    fn each_cookie_serves_only_its_own_steps(mut world in worlds()) {
-        let (hybrid, plain) = (world.run(Suite::Hybrid, 0), world.run(Suite::Plain, 0));
-        let params = &world.params;
+    fn each_cookie_serves_only_its_own_steps(mut parties in parties()) {
+        let (hybrid, plain) = (parties.run(Suite::Hybrid, 0), parties.run(Suite::Plain, 0));
+        let params = &parties.params;
         let at = |connection, step| {
             let body = vec![0; packet::query_body_bytes(params, step)];
-            world.respond(&client::query_with_cookie(connection, step, &body)).err()
+            parties.respond(&client::query_with_cookie(connection, step, &body)).err()
         };
         for step in [Kind::Block(0, 0), Kind::Piece(0), Kind::Offer, Kind::Deposit, Kind::Combine] {
             prop_assert_eq!(at(&hybrid.opened, step), Some(BadCookie));
@@ -299,124 +300,124 @@ proptest! {
         }
         prop_assert_eq!(at(&hybrid.connection, Kind::Reopen), Some(BadCookie));
         for connection in [&hybrid.opened, &hybrid.connection] {
-            prop_assert_eq!(world.respond(&plain::query3(connection, &hybrid.syndrome)), Err(BadCookie));
+            prop_assert_eq!(parties.respond(&plain::query3(connection, &hybrid.syndrome)), Err(BadCookie));
         }
 
         // Even for one S and N, a block cookie of one suite is none of the other.
-        let secrets = Secrets { packet_key: hybrid.connection.packet_key, seed: world.seed };
-        let cookie = cookie::seal_cookie0(&world.keys.cookie_keys, &hybrid.connection.prefix, &secrets);
-        let twin = Connection { cookie, ..hybrid.connection.clone() };
-        prop_assert_eq!(world.respond(&plain::query2(params, &twin, &hybrid.block_cookies, 0)), Err(BadBlockCookie));
+        let secrets = Secrets { packet_key: hybrid.connection.packet_key, seed: parties.seed };
+        let cookie = cookie::seal_cookie0(&parties.keys.cookie_keys, &hybrid.connection.prefix, &secrets);
+        let crossed = Connection { cookie, ..hybrid.connection.clone() };
+        prop_assert_eq!(parties.respond(&plain::query2(params, &crossed, &hybrid.block_cookies, 0)), Err(BadBlockCookie));
 
         // A second Reopen gives the same S with another N, for which the first CW does not open.
-        let (client, opened) = (world.client(), &hybrid.opened);
-        let reply = world.respond(&client::query_reopen(opened, &client.reopening())).unwrap();
+        let (client, opened) = (parties.client(), &hybrid.opened);
+        let reply = parties.respond(&client::query_reopen(opened, &client.reopening())).unwrap();
         let second = client::accept_reopen(params, opened, &client.reopening(), &reply).unwrap();
         prop_assert_eq!(second.packet_key, hybrid.connection.packet_key);
         let query = client::query_combine(&second, &hybrid.syndrome, &[], &[0; 32], &hybrid.deposit_cookie);
-        prop_assert_eq!(world.respond(&query), Err(BadBlockCookie));
+        prop_assert_eq!(parties.respond(&query), Err(BadBlockCookie));
     }
 
     #[test]
-    fn an_open_renamed_to_the_plain_identity_does_not_downgrade_the_client(world in worlds()) {
-        let client = world.client();
+    fn an_open_renamed_to_the_plain_identity_does_not_downgrade_the_client(parties in parties()) {
+        let client = parties.client();
         let mut query = client.query(&client.start(), Kind::Open);
-        query[528..560].copy_from_slice(&world.keys.plain[0].public_key_hash);
-        prop_assert_eq!(client.accept(&mut client.start(), Kind::Open, &world.respond(&query).unwrap()), Err(Refusal::NotAReply));
+        query[528..560].copy_from_slice(&parties.keys.plain[0].public_key_hash);
+        prop_assert_eq!(client.accept(&mut client.start(), Kind::Open, &parties.respond(&query).unwrap()), Err(Refusal::NotAReply));
     }
 
     #[test]
-    fn only_c0_can_be_kept_alive(mut world in worlds()) {
-        let outcome = world.run(Suite::Hybrid, 0);
-        let (params, mut connection) = (world.params, outcome.connection.clone());
+    fn only_c0_can_be_kept_alive(mut parties in parties()) {
+        let outcome = parties.run(Suite::Hybrid, 0);
+        let (params, mut connection) = (parties.params, outcome.connection.clone());
         for rotations in 0..=2 * WINDOW {
             let alive = rotations < WINDOW;
             // Reopen is among these, so CA has been in use all along.
-            for (query, _) in world.packets[1..5].iter().chain(world.packets.last()) {
-                prop_assert_eq!(world.respond(query).is_ok(), alive);
+            for (query, _) in parties.packets[1..5].iter().chain(parties.packets.last()) {
+                prop_assert_eq!(parties.respond(query).is_ok(), alive);
             }
-            prop_assert_eq!(world.session_keys(&outcome.session)[1].is_some(), alive);
-            let reply = world.respond(&client::query_deposit(&connection, &outcome.deposit)).unwrap();
+            prop_assert_eq!(parties.session_keys(&outcome.session)[1].is_some(), alive);
+            let reply = parties.respond(&client::query_deposit(&connection, &outcome.deposit)).unwrap();
             let (renewed, fresh) = client::accept_deposit(&params, &connection, &reply).unwrap();
             connection = renewed;
-            let combine = |cookie| world.respond(&client::query_combine(&connection, &outcome.syndrome, &[], &[0; 32], cookie));
+            let combine = |cookie| parties.respond(&client::query_combine(&connection, &outcome.syndrome, &[], &[0; 32], cookie));
             prop_assert_eq!((combine(&fresh).is_ok(), combine(&outcome.deposit_cookie).is_ok()), (true, alive));
-            world.keys.cookie_keys = rotate_fresh(&world.keys.cookie_keys, &expand_array(&format!("{rotations}")));
+            parties.keys.cookie_keys = rotate_fresh(&parties.keys.cookie_keys, &expand_array(&format!("{rotations}")));
         }
     }
 
     #[test]
-    fn two_deposit_cookies_share_no_keystream(mut world in worlds()) {
-        let outcome = world.run(Suite::Hybrid, 0);
-        let reply = world.respond(&client::query_deposit(&outcome.connection, &outcome.deposit)).unwrap();
-        let (_, again) = client::accept_deposit(&world.params, &outcome.connection, &reply).unwrap();
+    fn two_deposit_cookies_share_no_keystream(mut parties in parties()) {
+        let outcome = parties.run(Suite::Hybrid, 0);
+        let reply = parties.respond(&client::query_deposit(&outcome.connection, &outcome.deposit)).unwrap();
+        let (_, again) = client::accept_deposit(&parties.params, &outcome.connection, &reply).unwrap();
         // W is the same, so equal keystreams would give equal ciphertexts.
         prop_assert_ne!(&again[38..70], &outcome.deposit_cookie[38..70]);
     }
 
     #[test]
-    fn whatever_the_client_changes_changes_z(world in worlds(), at: Index) {
+    fn whatever_the_client_changes_changes_z(parties in parties(), at: Index) {
         let run = |psk, server: &Server, change: &dyn Fn(&mut Client)| {
-            let mut served = world.with(psk);
+            let mut served = parties.with(psk);
             served.keys.hybrid = vec![server.secret.clone()];
-            let mut client = Client::new(&world.params, &server.files.public_key, &world.client_key, psk, "client");
+            let mut client = Client::new(&parties.params, &server.files.public_key, &parties.client_key, psk, "client");
             change(&mut client);
             client.run(|_, query| served.serve(query)).session.key
         };
-        let ours = &world.hybrid;
-        let other = (0..).map(|k| encapsulate(&world.params, &ours.public.mceliece, &format!("{k}")).1)
-            .find(|other| *other != world.client().opening).unwrap();
+        let ours = &parties.hybrid;
+        let other = (0..).map(|k| encapsulate(&parties.params, &ours.public.mceliece, &format!("{k}")).1)
+            .find(|other| *other != parties.client().opening).unwrap();
         let mut keys = vec![
             run(None, ours, &|_| {}),
             run(PSK, ours, &|_| {}),
-            run(None, &Server::new(&world.params, &world.mceliece, "other"), &|_| {}),
+            run(None, &Server::new(&parties.params, &parties.mceliece, "other"), &|_| {}),
             run(None, ours, &|client| client.opening = other.clone()),
             run(None, ours, &|client| client.opening_scalar[1] ^= 1),
             run(None, ours, &|client| client.reopening_random[0] ^= 1),
             run(None, ours, &|client| client.deposit_random[0] ^= 1),
             run(None, ours, &|client| client.combining_scalar[1] ^= 1),
         ];
-        let mut world = world.clone();
-        let outcome = world.run(Suite::Hybrid, 0);
-        let (body, end) = (world.combine_body(&outcome), 8 * world.params.syndrome_bytes());
-        prop_assert_eq!(server_key(&world, &outcome.connection, &body), keys[0]);
+        let mut parties = parties.clone();
+        let outcome = parties.run(Suite::Hybrid, 0);
+        let (body, end) = (parties.combine_body(&outcome), 8 * parties.params.syndrome_bytes());
+        prop_assert_eq!(server_key(&parties, &outcome.connection, &body), keys[0]);
         // A bit of c, one of H(K), and the top bit of X2, which X25519 ignores.
-        for bit in [at.index(world.params.rows()), end + at.index(256), end + 511] {
-            keys.push(server_key(&world, &outcome.connection, &flip_bit(&body, bit)));
+        for bit in [at.index(parties.params.rows()), end + at.index(256), end + 511] {
+            keys.push(server_key(&parties, &outcome.connection, &flip_bit(&body, bit)));
         }
         prop_assert_eq!(keys.iter().collect::<std::collections::BTreeSet<_>>().len(), keys.len());
     }
 
     #[test]
-    fn a_damaged_query_gets_no_reply(world in worlds(), with_psk: bool, damage: [Index; 16]) {
-        let mut world = world.with(PSK.filter(|_| with_psk));
-        world.run(Suite::Hybrid, 0);
-        for (query, reply) in world.packets[..5].iter().chain(world.packets.last()) {
+    fn a_damaged_query_gets_no_reply(parties in parties(), with_psk: bool, damage: [Index; 16]) {
+        let mut parties = parties.with(PSK.filter(|_| with_psk));
+        parties.run(Suite::Hybrid, 0);
+        for (query, reply) in parties.packets[..5].iter().chain(parties.packets.last()) {
             let trailer = (0..16).map(|bit| 8 * query.len() - 1 - bit);
             for bit in damage.iter().map(|place| place.index(8 * query.len())).chain(trailer) {
                 for datagram in [&flip_bit(query, bit), &query[..bit / 8], &query[bit / 8 + 1..], reply] {
-                    prop_assert!(world.respond(datagram).is_err());
+                    prop_assert!(parties.respond(datagram).is_err());
                 }
             }
         }
     }
 
     #[test]
-    fn the_client_checks_what_the_server_sends(mut world in worlds()) {
-        let outcome = world.run(Suite::Hybrid, 0);
-        let (params, connection, client) = (&world.params, &outcome.connection, world.client());
+    fn the_client_checks_what_the_server_sends(mut parties in parties()) {
+        let outcome = parties.run(Suite::Hybrid, 0);
+        let (params, connection, client) = (&parties.params, &outcome.connection, parties.client());
         let seal = |step, body: &[u8]| seal_reply(body, &[0; 22], step, &connection.packet_key);
         let offer = |datagram: &[u8]| client::accept_offer(params, connection, &[0; 32], datagram).err();
         prop_assert_eq!(offer(&seal(Kind::Offer, &[0xff; 1184])), Some(Refusal::BadKey));
         prop_assert_eq!(offer(&seal(Kind::Offer, &[0; 1183])), Some(Refusal::NotAReply));
         // This query is as long as its reply, and under the same key.
-        prop_assert_eq!(offer(&world.packets[2].0), Some(Refusal::NotAReply));
+        prop_assert_eq!(offer(&parties.packets[2].0), Some(Refusal::NotAReply));
 
         let combine = |syndrome: &[u8], body: &[u8]| {
             let (pair, scalar, reply) = (client.key_pair, &client.combining_scalar, seal(Kind::Combine, body));
             client::accept_combine(params, connection, syndrome, pair, scalar, &outcome.deposit, &reply).err()
         };
-        let reply = &world.packets.last().unwrap().1;
+        let reply = &parties.packets.last().unwrap().1;
         let (_, mut body) = client::open_reply(params, &connection.packet_key, Kind::Combine, reply).unwrap();
         prop_assert_eq!(combine(&outcome.syndrome, &body), None);
         let zero = vec![0; params.syndrome_bytes()];
@@ -426,14 +427,14 @@ proptest! {
     }
 
     #[test]
-    fn malformed_identity_files_are_refused(world in worlds()) {
-        let (params, KeyPair { public_key, secret_key }) = (&world.params, &world.hybrid.files);
+    fn malformed_identity_files_are_refused(parties in parties()) {
+        let (params, KeyPair { public_key, secret_key }) = (&parties.params, &parties.hybrid.files);
         let mut unreduced = public_key.clone();
         unreduced[params.public_key_bytes()..][..2].fill(0xff);
-        for bytes in [&[], &public_key[1..], &concat(public_key, &[0]), &world.mceliece.public_key, &unreduced] {
+        for bytes in [&[], &public_key[1..], &concat(public_key, &[0]), &parties.mceliece.public_key, &unreduced] {
             prop_assert_eq!(identity::parse_public_key(params, bytes), None);
         }
-        for bytes in [&[], &secret_key[1..], &concat(secret_key, &[0]), &world.mceliece.secret_key] {
+        for bytes in [&[], &secret_key[1..], &concat(secret_key, &[0]), &parties.mceliece.secret_key] {
             prop_assert_eq!(identity::parse_secret_key(params, &[0; 32], bytes), None);
         }
     }

@@ -1,4 +1,4 @@
-//! Ways to look into a child, and to change its world, that only Linux has.
+//! Ways to look into a child, and to change its surroundings, that only Linux has.
 
 #![cfg(target_os = "linux")]
 
