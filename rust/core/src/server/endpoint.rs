@@ -121,7 +121,7 @@ impl Endpoint {
         self.random.wipe();
         for (packet, scratch) in packets.iter().zip(&mut self.scratch) {
             let Some(Packet { position, payload, .. }) = packet else { continue };
-            scratch.wipe_keys();
+            scratch.wipe_keys(position.kind);
             match scratch.admitted {
                 Some(_) => rest.has_requests = true,
                 None => {

@@ -204,31 +204,37 @@ impl<'a> Group<'a> {
     /// index byte, so the cookie is tried under each key that it may be under.
     pub fn open_cookie(&mut self, suites: &[Suite]) {
         let (ring, source) = (self.keys.ring, self.kind.row().key);
-        self.once_per(
-            |lane| (lane.packet.prefix, lane.key_source),
-            |kernels, mut lanes| {
-                for attempt in 0.. {
-                    lanes.retain(|lane| {
-                        let keys = ring.named_by(split_cookie(lane.cookie(source)).1);
-                        let mut keys = suites
-                            .iter()
-                            .flat_map(|&suite| keys.clone().map(move |key| (suite, Some(key))));
-                        keys.nth(attempt).map(|key| (lane.suite, lane.cookie_key) = key).is_some()
-                    });
-                    if lanes.is_empty() {
-                        break;
-                    }
-                    kernels.boxes.open(lanes.iter_mut().map(|lane| lane.open_cookie(source)));
-                    lanes.retain(|lane| lane.forged.get());
+        let open = |kernels: &mut Kernels, mut lanes: ArrayVec<&mut Lane<'a>, BATCH>| {
+            for attempt in 0.. {
+                lanes.retain(|lane| {
+                    let keys = ring.named_by(split_cookie(lane.cookie(source)).1);
+                    let mut keys = suites
+                        .iter()
+                        .flat_map(|&suite| keys.clone().map(move |key| (suite, Some(key))));
+                    keys.nth(attempt).map(|key| (lane.suite, lane.cookie_key) = key).is_some()
+                });
+                if lanes.is_empty() {
+                    break;
                 }
-            },
-            |from, to| {
-                (to.exchange, to.suite, to.cookie_key) =
-                    (from.exchange, from.suite, from.cookie_key);
-                to.forged = from.forged.clone();
-                to.scratch.cookie.as_mut().copy_from_slice(from.scratch.cookie.as_ref());
-            },
-        );
+                kernels.boxes.open(lanes.iter_mut().map(|lane| lane.open_cookie(source)));
+                lanes.retain(|lane| lane.forged.get());
+            }
+        };
+        // Each request has a prefix of its own, so there is no work for two of them to share.
+        if self.kind.is_request() {
+            open(self.kernels, self.lanes.iter_mut().collect());
+        } else {
+            self.once_per(
+                |lane| (lane.packet.prefix, lane.key_source),
+                open,
+                |from, to| {
+                    (to.exchange, to.suite, to.cookie_key) =
+                        (from.exchange, from.suite, from.cookie_key);
+                    to.forged = from.forged.clone();
+                    to.scratch.cookie.as_mut().copy_from_slice(from.scratch.cookie.as_ref());
+                },
+            );
+        }
         self.each(|lane, _| lane.cookie_key.map(drop).ok_or(DropReason::UnknownCookieKey));
         self.drop_forged(DropReason::BadCookie);
         for Lane { scratch, .. } in &mut self.lanes {

@@ -72,11 +72,13 @@ impl Scratch {
     }
 
     /// Erases all but what a request needs until it is answered: the bodies and `pending`.
-    pub fn wipe_keys(&mut self) {
+    pub fn wipe_keys(&mut self, kind: Kind) {
         wipe(self.cookie.as_mut());
-        for key in
-            [&mut self.packet_key, &mut self.seed, &mut self.block_key, &mut self.session_key]
-        {
+        self.packet_key.wipe();
+        if kind.is_request() {
+            return;
+        }
+        for key in [&mut self.seed, &mut self.block_key, &mut self.session_key] {
             key.wipe();
         }
         for array in [&mut self.seed_stream, &mut self.slice, &mut self.partial] {
