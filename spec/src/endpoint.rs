@@ -4,10 +4,11 @@
 //! With plain identities alone, and anyone served, an exchange goes exactly as in
 //! [`crate::server`].
 
-use crate::bytes::{Key, key_at};
+use crate::bytes::key_at;
 use crate::cookie::{Secrets, open_cookie0};
 use crate::download;
 use crate::hybrid;
+use crate::hybrid::schedule::exchange_prefix;
 use crate::hybrid::server::{
     answer_combine, answer_deposit, answer_offer, find_identity, reply_to_open, reply_to_reopen,
 };
@@ -16,13 +17,15 @@ use crate::packet::{KeySource, Kind, Packet, Suites, classify, open_query, row, 
 use crate::params::Params;
 use crate::psk;
 use crate::psk::Clients;
+use crate::puzzle::{Challenge, challenge_reply, is_costly};
 use crate::rotation::CookieKeys;
 use crate::server::{
     DropReason, Identity, Randomness, answer_query0, answer_query1, answer_query2, answer_query3,
     decapsulate_query, open_cookie,
 };
 use crate::session;
-use crate::session::{Answer, STAMP_BYTES};
+use crate::session::Answer;
+use crate::session::server::{Grant, Request};
 use alloc::vec::Vec;
 
 /// Everything that a server holds.
@@ -40,30 +43,36 @@ pub struct Keys {
     pub cookie_keys: CookieKeys,
 }
 
-/// What the replay filter says of an authentic request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What the replay filter says of a ticket that its own process has stamped.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Admission {
-    /// It is new.
+    /// It has carried no message yet.
     Fresh,
-    /// Its ticket is too old to tell.
-    Stale,
-    /// It has been seen before.
-    Replay,
+    /// It has, and the application is still at work.
+    Working,
+    /// It has, and this was the reply.
+    Kept(Vec<u8>),
+    /// It has, and the reply is no longer held.
+    Lost,
+    /// It is too old to tell.
+    Forgotten,
 }
 
 /// All that the reply to one datagram depends on, beside the keys. An exchange reads only
-/// `randomness`, and a download reads nothing.
+/// `randomness` and `challenge`, and a download reads nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Inputs {
     /// The seed E, and the prefix of the reply's nonce.
     pub randomness: Randomness,
-    /// The prefix of a session's next cookie, which is as fresh.
+    /// What a costly query gets instead of its reply, if there is no budget for it.
+    pub challenge: Option<Challenge>,
+    /// The prefix of a session's next ticket, which is as fresh as the reply's.
     pub cookie_prefix: Prefix,
-    /// The replay filter's verdict on a request.
+    /// What this process gives that ticket.
+    pub grant: Grant,
+    /// The replay filter's verdict on a message's ticket.
     pub admission: Admission,
-    /// What the filter stores in the next cookie.
-    pub stamp: [u8; STAMP_BYTES],
-    /// The application's answer, if the request is fresh and has a message.
+    /// The application's answer, if the message is [delivered](is_delivered).
     pub answer: Answer,
 }
 
@@ -92,7 +101,7 @@ pub fn respond_or_drop(
     match row(packet.kind).source {
         KeySource::Ticket(_) => reply_to_request(keys, inputs, &packet),
         KeySource::Unsealed => download::reply(&keys.public_keys, &packet),
-        _ => reply_in_exchange(params, keys, &inputs.randomness, &packet),
+        _ => reply_in_exchange(params, keys, inputs, &packet),
     }
 }
 
@@ -111,10 +120,17 @@ pub fn session_keys(keys: &Keys) -> session::server::Keys {
     session::server::Keys { cookie_keys: cookie_keys(keys, Suite::Plain), psks }
 }
 
+/// Whether an authentic request's message goes to the application.
+pub fn is_delivered(inputs: &Inputs, request: &Request) -> bool {
+    request.message.is_some()
+        && session::server::is_own(request, &inputs.grant)
+        && inputs.admission == Admission::Fresh
+}
+
 fn reply_in_exchange(
     params: &Params,
     keys: &Keys,
-    randomness: &Randomness,
+    inputs: &Inputs,
     packet: &Packet,
 ) -> Result<Vec<u8>, DropReason> {
     if !serves(keys, Suite::Plain) && !serves(keys, Suite::Hybrid) {
@@ -124,11 +140,47 @@ fn reply_in_exchange(
     if !serves(keys, suite) {
         return Err(DropReason::Malformed);
     }
+    match &inputs.challenge {
+        Some(challenge) => {
+            if may_be_challenged(keys, packet) {
+                Ok(challenge_reply(challenge, packet))
+            } else {
+                reply_in_suite(params, keys, suite, &inputs.randomness, packet)
+            }
+        }
+        None => reply_in_suite(params, keys, suite, &inputs.randomness, packet),
+    }
+}
+
+/// Whether a query is costly, and names one of the identities if it is a query 0.
+fn may_be_challenged(keys: &Keys, packet: &Packet) -> bool {
+    match row(packet.kind).source {
+        KeySource::Identity => holds_identity(keys, &packet.key_source),
+        _ => is_costly(packet.kind),
+    }
+}
+
+fn holds_identity(keys: &Keys, source: &[u8]) -> bool {
+    let id = key_at(source, 0);
+    let mut found = find_identity(&keys.hybrid, &id).ok().is_some();
+    for i in 0..keys.plain.len() {
+        found = found || keys.plain[i].public_key_hash == id;
+    }
+    found
+}
+
+fn reply_in_suite(
+    params: &Params,
+    keys: &Keys,
+    suite: Suite,
+    randomness: &Randomness,
+    packet: &Packet,
+) -> Result<Vec<u8>, DropReason> {
     let ring = cookie_keys(keys, suite);
     match row(packet.kind).source {
         KeySource::Identity => reply_to_query0(params, keys, suite, randomness, packet),
-        KeySource::OpeningCookie => reply_to_reopen(&keys.hybrid, &ring, randomness, packet),
-        _ => reply_with_cookie0(params, &ring, &randomness.prefix, packet),
+        KeySource::OpeningCookie => reply_to_reopen(&keys.hybrid, &ring, &randomness.seed, packet),
+        _ => reply_with_cookie0(params, &ring, suite, &randomness.prefix, packet),
     }
 }
 
@@ -174,7 +226,8 @@ fn reply_to_query0(
         Suite::Plain => decapsulate_query(params, &keys.plain, source),
         Suite::Hybrid => hybrid::server::decapsulate_query(params, &keys.hybrid, source),
     }?;
-    let key = first_that_opens(packet, &psk::packet_keys(&keys.clients, &kem_key))?;
+    let key = psk::server_packet_key(&keys.clients, &kem_key, &packet.prefix)
+        .ok_or(DropReason::BadQuery)?;
     let body = open_query(packet, &key)?;
     match suite {
         Suite::Plain => {
@@ -185,25 +238,19 @@ fn reply_to_query0(
     }
 }
 
-fn first_that_opens(packet: &Packet, candidates: &[Key]) -> Result<Key, DropReason> {
-    let mut found = None;
-    for i in 0..candidates.len() {
-        if found.is_none() && open_query(packet, &candidates[i]).ok().is_some() {
-            found = Some(candidates[i]);
-        }
-    }
-    found.ok_or(DropReason::BadQuery)
-}
-
 /// Any query whose key is in C0, under its suite's cookie keys.
 fn reply_with_cookie0(
     params: &Params,
     ring: &CookieKeys,
+    suite: Suite,
     fresh: &Prefix,
     packet: &Packet,
 ) -> Result<Vec<u8>, DropReason> {
     let prefix = &packet.prefix;
     let secrets = open_cookie(ring, prefix, &packet.key_source)?;
+    if suite == Suite::Hybrid && exchange_prefix(&secrets) != *prefix {
+        return Err(DropReason::BadCookie);
+    }
     let body = open_query(packet, &secrets.packet_key)?;
     let answer = match packet.kind {
         Kind::Block(i, j) => Ok(answer_query1(params, ring, &secrets, prefix, i, j, &body)),
@@ -217,18 +264,39 @@ fn reply_with_cookie0(
     Ok(seal_reply(&answer, fresh, packet.kind, &secrets.packet_key))
 }
 
-/// A request. Only a fresh one with a message gets the application's answer.
+/// A request. A keep-alive leaves its ticket unused, and only a message that [`is_delivered`] gets
+/// the application's answer.
 fn reply_to_request(keys: &Keys, inputs: &Inputs, packet: &Packet) -> Result<Vec<u8>, DropReason> {
     let held = session_keys(keys);
     let request = session::server::open(&held, packet)?;
-    let answer = match inputs.admission {
-        Admission::Fresh => {
-            Ok(if request.message.is_none() { &Answer::Empty } else { &inputs.answer })
+    if request.message.is_none() {
+        return Ok(reply_with(&held, inputs, &request, &Answer::Empty));
+    }
+    if !session::server::is_own(&request, &inputs.grant) {
+        return Ok(reply_with(&held, inputs, &request, &Answer::Elsewhere));
+    }
+    match &inputs.admission {
+        Admission::Fresh => Ok(reply_with(&held, inputs, &request, &inputs.answer)),
+        Admission::Working => Err(DropReason::Replay),
+        Admission::Kept(kept) => {
+            if session::server::fits(&request, kept) {
+                Ok(kept.to_vec())
+            } else {
+                Ok(reply_with(&held, inputs, &request, &Answer::Lost))
+            }
         }
-        Admission::Stale => Ok(&Answer::Stale),
-        Admission::Replay => Err(DropReason::Replay),
-    }?;
+        Admission::Lost => Ok(reply_with(&held, inputs, &request, &Answer::Lost)),
+        Admission::Forgotten => Ok(reply_with(&held, inputs, &request, &Answer::Forgotten)),
+    }
+}
+
+fn reply_with(
+    held: &session::server::Keys,
+    inputs: &Inputs,
+    request: &Request,
+    answer: &Answer,
+) -> Vec<u8> {
     let (cookie_prefix, reply_prefix) = (inputs.cookie_prefix, inputs.randomness.prefix);
     let randomness = session::server::Randomness { cookie_prefix, reply_prefix };
-    Ok(session::server::reply(&held, &request, &inputs.stamp, &randomness, answer))
+    session::server::reply(held, request, &inputs.grant, &randomness, answer)
 }

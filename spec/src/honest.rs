@@ -41,7 +41,7 @@ pub struct Client {
     pub key_pair: KeyPair,
     /// The random bytes of its encapsulation to the server's McEliece key.
     pub random: Vec<u8>,
-    /// R.
+    /// The fresh bytes of R.
     pub prefix: Prefix,
 }
 
@@ -75,7 +75,8 @@ pub fn plain(
 ) -> Option<Session> {
     let sent = encapsulate(params, public_key, &client.random).ok()?;
     let opening = psk::opening(client.psk, &sent);
-    let reply = ask(params, server, 0, &query0(public_key, &opening, &client.prefix))?;
+    let prefix = psk::opening_prefix(client.psk, &sent.key, &client.prefix);
+    let reply = ask(params, server, 0, &query0(public_key, &opening, &prefix))?;
     let connection = accept_reply0(params, &opening.key, &reply)?;
 
     let (connection, syndrome) =
@@ -118,7 +119,8 @@ pub fn open_hybrid(
 ) -> Option<Connection> {
     let sent = encapsulate(params, &identity.mceliece, &client.random).ok()?;
     let opening = psk::opening(client.psk, &sent);
-    let query = query_open(identity, &opening, &drawn.opening_scalar, &client.prefix);
+    let prefix = psk::opening_prefix(client.psk, &sent.key, &client.prefix);
+    let query = query_open(identity, &opening, &drawn.opening_scalar, &prefix);
     let reply = ask(params, server, 0, &query)?;
     let opened = accept_open(params, identity, &opening, &drawn.opening_scalar, &reply)?;
 

@@ -18,6 +18,8 @@ pub const HYBRID_OPENING_KEY: &[u8] = b"hybrid opening key";
 pub const HYBRID_OPENING_COOKIE: &[u8] = b"hybrid opening cookie";
 /// For the hybrid suite's S.
 pub const HYBRID_PACKET_KEY: &[u8] = b"hybrid packet key";
+/// For the hybrid suite's N.
+pub const HYBRID_PREFIX: &[u8] = b"hybrid prefix";
 /// For W.
 pub const HYBRID_DEPOSIT: &[u8] = b"hybrid deposit";
 /// For the hybrid suite's Z.
@@ -26,12 +28,18 @@ pub const HYBRID_SESSION_KEY: &[u8] = b"hybrid session key";
 pub const NAMED_COOKIE_KEY: &[u8] = b"named cookie key";
 /// For the id of a pre-shared key.
 pub const PSK_ID: &[u8] = b"psk id";
-/// For a session's first key.
-pub const SESSION_START: &[u8] = b"session start";
-/// For the mask on the id in a first ticket.
-pub const SESSION_MASK: &[u8] = b"session mask";
-/// For each later key of a session.
+/// For the mask on that id in query 0.
+pub const PSK_NAME: &[u8] = b"psk name";
+/// For the key that seals that id in a first ticket.
+pub const SESSION_NAME: &[u8] = b"session name";
+/// For the key of a request.
+pub const SESSION_REQUEST: &[u8] = b"session request";
+/// For the key of its replies.
+pub const SESSION_REPLY: &[u8] = b"session reply";
+/// For the key in a new ticket.
 pub const SESSION_STEP: &[u8] = b"session step";
+/// For the hash of a solution.
+pub const PUZZLE: &[u8] = b"puzzle";
 
 /// L(name): "mctiny ", the name, and zeros up to 32 bytes.
 pub fn label(name: &[u8]) -> Vec<u8> {

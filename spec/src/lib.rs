@@ -25,6 +25,7 @@
 //! | [`hybrid`] | the hybrid suite |
 //! | [`honest`] | a whole exchange of either suite, between the clients and `respond` |
 //! | [`psk`] | pre-shared keys, and whom a server serves |
+//! | [`puzzle`] | challenges and their solutions, for a server under load |
 //! | [`session`] | requests and replies under the session key |
 //! | [`download`] | getting a server's public key by its hash |
 //! | [`labels`] | the labels of their hashes |
@@ -75,6 +76,7 @@ pub mod parse;
 pub mod partial;
 pub mod poly1305;
 pub mod psk;
+pub mod puzzle;
 pub mod rotation;
 pub mod salsa20;
 pub mod secretbox;

@@ -12,9 +12,7 @@ use crate::parse::{parse_position, split_nonce};
 use crate::poly1305::TAG_BYTES;
 use crate::secretbox;
 use crate::server::DropReason;
-use crate::session::{
-    COOKIE_BYTES, FIRST_TICKET_BYTES, MAX_DATAGRAM_BYTES, OVERHEAD_BYTES, TicketKind,
-};
+use crate::session::{MAX_DATAGRAM_BYTES, OVERHEAD_BYTES, TICKET_BYTES, TicketKind};
 use alloc::vec::Vec;
 
 /// Bytes in the cookie CA, which stands where C0 does in a plain exchange.
@@ -29,9 +27,13 @@ pub const NUMBER_BYTES: usize = 4;
 pub const CHUNK_QUERY_BYTES: usize = KEY_BYTES + NUMBER_BYTES + NONCE_BYTES;
 /// Bytes in its reply beside the chunk.
 pub const CHUNK_REPLY_BYTES: usize = 2 * NUMBER_BYTES + NONCE_BYTES;
+/// Bytes in the solution of a [puzzle](crate::puzzle).
+pub const SOLUTION_BYTES: usize = 6;
 
-/// The position bytes under which a session's cookie is sealed. No packet has them.
+/// The position bytes under which a session's ticket is sealed. No packet has them.
 pub const COOKIE_POSITION: [u8; 2] = [1, 7];
+/// The last two bytes of a challenge, which no other reply has.
+pub const CHALLENGE_POSITION: [u8; 2] = [1, 9];
 
 /// What a query and its reply are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,15 +152,12 @@ pub fn source_bytes(params: &Params, source: KeySource) -> usize {
         KeySource::Identity => KEY_BYTES + params.ciphertext_bytes(),
         KeySource::OpeningCookie => OPENING_COOKIE_BYTES,
         KeySource::Cookie0 => COOKIE0_BYTES,
-        KeySource::Ticket(ticket) => match ticket {
-            TicketKind::Cookie => COOKIE_BYTES,
-            _ => FIRST_TICKET_BYTES,
-        },
+        KeySource::Ticket(_) => TICKET_BYTES,
         KeySource::Unsealed => KEY_BYTES + NUMBER_BYTES,
     }
 }
 
-/// Bytes in the shortest query of a kind. In an exchange, that is its only length.
+/// Bytes in the shortest query of a kind. In an exchange, that is its only length without a solution.
 pub fn query_bytes(params: &Params, kind: Kind) -> usize {
     let around = TAG_BYTES + source_bytes(params, row(kind).source) + NONCE_BYTES;
     match kind {
@@ -181,6 +180,11 @@ pub fn longest_query_bytes(params: &Params, kind: Kind) -> usize {
         Suites::Neither => MAX_DATAGRAM_BYTES,
         _ => query_bytes(params, kind),
     }
+}
+
+/// Whether a solution can stand before the query. These are the costly queries that have no R.
+pub fn takes_leading_solution(kind: Kind) -> bool {
+    row(kind).suites == Suites::Hybrid
 }
 
 /// Bytes of plaintext in the shortest query, for a kind that has a box.
@@ -252,7 +256,7 @@ fn added_kind(bytes: [u8; 2], direction: Direction) -> Option<Kind> {
 pub struct Packet {
     /// What the nonce's last two bytes name.
     pub kind: Kind,
-    /// Bytes in the whole datagram.
+    /// Bytes in the datagram, beside a solution that stands before it.
     pub length: usize,
     /// The box, or a chunk query's padding.
     pub sealed: Vec<u8>,
@@ -266,13 +270,16 @@ pub struct Packet {
 pub fn classify(params: &Params, datagram: &[u8]) -> Result<Packet, DropReason> {
     let (prefix, bytes) = split_nonce(datagram).ok_or(DropReason::Malformed)?;
     let kind = parse_kind(params, bytes, Direction::Query).ok_or(DropReason::Malformed)?;
-    let length = datagram.len();
+    let is_solved = takes_leading_solution(kind)
+        && datagram.len() == SOLUTION_BYTES + query_bytes(params, kind);
+    let first = if is_solved { SOLUTION_BYTES } else { 0 };
+    let length = datagram.len() - first;
     if length < query_bytes(params, kind) || length > longest_query_bytes(params, kind) {
         return Err(DropReason::Malformed);
     }
-    let end = length - NONCE_BYTES;
+    let end = datagram.len() - NONCE_BYTES;
     let start = end - source_bytes(params, row(kind).source);
-    let (sealed, key_source) = (datagram[0..start].to_vec(), datagram[start..end].to_vec());
+    let (sealed, key_source) = (datagram[first..start].to_vec(), datagram[start..end].to_vec());
     Ok(Packet { kind, length, sealed, key_source, prefix })
 }
 

@@ -70,7 +70,7 @@ pub enum DropReason {
     UnknownClient,
     /// Beyond the paper: a request's tag or its header is wrong.
     BadRequest,
-    /// Beyond the paper: the replay filter has seen the request.
+    /// Beyond the paper: the application is still at work on the request's first copy.
     Replay,
     /// Beyond the paper: no public key has a chunk query's hash and a byte at its offset.
     NoChunk,

@@ -36,21 +36,37 @@ pub const DEPOSIT_COOKIE_BYTES: usize = NONCE_PREFIX_BYTES + COOKIE_OVERHEAD + K
 pub const MAX_DATAGRAM_BYTES: usize = 1232;
 /// Bytes in the id of a pre-shared key.
 pub const ID_BYTES: usize = 16;
-/// Bytes that the replay filter has a ticket remember.
-pub const STAMP_BYTES: usize = 16;
-/// Bytes in a ticket: the random part of its nonce, and `K | id | stamp` as a cookie.
+/// Bytes that tell one server process from all others.
+pub const PROCESS_BYTES: usize = 8;
+/// Bytes in a ticket's stamp: its process, and a serial number.
+pub const STAMP_BYTES: usize = PROCESS_BYTES + size_of::<u64>();
+/// Bytes in a ticket: the random part of its nonce, and `K | id | stamp` as a cookie. A session's
+/// first, `CZ | M | AE(id)`, is as long.
 pub const TICKET_BYTES: usize =
     NONCE_PREFIX_BYTES + COOKIE_OVERHEAD + KEY_BYTES + ID_BYTES + STAMP_BYTES;
-/// Bytes in a session's first ticket: `CZ | M | masked id`.
-pub const FIRST_TICKET_BYTES: usize = SESSION_COOKIE_BYTES + NONCE_PREFIX_BYTES + ID_BYTES;
+const _: () =
+    assert!(TICKET_BYTES == SESSION_COOKIE_BYTES + NONCE_PREFIX_BYTES + TAG_BYTES + ID_BYTES);
+/// Bytes that start a reply's body: the new ticket, its process and its life.
+pub const GRANT_BYTES: usize = TICKET_BYTES + PROCESS_BYTES + 1;
 /// Bytes before a message: what it is, and its length.
 pub const MESSAGE_HEADER_BYTES: usize = 3;
+/// Bytes in a message's id, which follows that in a request.
+pub const MESSAGE_ID_BYTES: usize = 16;
+/// The bytes of a request's prefix that its reply repeats.
+pub const ECHO_BYTES: usize = 13;
 /// Bytes in a session's reply beside its message. No request is shorter.
 pub const REQUEST_OVERHEAD: usize =
-    TAG_BYTES + TICKET_BYTES + MESSAGE_HEADER_BYTES + NONCE_PREFIX_BYTES + NONCE_BYTES;
+    TAG_BYTES + GRANT_BYTES + MESSAGE_HEADER_BYTES + ECHO_BYTES + NONCE_BYTES;
 /// The longest message, in either direction.
 pub const MAX_MESSAGE_BYTES: usize = MAX_DATAGRAM_BYTES - REQUEST_OVERHEAD;
 /// Bytes in a query for a chunk beside its padding: the key's hash, an offset and the nonce.
 pub const CHUNK_QUERY_OVERHEAD: usize = HASH_BYTES + size_of::<u32>() + NONCE_BYTES;
 /// Bytes in its reply beside the chunk: the key's length, the offset and the nonce.
 pub const CHUNK_REPLY_OVERHEAD: usize = 2 * size_of::<u32>() + NONCE_BYTES;
+
+/// Bytes in a puzzle's salt.
+pub const SALT_BYTES: usize = 16;
+/// Bytes in its solution.
+pub const SOLUTION_BYTES: usize = 6;
+/// Bytes in a challenge: the salt, its epoch, the difficulty, the query's position bytes, and a nonce.
+pub const CHALLENGE_BYTES: usize = SALT_BYTES + 4 + NONCE_BYTES;

@@ -19,7 +19,9 @@ mod suite;
 
 pub use bytes::*;
 pub use kem::KemParams;
-pub use packets::{Cost, KeySource, Kind, Lengths, Part, Row, Size, TICKET_POSITION};
+pub use packets::{
+    CHALLENGE_POSITION, Cost, KeySource, Kind, Lengths, Part, Row, Size, TICKET_POSITION,
+};
 pub use rules::*;
 pub use sets::{BUILT_IN, DEFAULT, SETS, by_name};
 pub use standard::UnknownKem;

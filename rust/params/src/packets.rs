@@ -64,9 +64,9 @@ pub enum KeySource {
     OpeningCookie,
     /// The cookie C0.
     Cookie0,
-    /// `CZ | M | masked id`, where CZ came in the reply of this kind.
+    /// `CZ | M | AE(id)`, where CZ came in the reply of this kind.
     FirstTicket(Kind),
-    /// The cookie of a session's last reply.
+    /// The ticket from a session's reply.
     Ticket,
     /// Nothing is sealed.
     Unsealed,
@@ -188,6 +188,8 @@ table! {
 
 /// The position bytes in the nonce of a ticket, which no packet has.
 pub const TICKET_POSITION: [u8; 2] = [1, 7];
+/// The last two bytes of a challenge, which any query with a [`Cost`] can get instead of its reply.
+pub const CHALLENGE_POSITION: [u8; 2] = [1, 9];
 
 impl Kind {
     /// The paper's phases in order, which are the plain suite's exchange.
@@ -206,6 +208,11 @@ impl Kind {
     /// Whether it is a step of a key exchange.
     pub const fn is_of_exchange(self) -> bool {
         matches!(self.row().lengths, Bodies(_))
+    }
+
+    /// Whether a puzzle's solution can stand before the query. In query 0 it is the end of R instead.
+    pub const fn takes_leading_solution(self) -> bool {
+        matches!(self.row().cost, Some(HybridStep))
     }
 
     /// Whether it is a request of a session.

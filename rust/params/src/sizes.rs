@@ -79,8 +79,7 @@ impl Params {
         match kind.row().key {
             KeySource::Identity => HASH_BYTES + self.kem.ciphertext_bytes(),
             KeySource::OpeningCookie | KeySource::Cookie0 => COOKIE0_BYTES,
-            KeySource::FirstTicket(_) => FIRST_TICKET_BYTES,
-            KeySource::Ticket => TICKET_BYTES,
+            KeySource::FirstTicket(_) | KeySource::Ticket => TICKET_BYTES,
             KeySource::Unsealed => 0,
         }
     }

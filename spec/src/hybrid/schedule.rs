@@ -2,11 +2,13 @@
 //! ciphertexts that they came from, so no component has to bind those by itself.
 
 use crate::bytes::{KEY_BYTES, Key, key_at};
+use crate::cookie::Secrets;
 use crate::labels::{
-    HYBRID_DEPOSIT, HYBRID_OPENING_KEY, HYBRID_PACKET_KEY, HYBRID_SESSION_KEY, labelled_hash,
+    HYBRID_DEPOSIT, HYBRID_OPENING_KEY, HYBRID_PACKET_KEY, HYBRID_PREFIX, HYBRID_SESSION_KEY,
+    labelled_hash,
 };
 use crate::mlkem;
-use crate::nonce::{NONCE_BYTES, Prefix};
+use crate::nonce::{NONCE_BYTES, Prefix, prefix_at};
 use crate::partial::Encapsulation;
 use crate::salsa20::xsalsa20;
 use crate::shake::hash;
@@ -23,6 +25,11 @@ pub fn opening_key(id: &Key, mceliece: &Encapsulation, client_key: &Key, shared:
 /// S, from S1 and the encapsulation to the long-term ML-KEM key.
 pub fn packet_key(opening_key: &Key, long_term: &Encapsulation) -> Key {
     labelled_hash(HYBRID_PACKET_KEY, &[opening_key, &long_term.ciphertext, &long_term.key])
+}
+
+/// N, from S and E. No two contents of C0 then share a nonce, even if one of them is forged.
+pub fn exchange_prefix(secrets: &Secrets) -> Prefix {
+    prefix_at(&labelled_hash(HYBRID_PREFIX, &[&secrets.packet_key, &secrets.seed]), 0)
 }
 
 /// The server's short-term ML-KEM seed and X25519 scalar y. They come from E, as e does, but under

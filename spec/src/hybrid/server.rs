@@ -17,7 +17,7 @@ use crate::params::Params;
 use crate::partial::{Encapsulation, finalise};
 use crate::rotation::CookieKeys;
 use crate::seed::error_vector;
-use crate::server::{DropReason, Randomness, cookie_drop};
+use crate::server::{DropReason, cookie_drop};
 use crate::x25519::{public_key, x25519};
 use alloc::vec::Vec;
 
@@ -64,11 +64,11 @@ pub fn reply_to_open(
     Ok(seal_reply(&cookie, fresh, Kind::Open, &opening_key))
 }
 
-/// Reopen is answered with C0, under S and the fresh prefix N, for a fresh seed E.
+/// Reopen is answered with C0, under S and the prefix N, for a fresh seed E.
 pub fn reply_to_reopen(
     identities: &[Identity],
     keys: &CookieKeys,
-    randomness: &Randomness,
+    seed: &Key,
     packet: &Packet,
 ) -> Result<Vec<u8>, DropReason> {
     let (opening_key, id) = match open_opening_cookie(keys, &packet.prefix, &packet.key_source) {
@@ -80,9 +80,9 @@ pub fn reply_to_reopen(
     let pair = mlkem::key_gen(&identities[index].mlkem);
     let key = mlkem::decaps_internal(&pair.decapsulation_key, &ciphertext);
     let packet_key = schedule::packet_key(&opening_key, &Encapsulation { ciphertext, key });
-    let secrets = Secrets { packet_key, seed: randomness.seed };
-    let cookie = seal_cookie0(keys, &randomness.prefix, &secrets);
-    Ok(seal_reply(&cookie, &randomness.prefix, Kind::Reopen, &packet_key))
+    let secrets = Secrets { packet_key, seed: *seed };
+    let prefix = schedule::exchange_prefix(&secrets);
+    Ok(seal_reply(&seal_cookie0(keys, &prefix, &secrets), &prefix, Kind::Reopen, &packet_key))
 }
 
 /// Offer is answered with ek, which leaves no room for a renewed C0. The query's body is ignored.
