@@ -38,7 +38,7 @@ pub struct Client<'a> {
     pub psk: Option<Key>,
     /// The encapsulation to the server's McEliece key, before P is mixed in.
     pub opening: Encapsulation,
-    /// R.
+    /// The fresh bytes of R.
     pub prefix: Prefix,
     /// The scalar of X1.
     pub opening_scalar: Key,
@@ -111,6 +111,11 @@ impl<'a> Client<'a> {
         if self.hybrid.is_some() { Suite::Hybrid } else { Suite::Plain }
     }
 
+    /// R, which names the pre-shared key if there is one.
+    pub fn opening_prefix(&self) -> Prefix {
+        psk::opening_prefix(self.psk, &self.opening.key, &self.prefix)
+    }
+
     /// The encapsulation that Reopen carries.
     pub fn reopening(&self) -> Encapsulation {
         let server = self.hybrid.as_ref().expect("a hybrid identity");
@@ -140,8 +145,10 @@ impl<'a> Client<'a> {
         let Outcome { connection, syndrome, deposit_cookie: cookie, .. } = known;
         let opening = || psk::opening(self.psk, &self.opening);
         match (kind, &self.hybrid) {
-            (Open, None) => plain::query0(self.server, &opening(), &self.prefix),
-            (Open, Some(server)) => hybrid::query_open(server, &opening(), scalar, &self.prefix),
+            (Open, None) => plain::query0(self.server, &opening(), &self.opening_prefix()),
+            (Open, Some(server)) => {
+                hybrid::query_open(server, &opening(), scalar, &self.opening_prefix())
+            }
             (Reopen, _) => hybrid::query_reopen(&known.opened, &self.reopening()),
             (Offer, _) => hybrid::query_offer(connection),
             (Deposit, _) => hybrid::query_deposit(connection, &known.deposit),

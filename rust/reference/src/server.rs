@@ -3,7 +3,7 @@
 use mctiny_spec::endpoint::{self, Admission, Inputs, Keys, Suite};
 use mctiny_spec::server::{Identity, Randomness};
 use mctiny_spec::{bytes::Key, cookie, hybrid, kem::KeyPair, nonce::Prefix, psk::Clients};
-use mctiny_spec::{rotation::CookieKeys, session::Answer, shake::hash};
+use mctiny_spec::{rotation::CookieKeys, session::Answer, session::server::Grant, shake::hash};
 
 /// A key pair as a server holds it.
 pub fn identity(pair: &KeyPair) -> Identity {
@@ -15,10 +15,12 @@ pub fn server_keys(clients: Clients, ring: &CookieKeys) -> Keys {
     Keys { plain: vec![], hybrid: vec![], public_keys: vec![], clients, cookie_keys: *ring }
 }
 
-/// The inputs for a query of an exchange. A request would be fresh, and get an empty answer.
+/// The inputs for a query of an exchange at a server that has time for it. A request would be
+/// fresh, and get an empty answer.
 pub fn inputs(randomness: Randomness) -> Inputs {
     let (admission, answer) = (Admission::Fresh, Answer::Empty);
-    Inputs { randomness, cookie_prefix: [0; _], admission, stamp: [0; _], answer }
+    let grant = Grant { stamp: [0; _], life: 0 };
+    Inputs { randomness, challenge: None, cookie_prefix: [0; _], grant, admission, answer }
 }
 
 /// The Z that a server finds in a CZ of this suite, given M.

@@ -1,12 +1,12 @@
 //! The spec's parties to a session or a download.
 
-use crate::{expand_array, inputs, server_keys};
+use crate::{expand, expand_array, inputs, server_keys};
 use mctiny_spec::client::Session;
 use mctiny_spec::psk::Clients;
 use mctiny_spec::rotation::{CookieKeys, first_keys};
 use mctiny_spec::server::{DropReason, Randomness};
-use mctiny_spec::session::TicketKind;
 use mctiny_spec::session::server::{self, Keys, Request};
+use mctiny_spec::session::{MESSAGE_ID_BYTES, Message, TicketKind};
 use mctiny_spec::{Params, cookie, endpoint, hybrid, packet};
 
 /// One of each kind.
@@ -23,6 +23,11 @@ pub fn session_keys(clients: &Clients, ring: &CookieKeys) -> Keys {
 /// A set for sessions and downloads, whose packets are the same in all.
 pub fn any_params() -> Params {
     crate::spec_params(&mctiny_params::SETS[0])
+}
+
+/// A message with the id that a label stands for.
+pub fn message(bytes: &[u8], label: &str) -> Message {
+    Message { id: expand(&format!("{label}/id"), MESSAGE_ID_BYTES), bytes: bytes.to_vec() }
 }
 
 /// The request in a datagram.

@@ -132,8 +132,11 @@ pub fn answer(answer: &Value) -> Answer {
     match answer.number("kind") {
         0 => Answer::Message(answer.bytes("message")),
         1 => Answer::Empty,
-        2 => Answer::Stale,
-        _ => Answer::TooLong(answer.number("length")),
+        2 => Answer::Elsewhere,
+        3 => Answer::TooLong(answer.number("length")),
+        4 => Answer::Lost,
+        5 => Answer::Forgotten,
+        kind => panic!("no answer has the kind {kind}"),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::{State, Wire};
 use mctiny_reference::expand_array;
-use mctiny_reference::session::{after_exchange, session_keys};
+use mctiny_reference::session::{self, after_exchange, session_keys};
 use mctiny_spec::nonce::Prefix;
 use mctiny_spec::psk::Clients;
 use mctiny_spec::session::client::{self, Channel};
@@ -33,10 +33,16 @@ impl Talker {
         Talker(client::start(&end, TicketKind::Plain, &keys.psks[0]))
     }
 
+    /// Each call has a prefix R and a message id of its own.
     pub fn request(&self, message: Option<&[u8]>, room: usize) -> Sent {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let prefix = expand_array(&format!("R {}", COUNT.fetch_add(1, Relaxed)));
-        Sent { prefix, datagram: client::request(&self.0, &prefix, message, room).unwrap() }
+        let label = format!("R {}", COUNT.fetch_add(1, Relaxed));
+        let (prefix, message) =
+            (expand_array(&label), message.map(|it| session::message(it, &label)));
+        Sent {
+            prefix,
+            datagram: client::request(&self.0, &prefix, message.as_ref(), room).unwrap(),
+        }
     }
 
     #[track_caller]

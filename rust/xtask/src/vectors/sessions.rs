@@ -2,7 +2,9 @@
 
 use super::format::{self, hex_list};
 use hex::encode as hex;
-use mctiny_reference::session::{after_exchange, any_params, example_clients, open, session_keys};
+use mctiny_reference::session::{
+    after_exchange, any_params, example_clients, message, open, session_keys,
+};
 use mctiny_reference::vectors::{cookie_key_bytes, reason_name};
 use mctiny_reference::{expand, expand_array, flip_bit, inputs, server_keys};
 use mctiny_spec::bytes::concat;
@@ -14,8 +16,10 @@ use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
 use mctiny_spec::secretbox::seal;
 use mctiny_spec::server::{DropReason, Randomness};
 use mctiny_spec::session::client::{self, Channel};
+use mctiny_spec::session::server::Grant;
 use mctiny_spec::session::{
-    Answer, COOKIE_BYTES, MAX_DATAGRAM_BYTES, OVERHEAD_BYTES, TicketKind, header, next_key,
+    Answer, ECHO_BYTES, GRANT_BYTES, MAX_DATAGRAM_BYTES, OVERHEAD_BYTES, TicketKind, header,
+    reply_key,
 };
 use serde_json::{Value, json};
 
@@ -64,7 +68,7 @@ fn steps(
         (0, Some(bytes(20)), 40, Answer::Message(bytes(33))),
         (7, None, 0, Answer::Empty),
         (7, Some(bytes(0)), 0, Answer::Message(bytes(0))),
-        (8, Some(bytes(5)), 0, Answer::Stale),
+        (8, Some(bytes(5)), 0, Answer::Lost),
         (8, Some(bytes(5)), 9, Answer::Message(bytes(10))),
         (12, Some(bytes(LIMIT)), 0, Answer::Message(bytes(LIMIT))),
     ];
@@ -74,16 +78,17 @@ fn steps(
         (usize, Option<Vec<u8>>, _, _),
     )| {
         let draw = |what| expand_array(&format!("{name}/{k}/{what}"));
-        let (prefix, stamp): (Prefix, _) = (draw("R"), expand_array(&format!("{name}/{k}/stamp")));
+        let (prefix, stamp): (Prefix, _) = (draw("R"), expand_array(&format!("{name}/stamp")));
         let drawn = Inputs {
             randomness: Randomness { seed: [0; _], prefix: draw("reply") },
             cookie_prefix: draw("cookie"),
-            admission: if answer == Answer::Stale { Admission::Stale } else { Admission::Fresh },
-            stamp,
+            admission: if answer == Answer::Lost { Admission::Lost } else { Admission::Fresh },
+            grant: Grant { stamp, life: 30 },
+            challenge: None,
             answer: Answer::clone(&answer),
         };
-        let request =
-            client::request(&states[k], &prefix, message.as_deref(), room).expect("it fits");
+        let sent = message.as_ref().map(|bytes| self::message(bytes, &format!("{name}/{k}")));
+        let request = client::request(&states[k], &prefix, sent.as_ref(), room).expect("it fits");
         let keys = session_keys(policy, &rings[rotations]);
         let opened = open(&keys, &request).expect("a real request");
         let reply = respond(
@@ -93,7 +98,7 @@ fn steps(
             &request,
         )
         .expect("a real request");
-        assert!(opened.message == message && reply.len() <= request.len());
+        assert!(opened.message == sent && reply.len() <= request.len());
         let (next, received) = client::accept(&states[k], &prefix, &reply).expect("a real reply");
         states.push(next);
         json!({
@@ -111,22 +116,20 @@ fn ignored_replies(name: &str, channel: &Channel) -> Vec<Value> {
     let (prefix, other): (Prefix, Prefix) = (expand_array(&format!("{name}/0/R")), [1; _]);
     let reply = |key, echoed: &Prefix, position, body: &[u8]| {
         let nonce = join_nonce(&[2; _], position);
-        [&seal(&concat(&[3; COOKIE_BYTES], body), &nonce, &key)[..], echoed, &nonce].concat()
+        [&seal(&concat(&[3; GRANT_BYTES], body), &nonce, &key)[..], &echoed[..ECHO_BYTES], &nonce]
+            .concat()
     };
-    let (key, empty) = (next_key(&channel.key, &channel.psk, &prefix), header(1, 0));
+    let (key, empty) = (reply_key(&channel.key, &prefix), header(1, 0));
     let position = packet::position_bytes(Kind::Request(channel.kind), Direction::Reply);
     let with_body = |body: &[u8]| reply(key, &prefix, position, body);
     assert!(client::accept(channel, &prefix, &with_body(&empty)).is_some());
     let cases = [
         ("a changed tag", flip_bit(&with_body(&empty), 0)),
         ("under the request's key", reply(channel.key, &prefix, position, &empty)),
-        (
-            "for another request",
-            reply(next_key(&channel.key, &channel.psk, &other), &prefix, position, &empty),
-        ),
+        ("for another request", reply(reply_key(&channel.key, &other), &prefix, position, &empty)),
         ("with another R", reply(key, &other, position, &empty)),
         ("with a request's position", reply(key, &prefix, [0, 6], &empty)),
-        ("an unknown kind", with_body(&header(4, 0))),
+        ("an unknown kind", with_body(&header(6, 0))),
         ("a length past the end", with_body(&header(0, 1))),
     ];
     let case = |(name, datagram): (&str, Vec<u8>)| {
@@ -137,7 +140,8 @@ fn ignored_replies(name: &str, channel: &Channel) -> Vec<Value> {
 }
 
 fn drops(policy: &Clients, rings: &[CookieKeys], channel: &Channel) -> Vec<Value> {
-    let real = client::request(channel, &[4; _], Some(b"hello"), 0).expect("it fits");
+    let real =
+        client::request(channel, &[4; _], Some(&message(b"hello", "hello")), 0).expect("it fits");
     let (nonce, end) =
         (packet::nonce(&[4; _], Kind::Request(channel.kind), Direction::Query), real.len());
     let ticket_at = end - nonce.len() - channel.ticket.len();
@@ -190,7 +194,9 @@ fn answer_to_json(answer: &Answer) -> Value {
     match answer {
         Answer::Message(bytes) => json!({"kind": 0, "message": hex(bytes)}),
         Answer::Empty => json!({"kind": 1}),
-        Answer::Stale => json!({"kind": 2}),
+        Answer::Elsewhere => json!({"kind": 2}),
+        Answer::Lost => json!({"kind": 4}),
+        Answer::Forgotten => json!({"kind": 5}),
         Answer::TooLong(length) => json!({"kind": 3, "length": length}),
     }
 }
