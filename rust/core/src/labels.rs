@@ -12,13 +12,17 @@ pub(crate) const HYBRID_COOKIE_KEY: &Label = &label(b"mctiny hybrid cookie key")
 pub(crate) const HYBRID_OPENING_KEY: &Label = &label(b"mctiny hybrid opening key");
 pub(crate) const HYBRID_OPENING_COOKIE: &Label = &label(b"mctiny hybrid opening cookie");
 pub(crate) const HYBRID_PACKET_KEY: &Label = &label(b"mctiny hybrid packet key");
+pub(crate) const HYBRID_PREFIX: &Label = &label(b"mctiny hybrid prefix");
 pub(crate) const HYBRID_DEPOSIT: &Label = &label(b"mctiny hybrid deposit");
 pub(crate) const HYBRID_SESSION_KEY: &Label = &label(b"mctiny hybrid session key");
 pub(crate) const NAMED_COOKIE_KEY: &Label = &label(b"mctiny named cookie key");
 pub(crate) const PSK_ID: &Label = &label(b"mctiny psk id");
-pub(crate) const SESSION_START: &Label = &label(b"mctiny session start");
-pub(crate) const SESSION_MASK: &Label = &label(b"mctiny session mask");
+pub(crate) const PSK_NAME: &Label = &label(b"mctiny psk name");
+pub(crate) const SESSION_NAME: &Label = &label(b"mctiny session name");
+pub(crate) const SESSION_REQUEST: &Label = &label(b"mctiny session request");
+pub(crate) const SESSION_REPLY: &Label = &label(b"mctiny session reply");
 pub(crate) const SESSION_STEP: &Label = &label(b"mctiny session step");
+pub(crate) const PUZZLE: &Label = &label(b"mctiny puzzle");
 
 const fn label(name: &[u8]) -> Label {
     let mut padded = [0; _];

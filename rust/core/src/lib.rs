@@ -14,6 +14,7 @@ pub mod hybrid;
 mod labels;
 pub mod nonce;
 pub mod packet;
+pub mod puzzle;
 mod secret;
 pub mod server;
 pub mod session;

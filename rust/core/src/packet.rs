@@ -1,7 +1,8 @@
 //! The one look-up of a datagram in the packet table.
 
 use crate::nonce::{self, Direction, Prefix};
-use mctiny_params::{Kind, Lengths, MAX_DATAGRAM_BYTES, NONCE_BYTES, Params};
+use crate::puzzle::Solution;
+use mctiny_params::{KeySource, Kind, Lengths, MAX_DATAGRAM_BYTES, NONCE_BYTES, Params};
 
 /// What the last two bytes of a query name, and those of its reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,8 +60,10 @@ pub struct Packet<'a> {
     pub position: Position,
     /// The rest of the nonce.
     pub prefix: &'a Prefix,
-    /// All that comes before the nonce.
+    /// All that comes before the nonce, but for a solution.
     pub payload: &'a [u8],
+    /// In a costly query, what may be the solution of a puzzle.
+    pub solution: Option<&'a Solution>,
 }
 
 impl<'a> Packet<'a> {
@@ -79,7 +82,14 @@ pub fn classify<'a>(
 ) -> Result<Packet<'a>, Option<Kind>> {
     let (rest, bytes) = datagram.split_last_chunk().ok_or(None)?;
     let position = Position::parse(params, direction, *bytes).ok_or(None)?;
-    let (kind, length) = (position.kind, datagram.len());
+    let kind = position.kind;
+    let is_solved = |(_, query): &(_, &[u8])| {
+        let is_costly = direction == Direction::Query && kind.takes_leading_solution();
+        is_costly && query.len() + bytes.len() == params.query_bytes(kind)
+    };
+    let solved = rest.split_first_chunk().filter(is_solved);
+    let rest = solved.map_or(rest, |(_, query)| query);
+    let length = rest.len() + bytes.len();
     let fits = match (kind.row().lengths, direction) {
         (Lengths::Bodies(_), Direction::Query) => length == params.query_bytes(kind),
         (Lengths::Bodies(_), Direction::Reply) => length == params.reply_bytes(kind),
@@ -88,7 +98,11 @@ pub fn classify<'a>(
         }
     };
     let (payload, prefix) = rest.split_last_chunk().filter(|_| fits).ok_or(Some(kind))?;
-    Ok(Packet { position, prefix, payload })
+    let solution = match kind.row().key {
+        KeySource::Identity => prefix.last_chunk(),
+        _ => solved.map(|(solution, _)| solution),
+    };
+    Ok(Packet { position, prefix, payload, solution })
 }
 
 #[cfg(test)]

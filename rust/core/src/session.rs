@@ -1,11 +1,19 @@
 //! What both sides know of the bytes of sessions: requests and replies after an exchange.
 
-use mctiny_params::{MAX_DATAGRAM_BYTES, MESSAGE_HEADER_BYTES, Params, Suite};
+use mctiny_params::{MAX_DATAGRAM_BYTES, MESSAGE_HEADER_BYTES, MESSAGE_ID_BYTES, Params, Suite};
 
 pub(crate) const MESSAGE: u8 = 0;
 pub(crate) const EMPTY: u8 = 1;
-pub(crate) const STALE: u8 = 2;
+pub(crate) const ELSEWHERE: u8 = 2;
 pub(crate) const TOO_LONG: u8 = 3;
+pub(crate) const LOST: u8 = 4;
+pub(crate) const FORGOTTEN: u8 = 5;
+
+/// Where the message starts in a request's body: after the header and its id.
+pub(crate) const MESSAGE_START: usize = MESSAGE_HEADER_BYTES + MESSAGE_ID_BYTES;
+
+/// What a client draws for each message. It stays the same if the message is repeated.
+pub type MessageId = [u8; MESSAGE_ID_BYTES];
 
 /// A set whose queries are all shorter than this is meant for links below an MTU of 1280.
 const SMALL_SET_BYTES: usize = 1200;
@@ -25,10 +33,14 @@ pub enum Answer<'a> {
     Message(&'a [u8]),
     /// There is none, as for a keep-alive.
     Empty,
-    /// The ticket was too old for the replay filter, so this copy was not delivered.
-    Stale,
+    /// This process did not make the ticket, and has not delivered the message.
+    Elsewhere,
     /// The application's reply has at least this length, and the request left less room.
     TooLong(usize),
+    /// The message was delivered before, and its reply is no longer held.
+    Lost,
+    /// The ticket is too old to tell whether the message was delivered.
+    Forgotten,
 }
 
 pub(crate) fn header(kind: u8, length: usize) -> [u8; MESSAGE_HEADER_BYTES] {
@@ -39,8 +51,4 @@ pub(crate) fn header(kind: u8, length: usize) -> [u8; MESSAGE_HEADER_BYTES] {
 /// The kind and the length at the start of `body`.
 pub(crate) fn parse_header(body: &[u8]) -> (u8, usize) {
     (body[0], u16::from_le_bytes([body[1], body[2]]).into())
-}
-
-pub(crate) fn xor_into(target: &mut [u8], mask: &[u8]) {
-    target.iter_mut().zip(mask).for_each(|(byte, mask)| *byte ^= mask);
 }

@@ -9,7 +9,8 @@ use crate::labels::{self, derive};
 use crate::nonce::{Direction, Prefix};
 use crate::packet::{Packet, Position, classify};
 use crate::session::{
-    Answer, EMPTY, MESSAGE, STALE, TOO_LONG, datagram_limit, header, parse_header, xor_into,
+    Answer, ELSEWHERE, EMPTY, FORGOTTEN, LOST, MESSAGE, MESSAGE_START, MessageId, TOO_LONG,
+    datagram_limit, header, parse_header,
 };
 use alloc::boxed::Box;
 use alloc::collections::VecDeque;
@@ -18,8 +19,8 @@ use core::cell::Cell;
 use core::time::Duration;
 use mctiny_kernels::{Backend, Boxes, Hasher, Open, Seal, Unavailable};
 use mctiny_params::{
-    Kind, MESSAGE_HEADER_BYTES, NONCE_BYTES, Params, REQUEST_OVERHEAD, Suite, TAG_BYTES,
-    TICKET_BYTES,
+    ECHO_BYTES, GRANT_BYTES, ID_BYTES, Kind, MESSAGE_HEADER_BYTES, NONCE_BYTES, NONCE_PREFIX_BYTES,
+    Params, REQUEST_OVERHEAD, Suite, TAG_BYTES, TICKET_BYTES, TICKET_POSITION,
 };
 use zeroize::Zeroizing;
 
@@ -44,10 +45,12 @@ impl Received {
 }
 
 fn parse_answer(body: &[u8]) -> Option<Answer<'_>> {
-    match (parse_header(&body[TICKET_BYTES..]), &body[TICKET_BYTES + MESSAGE_HEADER_BYTES..]) {
+    match (parse_header(&body[GRANT_BYTES..]), &body[GRANT_BYTES + MESSAGE_HEADER_BYTES..]) {
         ((MESSAGE, length), message) if length == message.len() => Some(Answer::Message(message)),
         ((EMPTY, 0), []) => Some(Answer::Empty),
-        ((STALE, 0), []) => Some(Answer::Stale),
+        ((ELSEWHERE, 0), []) => Some(Answer::Elsewhere),
+        ((LOST, 0), []) => Some(Answer::Lost),
+        ((FORGOTTEN, 0), []) => Some(Answer::Forgotten),
         ((TOO_LONG, length), []) => Some(Answer::TooLong(length)),
         _ => None,
     }
@@ -109,12 +112,22 @@ impl Channel {
     pub fn start(&mut self, now: Duration, session: &Session, psk: Option<&Key>) {
         let (zeros, hasher, session_key) = (Key::default(), &mut self.hasher, session.key.expose());
         let psk = psk.unwrap_or(&zeros);
-        let mut id = id_of(hasher, psk);
-        xor_into(&mut id, derive(hasher, [labels::SESSION_MASK, session_key]).expose());
+        let (id, mut name) = (id_of(hasher, psk), [0; TAG_BYTES + ID_BYTES]);
+        self.boxes.seal([Seal {
+            key: derive(hasher, [labels::SESSION_NAME, session_key]).expose(),
+            nonce: crate::nonce::join(&session.prefix, TICKET_POSITION),
+            plaintext: id.expose(),
+            sealed: &mut name,
+        }]);
+        self.boxes.wipe();
+        let ticket = Zeroizing::new([&session.cookie[..], &session.prefix, &name].concat());
         self.live = Some(Live {
-            key: Box::new(derive(hasher, [labels::SESSION_START, session_key, psk.expose()])),
+            key: Box::new(derive(
+                hasher,
+                [labels::SESSION_REQUEST, session_key, psk.expose(), &ticket],
+            )),
             psk: Box::new(psk.clone()),
-            ticket: Zeroizing::new([&session.cookie[..], &session.prefix, &id].concat()),
+            ticket,
             kind: if self.suite == Suite::Plain { Kind::PlainRequest } else { Kind::HybridRequest },
             // M was in the nonce of the exchange's last reply.
             is_exposed: true,
@@ -146,10 +159,11 @@ impl Channel {
         &mut self,
         now: Duration,
         prefix: &Prefix,
-        message: Option<&[u8]>,
+        message: Option<(&MessageId, &[u8])>,
         room: usize,
     ) -> Result<(u64, Vec<u8>), Error> {
-        let (kind, bytes) = message.map_or((EMPTY, &[][..]), |bytes| (MESSAGE, bytes));
+        let (kind, id, bytes) =
+            message.map_or((EMPTY, &[0; _], &[][..]), |(id, bytes)| (MESSAGE, id, bytes));
         let room = room.max(bytes.len());
         self.check_length(room)?;
         self.expire(now);
@@ -159,16 +173,14 @@ impl Channel {
         let mut datagram = vec![0; REQUEST_OVERHEAD + room - live.ticket.len() - NONCE_BYTES];
         let mut body = Zeroizing::new(vec![0; datagram.len() - TAG_BYTES]);
         body[..MESSAGE_HEADER_BYTES].copy_from_slice(&header(kind, bytes.len()));
-        body[MESSAGE_HEADER_BYTES..][..bytes.len()].copy_from_slice(bytes);
+        body[MESSAGE_HEADER_BYTES..MESSAGE_START].copy_from_slice(id);
+        body[MESSAGE_START..][..bytes.len()].copy_from_slice(bytes);
         let (key, nonce) =
             (live.key.expose(), Position::of(live.kind).nonce(prefix, Direction::Query));
         self.boxes.seal([Seal { key, nonce, plaintext: &body, sealed: &mut datagram }]);
         datagram.extend(live.ticket.iter().chain(&nonce));
 
-        let key = Box::new(derive(
-            &mut self.hasher,
-            [labels::SESSION_STEP, key, live.psk.expose(), prefix],
-        ));
+        let key = Box::new(derive(&mut self.hasher, [labels::SESSION_REPLY, key, prefix]));
         self.boxes.wipe();
         self.hasher.wipe();
         if self.awaited.len() == MAX_AWAITED {
@@ -192,8 +204,8 @@ impl Channel {
     }
 
     pub(super) fn take(&mut self, packet: Packet) -> Option<Received> {
-        let (sealed, prefix) = packet.payload.split_last_chunk()?;
-        let at = self.awaited.iter().position(|awaited| awaited.prefix == *prefix)?;
+        let (sealed, prefix) = packet.payload.split_last_chunk::<ECHO_BYTES>()?;
+        let at = self.awaited.iter().position(|awaited| awaited.prefix.starts_with(prefix))?;
         let (mut body, forged) =
             (Zeroizing::new(vec![0; sealed.len() - TAG_BYTES]), Cell::new(false));
         let (key, nonce) =
@@ -204,7 +216,13 @@ impl Channel {
 
         let Awaited { number, sent, is_keep_alive, key, .. } = self.awaited.remove(at)?;
         if let Some(live) = self.live.as_mut().filter(|live| number >= live.first_useful) {
-            (live.key, live.ticket) = (key, Zeroizing::new(body[..TICKET_BYTES].to_vec()));
+            let (hasher, ticket) = (&mut self.hasher, &body[..TICKET_BYTES]);
+            let next =
+                derive(hasher, [labels::SESSION_STEP, key.expose(), &ticket[..NONCE_PREFIX_BYTES]]);
+            *live.key =
+                derive(hasher, [labels::SESSION_REQUEST, next.expose(), live.psk.expose(), ticket]);
+            live.ticket = Zeroizing::new(ticket.to_vec());
+            hasher.wipe();
             (live.kind, live.is_exposed) = (Kind::Request, false);
             live.first_useful = number + 1;
             live.upkeep.on_step(sent);

@@ -11,8 +11,6 @@ use mctiny_params::{COOKIE_KEY_WINDOW, Suite};
 
 /// The window, and after it the chain's next key.
 pub(crate) const RING_KEYS: usize = COOKIE_KEY_WINDOW + 1;
-/// Trying so many pre-shared keys on a query 0 costs about as much as its decapsulation.
-const TRIALS_PER_DECAPSULATION: usize = 128;
 
 /// A cookie key after the label of the clients that are served.
 pub(crate) struct LiveKey {
@@ -23,8 +21,6 @@ pub(crate) struct LiveKey {
     pub index_byte: u8,
     /// Its place in the ring.
     pub place: usize,
-    /// The start of its fingerprint.
-    pub name: u64,
 }
 
 impl LiveKey {
@@ -41,7 +37,7 @@ impl LiveKey {
 
 /// Whom a server serves.
 #[derive(Clone, Copy, PartialEq)]
-enum Access {
+pub(crate) enum Access {
     Anyone,
     SharedKey,
     NamedKeys,
@@ -53,7 +49,7 @@ enum Access {
 pub struct KeyRing {
     keys: Box<[Option<LiveKey>; RING_KEYS]>,
     current: Option<usize>,
-    access: Access,
+    pub(crate) access: Access,
     /// For anyone, sessions have one key of zeros.
     clients: Arc<ClientKeys>,
 }
@@ -62,7 +58,7 @@ impl KeyRing {
     /// An empty ring. With a pre-shared key, it serves only clients that hold that key, and opens no
     /// cookie that was made without it. It leaves that key on the stack.
     pub fn new(psk: Option<&Key>, hasher: &mut Hasher) -> KeyRing {
-        let clients = Arc::new(ClientKeys::new(&[psk.unwrap_or(&Key::default())], hasher));
+        let clients = Arc::new(ClientKeys::new(&[psk.unwrap_or(&Key::default())], &[0; _], hasher));
         let access = if psk.is_some() { Access::SharedKey } else { Access::Anyone };
         KeyRing { access, ..KeyRing::named(clients) }
     }
@@ -88,7 +84,7 @@ impl KeyRing {
         let plain = match self.access {
             Access::Anyone => key.secret().clone(),
             Access::SharedKey => {
-                derive(hasher, [labels::PSK_COOKIE_KEY, self.clients.keys()[0].expose(), secret])
+                derive(hasher, [labels::PSK_COOKIE_KEY, self.clients.key(0).expose(), secret])
             }
             Access::NamedKeys => derive(hasher, [labels::NAMED_COOKIE_KEY, secret]),
         };
@@ -98,7 +94,6 @@ impl KeyRing {
             suites: [plain, hybrid].map(|key| [key.clone(), derive(hasher, [key.expose()])]),
             index_byte: key.index_byte(),
             place,
-            name: u64::from_le_bytes(key.fingerprint(hasher).as_chunks().0[0]),
         });
         hasher.wipe();
     }
@@ -128,15 +123,5 @@ impl KeyRing {
 
     pub(crate) fn clients(&self) -> &ClientKeys {
         &self.clients
-    }
-
-    /// The pre-shared keys, of which query 0 needs one, unless anyone is served.
-    pub(crate) fn psks(&self) -> Option<&[Key]> {
-        (self.access != Access::Anyone).then(|| self.clients.keys())
-    }
-
-    /// What one query 0 costs, in decapsulations.
-    pub(crate) fn opening_weight(&self) -> u64 {
-        1 + (self.clients.keys().len() / TRIALS_PER_DECAPSULATION) as u64
     }
 }

@@ -18,7 +18,8 @@ impl Group<'_> {
         self.answer_query0(Suite::Plain);
     }
 
-    /// For the queries of `suite`: draws a valid seed E, and replies with C0.
+    /// For the queries of `suite`: draws a valid seed E, and replies with C0. In the hybrid suite, N
+    /// follows from S and E.
     pub fn answer_query0(&mut self, suite: Suite) {
         let Group { kernels, random, lanes, current, .. } = self;
         for lane in lanes.iter_mut().filter(|lane| lane.suite == suite) {
@@ -28,6 +29,11 @@ impl Group<'_> {
                 if kernels.encryption.seed_is_valid(&lane.scratch.seed_stream) {
                     break;
                 }
+            }
+            if suite == Suite::Hybrid {
+                fill_cookie0(lane.scratch);
+                kernels.hasher.hash([lane.hash_secrets()]);
+                lane.reply_prefix = lane.hashed_prefix();
             }
         }
         let lanes = lanes.iter_mut().filter(|lane| lane.suite == suite);
@@ -163,6 +169,11 @@ fn seed_stream<'a>(lane: &'a mut Lane) -> Stream<'a> {
     Stream { key: scratch.seed.expose(), nonce: SEED_NONCE, output: &mut scratch.seed_stream }
 }
 
+fn fill_cookie0(Scratch { cookie, packet_key, seed, .. }: &mut Scratch) {
+    let [first, second] = cookie.halves();
+    (*first, *second) = (*packet_key.expose(), *seed.expose());
+}
+
 /// The job that seals C0 at the start of the reply's body.
 fn seal_cookie0<'a>(lane: &'a mut Lane, key: &'a LiveKey) -> Seal<'a> {
     // N is drawn for the reply that first has C0, and comes back in every later query.
@@ -170,9 +181,8 @@ fn seal_cookie0<'a>(lane: &'a mut Lane, key: &'a LiveKey) -> Seal<'a> {
         Kind::Open | Kind::Reopen => &lane.reply_prefix,
         _ => lane.packet.prefix,
     };
-    let Scratch { cookie, packet_key, seed, reply_body, .. } = &mut *lane.scratch;
-    let [first, second] = cookie.halves();
-    (*first, *second) = (*packet_key.expose(), *seed.expose());
+    fill_cookie0(lane.scratch);
+    let Scratch { cookie, reply_body, .. } = &mut *lane.scratch;
     Seal {
         key: key.hashed(lane.suite).expose(),
         nonce: Position::of(Kind::Open).nonce(prefix, Direction::Reply),

@@ -3,8 +3,12 @@
 //! All sources draw on one bucket, since a source can be forged. While it is nearly full anyone may,
 //! so that many clients can share the address of a load balancer. Its last part is kept for sources
 //! that have taken little, so that one sender cannot shut the others out.
+//!
+//! A flood from many sources empties that too. A query with a puzzle's solution then goes first, up to
+//! half the rate, and puzzles get as hard as it takes to keep solutions within that half.
 
 use super::reason::DropReason;
+use crate::puzzle::MAX_BITS;
 use alloc::{vec, vec::Vec};
 use core::net::IpAddr;
 use core::num::NonZeroU32;
@@ -21,45 +25,106 @@ const SOURCE_BURST: u64 = 4;
 const SOURCE_SHARE: u64 = 64;
 /// A source has two of these, and is refused only if both are used up.
 const SLOTS: usize = 1024;
+/// Solved queries have a bucket of their own, of this size. Puzzles get harder while it is half empty,
+/// by one bit for each half bucket of solutions.
+const SOLVED: u64 = 64;
+/// The easiest puzzle, which takes less time than the operation that it pays for.
+const LEAST_BITS: u8 = 8;
+/// Puzzles get one bit easier for each second without a solution. A solution counts as this many
+/// queries' time, so they stay as they are at an eighth of the rate.
+const SOLUTION_UNITS: u64 = 8;
+const SECOND: u64 = 1_000_000_000;
 
 /// Each bucket is stored as the time, in nanoseconds, at which it will be full again.
 pub struct Budget {
-    /// Nanoseconds for each query of weight 1.
+    /// Nanoseconds for each query.
     unit: u64,
     overall: u64,
+    solved: u64,
     /// Written only under a flood. They hold no address, and many addresses share each.
     sources: Vec<u64>,
     /// Its key is random, so that no sender can aim at another's slots.
     hasher: SipHasher13,
+    bits: u8,
+    /// Solutions since puzzles last got harder.
+    solutions: u64,
+    /// The time up to which solutions have kept them as hard as they are.
+    busy_until: u64,
 }
 
 impl Budget {
     pub fn new(rate: NonZeroU32, key: &[u8; 16]) -> Budget {
-        let unit = 1_000_000_000_u64.div_ceil(rate.get().into());
-        Budget { unit, overall: 0, sources: vec![0; SLOTS], hasher: SipHasher13::new_with_key(key) }
+        Budget {
+            unit: SECOND.div_ceil(rate.get().into()),
+            overall: 0,
+            solved: 0,
+            sources: vec![0; SLOTS],
+            hasher: SipHasher13::new_with_key(key),
+            bits: LEAST_BITS,
+            solutions: 0,
+            busy_until: 0,
+        }
     }
 
-    /// Takes a query that costs as much as `weight` others, if there is room. `now` never goes back.
-    pub fn admit(&mut self, now: Duration, source: IpAddr, weight: u64) -> Result<(), DropReason> {
-        let step = self.unit * weight;
+    /// The difficulty of a puzzle just now.
+    pub fn bits(&self) -> u8 {
+        self.bits
+    }
+
+    /// Takes a query, if there is room. `now` never goes back. Only under load is `is_solved` asked
+    /// whether the query has a new solution of the given difficulty.
+    pub fn admit(
+        &mut self,
+        now: Duration,
+        source: IpAddr,
+        is_solved: impl FnOnce(u8) -> bool,
+    ) -> Result<(), DropReason> {
         let now = now.as_nanos() as u64;
         let used = self.overall.saturating_sub(now);
-        if used >= (OPEN + RESERVE) * step {
+        if used >= OPEN * self.unit {
+            self.ease(now);
+            if !(is_solved(self.bits) && self.take_solved(now)) {
+                self.take_from_reserve(now, used, source)?;
+            }
+        }
+        self.overall = now + used + self.unit;
+        Ok(())
+    }
+
+    fn take_from_reserve(&mut self, now: u64, used: u64, source: IpAddr) -> Result<(), DropReason> {
+        if used >= (OPEN + RESERVE) * self.unit {
             return Err(DropReason::OverallBudget);
         }
-        if used >= OPEN * step {
-            let (hash, share) = (self.hasher.hash(&sender(source)), SOURCE_SHARE * step);
-            let slots = [hash, hash >> 32].map(|hash| hash as usize % SLOTS);
-            let taken = self.sources[slots[0]].min(self.sources[slots[1]]).saturating_sub(now);
-            if taken >= SOURCE_BURST * share {
-                return Err(DropReason::SourceBudget);
-            }
-            for slot in slots {
-                self.sources[slot] = self.sources[slot].max(now + taken + share);
-            }
+        let (hash, share) = (self.hasher.hash(&sender(source)), SOURCE_SHARE * self.unit);
+        let slots = [hash, hash >> 32].map(|hash| hash as usize % SLOTS);
+        let taken = self.sources[slots[0]].min(self.sources[slots[1]]).saturating_sub(now);
+        if taken >= SOURCE_BURST * share {
+            return Err(DropReason::SourceBudget);
         }
-        self.overall = now + used + step;
+        for slot in slots {
+            self.sources[slot] = self.sources[slot].max(now + taken + share);
+        }
         Ok(())
+    }
+
+    /// Counts a solution, and returns whether there is room for its query.
+    fn take_solved(&mut self, now: u64) -> bool {
+        let (step, used) = (2 * self.unit, self.solved.saturating_sub(now));
+        self.busy_until = now.min(self.busy_until + SOLUTION_UNITS * self.unit);
+        self.solutions += 1;
+        if used >= SOLVED / 2 * step && self.solutions >= SOLVED / 2 {
+            (self.bits, self.solutions) = (MAX_BITS.min(self.bits + 1), 0);
+            self.busy_until = now;
+        }
+        let has_room = used < SOLVED * step;
+        self.solved = now + used + if has_room { step } else { 0 };
+        has_room
+    }
+
+    fn ease(&mut self, now: u64) {
+        let seconds = now.saturating_sub(self.busy_until) / SECOND;
+        self.bits = u64::from(self.bits).saturating_sub(seconds).max(LEAST_BITS.into()) as u8;
+        self.busy_until += seconds * SECOND;
     }
 }
 
@@ -89,10 +154,10 @@ mod tests {
         let (mut floods, mut clients) = (0, 0);
         for count in 0..100 * RATE * SECONDS {
             let now = Duration::from_micros(10 * count);
-            floods += u64::from(budget.admit(now, source(count), 1).is_ok());
+            floods += u64::from(budget.admit(now, source(count), |_| false).is_ok());
             if count % 5000 == 4321 {
                 let client = IpAddr::from([192, 0, 2, (count / 5000) as u8]);
-                clients += u64::from(budget.admit(now, client, 1).is_ok());
+                clients += u64::from(budget.admit(now, client, |_| false).is_ok());
             }
         }
         let total = floods + clients;
@@ -124,17 +189,55 @@ mod tests {
         let mut budget = budget();
         for count in 0..RATE * SECONDS {
             let burst = Duration::from_millis(count / 32 * 32);
-            assert_eq!(budget.admit(burst, [192, 0, 2, 1].into(), 1), Ok(()));
+            assert_eq!(budget.admit(burst, [192, 0, 2, 1].into(), |_| unreachable!()), Ok(()));
         }
         assert_eq!(budget.sources, [0; SLOTS]);
     }
 
+    /// Forged sources send at 20 times the rate, and all of `hashes` a second go into solving their
+    /// puzzles. Returns how many got in with a solution and without, and how many of 200 clients who
+    /// solve any puzzle did.
+    fn solved_flood(budget: &mut Budget, hashes: u64) -> [u64; 3] {
+        let (mut admitted, mut work) = ([0; 3], 0);
+        for count in 0..20 * RATE * SECONDS {
+            let (now, source) =
+                (Duration::from_micros(50 * count), IpAddr::V4((count as u32).into()));
+            work += hashes / (20 * RATE);
+            let is_solved = work >> budget.bits() > 0;
+            work *= u64::from(!is_solved);
+            admitted[usize::from(!is_solved)] +=
+                u64::from(budget.admit(now, source, |_| is_solved).is_ok());
+            if count % 1000 == 999 {
+                admitted[2] += u64::from(budget.admit(now, source, |_| true).is_ok());
+            }
+        }
+        assert!(admitted.iter().sum::<u64>() <= RATE * SECONDS + OPEN + RESERVE + SOLVED);
+        admitted
+    }
+
     #[test]
-    fn heavier_queries_get_a_lower_rate() {
+    fn a_solution_goes_first_and_leaves_the_others_half_the_rate() {
+        for (hashes, bits) in [(0, 8), (1_000_000, 11), (1_000_000_000, 21)] {
+            let mut budget = budget();
+            let [_, unsolved, clients] = solved_flood(&mut budget, hashes);
+            assert!(
+                unsolved >= RATE * SECONDS / 2 - SOLVED && clients >= 198,
+                "{unsolved} {clients}"
+            );
+            assert!((bits..=bits + 1).contains(&budget.bits()), "{hashes}: {}", budget.bits());
+        }
+    }
+
+    #[test]
+    fn puzzles_get_easier_by_a_bit_each_second_once_the_solvers_have_gone() {
         let mut budget = budget();
-        let mut admit =
-            |n: u64| budget.admit(Duration::from_millis(n), IpAddr::V4((n as u32).into()), 4);
-        let taken = (0..RATE * SECONDS).filter(|&n| admit(n).is_ok()).count() as u64;
-        assert!((0..=OPEN + RESERVE).contains(&(taken - RATE * SECONDS / 4)), "{taken}");
+        solved_flood(&mut budget, 1_000_000_000);
+        let hardest = budget.bits();
+        let later = [5, 60].map(|seconds| {
+            let now = Duration::from_millis(1000 * (SECONDS + seconds) + 500);
+            (0..100).for_each(|_| _ = budget.admit(now, [192, 0, 2, 1].into(), |_| false));
+            budget.bits()
+        });
+        assert_eq!(later, [hardest - 5, LEAST_BITS]);
     }
 }

@@ -1,13 +1,14 @@
 //! A batch's way through the server.
 
-use super::budget::Budget;
 use super::datagrams::{BATCH, Datagrams};
+use super::gate::Gate;
 use super::group::{Group, Lane};
-use super::host::{Host, Reply};
+use super::host::{Host, Nature, Reply};
 use super::keys::Keys;
 use super::pending::reply_bytes;
 use super::random::BatchRandom;
 use super::reason::DropReason;
+use super::request::Rest;
 use super::scratch::{Admitted, PieceScratch, Scratch};
 use crate::nonce::Direction;
 use crate::packet::{Packet, classify};
@@ -16,15 +17,14 @@ use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use core::num::NonZeroU32;
 use mctiny_kernels::{Backend, Kernels, Unavailable};
-use mctiny_params::{Cost, KeySource, Kind, Params, Suite};
+use mctiny_params::{KeySource, Kind, Params, Suite};
 
 /// A server's working memory, whose size is fixed when it is made. Each thread has its own.
 pub struct Endpoint {
     params: Params,
     kernels: Kernels,
     random: BatchRandom,
-    /// One for each [`Cost`].
-    budgets: Option<[Budget; 2]>,
+    gate: Option<Gate>,
     /// One for each place in a batch.
     scratch: Vec<Scratch>,
     piece_scratch: PieceScratch,
@@ -53,17 +53,17 @@ impl Endpoint {
             params: *params,
             kernels: Kernels::new(params, backend)?,
             random: BatchRandom::new(backend)?,
-            budgets: None,
+            gate: None,
             scratch: (0..BATCH).map(|_| Scratch::new(params)).collect(),
             piece_scratch: PieceScratch::new(params),
             replies: Datagrams::new(params.max_datagram_bytes()),
         })
     }
 
-    /// From now on it takes `rate` queries a second of each [`Cost`]. `random` keeps a sender from
-    /// aiming at another's share.
-    pub fn limit(&mut self, rate: NonZeroU32, random: &[u8; 16]) {
-        self.budgets = Some([(); 2].map(|()| Budget::new(rate, random)));
+    /// From now on it takes `rate` queries a second of each [`Cost`](mctiny_params::Cost), and
+    /// challenges the rest. `random` must be secret.
+    pub fn limit(&mut self, rate: NonZeroU32, random: &[u8; 32]) {
+        self.gate = Some(Gate::new(rate, random));
     }
 
     /// Has the next batch take each place's nonces and seeds from `draws`.
@@ -103,7 +103,7 @@ impl Endpoint {
             match classify(&self.params, Direction::Query, query) {
                 Err(kind) => host.report(place, kind, Err(DropReason::Malformed)),
                 Ok(packet) if packet.position.kind == Kind::Chunk => rest.is_chunk[place] = true,
-                Ok(packet) => match self.admit(keys, served, place, packet, host) {
+                Ok(packet) => match self.admit(keys, served, packet) {
                     Ok(()) => {
                         (packets[place], is_present[packet.position.kind as usize]) =
                             (Some(packet), true)
@@ -141,7 +141,7 @@ impl Endpoint {
         packets: &[Option<Packet>],
         host: &mut dyn Host,
     ) {
-        let Endpoint { params, kernels, random, scratch, piece_scratch, replies, .. } = self;
+        let Endpoint { params, kernels, random, gate, scratch, piece_scratch, replies } = self;
         let current = keys.ring.current().expect("no query is admitted without one");
         // The lanes are filled in place, since the stack has no room for a copy.
         let mut group =
@@ -153,14 +153,24 @@ impl Endpoint {
                 group.lanes.push(Lane::new(params, place, packet, scratch, reply));
             }
         }
-        match kind.row().key {
-            KeySource::Identity => group.decapsulate(),
-            _ => group.open_cookie(suites),
-        }
+        // The gate stands just before the public-key operation. Only query 0 needs one to be opened, so
+        // no other takes from a budget unless it is authentic.
+        let gate = match kind.row().key {
+            KeySource::Identity => {
+                group.pass_gate(gate.as_mut());
+                group.decapsulate();
+                None
+            }
+            _ => {
+                group.open_cookie(suites);
+                gate.as_mut()
+            }
+        };
         if kind.is_request() {
             group.find_client();
         }
         group.open_query();
+        group.pass_gate(gate);
         match kind {
             Kind::Open => group.answer_open(),
             Kind::Reopen => group.answer_reopen(),
@@ -180,12 +190,10 @@ impl Endpoint {
 
     /// Decides, before any work, whether a sealed query gets some.
     fn admit(
-        &mut self,
+        &self,
         keys: Keys,
         served: [bool; Suite::ALL.len()],
-        place: usize,
         packet: Packet,
-        host: &mut dyn Host,
     ) -> Result<(), DropReason> {
         let kind = packet.position.kind;
         if suites(kind, served).is_empty() {
@@ -201,13 +209,7 @@ impl Endpoint {
             hash.and_then(|hash| keys.identities.suite_of(hash))
                 .ok_or(DropReason::UnknownIdentity)?;
         }
-        keys.ring.current().ok_or(DropReason::NoCurrentKey)?;
-        let (Some(cost), Some(budgets)) = (kind.row().cost, &mut self.budgets) else {
-            return Ok(());
-        };
-        let (now, source) = host.arrival(place);
-        let weight = if cost == Cost::Opening { keys.ring.opening_weight() } else { 1 };
-        budgets[cost as usize].admit(now, source, weight)
+        keys.ring.current().map(drop).ok_or(DropReason::NoCurrentKey)
     }
 
     /// Asks the host for each message's answer and for each chunk, writes those replies, and erases
@@ -225,7 +227,7 @@ impl Endpoint {
                 kind: Kind::Chunk,
                 datagram: &room[..*length],
                 session_key: None,
-                is_stale: false,
+                nature: Nature::Answer,
             };
             let outcome = if *length > 0 { Ok(reply) } else { Err(DropReason::NoChunk) };
             host.report(place, Some(Kind::Chunk), outcome);
@@ -234,23 +236,39 @@ impl Endpoint {
         if !rest.has_requests {
             return;
         }
-        let mut bodies = [None; BATCH];
+        let mut rests = [Rest::Nothing; BATCH];
         for (place, scratch) in scratch.iter_mut().enumerate() {
-            bodies[place] = scratch.ask(place, host);
+            rests[place] = scratch.ask(place, host);
         }
-        let places = bodies.iter().zip(&*scratch).zip(replies.rooms());
-        kernels.boxes.seal(places.filter_map(|((body_bytes, scratch), (room, length))| {
-            let body = &scratch.reply_body[..(*body_bytes)?];
-            *length = reply_bytes(body.len());
-            Some(scratch.pending.seal(body, room))
+        let places = rests.iter().zip(&*scratch).zip(replies.rooms());
+        kernels.boxes.seal(places.filter_map(|((rest, scratch), (room, length))| {
+            let &Rest::Seal(body_bytes) = rest else { return None };
+            *length = reply_bytes(body_bytes);
+            Some(scratch.pending.seal(&scratch.reply_body[..body_bytes], room))
         }));
         kernels.boxes.wipe();
+        let is_delivered = |place: &usize| {
+            let nature = scratch[*place].admitted.map(|admitted| admitted.nature);
+            rests[*place] != Rest::Nothing && nature == Some(Nature::Answer)
+        };
+        host.with_filter(&mut |filter| {
+            for place in (0..BATCH).filter(is_delivered) {
+                scratch[place].pending.finish(filter, replies.get(place));
+            }
+        });
         for (place, scratch) in scratch.iter_mut().enumerate() {
-            let Some(Admitted { kind, is_stale, .. }) = scratch.end_request() else { continue };
-            if bodies[place].is_some() {
-                let reply =
-                    Reply { kind, datagram: replies.get(place), session_key: None, is_stale };
-                host.report(place, Some(kind), Ok(reply));
+            let Some(Admitted { kind, nature, .. }) = scratch.end_request() else { continue };
+            match rests[place] {
+                Rest::Nothing => {}
+                Rest::Refuse => {
+                    replies.discard(place);
+                    host.report(place, Some(kind), Err(DropReason::UnknownClient));
+                }
+                Rest::Send | Rest::Seal(_) => {
+                    let reply =
+                        Reply { kind, datagram: replies.get(place), session_key: None, nature };
+                    host.report(place, Some(kind), Ok(reply));
+                }
             }
         }
     }

@@ -1,19 +1,21 @@
 //! A group of queries of one kind, and the steps that all kinds have in common.
 
 use super::datagrams::BATCH;
-use super::host::{Host, Reply};
+use super::gate::Gate;
+use super::host::{Host, Nature, Reply};
 use super::keys::Keys;
 use super::random::BatchRandom;
 use super::reason::DropReason;
 use super::scratch::Scratch;
-use crate::client_keys::psk_packet_key;
-use crate::cookie_keys::LiveKey;
+use crate::client_keys::{mask, psk_packet_key};
+use crate::cookie_keys::{Access, LiveKey};
+use crate::labels;
 use crate::nonce::{self, Direction, Prefix};
 use crate::packet::{Packet, Position};
 use arrayvec::ArrayVec;
 use core::cell::Cell;
-use mctiny_kernels::secrecy::mark_secret;
-use mctiny_kernels::{Kernels, Open, Seal};
+use mctiny_kernels::secrecy::{declassify, mark_secret};
+use mctiny_kernels::{Hash, Kernels, Open, Seal};
 use mctiny_params::{
     KeySource, Kind, NONCE_BYTES, NONCE_PREFIX_BYTES, Params, SESSION_COOKIE_BYTES, Suite,
     TAG_BYTES, TICKET_POSITION,
@@ -33,14 +35,14 @@ pub(super) struct Lane<'a> {
     pub suite: Suite,
     /// That key.
     pub cookie_key: Option<&'a LiveKey>,
-    /// In a request, the place of its pre-shared key.
-    pub client: usize,
+    /// If it names a pre-shared key, the place of the one that it is tried under.
+    pub client: Option<usize>,
     /// N in the reply that brings the first C0, and M in others.
     pub reply_prefix: Prefix,
     forged: Cell<bool>,
     pub scratch: &'a mut Scratch,
     /// The room for the reply, and its length.
-    reply: (&'a mut [u8], &'a mut usize),
+    pub reply: (&'a mut [u8], &'a mut usize),
 }
 
 impl<'a> Lane<'a> {
@@ -60,7 +62,7 @@ impl<'a> Lane<'a> {
             exchange: place,
             suite: Suite::Plain,
             cookie_key: None,
-            client: 0,
+            client: None,
             reply_prefix: Prefix::default(),
             forged: Cell::new(false),
             scratch,
@@ -96,6 +98,20 @@ impl<'a> Lane<'a> {
         Open { key: key.expose(), nonce, sealed, plaintext, forged: &self.forged }
     }
 
+    /// The job that hashes S and E, as C0 holds them.
+    pub fn hash_secrets(&mut self) -> Hash<'_, 2> {
+        let Scratch { cookie, prefix_hash, .. } = &mut *self.scratch;
+        Hash { parts: [labels::HYBRID_PREFIX, cookie.as_ref()], digest: prefix_hash.expose_mut() }
+    }
+
+    /// The hybrid suite's N, from that hash.
+    pub fn hashed_prefix(&mut self) -> Prefix {
+        let prefix = self.scratch.prefix_hash.expose_mut().first_chunk_mut().expect("it has room");
+        // N is sent in the clear, and whoever forges a C0 knows what it holds.
+        declassify(prefix);
+        *prefix
+    }
+
     /// The job that opens the query's box under the packet key.
     fn open_query(&mut self) -> Open<'_> {
         self.forged.set(false);
@@ -106,6 +122,17 @@ impl<'a> Lane<'a> {
             plaintext: &mut self.scratch.query_body[..self.sealed.len() - TAG_BYTES],
             forged: &self.forged,
         }
+    }
+}
+
+/// Counts a hybrid C0 as forged unless it gives its own N. Otherwise the thief of an old cookie key
+/// could have the current one seal its own secrets under another exchange's nonce.
+fn check_prefixes(kernels: &mut Kernels, lanes: &mut [&mut Lane]) {
+    let is_due = |lane: &&mut &mut Lane| lane.suite == Suite::Hybrid && !lane.forged.get();
+    kernels.hasher.hash(lanes.iter_mut().filter(is_due).map(|lane| lane.hash_secrets()));
+    for lane in lanes.iter_mut().filter(is_due) {
+        let is_forged = lane.hashed_prefix() != *lane.packet.prefix;
+        lane.forged.set(is_forged);
     }
 }
 
@@ -169,8 +196,26 @@ impl<'a> Group<'a> {
         }
     }
 
-    fn drop_forged(&mut self, reason: DropReason) {
-        self.each(|lane, _| if lane.forged.get() { Err(reason) } else { Ok(()) });
+    /// Charges each query to its budget, if its kind has one, and challenges those that find no room.
+    pub fn pass_gate(&mut self, gate: Option<&mut Gate>) {
+        let (Some(gate), Some(cost), kind) = (gate, self.kind.row().cost, self.kind) else {
+            return;
+        };
+        self.lanes.retain(|Lane { place, packet, reply: (room, length), .. }| {
+            let verdict =
+                gate.admit(&mut self.kernels.hasher, self.host.arrival(*place), cost, packet);
+            let Err((reason, challenge)) = verdict else { return true };
+            let (datagram, nature) =
+                (&challenge.to_bytes(), Nature::Challenge { reason, bits: challenge.bits });
+            room[..datagram.len()].copy_from_slice(datagram);
+            **length = datagram.len();
+            self.host.report(
+                *place,
+                Some(kind),
+                Ok(Reply { kind, datagram, session_key: None, nature }),
+            );
+            false
+        });
     }
 
     /// Recovers the key of query 0 with the identity that it names, which fixes the suite.
@@ -182,20 +227,17 @@ impl<'a> Group<'a> {
             lane.suite = identities.suite_of(hash).ok_or(DropReason::UnknownIdentity)?;
             let mut kem_key = identities.decapsulate(hash, ciphertext)?;
             mark_secret(kem_key.expose_mut());
-            let Some(psks) = ring.psks() else {
-                lane.scratch.packet_key = kem_key;
-                return Ok(());
-            };
-            // All are tried, so that the time taken does not tell an eavesdropper which one fits.
-            let mut found = None;
-            for psk in psks {
-                lane.scratch.packet_key = psk_packet_key(&mut kernels.hasher, psk, &kem_key);
-                kernels.boxes.open([lane.open_query()]);
-                if !lane.forged.get() {
-                    found = Some(lane.scratch.packet_key.clone());
-                }
+            if ring.access == Access::NamedKeys {
+                let name = lane.packet.prefix.first_chunk().expect("an id is shorter than R");
+                let id = lane.scratch.cookie.key_id();
+                *id = *mask(&mut kernels.hasher, &kem_key, name).expose();
+                lane.client = Some(ring.clients().nearest(id).ok_or(DropReason::BadQuery)?);
             }
-            lane.scratch.packet_key = found.ok_or(DropReason::BadQuery)?;
+            if ring.access != Access::Anyone {
+                let psk = ring.clients().key(lane.client.unwrap_or(0));
+                kem_key = psk_packet_key(&mut kernels.hasher, psk, &kem_key);
+            }
+            lane.scratch.packet_key = kem_key;
             Ok(())
         });
     }
@@ -217,6 +259,9 @@ impl<'a> Group<'a> {
                     break;
                 }
                 kernels.boxes.open(lanes.iter_mut().map(|lane| lane.open_cookie(source)));
+                if source == KeySource::Cookie0 {
+                    check_prefixes(kernels, &mut lanes);
+                }
                 lanes.retain(|lane| lane.forged.get());
             }
         };
@@ -236,7 +281,7 @@ impl<'a> Group<'a> {
             );
         }
         self.each(|lane, _| lane.cookie_key.map(drop).ok_or(DropReason::UnknownCookieKey));
-        self.drop_forged(DropReason::BadCookie);
+        self.each(|lane, _| if lane.forged.get() { Err(DropReason::BadCookie) } else { Ok(()) });
         for Lane { scratch, .. } in &mut self.lanes {
             let [first, second] = scratch.cookie.halves();
             *scratch.packet_key.expose_mut() = *first;
@@ -249,9 +294,17 @@ impl<'a> Group<'a> {
     /// Opens the query's box, and draws the prefix of the reply's nonce.
     pub fn open_query(&mut self) {
         self.kernels.boxes.open(self.lanes.iter_mut().map(Lane::open_query));
-        let reason =
-            if self.kind.is_request() { DropReason::BadRequest } else { DropReason::BadQuery };
-        self.drop_forged(reason);
+        let clients = self.keys.ring.clients();
+        let [unknown, forged] = match self.kind.is_request() {
+            true => [DropReason::UnknownClient, DropReason::BadRequest],
+            false => [DropReason::BadQuery; 2],
+        };
+        // Only now may it show whether an id was known, and then it costs the same as a wrong tag.
+        self.each(|lane, _| match lane.client {
+            Some(client) if !clients.has(client, lane.scratch.cookie.key_id()) => Err(unknown),
+            _ if lane.forged.get() => Err(forged),
+            _ => Ok(()),
+        });
         for lane in &mut self.lanes {
             lane.reply_prefix = self.random.reply_prefix(lane.place);
         }
@@ -271,7 +324,8 @@ impl<'a> Group<'a> {
         for Lane { place, scratch, reply: (room, length), .. } in &self.lanes {
             let session_key =
                 matches!(kind, Kind::Finish | Kind::Combine).then_some(&scratch.session_key);
-            let reply = Reply { kind, datagram: &room[..**length], session_key, is_stale: false };
+            let reply =
+                Reply { kind, datagram: &room[..**length], session_key, nature: Nature::Answer };
             self.host.report(*place, Some(kind), Ok(reply));
         }
     }

@@ -18,8 +18,32 @@ pub struct Reply<'a> {
     /// At the end of an exchange, the session key Z. The client is anonymous, and a replayed query
     /// gives the same Z again.
     pub session_key: Option<&'a Key>,
-    /// Whether it refuses a request whose ticket is too old for the replay filter.
-    pub is_stale: bool,
+    /// What sort of reply it is.
+    pub nature: Nature,
+}
+
+/// The sorts of reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nature {
+    /// What the query asked for. For a request, the application has been given its message.
+    Answer,
+    /// A puzzle in its place.
+    Challenge {
+        /// Why the query was not served.
+        reason: DropReason,
+        /// The puzzle's difficulty.
+        bits: u8,
+    },
+    /// The reply to a request without a message.
+    KeepAlive,
+    /// The kept reply to an earlier copy of the request.
+    Resent,
+    /// It says that the ticket is not this process's.
+    Elsewhere,
+    /// It says that the reply to an earlier copy is no longer kept.
+    Lost,
+    /// It says that the ticket is too old for the replay filter.
+    Forgotten,
 }
 
 /// What becomes of a datagram.
@@ -43,8 +67,8 @@ pub trait Host {
         true
     }
 
-    /// Lends the replay filter, which all endpoints of a server share. Without one, every request
-    /// counts as a replay.
+    /// Lends the replay filter, which all endpoints of a server share. Without one, no request
+    /// gets a reply.
     fn with_filter(&mut self, _work: &mut dyn FnMut(&mut dyn Filter)) {}
 
     /// Takes a message. If it does nothing with it, the reply is that of a keep-alive.

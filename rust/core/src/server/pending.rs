@@ -1,19 +1,23 @@
 //! A message for the application, and the reply that is owed for it.
 
+use super::replay::Filter;
 use crate::nonce::{Direction, Prefix};
 use crate::packet::Position;
-use crate::session::{Answer, EMPTY, MESSAGE, STALE, TOO_LONG, header};
+use crate::session::{
+    Answer, ELSEWHERE, EMPTY, FORGOTTEN, LOST, MESSAGE, MessageId, TOO_LONG, header,
+};
 use crate::{Key, Secret};
 use mctiny_kernels::{Boxes, Seal};
 use mctiny_params::{
-    Kind, MAX_DATAGRAM_BYTES, MESSAGE_HEADER_BYTES, NONCE_BYTES, NONCE_PREFIX_BYTES, TAG_BYTES,
-    TICKET_BYTES,
+    ECHO_BYTES, GRANT_BYTES, Kind, MAX_DATAGRAM_BYTES, MESSAGE_HEADER_BYTES, NONCE_BYTES, TAG_BYTES,
 };
 
 /// A message for the application.
 pub struct Request<'a> {
     /// What the client sent.
     pub message: &'a [u8],
+    /// The client's own name for it. A process gets each message once, but two may get the same one.
+    pub id: &'a MessageId,
     /// The place of its pre-shared key among the [`ClientKeys`](crate::client_keys::ClientKeys).
     pub client: usize,
     /// The longest message that can be sent back.
@@ -48,20 +52,24 @@ impl Request<'_> {
 /// The default is all zeros, which makes [`core::mem::take`] a move that leaves nothing behind.
 #[derive(Default)]
 pub struct Pending {
-    /// K′.
+    /// The reply key.
     pub(super) key: Key,
-    pub(super) ticket: Secret<TICKET_BYTES>,
+    /// The new ticket, its process and its life.
+    pub(super) grant: Secret<GRANT_BYTES>,
+    /// The serial numbers of the request's ticket and of the new one.
+    pub(super) serials: [u64; 2],
     pub(super) request_prefix: Prefix,
     pub(super) reply_prefix: Prefix,
     pub(super) room: usize,
 }
 
 impl Pending {
-    /// Writes the reply at the start of `datagram`, and returns its length. It leaves secrets on
-    /// the stack.
+    /// Writes the reply at the start of `datagram`, has `filter` keep it, and returns its length. It
+    /// leaves secrets on the stack.
     pub fn reply(
         self,
         boxes: &mut Boxes,
+        filter: &mut dyn Filter,
         answer: Answer,
         datagram: &mut [u8; MAX_DATAGRAM_BYTES],
     ) -> usize {
@@ -69,7 +77,13 @@ impl Pending {
         let length = self.write_body(answer, body.expose_mut());
         boxes.seal([self.seal(&body.expose()[..length], datagram)]);
         boxes.wipe();
+        self.finish(filter, &datagram[..reply_bytes(length)]);
         reply_bytes(length)
+    }
+
+    /// Tells the filter that the message has had this reply, which is empty if it gets none.
+    pub(super) fn finish(&self, filter: &mut dyn Filter, reply: &[u8]) {
+        filter.finish(self.serials[0], self.serials[1], reply);
     }
 
     /// Returns the body's length. A message that would make the reply longer than the request is
@@ -81,26 +95,28 @@ impl Pending {
             }
             Answer::Message(message) => (TOO_LONG, message.len(), &[]),
             Answer::Empty => (EMPTY, 0, &[]),
-            Answer::Stale => (STALE, 0, &[]),
+            Answer::Elsewhere => (ELSEWHERE, 0, &[]),
+            Answer::Lost => (LOST, 0, &[]),
+            Answer::Forgotten => (FORGOTTEN, 0, &[]),
             Answer::TooLong(length) => (TOO_LONG, length, &[]),
         };
-        let (ticket, rest) = body.split_at_mut(TICKET_BYTES);
-        ticket.copy_from_slice(self.ticket.expose());
+        let (grant, rest) = body.split_at_mut(GRANT_BYTES);
+        grant.copy_from_slice(self.grant.expose());
         rest[..MESSAGE_HEADER_BYTES].copy_from_slice(&header(kind, length));
         rest[MESSAGE_HEADER_BYTES..][..message.len()].copy_from_slice(message);
-        TICKET_BYTES + MESSAGE_HEADER_BYTES + message.len()
+        GRANT_BYTES + MESSAGE_HEADER_BYTES + message.len()
     }
 
     /// Writes what follows the reply's box, and returns the job that writes the box.
     pub(super) fn seal<'a>(&'a self, body: &'a [u8], datagram: &'a mut [u8]) -> Seal<'a> {
         let nonce = Position::of(Kind::Request).nonce(&self.reply_prefix, Direction::Reply);
         let (sealed, tail) = datagram.split_at_mut(TAG_BYTES + body.len());
-        tail[..NONCE_PREFIX_BYTES].copy_from_slice(&self.request_prefix);
-        tail[NONCE_PREFIX_BYTES..][..NONCE_BYTES].copy_from_slice(&nonce);
+        tail[..ECHO_BYTES].copy_from_slice(&self.request_prefix[..ECHO_BYTES]);
+        tail[ECHO_BYTES..][..NONCE_BYTES].copy_from_slice(&nonce);
         Seal { key: self.key.expose(), nonce, plaintext: body, sealed }
     }
 }
 
 pub(super) fn reply_bytes(body_bytes: usize) -> usize {
-    TAG_BYTES + body_bytes + NONCE_PREFIX_BYTES + NONCE_BYTES
+    TAG_BYTES + body_bytes + ECHO_BYTES + NONCE_BYTES
 }

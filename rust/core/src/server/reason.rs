@@ -41,15 +41,15 @@ reasons! {
     UnknownClient = "unknown_client",
     /// A request's box is not authentic, or its header is wrong.
     BadRequest = "bad_request",
-    /// A request has been seen before.
+    /// The application is still at work on a request's first copy.
     Replay = "replay",
     /// A chunk is of a public key that is not ours, or past that key's end.
     NoChunk = "no_chunk",
     /// The server has no current cookie key.
     NoCurrentKey = "no_current_key",
-    /// Its source has had its share of a budget that is running out.
+    /// Its source has had its share of a budget that is running out. It gets a challenge.
     SourceBudget = "source_budget",
-    /// Its budget has run out.
+    /// Its budget has run out. It gets a challenge.
     OverallBudget = "overall_budget",
 }
 

@@ -1,200 +1,203 @@
-//! The replay filter: a fixed number of recent requests, and a floor under the age of all others.
+//! The replay filter: one bit for each recent ticket, which says whether it has carried a message.
 //!
-//! Every ticket has a birth, which is the same each time that it is shown. A bucket forgets a request
-//! only by raising its floor above that request's birth, so none is ever admitted twice.
+//! Tickets are numbered as they are made, and a window of bits slides over those numbers. A ticket
+//! that has left its window is refused for good, so none is ever admitted twice.
+//!
+//! There are two windows. Anyone can make the first slide as fast as the server answers, so it lasts
+//! only for a round trip or so. The second never drops a ticket before a promised time, so that an
+//! idle client can hold one, and it gives out no number while it is full.
 
-use crate::nonce::Prefix;
-use alloc::boxed::Box;
+use super::kept::KeptReplies;
 use alloc::collections::TryReserveError;
 use alloc::vec::Vec;
-use mctiny_params::{COOKIE_KEY_WINDOW, STAMP_BYTES};
-use siphasher::sip::SipHasher13;
+use core::time::Duration;
+use mctiny_params::PROCESS_BYTES;
 
-/// What a [`Filter`] has a ticket remember.
-pub type Stamp = [u8; STAMP_BYTES];
+/// What tells one run of a server from every other, and from its replicas.
+pub type Process = [u8; PROCESS_BYTES];
 
-/// Where a ticket came from. It is the same each time that one request is seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Origin {
-    /// What some [`Filter::stamp`] gave. A first ticket has none.
-    pub stamp: Option<Stamp>,
-    /// The slot of the cookie key that sealed it.
-    pub slot: usize,
-    /// Tells that key from others that have had the slot.
-    pub key_name: u64,
+/// What a [`Filter`] gives a new ticket.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Grant {
+    /// No other ticket of the process has it.
+    pub serial: u64,
+    /// The seconds for which the filter is sure to remember that number.
+    pub life: u8,
 }
 
-/// What becomes of an authentic request.
+/// What a [`Filter`] knows of a ticket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Admission {
-    /// It is new, and goes to the application.
+pub enum Admission<'a> {
+    /// It has carried no message before this one.
     Fresh,
-    /// Its ticket is too old to tell, and its reply says so.
-    Stale,
-    /// It is dropped.
-    Replay,
+    /// It has, and the application is still at work.
+    Working,
+    /// It has, and this was the reply.
+    Kept(&'a [u8]),
+    /// It has, and the reply is no longer held.
+    Lost,
+    /// It is too old to tell.
+    Forgotten,
 }
 
-/// The one decision of a server that takes a memory. The spec takes its results as arguments.
+/// The decisions of a server that take a memory. The spec takes their results as arguments.
 pub trait Filter {
-    /// Decides on the authentic request with the prefix R, and remembers it.
-    fn admit(&mut self, origin: &Origin, prefix: &Prefix) -> Admission;
-    /// The stamp of a new ticket.
-    fn stamp(&mut self) -> Stamp;
+    /// The process whose tickets it knows. It is asked about no others.
+    fn process(&self) -> Process;
+    /// Numbers a new ticket.
+    fn grant(&mut self) -> Grant;
+    /// Hears that a client has shown this ticket, and so has got the reply that brought it.
+    fn acknowledge(&mut self, serial: u64);
+    /// Decides on a message under this ticket. If it is fresh, [`Filter::finish`] follows.
+    fn admit(&mut self, serial: u64) -> Admission<'_>;
+    /// Takes the reply to that message, which brings the ticket `next`. It is empty if there is none.
+    fn finish(&mut self, serial: u64, next: u64, reply: &[u8]);
 }
 
-const WAYS: usize = 8;
-/// Keys remembered for each slot. A slot has two at once where a replica may be ahead.
-const SIGHTINGS: usize = 4;
+/// The promise of the second window: a keep-alive's interval, and as long again for the timeout.
+const LIFE: u8 = 90;
+/// That window is given out in so many parts, each once all its earlier promises have run out.
+const PARTS: usize = 8;
 
-#[derive(Clone, Copy, Default)]
-struct Entry {
-    fingerprint: u64,
-    birth: u64,
+struct Window {
+    is_used: Vec<u64>,
+    next: u64,
 }
 
-#[derive(Default)]
-struct Bucket {
-    floor: u64,
-    entries: [Entry; WAYS],
+impl Window {
+    fn new(tickets: usize) -> Result<Window, TryReserveError> {
+        let (words, mut is_used) = (Window::words(tickets), Vec::new());
+        is_used.try_reserve_exact(words)?;
+        is_used.resize(words, 0);
+        Ok(Window { is_used, next: 0 })
+    }
+
+    fn words(tickets: usize) -> usize {
+        tickets.div_ceil(u64::BITS as usize).max(1)
+    }
+
+    fn tickets(&self) -> u64 {
+        self.is_used.len() as u64 * u64::from(u64::BITS)
+    }
+
+    fn bit(&mut self, number: u64) -> (&mut u64, u64) {
+        let (at, bits) = (number % self.tickets(), u64::from(u64::BITS));
+        (&mut self.is_used[(at / bits) as usize], 1 << (at % bits))
+    }
+
+    fn issue(&mut self) -> u64 {
+        let (word, bit) = self.bit(self.next);
+        *word &= !bit;
+        self.next += 1;
+        self.next - 1
+    }
+
+    /// Marks a ticket, and returns whether it was unmarked. A number to come is a forger's, or from a
+    /// clone of this process.
+    fn spend(&mut self, number: u64) -> Option<bool> {
+        (number < self.next && self.next - number <= self.tickets()).then(|| {
+            let (word, bit) = self.bit(number);
+            core::mem::replace(word, *word | bit) & bit == 0
+        })
+    }
 }
 
 /// A server's [`Filter`], whose size is fixed.
 pub struct ReplayFilter {
-    /// Tells this filter's stamps from those of a replica, or of an earlier process.
-    instance: [u8; 8],
-    /// The last birth.
-    clock: u64,
-    buckets: Box<[Bucket]>,
-    /// A ticket without our stamp counts as born when its cookie key was first seen on one.
-    sightings: [[Entry; SIGHTINGS]; COOKIE_KEY_WINDOW],
-    /// Its key is random, so that no client can aim at one bucket.
-    hasher: SipHasher13,
+    process: Process,
+    now: Duration,
+    /// A serial number's lowest bit names its window. The second is the one with the promise.
+    windows: [Window; 2],
+    /// When the last promise in each part of that one runs out.
+    promises: [Duration; PARTS],
+    /// The tickets whose messages have no reply yet. Its capacity is fixed.
+    at_work: Vec<u64>,
+    replies: KeptReplies,
 }
 
 impl ReplayFilter {
-    /// The fewest entries that a filter has.
-    pub const MIN_ENTRIES: usize = WAYS;
+    /// The tickets that are remembered for each worker: some seconds' worth at its full rate.
+    pub const TICKETS: usize = 5 << 17;
 
-    /// The memory of a filter of this size.
-    pub fn bytes(entries: usize) -> usize {
-        (entries / WAYS).max(1) * size_of::<Bucket>()
+    /// The tickets in each window, and the bytes of kept replies.
+    fn sizes(tickets: usize) -> ([usize; 2], usize) {
+        ([tickets, tickets / 5], tickets / 20)
     }
 
-    /// An empty filter. `instance` and `key` must be random.
-    pub fn new(entries: usize, instance: [u8; 8], key: &[u8; 16]) -> Result<Self, TryReserveError> {
-        let (count, mut buckets) = ((entries / WAYS).max(1), Vec::new());
-        buckets.try_reserve_exact(count)?;
-        buckets.resize_with(count, Bucket::default);
-        let (buckets, hasher) = (buckets.into(), SipHasher13::new_with_key(key));
-        Ok(ReplayFilter { instance, clock: 0, buckets, sightings: Default::default(), hasher })
+    /// The memory of a filter of this size, but for a few kilobytes.
+    pub fn bytes(tickets: usize) -> usize {
+        let (windows, replies) = Self::sizes(tickets);
+        windows.map(Window::words).iter().sum::<usize>() * size_of::<u64>()
+            + KeptReplies::bytes(replies)
     }
 
-    fn birth(&mut self, origin: &Origin) -> u64 {
-        if let Some([instance, birth]) = origin.stamp.as_ref().map(|stamp| stamp.as_chunks().0)
-            && *instance == self.instance
-        {
-            return u64::from_le_bytes(*birth);
-        }
-        let known = &mut self.sightings[origin.slot];
-        if let Some(seen) = known.iter().find(|it| it.fingerprint == origin.key_name) {
-            return seen.birth;
-        }
-        self.clock += 1;
-        known.rotate_right(1);
-        known[0] = Entry { fingerprint: origin.key_name, birth: self.clock };
-        self.clock
+    /// An empty filter, which remembers at least the last `tickets` tickets. `at_work` is the most
+    /// messages that the application can hold at once. `process` must be random.
+    pub fn new(tickets: usize, at_work: usize, process: Process) -> Result<Self, TryReserveError> {
+        let ([brief, lasting], replies) = Self::sizes(tickets);
+        Ok(ReplayFilter {
+            process,
+            now: Duration::ZERO,
+            windows: [Window::new(brief)?, Window::new(lasting)?],
+            promises: [Duration::ZERO; _],
+            at_work: Vec::with_capacity(at_work.max(1)),
+            replies: KeptReplies::new(replies)?,
+        })
+    }
+
+    /// Tells it the time, which never goes back and runs no faster than a client's.
+    pub fn set_time(&mut self, now: Duration) {
+        self.now = now;
     }
 }
 
 impl Filter for ReplayFilter {
-    fn stamp(&mut self) -> Stamp {
-        self.clock += 1;
-        let mut stamp = Stamp::default();
-        stamp.copy_from_slice([self.instance, self.clock.to_le_bytes()].as_flattened());
-        stamp
+    fn process(&self) -> Process {
+        self.process
     }
 
-    fn admit(&mut self, origin: &Origin, prefix: &Prefix) -> Admission {
-        let new = Entry { fingerprint: self.hasher.hash(prefix), birth: self.birth(origin) };
-        let bucket = new.fingerprint as usize % self.buckets.len();
-        let Bucket { floor, entries } = &mut self.buckets[bucket];
-        if entries.iter().any(|entry| entry.fingerprint == new.fingerprint) {
-            return Admission::Replay;
+    fn grant(&mut self) -> Grant {
+        let [brief, lasting] = &mut self.windows;
+        let part_tickets = lasting.tickets() / PARTS as u64;
+        let promise = &mut self.promises[(lasting.next / part_tickets) as usize % PARTS];
+        if lasting.next.is_multiple_of(part_tickets) && self.now < *promise {
+            return Grant { serial: brief.issue() << 1, life: 0 };
         }
-        // A birth to come is from a clone of this process, and would lift the floor over ours.
-        if !(*floor..=self.clock).contains(&new.birth) {
-            return Admission::Stale;
+        *promise = self.now + Duration::from_secs(LIFE.into());
+        Grant { serial: lasting.issue() << 1 | 1, life: LIFE }
+    }
+
+    fn acknowledge(&mut self, serial: u64) {
+        self.replies.drop_bringer_of(serial);
+    }
+
+    fn admit(&mut self, serial: u64) -> Admission<'_> {
+        let is_fresh = self.windows[serial as usize & 1].spend(serial >> 1);
+        if is_fresh == Some(true) {
+            // Only an application that has dropped a message without a reply fills the list.
+            if self.at_work.len() == self.at_work.capacity() {
+                self.at_work.remove(0);
+            }
+            self.at_work.push(serial);
+            return Admission::Fresh;
         }
-        let oldest = entries.iter_mut().min_by_key(|entry| entry.birth);
-        let forgotten = oldest
-            .filter(|oldest| oldest.birth <= new.birth)
-            .map_or(new, |oldest| core::mem::replace(oldest, new));
-        *floor = (forgotten.birth + 1).max(*floor);
-        Admission::Fresh
+        match self.replies.get(serial) {
+            Some(reply) => Admission::Kept(reply),
+            None if self.at_work.contains(&serial) => Admission::Working,
+            None if is_fresh.is_some() => Admission::Lost,
+            None => Admission::Forgotten,
+        }
+    }
+
+    fn finish(&mut self, serial: u64, next: u64, reply: &[u8]) {
+        if let Some(at) = self.at_work.iter().rposition(|&other| other == serial) {
+            self.at_work.remove(at);
+        }
+        if !reply.is_empty() {
+            self.replies.keep(serial, next, reply);
+        }
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use alloc::vec;
-
-    fn filter(entries: usize, instance: u8) -> ReplayFilter {
-        ReplayFilter::new(entries, [instance; _], &[instance; _]).unwrap()
-    }
-
-    fn request(stamp: Option<Stamp>, key_name: u64, number: usize) -> (Origin, Prefix) {
-        let mut prefix = Prefix::default();
-        prefix[..8].copy_from_slice(&(number as u64).to_le_bytes());
-        (Origin { stamp, slot: key_name as usize % COOKIE_KEY_WINDOW, key_name }, prefix)
-    }
-
-    #[test]
-    fn no_mix_of_tickets_gets_a_request_in_twice_and_a_new_cookie_always_gets_in() {
-        for entries in [8, 64, 1000] {
-            let (mut filter, mut replica) = (filter(entries, 1), filter(8, 2));
-            let (mut stamps, mut admitted) = (vec![filter.stamp()], Vec::new());
-            for number in 0..3000 {
-                let [kind, low, high, ..] =
-                    mctiny_kernels::hash_public(&(entries << 16 | number).to_le_bytes());
-                let pick = |count: usize| usize::from(u16::from_le_bytes([low, high])) % count;
-                stamps.push(filter.stamp());
-                let stamp = match kind % 4 {
-                    0 => stamps.last().copied(),
-                    1 => Some(stamps[pick(stamps.len())]),
-                    2 => Some(replica.stamp()),
-                    _ => None,
-                };
-                let (origin, prefix) = request(stamp, 1 + number as u64 / 200, number);
-                match filter.admit(&origin, &prefix) {
-                    Admission::Fresh => admitted.push((origin, prefix)),
-                    other => assert!(other == Admission::Stale && kind % 4 != 0, "{other:?}"),
-                }
-                let (origin, prefix) = &admitted[pick(admitted.len())];
-                assert_ne!(filter.admit(origin, prefix), Admission::Fresh);
-            }
-            assert!(admitted.iter().all(|(o, prefix)| filter.admit(o, prefix) != Admission::Fresh));
-        }
-    }
-
-    #[test]
-    fn a_full_filter_refuses_the_older_cookies_and_the_first_tickets_of_a_known_key() {
-        let mut filter = filter(8, 1);
-        let old = filter.stamp();
-        let mut admit = |stamp: Option<Option<Stamp>>, key, number| {
-            let stamp = stamp.map(|stamp| stamp.unwrap_or_else(|| filter.stamp()));
-            let (origin, prefix) = request(stamp, key, number);
-            filter.admit(&origin, &prefix)
-        };
-        let new = Some(None);
-        assert_eq!([0, 0].map(|n| admit(None, 1, n)), [Admission::Fresh, Admission::Replay]);
-        (1..10).for_each(|n| assert_eq!(admit(new, 1, n), Admission::Fresh));
-        assert_eq!([admit(Some(Some(old)), 1, 10), admit(None, 1, 11)], [Admission::Stale; 2]);
-        assert_eq!(admit(None, 2, 12), Admission::Fresh);
-
-        let mut future = old;
-        future[8..].fill(0xff);
-        assert_eq!(admit(Some(Some(future)), 1, 13), Admission::Stale);
-    }
-}
+mod tests;

@@ -1,53 +1,49 @@
 //! What a session's request computes: whose it is, whether it is new, and the next ticket.
 
-use super::group::{Group, start_cookie};
-use super::host::Host;
+use super::group::{Group, Lane, start_cookie};
+use super::host::{Host, Nature};
 use super::pending::{Answered, Request};
 use super::reason::DropReason;
-use super::replay::{Admission, Origin};
+use super::replay::{Admission, Filter, Grant};
 use super::scratch::{Admitted, Scratch};
-use crate::cookie_keys::slot_of;
 use crate::labels::{self, derive};
 use crate::nonce;
-use crate::session::{Answer, EMPTY, MESSAGE, parse_header, xor_into};
+use crate::session::{Answer, EMPTY, MESSAGE, MESSAGE_START, parse_header};
+use core::cell::Cell;
 use mctiny_kernels::secrecy::declassify;
-use mctiny_kernels::{Hash, Seal};
+use mctiny_kernels::{Hash, Hasher, Kernels, Open, Seal};
 use mctiny_params::{
-    FIRST_TICKET_BYTES, ID_BYTES, KeySource, MESSAGE_HEADER_BYTES, NONCE_BYTES, REQUEST_OVERHEAD,
-    Suite, TICKET_POSITION,
+    ECHO_BYTES, ID_BYTES, KeySource, NONCE_BYTES, NONCE_PREFIX_BYTES, PROCESS_BYTES,
+    REQUEST_OVERHEAD, SESSION_COOKIE_BYTES, Suite, TICKET_BYTES, TICKET_POSITION,
 };
 
 impl Group<'_> {
-    /// Finds the pre-shared key that the ticket names. A first ticket holds Z, from which come the
-    /// mask on the id and the request's key.
+    /// Finds the pre-shared key that the ticket names, and from that the key of the request's box.
     pub fn find_client(&mut self) {
         let (clients, is_first) =
             (self.keys.ring.clients(), self.kind.row().key != KeySource::Ticket);
         self.each(|lane, kernels| {
-            let [key, rest] = lane.scratch.cookie.halves();
-            let id = rest.first_chunk_mut::<ID_BYTES>().expect("an id is shorter than a key");
             if is_first {
-                id.copy_from_slice(&lane.key_source[FIRST_TICKET_BYTES - ID_BYTES..]);
-                xor_into(id, derive(&mut kernels.hasher, [labels::SESSION_MASK, key]).expose());
+                lane.open_name(kernels)?;
             }
-            // An id is no key, and the application is told whose a request is.
-            declassify(id);
-            lane.client = clients.find(id).ok_or(DropReason::UnknownClient)?;
-            if is_first {
-                let parts = [labels::SESSION_START, key, clients.keys()[lane.client].expose()];
-                lane.scratch.packet_key = derive(&mut kernels.hasher, parts.map(|part| &part[..]));
-            }
+            let client = clients.nearest(lane.scratch.cookie.key_id());
+            lane.client = Some(client.ok_or(DropReason::UnknownClient)?);
             Ok(())
         });
+        self.kernels.hasher.hash(self.lanes.iter_mut().map(|lane| {
+            let psk = clients.key(lane.client.expect("it has one by now")).expose();
+            let Scratch { cookie, packet_key, .. } = &mut *lane.scratch;
+            let parts = [labels::SESSION_REQUEST, &cookie.halves()[0], psk, lane.key_source];
+            Hash { parts, digest: packet_key.expose_mut() }
+        }));
     }
 
     /// Passes each authentic request through the replay filter, and seals its next ticket.
     pub fn admit_request(&mut self) {
-        let (kind, current, clients) = (self.kind, self.current, self.keys.ring.clients());
         self.each(|lane, _| {
             let (body, room) = (&mut lane.scratch.query_body, room(lane.packet.payload.len()));
             // The message is the application's from here on, and that need not run in constant time.
-            declassify(&mut body[..MESSAGE_HEADER_BYTES + room]);
+            declassify(&mut body[..MESSAGE_START + room]);
             match parse_header(body) {
                 (MESSAGE, length) if length <= room => Ok(()),
                 (EMPTY, 0) => Ok(()),
@@ -58,51 +54,27 @@ impl Group<'_> {
         if self.lanes.is_empty() {
             return;
         }
-
         self.host.with_filter(&mut |filter| {
-            for lane in &mut self.lanes {
-                let stamp = lane.scratch.cookie.halves()[1].last_chunk_mut().expect("it has room");
-                // A stamp is a count of the server's replies, which anyone on its link can make.
-                declassify(stamp);
-                let key = lane.cookie_key.expect("it opened the ticket");
-                let origin = Origin {
-                    stamp: (kind.row().key == KeySource::Ticket).then_some(*stamp),
-                    slot: slot_of(key.index_byte),
-                    key_name: key.name,
-                };
-                let admission = filter.admit(&origin, lane.packet.prefix);
-                if admission != Admission::Replay {
-                    *stamp = filter.stamp();
-                    let (payload_bytes, client) = (lane.packet.payload.len(), lane.client);
-                    let is_stale = admission == Admission::Stale;
-                    lane.scratch.admitted =
-                        Some(Admitted { kind, payload_bytes, is_stale, client });
-                }
-            }
+            self.lanes.iter_mut().for_each(|lane| lane.scratch.admitted = lane.pass(filter));
         });
         self.each(|lane, _| lane.scratch.admitted.map(drop).ok_or(DropReason::Replay));
+        self.lanes.retain(|it| it.scratch.admitted.is_some_and(|it| it.nature != Nature::Resent));
 
-        self.kernels.hasher.hash(self.lanes.iter_mut().map(|lane| Hash {
-            parts: [
-                labels::SESSION_STEP,
-                lane.scratch.packet_key.expose(),
-                clients.keys()[lane.client].expose(),
-                &lane.packet.prefix[..],
-            ],
-            digest: lane.scratch.pending.key.expose_mut(),
-        }));
+        for Lane { place, packet, reply_prefix, scratch, .. } in &mut self.lanes {
+            let pending = &mut scratch.pending;
+            (pending.reply_prefix, pending.request_prefix) = (*reply_prefix, *packet.prefix);
+            pending.room = room(packet.payload.len());
+            *ticket_prefix(&mut pending.grant) = self.random.ticket_prefix(*place);
+        }
+        derive_reply_keys(&mut self.kernels.hasher, &mut self.lanes);
+        let current = self.current;
         self.kernels.boxes.seal(self.lanes.iter_mut().map(|lane| {
             let Scratch { cookie, pending, .. } = &mut *lane.scratch;
-            (pending.reply_prefix, pending.request_prefix) =
-                (lane.reply_prefix, *lane.packet.prefix);
-            pending.room = room(lane.packet.payload.len());
-            cookie.halves()[0] = *pending.key.expose();
-            let ticket = pending.ticket.expose_mut();
-            let (prefix, rest) = ticket.split_first_chunk_mut().expect("a ticket holds a prefix");
-            *prefix = self.random.ticket_prefix(lane.place);
+            let nonce = nonce::join(ticket_prefix(&mut pending.grant), TICKET_POSITION);
+            let rest = &mut pending.grant.expose_mut()[NONCE_PREFIX_BYTES..TICKET_BYTES];
             Seal {
                 key: current.hashed(Suite::Plain).expose(),
-                nonce: nonce::join(prefix, TICKET_POSITION),
+                nonce,
                 plaintext: cookie.as_ref(),
                 sealed: start_cookie(rest, current),
             }
@@ -110,32 +82,137 @@ impl Group<'_> {
     }
 }
 
+fn ticket_prefix<const N: usize>(grant: &mut crate::Secret<N>) -> &mut nonce::Prefix {
+    grant.expose_mut().first_chunk_mut().expect("a ticket starts with one")
+}
+
+/// The key of each reply, and from it the K of the ticket in that reply.
+fn derive_reply_keys(hasher: &mut Hasher, lanes: &mut [Lane]) {
+    hasher.hash(lanes.iter_mut().map(|Lane { packet, scratch, .. }| Hash {
+        parts: [labels::SESSION_REPLY, scratch.packet_key.expose(), &packet.prefix[..]],
+        digest: scratch.pending.key.expose_mut(),
+    }));
+    hasher.hash(lanes.iter_mut().map(|lane| {
+        let Scratch { cookie, pending, .. } = &mut *lane.scratch;
+        let prefix = &pending.grant.expose()[..NONCE_PREFIX_BYTES];
+        let parts = [labels::SESSION_STEP, pending.key.expose(), prefix];
+        Hash { parts, digest: &mut cookie.halves()[0] }
+    }));
+}
+
+impl Lane<'_> {
+    /// Opens the key id that a first ticket holds under Z, into the place where a later one has it.
+    fn open_name(&mut self, kernels: &mut Kernels) -> Result<(), DropReason> {
+        let [session_key, rest] = self.scratch.cookie.halves();
+        let key = derive(&mut kernels.hasher, [labels::SESSION_NAME, session_key]);
+        let name = self.key_source[SESSION_COOKIE_BYTES..].split_first_chunk();
+        let ((prefix, sealed), forged) = (name.expect("a ticket has one"), Cell::new(false));
+        kernels.boxes.open([Open {
+            key: key.expose(),
+            nonce: nonce::join(prefix, TICKET_POSITION),
+            sealed,
+            plaintext: &mut rest[..ID_BYTES],
+            forged: &forged,
+        }]);
+        if forged.get() { Err(DropReason::BadCookie) } else { Ok(()) }
+    }
+
+    /// Decides on the reply, if there is to be one. It copies a kept one, and stamps the new ticket of
+    /// any other.
+    fn pass(&mut self, filter: &mut dyn Filter) -> Option<Admitted> {
+        let (kind, payload_bytes) = (self.packet.position.kind, self.packet.payload.len());
+        let Scratch { cookie, query_body, pending, .. } = &mut *self.scratch;
+        let ([its_process, its_serial], process) = (cookie.stamp(), filter.process());
+        // A process's name is told to every client, and a serial number counts the server's replies,
+        // as anyone on its link can.
+        [&mut *its_process, &mut *its_serial].into_iter().for_each(|half| declassify(half));
+        let is_own = kind.row().key == KeySource::Ticket && *its_process == process;
+        let serial = is_own.then(|| u64::from_le_bytes(*its_serial));
+        serial.inspect(|&serial| filter.acknowledge(serial));
+
+        let nature = match (parse_header(query_body).0, serial.map(|it| (it, &mut *filter))) {
+            (EMPTY, _) => Nature::KeepAlive,
+            (_, None) => Nature::Elsewhere,
+            (_, Some((serial, filter))) => match filter.admit(serial) {
+                Admission::Fresh => Nature::Answer,
+                Admission::Working => return None,
+                Admission::Kept(reply) if answers(reply, payload_bytes, self.packet.prefix) => {
+                    self.reply.0[..reply.len()].copy_from_slice(reply);
+                    *self.reply.1 = reply.len();
+                    Nature::Resent
+                }
+                Admission::Kept(_) | Admission::Lost => Nature::Lost,
+                Admission::Forgotten => Nature::Forgotten,
+            },
+        };
+        if nature != Nature::Resent {
+            let Grant { serial: next, life } = filter.grant();
+            (*its_process, *its_serial) = (process, next.to_le_bytes());
+            let terms = &mut pending.grant.expose_mut()[TICKET_BYTES..];
+            terms[..PROCESS_BYTES].copy_from_slice(&process);
+            terms[PROCESS_BYTES] = life;
+            pending.serials = [serial.unwrap_or_default(), next];
+        }
+        Some(Admitted { kind, payload_bytes, nature, client: self.client? })
+    }
+}
+
+/// Whether a kept reply repeats this R, and is no longer than the request. A client can make two
+/// requests under one ticket.
+fn answers(reply: &[u8], payload_bytes: usize, prefix: &nonce::Prefix) -> bool {
+    (REQUEST_OVERHEAD..=payload_bytes + NONCE_BYTES).contains(&reply.len())
+        && reply[..reply.len() - NONCE_BYTES].ends_with(&prefix[..ECHO_BYTES])
+}
+
 /// The longest message whose reply is no longer than the request.
 fn room(payload_bytes: usize) -> usize {
     payload_bytes + NONCE_BYTES - REQUEST_OVERHEAD
 }
 
+/// What is left to do for a request once the host has been asked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rest {
+    /// There is no request, or the host has deferred it.
+    Nothing,
+    /// Its client is no longer served.
+    Refuse,
+    /// Its reply is a kept one.
+    Send,
+    /// Its reply's body has this length.
+    Seal(usize),
+}
+
 impl Scratch {
-    /// Writes the body of a request's reply, with the host's answer if there is a message for it, and
-    /// returns that body's length. There is none without a request, or if it is refused or deferred.
-    pub fn ask(&mut self, place: usize, host: &mut dyn Host) -> Option<usize> {
-        let Admitted { kind, is_stale, client, .. } = self.admitted?;
+    /// Writes the body of a request's reply, with the host's answer if there is a message for it.
+    pub fn ask(&mut self, place: usize, host: &mut dyn Host) -> Rest {
+        let Some(Admitted { nature, client, .. }) = self.admitted else { return Rest::Nothing };
         if !host.serves(client) {
-            host.report(place, Some(kind), Err(DropReason::UnknownClient));
-            return None;
+            return Rest::Refuse;
         }
         let Scratch { query_body, reply_body, pending, .. } = self;
-        let mut answered = Answered::No;
-        if let (false, (MESSAGE, length)) = (is_stale, parse_header(query_body)) {
-            let message = &query_body[MESSAGE_HEADER_BYTES..][..length];
-            let (room, answered) = (pending.room, &mut answered);
-            host.answer(place, Request { message, client, room, pending, reply_body, answered });
-        }
-        match answered {
-            Answered::No if is_stale => Some(pending.write_body(Answer::Stale, reply_body)),
-            Answered::No => Some(pending.write_body(Answer::Empty, reply_body)),
-            Answered::Now(body_bytes) => Some(body_bytes),
-            Answered::Later => None,
-        }
+        let answer = match nature {
+            Nature::Resent => return Rest::Send,
+            Nature::Elsewhere => Answer::Elsewhere,
+            Nature::Lost => Answer::Lost,
+            Nature::Forgotten => Answer::Forgotten,
+            Nature::KeepAlive | Nature::Challenge { .. } => Answer::Empty,
+            Nature::Answer => {
+                let (head, rest) = query_body.split_at(MESSAGE_START);
+                let (id, message) =
+                    (head.last_chunk().expect("it ends with one"), &rest[..parse_header(head).1]);
+                let (room, mut outcome) = (pending.room, Answered::No);
+                let answered = &mut outcome;
+                host.answer(
+                    place,
+                    Request { message, id, client, room, pending, reply_body, answered },
+                );
+                match outcome {
+                    Answered::No => Answer::Empty,
+                    Answered::Now(body_bytes) => return Rest::Seal(body_bytes),
+                    Answered::Later => return Rest::Nothing,
+                }
+            }
+        };
+        Rest::Seal(pending.write_body(answer, reply_body))
     }
 }

@@ -1,15 +1,17 @@
 //! The server's working memory.
 
+use super::host::Nature;
 use super::pending::Pending;
 use crate::cookie_keys::RING_KEYS;
 use crate::{Key, Secret};
 use alloc::{vec, vec::Vec};
 use core::cell::Cell;
 use mctiny_kernels::secrecy::wipe;
-use mctiny_params::{KEY_BYTES, Kind, Params};
+use mctiny_params::{HASH_BYTES, ID_BYTES, KEY_BYTES, Kind, PROCESS_BYTES, Params};
 
 /// The plaintext of the cookie that is being opened or sealed. Its halves are S and E in C0, S1 and
 /// the identity's hash in CA, and K and `id | stamp` in a ticket. CZ has only the first, Z.
+/// The id that a first ticket or a query 0 names is put where a ticket has it.
 #[derive(Default)]
 pub(super) struct CookieContent(Secret<{ 2 * KEY_BYTES }>);
 
@@ -25,6 +27,15 @@ impl CookieContent {
     pub fn halves(&mut self) -> &mut [[u8; KEY_BYTES]; 2] {
         self.0.expose_mut().as_chunks_mut().0.first_chunk_mut().expect("it has two")
     }
+
+    pub fn key_id(&mut self) -> &mut [u8; ID_BYTES] {
+        self.halves()[1].first_chunk_mut().expect("an id is shorter than a key")
+    }
+
+    /// The process and the serial number.
+    pub fn stamp(&mut self) -> &mut [[u8; PROCESS_BYTES]; 2] {
+        self.halves()[1].as_chunks_mut().0.last_chunk_mut().expect("it has room")
+    }
 }
 
 /// A request that gets a reply.
@@ -32,7 +43,7 @@ impl CookieContent {
 pub(super) struct Admitted {
     pub kind: Kind,
     pub payload_bytes: usize,
-    pub is_stale: bool,
+    pub nature: Nature,
     pub client: usize,
 }
 
@@ -44,6 +55,8 @@ pub(super) struct Scratch {
     pub packet_key: Key,
     /// E.
     pub seed: Key,
+    /// The hash of S and E, whose start is the hybrid suite's N.
+    pub prefix_hash: Secret<HASH_BYTES>,
     /// H(s, S), the key of a block cookie.
     pub block_key: Key,
     /// Z. Combine makes its own from that of a plain exchange.
@@ -78,7 +91,9 @@ impl Scratch {
         if kind.is_request() {
             return;
         }
-        for key in [&mut self.seed, &mut self.block_key, &mut self.session_key] {
+        for key in
+            [&mut self.seed, &mut self.prefix_hash, &mut self.block_key, &mut self.session_key]
+        {
             key.wipe();
         }
         for array in [&mut self.seed_stream, &mut self.slice, &mut self.partial] {

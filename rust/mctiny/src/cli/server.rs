@@ -47,7 +47,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", requires = "forward", value_parser = within(FORWARD_SLOTS))]
     #[arg(default_value_t = Options::default().forward_slots)]
     forward_slots: usize,
-    /// Requests that the replay filter remembers
+    /// The fewest tickets that the replay filter remembers; it takes at least the default for each worker
     #[arg(long, value_name = "N", value_parser = within(REPLAY_ENTRIES))]
     #[arg(default_value_t = Options::default().replay_entries)]
     replay_entries: usize,

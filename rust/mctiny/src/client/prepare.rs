@@ -6,7 +6,7 @@ use crate::kem::{self, PublicKey, SecretKey};
 use crate::mlkem::MlKem768;
 use crate::{Error, ErrorKind, Key, Result, random};
 use mctiny_core::client::{Exchange, HybridOpening, Opening, ShortTermKey};
-use mctiny_core::client_keys::psk_packet_key;
+use mctiny_core::client_keys::{name_psk, psk_packet_key};
 use mctiny_core::kernels::Hasher;
 use mctiny_core::nonce::Prefix;
 
@@ -36,11 +36,13 @@ impl ShortTermKey for KeyPair {
 pub fn prepare(server_key: &PublicIdentity, options: &Options) -> Result<Exchange<KeyPair>> {
     let (ciphertext, mut packet_key) = server_key.mceliece().encapsulate(&random::secret()?)?;
     let Options { params, backend, .. } = *options;
-    if let Some(psk) = &options.psk {
-        packet_key = psk_packet_key(&mut Hasher::new(backend)?, psk.key(), &packet_key);
-    }
     let mut prefix = Prefix::default();
     random::fill(&mut prefix)?;
+    if let Some(psk) = &options.psk {
+        let hasher = &mut Hasher::new(backend)?;
+        name_psk(hasher, psk.key(), &packet_key, &mut prefix);
+        packet_key = psk_packet_key(hasher, psk.key(), &packet_key);
+    }
     let opening = Opening { server_key_hash: server_key.hash(), ciphertext, packet_key, prefix };
     let (public, secret) = kem::generate(&params.kem, &random::secret()?)?;
     let bad_key = |cause| Error::of(ErrorKind::BadKey, cause);

@@ -8,11 +8,11 @@ use super::metrics::Counters;
 use super::shared::Context;
 use super::socket::Socket;
 use crate::Kind;
-use crate::params::HASH_BYTES;
+use crate::params::{HASH_BYTES, MESSAGE_ID_BYTES};
 use mctiny_core::server::{self, Filter, Host, Outcome};
 use mctiny_core::session::Answer;
 use std::net::IpAddr;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 use zeroize::Zeroizing;
 
@@ -22,6 +22,9 @@ use zeroize::Zeroizing;
 pub struct Request<'a> {
     /// What the client sent.
     pub message: &'a [u8],
+    /// What the client drew for this message. One process never gets it twice. After a restart, or at
+    /// another replica, the same client and id mean the same message.
+    pub id: [u8; MESSAGE_ID_BYTES],
     /// The name of its key's file, if the server has a [directory](super::Options::psk_dir) of them.
     pub client: Option<&'a str>,
     /// The longest reply that the client left room for. It is told only the length of a longer one.
@@ -67,7 +70,7 @@ impl Host for Batch<'_> {
     }
 
     fn with_filter(&mut self, work: &mut dyn FnMut(&mut dyn Filter)) {
-        work(&mut *self.context.shared.filter.lock().unwrap_or_else(PoisonError::into_inner));
+        work(&mut *self.context.shared.filter());
     }
 
     fn answer(&mut self, place: usize, request: server::Request) {
@@ -75,8 +78,8 @@ impl Host for Batch<'_> {
             Application::Nothing => {}
             Application::Function(function) => {
                 let client = self.clients.as_ref().map(|it| &*it.files[request.client].name);
-                let (message, room) = (request.message, request.room);
-                let reply = Zeroizing::new(function(Request { message, client, room }));
+                let (message, id, room) = (request.message, *request.id, request.room);
+                let reply = Zeroizing::new(function(Request { message, id, client, room }));
                 request.reply(Answer::Message(&reply));
             }
             Application::Forwarder(inbox) => {

@@ -10,7 +10,7 @@ use crate::permissions::require_unplanted;
 use crate::psk::unless_it_may_be_a_key;
 use crate::state::identity_files::list;
 use crate::{Backend, Error, ErrorKind, PresharedKey, Result};
-use mctiny_core::client_keys::{ClientKeys, Id, id_of};
+use mctiny_core::client_keys::{ClientKeys, id_of};
 use mctiny_core::kernels::Hasher;
 use std::collections::BTreeMap;
 use std::ffi::CString;
@@ -18,6 +18,8 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
+
+type Id = [u8; 16];
 
 const MAX_NAME_CHARACTERS: usize = 64;
 /// How many of the skipped names a warning gives.
@@ -54,6 +56,7 @@ struct Duplicate {
 pub struct ClientFiles {
     folder: PathBuf,
     hasher: Hasher,
+    blinding: crate::Secret<16>,
     entries: BTreeMap<String, Entry>,
     served: BTreeMap<String, (Id, Option<Version>)>,
     /// The files that were refused for holding another client's key. Revoking that key must not put
@@ -71,6 +74,7 @@ impl ClientFiles {
         Ok(ClientFiles {
             folder: folder.into(),
             hasher: Hasher::new(backend)?,
+            blinding: crate::random::secret()?,
             entries: BTreeMap::new(),
             served: BTreeMap::new(),
             copies: BTreeMap::new(),
@@ -99,7 +103,11 @@ impl ClientFiles {
     pub fn clients(&mut self) -> Arc<Clients> {
         let served = || self.served.keys().map(|name| &self.entries[name]);
         let keys = served().filter_map(|entry| Some(entry.key.as_ref().ok()?.1.key()));
-        let keys = Arc::new(ClientKeys::new(&Vec::from_iter(keys), &mut self.hasher));
+        let keys = Arc::new(ClientKeys::new(
+            &Vec::from_iter(keys),
+            self.blinding.expose(),
+            &mut self.hasher,
+        ));
         Arc::new(Clients { keys, files: served().map(|entry| entry.file.clone()).collect() })
     }
 
@@ -168,7 +176,7 @@ impl ClientFiles {
         let (version, mut warnings) = (Version::of(&c_path), Vec::new());
         let key = PresharedKey::read(path, |warning| warnings.push(warning));
         let key = key.and_then(|key| require_unplanted(path, None).map(|()| key));
-        let key = key.map(|key| (id_of(&mut self.hasher, key.key()), key));
+        let key = key.map(|key| (*id_of(&mut self.hasher, key.key()).expose(), key));
         let found = path.metadata().ok();
         let written = found.as_ref().and_then(|found| found.modified().ok());
         let created = found.and_then(|found| found.created().ok()).or(written);

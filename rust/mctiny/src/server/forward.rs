@@ -31,6 +31,8 @@ pub const FORWARD_SLOTS: RangeInclusive<usize> = 1..=MAX_SLOTS;
 const MAX_SLOTS: usize = 512;
 /// Two batches.
 const INBOX_MESSAGES: usize = 2 * BATCH;
+/// The most messages that have left their batch and have no reply yet.
+pub const MOST_HELD: usize = MAX_SLOTS + INBOX_MESSAGES + 1;
 /// How long a reply is awaited.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(5);
 /// A longer reply is reported to the client with this length.
@@ -266,7 +268,8 @@ impl Forwarder {
         self.copies.get_mut(index).map(take);
         let Sender { pending, listener, route } = take(&mut self.slots[index].sender);
         let mut datagram = [0; MAX_DATAGRAM_BYTES];
-        let length = pending.reply(&mut self.boxes, answer, &mut datagram);
+        let length =
+            pending.reply(&mut self.boxes, &mut *context.shared.filter(), answer, &mut datagram);
         if self.listeners[listener].send_along(route, &datagram[..length]).is_err() {
             Self::counters(context).count_error();
         }

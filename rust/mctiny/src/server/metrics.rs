@@ -3,7 +3,7 @@
 use crate::error::optional;
 use crate::new_file::{self, PUBLIC};
 use crate::{Error, Kind, Result, small_file};
-use mctiny_core::server::{DropReason, Outcome};
+use mctiny_core::server::{DropReason, Nature, Outcome};
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Write;
@@ -19,15 +19,25 @@ const OF_REQUESTS: [&[DropReason]; 2] = {
     [&[UnknownClient, BadRequest, Replay], &[Malformed, UnknownCookieKey, BadCookie, NoCurrentKey]]
 };
 
+/// The outcomes of requests that are not fresh.
+const NOT_FRESH: [(Nature, &str); 4] = [
+    (Nature::Elsewhere, "stale"),
+    (Nature::Resent, "resent"),
+    (Nature::Lost, "lost"),
+    (Nature::Forgotten, "forgotten"),
+];
+
 /// One worker's counts, on cache lines of their own.
 #[derive(Default)]
 #[repr(align(64))]
 pub struct Counters {
-    /// A request counts under [`Kind::Request`], whatever its ticket, unless it is stale.
+    /// A fresh request counts under [`Kind::Request`], whatever its ticket.
     replies: [AtomicU64; Kind::ALL.len()],
     /// Of other datagrams, and of requests.
     drops: [[AtomicU64; DropReason::ALL.len()]; 2],
-    stale_requests: AtomicU64,
+    not_fresh: [AtomicU64; NOT_FRESH.len()],
+    /// The difficulty of the last challenge.
+    puzzle_bits: AtomicU64,
     /// Unanswered, and answered.
     forwards: [AtomicU64; 2],
     errors: AtomicU64,
@@ -36,10 +46,16 @@ pub struct Counters {
 impl Counters {
     pub fn count(&self, kind: Option<Kind>, outcome: Outcome) {
         let is_request = kind.is_some_and(Kind::is_request);
-        let counter = match outcome {
-            Ok(reply) if reply.is_stale => &self.stale_requests,
-            Ok(_) if is_request => &self.replies[Kind::Request as usize],
-            Ok(reply) => &self.replies[reply.kind as usize],
+        let counter = match outcome.map(|reply| (reply.kind, reply.nature)) {
+            Ok((_, Nature::Challenge { reason, bits })) => {
+                self.puzzle_bits.store(bits.into(), Relaxed);
+                &self.drops[0][reason as usize]
+            }
+            Ok((_, nature)) if is_request => match NOT_FRESH.iter().position(|it| it.0 == nature) {
+                Some(at) => &self.not_fresh[at],
+                None => &self.replies[Kind::Request as usize],
+            },
+            Ok((kind, _)) => &self.replies[kind as usize],
             Err(reason) => &self.drops[usize::from(is_request)][reason as usize],
         };
         counter.fetch_add(1, Relaxed);
@@ -83,10 +99,12 @@ pub fn render(
         .filter(|why| !OF_REQUESTS[0].contains(why) && *why != DropReason::NoChunk)
         .map(|why| drop(0, why));
     let refused = OF_REQUESTS.concat().into_iter().map(|why| drop(1, why));
-    let requests = [
-        sample("outcome", "fresh", &|it| &it.replies[Kind::Request as usize]),
-        sample("outcome", "stale", &|it| &it.stale_requests),
-    ];
+    let fresh = sample("outcome", "fresh", &|it| &it.replies[Kind::Request as usize]);
+    let not_fresh = NOT_FRESH.iter().enumerate();
+    let not_fresh =
+        not_fresh.map(|(at, (_, name))| sample("outcome", name, &|it| &it.not_fresh[at]));
+    let requests = [fresh].into_iter().chain(not_fresh);
+    let bits = all.iter().map(|counters| counters.puzzle_bits.load(Relaxed)).max().unwrap_or(0);
     let forwards = [
         sample("outcome", "answered", &|it| &it.forwards[1]),
         sample("outcome", "unanswered", &|it| &it.forwards[0]),
@@ -98,13 +116,18 @@ pub fn render(
     let age = key_age.map_or("+Inf".into(), |age| age.as_secs().to_string());
     [
         metric("packets_total", "Queries that were answered.", replies),
-        metric("drops_total", "Datagrams that got no reply, but for requests and chunks.", drops),
-        metric("requests_total", "Authentic requests that were no replays.", requests),
+        metric(
+            "drops_total",
+            "Datagrams that were not served, but for requests and chunks.",
+            drops,
+        ),
+        metric("requests_total", "Requests that got a reply.", requests),
         metric("request_drops_total", "Requests that got no reply.", refused),
         metric("forwards_total", "Messages for the back end.", forwards),
         metric("chunks_total", "Queries for a part of a public key.", chunks),
         metric("socket_errors_total", "Batches that met an error.", one(sum(&|it| &it.errors))),
         metric("cookie_key_age_seconds", "Age of the current cookie key.", one(age)),
+        metric("puzzle_bits", "Difficulty of the last challenge, or 0.", one(bits)),
         metric("identities", "Identities that are served.", one(identities)),
         metric("key_faults", "Faults among the key files.", one(faults)),
     ]

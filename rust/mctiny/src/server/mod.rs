@@ -120,9 +120,9 @@ impl Server {
             budget_clock::rate_for(memory::erased_after(|| identities.time_decapsulation()))
         });
 
-        let filter = options.replay_filter()?;
         let workers = listeners.sockets.len();
-        let filter_bytes = ReplayFilter::bytes(options.replay_entries);
+        let filter = options.replay_filter(workers)?;
+        let filter_bytes = ReplayFilter::bytes(options.tickets(workers));
         memory::expect_to_lock((workers - 1) * WORKER_LOCKED_BYTES + filter_bytes);
         let shared = Shared::new(identities, filter, workers);
         shared.clients.set(clients.as_mut().map(|it| memory::erased_after(|| it.clients())));
@@ -192,8 +192,9 @@ impl Server {
 
     /// [`Server::run`], where `answer` gives the reply to each message.
     ///
-    /// It runs on a worker, with 2 MiB of stack, and that worker's other clients wait meanwhile. A
-    /// client's retry brings a message again, and so can a replay after a restart or at a replica.
+    /// It runs on a worker, with 2 MiB of stack, and that worker's other clients wait meanwhile. It
+    /// gets each message at most once. Another process can get the same [`Request::id`] again, from a
+    /// client that had no reply before a restart or a change of replica.
     pub fn serve(
         &mut self,
         stop: &AtomicBool,

@@ -1,14 +1,14 @@
 //! A server's settings.
 
 use crate::{Backend, Error, ErrorKind, PresharedKey, Result, random};
-use mctiny_core::server::ReplayFilter;
+use mctiny_core::server::{BATCH, ReplayFilter};
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-/// The sizes that a replay filter can have. An entry takes 17 bytes.
-pub const REPLAY_ENTRIES: RangeInclusive<usize> = ReplayFilter::MIN_ENTRIES..=1 << 24;
+/// What [`Options::replay_entries`] can be. An entry takes about a fifth of a byte.
+pub const REPLAY_ENTRIES: RangeInclusive<usize> = 1..=1 << 30;
 
 /// How to serve. Name what you set, and take the rest from the default:
 ///
@@ -32,7 +32,8 @@ pub struct Options {
     /// Or with this, only those that hold the key in one of this directory's files. The server
     /// follows its changes.
     pub psk_dir: Option<PathBuf>,
-    /// How many requests the replay filter holds, among [`REPLAY_ENTRIES`].
+    /// The fewest tickets that the replay filter remembers, among [`REPLAY_ENTRIES`]. It never takes
+    /// fewer than the default for each worker, which would lose the messages of distant clients.
     pub replay_entries: usize,
     /// The addresses of the UDP program that [`Server::run`](super::Server::run) passes messages to,
     /// if any. A message that one of them refuses goes to the next.
@@ -54,7 +55,7 @@ impl Default for Options {
             metrics: None,
             psk: None,
             psk_dir: None,
-            replay_entries: 2048,
+            replay_entries: ReplayFilter::TICKETS,
             forward: Vec::new(),
             allow_anyone: false,
             forward_slots: 64,
@@ -64,15 +65,20 @@ impl Default for Options {
 }
 
 impl Options {
-    pub(super) fn replay_filter(&self) -> Result<ReplayFilter> {
-        let entries = self.replay_entries;
-        if !REPLAY_ENTRIES.contains(&entries) {
+    /// The size of the filter that so many workers share.
+    pub(super) fn tickets(&self, workers: usize) -> usize {
+        self.replay_entries.max(workers * ReplayFilter::TICKETS)
+    }
+
+    pub(super) fn replay_filter(&self, workers: usize) -> Result<ReplayFilter> {
+        if !REPLAY_ENTRIES.contains(&self.replay_entries) {
             let (least, most) = REPLAY_ENTRIES.into_inner();
             return Err(Error::argument(format!("a replay filter has {least} to {most} entries")));
         }
-        let (instance, key) = (random::secret()?, random::secret()?);
-        ReplayFilter::new(entries, *instance.expose(), key.expose()).map_err(|_| {
-            let size = ReplayFilter::bytes(entries).div_ceil(1 << 20);
+        let forwarded = if self.forward.is_empty() { 0 } else { super::forward::MOST_HELD };
+        let (tickets, at_work) = (self.tickets(workers), workers * BATCH + forwarded);
+        ReplayFilter::new(tickets, at_work, *random::secret()?.expose()).map_err(|_| {
+            let size = ReplayFilter::bytes(tickets).div_ceil(1 << 20);
             let fault = format_args!("cannot get the {size} MiB that this replay filter needs");
             Error::of(ErrorKind::OutOfResources, fault)
                 .note("lower --replay-entries, or give this process more memory")

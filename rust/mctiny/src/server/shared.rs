@@ -8,7 +8,7 @@ use crate::{Error, memory};
 use mctiny_core::cookie_keys::KeyRing;
 use mctiny_core::server::ReplayFilter;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
 /// A value that is replaced whole, so that a thread that panics cannot leave it half-changed.
@@ -40,7 +40,9 @@ pub struct Shared {
     pub key_age: Published<Option<(Duration, Instant)>>,
     /// Those that the next ring will hold.
     pub clients: Published<Option<Arc<Clients>>>,
-    pub filter: Mutex<ReplayFilter>,
+    filter: Mutex<ReplayFilter>,
+    /// The start of the filter's time.
+    started: Instant,
     /// What is wrong among the cookie keys just now.
     pub cookie_faults: AtomicUsize,
     /// One for each worker.
@@ -56,9 +58,17 @@ impl Shared {
             key_age: Published::default(),
             clients: Published::default(),
             filter: filter.into(),
+            started: Instant::now(),
             cookie_faults: AtomicUsize::default(),
             counters: (0..workers).map(|_| Counters::default()).collect(),
         }
+    }
+
+    /// The replay filter, which has been told the time.
+    pub fn filter(&self) -> MutexGuard<'_, ReplayFilter> {
+        let mut filter = self.filter.lock().unwrap_or_else(PoisonError::into_inner);
+        filter.set_time(self.started.elapsed());
+        filter
     }
 
     /// The age of the current cookie key. A suspend or a step of the clock shows in it only once the

@@ -66,7 +66,7 @@ impl CoreServer {
     pub fn new(identity: &'static Identity, seed: u64) -> CoreServer {
         let mut dice = Dice(!seed);
         let (cookie_keys, public_key) = (first_keys(&dice.bytes()), &identity.files.public_key);
-        let filter = ReplayFilter::new(2048, dice.bytes(), &dice.bytes()).unwrap();
+        let filter = ReplayFilter::new(ReplayFilter::TICKETS, 1, dice.bytes()).unwrap();
         CoreServer {
             endpoint: Endpoint::new(identity.params, Backend::best()).unwrap(),
             identities: Remembered::new(&[identity]),

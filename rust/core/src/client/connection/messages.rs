@@ -71,7 +71,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             if message.retry.is_none() {
                 message.room = message.room.max(self.channel.limit());
             }
-            match self.channel.request(now, random, Some(&message.bytes), message.room) {
+            match self.channel.request(now, random, Some((&[0; _], &message.bytes)), message.room) {
                 Ok((number, datagram)) => {
                     let least = self.transfer.recovery.rtt.probe_timeout().min(LAST_RETRY);
                     message.numbers.push(number);
@@ -102,7 +102,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         let Message { room, due, quick_repeats, .. } = &mut self.messages[at];
         let outcome = match reply.answer() {
             Answer::Message(bytes) => Ok(bytes.to_vec()),
-            Answer::Stale => {
+            Answer::Elsewhere | Answer::Lost | Answer::Forgotten => {
                 match quick_repeats.checked_sub(1) {
                     Some(left) => (*quick_repeats, *due) = (left, Some(now)),
                     None => self.trouble = Some("its replay filter refuses new cookies".into()),

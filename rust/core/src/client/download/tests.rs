@@ -5,7 +5,12 @@ use mctiny_params::{DEFAULT, Kind};
 /// What a server whose key has `total` bytes says of that offset.
 fn reply(total: usize, offset: u32) -> Packet<'static> {
     let payload = [&[0; 1200][..], &(total as u32).to_le_bytes(), &offset.to_le_bytes()].concat();
-    Packet { position: Position::of(Kind::Chunk), prefix: &[7; _], payload: payload.leak() }
+    Packet {
+        position: Position::of(Kind::Chunk),
+        prefix: &[7; _],
+        payload: payload.leak(),
+        solution: None,
+    }
 }
 
 #[test]

@@ -1,18 +1,21 @@
 //! What the vectors cannot show: the nonces that a batch draws itself, and what it leaves behind.
 
 use super::*;
-use crate::client::{Channel, Session};
+use crate::Secret;
+use crate::client_keys::id_of;
 use crate::cookie_keys::{CookieKey, KeyRing};
 use crate::hybrid::{AddedSecrets, MlKem};
-use crate::nonce::Prefix;
+use crate::labels::{self, derive};
+use crate::nonce::{self, Prefix};
 use crate::packet::Position;
 use crate::server::{Filter, Identities, Outcome, ReplayFilter, Request};
-use crate::session::Answer;
-use crate::{Secret, ms};
+use crate::session::{Answer, MESSAGE, header};
 use alloc::collections::BTreeSet;
 use alloc::vec;
 use mctiny_kernels::{Boxes, Hasher, Seal};
-use mctiny_params::{DEFAULT, REQUEST_OVERHEAD, TAG_BYTES};
+use mctiny_params::{
+    DEFAULT, NONCE_BYTES, REQUEST_OVERHEAD, TAG_BYTES, TICKET_BYTES, TICKET_POSITION,
+};
 
 const KEY: [u8; 32] = [3; _];
 const PREFIX: Prefix = [4; _];
@@ -66,9 +69,8 @@ fn ring() -> KeyRing {
     ring
 }
 
-fn seal(key: &[u8; 32], kind: Kind, direction: Direction, plaintext: &[u8]) -> Vec<u8> {
-    let (nonce, mut sealed) =
-        (Position::of(kind).nonce(&PREFIX, direction), vec![0; TAG_BYTES + plaintext.len()]);
+fn seal(key: &[u8; 32], nonce: [u8; NONCE_BYTES], plaintext: &[u8]) -> Vec<u8> {
+    let mut sealed = vec![0; TAG_BYTES + plaintext.len()];
     Boxes::new(Backend::best()).unwrap().seal([Seal {
         key,
         nonce,
@@ -78,11 +80,10 @@ fn seal(key: &[u8; 32], kind: Kind, direction: Direction, plaintext: &[u8]) -> V
     sealed
 }
 
-/// A cookie that came in the reply of this kind.
-fn cookie(kind: Kind, content: &[u8]) -> Vec<u8> {
-    let ring = ring();
+fn cookie0() -> Vec<u8> {
+    let (ring, nonce) = (ring(), Position::of(Kind::Open).nonce(&PREFIX, Direction::Reply));
     let key = ring.current().unwrap();
-    [seal(key.hashed(Suite::Plain).expose(), kind, Direction::Reply, content), vec![key.index_byte]]
+    [seal(key.hashed(Suite::Plain).expose(), nonce, &[KEY; 2].concat()), vec![key.index_byte]]
         .concat()
 }
 
@@ -91,24 +92,50 @@ fn query(kind: Kind) -> Vec<u8> {
     let byte = ring().current().unwrap().index_byte;
     let mut body = vec![byte; DEFAULT.query_body_bytes(kind)];
     *body.last_mut().unwrap() = 0;
-    let mut source = cookie(Kind::Open, &[KEY; 2].concat());
+    let mut source = cookie0();
     source.resize(DEFAULT.key_source_bytes(kind), 0);
     let nonce = Position::of(kind).nonce(&PREFIX, Direction::Query);
-    [seal(&KEY, kind, Direction::Query, &body), source, nonce.to_vec()].concat()
+    [seal(&KEY, nonce, &body), source, nonce.to_vec()].concat()
 }
 
+/// Messages under the first tickets that [`application`] has given out.
 fn requests(count: usize) -> Vec<Vec<u8>> {
-    let cookie = cookie(Kind::Finish, &KEY).try_into().unwrap();
-    let mut channel = Channel::new(DEFAULT, Suite::Plain, Backend::best()).unwrap();
-    channel.start(ms(0), &Session { key: Key::from(&KEY), cookie, prefix: PREFIX }, None);
-    let request = |at| channel.request(ms(0), &[at as u8; _], Some(&[0xa5; 900]), 0).unwrap().1;
+    let (hasher, ring, psk) = (&mut Hasher::new(Backend::best()).unwrap(), ring(), Key::default());
+    let (id, key) = (id_of(hasher, &psk), ring.current().unwrap());
+    let mut body = [&header(MESSAGE, 900)[..], &[1; 16], &[0xa5; 900]].concat();
+    body.resize(REQUEST_OVERHEAD + 900 - TAG_BYTES - TICKET_BYTES - NONCE_BYTES, 0);
+    let mut filter = filter();
+    let request = |_| {
+        let content =
+            [&KEY[..], id.expose(), &filter.process(), &filter.grant().serial.to_le_bytes()]
+                .concat();
+        let sealed = seal(
+            key.hashed(Suite::Plain).expose(),
+            nonce::join(&PREFIX, TICKET_POSITION),
+            &content,
+        );
+        let ticket = [&PREFIX[..], &sealed, &[key.index_byte]].concat();
+        let key = derive(hasher, [labels::SESSION_REQUEST, &KEY, psk.expose(), &ticket]);
+        let nonce = Position::of(Kind::Request).nonce(&PREFIX, Direction::Query);
+        [seal(key.expose(), nonce, &body), ticket, nonce.to_vec()].concat()
+    };
     (0..count).map(request).collect()
+}
+
+fn filter() -> ReplayFilter {
+    ReplayFilter::new(1024, BATCH, [1; _]).unwrap()
+}
+
+fn application() -> Application {
+    let mut filter = filter();
+    (0..BATCH).for_each(|_| _ = filter.grant());
+    Application(filter)
 }
 
 /// Handles a batch, lets `look` see the endpoint, and finishes the batch.
 fn respond(batch: &[Vec<u8>], entropy: u8, look: impl FnOnce(&mut Endpoint)) -> Endpoint {
     let mut endpoint = Endpoint::new(DEFAULT, Backend::best()).unwrap();
-    let host = &mut Application(ReplayFilter::new(1024, [1; _], &[1; _]).unwrap());
+    let host = &mut application();
     let keys = Keys { identities: &PlainIdentity, ring: &ring() };
     let batch = Vec::from_iter(batch.iter().map(Vec::as_slice));
     // False cookies leave no partial syndromes of their own.
@@ -130,6 +157,7 @@ fn is_left(endpoint: &mut Endpoint) -> [bool; 2] {
             cookie,
             packet_key,
             seed,
+            prefix_hash,
             block_key,
             session_key,
             seed_stream,
@@ -140,10 +168,14 @@ fn is_left(endpoint: &mut Endpoint) -> [bool; 2] {
             admitted: _,
             pending,
         } = scratch;
-        keys.extend([packet_key, seed, block_key, session_key].into_iter().flat_map(Key::expose));
+        keys.extend(
+            [packet_key, seed, prefix_hash, block_key, session_key]
+                .into_iter()
+                .flat_map(Key::expose),
+        );
         keys.extend([cookie.as_ref(), seed_stream, slice, partial].concat());
         requests.extend(
-            [query_body, &reply_body[..], pending.key.expose(), pending.ticket.expose()].concat(),
+            [query_body, &reply_body[..], pending.key.expose(), pending.grant.expose()].concat(),
         );
     }
     [keys, requests].map(|bytes| bytes.iter().any(|&byte| byte != 0))
@@ -155,7 +187,7 @@ fn every_ticket_and_reply_has_a_nonce_of_its_own_from_the_batchs_entropy() {
     for (count, entropy) in [(1, 1), (3, 2), (BATCH, 3), (BATCH, 4)] {
         respond(&requests(count), entropy, |endpoint| {
             for Scratch { pending, .. } in &endpoint.scratch[..count] {
-                assert!(seen.insert(*pending.ticket.expose().first_chunk().unwrap()));
+                assert!(seen.insert(*pending.grant.expose().first_chunk().unwrap()));
                 assert!(seen.insert(pending.reply_prefix));
             }
         });
@@ -174,7 +206,7 @@ fn nothing_of_an_exchange_waits_for_the_application_and_nothing_at_all_outlasts_
 #[test]
 fn a_batch_that_was_never_finished_is_erased_by_the_next_and_gets_no_reply() {
     let mut endpoint = respond(&[], 1, |_| ());
-    let host = &mut Application(ReplayFilter::new(8, [1; _], &[1; _]).unwrap());
+    let host = &mut application();
     let keys = Keys { identities: &PlainIdentity, ring: &ring() };
     assert!(endpoint.handle(keys, Key::default(), &[&requests(1)[0]], host).has_requests());
     endpoint.respond(keys, Key::default(), &[], host);
