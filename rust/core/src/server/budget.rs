@@ -25,8 +25,8 @@ const SOURCE_BURST: u64 = 4;
 const SOURCE_SHARE: u64 = 64;
 /// A source has two of these, and is refused only if both are used up.
 const SLOTS: usize = 1024;
-/// Solved queries have a bucket of their own, of this size. Puzzles get harder while it is half empty,
-/// by one bit for each half bucket of solutions.
+/// Solved queries have a bucket of their own, of this size. While it is half empty, puzzles get one
+/// bit harder for each half bucket of solutions that comes faster than it fills.
 const SOLVED: u64 = 64;
 /// The easiest puzzle, which takes less time than the operation that it pays for.
 const LEAST_BITS: u8 = 8;
@@ -46,8 +46,8 @@ pub struct Budget {
     /// Its key is random, so that no sender can aim at another's slots.
     hasher: SipHasher13,
     bits: u8,
-    /// Solutions since puzzles last got harder.
-    solutions: u64,
+    /// Solutions since the last half bucket of them, and when that was.
+    round: (u64, u64),
     /// The time up to which solutions have kept them as hard as they are.
     busy_until: u64,
 }
@@ -61,7 +61,7 @@ impl Budget {
             sources: vec![0; SLOTS],
             hasher: SipHasher13::new_with_key(key),
             bits: LEAST_BITS,
-            solutions: 0,
+            round: (0, 0),
             busy_until: 0,
         }
     }
@@ -111,10 +111,12 @@ impl Budget {
     fn take_solved(&mut self, now: u64) -> bool {
         let (step, used) = (2 * self.unit, self.solved.saturating_sub(now));
         self.busy_until = now.min(self.busy_until + SOLUTION_UNITS * self.unit);
-        self.solutions += 1;
-        if used >= SOLVED / 2 * step && self.solutions >= SOLVED / 2 {
-            (self.bits, self.solutions) = (MAX_BITS.min(self.bits + 1), 0);
-            self.busy_until = now;
+        self.round.0 += 1;
+        if self.round.0 == SOLVED / 2 {
+            let (_, began) = core::mem::replace(&mut self.round, (0, now));
+            if used >= SOLVED / 2 * step && now - began < SOLVED / 2 * step {
+                (self.bits, self.busy_until) = (MAX_BITS.min(self.bits + 1), now);
+            }
         }
         let has_room = used < SOLVED * step;
         self.solved = now + used + if has_room { step } else { 0 };

@@ -19,7 +19,7 @@ fn no_ticket_gets_in_twice_and_every_promise_is_kept() {
         for step in 0..10 * tickets {
             let [pause, back, low, high, ..] =
                 mctiny_kernels::hash_public(&(tickets << 20 | step).to_le_bytes());
-            now += Duration::from_secs(pause.into()) / tickets as u32;
+            now += Duration::from_secs(pause.into()) / (4 * tickets as u32);
             filter.set_time(now);
             granted.push((filter.grant(), now));
             let reach = if back < 128 { tickets } else { granted.len() }.min(granted.len());
