@@ -6,15 +6,11 @@ mod toy;
 use mctiny_reference::hybrid;
 use mctiny_reference::{encapsulate, expand_array, identity, inputs, seeds_until_valid};
 use mctiny_spec::bytes::Key;
-use mctiny_spec::client::query0;
 use mctiny_spec::cookie::{open_cookie0, open_session_cookie};
 use mctiny_spec::endpoint::{Keys, Suite, cookie_keys};
 use mctiny_spec::honest::{self, Client, HybridRandomness, Server};
-use mctiny_spec::hybrid::client::query_open;
 use mctiny_spec::hybrid::{cookie, schedule};
 use mctiny_spec::kem::{self, KeyPair};
-use mctiny_spec::packet::{classify, open_query};
-use mctiny_spec::partial::Encapsulation;
 use mctiny_spec::psk::{self, Clients};
 use mctiny_spec::rotation::{find, first_keys, rotate_chain, with_next};
 use mctiny_spec::server::Randomness;
@@ -42,8 +38,6 @@ struct Parties {
     hybrid: hybrid::Server,
     server: Server,
     client: Client,
-    /// The client's encapsulation to that key.
-    sent: Encapsulation,
 }
 
 /// Parties that meet `server_is_ready`, `client_is_ready` and `is_held`.
@@ -68,9 +62,15 @@ fn parties(params: &Params, label: &str) -> Parties {
         inputs(Randomness { seed, prefix: expand_array(&label) })
     };
     let inputs = (0..honest::upload_queries(params) + 5).map(draw).collect();
-    let (random, sent) = encapsulate(params, &mceliece.public_key, label);
+    let (random, _) = encapsulate(params, &mceliece.public_key, label);
     let client = Client { psk: None, key_pair: own, random, prefix: expand_array(label) };
-    Parties { mceliece, hybrid, server: Server { keys, inputs }, client, sent }
+    Parties { mceliece, hybrid, server: Server { keys, inputs }, client }
+}
+
+/// The part of `is_served` that is a matter of chance: no earlier key has the client's id.
+#[test]
+fn the_named_keys_have_different_ids() {
+    assert_eq!(psk::find_psk(&[OTHER_PSK, PSK], &psk::psk_id(&PSK)), Some(1));
 }
 
 /// The premise is about every encapsulation, and this tries four.
@@ -94,12 +94,6 @@ fn assert_x25519_is_correct(a: &Key, b: &Key) {
     assert_eq!(x25519(a, &public_key(b)), x25519(b, &public_key(a)));
 }
 
-/// The part of `is_served` that is a matter of chance.
-fn assert_other_key_fails(params: &Params, query: &[u8], sent: &Encapsulation) {
-    let key = psk::packet_key(Some(OTHER_PSK), &sent.key);
-    assert!(open_query(&classify(params, query).unwrap(), &key).is_err());
-}
-
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 4,
@@ -111,14 +105,11 @@ proptest! {
 
     #[test]
     fn real_keys_meet_the_plain_premises(params in toy_params(), label in "[a-z]{8}") {
-        let Parties { mceliece, mut server, mut client, sent, .. } = parties(&params, &label);
+        let Parties { mceliece, mut server, mut client, .. } = parties(&params, &label);
         let public_key = &mceliece.public_key;
         server.inputs.truncate(honest::upload_queries(&params) + 2);
         for policy in policies() {
             (server.keys.clients, client.psk) = policy;
-            let query = query0(public_key, &psk::opening(client.psk, &sent), &client.prefix);
-            assert_other_key_fails(&params, &query, &sent);
-
             let session = honest::plain(&params, &server, public_key, &client).unwrap();
             let ring = cookie_keys(&server.keys, Suite::Plain);
             let sealed = open_session_cookie(&ring, &session.prefix, &session.cookie);
@@ -130,7 +121,7 @@ proptest! {
 
     #[test]
     fn real_keys_meet_the_hybrid_premises(params in toy_params(), label in "[a-z]{8}") {
-        let Parties { hybrid, mut server, mut client, sent, .. } = parties(&params, &label);
+        let Parties { hybrid, mut server, mut client, .. } = parties(&params, &label);
         let [opening_scalar, reopening_random, deposit_random, combining_scalar] =
             ["x1", "m1", "m2", "x2"].map(|name| expand_array(&format!("{label}/{name}")));
         let drawn =
@@ -143,9 +134,6 @@ proptest! {
         let public = &hybrid.public;
         for policy in policies() {
             (server.keys.clients, client.psk) = policy;
-            let opening = psk::opening(client.psk, &sent);
-            let query = query_open(public, &opening, &opening_scalar, &client.prefix);
-            assert_other_key_fails(&params, &query, &sent);
             let opened = honest::open_hybrid(&params, &server, public, &client, &drawn).unwrap();
             let plain = cookie_keys(&server.keys, Suite::Plain);
             assert!(open_cookie0(&plain, &opened.prefix, &opened.cookie).is_err());

@@ -24,18 +24,18 @@ fn the_smallest_sets_file_replays() {
         keys.plain.extend(suites.contains(&"plain".into()).then(|| identity(&mceliece)));
         keys.hybrid.extend(suites.contains(&"hybrid".into()).then(|| server.secret.clone()));
         let seed = case.get("seeds").map_or([0; _], |_| case.arrays("seeds").pop().unwrap());
-        endpoint::respond_or_drop(&params, &keys, &inputs(Randomness { seed, prefix }), query)
+        let challenge = case.get("challenge").map(vectors::challenge);
+        let inputs = endpoint::Inputs { challenge, ..inputs(Randomness { seed, prefix }) };
+        endpoint::respond_or_drop(&params, &keys, &inputs, query)
             .map_err(|reason| vectors::drop_name(&params, query, reason))
     };
 
-    for case in cases(&file, "server_cases") {
-        let (prefix, expected) = match case.get("reply") {
-            Some(_) => (case.array("prefix"), Ok(case.bytes("reply"))),
-            None => ([0; _], Err(case.text("drop").to_owned())),
-        };
+    for case in ["server_cases", "challenge_cases"].into_iter().flat_map(|list| cases(&file, list))
+    {
+        let prefix = case.get("reply").map_or([0; _], |_| case.array("prefix"));
         let (suites, rotations) = (case.list("suites"), case.number("rotations"));
         let outcome = respond(case, suites, rotations, prefix, &case.bytes("query"));
-        assert_eq!(outcome, expected, "{}", case["name"]);
+        assert_eq!(outcome, vectors::outcome(case), "{}", case["name"]);
     }
 
     let (exchange, mut number) = (named(&file, "hybrid_exchanges", "hybrid-psk"), 0);

@@ -193,7 +193,7 @@ proptest! {
             concat(&ae(parts, prefix, position, &h(&[&s, context])), &[key.index])
         };
         let last = parties.packets.len() - 1;
-        let [a, n, offer, deposit, m] = [0, 1, 2, 3, last].map(|k| expand_array::<22>(&format!("M{k}")));
+        let [a, offer, deposit, m] = [0, 2, 3, last].map(|k| expand_array::<22>(&format!("M{k}")));
 
         let (id, ct) = (hash(&files.public_key), &client.opening.ciphertext);
         let added = &files.secret_key[parties.mceliece.secret_key.len()..];
@@ -204,6 +204,7 @@ proptest! {
         let ca = sealed(&[&s1, &id], &a, [1, 0], &l("hybrid opening cookie"));
         let long = mlkem::encaps(&static_ek, &client.reopening_random).unwrap();
         let big_s = h(&[&l("hybrid packet key"), &s1, &long.ciphertext, &long.key]);
+        let n = h(&[&l("hybrid prefix"), &big_s, &parties.seed])[..22].to_vec();
         let c0 = sealed(&[&big_s, &parties.seed], &n, [1, 0], &[]);
         let stream = salsa20::xsalsa20(&parties.seed, &std::array::from_fn(|i| u8::from(i == 0)), 96);
         let (ek, y) = (mlkem::key_gen(&mlkem::seed_at(&stream, 0)).encapsulation_key, key_at(&stream, 64));
@@ -217,7 +218,7 @@ proptest! {
         let cz = sealed(&[&z], &m, [255, 254], &[]);
 
         let expected = [
-            (packet(&[&x1, &[0; 480]], &concat(&id, ct), &client.prefix, [0, 0], &s0), packet(&[&ca], &[], &a, [1, 0], &s1)),
+            (packet(&[&x1, &[0; 480]], &concat(&id, ct), &client.opening_prefix(), [0, 0], &s0), packet(&[&ca], &[], &a, [1, 0], &s1)),
             (packet(&[&long.ciphertext], &ca, &a, [0, 1], &s1), packet(&[&c0], &[], &n, [1, 1], &big_s)),
             (packet(&[&[0; 1103]], &c0, &n, [0, 2], &big_s), packet(&[&ek], &[], &offer, [1, 2], &big_s)),
             (packet(&[&short.ciphertext], &c0, &n, [0, 3], &big_s), packet(&[&c0, &cw], &[], &deposit, [1, 3], &big_s)),
@@ -309,13 +310,36 @@ proptest! {
         let crossed = Connection { cookie, ..hybrid.connection.clone() };
         prop_assert_eq!(parties.respond(&plain::query2(params, &crossed, &hybrid.block_cookies, 0)), Err(BadBlockCookie));
 
-        // A second Reopen gives the same S with another N, for which the first CW does not open.
+        // A second Reopen gives the same S with another E and N, for which the first CW does not open.
+        let seed = seeds_until_valid(params, "another E").pop().unwrap();
+        let parties = Parties { seed, ..parties.clone() };
         let (client, opened) = (parties.client(), &hybrid.opened);
         let reply = parties.respond(&client::query_reopen(opened, &client.reopening())).unwrap();
         let second = client::accept_reopen(params, opened, &client.reopening(), &reply).unwrap();
         prop_assert_eq!(second.packet_key, hybrid.connection.packet_key);
         let query = client::query_combine(&second, &hybrid.syndrome, &[], &[0; 32], &hybrid.deposit_cookie);
         prop_assert_eq!(parties.respond(&query), Err(BadBlockCookie));
+    }
+
+    #[test]
+    fn a_hybrid_c0_must_give_its_n(mut parties in parties(), bit: Index) {
+        let outcome = parties.run(Suite::Hybrid, 0);
+        let Connection { packet_key, prefix, .. } = outcome.connection;
+        let at = |suite, bytes: &[u8], step| {
+            let (packet_key, seed, prefix) = (key_at(bytes, 0), key_at(bytes, 32), bytes[64..].try_into().unwrap());
+            let cookie = cookie::seal_cookie0(&endpoint::cookie_keys(&parties.keys, suite), &prefix, &Secrets { packet_key, seed });
+            let body = vec![0; packet::query_body_bytes(&parties.params, step)];
+            parties.respond(&client::query_with_cookie(&Connection { packet_key, prefix, cookie }, step, &body)).err()
+        };
+        let real = [&packet_key[..], &parties.seed, &prefix].concat();
+        // A bit of S, one of E, and one of N.
+        for changed in [bit.index(256), 256 + bit.index(256), 512 + bit.index(176)].map(|bit| flip_bit(&real, bit)) {
+            for step in [Kind::Block(0, 0), Kind::Piece(0), Kind::Offer, Kind::Deposit, Kind::Combine] {
+                prop_assert_ne!(at(Suite::Hybrid, &real, step), Some(BadCookie));
+                prop_assert_eq!(at(Suite::Hybrid, &changed, step), Some(BadCookie));
+            }
+            prop_assert_eq!(at(Suite::Plain, &changed, Kind::Block(0, 0)), None);
+        }
     }
 
     #[test]

@@ -6,10 +6,12 @@
 pub mod exchange;
 pub mod hybrid;
 pub mod json;
+pub mod puzzle;
 pub mod recordings;
 mod seeded;
 mod server;
 pub mod session;
+pub mod theft;
 pub mod vectors;
 
 pub use seeded::{encapsulate, expand, expand_array, seeds_until_valid};

@@ -1,12 +1,12 @@
 //! The spec's parties to a session or a download.
 
-use crate::{expand, expand_array, inputs, server_keys};
+use crate::{expand, expand_array, server_keys};
 use mctiny_spec::client::Session;
 use mctiny_spec::psk::Clients;
 use mctiny_spec::rotation::{CookieKeys, first_keys};
 use mctiny_spec::server::{DropReason, Randomness};
-use mctiny_spec::session::server::{self, Keys, Request};
-use mctiny_spec::session::{MESSAGE_ID_BYTES, Message, TicketKind};
+use mctiny_spec::session::server::{self, Grant, Keys, Request};
+use mctiny_spec::session::{MESSAGE_ID_BYTES, Message, PROCESS_BYTES, STAMP_BYTES, TicketKind};
 use mctiny_spec::{Params, cookie, endpoint, hybrid, packet};
 
 /// One of each kind.
@@ -30,6 +30,17 @@ pub fn message(bytes: &[u8], label: &str) -> Message {
     Message { id: expand(&format!("{label}/id"), MESSAGE_ID_BYTES), bytes: bytes.to_vec() }
 }
 
+/// What the process of this name draws and grants for the request that a label stands for. The
+/// ticket is unused, and the answer is empty.
+pub fn inputs(process: &str, label: &str) -> endpoint::Inputs {
+    let draw = |what| expand_array(&format!("{label}/{what}"));
+    let [life] = expand_array(&format!("{label}/life"));
+    let mut stamp: [u8; STAMP_BYTES] = expand_array(&format!("{label}/stamp"));
+    stamp[..PROCESS_BYTES].copy_from_slice(&expand(&format!("process/{process}"), PROCESS_BYTES));
+    let usual = crate::inputs(Randomness { seed: [0; _], prefix: draw("reply") });
+    endpoint::Inputs { cookie_prefix: draw("cookie"), grant: Grant { stamp, life }, ..usual }
+}
+
 /// The request in a datagram.
 pub fn open(keys: &Keys, datagram: &[u8]) -> Result<Request, DropReason> {
     server::open(keys, &packet::classify(&any_params(), datagram)?)
@@ -39,7 +50,7 @@ pub fn open(keys: &Keys, datagram: &[u8]) -> Result<Request, DropReason> {
 pub fn chunk(public_keys: &[Vec<u8>], datagram: &[u8]) -> Option<Vec<u8>> {
     let keys = server_keys(Clients::Anyone, &first_keys(&[0; _]));
     let keys = endpoint::Keys { public_keys: public_keys.to_vec(), ..keys };
-    let inputs = inputs(Randomness { seed: [0; _], prefix: [0; _] });
+    let inputs = crate::inputs(Randomness { seed: [0; _], prefix: [0; _] });
     endpoint::respond(&any_params(), &keys, &inputs, datagram)
 }
 

@@ -6,11 +6,13 @@ use crate::json::{Fields, Value};
 use crate::{expand_array, workspace_root};
 use mctiny_params::Params;
 use mctiny_spec::bytes::{KEY_BYTES, Key, concat, key_at};
+use mctiny_spec::endpoint::{Admission, Inputs};
 use mctiny_spec::kem::{self, KeyPair};
 use mctiny_spec::packet::{Kind, classify};
 use mctiny_spec::rotation::{CookieKey, CookieKeys, install, only};
+use mctiny_spec::session::{Answer, Message, server::Grant};
 use mctiny_spec::{hybrid::identity, nonce::Prefix, psk::Clients, server::DropReason};
-use mctiny_spec::{session::Answer, shake::hash};
+use mctiny_spec::{puzzle::Challenge, server::Randomness, shake::hash};
 use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 
@@ -20,6 +22,8 @@ pub const PRIMITIVES: &str = "primitives.json";
 pub const HYBRID_PRIMITIVES: &str = "primitives.hybrid.json";
 /// The file of sessions and downloads.
 pub const SESSIONS: &str = "sessions.json";
+/// The file of puzzles.
+pub const PUZZLES: &str = "puzzles.json";
 /// The sets that have a file for the hybrid suite and pre-shared keys.
 pub const HYBRID_SETS: [&str; 2] = ["mctiny6960119", "mctiny348864"];
 
@@ -138,6 +142,43 @@ pub fn answer(answer: &Value) -> Answer {
         5 => Answer::Forgotten,
         kind => panic!("no answer has the kind {kind}"),
     }
+}
+
+/// The message of a session's step, unless that is a keep-alive.
+pub fn message(step: &Value) -> Option<Message> {
+    let message = || Message { id: step.bytes("message_id"), bytes: step.bytes("message") };
+    (!step["message"].is_null()).then(message)
+}
+
+/// What the server is given for a session's step or case.
+pub fn request_inputs(case: &Value) -> Inputs {
+    let admission = match case.text("admission") {
+        "fresh" => Admission::Fresh,
+        "working" => Admission::Working,
+        "kept" => Admission::Kept(case.bytes("kept")),
+        "lost" => Admission::Lost,
+        "forgotten" => Admission::Forgotten,
+        other => panic!("{other:?} is not an admission"),
+    };
+    Inputs {
+        randomness: Randomness { seed: [0; _], prefix: case.array("reply_prefix") },
+        challenge: None,
+        cookie_prefix: case.array("cookie_prefix"),
+        grant: Grant { stamp: case.array("stamp"), life: case.number("life") as u8 },
+        admission,
+        answer: answer(&case["answer"]),
+    }
+}
+
+/// A case's `reply`, or else its `drop`.
+pub fn outcome(case: &Value) -> Result<Vec<u8>, String> {
+    case.get("reply").map(|_| case.bytes("reply")).ok_or_else(|| case.text("drop").into())
+}
+
+/// The challenge with a case's `salt`, `epoch` and `bits`.
+pub fn challenge(case: &Value) -> Challenge {
+    let [epoch, bits] = ["epoch", "bits"].map(|field| case.number(field) as u8);
+    Challenge { salt: case.array("salt"), epoch, bits }
 }
 
 /// The cookie keys, before any label, of a server that has made some rotations.

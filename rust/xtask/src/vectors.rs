@@ -14,6 +14,7 @@ mod keystreams;
 mod parties;
 mod plain_queries;
 mod primitives;
+mod puzzles;
 mod server;
 mod sessions;
 
@@ -23,7 +24,7 @@ use format::{merge, render};
 use mctiny_params::{Params, SETS};
 use mctiny_reference::expand_array;
 use mctiny_reference::vectors::{
-    HYBRID_PRIMITIVES, PRIMITIVES, SESSIONS, file_name, hybrid_file_name, tracked_folder,
+    HYBRID_PRIMITIVES, PRIMITIVES, PUZZLES, SESSIONS, file_name, hybrid_file_name, tracked_folder,
 };
 use mctiny_spec::{endpoint::Suite, rotation::WINDOW};
 use serde_json::json;
@@ -100,6 +101,7 @@ fn all_files() -> Result<Vec<(String, String)>> {
     let mut files = vec![
         (PRIMITIVES.to_owned(), render(&primitives::generate())),
         (HYBRID_PRIMITIVES.to_owned(), render(&hybrid_primitives::generate())),
+        (PUZZLES.to_owned(), render(&puzzles::generate())),
         (SESSIONS.to_owned(), render(&merge([sessions::generate(), download::generate()]))),
     ];
     std::thread::scope(|scope| {
@@ -148,6 +150,7 @@ fn set_files(set: &Params) -> Result<Vec<(String, String)>> {
         "hybrid_exchanges": [hybrid.describe(), hybrid_psk.describe()],
         "plain_exchanges": [plain_psk.describe()],
         "server_cases": hybrid_queries::generate([&hybrid, &hybrid_psk], [&plain, &plain_psk]),
+        "challenge_cases": puzzles::challenged(&hybrid, &plain),
         "client_cases": client::generate(&hybrid),
     });
     files.push((name, render(&merge([header, parties.describe(), packets]))));

@@ -2,20 +2,23 @@
 
 use super::exchanges::Exchange;
 use super::format::label;
-use super::parties::{BOTH, Server};
+use super::parties::{BOTH, NEIGHBOURS, Server};
 use super::server::Cases;
+use mctiny_reference::theft::{OWN_SECRETS, forged_query};
 use mctiny_reference::{expand, expand_array, flip_bit};
 use mctiny_spec::bytes::{KEY_BYTES, concat};
 use mctiny_spec::client::{Connection, query3, seal_query};
 use mctiny_spec::cookie::{Secrets, seal_cookie0};
 use mctiny_spec::hybrid::client::query_with_cookie;
 use mctiny_spec::hybrid::cookie::{seal_deposit_cookie, seal_opening_cookie};
-use mctiny_spec::nonce::{Direction, NONCE_BYTES, PREFIX_BYTES, Position};
+use mctiny_spec::hybrid::schedule::exchange_prefix;
+use mctiny_spec::nonce::{Direction, NONCE_BYTES, PREFIX_BYTES, Position, Prefix};
 use mctiny_spec::packet::Kind::{self, *};
 use mctiny_spec::packet::{
-    DEPOSIT_COOKIE_BYTES, classify, open_query, position_bytes, query_body_bytes,
+    DEPOSIT_COOKIE_BYTES, SOLUTION_BYTES, classify, open_query, position_bytes, query_body_bytes,
 };
-use mctiny_spec::{params::EXTENSION_BYTES, rotation::WINDOW, server::DropReason::*};
+use mctiny_spec::puzzle::{solved_prefix, solved_query};
+use mctiny_spec::{params::EXTENSION_BYTES, psk, rotation::WINDOW, server::DropReason::*};
 use serde_json::Value;
 
 /// The steps that only the hybrid suite has.
@@ -27,11 +30,12 @@ const HYBRID_ONLY: Server = Server { suites: Some(&["hybrid"]), ..BOTH };
 /// Each pair of exchanges is one without a pre-shared key, and one with it.
 pub fn generate([hybrid, hybrid_psk]: [&Exchange; 2], plain: [&Exchange; 2]) -> Vec<Value> {
     let mut cases = Cases::new(hybrid, BOTH);
-    for group in [every_step, openings, reopenings, deposits, combinations] {
+    for group in [every_step, openings, reopenings, deposits, combinations, prefixes, solutions] {
         group(&mut cases);
     }
     suites(&mut cases, plain[0]);
     policies(&mut cases, hybrid_psk, plain);
+    names(&mut cases, [hybrid_psk, plain[1]]);
     cases.list
 }
 
@@ -145,6 +149,37 @@ fn combinations(cases: &mut Cases) {
     }
 }
 
+/// The thief of the first cookie key forges a C0, and sends it after a rotation.
+fn prefixes(cases: &mut Cases) {
+    let (params, stolen) = (cases.params, cases.cookie_keys(0).current);
+    let forged = |prefix: &Prefix, step| forged_query(params, &stolen, prefix, step);
+    let victims = cases.exchange.outcome.connection.prefix;
+    for step in [Block(0, 0), Piece(0), Offer, Deposit, Combine] {
+        let name = format!("{} with a C0 that does not give its N", label(step));
+        cases.later(&name, 1, &forged(&victims, step), Some(BadCookie));
+    }
+    let both = flip_bit(&forged(&victims, Block(0, 0)), 0);
+    cases.later("a C0 that does not give its N, and a changed tag", 1, &both, Some(BadCookie));
+    let own = forged(&exchange_prefix(&OWN_SECRETS), Block(0, 0));
+    cases.later("a forged C0 that gives its N", 1, &own, None);
+}
+
+/// A server that has time checks no solution, so any bytes will do.
+fn solutions(cases: &mut Cases) {
+    let exchange = cases.exchange;
+    let after = |count, step| solved_query(&exchange.query(step), &expand("solution", count));
+    let name = |count, step| format!("{} after {count} bytes", label(step));
+    for step in OWN_STEPS {
+        cases.answered(&name(SOLUTION_BYTES, step), &after(SOLUTION_BYTES, step));
+    }
+    let wrong =
+        [SOLUTION_BYTES - 1, SOLUTION_BYTES + 1, 2 * SOLUTION_BYTES].map(|it| (it, Combine));
+    let others = [Open, Block(0, 0), Piece(0)].map(|step| (SOLUTION_BYTES, step));
+    for (count, step) in wrong.into_iter().chain(others) {
+        cases.dropped(Malformed, &name(count, step), &after(count, step));
+    }
+}
+
 fn suites(cases: &mut Cases, plain: &Exchange) {
     for (step, reason) in [(Open, UnknownIdentity), (Block(0, 0), BadCookie), (Combine, Malformed)]
     {
@@ -189,5 +224,38 @@ fn policies(cases: &mut Cases, hybrid_psk: &Exchange, [plain, plain_psk]: [&Exch
         cases.case(&format!("{name} without the PSK"), with, &lacks, Some(reason));
         cases.case(&format!("{name} with a wrong PSK"), another, &has, Some(reason));
         cases.case(&format!("{name} with an unwanted PSK"), without, &has, Some(reason));
+    }
+}
+
+/// The first query of each exchange with a pre-shared key, sealed again under other prefixes R.
+fn names(cases: &mut Cases, exchanges: [&Exchange; 2]) {
+    for (step, exchange) in ["Open", "plain query 0"].into_iter().zip(exchanges) {
+        let (client, real) = (&exchange.client, exchange.query(Open));
+        let packet = classify(cases.params, &real).expect("a real query");
+        let key = psk::packet_key(client.psk, &client.opening.key);
+        let body = open_query(&packet, &key).expect("a real query");
+        let under = |prefix| seal_query(&body, &packet.key_source, &prefix, Position::Open, &key);
+        let naming = |label| {
+            under(psk::opening_prefix(
+                Some(expand_array(label)),
+                &client.opening.key,
+                &client.prefix,
+            ))
+        };
+        let solved = under(solved_prefix(&packet.prefix, &expand("solution", SOLUTION_BYTES)));
+        let shared = Server { psk: client.psk, ..BOTH };
+        let named = Server { is_named: true, ..shared };
+        let without = Server { psk: Some(expand_array("another psk")), ..named };
+        for (what, server, query, drop) in [
+            ("that names its key", named, real.clone(), None),
+            ("that names its key, with a solution", named, solved, None),
+            ("that names a removed key", without, real, Some(BadQuery)),
+            ("that names an unknown key", named, naming("another psk"), Some(BadQuery)),
+            ("that names another client's key", named, naming(NEIGHBOURS[0]), Some(BadQuery)),
+            ("with a random R, at named keys", named, under(client.prefix), Some(BadQuery)),
+            ("with a random R, at one PSK", shared, under(client.prefix), None),
+        ] {
+            cases.case(&format!("{step} {what}"), server, &query, drop);
+        }
     }
 }

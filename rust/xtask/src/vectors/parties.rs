@@ -12,6 +12,9 @@ use serde_json::{Value, json};
 
 const KEY_NAMES: [&str; 2] = ["server", "client"];
 
+/// The labels of the other keys at a server with named ones.
+pub const NEIGHBOURS: [&str; 2] = ["first named key", "last named key"];
+
 /// How a server is set up.
 #[derive(Clone, Copy)]
 pub struct Server {
@@ -19,10 +22,12 @@ pub struct Server {
     /// to which the client's key is a second plain identity.
     pub suites: Option<&'static [&'static str]>,
     pub psk: Option<Key>,
+    /// Whether `psk` is the second of three named keys, and not the only one.
+    pub is_named: bool,
     pub rotations: usize,
 }
 
-pub const PAPERS: Server = Server { suites: None, psk: None, rotations: 0 };
+pub const PAPERS: Server = Server { suites: None, psk: None, is_named: false, rotations: 0 };
 pub const BOTH: Server = Server { suites: Some(&["plain", "hybrid"]), ..PAPERS };
 
 /// Every key that a set's packets use.
@@ -58,7 +63,12 @@ impl Parties {
     }
 
     pub fn keys(&self, server: Server) -> Keys {
-        let mut keys = server_keys(psk::holders(server.psk), &self.windows[server.rotations]);
+        let [before, after] = NEIGHBOURS.map(expand_array);
+        let clients = match server.psk {
+            Some(psk) if server.is_named => psk::Clients::Named(vec![before, psk, after]),
+            psk => psk::holders(psk),
+        };
+        let mut keys = server_keys(clients, &self.windows[server.rotations]);
         let Some(suites) = server.suites else {
             return Keys { plain: self.identities.to_vec(), ..keys };
         };

@@ -1,4 +1,9 @@
-//! What only the whole server has: named keys, the chain's next key, sessions and downloads.
+//! What only the whole server has: named keys, the chain's next key, sessions, puzzles and
+//! downloads.
+
+mod names;
+mod puzzles;
+mod sessions;
 
 use mctiny_reference::exchange::{Client, Outcome};
 use mctiny_reference::hybrid::Server;
@@ -6,7 +11,7 @@ use mctiny_reference::{expand, expand_array, identity, inputs, seeds_until_valid
 use mctiny_spec::bytes::{Key, concat};
 use mctiny_spec::client::{self, Connection, Session};
 use mctiny_spec::cookie::{CookieError, Secrets, open_cookie0, seal_cookie0};
-use mctiny_spec::endpoint::{Admission, Inputs, Keys, respond_or_drop};
+use mctiny_spec::endpoint::{Inputs, Keys, respond_or_drop};
 use mctiny_spec::kem::{Form, KeyPair, generate_key_pair};
 use mctiny_spec::packet::{Kind, classify};
 use mctiny_spec::psk::Clients;
@@ -28,6 +33,11 @@ const PSKS: [Key; 3] = [[1; 32], [2; 32], [3; 32]];
 static PAIR: LazyLock<KeyPair> =
     LazyLock::new(|| generate_key_pair(&TOY, Form::Systematic, &[7; 32]).unwrap());
 static HYBRID: LazyLock<Server> = LazyLock::new(|| Server::new(&TOY, &PAIR, "hybrid"));
+
+/// H(L(name), parts), written out a second time.
+fn labelled(name: &str, parts: &[&[u8]]) -> Key {
+    hash(&concat(format!("mctiny {name:\0<25}").as_bytes(), &parts.concat()))
+}
 
 fn server(clients: Clients) -> Keys {
     Keys {
@@ -72,36 +82,11 @@ fn ask(
     channel: &Channel,
     message: Option<&[u8]>,
 ) -> Result<(Channel, Answer), DropReason> {
-    let datagram = request(channel, &[9; _], message, 10).unwrap();
+    let message = message.map(|bytes| mctiny_reference::session::message(bytes, "message"));
+    let datagram = request(channel, &[9; _], message.as_ref(), 10).unwrap();
     let reply = respond_or_drop(&TOY, keys, inputs, &datagram)?;
     assert!(reply.len() <= datagram.len());
     Ok(accept(channel, &[9; _], &reply).unwrap())
-}
-
-#[test]
-fn each_named_key_opens_either_suite_and_no_other_key_does() {
-    let keys = server(Clients::Named(PSKS.into()));
-    for (place, psk) in PSKS.into_iter().enumerate() {
-        let (plain, plain_queries) = run_plain(&keys, Some(psk));
-        let (hybrid, hybrid_queries) = run_hybrid(&keys, Some(psk));
-        let mut rest = PSKS.to_vec();
-        rest.remove(place);
-        let without = server(Clients::Named(rest));
-        for (queries, session, kind) in [
-            (plain_queries, plain.session, TicketKind::Plain),
-            (hybrid_queries, hybrid, TicketKind::Hybrid),
-        ] {
-            for other in [&without, &server(Clients::Named(vec![])), &server(Clients::Anyone)] {
-                assert_eq!(respond(other, &queries[0]), Err(BadQuery));
-            }
-            // An exchange outlasts its key's removal, but starts no session.
-            assert!(respond(&without, queries.last().unwrap()).is_ok());
-            assert_eq!(respond(&server(Clients::Shared(psk)), &queries[1]), Err(BadCookie));
-            let channel = start(&session, kind, &psk);
-            assert!(ask(&keys, &drawn(), &channel, None).is_ok());
-            assert_eq!(ask(&without, &drawn(), &channel, None), Err(UnknownClient));
-        }
-    }
 }
 
 #[test]
@@ -170,26 +155,6 @@ fn a_rotation_forgets_the_next_key() {
     let ring = first_keys(&expand_array("s"));
     assert_eq!(rotate_chain(&with_next(&ring)), rotate_chain(&ring));
     assert_eq!(rotate_fresh(&with_next(&ring), &[1; _]).next, None);
-}
-
-#[test]
-fn only_a_fresh_request_with_a_message_gets_the_applications_answer() {
-    let keys = server(Clients::Anyone);
-    let channel = start(&run_plain(&keys, None).0.session, TicketKind::Plain, &NO_PSK);
-    let bytes = |length| Answer::Message(vec![1; length]);
-    let hello = Some(&b"hello"[..]);
-    for (admission, message, answer, expected) in [
-        (Admission::Fresh, hello, bytes(10), Ok(bytes(10))),
-        (Admission::Fresh, hello, bytes(11), Ok(Answer::TooLong(11))),
-        (Admission::Fresh, hello, bytes(70_000), Ok(Answer::TooLong(0xffff))),
-        (Admission::Fresh, None, bytes(1), Ok(Answer::Empty)),
-        (Admission::Stale, hello, bytes(1), Ok(Answer::Stale)),
-        (Admission::Stale, None, bytes(1), Ok(Answer::Stale)),
-        (Admission::Replay, hello, bytes(1), Err(Replay)),
-    ] {
-        let inputs = Inputs { admission, answer, ..drawn() };
-        assert_eq!(ask(&keys, &inputs, &channel, message).map(|(_, answer)| answer), expected);
-    }
 }
 
 #[test]
