@@ -1,47 +1,67 @@
 //! The driver's server and the spec's, with the same keys and the same datagrams.
 
+mod expected;
+mod filter;
 mod host;
 pub(crate) mod identities;
 
 use crate::{Identity, driver};
+use expected::Expected;
+use filter::{Plan, Told};
 use host::Recorder;
 use identities::Remembered;
 use mctiny::{Backend, Key, Kind, Params};
 use mctiny_core::cookie_keys::KeyRing;
-use mctiny_core::server::{BATCH, Dictated, DropReason, Endpoint, Keys};
+use mctiny_core::server::{BATCH, Dictated, DropReason, Endpoint, Keys, Nature};
 use mctiny_reference::{expand_array, inputs, seeds_until_valid, server_keys, session};
-use mctiny_spec::endpoint::{self, Admission, Inputs, Suite};
+use mctiny_spec::endpoint::{self, Inputs};
+use mctiny_spec::puzzle::{Challenge, accept_challenge};
 use mctiny_spec::server::{self, Randomness};
-use mctiny_spec::{nonce::Prefix, packet, psk::Clients, rotation::CookieKeys, secretbox};
+use mctiny_spec::{nonce::Prefix, packet, psk::Clients, rotation::CookieKeys, session::Message};
+use std::net::{IpAddr, Ipv4Addr};
+use std::num::NonZeroU32;
 
 /// A datagram, and all else that its reply depends on.
 #[derive(Clone, Debug)]
 pub struct Query {
     pub datagram: Vec<u8>,
-    /// The replay filter does not know places, so a batch has the stamp of its first query, and a
-    /// prefix R has the admission of the first query with it.
+    /// The driver chooses the challenge. A batch's grants count up from that of its first query,
+    /// and a ticket's serial number has the admission of the first query with it.
     pub inputs: Inputs,
+    pub source: IpAddr,
     /// The driver's draws for E, of which the spec is given the last.
     seeds: Vec<[u8; 32]>,
 }
 
 impl Query {
+    /// The name of the server's process, for a query that is [seeded](Query::seeded).
+    pub const PROCESS: &str = "own";
+
     pub fn new(datagram: Vec<u8>, prefix: Prefix, seeds: Vec<[u8; 32]>) -> Query {
         let seed = seeds.last().copied().unwrap_or_default();
-        Query { datagram, inputs: inputs(Randomness { seed, prefix }), seeds }
+        let (inputs, source) =
+            (inputs(Randomness { seed, prefix }), Ipv4Addr::new(192, 0, 2, 1).into());
+        Query { datagram, inputs, source, seeds }
     }
 
     /// With the draws that a label stands for.
     pub fn seeded(params: &mctiny_spec::Params, label: &str, datagram: Vec<u8>) -> Query {
         let mut query = Query::new(datagram, expand_array(label), seeds_until_valid(params, label));
-        query.inputs.cookie_prefix = expand_array(&format!("{label}/ticket"));
-        query.inputs.stamp = expand_array(&format!("{label}/stamp"));
+        query.inputs = Inputs {
+            randomness: query.inputs.randomness,
+            ..session::inputs(Query::PROCESS, label)
+        };
         query
     }
 
     /// The same draws for another datagram.
     pub fn with(&self, datagram: Vec<u8>) -> Query {
-        Query { datagram, inputs: self.inputs.clone(), seeds: self.seeds.clone() }
+        Query {
+            datagram,
+            inputs: self.inputs.clone(),
+            source: self.source,
+            seeds: self.seeds.clone(),
+        }
     }
 }
 
@@ -50,9 +70,18 @@ impl Query {
 pub struct Answered {
     pub kind: Kind,
     pub reply: Vec<u8>,
+    pub nature: Nature,
     pub session_key: Option<[u8; 32]>,
-    /// What the application was asked, and the place of the client's key.
-    pub asked: Option<(Vec<u8>, usize)>,
+    pub asked: Option<Asked>,
+}
+
+/// What the application was given.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Asked {
+    pub message: Message,
+    /// The place of the client's key.
+    pub client: usize,
+    pub room: usize,
 }
 
 pub type Verdict = Result<Answered, DropReason>;
@@ -103,30 +132,56 @@ impl Comparison {
         self.keys.public_keys.push(public_key);
     }
 
-    /// Requires of the driver the spec's reply to each query, or the spec's reason to drop it.
-    pub fn compare(&mut self, queries: &[Query]) -> Vec<Verdict> {
-        let verdicts = self.answer(queries);
-        for (batch, verdicts) in queries.chunks(BATCH).zip(verdicts.chunks(BATCH)) {
-            for (Query { datagram, inputs, .. }, verdict) in batch.iter().zip(verdicts) {
-                let admission = host::admission(batch, host::prefix_of(datagram));
-                let inputs = Inputs { admission, stamp: batch[0].inputs.stamp, ..inputs.clone() };
-                self.check(datagram, &inputs, verdict);
-            }
+    /// Has the driver take one costly query a second. Time stands still here, so its budgets never
+    /// fill again.
+    pub fn limit(&mut self) {
+        for (_, endpoint, _) in &mut self.servers {
+            endpoint.limit(NonZeroU32::MIN, &expand_array("puzzles"));
         }
-        verdicts
+    }
+
+    /// After [`Comparison::limit`], repeats a query until it gets a challenge, and returns that.
+    /// `None` if it takes nothing from a budget.
+    pub fn exhaust(&mut self, query: &Query) -> Option<Challenge> {
+        let packet = packet::classify(&self.params, &query.datagram).ok()?;
+        let last = self.answer(&vec![query.clone(); 3 * BATCH]).pop()?.ok()?;
+        accept_challenge(packet.kind, &packet.prefix, &last.reply)
+    }
+
+    /// Requires of the driver the spec's reply to each query, or the spec's reason to drop it, and
+    /// that it tells its replay filter just what those verdicts call for.
+    pub fn compare(&mut self, queries: &[Query]) -> Vec<Verdict> {
+        let compare = |batch: &[Query]| {
+            let plan = &Plan::new(&self.params, &self.keys, batch);
+            let (verdicts, told) = self.respond(batch, plan, None);
+            let expected = Expected { params: &self.params, keys: &self.keys, plan };
+            let check = |place: usize| expected.check(place, &batch[place], &verdicts[place]);
+            let mut due = Vec::from_iter((0..batch.len()).flat_map(check));
+            due.sort();
+            assert_eq!(told, due);
+            verdicts
+        };
+        queries.chunks(BATCH).flat_map(compare).collect()
     }
 
     /// The driver's half, for a caller that knows what the spec would say. All back ends must agree.
     pub fn answer(&mut self, queries: &[Query]) -> Vec<Verdict> {
-        queries.chunks(BATCH).flat_map(|batch| self.respond(batch, None)).collect()
+        let answer =
+            |batch| self.respond(batch, &Plan::new(&self.params, &self.keys, batch), None).0;
+        queries.chunks(BATCH).flat_map(answer).collect()
     }
 
     /// The same, but the driver draws its own nonces and seeds from `entropy`, as it does in service.
     pub fn answer_at_random(&mut self, batch: &[Query], entropy: [u8; 32]) -> Vec<Verdict> {
-        self.respond(batch, Some(entropy))
+        self.respond(batch, &Plan::new(&self.params, &self.keys, batch), Some(entropy)).0
     }
 
-    fn respond(&mut self, batch: &[Query], entropy: Option<[u8; 32]>) -> Vec<Verdict> {
+    fn respond(
+        &mut self,
+        batch: &[Query],
+        plan: &Plan,
+        entropy: Option<[u8; 32]>,
+    ) -> (Vec<Verdict>, Vec<Told>) {
         let datagrams = Vec::from_iter(batch.iter().map(|query| &query.datagram[..]));
         let dictate = |query: &Query| Dictated {
             reply_prefix: query.inputs.randomness.prefix,
@@ -137,7 +192,7 @@ impl Comparison {
             if entropy.is_none() {
                 endpoint.dictate(batch.iter().map(dictate).collect());
             }
-            let mut host = Recorder::new(*backend, batch, &self.keys.public_keys);
+            let mut host = Recorder::new(*backend, batch, plan, &self.keys.public_keys);
             let keys = Keys { identities: &self.identities, ring };
             endpoint.respond(keys, (&entropy.unwrap_or_default()).into(), &datagrams, &mut host);
             host.verdicts(endpoint.replies())
@@ -145,32 +200,5 @@ impl Comparison {
         let first = results.next().expect("a back end");
         results.for_each(|other| assert_eq!(other, first, "the back ends differ"));
         first
-    }
-
-    fn check(&self, datagram: &[u8], inputs: &Inputs, verdict: &Verdict) {
-        let expected = endpoint::respond_or_drop(&self.params, &self.keys, inputs, datagram);
-        let expected = expected.as_ref().map_err(|reason| format!("{reason:?}"));
-        assert_eq!(verdict.as_ref().map(|it| &it.reply).map_err(|it| format!("{it:?}")), expected);
-        let Ok(answered) = verdict else { return };
-        let request = session::open(&endpoint::session_keys(&self.keys), datagram).ok();
-        let asked = request.and_then(|request| Some((request.message?, request.holder.client)));
-        assert_eq!(answered.asked, asked.filter(|_| inputs.admission == Admission::Fresh));
-        assert_eq!(answered.session_key, self.session_key(datagram, &answered.reply));
-    }
-
-    /// The Z in the spec's reply, if that ends an exchange.
-    fn session_key(&self, query: &[u8], reply: &[u8]) -> Option<[u8; 32]> {
-        let query = packet::classify(&self.params, query).unwrap();
-        let suite = match query.kind {
-            packet::Kind::Finish => Suite::Plain,
-            packet::Kind::Combine => Suite::Hybrid,
-            _ => return None,
-        };
-        let ring = endpoint::cookie_keys(&self.keys, suite);
-        let secrets = server::open_cookie(&ring, &query.prefix, &query.key_source).unwrap();
-        let (sealed, nonce) = reply.split_last_chunk().unwrap();
-        let body = secretbox::open(sealed, nonce, &secrets.packet_key).unwrap();
-        let cookie = &body[..mctiny_spec::params::SESSION_COOKIE_BYTES];
-        Some(crate::session_key(&self.keys, suite, nonce.first_chunk().unwrap(), cookie).unwrap())
     }
 }

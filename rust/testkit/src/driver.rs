@@ -5,8 +5,7 @@ use mctiny::kem::{PublicKey, SecretKey};
 use mctiny::mlkem::MlKem768;
 use mctiny::{Backend, Key, Kind, Params, Secret, Suite};
 use mctiny_core::client::{Channel, Exchange, HybridOpening, Opening, Session};
-use mctiny_core::client_keys::ClientKeys;
-use mctiny_core::client_keys::psk_packet_key;
+use mctiny_core::client_keys::{ClientKeys, name_psk, psk_packet_key};
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::kernels::{Hasher, hash_public};
 use mctiny_core::packet::Position;
@@ -29,7 +28,7 @@ pub fn ring(backend: Backend, keys: &rotation::CookieKeys, clients: &Clients) ->
         Clients::Shared(psk) => KeyRing::new(Some(&psk.into()), hasher),
         Clients::Named(psks) => {
             let psks = Vec::from_iter(psks.iter().map(Key::from));
-            KeyRing::named(ClientKeys::new(&Vec::from_iter(&psks), hasher).into())
+            KeyRing::named(ClientKeys::new(&Vec::from_iter(&psks), &[7; _], hasher).into())
         }
     };
     for key in keys.slots.iter().flatten().chain([&keys.current]) {
@@ -46,12 +45,14 @@ pub fn exchange(params: &Params, backend: Backend, client: &Client) -> Exchange<
         public,
         SecretKey::from_bytes(&params.kem, &client.key_pair.secret_key).unwrap(),
     ));
-    let mut packet_key = Key::from(&client.opening.key);
+    let (mut packet_key, mut prefix) = (Key::from(&client.opening.key), client.prefix);
     if let Some(psk) = &client.psk {
-        packet_key = psk_packet_key(&mut Hasher::new(backend).unwrap(), &psk.into(), &packet_key);
+        let (hasher, psk) = (&mut Hasher::new(backend).unwrap(), &psk.into());
+        name_psk(hasher, psk, &packet_key, &mut prefix);
+        packet_key = psk_packet_key(hasher, psk, &packet_key);
     }
     let server_key_hash = hash_public(client.server);
-    let (ciphertext, prefix) = (client.opening.ciphertext.clone(), client.prefix);
+    let ciphertext = client.opening.ciphertext.clone();
     let opening = Opening { server_key_hash, ciphertext, packet_key, prefix };
     let Some(server) = &client.hybrid else {
         return Exchange::new(params, backend, opening, pair).unwrap();
@@ -107,7 +108,9 @@ pub fn owned(answer: Answer) -> spec::Answer {
     match answer {
         Answer::Message(bytes) => spec::Answer::Message(bytes.into()),
         Answer::Empty => spec::Answer::Empty,
-        Answer::Stale => spec::Answer::Stale,
+        Answer::Elsewhere => spec::Answer::Elsewhere,
         Answer::TooLong(length) => spec::Answer::TooLong(length),
+        Answer::Lost => spec::Answer::Lost,
+        Answer::Forgotten => spec::Answer::Forgotten,
     }
 }

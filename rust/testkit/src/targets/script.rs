@@ -39,10 +39,12 @@ impl Script<'_> {
     }
 
     pub fn answer(&mut self) -> Answer {
-        match self.choose(8) {
+        match self.choose(10) {
             0..5 => Answer::Message(crate::expand("answer", self.length())),
             5 => Answer::Empty,
-            6 => Answer::Stale,
+            6 => Answer::Elsewhere,
+            7 => Answer::Lost,
+            8 => Answer::Forgotten,
             _ => Answer::TooLong(self.choose(1 << 17)),
         }
     }

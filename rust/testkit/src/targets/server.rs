@@ -1,18 +1,17 @@
 //! The server's handling of every kind of packet.
 
 use super::script::Script;
-use crate::comparison::{Comparison, Query};
+use crate::comparison::{Comparison, Query, Verdict};
 use crate::runs::{ISSUER, RUNS, Run};
 use crate::{Identity, SMALL};
 use mctiny::{Kind, Suite};
-use mctiny_reference::session::{open, session_keys};
-use mctiny_reference::{expand, expand_array};
-use mctiny_spec::endpoint::{self, Admission};
-use mctiny_spec::packet::{row, source_bytes};
+use mctiny_core::server::Nature;
+use mctiny_reference::{expand, expand_array, puzzle};
+use mctiny_spec::hybrid::client::query_with_cookie;
+use mctiny_spec::packet::{self, SOLUTION_BYTES, row, source_bytes};
 use mctiny_spec::psk::Clients;
+use mctiny_spec::puzzle::{Challenge, is_costly, solved_query};
 use mctiny_spec::rotation::{CookieKey, CookieKeys, install, only, rotate_chain};
-use mctiny_spec::session::server::{Randomness, reply};
-use mctiny_spec::session::{Answer, NO_PSK, TicketKind, client};
 
 /// More than the endpoint takes at once.
 const MAX_QUERIES: usize = 40;
@@ -33,7 +32,7 @@ fn cookie_keys() -> [(&'static str, CookieKeys); 6] {
     ]
 }
 
-/// Gives a batch to a server of any suites, clients, cookie keys and back end. Each datagram must
+/// Gives a batch to a server of any suites, clients, cookie keys, load and back end. Each datagram must
 /// get the spec's reply, or be dropped for the spec's reason.
 pub fn run(input: &[u8]) -> Vec<String> {
     let mut script = Script(input);
@@ -49,54 +48,68 @@ pub fn run(input: &[u8]) -> Vec<String> {
     let mut server =
         Comparison::new(SMALL, [script.backend()], &identities, &clients, &cookie_keys);
     server.offer(super::sessions::offered_key());
+    let challenge =
+        (script.mostly_first(2) == 1).then(|| overload(&mut server, &RUNS[policy])).flatten();
 
     let mut queries = vec![Query::seeded(&server.params, "input", input.into())];
     while !script.0.is_empty() && queries.len() < MAX_QUERIES {
         let run = &RUNS[(policy + script.mostly_first(3)) % RUNS.len()][script.choose(2)];
         let mut query = Query::seeded(&server.params, &queries.len().to_string(), Vec::new());
         match script.choose(8) {
-            0..4 => {
-                let (kind, [honest, _]) = &run.outcome.packets[*script.pick(&run.samples)];
-                let clear_bytes = source_bytes(&server.params, row(*kind).source);
-                query.datagram = script.packet(honest, clear_bytes, &run.keys(*kind)[0]);
-            }
-            4..7 => request(&mut script, run, &mut query),
+            0..4 => query.datagram = exchange_query(&mut script, run, challenge.as_ref()),
+            4..7 => super::requests::fill_in(&mut script, run, &mut query),
             _ => query.datagram = super::sessions::chunk_query(&mut script),
         }
         queries.push(query);
     }
 
     let policy = ["anyone", "a shared key", "named keys"][policy];
-    let describe = |verdict: crate::comparison::Verdict| match verdict {
-        Err(reason) => vec![format!("{reason:?}")],
-        Ok(answered) => {
-            let mut outcomes = vec![format!("{:?} for {policy}", answered.kind)];
-            let has_cookie = !matches!(answered.kind, Kind::Open | Kind::Chunk);
-            outcomes.extend(has_cookie.then(|| format!("a cookie whose key is {age}")));
-            outcomes.extend(answered.asked.map(|(_, client)| format!("a message of {client}")));
-            outcomes
+    let describe = |(verdict, query): (Verdict, &Query)| {
+        let answered = match verdict {
+            Err(reason) => return vec![format!("{reason:?}")],
+            Ok(answered) => answered,
+        };
+        let kind = answered.kind;
+        if let Nature::Challenge { .. } = answered.nature {
+            return vec![format!("{kind:?} is challenged")];
         }
+        let mut outcomes = vec![format!("{kind:?} for {policy}"), format!("{:?}", answered.nature)];
+        let has_cookie = !matches!(kind, Kind::Open | Kind::Chunk);
+        outcomes.extend(has_cookie.then(|| format!("a cookie whose key is {age}")));
+        outcomes.extend(answered.asked.map(|it| format!("a message of {}", it.client)));
+        if challenge.is_some() && kind.row().cost.is_some() {
+            outcomes.push(format!("{kind:?} goes first"));
+        } else if kind.is_of_exchange() && query.datagram.len() > SMALL.query_bytes(kind) {
+            outcomes.push(format!("{kind:?} after a solution"));
+        }
+        outcomes
     };
-    server.compare(&queries).into_iter().flat_map(describe).collect()
+    server.compare(&queries).into_iter().zip(&queries).flat_map(describe).collect()
 }
 
-/// The first or the second request after a run.
-fn request(script: &mut Script, run: &Run, query: &mut Query) {
-    let is_plain = run.client.suite() == endpoint::Suite::Plain;
-    let kind = if is_plain { TicketKind::Plain } else { TicketKind::Hybrid };
-    let mut channel = client::start(&run.outcome.session, kind, &run.client.psk.unwrap_or(NO_PSK));
-    if script.choose(2) == 1 {
-        let keys = session_keys(&run.clients, &ISSUER);
-        let first = open(&keys, &client::request(&channel, &[0; _], None, 0).unwrap()).unwrap();
-        let drawn = Randomness { cookie_prefix: [1; _], reply_prefix: [2; _] };
-        let reply = reply(&keys, &first, &[3; _], &drawn, &Answer::Empty);
-        channel = client::accept(&channel, &[0; _], &reply).unwrap().0;
+/// Empties the server's budgets, by queries that it drops after little work. Returns its challenge if
+/// both were emptied.
+fn overload(server: &mut Comparison, [_, run]: &[Run; 2]) -> Option<Challenge> {
+    let (kind, params) = (packet::Kind::Combine, server.params);
+    let body = vec![0; packet::query_body_bytes(&params, kind)];
+    let open = crate::flip_bit(&run.outcome.packets[0].1[0], 0);
+    server.limit();
+    let queries = [open, query_with_cookie(&run.outcome.connection, kind, &body)];
+    let [first, second] = queries.map(|it| server.exhaust(&Query::new(it, [0; _], vec![])));
+    first.and(second)
+}
+
+/// A query of a run, perhaps changed, and perhaps with a solution or with other bytes before it.
+fn exchange_query(script: &mut Script, run: &Run, challenge: Option<&Challenge>) -> Vec<u8> {
+    let (kind, [honest, _]) = &run.outcome.packets[*script.pick(&run.samples)];
+    let (params, key) = (&run.client.params, &run.keys(*kind)[0]);
+    let choice = script.choose(8);
+    if let Some(challenge) = challenge.filter(|_| is_costly(*kind) && choice < 3) {
+        return puzzle::solved(params, challenge, honest, key);
     }
-    let message = (script.choose(4) > 0).then(|| expand("message", script.length()));
-    let prefix = query.inputs.randomness.prefix.map(|byte| !byte);
-    let request = client::request(&channel, &prefix, message.as_deref(), script.length()).unwrap();
-    query.datagram = script.packet(&request, channel.ticket.len(), &channel.key);
-    let admissions = [Admission::Fresh, Admission::Stale, Admission::Replay];
-    query.inputs.admission = admissions[script.mostly_first(3)];
-    query.inputs.answer = script.answer();
+    let query = script.packet(honest, source_bytes(params, row(*kind).source), key);
+    match choice {
+        3 | 4 => solved_query(&query, &expand("solution", SOLUTION_BYTES + script.mostly_first(2))),
+        _ => query,
+    }
 }

@@ -6,10 +6,12 @@ use crate::runs::ISSUER;
 use mctiny_core::download::Chunk;
 use mctiny_reference::expand;
 use mctiny_reference::session::{after_exchange, chunk, open, session_keys};
-use mctiny_spec::session::server::{Randomness, reply};
-use mctiny_spec::session::{TicketKind, client, next_key};
+use mctiny_spec::session::server::{Grant, Randomness, reply};
+use mctiny_spec::session::{ECHO_BYTES, MESSAGE_ID_BYTES, Message, TicketKind, client, reply_key};
 use mctiny_spec::{download, packet, psk::Clients, shake::hash};
 use std::time::Duration;
+
+const GRANT: Grant = Grant { stamp: [3; _], life: 90 };
 
 /// The driver must take from each datagram what the spec does.
 pub fn run(input: &[u8]) -> Vec<String> {
@@ -25,13 +27,14 @@ fn replies(script: &mut Script) -> String {
     let state = client::start(&end, kind, psk);
     let mut channel = driver::channel(script.backend(), kind, &end, psk);
     let room = script.length().min(channel.limit());
-    let (_, request) = channel.request(now, &[5; _], Some(b""), room).unwrap();
-    assert_eq!(Some(&request), client::request(&state, &[5; _], Some(b""), room).as_ref());
+    let (id, sent) = ([4; _], Message { id: vec![4; MESSAGE_ID_BYTES], bytes: vec![] });
+    let (_, request) = channel.request(now, &[5; _], Some((&id, b"")), room).unwrap();
+    assert_eq!(Some(&request), client::request(&state, &[5; _], Some(&sent), room).as_ref());
 
     let drawn = Randomness { cookie_prefix: [1; _], reply_prefix: [2; _] };
-    let real = reply(&keys, &open(&keys, &request).unwrap(), &[3; _], &drawn, &script.answer());
-    let key = next_key(&state.key, psk, &[5; _]);
-    let changed = script.packet(&real, size_of_val(&drawn.reply_prefix), &key);
+    let real = reply(&keys, &open(&keys, &request).unwrap(), &GRANT, &drawn, &script.answer());
+    let key = reply_key(&state.key, &[5; _]);
+    let changed = script.packet(&real, ECHO_BYTES, &key);
     let is_taken = client::accept(&state, &[5; _], &changed).is_some();
     assert!(is_taken || channel.receive(&changed).is_none());
     let taken = if is_taken { &changed } else { &real };

@@ -2,6 +2,8 @@
 
 mod batches;
 mod kem;
+mod puzzles;
 mod seeded;
 mod session_vectors;
+mod theft;
 mod vectors;

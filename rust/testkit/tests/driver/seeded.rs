@@ -22,7 +22,13 @@ fn the_server_agrees_with_the_spec() {
     let ages = ["current", "old", "next"].into_iter().chain(ambiguous);
     expected.extend(ages.map(|age| format!("a cookie whose key is {age}")));
     expected.extend((0..3).map(|client| format!("a message of {client}")));
-    assert_eq!(outcomes(server::run, 400, 300), Vec::from_iter(expected));
+    expected
+        .extend("Answer Elsewhere Forgotten KeepAlive Lost Resent".split(' ').map(String::from));
+    for kind in ["Open", "Reopen", "Offer", "Deposit", "Combine"] {
+        expected.extend(["is challenged", "goes first"].map(|what| format!("{kind} {what}")));
+        expected.extend((kind != "Open").then(|| format!("{kind} after a solution")));
+    }
+    assert_eq!(outcomes(server::run, 600, 300), Vec::from_iter(expected));
 }
 
 #[test]

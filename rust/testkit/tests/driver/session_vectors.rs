@@ -2,9 +2,8 @@
 
 use mctiny::Backend;
 use mctiny_core::download;
-use mctiny_spec::endpoint::Admission;
-use mctiny_spec::session::{Answer, TicketKind};
-use mctiny_testkit::comparison::{Comparison, Query};
+use mctiny_spec::session::TicketKind;
+use mctiny_testkit::comparison::{Asked, Comparison, Query};
 use mctiny_testkit::json::{Fields, Value};
 use mctiny_testkit::vectors::{self, SESSIONS, cases, clients, cookie_keys, file};
 use mctiny_testkit::{SMALL, driver};
@@ -20,7 +19,7 @@ fn optional(case: &Value, field: &str) -> Option<Vec<u8>> {
 }
 
 #[test]
-fn client_and_server_reproduce_each_session() {
+fn the_client_reproduces_each_session() {
     let vectors = file(SESSIONS);
     for (case, backend) in
         cases(&vectors, "sessions").iter().flat_map(|it| Backend::available().map(move |b| (it, b)))
@@ -33,24 +32,10 @@ fn client_and_server_reproduce_each_session() {
         let kind = if case["suite"] == "plain" { TicketKind::Plain } else { TicketKind::Hybrid };
         let mut channel = driver::channel(backend, kind, &end, &case.array("psk"));
         for (number, step) in case.list("steps").iter().enumerate() {
-            let (message, prefix) = (optional(step, "message"), step.array("prefix"));
-            let sent =
-                channel.request(Duration::ZERO, &prefix, message.as_deref(), step.number("room"));
+            let (message, prefix) = (vectors::message(step), step.array("prefix"));
+            let parts = message.as_ref().map(|it| (it.id[..].try_into().unwrap(), &it.bytes[..]));
+            let sent = channel.request(Duration::ZERO, &prefix, parts, step.number("room"));
             assert_eq!(sent, Ok((number as u64, step.bytes("request"))));
-
-            let mut query = Query::new(step.bytes("request"), step.array("reply_prefix"), vec![]);
-            let (inputs, mut asked) =
-                (&mut query.inputs, message.map(|it| (it, case.number("client"))));
-            (inputs.cookie_prefix, inputs.stamp) =
-                (step.array("cookie_prefix"), step.array("stamp"));
-            match vectors::answer(&step["answer"]) {
-                Answer::Stale => (inputs.admission, asked) = (Admission::Stale, None),
-                answer => inputs.answer = answer,
-            }
-            let mut server = server(&vectors, &case["server"], step.number("rotations"));
-            for answered in server.answer(&[query.clone(), query]).into_iter().map(Result::unwrap) {
-                assert_eq!((answered.reply, &answered.asked), (step.bytes("reply"), &asked));
-            }
 
             for ignored in case.list("ignored_replies") {
                 let received = channel.receive(&ignored.bytes("datagram"));
@@ -62,13 +47,38 @@ fn client_and_server_reproduce_each_session() {
     }
 }
 
+/// Requires a step's or a case's outcome, and returns what the application was given.
+fn serve(vectors: &Value, owner: &Value, case: &Value) -> Option<Asked> {
+    let mut query = Query::new(case.bytes("request"), [0; _], vec![]);
+    query.inputs = vectors::request_inputs(case);
+    let mut server = server(vectors, &owner["server"], case.number("rotations"));
+    // The second place of a batch is answered after it.
+    let at_once = server.compare(std::slice::from_ref(&query)).remove(0);
+    assert_eq!(server.compare(&[query.with(vec![]), query]).remove(1), at_once);
+    let outcome = at_once.clone().map(|it| it.reply).map_err(|why| why.name().into());
+    assert_eq!(outcome, vectors::outcome(case), "{}", owner["name"]);
+    let asked = at_once.ok().and_then(|answered| answered.asked);
+    assert_eq!(asked.is_some(), case.flag("delivered"), "{}", owner["name"]);
+    asked
+}
+
 #[test]
-fn the_server_drops_each_case() {
+fn the_server_reproduces_each_session() {
+    let vectors = file(SESSIONS);
+    for case in cases(&vectors, "sessions") {
+        for step in cases(case, "steps") {
+            let sent = vectors::message(step).filter(|_| step.flag("delivered"));
+            let asked = serve(&vectors, case, step).map(|it| (it.message, it.client));
+            assert_eq!(asked, sent.map(|message| (message, case.number("client"))));
+        }
+    }
+}
+
+#[test]
+fn the_server_answers_or_drops_each_case() {
     let vectors = file(SESSIONS);
     for case in cases(&vectors, "server_cases") {
-        let mut server = server(&vectors, &case["server"], case.number("rotations"));
-        let verdict = server.answer(&[Query::new(case.bytes("request"), [0; _], vec![])]).remove(0);
-        assert_eq!(verdict.map_err(|why| why.name()), Err(case.text("drop")), "{}", case["name"]);
+        serve(&vectors, case, case);
     }
 }
 

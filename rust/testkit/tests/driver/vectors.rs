@@ -1,6 +1,6 @@
 //! The driver against the spec's vectors: every set and suite, on every back end of this machine.
 
-use mctiny::params::SETS;
+use mctiny::params::{SALT_BYTES, SETS};
 use mctiny::{Backend, Kind, Params, Secret};
 use mctiny_core::client::{Accepted, Refusal};
 use mctiny_core::cookie_keys::CookieKey;
@@ -161,6 +161,37 @@ fn server_cases() {
             let mut server = set.server_of(case);
             set.check_cases(&mut server, &[case]);
             set.check_cases(&mut server, &[case, case]);
+        }
+    }
+}
+
+/// The driver has salts of its own, and the comparison holds the rest of a challenge to the spec.
+#[test]
+fn challenge_cases() {
+    for (set, (file, _)) in ALL_SETS.iter().filter_map(|set| Some((set, set.hybrid.as_ref()?))) {
+        let query = |case: &Value| {
+            let mut query = Query::seeded(&set.keys[0].spec, "challenged", case.bytes("query"));
+            query.inputs.randomness.prefix =
+                case.get("prefix").map_or([0; _], |_| case.array("prefix"));
+            query
+        };
+        let all = cases(file, "challenge_cases");
+        for alike in all.chunk_by(|a, b| a["suites"] == b["suites"]) {
+            let mut server = set.server_of(&alike[0]);
+            server.limit();
+            for name in ["plain query 0", "Combine"] {
+                server.exhaust(&query(named(file, "challenge_cases", name)));
+            }
+            for (verdict, case) in
+                server.compare(&Vec::from_iter(alike.iter().map(query))).into_iter().zip(alike)
+            {
+                let own_terms = if case.flag("challenged") { SALT_BYTES + 2 } else { 0 };
+                let found = verdict
+                    .map(|it| it.reply[own_terms..].to_vec())
+                    .map_err(|why| why.name().into());
+                let expected = vectors::outcome(case).map(|reply| reply[own_terms..].to_vec());
+                assert_eq!(found, expected, "{}: {}", set.params.name, case["name"]);
+            }
         }
     }
 }

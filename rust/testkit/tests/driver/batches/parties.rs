@@ -18,6 +18,7 @@ pub struct Client {
     pub ciphertext: Vec<u8>,
     /// Its packet key serves in every phase, so also as S0 and S1 of the hybrid suite.
     pub secrets: Secrets,
+    /// The hybrid suite's N, which serves as every other prefix too.
     pub prefix: Prefix,
 }
 
@@ -39,8 +40,8 @@ impl Parties {
         let clients = std::array::from_fn(|number| {
             let opening = identities[0].opening(&format!("S {number}"));
             let seed = seeds_until_valid(&params, &format!("E {number}")).pop().unwrap();
-            let (secrets, prefix) =
-                (Secrets { packet_key: opening.key, seed }, expand_array(&format!("N {number}")));
+            let secrets = Secrets { packet_key: opening.key, seed };
+            let prefix = hybrid::schedule::exchange_prefix(&secrets);
             Client { ciphertext: opening.ciphertext, secrets, prefix }
         });
         let mut keys = vec![first_keys(&expand_array("s 0"))];

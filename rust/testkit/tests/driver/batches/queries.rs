@@ -6,7 +6,7 @@ use mctiny_spec::bytes::bit_slice;
 use mctiny_spec::cookie::{seal_block_cookie, seal_cookie0};
 use mctiny_spec::hybrid::cookie::{seal_deposit_cookie, seal_opening_cookie};
 use mctiny_spec::nonce::{Direction, NONCE_BYTES, Position};
-use mctiny_spec::packet::{self, DEPOSIT_COOKIE_BYTES, Kind as Step};
+use mctiny_spec::packet::{self, DEPOSIT_COOKIE_BYTES, Kind as Step, SOLUTION_BYTES};
 use mctiny_spec::secretbox;
 use mctiny_testkit::comparison::Query;
 use mctiny_testkit::{expand, flip_bit};
@@ -51,6 +51,10 @@ enum Fault {
     /// C0 or CA is under the other suite's cookie keys. A Block query ignores this, since it would
     /// become a valid one of that suite.
     OtherSuitesCookie,
+    /// C0 is properly sealed, but around an E that does not give its N.
+    AnotherSeed,
+    /// So many bytes stand before the datagram.
+    Lead(usize),
     /// The box is properly sealed under a nonce with these position bytes.
     PositionBytes([u8; 2]),
     /// A bit of the datagram.
@@ -74,6 +78,8 @@ fn fault() -> impl Strategy<Value = Fault> {
         any::<Index>().prop_map(Fault::KeySourceBit),
         Just(Fault::ForeignKeySource),
         Just(Fault::OtherSuitesCookie),
+        Just(Fault::AnotherSeed),
+        prop_oneof![2 => Just(SOLUTION_BYTES), 1 => 1..=12_usize].prop_map(Fault::Lead),
         prop_oneof![near_the_edges, hybrid_steps, any::<[u8; 2]>()].prop_map(Fault::PositionBytes),
         any::<Index>().prop_map(Fault::Bit),
         (length(), any::<bool>()).prop_map(|(length, keep)| Fault::Length(length, keep)),
@@ -150,6 +156,7 @@ impl Recipe {
                     datagram.resize(new - kept, self.content as u8);
                     datagram.extend(nonce);
                 }
+                Fault::Lead(count) => datagram = [self.noise("lead", count), datagram].concat(),
                 Fault::Noise if length > 2 => {
                     datagram[..length - 2].copy_from_slice(&self.noise("noise", length - 2));
                 }
@@ -191,10 +198,14 @@ impl Recipe {
         let suite =
             Suite::ALL[self.suite as usize ^ usize::from(is_crossed && self.phase != Kind::Block)];
         let (keys, prefix) = (parties.cookie_keys(suite, self.age), &client.prefix);
+        let mut secrets = client.secrets;
+        if self.faults.iter().any(|fault| matches!(fault, Fault::AnotherSeed)) {
+            secrets.seed = parties.clients[self.other()].secrets.seed;
+        }
         match self.phase {
             Kind::Open => [&hash[..], &client.ciphertext].concat(),
             Kind::Reopen => seal_opening_cookie(&keys, prefix, &client.secrets.packet_key, hash),
-            _ => seal_cookie0(&keys, prefix, &client.secrets),
+            _ => seal_cookie0(&keys, prefix, &secrets),
         }
     }
 
