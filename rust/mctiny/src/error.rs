@@ -27,6 +27,11 @@ pub enum ErrorKind {
     Unreachable,
     /// The server's application got the message, and gave no reply.
     NoReply,
+    /// The server's application got the message, but its reply was lost, and the server holds it no more.
+    ReplyLost,
+    /// The server's application may have got the message, and the client cannot find out. It was not
+    /// repeated, since that could have delivered it twice.
+    Unconfirmed,
     /// The reply did not fit the room that the request left for it.
     ReplyTooLong {
         /// The reply's bytes.

@@ -130,8 +130,13 @@ impl Pair {
     pub fn with_client(&mut self) -> &mut Pair {
         let download =
             self.downloads.then_some(WantedKey { hash: self.identity.hash, params: None });
-        let config =
-            Config { backend: Backend::best(), timeout: self.timeout, psk: None, download };
+        let config = Config {
+            backend: Backend::best(),
+            timeout: self.timeout,
+            renewal: mctiny::client::DEFAULT_RENEWAL,
+            psk: None,
+            download,
+        };
         let (answered, look_ups, key, runs, errors, replies, sent, received, prepared) =
             Default::default();
         let (connection, started) = (Connection::new(config).unwrap(), self.now);
@@ -158,7 +163,13 @@ impl Pair {
 
     /// Has the first client send a message, and runs until that has ended.
     pub fn request(&mut self, message: &[u8], room: Option<usize>) -> Result<Vec<u8>, Error> {
-        self.clients[0].connection.send(self.now, (), message.to_vec().into(), room);
+        self.clients[0].connection.send(
+            self.now,
+            (),
+            self.dice.bytes(),
+            message.to_vec().into(),
+            room,
+        );
         self.poll(0);
         self.run_until(|it| !it.client().replies.is_empty());
         self.clients[0].replies.remove(0)
@@ -282,6 +293,7 @@ impl Pair {
                 client.answered += 1;
                 client.runs.push(Run { result: Ok(()), time, traffic });
             }
+            Event::Resumed(_) => {}
             Event::Failed(error) => {
                 client.runs.push(Run { result: Err(error.failure), time, traffic });
                 client.errors.push(error);

@@ -22,6 +22,8 @@ pub(super) struct Addresses {
     is_settled: bool,
     /// Until then, the last query, and how many more addresses it may go to if its own refuses.
     unplaced: Option<(Transmit, usize)>,
+    /// Those that a query has gone to.
+    asked: Vec<SocketAddr>,
     /// The network's last complaint since the last new reply.
     pub complaint: Option<String>,
 }
@@ -53,6 +55,15 @@ impl Addresses {
         (self.next, self.is_settled) = ((self.next + skipped) % self.all.len(), false);
     }
 
+    /// The address of the next query.
+    pub fn current(&self) -> SocketAddr {
+        self.all[self.next]
+    }
+
+    pub fn was_asked(&self, address: SocketAddr) -> bool {
+        self.asked.contains(&address)
+    }
+
     /// The addresses that the client is waiting for.
     pub fn describe(&self) -> String {
         let awaited = if self.is_settled { &self.all[self.next..][..1] } else { &self.all };
@@ -60,7 +71,10 @@ impl Addresses {
     }
 
     fn place_within(&mut self, datagram: Vec<u8>, tries: usize) -> Transmit {
-        let to = self.all[self.next];
+        let to = self.current();
+        if !self.was_asked(to) {
+            self.asked.push(to);
+        }
         if !self.is_settled {
             self.unplaced = Some((Transmit { to, datagram: datagram.clone() }, tries));
             self.unsettle(1);

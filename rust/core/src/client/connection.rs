@@ -1,6 +1,7 @@
 //! All that a client does with one server, as one state machine.
 
 mod attempts;
+mod doubt;
 mod messages;
 
 use super::addresses::Transmit;
@@ -8,9 +9,12 @@ use super::channel::Channel;
 use super::download::WantedKey;
 use super::error::Error;
 use super::interface::{Session, ShortTermKey};
+use super::message::Message;
 use super::path_watch::PathWatch;
+use super::renewal::Renewal;
 use super::traffic::Traffic;
 use super::transfer::Transfer;
+use super::upkeep::Upkeep;
 use crate::Key;
 use crate::nonce::Prefix;
 use alloc::string::{String, ToString};
@@ -18,7 +22,7 @@ use alloc::{boxed::Box, collections::VecDeque, format, vec::Vec};
 use core::fmt::Display;
 use core::net::SocketAddr;
 use core::time::Duration;
-use mctiny_kernels::{Backend, Unavailable};
+use mctiny_kernels::{Backend, Hasher, Unavailable};
 use mctiny_params::{DEFAULT, Suite};
 
 /// How long a client waits for progress, unless it is told otherwise.
@@ -29,8 +33,11 @@ pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 pub struct Config {
     /// The kernels that seal and open a session's packets.
     pub backend: Backend,
-    /// How long a download or an exchange waits for progress, and a message for its reply.
+    /// How long a download or an exchange waits for progress, and a message for its reply. On a slow
+    /// path they wait for some round trips at least.
     pub timeout: Duration,
+    /// How long a session lasts. Less than [`LEAST_RENEWAL`](super::LEAST_RENEWAL) counts as that.
+    pub renewal: Duration,
     /// The server's pre-shared key, if it has one.
     pub psk: Option<Box<Key>>,
     /// The server's key, if it must be downloaded before the first exchange.
@@ -55,6 +62,8 @@ pub enum Event<T> {
     },
     /// An exchange with this address has ended, and its session has begun. Drop Z unless it is needed.
     Connected(SocketAddr, Box<Session>),
+    /// The session had fallen silent, and this address has answered it. No exchange was needed.
+    Resumed(SocketAddr),
     /// A download or an exchange has failed. Another follows after a pause, if one is still wanted.
     Failed(Error),
     /// The message with this tag has ended.
@@ -70,8 +79,9 @@ enum Stage {
     Transferring,
 }
 
-/// A client of one server. It downloads the key if need be, makes an exchange, carries messages, keeps
-/// the session alive, and makes a new exchange every hour and whenever the session has lapsed.
+/// A client of one server. It downloads the key if need be, makes an exchange, carries messages, and
+/// keeps the session alive. It makes a new exchange when the server refuses the session, when the
+/// renewal time comes while it is in use, and for a message that finds no session.
 ///
 /// It has no sockets, threads or clock. Its caller passes on each datagram that has come, calls
 /// [`handle_timeout`](Self::handle_timeout), sends all that [`poll_transmit`](Self::poll_transmit)
@@ -89,17 +99,27 @@ pub struct Connection<K, T> {
     /// No attempt starts before this, and the next pause is `pause`.
     not_before: Duration,
     pause: Duration,
+    /// The same while a message waits.
+    urgent_not_before: Duration,
+    /// How many attempts have begun, and when the last one's exchange did.
+    attempts: (u64, Duration),
+    doubt: Option<doubt::Doubt>,
+    /// Whether an attempt has begun in doubt since the session's last reply.
+    was_doubted: bool,
     /// Whether the next attempt is to find another path.
     is_leaving: bool,
     /// Whether anything can be sent to the last session's address.
     has_route: bool,
-    /// It has the recovery, and in that the estimate of the round trip, which messages use too.
     transfer: Transfer<K>,
     /// The address of the last session.
     server: Option<SocketAddr>,
     channel: Channel,
+    upkeep: Upkeep,
+    renewal: Renewal,
     /// Oldest first.
-    messages: VecDeque<messages::Message<T>>,
+    messages: VecDeque<Message<T>>,
+    /// A request that goes twice, and has gone once.
+    second_copy: Option<Vec<u8>>,
     path: PathWatch,
     /// What last went wrong since a session's last reply.
     trouble: Option<String>,
@@ -108,21 +128,29 @@ pub struct Connection<K, T> {
 
 impl<K: ShortTermKey, T> Connection<K, T> {
     /// A connection whose first attempt is due at once.
-    pub fn new(Config { backend, timeout, psk, download }: Config) -> Result<Self, Unavailable> {
+    pub fn new(config: Config) -> Result<Self, Unavailable> {
+        let Config { backend, timeout, renewal, psk, download } = config;
         Ok(Connection {
-            transfer: Transfer::new(timeout, psk.is_some()),
+            transfer: Transfer::new(timeout, psk.is_some(), Hasher::new(backend)?),
             psk,
             download,
             addresses: Vec::new(),
             stage: Stage::Resting,
             not_before: Duration::ZERO,
             pause: attempts::LEAST_PAUSE,
+            urgent_not_before: Duration::ZERO,
+            attempts: (0, Duration::ZERO),
+            doubt: None,
+            was_doubted: false,
             is_leaving: false,
             has_route: true,
             server: None,
             // Each exchange tells it the server's own set and suite.
             channel: Channel::new(DEFAULT, Suite::Plain, backend)?,
+            upkeep: Upkeep::default(),
+            renewal: Renewal::new(renewal),
             messages: VecDeque::new(),
+            second_copy: None,
             path: PathWatch::default(),
             trouble: None,
             events: VecDeque::new(),
@@ -131,13 +159,19 @@ impl<K: ShortTermKey, T> Connection<K, T> {
 
     /// Takes a datagram, which anyone may have sent in the name of `from`.
     pub fn handle_datagram(&mut self, now: Duration, from: SocketAddr, datagram: &[u8]) {
-        self.channel.expire(now);
+        self.expire_session(now);
         let packet = self.channel.classify(datagram);
         if let Some(packet) = packet.filter(|packet| packet.position.kind.is_request()) {
-            self.channel.take(packet).inspect(|reply| self.on_reply(now, reply));
-        } else if let Some(outcome) = self.transfer.handle_datagram(now, from, packet, datagram) {
-            self.on_outcome(now, from.into(), outcome);
+            self.channel.take(Some(now), packet).inspect(|reply| self.on_reply(now, from, reply));
+            return;
         }
+        let answered = self.transfer.answered;
+        let outcome = self.transfer.handle_datagram(now, from, packet, datagram);
+        let is_awaited = !self.channel.has_session() || self.upkeep.is_silent();
+        if is_awaited && self.transfer.answered > answered {
+            self.messages.iter_mut().for_each(|it| it.on_progress(now, self.attempts.0));
+        }
+        outcome.into_iter().for_each(|outcome| self.on_outcome(now, from.into(), outcome));
     }
 
     /// Takes the network's complaint about an address. None ends anything: anyone can forge an ICMP
@@ -154,25 +188,29 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         self.has_route = has_route;
     }
 
-    /// Says that the client has a new address. All that has been seen at the old one is dropped: an
-    /// exposed ticket, and an exchange under way. The caller must take new ports.
+    /// Says that the client has a new address. All that has been seen at the old one is dropped: the
+    /// tickets that were sent, an exchange under way, and each message that has been sent, which ends as
+    /// [`Unconfirmed`](super::Failure::Unconfirmed). The caller must take new ports.
     pub fn handle_move(&mut self) {
         if self.stage == Stage::Transferring {
-            self.stage = self.transfer.stop(Stage::Resting);
+            self.drop_attempt();
         }
         self.channel.moved();
+        self.upkeep.reset();
+        self.abandon_sent_messages();
         self.end_pause();
     }
 
     /// Does all that is due at `now`. Pass on every datagram that has come before calling this, so that
     /// none is taken for lost.
     pub fn handle_timeout(&mut self, now: Duration) {
-        self.channel.expire(now);
+        self.expire_session(now);
         if let Some(outcome) = self.transfer.handle_timeout(now) {
             self.on_outcome(now, None, outcome);
         }
+        self.advance_session(now);
+        self.advance_doubt(now);
         self.advance_attempt(now);
-        self.expire_messages(now);
     }
 
     /// The next datagram to send. `random` must be fresh for each call that gives one.
@@ -182,9 +220,14 @@ impl<K: ShortTermKey, T> Connection<K, T> {
 
     /// When something is due next, unless a datagram comes or the caller answers an event first.
     pub fn poll_timeout(&self) -> Option<Duration> {
-        let timers =
-            [self.transfer.poll_timeout(), self.attempt_timer(), self.channel.next_expiry()];
-        timers.into_iter().flatten().chain(self.message_timers()).min()
+        let timers = [self.transfer.poll_timeout(), self.attempt_timer(), self.doubt_timer()];
+        timers.into_iter().flatten().chain(self.session_timers()).min()
+    }
+
+    /// Whether it is working on a puzzle. Each call of [`handle_timeout`](Self::handle_timeout) then does
+    /// a little of that work, and the next is due at once.
+    pub fn is_solving(&self) -> bool {
+        self.transfer.is_solving()
     }
 
     /// The oldest event that has not been taken.

@@ -21,7 +21,7 @@ pub enum Failure {
     FaultyServer,
     /// Each download of the key had another hash.
     WrongHash,
-    /// There is no session for a request. It takes an exchange.
+    /// There is no ticket for a request.
     NoSession,
     /// A message, or the room for its reply, is over the limit.
     MessageTooLong {
@@ -35,6 +35,10 @@ pub enum Failure {
     },
     /// The server's application got the message, and gave no reply.
     NoAnswer,
+    /// The message was delivered, and its reply is gone.
+    ReplyLost,
+    /// The message may have been delivered, and it cannot be repeated without a risk of doubling it.
+    Unconfirmed,
 }
 
 /// A failure, with a text that names its likely causes and the way out.

@@ -10,10 +10,11 @@ use super::interface::{Accepted, Opening, Refusal, Session, SetupError, ShortTer
 use super::matrix::{cut_block, join_pieces};
 use crate::nonce::{Direction, Prefix};
 use crate::packet::{Packet, Position, classify};
+use crate::puzzle::{Challenge, SUBJECT_BYTES, Solution};
 use alloc::{boxed::Box, collections::BTreeMap, vec, vec::Vec};
 use core::cell::Cell;
 use mctiny_kernels::{Backend, Boxes, Open, Seal};
-use mctiny_params::{COOKIE0_BYTES, Kind, Params, Suite, TAG_BYTES};
+use mctiny_params::{COOKIE0_BYTES, Kind, Params, SOLUTION_BYTES, Suite, TAG_BYTES};
 use zeroize::Zeroizing;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -126,6 +127,28 @@ impl<K: ShortTermKey> Exchange<K> {
     /// The query for a position. It may be made again, to resend it. There is none if there is no such
     /// position, if a reply that the query needs is missing, or if the exchange is over.
     pub fn query(&mut self, position: Position) -> Option<Vec<u8>> {
+        self.query_with(position, None)
+    }
+
+    /// Whether a query for this position has been made, and has had no reply.
+    pub(super) fn awaits(&self, position: Position) -> bool {
+        let status = self.live.as_ref().and_then(|live| live.status.get(&position));
+        matches!(status, Some(Status::Asked { .. }))
+    }
+
+    /// Whether a challenge is for a query that awaits its reply. A solution changes the end of R.
+    pub(super) fn is_challenged_by(&self, Challenge { kind, prefix, .. }: &Challenge) -> bool {
+        let compared = if *kind == Kind::Open { &prefix[..SUBJECT_BYTES] } else { prefix };
+        self.awaits(Position::of(*kind))
+            && self.live.as_ref().is_some_and(|live| live.prefix_of(*kind).starts_with(compared))
+    }
+
+    /// The same query, with a puzzle's solution if there is one.
+    pub(super) fn query_with(
+        &mut self,
+        position: Position,
+        solution: Option<&Solution>,
+    ) -> Option<Vec<u8>> {
         let live = self.is_ready(position).then_some(self.live.as_deref_mut()?)?;
         let (params, row) = (&self.params, usize::from(position.row));
         let body = Zeroizing::new(match position.kind {
@@ -143,7 +166,7 @@ impl<K: ShortTermKey> Exchange<K> {
             // Query 0 and the hybrid steps hold only what that suite adds.
             _ => Vec::new(),
         });
-        Some(live.seal_query(position, &body))
+        Some(live.seal_query(position, &body, solution))
     }
 
     /// Accepts the first authentic reply for a position. The server draws another N for each copy of
@@ -271,29 +294,47 @@ impl<K: ShortTermKey> Live<K> {
         Ok(Session { key, cookie, prefix: *prefix })
     }
 
+    /// The prefix of a query's nonce.
+    fn prefix_of(&self, kind: Kind) -> &Prefix {
+        match (kind, &self.hybrid) {
+            (Kind::Open, _) => &self.opening.prefix,
+            (Kind::Reopen, Some(hybrid)) => &hybrid.opening_prefix,
+            _ => &self.prefix,
+        }
+    }
+
     /// `AE(body : nonce : S)`, then what lets the server find S, then the nonce. The body is
     /// `start`, what the hybrid suite adds, and zeros.
-    fn seal_query(&mut self, position: Position, start: &[u8]) -> Vec<u8> {
+    fn seal_query(
+        &mut self,
+        position: Position,
+        start: &[u8],
+        solution: Option<&Solution>,
+    ) -> Vec<u8> {
         self.status.entry(position).or_insert(Status::Asked { renewals: self.renewals });
         let (opening, hybrid) = (&self.opening, self.hybrid.as_deref());
-        let (prefix, key_source): (_, [&[u8]; 2]) = match (position.kind, hybrid) {
-            (Kind::Open, _) => (&opening.prefix, [&opening.server_key_hash, &opening.ciphertext]),
-            (Kind::Reopen, Some(hybrid)) => {
-                (&hybrid.opening_prefix, [&*hybrid.opening_cookie, &[]])
-            }
-            _ => (&self.prefix, [&*self.cookie0, &[]]),
+        let key_source: [&[u8]; 2] = match (position.kind, hybrid) {
+            (Kind::Open, _) => [&opening.server_key_hash, &opening.ciphertext],
+            (Kind::Reopen, Some(hybrid)) => [&*hybrid.opening_cookie, &[]],
+            _ => [&*self.cookie0, &[]],
         };
         let added = Zeroizing::new(hybrid.map(|hybrid| hybrid.body(position)).unwrap_or_default());
         let mut body = Zeroizing::new(vec![0; self.params.query_body_bytes(position.kind)]);
         body[..start.len()].copy_from_slice(start);
         body[start.len()..][..added.len()].copy_from_slice(&added);
 
-        let nonce = position.nonce(prefix, Direction::Query);
-        let mut query = Vec::with_capacity(self.params.query_bytes(position.kind));
-        query.resize(TAG_BYTES + body.len(), 0);
+        let mut prefix = *self.prefix_of(position.kind);
+        let mut query = Vec::with_capacity(SOLUTION_BYTES + self.params.query_bytes(position.kind));
+        match solution {
+            Some(solution) if position.kind.takes_leading_solution() => query.extend(solution),
+            Some(solution) => prefix[SUBJECT_BYTES..].copy_from_slice(solution),
+            None => {}
+        }
+        let (nonce, box_start) = (position.nonce(&prefix, Direction::Query), query.len());
+        query.resize(box_start + TAG_BYTES + body.len(), 0);
         let early = hybrid.and_then(|hybrid| hybrid.early_key(position, Direction::Query));
         let key = early.unwrap_or(&opening.packet_key).expose();
-        self.boxes.seal([Seal { key, nonce, plaintext: &body, sealed: &mut query }]);
+        self.boxes.seal([Seal { key, nonce, plaintext: &body, sealed: &mut query[box_start..] }]);
         for part in [key_source[0], key_source[1], &nonce] {
             query.extend_from_slice(part);
         }

@@ -16,6 +16,8 @@ pub(super) struct Circumstances<'a> {
     pub answered: usize,
     pub seconds: f64,
     pub has_psk: bool,
+    /// Whether the query that it waits for has had a puzzle.
+    pub is_challenged: bool,
 }
 
 impl Circumstances<'_> {
@@ -42,7 +44,12 @@ impl Circumstances<'_> {
         let (server, complaint, seconds) =
             (self.addresses.describe(), self.complaint(), self.seconds);
         let (set, carries) = (params.name, carries(suite.max_query_bytes(params)));
-        if !self.has_heard(Kind::Open) {
+        if self.is_challenged {
+            let failure = if self.has_heard(Kind::Open) { failure } else { Failure::Silent };
+            failure.says(format_args!(
+                "timed out: {server} is under load, and sent only puzzles in {seconds} s; {RETRY}"
+            ))
+        } else if !self.has_heard(Kind::Open) {
             let others = other_sets(params, |other| other.kem != params.kem);
             let psk = if self.has_psk { "has this" } else { "needs no" };
             Failure::Silent.says(format_args!(

@@ -28,6 +28,8 @@ struct InFlight<Position> {
     stamp: Stamp,
     /// Whether a query sent later has been answered.
     overtaken: bool,
+    /// Whether a puzzle has come in place of its reply, so that the path did not lose it.
+    challenged: bool,
 }
 
 /// A position is a step of an exchange, or a chunk of a download.
@@ -89,7 +91,7 @@ impl<Position: Copy + Ord> Recovery<Position> {
     pub fn next_probe(&mut self, now: Duration) -> Option<Position> {
         self.send_waiting(now).or_else(|| {
             let position = self.in_flight.back()?.position;
-            self.history(position).copies += 1;
+            self.on_extra_copy(position);
             Some(position)
         })
     }
@@ -119,6 +121,17 @@ impl<Position: Copy + Ord> Recovery<Position> {
         self.congestion.on_delivered(query.stamp, &self.rtt);
     }
 
+    /// Takes a puzzle for a position.
+    pub fn on_challenge(&mut self, position: Position) {
+        let copies = self.in_flight.iter_mut().filter(|query| query.position == position);
+        copies.for_each(|query| query.challenged = true);
+    }
+
+    /// Takes a copy that was sent outside the window.
+    pub fn on_extra_copy(&mut self, position: Position) {
+        self.history(position).copies += 1;
+    }
+
     /// Takes a further reply for a position.
     pub fn on_duplicate(&mut self, position: Position) {
         if core::mem::take(&mut self.history(position).losses) > 0 {
@@ -141,7 +154,8 @@ impl<Position: Copy + Ord> Recovery<Position> {
     fn send_waiting(&mut self, now: Duration) -> Option<Position> {
         let position = self.waiting.pop_front()?;
         let stamp = self.congestion.on_sent(now, self.in_flight.len(), &self.rtt);
-        self.in_flight.push_back(InFlight { position, sent: now, stamp, overtaken: false });
+        let (overtaken, challenged) = (false, false);
+        self.in_flight.push_back(InFlight { position, sent: now, stamp, overtaken, challenged });
         let history = self.history(position);
         if history.copies == 0 {
             history.first_sent = now;
@@ -162,8 +176,10 @@ impl<Position: Copy + Ord> Recovery<Position> {
         while self.next_loss().is_some_and(|time| time <= now)
             && let Some(query) = self.in_flight.pop_front()
         {
-            self.congestion.on_lost(query.stamp, &self.rtt);
-            self.history(query.position).losses += 1;
+            if !query.challenged {
+                self.congestion.on_lost(query.stamp, &self.rtt);
+                self.history(query.position).losses += 1;
+            }
             // Until this one is in, the other cookies of its piece only grow older.
             self.enqueue_first(query.position);
         }

@@ -12,7 +12,7 @@ const TIMEOUT_SLACK: Duration = Duration::from_millis(20);
 /// A delay counts as a queue only if this many replies in a row show it.
 const RECENT_SAMPLES: usize = 12;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Rtt {
     /// Samples so far. While there are none, `smoothed` is zero or a guess.
     samples: usize,

@@ -75,7 +75,7 @@ impl Silence {
         self.last_event.saturating_add(wait.max(probe_timeout))
     }
 
-    /// Starts a round. `opened` says whether reply 0 has come.
+    /// Starts a round. `opened` says whether reply 0 has come, and no puzzle explains the silence.
     pub fn start_round(&mut self, now: Duration, opened: bool) -> Finding {
         self.last_event = now;
         self.rounds = self.rounds.saturating_add(1);

@@ -39,7 +39,9 @@ pub struct Traffic {
     pub retransmissions: Count,
     /// Further authentic replies.
     pub duplicates: Count,
-    /// Datagrams that were no authentic reply.
+    /// Puzzles that came in place of a reply.
+    pub challenges: Count,
+    /// Other datagrams that were no authentic reply.
     pub ignored: Count,
     /// Exchanges that were given up for a new one.
     pub restarts: u32,

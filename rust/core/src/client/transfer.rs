@@ -8,14 +8,16 @@ use super::explain::Circumstances;
 use super::interface::{Accepted, Refusal, Session, ShortTermKey};
 use super::recovery::Recovery;
 use super::silence::{Finding, Probe, Silence};
+use super::solver::Solver;
 use super::traffic::Traffic;
 use crate::nonce::Prefix;
 use crate::packet::{Packet, Position};
+use crate::puzzle::Challenge;
 use alloc::{boxed::Box, collections::VecDeque, vec::Vec};
 use core::mem;
 use core::net::SocketAddr;
 use core::time::Duration;
-use mctiny_kernels::hash_public;
+use mctiny_kernels::{Hasher, hash_public};
 use mctiny_params::{Kind, Suite};
 
 /// How often each is begun again. A hash does not tell which chunk was wrong, so a download gets them
@@ -23,6 +25,9 @@ use mctiny_params::{Kind, Suite};
 /// for ever.
 const DOWNLOAD_RESTARTS: u32 = 2;
 const EXCHANGE_RESTARTS: u32 = 3;
+
+/// The timeout is no less than this many round trips.
+const LEAST_ROUND_TRIPS: u32 = 4;
 
 const OPEN: Query = Query::Step(Position::of(Kind::Open));
 
@@ -56,10 +61,13 @@ pub(super) struct Transfer<K> {
     pub recovery: Recovery<Query>,
     pub traffic: Traffic,
     silence: Silence,
+    solver: Solver,
+    /// Whether it stands still, with its timers.
+    is_held: bool,
     /// Datagrams to send at once, which the recovery does not count.
     extra: VecDeque<Transmit>,
     /// Queries of this work that have been answered.
-    answered: usize,
+    pub answered: usize,
     /// The work is given up when `timeout` has passed since a reply for a new position.
     last_progress: Duration,
     pub timeout: Duration,
@@ -67,13 +75,15 @@ pub(super) struct Transfer<K> {
 }
 
 impl<K: ShortTermKey> Transfer<K> {
-    pub fn new(timeout: Duration, has_psk: bool) -> Self {
+    pub fn new(timeout: Duration, has_psk: bool, hasher: Hasher) -> Self {
         Transfer {
             work: None,
             addresses: Addresses::default(),
             recovery: Recovery::new(OPEN),
             traffic: Traffic::default(),
             silence: Silence::default(),
+            solver: Solver::new(hasher),
+            is_held: false,
             extra: VecDeque::new(),
             answered: 0,
             last_progress: Duration::ZERO,
@@ -93,15 +103,34 @@ impl<K: ShortTermKey> Transfer<K> {
 
     /// Erases the work.
     pub fn stop<T>(&mut self, outcome: T) -> T {
-        (self.work, self.extra) = (None, VecDeque::new());
+        (self.work, self.extra, self.is_held) = (None, VecDeque::new(), false);
+        self.solver.stop();
         outcome
+    }
+
+    pub fn hold(&mut self) {
+        self.is_held = true;
+    }
+
+    pub fn release(&mut self, now: Duration) {
+        if mem::take(&mut self.is_held) {
+            (self.silence, self.last_progress) = (Silence::since(now), now);
+        }
+    }
+
+    pub fn is_solving(&self) -> bool {
+        self.solver.is_solving()
+    }
+
+    pub fn is_challenged(&self) -> bool {
+        self.solver.was_challenged()
     }
 
     pub fn poll_transmit(&mut self, now: Duration, random: &Prefix) -> Option<Transmit> {
         if !self.extra.is_empty() {
             return self.extra.pop_front();
         }
-        let work = self.work.as_mut()?;
+        let work = self.work.as_mut().filter(|_| !self.is_held)?;
         let query = match (self.silence.next_probe(), &work) {
             (Some(Probe::Witness), Work::Exchange(_)) => OPEN,
             (Some(_), _) => self.recovery.next_probe(now)?,
@@ -114,7 +143,11 @@ impl<K: ShortTermKey> Transfer<K> {
                     true => &mut self.traffic.retransmissions,
                     false => &mut self.traffic.queries[position.kind as usize],
                 };
-                (exchange.query(position).inspect(|query| count.add(query))?, None)
+                let query = exchange.query(position).inspect(|query| count.add(query))?;
+                if position.kind.row().cost.is_some() && exchange.awaits(position) {
+                    self.solver.on_sent(position.kind, random);
+                }
+                (query, None)
             }
             _ => return None,
         };
@@ -139,6 +172,15 @@ impl<K: ShortTermKey> Transfer<K> {
             Work::Exchange(exchange) => exchange,
             Work::Download(_) => return self.handle_chunk(now, from, packet?),
         };
+        if let Some(challenge) = Challenge::parse(reply)
+            && exchange.is_challenged_by(&challenge)
+            && self.addresses.was_asked(from)
+        {
+            self.traffic.challenges.add(reply);
+            self.recovery.on_challenge(Query::Step(Position::of(challenge.kind)));
+            self.solver.on_challenge(challenge, from);
+            return None;
+        }
         let (suite, total) = (exchange.suite(), exchange.suite().total_packets(exchange.params()));
         let last = Position::of(if suite == Suite::Plain { Kind::Finish } else { Kind::Combine });
         let (position, outcome) = match exchange.take(packet) {
@@ -150,22 +192,26 @@ impl<K: ShortTermKey> Transfer<K> {
             Err(refusal) => return self.handle_refused(refusal, from, reply),
         };
         self.traffic.replies[position.kind as usize].add(reply);
+        self.solver.on_answer(position.kind);
         self.on_answer(now, from, Query::Step(position));
         Some(outcome)
     }
 
     pub fn poll_timeout(&self) -> Option<Duration> {
         let events = self.recovery.next_event().into_iter().chain(self.next_round());
-        self.work.is_some().then(|| events.fold(self.deadline(), Duration::min))
+        let events = events.chain(self.is_solving().then_some(Duration::ZERO));
+        (self.work.is_some() && !self.is_held).then(|| events.fold(self.deadline(), Duration::min))
     }
 
     pub fn handle_timeout(&mut self, now: Duration) -> Option<Outcome> {
-        self.work.as_ref()?;
+        self.work.as_ref().filter(|_| !self.is_held)?;
         if now >= self.deadline() {
             return self.give_up(Failure::Stalled);
         }
+        self.solve();
         self.next_round().filter(|&due| due <= now)?;
-        match self.silence.start_round(now, self.answered > 0) {
+        let is_challenged = mem::take(&mut self.solver.has_heard);
+        match self.silence.start_round(now, self.answered > 0 && !is_challenged) {
             Finding::Nothing => {}
             Finding::Outage => self.recovery.on_outage(),
             Finding::CookiesExpired if self.may_restart(EXCHANGE_RESTARTS) => {
@@ -174,6 +220,17 @@ impl<K: ShortTermKey> Transfer<K> {
             Finding::CookiesExpired => return self.give_up(Failure::CookiesKeepExpiring),
         }
         None
+    }
+
+    /// Searches for a while, and queues the query that a solution is for.
+    fn solve(&mut self) -> Option<()> {
+        let Some(Work::Exchange(exchange)) = &mut self.work else { return None };
+        let (kind, solution, to) = self.solver.work()?;
+        let datagram = exchange.query_with(Position::of(kind), Some(&solution))?;
+        self.traffic.retransmissions.add(&datagram);
+        self.recovery.on_extra_copy(Query::Step(Position::of(kind)));
+        self.extra.push_back(Transmit { to, datagram });
+        Some(())
     }
 
     fn handle_chunk(&mut self, now: Duration, from: SocketAddr, reply: Packet) -> Option<Outcome> {
@@ -258,7 +315,11 @@ impl<K: ShortTermKey> Transfer<K> {
     }
 
     fn deadline(&self) -> Duration {
-        self.last_progress.saturating_add(self.timeout)
+        self.last_progress.saturating_add(self.patience())
+    }
+
+    fn patience(&self) -> Duration {
+        self.timeout.max(LEAST_ROUND_TRIPS * self.recovery.rtt.min())
     }
 
     fn next_round(&self) -> Option<Duration> {
@@ -267,9 +328,9 @@ impl<K: ShortTermKey> Transfer<K> {
     }
 
     fn give_up(&mut self, failure: Failure) -> Option<Outcome> {
-        let Transfer { ref addresses, ref traffic, answered, timeout, has_psk, .. } = *self;
-        let known =
-            Circumstances { addresses, traffic, answered, seconds: timeout.as_secs_f64(), has_psk };
+        let Transfer { ref addresses, ref traffic, answered, has_psk, .. } = *self;
+        let (seconds, is_challenged) = (self.patience().as_secs_f64(), self.is_challenged());
+        let known = Circumstances { addresses, traffic, answered, seconds, has_psk, is_challenged };
         let error = match self.work.as_ref()? {
             Work::Download(download) => known.download(download),
             Work::Exchange(it) => known.exchange(failure, it.params(), it.suite()),

@@ -1,106 +1,130 @@
-//! When a client must send a keep-alive, and when it needs a new exchange.
+//! The timers of a session: when a request is overdue, and when to send a keep-alive.
 
+use super::rtt::Rtt;
+use alloc::collections::VecDeque;
 use core::time::Duration;
-use mctiny_params::{COOKIE_KEY_WINDOW, Params};
 
-/// No key descends from an exchange that is older than this, since hashing does not heal a theft.
-pub const LIFETIME: Duration = Duration::from_secs(3600);
-/// The next exchange starts this long before, so that no request waits for it.
-const NOTICE: Duration = Duration::from_secs(300);
-/// After this much silence a keep-alive asks whether the server is gone, or only its application slow.
+/// No request is overdue sooner than this.
+const LEAST_WAIT: Duration = Duration::from_millis(200);
+/// The wait for a message's reply doubles up to this, or to two of the path's timeouts.
+const LAST_RETRY: Duration = Duration::from_secs(2);
+/// After this much silence a keep-alive asks whether the server is gone, or only its application
+/// slow. While messages wait, the probes come no further apart, unless the path is slower.
 const PATIENCE: Duration = Duration::from_secs(1);
-const PROBE_INTERVAL: Duration = Duration::from_millis(500);
-/// So many keep-alives without a reply suggest that the server has lost its cookie keys.
-const PROBES: u32 = 8;
+/// The silence is a lasting one after so many rounds of probes, each of two keep-alives.
+const ROUNDS: u32 = 3;
+/// The most keep-alives that are under way to fetch tickets.
+const MAX_FETCHES: usize = 64;
+/// A keep-alive's reply is awaited for this long, or for four of the path's timeouts.
+const REPLY_WAIT: Duration = Duration::from_secs(30);
 
-/// The times of one session.
+#[derive(Default)]
 pub(super) struct Upkeep {
-    interval: Duration,
-    started: Duration,
-    /// No later than when the ticket was sealed.
-    ticket_born: Duration,
-    /// When the first request since the last reply was sent.
-    silent_since: Option<Duration>,
-    /// Keep-alives since the last reply, and when the last of them was sent.
-    probes: (u32, Duration),
-}
-
-/// The least time for which a server accepts a cookie.
-pub(super) fn ticket_life(params: &Params) -> Duration {
-    Duration::from_secs(params.cookie_interval.into()) * (COOKIE_KEY_WINDOW as u32 - 1)
+    /// The session's own estimate, which an attempt to get another does not disturb.
+    pub rtt: Rtt,
+    /// What the last message suggests for the next one's first wait. A message is longer than a
+    /// keep-alive, and waits for the application.
+    message_wait: Duration,
+    /// The keep-alives that are not overdue yet, and when each will be.
+    fetches: VecDeque<(u64, Duration)>,
+    /// When the first round of probes is due, or else when the last one began.
+    silence: Option<Duration>,
+    rounds: u32,
+    probes_due: u32,
 }
 
 impl Upkeep {
-    pub fn new(now: Duration, params: &Params) -> Upkeep {
-        let interval = Duration::from_secs(params.cookie_interval.into());
-        Upkeep { interval, started: now, ticket_born: now, silent_since: None, probes: (0, now) }
+    pub fn new(rtt: Rtt) -> Upkeep {
+        Upkeep { rtt, ..Upkeep::default() }
     }
 
-    pub fn on_sent(&mut self, now: Duration, is_keep_alive: bool) {
-        self.silent_since.get_or_insert(now);
-        if is_keep_alive {
-            self.probes = (self.probes.0.saturating_add(1), now);
+    /// How long the server itself may take to answer.
+    pub fn timeout(&self) -> Duration {
+        self.rtt.probe_timeout().max(LEAST_WAIT)
+    }
+
+    pub fn reply_wait(&self) -> Duration {
+        REPLY_WAIT.max(4 * self.timeout())
+    }
+
+    /// How long to wait for the reply to a message that has been sent so often before.
+    pub fn retry_wait(&self, repeats: u32) -> Duration {
+        let first = self.timeout().max(self.message_wait);
+        doubled(first, repeats).min(LAST_RETRY.max(2 * self.timeout()))
+    }
+
+    /// Whether so many probes have had no reply that the server may have lost its cookie keys.
+    pub fn is_silent(&self) -> bool {
+        self.rounds > ROUNDS
+    }
+
+    pub fn on_message_sent(&mut self, now: Duration) {
+        self.silence.get_or_insert(now + PATIENCE.max(self.timeout()));
+    }
+
+    pub fn on_keep_alive_sent(&mut self, now: Duration, number: u64) {
+        let overdue = now + self.timeout();
+        self.fetches.push_back((number, overdue));
+        self.probes_due = self.probes_due.saturating_sub(1);
+        if self.rounds == 0 {
+            self.silence = Some(self.silence.map_or(overdue, |due| due.min(overdue)));
         }
     }
 
-    /// Takes a reply, whose ticket is the client's from now on, to a request sent at `asked`.
-    pub fn on_step(&mut self, asked: Duration) {
-        (self.ticket_born, self.silent_since, self.probes.0) = (asked, None, 0);
+    /// No keep-alive is ever repeated, so each gives a sample.
+    pub fn on_keep_alive_answered(&mut self, now: Duration, number: u64, sent: Duration) {
+        self.rtt.sample(now.saturating_sub(sent));
+        self.fetches.retain(|&(other, _)| other != number);
+        // On a slow link, those that left after it stand in a queue behind it.
+        let overdue = now + self.timeout();
+        self.fetches.iter_mut().filter(|it| it.0 > number).for_each(|it| it.1 = overdue);
     }
 
-    pub fn next_keep_alive(&self) -> Duration {
-        // A quarter of the interval is left for the reply, and for losses.
-        let step = self.ticket_born + self.interval * 3 / 4;
-        match self.probes {
-            (0, _) => self.silent_since.map_or(step, |since| step.min(since + PATIENCE)),
-            (..=PROBES, last) => last + PROBE_INTERVAL,
-            (_, last) => last + PROBE_INTERVAL.max(self.interval / 8),
+    /// Takes the time that a message waited, if it was sent only once. Otherwise nothing tells which
+    /// copy was answered, so the next message starts with a longer wait: this is Karn's rule.
+    pub fn on_message_answered(&mut self, waited: Option<Duration>) {
+        // The time includes the application's, so it can only show that the path is quicker.
+        if let Some(waited) = waited.filter(|&waited| waited < self.rtt.smoothed()) {
+            self.rtt.sample(waited);
+        }
+        self.message_wait = waited.map_or(self.retry_wait(1), |it| it + it / 8).min(LAST_RETRY);
+    }
+
+    pub fn end_silence(&mut self) {
+        (self.silence, self.rounds, self.probes_due) = (None, 0, 0);
+    }
+
+    /// Forgets all that is under way.
+    pub fn reset(&mut self) {
+        self.fetches.clear();
+        self.end_silence();
+    }
+
+    /// Whether to send a keep-alive now, if the session lacks so many tickets.
+    pub fn wants_keep_alive(&self, missing: usize) -> bool {
+        self.probes_due > 0 || (self.rounds == 0 && self.fetches.len() < missing.min(MAX_FETCHES))
+    }
+
+    /// `longest` is the most that the wait between probes grows to, if nothing is urgent.
+    pub fn handle_timeout(&mut self, now: Duration, longest: Duration) {
+        self.fetches.retain(|&(_, overdue)| now < overdue);
+        if self.next_round(longest).is_some_and(|due| due <= now) {
+            (self.silence, self.rounds) = (Some(now), self.rounds.saturating_add(1));
+            self.probes_due = if self.is_silent() { 1 } else { 2 };
         }
     }
 
-    /// At once if the session gets no replies, and else shortly before it is an hour old.
-    pub fn next_exchange(&self) -> Duration {
-        if self.probes.0 > PROBES { Duration::ZERO } else { self.started + LIFETIME - NOTICE }
+    pub fn poll_timeout(&self, longest: Duration) -> Option<Duration> {
+        self.fetches.iter().map(|&(_, overdue)| overdue).chain(self.next_round(longest)).min()
     }
 
-    pub fn end(&self, params: &Params) -> Duration {
-        (self.started + LIFETIME).min(self.ticket_born + ticket_life(params))
+    fn next_round(&self, longest: Duration) -> Option<Duration> {
+        let most = if self.is_silent() { PATIENCE.max(longest) } else { PATIENCE };
+        let wait = doubled(self.timeout(), self.rounds).min(most.max(self.timeout()));
+        self.silence.map(|time| if self.rounds == 0 { time } else { time + wait })
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::ms;
-    use mctiny_params::DEFAULT;
-
-    #[test]
-    fn an_idle_session_is_kept_alive_after_45_seconds_and_lapses_after_seven_intervals() {
-        let mut upkeep = Upkeep::new(ms(1000), DEFAULT);
-        assert_eq!(upkeep.next_keep_alive(), ms(46_000));
-        upkeep.on_step(ms(2000));
-        assert_eq!(upkeep.next_keep_alive(), ms(47_000));
-        assert_eq!(upkeep.end(DEFAULT), ms(422_000));
-    }
-
-    #[test]
-    fn a_second_of_silence_starts_nine_quick_probes_and_then_a_new_exchange() {
-        let mut upkeep = Upkeep::new(ms(0), DEFAULT);
-        upkeep.on_sent(ms(2000), false);
-        upkeep.on_sent(ms(2500), false);
-        for due in (3000..=7000).step_by(500).map(ms) {
-            assert_eq!((upkeep.next_keep_alive(), upkeep.next_exchange()), (due, ms(3_300_000)));
-            upkeep.on_sent(due, true);
-        }
-        assert_eq!((upkeep.next_keep_alive(), upkeep.next_exchange()), (ms(14_500), ms(0)));
-        upkeep.on_step(ms(7000));
-        assert_eq!((upkeep.next_keep_alive(), upkeep.next_exchange()), (ms(52_000), ms(3_300_000)));
-    }
-
-    #[test]
-    fn the_next_exchange_is_due_after_55_minutes_and_the_session_ends_after_60() {
-        let mut upkeep = Upkeep::new(ms(1000), DEFAULT);
-        upkeep.on_step(ms(3_500_000));
-        assert_eq!([upkeep.next_exchange(), upkeep.end(DEFAULT)], [3_301_000, 3_601_000].map(ms));
-    }
+fn doubled(wait: Duration, times: u32) -> Duration {
+    wait.saturating_mul(2u32.saturating_pow(times))
 }

@@ -1,7 +1,10 @@
 //! `mctiny client`.
 
 use super::key_out::KeyOut;
-use crate::client::{DEFAULT_TIMEOUT, Driver, Host, Outcome, ServerKey, Target, default_cache};
+use crate::client::{
+    DEFAULT_RENEWAL, DEFAULT_TIMEOUT, Driver, Host, LEAST_RENEWAL, Outcome, ServerKey, Target,
+    default_cache,
+};
 use crate::fingerprint::Fingerprint;
 use crate::params::HASH_BYTES;
 use crate::text::{parse_hash, parse_set, trimmed};
@@ -39,15 +42,25 @@ pub struct Arguments {
     /// Keep running, and carry the datagrams that come to this address to the server's back end
     #[arg(long, value_name = "HOST:PORT", conflicts_with = "key_out")]
     listen: Option<String>,
+    /// With --listen, replace the session by a new exchange after this long, which is at least 10
+    #[arg(long, value_name = "SECONDS", value_parser = parse_renewal, allow_negative_numbers = true)]
+    #[arg(default_value = DEFAULT_RENEWAL.as_secs().to_string(), requires = "listen")]
+    renewal: Duration,
 }
 
 pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
-    let Arguments { key, host, port, key_out, timeout, params, psk, listen } = arguments;
+    let Arguments { key, host, port, key_out, timeout, params, psk, listen, renewal } = arguments;
     let psk = psk.map(|path| PresharedKey::read(&path, console::warn)).transpose()?;
     let key = server_key(&key, params)?;
     let key_out = key_out.as_deref().map(KeyOut::check).transpose()?;
-    let target =
-        Target { key, host: Host::named(Address::new(&host, port)?), backend, timeout, psk };
+    let target = Target {
+        key,
+        host: Host::named(Address::new(&host, port)?),
+        backend,
+        timeout,
+        renewal,
+        psk,
+    };
     if let Some(local) = listen {
         return super::listen::run(&local.parse()?, target);
     }
@@ -103,6 +116,13 @@ pub fn connect_with_progress(driver: &mut Driver<()>) -> Result<Outcome> {
         _ => bar.set_position(answered as u64),
     };
     driver.connect(show, console::warn)
+}
+
+fn parse_renewal(text: &str) -> Result<Duration> {
+    let least = LEAST_RENEWAL.as_secs();
+    let renewal = text.parse().ok().filter(|&seconds| seconds >= least).map(Duration::from_secs);
+    renewal
+        .ok_or_else(|| Error::new(format_args!("give a whole number of seconds, at least {least}")))
 }
 
 fn parse_timeout(text: &str) -> Result<Duration> {

@@ -1,6 +1,6 @@
 //! Sessions for a program: `connect`, then `request`.
 
-use super::driver::{Driver, Joined, Remote};
+use super::driver::{Driver, Joined, Remote, message_id};
 use super::options::Options;
 use super::target::{Host, Target};
 use crate::identity::PublicIdentity;
@@ -13,8 +13,9 @@ use zeroize::Zeroizing;
 
 type Caller = Sender<Result<Vec<u8>>>;
 
-/// A session with one server. A thread keeps it alive, moves its key forward, and makes a new
-/// exchange every hour and whenever the session has lapsed. Dropping it erases the keys.
+/// A session with one server. A thread keeps it alive and moves its keys forward. It makes a new
+/// exchange when the server refuses the session, and after [`Options::renewal`]. A connection that is
+/// idle by then waits for its next message instead. Dropping it erases the keys.
 ///
 /// Several threads can make requests at once.
 #[derive(Debug)]
@@ -61,18 +62,19 @@ impl Connection {
     /// Sends `message`, and returns the application's reply.
     ///
     /// No reply is longer than its request, so this one is padded for a reply of `room` bytes. It is
-    /// sent again until [`Options::timeout`], so the application may get it more than once, and may
-    /// have got it even if this fails. It fails at once if the server says that its application gave
-    /// no reply, or one that is too long. [`Error::kind`] tells these apart.
+    /// sent again until [`Options::timeout`], and no process of the server delivers it twice. After a
+    /// restart, or at another replica, the application may get it again with the same id. It may have
+    /// got it even if this fails. [`Error::kind`] tells the failures apart.
     pub fn request(&self, message: &[u8], room: usize) -> Result<Vec<u8>> {
         let (caller, reply) = mpsc::channel();
-        let message = Zeroizing::new(message.to_vec());
-        self.call(move |driver| driver.send(caller, message, Some(room)));
+        let (id, message) = (message_id()?, Zeroizing::new(message.to_vec()));
+        self.call(move |driver| driver.send(caller, id, message, Some(room)));
         reply.recv().unwrap_or_else(|_| Err(Error::new("the session's thread has ended")))
     }
 
     /// Says that this client has a new address. Nothing that is sent afterwards has been seen at the
-    /// old one. A change of this machine's own address is noticed without being told.
+    /// old one, so a request that awaits its reply fails as [`Unconfirmed`](crate::ErrorKind::Unconfirmed).
+    /// A change of this machine's own address is noticed without being told.
     pub fn moved(&self) {
         let (done, wait) = mpsc::channel::<()>();
         self.call(|driver| {

@@ -7,8 +7,11 @@ use super::sockets::Sockets;
 use super::target::{ServerKey, Target};
 use crate::identity::PublicIdentity;
 use crate::{Error, ErrorKind, Params, Result, memory, random};
-use mctiny_core::client::{self, Config, Connection, Event, Failure, Session, Traffic};
+use mctiny_core::client::{
+    self, Config, Connection, Event, Failure, LEAST_RENEWAL, Session, Traffic,
+};
 use mctiny_core::nonce::Prefix;
+use mctiny_core::session::MessageId;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use std::net::SocketAddr;
@@ -89,7 +92,14 @@ pub(crate) struct Driver<T> {
 
 impl<T: 'static> Driver<T> {
     pub fn new(target: Target) -> Result<Self> {
-        let Target { backend, timeout, .. } = target;
+        let Target { backend, timeout, renewal, .. } = target;
+        if renewal < LEAST_RENEWAL {
+            return Err(Error::argument(format_args!(
+                "a renewal time of {} s is under the least of {} s",
+                renewal.as_secs_f64(),
+                LEAST_RENEWAL.as_secs()
+            )));
+        }
         let download =
             if let ServerKey::Wanted(wanted, _) = target.key { Some(wanted) } else { None };
         let psk =
@@ -103,7 +113,7 @@ impl<T: 'static> Driver<T> {
         let (waker, woken) = wakers.map_err(|cause| Error::io("open a socket", cause))?;
         let (sender, calls) = mpsc::channel();
         Ok(Driver {
-            connection: Connection::new(Config { backend, timeout, psk, download })?,
+            connection: Connection::new(Config { backend, timeout, renewal, psk, download })?,
             target,
             is_closed: false,
             may_block: false,
@@ -163,8 +173,14 @@ impl<T: 'static> Driver<T> {
         }
     }
 
-    pub(super) fn send(&mut self, tag: T, message: Zeroizing<Vec<u8>>, room: Option<usize>) {
-        self.connection.send(self.clock.now(), tag, message, room);
+    pub(super) fn send(
+        &mut self,
+        tag: T,
+        id: MessageId,
+        message: Zeroizing<Vec<u8>>,
+        room: Option<usize>,
+    ) {
+        self.connection.send(self.clock.now(), tag, id, message, room);
     }
 
     pub(super) fn moved(&mut self) {
@@ -210,6 +226,7 @@ impl<T: 'static> Driver<T> {
                 self.sockets.keep_only(Some(*server));
                 self.clock.counts_suspends = true;
             }
+            Some(Event::Resumed(server)) => self.sockets.keep_only(Some(*server)),
             Some(Event::Failed(error)) => return Err(error.clone().into()),
             _ => {}
         }
@@ -226,6 +243,10 @@ impl<T: 'static> Driver<T> {
             Ok(datagram) => self.connection.handle_datagram(self.clock.now(), from, datagram),
             Err(cause) => self.connection.handle_complaint(from, cause),
         });
+        // A caller that wants only the exchange has nothing of a session sent.
+        if self.may_block && self.connection.server().is_some() {
+            return Ok(Duration::ZERO);
+        }
         let now = self.clock.now();
         if let Some(server) = self.connection.server().filter(|_| now >= self.next_route_check) {
             self.next_route_check = now + TICK;
@@ -289,6 +310,11 @@ impl<T: 'static> Driver<T> {
     }
 }
 
+pub(super) fn message_id() -> Result<MessageId> {
+    let mut id = MessageId::default();
+    random::fill(&mut id).map(|()| id)
+}
+
 impl From<client::Error> for Error {
     fn from(error: client::Error) -> Error {
         let kind = match error.failure {
@@ -296,6 +322,8 @@ impl From<client::Error> for Error {
             Failure::MessageTooLong { limit } => ErrorKind::MessageTooLong { limit },
             Failure::ReplyTooLong { length } => ErrorKind::ReplyTooLong { length },
             Failure::NoAnswer => ErrorKind::NoReply,
+            Failure::ReplyLost => ErrorKind::ReplyLost,
+            Failure::Unconfirmed => ErrorKind::Unconfirmed,
             _ => ErrorKind::Unreachable,
         };
         Error::of(kind, error)
@@ -315,13 +343,13 @@ fn a_ticket_is_never_sent_from_two_addresses() {
         driver.sockets.0.contains_key(&server.address),
         "the first ticket leaves by the exchange's socket"
     );
-    assert!(driver.turn(&[], drop).unwrap().is_none());
 
     // An unconnected socket has another source than the route gives.
     let socket = crate::udp::socket_for(server.address).unwrap();
     socket.set_nonblocking(true).unwrap();
     driver.sockets.0.insert(server.address, socket);
     driver.next_route_check = Duration::ZERO;
+    driver.send((), [0; _], Vec::new().into(), None);
     assert!(
         matches!(driver.turn(&[], drop), Ok(Some(Event::LookUp))) && driver.sockets.0.is_empty()
     );

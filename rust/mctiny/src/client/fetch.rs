@@ -48,7 +48,14 @@ impl Fetch {
         let key =
             ServerKey::by_hash(WantedKey { hash: *hash, params: self.params }, self.cache.clone())?;
         let (host, timeout) = (Host::Fixed(addresses.into()), self.timeout);
-        let target = Target { key, host, backend: Backend::best(), timeout, psk: None };
+        let target = Target {
+            key,
+            host,
+            backend: Backend::best(),
+            timeout,
+            renewal: super::DEFAULT_RENEWAL,
+            psk: None,
+        };
         let ServerKey::Known(params, key) = target.key else {
             return Driver::<()>::new(target)?.download(warn);
         };

@@ -26,7 +26,9 @@ mod target;
 pub use connection::Connection;
 pub use driver::Outcome;
 pub use fetch::Fetch;
-pub use mctiny_core::client::{Count, DEFAULT_TIMEOUT, Session, Traffic};
+pub use mctiny_core::client::{
+    Count, DEFAULT_RENEWAL, DEFAULT_TIMEOUT, LEAST_RENEWAL, Session, Traffic,
+};
 pub use options::Options;
 pub use prepare::{KeyPair, prepare};
 pub use relay::{Relay, RelayEvent};

@@ -1,7 +1,7 @@
 //! A client's settings.
 
 use crate::{Backend, Params, PresharedKey};
-use mctiny_core::client::DEFAULT_TIMEOUT;
+use mctiny_core::client::{DEFAULT_RENEWAL, DEFAULT_TIMEOUT};
 use std::time::Duration;
 
 /// How to run an exchange.
@@ -13,6 +13,9 @@ pub struct Options {
     pub backend: Backend,
     /// How long to wait for progress before giving up.
     pub timeout: Duration,
+    /// How long a session lasts before a new exchange replaces it. It must be at least
+    /// [`LEAST_RENEWAL`](super::LEAST_RENEWAL).
+    pub renewal: Duration,
     /// The server's pre-shared key, if it has one.
     pub psk: Option<PresharedKey>,
     #[doc(hidden)]
@@ -20,12 +23,13 @@ pub struct Options {
 }
 
 impl Options {
-    /// The fastest back end and the default timeout.
+    /// The fastest back end and the default times.
     pub fn new(params: &'static Params) -> Options {
         Options {
             params,
             backend: Backend::best(),
             timeout: DEFAULT_TIMEOUT,
+            renewal: DEFAULT_RENEWAL,
             psk: None,
             more: crate::private::MoreToCome,
         }

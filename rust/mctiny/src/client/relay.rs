@@ -1,6 +1,6 @@
 //! Sessions for a UDP program that knows nothing of them.
 
-use super::driver::Driver;
+use super::driver::{Driver, message_id};
 use super::options::Options;
 use super::sockets::Reader;
 use super::target::{Host, Target};
@@ -66,7 +66,7 @@ impl Relay {
 
     /// Relays to the holder of `server_key` until `stop` is set. A server or a name that is not there is
     /// waited for, so it fails only if no waiting can bring a first session. The server's name is looked
-    /// up for each exchange. A lost datagram is for its sender to repeat.
+    /// up for each exchange. A lost request is repeated, and no process of the server delivers it twice.
     pub fn run(
         &self,
         server_key: &PublicIdentity,
@@ -89,7 +89,9 @@ impl Relay {
         let reader = &mut Reader::default();
         while !stop.load(Relaxed) {
             match driver.turn(&sockets, |fault| report(RelayEvent::Warning(fault))) {
-                Ok(Some(Event::Connected(server, _))) if known.replace(server) != Some(server) => {
+                Ok(Some(Event::Connected(server, _) | Event::Resumed(server)))
+                    if known.replace(server) != Some(server) =>
+                {
                     report(RelayEvent::Connected { server, limit: driver.connection.limit() });
                 }
                 // Each failed attempt has said why there is no session yet.
@@ -128,9 +130,10 @@ impl Relay {
     ) {
         for (index, socket) in self.sockets.iter().enumerate() {
             reader.read(socket, BURST, |received| match received {
-                Ok((sender, message)) => {
-                    driver.send((index, sender), message.to_vec().into(), None)
-                }
+                Ok((sender, message)) => match message_id() {
+                    Ok(id) => driver.send((index, sender), id, message.to_vec().into(), None),
+                    Err(fault) => report(RelayEvent::Warning(fault)),
+                },
                 Err(cause) => report(RelayEvent::Warning(Error::io("receive a datagram", cause))),
             });
         }

@@ -18,6 +18,7 @@ pub(crate) struct Target {
     pub host: Host,
     pub backend: Backend,
     pub timeout: Duration,
+    pub renewal: Duration,
     pub psk: Option<PresharedKey>,
 }
 
@@ -29,6 +30,7 @@ impl Target {
             host,
             backend: options.backend,
             timeout: options.timeout,
+            renewal: options.renewal,
             psk: options.psk.clone(),
         }
     }

@@ -1,6 +1,7 @@
 //! Getting a session: a look-up, perhaps a download, and an exchange. The last session serves on
 //! meanwhile.
 
+use super::doubt::Doubt;
 use super::{Connection, Event, Stage};
 use crate::client::addresses::Addresses;
 use crate::client::download::Download;
@@ -9,6 +10,7 @@ use crate::client::exchange::Exchange;
 use crate::client::interface::ShortTermKey;
 use crate::client::traffic::Traffic;
 use crate::client::transfer::{Outcome, Work};
+use crate::client::upkeep::Upkeep;
 use alloc::{string::ToString, vec::Vec};
 use core::fmt::Display;
 use core::net::SocketAddr;
@@ -64,10 +66,21 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         Ok(())
     }
 
+    /// When an exchange is needed, whatever becomes of the session until then.
+    pub(super) fn exchange_due(&self) -> Option<Duration> {
+        match self.channel.has_session() {
+            true => self.renewal.due(!self.messages.is_empty()),
+            false => (self.server.is_none() || !self.messages.is_empty()).then_some(Duration::ZERO),
+        }
+    }
+
     pub(super) fn attempt_timer(&self) -> Option<Duration> {
         match self.stage {
-            Stage::Resting if self.is_leaving || !self.has_route => Some(self.not_before),
-            Stage::Resting => Some(self.not_before.max(self.channel.next_exchange())),
+            Stage::Resting => {
+                let due = if self.is_in_doubt() { Duration::ZERO } else { self.exchange_due()? };
+                let is_urgent = !self.messages.is_empty();
+                Some(due.max(if is_urgent { self.urgent_not_before } else { self.not_before }))
+            }
             Stage::LookingUp { since } if !self.addresses.is_empty() => {
                 Some(since + LOOK_UP_PATIENCE)
             }
@@ -78,6 +91,10 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     pub(super) fn advance_attempt(&mut self, now: Duration) {
         match self.attempt_timer().is_some_and(|due| due <= now) {
             true if self.stage == Stage::Resting => {
+                let is_needed = self.exchange_due().is_some_and(|due| due <= now);
+                self.doubt = (!is_needed).then_some(Doubt::Unheard);
+                self.was_doubted |= !is_needed;
+                self.attempts = (self.attempts.0 + 1, now);
                 self.ask(Stage::LookingUp { since: now }, Event::LookUp)
             }
             true => self.begin(now),
@@ -89,10 +106,11 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     pub(super) fn on_outcome(&mut self, now: Duration, from: Option<SocketAddr>, outcome: Outcome) {
         match outcome {
             Outcome::Progress { answered, total } => {
+                self.hold_if_in_doubt(now);
                 self.events.push_back(Event::Progress { answered, total })
             }
             Outcome::Key(key) => {
-                self.download = None;
+                (self.download, self.attempts.1) = (None, now);
                 self.events.push_back(Event::Downloaded(key));
                 self.ask(Stage::Preparing, Event::Prepare);
             }
@@ -100,12 +118,19 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             Outcome::Session(session) => {
                 self.channel.start(now, &session, self.psk.as_deref());
                 (self.server, self.has_route, self.trouble) = (from, true, None);
-                self.resend_messages(now);
+                (self.upkeep, self.was_doubted) =
+                    (Upkeep::new(self.transfer.recovery.rtt.clone()), false);
+                self.renewal.on_session(now, now.saturating_sub(self.attempts.1));
+                self.messages.iter_mut().for_each(|message| message.on_session(now));
                 self.rest(now);
                 self.events.extend(from.map(|server| Event::Connected(server, session)));
             }
             Outcome::Failed(error) => {
                 let error = self.fail(now, error);
+                // Such an attempt has cost the server little, and a message cannot wait for long.
+                if error.failure == Failure::Silent && self.server.is_some() {
+                    self.urgent_not_before = now + LEAST_PAUSE;
+                }
                 self.events.push_back(Event::Failed(error));
             }
         }
@@ -114,6 +139,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     /// Lets the next attempt start as soon as it is wanted.
     pub(super) fn end_pause(&mut self) {
         (self.not_before, self.pause) = (Duration::ZERO, LEAST_PAUSE);
+        self.urgent_not_before = Duration::ZERO;
     }
 
     /// Starts at the last session's address, or at the one after it.
@@ -143,8 +169,9 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     }
 
     fn rest(&mut self, now: Duration) {
-        (self.stage, self.is_leaving) = (Stage::Resting, false);
+        (self.stage, self.doubt, self.is_leaving) = (Stage::Resting, None, false);
         let most = if self.server.is_some() { MOST_PAUSE } else { MOST_FIRST_PAUSE };
         (self.not_before, self.pause) = (now + self.pause, most.min(self.pause * 2));
+        self.urgent_not_before = self.not_before;
     }
 }

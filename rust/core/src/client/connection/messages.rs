@@ -6,8 +6,10 @@ use crate::client::channel::Received;
 use crate::client::error::{Error, Failure};
 use crate::client::explain::carries;
 use crate::client::interface::ShortTermKey;
+use crate::client::message::Message;
+use crate::client::tickets::{Margins, READY};
 use crate::nonce::Prefix;
-use crate::session::Answer;
+use crate::session::{Answer, MessageId};
 use alloc::{format, string::String, string::ToString, vec::Vec};
 use core::net::SocketAddr;
 use core::time::Duration;
@@ -16,141 +18,189 @@ use zeroize::Zeroizing;
 
 /// The most messages under way. One more makes the oldest fail.
 const MAX_MESSAGES: usize = 256;
-/// The wait for a reply doubles between these, which allow for the server's application. Within
-/// them, it is no less than the path's probe timeout.
-const FIRST_RETRY: Duration = Duration::from_secs(1);
-const LAST_RETRY: Duration = Duration::from_secs(4);
-/// So many refusals by the replay filter are each followed by a new request at once.
-const QUICK_REPEATS: u8 = 2;
-
-/// A message that awaits its reply.
-pub(super) struct Message<T> {
-    tag: T,
-    bytes: Zeroizing<Vec<u8>>,
-    /// For the reply, and no less than the message's length.
-    room: usize,
-    /// Of each request that carried it.
-    numbers: Vec<u64>,
-    submitted: Duration,
-    /// When to send it next.
-    due: Option<Duration>,
-    /// The wait after that, unless repeating it is left to its sender.
-    retry: Option<Duration>,
-    quick_repeats: u8,
-}
+/// A message's timeout is no less than this many round trips, which is enough to find that the
+/// server has lost its keys.
+const LEAST_ROUND_TRIPS: u32 = 6;
 
 impl<K: ShortTermKey, T> Connection<K, T> {
-    /// Sends a message as soon as there is a session, and ends it with one [`Event::Reply`].
+    /// Sends a message as soon as there is a ticket for it, repeats it until the timeout, and ends it
+    /// with one [`Event::Reply`]. No process of the server delivers it twice. `id` must be random.
     ///
-    /// With `room`, its request is padded for a reply of so many bytes, and is made again until the
-    /// timeout. Without, it is another program's datagram, which is padded to the limit and left for
-    /// that program to repeat.
-    pub fn send(&mut self, now: Duration, tag: T, bytes: Zeroizing<Vec<u8>>, room: Option<usize>) {
-        let (retry, room) = (room.map(|_| FIRST_RETRY), room.unwrap_or(0).max(bytes.len()));
-        if let Err(error) = self.channel.check_length(room) {
-            return self.events.push_back(Event::Reply(tag, Err(error)));
+    /// Its request is padded for a reply of `room` bytes, or without that, to the limit.
+    pub fn send(
+        &mut self,
+        now: Duration,
+        tag: T,
+        id: MessageId,
+        bytes: Zeroizing<Vec<u8>>,
+        room: Option<usize>,
+    ) {
+        let message = Message::new(now, tag, id, bytes, room);
+        if let Err(error) = self.channel.check_length(message.room(&self.channel)) {
+            return self.events.push_back(Event::Reply(message.tag, Err(error)));
         }
         if self.messages.len() == MAX_MESSAGES {
             let text = format_args!("no reply before {MAX_MESSAGES} more messages");
             self.finish(0, Err(Failure::Silent.says(text)));
         }
-        let (numbers, due, quick_repeats) = (Vec::new(), Some(now), QUICK_REPEATS);
-        let message =
-            Message { tag, bytes, room, numbers, submitted: now, due, retry, quick_repeats };
+        self.renewal.on_message(now);
         self.messages.push_back(message);
     }
 
     /// The request of a message that is due, or else a keep-alive.
     pub(super) fn next_request(&mut self, now: Duration, random: &Prefix) -> Option<Transmit> {
-        self.channel.expire(now);
-        let (to, keep_alive) = (self.server?, self.channel.next_keep_alive()?);
-        while let Some(at) =
-            self.messages.iter().position(|it| it.due.is_some_and(|due| due <= now))
-        {
-            let message = &mut self.messages[at];
-            if message.retry.is_none() {
-                message.room = message.room.max(self.channel.limit());
-            }
-            match self.channel.request(now, random, Some((&[0; _], &message.bytes)), message.room) {
-                Ok((number, datagram)) => {
-                    let least = self.transfer.recovery.rtt.probe_timeout().min(LAST_RETRY);
-                    message.numbers.push(number);
-                    message.due = message.retry.map(|wait| now + wait.max(least));
-                    message.retry = message.retry.map(|wait| LAST_RETRY.min(wait * 2));
-                    self.path.on_sent(now, datagram.len());
-                    return Some(Transmit { to, datagram });
-                }
-                Err(error) => self.finish(at, Err(error)),
-            }
+        self.expire_session(now);
+        let server = self.server?;
+        if let Some(datagram) = self.second_copy.take().or_else(|| self.next_message(now, random)) {
+            return Some(Transmit { to: server, datagram });
         }
-        let (_, datagram) =
-            (keep_alive <= now).then(|| self.channel.request(now, random, None, 0))?.ok()?;
+        let to = self.next_check(now).or(self.wants_keep_alive().then_some(server))?;
+        let (number, datagram) = self.channel.request(now, random, None, 0).ok()?;
+        self.upkeep.on_keep_alive_sent(now, number);
         Some(Transmit { to, datagram })
     }
 
-    pub(super) fn on_reply(&mut self, now: Duration, reply: &Received) {
-        self.trouble = None;
-        self.end_pause();
-        // This one did not go to the application, and no two requests are alike.
+    pub(super) fn on_reply(&mut self, now: Duration, from: SocketAddr, reply: &Received) {
         if let Some(sent) = reply.keep_alive_sent {
-            self.transfer.recovery.rtt.sample(now.saturating_sub(sent));
+            self.upkeep.on_keep_alive_answered(now, reply.number, sent);
         }
-        let at = self.messages.iter().position(|message| message.numbers.contains(&reply.number));
-        self.path.on_reply(now, REQUEST_OVERHEAD + at.map_or(0, |at| self.messages[at].room));
+        if reply.is_current {
+            // There may be a ticket now, and after a silence there is no reason to wait.
+            let was_silent = self.upkeep.is_silent();
+            let waiting = self.messages.iter_mut().filter(|it| was_silent || it.due.is_none());
+            waiting.for_each(|message| message.due = Some(now));
+            self.upkeep.end_silence();
+            self.trouble = None;
+            self.on_session_answer(from);
+        }
+        let at = self.messages.iter().position(|it| it.numbers().any(|it| it == reply.number));
+        let room = at.map_or(0, |at| self.messages[at].room(&self.channel));
+        self.path.on_reply(now, REQUEST_OVERHEAD + room);
         self.is_leaving |= self.addresses.len() > 1 && self.path.gives_up(now);
         let Some(at) = at else { return };
-        let Message { room, due, quick_repeats, .. } = &mut self.messages[at];
         let outcome = match reply.answer() {
+            Answer::Elsewhere => return self.messages[at].on_refusal(now, reply.process),
             Answer::Message(bytes) => Ok(bytes.to_vec()),
-            Answer::Elsewhere | Answer::Lost | Answer::Forgotten => {
-                match quick_repeats.checked_sub(1) {
-                    Some(left) => (*quick_repeats, *due) = (left, Some(now)),
-                    None => self.trouble = Some("its replay filter refuses new cookies".into()),
-                }
-                return;
-            }
             Answer::Empty => {
                 Err(Failure::NoAnswer.says("the server got no reply from its application"))
             }
             Answer::TooLong(length) => Err(Failure::ReplyTooLong { length }.says(format_args!(
                 "a reply of {length} bytes is over the {room} that its request left room for"
             ))),
+            Answer::Lost => Err(Failure::ReplyLost.says(
+                "the message was delivered, but its reply was lost and the server holds it no more",
+            )),
+            Answer::Forgotten => Err(Failure::Unconfirmed.says(
+                "the message may have been delivered: the server has served too many others since \
+                 to tell",
+            )),
         };
+        self.upkeep.on_message_answered(self.messages[at].waited(now));
         self.finish(at, outcome);
     }
 
-    /// What got no reply in the last session need not wait for its next turn.
-    pub(super) fn resend_messages(&mut self, now: Duration) {
-        self.messages.iter_mut().for_each(|message| message.due = message.due.map(|_| now));
-    }
-
-    pub(super) fn message_timers(&self) -> impl Iterator<Item = Duration> {
-        let keep_alive = self.channel.next_keep_alive();
-        let requests = self.messages.iter().filter_map(move |message| keep_alive.and(message.due));
-        requests.chain(keep_alive).chain(self.next_deadline())
-    }
-
-    pub(super) fn expire_messages(&mut self, now: Duration) {
-        while self.next_deadline().is_some_and(|deadline| deadline <= now) {
-            let (bytes, sent) =
-                (REQUEST_OVERHEAD + self.messages[0].room, self.messages[0].submitted);
-            let server = self.server.as_ref().map_or("the server".into(), SocketAddr::to_string);
-            let seconds = self.transfer.timeout.as_secs_f64();
-            let mut notes =
-                String::from_iter(self.trouble.iter().map(|fault| format!(" ({fault})")));
-            if self.path.suspects(bytes, sent) {
-                notes += &format!("; it answers shorter requests, so {}", carries(bytes));
-            }
-            let text = format_args!("timed out: no reply from {server} in {seconds} s{notes}");
-            self.finish(0, Err(Failure::Silent.says(text)));
+    /// A retry would be the datagram that was seen at the old address, and no other may be sealed.
+    pub(super) fn abandon_sent_messages(&mut self) {
+        self.second_copy = None;
+        while let Some(at) = self.messages.iter().position(|it| it.numbers().next().is_some()) {
+            let text = "the message may have been delivered: this client's address changed before \
+                        its reply came";
+            self.finish(at, Err(Failure::Unconfirmed.says(text)));
         }
     }
 
-    fn next_deadline(&self) -> Option<Duration> {
-        self.messages.front().map(|oldest| oldest.submitted.saturating_add(self.transfer.timeout))
+    /// Erases what has lapsed, and notes what is overdue.
+    pub(super) fn expire_session(&mut self, now: Duration) {
+        if now >= self.renewal.end() {
+            self.channel.end();
+        }
+        self.channel.expire(now, self.upkeep.reply_wait());
+        if !self.channel.has_session() {
+            self.upkeep.reset();
+        }
+    }
+
+    pub(super) fn session_timers(&self) -> impl Iterator<Item = Duration> {
+        let may_send = self.server.is_some() && !self.upkeep.is_silent();
+        let requests = self.messages.iter().filter_map(move |it| it.due.filter(|_| may_send));
+        let others = [
+            (self.second_copy.is_some() || self.wants_keep_alive()).then_some(Duration::ZERO),
+            self.upkeep.poll_timeout(self.longest_probe_wait()),
+            self.channel.next_expiry(self.upkeep.reply_wait()),
+            self.channel.has_session().then(|| self.renewal.end()),
+            self.messages.iter().map(|message| self.deadline(message)).min(),
+        ];
+        requests.chain(others.into_iter().flatten())
+    }
+
+    pub(super) fn advance_session(&mut self, now: Duration) {
+        while let Some(at) = self.messages.iter().position(|it| self.deadline(it) <= now) {
+            let message = &self.messages[at];
+            let bytes = REQUEST_OVERHEAD + message.room(&self.channel);
+            let server = self.server.as_ref().map_or("the server".into(), SocketAddr::to_string);
+            let seconds = self.patience().as_millis() as f64 / 1000.0;
+            let mut notes =
+                String::from_iter(self.trouble.iter().map(|fault| format!(" ({fault})")));
+            if self.transfer.is_challenged() {
+                notes += "; the server is under load, and asks for puzzles to be solved";
+            } else if message.goes_twice() {
+                notes += "; other processes answered, so check that its balancer keeps a client \
+                          on one replica";
+            } else if !message.was_refused() && self.path.suspects(bytes, message.submitted) {
+                notes += &format!("; it answers shorter requests, so {}", carries(bytes));
+            }
+            let text = format_args!("timed out: no reply from {server} in {seconds} s{notes}");
+            self.finish(at, Err(Failure::Silent.says(text)));
+        }
+        self.upkeep.handle_timeout(now, self.longest_probe_wait());
+    }
+
+    /// In a lasting silence only probes are sent, and the messages wait for one to be answered.
+    fn next_message(&mut self, now: Duration, random: &Prefix) -> Option<Vec<u8>> {
+        let margins = Margins { round_trip: self.upkeep.rtt.smoothed(), retries: self.patience() };
+        let is_due = |message: &Message<T>| message.due.is_some_and(|due| due <= now);
+        while let Some(at) = self.messages.iter().position(is_due)
+            && !self.upkeep.is_silent()
+        {
+            let message = &mut self.messages[at];
+            match message.request(&mut self.channel, (now, random), margins) {
+                Ok(Some(datagram)) => {
+                    message.due = Some(now + self.upkeep.retry_wait(message.sendings - 1));
+                    self.second_copy = message.goes_twice().then(|| datagram.clone());
+                    self.upkeep.on_message_sent(now);
+                    self.path.on_sent(now, datagram.len());
+                    return Some(datagram);
+                }
+                Ok(None) => message.due = None,
+                Err(error) => self.finish(at, Err(error)),
+            }
+        }
+        None
+    }
+
+    /// Each message that waits needs a ticket, and each that is under way will bring one back.
+    fn wants_keep_alive(&self) -> bool {
+        let waiting = self.messages.iter().filter(|message| message.due.is_none()).count();
+        let spare = READY.saturating_sub(self.channel.tickets.ready() + self.messages.len());
+        self.channel.has_session() && self.upkeep.wants_keep_alive(waiting + spare)
+    }
+
+    fn longest_probe_wait(&self) -> Duration {
+        let is_urgent = !self.messages.is_empty() || self.is_refused();
+        if is_urgent { Duration::ZERO } else { self.channel.interval() / 8 }
+    }
+
+    fn patience(&self) -> Duration {
+        self.transfer.timeout.max(LEAST_ROUND_TRIPS * self.upkeep.rtt.expected())
+    }
+
+    fn deadline(&self, message: &Message<T>) -> Duration {
+        message.since.saturating_add(self.patience())
     }
 
     fn finish(&mut self, at: usize, outcome: Result<Vec<u8>, Error>) {
-        self.events.extend(self.messages.remove(at).map(|it| Event::Reply(it.tag, outcome)));
+        let Some(message) = self.messages.remove(at) else { return };
+        message.numbers().for_each(|number| self.channel.forget(number));
+        self.events.push_back(Event::Reply(message.tag, outcome));
     }
 }
