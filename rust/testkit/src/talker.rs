@@ -33,6 +33,12 @@ impl Talker {
         Talker(client::start(&end, TicketKind::Plain, &keys.psks[0]))
     }
 
+    /// With a ticket that this server has stamped, and so one that can carry a message.
+    pub fn ready(mut self, wire: &Wire) -> Talker {
+        self.keep_alive(wire);
+        self
+    }
+
     /// Each call has a prefix R and a message id of its own.
     pub fn request(&self, message: Option<&[u8]>, room: usize) -> Sent {
         static COUNT: AtomicUsize = AtomicUsize::new(0);

@@ -89,7 +89,7 @@ fn main() -> Result<()> {
         bench.cycles_per_byte(&clients)?;
     }
     if wanted(Section::Floods) {
-        floods::report(&state, &server_key, &clients[0][0].1)?;
+        bench.missed.extend(floods::report(&state, &server_key, &clients[0][0].1)?);
     }
     if wanted(Section::Hybrid) {
         bench.missed.extend(hybrid::report(&state, &one, exchanges)?);

@@ -23,8 +23,8 @@ fn wrong_usage_exits_100_and_does_nothing() {
         server a 127.0.0.1 0 --workers 0
         server a 127.0.0.1 0 --workers 257
         server a 127.0.0.1 0 --workers many
-        server a 127.0.0.1 0 --replay-entries 7
-        server a 127.0.0.1 0 --replay-entries 16777217
+        server a 127.0.0.1 0 --replay-entries 0
+        server a 127.0.0.1 0 --replay-entries 1073741825
         server a 127.0.0.1 0 --forward-slots 1
         server a 127.0.0.1 0 --forward 127.0.0.1:9 --forward-slots 513
         server a 127.0.0.1 0 --psk a --psk-dir b

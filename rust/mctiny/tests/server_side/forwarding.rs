@@ -13,7 +13,8 @@ fn each_reply_reaches_its_own_client_and_a_full_table_gives_up_the_oldest() {
     let (state, back_end) = (State::master(&[]), BackEnd::new());
     let server = Daemon::of(back_end.behind(&state).args(["--forward-slots", "2"]));
     let [first, second, third] = ["1", "2", "3"].map(|name| {
-        let (talker, wire) = (Talker::new(&state, name), server.wire());
+        let wire = server.wire();
+        let talker = Talker::new(&state, name).ready(&wire);
         let sent = talker.request(Some(name.as_bytes()), 4);
         wire.send(&sent.datagram);
         let (message, source) = back_end.receive();
@@ -31,7 +32,8 @@ fn each_reply_reaches_its_own_client_and_a_full_table_gives_up_the_oldest() {
 fn a_back_end_that_is_down_or_silent_gives_an_empty_answer() {
     let (state, back_end) = (State::master(&[]), BackEnd::new());
     let server = Daemon::of(back_end.behind(&state));
-    let (mut talker, wire) = (Talker::new(&state, "client"), server.wire());
+    let wire = server.wire();
+    let mut talker = Talker::new(&state, "client").ready(&wire);
     let mut ask = || talker.ask(&wire, Some(b"anyone?"));
     assert_eq!(ask(), Answer::Empty);
     // It keeps its port, and now hears nobody else.
@@ -64,12 +66,12 @@ fn datagrams_pass_whole_or_with_an_error_in_the_log() {
 fn too_few_file_descriptors_or_a_wildcard_to_listen_on_are_refused_at_the_start() {
     let (state, back_end) = (State::master(&[]), BackEnd::new());
     let mut command = back_end.behind(&state);
-    // All requests show one ticket, which a bucket of the default filter would refuse now and then.
-    command.args(["--forward-slots", "512", "--replay-entries", "65536"]);
+    command.args(["--forward-slots", "512"]);
     fails(after_shell("ulimit -n 256", &command), &["open files", "ulimit -n"]);
     let server = Daemon::of(after_shell("ulimit -S -n 256", &command));
-    let (talker, wire) = (Talker::new(&state, "client"), server.wire());
+    let (mut talker, wire) = (Talker::new(&state, "client"), server.wire());
     for _ in 0..512 {
+        talker.keep_alive(&server.wire());
         wire.send(&talker.request(Some(b"wait"), 0).datagram);
         back_end.receive();
     }

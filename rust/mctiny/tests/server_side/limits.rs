@@ -20,6 +20,6 @@ fn the_most_workers_on_four_addresses_get_their_descriptors_or_name_the_limit() 
 #[test]
 fn a_replay_filter_that_does_not_fit_is_an_error() {
     let state = State::master(&[]);
-    let command = state.server(&["--replay-entries", "16777216"]);
-    fails(after_shell("ulimit -v 200000", &command), &["272 MiB", "--replay-entries"]);
+    let command = state.server(&["--replay-entries", "1073741824"]);
+    fails(after_shell("ulimit -v 200000", &command), &["218 MiB", "--replay-entries"]);
 }

@@ -3,9 +3,9 @@
 use crate::*;
 
 use mctiny_spec::psk::Clients;
-use mctiny_spec::session::server::{self, Randomness};
-use mctiny_spec::session::{Answer, next_key};
-use mctiny_spec::{cookie, shake::hash};
+use mctiny_spec::session::server::{self, Grant, Randomness};
+use mctiny_spec::session::{Answer, client::accept, reply_key, request_key};
+use mctiny_spec::shake::hash;
 use mctiny_testkit::session::{open, session_keys};
 
 #[test]
@@ -17,13 +17,15 @@ fn the_server_holds_only_the_key_of_a_reply_that_it_owes() {
     let Some((server, memory)) = watched(command) else { return };
     let (mut talker, wire) = (Talker::named(&state, psk), server.wire());
     let (message, answer) = (expand("message", 500), expand("answer", 500));
-    // A first ticket and then a cookie, and a keep-alive, which the worker answers by itself.
-    for message in [Some(&message[..]), Some(&message), None] {
+    // A first ticket and then later ones. The worker answers a keep-alive by itself.
+    for message in [None, Some(&message[..]), Some(&message), None] {
         let sent = talker.request(message, 0);
-        let owed = wanted("K′", next_key(&talker.0.key, &psk, &sent.prefix));
+        let owed = wanted("the reply key", reply_key(&talker.0.key, &sent.prefix));
+        let keys = session_keys(&policy, &state.current());
         let mut secrets = vec![
             wanted("Z", expand("client/Z", 32)),
-            wanted("K", talker.0.key),
+            wanted("K", open(&keys, &sent.datagram).unwrap().holder.key),
+            wanted("the request key", talker.0.key),
             wanted("the ticket", &talker.0.ticket),
             wanted("the request's box", &sent.datagram[..32]),
             wanted("the message", expand("message", 500)),
@@ -37,8 +39,11 @@ fn the_server_holds_only_the_key_of_a_reply_that_it_owes() {
         }
         let reply = wire.receive();
         talker.accept(&sent, &reply);
-        secrets.extend([owed, wanted("the answer", &answer), wanted("the reply", &reply)]);
-        secrets.push(wanted("the new cookie", &talker.0.ticket));
+        let next = open(&keys, &talker.request(None, 0).datagram).unwrap().holder.key;
+        secrets.extend([owed, wanted("the answer", &answer), wanted("the new K", next)]);
+        secrets.push(wanted("the new ticket", &talker.0.ticket));
+        // The reply to a message is kept as it was sent, and none of the keys that would open it.
+        secrets.extend(message.is_none().then(|| wanted("the reply", &reply)));
         memory.assert_gone(&server, &secrets);
     }
 
@@ -52,7 +57,7 @@ fn the_server_holds_only_the_key_of_a_reply_that_it_owes() {
 }
 
 #[test]
-fn the_client_holds_only_its_newest_key() {
+fn the_client_holds_no_key_that_opens_a_past_message_or_its_reply() {
     let state = State::master(&[]);
     let (server, keys) = (state.start(), session_keys(&Clients::Anyone, &state.current()));
     let answer_to = |message: &[u8]| expand(&hex::encode(message), 200);
@@ -61,12 +66,10 @@ fn the_client_holds_only_its_newest_key() {
     let serve = |packet: Packet| {
         let Ok(request) = open(&keys, &packet.bytes) else { return Some(packet) };
         let drawn = Randomness { cookie_prefix: request.prefix, reply_prefix: [0; _] };
-        let answer = Answer::Message(answer_to(request.message.as_deref().unwrap_or_default()));
-        let reply = packet.answered(server::reply(&keys, &request, &[0; _], &drawn, &answer));
-        // Keep-alives come only on a machine so slow that a reply takes a second.
-        if request.message.is_some() {
-            sender.send((packet.bytes, request)).unwrap();
-        }
+        let answer = request.message.as_ref().map(|it| Answer::Message(answer_to(&it.bytes)));
+        let (grant, answer) = (Grant { stamp: [0; _], life: 90 }, answer.unwrap_or(Answer::Empty));
+        let reply = packet.answered(server::reply(&keys, &request, &grant, &drawn, &answer));
+        sender.send((packet.bytes, request)).unwrap();
         Some(reply)
     };
     relay::through(server.address, serve, |address| {
@@ -77,17 +80,24 @@ fn the_client_holds_only_its_newest_key() {
         for step in 0..3 {
             let message = expand(&format!("message {step}"), 200);
             assert_eq!(local.ask(&message), answer_to(&message));
-            let (datagram, request) = requests.recv().unwrap();
-            if step == 0 {
-                let ticket = &datagram[datagram.len() - 24 - 87..];
-                let (sealed, prefix) = (&ticket[..49], ticket[49..].first_chunk().unwrap());
-                let session_key = cookie::open_session_cookie(&keys.cookie_keys, prefix, sealed);
-                old.push(wanted("Z", session_key.unwrap()));
-                let next = next_key(&request.holder.key, &keys.psks[0], &request.prefix);
-                memory.assert_live(&[wanted("K′", next)]);
+            // The keep-alives that fetched its ticket, and then the message.
+            for (datagram, request) in requests.iter() {
+                let ticket = &datagram[datagram.len() - 24 - 103..][..103];
+                let (key, psk) = (&request.holder.key, &keys.psks[0]);
+                old.extend([wanted("Z or K", key), wanted("a reply key", request.reply_key)]);
+                old.push(wanted("a request key", request_key(key, psk, ticket)));
+                if request.message.is_some() {
+                    let grant = Grant { stamp: [0; _], life: 90 };
+                    let drawn = Randomness { cookie_prefix: request.prefix, reply_prefix: [0; _] };
+                    let reply = server::reply(&keys, &request, &grant, &drawn, &Answer::Empty);
+                    let mut used = Talker::new(&state, "any").0;
+                    used.key = request_key(key, psk, ticket);
+                    let (next, _) = accept(&used, &request.prefix, &reply).unwrap();
+                    memory.assert_live(&[wanted("the next request key", next.key)]);
+                    break;
+                }
             }
-            old.extend([wanted("K", request.holder.key), wanted("answer", answer_to(&message))]);
-            old.push(wanted("message", message));
+            old.extend([wanted("answer", answer_to(&message)), wanted("message", message)]);
             memory.assert_gone(&client, &old);
         }
     });

@@ -34,51 +34,80 @@ fn a_replica_takes_the_cookie_of_one_that_is_an_interval_ahead() {
 }
 
 #[test]
-fn a_replay_is_dropped_by_every_worker_and_taken_once_more_after_a_restart() {
-    let state = State::master(&[]);
-    let mut talker = Talker::new(&state, "client");
+fn a_recorded_request_delivers_nothing_at_any_worker_at_a_replica_or_after_a_restart() {
+    let (state, back_end) = (State::master(&[]), BackEnd::new());
+    let flags = ["--workers", "4", "--forward", &back_end.address().to_string()];
+    let metered = Metered::start(&state, &flags);
+    let wire = metered.server.wire();
+    let talker = Talker::new(&state, "client").ready(&wire);
     let sent = talker.request(Some(b"open the door"), 0);
-    for _restart in 0..2 {
-        let metered = Metered::start(&state, &["--workers", "4"]);
-        metered.server.wire().ask(&sent.datagram);
-        for _ in 0..20 {
-            talker.assert_dropped(&metered.server.wire(), &sent.datagram);
-        }
-        let counts = metered.finish();
-        assert_eq!(counts[r#"requests_total{outcome="fresh"}"#], 21.0);
-        assert_eq!(counts[r#"request_drops_total{reason="replay"}"#], 20.0);
-    }
+    wire.send(&sent.datagram);
+    assert_eq!(back_end.answer(b"open"), b"open the door");
+    let reply = wire.receive();
+    (0..20).for_each(|_| assert_eq!(metered.server.wire().ask(&sent.datagram), reply));
+
+    let answer_of = |server: &Daemon| {
+        Talker(talker.0.clone()).accept(&sent, &server.wire().ask(&sent.datagram))
+    };
+    let replica = state.copy();
+    assert_eq!(answer_of(&Daemon::of(back_end.behind(&replica))), Answer::Elsewhere);
+    let counts = metered.finish();
+    assert_eq!(counts[r#"requests_total{outcome="fresh"}"#], 2.0);
+    assert_eq!(counts[r#"requests_total{outcome="resent"}"#], 20.0);
+    let restarted = Metered::start(&state, &flags);
+    assert_eq!(answer_of(&restarted.server), Answer::Elsewhere);
+    assert_eq!(restarted.finish()[r#"requests_total{outcome="stale"}"#], 1.0);
+    assert_eq!(back_end.receive_within(100), None);
 }
 
 #[test]
-fn of_workers_that_race_for_a_request_one_gets_it() {
-    let state = State::master(&[]);
-    let (talker, metered) =
-        (Talker::new(&state, "client"), Metered::start(&state, &["--workers", "4"]));
-    let wires = [(); 8].map(|()| metered.server.wire());
-    for _ in 0..20 {
-        let sent = talker.request(None, 0);
+fn of_workers_that_race_for_a_message_one_delivers_it() {
+    let (state, back_end) = (State::master(&[]), BackEnd::new());
+    let server = Daemon::of(back_end.behind(&state).args(["--workers", "4"]));
+    let (mut talker, wires) = (Talker::new(&state, "client"), [(); 8].map(|()| server.wire()));
+    for number in 0..20 {
+        talker.keep_alive(&server.wire());
+        let sent = talker.request(Some(&[number]), 0);
         wires.iter().for_each(|wire| wire.send(&sent.datagram));
+        assert_eq!(back_end.answer(b""), [number]);
     }
-    let replies = |wire: &Wire| std::iter::from_fn(|| wire.receive_within(100)).count();
-    let mut count = 0;
-    wait_until(|| {
-        count += wires.iter().map(replies).sum::<usize>();
-        count >= 20
-    });
-    assert_eq!((count, metered.finish()[r#"requests_total{outcome="fresh"}"#]), (20, 20.0));
+    assert_eq!(back_end.receive_within(300), None);
 }
 
 #[test]
-fn a_full_filter_refuses_an_older_cookie_and_gives_a_new_one() {
-    let (state, server) = State::served(&["--replay-entries", "8"]);
+fn a_copy_meets_silence_while_the_application_works_and_word_of_the_loss_once_its_reply_is_gone() {
+    let (state, back_end) = (State::master(&[]), BackEnd::new());
+    let metered = Metered::start(&state, &["--forward", &back_end.address().to_string()]);
+    let wire = metered.server.wire();
+    let mut talker = Talker::new(&state, "client").ready(&wire);
+    let (sent, mut before) = (talker.request(Some(b"once"), 0), Talker(talker.0.clone()));
+    wire.send(&sent.datagram);
+    let (_, source) = back_end.receive();
+    Talker::new(&state, "other").assert_dropped(&wire, &sent.datagram);
+    back_end.0.send_to(b"done", source).unwrap();
+    assert_eq!(talker.accept(&sent, &wire.receive()), Answer::Message(b"done".into()));
+
+    // Showing the new ticket tells the server that the reply has arrived.
+    talker.keep_alive(&wire);
+    assert_eq!(before.accept(&sent, &wire.ask(&sent.datagram)), Answer::Lost);
+    let counts = metered.finish();
+    assert_eq!(counts[r#"request_drops_total{reason="replay"}"#], 1.0);
+    assert_eq!(counts[r#"requests_total{outcome="lost"}"#], 1.0);
+    assert_eq!(back_end.receive_within(100), None);
+}
+
+#[test]
+fn an_idle_clients_ticket_outlasts_ten_thousand_requests_whatever_size_is_asked_for() {
+    let (state, back_end) = (State::master(&[]), BackEnd::new());
+    let server = Daemon::of(back_end.behind(&state).args(["--replay-entries", "8"]));
     let wire = server.wire();
-    let [mut idle, mut busy] = ["idle", "busy"].map(|name| Talker::new(&state, name));
-    let (first, mut before) = (idle.request(None, 0), Talker(idle.0.clone()));
-    assert_eq!(idle.accept(&first, &wire.ask(&first.datagram)), Answer::Empty);
-    (0..20).for_each(|_| assert_eq!(busy.keep_alive(&wire), Answer::Empty));
-    assert_eq!(before.accept(&first, &wire.ask(&first.datagram)), Answer::Stale);
-    assert_eq!([idle.keep_alive(&wire), idle.keep_alive(&wire)], [Answer::Stale, Answer::Empty]);
+    let [mut idle, busy] = ["idle", "busy"].map(|name| Talker::new(&state, name).ready(&wire));
+    let keep_alive = busy.request(None, 0).datagram;
+    (0..10_000).for_each(|_| drop(wire.ask(&keep_alive)));
+    let sent = idle.request(Some(b"still here"), 0);
+    wire.send(&sent.datagram);
+    assert_eq!(back_end.answer(b"good"), b"still here");
+    assert_eq!(idle.accept(&sent, &wire.receive()), Answer::Message(b"good".into()));
 }
 
 #[test]
