@@ -2,12 +2,12 @@
 
 use crate::process::{Placement, Program};
 use anyhow::{Context, Result, anyhow};
+use mctiny::Backend;
 use mctiny::client::{self, Options};
 use mctiny::identity::PublicIdentity;
 use mctiny::params::{DEFAULT, SOLUTION_BYTES};
 use mctiny::server::Server;
 use mctiny::state::StateDir;
-use mctiny::Backend;
 use mctiny_core::kernels::Hasher;
 use mctiny_core::puzzle::Challenge;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -47,7 +47,9 @@ pub fn report(state: &Path, key: &PublicIdentity, query: &[u8]) -> Result<Vec<St
     drop(default);
     let program = Program::ours_with(&["--query0-rate", &budget.to_string()]);
 
-    println!("\n{CLIENTS} new clients in turn, under {TIMES} times the default budget of {budget} query 0s a second");
+    println!(
+        "\n{CLIENTS} new clients in turn, under {TIMES} times the default budget of {budget} query 0s a second"
+    );
     println!(
         "{:>8} {:>9} {:>9} {:>8} {:>11} {:>7} {:>9} {:>5}",
         "sources", "finished", "median s", "worst s", "query 0s/s", "server", "solved/s", "bits"
@@ -81,18 +83,23 @@ pub fn report(state: &Path, key: &PublicIdentity, query: &[u8]) -> Result<Vec<St
         let seconds = start.elapsed().as_secs_f64();
         let busy = 100.0 * server.cpu()?.since(before).total() / seconds;
         times.sort_by(f64::total_cmp);
-        let [median, worst] = [times.get(times.len() / 2), times.last()].map(|it| *it.unwrap_or(&f64::NAN));
-        let (finished, sent, solutions) = (times.len(), sent / seconds, solved.len() as f64 / seconds);
+        let [median, worst] =
+            [times.get(times.len() / 2), times.last()].map(|it| *it.unwrap_or(&f64::NAN));
+        let (finished, sent, solutions) =
+            (times.len(), sent / seconds, solved.len() as f64 / seconds);
         let (first, most) = (solved.first().unwrap_or(&0), solved.iter().max().unwrap_or(&0));
         println!(
             "{sources:8} {finished:9} {median:9.2} {worst:8.2} {sent:11.0} {busy:6.0}% {solutions:9.0} {most:5}"
         );
         let Some(target) = target else { continue };
         if finished < CLIENTS || worst > target {
-            missed.push(format!("under {sources} sources, {finished} clients finish, in up to {worst:.2} s"));
+            missed.push(format!(
+                "under {sources} sources, {finished} clients finish, in up to {worst:.2} s"
+            ));
         }
         if sent < 0.98 * f64::from(TIMES * budget) {
-            missed.push(format!("the flood from {sources} sources reached only {sent:.0} a second"));
+            missed
+                .push(format!("the flood from {sources} sources reached only {sent:.0} a second"));
         }
         if senders == Senders::Solving && most <= first {
             missed.push(format!("puzzles stayed at {first} bits"));
@@ -109,7 +116,10 @@ impl Flood<'_> {
     fn sockets(&self) -> Result<Vec<UdpSocket>> {
         let first = Ipv4Addr::new(127, 1, 0, 1).to_bits();
         let bind = |offset| UdpSocket::bind((Ipv4Addr::from(first + offset), 0));
-        (0..self.sources).map(bind).collect::<Result<_, _>>().context("cannot open the flood's sockets")
+        (0..self.sources)
+            .map(bind)
+            .collect::<Result<_, _>>()
+            .context("cannot open the flood's sockets")
     }
 
     fn turns<'a>(&'a self, sockets: &'a [UdpSocket]) -> impl Iterator<Item = &'a UdpSocket> {
