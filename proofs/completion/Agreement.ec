@@ -107,34 +107,35 @@ by rewrite /endpoint_cookie_keys; case: suite => /=; [exact plain | exact label_
 qed.
 
 (* -------------------------------------------------------------------- *)
-(* The key of query 0 has 32 bytes, with or without a pre-shared key. *)
-lemma size_packet_key psk key : size key = 32 => size (psk_packet_key psk key) = 32.
-proof. by rewrite /psk_packet_key; case: psk => //= *; apply size_labelled_hash. qed.
+(* R has its length, with or without a pre-shared key. *)
+lemma size_opening_prefix psk kem_key fresh :
+  size fresh = 22 => size (psk_opening_prefix psk kem_key fresh) = 22.
+proof. by rewrite /psk_opening_prefix; case: psk => //= *; apply size_prefix_at. qed.
 
-(* Of the keys that the server tries on query 0, it takes the client's. *)
-lemma clients_key_is_found params clients psk kem_key query packet body :
-  is_served params clients psk kem_key query => packet_classify params query = Ok packet =>
-  packet_open_query packet (psk_packet_key psk kem_key) = Ok body =>
-  endpoint_first_that_opens packet (psk_packet_keys clients kem_key) =
-    Ok (psk_packet_key psk kem_key).
+(* The server reads the id of the client's pre-shared key from R. *)
+lemma id_is_read secret kem_key fresh :
+  size fresh = 22 =>
+  psk_mask kem_key (subrange (psk_opening_prefix (Some secret) kem_key fresh) 0 16)
+  = psk_psk_id secret.
 proof.
-move=> served classified opens; pose tried := psk_packet_keys _ _; pose own := psk_packet_key _ _.
-have [/(nthP witness) [k [hk there]] only] : own \in tried
-  /\ forall key other, key \in tried => packet_open_query packet key = Ok other => key = own.
-+ move: served; rewrite /tried /own /is_served /psk_packet_keys; clear tried own opens.
-  case: clients => /= [->|secret ->|secrets [/mapP [secret [hs ->]] only]] //.
-  have -> : psk_named_packet_keys secrets kem_key = map (fun s =>
-    psk_packet_key (Some s) kem_key) secrets.
-  - rewrite /psk_named_packet_keys /= -{3}(mkseq_nth witness secrets) map_mkseq.
-    apply (for_range_states (mkseq _)); [exact size_ge0 | by rewrite mkseq0 |].
-    by move=> i [i0 _]; rewrite mkseqS.
-  split; first by apply/mapP; exists secret.
-  by move=> key other /mapP [s [hin /= ->]] /(only _ _ _ hin classified) ->.
-have := first_foundP (fun i => ok_value (packet_open_query packet (nth witness tried i)) <> None)
-  (nth witness tried) (size tried) (size_ge0 _).
-rewrite /first_found /endpoint_first_that_opens /= => -[[_ /(_ k hk)]|[i [hi [+ ->]]]] /=.
-+ by rewrite there opens.
-by case _: (packet_open_query _ _) => //= other; apply/only/mem_nth.
+move=> hf; rewrite /psk_opening_prefix /= concatE; pose masked := psk_mask _ (psk_psk_id _).
+have hm : size masked = 16.
++ by rewrite /masked /psk_mask size_xor /psk_psk_id size_subrange ?size_labelled_hash.
+have /= := prefix_at_middle [] (masked ++ subrange fresh 16 22) [] _.
++ by rewrite size_cat hm size_subrange ?hf.
+by rewrite cats0 => ->; rewrite subrange_prefix 1:hm 1:// /masked /psk_mask xorK.
+qed.
+
+(* So it takes the client's key for query 0, whoever it serves. *)
+lemma clients_key_is_found clients psk kem_key fresh :
+  is_served clients psk => size fresh = 22 =>
+  psk_server_packet_key clients kem_key (psk_opening_prefix psk kem_key fresh)
+  = Some (psk_packet_key psk kem_key).
+proof.
+move=> + hf; rewrite /is_served /psk_server_packet_key.
+case: clients => /= [->|secret ->|secrets [secret [-> /held_is_found [k [same]]]]] //.
+rewrite /first_found /psk_named_packet_key (id_is_read _ _ _ hf) /psk_find_psk /= => ->.
+by rewrite /= same.
 qed.
 
 (* -------------------------------------------------------------------- *)

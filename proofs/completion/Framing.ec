@@ -2,7 +2,7 @@
 require import AllCore IntDiv List.
 from Jasmin require import JWord.
 require import Prelude Spec Statements Loops Bytes Sizes Lengths Exchange.
-require Table.
+require Table ReplyLengths.
 
 (* Copying the first bytes of a string one by one gives its first part. *)
 lemma copy_start (a b : 'a list) n : size a = n => mkseq (nth witness (a ++ b)) n = a.
@@ -57,12 +57,11 @@ move=> h; rewrite /prefix_at /= (for_range_fill (nth witness (prefix ++ b))) ?si
 exact copy_start.
 qed.
 
-(* Every kind of packet has two position bytes. *)
+(* The position bytes of every kind of packet are a pair. *)
 lemma two_bytes kind direction : exists a b, packet_position_bytes kind direction = [a; b].
 proof.
-suff : size (packet_position_bytes kind direction) = 2.
-+ by case: (packet_position_bytes _ _) => [|a [|b [|c s]]] //=; smt(size_ge0).
-by case: kind => [| i j | p | | | | | | [] |]; case: direction; cbv delta.
+have := ReplyLengths.size_position_bytes kind direction.
+by case: (packet_position_bytes _ _) => [|a [|b [|c s]]] //=; smt(size_ge0).
 qed.
 
 (* A nonce has its length. *)

@@ -42,7 +42,7 @@ lemma deposit_completes params server prefix secrets random :
   let (connection, fresh) = (connected held prefix secrets, (draws server 3).`Randomness_prefix) in
   valid params => is_connected server.`honest_Server_keys endpoint_Suite_Hybrid prefix secrets =>
   mlkem_is_correct (hybrid_schedule_short_term_secrets secrets.`Secrets_seed).`1 random =>
-  size (draws server 2).`Randomness_prefix = 22 => size fresh = 22 =>
+  will_answer server 2 => will_answer server 3 =>
   exists offer deposit reply,
     honest_ask params server 2 (hybrid_client_query_offer connection) = Some offer
     /\ hybrid_client_accept_offer params connection random offer = Ok deposit
@@ -52,7 +52,7 @@ lemma deposit_completes params server prefix secrets random :
                              fresh deposit.`hybrid_client_Deposit_key)
     /\ size deposit.`hybrid_client_Deposit_key = 32.
 proof.
-move=> /= hv ^hc [_ [/size_cookie0 hc0 _]] + h2 h3.
+move=> /= hv ^hc [_ [/size_cookie0 hc0 _]] + ^w2 [_ h2] ^w3 [_ h3].
 case _: (hybrid_schedule_short_term_secrets _) => seed scalar derived.
 rewrite /mlkem_is_correct /= => -[hek [sent [encapsulated [hct correct]]]].
 pose ek := (mlkem_key_gen seed).`mlkem_KeyPair_encapsulation_key.
@@ -70,14 +70,14 @@ exists (packet_seal_reply ek
     packet_Kind_Deposit secrets.`Secrets_packet_key).
 rewrite /= hk /=; do! split.
 + rewrite /hybrid_client_query_offer.
-  apply (query_is_answered params server 2 _ _ _ _ _ _ hv hc); 1,2: by cbv delta.
+  apply (query_is_answered params server 2 _ _ _ _ _ _ hv hc w2); 1,2: by cbv delta.
   - by rewrite size_nseq; cbv delta.
   rewrite /answer_to /hybrid_server_answer_offer derived /= -/ek.
   by rewrite -{1}(cats0 ek) subrange_prefix 1:hek.
 + by rewrite /hybrid_client_accept_offer /connected /= hybrid_reply_opens 1:// 1:hek 1://
     /= encapsulated.
 + rewrite /hybrid_client_query_deposit.
-  apply (query_is_answered params server 3 _ _ _ _ _ _ hv hc); 1,2: by cbv delta.
+  apply (query_is_answered params server 3 _ _ _ _ _ _ hv hc w3); 1,2: by cbv delta.
   - by rewrite /= hct; cbv delta.
   rewrite /answer_to /hybrid_server_answer_deposit derived /= correct.
   by have -> : {| Encapsulation_ciphertext = sent.`Encapsulation_ciphertext;
@@ -108,8 +108,7 @@ lemma combine_completes params server number prefix secrets pair scalar deposit 
   let syndrome = encode params pair.`KeyPair_public_key
     (error_vector params secrets.`Secrets_seed) in
   valid params => is_connected server.`honest_Server_keys endpoint_Suite_Hybrid prefix secrets =>
-  size (draws server number).`Randomness_prefix = 22 =>
-    seed_is_valid params secrets.`Secrets_seed =>
+  will_answer server number => seed_is_valid params secrets.`Secrets_seed =>
   mceliece_is_correct params pair.`KeyPair_public_key pair.`KeyPair_secret_key =>
   x25519_is_correct (hybrid_schedule_short_term_secrets secrets.`Secrets_seed).`2 scalar =>
   size fresh = 22 => size key = 32 =>
@@ -123,7 +122,7 @@ lemma combine_completes params server number prefix secrets pair scalar deposit 
     /\ hybrid_cookie_open_session_cookie held session.`Session_prefix session.`Session_cookie
        = Ok session.`Session_key.
 proof.
-move=> /= hv ^hc [_ [hs _]] hm hseed correct + hf hw.
+move=> /= hv ^hc [_ [hs _]] ^answers [_ hm] hseed correct + hf hw.
 case _: (hybrid_schedule_short_term_secrets _) => seed own derived /= [hy [hx commutes]].
 have /= /(_ hv correct hseed) := client_decapsulates params pair.`KeyPair_public_key
   pair.`KeyPair_secret_key secrets.`Secrets_seed.
@@ -152,7 +151,7 @@ exists (packet_seal_reply
 split; last split; last exact (hybrid_session_cookie_opens _ _ _ _ _ hs hk).
 + rewrite /hybrid_client_query_combine /= !concatE;
     pose deposited := hybrid_cookie_seal_deposit_cookie _ _ _ _ _.
-  apply (query_is_answered params server number _ _ _ _ _ _ hv hc); 1,2: by cbv delta.
+  apply (query_is_answered params server number _ _ _ _ _ _ hv hc answers); 1,2: by cbv delta.
   - rewrite !size_cat hsyn size_hash hx size_deposit_cookie 1,2://.
     by rewrite /packet_query_bytes /packet_row /packet_added_row /packet_source_bytes /=; ring.
   have /= /(_ hsyn (size_hash _) hx) [p1 [p2 [p3 p4]]] := combine_parts syndrome
@@ -178,33 +177,37 @@ have some := upload_queries_gt0 _ hv.
 have early : forall number, 0 <= number < 4 \/ number = 4 + honest_upload_queries params =>
   0 <= number < honest_upload_queries params + 5.
 + by move: (honest_upload_queries params) some; clear; smt().
-have [h0 _] := sizes 0 (early 0 _); first done.
-have [h1 [he hseed]] := sizes 1 (early 1 _); first done.
-have [h2 _] := sizes 2 (early 2 _); first done.
-have [h3 _] := sizes 3 (early 3 _); first done.
-have [h4 _] := sizes _ (early (4 + honest_upload_queries params) _); first done.
+have answers : forall number, 0 <= number < 4 \/ number = 4 + honest_upload_queries params =>
+  will_answer server number.
++ by move=> number /early; apply (ready_will_answer _ _ _ _ ready).
+have ^w0 [_ h0] := answers 0 _; first done.
+have w1 := answers 1 _; first done.
+have w2 := answers 2 _; first done.
+have ^w3 [_ h3] := answers 3 _; first done.
+have w4 := answers (4 + honest_upload_queries params) _; first done.
+have [_ [he [hseed _]]] := sizes 1 (early 1 _); first done.
 have /= [reply0 key [hk [asked0 accepted0]]] :=
-  open_completes _ _ _ _ _ _ _ _ _ hv correct first_share held hn hr h0 encapsulated served.
+  open_completes _ _ _ _ _ _ _ _ _ hv correct first_share held hn hr w0 encapsulated served.
 have /= [sent1 reply1 secrets [encapsulated1 [asked1 [accepted1 [hs same]]]]] :=
   reopen_completes _ _ _ _ _ _ hv
-    (suite_holds_current _ endpoint_Suite_Hybrid current) long_term held hn h0 hk h1 he.
+    (suite_holds_current _ endpoint_Suite_Hybrid current) long_term held hn h0 hk w1 he.
 have opens : honest_open_hybrid params server (public_part identity mceliece) client drawn
   = Some (connected (endpoint_cookie_keys server.`honest_Server_keys endpoint_Suite_Hybrid)
-           (draws server 1).`Randomness_prefix secrets).
+           (hybrid_schedule_exchange_prefix secrets) secrets).
 + rewrite /honest_open_hybrid {1}/public_part /= encapsulated /= asked0 /= accepted0 /=.
   by rewrite /public_part /= encapsulated1 /= asked1 /= accepted1.
 move=> /(_ _ opens) apart; rewrite /honest_hybrid opens /=.
 have hc : is_connected server.`honest_Server_keys endpoint_Suite_Hybrid
-  (draws server 1).`Randomness_prefix secrets.
+  (hybrid_schedule_exchange_prefix secrets) secrets.
 + by rewrite /is_connected /= (serves_hybrid _ _ held) hs apart.
 move: short_term second_share hseed; rewrite -same => short_term second_share hseed.
 have /= [offer deposit reply3 [-> /= [-> /= [-> /= [-> /= hw]]]]] :=
-  deposit_completes _ _ _ _ _ hv hc short_term h2 h3.
+  deposit_completes _ _ _ _ _ hv hc short_term w2 w3.
 have /= /(_ hv hc ready) -> /= := suite_uploads params server endpoint_Suite_Hybrid
-  (draws server 1).`Randomness_prefix secrets client.`honest_Client_key_pair.`KeyPair_public_key 4
-  (honest_upload_queries params + 5).
+  (hybrid_schedule_exchange_prefix secrets) secrets
+  client.`honest_Client_key_pair.`KeyPair_public_key 4 (honest_upload_queries params + 5).
 + by move: (honest_upload_queries params); clear; smt().
 have /= [reply session [-> /= [-> recovers]]] :=
-  combine_completes _ _ _ _ _ _ _ deposit _ hv hc h4 hseed own second_share h3 hw.
+  combine_completes _ _ _ _ _ _ _ deposit _ hv hc w4 hseed own second_share h3 hw.
 by exists session.
 qed.

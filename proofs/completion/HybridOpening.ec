@@ -42,26 +42,27 @@ lemma open_completes params server identity mceliece psk sent random scalar pref
   let (keys, public) = (server.`honest_Server_keys, public_part identity mceliece) in
   let (name, opening) = (identity.`hybrid_identity_Identity_public_key_hash,
     psk_opening psk sent) in
-  let query = hybrid_client_query_open public opening scalar prefix in
+  let query = hybrid_client_query_open public opening scalar
+    (psk_opening_prefix psk sent.`Encapsulation_key prefix) in
   valid params => mceliece_is_correct params mceliece identity.`hybrid_identity_Identity_mceliece =>
   x25519_is_correct identity.`hybrid_identity_Identity_x25519 scalar =>
   is_held hybrid_identity_Identity_public_key_hash keys.`endpoint_Keys_hybrid identity =>
-  size name = 32 => size prefix = 22 => size (draws server 0).`Randomness_prefix = 22 =>
+  size name = 32 => size prefix = 22 => will_answer server 0 =>
   encapsulate params mceliece random = Ok sent =>
-  is_served params keys.`endpoint_Keys_clients psk sent.`Encapsulation_key query =>
+  is_served keys.`endpoint_Keys_clients psk =>
   exists reply key, size key = 32 /\ honest_ask params server 0 query = Some reply
     /\ hybrid_client_accept_open params public opening scalar reply
        = Some (opened (endpoint_cookie_keys keys endpoint_Suite_Hybrid)
                 (draws server 0).`Randomness_prefix key name).
 proof.
-move=> /= hv [_ correct] [_ [hx commutes]] held hn hp hf encapsulated.
+move=> /= hv [_ correct] [_ [hx commutes]] held hn hp [unchallenged hf] encapsulated served.
 have [_ hct] := encapsulation_sizes _ _ _ _ hv encapsulated.
 have [k [same found]] := identity_is_found _ _ held.
 have padded : resize (x25519_public_key scalar) 512 W8.zero =
   x25519_public_key scalar ++ nseq 480 W8.zero.
 + by rewrite /resize take_oversize hx.
 rewrite /hybrid_client_query_open /hybrid_client_accept_open /public_part /psk_opening /= concatE.
-rewrite padded -commutes => served; pose key := hybrid_schedule_opening_key _ _ _ _.
+rewrite padded -commutes; pose key := hybrid_schedule_opening_key _ _ _ _.
 have hk : size key = 32 by rewrite /key /hybrid_schedule_opening_key size_labelled_hash.
 pose fresh := (draws server 0).`Randomness_prefix; pose keys := endpoint_cookie_keys _ _.
 exists (packet_seal_reply (hybrid_cookie_seal_opening_cookie keys fresh key
@@ -72,7 +73,7 @@ have /= := query0_is_answered params server.`honest_Server_keys
   (nth witness server.`honest_Server_inputs 0) endpoint_Suite_Hybrid psk sent.`Encapsulation_key
   identity.`hybrid_identity_Identity_public_key_hash sent.`Encapsulation_ciphertext
   (x25519_public_key scalar ++ nseq 480 W8.zero) prefix.
-move=> /(_ hv hn hct _ hp served (serves_hybrid _ _ held) _ _).
+move=> /(_ hv hn hct _ hp served (serves_hybrid _ _ held) unchallenged _ _).
 + by rewrite size_cat size_nseq hx.
 + by rewrite found.
 + exact (open_decapsulates _ _ _ _ _ held hn (correct _ _ encapsulated)).
@@ -80,7 +81,7 @@ rewrite /honest_ask => ->; rewrite /hybrid_server_reply_to_open /= !key_at_start
 by rewrite same size_cat subrange_suffix ?hn.
 qed.
 
-(* Reopen is answered, and accepted under the S that is in its C0. *)
+(* Reopen is answered, and accepted under the S that is in its C0 and the N that S and E give. *)
 lemma reopen_completes params server identity prefix key random :
   let keys = server.`honest_Server_keys in
   let (held, name) = (endpoint_cookie_keys keys endpoint_Suite_Hybrid,
@@ -90,21 +91,23 @@ lemma reopen_completes params server identity prefix key random :
   mlkem_is_correct identity.`hybrid_identity_Identity_mlkem random =>
   is_held hybrid_identity_Identity_public_key_hash keys.`endpoint_Keys_hybrid identity =>
   size name = 32 => size prefix = 22 => size key = 32 =>
-  size drawn.`Randomness_prefix = 22 => size drawn.`Randomness_seed = 32 =>
+  will_answer server 1 => size drawn.`Randomness_seed = 32 =>
   exists sent reply secrets,
     mlkem_encaps (mlkem_key_gen
       identity.`hybrid_identity_Identity_mlkem).`mlkem_KeyPair_encapsulation_key random = Ok sent
     /\ honest_ask params server 1 (hybrid_client_query_reopen connection sent) = Some reply
     /\ hybrid_client_accept_reopen params connection sent reply
-       = Some (connected held drawn.`Randomness_prefix secrets)
-    /\ sound held drawn.`Randomness_prefix secrets
-      /\ secrets.`Secrets_seed = drawn.`Randomness_seed.
+       = Some (connected held (hybrid_schedule_exchange_prefix secrets) secrets)
+    /\ sound held (hybrid_schedule_exchange_prefix secrets) secrets
+    /\ secrets.`Secrets_seed = drawn.`Randomness_seed.
 proof.
 move=> /= hv current; rewrite /mlkem_is_correct /= => -[_ [sent [encapsulated [hct correct]]]].
-move=> held hn hp hk hf he; have [k [same found]] := identity_is_found _ _ held.
-pose fresh := (draws server 1).`Randomness_prefix; pose keys := endpoint_cookie_keys _ _.
+move=> held hn hp hk [unchallenged _] he; have [k [same found]] := identity_is_found _ _ held.
+pose keys := endpoint_cookie_keys _ _.
 pose secrets := {| Secrets_packet_key = hybrid_schedule_packet_key key sent;
                    Secrets_seed = (draws server 1).`Randomness_seed |}.
+pose fresh := hybrid_schedule_exchange_prefix secrets.
+have hf : size fresh = 22 by apply size_prefix_at.
 have hs : sound keys fresh secrets.
 + have [_ h] := current.
   by rewrite /sound h /secrets /hybrid_schedule_packet_key /= size_labelled_hash hf he.
@@ -122,7 +125,7 @@ have /= := respond_in_suite _ server.`honest_Server_keys
   (nth witness server.`honest_Server_inputs 1)
   _ _ endpoint_Suite_Hybrid classified.
 rewrite /endpoint_suite_of hkind /is_exchanged /packet_row /packet_added_row
-  (serves_hybrid _ _ held) /=.
+  (serves_hybrid _ _ held) unchallenged /=.
 rewrite /honest_ask /hybrid_client_query_reopen /hybrid_client_query_with_cookie /opened
   /sealed_query /=.
 rewrite !concatE => ->; rewrite /hybrid_server_reply_to_reopen hsource hprefix.

@@ -1,4 +1,5 @@
-(* Theorem 6: with plain identities alone, and anyone served, the whole server is the paper's. *)
+(* Theorem 6: with plain identities alone, anyone served and no challenge, the whole server is the
+   paper's. *)
 require import AllCore IntDiv List.
 from Jasmin require import JWord.
 require import Prelude Spec Statements EndpointStatements Loops Sizes Table.
@@ -10,16 +11,23 @@ op papers_parts (params : Params) (position : Position) (datagram : W8.t list) :
      Query_key_source = packet.`packet_Packet_key_source;
      Query_prefix = packet.`packet_Packet_prefix; Query_position = position |}.
 
+(* None of the paper's kinds takes a leading solution. *)
+lemma papers_is_no_step position : is_hybrid_step (packet_papers_kind position) = false.
+proof. by case: position => [|i j|p|]; cbv is_hybrid_step packet_papers_kind. qed.
+
+(* So a datagram has the form of such a row exactly if it has the paper's length and bytes. *)
 lemma papers_form params position datagram :
   has_form params (packet_papers_kind position) datagram
   <=> size datagram = query_bytes params position
       /\ position_bytes position Direction_Query
          = [nth witness datagram (size datagram - 2); nth witness datagram (size datagram - 1)].
 proof.
-rewrite /has_form /= table_extends_paper; have [-> [-> _]] := papers_lengths params position.
+rewrite /has_form /has_length /= papers_is_no_step table_extends_paper /=.
+have [-> [-> _]] := papers_lengths params position.
 by rewrite eqz_leq andbC.
 qed.
 
+(* The table and the paper agree on where the box ends. *)
 lemma box_ends params position :
   query_bytes params position - 24
   - packet_source_bytes params (packet_row (packet_papers_kind position)).`packet_Row_source
@@ -29,6 +37,7 @@ by case: position => [|i j|p|];
   cbv query_bytes packet_source_bytes packet_papers_kind packet_row packet_papers_row => /#.
 qed.
 
+(* The paper's server cuts such a datagram into the same parts. *)
 lemma papers_classify params position datagram :
   valid params => occurs params position =>
   has_form params (packet_papers_kind position) datagram =>
@@ -37,9 +46,10 @@ proof.
 move=> hv ho /papers_form [hl hb]; have [h1 h2] := table_lengths _ (packet_papers_kind position) hv.
 have := lez_trans _ _ _ h1 h2; have [-> _] := papers_lengths params position; rewrite -hl => long.
 rewrite /classify /parse_nonce /split_nonce /= ltzNge long /= -hb parse_position_complete //=.
-by rewrite /papers_parts /parts /= hl box_ends.
+by rewrite /papers_parts /parts /leading papers_is_no_step /= hl box_ends.
 qed.
 
+(* It drops every other datagram as malformed. *)
 lemma papers_malformed params datagram :
   (forall position,
     occurs params position => !has_form params (packet_papers_kind position) datagram) =>
@@ -62,6 +72,7 @@ rewrite (classify_complete _ _ _ hv hk hf) /parts /=.
 by apply/negP => -[same _]; move: added; rewrite same; clear; case: position.
 qed.
 
+(* The table gives no other reason for a datagram that it does not classify. *)
 lemma classify_fails params datagram reason :
   packet_classify params datagram = Err reason => reason = DropReason_Malformed.
 proof.
@@ -69,25 +80,18 @@ rewrite /packet_classify; case (split_nonce _) => /= [<- //|[prefix bytes] /=].
 by case (packet_parse_kind _ _ _) => /= [<- //|kind]; case (_ \/ _) => //= _ <-.
 qed.
 
-lemma only_candidate packet key :
-  endpoint_first_that_opens packet [key]
-  = match packet_open_query packet key with Ok _ => Ok key | Err reason => Err reason end.
-proof.
-rewrite /endpoint_first_that_opens /= for_range_first // for_range_empty //= /packet_open_query /=.
-by case (secretbox_open _ _ _).
-qed.
-
-lemma same_in_exchange params keys randomness position datagram :
+(* On the paper's four kinds, the two servers agree. *)
+lemma same_in_exchange params keys inputs position datagram :
   keys.`endpoint_Keys_plain <> [] => keys.`endpoint_Keys_hybrid = [] =>
-  keys.`endpoint_Keys_clients = psk_Clients_Anyone =>
+  keys.`endpoint_Keys_clients = psk_Clients_Anyone => inputs.`endpoint_Inputs_challenge = None =>
   classify params datagram = Ok (papers_parts params position datagram) =>
-  endpoint_reply_in_exchange params keys randomness
+  endpoint_reply_in_exchange params keys inputs
     (parts params (packet_papers_kind position) datagram)
   = respond_or_drop params {| Keys_identities = keys.`endpoint_Keys_plain;
                               Keys_cookie_keys = keys.`endpoint_Keys_cookie_keys |}
-      randomness datagram.
+      inputs.`endpoint_Inputs_randomness datagram.
 proof.
-move=> hp hh hc classified; rewrite /respond_or_drop classified /papers_parts /=.
+move=> hp hh hc unchallenged classified; rewrite /respond_or_drop classified /papers_parts /=.
 have : (parts params (packet_papers_kind position) datagram).`packet_Packet_kind
   = packet_papers_kind position by rewrite /parts.
 move: (parts _ _ _) => packet hk; clear classified.
@@ -103,12 +107,13 @@ have seals : forall answer prefix key,
   packet_seal_reply answer prefix (packet_papers_kind position) key
   = seal_reply answer prefix position key.
 + by move=> answer prefix key; rewrite /packet_seal_reply /packet_nonce table_extends_paper.
-rewrite /endpoint_reply_in_exchange plain /endpoint_serves /= hp /=.
+rewrite /endpoint_reply_in_exchange plain /endpoint_serves /= hp unchallenged /=.
+rewrite /endpoint_reply_in_suite /=.
 rewrite /endpoint_reply_to_query0 /endpoint_reply_with_cookie0 /endpoint_cookie_keys hc hk.
-rewrite /psk_cookie_keys /psk_packet_keys /psk_packet_key /packet_row /packet_papers_row /=.
+rewrite /psk_cookie_keys /psk_server_packet_key /psk_packet_key /packet_row /packet_papers_row /=.
 move: opens seals; rewrite /packet_papers_kind; clear; case: position => /= [|i j|p|] opens seals.
-+ case (decapsulate_query _ _ _) => //= key; rewrite only_candidate -opens.
-  by case _: (packet_open_query packet key) => //= body ->; rewrite /= seals.
++ case (decapsulate_query _ _ _) => //= key; rewrite -opens.
+  by case (packet_open_query packet key) => //=; rewrite seals.
 + case (open_cookie _ _ _) => //= secrets; rewrite opens; case (open_query _ _) => //= body.
   by rewrite seals.
 + case (open_cookie _ _ _) => //= secrets; rewrite opens; case (open_query _ _) => //= body.
@@ -117,13 +122,14 @@ case (open_cookie _ _ _) => //= secrets; rewrite opens; case (open_query _ _) =>
 by case (answer_query3 _ _ _ _ _) => //= answer; rewrite seals.
 qed.
 
+(* Both drop the hybrid steps, and whatever has the form of no row. *)
 lemma respond_is_papers : theorem_respond_is_papers.
 proof.
-move=> params keys inputs datagram /= hv hp hh hc within; rewrite /endpoint_respond_or_drop.
+move=> params keys inputs datagram /= hv hp hh hc none within; rewrite /endpoint_respond_or_drop.
 case _: (packet_classify _ _) => /= [packet /classify_sound [kind [hk [hf ->]]]|reason failed].
 + case (papers_or_added kind) => [[position ->>]|added].
   + rewrite papers_kind_occurs in hk.
-    rewrite -(same_in_exchange _ _ _ position _ hp hh hc (papers_classify _ _ _ hv hk hf)).
+    rewrite -(same_in_exchange _ _ _ position _ hp hh hc none (papers_classify _ _ _ hv hk hf)).
     by rewrite {1}/parts /=; clear; case: position => [|i j|p|];
       cbv packet_papers_kind packet_row packet_papers_row.
   rewrite /respond_or_drop (added_is_malformed _ kind) //=.
@@ -137,6 +143,7 @@ rewrite -papers_kind_occurs => ho; apply/negP => /(classify_complete _ _ _ hv ho
 by rewrite failed.
 qed.
 
+(* A request or a chunk query is of an added kind, and its row leads out of the exchange. *)
 lemma beyond_the_paper : theorem_beyond_the_paper.
 proof.
 move=> params papers keys inputs datagram hv [kind [beyond hf]].

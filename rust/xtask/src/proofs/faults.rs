@@ -71,7 +71,7 @@ pub const ALL: &[Fault] = &[
         breaks: ("Table", "read_kind_bytes"),
     },
     Fault {
-        name: "a session's cookie has the position of its reply",
+        name: "a session's ticket has the position of its reply",
         file: "spec/src/packet.rs",
         change: ("= [1, 7];", "= [1, 6];"),
         breaks: ("Table", "cookie_nonce_differs"),
@@ -99,6 +99,18 @@ pub const ALL: &[Fault] = &[
         file: "spec/src/endpoint.rs",
         change: ("ring, &secrets, fresh, &body)", "ring, &secrets, prefix, &body)"),
         breaks: ("PapersServer", "same_in_exchange"),
+    },
+    Fault {
+        name: "another process's ticket gets the application's answer",
+        file: "spec/src/endpoint.rs",
+        change: ("&Answer::Elsewhere", "&inputs.answer"),
+        breaks: ("Delivery", "request_ignores_answer"),
+    },
+    Fault {
+        name: "the hybrid suite takes a C0 under any N",
+        file: "spec/src/endpoint.rs",
+        change: ("exchange_prefix(&secrets) != *prefix", "*prefix != *prefix"),
+        breaks: ("HybridPrefix", "answer_follows_check"),
     },
     Fault {
         name: "the server never answers a piece",
