@@ -55,6 +55,9 @@ pub fn report(state: &Path, key: &PublicIdentity, exchanges: usize) -> Result<Ve
         channels.last_mut().into_iter().for_each(|it| it.start(Duration::ZERO, &session, None));
     }
 
+    // A first ticket carries no message.
+    talk(&server, &mut channels, None, 1)?;
+
     println!("\nRequests for each second of the server's CPU, from {BURST} clients");
     println!("{:>8} {:>10} {:>10} {:>8}", "bytes", "sessions", "echo", "share");
     let mut missed = Vec::new();
@@ -62,7 +65,7 @@ pub fn report(state: &Path, key: &PublicIdentity, exchanges: usize) -> Result<Ve
         let (message, bursts) = (vec![1; bytes], 2 * exchanges);
         let before = [server.cpu()?, echo.cpu()?];
         for _ in 0..ROUNDS {
-            talk(&server, &mut channels, &message, bursts)?;
+            talk(&server, &mut channels, Some(&message), bursts)?;
             bounce(&echo, &message, bursts)?;
         }
         let spent = [server.cpu()?.since(before[0]), echo.cpu()?.since(before[1])];
@@ -77,14 +80,20 @@ pub fn report(state: &Path, key: &PublicIdentity, exchanges: usize) -> Result<Ve
 }
 
 /// Fails unless each request's message comes back.
-fn talk(server: &Running, channels: &mut [Channel], message: &[u8], bursts: usize) -> Result<()> {
+fn talk(
+    server: &Running,
+    channels: &mut [Channel],
+    message: Option<&[u8]>,
+    bursts: usize,
+) -> Result<()> {
     let sockets = (0..BURST).map(|_| connect(server.address)).collect::<Result<Vec<_>>>()?;
     let (mut reply, mut prefixes) = ([0; 2048], [[0; _]; BURST]);
     for _ in 0..bursts {
         mctiny::random::fill(prefixes.as_flattened_mut())?;
         let requests = channels.iter_mut().zip(&prefixes);
-        let requests =
-            requests.map(|(it, prefix)| it.request(Duration::ZERO, prefix, Some(message), 0));
+        let requests = requests.map(|(it, prefix)| {
+            it.request(Duration::ZERO, prefix, message.map(|it| (&[0; _], it)), 0)
+        });
         for ((_, request), socket) in requests.collect::<Result<Vec<_>, _>>()?.iter().zip(&sockets)
         {
             socket.send(request)?;
@@ -92,7 +101,8 @@ fn talk(server: &Running, channels: &mut [Channel], message: &[u8], bursts: usiz
         for (channel, socket) in channels.iter_mut().zip(&sockets).rev() {
             let length = socket.recv(&mut reply)?;
             let received = channel.receive(&reply[..length]).context("a reply is not authentic")?;
-            ensure!(received.answer() == Answer::Message(message), "a message did not come back");
+            let expected = message.map_or(Answer::Empty, Answer::Message);
+            ensure!(received.answer() == expected, "a message did not come back");
         }
     }
     Ok(())
