@@ -101,10 +101,13 @@ fn overload(server: &mut Comparison, [_, run]: &[Run; 2]) -> Option<Challenge> {
 
 /// A query of a run, perhaps changed, and perhaps with a solution or with other bytes before it.
 fn exchange_query(script: &mut Script, run: &Run, challenge: Option<&Challenge>) -> Vec<u8> {
-    let (kind, [honest, _]) = &run.outcome.packets[*script.pick(&run.samples)];
-    let (params, key) = (&run.client.params, &run.keys(*kind)[0]);
-    let choice = script.choose(8);
-    if let Some(challenge) = challenge.filter(|_| is_costly(*kind) && choice < 3) {
+    let (params, choice) = (&run.client.params, script.choose(8));
+    let challenge = challenge.filter(|_| choice < 3);
+    let mut samples = Vec::from_iter(run.samples.iter().map(|&at| &run.outcome.packets[at]));
+    samples.retain(|(kind, _)| challenge.is_none() || is_costly(*kind));
+    let (kind, [honest, _]) = script.pick(&samples);
+    let key = &run.keys(*kind)[0];
+    if let Some(challenge) = challenge {
         return puzzle::solved(params, challenge, honest, key);
     }
     let query = script.packet(honest, source_bytes(params, row(*kind).source), key);

@@ -130,13 +130,16 @@ fn under_load_a_costly_query_is_served_once_for_each_of_the_specs_solutions() {
                 let with = |solution: &[u8]| query(with_solution(params, solution, honest, key));
                 let mut candidates = (0..).map(|number| candidate(terms.epoch, number));
                 let wrong = candidates.find(|it| !solves(&terms, *kind, &prefix, it)).unwrap();
-                // The two suites' runs have one R, so each takes a solution of its own.
-                let solution = solutions(&terms, *kind, &prefix).nth(run.client.suite() as usize);
-                let solved = with(&solution.unwrap());
-                let mut from_elsewhere = solved.clone();
-                from_elsewhere.source = [192, 0, 2, 2].into();
-                // That source has a small share of its own, which goes first.
-                server.exhaust(&from_elsewhere.with(honest.clone())).unwrap();
+                // Another source has a small share of its own to use up, and another salt.
+                let mut elsewhere = query(honest.clone());
+                elsewhere.source = [192, 0, 2, 2].into();
+                let others = server.exhaust(&elsewhere).unwrap();
+                assert_ne!(others.salt, terms.salt);
+                let own = solutions(&terms, *kind, &prefix);
+                let mut own = own.filter(|it| !solves(&others, *kind, &prefix, it));
+                // The two suites' runs can have one R, so each takes a solution of its own.
+                let solved = with(&own.nth(run.client.suite() as usize).unwrap());
+                let from_elsewhere = elsewhere.with(solved.datagram.clone());
                 let verdicts = [with(&wrong), from_elsewhere, solved.clone(), solved];
                 assert_eq!(
                     verdicts.map(|it| is_challenged(&mut server, &it)),
