@@ -48,8 +48,7 @@ pub fn run(input: &[u8]) -> Vec<String> {
     let mut server =
         Comparison::new(SMALL, [script.backend()], &identities, &clients, &cookie_keys);
     server.offer(super::sessions::offered_key());
-    let challenge =
-        (script.mostly_first(2) == 1).then(|| overload(&mut server, &RUNS[policy])).flatten();
+    let challenge = (script.choose(4) == 3).then(|| overload(&mut server, &RUNS[policy])).flatten();
 
     let mut queries = vec![Query::seeded(&server.params, "input", input.into())];
     while !script.0.is_empty() && queries.len() < MAX_QUERIES {
@@ -102,17 +101,18 @@ fn overload(server: &mut Comparison, [_, run]: &[Run; 2]) -> Option<Challenge> {
 /// A query of a run, perhaps changed, and perhaps with a solution or with other bytes before it.
 fn exchange_query(script: &mut Script, run: &Run, challenge: Option<&Challenge>) -> Vec<u8> {
     let (params, choice) = (&run.client.params, script.choose(8));
-    let challenge = challenge.filter(|_| choice < 3);
     let mut samples = Vec::from_iter(run.samples.iter().map(|&at| &run.outcome.packets[at]));
-    samples.retain(|(kind, _)| challenge.is_none() || is_costly(*kind));
+    samples.retain(|(kind, _)| choice > 2 || is_costly(*kind));
     let (kind, [honest, _]) = script.pick(&samples);
     let key = &run.keys(*kind)[0];
-    if let Some(challenge) = challenge {
-        return puzzle::solved(params, challenge, honest, key);
-    }
-    let query = script.packet(honest, source_bytes(params, row(*kind).source), key);
-    match choice {
-        3 | 4 => solved_query(&query, &expand("solution", SOLUTION_BYTES + script.mostly_first(2))),
-        _ => query,
+    let clear_bytes = source_bytes(params, row(*kind).source);
+    let noise = |extra| expand("solution", SOLUTION_BYTES + extra);
+    match (choice, challenge) {
+        (0 | 1, Some(challenge)) => puzzle::solved(params, challenge, honest, key),
+        (0 | 1, None) => puzzle::with_solution(params, &noise(0), honest, key),
+        (3, _) => {
+            solved_query(&script.packet(honest, clear_bytes, key), &noise(script.mostly_first(2)))
+        }
+        _ => script.packet(honest, clear_bytes, key),
     }
 }

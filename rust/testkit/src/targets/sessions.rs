@@ -7,7 +7,9 @@ use mctiny_core::download::Chunk;
 use mctiny_reference::expand;
 use mctiny_reference::session::{after_exchange, chunk, open, session_keys};
 use mctiny_spec::session::server::{Grant, Randomness, reply};
-use mctiny_spec::session::{ECHO_BYTES, MESSAGE_ID_BYTES, Message, TicketKind, client, reply_key};
+use mctiny_spec::session::{
+    Answer, ECHO_BYTES, MESSAGE_ID_BYTES, Message, TicketKind, client, reply_key,
+};
 use mctiny_spec::{download, packet, psk::Clients, shake::hash};
 use std::time::Duration;
 
@@ -41,6 +43,10 @@ fn replies(script: &mut Script) -> String {
     let (next, answer) = client::accept(&state, &[5; _], taken).unwrap();
     assert_eq!(driver::owned(channel.receive(taken).unwrap().answer()), answer);
     assert!(channel.receive(taken).is_none(), "a reply was taken twice");
+    // Only after a refusal can another process still answer, and its ticket is not taken.
+    let drawn = Randomness { cookie_prefix: [7; _], reply_prefix: [8; _] };
+    let second = reply(&keys, &open(&keys, &request).unwrap(), &GRANT, &drawn, &Answer::Empty);
+    assert_eq!(channel.receive(&second).is_some(), answer == Answer::Elsewhere);
     let request = channel.request(now, &[6; _], None, 0).unwrap().1;
     assert_eq!(Some(request), client::request(&next, &[6; _], None, 0));
     format!("reply taken: {is_taken}")

@@ -1,18 +1,22 @@
 //! The driver's challenges and solutions, against the spec's.
 
-use mctiny::{Backend, Suite};
+use mctiny::{Backend, Key, Suite};
+use mctiny_core::client::{Config, Connection, DEFAULT_RENEWAL, DEFAULT_TIMEOUT, Event};
 use mctiny_core::kernels::Hasher;
 use mctiny_core::puzzle;
 use mctiny_core::server::{DropReason, Nature};
 use mctiny_spec::nonce::{Prefix, prefix_at};
-use mctiny_spec::packet::{Kind, classify};
-use mctiny_spec::puzzle::{Challenge, accept_challenge, is_costly, solves};
+use mctiny_spec::packet::{Kind, SOLUTION_BYTES, classify};
+use mctiny_spec::puzzle::{
+    Challenge, SUBJECT_BYTES, accept_challenge, challenge_reply, is_costly, solves,
+};
 use mctiny_testkit::comparison::{Comparison, Query};
 use mctiny_testkit::json::{Fields, Value};
 use mctiny_testkit::puzzle::{COSTLY, candidate, solutions, with_solution};
 use mctiny_testkit::runs::{ISSUER, RUNS, Run};
 use mctiny_testkit::vectors::{self, PUZZLES, cases};
 use mctiny_testkit::{Identity, SMALL, driver, expand_array, flip_bit};
+use std::{net::SocketAddr, time::Duration};
 
 fn drivers(terms: &Challenge, kind: Kind, prefix: Prefix) -> puzzle::Challenge {
     let &Challenge { salt, epoch, bits } = terms;
@@ -165,5 +169,69 @@ fn under_load_a_forged_hybrid_step_or_an_unknown_identity_gets_no_challenge() {
             _ => (0, DropReason::BadQuery),
         };
         assert_eq!(server.compare(&[query(flip_bit(honest, bit))]), [Err(reason)]);
+    }
+}
+
+/// The reply of a server that serves a run's costly queries only with a solution. Each query must be
+/// the spec's, byte for byte.
+fn strict_reply(run: &Run, datagram: &[u8], solved: &mut Vec<Kind>) -> Vec<u8> {
+    let (params, terms) = (&run.client.params, Challenge { salt: [7; _], epoch: 200, bits: 6 });
+    let packet = classify(params, datagram).unwrap();
+    let (kind, [honest, reply]) =
+        run.outcome.packets.iter().find(|it| it.0 == packet.kind).unwrap();
+    if datagram == honest {
+        return if is_costly(*kind) { challenge_reply(&terms, &packet) } else { reply.clone() };
+    }
+    let solution = if *kind == Kind::Open {
+        &packet.prefix[SUBJECT_BYTES..]
+    } else {
+        &datagram[..SOLUTION_BYTES]
+    };
+    assert!(solves(&terms, *kind, &packet.prefix, solution), "{kind:?}");
+    assert_eq!(datagram, with_solution(params, solution, honest, &run.keys(*kind)[0]));
+    solved.push(*kind);
+    reply.clone()
+}
+
+/// Returns the queries that came with a solution, once the client has the run's Z.
+fn connect(run: &Run) -> Vec<Kind> {
+    let (backend, psk) = (Backend::best(), run.client.psk.map(|psk| Key::from(&psk).into()));
+    let (timeout, renewal, download) = (DEFAULT_TIMEOUT, DEFAULT_RENEWAL, None);
+    let mut client =
+        Connection::<_, ()>::new(Config { backend, timeout, renewal, psk, download }).unwrap();
+    let (server, mut now) = (SocketAddr::from(([192, 0, 2, 9], 1)), Duration::ZERO);
+    let mut solved = Vec::new();
+    loop {
+        client.handle_timeout(now);
+        match client.poll_event() {
+            Some(Event::LookUp) => {
+                client.handle_addresses(now, Ok::<_, &str>(vec![server])).unwrap()
+            }
+            Some(Event::Prepare) => {
+                let exchange = driver::exchange(SMALL, backend, &run.client);
+                client.handle_exchange(now, Ok::<_, &str>(exchange)).unwrap();
+            }
+            Some(Event::Progress { .. }) => {}
+            Some(Event::Connected(_, session)) => {
+                assert_eq!(*session.key.expose(), run.outcome.session.key);
+                return solved;
+            }
+            Some(other) => panic!("{other:?}"),
+            None => match client.poll_transmit(now, &expand_array("random")) {
+                Some(sent) => client.handle_datagram(
+                    now,
+                    server,
+                    &strict_reply(run, &sent.datagram, &mut solved),
+                ),
+                None => now = now.max(client.poll_timeout().unwrap()),
+            },
+        }
+    }
+}
+
+#[test]
+fn the_client_answers_each_of_the_specs_challenges_with_the_specs_bytes() {
+    for [plain, hybrid] in RUNS.iter() {
+        assert_eq!([connect(plain), connect(hybrid)], [&COSTLY[..1], &COSTLY]);
     }
 }

@@ -28,7 +28,7 @@ fn the_server_agrees_with_the_spec() {
         expected.extend(["is challenged", "goes first"].map(|what| format!("{kind} {what}")));
         expected.extend((kind != "Open").then(|| format!("{kind} after a solution")));
     }
-    assert_eq!(outcomes(server::run, 500, 300), Vec::from_iter(expected));
+    assert_eq!(outcomes(server::run, 600, 300), Vec::from_iter(expected));
 }
 
 #[test]
