@@ -64,8 +64,9 @@ pub fn open_reply(
     Some((prefix, body))
 }
 
-/// Open, from the [prefix R](crate::psk::opening_prefix), a fresh scalar for X1, and a fresh encapsulation to the server's
-/// McEliece key that has been through [`psk::opening`](crate::psk::opening).
+/// Open, from the [prefix R](crate::psk::opening_prefix), a fresh scalar for X1, and a fresh
+/// encapsulation to the server's McEliece key that has been through
+/// [`psk::opening`](crate::psk::opening).
 pub fn query_open(
     server: &PublicIdentity,
     opening: &Encapsulation,

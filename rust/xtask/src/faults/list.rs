@@ -161,10 +161,18 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "a skipped tag check",
         file: "rust/core/src/server/group.rs",
-        edit: ["self.drop_forged(reason);", "let _ = reason;"],
+        edit: ["_ if lane.forged.get() => Err(forged),", "_ if false => Err(forged),"],
         tool: Tool::Rust,
         command: &["test", "--workspace", "--test", "driver", "every_single_bit_flip"],
         reasons: &["every_single_bit_flip_of_a_query_is_dropped ... FAILED"],
+    },
+    Fault {
+        name: "a replay filter that marks no ticket",
+        file: "rust/core/src/server/replay.rs",
+        edit: ["replace(word, *word | bit)", "replace(word, *word)"],
+        tool: Tool::Rust,
+        command: &["test", "--package", "mctiny-core", "--lib", "no_ticket_gets_in_twice"],
+        reasons: &["got in twice"],
     },
     Fault {
         name: "a skipped wipe",
