@@ -57,6 +57,11 @@ pub fn chunk(public_keys: &[Vec<u8>], datagram: &[u8]) -> Option<Vec<u8>> {
 /// What a client has after an exchange of the suite `kind`.
 pub fn after_exchange(keys: &Keys, kind: TicketKind, label: &str) -> Session {
     let (key, prefix) = (expand_array(&format!("{label}/Z")), expand_array(&format!("{label}/M")));
+    ending_in(keys, kind, key, prefix)
+}
+
+/// The same with this Z and this M.
+pub fn ending_in(keys: &Keys, kind: TicketKind, key: [u8; 32], prefix: [u8; 22]) -> Session {
     let cookie = match kind {
         TicketKind::Hybrid => {
             let ring = hybrid::cookie::cookie_keys(&keys.cookie_keys);

@@ -88,6 +88,8 @@ pub struct Link<L> {
     pub overflows: usize,
     /// The longest that a packet has waited at the bottleneck.
     pub longest_wait: Duration,
+    /// The packets that it has lost at random, that it has doubled, and that have overtaken another.
+    pub mishaps: [usize; 3],
 }
 
 impl<L: Clone> Link<L> {
@@ -100,6 +102,7 @@ impl<L: Clone> Link<L> {
             launched: 0,
             overflows: 0,
             longest_wait: Duration::ZERO,
+            mishaps: [0; _],
         }
     }
 
@@ -108,11 +111,15 @@ impl<L: Clone> Link<L> {
         let Some(departure) = self.pass_bottleneck(now, datagram.len()) else { return };
         let (faults, dice) = (self.faults, &mut self.dice);
         if dice.fraction() < faults.loss {
+            self.mishaps[0] += 1;
             return;
         }
-        for _ in 0..1 + usize::from(dice.fraction() < faults.duplication) {
+        for copy in 0..1 + usize::from(dice.fraction() < faults.duplication) {
             let lateness = faults.lateness * u32::from(dice.fraction() < faults.late);
             let delay = faults.delay + faults.jitter.mul_f64(dice.fraction()) + lateness;
+            let last = self.travelling.keys().next_back();
+            self.mishaps[1] += copy;
+            self.mishaps[2] += usize::from(last.is_some_and(|last| departure + delay < last.0));
             self.launched += 1;
             let packet = (label.clone(), datagram.to_vec());
             self.travelling.insert((departure + delay, self.launched), packet);

@@ -313,7 +313,7 @@ fn restarts_do_not_go_on_for_ever() {
 fn the_longest_timeout_does_not_overflow() {
     let mut pair = Pair::new(SMALL, path().with_loss(1.0), 0);
     pair.timeout = Duration::MAX;
-    pair.with_client().clients[0].connection.send(ms(1), (), vec![].into(), None);
+    pair.with_client().clients[0].connection.send(ms(1), 0, [0; _], vec![].into(), None);
     (0..101).for_each(|_| pair.step(Duration::MAX));
     assert_eq!(
         (pair.client().connection.traffic().sent().packets, pair.client().runs.len()),

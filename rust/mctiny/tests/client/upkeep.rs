@@ -1,8 +1,9 @@
 //! A connection's sessions in virtual time: keep-alives, retries, renewals and moves.
 
-use mctiny::params::{MAX_MESSAGE_BYTES, NONCE_BYTES, NONCE_PREFIX_BYTES, REQUEST_OVERHEAD};
+use crate::{is_long, long_requests, seconds, settled};
+use mctiny::params::{ECHO_BYTES, MAX_MESSAGE_BYTES, NONCE_BYTES, REQUEST_OVERHEAD};
 use mctiny::{Backend, Params, Suite};
-use mctiny_core::client::{Channel, DEFAULT_TIMEOUT, Event, Failure, LIFETIME};
+use mctiny_core::client::{Channel, DEFAULT_RENEWAL, DEFAULT_TIMEOUT, Event};
 use mctiny_spec::psk::Clients;
 use mctiny_testkit::link::{Faults, ms};
 use mctiny_testkit::pair::{KEY_GENERATION, Pair, Run, address};
@@ -11,13 +12,12 @@ use mctiny_testkit::{SMALL, assert_says};
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-const INTERVAL: Duration = Duration::from_secs(60);
+const INTERVAL: Duration = seconds(60);
 
 fn connected(round_trip: u64) -> Pair {
     let mut pair = Pair::new(SMALL, Faults::round_trip(round_trip), 0);
     pair.timeout = INTERVAL;
-    assert_eq!(pair.with_client().finish()[0].result, Ok(()));
-    pair
+    settled(pair)
 }
 
 /// The key that the spec's server finds a request to be under.
@@ -26,31 +26,31 @@ fn key_of(pair: &Pair, request: &[u8]) -> [u8; 32] {
 }
 
 #[test]
-fn over_an_idle_and_lossy_day_no_key_serves_for_an_interval_and_no_exchange_for_an_hour() {
+fn over_a_quiet_and_lossy_day_no_key_serves_for_an_interval_and_no_exchange_for_an_hour() {
     let mut pair = connected(40);
     pair.down.faults.loss = 0.2;
     let (mut keys, mut retired) = (HashMap::new(), HashSet::new());
     let (mut key_since, mut rotation) = (pair.now, INTERVAL);
-    while pair.now < 24 * LIFETIME {
+    while pair.now < 24 * DEFAULT_RENEWAL {
         pair.step(rotation);
         let exchanged = pair.client().runs.last().unwrap().time;
-        assert!(pair.now - exchanged < LIFETIME && pair.client().errors.is_empty());
+        assert!(pair.now - exchanged < DEFAULT_RENEWAL && pair.client().errors.is_empty());
         assert!(pair.now - key_since.max(exchanged) < INTERVAL, "at {:?}", pair.now);
         for reply in std::mem::take(&mut pair.clients[0].received) {
-            retired.insert(
-                keys[&reply[reply.len() - NONCE_BYTES - NONCE_PREFIX_BYTES..]
-                    [..NONCE_PREFIX_BYTES]],
-            );
+            retired.insert(keys[&reply[reply.len() - NONCE_BYTES - ECHO_BYTES..][..ECHO_BYTES]]);
             key_since = pair.now;
         }
         for (_, request) in std::mem::take(&mut pair.clients[0].sent) {
             let key = key_of(&pair, &request);
             assert!(!retired.contains(&key), "a key served on after its reply");
-            keys.insert(request[request.len() - NONCE_BYTES..][..NONCE_PREFIX_BYTES].to_vec(), key);
+            keys.insert(request[request.len() - NONCE_BYTES..][..ECHO_BYTES].to_vec(), key);
         }
         if pair.now == rotation {
             pair.server.rotate(1);
             rotation += INTERVAL;
+            if rotation.as_secs().is_multiple_of(240) {
+                pair.send(0, b"reading", Some(0));
+            }
         }
     }
     let renewals = pair.client().runs.len() - 1;
@@ -58,38 +58,43 @@ fn over_an_idle_and_lossy_day_no_key_serves_for_an_interval_and_no_exchange_for_
 }
 
 #[test]
-fn a_session_that_has_lapsed_or_gets_no_replies_is_replaced_while_its_message_waits() {
+fn a_session_that_has_lapsed_in_a_suspend_is_replaced_while_its_message_waits() {
     let mut pair = connected(40);
     pair.now += 7 * INTERVAL;
     assert_eq!(pair.request(b"late", Some(0)), Ok(b"late".into()));
-    assert_eq!((pair.client().runs.len(), pair.client().sent.len()), (2, 1));
-
-    pair.server.rotate(8);
-    pair.clients[0].connection.send(pair.now, (), vec![7].into(), Some(0));
-    let start = pair.now;
-    pair.run_until(|it| it.client().look_ups == 3);
-    assert_eq!(pair.now - start, ms(5000));
-    pair.run_until(|it| !it.client().replies.is_empty());
-    assert_eq!(
-        (&pair.client().replies[0], pair.now),
-        (&Ok(vec![7]), pair.client().runs[2].time + ms(40))
-    );
+    let exchanged = pair.client().runs[1].time;
+    assert_eq!((pair.client().sent[0].0, pair.now), (exchanged, exchanged + ms(80)));
 }
 
 #[test]
-fn a_message_is_repeated_after_1_2_and_4_seconds_but_not_within_the_paths_probe_timeout() {
+fn a_message_is_repeated_after_the_paths_timeout_or_200_ms_and_then_ever_more_slowly() {
     let waits = |round_trip, room| {
         let mut pair = connected(round_trip);
-        pair.black_hole = |query| query.len() == REQUEST_OVERHEAD + MAX_MESSAGE_BYTES;
+        pair.black_hole = is_long;
         let error = pair.request(b"", room).unwrap_err();
         assert_says(&error.to_string(), &["timed out", "60 s", "answers shorter requests"]);
-        let long = pair.client().sent.iter().filter(|(_, it)| it.len() > REQUEST_OVERHEAD);
-        let times = Vec::from_iter(long.map(|(time, _)| *time));
-        Vec::from_iter(times.windows(2).map(|pair| pair[1] - pair[0]).take(4))
+        let requests = long_requests(&pair);
+        assert!(requests.iter().all(|(_, request)| *request == requests[0].1));
+        Vec::from_iter(requests.windows(2).map(|pair| pair[1].0 - pair[0].0).take(6))
     };
-    assert_eq!(waits(40, Some(MAX_MESSAGE_BYTES)), [1000, 2000, 4000, 4000].map(ms));
-    assert_eq!(waits(1500, Some(MAX_MESSAGE_BYTES)), [1520, 2000, 4000, 4000].map(ms));
-    assert_eq!(waits(40, None), []);
+    for room in [Some(MAX_MESSAGE_BYTES), None] {
+        assert_eq!(waits(40, room), [200, 400, 800, 1600, 2000, 2000].map(ms));
+    }
+    assert_eq!(waits(1500, None), [1520, 3040, 3040, 3040, 3040, 3040].map(ms));
+}
+
+#[test]
+fn after_a_message_that_was_repeated_the_next_waits_longer_until_one_is_not() {
+    let mut pair = connected(40);
+    let first_waits = [true, true, false, true].map(|is_lost| {
+        let start = pair.now;
+        pair.up.faults.loss = if is_lost { 1.0 } else { 0.0 };
+        pair.send(0, b"karn", Some(0));
+        pair.run_for(ms(1));
+        pair.up.faults.loss = 0.0;
+        pair.next_reply().map(|_| pair.now - start - ms(40)).unwrap()
+    });
+    assert_eq!(first_waits, [200, 400, 0, 200].map(ms));
 }
 
 #[test]
@@ -124,6 +129,8 @@ fn a_renewal_waits_two_seconds_for_its_resolver_and_then_starts_at_the_last_addr
     pair.up.faults.loss = 0.0;
     let first = pair.finish()[0].time;
     pair.addresses = None;
+    pair.run_for(seconds(54 * 60));
+    pair.request(b"in use", Some(0)).unwrap();
     pair.run_until(|it| it.client().runs.len() == 2 || it.client().answered == 0);
     assert_eq!(pair.now - first, ms(55 * 60_000 + 2000) + KEY_GENERATION);
     pair.run_until(|it| it.client().runs.len() == 2);
@@ -131,11 +138,13 @@ fn a_renewal_waits_two_seconds_for_its_resolver_and_then_starts_at_the_last_addr
 }
 
 #[test]
-fn a_reply_is_awaited_for_less_than_30_seconds() {
-    for (waited, is_taken) in [(29_999, true), (30_000, false)] {
+fn a_reply_is_awaited_for_as_long_as_its_message_and_no_longer() {
+    for (waited, is_taken) in [(59_999, true), (60_001, false)] {
         let mut pair = connected(0);
         pair.down.faults.delay = ms(waited);
         assert_eq!(pair.request(b"", None).is_ok(), is_taken);
+        pair.run_for(seconds(1));
+        assert!(pair.client().replies.is_empty());
     }
 }
 
@@ -157,52 +166,51 @@ fn a_message_has_at_most_1064_bytes_or_what_a_small_sets_longest_query_leaves() 
 }
 
 #[test]
-fn of_ten_times_the_messages_that_can_be_under_way_the_oldest_fail_and_the_rest_are_answered() {
-    let mut pair = connected(40);
-    (0..2560).for_each(|_| pair.clients[0].connection.send(pair.now, (), vec![7].into(), Some(0)));
-    pair.run_until(|it| it.client().replies.len() == 2560);
-    let (oldest, rest) = pair.client().replies.split_at(2560 - 256);
-    assert!(oldest.iter().all(|it| it.as_ref().is_err_and(|it| it.failure == Failure::Silent)));
-    assert_eq!(rest, vec![Ok(vec![7]); 256]);
-}
-
-#[test]
-fn replies_in_any_order_reach_their_requests_and_never_bring_back_an_older_key() {
+fn replies_in_any_order_reach_their_requests_and_each_erases_the_key_of_its_own() {
     let (mut pair, mut prefixes) = (connected(40), 0..);
     let mut request = |pair: &mut Pair, message: u8| {
-        let connection = &mut pair.clients[0].connection;
-        connection.send(pair.now, (), vec![message].into(), Some(0));
-        connection.poll_transmit(pair.now, &[prefixes.next().unwrap(); _]).unwrap().datagram
+        pair.send(0, &[message], Some(0));
+        let random = [prefixes.next().unwrap(); _];
+        pair.clients[0].connection.poll_transmit(pair.now, &random).unwrap().datagram
     };
-    let requests = [0, 1, 2, 3].map(|n| request(&mut pair, n));
+    let requests = [0, 1].map(|n| request(&mut pair, n));
+    let mut keys = HashSet::from(requests.each_ref().map(|request| key_of(&pair, request)));
     let replies = requests.map(|request| pair.server.answer(&request).unwrap());
-    let keys = [1, 0, 3, 2].map(|n: u8| {
+    for n in [1, 0] {
         let connection = &mut pair.clients[0].connection;
-        connection.handle_datagram(pair.now, address(1), &replies[usize::from(n)]);
-        assert!(matches!(connection.poll_event(), Some(Event::Reply((), Ok(it))) if it == [n]));
-        let probe = request(&mut pair, 9);
-        key_of(&pair, &probe)
-    });
-    assert!(keys[0] == keys[1] && keys[1] != keys[2] && keys[2] == keys[3]);
+        (0..2).for_each(|_| connection.handle_datagram(pair.now, address(1), &replies[n]));
+        assert!(
+            matches!(connection.poll_event(), Some(Event::Reply(tag, Ok(it))) if tag == n && it == [n as u8])
+        );
+        assert!(connection.poll_event().is_none());
+        let next = request(&mut pair, 9);
+        assert!(is_long(&next) && keys.insert(key_of(&pair, &next)));
+    }
+    assert!(!is_long(&request(&mut pair, 9)), "a repeated reply brought a ticket");
 }
 
 #[test]
 fn after_a_move_nothing_that_was_seen_is_sent() {
-    let mut pair = connected(40);
-    // A first ticket holds the M of the exchange's last reply, and one whose reply was lost has been seen.
-    for (answered, lost, exchanges) in [(0, 0, 2), (2, 0, 2), (0, 1, 3)] {
+    let mut pair = Pair::new(SMALL, Faults::round_trip(40), 0);
+    pair.with_client().finish();
+    // A first ticket holds the M of the exchange's last reply. Later, one loss leaves the spare unseen.
+    for (answered, lost, exchanges) in [(0, 0, 2), (2, 0, 2), (0, 1, 2), (1, 2, 3)] {
         (0..answered).for_each(|_| drop(pair.request(b"hello", Some(0)).unwrap()));
+        pair.up.faults.loss = 1.0;
+        (0..lost).for_each(|_| _ = pair.send(0, b"lost", None));
+        pair.run_for(ms(1));
+        pair.up.faults.loss = 0.0;
         let client = &mut pair.clients[0];
         let mut seen = std::mem::take(&mut client.received).concat();
         seen.extend(client.sent.drain(..).flat_map(|(_, request)| request));
-        for _ in 0..lost {
-            client.connection.send(pair.now, (), vec![].into(), None);
-            seen.extend(client.connection.poll_transmit(pair.now, &[0; _]).unwrap().datagram);
-        }
         client.connection.handle_move();
+        (0..lost).for_each(|_| drop(pair.next_reply().unwrap_err()));
         pair.request(b"hello", Some(0)).unwrap();
-        let request = &pair.client().sent[0].1;
-        assert!(!request.windows(5).any(|part| seen.windows(5).any(|old| old == part)));
+        pair.run_for(ms(100));
+        let seen = HashSet::<&[u8]>::from_iter(seen.windows(5));
+        assert!(
+            !pair.client().sent.iter().flat_map(|it| it.1.windows(5)).any(|it| seen.contains(it))
+        );
         assert_eq!(pair.client().runs.len(), exchanges);
     }
 }
@@ -214,17 +222,4 @@ fn a_move_abandons_an_exchange_under_way() {
     pair.clients[0].connection.handle_move();
     pair.run_until(|it| it.client().answered == 0);
     assert_eq!((pair.finish()[0].queries(), pair.client().look_ups), (SMALL.total_packets(), 2));
-}
-
-#[test]
-fn without_a_route_an_exchange_starts_at_once_and_its_session_forgets_the_complaints() {
-    let mut pair = connected(40);
-    pair.run_for(ms(2000));
-    pair.clients[0].connection.handle_complaint(address(2), "no route");
-    pair.clients[0].connection.handle_route(false);
-    pair.run_for(ms(2000));
-    assert_eq!(pair.client().runs.len(), 2);
-    pair.black_hole = |query| query.ends_with(&[0, 4]) || query.ends_with(&[0, 6]);
-    let fault = pair.request(b"lost", Some(0)).unwrap_err().to_string();
-    assert!(fault.starts_with("timed out") && !fault.contains("no route"), "{fault}");
 }

@@ -1,63 +1,59 @@
-//! The real endpoint and real exchanges of either suite, from seeds, with no sockets.
+//! The real endpoint, from a seed, with no sockets.
 
 use crate::comparison::identities::Remembered;
 use crate::link::Dice;
 use crate::{Identity, driver};
-use mctiny::client::KeyPair;
-use mctiny::kem::SecretKey;
-use mctiny::mlkem::MlKem768;
+use mctiny::params::MAX_DATAGRAM_BYTES;
 use mctiny::{Backend, Key, Kind};
-use mctiny_core::client::{Exchange, HybridOpening, Opening};
 use mctiny_core::cookie_keys::KeyRing;
-use mctiny_core::server::{Endpoint, Filter, Host, Keys, Outcome, ReplayFilter, Request};
-use mctiny_core::session::Answer;
+use mctiny_core::kernels::Boxes;
+use mctiny_core::server::{
+    Endpoint, Filter, Host, Keys, Nature, Outcome, Pending, Process, ReplayFilter, Request,
+};
+use mctiny_core::session::{Answer, MessageId};
 use mctiny_spec::psk::Clients;
 use mctiny_spec::rotation::{CookieKeys, first_keys, rotate_fresh};
+use std::net::{IpAddr, Ipv4Addr};
+use std::time::Duration;
 
-/// What a client of this identity draws.
-impl Identity {
-    pub fn short_term(&self) -> KeyPair {
-        let Identity { public, secret, .. } = Identity::plain(self.params, 1);
-        (public.clone(), SecretKey::from_bytes(&self.params.kem, secret.expose()).unwrap()).into()
-    }
+/// The messages that the application can hold at once.
+const AT_WORK: usize = 256;
 
-    pub fn drawn_opening(&self, seed: u64) -> Opening {
-        let mut dice = Dice(seed);
-        let (ciphertext, packet_key) = self.public.encapsulate(&Key::from(&dice.bytes())).unwrap();
-        Opening { server_key_hash: self.hash, ciphertext, packet_key, prefix: dice.bytes() }
-    }
-
-    pub fn drawn_exchange(&self, seed: u64) -> Exchange<KeyPair> {
-        let (backend, opening, mut dice) = (Backend::best(), self.drawn_opening(seed), Dice(!seed));
-        let Some(server) = &self.hybrid else {
-            return Exchange::new(self.params, backend, opening, self.short_term()).unwrap();
-        };
-        let added = HybridOpening {
-            mlkem: &MlKem768,
-            mlkem_key: server.public.mlkem[..].try_into().unwrap(),
-            x25519_key: &server.public.x25519,
-            opening_scalar: Key::from(&dice.bytes()),
-            reopening_random: Key::from(&dice.bytes()),
-            deposit_random: Key::from(&dice.bytes()),
-            combining_scalar: Key::from(&dice.bytes()),
-        };
-        Exchange::hybrid(self.params, backend, opening, added, self.short_term()).unwrap()
-    }
+/// A message as the application got it.
+#[derive(Clone, Debug)]
+pub struct Delivery {
+    pub process: Process,
+    pub id: MessageId,
+    /// The place of its pre-shared key.
+    pub client: usize,
+    pub message: Vec<u8>,
 }
 
 /// A server whose application returns each message.
 pub struct CoreServer {
+    pub cookie_keys: CookieKeys,
+    pub clients: Clients,
+    /// The requests a second that others send. Each takes a ticket.
+    pub load: u32,
+    identity: &'static Identity,
     endpoint: Endpoint,
     identities: Remembered,
-    pub cookie_keys: CookieKeys,
     ring: KeyRing,
     dice: Dice,
-    host: Echo,
+    pub host: Echo,
 }
 
-struct Echo {
+/// The application, and all that the endpoint has told it.
+pub struct Echo {
+    pub deliveries: Vec<Delivery>,
+    /// That of each reply that was given at once.
+    pub natures: Vec<Nature>,
+    /// Whether it keeps each message until [`CoreServer::answer_held`].
+    pub is_slow: bool,
+    held: Vec<(Pending, Vec<u8>)>,
     public_key: &'static [u8],
     filter: ReplayFilter,
+    arrival: (Duration, IpAddr),
     reply: Option<Vec<u8>>,
     session_keys: Vec<Key>,
 }
@@ -65,29 +61,106 @@ struct Echo {
 impl CoreServer {
     pub fn new(identity: &'static Identity, seed: u64) -> CoreServer {
         let mut dice = Dice(!seed);
-        let (cookie_keys, public_key) = (first_keys(&dice.bytes()), &identity.files.public_key);
-        let filter = ReplayFilter::new(ReplayFilter::TICKETS, 1, dice.bytes()).unwrap();
+        let cookie_keys = first_keys(&dice.bytes());
         CoreServer {
+            load: 0,
+            identity,
+            clients: Clients::Anyone,
             endpoint: Endpoint::new(identity.params, Backend::best()).unwrap(),
             identities: Remembered::new(&[identity]),
             ring: driver::ring(Backend::best(), &cookie_keys, &Clients::Anyone),
             cookie_keys,
+            host: Echo {
+                deliveries: Vec::new(),
+                natures: Vec::new(),
+                is_slow: false,
+                held: Vec::new(),
+                public_key: &identity.files.public_key,
+                filter: new_filter(&mut dice),
+                arrival: (Duration::ZERO, Ipv4Addr::LOCALHOST.into()),
+                reply: None,
+                session_keys: Vec::new(),
+            },
             dice,
-            host: Echo { public_key, filter, reply: None, session_keys: Vec::new() },
         }
+    }
+
+    /// Another process with the same keys.
+    pub fn replica(&mut self) -> CoreServer {
+        let mut replica = CoreServer::new(self.identity, self.dice.next());
+        replica.set_keys(self.cookie_keys.clone(), self.clients.clone());
+        replica
+    }
+
+    pub fn set_keys(&mut self, cookie_keys: CookieKeys, clients: Clients) {
+        self.ring = driver::ring(Backend::best(), &cookie_keys, &clients);
+        (self.cookie_keys, self.clients) = (cookie_keys, clients);
     }
 
     pub fn rotate(&mut self, times: usize) {
         for _ in 0..times {
-            self.cookie_keys = rotate_fresh(&self.cookie_keys, &self.dice.bytes());
-            self.ring = driver::ring(Backend::best(), &self.cookie_keys, &Clients::Anyone);
+            let keys = rotate_fresh(&self.cookie_keys, &self.dice.bytes());
+            self.set_keys(keys, self.clients.clone());
+        }
+    }
+
+    /// Becomes a new process, which has the cookie keys of the old one.
+    pub fn restart(&mut self) {
+        (self.host.filter, self.host.held) = (new_filter(&mut self.dice), Vec::new());
+    }
+
+    /// The same after a reboot.
+    pub fn restart_without_keys(&mut self) {
+        self.restart();
+        let keys = first_keys(&self.dice.bytes());
+        self.set_keys(keys, self.clients.clone());
+    }
+
+    /// From now on it challenges the costly queries beyond so many a second.
+    pub fn limit(&mut self, rate: u32) {
+        self.endpoint.limit(rate.try_into().unwrap(), &self.dice.bytes());
+    }
+
+    /// Lets the time pass, and with it the requests of its `load`.
+    pub fn set_time(&mut self, now: Duration) {
+        let requests = |time: Duration| time.as_micros() * u128::from(self.load) / 1_000_000;
+        let before = std::mem::replace(&mut self.host.arrival.0, now);
+        self.host.filter.set_time(now);
+        (requests(before)..requests(now)).for_each(|_| _ = self.host.filter.grant());
+    }
+
+    /// Has replies to others push out all that it has kept.
+    pub fn crowd_out_replies(&mut self) {
+        for _ in 0..ReplayFilter::bytes(ReplayFilter::TICKETS) / MAX_DATAGRAM_BYTES {
+            let [asked, next] = [(); 2].map(|()| self.host.filter.grant().serial);
+            self.host.filter.finish(asked, next, &[0; MAX_DATAGRAM_BYTES]);
         }
     }
 
     pub fn answer(&mut self, query: &[u8]) -> Option<Vec<u8>> {
+        self.answer_from(Ipv4Addr::LOCALHOST.into(), query)
+    }
+
+    pub fn answer_from(&mut self, source: IpAddr, query: &[u8]) -> Option<Vec<u8>> {
+        self.host.arrival.1 = source;
         let keys = Keys { identities: &self.identities, ring: &self.ring };
         self.endpoint.respond(keys, Key::from(&self.dice.bytes()), &[query], &mut self.host);
         self.host.reply.take()
+    }
+
+    /// The replies to the messages that a slow application has kept.
+    pub fn answer_held(&mut self) -> Vec<Vec<u8>> {
+        let (boxes, mut room) = (&mut Boxes::new(Backend::best()).unwrap(), [0; _]);
+        let Echo { held, filter, .. } = &mut self.host;
+        Vec::from_iter(held.drain(..).map(|(pending, message)| {
+            let length = pending.reply(boxes, filter, Answer::Message(&message), &mut room);
+            room[..length].to_vec()
+        }))
+    }
+
+    /// What its application has got, in all its processes.
+    pub fn messages(&self) -> Vec<&[u8]> {
+        self.host.deliveries.iter().map(|it| &it.message[..]).collect()
     }
 
     /// Every Z that it has derived.
@@ -96,14 +169,23 @@ impl CoreServer {
     }
 
     pub fn holds(&self, key: &Key) -> bool {
-        self.session_keys().iter().any(|held| held.equals(key))
+        self.session_keys().iter().rev().any(|held| held.equals(key))
     }
+}
+
+fn new_filter(dice: &mut Dice) -> ReplayFilter {
+    ReplayFilter::new(ReplayFilter::TICKETS, AT_WORK, dice.bytes()).unwrap()
 }
 
 impl Host for Echo {
     fn report(&mut self, _: usize, _: Option<Kind>, outcome: Outcome) {
         self.reply = outcome.ok().map(|reply| reply.datagram.to_vec());
+        self.natures.extend(outcome.ok().map(|reply| reply.nature));
         self.session_keys.extend(outcome.ok().and_then(|reply| reply.session_key.cloned()));
+    }
+
+    fn arrival(&mut self, _: usize) -> (Duration, IpAddr) {
+        self.arrival
     }
 
     fn with_filter(&mut self, work: &mut dyn FnMut(&mut dyn Filter)) {
@@ -111,8 +193,13 @@ impl Host for Echo {
     }
 
     fn answer(&mut self, _: usize, request: Request) {
-        let message = request.message;
-        request.reply(Answer::Message(message));
+        let Request { message, id: &id, client, .. } = request;
+        let process = self.filter.process();
+        self.deliveries.push(Delivery { process, id, client, message: message.into() });
+        match self.is_slow {
+            true => self.held.push((request.defer(), message.into())),
+            false => request.reply(Answer::Message(message)),
+        }
     }
 
     fn read_public_key(&self, _: &[u8; 32], offset: u32, room: &mut [u8]) -> Option<u32> {
