@@ -224,6 +224,13 @@ fn bad_arguments_are_usage_errors() {
         let message = Process::start(command.args(["--timeout", timeout])).ends_with(100);
         assert_says(&message, &["--timeout", "positive number of seconds"]);
     }
+    for renewal in ["9", "-10", "10.5", "1h", ""] {
+        let mut command = client(Path::new("key"), "127.0.0.1", 1);
+        command.args(["--listen", "127.0.0.1:0", "--renewal", renewal]);
+        assert_says(&Process::start(&mut command).ends_with(100), &["--renewal", "at least 10"]);
+    }
+    let mut command = client(Path::new("key"), "127.0.0.1", 1);
+    assert_says(&Process::start(command.args(["--renewal", "60"])).ends_with(100), &["--listen"]);
     let message = Process::start(&mut client(Path::new("key"), "127.0.0.1", 0)).ends_with(100);
     assert_says(&message, &["PORT"]);
     fails(&mut client(Path::new("/dev/zero"), "127.0.0.1", 1), &["/dev/zero", "device"]);

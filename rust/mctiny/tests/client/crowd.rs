@@ -152,7 +152,7 @@ impl Crowd {
 #[test]
 fn among_200_clients_nothing_is_delivered_twice_or_to_the_wrong_party_and_every_request_ends() {
     let mut crowd = Crowd::new(1);
-    crowd.servers().into_iter().for_each(|server| server.limit(20));
+    crowd.servers().into_iter().for_each(|server| server.limit(40));
     crowd.run(seconds(15), 4);
     assert_eq!(crowd.exchanges(), CLIENTS);
 

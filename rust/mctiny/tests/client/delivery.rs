@@ -2,7 +2,7 @@
 
 use crate::{connected, is_long, long_requests, seconds};
 use mctiny::params::{NONCE_BYTES, NONCE_PREFIX_BYTES, SESSION_COOKIE_BYTES, TICKET_BYTES};
-use mctiny::{Kind, Suite};
+use mctiny::{Error, ErrorKind, Kind, Suite};
 use mctiny_core::client::Failure;
 use mctiny_core::server::Nature;
 use mctiny_spec::psk::Clients;
@@ -108,8 +108,8 @@ fn a_lost_reply_is_sent_again_or_else_the_error_says_that_the_message_was_delive
             if !is_kept {
                 pair.server.crowd_out_replies();
             }
-            let expected = if is_kept { Ok(b"pay".into()) } else { Err(Failure::ReplyLost) };
-            assert_eq!(pair.next_reply().map_err(|it| it.failure), expected);
+            let expected = if is_kept { Ok(b"pay".into()) } else { Err(ErrorKind::ReplyLost) };
+            assert_eq!(pair.next_reply().map_err(|it| Error::from(it).kind()), expected);
             assert_eq!((pair.server.messages().len(), distinct_requests(&pair)), (1, 1));
         }
     }

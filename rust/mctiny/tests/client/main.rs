@@ -8,6 +8,7 @@ mod hybrid;
 mod outages;
 mod puzzles;
 mod recordings;
+mod requests;
 mod sockets;
 mod steps;
 mod tickets;

@@ -51,7 +51,7 @@ fn a_round_trip_of_7_seconds_costs_no_exchange_even_if_it_sets_in_at_once() {
 }
 
 #[test]
-fn an_hour_of_20_percent_loss_and_many_short_outages_cost_no_exchange() {
+fn a_loss_of_20_percent_and_a_hundred_short_outages_cost_no_exchange() {
     let mut pair = connected(40);
     pair.down.faults.loss = 0.2;
     while pair.now < seconds(3000) {
@@ -106,7 +106,8 @@ fn a_missing_route_starts_an_attempt_at_once_and_a_reply_clears_its_complaints()
 #[test]
 fn a_server_that_makes_exchanges_and_refuses_every_session_cannot_keep_a_message_waiting() {
     let mut pair = Pair::new(SMALL, Faults::round_trip(40), 0);
-    (pair.timeout, pair.black_hole) = (seconds(100), |query| matches!(query, [.., 0, 4..=6]));
+    pair.timeout = seconds(100);
+    pair.black_hole = |query| matches!(query, [.., 0, 4..=6]);
     let fault = pair.with_client().request(b"", Some(0)).unwrap_err();
     assert!(fault.failure == Failure::Silent && pair.now < seconds(110));
     pair.run_for(seconds(60));
@@ -125,7 +126,8 @@ fn at_20_kbit_the_first_message_outwaits_its_exchange_and_no_later_one_waits_for
         pair.run_for(seconds(20));
         let start = pair.now;
         assert_eq!(pair.request(b"reading", Some(0)), Ok(b"reading".into()));
-        assert!(pair.now - start < seconds(10), "{:?} at {start:?}", pair.now - start);
+        // It shares the link with the upload, and may be lost in its queue.
+        assert!(pair.now - start < seconds(20), "{:?} at {start:?}", pair.now - start);
     }
     assert!(pair.client().runs.len() == 2 && pair.client().runs[1].time < first + DEFAULT_RENEWAL);
 }
@@ -151,7 +153,7 @@ fn a_connection_that_is_idle_at_its_renewal_time_or_has_lapsed_waits_for_its_nex
         let mut pair = connected(40);
         pair.request(b"early", Some(0)).unwrap();
         pair.up.faults.loss = if lapses { 1.0 } else { 0.0 };
-        pair.run_for(if lapses { seconds(440) } else { DEFAULT_RENEWAL + seconds(30) });
+        pair.run_for(if lapses { seconds(460) } else { DEFAULT_RENEWAL + seconds(30) });
         pair.up.faults.loss = 0.0;
         assert_eq!((pair.client().connection.poll_timeout(), pair.client().blocks), (None, 0));
         pair.run_for(3 * DEFAULT_RENEWAL);

@@ -121,7 +121,8 @@ fn replays_of_the_hybrid_steps_from_forged_addresses_hold_up_no_exchange() {
 #[test]
 fn a_client_that_ignores_challenges_still_gets_its_share() {
     let mut flood = Flood::new(Suite::Plain, &[Kind::Open], 0);
-    (flood.pair.timeout, flood.pair.reply_hole) = (seconds(60), |it| it.len() == CHALLENGE_BYTES);
+    flood.pair.timeout = seconds(60);
+    flood.pair.reply_hole = |reply| reply.len() == CHALLENGE_BYTES;
     flood.pair.up.faults.jitter = ms(5);
     // Its queries meet the flood's in any order.
     flood.pair.with_client();

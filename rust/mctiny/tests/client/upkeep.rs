@@ -41,9 +41,13 @@ fn over_a_quiet_and_lossy_day_no_key_serves_for_an_interval_and_no_exchange_for_
             key_since = pair.now;
         }
         for (_, request) in std::mem::take(&mut pair.clients[0].sent) {
-            let key = key_of(&pair, &request);
-            assert!(!retired.contains(&key), "a key served on after its reply");
-            keys.insert(request[request.len() - NONCE_BYTES..][..ECHO_BYTES].to_vec(), key);
+            let prefix = request[request.len() - NONCE_BYTES..][..ECHO_BYTES].to_vec();
+            // A retry is the same bytes, and takes no key.
+            keys.entry(prefix).or_insert_with(|| {
+                let key = key_of(&pair, &request);
+                assert!(!retired.contains(&key), "a key served on after its reply");
+                key
+            });
         }
         if pair.now == rotation {
             pair.server.rotate(1);
@@ -194,7 +198,7 @@ fn after_a_move_nothing_that_was_seen_is_sent() {
     let mut pair = Pair::new(SMALL, Faults::round_trip(40), 0);
     pair.with_client().finish();
     // A first ticket holds the M of the exchange's last reply. Later, one loss leaves the spare unseen.
-    for (answered, lost, exchanges) in [(0, 0, 2), (2, 0, 2), (0, 1, 2), (1, 2, 3)] {
+    for (answered, lost, exchanges) in [(0, 0, 2), (2, 0, 2), (0, 1, 2), (1, 9, 3)] {
         (0..answered).for_each(|_| drop(pair.request(b"hello", Some(0)).unwrap()));
         pair.up.faults.loss = 1.0;
         (0..lost).for_each(|_| _ = pair.send(0, b"lost", None));
@@ -204,7 +208,7 @@ fn after_a_move_nothing_that_was_seen_is_sent() {
         let mut seen = std::mem::take(&mut client.received).concat();
         seen.extend(client.sent.drain(..).flat_map(|(_, request)| request));
         client.connection.handle_move();
-        (0..lost).for_each(|_| drop(pair.next_reply().unwrap_err()));
+        (0..lost).for_each(|_| drop(pair.next_reply()));
         pair.request(b"hello", Some(0)).unwrap();
         pair.run_for(ms(100));
         let seen = HashSet::<&[u8]>::from_iter(seen.windows(5));

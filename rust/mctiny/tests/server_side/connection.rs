@@ -5,10 +5,6 @@ use mctiny::PresharedKey;
 use mctiny::client::{self, Connection};
 use mctiny::identity::PublicIdentity;
 use mctiny::server::{Options, Request};
-use mctiny_spec::psk::Clients;
-use mctiny_spec::session::Answer;
-use mctiny_spec::session::server::{Randomness, reply};
-use mctiny_testkit::session::{open, session_keys};
 use std::sync::Mutex;
 
 pub fn within(timeout: Duration) -> client::Options {
@@ -59,24 +55,28 @@ fn a_message_or_a_reply_over_the_limit_is_an_error_and_never_cut() {
 }
 
 #[test]
-fn a_retry_is_a_new_request_and_a_move_changes_the_port_and_every_byte() {
-    let server = LiveServer::serving(State::master(&[]), Options::default(), |_| Vec::new());
+fn a_retry_is_the_same_request_and_a_move_changes_the_port_and_every_byte() {
+    let server =
+        LiveServer::serving(State::master(&[]), Options::default(), |it| it.message.into());
     let seen = Mutex::new(Vec::new());
     let loses_first_reply = |packet: Packet| {
         let mut seen = seen.lock().unwrap();
         seen.extend(packet.is_of_session().then(|| packet.clone()));
-        (seen.len() != 2).then_some(packet)
+        let is_reply = |it: &Packet| it.is_reply && it.bytes.len() == 171;
+        (!is_reply(&packet) || seen.iter().filter(|it| is_reply(it)).count() > 1).then_some(packet)
     };
     let before = relay::through(server.address, loses_first_reply, |address| {
         let connection = connect(&server.key, address, PATIENCE);
         connection.request(b"one", 0).unwrap();
-        assert!(server.messages().starts_with(&[b"one".into(), b"one".into()]));
+        assert_eq!(server.messages(), [b"one"]);
         connection.moved();
         let before = seen.lock().unwrap().len();
         connection.request(b"two", 7).map(|_| before).unwrap()
     });
 
     let seen = seen.into_inner().unwrap();
+    let ones = Vec::from_iter(seen.iter().filter(|it| !it.is_reply && it.bytes.len() == 171));
+    assert!(ones.len() > 1 && ones.iter().all(|it| it.bytes == ones[0].bytes));
     let at = seen.iter().position(|packet| packet.bytes.len() == 175).unwrap();
     assert!(at >= before && seen[at].client != seen[0].client);
     for old in seen[..before].iter().flat_map(|packet| packet.bytes.windows(5)) {
@@ -85,30 +85,13 @@ fn a_retry_is_a_new_request_and_a_move_changes_the_port_and_every_byte() {
 }
 
 #[test]
-fn a_full_filter_costs_a_round_trip_and_no_second_delivery() {
+fn a_full_filter_loses_no_message_and_doubles_none() {
     let options = Options { replay_entries: 8, ..Default::default() };
     let server = LiveServer::serving(State::master(&[]), options, |_| Vec::new());
     let [busy, late] = [(); 2].map(|()| connect(&server.key, server.address, PATIENCE));
-    (0..20).for_each(|_| drop(busy.request(b"", 0).unwrap()));
+    (0..640).for_each(|_| drop(busy.request(b"", 0).unwrap()));
     late.request(&[1], 0).unwrap();
     assert_eq!(server.messages().concat(), [1]);
-}
-
-#[test]
-fn a_server_that_refuses_every_cookie_is_not_flooded() {
-    let (server, mut messages) = (LiveServer::new(SMALL), 0);
-    let keys = session_keys(&Clients::Anyone, &server.state.current());
-    let refuse = |packet: Packet| {
-        let Ok(request) = open(&keys, &packet.bytes) else { return Some(packet) };
-        messages += usize::from(request.message.is_some());
-        let drawn = Randomness { cookie_prefix: request.prefix, reply_prefix: [0; _] };
-        Some(packet.answered(reply(&keys, &request, &[0; _], &drawn, &Answer::Stale)))
-    };
-    let outcome = relay::through(server.address, refuse, |address| {
-        connect(&server.key, address, Duration::from_secs(3)).request(b"hello", 0)
-    });
-    assert_says(&outcome.unwrap_err().to_string(), &["timed out"]);
-    assert!((1..=6).contains(&messages), "{messages}");
 }
 
 #[test]

@@ -19,8 +19,9 @@ use zeroize::Zeroizing;
 /// The most messages under way. One more makes the oldest fail.
 const MAX_MESSAGES: usize = 256;
 /// A message's timeout is no less than this many round trips, which is enough to find that the
-/// server has lost its keys.
+/// server has lost its keys. Nor is it less than so many of the path's timeouts, for two retries.
 const LEAST_ROUND_TRIPS: u32 = 6;
+const LEAST_TIMEOUTS: u32 = 4;
 
 impl<K: ShortTermKey, T> Connection<K, T> {
     /// Sends a message as soon as there is a ticket for it, repeats it until the timeout, and ends it
@@ -191,7 +192,9 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     }
 
     fn patience(&self) -> Duration {
-        self.transfer.timeout.max(LEAST_ROUND_TRIPS * self.upkeep.rtt.expected())
+        let rtt = &self.upkeep.rtt;
+        let least = (LEAST_ROUND_TRIPS * rtt.expected()).max(LEAST_TIMEOUTS * rtt.probe_timeout());
+        self.transfer.timeout.max(least)
     }
 
     fn deadline(&self, message: &Message<T>) -> Duration {
