@@ -29,6 +29,8 @@ pub(super) struct Upkeep {
     fetches: VecDeque<(u64, Duration)>,
     /// When the first round of probes is due, or else when the last one began.
     silence: Option<Duration>,
+    /// The number of the last request that has been answered.
+    newest_answered: u64,
     rounds: u32,
     probes_due: u32,
 }
@@ -71,9 +73,13 @@ impl Upkeep {
         }
     }
 
-    /// No keep-alive is ever repeated, so each gives a sample.
+    /// No keep-alive is ever repeated, so each gives a sample. One that is overdue and overtaken was
+    /// held up alone, or replayed by someone else, and says nothing of the path.
     pub fn on_keep_alive_answered(&mut self, now: Duration, number: u64, sent: Duration) {
-        self.rtt.sample(now.saturating_sub(sent));
+        let waited = now.saturating_sub(sent);
+        if number > self.newest_answered || waited <= self.timeout() {
+            self.sample(waited);
+        }
         self.fetches.retain(|&(other, _)| other != number);
         // On a slow link, those that left after it stand in a queue behind it.
         let overdue = now + self.timeout();
@@ -85,12 +91,26 @@ impl Upkeep {
     pub fn on_message_answered(&mut self, waited: Option<Duration>) {
         // The time includes the application's, so it can only show that the path is quicker.
         if let Some(waited) = waited.filter(|&waited| waited < self.rtt.smoothed()) {
-            self.rtt.sample(waited);
+            self.sample(waited);
         }
         self.message_wait = waited.map_or(self.retry_wait(1), |it| it + it / 8).min(LAST_RETRY);
     }
 
-    pub fn end_silence(&mut self) {
+    /// Takes any reply in the session.
+    pub fn on_answer(&mut self, number: u64) {
+        self.newest_answered = self.newest_answered.max(number);
+        self.end_silence();
+    }
+
+    /// Samples are rare, so after a stall an average would take minutes to come down.
+    fn sample(&mut self, waited: Duration) {
+        if self.rtt.smoothed() > 4 * waited.max(LEAST_WAIT / 4) {
+            self.rtt = Rtt::default();
+        }
+        self.rtt.sample(waited);
+    }
+
+    fn end_silence(&mut self) {
         (self.silence, self.rounds, self.probes_due) = (None, 0, 0);
     }
 

@@ -144,6 +144,14 @@ impl Crowd {
         (self.pair.up.faults.loss, self.pair.down.faults.loss) = (loss, loss);
     }
 
+    fn run_until_exchanges(&mut self, count: usize) {
+        let start = self.pair.now;
+        while self.exchanges() < count {
+            assert!(self.pair.now - start < LONGEST_WAIT, "only {} exchanges", self.exchanges());
+            self.run(seconds(1), 4);
+        }
+    }
+
     fn exchanges(&self) -> usize {
         self.pair.clients.iter().flat_map(|it| &it.runs).filter(|run| run.result.is_ok()).count()
     }
@@ -153,8 +161,7 @@ impl Crowd {
 fn among_200_clients_nothing_is_delivered_twice_or_to_the_wrong_party_and_every_request_ends() {
     let mut crowd = Crowd::new(1);
     crowd.servers().into_iter().for_each(|server| server.limit(40));
-    crowd.run(seconds(15), 4);
-    assert_eq!(crowd.exchanges(), CLIENTS);
+    crowd.run_until_exchanges(CLIENTS);
 
     crowd.set_loss(0.2);
     for server in [0, 1, 0] {
@@ -182,15 +189,11 @@ fn among_200_clients_nothing_is_delivered_twice_or_to_the_wrong_party_and_every_
     let (keys, clients) =
         (crowd.pair.server.cookie_keys.clone(), crowd.pair.server.clients.clone());
     crowd.pair.replicas[0].set_keys(keys, clients);
-    crowd.run(seconds(20), 4);
+    crowd.run_until_exchanges(2 * CLIENTS);
     while !crowd.open.is_empty() {
         crowd.run(seconds(1), 0);
     }
-    assert!(
-        (CLIENTS * 19 / 10..=2 * CLIENTS).contains(&crowd.exchanges()),
-        "{}",
-        crowd.exchanges()
-    );
+    assert_eq!(crowd.exchanges(), 2 * CLIENTS);
 
     for nature in crowd.servers().map(|server| server.host.natures.clone()).concat() {
         match nature {
@@ -213,6 +216,7 @@ fn among_200_clients_nothing_is_delivered_twice_or_to_the_wrong_party_and_every_
         "replay: Lost",
         "replay: Forgotten",
         "Challenge",
+        "Elsewhere",
     ] {
         assert!(counts.contains_key(event), "no {event} in {counts:#?}");
     }

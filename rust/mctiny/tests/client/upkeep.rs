@@ -102,6 +102,28 @@ fn after_a_message_that_was_repeated_the_next_waits_longer_until_one_is_not() {
 }
 
 #[test]
+fn neither_a_keep_alive_that_is_replayed_late_nor_a_stall_that_is_over_slows_the_retries() {
+    for is_stall in [false, true] {
+        let mut pair = connected(40);
+        pair.up.faults.loss = 1.0;
+        pair.run_until(|it| !it.client().sent.is_empty());
+        let late = pair.server.answer(&pair.client().sent[0].1.clone()).unwrap();
+        pair.up.faults.loss = if is_stall { 1.0 } else { 0.0 };
+        pair.run_for(seconds(20));
+        pair.up.faults.loss = 0.0;
+        pair.clients[0].connection.handle_datagram(pair.now, address(1), &late);
+        if is_stall {
+            pair.request(b"quick again", Some(0)).unwrap();
+        }
+        pair.black_hole = is_long;
+        pair.clients[0].sent.clear();
+        pair.send(0, b"lost", Some(0));
+        pair.run_for(ms(201));
+        assert_eq!(long_requests(&pair).len(), 2, "{is_stall}");
+    }
+}
+
+#[test]
 fn failed_attempts_are_repeated_after_a_pause_that_doubles_to_8_seconds_and_after_a_session_to_60()
 {
     let pauses = |runs: &[Run]| {

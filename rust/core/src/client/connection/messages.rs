@@ -70,7 +70,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             let was_silent = self.upkeep.is_silent();
             let waiting = self.messages.iter_mut().filter(|it| was_silent || it.due.is_none());
             waiting.for_each(|message| message.due = Some(now));
-            self.upkeep.end_silence();
+            self.upkeep.on_answer(reply.number);
             self.trouble = None;
             self.on_session_answer(from);
         }
