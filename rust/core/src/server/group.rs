@@ -294,16 +294,18 @@ impl<'a> Group<'a> {
     /// Opens the query's box, and draws the prefix of the reply's nonce.
     pub fn open_query(&mut self) {
         self.kernels.boxes.open(self.lanes.iter_mut().map(Lane::open_query));
-        let clients = self.keys.ring.clients();
-        let [unknown, forged] = match self.kind.is_request() {
-            true => [DropReason::UnknownClient, DropReason::BadRequest],
-            false => [DropReason::BadQuery; 2],
-        };
-        // Only now may it show whether an id was known, and then it costs the same as a wrong tag.
-        self.each(|lane, _| match lane.client {
-            Some(client) if !clients.has(client, lane.scratch.cookie.key_id()) => Err(unknown),
-            _ if lane.forged.get() => Err(forged),
-            _ => Ok(()),
+        let (clients, is_request) = (self.keys.ring.clients(), self.kind.is_request());
+        // Only now may it show whether an id was known. Anyone can make a query 0 with any id, so a
+        // forged one is dropped without asking. A request's id comes from an authentic ticket.
+        self.each(|lane, _| {
+            let (is_forged, id) = (lane.forged.get(), &*lane.scratch.cookie.key_id());
+            let is_unknown = || lane.client.is_some_and(|client| !clients.has(client, id));
+            match is_request {
+                false if is_forged || is_unknown() => Err(DropReason::BadQuery),
+                true if is_unknown() => Err(DropReason::UnknownClient),
+                true if is_forged => Err(DropReason::BadRequest),
+                _ => Ok(()),
+            }
         });
         for lane in &mut self.lanes {
             lane.reply_prefix = self.random.reply_prefix(lane.place);

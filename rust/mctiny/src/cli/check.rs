@@ -43,7 +43,10 @@ pub fn run(Arguments { state, keys }: Arguments, backend: Backend) -> Result<()>
         remarks.extend(store.due(&files, SystemTime::now()).err().or(store.warnings.pop()));
     }
     lines.extend(linked_folder(&directory).map(|folder| ("kept in", quoted(folder))));
-    lines.extend(clients.iter().flat_map(|it| it.names()).map(|name| ("client", name)));
+    match clients.map_or(Ok(Vec::new()), |it| it.clients().few_names()) {
+        Ok(names) => lines.extend(names.into_iter().map(|name| ("client", name))),
+        Err(count) => lines.push(("clients", count.to_string())),
+    }
     remarks.extend(store.unwanted_chain(&files));
     remarks
         .extend(strays(&directory).chain(on_disk(&directory)).chain(count.and_then(Result::err)));

@@ -69,7 +69,10 @@ pub fn run(arguments: Arguments, backend: Backend) -> Result<()> {
     log(format!("serving {set}, {rotation} rotation, {backend} back end"));
     log(format!("user {user}, workers: {workers}, each for {rate} query 0s a second"));
     server.identities().iter().for_each(|identity| log(format!("identity {identity}")));
-    server.clients().iter().for_each(|name| log(format!("client {name}")));
+    match server.few_clients() {
+        Ok(names) => names.iter().for_each(|name| log(format!("client {name}"))),
+        Err(count) => log(format!("{count} clients")),
+    }
     options.forward.iter().for_each(|address| log(format!("forwarding to {address}")));
     server.local_addrs().iter().for_each(|address| log(format!("listening on {address}")));
     super::service_manager::tell_ready().unwrap_or_else(console::warn);

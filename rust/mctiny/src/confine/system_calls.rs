@@ -54,6 +54,9 @@ const FILES: &[c_long] = &[
     SYS_geteuid, SYS_statfs, SYS_faccessat, SYS_mkdirat, SYS_fchmodat,
 ];
 
+/// The monitor moves its watch when the folder of clients' keys is replaced.
+const WATCHING: &[c_long] = &[SYS_inotify_add_watch, SYS_inotify_rm_watch];
+
 /// What a C library may call in place of those.
 #[cfg(target_arch = "x86_64")]
 #[rustfmt::skip]
@@ -75,7 +78,8 @@ fn filter(role: Role) -> seccompiler::Result<BpfProgram> {
     let own: &[_] = match role {
         Role::Worker => &[PACKETS],
         Role::Forwarder => &[FORWARDING],
-        Role::CookieKeys | Role::Monitor => &[FILES, OLDER_FILES],
+        Role::CookieKeys => &[FILES, OLDER_FILES],
+        Role::Monitor => &[FILES, OLDER_FILES, WATCHING],
     };
     let calls = EVERY_THREAD.iter().chain(own.iter().copied().flatten());
     let mut rules: BTreeMap<_, _> = calls.map(|&call| (call, Vec::new())).collect();

@@ -20,6 +20,8 @@ mod registers;
 mod stack;
 
 pub use heap::ErasingAllocator;
-pub(crate) use pages::{expect_to_lock, lock_stack, sparing_the_heap};
+pub(crate) use pages::{
+    expect_to_lock, lock_stack, require_room_to_lock, sparing_the_heap, unlocked,
+};
 pub use pages::{protect, swap_warning};
 pub use stack::erased_after;

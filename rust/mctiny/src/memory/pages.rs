@@ -8,6 +8,7 @@
 use super::stack::ERASED_BYTES;
 use crate::{Error, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use std::cell::Cell;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -16,6 +17,8 @@ const LARGEST_IN_HEAP: i32 = 64 << 10;
 
 /// Room for a client, or for a server with one worker while it checks a key.
 const USUAL_NEED: u64 = 8 << 20;
+/// What that leaves over, for a table whose size the operator decides.
+const USUAL_SPARE: u64 = 512 << 10;
 
 /// The erased part of a stack, and the frames between a thread's start and `erased_after`.
 const LOCKED_BYTES: usize = ERASED_BYTES + (12 << 10);
@@ -25,6 +28,13 @@ static FURTHER_NEED: AtomicU64 = AtomicU64::new(0);
 static LIMIT: AtomicU64 = AtomicU64::new(0);
 static LOCKING: AtomicBool = AtomicBool::new(false);
 static REFUSED: AtomicBool = AtomicBool::new(false);
+/// Whether the limit does not bind this process.
+static IS_EXEMPT: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    /// Whether this thread is within [`unlocked`].
+    static IS_PAUSED: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Forbids core dumps and debuggers, and from now on keeps this thread's stack, those of a server's
 /// threads, and what an [`ErasingAllocator`](super::ErasingAllocator) hands out, from being swapped.
@@ -39,6 +49,9 @@ pub fn protect() -> Result<()> {
 
     // A limit that stays too low is reported by `swap_warning`.
     let maximum = getrlimit(Resource::Memlock).maximum;
+    // Root, and a process with `CAP_IPC_LOCK`, can lock a page under a limit of none.
+    let _ = setrlimit(Resource::Memlock, Rlimit { current: Some(0), maximum });
+    IS_EXEMPT.store(maximum.is_none() || try_lock((&raw const maximum).cast(), 1), Relaxed);
     let _ = setrlimit(Resource::Memlock, Rlimit { current: maximum, maximum });
     LIMIT.store(getrlimit(Resource::Memlock).current.unwrap_or_default(), Relaxed);
     // Otherwise each thread gets an arena, and the megabytes of a key check stay in the heap.
@@ -82,17 +95,42 @@ pub(crate) fn expect_to_lock(bytes: usize) {
     FURTHER_NEED.fetch_max(bytes as u64, Relaxed);
 }
 
+/// Runs `work` without locking what it allocates, which leaves the limit to the secrets.
+pub(crate) fn unlocked<T>(work: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_PAUSED.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_PAUSED.replace(true));
+    work()
+}
+
+/// Fails, with the way out, if locking this many more bytes could leave other secrets unlocked.
+pub(crate) fn require_room_to_lock(bytes: usize) -> Result<(), String> {
+    let (bytes, limit) = (bytes as u64, LIMIT.load(Relaxed));
+    let need = USUAL_NEED + FURTHER_NEED.load(Relaxed) + bytes;
+    let is_bound = LOCKING.load(Relaxed) && !IS_EXEMPT.load(Relaxed);
+    if is_bound && bytes > USUAL_SPARE && need > limit { Err(advice(limit, need)) } else { Ok(()) }
+}
+
 /// What to tell the operator, if the system has refused to lock a page since the last call.
 pub fn swap_warning() -> Option<Error> {
     REFUSED.swap(false, Relaxed).then(|| {
         let (limit, need) = (LIMIT.load(Relaxed), USUAL_NEED + FURTHER_NEED.load(Relaxed));
         let enough = if need > limit { need } else { limit.saturating_mul(2) };
-        Error::new("cannot lock all memory, so secrets may be written to swap").advise(format_args!(
-            "raise the limit on locked memory (`ulimit -l`) from {} to {} KiB, or turn swap off",
-            limit >> 10,
-            enough.div_ceil(1 << 20) << 10
-        ))
+        Error::new("cannot lock all memory, so secrets may be written to swap")
+            .advise(advice(limit, enough))
     })
+}
+
+fn advice(limit: u64, enough: u64) -> String {
+    format!(
+        "raise the limit on locked memory (`ulimit -l`) from {} to {} KiB, or turn swap off",
+        limit >> 10,
+        enough.div_ceil(1 << 20) << 10
+    )
 }
 
 /// Keeps the stack below the caller out of swap.
@@ -104,8 +142,12 @@ pub fn lock_stack() {
 
 /// Locks the pages of a range, after [`protect`]. They stay locked until they are unmapped.
 pub(super) fn lock(start: *const u8, length: usize) {
-    // SAFETY: the call changes no memory, and fails on a range that is not mapped.
-    if LOCKING.load(Relaxed) && unsafe { libc::mlock(start.cast(), length) } != 0 {
+    if LOCKING.load(Relaxed) && !IS_PAUSED.get() && !try_lock(start, length) {
         REFUSED.store(true, Relaxed);
     }
+}
+
+fn try_lock(start: *const u8, length: usize) -> bool {
+    // SAFETY: the call changes no memory, and fails on a range that is not mapped.
+    unsafe { libc::mlock(start.cast(), length) == 0 }
 }

@@ -1,7 +1,7 @@
 //! What a worker's endpoint has around it for one batch: the application, the counters, the clock.
 
 use super::budget_clock::Clock;
-use super::clients::Clients;
+use super::clients::KeyFiles;
 use super::event::Event;
 use super::forward::Inbox;
 use super::metrics::Counters;
@@ -49,8 +49,9 @@ pub struct Batch<'a> {
     pub clock: &'a mut Clock,
     /// The clock is read once, and only if a budget is charged.
     pub now: Option<Duration>,
-    /// The named clients that its requests were opened under.
-    pub clients: Option<Arc<Clients>>,
+    /// The files of the named keys that its requests were opened under. They hold no key, so a slow
+    /// application keeps none in memory.
+    pub clients: Option<Arc<KeyFiles>>,
 }
 
 impl Host for Batch<'_> {
@@ -66,7 +67,7 @@ impl Host for Batch<'_> {
     }
 
     fn serves(&self, client: usize) -> bool {
-        self.clients.as_ref().is_none_or(|clients| clients.files[client].is_current())
+        self.clients.as_ref().is_none_or(|files| files.serves(client))
     }
 
     fn with_filter(&mut self, work: &mut dyn FnMut(&mut dyn Filter)) {
@@ -77,7 +78,7 @@ impl Host for Batch<'_> {
         match self.application {
             Application::Nothing => {}
             Application::Function(function) => {
-                let client = self.clients.as_ref().map(|it| &*it.files[request.client].name);
+                let client = self.clients.as_ref().map(|files| files.names.get(request.client));
                 let (message, id, room) = (request.message, *request.id, request.room);
                 let reply = Zeroizing::new(function(Request { message, id, client, room }));
                 request.reply(Answer::Message(&reply));

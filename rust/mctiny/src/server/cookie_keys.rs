@@ -195,7 +195,7 @@ impl CookieKeys {
         let has_key = current.is_some() || !found.expired.is_empty();
         let age = found.newest.filter(|_| has_key).map(|(.., age)| age.steady);
         // This waits for the batches under way, and erases the keys that they used.
-        shared.ring.set(Ring { keys, clients });
+        shared.ring.set(Ring { keys, clients: clients.map(|it| it.files) });
         shared.key_age.set(age.map(|age| (age, Instant::now())));
     }
 }

@@ -3,6 +3,7 @@
 
 use super::Options;
 use super::client_files::ClientFiles;
+use super::clients::MAX_CLIENTS;
 use crate::state::cookie_files::{Caller, CookieFiles, CookieStore};
 use crate::state::cookie_folder::FolderStatus;
 use crate::state::identity_files::IdentityFiles;
@@ -13,7 +14,7 @@ use crate::{Error, Result, memory};
 pub struct Inspection {
     pub store: CookieStore,
     pub identities: IdentityFiles,
-    pub clients: Option<ClientFiles>,
+    pub clients: Option<Box<ClientFiles>>,
     /// What a server refuses to start on.
     pub faults: Vec<Error>,
     /// What it warns of as it starts.
@@ -32,7 +33,7 @@ impl Inspection {
         }
         let settings = Settings::read(state)?;
         let caller = if options.rotate { Caller::Server } else { Caller::Takeover };
-        let follow = |folder| ClientFiles::new(folder, options.backend);
+        let follow = |folder| ClientFiles::new(folder, options.backend, MAX_CLIENTS).map(Box::new);
         let mut inspection = Box::new(Inspection {
             store: CookieStore::new(state, settings, options.backend, caller)?,
             identities: IdentityFiles::new(state, settings.map(|settings| settings.params)),
@@ -72,7 +73,7 @@ impl Inspection {
 
     fn check_clients(&mut self) {
         let Some(clients) = &mut self.clients else { return };
-        clients.reload(|_| {}, |_| {});
+        clients.load();
         let fault = clients.reason_not_to_start();
         self.warnings
             .extend(clients.warnings().into_iter().filter(|it| Some(it) != fault.as_ref()));

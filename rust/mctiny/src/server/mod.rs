@@ -22,6 +22,7 @@ mod back_end;
 mod batch;
 mod budget_clock;
 mod client_files;
+mod client_names;
 mod clients;
 mod cookie_keys;
 mod event;
@@ -55,6 +56,7 @@ pub use options::{Options, REPLAY_ENTRIES};
 use crate::state::{Rotation, StateDir};
 use crate::{Backend, Error, Params, Result, memory};
 use batch::Application;
+use clients::Clients;
 use cookie_keys::CookieKeys;
 use forward::{Forwarder, Inbox};
 use inspection::Inspection;
@@ -110,7 +112,10 @@ impl Server {
     ) -> Result<Server> {
         options::require_guarded_back_end(&listeners.addresses, options)?;
         let metrics = options.metrics.as_deref().map(MetricsFile::check).transpose()?;
-        let Inspection { store, identities: files, mut clients, faults, warnings, .. } =
+        let workers = listeners.sockets.len();
+        let filter_bytes = ReplayFilter::bytes(options.tickets(workers));
+        memory::expect_to_lock((workers - 1) * WORKER_LOCKED_BYTES + filter_bytes);
+        let Inspection { store, identities: files, clients, faults, warnings, .. } =
             *Inspection::of(state, options)?;
         faults.into_iter().next().map_or(Ok(()), Err)?;
         warnings.into_iter().for_each(&mut warn);
@@ -120,12 +125,9 @@ impl Server {
             budget_clock::rate_for(memory::erased_after(|| identities.time_decapsulation()))
         });
 
-        let workers = listeners.sockets.len();
         let filter = options.replay_filter(workers)?;
-        let filter_bytes = ReplayFilter::bytes(options.tickets(workers));
-        memory::expect_to_lock((workers - 1) * WORKER_LOCKED_BYTES + filter_bytes);
         let shared = Shared::new(identities, filter, workers);
-        shared.clients.set(clients.as_mut().map(|it| memory::erased_after(|| it.clients())));
+        shared.clients.set(clients.as_ref().map(|it| it.clients().clone()));
         let forwarder = (!options.forward.is_empty()).then(|| {
             let (slots, sockets) = (options.forward_slots, &listeners.sockets[0]);
             Forwarder::new(&options.forward, slots, sockets, options.backend)
@@ -167,8 +169,13 @@ impl Server {
 
     /// The names of the clients in [`Options::psk_dir`] that are served.
     pub fn clients(&self) -> Vec<String> {
-        let clients = self.shared.clients.get();
-        clients.iter().flat_map(|clients| &clients.files).map(|file| file.name.clone()).collect()
+        self.shared.clients.get().as_ref().map(Clients::names).unwrap_or_default()
+    }
+
+    /// Those names if they are few, for a person to read. Otherwise it gives their number.
+    #[cfg(feature = "cli")]
+    pub(crate) fn few_clients(&self) -> Result<Vec<String>, usize> {
+        self.shared.clients.get().as_ref().map_or(Ok(Vec::new()), Clients::few_names)
     }
 
     /// How the state directory's cookie keys are meant to rotate.

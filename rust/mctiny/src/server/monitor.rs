@@ -1,6 +1,7 @@
 //! The server's slower duties: following the identities and the clients' keys, the metrics, and the alarms.
 
 use super::client_files::ClientFiles;
+use super::clients::Clients;
 use super::event::Event;
 use super::metrics::{self, MetricsFile};
 use super::shared::Context;
@@ -20,7 +21,7 @@ const ALARM_INTERVAL: Duration = Duration::from_secs(60);
 pub struct Monitor {
     params: &'static Params,
     files: IdentityFiles,
-    clients: Option<ClientFiles>,
+    clients: Option<Box<ClientFiles>>,
     metrics: Option<MetricsFile>,
     identities_timer: Every,
     metrics_timer: Every,
@@ -34,13 +35,13 @@ pub struct Monitor {
 impl Monitor {
     pub fn new(
         files: IdentityFiles,
-        clients: Option<ClientFiles>,
+        clients: Option<Box<ClientFiles>>,
         metrics: Option<MetricsFile>,
         params: &'static Params,
     ) -> Monitor {
         Monitor {
             // The server has told of these as it started.
-            client_warnings: clients.as_ref().map(ClientFiles::warnings).unwrap_or_default(),
+            client_warnings: clients.as_deref().map(ClientFiles::warnings).unwrap_or_default(),
             params,
             files,
             clients,
@@ -66,8 +67,10 @@ impl Monitor {
             self.write_metrics(context);
         }
         thread::sleep(TICK);
-        if self.identities_timer.is_due() {
+        if self.clients.is_some() {
             memory::erased_after(|| self.follow_clients(context));
+        }
+        if self.identities_timer.is_due() {
             memory::erased_after(|| self.follow_identities(context));
         }
     }
@@ -75,7 +78,7 @@ impl Monitor {
     pub fn write_metrics(&mut self, context: &Context) {
         let Some(file) = &self.metrics else { return };
         let faults = self.identity_faults.len()
-            + self.clients.as_ref().map_or(0, |clients| clients.faults().count())
+            + self.clients.as_ref().map_or(0, |clients| clients.fault_count())
             + context.shared.cookie_faults.load(Relaxed);
         let (shared, identities) = (context.shared, context.shared.identities.get().list().len());
         let written =
@@ -85,8 +88,10 @@ impl Monitor {
 
     fn follow_clients(&mut self, context: &Context) {
         let Some(files) = &mut self.clients else { return };
-        files.reload(|files| context.shared.clients.set(Some(files.clients())), context.report);
-        context.warn_of_new(&mut self.client_warnings, files.warnings());
+        let publish = |clients: &Clients| context.shared.clients.set(Some(clients.clone()));
+        if files.reload(publish, context.report) {
+            context.warn_of_new(&mut self.client_warnings, files.warnings());
+        }
     }
 
     /// A removal takes effect before the check of a new key, which takes a key generation.

@@ -1,6 +1,6 @@
 //! What a server's threads have in common.
 
-use super::clients::Clients;
+use super::clients::{Clients, KeyFiles};
 use super::event::{Event, Role};
 use super::metrics::Counters;
 use crate::state::identities::LongTermKeys;
@@ -20,9 +20,11 @@ impl<T> Published<T> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Waits for the readers, and drops the value that they had.
+    /// Waits for the readers, and drops the value that they had. New readers do not wait for that.
     pub fn set(&self, value: T) {
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = value;
+        let mut guard = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let _old = std::mem::replace(&mut *guard, value);
+        drop(guard);
     }
 }
 
@@ -30,7 +32,7 @@ impl<T> Published<T> {
 pub struct Ring {
     pub keys: KeyRing,
     /// The files of the named pre-shared keys among them.
-    pub clients: Option<Arc<Clients>>,
+    pub clients: Option<Arc<KeyFiles>>,
 }
 
 pub struct Shared {
@@ -39,7 +41,7 @@ pub struct Shared {
     /// The age of the current cookie key, and when it was that.
     pub key_age: Published<Option<(Duration, Instant)>>,
     /// Those that the next ring will hold.
-    pub clients: Published<Option<Arc<Clients>>>,
+    pub clients: Published<Option<Clients>>,
     filter: Mutex<ReplayFilter>,
     /// The start of the filter's time.
     started: Instant,
