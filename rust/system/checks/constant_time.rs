@@ -6,12 +6,16 @@
 use crate::drops::Sender;
 use crate::memcheck::Memcheck;
 use crate::programs::{PLANTED, shipped_binary};
+use crate::sessions::{self, Visitor};
 use mctiny::{Backend, Kind, Params, Suite, params};
 use mctiny_core::nonce::{Direction, Prefix};
 use mctiny_core::packet::classify;
 use mctiny_core::server::DropReason;
+use mctiny_spec::packet::Kind::{Open, Reopen};
 use mctiny_testkit::relay::{self, Packet};
-use mctiny_testkit::{Daemon, PATIENCE, State, expand, report_skipped, succeeds, write_secret};
+use mctiny_testkit::{
+    BackEnd, Daemon, PATIENCE, SMALL, State, expand, report_skipped, succeeds, write_secret,
+};
 use rustix::process::Signal;
 use std::collections::{BTreeMap, BTreeSet};
 use std::{fs, time::UNIX_EPOCH};
@@ -28,6 +32,28 @@ fn default_set(backend: Backend) {
 /// With a pre-shared key.
 fn hybrid_suite(backend: Backend) {
     serve_under_memcheck(Suite::Hybrid, params::DEFAULT, backend);
+}
+
+/// No packet of a session depends on the set. A forwarder answers the messages in one suite, and the
+/// worker itself in the other.
+fn named_keys(backend: Backend) {
+    for (flags, back_end) in [(&[][..], Some(BackEnd::new())), (&["--hybrid"], None)] {
+        let (memcheck, mut command) = Memcheck::of(shipped_binary());
+        let state = State::made(SMALL, flags);
+        skip_key_check(&state);
+        let plain = back_end.as_ref().map_or_else(|| state.server(&[]), |it| it.behind(&state));
+        command.args(plain.get_args()).args(["--query0-rate", "1", "--psk-dir"]);
+        command.arg(sessions::folder(&state)).env("MCTINY_BACKEND", backend.name());
+        let server = Daemon::of(command);
+        assert!(server.logged("serving ", 0).ends_with(&format!("{backend} back end")));
+
+        let mut visitor = Visitor::new(&state, &server);
+        visitor.talk(back_end.as_ref());
+        visitor.send_bad_datagrams();
+        visitor.add_and_remove_a_key();
+        visitor.solve_puzzles(if flags.is_empty() { Open } else { Reopen });
+        require_no_reports(&server, memcheck, &format!("{flags:?}"));
+    }
 }
 
 fn ragged_set(backend: Backend) {
@@ -105,13 +131,16 @@ fn serve_under_memcheck(
     let reasons = (suite == Suite::Plain).then(|| Sender::new(&state, &server).send_all());
     let current = fs::File::open(state.cookie("latest")).unwrap();
     server.logs_after("current cookie key", || current.set_modified(UNIX_EPOCH).unwrap());
+    require_no_reports(&server, memcheck, params.name);
+    reasons.unwrap_or_default()
+}
 
+fn require_no_reports(server: &Daemon, memcheck: Memcheck, run: &str) {
     // This lets valgrind write its summary.
     server.signal(Signal::TERM);
     server.wait();
     let reports = memcheck.reports();
-    assert!(reports.is_empty(), "{}: {reports:#?}", params.name);
-    reasons.unwrap_or_default()
+    assert!(reports.is_empty(), "{run}: {reports:#?}");
 }
 
 /// Requires that memcheck reports the two planted faults, and nothing else.
@@ -126,7 +155,7 @@ fn reject_leak(secret: &str, backend: Backend) {
 }
 
 fn planted_leaks(backend: Backend) {
-    for secret in ["shared-key", "entropy", "cookie-key"] {
+    for secret in ["shared-key", "entropy", "cookie-key", "key-id"] {
         reject_leak(secret, backend);
     }
 }
@@ -165,6 +194,11 @@ macro_rules! on_back_ends {
             #[test]
             fn the_server_leaks_nothing_in_the_hybrid_suite() {
                 if_available(Backend::$backend, hybrid_suite);
+            }
+
+            #[test]
+            fn the_server_leaks_nothing_with_sessions_named_keys_and_puzzles() {
+                if_available(Backend::$backend, named_keys);
             }
 
             #[test]

@@ -7,3 +7,4 @@ mod emulation;
 mod linking;
 mod memcheck;
 mod programs;
+mod sessions;

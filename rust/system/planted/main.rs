@@ -22,6 +22,7 @@ fn main() -> ExitCode {
                 "shared-key" => secrets::from_shared_key(backend),
                 "entropy" => secrets::from_entropy(backend),
                 "cookie-key" => secrets::from_cookie_key(backend),
+                "key-id" => secrets::from_named_key(backend),
                 _ => return usage(),
             };
             branch_on_secret(byte);
@@ -36,7 +37,8 @@ fn main() -> ExitCode {
 
 fn usage() -> ExitCode {
     eprintln!(
-        "usage: planted leak long-term-key|shared-key|entropy|cookie-key BACKEND, or planted avx2"
+        "usage: planted leak long-term-key|shared-key|entropy|cookie-key|key-id BACKEND, or \
+         planted avx2"
     );
     ExitCode::FAILURE
 }

@@ -4,13 +4,14 @@
 use crate::heap;
 use mctiny::params::{HASH_BYTES, KEY_BYTES};
 use mctiny::{Backend, Key, Secret, Suite, kem, mlkem::MlKem768};
+use mctiny_core::client_keys::ClientKeys;
 use mctiny_core::cookie_keys::{CookieKey, KeyRing};
 use mctiny_core::hybrid::{AddedSecrets, MlKem};
 use mctiny_core::kernels::Hasher;
 use mctiny_core::server::{DropReason, Endpoint, Identities, Keys, Outcome, Reply};
 use mctiny_spec::client::{Connection, accept_reply0, query0, query3};
 use mctiny_spec::nonce::{Direction, Position, nonce};
-use mctiny_spec::{partial::Encapsulation, secretbox, shake::hash};
+use mctiny_spec::{partial::Encapsulation, psk::psk_id, secretbox, shake::hash};
 use mctiny_testkit::{SMALL, expand_array, spec_params};
 
 /// S as it leaves the KEM.
@@ -43,6 +44,13 @@ pub fn from_cookie_key(backend: Backend) -> u8 {
     let mut watched = Watched::new(backend);
     let query = query3(&watched.connect(), &vec![0; SMALL.kem.syndrome_bytes()]);
     watched.ask(&query, |reply| reply.session_key.unwrap().expose()[0])
+}
+
+/// The id of a named key, as the server's table holds it. A search by id would branch on this.
+pub fn from_named_key(backend: Backend) -> u8 {
+    let (psk, mut hasher) = (expand_array("psk"), Hasher::new(backend).unwrap());
+    let _table = heap::watch(|| ClientKeys::new(&[&Key::from(&psk)], &[1; _], &mut hasher));
+    heap::find(&psk_id(&psk))
 }
 
 fn shared_key() -> [u8; KEY_BYTES] {

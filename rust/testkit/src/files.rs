@@ -3,8 +3,9 @@
 use mctiny_reference::report_skipped;
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::Write;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, lchown};
 use std::path::Path;
 use tempfile::NamedTempFile;
 
@@ -27,6 +28,23 @@ pub fn write_secret(path: &Path, bytes: &[u8]) {
     let draft = NamedTempFile::new_in(path.parent().unwrap()).unwrap();
     fs::write(&draft, bytes).unwrap();
     draft.persist(path).unwrap();
+}
+
+/// One of many different pre-shared keys.
+pub fn numbered_key(number: usize) -> [u8; 32] {
+    let mut key = [200; 32];
+    key[..8].copy_from_slice(&(number as u64).to_le_bytes());
+    key
+}
+
+/// Writes those keys into a folder, which it makes if need be, as `client-000000` and so on.
+pub fn write_numbered_keys(folder: &Path, numbers: std::ops::Range<usize>) {
+    fs::create_dir_all(folder).unwrap();
+    for number in numbers {
+        let path = folder.join(format!("client-{number:06}"));
+        let file = fs::File::options().write(true).create_new(true).mode(0o600).open(path);
+        file.unwrap().write_all(&numbered_key(number)).unwrap();
+    }
 }
 
 /// The names in a folder, in order.

@@ -7,6 +7,7 @@ mod cycles;
 mod floods;
 mod hybrid;
 mod kernels;
+mod names;
 mod process;
 mod sessions;
 mod workload;
@@ -46,6 +47,7 @@ enum Section {
     Floods,
     Hybrid,
     Sessions,
+    Names,
     Kernels,
 }
 
@@ -96,6 +98,9 @@ fn main() -> Result<()> {
     }
     if wanted(Section::Sessions) {
         bench.missed.extend(sessions::report(&state, &server_key, exchanges)?);
+    }
+    if wanted(Section::Names) {
+        bench.missed.extend(names::report(&made, exchanges)?);
     }
     if wanted(Section::Kernels) {
         kernels::report()?;

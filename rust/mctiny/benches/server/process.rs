@@ -147,7 +147,30 @@ pub struct Running {
 
 impl Running {
     pub fn cpu(&self) -> Result<Cpu> {
-        let stat = fs::read_to_string(self.process.proc("stat"))?;
+        Running::cpu_in(&self.process.proc("stat"))
+    }
+
+    /// The seconds of CPU time that its threads of this name have had.
+    pub fn thread_seconds(&self, name: &str) -> Result<f64> {
+        let mut seconds = 0.0;
+        for thread in fs::read_dir(self.process.proc("task"))? {
+            let thread = thread?.path();
+            if fs::read_to_string(thread.join("comm"))?.trim() == name {
+                seconds += Running::cpu_in(&thread.join("stat"))?.total();
+            }
+        }
+        Ok(seconds)
+    }
+
+    /// One of the sizes in its status, such as `RssAnon`.
+    pub fn kib(&self, field: &str) -> Result<f64> {
+        let status = fs::read_to_string(self.process.proc("status"))?;
+        let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+        Ok(line.context("no such size")?.trim_end_matches("kB").trim().parse()?)
+    }
+
+    fn cpu_in(path: &Path) -> Result<Cpu> {
+        let stat = fs::read_to_string(path)?;
         // The fields after the program's name start with number 3; utime and stime are 14 and 15.
         let fields: Vec<_> =
             stat.rsplit(')').next().unwrap_or_default().split_whitespace().collect();

@@ -22,6 +22,7 @@ mod key_files;
 #[cfg(target_os = "linux")]
 mod limits;
 mod logging;
+mod many_keys;
 mod master;
 #[cfg(target_os = "linux")]
 mod names;

@@ -135,28 +135,6 @@ fn in_folders_that_anyone_can_write_a_strangers_keys_are_refused() {
 }
 
 #[test]
-fn at_ten_times_the_limit_newcomers_are_refused_and_a_removal_still_counts() {
-    let fleet = Fleet::new();
-    let extra = |number: u16| {
-        let mut key = [200; 32];
-        key[..2].copy_from_slice(&number.to_le_bytes());
-        (fleet.folder.join(format!("x{number}")), key)
-    };
-    (0..10_240).map(extra).for_each(|(path, key)| write_secret(&path, &key));
-    fleet.server.logged("holds 10242 keys, and the most is 1024", 0);
-    fleet.assert_serves(ROOF);
-    fails(fleet.command(), &["10242 keys", "1024"]);
-
-    fleet.run("rm roof");
-    fleet.server.logged("no longer serving client roof", 0);
-    fleet.assert_refuses(ROOF);
-    // Its place goes to one that was waiting, and each is on record.
-    assert_eq!(fleet.changes().len(), 1024 + 2);
-    (0..10_239).for_each(|number| fs::remove_file(extra(number).0).unwrap());
-    fleet.assert_serves(extra(10_239).1);
-}
-
-#[test]
 fn a_key_that_every_user_can_read_is_not_served() {
     let mut fleet = Fleet::new();
     fleet.run("chmod 644 roof");
