@@ -1,13 +1,14 @@
 //! Writing files, and seeing what a program has left.
 
 use mctiny_reference::report_skipped;
+use rustix::fs::{StatVfs, statvfs};
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, lchown};
 use std::path::Path;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 pub fn chmod(path: impl AsRef<Path>, mode: u32) {
     fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap();
@@ -28,6 +29,14 @@ pub fn write_secret(path: &Path, bytes: &[u8]) {
     let draft = NamedTempFile::new_in(path.parent().unwrap()).unwrap();
     fs::write(&draft, bytes).unwrap();
     draft.persist(path).unwrap();
+}
+
+/// A folder for very many files. It is in memory if that has room, since some disks take minutes to
+/// delete them.
+pub fn roomy_folder() -> TempDir {
+    let has_room = |it: StatVfs| it.f_bavail.saturating_mul(it.f_frsize) > 4 << 30;
+    let memory = Some("/dev/shm").filter(|&path| statvfs(path).is_ok_and(has_room));
+    memory.and_then(|path| TempDir::new_in(path).ok()).unwrap_or_else(|| TempDir::new().unwrap())
 }
 
 /// One of many different pre-shared keys.

@@ -8,7 +8,9 @@ use mctiny_spec::psk::Clients;
 use mctiny_spec::session::{TicketKind, client};
 use mctiny_testkit::exchange::Client;
 use mctiny_testkit::session::{after_exchange, session_keys};
-use mctiny_testkit::{State, Talker, Wire, numbered_key, write_numbered_keys, write_secret};
+use mctiny_testkit::{
+    State, Talker, Wire, numbered_key, roomy_folder, write_numbered_keys, write_secret,
+};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
@@ -32,8 +34,8 @@ struct Fleet {
 }
 
 impl Fleet {
-    fn start(state: &State, keys: usize) -> Result<Fleet> {
-        let folder = state.beside(&format!("keys-{keys}"));
+    fn start(state: &State, parent: &Path, keys: usize) -> Result<Fleet> {
+        let folder = parent.join(format!("keys-{keys}"));
         write_numbered_keys(&folder, 0..keys);
         let path = folder.to_str().context("a path is not UTF-8")?;
         let program = Program::ours_with(&["--query0-rate", "1000000000", "--psk-dir", path]);
@@ -96,7 +98,9 @@ impl Fleet {
 
 /// Returns the targets that were missed.
 pub fn report(state: &State, exchanges: usize) -> Result<Vec<String>> {
-    let (fleets, mut missed) = ([Fleet::start(state, 1)?, Fleet::start(state, KEYS)?], Vec::new());
+    let (parent, mut missed) = (roomy_folder(), Vec::new());
+    let start = |keys| Fleet::start(state, parent.path(), keys);
+    let fleets = [start(1)?, start(KEYS)?];
     println!("\nNamed keys: microseconds of a worker's CPU, with the clients spread over the keys");
     println!("{:>8} {:>8} {KEYS:>8} {:>8}", "keys", 1, "ratio");
     let kinds = [("query 0", exchanges.div_ceil(12)), ("request", 3 * exchanges)];
@@ -150,7 +154,7 @@ fn changes(state: &State, single: &Running, fleet: &Fleet) -> Result<Option<Stri
         results.len()
     );
 
-    let aside = state.beside("aside");
+    let aside = fleet.folder.with_file_name("aside");
     fs::rename(&fleet.folder, &aside)?;
     thread::sleep(3 * MOST_DELAY);
     let (emptied, samples) = (server.kib("RssAnon")?, Vec::from_iter((0..KEYS).step_by(997)));

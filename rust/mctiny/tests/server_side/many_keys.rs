@@ -2,15 +2,17 @@
 
 use crate::*;
 use mctiny::server::MAX_CLIENTS;
+use tempfile::TempDir;
 
 const KEYS: usize = 12_000;
 
-fn with_keys(count: usize) -> (State, PathBuf, Command) {
-    let state = State::master(&[]);
-    let folder = state.psk_folder(&[]);
+/// The folder of keys lies in the last of these, and goes with it.
+fn with_keys(count: usize) -> (State, PathBuf, Command, TempDir) {
+    let (state, parent) = (State::master(&[]), roomy_folder());
+    let folder = parent.path().join("clients");
     write_numbered_keys(&folder, 0..count);
     let command = state.server(&["--psk-dir", folder.to_str().unwrap()]);
-    (state, folder, command)
+    (state, folder, command, parent)
 }
 
 #[track_caller]
@@ -28,7 +30,7 @@ fn assert_refuses(state: &State, server: &Daemon, number: usize) {
 
 #[test]
 fn twelve_thousand_keys_are_served_and_followed_and_are_not_listed() {
-    let (state, folder, command) = with_keys(KEYS);
+    let (state, folder, command, _parent) = with_keys(KEYS);
     let server = Daemon::of(command);
     let wire = server.wire();
     for number in (0..KEYS).step_by(499).chain([KEYS - 1]) {
@@ -46,7 +48,7 @@ fn twelve_thousand_keys_are_served_and_followed_and_are_not_listed() {
     assert_serves(&state, &server, KEYS);
 
     // The confined server moves its watch to the folder that takes this one's place.
-    fs::rename(&folder, state.beside("old")).unwrap();
+    fs::rename(&folder, folder.with_file_name("old")).unwrap();
     write_numbered_keys(&folder, 0..1);
     server.logged("no longer serving client client-011999", 0);
     assert_serves(&state, &server, 0);
@@ -55,7 +57,7 @@ fn twelve_thousand_keys_are_served_and_followed_and_are_not_listed() {
 
 #[test]
 fn over_the_limit_newcomers_are_refused_and_a_removal_still_counts() {
-    let (state, folder, mut command) = with_keys(MAX_CLIENTS);
+    let (state, folder, mut command, _parent) = with_keys(MAX_CLIENTS);
     let server = Daemon::of(&mut command);
     write_numbered_keys(&folder, MAX_CLIENTS..MAX_CLIENTS + 1);
     server.logged("holds 131073 keys, and the most is 131072", 0);
@@ -73,12 +75,13 @@ fn over_the_limit_newcomers_are_refused_and_a_removal_still_counts() {
 #[cfg(target_os = "linux")]
 #[test]
 fn keys_that_do_not_fit_the_limit_on_locked_memory_cost_no_other_secret_its_lock() {
-    let (state, folder, command) = with_keys(5 * KEYS);
+    let (state, folder, command, parent) = with_keys(5 * KEYS);
     // A new identity is checked with the most memory that a server ever locks.
     let added = Identity::plain(SMALL, 0);
     let draft = State::with_keys(&[added]);
     if rustix::process::geteuid().is_root() {
         assert!(state.give_to(4321, 4321) && draft.give_to(4321, 4321));
+        assert!(give_away(parent.path(), 4321, 4321));
     }
     if !after_shell("ulimit -l 8192 || exit", &Command::new("true")).status().unwrap().success() {
         return report_skipped("this user may lock less than 8 MiB");
@@ -102,7 +105,7 @@ fn keys_that_do_not_fit_the_limit_on_locked_memory_cost_no_other_secret_its_lock
 #[cfg(target_os = "linux")]
 #[test]
 fn a_removed_key_leaves_the_memory() {
-    let (state, folder, command) = with_keys(KEYS);
+    let (state, folder, command, _parent) = with_keys(KEYS);
     let psk = expand_array("psk");
     write_secret(&folder.join("roof"), &psk);
     let Some((server, memory)) = watched(command) else { return };
@@ -117,14 +120,14 @@ fn a_removed_key_leaves_the_memory() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_look_up_that_hangs_holds_up_no_rotation() {
-    let (state, folder, command) = with_keys(2);
+    let (state, folder, command, parent) = with_keys(2);
     let mount = state.beside("hanging");
     fs::create_dir(&mount).unwrap();
     let options = "fd=9,rootmode=40000,user_id=0,group_id=0";
     let setup = format!("exec 9<>/dev/fuse; mount -inc -t fuse -o {options} none {mount:?}");
     let Some(server) = isolated(&[], &setup, &command).map(Daemon::of) else { return };
-    symlink(mount.join("key"), state.beside("link")).unwrap();
-    fs::rename(state.beside("link"), folder.join("client-000001")).unwrap();
+    symlink(mount.join("key"), parent.path().join("link")).unwrap();
+    fs::rename(parent.path().join("link"), folder.join("client-000001")).unwrap();
     let request = |number| Talker::named(&state, numbered_key(number)).request(None, 0).datagram;
     // The worker hangs on the first, as the monitor does.
     server.wire().assert_silence(&[request(1), request(0)]);

@@ -2,6 +2,7 @@
 
 use super::survey::FILES_IN_TURN;
 use super::*;
+use mctiny_testkit::{numbered_key as key, roomy_folder};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use std::cell::RefCell;
@@ -13,12 +14,6 @@ use std::path::PathBuf;
 
 /// More files than get their turn in the rounds of a test. Its own files sort after these.
 const MANY: usize = 12 * FILES_IN_TURN;
-
-fn key(number: usize) -> [u8; 32] {
-    let mut key = [200; 32];
-    key[..4].copy_from_slice(&(number as u32).to_le_bytes());
-    key
-}
 
 fn write(path: PathBuf, number: usize) {
     let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
@@ -33,7 +28,7 @@ struct Folder {
 impl Folder {
     /// It has loaded `count` keys, whose numbers start at 1,000.
     fn new(count: usize, limit: usize, is_watched: bool) -> Folder {
-        let parent = tempfile::tempdir().unwrap();
+        let parent = roomy_folder();
         let path = parent.path().join("keys");
         fs::create_dir(&path).unwrap();
         (0..count).for_each(|number| write(path.join(format!("a{number}")), 1000 + number));
