@@ -25,7 +25,7 @@ use survey::Survey;
 use table::{Change, Content, Table};
 
 /// A round reads about this many files at most, so that a removal does not wait for a bulk change.
-const FILES_IN_A_ROUND: usize = 16_384;
+const FILES_IN_A_ROUND: usize = 4096;
 /// A key can be in so many lists at once: the workers', the next ring's, the one that is being made, and
 /// those that were just read.
 const LISTS_OF_KEYS: usize = 4;
@@ -70,6 +70,11 @@ impl ClientFiles {
     pub fn reload(&mut self, publish: impl FnOnce(&Clients), report: impl Fn(Event)) -> bool {
         let listing = self.survey.listing.clone();
         self.round(FILES_IN_A_ROUND, publish, report) || listing != self.survey.listing
+    }
+
+    /// Whether the last round has left files unread, so that the next should follow at once.
+    pub fn is_behind(&self) -> bool {
+        self.survey.is_behind
     }
 
     /// Returns whether there is a new table.
@@ -150,7 +155,8 @@ impl ClientFiles {
 /// An empty list with room for `count` keys, beside a table of `served`. It is locked in memory unless
 /// that could cost other secrets their locks, and then it comes with the way out.
 fn room_for(count: usize, served: usize) -> (Vec<NamedKey>, Option<String>) {
-    let bytes = LISTS_OF_KEYS * count.max(served) * size_of::<NamedKey>();
+    // Rounding up spares a growing folder new advice in each round.
+    let bytes = LISTS_OF_KEYS * count.max(served).next_power_of_two() * size_of::<NamedKey>();
     match memory::require_room_to_lock(bytes) {
         Ok(()) => (Vec::with_capacity(count), None),
         Err(advice) => (memory::unlocked(|| Vec::with_capacity(count)), Some(advice)),

@@ -66,7 +66,9 @@ impl Monitor {
         if self.metrics_timer.is_due() {
             self.write_metrics(context);
         }
-        thread::sleep(TICK);
+        if !self.clients.as_deref().is_some_and(ClientFiles::is_behind) {
+            thread::sleep(TICK);
+        }
         if self.clients.is_some() {
             memory::erased_after(|| self.follow_clients(context));
         }

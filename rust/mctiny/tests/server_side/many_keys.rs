@@ -88,7 +88,7 @@ fn keys_that_do_not_fit_the_limit_on_locked_memory_cost_no_other_secret_its_lock
     }
     let server = Daemon::of(after_shell("ulimit -l 8192", &command));
     let warning = server.logged("too many keys to lock", 0);
-    assert_says(&warning, &["swap", "`ulimit -l`) from 8192 to 20480 KiB"]);
+    assert_says(&warning, &["swap", "`ulimit -l`) from 8192 to 21504 KiB"]);
     fs::remove_file(folder.join("client-000001")).unwrap();
     server.logged("no longer serving client", 0);
     fs::rename(draft.public(&added.name), state.public(&added.name)).unwrap();

@@ -31,6 +31,8 @@ pub struct Survey {
     pub watch: Option<Watch>,
     pub listing: Listing,
     pub must_list: bool,
+    /// Whether the last round has used up its budget.
+    pub is_behind: bool,
     /// What the next round reads in any case.
     pub again: Names,
     /// Whether it looks at every known file.
@@ -46,6 +48,7 @@ impl Survey {
             watch: Some(Watch::new()),
             listing: Listing::default(),
             must_list: true,
+            is_behind: false,
             again: Names::default(),
             must_sweep: false,
             folder_version: None,
@@ -81,13 +84,14 @@ impl Survey {
         }
 
         if take(&mut self.must_list) || self.turn == 0 {
-            self.listing = self.list(table, budget, &mut due).unwrap_or_else(|fault| {
+            self.listing = self.list(table, &mut budget, &mut due).unwrap_or_else(|fault| {
                 self.must_list = true;
                 let action = "list the directory of pre-shared keys";
                 let fault = Some(unless_it_may_be_a_key(&files.folder, action, &fault));
                 Listing { fault, ..Listing::default() }
             });
         }
+        self.is_behind = budget == 0;
         due.sorted()
     }
 
@@ -111,7 +115,7 @@ impl Survey {
     }
 
     /// Adds the new names in the folder to `due`.
-    fn list(&mut self, table: &Table, mut budget: usize, due: &mut Names) -> Result<Listing> {
+    fn list(&mut self, table: &Table, budget: &mut usize, due: &mut Names) -> Result<Listing> {
         let (folder, known) = (&table.clients.files.folder, &table.clients.files.names);
         let (mut shown, mut skipped, mut surplus) = (BTreeSet::new(), 0, 0);
         for entry in folder.read_dir().map_err(Error::cannot("list", folder))? {
@@ -122,7 +126,7 @@ impl Survey {
             match client_name(file_name.as_encoded_bytes()) {
                 Some(name) if known.find(name).is_some() => {}
                 Some(_) if table.is_full() && !is_folder() => surplus += 1,
-                Some(name) if !is_folder() => match spend(&mut budget) {
+                Some(name) if !is_folder() => match spend(budget) {
                     true => due.push(name),
                     false => self.must_list = true,
                 },

@@ -130,18 +130,17 @@ fn what_no_watch_tells_of_is_found_by_the_date_in_its_turn_or_by_a_request() {
 
 #[test]
 fn a_bulk_change_takes_a_few_rounds_and_a_few_lines_and_holds_up_no_removal() {
-    let (mut folder, count) = (Folder::new(1, 10 * MANY, true), 2 * FILES_IN_A_ROUND);
+    let (mut folder, count) = (Folder::new(1, 10 * MANY, true), 6 * FILES_IN_A_ROUND);
     let paths = Vec::from_iter((0..count).map(|number| folder.path(&format!("b{number}"))));
     paths.iter().zip(2000..).for_each(|(path, number)| write(path.clone(), number));
     fs::remove_file(folder.path("a0")).unwrap();
     assert_eq!(folder.round()[0], "-a0");
-    assert!(folder.files.clients().count() < count);
-    folder.round();
-    folder.round();
-    assert_eq!(folder.files.clients().count(), count);
+    assert!(folder.files.is_behind() && folder.files.clients().count() < count);
+    (0..8).for_each(|_| drop(folder.round()));
+    assert_eq!((folder.files.is_behind(), folder.files.clients().count()), (false, count));
 
     paths.iter().for_each(|path| fs::set_permissions(path, Permissions::from_mode(0o644)).unwrap());
-    assert_eq!([folder.round(), folder.round(), folder.round()].concat().len(), count);
+    assert_eq!((0..8).flat_map(|_| folder.round()).count(), count);
     let warnings = folder.warnings();
     assert!(warnings.len() < 110 && folder.files.fault_count() == count);
     assert!(warnings.iter().any(|it| it.contains(&format!("{count} files that cannot be used"))));
