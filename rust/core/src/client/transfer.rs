@@ -1,5 +1,7 @@
 //! A download or an exchange, over a path that loses, repeats and reorders packets.
 
+mod puzzles;
+
 use super::addresses::{Addresses, Transmit};
 use super::download::Download;
 use super::error::{Error, Failure};
@@ -12,7 +14,6 @@ use super::solver::Solver;
 use super::traffic::Traffic;
 use crate::nonce::Prefix;
 use crate::packet::{Packet, Position};
-use crate::puzzle::Challenge;
 use alloc::{boxed::Box, collections::VecDeque, vec::Vec};
 use core::mem;
 use core::net::SocketAddr;
@@ -118,14 +119,6 @@ impl<K: ShortTermKey> Transfer<K> {
         }
     }
 
-    pub fn is_solving(&self) -> bool {
-        self.solver.is_solving()
-    }
-
-    pub fn is_challenged(&self) -> bool {
-        self.solver.was_challenged()
-    }
-
     pub fn poll_transmit(&mut self, now: Duration, random: &Prefix) -> Option<Transmit> {
         if !self.extra.is_empty() {
             return self.extra.pop_front();
@@ -168,19 +161,13 @@ impl<K: ShortTermKey> Transfer<K> {
         packet: Option<Packet>,
         reply: &[u8],
     ) -> Option<Outcome> {
+        if self.take_challenge(from, reply) {
+            return None;
+        }
         let exchange = match self.work.as_mut()? {
             Work::Exchange(exchange) => exchange,
             Work::Download(_) => return self.handle_chunk(now, from, packet?),
         };
-        if let Some(challenge) = Challenge::parse(reply)
-            && exchange.is_challenged_by(&challenge)
-            && self.addresses.was_asked(from)
-        {
-            self.traffic.challenges.add(reply);
-            self.recovery.on_challenge(Query::Step(Position::of(challenge.kind)));
-            self.solver.on_challenge(challenge, from);
-            return None;
-        }
         let (suite, total) = (exchange.suite(), exchange.suite().total_packets(exchange.params()));
         let last = Position::of(if suite == Suite::Plain { Kind::Finish } else { Kind::Combine });
         let (position, outcome) = match exchange.take(packet) {
@@ -220,17 +207,6 @@ impl<K: ShortTermKey> Transfer<K> {
             Finding::CookiesExpired => return self.give_up(Failure::CookiesKeepExpiring),
         }
         None
-    }
-
-    /// Searches for a while, and queues the query that a solution is for.
-    fn solve(&mut self) -> Option<()> {
-        let Some(Work::Exchange(exchange)) = &mut self.work else { return None };
-        let (kind, solution, to) = self.solver.work()?;
-        let datagram = exchange.query_with(Position::of(kind), Some(&solution))?;
-        self.traffic.retransmissions.add(&datagram);
-        self.recovery.on_extra_copy(Query::Step(Position::of(kind)));
-        self.extra.push_back(Transmit { to, datagram });
-        Some(())
     }
 
     fn handle_chunk(&mut self, now: Duration, from: SocketAddr, reply: Packet) -> Option<Outcome> {
