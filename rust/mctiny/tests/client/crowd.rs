@@ -44,7 +44,7 @@ impl Crowd {
         let mut pair =
             Pair::new(SMALL, Faults { jitter: ms(100), duplication: 0.03, ..path }, seed);
         let psks = Vec::from_iter((0..NAMED_KEYS).map(|place| [place as u8 + 1; 32]));
-        pair.server.set_keys(pair.server.cookie_keys.clone(), Clients::Named(psks.clone()));
+        pair.server.set_keys(pair.server.cookie_keys, Clients::Named(psks.clone()));
         (pair.replicas, pair.tick) = (vec![pair.server.replica()], TICK);
         for client in 0..CLIENTS {
             pair.psk = Some(Key::from(&psks[client % NAMED_KEYS]));
@@ -186,8 +186,7 @@ fn among_200_clients_nothing_is_delivered_twice_or_to_the_wrong_party_and_every_
 
     crowd.pair.server.restart_without_keys();
     crowd.pair.replicas[0].restart();
-    let (keys, clients) =
-        (crowd.pair.server.cookie_keys.clone(), crowd.pair.server.clients.clone());
+    let (keys, clients) = (crowd.pair.server.cookie_keys, crowd.pair.server.clients.clone());
     crowd.pair.replicas[0].set_keys(keys, clients);
     crowd.run_until_exchanges(2 * CLIENTS);
     while !crowd.open.is_empty() {

@@ -202,3 +202,22 @@ fn while_a_hard_puzzle_is_searched_the_session_serves_and_the_plain_query_is_rep
     pair.run_until(|it| it.client().runs.len() == 2);
     assert!(pair.client().runs[1].result.is_ok() && pair.now - start < seconds(1));
 }
+
+#[test]
+fn a_step_that_gets_only_challenges_is_not_taken_for_expired_cookies() {
+    for is_challenged in [false, true] {
+        let mut pair = Pair::in_suite(Suite::Hybrid, SMALL, Faults::round_trip(40), 0);
+        pair.black_hole = |query| query.ends_with(&[0, 1]);
+        pair.with_client().run_until(|it| it.client().steps.len() == 2);
+        let prefix = *classify(SMALL, Direction::Query, &pair.client().steps[1].1).unwrap().prefix;
+        let challenge = Challenge { salt: [1; _], epoch: 2, bits: 0, kind: Kind::Reopen, prefix };
+        while pair.now < seconds(5) {
+            if is_challenged {
+                let connection = &mut pair.clients[0].connection;
+                connection.handle_datagram(pair.now, address(1), &challenge.to_bytes());
+            }
+            pair.run_for(ms(20));
+        }
+        assert_eq!(pair.client().connection.traffic().restarts == 0, is_challenged);
+    }
+}

@@ -88,7 +88,7 @@ impl CoreServer {
     /// Another process with the same keys.
     pub fn replica(&mut self) -> CoreServer {
         let mut replica = CoreServer::new(self.identity, self.dice.next());
-        replica.set_keys(self.cookie_keys.clone(), self.clients.clone());
+        replica.set_keys(self.cookie_keys, self.clients.clone());
         replica
     }
 

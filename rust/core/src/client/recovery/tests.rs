@@ -84,3 +84,13 @@ fn a_quick_reply_to_a_query_that_was_never_given_up_is_no_false_loss() {
     recovery.on_answer(ms(2010), 2);
     assert_eq!(recovery.patience, 1);
 }
+
+#[test]
+fn a_query_that_was_challenged_is_sent_again_and_does_not_count_as_lost() {
+    for is_challenged in [false, true] {
+        let mut recovery = overtaken();
+        recovery.on_challenge(if is_challenged { 0 } else { 1 });
+        assert_eq!(recovery.next_query(ms(1090)), Some(0));
+        assert_eq!(recovery.history(0).losses, u32::from(!is_challenged));
+    }
+}
