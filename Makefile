@@ -45,15 +45,15 @@ proofs: ## Check the EasyCrypt proofs (needs EasyCrypt, Z3, CVC5 and Jasmin)
 
 .PHONY: tamarin
 tamarin: ## Prove the protocol's security lemmas (needs Tamarin and Maude)
-	$(XTASK) tamarin
+	$(XTASK) tamarin --together
 
 .PHONY: tamarin-hybrid
 tamarin-hybrid: ## The same for the hybrid suite and pre-shared keys
-	$(XTASK) tamarin --folder tamarin/hybrid
+	$(XTASK) tamarin --together --folder tamarin/hybrid
 
 .PHONY: tamarin-session
 tamarin-session: ## The same for sessions
-	$(XTASK) tamarin --folder tamarin/session
+	$(XTASK) tamarin --together --folder tamarin/session
 
 .PHONY: verify
 verify: ## Check every claim with its tool, and write verify-record.json; ONLY='ct proofs' picks claims
