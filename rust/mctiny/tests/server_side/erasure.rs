@@ -109,11 +109,8 @@ fn nothing_of_a_hybrid_step_stays_in_memory() {
         wire.ask(query);
         memory.assert_gone(&server, &secrets);
     }
-    // These are the deepest steps, and they stayed clear of the end of the locked stack, which lies
-    // past the erased part. Its last page holds the frames of the call that locked it.
-    let stacks = locked_stacks(&memory);
-    assert!(stacks.len() >= 3);
-    assert!(stacks.iter().all(|stack| stack[4 << 10..8 << 10] == [0; 4 << 10]));
+    // These are the deepest steps.
+    assert_stacks_sufficed(&memory);
 
     state.rotate_times(COOKIE_KEY_WINDOW);
     memory.assert_erased(&[labelled[0].clone(), wanted("its hash", hash(&ring.current.secret))]);
@@ -176,6 +173,14 @@ fn a_removed_identity_is_forgotten() {
     memory.assert_erased(&parts);
 }
 
+/// Every thread has stayed clear of the end of its locked stack, which lies past the erased part. The
+/// last page holds the frames of the call that locked it.
+pub fn assert_stacks_sufficed(memory: &Memory) {
+    let stacks = locked_stacks(memory);
+    assert!(stacks.len() >= 3);
+    assert!(stacks.iter().all(|stack| stack[4 << 10..8 << 10] == [0; 4 << 10]));
+}
+
 /// The locked part of each thread's stack, known by its size. The first thread locks at several depths.
 fn locked_stacks(memory: &Memory) -> Vec<Vec<u8>> {
     let locked = memory.regions().into_iter().filter(|region| region.locked).map(|it| it.bytes);
@@ -235,7 +240,7 @@ fn a_server_that_may_not_lock_its_memory_says_so_and_serves() {
 fn the_limit_that_a_server_advises_is_enough_for_its_workers() {
     let state = State::master(&[]);
     for (workers, limit, advice) in
-        [("8", 2 << 20, "from 2048 to 12288 KiB"), ("24", 8 << 20, "from 8192 to 20480 KiB")]
+        [("8", 2 << 20, "from 2048 to 13312 KiB"), ("24", 8 << 20, "from 8192 to 23552 KiB")]
     {
         let Some((server, _)) = unprivileged(&state, &["--workers", workers], limit) else {
             return;

@@ -109,11 +109,15 @@ fn a_removed_key_leaves_the_memory() {
     let psk = expand_array("psk");
     write_secret(&folder.join("roof"), &psk);
     let Some((server, memory)) = watched(command) else { return };
-    Talker::named(&state, psk).keep_alive(&server.wire());
+    let (mut talker, wire) = (Talker::named(&state, psk), server.wire());
+    state.identity().client(Some(psk)).run(|_, query| wire.ask(&query));
+    talker.keep_alive(&wire);
+    talker.ask(&wire, Some(b"message"));
     let secrets = [wanted("the key", psk), wanted("its id", mctiny_spec::psk::psk_id(&psk))];
     memory.assert_live(&secrets);
     fs::remove_file(folder.join("roof")).unwrap();
     memory.assert_gone(&server, &secrets);
+    crate::erasure::assert_stacks_sufficed(&memory);
 }
 
 /// A FUSE mount that nothing serves makes every look-up in it wait.
