@@ -4,6 +4,8 @@ use crate::labels::{self, derive};
 use crate::nonce::Prefix;
 use crate::{Key, Secret};
 use alloc::vec::Vec;
+use arrayvec::ArrayVec;
+use core::hint::black_box;
 use mctiny_kernels::Hasher;
 use mctiny_kernels::secrecy::{declassify, mark_secret};
 use mctiny_params::ID_BYTES;
@@ -156,6 +158,25 @@ impl ClientKeys {
             _ => self.search(self.blinding.hash(id))?,
         };
         Some(pointer.place as usize)
+    }
+
+    /// Brings what [`ClientKeys::nearest`] will read for these ids into the cache. Each step is taken for
+    /// all of them, so that their waits for memory overlap.
+    pub(crate) fn prefetch<'a, const N: usize>(
+        &self,
+        ids: impl Iterator<Item = &'a [u8; ID_BYTES]>,
+    ) {
+        let Some(last @ 1..) = self.index.len().checked_sub(1) else { return };
+        let blinded: ArrayVec<_, N> = ids.map(|id| self.blinding.hash(id)).collect();
+        let buckets = blinded.iter().map(|&it| bucket_of(it, self.starts.len() - 1));
+        let starts: ArrayVec<_, N> = buckets.map(|bucket| self.starts[bucket] as usize).collect();
+        for at in starts.into_iter().flat_map(|start| [start, start + BUCKET_KEYS]) {
+            black_box(self.index[at.min(last)].place);
+        }
+        let found: ArrayVec<_, N> = blinded.into_iter().filter_map(|it| self.search(it)).collect();
+        for NamedKey { key, id } in found.iter().map(|it| &self.keys[it.place as usize]) {
+            black_box([key.expose()[0], id.expose()[ID_BYTES - 1]]);
+        }
     }
 
     /// Whether the key in this place has this id.

@@ -236,6 +236,7 @@ impl Endpoint {
         if !rest.has_requests {
             return;
         }
+        scratch.iter().filter_map(|it| it.admitted).for_each(|it| host.prefetch(it.client));
         let mut rests = [Rest::Nothing; BATCH];
         for (place, scratch) in scratch.iter_mut().enumerate() {
             rests[place] = scratch.ask(place, host);

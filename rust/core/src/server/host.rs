@@ -61,6 +61,10 @@ pub trait Host {
         (Duration::ZERO, Ipv4Addr::UNSPECIFIED.into())
     }
 
+    /// Hears that [`Host::serves`] is about to be asked for this client, among others. What it reads now
+    /// arrives from memory side by side with theirs.
+    fn prefetch(&self, _client: usize) {}
+
     /// Whether the pre-shared key in this place is still served. It is asked for each request that
     /// is about to be answered, when no cookie key is held.
     fn serves(&self, _client: usize) -> bool {

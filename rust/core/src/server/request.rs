@@ -1,5 +1,6 @@
 //! What a session's request computes: whose it is, whether it is new, and the next ticket.
 
+use super::datagrams::BATCH;
 use super::group::{Group, Lane, start_cookie};
 use super::host::{Host, Nature};
 use super::pending::{Answered, Request};
@@ -22,10 +23,11 @@ impl Group<'_> {
     pub fn find_client(&mut self) {
         let (clients, is_first) =
             (self.keys.ring.clients(), self.kind.row().key != KeySource::Ticket);
-        self.each(|lane, kernels| {
-            if is_first {
-                lane.open_name(kernels)?;
-            }
+        if is_first {
+            self.each(Lane::open_name);
+        }
+        clients.prefetch::<BATCH>(self.lanes.iter_mut().map(|lane| &*lane.scratch.cookie.key_id()));
+        self.each(|lane, _| {
             let client = clients.nearest(lane.scratch.cookie.key_id());
             lane.client = Some(client.ok_or(DropReason::UnknownClient)?);
             Ok(())

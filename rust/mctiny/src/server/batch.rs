@@ -66,6 +66,15 @@ impl Host for Batch<'_> {
         (*self.now.get_or_insert_with(|| self.clock.read()), self.socket.0.source(place))
     }
 
+    fn prefetch(&self, client: usize) {
+        if let Some(files) = &self.clients {
+            std::hint::black_box((
+                files.version_read(client),
+                files.names.get(client).bytes().next(),
+            ));
+        }
+    }
+
     fn serves(&self, client: usize) -> bool {
         self.clients.as_ref().is_none_or(|files| files.serves(client))
     }
