@@ -48,7 +48,7 @@ complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l query0-rate -d 
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l metrics -d 'Keep counters in FILE, in Prometheus\'s text format' -r -F
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l forward -d 'Pass each client\'s messages to the UDP program at this address, and its replies back' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l forward-slots -d 'Replies that can be awaited from that program at once' -r
-complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l replay-entries -d 'Requests that the replay filter remembers' -r
+complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l replay-entries -d 'The fewest tickets that the replay filter remembers; it takes at least the default for each worker' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l rotate -d 'Rotate the cookie keys from the start, and not only once the current one is overdue'
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -l allow-anyone -d 'Forward beyond loopback without a pre-shared key, so that anyone can use that program'
 complete -c mctiny -n "__fish_mctiny_using_subcommand server" -s h -l help -d 'Print help'
@@ -61,6 +61,7 @@ complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l timeout -d 'Giv
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l params -d 'The server\'s parameter set [default: the usual one for the key\'s size]' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l psk -d 'The server\'s pre-shared key, in base64 as WireGuard stores it' -r -F
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l listen -d 'Keep running, and carry the datagrams that come to this address to the server\'s back end' -r
+complete -c mctiny -n "__fish_mctiny_using_subcommand client" -l renewal -d 'With --listen, replace the session by a new exchange after this long, which is at least 10' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand client" -s h -l help -d 'Print help'
 complete -c mctiny -n "__fish_mctiny_using_subcommand demo" -l params -d 'The parameter set' -r
 complete -c mctiny -n "__fish_mctiny_using_subcommand demo" -l hybrid -d 'Add ML-KEM-768 and X25519, so that keys stay secret if Classic McEliece falls'
