@@ -168,11 +168,8 @@ replicas() {
 
   on two sh -c "systemctl stop mctiny && rm $keys/*"
   administer independent
-  on balancer cp /etc/nginx/modules-enabled/90-mctiny.conf /root/
-  run balancer by-source
   fail_over
   says 'restarts: [1-9]$' cat "$SCRATCH/client"
-  on balancer cp /root/90-mctiny.conf /etc/nginx/modules-enabled/
 
   run one new-chain
   administer join-chain

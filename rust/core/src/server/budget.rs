@@ -5,8 +5,9 @@
 //! that have taken little, so that one sender cannot shut the others out.
 //!
 //! A flood from many sources empties that too. A query with a puzzle's solution then goes first, up to
-//! half the rate, and puzzles get as hard as it takes to keep solutions within that half.
+//! a share of the rate, and puzzles get as hard as it takes to keep solutions within that share.
 
+use super::puzzles::SOLUTIONS;
 use super::reason::DropReason;
 use crate::puzzle::MAX_BITS;
 use alloc::{vec, vec::Vec};
@@ -25,14 +26,18 @@ const SOURCE_BURST: u64 = 4;
 const SOURCE_SHARE: u64 = 64;
 /// A source has two of these, and is refused only if both are used up.
 const SLOTS: usize = 1024;
-/// Solved queries have a bucket of their own, of this size. While it is half empty, puzzles get one
-/// bit harder for each half bucket of solutions that comes faster than it fills.
+/// Solved queries have a bucket of their own, of this size. It fills at half the rate, and never so
+/// fast that solutions would end an epoch of the puzzles within these seconds.
 const SOLVED: u64 = 64;
+const LEAST_EPOCH_SECONDS: u64 = 4;
+/// Puzzles get one bit harder for so many solutions beyond that pace. With fewer, a short burst each
+/// second would keep them hard.
+const EXCESS: u64 = 256;
 /// The easiest puzzle, which takes less time than the operation that it pays for.
 const LEAST_BITS: u8 = 8;
-/// Puzzles get one bit easier for each second without a solution. A solution counts as this many
-/// queries' time, so they stay as they are at an eighth of the rate.
-const SOLUTION_UNITS: u64 = 8;
+/// They get one bit easier for each second without a solution. A solution counts as this many steps of
+/// that pace, so they stay as they are at a quarter of it.
+const SOLUTION_STEPS: u64 = 4;
 const SECOND: u64 = 1_000_000_000;
 
 /// Each bucket is stored as the time, in nanoseconds, at which it will be full again.
@@ -46,8 +51,8 @@ pub struct Budget {
     /// Its key is random, so that no sender can aim at another's slots.
     hasher: SipHasher13,
     bits: u8,
-    /// Solutions since the last half bucket of them, and when that was.
-    round: (u64, u64),
+    /// A bucket that every solution draws on, and that is full again when puzzles get harder.
+    excess: u64,
     /// The time up to which solutions have kept them as hard as they are.
     busy_until: u64,
 }
@@ -61,7 +66,7 @@ impl Budget {
             sources: vec![0; SLOTS],
             hasher: SipHasher13::new_with_key(key),
             bits: LEAST_BITS,
-            round: (0, 0),
+            excess: 0,
             busy_until: 0,
         }
     }
@@ -109,15 +114,13 @@ impl Budget {
 
     /// Counts a solution, and returns whether there is room for its query.
     fn take_solved(&mut self, now: u64) -> bool {
-        let (step, used) = (2 * self.unit, self.solved.saturating_sub(now));
-        self.busy_until = now.min(self.busy_until + SOLUTION_UNITS * self.unit);
-        self.round.0 += 1;
-        if self.round.0 == SOLVED / 2 {
-            let (_, began) = core::mem::replace(&mut self.round, (0, now));
-            if used >= SOLVED / 2 * step && now - began < SOLVED / 2 * step {
-                (self.bits, self.busy_until) = (MAX_BITS.min(self.bits + 1), now);
-            }
+        let step = (2 * self.unit).max(LEAST_EPOCH_SECONDS * SECOND / SOLUTIONS as u64);
+        self.busy_until = now.min(self.busy_until + SOLUTION_STEPS * step);
+        self.excess = self.excess.max(now) + step;
+        if self.excess - now >= EXCESS * step {
+            (self.bits, self.excess) = (MAX_BITS.min(self.bits + 1), now);
         }
+        let used = self.solved.saturating_sub(now);
         let has_room = used < SOLVED * step;
         self.solved = now + used + if has_room { step } else { 0 };
         has_room
@@ -197,8 +200,8 @@ mod tests {
     }
 
     /// Forged sources send at 20 times the rate, and all of `hashes` a second go into solving their
-    /// puzzles. Returns how many got in with a solution and without, and how many of 200 clients who
-    /// solve any puzzle did.
+    /// puzzles. Returns how many got in with a solution and without, and how many of 160 clients who
+    /// solve any puzzle did, once the difficulty has had two seconds to rise.
     fn solved_flood(budget: &mut Budget, hashes: u64) -> [u64; 3] {
         let (mut admitted, mut work) = ([0; 3], 0);
         for count in 0..20 * RATE * SECONDS {
@@ -209,7 +212,7 @@ mod tests {
             work *= u64::from(!is_solved);
             admitted[usize::from(!is_solved)] +=
                 u64::from(budget.admit(now, source, |_| is_solved).is_ok());
-            if count % 1000 == 999 {
+            if count % 1000 == 999 && now.as_secs() >= 2 {
                 admitted[2] += u64::from(budget.admit(now, source, |_| true).is_ok());
             }
         }
@@ -223,11 +226,37 @@ mod tests {
             let mut budget = budget();
             let [_, unsolved, clients] = solved_flood(&mut budget, hashes);
             assert!(
-                unsolved >= RATE * SECONDS / 2 - SOLVED && clients >= 198,
+                unsolved >= RATE * SECONDS / 2 - SOLVED && clients == 160,
                 "{unsolved} {clients}"
             );
             assert!((bits..=bits + 1).contains(&budget.bits()), "{hashes}: {}", budget.bits());
         }
+    }
+
+    /// Under a flood, `count` solutions come each second, `apart`. Returns how many went first.
+    fn paced(budget: &mut Budget, count: u32, apart: Duration) -> u64 {
+        let mut first = 0;
+        for (second, number) in (0..SECONDS).flat_map(|it| (0..count).map(move |n| (it, n))) {
+            let (now, source) =
+                (Duration::from_secs(second) + apart * number, [192, 0, 2, 1].into());
+            while budget.admit(now, source, |_| false).is_ok() {}
+            first += u64::from(budget.admit(now, source, |_| true).is_ok());
+        }
+        first
+    }
+
+    #[test]
+    fn short_bursts_of_solutions_do_not_make_puzzles_harder() {
+        let mut budget = budget();
+        paced(&mut budget, 200, Duration::ZERO);
+        assert_eq!(budget.bits(), LEAST_BITS);
+    }
+
+    #[test]
+    fn at_any_rate_puzzles_get_harder_before_solutions_cut_an_epoch_short() {
+        let mut budget = Budget::new(NonZeroU32::new(20_000).unwrap(), &[7; _]);
+        let first = paced(&mut budget, 1000, Duration::from_millis(1));
+        assert!(first <= 750 * SECONDS + SOLVED && budget.bits() > LEAST_BITS, "{first}");
     }
 
     #[test]

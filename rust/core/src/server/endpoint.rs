@@ -248,22 +248,24 @@ impl Endpoint {
             Some(scratch.pending.seal(&scratch.reply_body[..body_bytes], room))
         }));
         kernels.boxes.wipe();
-        let is_delivered = |place: &usize| {
-            let nature = scratch[*place].admitted.map(|admitted| admitted.nature);
-            rests[*place] != Rest::Nothing && nature == Some(Nature::Answer)
-        };
         host.with_filter(&mut |filter| {
-            for place in (0..BATCH).filter(is_delivered) {
-                scratch[place].pending.finish(filter, replies.get(place));
+            for (place, Scratch { admitted, pending, .. }) in scratch.iter().enumerate() {
+                match (admitted.map(|admitted| admitted.nature), rests[place]) {
+                    (Some(Nature::Answer), Rest::Seal(_)) => {
+                        pending.finish(filter, replies.get(place))
+                    }
+                    (Some(Nature::Answer), Rest::Refuse(_)) => filter.release(pending.serials[0]),
+                    _ => {}
+                }
             }
         });
         for (place, scratch) in scratch.iter_mut().enumerate() {
             let Some(Admitted { kind, nature, .. }) = scratch.end_request() else { continue };
             match rests[place] {
                 Rest::Nothing => {}
-                Rest::Refuse => {
+                Rest::Refuse(reason) => {
                     replies.discard(place);
-                    host.report(place, Some(kind), Err(DropReason::UnknownClient));
+                    host.report(place, Some(kind), Err(reason));
                 }
                 Rest::Send | Rest::Seal(_) => {
                     let reply =

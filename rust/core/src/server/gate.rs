@@ -11,19 +11,13 @@ use core::time::Duration;
 use mctiny_kernels::Hasher;
 use mctiny_params::Cost;
 
-pub struct Gate {
-    /// One for each [`Cost`].
-    budgets: [Budget; 2],
-    puzzles: Puzzles,
-}
+/// Each [`Cost`] has its own of both, so that a flood of one kind does not touch the other.
+pub struct Gate([(Budget, Puzzles); 2]);
 
 impl Gate {
     pub fn new(rate: NonZeroU32, random: &[u8; 32]) -> Gate {
         let keys = random.as_chunks().0;
-        Gate {
-            budgets: [(); 2].map(|()| Budget::new(rate, &keys[0])),
-            puzzles: Puzzles::new(&keys[1]),
-        }
+        Gate([0, 1].map(|cost| (Budget::new(rate, &keys[0]), Puzzles::new(&keys[1], cost))))
     }
 
     /// Takes a query, or gives the reason not to and the challenge to send instead.
@@ -34,7 +28,7 @@ impl Gate {
         cost: Cost,
         packet: &Packet,
     ) -> Result<(), (DropReason, Challenge)> {
-        let (budget, puzzles) = (&mut self.budgets[cost as usize], &mut self.puzzles);
+        let (budget, puzzles) = &mut self.0[cost as usize];
         let (kind, prefix) = (packet.position.kind, packet.prefix);
         puzzles.set_time(now);
         let is_solved = |bits| {

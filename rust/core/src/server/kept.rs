@@ -6,6 +6,7 @@
 use alloc::collections::TryReserveError;
 use alloc::vec::Vec;
 use core::ops::Range;
+use mctiny_kernels::secrecy::wipe;
 use mctiny_params::{MAX_DATAGRAM_BYTES, REQUEST_OVERHEAD};
 
 /// A larger store has shelves of this size, since a shelf is searched from end to end.
@@ -58,6 +59,7 @@ impl Shelf {
             self.bytes.copy_within(entry.range(), end.into());
             (entry.start, end) = (end, end + entry.length);
         }
+        wipe(&mut self.bytes[end.into()..]);
         self.bytes.truncate(end.into());
     }
 }
@@ -116,9 +118,9 @@ impl KeptReplies {
         let place = pick(&self.bringers, ticket);
         let Some([_, asked]) = self.bringers[place].take_if(|it| it[0] == ticket) else { return };
         let shelf = pick(&self.shelves, asked);
-        let entries = &mut self.shelves[shelf].entries;
+        let Shelf { entries, bytes } = &mut self.shelves[shelf];
         if let Some(at) = entries.iter().rposition(|entry| entry.asked == asked) {
-            entries.remove(at);
+            wipe(&mut bytes[entries.remove(at).range()]);
         }
     }
 
@@ -170,5 +172,6 @@ mod tests {
             store.drop_bringer_of(2 * number + 4);
         }
         assert_eq!((store.get(0), store.get(19_998)), (Some(&reply(0)[..]), None));
+        assert!(store.shelves[0].bytes.iter().all(|&byte| byte == 0), "a dropped reply is left");
     }
 }

@@ -32,12 +32,18 @@ pub(super) enum Answered {
     /// The reply's body has this length.
     Now(usize),
     Later,
+    Declined,
 }
 
 impl Request<'_> {
     /// Answers it within its batch.
     pub fn reply(self, answer: Answer) {
         *self.answered = Answered::Now(self.pending.write_body(answer, self.reply_body));
+    }
+
+    /// Drops it unread and unanswered, so that its client sends it again.
+    pub fn decline(self) {
+        *self.answered = Answered::Declined;
     }
 
     /// Takes it out of its batch, to be answered later.
@@ -81,7 +87,7 @@ impl Pending {
         reply_bytes(length)
     }
 
-    /// Tells the filter that the message has had this reply, which is empty if it gets none.
+    /// Tells the filter that the message has had this reply.
     pub(super) fn finish(&self, filter: &mut dyn Filter, reply: &[u8]) {
         filter.finish(self.serials[0], self.serials[1], reply);
     }

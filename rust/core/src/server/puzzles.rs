@@ -14,38 +14,39 @@ const EPOCH: Duration = Duration::from_secs(16);
 /// Bytes in each epoch's Bloom filter of solutions, and the bits that a solution sets.
 const FILTER_BYTES: usize = 4096;
 const MARKS: usize = 4;
-/// So many solutions end an epoch early. The filter then takes one new solution in 100 for an old one,
-/// which costs its client another.
-const SOLUTIONS: usize = 3000;
+/// So many solutions in its filter end an epoch early. That filter then takes one new solution in 100 for an old
+/// one, which costs its client another.
+pub const SOLUTIONS: usize = 3000;
 
 pub struct Puzzles {
     key: SipHasher24,
     epoch: u64,
     began: Duration,
-    solutions: usize,
-    /// An epoch has the one that its lowest bit names.
-    taken: [Vec<u8>; 2],
+    /// The filters, and how many solutions each has. An epoch has the one that its lowest bit names.
+    taken: [(Vec<u8>, usize); 2],
 }
 
 impl Puzzles {
-    /// `key` must be random and secret.
-    pub fn new(key: &[u8; 16]) -> Puzzles {
+    /// `key` must be random and secret. Those who share one have different numbers.
+    pub fn new(key: &[u8; 16], number: u8) -> Puzzles {
         Puzzles {
             key: SipHasher24::new_with_key(key),
-            epoch: 1,
+            epoch: u64::from(number) << 56 | 1,
             began: Duration::ZERO,
-            solutions: 0,
-            taken: [(); 2].map(|()| vec![0; FILTER_BYTES]),
+            taken: [(); 2].map(|()| (vec![0; FILTER_BYTES], 0)),
         }
     }
 
     /// Ends the epochs that are over. `now` never goes back.
     pub fn set_time(&mut self, now: Duration) {
         let age = now.saturating_sub(self.began);
-        let over = [age >= EPOCH || self.solutions >= SOLUTIONS, age >= 2 * EPOCH];
-        for _ in over.into_iter().filter(|&is_over| is_over) {
-            (self.epoch, self.began, self.solutions) = (self.epoch + 1, now, 0);
-            self.taken[self.epoch as usize % 2].fill(0);
+        let is_full = self.taken[self.epoch as usize % 2].1 >= SOLUTIONS;
+        for _ in [age >= EPOCH || is_full, age >= 2 * EPOCH].into_iter().filter(|&is_over| is_over)
+        {
+            (self.epoch, self.began) = (self.epoch + 1, now);
+            let (filter, solutions) = &mut self.taken[self.epoch as usize % 2];
+            filter.fill(0);
+            *solutions = 0;
         }
     }
 
@@ -76,14 +77,14 @@ impl Puzzles {
         let salt = self.salt(epoch, source);
         let challenge = Challenge { salt, epoch: epoch as u8, bits, kind, prefix: *prefix };
         let Some(digest) = challenge.check(hasher, solution) else { return false };
-        let (filter, mut is_new) = (&mut self.taken[epoch as usize % 2], false);
+        let ((filter, solutions), mut is_new) = (&mut self.taken[epoch as usize % 2], false);
         // The hash starts with zeros, so its end picks the bits.
         for &pick in digest.as_chunks().0.iter().rev().take(MARKS) {
             let bit = usize::from(u16::from_le_bytes(pick)) % (8 * FILTER_BYTES);
             is_new |= filter[bit / 8] >> (bit % 8) & 1 == 0;
             filter[bit / 8] |= 1 << (bit % 8);
         }
-        self.solutions += usize::from(is_new);
+        *solutions += usize::from(is_new);
         is_new
     }
 
@@ -116,7 +117,7 @@ mod tests {
     #[test]
     fn a_solution_counts_once_for_its_own_address_query_and_difficulty() {
         let (mut puzzles, hasher) =
-            (Puzzles::new(&[7; _]), &mut Hasher::new(Backend::best()).unwrap());
+            (Puzzles::new(&[7; _], 0), &mut Hasher::new(Backend::best()).unwrap());
         let solution = solve(&puzzles, hasher, 12, 0);
         let others = [
             ([192, 0, 2, 2].into(), QUERY, 12),
@@ -136,7 +137,7 @@ mod tests {
     #[test]
     fn a_solution_outlasts_its_own_epoch_and_not_the_next() {
         let (mut puzzles, hasher) =
-            (Puzzles::new(&[7; _]), &mut Hasher::new(Backend::best()).unwrap());
+            (Puzzles::new(&[7; _], 0), &mut Hasher::new(Backend::best()).unwrap());
         let solutions = [0, 1].map(|from| solve(&puzzles, hasher, 8, from));
         let taken = [1, 2].map(|epochs| {
             puzzles.set_time(EPOCH * epochs);
@@ -148,7 +149,7 @@ mod tests {
     #[test]
     fn at_ten_times_its_size_it_takes_nearly_every_new_solution_and_no_old_one() {
         let (mut puzzles, hasher) =
-            (Puzzles::new(&[7; _]), &mut Hasher::new(Backend::best()).unwrap());
+            (Puzzles::new(&[7; _], 0), &mut Hasher::new(Backend::best()).unwrap());
         let (mut taken, count) = (Vec::new(), 10 * SOLUTIONS);
         for number in 0..count {
             puzzles.set_time(Duration::ZERO);

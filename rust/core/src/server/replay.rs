@@ -48,10 +48,12 @@ pub trait Filter {
     fn grant(&mut self) -> Grant;
     /// Hears that a client has shown this ticket, and so has got the reply that brought it.
     fn acknowledge(&mut self, serial: u64);
-    /// Decides on a message under this ticket. If it is fresh, [`Filter::finish`] follows.
+    /// Decides on a message under this ticket. If it is fresh, one of the next two follows.
     fn admit(&mut self, serial: u64) -> Admission<'_>;
-    /// Takes the reply to that message, which brings the ticket `next`. It is empty if there is none.
+    /// Takes the reply to that message, which brings the ticket `next`.
     fn finish(&mut self, serial: u64, next: u64, reply: &[u8]);
+    /// Hears that the application was not given the message after all, so a copy may bring it again.
+    fn release(&mut self, serial: u64);
 }
 
 /// The promise of the second window: a keep-alive's interval, and as long again for the timeout.
@@ -92,12 +94,12 @@ impl Window {
         self.next - 1
     }
 
-    /// Marks a ticket, and returns whether it was unmarked. A number to come is a forger's, or from a
-    /// clone of this process.
-    fn spend(&mut self, number: u64) -> Option<bool> {
+    /// Sets a ticket's bit, and returns what it was. A number to come is a forger's, or from a clone of
+    /// this process.
+    fn mark(&mut self, number: u64, is_used: bool) -> Option<bool> {
         (number < self.next && self.next - number <= self.tickets()).then(|| {
             let (word, bit) = self.bit(number);
-            core::mem::replace(word, *word | bit) & bit == 0
+            core::mem::replace(word, if is_used { *word | bit } else { *word & !bit }) & bit != 0
         })
     }
 }
@@ -149,6 +151,12 @@ impl ReplayFilter {
     pub fn set_time(&mut self, now: Duration) {
         self.now = now;
     }
+
+    fn end_work(&mut self, serial: u64) {
+        if let Some(at) = self.at_work.iter().rposition(|&other| other == serial) {
+            self.at_work.remove(at);
+        }
+    }
 }
 
 impl Filter for ReplayFilter {
@@ -172,8 +180,8 @@ impl Filter for ReplayFilter {
     }
 
     fn admit(&mut self, serial: u64) -> Admission<'_> {
-        let is_fresh = self.windows[serial as usize & 1].spend(serial >> 1);
-        if is_fresh == Some(true) {
+        let was_used = self.windows[serial as usize & 1].mark(serial >> 1, true);
+        if was_used == Some(false) {
             // Only an application that has dropped a message without a reply fills the list.
             if self.at_work.len() == self.at_work.capacity() {
                 self.at_work.remove(0);
@@ -184,18 +192,19 @@ impl Filter for ReplayFilter {
         match self.replies.get(serial) {
             Some(reply) => Admission::Kept(reply),
             None if self.at_work.contains(&serial) => Admission::Working,
-            None if is_fresh.is_some() => Admission::Lost,
+            None if was_used.is_some() => Admission::Lost,
             None => Admission::Forgotten,
         }
     }
 
     fn finish(&mut self, serial: u64, next: u64, reply: &[u8]) {
-        if let Some(at) = self.at_work.iter().rposition(|&other| other == serial) {
-            self.at_work.remove(at);
-        }
-        if !reply.is_empty() {
-            self.replies.keep(serial, next, reply);
-        }
+        self.end_work(serial);
+        self.replies.keep(serial, next, reply);
+    }
+
+    fn release(&mut self, serial: u64) {
+        self.end_work(serial);
+        self.windows[serial as usize & 1].mark(serial >> 1, false);
     }
 }
 

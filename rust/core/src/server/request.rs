@@ -176,8 +176,8 @@ fn room(payload_bytes: usize) -> usize {
 pub(super) enum Rest {
     /// There is no request, or the host has deferred it.
     Nothing,
-    /// Its client is no longer served.
-    Refuse,
+    /// It gets no reply, and the application has not taken its message.
+    Refuse(DropReason),
     /// Its reply is a kept one.
     Send,
     /// Its reply's body has this length.
@@ -189,7 +189,7 @@ impl Scratch {
     pub fn ask(&mut self, place: usize, host: &mut dyn Host) -> Rest {
         let Some(Admitted { nature, client, .. }) = self.admitted else { return Rest::Nothing };
         if !host.serves(client) {
-            return Rest::Refuse;
+            return Rest::Refuse(DropReason::UnknownClient);
         }
         let Scratch { query_body, reply_body, pending, .. } = self;
         let answer = match nature {
@@ -212,6 +212,7 @@ impl Scratch {
                     Answered::No => Answer::Empty,
                     Answered::Now(body_bytes) => return Rest::Seal(body_bytes),
                     Answered::Later => return Rest::Nothing,
+                    Answered::Declined => return Rest::Refuse(DropReason::Busy),
                 }
             }
         };

@@ -93,9 +93,8 @@ impl Host for Batch<'_> {
                 request.reply(Answer::Message(&reply));
             }
             Application::Forwarder(inbox) => {
-                match inbox.take(request, self.socket.1, self.socket.0.route(place)) {
-                    true => self.counters.count_deferred(),
-                    false => self.counters.count_forward(false),
+                if inbox.take(request, self.socket.1, self.socket.0.route(place)) {
+                    self.counters.count_deferred();
                 }
             }
         }

@@ -72,10 +72,11 @@ impl Inbox {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Takes a request out of its batch, unless there is no room.
+    /// Takes a request out of its batch, or declines it if there is no room.
     pub fn take(&self, request: Request, listener: usize, route: Route) -> bool {
         let Queue { messages, first, count } = &mut *self.lock();
         if *count == INBOX_MESSAGES {
+            request.decline();
             return false;
         }
         let message = &mut messages[(*first + *count) % INBOX_MESSAGES];

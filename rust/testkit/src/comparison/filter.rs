@@ -106,4 +106,8 @@ impl Filter for Planned<'_> {
     fn finish(&mut self, serial: u64, next: u64, reply: &[u8]) {
         self.told.push(Told::Finish { serial, next, reply: reply.into() });
     }
+
+    fn release(&mut self, _serial: u64) {
+        unreachable!("this host serves every client and takes every message")
+    }
 }

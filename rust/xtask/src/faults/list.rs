@@ -169,7 +169,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "a replay filter that marks no ticket",
         file: "rust/core/src/server/replay.rs",
-        edit: ["replace(word, *word | bit)", "replace(word, *word)"],
+        edit: ["if is_used { *word | bit }", "if is_used { *word }"],
         tool: Tool::Rust,
         command: &["test", "--package", "mctiny-core", "--lib", "no_ticket_gets_in_twice"],
         reasons: &["got in twice"],

@@ -212,3 +212,31 @@ fn a_batch_that_was_never_finished_is_erased_by_the_next_and_gets_no_reply() {
     endpoint.respond(keys, Key::default(), &[], host);
     assert_eq!((is_left(&mut endpoint), endpoint.replies().lengths), ([false; 2], [0; BATCH]));
 }
+
+#[test]
+fn a_message_that_the_application_did_not_take_is_delivered_by_its_next_copy() {
+    /// It does not serve the client at first, and then declines once.
+    struct Hesitant(ReplayFilter, Vec<Result<Nature, DropReason>>);
+    impl Host for Hesitant {
+        fn report(&mut self, _place: usize, _kind: Option<Kind>, outcome: Outcome) {
+            self.1.push(outcome.map(|reply| reply.nature));
+        }
+
+        fn serves(&self, _client: usize) -> bool {
+            !self.1.is_empty()
+        }
+
+        fn with_filter(&mut self, work: &mut dyn FnMut(&mut dyn Filter)) {
+            work(&mut self.0);
+        }
+
+        fn answer(&mut self, _place: usize, request: Request) {
+            if self.1.len() == 1 { request.decline() } else { request.reply(Answer::Empty) }
+        }
+    }
+    let (mut endpoint, host) = (respond(&[], 1, |_| ()), &mut Hesitant(application().0, vec![]));
+    let keys = Keys { identities: &PlainIdentity, ring: &ring() };
+    (0..4).for_each(|_| endpoint.respond(keys, Key::default(), &[&requests(1)[0]], host));
+    let refusals = [DropReason::UnknownClient, DropReason::Busy].map(Err);
+    assert_eq!(host.1, [refusals, [Nature::Answer, Nature::Resent].map(Ok)].concat());
+}

@@ -34,7 +34,7 @@ fn no_ticket_gets_in_twice_and_every_promise_is_kept() {
                 Admission::Lost => assert!(used.contains(&serial), "{serial} was not delivered"),
                 other => assert!(other == Admission::Forgotten && !is_owed, "{other:?}"),
             }
-            filter.finish(serial, 0, &[]);
+            filter.end_work(serial);
             seen[if is_owed { usize::from(life > 0) } else { 2 }] += 1;
         }
         assert!(seen.iter().all(|&count| count > tickets / 10), "{seen:?}");
@@ -66,6 +66,20 @@ fn a_copy_meets_silence_then_the_same_reply_and_then_word_that_it_is_gone() {
     assert_eq!(filter.admit(ticket), Admission::Kept(b"sealed"));
     filter.acknowledge(next);
     assert_eq!(filter.admit(ticket), Admission::Lost);
+}
+
+#[test]
+fn a_released_ticket_gets_in_again_and_frees_no_other_that_has_taken_its_bit() {
+    let mut filter = filter(64);
+    let old = brief(&mut filter).serial;
+    for _ in 0..2 {
+        assert_eq!(filter.admit(old), Admission::Fresh);
+        filter.release(old);
+    }
+    let heir = (0..64).map(|_| filter.grant().serial).last().unwrap();
+    assert_eq!(filter.admit(heir), Admission::Fresh);
+    filter.release(old);
+    assert_eq!(filter.admit(heir), Admission::Working);
 }
 
 #[test]
