@@ -121,7 +121,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "a Tamarin syntax error",
         file: "tamarin/session/model/client.spthy",
-        edit: ["rule move:", "rule move"],
+        edit: ["rule accept_reply:", "rule accept_reply"],
         tool: Tool::Tamarin,
         command: SESSION_MODEL,
         reasons: &["a syntax error in tamarin/session/model/client.spthy", "cannot be checked"],
@@ -129,9 +129,9 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "a model whose client erases no key",
         file: "tamarin/session/model/client.spthy",
-        edit: ["EraseSlot(~parent), ", ""],
+        edit: ["EraseSlot(slot), EraseSlot(child", "EraseSlot(child"],
         tool: Tool::Tamarin,
-        command: &["xtask", "tamarin", "--folder", "tamarin/session", "a_move_erases_the_parent"],
+        command: &["xtask", "tamarin", "--folder", "tamarin/session", "late_theft_of_everything"],
         reasons: &["falsified", "did not get the expected result"],
     },
     Fault {
