@@ -50,7 +50,8 @@ pub enum ErrorKind {
     BadArgument,
     /// A file's owner or mode allows too little, or too much.
     Permission,
-    /// The process is out of descriptors or memory.
+    /// The process is out of descriptors or memory, or a connection has so many messages under way
+    /// that this one was not sent.
     OutOfResources,
     /// The operating system refused for another reason, which [`Error::io_kind`] may give.
     Io,

@@ -28,6 +28,8 @@ pub enum Failure {
         /// The most bytes that fit.
         limit: usize,
     },
+    /// Too many messages are under way, so this one was not sent.
+    TooManyMessages,
     /// The reply did not fit the room that its request left.
     ReplyTooLong {
         /// The reply's bytes.

@@ -321,6 +321,7 @@ impl From<client::Error> for Error {
             Failure::Silent | Failure::OnlyQuery0Answered | Failure::Stalled => ErrorKind::Timeout,
             Failure::MessageTooLong { limit } => ErrorKind::MessageTooLong { limit },
             Failure::ReplyTooLong { length } => ErrorKind::ReplyTooLong { length },
+            Failure::TooManyMessages => ErrorKind::OutOfResources,
             Failure::NoAnswer => ErrorKind::NoReply,
             Failure::ReplyLost => ErrorKind::ReplyLost,
             Failure::Unconfirmed => ErrorKind::Unconfirmed,

@@ -16,7 +16,8 @@ use core::time::Duration;
 use mctiny_params::REQUEST_OVERHEAD;
 use zeroize::Zeroizing;
 
-/// The most messages under way. One more makes the oldest fail.
+/// The most messages under way. One more is refused, since dropping an older one would waste the
+/// ticket and the round trip that it has had.
 const MAX_MESSAGES: usize = 256;
 /// A message's timeout is no less than this many round trips, which is enough to find that the
 /// server has lost its keys. Nor is it less than so many of the path's timeouts, for two retries.
@@ -41,8 +42,11 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             return self.events.push_back(Event::Reply(message.tag, Err(error)));
         }
         if self.messages.len() == MAX_MESSAGES {
-            let text = format_args!("no reply before {MAX_MESSAGES} more messages");
-            self.finish(0, Err(Failure::Silent.says(text)));
+            let error = Failure::TooManyMessages.says(format_args!(
+                "the message was not sent, since {MAX_MESSAGES} others await their replies; send it \
+                 again when one of them has ended"
+            ));
+            return self.events.push_back(Event::Reply(message.tag, Err(error)));
         }
         self.renewal.on_message(now);
         self.messages.push_back(message);
