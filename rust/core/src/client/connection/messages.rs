@@ -19,10 +19,11 @@ use zeroize::Zeroizing;
 /// The most messages under way. One more is refused, since dropping an older one would waste the
 /// ticket and the round trip that it has had.
 const MAX_MESSAGES: usize = 256;
-/// A message's timeout is no less than this many round trips, which is enough to find that the
-/// server has lost its keys. Nor is it less than so many of the path's timeouts, for two retries.
-const LEAST_ROUND_TRIPS: u32 = 6;
-const LEAST_TIMEOUTS: u32 = 4;
+/// A message's timeout is no less than so many of the path's timeouts and round trips together. That
+/// covers each silent stage of finding that the server has lost its keys: the probes with the reply to
+/// query 0, and then the checks with the reply to the first block.
+const LEAST_TIMEOUTS: u32 = 6;
+const LEAST_ROUND_TRIPS: u32 = 2;
 
 impl<K: ShortTermKey, T> Connection<K, T> {
     /// Sends a message as soon as there is a ticket for it, repeats it until the timeout, and ends it
@@ -197,7 +198,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
 
     fn patience(&self) -> Duration {
         let rtt = &self.upkeep.rtt;
-        let least = (LEAST_ROUND_TRIPS * rtt.expected()).max(LEAST_TIMEOUTS * rtt.probe_timeout());
+        let least = LEAST_TIMEOUTS * rtt.probe_timeout() + LEAST_ROUND_TRIPS * rtt.expected();
         self.transfer.timeout.max(least)
     }
 
