@@ -162,7 +162,13 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         self.expire_session(now);
         let packet = self.channel.classify(datagram);
         if let Some(packet) = packet.filter(|packet| packet.position.kind.is_request()) {
-            self.channel.take(Some(now), packet).inspect(|reply| self.on_reply(now, from, reply));
+            let was_unheard = self.channel.tickets.process().is_none() || self.upkeep.is_silent();
+            let Some(reply) = self.channel.take(Some(now), packet) else { return };
+            // Any other reply says nothing new about why an attempt has failed.
+            if was_unheard && reply.is_current {
+                self.end_pause();
+            }
+            self.on_reply(now, from, &reply);
             return;
         }
         let answered = self.transfer.answered;

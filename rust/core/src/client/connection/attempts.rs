@@ -16,7 +16,7 @@ use core::fmt::Display;
 use core::net::SocketAddr;
 use core::time::Duration;
 
-/// The pause after an attempt doubles between these, until a session gets a reply.
+/// The pause after an attempt doubles between these, until a new or silent session gets a reply.
 pub(super) const LEAST_PAUSE: Duration = Duration::from_secs(1);
 const MOST_PAUSE: Duration = Duration::from_secs(60);
 /// Before the first session it is shorter, since the server may only have started after its client.

@@ -79,7 +79,6 @@ impl<K: ShortTermKey, T> Connection<K, T> {
 
     /// Takes a reply in the session. One that is looking for another path waits for a reply by that.
     pub(super) fn on_session_answer(&mut self, from: SocketAddr) {
-        self.end_pause();
         if matches!(self.doubt, Some(Doubt::Checking { address, .. }) if address == from) {
             (self.server, self.has_route, self.is_leaving) = (Some(from), true, false);
         }
