@@ -35,6 +35,8 @@ pub struct Received {
     pub number: u64,
     /// When the request left, if it was a keep-alive.
     pub(super) keep_alive_sent: Option<Duration>,
+    /// The length of the request.
+    pub(super) request_bytes: usize,
     /// Who answered.
     pub(super) process: Process,
     /// Whether the request was made in the session that is under way.
@@ -66,6 +68,7 @@ struct Awaited {
     number: u64,
     prefix: Prefix,
     sent: Duration,
+    bytes: usize,
     is_keep_alive: bool,
     key: Box<Key>,
     /// The nonce's prefix in the last reply that said *elsewhere*. Another process may yet answer.
@@ -202,7 +205,16 @@ impl Channel {
         self.boxes.wipe();
         self.hasher.wipe();
         let (number, prefix, sent, refusal) = (self.next_number, *prefix, now, None);
-        self.awaited.push_back(Awaited { number, prefix, sent, is_keep_alive, key, refusal });
+        let bytes = datagram.len();
+        self.awaited.push_back(Awaited {
+            number,
+            prefix,
+            sent,
+            bytes,
+            is_keep_alive,
+            key,
+            refusal,
+        });
         self.next_number += 1;
         let excess = self.keep_alives().rev().nth(MAX_KEEP_ALIVES).map(|oldest| oldest.number);
         excess.into_iter().for_each(|number| self.forget(number));
@@ -232,7 +244,7 @@ impl Channel {
         self.boxes.wipe();
         let is_refusal = parse_answer(&body).filter(|_| !forged.get())? == Answer::Elsewhere;
 
-        let Awaited { number, sent, is_keep_alive, .. } = *awaited;
+        let Awaited { number, sent, bytes: request_bytes, is_keep_alive, .. } = *awaited;
         let (ticket, terms) = body.split_at(TICKET_BYTES);
         let process = *terms.first_chunk()?;
         let is_current = number >= self.first_number && !self.tickets.is_empty();
@@ -260,7 +272,7 @@ impl Channel {
             false => self.forget(number),
         }
         let keep_alive_sent = is_keep_alive.then_some(sent);
-        Some(Received { number, keep_alive_sent, process, is_current, body })
+        Some(Received { number, keep_alive_sent, request_bytes, process, is_current, body })
     }
 
     /// Erases the key of this request's reply.

@@ -2,6 +2,7 @@
 
 mod attempts;
 mod doubt;
+mod keep_alives;
 mod messages;
 
 use super::addresses::Transmit;

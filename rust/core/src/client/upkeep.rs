@@ -60,6 +60,11 @@ impl Upkeep {
         self.rounds > ROUNDS
     }
 
+    /// Asks for a keep-alive at once.
+    pub fn probe(&mut self) {
+        self.probes_due = self.probes_due.max(1);
+    }
+
     pub fn on_message_sent(&mut self, now: Duration) {
         self.silence.get_or_insert(now + PATIENCE.max(self.timeout()));
     }

@@ -11,7 +11,10 @@ use core::time::Duration;
 
 /// A path that loses 20% each way loses all of so many keep-alives once in twelve million times.
 const CHECKS: u32 = 16;
-/// They are spread over two of the path's timeouts, and over no less than about a second.
+/// Before another address is checked, the session's own gets so many. The silence may have been an
+/// outage that is over, and another replica would deliver a message again.
+const OWN_CHECKS: u32 = 4;
+/// The checks are spread over two of the path's timeouts, and over no less than about a second.
 const LEAST_GAP: Duration = Duration::from_millis(60);
 
 /// Where an attempt stands that is dropped if the session answers.
@@ -42,7 +45,9 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     pub(super) fn hold_if_in_doubt(&mut self, now: Duration) {
         if self.doubt == Some(Doubt::Unheard) {
             let address = self.transfer.addresses.current();
-            self.doubt = Some(Doubt::Checking { address, left: CHECKS, due: now });
+            let may_stay = self.server != Some(address) && self.has_route && !self.is_leaving;
+            let left = CHECKS + if may_stay { OWN_CHECKS } else { 0 };
+            self.doubt = Some(Doubt::Checking { address, left, due: now });
             self.transfer.hold();
         }
     }
@@ -53,8 +58,13 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         match &mut self.doubt {
             Some(Doubt::Checking { address, left: left @ 1.., due }) if *due <= now => {
                 *left -= 1;
-                *due = now + if *left == 0 { 2 * timeout } else { LEAST_GAP.max(timeout / 8) };
-                Some(*address)
+                *due = now
+                    + match *left {
+                        0 => 2 * timeout,
+                        CHECKS => timeout,
+                        _ => LEAST_GAP.max(timeout / 8),
+                    };
+                if *left >= CHECKS { self.server } else { Some(*address) }
             }
             _ => None,
         }

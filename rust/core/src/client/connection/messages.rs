@@ -1,4 +1,4 @@
-//! Messages and keep-alives: sending, trying again, and giving up.
+//! Messages: sending, trying again, and giving up.
 
 use super::{Connection, Event};
 use crate::client::addresses::Transmit;
@@ -7,7 +7,7 @@ use crate::client::error::{Error, Failure};
 use crate::client::explain::carries;
 use crate::client::interface::ShortTermKey;
 use crate::client::message::Message;
-use crate::client::tickets::{Margins, READY};
+use crate::client::tickets::Margins;
 use crate::nonce::Prefix;
 use crate::session::{Answer, MessageId};
 use alloc::{format, string::String, string::ToString, vec::Vec};
@@ -60,15 +60,15 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         if let Some(datagram) = self.second_copy.take().or_else(|| self.next_message(now, random)) {
             return Some(Transmit { to: server, datagram });
         }
-        let to = self.next_check(now).or(self.wants_keep_alive().then_some(server))?;
-        let (number, datagram) = self.channel.request(now, random, None, 0).ok()?;
-        self.upkeep.on_keep_alive_sent(now, number);
-        Some(Transmit { to, datagram })
+        self.next_keep_alive(now, server, random)
     }
 
     pub(super) fn on_reply(&mut self, now: Duration, from: SocketAddr, reply: &Received) {
         if let Some(sent) = reply.keep_alive_sent {
             self.upkeep.on_keep_alive_answered(now, reply.number, sent);
+        }
+        if self.path.on_reply(now, reply.number, reply.request_bytes) {
+            self.is_leaving = false;
         }
         if reply.is_current {
             // There may be a ticket now, and after a silence there is no reason to wait.
@@ -79,11 +79,9 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             self.trouble = None;
             self.on_session_answer(from);
         }
-        let at = self.messages.iter().position(|it| it.numbers().any(|it| it == reply.number));
-        let room = at.map_or(0, |at| self.messages[at].room(&self.channel));
-        self.path.on_reply(now, REQUEST_OVERHEAD + room);
-        self.is_leaving |= self.addresses.len() > 1 && self.path.gives_up(now);
-        let Some(at) = at else { return };
+        let carries_it = |it: &Message<T>| it.numbers().any(|number| number == reply.number);
+        let Some(at) = self.messages.iter().position(carries_it) else { return };
+        let room = self.messages[at].room(&self.channel);
         let outcome = match reply.answer() {
             Answer::Elsewhere => return self.messages[at].on_refusal(now, reply.process),
             Answer::Message(bytes) => Ok(bytes.to_vec()),
@@ -130,7 +128,8 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         let may_send = self.server.is_some() && !self.upkeep.is_silent();
         let requests = self.messages.iter().filter_map(move |it| it.due.filter(|_| may_send));
         let others = [
-            (self.second_copy.is_some() || self.wants_keep_alive()).then_some(Duration::ZERO),
+            self.second_copy.is_some().then_some(Duration::ZERO),
+            self.keep_alive_timer(),
             self.upkeep.poll_timeout(self.longest_probe_wait()),
             self.channel.next_expiry(self.upkeep.reply_wait()),
             self.channel.has_session().then(|| self.renewal.end()),
@@ -182,13 +181,6 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             }
         }
         None
-    }
-
-    /// Each message that waits needs a ticket, and each that is under way will bring one back.
-    fn wants_keep_alive(&self) -> bool {
-        let waiting = self.messages.iter().filter(|message| message.due.is_none()).count();
-        let spare = READY.saturating_sub(self.channel.tickets.ready() + self.messages.len());
-        self.channel.has_session() && self.upkeep.wants_keep_alive(waiting + spare)
     }
 
     fn longest_probe_wait(&self) -> Duration {
