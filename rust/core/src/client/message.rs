@@ -130,8 +130,9 @@ impl<T> Message<T> {
         }
     }
 
-    /// The server may have lost the keys of its datagrams, and would then never say *elsewhere*.
-    pub fn on_session(&mut self, now: Duration) {
+    /// Goes on with whichever process answers a new session, or at a new address. That may have lost the
+    /// keys of its datagrams, and would then never say *elsewhere*.
+    pub fn start_over(&mut self, now: Duration) {
         (self.target, self.due) = (None, Some(now));
     }
 

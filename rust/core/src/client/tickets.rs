@@ -3,6 +3,7 @@
 use crate::Key;
 use crate::server::Process;
 use alloc::{boxed::Box, collections::VecDeque, vec::Vec};
+use core::net::SocketAddr;
 use core::time::Duration;
 use mctiny_params::Kind;
 use zeroize::Zeroizing;
@@ -56,6 +57,8 @@ pub(super) struct Held {
     pub is_seen: bool,
     /// Whether it is left only for keep-alives.
     pub is_spent: bool,
+    /// Another address than the session's, if it has been sent there. It then goes nowhere else.
+    elsewhere: Option<SocketAddr>,
     /// Whether it is time to replace it.
     is_stale: bool,
 }
@@ -107,7 +110,14 @@ impl Tickets {
         self.held.retain(|it| !it.is_seen && !it.is_spent);
         // A first ticket has the M of the exchange's last reply.
         let (number, is_seen) = (self.count, ticket.process.is_none());
-        self.held.push_back(Held { ticket, number, is_seen, is_spent: false, is_stale: false });
+        self.held.push_back(Held {
+            ticket,
+            number,
+            is_seen,
+            is_spent: false,
+            elsewhere: None,
+            is_stale: false,
+        });
         self.count += 1;
         if self.ready() >= READY {
             self.held.retain(Held::is_ready);
@@ -122,7 +132,22 @@ impl Tickets {
     /// The one that is the least loss, since its reply will erase it.
     pub fn for_keep_alive(&self) -> Option<u64> {
         let worth = |it: &&Held| (it.is_seen, !it.is_ready(), it.number);
-        self.held.iter().max_by_key(worth).map(|it| it.number)
+        self.at_own_address().max_by_key(worth).map(|it| it.number)
+    }
+
+    /// One for another of the server's addresses, which the client may reach from another of its own.
+    /// No other address has seen it, and it is not the last that the session's own address has.
+    pub fn set_aside_for(&mut self, address: SocketAddr) -> Option<u64> {
+        let can_spare = self.at_own_address().count() > 1;
+        let earlier = self.held.iter().position(|it| it.elsewhere == Some(address));
+        let at = earlier.or(self.held.iter().rposition(|it| can_spare && !it.is_seen))?;
+        let held = &mut self.held[at];
+        (held.elsewhere, held.is_seen, held.is_spent) = (Some(address), true, true);
+        Some(held.number)
+    }
+
+    fn at_own_address(&self) -> impl Iterator<Item = &Held> {
+        self.held.iter().filter(|it| it.elsewhere.is_none())
     }
 
     /// The newest that has carried no message.

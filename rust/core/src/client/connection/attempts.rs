@@ -121,7 +121,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
                 (self.upkeep, self.was_doubted) =
                     (Upkeep::new(self.transfer.recovery.rtt.clone()), false);
                 self.renewal.on_session(now, now.saturating_sub(self.attempts.1));
-                self.messages.iter_mut().for_each(|message| message.on_session(now));
+                self.messages.iter_mut().for_each(|message| message.start_over(now));
                 self.rest(now);
                 self.events.extend(from.map(|server| Event::Connected(server, session)));
             }

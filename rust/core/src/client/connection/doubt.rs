@@ -88,8 +88,14 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     }
 
     /// Takes a reply in the session. One that is looking for another path waits for a reply by that.
-    pub(super) fn on_session_answer(&mut self, from: SocketAddr) {
+    pub(super) fn on_session_answer(&mut self, now: Duration, from: SocketAddr) {
         if matches!(self.doubt, Some(Doubt::Checking { address, .. }) if address == from) {
+            if self.server != Some(from) {
+                // Only the process that a request was sealed for needs to see it again.
+                self.messages.iter_mut().for_each(|message| message.start_over(now));
+                self.second_copy = None;
+                self.upkeep.reset();
+            }
             (self.server, self.has_route, self.is_leaving) = (Some(from), true, false);
         }
         if self.is_leaving {

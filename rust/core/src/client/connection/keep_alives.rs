@@ -26,7 +26,13 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             return Some(Transmit { to: server, datagram });
         }
         let to = self.next_check(now).or(self.wants_keep_alive().then_some(server))?;
-        let (number, datagram) = self.channel.request(now, random, None, 0).ok()?;
+        let tickets = &mut self.channel.tickets;
+        // Without a ticket for another address, it takes an exchange to go there.
+        let (to, ticket) = match (to != server).then(|| tickets.set_aside_for(to)).flatten() {
+            Some(ticket) => (to, Some(ticket)),
+            None => (server, tickets.for_keep_alive()),
+        };
+        let (number, datagram) = self.channel.request_under(ticket, now, random, None, 0).ok()?;
         self.upkeep.on_keep_alive_sent(now, number);
         Some(Transmit { to, datagram })
     }
@@ -47,6 +53,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     fn wants_keep_alive(&self) -> bool {
         let waiting = self.messages.iter().filter(|message| message.due.is_none()).count();
         let spare = READY.saturating_sub(self.channel.tickets.ready() + self.messages.len());
-        self.channel.has_session() && self.upkeep.wants_keep_alive(waiting + spare)
+        self.channel.tickets.for_keep_alive().is_some()
+            && self.upkeep.wants_keep_alive(waiting + spare)
     }
 }

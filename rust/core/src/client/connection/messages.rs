@@ -77,7 +77,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             waiting.for_each(|message| message.due = Some(now));
             self.upkeep.on_answer(reply.number);
             self.trouble = None;
-            self.on_session_answer(from);
+            self.on_session_answer(now, from);
         }
         let carries_it = |it: &Message<T>| it.numbers().any(|number| number == reply.number);
         let Some(at) = self.messages.iter().position(carries_it) else { return };
