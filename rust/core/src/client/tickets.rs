@@ -8,8 +8,8 @@ use core::time::Duration;
 use mctiny_params::Kind;
 use zeroize::Zeroizing;
 
-/// The tickets that an idle session keeps ready: one for the next message, and a spare.
-pub(super) const READY: usize = 2;
+/// The tickets that an idle session keeps ready: two for messages, and one for a move.
+pub(super) const READY: usize = 3;
 /// More than this push out the oldest.
 const MAX_TICKETS: usize = 256;
 /// A ticket without a promise serves for this long after it could have come.
@@ -17,12 +17,14 @@ const GRACE: Duration = Duration::from_millis(250);
 /// So many of the server's processes are told apart from a new one.
 const KNOWN_PROCESSES: usize = 8;
 
-/// The times that decide whether a ticket is young enough for a message.
+/// What decides whether a ticket can carry a message.
 #[derive(Clone, Copy)]
 pub(super) struct Margins {
     pub round_trip: Duration,
     /// How long the message may be repeated.
     pub retries: Duration,
+    /// Whether keep-alives are under way, which will bring more tickets.
+    pub is_fetching: bool,
 }
 
 pub(super) struct Ticket {
@@ -93,6 +95,16 @@ impl Tickets {
         self.held.iter().filter(|it| it.is_ready()).count()
     }
 
+    /// How many have never been on the wire. Only those are of use after a move.
+    pub fn unseen(&self) -> usize {
+        self.held.iter().filter(|it| !it.is_seen).count()
+    }
+
+    /// Whether any request would have to go under the last unseen ticket.
+    pub fn has_only_reserve(&self) -> bool {
+        self.held.len() == 1 && self.unseen() == 1
+    }
+
     /// Takes the process that a reply names. A new one has replaced the others, whose tickets are then
     /// of no use. One that comes back shares the address with them.
     pub fn on_process(&mut self, process: Process) {
@@ -155,15 +167,18 @@ impl Tickets {
         self.held.iter().rfind(|it| !it.is_spent).map(|it| it.number)
     }
 
-    /// One that is young enough for a new message, of a process that `suits`. It spares the unseen.
+    /// One that is young enough for a new message, of a process that `suits`. It spares the unseen,
+    /// and gives the last of those only if there is no other way to go on.
     pub fn for_message(
         &self,
         now: Duration,
         margins: Margins,
         suits: impl Fn(Process) -> bool,
     ) -> Option<(u64, Process)> {
+        let can_spare = self.unseen() > 1 || (self.has_only_reserve() && !margins.is_fetching);
         let fits = |it: &&Held| {
             !it.is_spent
+                && (it.is_seen || can_spare)
                 && it.ticket.is_young(now, margins)
                 && it.ticket.process.is_some_and(&suits)
         };
@@ -191,8 +206,11 @@ mod tests {
     use super::*;
     use crate::ms;
 
-    const MARGINS: Margins =
-        Margins { round_trip: Duration::from_secs(1), retries: Duration::from_secs(15) };
+    const MARGINS: Margins = Margins {
+        round_trip: Duration::from_secs(1),
+        retries: Duration::from_secs(15),
+        is_fetching: false,
+    };
 
     fn ticket(process: u8, life: u64, came_at_once: Option<u64>) -> Ticket {
         Ticket {

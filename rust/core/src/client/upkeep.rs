@@ -60,6 +60,11 @@ impl Upkeep {
         self.rounds > ROUNDS
     }
 
+    /// Whether a keep-alive is under way, and not overdue.
+    pub fn is_fetching(&self) -> bool {
+        !self.fetches.is_empty()
+    }
+
     /// Asks for a keep-alive at once.
     pub fn probe(&mut self) {
         self.probes_due = self.probes_due.max(1);

@@ -52,8 +52,12 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     /// Each message that waits needs a ticket, and each that is under way will bring one back.
     fn wants_keep_alive(&self) -> bool {
         let waiting = self.messages.iter().filter(|message| message.due.is_none()).count();
-        let spare = READY.saturating_sub(self.channel.tickets.ready() + self.messages.len());
-        self.channel.tickets.for_keep_alive().is_some()
-            && self.upkeep.wants_keep_alive(waiting + spare)
+        let tickets = &self.channel.tickets;
+        let spare = READY.saturating_sub(tickets.ready() + self.messages.len());
+        let missing = match tickets.has_only_reserve() && self.upkeep.is_fetching() {
+            true => 0,
+            false => waiting + spare.max(usize::from(tickets.unseen() == 0)),
+        };
+        tickets.for_keep_alive().is_some() && self.upkeep.wants_keep_alive(missing)
     }
 }

@@ -162,7 +162,11 @@ impl<K: ShortTermKey, T> Connection<K, T> {
 
     /// In a lasting silence only probes are sent, and the messages wait for one to be answered.
     fn next_message(&mut self, now: Duration, random: &Prefix) -> Option<Vec<u8>> {
-        let margins = Margins { round_trip: self.upkeep.rtt.smoothed(), retries: self.patience() };
+        let margins = Margins {
+            round_trip: self.upkeep.rtt.smoothed(),
+            retries: self.patience(),
+            is_fetching: self.upkeep.is_fetching(),
+        };
         let is_due = |message: &Message<T>| message.due.is_some_and(|due| due <= now);
         while let Some(at) = self.messages.iter().position(is_due)
             && !self.upkeep.is_silent()
