@@ -280,6 +280,10 @@ impl Channel {
         self.awaited.retain(|awaited| awaited.number != number);
     }
 
+    pub(super) fn next_number(&self) -> u64 {
+        self.next_number
+    }
+
     pub(super) fn has_session(&self) -> bool {
         !self.tickets.is_empty()
     }

@@ -94,6 +94,10 @@ impl Congestion {
         }
     }
 
+    pub fn window(&self) -> usize {
+        self.window as usize
+    }
+
     /// When the next query may leave, or `None` while the window is full.
     pub fn next_send(&self, in_flight: usize) -> Option<Duration> {
         (in_flight < self.window as usize).then_some(self.next_send)

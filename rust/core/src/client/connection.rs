@@ -2,6 +2,7 @@
 
 mod attempts;
 mod doubt;
+mod flow;
 mod keep_alives;
 mod messages;
 
@@ -13,9 +14,11 @@ use super::interface::{Session, ShortTermKey};
 use super::message::Message;
 use super::path_watch::PathWatch;
 use super::renewal::Renewal;
+use super::rtt::Rtt;
 use super::traffic::Traffic;
 use super::transfer::Transfer;
 use super::upkeep::Upkeep;
+use super::window::Window;
 use crate::Key;
 use crate::nonce::Prefix;
 use alloc::string::{String, ToString};
@@ -119,6 +122,7 @@ pub struct Connection<K, T> {
     renewal: Renewal,
     /// Oldest first.
     messages: VecDeque<Message<T>>,
+    window: Window,
     /// A request that goes twice, and has gone once.
     second_copy: Option<Vec<u8>>,
     path: PathWatch,
@@ -151,6 +155,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             upkeep: Upkeep::default(),
             renewal: Renewal::new(renewal),
             messages: VecDeque::new(),
+            window: Window::new(0, &Rtt::default()),
             second_copy: None,
             path: PathWatch::default(),
             trouble: None,

@@ -6,11 +6,13 @@
 use super::channel::Channel;
 use super::error::{Error, Failure};
 use super::tickets::Margins;
+use super::window::Flight;
 use crate::nonce::Prefix;
 use crate::server::Process;
 use crate::session::MessageId;
 use alloc::vec::Vec;
 use core::time::Duration;
+use mctiny_params::REQUEST_OVERHEAD;
 use zeroize::Zeroizing;
 
 /// The most processes that a message is sealed for.
@@ -42,6 +44,8 @@ pub(super) struct Message<T> {
     last_sent: Duration,
     /// When to send it next, unless it waits for a ticket.
     pub due: Option<Duration>,
+    /// Its last request, while that takes room in the window.
+    pub flight: Option<Flight>,
     pub submitted: Duration,
     /// Its timeout runs from here.
     pub since: Duration,
@@ -67,6 +71,7 @@ impl<T> Message<T> {
             sendings: 0,
             last_sent: now,
             due: Some(now),
+            flight: None,
             submitted: now,
             since: now,
             first_attempt: None,
@@ -75,6 +80,14 @@ impl<T> Message<T> {
 
     pub fn room(&self, channel: &Channel) -> usize {
         self.room.unwrap_or(channel.limit().max(self.bytes.len()))
+    }
+
+    pub fn request_bytes(&self, channel: &Channel) -> usize {
+        REQUEST_OVERHEAD + self.room(channel)
+    }
+
+    pub fn is_due(&self, now: Duration) -> bool {
+        self.due.is_some_and(|due| due <= now)
     }
 
     /// Those of the requests that carry it.
@@ -125,6 +138,7 @@ impl<T> Message<T> {
     /// Takes a reply in which this process says *elsewhere*.
     pub fn on_refusal(&mut self, now: Duration, process: Process) {
         (self.target, self.refusals) = (Some(process), self.refusals.saturating_add(1));
+        self.flight = None;
         if self.refusals <= QUICK_REPEATS {
             (self.due, self.sendings) = (Some(now), 0);
         }
@@ -133,7 +147,7 @@ impl<T> Message<T> {
     /// Goes on with whichever process answers a new session, or at a new address. That may have lost the
     /// keys of its datagrams, and would then never say *elsewhere*.
     pub fn start_over(&mut self, now: Duration) {
-        (self.target, self.due) = (None, Some(now));
+        (self.target, self.due, self.flight) = (None, Some(now), None);
     }
 
     /// Takes progress in the attempt with this number, which it waits for.

@@ -25,6 +25,7 @@ mod tickets;
 mod traffic;
 mod transfer;
 mod upkeep;
+mod window;
 
 pub use addresses::Transmit;
 pub use channel::{Channel, Received};

@@ -61,6 +61,11 @@ impl<Position: Copy + Ord> Recovery<Position> {
         *self = Recovery { rtt: self.rtt.as_guess(), ..Recovery::new(first) };
     }
 
+    /// How many queries may be in flight.
+    pub fn window(&self) -> usize {
+        self.congestion.window()
+    }
+
     /// Adds positions to send after all that are waiting.
     pub fn enqueue(&mut self, positions: impl Iterator<Item = Position>) {
         self.waiting.extend(positions);

@@ -64,7 +64,8 @@ impl Connection {
     /// No reply is longer than its request, so this one is padded for a reply of `room` bytes. It is
     /// sent again until [`Options::timeout`], and no process of the server delivers it twice. After a
     /// restart, or at another replica, the application may get it again with the same id. It may have
-    /// got it even if this fails. [`Error::kind`] tells the failures apart.
+    /// got it even if this fails. [`Error::kind`] tells the failures apart. While 256 messages are under
+    /// way, another is not sent, and fails at once as [`OutOfResources`](crate::ErrorKind::OutOfResources).
     pub fn request(&self, message: &[u8], room: usize) -> Result<Vec<u8>> {
         let (caller, reply) = mpsc::channel();
         let (id, message) = (message_id()?, Zeroizing::new(message.to_vec()));

@@ -11,6 +11,7 @@ use crate::client::interface::ShortTermKey;
 use crate::client::traffic::Traffic;
 use crate::client::transfer::{Outcome, Work};
 use crate::client::upkeep::Upkeep;
+use crate::client::window::Window;
 use alloc::{string::ToString, vec::Vec};
 use core::fmt::Display;
 use core::net::SocketAddr;
@@ -120,6 +121,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
                 (self.server, self.has_route, self.trouble) = (from, true, None);
                 (self.upkeep, self.was_doubted) =
                     (Upkeep::new(self.transfer.recovery.rtt.clone()), false);
+                self.window = Window::new(self.transfer.recovery.window(), &self.upkeep.rtt);
                 self.renewal.on_session(now, now.saturating_sub(self.attempts.1));
                 self.messages.iter_mut().for_each(|message| message.start_over(now));
                 self.rest(now);

@@ -17,7 +17,6 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         server: SocketAddr,
         random: &Prefix,
     ) -> Option<Transmit> {
-        self.is_leaving |= self.path.gives_up(now);
         if let Some((_, bytes)) = self.next_trial().filter(|&(due, _)| due <= now) {
             let room = bytes - REQUEST_OVERHEAD;
             let (number, datagram) = self.channel.request(now, random, None, room).ok()?;
@@ -51,7 +50,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
 
     /// Each message that waits needs a ticket, and each that is under way will bring one back.
     fn wants_keep_alive(&self) -> bool {
-        let waiting = self.messages.iter().filter(|message| message.due.is_none()).count();
+        let waiting = self.wanted_fetches();
         let tickets = &self.channel.tickets;
         let spare = READY.saturating_sub(tickets.ready() + self.messages.len());
         let missing = match tickets.has_only_reserve() && self.upkeep.is_fetching() {

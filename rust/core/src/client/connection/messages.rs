@@ -8,12 +8,12 @@ use crate::client::explain::carries;
 use crate::client::interface::ShortTermKey;
 use crate::client::message::Message;
 use crate::client::tickets::Margins;
+use crate::client::window::Flight;
 use crate::nonce::Prefix;
 use crate::session::{Answer, MessageId};
 use alloc::{format, string::String, string::ToString, vec::Vec};
 use core::net::SocketAddr;
 use core::time::Duration;
-use mctiny_params::REQUEST_OVERHEAD;
 use zeroize::Zeroizing;
 
 /// The most messages under way. One more is refused, since dropping an older one would waste the
@@ -67,6 +67,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
         if let Some(sent) = reply.keep_alive_sent {
             self.upkeep.on_keep_alive_answered(now, reply.number, sent);
         }
+        self.free_window(now, reply);
         if self.path.on_reply(now, reply.number, reply.request_bytes) {
             self.is_leaving = false;
         }
@@ -126,7 +127,10 @@ impl<K: ShortTermKey, T> Connection<K, T> {
 
     pub(super) fn session_timers(&self) -> impl Iterator<Item = Duration> {
         let may_send = self.server.is_some() && !self.upkeep.is_silent();
-        let requests = self.messages.iter().filter_map(move |it| it.due.filter(|_| may_send));
+        let has_room = self.window_room() > 0;
+        let timed =
+            self.messages.iter().filter(move |it| may_send && (has_room || it.flight.is_some()));
+        let requests = timed.filter_map(|it| it.due);
         let others = [
             self.second_copy.is_some().then_some(Duration::ZERO),
             self.keep_alive_timer(),
@@ -141,7 +145,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
     pub(super) fn advance_session(&mut self, now: Duration) {
         while let Some(at) = self.messages.iter().position(|it| self.deadline(it) <= now) {
             let message = &self.messages[at];
-            let bytes = REQUEST_OVERHEAD + message.room(&self.channel);
+            let bytes = message.request_bytes(&self.channel);
             let server = self.server.as_ref().map_or("the server".into(), SocketAddr::to_string);
             let seconds = self.patience().as_millis() as f64 / 1000.0;
             let mut notes =
@@ -158,6 +162,7 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             self.finish(at, Err(Failure::Silent.says(text)));
         }
         self.upkeep.handle_timeout(now, self.longest_probe_wait());
+        self.is_leaving |= self.path.gives_up(now);
     }
 
     /// In a lasting silence only probes are sent, and the messages wait for one to be answered.
@@ -167,14 +172,18 @@ impl<K: ShortTermKey, T> Connection<K, T> {
             retries: self.patience(),
             is_fetching: self.upkeep.is_fetching(),
         };
-        let is_due = |message: &Message<T>| message.due.is_some_and(|due| due <= now);
-        while let Some(at) = self.messages.iter().position(is_due)
-            && !self.upkeep.is_silent()
-        {
+        self.expire_flights(now);
+        let is_open = self.window_room() > 0 && !self.upkeep.is_silent();
+        while is_open && let Some(at) = self.messages.iter().position(|it| it.is_due(now)) {
             let message = &mut self.messages[at];
             match message.request(&mut self.channel, (now, random), margins) {
                 Ok(Some(datagram)) => {
                     message.due = Some(now + self.upkeep.retry_wait(message.sendings - 1));
+                    let next_number = self.channel.next_number();
+                    message.flight = Some(Flight { bytes: datagram.len(), next_number });
+                    if message.sendings > 1 {
+                        self.window.on_overdue(now, true, &self.upkeep.rtt);
+                    }
                     self.second_copy = message.goes_twice().then(|| datagram.clone());
                     self.upkeep.on_message_sent(now);
                     self.path.on_sent(now, datagram.len());
