@@ -262,7 +262,7 @@ impl Pair {
             assert_eq!(self.tags.entry(*nonce).or_insert(*tag), tag, "two boxes under one nonce");
         }
         self.up.send(self.now, Sender::Client(index, to), &datagram);
-        self.clients[index].record_query(self.now, kind, datagram);
+        self.clients[index].record_query(self.now, kind, to, datagram);
     }
 
     fn attend(&mut self, index: usize, event: Event<usize>) {

@@ -1,4 +1,4 @@
-//! 200 clients of two replicas, through all that can go wrong at once.
+//! 200 clients of two replicas behind two addresses, through all that can go wrong at once.
 
 use crate::seconds;
 use mctiny::Key;
@@ -46,6 +46,7 @@ impl Crowd {
         let psks = Vec::from_iter((0..NAMED_KEYS).map(|place| [place as u8 + 1; 32]));
         pair.server.set_keys(pair.server.cookie_keys, Clients::Named(psks.clone()));
         (pair.replicas, pair.tick) = (vec![pair.server.replica()], TICK);
+        pair.addresses = Some(vec![address(1), address(2)]);
         for client in 0..CLIENTS {
             pair.psk = Some(Key::from(&psks[client % NAMED_KEYS]));
             pair.with_client();
@@ -80,7 +81,9 @@ impl Crowd {
         while self.pair.now < end {
             for _ in 0..messages {
                 let (client, number) = (self.pick(CLIENTS), self.senders.len());
-                assert_eq!(self.pair.send(client, &message(number), Some(0)), number);
+                // Every third is padded to the limit.
+                let room = (!number.is_multiple_of(3)).then_some(0);
+                assert_eq!(self.pair.send(client, &message(number), room), number);
                 self.senders.push(client);
                 self.open.insert(number, self.pair.now);
                 self.replay();

@@ -1,10 +1,12 @@
 //! The client: its steps, its transport in virtual time, and the whole of it over real sockets.
 
+mod addresses;
 mod commands;
 mod crowd;
 mod delivery;
 mod download;
 mod hybrid;
+mod load;
 mod outages;
 mod puzzles;
 mod recordings;
@@ -35,6 +37,7 @@ fn settled(mut pair: Pair) -> Pair {
     pair.run_for(2 * pair.up.faults.delay + ms(1000));
     let client = &mut pair.clients[0];
     (client.sent, client.received, client.blocks) = Default::default();
+    client.destinations.clear();
     pair
 }
 

@@ -161,3 +161,42 @@ fn a_connection_that_is_idle_at_its_renewal_time_or_has_lapsed_waits_for_its_nex
         assert_eq!(pair.server.session_keys().len(), 2);
     }
 }
+
+#[test]
+fn on_a_slow_and_jittery_path_a_message_outwaits_a_restart_that_loses_the_keys() {
+    for seed in 0..6 {
+        let path = Faults { jitter: ms(900), ..Faults::round_trip(1600) };
+        let mut pair = settled(Pair::new(SMALL, path, seed));
+        pair.run_for(seconds(100));
+        pair.server.restart_without_keys();
+        assert_eq!(pair.request(b"again", Some(0)), Ok(b"again".into()), "{seed}");
+    }
+}
+
+#[test]
+fn a_renewal_that_fails_backs_off_although_the_session_is_busy() {
+    let mut pair = connected(40);
+    pair.run_for(seconds(3200));
+    // Blocks are dropped, and query 0 is not.
+    pair.black_hole = |query| query.len() > 1150;
+    while pair.now < seconds(3550) {
+        pair.request(b"busy", Some(0)).unwrap();
+        pair.run_for(seconds(1));
+    }
+    let ends = &pair.client().runs[1..];
+    let gaps = Vec::from_iter(ends.windows(2).map(|it| it[1].time - it[0].time));
+    assert!(gaps.len() > 3 && gaps[gaps.len() - 1] > gaps[0] + seconds(10), "{gaps:?}");
+}
+
+#[test]
+fn a_move_among_messages_costs_no_exchange() {
+    for (count, wait) in [(2, 1), (3, 1), (200, 1), (200, 41), (200, 81)] {
+        let mut pair = connected(40);
+        (0..count).for_each(|_| _ = pair.send(0, b"before", Some(0)));
+        pair.run_for(ms(wait));
+        pair.clients[0].connection.handle_move();
+        (0..count).for_each(|_| drop(pair.next_reply()));
+        assert_eq!(pair.request(b"after", Some(0)), Ok(b"after".into()));
+        assert_eq!(pair.client().blocks, 0, "{count} {wait}");
+    }
+}

@@ -86,15 +86,3 @@ fn on_a_path_that_loses_repeats_and_reorders_no_ticket_carries_two_messages() {
     }
     assert_eq!((carried.len(), pair.server.messages().len()), (300, 300));
 }
-
-#[test]
-fn of_ten_times_the_messages_that_can_be_under_way_the_oldest_fail_and_the_rest_are_answered() {
-    let mut pair = connected(40);
-    let start = pair.now;
-    (0..2560).for_each(|_| _ = pair.send(0, &[7], Some(0)));
-    pair.run_until(|it| it.client().replies.len() == 2560);
-    let (oldest, rest) = pair.client().replies.split_at(2560 - 256);
-    assert!(oldest.iter().all(|it| it.as_ref().is_err_and(|it| it.failure == Failure::Silent)));
-    assert_eq!(rest, vec![Ok(vec![7]); 256]);
-    assert!(pair.now - start <= ms(200) && pair.client().sent.len() < 2 * 256);
-}

@@ -219,8 +219,8 @@ fn replies_in_any_order_reach_their_requests_and_each_erases_the_key_of_its_own(
 fn after_a_move_nothing_that_was_seen_is_sent() {
     let mut pair = Pair::new(SMALL, Faults::round_trip(40), 0);
     pair.with_client().finish();
-    // A first ticket holds the M of the exchange's last reply. Later, one loss leaves the spare unseen.
-    for (answered, lost, exchanges) in [(0, 0, 2), (2, 0, 2), (0, 1, 2), (1, 9, 3)] {
+    // A first ticket holds the M of the exchange's last reply. Later, one ticket is kept unseen.
+    for (answered, lost, exchanges) in [(0, 0, 2), (2, 0, 2), (0, 1, 2), (1, 9, 2)] {
         (0..answered).for_each(|_| drop(pair.request(b"hello", Some(0)).unwrap()));
         pair.up.faults.loss = 1.0;
         (0..lost).for_each(|_| _ = pair.send(0, b"lost", None));

@@ -40,6 +40,8 @@ pub struct Client {
     /// The datagrams that it has sent outside an exchange, and those that it has received.
     pub sent: Vec<(Duration, Vec<u8>)>,
     pub received: Vec<Vec<u8>>,
+    /// Where each of those that it has sent went.
+    pub destinations: Vec<SocketAddr>,
     /// Its queries in exchanges, but for blocks and pieces.
     pub steps: Vec<(Kind, Vec<u8>)>,
     pub(super) psk: Option<Key>,
@@ -68,6 +70,7 @@ impl Client {
             ends,
             sent,
             received,
+            destinations: Vec::new(),
             steps,
             psk,
             started,
@@ -81,12 +84,21 @@ impl Client {
         timer.into_iter().chain(self.prepared).min()
     }
 
-    pub(super) fn record_query(&mut self, now: Duration, kind: Kind, datagram: Vec<u8>) {
+    pub(super) fn record_query(
+        &mut self,
+        now: Duration,
+        kind: Kind,
+        to: SocketAddr,
+        datagram: Vec<u8>,
+    ) {
         match kind {
             Kind::Block => self.blocks += 1,
             Kind::Piece => {}
             _ if kind.is_of_exchange() => self.steps.push((kind, datagram)),
-            _ => self.sent.push((now, datagram)),
+            _ => {
+                self.sent.push((now, datagram));
+                self.destinations.push(to);
+            }
         }
     }
 
