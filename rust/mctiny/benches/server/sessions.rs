@@ -17,8 +17,9 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-/// A message's bytes, and the least share of the echo's rate.
-const TARGETS: [(usize, f64); 2] = [(64, 0.6), (1000, 0.45)];
+/// A message's bytes, and the least share of the echo's rate. That is four fifths of the share that
+/// release 0.1.0 gets on a machine with fast system calls, where the share is lowest.
+const TARGETS: [(usize, f64); 2] = [(64, 0.39), (1000, 0.27)];
 /// Servers take turns this often, so that a change in the machine's speed meets them all.
 const ROUNDS: usize = 10;
 

@@ -1,6 +1,7 @@
 //! The named clients that a server has at one time.
 
 use super::client_names::Names;
+use super::quiet::Quiet;
 use arrayvec::ArrayVec;
 use mctiny_core::client_keys::ClientKeys;
 use std::ffi::CStr;
@@ -39,6 +40,11 @@ impl Version {
     pub fn of(folder: &Path, name: &str) -> Option<Version> {
         Version::with_time(folder, name).map(|(version, _)| version)
     }
+
+    /// It is never 0.
+    pub fn number(self) -> u64 {
+        self.0.get()
+    }
 }
 
 /// The files that have a client's name, in the order of those names. Not all of them are served.
@@ -49,11 +55,18 @@ pub struct KeyFiles {
     versions: Vec<Option<Version>>,
     /// One more than the place of a file that a request has found changed, or 0.
     stale: AtomicUsize,
+    pub quiet: Quiet,
 }
 
 impl KeyFiles {
     pub fn new(folder: &Path, names: Names, versions: Vec<Option<Version>>) -> KeyFiles {
-        KeyFiles { folder: folder.into(), names, versions, stale: 0.into() }
+        KeyFiles {
+            folder: folder.into(),
+            names,
+            versions,
+            stale: 0.into(),
+            quiet: Quiet::default(),
+        }
     }
 
     pub fn version_read(&self, place: usize) -> Option<Version> {
