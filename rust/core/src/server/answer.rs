@@ -24,7 +24,7 @@ impl Group<'_> {
         let Group { kernels, random, lanes, current, .. } = self;
         for lane in lanes.iter_mut().filter(|lane| lane.suite == suite) {
             loop {
-                random.seed(lane.place, &mut lane.scratch.seed);
+                random.seed(&mut kernels.boxes, lane.place, &mut lane.scratch.seed);
                 kernels.boxes.stream([seed_stream(lane)]);
                 if kernels.encryption.seed_is_valid(&lane.scratch.seed_stream) {
                     break;

@@ -52,7 +52,7 @@ impl Endpoint {
         Ok(Endpoint {
             params: *params,
             kernels: Kernels::new(params, backend)?,
-            random: BatchRandom::new(backend)?,
+            random: BatchRandom::default(),
             gate: None,
             scratch: (0..BATCH).map(|_| Scratch::new(params)).collect(),
             piece_scratch: PieceScratch::new(params),

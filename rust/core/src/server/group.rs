@@ -308,7 +308,7 @@ impl<'a> Group<'a> {
             }
         });
         for lane in &mut self.lanes {
-            lane.reply_prefix = self.random.reply_prefix(lane.place);
+            lane.reply_prefix = self.random.reply_prefix(&mut self.kernels.boxes, lane.place);
         }
     }
 

@@ -66,7 +66,8 @@ impl Group<'_> {
             let pending = &mut scratch.pending;
             (pending.reply_prefix, pending.request_prefix) = (*reply_prefix, *packet.prefix);
             pending.room = room(packet.payload.len());
-            *ticket_prefix(&mut pending.grant) = self.random.ticket_prefix(*place);
+            *ticket_prefix(&mut pending.grant) =
+                self.random.ticket_prefix(&mut self.kernels.boxes, *place);
         }
         derive_reply_keys(&mut self.kernels.hasher, &mut self.lanes);
         let current = self.current;
