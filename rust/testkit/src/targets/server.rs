@@ -48,14 +48,15 @@ pub fn run(input: &[u8]) -> Vec<String> {
     let mut server =
         Comparison::new(SMALL, [script.backend()], &identities, &clients, &cookie_keys);
     server.offer(super::sessions::offered_key());
-    let challenge = (script.choose(4) == 3).then(|| overload(&mut server, &RUNS[policy])).flatten();
+    let challenges =
+        (script.choose(4) == 3).then(|| overload(&mut server, &RUNS[policy])).flatten();
 
     let mut queries = vec![Query::seeded(&server.params, "input", input.into())];
     while !script.0.is_empty() && queries.len() < MAX_QUERIES {
         let run = &RUNS[(policy + script.mostly_first(3)) % RUNS.len()][script.choose(2)];
         let mut query = Query::seeded(&server.params, &queries.len().to_string(), Vec::new());
         match script.choose(8) {
-            0..4 => query.datagram = exchange_query(&mut script, run, challenge.as_ref()),
+            0..4 => query.datagram = exchange_query(&mut script, run, challenges.as_ref()),
             4..7 => super::requests::fill_in(&mut script, run, &mut query),
             _ => query.datagram = super::sessions::chunk_query(&mut script),
         }
@@ -76,7 +77,7 @@ pub fn run(input: &[u8]) -> Vec<String> {
         let has_cookie = !matches!(kind, Kind::Open | Kind::Chunk);
         outcomes.extend(has_cookie.then(|| format!("a cookie whose key is {age}")));
         outcomes.extend(answered.asked.map(|it| format!("a message of {}", it.client)));
-        if challenge.is_some() && kind.row().cost.is_some() {
+        if challenges.is_some() && kind.row().cost.is_some() {
             outcomes.push(format!("{kind:?} goes first"));
         } else if kind.is_of_exchange() && query.datagram.len() > SMALL.query_bytes(kind) {
             outcomes.push(format!("{kind:?} after a solution"));
@@ -86,20 +87,20 @@ pub fn run(input: &[u8]) -> Vec<String> {
     server.compare(&queries).into_iter().zip(&queries).flat_map(describe).collect()
 }
 
-/// Empties the server's budgets, by queries that it drops after little work. Returns its challenge if
-/// both were emptied.
-fn overload(server: &mut Comparison, [_, run]: &[Run; 2]) -> Option<Challenge> {
+/// Empties the server's budgets, by queries that it drops after little work. If both were emptied,
+/// it returns the challenge for query 0 and that for the hybrid steps.
+fn overload(server: &mut Comparison, [_, run]: &[Run; 2]) -> Option<[Challenge; 2]> {
     let (kind, params) = (packet::Kind::Combine, server.params);
     let body = vec![0; packet::query_body_bytes(&params, kind)];
     let open = crate::flip_bit(&run.outcome.packets[0].1[0], 0);
     server.limit();
     let queries = [open, query_with_cookie(&run.outcome.connection, kind, &body)];
     let [first, second] = queries.map(|it| server.exhaust(&Query::new(it, [0; _], vec![])));
-    first.and(second)
+    Some([first?, second?])
 }
 
 /// A query of a run, perhaps changed, and perhaps with a solution or with other bytes before it.
-fn exchange_query(script: &mut Script, run: &Run, challenge: Option<&Challenge>) -> Vec<u8> {
+fn exchange_query(script: &mut Script, run: &Run, challenges: Option<&[Challenge; 2]>) -> Vec<u8> {
     let (params, choice) = (&run.client.params, script.choose(8));
     let mut samples = Vec::from_iter(run.samples.iter().map(|&at| &run.outcome.packets[at]));
     samples.retain(|(kind, _)| choice > 2 || is_costly(*kind));
@@ -107,6 +108,7 @@ fn exchange_query(script: &mut Script, run: &Run, challenge: Option<&Challenge>)
     let key = &run.keys(*kind)[0];
     let clear_bytes = source_bytes(params, row(*kind).source);
     let noise = |extra| expand("solution", SOLUTION_BYTES + extra);
+    let challenge = challenges.map(|both| &both[usize::from(*kind != packet::Kind::Open)]);
     match (choice, challenge) {
         (0 | 1, Some(challenge)) => puzzle::solved(params, challenge, honest, key),
         (0 | 1, None) => puzzle::with_solution(params, &noise(0), honest, key),

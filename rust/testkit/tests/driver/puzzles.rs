@@ -98,16 +98,18 @@ fn every_range_of_a_search_gives_the_specs_first_solution_in_it() {
     }
 }
 
-/// A server of both suites whose budgets the hybrid run has emptied, and its challenge.
-fn overloaded(runs: &[Run; 2]) -> (Comparison, Challenge) {
+/// A server of both suites whose budgets the hybrid run has emptied, and its challenges for query 0 and
+/// for the hybrid steps.
+fn overloaded(runs: &[Run; 2]) -> (Comparison, [Challenge; 2]) {
     let identities = Suite::ALL.map(|suite| Identity::in_suite(SMALL, suite));
     let mut server =
         Comparison::new(SMALL, Backend::available(), &identities, &runs[0].clients, &ISSUER);
     server.limit();
     let packets = &runs[1].outcome.packets;
     let [open, offer] = [0, 2].map(|at| server.exhaust(&query(packets[at].1[0].clone())).unwrap());
-    assert_eq!(open, offer);
-    (server, open)
+    // With one salt, a flood of solutions for one budget would end the other's challenges too.
+    assert_ne!(open.salt, offer.salt);
+    (server, [open, offer])
 }
 
 fn query(datagram: Vec<u8>) -> Query {
@@ -122,24 +124,25 @@ fn is_challenged(server: &mut Comparison, query: &Query) -> bool {
 #[test]
 fn under_load_a_costly_query_is_served_once_for_each_of_the_specs_solutions() {
     for runs in RUNS.iter() {
-        let (mut server, terms) = overloaded(runs);
+        let (mut server, challenges) = overloaded(runs);
         for run in runs {
             for (kind, [honest, _]) in run.samples.iter().map(|&at| &run.outcome.packets[at]) {
                 assert_eq!(is_challenged(&mut server, &query(honest.clone())), is_costly(*kind));
                 if !is_costly(*kind) {
                     continue;
                 }
+                let terms = &challenges[usize::from(*kind != Kind::Open)];
                 let (params, key) = (&run.client.params, &run.keys(*kind)[0]);
                 let prefix = classify(params, honest).unwrap().prefix;
                 let with = |solution: &[u8]| query(with_solution(params, solution, honest, key));
                 let mut candidates = (0..).map(|number| candidate(terms.epoch, number));
-                let wrong = candidates.find(|it| !solves(&terms, *kind, &prefix, it)).unwrap();
+                let wrong = candidates.find(|it| !solves(terms, *kind, &prefix, it)).unwrap();
                 // Another source has a small share of its own to use up, and another salt.
                 let mut elsewhere = query(honest.clone());
                 elsewhere.source = [192, 0, 2, 2].into();
                 let others = server.exhaust(&elsewhere).unwrap();
                 assert_ne!(others.salt, terms.salt);
-                let own = solutions(&terms, *kind, &prefix);
+                let own = solutions(terms, *kind, &prefix);
                 let mut own = own.filter(|it| !solves(&others, *kind, &prefix, it));
                 // The two suites' runs can have one R, so each takes a solution of its own.
                 let solved = with(&own.nth(run.client.suite() as usize).unwrap());
