@@ -161,7 +161,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "a skipped tag check",
         file: "rust/core/src/server/group.rs",
-        edit: ["_ if lane.forged.get() => Err(forged),", "_ if false => Err(forged),"],
+        edit: ["false if is_forged || is_unknown() =>", "false if is_unknown() =>"],
         tool: Tool::Rust,
         command: &["test", "--workspace", "--test", "driver", "every_single_bit_flip"],
         reasons: &["every_single_bit_flip_of_a_query_is_dropped ... FAILED"],
