@@ -156,7 +156,7 @@ pub const FAULTS: &[Fault] = &[
         edit: ["TICKET_POSITION: [u8; 2] = [1, 7]", "TICKET_POSITION: [u8; 2] = [1, 6]"],
         tool: Tool::Rust,
         command: &["test", "--workspace", "--test", "driver", "session_vectors"],
-        reasons: &["client_and_server_reproduce_each_session ... FAILED", "left == right"],
+        reasons: &["the_server_reproduces_each_session ... FAILED", "left == right"],
     },
     Fault {
         name: "a skipped tag check",
