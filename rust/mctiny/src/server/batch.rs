@@ -11,7 +11,6 @@ use crate::Kind;
 use crate::params::{HASH_BYTES, MESSAGE_ID_BYTES};
 use mctiny_core::server::{self, Filter, Host, Outcome};
 use mctiny_core::session::Answer;
-use std::cell::OnceCell;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -53,8 +52,6 @@ pub struct Batch<'a> {
     /// The files of the named keys that its requests were opened under. They hold no key, so a slow
     /// application keeps none in memory.
     pub clients: Option<Arc<KeyFiles>>,
-    /// Whether none of those files had changed when its first request was about to be answered.
-    pub is_quiet: OnceCell<bool>,
 }
 
 impl Host for Batch<'_> {
@@ -79,10 +76,7 @@ impl Host for Batch<'_> {
     }
 
     fn serves(&self, client: usize) -> bool {
-        let Some(files) = &self.clients else { return true };
-        let was_quiet = *self.is_quiet.get_or_init(|| files.quiet.holds(&files.folder));
-        // A slow application can make a batch outlast that answer.
-        was_quiet && files.quiet.is_declared() || files.serves(client)
+        self.clients.as_ref().is_none_or(|files| files.serves(client))
     }
 
     fn with_filter(&mut self, work: &mut dyn FnMut(&mut dyn Filter)) {

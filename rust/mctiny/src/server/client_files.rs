@@ -69,10 +69,7 @@ impl ClientFiles {
     /// returns whether the [warnings](ClientFiles::warnings) may have changed.
     pub fn reload(&mut self, publish: impl FnOnce(&Clients), report: impl Fn(Event)) -> bool {
         let listing = self.survey.listing.clone();
-        self.table.clients.files.quiet.withdraw();
-        let is_new = self.round(FILES_IN_A_ROUND, publish, report);
-        self.survey.declare_quiet(&self.table);
-        is_new || listing != self.survey.listing
+        self.round(FILES_IN_A_ROUND, publish, report) || listing != self.survey.listing
     }
 
     /// Whether the last round has left files unread, so that the next should follow at once.

@@ -1,7 +1,6 @@
 //! The named clients that a server has at one time.
 
 use super::client_names::Names;
-use super::quiet::Quiet;
 use arrayvec::ArrayVec;
 use mctiny_core::client_keys::ClientKeys;
 use std::ffi::CStr;
@@ -40,11 +39,6 @@ impl Version {
     pub fn of(folder: &Path, name: &str) -> Option<Version> {
         Version::with_time(folder, name).map(|(version, _)| version)
     }
-
-    /// It is never 0.
-    pub fn number(self) -> u64 {
-        self.0.get()
-    }
 }
 
 /// The files that have a client's name, in the order of those names. Not all of them are served.
@@ -55,18 +49,11 @@ pub struct KeyFiles {
     versions: Vec<Option<Version>>,
     /// One more than the place of a file that a request has found changed, or 0.
     stale: AtomicUsize,
-    pub quiet: Quiet,
 }
 
 impl KeyFiles {
     pub fn new(folder: &Path, names: Names, versions: Vec<Option<Version>>) -> KeyFiles {
-        KeyFiles {
-            folder: folder.into(),
-            names,
-            versions,
-            stale: 0.into(),
-            quiet: Quiet::default(),
-        }
+        KeyFiles { folder: folder.into(), names, versions, stale: 0.into() }
     }
 
     pub fn version_read(&self, place: usize) -> Option<Version> {

@@ -35,7 +35,6 @@ mod metrics;
 mod monitor;
 mod options;
 mod ports;
-mod quiet;
 mod rotation;
 mod shared;
 #[cfg_attr(not(target_os = "linux"), path = "plain_socket.rs")]

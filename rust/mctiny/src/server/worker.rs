@@ -11,7 +11,6 @@ use crate::{Backend, Error, Params, Result, memory, random};
 use arrayvec::ArrayVec;
 use mctiny_core::server::{BATCH, Datagrams, Endpoint, Keys};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use std::cell::OnceCell;
 use std::io::{self, ErrorKind};
 use std::net::UdpSocket;
 use std::num::NonZeroU32;
@@ -104,9 +103,7 @@ impl Worker {
         let Worker { endpoint, sockets, queries, clock, .. } = self;
         let queries: ArrayVec<_, BATCH> = (0..count).map(|place| queries.get(place)).collect();
         let (socket, now, clients) = ((&sockets[listener], listener), None, None);
-        let is_quiet = OnceCell::new();
-        let mut batch =
-            Batch { context, application, counters, socket, clock, now, clients, is_quiet };
+        let mut batch = Batch { context, application, counters, socket, clock, now, clients };
         let rest = memory::erased_after(|| {
             let (identities, ring) = (context.shared.identities.get(), context.shared.ring.get());
             batch.clients = ring.clients.clone();

@@ -5,7 +5,6 @@ use crate::permissions::require_unplanted;
 use crate::server::clients::Version;
 use crate::{Error, ErrorKind, PresharedKey, Result};
 use std::io::ErrorKind::{NotADirectory, NotFound};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -48,7 +47,7 @@ impl Reading {
                 return None;
             }
             Ok(found) if found.is_symlink() => (true, path.metadata().ok()),
-            found => (found.as_ref().is_ok_and(|found| found.nlink() > 1), found.ok()),
+            found => (false, found.ok()),
         };
         if found.as_ref().is_some_and(|found| found.is_dir()) {
             return None;

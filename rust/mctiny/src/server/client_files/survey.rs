@@ -14,8 +14,6 @@ use std::path::Path;
 
 /// The files that each round looks at in turn, for the changes that no watch tells of.
 pub const FILES_IN_TURN: usize = 1024;
-/// Up to so many files stay in the processor's caches, so a request can afford to look at its own.
-pub const FEW_FILES: usize = 2 * FILES_IN_TURN;
 /// How many of the skipped names a warning gives.
 const NAMES_SHOWN: usize = 8;
 
@@ -95,21 +93,6 @@ impl Survey {
         }
         self.is_behind = budget == 0;
         due.sorted()
-    }
-
-    /// After a round, spares requests the look at their files if the watch makes that needless.
-    pub fn declare_quiet(&self, table: &Table) {
-        let files = &table.clients.files;
-        // A listing that is still due can only add files, unless the last one has failed.
-        let is_done = !self.must_sweep && self.again.len() == 0 && self.listing.fault.is_none();
-        if is_done
-            && table.entries.len() > FEW_FILES
-            && !table.entries.iter().any(|entry| entry.is_link)
-            && let Some(queue) = self.watch.as_ref().and_then(|it| it.whole_queue(&files.folder))
-            && let Some(version) = self.folder_version
-        {
-            files.quiet.declare(queue, version);
-        }
     }
 
     /// Takes in what the watch has to tell, and returns whether there was anything.

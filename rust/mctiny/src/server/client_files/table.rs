@@ -30,7 +30,6 @@ pub struct Entry {
     fault: Option<bool>,
     pub is_served: bool,
     pub has_remark: bool,
-    /// Whether it is a link of either kind, and so can change under a name that is not watched.
     pub is_link: bool,
     /// Whether it need not be read again while it keeps its version.
     pub is_settled: bool,

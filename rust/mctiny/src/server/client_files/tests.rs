@@ -1,6 +1,6 @@
 //! Rounds taken one by one, so that what each must see needs no clock.
 
-use super::survey::{FEW_FILES, FILES_IN_TURN};
+use super::survey::FILES_IN_TURN;
 use super::*;
 use mctiny_testkit::{numbered_key as key, roomy_folder};
 use proptest::prelude::*;
@@ -52,11 +52,6 @@ impl Folder {
         };
         self.files.reload(|_| {}, report);
         events.into_inner()
-    }
-
-    fn is_quiet(&self) -> bool {
-        let files = &self.files.clients().files;
-        files.quiet.holds(&files.folder)
     }
 
     fn holder(&mut self, number: usize) -> Option<&str> {
@@ -116,61 +111,16 @@ fn in_a_large_folder_each_change_takes_one_round() {
     assert_eq!((folder.files.clients().count(), folder.holder(1000)), (1, Some("roof")));
 }
 
-#[cfg(target_os = "linux")]
 #[test]
-fn a_large_folder_is_quiet_only_until_a_change_and_never_again_for_the_old_table() {
-    let mut folder = Folder::new(FEW_FILES + 10, MANY, true);
-    let (keys, aside) = (folder.parent.path().join("keys"), folder.parent.path().join("aside"));
-    let changes: [&dyn Fn(); _] = [
-        &|| write(keys.join("a0"), 1),
-        &|| fs::remove_file(keys.join("a1")).unwrap(),
-        &|| fs::rename(keys.join("a2"), &aside).unwrap(),
-        &|| fs::rename(&aside, keys.join("a3")).unwrap(),
-        &|| fs::set_permissions(keys.join("a4"), Permissions::from_mode(0o644)).unwrap(),
-        &|| fs::rename(&keys, &aside).and_then(|()| fs::create_dir(&keys)).unwrap(),
-    ];
-    folder.round();
-    for change in changes {
-        let old = folder.files.clients().files.clone();
-        assert!(folder.is_quiet());
-        change();
-        assert!(!folder.is_quiet());
-        assert!(!folder.round().is_empty());
-        assert!(!old.quiet.is_declared() && !old.quiet.holds(&keys));
-    }
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_folder_is_not_quiet_if_it_is_small_or_unwatched_or_has_a_link_or_unread_changes() {
-    for (count, is_watched) in [(FEW_FILES, true), (FEW_FILES + 1, false)] {
-        let mut folder = Folder::new(count, MANY, is_watched);
-        folder.round();
-        assert!(!folder.is_quiet());
-    }
-
+fn a_key_that_is_changed_through_a_new_link_elsewhere_is_refused_at_once() {
     let mut folder = Folder::new(MANY, 2 * MANY, true);
-    let (target, link) = (folder.parent.path().join("target"), folder.path("roof"));
-    write(target.clone(), 1);
-    for make in [symlink, fs::hard_link] {
-        make(&target, &link).unwrap();
-        assert_eq!(folder.round(), ["+roof"]);
-        assert!(!folder.is_quiet());
-        fs::remove_file(&link).unwrap();
-        assert_eq!(folder.round(), ["-roof"]);
-        assert!(folder.is_quiet());
-    }
-
-    // A new folder under the old name takes several rounds to read.
-    let keys = folder.parent.path().join("keys");
-    fs::rename(&keys, keys.with_file_name("old")).and_then(|()| fs::create_dir(&keys)).unwrap();
-    (0..MANY).for_each(|number| write(keys.join(format!("a{number}")), 100_000 + number));
-    let mut removed = 0;
-    while removed < MANY {
-        assert!(!folder.is_quiet());
-        removed += folder.round().iter().filter(|event| event.starts_with('-')).count();
-    }
-    assert!(folder.is_quiet());
+    folder.round();
+    let (files, link) = (folder.files.clients().files.clone(), folder.parent.path().join("link"));
+    let place = files.names.find("a999").unwrap();
+    assert!(files.serves(place));
+    fs::hard_link(folder.path("a999"), &link).and_then(|()| fs::write(link, "no key")).unwrap();
+    assert!(!files.serves(place));
+    assert_eq!(folder.round(), ["-a999"]);
 }
 
 #[test]

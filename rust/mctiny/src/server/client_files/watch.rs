@@ -6,7 +6,6 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::path::Path;
-use std::sync::Arc;
 
 /// A write through a mapping shows only when its file is closed.
 const CHANGES: WatchFlags = WatchFlags::CREATE
@@ -18,28 +17,16 @@ const CHANGES: WatchFlags = WatchFlags::CREATE
     .union(WatchFlags::ONLYDIR);
 /// The usual length of the kernel's queue. A busy writer must not keep the reader for ever.
 const EVENTS_AT_ONCE: usize = 16_384;
-/// The file systems that only this kernel changes, as `statfs` names them: ext2 to ext4, XFS, Btrfs,
-/// F2FS, ZFS, tmpfs, ramfs and overlayfs.
-const LOCAL: [u32; 8] = [
-    0xef53,
-    0x5846_5342,
-    0x9123_683e,
-    0xf2f5_2010,
-    0x2fc1_2fc1,
-    0x0102_1994,
-    0x8584_58f6,
-    0x794c_7630,
-];
 
 pub struct Watch {
-    queue: Result<Arc<OwnedFd>, Errno>,
+    queue: Result<OwnedFd, Errno>,
     watched: Result<i32, Errno>,
 }
 
 impl Watch {
     /// A confined thread cannot make one.
     pub fn new() -> Watch {
-        let queue = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).map(Arc::new);
+        let queue = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK);
         Watch { watched: Err(*queue.as_ref().err().unwrap_or(&Errno::NOENT)), queue }
     }
 
@@ -50,12 +37,6 @@ impl Watch {
             Errno::MFILE => io::Error::other("`fs.inotify.max_user_instances` is too low"),
             cause => cause.into(),
         })
-    }
-
-    /// The kernel's queue, if every change that is made through `folder` comes to it.
-    pub fn whole_queue(&self, folder: &Path) -> Option<&Arc<OwnedFd>> {
-        let is_local = LOCAL.contains(&(rustix::fs::statfs(folder).ok()?.f_type as u32));
-        self.queue.as_ref().ok().filter(|_| is_local && self.watched.is_ok())
     }
 
     /// Gives `changed` the names that have changed since the last call, some more than once. It returns
