@@ -3,6 +3,11 @@ require import AllCore Bool IntDiv List.
 from Jasmin require import JModel_x86.
 require import SymmetricStatements SymmetricBasics.
 
+(* Bit `lane` of the result is set exactly if that lane's two tags are equal. *)
+op tags_ensures (a b : BArray128.t) (result : W64.t) : bool = forall lane,
+  result.[lane]
+  = (0 <= lane < 8 /\ BArray128.sub a (16 * lane) 16 = BArray128.sub b (16 * lane) 16).
+
 op same_bytes (a b : BArray128.t) (start len : int) : bool =
   forall i, 0 <= i < len => BArray128.get8 a (start + i) = BArray128.get8 b (start + i).
 

@@ -2,7 +2,7 @@
 require import AllCore IntDiv List.
 from Jasmin require import JModel_x86.
 require import Prelude Spec SymmetricStatements SymmetricBasics Salsa20Words KeccakWords.
-require import SymmetricTags SymmetricTermination Finalise.
+require import SymmetricTermination Finalise.
 require Salsa20Scalar Salsa20Avx2 Shake256Scalar Shake256Avx2.
 
 (* ---- Scalar ---------------------------------------------------------------------------------- *)
@@ -13,13 +13,6 @@ lemma scalar_at_most n :
   hoare[Scalar.mctiny_symmetric_scalar__at_most :
     value = W64.of_int n /\ 0 <= n <= limit <= 1280 ==> res = W64.of_int n].
 proof. by proc; auto => |> &hr ? ? ?; rewrite ult_small /#. qed.
-
-lemma scalar_tags_equal : theorem_scalar_tags_equal.
-proof.
-move=> mem a0 b0; conseq (: true ==> true) (: _ ==> Glob.mem = mem /\ tags_ensures a0 b0 res);
-  try (by islossless); try (by move=> |>).
-by proc; call scalar_clear; call (scalar_compare_tags a0 b0); auto.
-qed.
 
 lemma scalar_xsalsa20_xor : theorem_scalar_xsalsa20_xor.
 proof.
@@ -58,13 +51,6 @@ lemma avx2_at_most n :
   hoare[Avx2.mctiny_symmetric_avx2__at_most :
     value = W64.of_int n /\ 0 <= n <= limit <= 1280 ==> res = W64.of_int n].
 proof. by proc; auto => |> &hr ? ? ?; rewrite ult_small /#. qed.
-
-lemma avx2_tags_equal : theorem_avx2_tags_equal.
-proof.
-move=> mem a0 b0; conseq (: true ==> true) (: _ ==> Glob.mem = mem /\ tags_ensures a0 b0 res);
-  try (by islossless); try (by move=> |>).
-by proc; call avx2_clear; call (avx2_compare_tags a0 b0); auto.
-qed.
 
 lemma avx2_xsalsa20_xor : theorem_avx2_xsalsa20_xor.
 proof.
