@@ -1,7 +1,7 @@
 //! Assembles the committed kernels, on the one kind of target that they were compiled for.
 
 use mctiny_params::SETS;
-use mctiny_params::layout::Build;
+use mctiny_params::layout::{Build, Part};
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -26,9 +26,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         list_exports(&assembly, &mut exports)?;
         assembler.file(assembly);
         let avx2 = build.backend == "avx2";
-        match build.params.map(|params| params.shape()) {
-            Some(shape) => writeln!(encryption, "encryption!(\"{build}\", {avx2}, {shape:?}),")?,
-            None => writeln!(symmetric, "symmetric!(\"{build}\", {avx2}),")?,
+        match build.part {
+            Part::Symmetric => writeln!(symmetric, "symmetric!(\"{build}\", {avx2}),")?,
+            Part::Encryption(set) => {
+                writeln!(encryption, "encryption!(\"{build}\", {avx2}, {:?}),", set.shape())?
+            }
+            Part::Handler(_) => {}
         }
     }
     assembler.try_compile("mctiny_kernels")?;

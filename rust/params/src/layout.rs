@@ -3,7 +3,7 @@
 //! Both sides of the foreign-function boundary take their sizes from here: the kernels through
 //! the `param` lines of their root files, and the Rust wrappers when they allocate.
 
-use crate::Params;
+use crate::{Params, workspace};
 use core::fmt;
 
 /// Boxes that one call of the XSalsa20 kernel can take.
@@ -64,9 +64,19 @@ pub const JASMIN_BACKENDS: [&str; 2] = ["scalar", "avx2"];
 pub struct Build<'a> {
     /// One of [`JASMIN_BACKENDS`].
     pub backend: &'static str,
-    /// The set of a partial-encryption build, or `None` for the symmetric kernels, which serve
-    /// every set.
-    pub params: Option<&'a Params>,
+    /// What it holds.
+    pub part: Part<'a>,
+}
+
+/// The exports that are compiled together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part<'a> {
+    /// The symmetric kernels, which serve every set.
+    Symmetric,
+    /// One set's partial encryption.
+    Encryption(&'a Params),
+    /// One set's packet handler.
+    Handler(&'a Params),
 }
 
 impl<'a> Build<'a> {
@@ -74,17 +84,29 @@ impl<'a> Build<'a> {
     pub fn all(sets: &'a [Params]) -> impl Iterator<Item = Build<'a>> {
         let distinct = sets.iter().enumerate().filter_map(|(index, params)| {
             let earlier = sets[..index].iter().any(|other| other.shape() == params.shape());
-            (!earlier).then_some(Some(params))
+            (!earlier).then_some([Part::Encryption(params), Part::Handler(params)])
         });
-        [None]
+        [Part::Symmetric]
             .into_iter()
-            .chain(distinct)
-            .flat_map(|params| JASMIN_BACKENDS.map(|backend| Build { backend, params }))
+            .chain(distinct.flatten())
+            .flat_map(|part| JASMIN_BACKENDS.map(|backend| Build { backend, part }))
+    }
+
+    /// Its set, unless it serves every one.
+    pub fn params(&self) -> Option<&'a Params> {
+        match self.part {
+            Part::Symmetric => None,
+            Part::Encryption(params) | Part::Handler(params) => Some(params),
+        }
     }
 
     /// The file in `jasmin/src` that holds the exported functions, without its ending.
     pub fn exports(&self) -> &'static str {
-        if self.params.is_some() { "encryption" } else { "symmetric" }
+        match self.part {
+            Part::Symmetric => "symmetric",
+            Part::Encryption(_) => "encryption",
+            Part::Handler(_) => "handler",
+        }
     }
 
     /// Writes the Jasmin file that the compiler is run on.
@@ -104,12 +126,18 @@ impl<'a> Build<'a> {
     }
 
     fn each_param(&self, mut write: impl FnMut(&str, usize) -> fmt::Result) -> fmt::Result {
-        let Some(params) = self.params else {
+        if !matches!(self.part, Part::Encryption(_)) {
             write("BOX_LANES", BOX_LANES)?;
             write("STREAM_BLOCKS", STREAM_BLOCKS)?;
             write("HASH_LANES", HASH_LANES)?;
-            return write("HASH_STRIDE", HASH_STRIDE);
-        };
+            write("HASH_STRIDE", HASH_STRIDE)?;
+        }
+        if let Part::Handler(params) = self.part {
+            workspace::sizes(params)
+                .into_iter()
+                .try_for_each(|(name, value)| write(name, value))?;
+        }
+        let Some(params) = self.params() else { return Ok(()) };
         for (name, value) in ["M", "N", "T", "X", "Y", "V"].into_iter().zip(params.shape()) {
             write(name, value)?;
         }
@@ -126,10 +154,12 @@ impl<'a> Build<'a> {
 
 impl fmt::Display for Build<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.params.map(Params::shape) {
-            Some([_, n, t, x, y, v]) => write!(f, "mctiny{n}{t}_{x}_{y}_{v}_{}", self.backend),
-            None => write!(f, "mctiny_symmetric_{}", self.backend),
+        match self.params().map(Params::shape) {
+            Some([_, n, t, x, y, v]) => write!(f, "mctiny{n}{t}_{x}_{y}_{v}_")?,
+            None => write!(f, "mctiny_symmetric_")?,
         }
+        let handler = if matches!(self.part, Part::Handler(_)) { "handler_" } else { "" };
+        write!(f, "{handler}{}", self.backend)
     }
 }
 

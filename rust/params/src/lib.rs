@@ -16,6 +16,7 @@ mod sets;
 mod sizes;
 mod standard;
 mod suite;
+pub mod workspace;
 
 pub use bytes::*;
 pub use kem::KemParams;

@@ -7,10 +7,23 @@ use mctiny_params::layout::Build;
 use std::fs;
 use std::path::Path;
 
+/// The one source file that is generated.
+pub const CONSTANTS: &str = "lanes/slots.jinc";
+
+/// What that file must hold.
+pub fn constants() -> Result<String> {
+    let mut text = String::new();
+    mctiny_params::workspace::write_constants(&mut text)?;
+    Ok(text)
+}
+
 /// Runs `cargo xtask asm`.
 pub fn run(arguments: Arguments) -> Result<()> {
     tools::require("jasminc")?;
     let folder = arguments.folder();
+    if arguments.set.is_none() {
+        fs::write(tools::sources().join(CONSTANTS), constants()?)?;
+    }
     for build in arguments.builds()? {
         generate(&build, &tools::sources(), &folder)
             .with_context(|| format!("cannot generate {build} in {}", folder.display()))?;

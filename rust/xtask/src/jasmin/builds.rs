@@ -24,7 +24,7 @@ impl Arguments {
         };
         let set =
             mctiny_params::by_name(name).with_context(|| format!("no parameter set {name:?}"))?;
-        Ok(Build::all(std::slice::from_ref(set)).filter(|build| build.params.is_some()).collect())
+        Ok(Build::all(std::slice::from_ref(set)).filter(|build| build.params().is_some()).collect())
     }
 
     pub fn folder(&self) -> PathBuf {

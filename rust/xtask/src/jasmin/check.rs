@@ -52,6 +52,8 @@ impl Check {
 }
 
 fn regenerate(tree: &Tree, build: &Build) -> Result<()> {
+    let same = fs::read_to_string(tree.sources.join(asm::CONSTANTS))? == asm::constants()?;
+    ensure!(same, "{} is not what rust/params gives; run `make asm`", asm::CONSTANTS);
     let scratch = tempfile::tempdir()?;
     asm::generate(build, &tree.sources, scratch.path())?;
     for name in ["jazz", "s"].map(|ending| format!("{build}.{ending}")) {

@@ -41,7 +41,7 @@ pub fn run(CtArguments { only, arguments }: CtArguments) -> Result<()> {
             [None, Some("--sct"), Some("--doit")].map(|flag| (build, Check::ConstantTime(flag))),
         );
         let mut exports = exports(&tree.generated, &build)?;
-        exports.extend(build.params.is_none().then(|| permutation::ALONE.to_owned()));
+        exports.extend(build.params().is_none().then(|| permutation::ALONE.to_owned()));
         checks.extend(exports.into_iter().map(|export| (build, Check::Safety(export.into()))));
     }
     // The quick checks fail first.

@@ -5,7 +5,7 @@ use super::permutation;
 use super::tree::Tree;
 use anyhow::{Result, bail, ensure};
 use mctiny_params::DEFAULT;
-use mctiny_params::layout::Build;
+use mctiny_params::layout::{Build, Part};
 use std::borrow::Cow;
 use std::fs;
 
@@ -129,8 +129,8 @@ impl Fault {
     /// Plants the fault in a copy of `tree`, and fails unless the check rejects it.
     pub fn run(&self, tree: &Tree) -> Result<()> {
         let build = match self.file {
-            HASHING => Build { backend: "scalar", params: None },
-            _ => Build { backend: "avx2", params: Some(DEFAULT) },
+            HASHING => Build { backend: "scalar", part: Part::Symmetric },
+            _ => Build { backend: "avx2", part: Part::Encryption(DEFAULT) },
         };
         let (copy, _scratch) = tree.copy()?;
         let path = match self.file {

@@ -9,7 +9,7 @@ use super::template::{self, Table, look_up};
 use crate::jasmin::tools::{jasmin, require, run};
 use crate::translate;
 use anyhow::{Context, Result, ensure};
-use mctiny_params::layout::{Build, JASMIN_BACKENDS};
+use mctiny_params::layout::{Build, JASMIN_BACKENDS, Part};
 use mctiny_params::{Params, SETS};
 use mctiny_reference::workspace_root;
 use std::collections::BTreeSet;
@@ -30,12 +30,12 @@ const FIRST_PLACEHOLDER: usize = 900_001;
 pub fn generate(tree: &Tree, custom: Option<&Path>) -> Result<()> {
     require("jasmin2ec")?;
     let root_of = |params: &Params, backend| {
-        let name = Build { backend, params: Some(params) }.to_string();
+        let name = Build { backend, part: Part::Encryption(params) }.to_string();
         let file = format!("{name}.jazz");
         let path = custom.map(|folder| folder.join(&file)).filter(|path| path.exists());
         Root::read(name, &path.unwrap_or_else(|| tree.root.join("jasmin/asm").join(file)))
     };
-    let mut sets: Vec<_> = Build::all(SETS).filter_map(|build| build.params).collect();
+    let mut sets: Vec<_> = Build::all(SETS).filter_map(|build| build.params()).collect();
     sets.dedup();
 
     let (mut generic, mut tables) = (None, Vec::new());
@@ -228,7 +228,7 @@ mod tests {
 
     #[test]
     fn placeholders_tell_all_arrays_apart() {
-        let build = Build { backend: JASMIN_BACKENDS[0], params: Some(&SETS[0]) };
+        let build = Build { backend: JASMIN_BACKENDS[0], part: Part::Encryption(&SETS[0]) };
         let path = workspace_root().join(format!("jasmin/asm/{build}.jazz"));
         let arrays = Root::read(build.to_string(), &path).unwrap().with_placeholders().arrays();
         let theories = Vec::from_iter(arrays.unwrap().into_iter().map(|(_, theory)| theory));
