@@ -24,6 +24,17 @@ proof. by move=> h; rewrite W64.shr_shrw // W64.shrDP //= (modz_small n) /#. qed
 lemma and7 n : fits n => W64.of_int n `&` W64.of_int 7 = W64.of_int (n %% 8).
 proof. by move=> h; have /= -> := W64.and_mod 3 (W64.of_int n) _; rewrite ?uint_small. qed.
 
+lemma and_small k n :
+  0 <= k => fits n => W64.of_int n `&` W64.of_int (2 ^ k - 1) = W64.of_int (n %% 2 ^ k).
+proof. by move=> hk hn; rewrite W64.and_mod // uint_small. qed.
+
+lemma shifted_one n :
+  0 <= n < 64 => W64.one `<<` truncateu8 (W64.of_int n `&` W64.of_int 63) = W64.of_int (2 ^ n).
+proof.
+move=> hn; have /= -> := and_small 6 n _ _; 1,2: smt().
+by rewrite pmod_small // /truncateu8 uint_small 1:/# W64.shl_shlw // W64.shlMP /#.
+qed.
+
 (* ---- Lists and ranges of known length, in forms that `simplify` evaluates. ------------------ *)
 lemma put_head (x : 'a) s i v : i = 0 => put (x :: s) i v = v :: s.
 proof. by move=> ->; rewrite /put /=; smt(size_ge0 drop0). qed.
