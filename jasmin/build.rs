@@ -20,7 +20,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut assembler = cc::Build::new();
     let (mut symmetric, mut encryption) = (String::new(), String::new());
-    let mut exports = String::new();
+    let (mut handlers, mut exports) = (String::new(), String::new());
     for build in Build::all(SETS) {
         let assembly = assembly_of(&build)?;
         list_exports(&assembly, &mut exports)?;
@@ -31,7 +31,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             Part::Encryption(set) => {
                 writeln!(encryption, "encryption!(\"{build}\", {avx2}, {:?}),", set.shape())?
             }
-            Part::Handler(_) => {}
+            Part::Handler(set) => {
+                writeln!(handlers, "handler!(\"{build}\", {avx2}, {:?}),", set.shape())?
+            }
         }
     }
     assembler.try_compile("mctiny_kernels")?;
@@ -40,6 +42,7 @@ fn main() -> Result<(), Box<dyn Error>> {
          static ENCRYPTION: &[Encryption] = &[\n{encryption}];\n"
     );
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("handlers.rs"), format!("[\n{handlers}]\n"))?;
     fs::write(out.join("exports.rs"), format!("[\n{exports}]\n"))?;
     Ok(fs::write(out.join("builds.rs"), tables)?)
 }

@@ -3,6 +3,8 @@
 //! On x86-64 Linux the work is done by the Jasmin kernels in `jasmin/src`, in their scalar or
 //! AVX2 version, and by libjade's Poly1305 and X25519. Other machines use the portable back end.
 //!
+//! A server has one [`Handler`], which takes whole datagrams to their replies.
+//!
 //! The kernels are fastest on several inputs at once, so [`Boxes`] and [`Hasher`] take their work
 //! as an iterator of jobs. Each type here owns the padded arrays that its kernels work in,
 //! allocates only when it is made, and wipes those arrays on request and when dropped.
@@ -21,18 +23,23 @@ mod code;
 mod curve;
 mod encryption;
 mod groups;
+pub mod handler;
 mod hasher;
+pub mod labels;
 #[cfg(jasmin)]
 mod native;
 mod portable;
 pub mod secrecy;
+mod secret;
 
 pub use backend::{Backend, Unavailable};
 pub use boxes::{Boxes, MAX_BOX_BYTES, Open, Seal, Stream};
 pub use curve::Curve;
 pub use encryption::Encryption;
+pub use handler::Handler;
 pub use hasher::{Hash, Hasher, hash_public};
 pub use mctiny_params as params;
+pub use secret::{Key, Secret};
 
 use params::Params;
 

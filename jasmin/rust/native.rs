@@ -67,6 +67,8 @@ macro_rules! encryption {
     };
 }
 
+pub mod workspace;
+
 // Defines SYMMETRIC and ENCRYPTION, with one entry for each build.
 include!(concat!(env!("OUT_DIR"), "/builds.rs"));
 

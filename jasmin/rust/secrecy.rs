@@ -6,9 +6,14 @@
 //! the one that ships.
 
 /// Overwrites `bytes` with zeros, in a way that the compiler may not remove.
+#[inline]
 pub fn wipe(bytes: &mut [u8]) {
-    bytes.fill(0);
-    zeroize::optimization_barrier(bytes);
+    // Up to this length, glibc's `memset` uses vector stores rather than `rep stosb`.
+    const RUN_BYTES: usize = 2048;
+    for run in bytes.chunks_mut(RUN_BYTES) {
+        run.fill(0);
+        zeroize::optimization_barrier(run);
+    }
 }
 
 /// Marks `bytes`, and all that is computed from them, as secret.

@@ -7,8 +7,9 @@ use alloc::vec::Vec;
 use arrayvec::ArrayVec;
 use core::hint::black_box;
 use mctiny_kernels::Hasher;
+use mctiny_kernels::handler::Clients;
 use mctiny_kernels::secrecy::{declassify, mark_secret};
-use mctiny_params::ID_BYTES;
+use mctiny_params::{ID_BYTES, workspace::LANES};
 use siphasher::sip::SipHasher13;
 
 /// A hash of a pre-shared key. It is never sent in the clear, since it would link a client's packets.
@@ -27,15 +28,9 @@ pub fn psk_packet_key(hasher: &mut Hasher, psk: &Key, kem_key: &Key) -> Key {
 
 /// Starts the R of query 0 with the id of `psk`, hidden under the key in its McEliece ciphertext.
 pub fn name_psk(hasher: &mut Hasher, psk: &Key, kem_key: &Key, prefix: &mut Prefix) {
-    let id = id_of(hasher, psk);
-    prefix[..ID_BYTES].copy_from_slice(mask(hasher, kem_key, id.expose()).expose());
-}
-
-/// Hides an id for query 0, or recovers it.
-pub(crate) fn mask(hasher: &mut Hasher, kem_key: &Key, id: &[u8; ID_BYTES]) -> Id {
-    let (mask, mut id) = (derive(hasher, [labels::PSK_NAME, kem_key.expose()]), Id::from(id));
-    id.expose_mut().iter_mut().zip(mask.expose()).for_each(|(byte, mask)| *byte ^= mask);
-    id
+    let (id, mask) = (id_of(hasher, psk), derive(hasher, [labels::PSK_NAME, kem_key.expose()]));
+    let masked = id.expose().iter().zip(mask.expose()).map(|(byte, mask)| byte ^ mask);
+    prefix.iter_mut().zip(masked).for_each(|(to, from)| *to = from);
 }
 
 /// A pre-shared key with its id. The default is all zeros, and stands in a place that has no key.
@@ -146,44 +141,6 @@ impl ClientKeys {
         self.search(blinded).filter(|it| blinded == { it.blinded }).map(|it| it.place as usize)
     }
 
-    pub(crate) fn key(&self, place: usize) -> &Key {
-        &self.keys[place].key
-    }
-
-    /// The place of the key with this id if there is one, and otherwise of some other key. The caller
-    /// goes on with that, and asks [`ClientKeys::has`] only after it has checked the packet's tag.
-    pub(crate) fn nearest(&self, id: &[u8; ID_BYTES]) -> Option<usize> {
-        let pointer = match self.index[..] {
-            [only] => only,
-            _ => self.search(self.blinding.hash(id))?,
-        };
-        Some(pointer.place as usize)
-    }
-
-    /// Brings what [`ClientKeys::nearest`] will read for these ids into the cache. Each step is taken for
-    /// all of them, so that their waits for memory overlap.
-    pub(crate) fn prefetch<'a, const N: usize>(
-        &self,
-        ids: impl Iterator<Item = &'a [u8; ID_BYTES]>,
-    ) {
-        let Some(last @ 1..) = self.index.len().checked_sub(1) else { return };
-        let blinded: ArrayVec<_, N> = ids.map(|id| self.blinding.hash(id)).collect();
-        let buckets = blinded.iter().map(|&it| bucket_of(it, self.starts.len() - 1));
-        let starts: ArrayVec<_, N> = buckets.map(|bucket| self.starts[bucket] as usize).collect();
-        for at in starts.into_iter().flat_map(|start| [start, start + BUCKET_KEYS]) {
-            black_box(self.index[at.min(last)].place);
-        }
-        let found: ArrayVec<_, N> = blinded.into_iter().filter_map(|it| self.search(it)).collect();
-        for NamedKey { key, id } in found.iter().map(|it| &self.keys[it.place as usize]) {
-            black_box([key.expose()[0], id.expose()[ID_BYTES - 1]]);
-        }
-    }
-
-    /// Whether the key in this place has this id.
-    pub(crate) fn has(&self, place: usize, id: &[u8; ID_BYTES]) -> bool {
-        self.keys[place].id.equals(&id.into())
-    }
-
     /// The first pointer that is not below `blinded`, or else the last.
     fn search(&self, blinded: u64) -> Option<Pointer> {
         let last = self.index.len().checked_sub(1)?;
@@ -191,6 +148,37 @@ impl ClientKeys {
         let [start, end] = [bucket, bucket + 1].map(|at| self.starts[at] as usize);
         let below = self.index[start..end].iter().filter(|it| blinded > { it.blinded }).count();
         Some(self.index[last.min(start + below)])
+    }
+}
+
+impl Clients for ClientKeys {
+    fn nearest(&self, id: &[u8; ID_BYTES]) -> Option<usize> {
+        let pointer = match self.index[..] {
+            [only] => only,
+            _ => self.search(self.blinding.hash(id))?,
+        };
+        Some(pointer.place as usize)
+    }
+
+    fn key_and_id(&self, place: usize) -> (&Key, &Id) {
+        (&self.keys[place].key, &self.keys[place].id)
+    }
+
+    /// Brings what [`Clients::nearest`] will read for these ids into the cache. Each step is taken for
+    /// all of them, so that their waits for memory overlap.
+    fn prefetch(&self, ids: &[&[u8; ID_BYTES]]) {
+        type Each<T> = ArrayVec<T, LANES>;
+        let Some(last @ 1..) = self.index.len().checked_sub(1) else { return };
+        let blinded: Each<_> = ids.iter().take(LANES).map(|id| self.blinding.hash(id)).collect();
+        let buckets = blinded.iter().map(|&it| bucket_of(it, self.starts.len() - 1));
+        let starts: Each<_> = buckets.map(|bucket| self.starts[bucket] as usize).collect();
+        for at in starts.into_iter().flat_map(|start| [start, start + BUCKET_KEYS]) {
+            black_box(self.index[at.min(last)].place);
+        }
+        let found: Each<_> = blinded.into_iter().filter_map(|it| self.search(it)).collect();
+        for NamedKey { key, id } in found.iter().map(|it| &self.keys[it.place as usize]) {
+            black_box([key.expose()[0], id.expose()[ID_BYTES - 1]]);
+        }
     }
 }
 
@@ -220,7 +208,8 @@ mod tests {
             for (place, key) in keys.iter().enumerate() {
                 let (id, expected) = (key.id.expose(), is_served(place).then_some(place));
                 assert_eq!(table.nearest(id).map(is_served), (count > 1).then_some(true));
-                assert_eq!(table.nearest(id).filter(|&it| table.has(it, id)), expected);
+                let has_id = |&place: &usize| table.key_and_id(place).1.expose() == id;
+                assert_eq!(table.nearest(id).filter(has_id), expected);
                 assert_eq!(table.place_of(blinding.of(key)), expected);
             }
         }

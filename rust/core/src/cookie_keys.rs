@@ -5,4 +5,3 @@ mod ring;
 
 pub use key::{COOKIE_KEY_BYTES, CookieKey, ZeroKey, slot_of};
 pub use ring::KeyRing;
-pub(crate) use ring::{Access, LiveKey, RING_KEYS};

@@ -11,11 +11,9 @@ pub mod client_keys;
 pub mod cookie_keys;
 pub mod download;
 pub mod hybrid;
-mod labels;
 pub mod nonce;
 pub mod packet;
 pub mod puzzle;
-mod secret;
 pub mod server;
 pub mod session;
 
@@ -24,6 +22,6 @@ fn ms(milliseconds: u64) -> core::time::Duration {
     core::time::Duration::from_millis(milliseconds)
 }
 
-pub use mctiny_kernels::{self as kernels, Backend};
+use mctiny_kernels::labels;
+pub use mctiny_kernels::{self as kernels, Backend, Key, Secret};
 pub use mctiny_params::{self as params, Kind, Params, Suite};
-pub use secret::{Key, Secret};

@@ -1,55 +1,19 @@
-//! The cookie keys that a server holds, as each suite uses them.
+//! The cookie keys that a server holds, and whom it serves.
 
-use super::key::{CookieKey, slot_of};
+use super::key::CookieKey;
 use crate::Key;
 use crate::client_keys::ClientKeys;
 use crate::labels::{self, derive};
-use alloc::boxed::Box;
 use alloc::sync::Arc;
 use mctiny_kernels::Hasher;
-use mctiny_params::{COOKIE_KEY_WINDOW, Suite};
-
-/// The window, and after it the chain's next key.
-pub(crate) const RING_KEYS: usize = COOKIE_KEY_WINDOW + 1;
-
-/// A cookie key after the label of the clients that are served.
-pub(crate) struct LiveKey {
-    /// s and H(s), for each suite.
-    suites: [[Key; 2]; Suite::ALL.len()],
-    /// The key of CA.
-    pub opening: Key,
-    pub index_byte: u8,
-    /// Its place in the ring.
-    pub place: usize,
-}
-
-impl LiveKey {
-    /// s, from which the keys of block cookies and CW are derived.
-    pub fn secret(&self, suite: Suite) -> &Key {
-        &self.suites[suite as usize][0]
-    }
-
-    /// H(s), the key of C0, CZ and tickets.
-    pub fn hashed(&self, suite: Suite) -> &Key {
-        &self.suites[suite as usize][1]
-    }
-}
-
-/// Whom a server serves.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Access {
-    Anyone,
-    SharedKey,
-    NamedKeys,
-}
+use mctiny_kernels::handler::{Access, Clients, Ring, Server};
+use mctiny_params::Suite;
 
 /// The cookie keys that a server accepts, which of them is current, and the clients whose cookies
-/// they open. Its secrets are boxed, since moving a ring would otherwise leave copies that no
-/// rotation erases.
+/// they open.
 pub struct KeyRing {
-    keys: Box<[Option<LiveKey>; RING_KEYS]>,
-    current: Option<usize>,
-    pub(crate) access: Access,
+    keys: Ring,
+    access: Access,
     /// For anyone, sessions have one key of zeros.
     clients: Arc<ClientKeys>,
 }
@@ -66,42 +30,38 @@ impl KeyRing {
     /// An empty ring that serves those who hold any of `clients`. Its cookies outlast a change of
     /// them.
     pub fn named(clients: Arc<ClientKeys>) -> KeyRing {
-        KeyRing { keys: Box::default(), current: None, access: Access::NamedKeys, clients }
+        KeyRing { keys: Ring::default(), access: Access::NamedKeys, clients }
     }
 
     /// Puts `key` in its slot, erasing the key that was there. It leaves secrets on the stack.
     pub fn insert(&mut self, key: &CookieKey, hasher: &mut Hasher) {
-        self.put(key.slot(), key, hasher);
+        self.keys.insert(key.index_byte(), &self.labelled(key, hasher), hasher);
+        hasher.wipe();
     }
 
     /// Also opens the cookies of `key`, with which a replica whose clock is ahead has begun.
     pub fn expect_next(&mut self, key: &CookieKey, hasher: &mut Hasher) {
-        self.put(COOKIE_KEY_WINDOW, key, hasher);
+        self.keys.expect_next(key.index_byte(), &self.labelled(key, hasher), hasher);
+        hasher.wipe();
     }
 
-    fn put(&mut self, place: usize, key: &CookieKey, hasher: &mut Hasher) {
+    /// The plain suite's s: the key after the label of the clients that are served.
+    fn labelled(&self, key: &CookieKey, hasher: &mut Hasher) -> Key {
         let secret = key.secret().expose();
-        let plain = match self.access {
+        match self.access {
             Access::Anyone => key.secret().clone(),
             Access::SharedKey => {
-                derive(hasher, [labels::PSK_COOKIE_KEY, self.clients.key(0).expose(), secret])
+                let (psk, _) = self.clients.key_and_id(0);
+                derive(hasher, [labels::PSK_COOKIE_KEY, psk.expose(), secret])
             }
             Access::NamedKeys => derive(hasher, [labels::NAMED_COOKIE_KEY, secret]),
-        };
-        let hybrid = derive(hasher, [labels::HYBRID_COOKIE_KEY, plain.expose()]);
-        self.keys[place] = Some(LiveKey {
-            opening: derive(hasher, [hybrid.expose(), labels::HYBRID_OPENING_COOKIE]),
-            suites: [plain, hybrid].map(|key| [key.clone(), derive(hasher, [key.expose()])]),
-            index_byte: key.index_byte(),
-            place,
-        });
-        hasher.wipe();
+        }
     }
 
     /// Names the slot whose key makes new cookies. While there is none, or the slot is empty,
     /// the server answers no sealed query.
     pub fn set_current(&mut self, slot: Option<usize>) {
-        self.current = slot;
+        self.keys.set_current(slot);
     }
 
     /// Inserts `key` and makes it current.
@@ -110,18 +70,8 @@ impl KeyRing {
         self.set_current(Some(key.slot()));
     }
 
-    pub(crate) fn current(&self) -> Option<&LiveKey> {
-        self.keys[..COOKIE_KEY_WINDOW].get(self.current?)?.as_ref()
-    }
-
-    /// The keys that can have made a cookie. No tag covers the index byte, so all of it must match:
-    /// otherwise a stranger could alter a query and still have it answered.
-    pub(crate) fn named_by(&self, index_byte: u8) -> impl Iterator<Item = &LiveKey> + Clone {
-        let keys = [slot_of(index_byte), COOKIE_KEY_WINDOW].map(|place| self.keys[place].as_ref());
-        keys.into_iter().flatten().filter(move |key| key.index_byte == index_byte)
-    }
-
-    pub(crate) fn clients(&self) -> &ClientKeys {
-        &self.clients
+    /// What the handler needs, if there is a current key.
+    pub(crate) fn server(&self, served: [bool; Suite::ALL.len()]) -> Option<Server<'_>> {
+        Server::new(&self.keys, served, self.access, &*self.clients)
     }
 }

@@ -26,10 +26,15 @@ impl Datagrams {
     }
 
     /// Puts a datagram in this place.
-    #[cfg(feature = "testing")]
+    #[inline]
     pub fn set(&mut self, index: usize, datagram: &[u8]) {
         self.bytes[index * self.capacity..][..datagram.len()].copy_from_slice(datagram);
         self.lengths[index] = datagram.len();
+    }
+
+    /// The whole room of one datagram.
+    pub(super) fn room(&mut self, index: usize) -> &mut [u8] {
+        &mut self.bytes[index * self.capacity..][..self.capacity]
     }
 
     /// Erases one datagram, which leaves it empty.

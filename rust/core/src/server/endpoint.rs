@@ -1,33 +1,32 @@
 //! A batch's way through the server.
 
+use super::batch::{Batch, Places};
+use super::costly::Operands;
 use super::datagrams::{BATCH, Datagrams};
 use super::gate::Gate;
-use super::group::{Group, Lane};
 use super::host::{Host, Nature, Reply};
 use super::keys::Keys;
-use super::pending::reply_bytes;
 use super::random::BatchRandom;
 use super::reason::DropReason;
-use super::request::Rest;
-use super::scratch::{Admitted, PieceScratch, Scratch};
+use super::request::Requests;
 use crate::nonce::Direction;
 use crate::packet::{Packet, classify};
 use crate::{Key, download};
-use alloc::vec::Vec;
-use arrayvec::ArrayVec;
+use alloc::boxed::Box;
 use core::num::NonZeroU32;
-use mctiny_kernels::{Backend, Kernels, Unavailable};
+use mctiny_kernels::handler::{Cheap, Costly, Results, Ticket};
+use mctiny_kernels::{Backend, Curve, Handler, Hasher, Unavailable};
 use mctiny_params::{KeySource, Kind, Params, Suite};
 
 /// A server's working memory, whose size is fixed when it is made. Each thread has its own.
 pub struct Endpoint {
     params: Params,
-    kernels: Kernels,
+    operands: Box<Operands>,
+    handler: Handler,
+    backend: Backend,
     random: BatchRandom,
     gate: Option<Gate>,
-    /// One for each place in a batch.
-    scratch: Vec<Scratch>,
-    piece_scratch: PieceScratch,
+    requests: Requests,
     replies: Datagrams,
 }
 
@@ -35,7 +34,7 @@ pub struct Endpoint {
 #[must_use = "it holds messages and keys until the endpoint finishes it"]
 pub struct Unfinished<'a> {
     queries: &'a [&'a [u8]],
-    is_chunk: [bool; BATCH],
+    chunks: Places,
     has_requests: bool,
 }
 
@@ -49,13 +48,15 @@ impl Unfinished<'_> {
 impl Endpoint {
     /// Fails if `backend` cannot be used for `params` on this machine.
     pub fn new(params: &Params, backend: Backend) -> Result<Endpoint, Unavailable> {
+        let curve = Curve::new(backend)?;
         Ok(Endpoint {
             params: *params,
-            kernels: Kernels::new(params, backend)?,
+            operands: Box::new(Operands { curve, kem_key: Key::default(), results: Results::default() }),
+            handler: Handler::new(params, backend)?,
+            backend,
             random: BatchRandom::default(),
             gate: None,
-            scratch: (0..BATCH).map(|_| Scratch::new(params)).collect(),
-            piece_scratch: PieceScratch::new(params),
+            requests: Requests::new(),
             replies: Datagrams::new(params.max_datagram_bytes()),
         })
     }
@@ -63,7 +64,8 @@ impl Endpoint {
     /// From now on it takes `rate` queries a second of each [`Cost`](mctiny_params::Cost), and
     /// challenges the rest. `random` must be secret.
     pub fn limit(&mut self, rate: NonZeroU32, random: &[u8; 32]) {
-        self.gate = Some(Gate::new(rate, random));
+        let hasher = Hasher::new(self.backend).expect("the handler has the same back end");
+        self.gate = Some(Gate::new(rate, random, hasher));
     }
 
     /// Has the next batch take each place's nonces and seeds from `draws`.
@@ -92,187 +94,66 @@ impl Endpoint {
         host: &mut dyn Host,
     ) -> Unfinished<'a> {
         assert!(queries.len() <= BATCH, "a batch has at most {BATCH} datagrams");
+        let Endpoint { params, operands, handler, random, gate, requests, replies, .. } = self;
         // An application that panics leaves its batch unfinished.
-        self.scratch.iter_mut().for_each(|scratch| _ = scratch.end_request());
-        self.replies.wipe();
-        self.random.start(&entropy);
+        requests.abandon(replies);
+        replies.wipe();
         let served = Suite::ALL.map(|suite| keys.identities.serves(suite));
-        let mut rest = Unfinished { queries, is_chunk: [false; _], has_requests: false };
-        let (mut packets, mut is_present) = ([None; BATCH], [false; Kind::ALL.len()]);
+        let server = keys.ring.server(served);
+        let mut by_kind = [Places::default(); Kind::ALL.len()];
         for (place, query) in queries.iter().enumerate() {
-            match classify(&self.params, Direction::Query, query) {
+            match classify(params, Direction::Query, query) {
                 Err(kind) => host.report(place, kind, Err(DropReason::Malformed)),
-                Ok(packet) if packet.position.kind == Kind::Chunk => rest.is_chunk[place] = true,
-                Ok(packet) => match self.admit(keys, served, packet) {
-                    Ok(()) => {
-                        (packets[place], is_present[packet.position.kind as usize]) =
-                            (Some(packet), true)
-                    }
+                Ok(packet) => match admit(params, keys, served, server.is_some(), &packet) {
+                    Ok(()) => by_kind[packet.position.kind as usize].insert(place),
                     Err(reason) => host.report(place, Some(packet.position.kind), Err(reason)),
                 },
             }
         }
-        let packets = &packets[..queries.len()];
-        for kind in Kind::ALL.into_iter().filter(|&kind| is_present[kind as usize]) {
-            self.answer(kind, &suites(kind, served), keys, packets, host);
-        }
 
-        self.kernels.wipe();
-        self.random.wipe();
-        for (packet, scratch) in packets.iter().zip(&mut self.scratch) {
-            let Some(Packet { position, payload, .. }) = packet else { continue };
-            scratch.wipe_keys(position.kind);
-            match scratch.admitted {
-                Some(_) => rest.has_requests = true,
-                None => {
-                    scratch.wipe_bodies(payload.len(), self.params.reply_body_bytes(position.kind))
+        if let Some(server) = &server {
+            random.start(&entropy);
+            let (identities, gate) = (keys.identities, gate.as_mut());
+            let mut batch =
+                Batch { params, handler, server, identities, random, gate, queries, replies, host };
+            for (kind, places) in Kind::ALL.into_iter().zip(by_kind).filter(|it| !it.1.is_empty()) {
+                match kind {
+                    Kind::Open => batch.answer_openings(places, operands),
+                    Kind::Block => batch.answer(kind, Cheap::Block, places),
+                    Kind::Piece => batch.answer(kind, Cheap::Piece, places),
+                    Kind::Finish => batch.answer(kind, Cheap::Finish, places),
+                    Kind::Reopen => batch.answer_steps(kind, Costly::Reopen, places, operands),
+                    Kind::Offer => batch.answer_steps(kind, Costly::Offer, places, operands),
+                    Kind::Deposit => batch.answer_steps(kind, Costly::Deposit, places, operands),
+                    Kind::Combine => batch.answer_steps(kind, Costly::Combine, places, operands),
+                    Kind::Request => requests.open(&mut batch, kind, Ticket::Later, places),
+                    Kind::PlainRequest => requests.open(&mut batch, kind, Ticket::Plain, places),
+                    Kind::HybridRequest => requests.open(&mut batch, kind, Ticket::Hybrid, places),
+                    Kind::Chunk => {}
                 }
             }
+            requests.admit(&mut batch);
         }
-        rest
-    }
-
-    /// Takes the packets of one kind through their steps.
-    fn answer(
-        &mut self,
-        kind: Kind,
-        suites: &[Suite],
-        keys: Keys,
-        packets: &[Option<Packet>],
-        host: &mut dyn Host,
-    ) {
-        let Endpoint { params, kernels, random, gate, scratch, piece_scratch, replies } = self;
-        let current = keys.ring.current().expect("no query is admitted without one");
-        // The lanes are filled in place, since the stack has no room for a copy.
-        let mut group =
-            Group { params, kernels, random, keys, current, kind, lanes: ArrayVec::new(), host };
-        for (place, ((packet, scratch), reply)) in
-            packets.iter().zip(scratch).zip(replies.rooms()).enumerate()
-        {
-            if let Some(packet) = packet.filter(|packet| packet.position.kind == kind) {
-                group.lanes.push(Lane::new(params, place, packet, scratch, reply));
-            }
-        }
-        // The gate stands just before the public-key operation. Only query 0 needs one to be opened, so
-        // no other takes from a budget unless it is authentic.
-        let gate = match kind.row().key {
-            KeySource::Identity => {
-                group.pass_gate(gate.as_mut());
-                group.decapsulate();
-                None
-            }
-            _ => {
-                group.open_cookie(suites);
-                gate.as_mut()
-            }
-        };
-        if kind.is_request() {
-            group.find_client();
-        }
-        group.open_query();
-        group.pass_gate(gate);
-        match kind {
-            Kind::Open => group.answer_open(),
-            Kind::Reopen => group.answer_reopen(),
-            Kind::Block => group.answer_query1(),
-            Kind::Offer => group.answer_offer(),
-            Kind::Piece => group.answer_query2(piece_scratch),
-            Kind::Deposit => group.answer_deposit(),
-            Kind::Finish => group.answer_query3(),
-            Kind::Combine => group.answer_combine(),
-            Kind::Request | Kind::PlainRequest | Kind::HybridRequest => {
-                return group.admit_request();
-            }
-            Kind::Chunk => unreachable!("it has no box"),
-        }
-        group.seal_reply();
-    }
-
-    /// Decides, before any work, whether a sealed query gets some.
-    fn admit(
-        &self,
-        keys: Keys,
-        served: [bool; Suite::ALL.len()],
-        packet: Packet,
-    ) -> Result<(), DropReason> {
-        let kind = packet.position.kind;
-        if suites(kind, served).is_empty() {
-            let has_identity = served.contains(&true);
-            return Err(if has_identity {
-                DropReason::Malformed
-            } else {
-                DropReason::UnknownIdentity
-            });
-        }
-        if kind.row().key == KeySource::Identity {
-            let hash = packet.parts(&self.params).1.first_chunk();
-            hash.and_then(|hash| keys.identities.suite_of(hash))
-                .ok_or(DropReason::UnknownIdentity)?;
-        }
-        keys.ring.current().map(drop).ok_or(DropReason::NoCurrentKey)
+        handler.wipe();
+        random.wipe();
+        let chunks = by_kind[Kind::Chunk as usize];
+        Unfinished { queries, chunks, has_requests: !requests.is_empty() }
     }
 
     /// Asks the host for each message's answer and for each chunk, writes those replies, and erases
     /// the rest of the batch. It leaves the sessions' secrets on the stack.
     pub fn finish(&mut self, rest: Unfinished, host: &mut dyn Host) {
-        let Endpoint { kernels, scratch, replies, .. } = self;
-        for (place, (query, (room, length))) in rest.queries.iter().zip(replies.rooms()).enumerate()
-        {
-            if !rest.is_chunk[place] {
-                continue;
-            }
+        let Endpoint { handler, requests, replies, .. } = self;
+        for place in rest.chunks {
             let read = |hash: &_, offset, room: &mut _| host.read_public_key(hash, offset, room);
-            *length = download::answer(query, room, read).unwrap_or(0);
-            let reply = Reply {
-                kind: Kind::Chunk,
-                datagram: &room[..*length],
-                session_key: None,
-                nature: Nature::Answer,
-            };
-            let outcome = if *length > 0 { Ok(reply) } else { Err(DropReason::NoChunk) };
-            host.report(place, Some(Kind::Chunk), outcome);
+            let length = download::answer(rest.queries[place], replies.room(place), read);
+            replies.lengths[place] = length.unwrap_or(0);
+            let (kind, datagram) = (Kind::Chunk, replies.get(place));
+            let reply = Reply { kind, datagram, session_key: None, nature: Nature::Answer };
+            host.report(place, Some(kind), length.map(|_| reply).ok_or(DropReason::NoChunk));
         }
-
-        if !rest.has_requests {
-            return;
-        }
-        scratch.iter().filter_map(|it| it.admitted).for_each(|it| host.prefetch(it.client));
-        let mut rests = [Rest::Nothing; BATCH];
-        for (place, scratch) in scratch.iter_mut().enumerate() {
-            rests[place] = scratch.ask(place, host);
-        }
-        let places = rests.iter().zip(&*scratch).zip(replies.rooms());
-        kernels.boxes.seal(places.filter_map(|((rest, scratch), (room, length))| {
-            let &Rest::Seal(body_bytes) = rest else { return None };
-            *length = reply_bytes(body_bytes);
-            Some(scratch.pending.seal(&scratch.reply_body[..body_bytes], room))
-        }));
-        kernels.boxes.wipe();
-        host.with_filter(&mut |filter| {
-            for (place, Scratch { admitted, pending, .. }) in scratch.iter().enumerate() {
-                match (admitted.map(|admitted| admitted.nature), rests[place]) {
-                    (Some(Nature::Answer), Rest::Seal(_)) => {
-                        pending.finish(filter, replies.get(place))
-                    }
-                    (Some(Nature::Answer), Rest::Refuse(_)) => filter.release(pending.serials[0]),
-                    _ => {}
-                }
-            }
-        });
-        for (place, scratch) in scratch.iter_mut().enumerate() {
-            let Some(Admitted { kind, nature, .. }) = scratch.end_request() else { continue };
-            match rests[place] {
-                Rest::Nothing => {}
-                Rest::Refuse(reason) => {
-                    replies.discard(place);
-                    host.report(place, Some(kind), Err(reason));
-                }
-                Rest::Send | Rest::Seal(_) => {
-                    let reply =
-                        Reply { kind, datagram: replies.get(place), session_key: None, nature };
-                    host.report(place, Some(kind), Ok(reply));
-                }
-            }
+        if rest.has_requests {
+            requests.finish(handler, replies, host);
         }
     }
 
@@ -282,10 +163,26 @@ impl Endpoint {
     }
 }
 
-/// The suites that a kind's key may be of. A session outlives the identity that it began with.
-fn suites(kind: Kind, served: [bool; Suite::ALL.len()]) -> ArrayVec<Suite, { Suite::ALL.len() }> {
-    let is_served = |suite: &Suite| served[*suite as usize] || !kind.is_of_exchange();
-    kind.row().suites.iter().copied().filter(is_served).collect()
+/// Decides, before any work, whether a query gets some.
+#[inline]
+fn admit(
+    params: &Params,
+    keys: Keys,
+    served: [bool; Suite::ALL.len()],
+    has_current_key: bool,
+    packet: &Packet,
+) -> Result<(), DropReason> {
+    let kind = packet.position.kind;
+    // A session outlives the identity that it began with.
+    if kind.is_of_exchange() && !kind.row().suites.iter().any(|&suite| served[suite as usize]) {
+        let has_identity = served.contains(&true);
+        return Err(if has_identity { DropReason::Malformed } else { DropReason::UnknownIdentity });
+    }
+    if kind.row().key == KeySource::Identity {
+        let hash = packet.parts(params).1.first_chunk();
+        hash.and_then(|hash| keys.identities.suite_of(hash)).ok_or(DropReason::UnknownIdentity)?;
+    }
+    (has_current_key || kind == Kind::Chunk).then_some(()).ok_or(DropReason::NoCurrentKey)
 }
 
 #[cfg(test)]

@@ -1,19 +1,18 @@
 //! The server: an [`Endpoint`] has the meaning of the spec's `respond`, for a batch of datagrams.
 //!
-//! A query takes one way through it: [`classify`](crate::packet::classify), finding its key,
-//! `open_query`, the `answer` function of its kind, and sealing. A costly one passes the gate just
-//! before its public-key operation. Queries of one kind take each step together,
-//! so that the kernels can fill their vector lanes, and those that carry the same C0 share the work
-//! that depends on it alone. No secret of a batch is left when it has been answered.
+//! A query takes one way through it: [`classify`](crate::packet::classify), admission, and the
+//! [`Handler`](mctiny_kernels::Handler), which opens it, computes and seals the reply. A costly one
+//! passes the gate just before its public-key operation. Queries of one kind go to the handler
+//! together, so that it can fill its vector lanes. No secret of a batch is left when it has been
+//! answered.
 
-mod answer;
+mod batch;
 mod budget;
+mod costly;
 mod datagrams;
 mod endpoint;
 mod gate;
-mod group;
 mod host;
-mod hybrid;
 mod kept;
 mod keys;
 mod pending;
@@ -22,7 +21,6 @@ mod random;
 mod reason;
 mod replay;
 mod request;
-mod scratch;
 
 pub use datagrams::{BATCH, Datagrams};
 pub use endpoint::{Endpoint, Unfinished};

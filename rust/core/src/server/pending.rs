@@ -1,15 +1,14 @@
 //! A message for the application, and the reply that is owed for it.
 
 use super::replay::Filter;
-use crate::nonce::{Direction, Prefix};
-use crate::packet::Position;
+use crate::nonce::Prefix;
 use crate::session::{
     Answer, ELSEWHERE, EMPTY, FORGOTTEN, LOST, MESSAGE, MessageId, TOO_LONG, header,
 };
 use crate::{Key, Secret};
-use mctiny_kernels::{Boxes, Seal};
+use mctiny_kernels::{Handler, handler};
 use mctiny_params::{
-    ECHO_BYTES, GRANT_BYTES, Kind, MAX_DATAGRAM_BYTES, MESSAGE_HEADER_BYTES, NONCE_BYTES, TAG_BYTES,
+    ECHO_BYTES, GRANT_BYTES, MAX_DATAGRAM_BYTES, MESSAGE_HEADER_BYTES, REQUEST_OVERHEAD
 };
 
 /// A message for the application.
@@ -29,7 +28,7 @@ pub struct Request<'a> {
 
 pub(super) enum Answered {
     No,
-    /// The reply's body has this length.
+    /// The reply will have this length.
     Now(usize),
     Later,
     Declined,
@@ -64,7 +63,8 @@ pub struct Pending {
     pub(super) grant: Secret<GRANT_BYTES>,
     /// The serial numbers of the request's ticket and of the new one.
     pub(super) serials: [u64; 2],
-    pub(super) request_prefix: Prefix,
+    /// The start of the request's R.
+    pub(super) echo: [u8; ECHO_BYTES],
     pub(super) reply_prefix: Prefix,
     pub(super) room: usize,
 }
@@ -74,17 +74,16 @@ impl Pending {
     /// leaves secrets on the stack.
     pub fn reply(
         self,
-        boxes: &mut Boxes,
+        handler: &mut Handler,
         filter: &mut dyn Filter,
         answer: Answer,
         datagram: &mut [u8; MAX_DATAGRAM_BYTES],
     ) -> usize {
-        let mut body = Secret::<MAX_DATAGRAM_BYTES>::default();
-        let length = self.write_body(answer, body.expose_mut());
-        boxes.seal([self.seal(&body.expose()[..length], datagram)]);
-        boxes.wipe();
-        self.finish(filter, &datagram[..reply_bytes(length)]);
-        reply_bytes(length)
+        let length = self.write_body(answer, datagram);
+        handler.seal_answers(&mut [self.seal(&mut datagram[..length])]);
+        handler.wipe();
+        self.finish(filter, &datagram[..length]);
+        length
     }
 
     /// Tells the filter that the message has had this reply.
@@ -92,8 +91,8 @@ impl Pending {
         filter.finish(self.serials[0], self.serials[1], reply);
     }
 
-    /// Returns the body's length. A message that would make the reply longer than the request is
-    /// left out.
+    /// Returns the length that the reply will have. A message that would make it longer than the
+    /// request is left out.
     pub(super) fn write_body(&self, answer: Answer, body: &mut [u8]) -> usize {
         let (kind, length, message): (_, _, &[u8]) = match answer {
             Answer::Message(message) if message.len() <= self.room => {
@@ -110,19 +109,12 @@ impl Pending {
         grant.copy_from_slice(self.grant.expose());
         rest[..MESSAGE_HEADER_BYTES].copy_from_slice(&header(kind, length));
         rest[MESSAGE_HEADER_BYTES..][..message.len()].copy_from_slice(message);
-        GRANT_BYTES + MESSAGE_HEADER_BYTES + message.len()
+        REQUEST_OVERHEAD + message.len()
     }
 
-    /// Writes what follows the reply's box, and returns the job that writes the box.
-    pub(super) fn seal<'a>(&'a self, body: &'a [u8], datagram: &'a mut [u8]) -> Seal<'a> {
-        let nonce = Position::of(Kind::Request).nonce(&self.reply_prefix, Direction::Reply);
-        let (sealed, tail) = datagram.split_at_mut(TAG_BYTES + body.len());
-        tail[..ECHO_BYTES].copy_from_slice(&self.request_prefix[..ECHO_BYTES]);
-        tail[ECHO_BYTES..][..NONCE_BYTES].copy_from_slice(&nonce);
-        Seal { key: self.key.expose(), nonce, plaintext: body, sealed }
+    /// The job that makes `datagram`, which starts with the reply's body, into the reply.
+    pub(super) fn seal<'a>(&'a self, datagram: &'a mut [u8]) -> handler::Answer<'a> {
+        let (echo, fresh) = (&self.echo, &self.reply_prefix);
+        handler::Answer { reply_key: &self.key, echo, fresh, datagram }
     }
-}
-
-pub(super) fn reply_bytes(body_bytes: usize) -> usize {
-    TAG_BYTES + body_bytes + ECHO_BYTES + NONCE_BYTES
 }

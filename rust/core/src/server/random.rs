@@ -3,7 +3,7 @@
 use crate::nonce::Prefix;
 use crate::{Key, Secret};
 use mctiny_kernels::secrecy::{declassify, mark_secret, wipe};
-use mctiny_kernels::{Boxes, Stream};
+use mctiny_kernels::{Handler, handler::MAX_STREAM_BYTES};
 use mctiny_params::NONCE_BYTES;
 
 /// What a test has a server draw for one datagram.
@@ -19,10 +19,10 @@ pub struct Dictated {
 }
 
 /// Sixteen Salsa20 blocks: the nonces of a batch of 32, and some seeds.
-const POOL_BYTES: usize = 1024;
+const POOL_BYTES: usize = MAX_STREAM_BYTES;
 
 /// Stretches one batch's entropy with XSalsa20, since the number of seeds that a batch needs is
-/// not known beforehand. It borrows the endpoint's boxes, which are wiped with the batch.
+/// not known beforehand. It borrows the endpoint's handler, which is wiped with the batch.
 #[derive(Default)]
 pub(super) struct BatchRandom {
     key: Key,
@@ -48,51 +48,58 @@ impl BatchRandom {
         self.dictated.clear();
     }
 
-    fn fill(&mut self, boxes: &mut Boxes, bytes: &mut [u8]) {
+    #[inline]
+    fn fill(&mut self, handler: &mut Handler, bytes: &mut [u8]) {
         if self.left < bytes.len() {
             let mut nonce = [0; NONCE_BYTES];
             nonce[..size_of::<u64>()].copy_from_slice(&self.refills.to_le_bytes());
-            let output = self.pool.expose_mut();
-            boxes.stream([Stream { key: self.key.expose(), nonce, output }]);
+            handler.stream(&self.key, &nonce, self.pool.expose_mut());
             (self.refills, self.left) = (self.refills + 1, POOL_BYTES);
         }
         self.left -= bytes.len();
         bytes.copy_from_slice(&self.pool.expose()[self.left..][..bytes.len()]);
     }
 
-    fn prefix(&mut self, boxes: &mut Boxes) -> Prefix {
+    fn prefix(&mut self, handler: &mut Handler) -> Prefix {
         let mut prefix = Prefix::default();
-        self.fill(boxes, &mut prefix);
+        self.fill(handler, &mut prefix);
         // Nonces are sent in the clear.
         declassify(&mut prefix);
         prefix
     }
 
     /// The random part of the nonce of the reply in this place.
-    pub fn reply_prefix(&mut self, boxes: &mut Boxes, _place: usize) -> Prefix {
+    pub fn reply_prefix(&mut self, handler: &mut Handler, _place: usize) -> Prefix {
         #[cfg(any(test, feature = "testing"))]
         if let Some(dictated) = self.dictated.get(_place) {
             return dictated.reply_prefix;
         }
-        self.prefix(boxes)
+        self.prefix(handler)
     }
 
     /// That of the ticket in it. It is another, so that a ticket shows nothing of its packet.
-    pub fn ticket_prefix(&mut self, boxes: &mut Boxes, _place: usize) -> Prefix {
+    pub fn ticket_prefix(&mut self, handler: &mut Handler, _place: usize) -> Prefix {
         #[cfg(any(test, feature = "testing"))]
         if let Some(dictated) = self.dictated.get(_place) {
             return dictated.ticket_prefix;
         }
-        self.prefix(boxes)
+        self.prefix(handler)
     }
 
-    /// The next candidate for its seed E.
-    pub fn seed(&mut self, boxes: &mut Boxes, _place: usize, seed: &mut Key) {
+    /// Draws candidates for its seed E until one is valid.
+    pub fn valid_seed(&mut self, handler: &mut Handler, place: usize, seed: &mut Key) {
+        self.seed(handler, place, seed);
+        while !handler.seed_is_valid(seed) {
+            self.seed(handler, place, seed);
+        }
+    }
+
+    fn seed(&mut self, handler: &mut Handler, _place: usize, seed: &mut Key) {
         #[cfg(any(test, feature = "testing"))]
         if let Some(dictated) = self.dictated.get_mut(_place) {
             return *seed = dictated.seeds.remove(0);
         }
-        self.fill(boxes, seed.expose_mut());
+        self.fill(handler, seed.expose_mut());
     }
 }
 

@@ -1,5 +1,7 @@
 //! Why a datagram gets no reply.
 
+use mctiny_kernels::handler::Fault;
+
 macro_rules! reasons {
     ($($(#[$doc:meta])* $reason:ident = $name:literal,)*) => {
         /// Why a datagram gets no reply. Its sender never learns the reason.
@@ -53,6 +55,21 @@ reasons! {
     SourceBudget = "source_budget",
     /// Its budget has run out. It gets a challenge.
     OverallBudget = "overall_budget",
+}
+
+impl From<Fault> for DropReason {
+    fn from(fault: Fault) -> DropReason {
+        match fault {
+            Fault::Malformed => DropReason::Malformed,
+            Fault::UnknownCookieKey => DropReason::UnknownCookieKey,
+            Fault::BadCookie => DropReason::BadCookie,
+            Fault::BadQuery => DropReason::BadQuery,
+            Fault::BadBlockCookie => DropReason::BadBlockCookie,
+            Fault::BadSyndrome => DropReason::BadSyndrome,
+            Fault::UnknownClient => DropReason::UnknownClient,
+            Fault::BadRequest => DropReason::BadRequest,
+        }
+    }
 }
 
 impl core::fmt::Display for DropReason {

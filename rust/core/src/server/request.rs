@@ -1,198 +1,261 @@
-//! What a session's request computes: whose it is, whether it is new, and the next ticket.
+//! A batch's requests between the handler's steps: whether each is new, and what its answer is.
+//!
+//! A message waits for the application in the room of its reply, whose length stays 0 until the
+//! handler has sealed something there.
 
-use super::datagrams::BATCH;
-use super::group::{Group, Lane, start_cookie};
-use super::host::{Host, Nature};
-use super::pending::{Answered, Request};
+use super::batch::{Batch, Places};
+use super::datagrams::{BATCH, Datagrams};
+use super::host::{Host, Nature, Reply};
+use super::pending::{Answered, Pending, Request};
 use super::reason::DropReason;
 use super::replay::{Admission, Filter, Grant};
-use super::scratch::{Admitted, Scratch};
-use crate::labels::{self, derive};
-use crate::nonce;
-use crate::session::{Answer, EMPTY, MESSAGE, MESSAGE_START, parse_header};
-use core::cell::Cell;
-use mctiny_kernels::secrecy::declassify;
-use mctiny_kernels::{Hash, Hasher, Kernels, Open, Seal};
+use crate::Secret;
+use crate::session::{Answer, MESSAGE, MESSAGE_START, parse_header};
+use alloc::boxed::Box;
+use arrayvec::ArrayVec;
+use mctiny_kernels::Handler;
+use mctiny_kernels::handler::{NextTicket, Opened, Ticket};
+use mctiny_kernels::secrecy::wipe;
 use mctiny_params::{
-    ECHO_BYTES, ID_BYTES, KeySource, NONCE_BYTES, NONCE_PREFIX_BYTES, PROCESS_BYTES,
-    REQUEST_OVERHEAD, SESSION_COOKIE_BYTES, Suite, TICKET_BYTES, TICKET_POSITION,
+    Kind, MAX_MESSAGE_BYTES, MESSAGE_HEADER_BYTES, MESSAGE_ID_BYTES, NONCE_BYTES, PROCESS_BYTES,
+    REQUEST_OVERHEAD, STAMP_BYTES, TICKET_BYTES,
 };
 
-impl Group<'_> {
-    /// Finds the pre-shared key that the ticket names, and from that the key of the request's box.
-    pub fn find_client(&mut self) {
-        let (clients, is_first) =
-            (self.keys.ring.clients(), self.kind.row().key != KeySource::Ticket);
-        if is_first {
-            self.each(Lane::open_name);
-        }
-        clients.prefetch::<BATCH>(self.lanes.iter_mut().map(|lane| &*lane.scratch.cookie.key_id()));
-        self.each(|lane, _| {
-            let client = clients.nearest(lane.scratch.cookie.key_id());
-            lane.client = Some(client.ok_or(DropReason::UnknownClient)?);
-            Ok(())
-        });
-        self.kernels.hasher.hash(self.lanes.iter_mut().map(|lane| {
-            let psk = clients.key(lane.client.expect("it has one by now")).expose();
-            let Scratch { cookie, packet_key, .. } = &mut *lane.scratch;
-            let parts = [labels::SESSION_REQUEST, &cookie.halves()[0], psk, lane.key_source];
-            Hash { parts, digest: packet_key.expose_mut() }
-        }));
+/// An authentic request.
+pub(super) struct Held {
+    kind: Kind,
+    client: usize,
+    /// Its ticket's, and once it is admitted the next ticket's.
+    stamp: Option<[u8; STAMP_BYTES]>,
+    /// The bytes of its message and that message's id. A keep-alive has none.
+    message_bytes: usize,
+    /// Its datagram's, which no reply exceeds.
+    length: usize,
+    /// It is decided when the request is admitted.
+    nature: Nature,
+    pub pending: Pending,
+}
+
+impl Default for Held {
+    fn default() -> Held {
+        let (kind, nature, pending) = (Kind::Request, Nature::Answer, Pending::default());
+        Held { kind, client: 0, stamp: None, message_bytes: 0, length: 0, nature, pending }
+    }
+}
+
+pub(super) struct Requests {
+    /// One for each place of a batch.
+    pub held: Box<[Held]>,
+    /// The places that have a request.
+    places: Places,
+}
+
+impl Requests {
+    pub fn new() -> Requests {
+        Requests { held: (0..BATCH).map(|_| Held::default()).collect(), places: Places::default() }
     }
 
-    /// Passes each authentic request through the replay filter, and seals its next ticket.
-    pub fn admit_request(&mut self) {
-        self.each(|lane, _| {
-            let (body, room) = (&mut lane.scratch.query_body, room(lane.packet.payload.len()));
-            // The message is the application's from here on, and that need not run in constant time.
-            declassify(&mut body[..MESSAGE_START + room]);
-            match parse_header(body) {
-                (MESSAGE, length) if length <= room => Ok(()),
-                (EMPTY, 0) => Ok(()),
-                _ => Err(DropReason::BadRequest),
+    pub fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
+
+    /// Holds those of a kind's requests that are authentic.
+    #[inline(never)]
+    pub fn open(&mut self, batch: &mut Batch, kind: Kind, ticket: Ticket, places: Places) {
+        let Batch { handler, server, queries, replies, host, .. } = batch;
+        let order: ArrayVec<_, BATCH> = places.collect();
+        let datagrams: ArrayVec<_, BATCH> = places.map(|place| queries[place]).collect();
+        handler.open_requests(server, ticket, &datagrams, &mut |index, outcome| {
+            let place = order[index];
+            match outcome {
+                Ok(request) => {
+                    self.held[place].take(kind, datagrams[index], request, replies.room(place));
+                    self.places.insert(place);
+                }
+                Err(fault) => host.report(place, Some(kind), Err(fault.into())),
             }
         });
+    }
+
+    /// Passes each through the replay filter, and seals its next ticket.
+    #[inline(never)]
+    pub fn admit(&mut self, batch: &mut Batch) {
         // A stranger's packets must not keep other workers from the filter.
-        if self.lanes.is_empty() {
+        if self.is_empty() {
             return;
         }
-        self.host.with_filter(&mut |filter| {
-            self.lanes.iter_mut().for_each(|lane| lane.scratch.admitted = lane.pass(filter));
-        });
-        self.each(|lane, _| lane.scratch.admitted.map(drop).ok_or(DropReason::Replay));
-        self.lanes.retain(|it| it.scratch.admitted.is_some_and(|it| it.nature != Nature::Resent));
-
-        for Lane { place, packet, reply_prefix, scratch, .. } in &mut self.lanes {
-            let pending = &mut scratch.pending;
-            (pending.reply_prefix, pending.request_prefix) = (*reply_prefix, *packet.prefix);
-            pending.room = room(packet.payload.len());
-            *ticket_prefix(&mut pending.grant) =
-                self.random.ticket_prefix(&mut self.kernels.boxes, *place);
-        }
-        derive_reply_keys(&mut self.kernels.hasher, &mut self.lanes);
-        let current = self.current;
-        self.kernels.boxes.seal(self.lanes.iter_mut().map(|lane| {
-            let Scratch { cookie, pending, .. } = &mut *lane.scratch;
-            let nonce = nonce::join(ticket_prefix(&mut pending.grant), TICKET_POSITION);
-            let rest = &mut pending.grant.expose_mut()[NONCE_PREFIX_BYTES..TICKET_BYTES];
-            Seal {
-                key: current.hashed(Suite::Plain).expose(),
-                nonce,
-                plaintext: cookie.as_ref(),
-                sealed: start_cookie(rest, current),
-            }
-        }));
-    }
-}
-
-fn ticket_prefix<const N: usize>(grant: &mut crate::Secret<N>) -> &mut nonce::Prefix {
-    grant.expose_mut().first_chunk_mut().expect("a ticket starts with one")
-}
-
-/// The key of each reply, and from it the K of the ticket in that reply.
-fn derive_reply_keys(hasher: &mut Hasher, lanes: &mut [Lane]) {
-    hasher.hash(lanes.iter_mut().map(|Lane { packet, scratch, .. }| Hash {
-        parts: [labels::SESSION_REPLY, scratch.packet_key.expose(), &packet.prefix[..]],
-        digest: scratch.pending.key.expose_mut(),
-    }));
-    hasher.hash(lanes.iter_mut().map(|lane| {
-        let Scratch { cookie, pending, .. } = &mut *lane.scratch;
-        let prefix = &pending.grant.expose()[..NONCE_PREFIX_BYTES];
-        let parts = [labels::SESSION_STEP, pending.key.expose(), prefix];
-        Hash { parts, digest: &mut cookie.halves()[0] }
-    }));
-}
-
-impl Lane<'_> {
-    /// Opens the key id that a first ticket holds under Z, into the place where a later one has it.
-    fn open_name(&mut self, kernels: &mut Kernels) -> Result<(), DropReason> {
-        let [session_key, rest] = self.scratch.cookie.halves();
-        let key = derive(&mut kernels.hasher, [labels::SESSION_NAME, session_key]);
-        let name = self.key_source[SESSION_COOKIE_BYTES..].split_first_chunk();
-        let ((prefix, sealed), forged) = (name.expect("a ticket has one"), Cell::new(false));
-        kernels.boxes.open([Open {
-            key: key.expose(),
-            nonce: nonce::join(prefix, TICKET_POSITION),
-            sealed,
-            plaintext: &mut rest[..ID_BYTES],
-            forged: &forged,
-        }]);
-        if forged.get() { Err(DropReason::BadCookie) } else { Ok(()) }
-    }
-
-    /// Decides on the reply, if there is to be one. It copies a kept one, and stamps the new ticket of
-    /// any other.
-    fn pass(&mut self, filter: &mut dyn Filter) -> Option<Admitted> {
-        let (kind, payload_bytes) = (self.packet.position.kind, self.packet.payload.len());
-        let Scratch { cookie, query_body, pending, .. } = &mut *self.scratch;
-        let ([its_process, its_serial], process) = (cookie.stamp(), filter.process());
-        // A process's name is told to every client, and a serial number counts the server's replies,
-        // as anyone on its link can.
-        [&mut *its_process, &mut *its_serial].into_iter().for_each(|half| declassify(half));
-        let is_own = kind.row().key == KeySource::Ticket && *its_process == process;
-        let serial = is_own.then(|| u64::from_le_bytes(*its_serial));
-        serial.inspect(|&serial| filter.acknowledge(serial));
-
-        let nature = match (parse_header(query_body).0, serial.map(|it| (it, &mut *filter))) {
-            (EMPTY, _) => Nature::KeepAlive,
-            (_, None) => Nature::Elsewhere,
-            (_, Some((serial, filter))) => match filter.admit(serial) {
-                Admission::Fresh => Nature::Answer,
-                Admission::Working => return None,
-                Admission::Kept(reply) if answers(reply, payload_bytes, self.packet.prefix) => {
-                    self.reply.0[..reply.len()].copy_from_slice(reply);
-                    *self.reply.1 = reply.len();
-                    Nature::Resent
+        let Batch { handler, server, random, replies, host, .. } = batch;
+        let mut refused = self.places;
+        host.with_filter(&mut |filter| {
+            for place in self.places {
+                if self.held[place].pass(filter, place, replies) {
+                    refused.remove(place);
                 }
-                Admission::Kept(_) | Admission::Lost => Nature::Lost,
-                Admission::Forgotten => Nature::Forgotten,
-            },
-        };
-        if nature != Nature::Resent {
-            let Grant { serial: next, life } = filter.grant();
-            (*its_process, *its_serial) = (process, next.to_le_bytes());
-            let terms = &mut pending.grant.expose_mut()[TICKET_BYTES..];
-            terms[..PROCESS_BYTES].copy_from_slice(&process);
-            terms[PROCESS_BYTES] = life;
-            pending.serials = [serial.unwrap_or_default(), next];
+            }
+        });
+        for place in refused {
+            host.report(place, Some(self.held[place].kind), Err(DropReason::Replay));
+            self.erase(place, replies);
         }
-        Some(Admitted { kind, payload_bytes, nature, client: self.client? })
+
+        let (places, mut jobs) = (self.places, ArrayVec::<_, BATCH>::new());
+        for (place, Held { client, stamp, nature, pending, .. }) in self.held.iter_mut().enumerate() {
+            let Some(stamp) = stamp.as_ref().filter(|_| places.contains(place) && *nature != Nature::Resent) else {
+                continue;
+            };
+            pending.reply_prefix = random.reply_prefix(handler, place);
+            let fresh = random.ticket_prefix(handler, place);
+            let ticket = pending.grant.expose_mut().first_chunk_mut().expect("it starts with one");
+            jobs.push(NextTicket { client: *client, reply_key: &pending.key, stamp, fresh, ticket });
+        }
+        handler.seal_tickets(server, &mut jobs);
+    }
+
+    /// Asks the host for each message's answer, seals the replies, and erases the rest.
+    pub fn finish(&mut self, handler: &mut Handler, replies: &mut Datagrams, host: &mut dyn Host) {
+        self.places.for_each(|place| host.prefetch(self.held[place].client));
+        let (mut rests, mut message) = ([Rest::Nothing; BATCH], Message::default());
+        for place in self.places {
+            rests[place] = self.held[place].ask(place, replies.room(place), &mut message, host);
+        }
+        let mut jobs = ArrayVec::<_, BATCH>::new();
+        for ((rest, held), (room, length)) in rests.iter().zip(&self.held).zip(replies.rooms()) {
+            if let &Rest::Seal(bytes) = rest {
+                *length = bytes;
+                jobs.push(held.pending.seal(&mut room[..bytes]));
+            }
+        }
+        handler.seal_answers(&mut jobs);
+        handler.wipe();
+        drop(jobs);
+
+        host.with_filter(&mut |filter| {
+            for place in self.places {
+                let Held { nature, pending, .. } = &self.held[place];
+                match (nature, rests[place]) {
+                    (Nature::Answer, Rest::Seal(_)) => pending.finish(filter, replies.get(place)),
+                    (Nature::Answer, Rest::Refuse(_)) => filter.release(pending.serials[0]),
+                    _ => {}
+                }
+            }
+        });
+        for place in self.places {
+            let Held { kind, nature, .. } = self.held[place];
+            match rests[place] {
+                Rest::Nothing => self.forget(place),
+                Rest::Refuse(reason) => {
+                    self.erase(place, replies);
+                    host.report(place, Some(kind), Err(reason));
+                }
+                Rest::Send | Rest::Seal(_) => {
+                    self.forget(place);
+                    let datagram = replies.get(place);
+                    let reply = Reply { kind, datagram, session_key: None, nature };
+                    host.report(place, Some(kind), Ok(reply));
+                }
+            }
+        }
+    }
+
+    /// Erases all that is held, and sends none of it.
+    pub fn abandon(&mut self, replies: &mut Datagrams) {
+        self.places.for_each(|place| self.erase(place, replies));
+    }
+
+    /// Erases a request, and whatever lies in the room of its reply.
+    fn erase(&mut self, place: usize, replies: &mut Datagrams) {
+        wipe(&mut replies.room(place)[..self.held[place].length]);
+        replies.lengths[place] = 0;
+        self.forget(place);
+    }
+
+    fn forget(&mut self, place: usize) {
+        self.held[place] = Held::default();
+        self.places.remove(place);
     }
 }
 
-/// Whether a kept reply repeats this R, and is no longer than the request. A client can make two
-/// requests under one ticket.
-fn answers(reply: &[u8], payload_bytes: usize, prefix: &nonce::Prefix) -> bool {
-    (REQUEST_OVERHEAD..=payload_bytes + NONCE_BYTES).contains(&reply.len())
-        && reply[..reply.len() - NONCE_BYTES].ends_with(&prefix[..ECHO_BYTES])
-}
-
-/// The longest message whose reply is no longer than the request.
-fn room(payload_bytes: usize) -> usize {
-    payload_bytes + NONCE_BYTES - REQUEST_OVERHEAD
-}
+/// A message's id, and then the message.
+type Message = Secret<{ MESSAGE_ID_BYTES + MAX_MESSAGE_BYTES }>;
 
 /// What is left to do for a request once the host has been asked.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Rest {
+#[derive(Clone, Copy)]
+enum Rest {
     /// There is no request, or the host has deferred it.
     Nothing,
     /// It gets no reply, and the application has not taken its message.
     Refuse(DropReason),
     /// Its reply is a kept one.
     Send,
-    /// Its reply's body has this length.
+    /// Its reply's body is written, and the reply will have this length.
     Seal(usize),
 }
 
-impl Scratch {
-    /// Writes the body of a request's reply, with the host's answer if there is a message for it.
-    pub fn ask(&mut self, place: usize, host: &mut dyn Host) -> Rest {
-        let Some(Admitted { nature, client, .. }) = self.admitted else { return Rest::Nothing };
+impl Held {
+    fn take(&mut self, kind: Kind, datagram: &[u8], request: Opened, room: &mut [u8]) {
+        let message = match parse_header(request.body) {
+            (MESSAGE, length) => &request.body[MESSAGE_HEADER_BYTES..MESSAGE_START + length],
+            _ => &[],
+        };
+        room[..message.len()].copy_from_slice(message);
+        (self.kind, self.client, self.stamp) = (kind, request.client, request.stamp.copied());
+        (self.message_bytes, self.length) = (message.len(), datagram.len());
+        let (pending, nonce) = (&mut self.pending, &datagram[datagram.len() - NONCE_BYTES..]);
+        *pending.key.expose_mut() = *request.reply_key;
+        pending.echo = *nonce.first_chunk().expect("an echo is shorter than a nonce");
+        pending.room = datagram.len() - REQUEST_OVERHEAD;
+    }
+
+    /// Decides on the reply, and returns whether there is to be one. It copies a kept one, and stamps
+    /// the new ticket of any other.
+    fn pass(&mut self, filter: &mut dyn Filter, place: usize, replies: &mut Datagrams) -> bool {
+        let process = filter.process();
+        let serial = self.stamp.as_ref().and_then(|stamp| stamp.strip_prefix(&process)?.first_chunk());
+        let serial = serial.map(|&bytes| u64::from_le_bytes(bytes));
+        serial.inspect(|&serial| filter.acknowledge(serial));
+        self.nature = match serial {
+            _ if self.message_bytes == 0 => Nature::KeepAlive,
+            None => Nature::Elsewhere,
+            Some(serial) => match filter.admit(serial) {
+                Admission::Fresh => Nature::Answer,
+                Admission::Working => return false,
+                Admission::Kept(reply) if self.is_answered_by(reply) => {
+                    wipe(&mut replies.room(place)[..core::mem::take(&mut self.message_bytes)]);
+                    replies.set(place, reply);
+                    self.nature = Nature::Resent;
+                    return true;
+                }
+                Admission::Kept(_) | Admission::Lost => Nature::Lost,
+                Admission::Forgotten => Nature::Forgotten,
+            },
+        };
+        let Grant { serial: next, life } = filter.grant();
+        let stamp = self.stamp.insert([0; _]);
+        stamp.copy_from_slice([process, next.to_le_bytes()].as_flattened());
+        let terms = &mut self.pending.grant.expose_mut()[TICKET_BYTES..];
+        terms[..PROCESS_BYTES].copy_from_slice(&process);
+        terms[PROCESS_BYTES] = life;
+        self.pending.serials = [serial.unwrap_or_default(), next];
+        true
+    }
+
+    /// Whether a kept reply repeats this R, and is no longer than the request. A client can make two
+    /// requests under one ticket.
+    fn is_answered_by(&self, reply: &[u8]) -> bool {
+        (REQUEST_OVERHEAD..=self.length).contains(&reply.len())
+            && reply[..reply.len() - NONCE_BYTES].ends_with(&self.pending.echo)
+    }
+
+    /// Replaces the message in `reply_body` with the body of the reply, which has the host's answer
+    /// if the message is for it. The host reads the message from `copy`.
+    fn ask(&mut self, place: usize, reply_body: &mut [u8], copy: &mut Message, host: &mut dyn Host) -> Rest {
+        let Held { client, nature, ref mut pending, .. } = *self;
         if !host.serves(client) {
             return Rest::Refuse(DropReason::UnknownClient);
         }
-        let Scratch { query_body, reply_body, pending, .. } = self;
+        let copy = &mut copy.expose_mut()[..self.message_bytes];
+        copy.copy_from_slice(&reply_body[..copy.len()]);
+        wipe(&mut reply_body[..copy.len()]);
         let answer = match nature {
             Nature::Resent => return Rest::Send,
             Nature::Elsewhere => Answer::Elsewhere,
@@ -200,9 +263,7 @@ impl Scratch {
             Nature::Forgotten => Answer::Forgotten,
             Nature::KeepAlive | Nature::Challenge { .. } => Answer::Empty,
             Nature::Answer => {
-                let (head, rest) = query_body.split_at(MESSAGE_START);
-                let (id, message) =
-                    (head.last_chunk().expect("it ends with one"), &rest[..parse_header(head).1]);
+                let (id, message) = copy.split_first_chunk().expect("a message has an id");
                 let (room, mut outcome) = (pending.room, Answered::No);
                 let answered = &mut outcome;
                 host.answer(
@@ -211,7 +272,7 @@ impl Scratch {
                 );
                 match outcome {
                     Answered::No => Answer::Empty,
-                    Answered::Now(body_bytes) => return Rest::Seal(body_bytes),
+                    Answered::Now(length) => return Rest::Seal(length),
                     Answered::Later => return Rest::Nothing,
                     Answered::Declined => return Rest::Refuse(DropReason::Busy),
                 }

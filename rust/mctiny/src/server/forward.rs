@@ -9,9 +9,9 @@ use super::ports::Ports;
 use super::shared::Context;
 use super::socket::{Route, Socket};
 use super::time::{Every, REPORT_INTERVAL, TICK};
-use crate::{Backend, Error, Result, Secret, descriptors, memory};
+use crate::{Backend, Error, Params, Result, Secret, descriptors, memory};
 use arrayvec::ArrayVec;
-use mctiny_core::kernels::Boxes;
+use mctiny_core::kernels::Handler;
 use mctiny_core::params::{MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES};
 use mctiny_core::server::{BATCH, Pending, Request};
 use mctiny_core::session::Answer;
@@ -126,7 +126,7 @@ pub struct Forwarder {
     slots: Box<[Slot]>,
     ports: Ports,
     listeners: Vec<Socket>,
-    boxes: Boxes,
+    handler: Handler,
     reports: Every,
 }
 
@@ -136,6 +136,7 @@ impl Forwarder {
         back_end: &[SocketAddr],
         slots: usize,
         listeners: &[UdpSocket],
+        params: &Params,
         backend: Backend,
     ) -> Result<(Forwarder, Inbox)> {
         if !FORWARD_SLOTS.contains(&slots) {
@@ -154,7 +155,7 @@ impl Forwarder {
             slots: (0..slots).map(|_| Slot::default()).collect(),
             ports: Ports::new(),
             listeners: listeners.collect::<io::Result<_>>().map_err(cannot)?,
-            boxes: Boxes::new(backend)?,
+            handler: Handler::new(params, backend)?,
             reports: Every::new(REPORT_INTERVAL),
         };
         let messages = (0..INBOX_MESSAGES).map(|_| Message::default()).collect();
@@ -270,7 +271,7 @@ impl Forwarder {
         let Sender { pending, listener, route } = take(&mut self.slots[index].sender);
         let mut datagram = [0; MAX_DATAGRAM_BYTES];
         let length =
-            pending.reply(&mut self.boxes, &mut *context.shared.filter(), answer, &mut datagram);
+            pending.reply(&mut self.handler, &mut *context.shared.filter(), answer, &mut datagram);
         if self.listeners[listener].send_along(route, &datagram[..length]).is_err() {
             Self::counters(context).count_error();
         }

@@ -130,7 +130,7 @@ impl Server {
         shared.clients.set(clients.as_ref().map(|it| it.clients().clone()));
         let forwarder = (!options.forward.is_empty()).then(|| {
             let (slots, sockets) = (options.forward_slots, &listeners.sockets[0]);
-            Forwarder::new(&options.forward, slots, sockets, options.backend)
+            Forwarder::new(&options.forward, slots, sockets, params, options.backend)
         });
         let mut cookie_keys = Box::new(CookieKeys::new(store, options));
         memory::erased_after(|| cookie_keys.start(&shared, &mut warn))?;

@@ -3,7 +3,7 @@
 use super::filter::{Plan, Planned, Told};
 use super::{Answered, Asked, Query, Verdict};
 use mctiny::{Backend, Kind};
-use mctiny_core::kernels::{Boxes, hash_public};
+use mctiny_core::kernels::{Handler, hash_public};
 use mctiny_core::server::{Datagrams, Filter, Host, Nature, Outcome, Pending, Reply, Request};
 use mctiny_core::session::Answer;
 use mctiny_spec::session as spec;
@@ -58,8 +58,8 @@ impl<'a> Recorder<'a> {
         }
         for (place, pending) in std::mem::take(&mut self.deferred) {
             let (query, mut room) = (&self.batch[place], [0; _]);
-            let boxes = &mut Boxes::new(self.backend).unwrap();
-            let length = pending.reply(boxes, &mut self.filter, answer(query), &mut room);
+            let handler = &mut Handler::new(crate::SMALL, self.backend).unwrap();
+            let length = pending.reply(handler, &mut self.filter, answer(query), &mut room);
             let kind =
                 Kind::ALL.into_iter().find(|it| query.datagram.ends_with(&it.row().position[0]));
             let (kind, datagram) = (kind.unwrap(), &room[..length]);

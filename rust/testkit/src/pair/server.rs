@@ -6,7 +6,7 @@ use crate::{Identity, driver};
 use mctiny::params::MAX_DATAGRAM_BYTES;
 use mctiny::{Backend, Key, Kind};
 use mctiny_core::cookie_keys::KeyRing;
-use mctiny_core::kernels::Boxes;
+use mctiny_core::kernels::Handler;
 use mctiny_core::server::{
     Endpoint, Filter, Host, Keys, Nature, Outcome, Pending, Process, ReplayFilter, Request,
 };
@@ -150,10 +150,10 @@ impl CoreServer {
 
     /// The replies to the messages that a slow application has kept.
     pub fn answer_held(&mut self) -> Vec<Vec<u8>> {
-        let (boxes, mut room) = (&mut Boxes::new(Backend::best()).unwrap(), [0; _]);
+        let (handler, mut room) = (&mut Handler::new(crate::SMALL, Backend::best()).unwrap(), [0; _]);
         let Echo { held, filter, .. } = &mut self.host;
         Vec::from_iter(held.drain(..).map(|(pending, message)| {
-            let length = pending.reply(boxes, filter, Answer::Message(&message), &mut room);
+            let length = pending.reply(handler, filter, Answer::Message(&message), &mut room);
             room[..length].to_vec()
         }))
     }

@@ -1,8 +1,8 @@
 //! The type of secrets.
 
+use crate::secrecy::{declassify, wipe};
+use crate::{Hash, Hasher};
 use core::fmt;
-use mctiny_kernels::secrecy::{declassify, wipe};
-use mctiny_kernels::{Hash, Hasher};
 use mctiny_params::{HASH_BYTES, KEY_BYTES};
 
 /// Bytes that are wiped when dropped, never printed, and compared only in constant time.

@@ -1,0 +1,147 @@
+//! The packet handler: from a server's keys, a datagram and its randomness to the reply.
+//!
+//! It makes every decision to accept a packet, and chooses every key and nonce. Its caller sorts
+//! datagrams by kind, runs the KEMs, and asks the replay filter and the application. The Jasmin
+//! back ends take up to 32 datagrams at once, and the portable one takes them in turn.
+
+mod costly;
+mod keys;
+#[cfg(jasmin)]
+mod lanes;
+mod portable;
+mod requests;
+
+pub use costly::{Costly, Question, Results};
+pub use keys::{Access, Clients, Ring, Server};
+pub use mctiny_params::workspace::Fault;
+pub use requests::{Answer, NextTicket, Opened, Ticket};
+
+use crate::{Backend, Key, Unavailable};
+use alloc::boxed::Box;
+use core::ops::{Deref, DerefMut};
+use mctiny_params::{NONCE_BYTES, NONCE_PREFIX_BYTES, Params};
+
+/// The random part of a nonce.
+pub type Prefix = [u8; NONCE_PREFIX_BYTES];
+
+/// The longest keystream that [`Steps::stream`] gives.
+pub const MAX_STREAM_BYTES: usize = 1024;
+
+/// A step of an exchange that needs no public-key operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cheap {
+    /// Phase 1.
+    Block,
+    /// Phase 2.
+    Piece,
+    /// Phase 3.
+    Finish,
+}
+
+/// A datagram of any length and content, and the fresh prefix of its reply's nonce.
+#[derive(Clone, Copy)]
+pub struct Query<'a> {
+    /// What has arrived.
+    pub datagram: &'a [u8],
+    /// N in the plain suite's phase 0, and M afterwards.
+    pub fresh: &'a Prefix,
+}
+
+/// The reply to a query of an exchange.
+pub struct Answered<'a> {
+    /// What is to be sent.
+    pub datagram: &'a [u8],
+    /// Z, if the exchange ends here.
+    pub session_key: Option<Key>,
+}
+
+/// What a [`Handler`] does. A datagram that is not of the step's kind is [`Fault::Malformed`].
+///
+/// Where a step takes several datagrams, `done` hears once of each, by its index, in any order.
+/// Every step leaves secrets on the stack, and in the handler until [`Steps::wipe`].
+pub trait Steps: Send + Sync {
+    /// Answers queries that need no public-key operation.
+    fn answer(
+        &mut self,
+        server: &Server,
+        step: Cheap,
+        queries: &[Query],
+        done: &mut dyn FnMut(usize, Result<Answered, Fault>),
+    );
+
+    /// Authenticates a costly query, and says what its answer needs.
+    fn ask(
+        &mut self,
+        server: &Server,
+        step: Costly,
+        datagram: &[u8],
+    ) -> Result<Question<'_>, Fault>;
+
+    /// Answers a costly query, given the results for its [`Question`].
+    fn answer_costly(
+        &mut self,
+        server: &Server,
+        step: Costly,
+        query: Query,
+        results: &Results,
+    ) -> Result<Answered<'_>, Fault>;
+
+    /// Opens requests that have this kind of ticket.
+    fn open_requests(
+        &mut self,
+        server: &Server,
+        ticket: Ticket,
+        datagrams: &[&[u8]],
+        done: &mut dyn FnMut(usize, Result<Opened, Fault>),
+    );
+
+    /// Seals the tickets that the replies to requests will bring.
+    fn seal_tickets(&mut self, server: &Server, jobs: &mut [NextTicket]);
+
+    /// Seals those replies. It needs no cookie key, so it can wait for an application.
+    fn seal_answers(&mut self, jobs: &mut [Answer]);
+
+    /// Fills `output`, of at most [`MAX_STREAM_BYTES`], with XSalsa20's keystream.
+    fn stream(&mut self, key: &Key, nonce: &[u8; NONCE_BYTES], output: &mut [u8]);
+
+    /// Whether this candidate for E stands for an error vector of weight t.
+    fn seed_is_valid(&mut self, seed: &Key) -> bool;
+
+    /// Erases all that earlier steps have left in the handler.
+    fn wipe(&mut self);
+}
+
+/// One back end's [`Steps`] for one parameter set, with their working memory. It allocates only
+/// when it is made, and is wiped when dropped.
+pub struct Handler(Box<dyn Steps>);
+
+impl Handler {
+    /// Fails if this machine lacks `backend`, or if it was not compiled for `params`.
+    pub fn new(params: &Params, backend: Backend) -> Result<Handler, Unavailable> {
+        #[cfg(jasmin)]
+        if backend != Backend::Portable {
+            return Ok(Handler(Box::new(lanes::Lanes::new(params, backend)?)));
+        }
+        Ok(Handler(Box::new(portable::InTurn::new(params, backend)?)))
+    }
+}
+
+impl Deref for Handler {
+    type Target = dyn Steps;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.0
+    }
+}
+
+impl DerefMut for Handler {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut *self.0
+    }
+}
+
+impl Drop for Handler {
+    fn drop(&mut self) {
+        self.wipe();
+    }
+}

@@ -1,0 +1,313 @@
+//! The Jasmin handler's steps: putting each input in its slot, and handing out each result.
+//!
+//! A call may overwrite any slot of any lane but the ring's, so each group of lanes is loaded,
+//! run and read before the next. All lanes of a call have one length.
+
+mod extent;
+mod records;
+
+use super::{
+    Access, Answer, Answered, Cheap, Costly, Fault, MAX_STREAM_BYTES, NextTicket, Opened, Query,
+    Question, Results, Server, Steps, Ticket,
+};
+use crate::secrecy::declassify;
+use crate::{Backend, Key, Unavailable};
+use arrayvec::ArrayVec;
+use mctiny_params::workspace::{Flag, LANES, Slot, Step};
+use mctiny_params::{
+    ID_BYTES, KEY_BYTES, Kind, MAX_DATAGRAM_BYTES, NONCE_BYTES, Params, Suite, TAG_BYTES,
+    TICKET_BYTES,
+};
+use records::{Records, first_lanes, has};
+
+pub struct Lanes {
+    params: Params,
+    records: Records,
+}
+
+/// A number that sorts a datagram by its length first, and has its index in its lowest byte.
+type Rank = u64;
+
+/// Blocks share work with a neighbour of equal C0, and more if their column is equal too. The end
+/// of C0 tells honest exchanges apart.
+fn rank_of_query(index: usize, datagram: &[u8]) -> Rank {
+    let Some([a, b, c, d, .., column]) = datagram.last_chunk::<{ 4 + NONCE_BYTES }>() else {
+        return rank(index, datagram.len());
+    };
+    rank(index, datagram.len()) | u64::from_be_bytes([0, 0, *a, *b, *c, *d, *column, 0])
+}
+
+fn rank(index: usize, length: usize) -> Rank {
+    (length.min(u16::MAX.into()) as u64) << 48 | index as u64
+}
+
+/// Passes the indices below `count` to `run`, in groups that one call can take.
+#[inline]
+fn in_groups(count: usize, rank: impl Fn(usize, usize) -> Rank, mut run: impl FnMut(&[usize])) {
+    for start in (0..count).step_by(LANES) {
+        let (len, mut ranks, mut indices) = (LANES.min(count - start), [0; LANES], [0; LANES]);
+        let ranks = &mut ranks[..len];
+        ranks.iter_mut().enumerate().for_each(|(at, slot)| *slot = rank(at, start + at));
+        ranks.sort_unstable();
+        for group in ranks.chunk_by(|a, b| a >> 48 == b >> 48) {
+            group.iter().zip(&mut indices).for_each(|(rank, at)| *at = start + *rank as u8 as usize);
+            run(&indices[..group.len()]);
+        }
+    }
+}
+
+impl Lanes {
+    pub fn new(params: &Params, backend: Backend) -> Result<Lanes, Unavailable> {
+        Ok(Lanes { params: *params, records: Records::new(params, backend)? })
+    }
+
+    /// Loads the server's cookie keys, and returns the flags that describe it.
+    fn start(&mut self, server: &Server) -> u32 {
+        self.records.load_ring(server);
+        let flags = [
+            (Flag::ServesPlain, server.served[Suite::Plain as usize]),
+            (Flag::ServesHybrid, server.served[Suite::Hybrid as usize]),
+            (Flag::Confirmation, self.params.kem.confirmation_bytes() > 0),
+            (Flag::NeedsPsk, server.access != Access::Anyone),
+            (Flag::NamedKeys, server.access == Access::NamedKeys),
+        ];
+        flags.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag as u32).sum()
+    }
+
+    fn load_client(&mut self, server: &Server, lane: usize, client: usize) {
+        let (key, id) = server.clients.key_and_id(client);
+        self.records.put(lane, Slot::Psk, key.expose());
+        self.records.put(lane, Slot::PskId, id.expose());
+    }
+
+    /// Runs a costly step in lane 0. Without `answer` it only asks.
+    fn run_costly(
+        &mut self,
+        server: &Server,
+        step: Costly,
+        datagram: &[u8],
+        answer: Option<(Query, &Results)>,
+    ) -> Result<Kind, Fault> {
+        let mut flags = self.start(server);
+        let (number, kind) = match step {
+            Costly::Open(Suite::Plain, _) => (Step::PlainOpen, Kind::Open),
+            Costly::Open(Suite::Hybrid, _) => (Step::HybridOpen, Kind::Open),
+            Costly::Reopen => (Step::Reopen, Kind::Reopen),
+            Costly::Offer => (Step::Offer, Kind::Offer),
+            Costly::Deposit => (Step::Deposit, Kind::Deposit),
+            Costly::Combine => (Step::Combine, Kind::Combine),
+        };
+        if let Costly::Open(_, kem_key) = step {
+            match server.access {
+                Access::Anyone => {}
+                Access::SharedKey => self.load_client(server, 0, 0),
+                Access::NamedKeys => {
+                    self.records.put(0, Slot::KemKey, kem_key.expose());
+                    self.records.run_one(Step::NameClient, datagram, flags)?;
+                    let client = server.clients.nearest(self.records.get(0, Slot::Digest, 0));
+                    self.load_client(server, 0, client.ok_or(Fault::BadQuery)?);
+                }
+            }
+        }
+        let records = &mut self.records;
+        if let Some((query, results)) = answer {
+            records.put(0, Slot::Fresh, query.fresh);
+            records.put(0, Slot::Seed, results.seed.expose());
+            records.put(0, Slot::KemKey, results.kem_key.expose());
+            records.put(0, Slot::Shared, results.shared.expose());
+            records.put(0, Slot::ServerKey, &results.server_key);
+            records.put(0, Slot::Text, results.mlkem_key.expose());
+        } else {
+            flags |= Flag::Asking as u32;
+        }
+        if let Costly::Open(_, kem_key) = step {
+            records.put(0, Slot::KemKey, kem_key.expose());
+        }
+        records.run_one(number, datagram, flags).map(|()| kind)
+    }
+
+    #[inline]
+    fn answered(&mut self, lane: usize, kind: Kind, length: usize) -> Answered<'_> {
+        let session_key = matches!(kind, Kind::Finish | Kind::Combine)
+            .then(|| Key::from(self.records.get(lane, Slot::SessionKey, 0)));
+        Answered { datagram: self.records.reply(lane, length), session_key }
+    }
+
+    /// Gives each of `lanes` the pre-shared key for the id in its ticket, and notes its place.
+    /// Returns the lanes that have one.
+    fn find_clients(&mut self, server: &Server, lanes: u32, places: &mut [usize]) -> u32 {
+        let count = places.len();
+        let each = || (0..count).filter(|&lane| has(lanes, lane));
+        let id = |lane| self.records.get::<ID_BYTES>(lane, Slot::Content, KEY_BYTES);
+        server.clients.prefetch(&each().map(id).collect::<ArrayVec<_, LANES>>());
+        let mut found = 0;
+        for lane in each() {
+            let id = self.records.get(lane, Slot::Content, KEY_BYTES);
+            if let Some(client) = server.clients.nearest(id) {
+                self.load_client(server, lane, client);
+                (places[lane], found) = (client, found | 1 << lane);
+            }
+        }
+        found
+    }
+}
+
+impl Steps for Lanes {
+    fn answer(
+        &mut self,
+        server: &Server,
+        step: Cheap,
+        queries: &[Query],
+        done: &mut dyn FnMut(usize, Result<Answered, Fault>),
+    ) {
+        let (step, kind) = match step {
+            Cheap::Block => (Step::Block, Kind::Block),
+            Cheap::Piece => (Step::Piece, Kind::Piece),
+            Cheap::Finish => (Step::Finish, Kind::Finish),
+        };
+        let (flags, reply_bytes) = (self.start(server), self.params.reply_bytes(kind));
+        let rank = |at, index: usize| rank_of_query(at, queries[index].datagram);
+        in_groups(queries.len(), rank, |group| {
+            for (lane, &index) in group.iter().enumerate() {
+                self.records.put_datagram(lane, queries[index].datagram);
+                self.records.put(lane, Slot::Fresh, queries[index].fresh);
+            }
+            let length = queries[group[0]].datagram.len();
+            let passed = self.records.run(first_lanes(group.len()), step, length, flags);
+            for (lane, &index) in group.iter().enumerate() {
+                match has(passed, lane) {
+                    true => done(index, Ok(self.answered(lane, kind, reply_bytes))),
+                    false => done(index, Err(self.records.fault(lane))),
+                }
+            }
+        });
+    }
+
+    fn ask(
+        &mut self,
+        server: &Server,
+        step: Costly,
+        datagram: &[u8],
+    ) -> Result<Question<'_>, Fault> {
+        self.run_costly(server, step, datagram, None)?;
+        let [subject, body] = self.records.slots(0, [Slot::Content, Slot::Packet]);
+        Ok(Question::new(&self.params, step, subject, body))
+    }
+
+    fn answer_costly(
+        &mut self,
+        server: &Server,
+        step: Costly,
+        query: Query,
+        results: &Results,
+    ) -> Result<Answered<'_>, Fault> {
+        let kind = self.run_costly(server, step, query.datagram, Some((query, results)))?;
+        Ok(self.answered(0, kind, self.params.reply_bytes(kind)))
+    }
+
+    fn open_requests(
+        &mut self,
+        server: &Server,
+        ticket: Ticket,
+        datagrams: &[&[u8]],
+        done: &mut dyn FnMut(usize, Result<Opened, Fault>),
+    ) {
+        let step = match ticket {
+            Ticket::Plain => Step::PlainTicket,
+            Ticket::Hybrid => Step::HybridTicket,
+            Ticket::Later => Step::Ticket,
+        };
+        let flags = self.start(server);
+        let rank = |at, index: usize| rank(at, datagrams[index].len());
+        in_groups(datagrams.len(), rank, |group| {
+            for (lane, &index) in group.iter().enumerate() {
+                self.records.put_datagram(lane, datagrams[index]);
+            }
+            let (length, mut clients) = (datagrams[group[0]].len(), [0; LANES]);
+            let opened = self.records.run(first_lanes(group.len()), step, length, flags);
+            let found = self.find_clients(server, opened, &mut clients[..group.len()]);
+            for (lane, &index) in group.iter().enumerate().filter(|it| !has(found, it.0)) {
+                let has_no_keys = has(opened, lane);
+                let fault = if has_no_keys { Fault::UnknownClient } else { self.records.fault(lane) };
+                done(index, Err(fault));
+            }
+            let passed = self.records.run(found, Step::Request, length, flags);
+            for (lane, &index) in group.iter().enumerate().filter(|it| has(found, it.0)) {
+                if !has(passed, lane) {
+                    done(index, Err(self.records.fault(lane)));
+                    continue;
+                }
+                let body = ..length - TAG_BYTES - TICKET_BYTES - NONCE_BYTES;
+                let stamp = KEY_BYTES + ID_BYTES..2 * KEY_BYTES;
+                // The message is the application's from here on, and that need not run in constant
+                // time. A process's name is told to every client, and a serial number counts the
+                // server's replies, as anyone on its link can.
+                declassify(&mut self.records.slot_mut(lane, Slot::Packet)[body]);
+                declassify(&mut self.records.slot_mut(lane, Slot::Content)[stamp.clone()]);
+                let (records, has_stamp) = (&self.records, ticket == Ticket::Later);
+                let request = Opened {
+                    client: clients[lane],
+                    stamp: has_stamp.then(|| records.get(lane, Slot::Content, stamp.start)),
+                    reply_key: records.get(lane, Slot::ReplyKey, 0),
+                    body: &records.slot(lane, Slot::Packet)[body],
+                };
+                done(index, Ok(request));
+            }
+        });
+    }
+
+    fn seal_tickets(&mut self, server: &Server, jobs: &mut [NextTicket]) {
+        let (flags, records) = (self.start(server), &mut self.records);
+        for group in jobs.chunks_mut(LANES) {
+            for (lane, job) in group.iter().enumerate() {
+                records.put(lane, Slot::ReplyKey, job.reply_key.expose());
+                records.put(lane, Slot::Fresh, &job.fresh);
+                let half = &mut records.slot_mut(lane, Slot::Content)[KEY_BYTES..2 * KEY_BYTES];
+                half[..ID_BYTES].copy_from_slice(server.clients.key_and_id(job.client).1.expose());
+                half[ID_BYTES..].copy_from_slice(job.stamp);
+            }
+            records.run(first_lanes(group.len()), Step::NextTicket, 0, flags);
+            for (lane, job) in group.iter_mut().enumerate() {
+                *job.ticket = *records.get(lane, Slot::Renewed, 0);
+            }
+        }
+    }
+
+    fn seal_answers(&mut self, jobs: &mut [Answer]) {
+        let records = &mut self.records;
+        for jobs in jobs.chunks_mut(LANES) {
+            let lengths: ArrayVec<_, LANES> = jobs.iter().map(|job| job.datagram.len()).collect();
+            let rank = |at, index: usize| rank(at, lengths[index]);
+            in_groups(jobs.len(), rank, |group| {
+                let length = lengths[group[0]];
+                assert!((Answer::OVERHEAD..=MAX_DATAGRAM_BYTES).contains(&length));
+                let body_bytes = length - Answer::OVERHEAD;
+                for (lane, job) in group.iter().map(|&index| &jobs[index]).enumerate() {
+                    records.put(lane, Slot::Text, &job.datagram[..body_bytes]);
+                    records.put(lane, Slot::ReplyKey, job.reply_key.expose());
+                    records.put(lane, Slot::Echo, job.echo);
+                    records.put(lane, Slot::Fresh, job.fresh);
+                }
+                let lanes = first_lanes(group.len());
+                // A lane that had failed would still hold an earlier plaintext.
+                assert_eq!(records.run(lanes, Step::Answer, body_bytes, 0), lanes);
+                for (lane, &index) in group.iter().enumerate() {
+                    jobs[index].datagram.copy_from_slice(records.reply(lane, length));
+                }
+            });
+        }
+    }
+
+    fn stream(&mut self, key: &Key, nonce: &[u8; NONCE_BYTES], output: &mut [u8]) {
+        assert!(output.len() <= MAX_STREAM_BYTES, "keystream longer than MAX_STREAM_BYTES");
+        output.copy_from_slice(self.records.staging().stream(key, nonce, output.len()));
+    }
+
+    fn seed_is_valid(&mut self, seed: &Key) -> bool {
+        self.records.staging().seed_is_valid(seed)
+    }
+
+    fn wipe(&mut self) {
+        self.records.wipe();
+    }
+}

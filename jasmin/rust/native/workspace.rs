@@ -1,0 +1,163 @@
+//! The Jasmin packet handler's workspace, and the calls that work in it.
+//!
+//! The handler stays within the bytes that [`Layout`] gives, whatever they hold and whatever its
+//! other arguments are.
+
+use super::{ENCRYPTION, Encryption, SYMMETRIC, Symmetric, call};
+use crate::arrays::{BLOCK_BYTES, STREAM_BYTES};
+use crate::secrecy::{declassify, declassify_byte, mark_secret, wipe};
+use crate::{Backend, Key, Unavailable};
+use alloc::{boxed::Box, vec};
+use core::arch::x86_64::{__m128i, __m256i, _mm_setzero_si128, _mm256_setzero_si256};
+use core::ops::Range;
+use mctiny_params::layout::{BOX_LANES, SEED_STREAM_BYTES};
+use mctiny_params::workspace::{Step, Workspace as Layout};
+use mctiny_params::{KEY_BYTES, NONCE_BYTES, Params};
+
+struct Handler {
+    avx2: bool,
+    shape: [usize; 6],
+    handle: unsafe extern "C" fn(*mut u8, u32, u64, u64, u32) -> u32,
+}
+
+macro_rules! handler {
+    ($build:literal, $avx2:literal, $shape:expr) => {
+        Handler {
+            avx2: $avx2,
+            shape: $shape,
+            handle: export!($build, handle(*mut u8, u32, u64, u64, u32) -> u32),
+        }
+    };
+}
+
+static HANDLERS: &[Handler] = &include!(concat!(env!("OUT_DIR"), "/handlers.rs"));
+
+const VECTOR_BYTES: usize = size_of::<__m256i>();
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Line([u8; 64]);
+
+pub struct Workspace {
+    layout: Layout,
+    lines: Box<[Line]>,
+    handler: &'static Handler,
+    symmetric: &'static Symmetric,
+    encryption: &'static Encryption,
+}
+
+impl Workspace {
+    /// `backend` is one of Jasmin's.
+    pub fn new(params: &Params, backend: Backend) -> Result<Workspace, Unavailable> {
+        backend.symmetric()?;
+        let (avx2, layout) = (backend == Backend::Avx2, Layout::of(params));
+        let wanted = (avx2, params.shape());
+        let (Some(handler), Some(symmetric), Some(encryption)) = (
+            HANDLERS.iter().find(|code| (code.avx2, code.shape) == wanted),
+            SYMMETRIC.iter().find(|code| code.avx2 == avx2),
+            ENCRYPTION.iter().find(|code| (code.avx2, code.shape) == wanted),
+        ) else {
+            return Err(Unavailable::ForSet(backend, params.name));
+        };
+        let lines = vec![Line([0; _]); layout.bytes().div_ceil(size_of::<Line>())].into();
+        Ok(Workspace { layout, lines, handler, symmetric, encryption })
+    }
+
+    #[inline]
+    pub fn view(&self) -> &[u8] {
+        // SAFETY: the lines are bytes without padding.
+        unsafe { core::slice::from_raw_parts(self.lines.as_ptr().cast(), size_of_val(&*self.lines)) }
+    }
+
+    #[inline]
+    pub fn bytes(&mut self) -> &mut [u8] {
+        let len = size_of_val(&*self.lines);
+        // SAFETY: as above.
+        unsafe { core::slice::from_raw_parts_mut(self.lines.as_mut_ptr().cast(), len) }
+    }
+
+    /// Takes `lanes` through a step, and returns those that pass.
+    pub fn handle(&mut self, lanes: u32, step: Step, length: usize, flags: u32) -> u32 {
+        let (code, bytes) = (self.handler, self.bytes());
+        // The handler branches on its verdicts, and cannot tell valgrind that they are public.
+        // `make ct` shows that it branches on nothing else.
+        declassify(bytes);
+        // SAFETY: see the module's comment.
+        let passed = call(code.avx2, || unsafe {
+            (code.handle)(bytes.as_mut_ptr(), lanes, step as u64, length as u64, flags)
+        });
+        mark_secret(bytes);
+        passed
+    }
+
+    /// The first `len` bytes of a keystream, which are made in the staging area.
+    pub fn stream(&mut self, key: &Key, nonce: &[u8; NONCE_BYTES], len: usize) -> &mut [u8] {
+        #[repr(C, align(64))]
+        struct Arguments([[[u8; KEY_BYTES]; BOX_LANES]; 2]);
+
+        let Arguments([keys, nonces]) = &mut Arguments([[[0; _]; _]; _]);
+        keys[0] = *key.expose();
+        nonces[0][..NONCE_BYTES].copy_from_slice(nonce);
+        let (code, start, blocks) =
+            (self.symmetric, self.layout.staging(), len.div_ceil(BLOCK_BYTES));
+        let (input, output) = self.bytes()[start..][..2 * STREAM_BYTES].split_at_mut(STREAM_BYTES);
+        input[..blocks * BLOCK_BYTES].fill(0);
+        let (key, nonce) = (keys.as_ptr().cast(), nonces.as_ptr().cast());
+        // SAFETY: each array has the size that the kernel was compiled for.
+        call(code.avx2, || unsafe {
+            (code.xsalsa20_xor)(output.as_mut_ptr(), input.as_ptr(), key, nonce, blocks, blocks)
+        });
+        wipe(&mut keys[0]);
+        &mut output[..len]
+    }
+
+    pub fn seed_is_valid(&mut self, seed: &Key) -> bool {
+        let (code, stream) = (self.encryption, self.stream(seed, &[0; _], SEED_STREAM_BYTES));
+        // SAFETY: the array has the size that the kernel was compiled for.
+        let valid = call(code.avx2, || unsafe { (code.seed_is_valid)(stream.as_ptr()) });
+        // An invalid seed is thrown away, and of a valid one this tells only that it is valid.
+        declassify_byte(valid as u8) == 1
+    }
+
+    /// Erases the `ranges`, rounded outwards to whole vectors, of each of the first `count` runs of
+    /// `stride` bytes.
+    pub fn wipe(&mut self, count: usize, stride: usize, ranges: &[Range<usize>]) {
+        let avx2 = self.handler.avx2;
+        let bytes = &mut self.bytes()[..count * stride];
+        assert!(stride.is_multiple_of(VECTOR_BYTES));
+        // SAFETY: a workspace is for AVX2 only if the processor has that. The lines are aligned.
+        call(avx2, || unsafe {
+            match avx2 {
+                true => wipe_with_avx2(bytes, stride, ranges),
+                false => fill::<[__m128i; 2]>(bytes, stride, ranges, [_mm_setzero_si128(); 2]),
+            }
+        })
+    }
+}
+
+/// # Safety
+/// As for [`fill`], and the processor must have AVX2.
+#[target_feature(enable = "avx2")]
+unsafe fn wipe_with_avx2(bytes: &mut [u8], stride: usize, ranges: &[Range<usize>]) {
+    // SAFETY: the caller's promise is passed on.
+    unsafe { fill(bytes, stride, ranges, _mm256_setzero_si256()) }
+}
+
+/// Volatile stores are not removed, and do not become a call of `memset` for each short range.
+///
+/// # Safety
+/// `V` must be an integer vector of [`VECTOR_BYTES`], and `bytes` and `stride` aligned to that.
+#[inline(always)]
+unsafe fn fill<V: Copy>(bytes: &mut [u8], stride: usize, ranges: &[Range<usize>], zero: V) {
+    // SAFETY: any bytes are such a vector.
+    let (_, vectors, _) = unsafe { bytes.align_to_mut::<V>() };
+    for range in ranges.iter().filter(|range| !range.is_empty()) {
+        let range = range.start / VECTOR_BYTES..range.end.div_ceil(VECTOR_BYTES);
+        for run in vectors.chunks_exact_mut(stride / VECTOR_BYTES) {
+            for vector in &mut run[range.clone()] {
+                // SAFETY: it is a reference.
+                unsafe { core::ptr::write_volatile(vector, zero) }
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! A batch on its way to the handler, and the queries that need nothing else.
+
+use super::datagrams::{BATCH, Datagrams};
+use super::gate::Gate;
+use super::host::{Host, Nature, Reply};
+use super::keys::Identities;
+use super::random::BatchRandom;
+use super::reason::DropReason;
+use crate::nonce::Prefix;
+use mctiny_kernels::Handler;
+use mctiny_kernels::handler::{Answered, Cheap, Query, Server};
+use mctiny_params::{Kind, Params};
+
+/// Some of a batch's places. It yields them in order.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Places(u32);
+
+const _: () = assert!(BATCH <= u32::BITS as usize);
+
+impl Places {
+    pub fn insert(&mut self, place: usize) {
+        self.0 |= 1 << place;
+    }
+
+    pub fn remove(&mut self, place: usize) {
+        self.0 &= !(1 << place);
+    }
+
+    pub fn contains(self, place: usize) -> bool {
+        self.0 >> place & 1 == 1
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}
+
+impl Iterator for Places {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        let place = self.0.trailing_zeros() as usize;
+        self.0 &= self.0.checked_sub(1)?;
+        Some(place)
+    }
+}
+
+pub(super) struct Batch<'a> {
+    pub params: &'a Params,
+    pub handler: &'a mut Handler,
+    pub server: &'a Server<'a>,
+    pub identities: &'a dyn Identities,
+    pub random: &'a mut BatchRandom,
+    pub gate: Option<&'a mut Gate>,
+    pub queries: &'a [&'a [u8]],
+    pub replies: &'a mut Datagrams,
+    pub host: &'a mut dyn Host,
+}
+
+impl Batch<'_> {
+    /// Answers blocks, pieces or queries 3. Its arrays stay out of the frames above the KEMs.
+    #[inline(never)]
+    pub fn answer(&mut self, kind: Kind, step: Cheap, places: Places) {
+        let Batch { handler, server, random, replies, host, .. } = self;
+        let mut prefixes = [Prefix::default(); BATCH];
+        let mut queries = [Query { datagram: &[], fresh: &[0; _] }; BATCH];
+        let (mut order, mut count) = ([0; BATCH], 0);
+        for (place, fresh) in places.zip(&mut prefixes) {
+            *fresh = random.reply_prefix(handler, place);
+            (order[count], queries[count]) = (place, Query { datagram: self.queries[place], fresh });
+            count += 1;
+        }
+        handler.answer(server, step, &queries[..count], &mut |index, outcome| match outcome {
+            Ok(answered) => send(replies, *host, order[index], kind, &answered),
+            Err(fault) => host.report(order[index], Some(kind), Err(DropReason::from(fault))),
+        });
+    }
+}
+
+/// Puts the reply to a query of an exchange in its place, and reports it.
+#[inline]
+pub(super) fn send(
+    replies: &mut Datagrams,
+    host: &mut dyn Host,
+    place: usize,
+    kind: Kind,
+    Answered { datagram, session_key }: &Answered,
+) {
+    replies.set(place, datagram);
+    let reply = Reply { kind, datagram, session_key: session_key.as_ref(), nature: Nature::Answer };
+    host.report(place, Some(kind), Ok(reply));
+}
