@@ -52,7 +52,7 @@ op holds_ring (w : workspace) (table : int) (ring : CookieKeys) (derive : W8.t l
     /\ read (w place) table 0 KEY_BYTES = derive key.`CookieKey_secret
   end.
 
-op holds_cookie_keys (w : workspace) (keys : endpoint_Keys) : bool =
+op [opaque smt_opaque] holds_cookie_keys (w : workspace) (keys : endpoint_Keys) : bool =
   let plain = endpoint_cookie_keys keys endpoint_Suite_Plain in
   let hybrid = endpoint_cookie_keys keys endpoint_Suite_Hybrid in
   holds_ring w PLAIN_SECRETS plain idfun /\ holds_ring w PLAIN_KEYS plain hash

@@ -201,7 +201,7 @@ qed.
 lemma changes_more (lanes some : W32.t) slots few w w' w'' :
   changes some few w' w'' => all (mem slots) few => (forall l, some.[l] => lanes.[l]) =>
   changes lanes slots w w' => changes lanes slots w w''.
-proof. by rewrite /changes allP => /#. qed.
+proof. by rewrite /changes List.allP => /#. qed.
 
 lemma kept_byte lanes slots w w' l s i :
   changes lanes slots w w' => !(s \in slots) => w' l s i = w l s i.
@@ -216,11 +216,11 @@ lemma idle (lanes : W32.t) slots w w' :
 proof. by rewrite /changes => h l out; apply fun_ext => s /#. qed.
 
 (* The ring's slots come last. *)
-lemma ring_kept lanes slots w w' table ring derive :
+lemma ring_kept lanes slots w w' table held derive :
   changes lanes slots w w' => !(RING_INDEX \in slots) => !(table \in slots) =>
-  holds_ring w table ring derive => holds_ring w' table ring derive.
+  holds_ring w table held derive => holds_ring w' table held derive.
 proof.
-move=> h index out; rewrite /holds_ring => -[-> held] /= place /held.
+move=> h index out; rewrite /holds_ring => -[-> each] /= place /each.
 by rewrite (kept _ _ _ _ h) // !(kept_byte _ _ _ _ _ _ _ h).
 qed.
 
@@ -228,6 +228,16 @@ lemma keys_kept lanes slots w w' keys :
   changes lanes slots w w' => all (fun s => s < RING_INDEX) slots =>
   holds_cookie_keys w keys => holds_cookie_keys w' keys.
 proof.
-move=> h /allP low; rewrite /holds_cookie_keys /= => -[# a b c d e].
+move=> h /List.allP low; rewrite /holds_cookie_keys /= => -[# a b c d e].
 by do! split; apply (ring_kept _ _ _ _ _ _ _ h) => //; clear a b c d e h; smt().
 qed.
+
+lemma keys_set lanes slot at len value w keys :
+  slot < RING_INDEX => holds_cookie_keys (set lanes slot at len value w) keys = holds_cookie_keys w keys.
+proof.
+move=> low; apply eq_iff; split; apply (keys_kept lanes [slot]) => //; rewrite /changes /set.
++ by move=> l s h; apply fun_ext => i /#.
+by move=> l s h; apply fun_ext => i /#.
+qed.
+
+hint simplify keys_set.
