@@ -69,9 +69,9 @@ proof. by move=> hn; rewrite W64.andwC -{2}(uint_small n) // -W64.uleE W64.ule_a
 
 lemma clamp_correct k :
   hoare[Scalar.mctiny_symmetric_scalar__poly1305_clamp :
-    key = W64.of_int k /\ is_buffer k 32 ==> holds_r res (key_r Glob.mem k)].
+    keys + start = W64.of_int k /\ is_buffer k 32 ==> holds_r res (key_r Glob.mem k)].
 proof.
-proc; auto => &hr [-> [? /= ?]]; rewrite /holds_r /key_r /= !uint_small 1,2:/#.
+proc; auto => &hr /= [at [? /= ?]]; rewrite W64.WRingA.addrA at /holds_r /key_r /= !uint_small 1,2:/#.
 rewrite !(W64.andwC (W64.of_int _)).
 have := and_below (loadW64 Glob.mem{hr} k) 1152921487695413247 _ => //.
 have := and_below (loadW64 Glob.mem{hr} (k + 8)) 1152921487695413244 _ => //.
@@ -173,10 +173,10 @@ qed.
 
 lemma pad_correct a n :
   hoare[Scalar.mctiny_symmetric_scalar__poly1305_pad :
-    arg = (W64.of_int a, W64.of_int n) /\ is_buffer a 16 /\ 0 <= n < 16
+    messages + at = W64.of_int a /\ len = W64.of_int n /\ is_buffer a 16 /\ 0 <= n < 16
     ==> two_limbs res.`1 res.`2 = number_at Glob.mem a n + 256 ^ n].
 proof.
-proc; auto => &hr [[-> ->] [[? /= ?] hn]]; rewrite and7 1:/#; beta zeta.
+proc; auto => &hr /= [address [-> [[? /= ?] hn]]]; rewrite W64.WRingA.addrA address and7 1:/#.
 rewrite (W64.shl_shlw 3) // W64.shlMP //=.
 rewrite shifted_one 1:/# /LEA_64 /two_limbs /= !(uint_small a) 1:/# (uint_small (a + 8)) 1:/#.
 rewrite !marked_word 1,2:/#.
@@ -249,23 +249,39 @@ split => [/#|_ block ->]; split => [/#|_ h1 ->]; split => [/#|_ h2 [? ?]].
 by rewrite (_ : (l + 15) %/ 16 = l %/ 16 + 1) 1:/# (accumulatesS h0) //#.
 qed.
 
-lemma finish_correct mem k n :
+lemma finish_correct s n :
   hoare[Scalar.mctiny_symmetric_scalar__poly1305_finish :
-    Glob.mem = mem /\ key = W64.of_int k /\ is_buffer k 32
-    /\ limbs_value h < 5 * two128 /\ limbs_value h %% prime1305 = n
-    ==> two_limbs res.`1 res.`2 = (n + number_at mem (k + 16) 16) %% two128].
+    two_limbs s_low s_high = s /\ limbs_value h < 5 * two128 /\ limbs_value h %% prime1305 = n
+    ==> two_limbs res.`1 res.`2 = (n + s) %% two128].
 proof.
 proc; seq 6 : (#pre /\ three_limbs low high top = limbs_value h + 5).
 + auto => |> &hr *; rewrite add_three /=; first smt(two_limbs_range).
   by rewrite {2}/three_limbs /two_limbs.
-auto => &hr [[-> [-> [[? /= ?] [small <-]]]] raised].
-rewrite add_two_mod number_at16 !uint_small 1,2:/# /= -/(two_limbs _ _) -modzDml eq_sym -modzDml.
+auto => &hr /= [[<- [small <-]] raised].
+rewrite add_two_mod -modzDml eq_sym -modzDml.
 congr; congr; congr; rewrite W64.ultE /=.
 have := two_limbs_range low{hr} high{hr}; have := limb_range (BArray24.get64 h{hr} 2).
 have := two_limbs_range (BArray24.get64 h{hr} 0) (BArray24.get64 h{hr} 1).
 move: small raised; rewrite /limbs_value /three_limbs /=.
 case (W64.to_uint top{hr} < 4) => ? *; first by rewrite (pmod_small _ prime1305) /#.
 by rewrite -(modzMDr (-1) _ prime1305) (pmod_small _ prime1305) /#.
+qed.
+
+op [smt_opaque] tag_number (mem : global_mem_t) (key message len : int) : int =
+  horner (key_r mem key) (block_at mem message len) (div_ceil len 16) + number_at mem (key + 16) 16.
+
+lemma tag_correct mem k m s l :
+  is_buffer k 10240 => is_buffer m 10208 => 0 <= s => 0 <= l => s + 16 * div_ceil l 16 <= 10208 =>
+  hoare[Scalar.mctiny_symmetric_scalar__poly1305_tag :
+    Glob.mem = mem /\ arg = (W64.of_int k, W64.of_int m, W64.of_int s, W64.of_int l)
+    ==> two_limbs res.`1 res.`2 = tag_number mem (k + s) (m + s) l %% two128].
+proof.
+move=> [? /= ?] hm hs hl room; proc.
+call (finish_correct (number_at mem (k + s + 16) 16)
+  (horner (key_r mem (k + s)) (block_at mem (m + s) l) (div_ceil l 16))).
+call (absorb_correct mem (key_r mem (k + s)) m s l hm hs hl room).
+wp; call (clamp_correct (k + s)); call (scalar_cut s); auto => |>.
+by rewrite number_at16 /is_buffer /= !uint_small /#.
 qed.
 
 (* ---- The lanes ------------------------------------------------------------------------------ *)
@@ -293,7 +309,7 @@ lemma scalar_each_correct mem k m count step n :
       = (W64.of_int k, W64.of_int m, W64.of_int count, W64.of_int step, W64.of_int n)
     ==> poly1305_ensures mem k m count step n res].
 proof.
-move=> [[? /= ?] [hm [? [? [? [? ?]]]]]]; proc.
+move=> [hk [hm [? [? [? [? ?]]]]]]; proc.
 while (#pre /\ exists i, 0 <= i <= count /\ lane = W64.of_int i
   /\ poly1305_ensures mem k m i step n tags); last first.
 + auto => |> &hr; split; first by exists 0 => /#.
@@ -304,28 +320,15 @@ conseq (: _ ==> lane = W64.of_int (i + 1) /\ poly1305_ensures mem k m (i + 1) st
   first by move=> |> *; exists (i + 1) => /#.
 have ? := lane_start count step i hi _; first smt().
 have ? : 32 + 16 * div_ceil n 16 <= step by smt().
-pose r0 := key_r mem (k + i * step).
-wp; call (finish_correct mem (k + i * step)
-  (horner r0 (block_at mem (m + i * step) n) (div_ceil n 16))).
-have absorbed := absorb_correct mem r0 m (i * step) n hm _ _ _; 1..3: smt().
-wp; call absorbed; clear absorbed.
-call (clamp_correct (k + i * step)); wp; call (scalar_cut (i * step)); auto => |> &hr _ _ ih _.
-split => [/#|_ _]; split => [|_ _ r _ _ h absorbed]; first by rewrite /is_buffer /= /#.
-split => [//|_ _ [low high] /= value].
+have tagged := tag_correct mem k m (i * step) n hk hm _ _ _; 1..3: smt().
+wp; call tagged; clear tagged; auto => |> &hr _ _ ih _ [low high] /= value.
 move=> other ho; rewrite !uint_small 1,2:/# (stored_tag _ _ _ _ _ _ _ _ value) 1,2:/#.
 case (other = i) => [->|?]; first by rewrite poly1305_at.
-by apply ih; clear value absorbed ih; smt().
+by apply ih; clear value ih hk hm; smt().
 qed.
 
-lemma scalar_each_ends : islossless Scalar.mctiny_symmetric_scalar__poly1305_each.
+lemma absorb_ends : islossless Scalar.mctiny_symmetric_scalar__poly1305_absorb.
 proof.
-islossless.
-while true (W64.to_uint lanes - W64.to_uint lane) => [?|]; last by auto; smt(W64.ultE).
-wp; conseq (: _ ==> true).
-+ move=> |> &hr; rewrite W64.ultE => ?.
-  by rewrite W64.to_uintD_small /=; have := limb_range lanes{hr}; smt().
-call (: true ==> true); first by islossless.
-wp; call (: true ==> true); last by islossless.
 proc; seq 7 : (W64.to_uint end_0 <= 10208) 1%r 1%r 0%r _ => //.
 + by inline *; auto => |> &hr; rewrite W64.ultE /= /#.
 + seq 1 : true 1%r 1%r 0%r _ => //; last by islossless.
@@ -334,6 +337,16 @@ proc; seq 7 : (W64.to_uint end_0 <= 10208) 1%r 1%r 0%r _ => //.
   wp; conseq (: _ ==> true); last by islossless.
   by move=> |> &hr ?; rewrite W64.uleE => ?; rewrite W64.to_uintD_small /= /#.
 by hoare; inline *; auto => |> &hr; rewrite W64.ultE /= /#.
+qed.
+hint exact lossless : absorb_ends.
+
+lemma scalar_each_ends : islossless Scalar.mctiny_symmetric_scalar__poly1305_each.
+proof.
+islossless.
+while true (W64.to_uint lanes - W64.to_uint lane) => [?|]; last by auto; smt(W64.ultE).
+wp; conseq (: _ ==> true); last by islossless.
+move=> |> &hr; rewrite W64.ultE => ?.
+by rewrite W64.to_uintD_small /=; have := limb_range lanes{hr}; smt().
 qed.
 
 lemma scalar_poly1305_each mem old k m count step n :
