@@ -1,7 +1,7 @@
 //! Running independent checks side by side.
 
 use anyhow::Result;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::thread;
 use std::time::Instant;
 
@@ -34,6 +34,20 @@ pub fn run_jobs(jobs: Vec<Job>) -> usize {
         }
         usize::from(result.is_err())
     })
+}
+
+/// Runs `task` on each item, on all cores. Returns one of the errors, if there are any.
+pub fn try_each<T: Send>(items: Vec<T>, task: impl Fn(T) -> Result<()> + Sync) -> Result<()> {
+    let failure = OnceLock::new();
+    side_by_side(items, cores(), |item| {
+        if failure.get().is_none()
+            && let Err(error) = task(item)
+        {
+            failure.get_or_init(|| error);
+        }
+        0
+    });
+    failure.into_inner().map_or(Ok(()), Err)
 }
 
 /// How many checks can run at once.

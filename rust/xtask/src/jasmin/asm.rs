@@ -2,6 +2,7 @@
 
 use super::builds::Arguments;
 use super::tools;
+use crate::jobs::try_each;
 use anyhow::{Context, Result};
 use mctiny_params::layout::Build;
 use std::fs;
@@ -24,11 +25,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if arguments.set.is_none() {
         fs::write(tools::sources().join(CONSTANTS), constants()?)?;
     }
-    for build in arguments.builds()? {
+    try_each(arguments.builds()?, |build| {
         generate(&build, &tools::sources(), &folder)
-            .with_context(|| format!("cannot generate {build} in {}", folder.display()))?;
-    }
-    Ok(())
+            .with_context(|| format!("cannot generate {build} in {}", folder.display()))
+    })
 }
 
 /// Writes `<build>.jazz` and `<build>.s` into `folder`.
