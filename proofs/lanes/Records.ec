@@ -229,7 +229,8 @@ lemma keys_kept lanes slots w w' keys :
   holds_cookie_keys w keys => holds_cookie_keys w' keys.
 proof.
 move=> h /List.allP low; rewrite /holds_cookie_keys /= => -[# a b c d e].
-by do! split; apply (ring_kept _ _ _ _ _ _ _ h) => //; clear a b c d e h; smt().
+have out : forall s, 23 <= s => !(s \in slots) by clear a b c d e h; smt().
+by rewrite !(ring_kept _ _ _ _ _ _ _ h) ?out.
 qed.
 
 lemma keys_set lanes slot at len value w keys :
