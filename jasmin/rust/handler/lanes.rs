@@ -50,7 +50,10 @@ fn in_groups(count: usize, rank: impl Fn(usize, usize) -> Rank, mut run: impl Fn
         ranks.iter_mut().enumerate().for_each(|(at, slot)| *slot = rank(at, start + at));
         ranks.sort_unstable();
         for group in ranks.chunk_by(|a, b| a >> 48 == b >> 48) {
-            group.iter().zip(&mut indices).for_each(|(rank, at)| *at = start + *rank as u8 as usize);
+            group
+                .iter()
+                .zip(&mut indices)
+                .for_each(|(rank, at)| *at = start + *rank as u8 as usize);
             run(&indices[..group.len()]);
         }
     }
@@ -228,7 +231,8 @@ impl Steps for Lanes {
             let found = self.find_clients(server, opened, &mut clients[..group.len()]);
             for (lane, &index) in group.iter().enumerate().filter(|it| !has(found, it.0)) {
                 let has_no_keys = has(opened, lane);
-                let fault = if has_no_keys { Fault::UnknownClient } else { self.records.fault(lane) };
+                let fault =
+                    if has_no_keys { Fault::UnknownClient } else { self.records.fault(lane) };
                 done(index, Err(fault));
             }
             let passed = self.records.run(found, Step::Request, length, flags);

@@ -66,7 +66,9 @@ impl Workspace {
     #[inline]
     pub fn view(&self) -> &[u8] {
         // SAFETY: the lines are bytes without padding.
-        unsafe { core::slice::from_raw_parts(self.lines.as_ptr().cast(), size_of_val(&*self.lines)) }
+        unsafe {
+            core::slice::from_raw_parts(self.lines.as_ptr().cast(), size_of_val(&*self.lines))
+        }
     }
 
     #[inline]

@@ -20,7 +20,14 @@ pub struct Extent {
 
 impl Extent {
     /// Grows by a call on the first `lanes` lanes, and by its inputs.
-    pub fn add(&mut self, params: &Params, layout: Layout, step: Step, lanes: usize, length: usize) {
+    pub fn add(
+        &mut self,
+        params: &Params,
+        layout: Layout,
+        step: Step,
+        lanes: usize,
+        length: usize,
+    ) {
         let whole = layout.long_bytes;
         let [body, datagram, text] = match step {
             Step::Block => {

@@ -98,7 +98,13 @@ impl Exchange {
     /// Starts an answer with CZ.
     pub fn start_last_answer(&self, server: &Server, nonce: &Nonce, z: &Key, reply: &mut Reply) {
         let cookie = reply.clear().next(COOKIE_OVERHEAD + KEY_BYTES);
-        seal_cookie(server, &server.current.hashed[self.suite as usize], nonce, &[z.expose()], cookie);
+        seal_cookie(
+            server,
+            &server.current.hashed[self.suite as usize],
+            nonce,
+            &[z.expose()],
+            cookie,
+        );
     }
 
     /// H(s, S). A client can send two blocks for one position, and so have two cookies sealed under

@@ -56,7 +56,8 @@ impl InTurn {
         let packet = Packet::parse(&self.params, kind, datagram)?;
         let mut opened = Err(Fault::Malformed);
         for &suite in kind.row().suites.iter().filter(|&&suite| server.served[suite as usize]) {
-            opened = opened.or_else(|_| Exchange::open(server, suite, packet.prefix, packet.key_source));
+            opened =
+                opened.or_else(|_| Exchange::open(server, suite, packet.prefix, packet.key_source));
         }
         let exchange = opened?;
         packet.open(&exchange.packet_key, &mut self.body)?;
@@ -78,32 +79,52 @@ impl InTurn {
     ) -> Result<Answered<'_>, Fault> {
         let (packet, packet_key) = self.open_query0(server, query.datagram, kem_key)?;
         if suite == Suite::Hybrid {
-            return Ok(self.reply_with_opening_cookie(server, query, &packet, &packet_key, results));
+            return Ok(self.reply_with_opening_cookie(
+                server,
+                query,
+                &packet,
+                &packet_key,
+                results,
+            ));
         }
-        let exchange = Exchange { suite, prefix: *query.fresh, packet_key, seed: results.seed.clone() };
+        let exchange =
+            Exchange { suite, prefix: *query.fresh, packet_key, seed: results.seed.clone() };
         exchange.start_answer(server, &mut self.reply);
         Ok(self.reply.seal(&exchange.packet_key, &packet.reply_nonce(query.fresh), None))
     }
 
     /// Multiplies the block by its slice of e, and replies with C0 and the block cookie.
-    pub(super) fn answer_block(&mut self, server: &Server, query: Query) -> Result<Answered<'_>, Fault> {
+    pub(super) fn answer_block(
+        &mut self,
+        server: &Server,
+        query: Query,
+    ) -> Result<Answered<'_>, Fault> {
         let (packet, exchange) = self.open_exchange(server, Kind::Block, query.datagram)?;
         self.expand_seed(&exchange.seed);
         let (params, [_, column]) = (&self.params, packet.position);
-        let (start, slice) = (params.kem.rows() + column * params.x, &mut self.operand[..params.x / 8]);
+        let (start, slice) =
+            (params.kem.rows() + column * params.x, &mut self.operand[..params.x / 8]);
         self.encryption.error_slice(&self.seed_stream, start, params.x, slice);
 
         exchange.start_answer(server, &mut self.reply);
         let sealed = self.reply.next(TAG_BYTES + params.partial_bytes());
         let block = &self.body[..params.block_bytes()];
         self.encryption.block_product(block, slice, &mut sealed[TAG_BYTES..]);
-        seal(&exchange.block_cookie_key(server.current), &packet.reply_nonce(packet.prefix), sealed);
+        seal(
+            &exchange.block_cookie_key(server.current),
+            &packet.reply_nonce(packet.prefix),
+            sealed,
+        );
         self.reply.push(&[server.current.index_byte]);
         Ok(self.reply.seal(&exchange.packet_key, &packet.reply_nonce(query.fresh), None))
     }
 
     /// Opens the block cookies, adds them to e's identity part, and replies with C0 and the piece.
-    pub(super) fn answer_piece(&mut self, server: &Server, query: Query) -> Result<Answered<'_>, Fault> {
+    pub(super) fn answer_piece(
+        &mut self,
+        server: &Server,
+        query: Query,
+    ) -> Result<Answered<'_>, Fault> {
         let (packet, exchange) = self.open_exchange(server, Kind::Piece, query.datagram)?;
         self.expand_seed(&exchange.seed);
         let (params, [piece, _]) = (&self.params, packet.position);
@@ -117,7 +138,8 @@ impl InTurn {
         let count = params.v.min(params.block_rows() - first_row) * columns;
         let pairs = cookies.zip(partials.chunks_exact_mut(params.partial_bytes())).take(count);
         for (at, (cookie, partial)) in pairs.enumerate() {
-            let nonce = reply_nonce(packet.prefix, Kind::Block, [first_row + at / columns, at % columns]);
+            let nonce =
+                reply_nonce(packet.prefix, Kind::Block, [first_row + at / columns, at % columns]);
             let derive = |key: &_| exchange.block_cookie_key(key);
             open_cookie(server, derive, (cookie, &nonce), partial, Fault::BadBlockCookie)?;
         }
@@ -146,7 +168,11 @@ impl InTurn {
     }
 
     /// Derives Z, and replies with CZ and the ciphertext (c, C).
-    pub(super) fn answer_finish(&mut self, server: &Server, query: Query) -> Result<Answered<'_>, Fault> {
+    pub(super) fn answer_finish(
+        &mut self,
+        server: &Server,
+        query: Query,
+    ) -> Result<Answered<'_>, Fault> {
         let (packet, exchange) = self.open_exchange(server, Kind::Finish, query.datagram)?;
         let Finalised { confirmation, session_key } = self.finalise(&exchange)?;
         let (kem, nonce) = (self.params.kem, packet.reply_nonce(query.fresh));

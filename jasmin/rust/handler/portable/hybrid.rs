@@ -118,7 +118,8 @@ impl InTurn {
         // Under a nonce that repeats, whoever knows S could deposit a W of their own, and XOR the
         // two cookies.
         self.reply.push(query.fresh);
-        let (key, nonce) = (exchange.deposit_cookie_key(server.current), packet.reply_nonce(query.fresh));
+        let (key, nonce) =
+            (exchange.deposit_cookie_key(server.current), packet.reply_nonce(query.fresh));
         let cookie = self.reply.next(COOKIE_OVERHEAD + KEY_BYTES);
         seal_cookie(server, &key, &nonce, &[deposit_key.expose()], cookie);
         Ok(self.reply.seal(&exchange.packet_key, &nonce, None))
@@ -141,7 +142,8 @@ impl InTurn {
         // A nonce, a sealed box and an index byte, which the server gave out itself.
         declassify(cookie);
         let (prefix, cookie) = cookie.split_first_chunk().ok_or(Fault::Malformed)?;
-        let (cookie, mut deposit_key) = ((cookie, &reply_nonce(prefix, Kind::Deposit, [0, 0])), Key::default());
+        let (cookie, mut deposit_key) =
+            ((cookie, &reply_nonce(prefix, Kind::Deposit, [0, 0])), Key::default());
         let derive = |key: &_| exchange.deposit_cookie_key(key);
         open_cookie(server, derive, cookie, deposit_key.expose_mut(), Fault::BadBlockCookie)?;
 
@@ -160,7 +162,9 @@ impl InTurn {
         ]);
         let nonce = packet.reply_nonce(query.fresh);
         exchange.start_last_answer(server, &nonce, &session_key, &mut self.reply);
-        [syndrome, confirmation, &results.server_key].into_iter().for_each(|part| self.reply.push(part));
+        [syndrome, confirmation, &results.server_key]
+            .into_iter()
+            .for_each(|part| self.reply.push(part));
         Ok(self.reply.seal(&exchange.packet_key, &nonce, Some(session_key)))
     }
 }

@@ -23,7 +23,8 @@ pub fn stream(key: &Key, nonce: &Nonce, output: &mut [u8]) {
 
 /// A box's keystream starts with the Poly1305 key.
 fn start_box(key: &Key, nonce: &Nonce) -> (XSalsa20, Poly1305) {
-    let (mut cipher, mut tag_key) = (XSalsa20::new(key.expose().into(), nonce.into()), Key::default());
+    let (mut cipher, mut tag_key) =
+        (XSalsa20::new(key.expose().into(), nonce.into()), Key::default());
     cipher.apply_keystream(tag_key.expose_mut());
     (cipher, Poly1305::new(tag_key.expose().into()))
 }

@@ -39,7 +39,12 @@ fn open_ticket(server: &Server, ticket: &[u8]) -> Result<Content, Fault> {
 }
 
 /// Opens `CZ | M | AE(id)`, where CZ came in the `last` reply of an exchange.
-fn open_first_ticket(server: &Server, suite: Suite, last: Kind, ticket: &[u8]) -> Result<Content, Fault> {
+fn open_first_ticket(
+    server: &Server,
+    suite: Suite,
+    last: Kind,
+    ticket: &[u8],
+) -> Result<Content, Fault> {
     let (cookie, rest) = ticket.split_at(SESSION_COOKIE_BYTES);
     let (prefix, name) = rest.split_first_chunk().ok_or(Fault::Malformed)?;
     let (cookie, mut content) = ((cookie, &reply_nonce(prefix, last, [0, 0])), Content::default());
@@ -86,7 +91,8 @@ impl InTurn {
         let is_message = self.body[0] == 0 && length <= datagram.len() - REQUEST_OVERHEAD;
         let is_keep_alive = self.body[0] == 1 && length == 0;
         let reply_key = hash(&[labels::SESSION_REPLY, key.expose(), packet.prefix]);
-        let request = Request { client, stamp: first.is_none().then_some(stamp), reply_key, body_bytes };
+        let request =
+            Request { client, stamp: first.is_none().then_some(stamp), reply_key, body_bytes };
         (is_message || is_keep_alive).then_some(request).ok_or(Fault::BadRequest)
     }
 }

@@ -67,7 +67,8 @@ impl Batch<'_> {
         let (mut order, mut count) = ([0; BATCH], 0);
         for (place, fresh) in places.zip(&mut prefixes) {
             *fresh = random.reply_prefix(handler, place);
-            (order[count], queries[count]) = (place, Query { datagram: self.queries[place], fresh });
+            (order[count], queries[count]) =
+                (place, Query { datagram: self.queries[place], fresh });
             count += 1;
         }
         handler.answer(server, step, &queries[..count], &mut |index, outcome| match outcome {

@@ -53,7 +53,13 @@ impl Batch<'_> {
     }
 
     /// Answers one of the hybrid suite's own steps.
-    pub fn answer_steps(&mut self, kind: Kind, step: Costly, places: Places, operands: &mut Operands) {
+    pub fn answer_steps(
+        &mut self,
+        kind: Kind,
+        step: Costly,
+        places: Places,
+        operands: &mut Operands,
+    ) {
         for place in places {
             let outcome = self.answer_step(place, step, operands.curve, &mut operands.results);
             self.end_turn(place, kind, outcome, operands);
@@ -80,7 +86,8 @@ impl Batch<'_> {
         curve: Curve,
         results: &mut Results,
     ) -> Result<(), Refusal> {
-        let Batch { params, handler, server, identities, random, gate, queries, replies, host } = self;
+        let Batch { params, handler, server, identities, random, gate, queries, replies, host } =
+            self;
         let datagram = queries[place];
         let packet = classify(params, Direction::Query, datagram).or(Err(DropReason::Malformed))?;
         let question = handler.ask(server, step, datagram)?;

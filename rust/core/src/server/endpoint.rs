@@ -51,7 +51,11 @@ impl Endpoint {
         let curve = Curve::new(backend)?;
         Ok(Endpoint {
             params: *params,
-            operands: Box::new(Operands { curve, kem_key: Key::default(), results: Results::default() }),
+            operands: Box::new(Operands {
+                curve,
+                kem_key: Key::default(),
+                results: Results::default(),
+            }),
             handler: Handler::new(params, backend)?,
             backend,
             random: BatchRandom::default(),
@@ -70,7 +74,7 @@ impl Endpoint {
 
     /// Has the next batch take each place's nonces and seeds from `draws`.
     #[cfg(any(test, feature = "testing"))]
-    pub fn dictate(&mut self, draws: Vec<super::random::Dictated>) {
+    pub fn dictate(&mut self, draws: alloc::vec::Vec<super::Dictated>) {
         self.random.dictated = draws;
     }
 

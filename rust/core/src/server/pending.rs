@@ -8,7 +8,7 @@ use crate::session::{
 use crate::{Key, Secret};
 use mctiny_kernels::{Handler, handler};
 use mctiny_params::{
-    ECHO_BYTES, GRANT_BYTES, MAX_DATAGRAM_BYTES, MESSAGE_HEADER_BYTES, REQUEST_OVERHEAD
+    ECHO_BYTES, GRANT_BYTES, MAX_DATAGRAM_BYTES, MESSAGE_HEADER_BYTES, REQUEST_OVERHEAD,
 };
 
 /// A message for the application.

@@ -99,14 +99,23 @@ impl Requests {
         }
 
         let (places, mut jobs) = (self.places, ArrayVec::<_, BATCH>::new());
-        for (place, Held { client, stamp, nature, pending, .. }) in self.held.iter_mut().enumerate() {
-            let Some(stamp) = stamp.as_ref().filter(|_| places.contains(place) && *nature != Nature::Resent) else {
+        for (place, Held { client, stamp, nature, pending, .. }) in self.held.iter_mut().enumerate()
+        {
+            let Some(stamp) =
+                stamp.as_ref().filter(|_| places.contains(place) && *nature != Nature::Resent)
+            else {
                 continue;
             };
             pending.reply_prefix = random.reply_prefix(handler, place);
             let fresh = random.ticket_prefix(handler, place);
             let ticket = pending.grant.expose_mut().first_chunk_mut().expect("it starts with one");
-            jobs.push(NextTicket { client: *client, reply_key: &pending.key, stamp, fresh, ticket });
+            jobs.push(NextTicket {
+                client: *client,
+                reply_key: &pending.key,
+                stamp,
+                fresh,
+                ticket,
+            });
         }
         handler.seal_tickets(server, &mut jobs);
     }
@@ -210,7 +219,8 @@ impl Held {
     /// the new ticket of any other.
     fn pass(&mut self, filter: &mut dyn Filter, place: usize, replies: &mut Datagrams) -> bool {
         let process = filter.process();
-        let serial = self.stamp.as_ref().and_then(|stamp| stamp.strip_prefix(&process)?.first_chunk());
+        let serial =
+            self.stamp.as_ref().and_then(|stamp| stamp.strip_prefix(&process)?.first_chunk());
         let serial = serial.map(|&bytes| u64::from_le_bytes(bytes));
         serial.inspect(|&serial| filter.acknowledge(serial));
         self.nature = match serial {
@@ -248,7 +258,13 @@ impl Held {
 
     /// Replaces the message in `reply_body` with the body of the reply, which has the host's answer
     /// if the message is for it. The host reads the message from `copy`.
-    fn ask(&mut self, place: usize, reply_body: &mut [u8], copy: &mut Message, host: &mut dyn Host) -> Rest {
+    fn ask(
+        &mut self,
+        place: usize,
+        reply_body: &mut [u8],
+        copy: &mut Message,
+        host: &mut dyn Host,
+    ) -> Rest {
         let Held { client, nature, ref mut pending, .. } = *self;
         if !host.serves(client) {
             return Rest::Refuse(DropReason::UnknownClient);

@@ -150,7 +150,8 @@ impl CoreServer {
 
     /// The replies to the messages that a slow application has kept.
     pub fn answer_held(&mut self) -> Vec<Vec<u8>> {
-        let (handler, mut room) = (&mut Handler::new(crate::SMALL, Backend::best()).unwrap(), [0; _]);
+        let (handler, mut room) =
+            (&mut Handler::new(crate::SMALL, Backend::best()).unwrap(), [0; _]);
         let Echo { held, filter, .. } = &mut self.host;
         Vec::from_iter(held.drain(..).map(|(pending, message)| {
             let length = pending.reply(handler, filter, Answer::Message(&message), &mut room);

@@ -8,16 +8,18 @@ use crate::hybrid::{AddedSecrets, MlKem};
 use crate::labels::{self, derive};
 use crate::nonce::{self, Prefix};
 use crate::packet::Position;
+use crate::server::request::Held;
 use crate::server::{Filter, Identities, Outcome, ReplayFilter, Request};
 use crate::session::{Answer, MESSAGE, header};
 use alloc::collections::BTreeSet;
-use alloc::vec;
-use mctiny_kernels::{Boxes, Hasher, Seal};
+use alloc::{vec, vec::Vec};
+use mctiny_kernels::{Boxes, Seal, hash_public};
 use mctiny_params::{
     DEFAULT, NONCE_BYTES, REQUEST_OVERHEAD, TAG_BYTES, TICKET_BYTES, TICKET_POSITION,
 };
 
 const KEY: [u8; 32] = [3; _];
+const COOKIE_KEY_BYTE: u8 = 0x5a;
 const PREFIX: Prefix = [4; _];
 
 struct PlainIdentity;
@@ -62,10 +64,14 @@ impl Host for Application {
     }
 }
 
+fn cookie_key() -> CookieKey {
+    CookieKey::first(&Secret::from(&[COOKIE_KEY_BYTE; _]))
+}
+
 fn ring() -> KeyRing {
     let hasher = &mut Hasher::new(Backend::best()).unwrap();
     let mut ring = KeyRing::new(None, hasher);
-    ring.advance(&CookieKey::first(&Secret::from(&[0x5a; _])), hasher);
+    ring.advance(&cookie_key(), hasher);
     ring
 }
 
@@ -80,19 +86,18 @@ fn seal(key: &[u8; 32], nonce: [u8; NONCE_BYTES], plaintext: &[u8]) -> Vec<u8> {
     sealed
 }
 
-fn cookie0() -> Vec<u8> {
-    let (ring, nonce) = (ring(), Position::of(Kind::Open).nonce(&PREFIX, Direction::Reply));
-    let key = ring.current().unwrap();
-    [seal(key.hashed(Suite::Plain).expose(), nonce, &[KEY; 2].concat()), vec![key.index_byte]]
-        .concat()
+/// A cookie under the key of [`ring`].
+fn cookie(nonce: [u8; NONCE_BYTES], content: &[u8]) -> Vec<u8> {
+    let key = hash_public(&[COOKIE_KEY_BYTE; 32]);
+    [seal(&key, nonce, content), vec![cookie_key().index_byte()]].concat()
 }
 
 /// A query of a plain exchange. The cookies in a piece's are false.
 fn query(kind: Kind) -> Vec<u8> {
-    let byte = ring().current().unwrap().index_byte;
-    let mut body = vec![byte; DEFAULT.query_body_bytes(kind)];
+    let mut body = vec![cookie_key().index_byte(); DEFAULT.query_body_bytes(kind)];
     *body.last_mut().unwrap() = 0;
-    let mut source = cookie0();
+    let mut source =
+        cookie(Position::of(Kind::Open).nonce(&PREFIX, Direction::Reply), &[KEY; 2].concat());
     source.resize(DEFAULT.key_source_bytes(kind), 0);
     let nonce = Position::of(kind).nonce(&PREFIX, Direction::Query);
     [seal(&KEY, nonce, &body), source, nonce.to_vec()].concat()
@@ -100,8 +105,8 @@ fn query(kind: Kind) -> Vec<u8> {
 
 /// Messages under the first tickets that [`application`] has given out.
 fn requests(count: usize) -> Vec<Vec<u8>> {
-    let (hasher, ring, psk) = (&mut Hasher::new(Backend::best()).unwrap(), ring(), Key::default());
-    let (id, key) = (id_of(hasher, &psk), ring.current().unwrap());
+    let (hasher, psk) = (&mut Hasher::new(Backend::best()).unwrap(), Key::default());
+    let id = id_of(hasher, &psk);
     let mut body = [&header(MESSAGE, 900)[..], &[1; 16], &[0xa5; 900]].concat();
     body.resize(REQUEST_OVERHEAD + 900 - TAG_BYTES - TICKET_BYTES - NONCE_BYTES, 0);
     let mut filter = filter();
@@ -109,12 +114,8 @@ fn requests(count: usize) -> Vec<Vec<u8>> {
         let content =
             [&KEY[..], id.expose(), &filter.process(), &filter.grant().serial.to_le_bytes()]
                 .concat();
-        let sealed = seal(
-            key.hashed(Suite::Plain).expose(),
-            nonce::join(&PREFIX, TICKET_POSITION),
-            &content,
-        );
-        let ticket = [&PREFIX[..], &sealed, &[key.index_byte]].concat();
+        let ticket =
+            [&PREFIX[..], &cookie(nonce::join(&PREFIX, TICKET_POSITION), &content)].concat();
         let key = derive(hasher, [labels::SESSION_REQUEST, &KEY, psk.expose(), &ticket]);
         let nonce = Position::of(Kind::Request).nonce(&PREFIX, Direction::Query);
         [seal(key.expose(), nonce, &body), ticket, nonce.to_vec()].concat()
@@ -138,46 +139,24 @@ fn respond(batch: &[Vec<u8>], entropy: u8, look: impl FnOnce(&mut Endpoint)) -> 
     let host = &mut application();
     let keys = Keys { identities: &PlainIdentity, ring: &ring() };
     let batch = Vec::from_iter(batch.iter().map(Vec::as_slice));
-    // False cookies leave no partial syndromes of their own.
-    let has_piece = batch.iter().any(|query| query.len() == DEFAULT.query_bytes(Kind::Piece));
-    endpoint.piece_scratch.partials.fill(u8::from(has_piece));
     let rest = endpoint.handle(keys, Key::from(&[entropy; _]), &batch, host);
     look(&mut endpoint);
     endpoint.finish(rest, host);
     endpoint
 }
 
-/// Whether any of what is not a request's, and whether any of a request's, is left.
+/// Whether any of what is not a request's, and whether any of a request's, is left. The kernels' own
+/// tests look into the handler.
 fn is_left(endpoint: &mut Endpoint) -> [bool; 2] {
-    let PieceScratch { block_keys, partials, forged: _ } = &endpoint.piece_scratch;
-    let (mut keys, mut requests) = (partials.clone(), Vec::new());
-    keys.extend(block_keys.iter().flat_map(Key::expose));
-    for scratch in &endpoint.scratch {
-        let Scratch {
-            cookie,
-            packet_key,
-            seed,
-            prefix_hash,
-            block_key,
-            session_key,
-            seed_stream,
-            slice,
-            partial,
-            query_body,
-            reply_body,
-            admitted: _,
-            pending,
-        } = scratch;
-        keys.extend(
-            [packet_key, seed, prefix_hash, block_key, session_key]
-                .into_iter()
-                .flat_map(Key::expose),
-        );
-        keys.extend([cookie.as_ref(), seed_stream, slice, partial].concat());
-        requests.extend(
-            [query_body, &reply_body[..], pending.key.expose(), pending.grant.expose()].concat(),
-        );
+    let Operands { curve: _, kem_key, results } = &*endpoint.operands;
+    let Results { seed, kem_key: mlkem_secret, shared, server_key, mlkem_key } = results;
+    let mut keys = [&server_key[..], mlkem_key.expose()].concat();
+    keys.extend([kem_key, seed, mlkem_secret, shared].into_iter().flat_map(Key::expose));
+    let mut requests = Vec::new();
+    for Held { pending, .. } in &endpoint.requests.held {
+        requests.extend([&pending.key.expose()[..], pending.grant.expose()].concat());
     }
+    endpoint.replies.rooms().for_each(|(room, length)| requests.extend(&room[*length..]));
     [keys, requests].map(|bytes| bytes.iter().any(|&byte| byte != 0))
 }
 
@@ -186,7 +165,7 @@ fn every_ticket_and_reply_has_a_nonce_of_its_own_from_the_batchs_entropy() {
     let mut seen = BTreeSet::<Prefix>::new();
     for (count, entropy) in [(1, 1), (3, 2), (BATCH, 3), (BATCH, 4)] {
         respond(&requests(count), entropy, |endpoint| {
-            for Scratch { pending, .. } in &endpoint.scratch[..count] {
+            for Held { pending, .. } in &endpoint.requests.held[..count] {
                 assert!(seen.insert(*pending.grant.expose().first_chunk().unwrap()));
                 assert!(seen.insert(pending.reply_prefix));
             }

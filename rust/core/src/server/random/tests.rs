@@ -40,7 +40,8 @@ fn has_repeat(draws: &[Vec<u8>]) -> bool {
 #[test]
 fn no_draw_repeats_within_a_batch() {
     for backend in Backend::available() {
-        let (mut random, handler) = (BatchRandom::default(), &mut Handler::new(DEFAULT, backend).unwrap());
+        let (mut random, handler) =
+            (BatchRandom::default(), &mut Handler::new(DEFAULT, backend).unwrap());
         for period in [1, 2, 3, 7, usize::MAX] {
             assert!(
                 !has_repeat(&batch(&mut random, handler, &[1; _], period)),
@@ -52,7 +53,8 @@ fn no_draw_repeats_within_a_batch() {
 
 #[test]
 fn draws_depend_on_every_byte_of_the_entropy_and_on_nothing_else() {
-    let (mut random, handler) = (BatchRandom::default(), &mut Handler::new(DEFAULT, Backend::best()).unwrap());
+    let (mut random, handler) =
+        (BatchRandom::default(), &mut Handler::new(DEFAULT, Backend::best()).unwrap());
     let first = batch(&mut random, handler, &[0; _], 2);
     for byte in 0..32 {
         let mut entropy = [0; _];
@@ -67,7 +69,8 @@ fn draws_depend_on_every_byte_of_the_entropy_and_on_nothing_else() {
 
 #[test]
 fn one_pool_serves_32_nonces_and_10_seeds_and_a_wipe_leaves_nothing_of_it() {
-    let (mut random, handler) = (BatchRandom::default(), &mut Handler::new(DEFAULT, Backend::best()).unwrap());
+    let (mut random, handler) =
+        (BatchRandom::default(), &mut Handler::new(DEFAULT, Backend::best()).unwrap());
     random.start(&Key::from(&[1; _]));
     (0..32).for_each(|place| _ = random.reply_prefix(handler, place));
     (0..10).for_each(|_| _ = seed(&mut random, handler));
