@@ -7,8 +7,12 @@ mod audit;
 pub mod custom_set;
 pub mod easycrypt;
 mod encryption;
+mod extraction;
 mod faults;
+mod generation;
+mod handler;
 mod lint;
+mod sets;
 mod symmetric;
 mod template;
 #[cfg(test)]
@@ -17,13 +21,12 @@ mod theory;
 mod vectors;
 
 use crate::jobs::{Evidence, Job, keep_matching, run_jobs};
-use crate::translate;
 use anyhow::{Context, Result, ensure};
+use generation::{Recipe, Tree};
 use mctiny_reference::workspace_root;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
-use theory::Theory;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,42 +37,17 @@ pub struct Arguments {
     generate: bool,
 }
 
-/// Where one run reads its sources and writes what it generates. A planted fault has its own.
-pub struct Tree {
-    /// Holds `spec/src` and `jasmin`.
-    pub root: PathBuf,
-    /// An empty folder.
-    pub out: PathBuf,
-}
-
-/// Writes every file that is generated. All that a generator leaves in `tree.out` is checked.
-fn generate(tree: &Tree) -> Result<()> {
-    generate_with(tree, None)
-}
-
-/// The same, given the folder of a custom set's root files.
-fn generate_with(tree: &Tree, custom: Option<&Path>) -> Result<()> {
-    let spec = translate::spec(&tree.root.join("spec/src"))?;
-    fs::write(tree.out.join("Vectors.ec"), vectors::theory(&spec))?;
-    fs::write(tree.out.join("Spec.ec"), spec)?;
-    for theory in template::statements()? {
-        fs::write(tree.out.join(theory.path), theory.text)?;
-    }
-    encryption::generate(tree, custom)?;
-    symmetric::generate(tree)
-}
-
 /// Runs `cargo xtask proofs`.
 pub fn run(arguments: Arguments) -> Result<()> {
     let started = Instant::now();
-    let tree = Tree { root: workspace_root(), out: workspace_root().join("target/proofs") };
+    let tree = Tree::of_workspace(workspace_root().join("target/proofs"));
     empty(&tree.out).with_context(|| format!("cannot empty {}", tree.out.display()))?;
-    generate(&tree)?;
+    tree.generate()?;
     if arguments.generate {
         return Ok(());
     }
     let libraries = easycrypt::require_versions()?;
-    let theories = read_theories(&tree)?;
+    let theories = tree.theories()?;
     lint::check(&theories, &libraries)?;
     let folder = easycrypt::Folder::with(&theories)?;
 
@@ -107,13 +85,6 @@ pub fn run(arguments: Arguments) -> Result<()> {
         println!("\nAll {total} checks and the audit passed in {} s.", started.elapsed().as_secs());
     }
     Ok(())
-}
-
-/// The files of `proofs/`, and those generated in `tree`.
-fn read_theories(tree: &Tree) -> Result<Vec<Theory>> {
-    let mut theories = Theory::read_all(&workspace_root().join("proofs"))?;
-    theories.extend(Theory::read_all(&tree.out)?);
-    Ok(theories)
 }
 
 fn empty(folder: &Path) -> std::io::Result<()> {

@@ -1,11 +1,10 @@
-//! The proofs about `encryption.jazz` alone, for a set that is not built in.
+//! The proofs about `encryption.jazz` and `handler.jazz` alone, for a set that is not built in.
 
 use super::easycrypt::{self, Folder};
-use super::theory::Theory;
-use super::{Tree, audit, encryption, generate_with, lint, read_theories, template};
+use super::theory::needed_by;
+use super::{Tree, audit, encryption, handler, lint, template};
 use crate::jobs::{Evidence, Job, run_jobs};
 use anyhow::{Context, Result, ensure};
-use mctiny_reference::workspace_root;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -21,17 +20,19 @@ pub struct Arguments {
 /// Runs `cargo xtask kernel-proofs`.
 pub fn run(Arguments { set, out }: Arguments) -> Result<()> {
     // The generator covers every set that is known.
-    mctiny_params::by_name(&set).with_context(|| format!("no parameter set {set:?}"))?;
+    let params =
+        mctiny_params::by_name(&set).with_context(|| format!("no parameter set {set:?}"))?;
     let libraries = easycrypt::require_versions()?;
     let scratch = tempfile::tempdir()?;
-    let tree = Tree { root: workspace_root(), out: scratch.path().to_owned() };
-    generate_with(&tree, out.as_deref())?;
-    let theories = read_theories(&tree)?;
+    let tree = Tree { custom: out, ..Tree::of_workspace(scratch.path().to_owned()) };
+    tree.generate()?;
+    let theories = tree.theories()?;
     lint::check(&theories, &libraries)?;
     let folder = &Folder::with(&theories)?;
 
     let mut jobs: Vec<Job> = Vec::new();
-    for theory in needed_by(encryption::THEOREMS, &theories) {
+    let handler = handler::theorems(params);
+    for theory in needed_by(&[encryption::THEOREMS, &handler], &theories) {
         if theory.has_proofs() {
             let check = move || Ok(folder.check(theory).map(|_| Evidence::Fresh)?);
             jobs.push((theory.name(), Box::new(check)));
@@ -42,34 +43,9 @@ pub fn run(Arguments { set, out }: Arguments) -> Result<()> {
     ensure!(failed == 0, "{failed} of {total} checks failed");
     // Its report would also list the theorems that this run has not checked.
     audit::run(folder, &theories)?;
-    println!("The kernels of {set} meet theorem 4 of {}.", template::STATEMENTS);
+    println!(
+        "The kernels and the handler of {set} meet their theorems in {}.",
+        template::STATEMENTS
+    );
     Ok(())
-}
-
-/// A theory, and all that it requires, directly or not.
-fn needed_by<'a>(name: &str, theories: &'a [Theory]) -> Vec<&'a Theory> {
-    let (mut needed, mut wanted) = (Vec::<&Theory>::new(), vec![name]);
-    while let Some(name) = wanted.pop() {
-        let is_new = needed.iter().all(|theory| theory.name() != name);
-        if let Some(theory) = theories.iter().find(|theory| is_new && theory.name() == name) {
-            wanted.extend(theory.required().into_iter().map(|(_, name)| name));
-            needed.push(theory);
-        }
-    }
-    needed
-}
-
-#[test]
-fn indirect_requirements_are_checked_once() {
-    let files = [
-        ("A.ec", "require B C List."),
-        ("B.eca", "require C."),
-        ("C.ec", "require D."),
-        ("D.ec", ""),
-        ("E.ec", "require A."),
-    ];
-    let theories = files.map(|(path, text)| Theory { path: path.into(), text: text.into() });
-    let mut names = Vec::from_iter(needed_by("A", &theories).into_iter().map(Theory::name));
-    names.sort();
-    assert_eq!(names, ["A", "B", "C", "D"]);
 }

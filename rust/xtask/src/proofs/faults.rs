@@ -1,8 +1,8 @@
 //! Planted faults. Each changes a copy of one source file, and must break the lemma that it names,
 //! which shows that the proofs are about the sources and that a failure is noticed.
 
+use super::Tree;
 use super::easycrypt::Folder;
-use super::{Tree, generate, read_theories};
 use crate::files::files_under;
 use anyhow::{Context, Result, bail, ensure};
 use mctiny_reference::workspace_root;
@@ -169,17 +169,30 @@ pub const ALL: &[Fault] = &[
         change: ("b[:u128 lane]", "b[:u128 0]"),
         breaks: ("SymmetricTags", "avx2_compare_tags"),
     },
+    Fault {
+        name: "a dropped carry in Poly1305",
+        file: "jasmin/src/common/poly1305.jinc",
+        change: ("_, h[2] += 0 + carry;", "_, h[2] += 0;"),
+        breaks: ("Poly1305Scalar", "multiply_correct"),
+    },
+    Fault {
+        name: "a box is opened without comparing its tag",
+        file: "jasmin/src/common/secretbox.jinc",
+        change: ("compare_tags(computed, tags)", "compare_tags(tags, tags)"),
+        breaks: ("BoxScalar", "scalar_open_lanes"),
+    },
 ];
 
 impl Fault {
     pub fn is_caught(&self) -> Result<()> {
         let scratch = tempfile::tempdir()?;
-        let tree = Tree { root: scratch.path().to_owned(), out: scratch.path().join("generated") };
+        let (root, out) = (scratch.path().to_owned(), scratch.path().join("generated"));
+        let tree = Tree { root, custom: None, out };
         self.plant(&tree)?;
         fs::create_dir(&tree.out)?;
-        generate(&tree)?;
-        let theories = read_theories(&tree)?;
         let (name, lemma) = self.breaks;
+        tree.generate_for(name)?;
+        let theories = tree.theories()?;
         let theory = theories.iter().find(|theory| theory.name() == name);
         let theory = theory.with_context(|| format!("there is no theory {name}"))?;
         let Err(refusal) = Folder::with(&theories)?.check(theory) else {

@@ -1,24 +1,15 @@
 //! Extracts `symmetric.jazz` for the proofs in `proofs/symmetric`.
 
-use super::Tree;
-use crate::jasmin::tools::{jasmin, require, run};
-use anyhow::{Result, ensure};
+use super::extraction::{Root, capitalised};
+use super::{Recipe, Tree};
+use anyhow::Result;
 use mctiny_params::layout::{Build, JASMIN_BACKENDS, Part};
 
-/// Writes jasmin2ec's output for each back end's root file, unedited, as `SymmetricScalar` and
-/// `SymmetricAvx2`. The theories of their arrays go beside them.
-pub fn generate(tree: &Tree) -> Result<()> {
-    require("jasmin2ec")?;
-    for backend in JASMIN_BACKENDS {
-        let root =
-            tree.root.join(format!("jasmin/asm/{}.jazz", Build { backend, part: Part::Symmetric }));
-        let (initial, rest) = backend.split_at(1);
-        let theory = tree.out.join(format!("Symmetric{}{rest}.ec", initial.to_uppercase()));
-        let mut command = jasmin("jasmin2ec", &tree.root.join("jasmin/src"), &root);
-        command.args(["--arch", "x86-64", "--array-model", "barray", "-o"]).arg(theory);
-        let said = run(&mut command)?;
-        let clean = said.success && said.text.is_empty();
-        ensure!(clean, "jasmin2ec on {}:\n{}", root.display(), said.text);
-    }
-    Ok(())
+/// The recipes for `SymmetricScalar` and `SymmetricAvx2`.
+pub fn generate(tree: &Tree) -> Result<Vec<Recipe>> {
+    let recipe = |backend| {
+        let root = Root::read(tree, Build { backend, part: Part::Symmetric })?;
+        Ok(Recipe::unedited(format!("Symmetric{}", capitalised(backend)), root))
+    };
+    JASMIN_BACKENDS.into_iter().map(recipe).collect()
 }

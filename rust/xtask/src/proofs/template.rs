@@ -16,6 +16,18 @@ pub fn statements() -> Result<Vec<Theory>> {
     split(&text.with_context(|| format!("cannot read {STATEMENTS}"))?)
 }
 
+/// The text of one of them.
+pub fn statements_of(name: &str) -> Result<String> {
+    let found = statements()?.into_iter().find(|theory| theory.name() == name);
+    Ok(found.with_context(|| format!("{STATEMENTS} has no theory {name}"))?.text)
+}
+
+/// The template of this name, in a folder of `proofs/`.
+pub fn proofs_of(folder: &str, name: &str) -> Result<String> {
+    let file = format!("proofs/{folder}/{name}.ec.in");
+    fs::read_to_string(workspace_root().join(&file)).with_context(|| format!("cannot read {file}"))
+}
+
 /// Each theory starts with all that comes before the first, so that no text goes unchecked.
 fn split(text: &str) -> Result<Vec<Theory>> {
     let mut parts = text.split("(* ==== Theory ");

@@ -1,7 +1,7 @@
 //! The parts of `make proofs` that need no prover. The planted faults test the rest.
 
 use super::theory::Theory;
-use super::{Tree, audit, easycrypt, encryption, faults, lint, template};
+use super::{Tree, audit, easycrypt, faults, generation, lint, template};
 use mctiny_reference::workspace_root;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -21,7 +21,7 @@ fn the_committed_proofs_pass_the_lint_and_cover_their_statements() {
     theories.extend(template::statements().unwrap());
     assert_eq!(lint_error(&theories), "");
     // Those statements and their lemmas are generated, with jasmin2ec.
-    theories.retain(|theory| theory.name() != encryption::STATEMENTS);
+    theories.retain(|theory| !generation::TEMPLATES.contains(&theory.name().as_str()));
     let ties = audit::ties(&theories).unwrap();
     assert!(ties.contains(&("Statements.theorem_splitting".into(), "Splitting.splitting".into())));
 }
@@ -126,7 +126,8 @@ fn other_tools_and_unchecked_folders_are_refused() {
 fn every_fault_can_still_be_planted() {
     for fault in faults::ALL {
         let folder = tempfile::tempdir().unwrap();
-        let tree = Tree { root: folder.path().to_owned(), out: folder.path().join("generated") };
+        let (root, out) = (folder.path().to_owned(), folder.path().join("generated"));
+        let tree = Tree { root, custom: None, out };
         fault.plant(&tree).unwrap();
         let text = std::fs::read_to_string(tree.root.join(fault.file)).unwrap();
         assert!(text.contains(fault.change.1), "{}", fault.name);

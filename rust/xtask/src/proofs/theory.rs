@@ -96,3 +96,31 @@ impl Theory {
         required
     }
 }
+
+/// Some theories, and all that they require, directly or not.
+pub fn needed_by<'a>(names: &[&str], theories: &'a [Theory]) -> Vec<&'a Theory> {
+    let (mut needed, mut wanted) = (Vec::<&Theory>::new(), names.to_vec());
+    while let Some(name) = wanted.pop() {
+        let is_new = needed.iter().all(|theory| theory.name() != name);
+        if let Some(theory) = theories.iter().find(|theory| is_new && theory.name() == name) {
+            wanted.extend(theory.required().into_iter().map(|(_, name)| name));
+            needed.push(theory);
+        }
+    }
+    needed
+}
+
+#[test]
+fn indirect_requirements_are_checked_once() {
+    let files = [
+        ("A.ec", "require B C List."),
+        ("B.eca", "require C."),
+        ("C.ec", "require D."),
+        ("D.ec", ""),
+        ("E.ec", "require A."),
+    ];
+    let theories = files.map(|(path, text)| Theory { path: path.into(), text: text.into() });
+    let mut names = Vec::from_iter(needed_by(&["A"], &theories).into_iter().map(Theory::name));
+    names.sort();
+    assert_eq!(names, ["A", "B", "C", "D"]);
+}
