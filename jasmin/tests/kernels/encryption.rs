@@ -194,7 +194,7 @@ fn every_back_end_on_every_set() {
     }
 }
 
-fn toy_sets() -> impl Strategy<Value = Params> {
+pub fn toy_sets() -> impl Strategy<Value = Params> {
     let code = (3..=10usize, any::<Index>(), any::<Index>(), any::<bool>());
     let set = (code, 1..=20usize, 1..=70usize, 1..=6usize).prop_map(|(code, row_bytes, y, v)| {
         let (m, n, t, confirmation) = code;

@@ -5,6 +5,7 @@ mod boxes;
 mod clearing;
 mod curve;
 mod encryption;
+mod handler;
 mod hashes;
 #[cfg(jasmin)]
 mod libjade;

@@ -1,14 +1,16 @@
-//! After `wipe`, and when they are freed, the kernels' arrays are all zeros.
+//! After `wipe`, and when they are freed, the kernels' arrays are all zeros, and so are the handler's.
 //!
 //! The arrays are found by watching the allocator, so one that is added later is covered too.
 
 #![allow(unsafe_code)]
 
+use crate::handler::judge;
+use crate::handler::parties::{KINDS, Parties};
 use crate::{Filling, seeded};
 use arrayvec::ArrayVec;
 use mctiny_kernels::params::layout::{BOX_LANES, HASH_STRIDE};
 use mctiny_kernels::params::{Params, SETS, TAG_BYTES};
-use mctiny_kernels::{Backend, Hash, Kernels, MAX_BOX_BYTES, Open, Seal, Stream};
+use mctiny_kernels::{Backend, Handler, Hash, Kernels, MAX_BOX_BYTES, Open, Seal, Stream};
 use proptest::prelude::*;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, RefCell};
@@ -127,6 +129,30 @@ proptest! {
             before_drop.iter().for_each(|&call| work(&mut kernels, &params, call));
             drop(kernels);
             prop_assert_eq!(FREED_DIRTY.take(), 0, "{} when dropped", backend);
+        }
+    }
+}
+
+/// A handler has some addresses and sizes beside its arrays, so it is compared with a new one.
+#[test]
+fn nothing_of_any_step_outlasts_the_handlers_wipe_or_the_handler() {
+    for (set, backend) in SETS.iter().flat_map(|set| Backend::available().map(move |it| (set, it)))
+    {
+        let parties = &Parties::new(set, "wiping");
+        for kind in KINDS {
+            WATCHING.set(true);
+            let mut handler = Handler::new(set, backend).unwrap();
+            WATCHING.set(false);
+            let (when_new, query) = (dirty_bytes_in_arrays(), parties.query(kind));
+
+            judge(&mut handler, parties, kind, &query).unwrap();
+            assert!(dirty_bytes_in_arrays() > when_new + 32, "the test does not see the arrays");
+            handler.wipe();
+            assert_eq!(dirty_bytes_in_arrays(), when_new, "{backend}, {kind:?}, after wipe");
+
+            judge(&mut handler, parties, kind, &query).unwrap();
+            drop(handler);
+            assert_eq!(FREED_DIRTY.take(), when_new, "{backend}, {kind:?}, when dropped");
         }
     }
 }

@@ -112,6 +112,6 @@ impl Reply {
     }
 
     pub fn wipe(&mut self) {
-        wipe(&mut self.bytes);
+        wipe(&mut self.clear().bytes);
     }
 }

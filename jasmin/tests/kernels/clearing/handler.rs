@@ -26,7 +26,9 @@ fn kind_of(step: Step, set: &Params) -> Kind {
         Step::Combine => Kind::Combine,
         Step::PlainTicket => Kind::Request(TicketKind::Plain),
         Step::HybridTicket => Kind::Request(TicketKind::Hybrid),
-        Step::Ticket | Step::Request | Step::NextTicket | Step::Answer => Kind::Request(TicketKind::Cookie),
+        Step::Ticket | Step::Request | Step::NextTicket | Step::Answer => {
+            Kind::Request(TicketKind::Cookie)
+        }
     }
 }
 
@@ -37,8 +39,10 @@ fn workspace(set: &Params, parties: &Parties, noise: &[u8], step: Step, query: &
         let start = lane * layout.record_bytes() + layout.slot(slot).start + at;
         bytes[start..][..value.len()].copy_from_slice(value);
     };
-    let [plain, hybrid] = [Suite::Plain, Suite::Hybrid].map(|it| endpoint::cookie_keys(&parties.keys, it).current);
-    let opening = hash(&[&hybrid.secret[..], &labels::label(labels::HYBRID_OPENING_COOKIE)].concat());
+    let [plain, hybrid] =
+        [Suite::Plain, Suite::Hybrid].map(|it| endpoint::cookie_keys(&parties.keys, it).current);
+    let opening =
+        hash(&[&hybrid.secret[..], &labels::label(labels::HYBRID_OPENING_COOKIE)].concat());
     for lane in 0..=CURRENT {
         put(lane, Slot::RingIndex, 0, &[plain.index, u8::from(lane == 1 || lane == CURRENT)]);
     }
@@ -52,7 +56,8 @@ fn workspace(set: &Params, parties: &Parties, noise: &[u8], step: Step, query: &
         [1, CURRENT].into_iter().for_each(|lane| put(lane, slot, 0, &key));
     }
     let keys = &endpoint::session_keys(&parties.keys);
-    let request = (step == Step::Request).then(|| mctiny_reference::session::open(keys, query).unwrap());
+    let request =
+        (step == Step::Request).then(|| mctiny_reference::session::open(keys, query).unwrap());
     let (start, id) = (layout.long_bytes - query.len(), parties.client.1.expose());
     for lane in [0, 1, BAD_LANE, LANES - 1] {
         put(lane, Slot::Packet, start, query);
@@ -74,13 +79,25 @@ pub fn calls(set: &Params, secrets: &[Vec<u8>]) -> impl Iterator<Item = Vec<Call
     let server = [Flag::ServesPlain, Flag::ServesHybrid, Flag::NeedsPsk, Flag::NamedKeys];
     let flags = server.map(|flag| flag as u64).iter().sum::<u64>()
         + u64::from(set.kem.confirmation) * Flag::Confirmation as u64;
-    let asked = [Step::PlainOpen, Step::HybridOpen, Step::Reopen, Step::Offer, Step::Deposit, Step::Combine];
+    let asked = [
+        Step::PlainOpen,
+        Step::HybridOpen,
+        Step::Reopen,
+        Step::Offer,
+        Step::Deposit,
+        Step::Combine,
+    ];
     let steps = Step::ALL.map(|step| (step, flags)).into_iter();
     steps.chain(asked.map(|step| (step, flags + Flag::Asking as u64))).map(move |(step, flags)| {
         let lanes = GOOD_LANES | 1 << BAD_LANE;
         let opens_no_query = matches!(
             step,
-            Step::NameClient | Step::PlainTicket | Step::HybridTicket | Step::Ticket | Step::NextTicket | Step::Answer
+            Step::NameClient
+                | Step::PlainTicket
+                | Step::HybridTicket
+                | Step::Ticket
+                | Step::NextTicket
+                | Step::Answer
         );
         let call = |(parties, noise): (&Parties, &Vec<u8>)| {
             let query = parties.query(kind_of(step, set));

@@ -6,12 +6,15 @@
 
 #![allow(unsafe_code)]
 
+mod handler;
 mod machine;
 
 use machine::{FIRST_CALLEE_SAVED, Function, GENERAL, Machine, PAINT, general_paint};
 use mctiny_kernels::Backend;
 use mctiny_kernels::params::SETS;
-use mctiny_kernels::params::layout::{BOX_LANES, Build, HASH_LANES, HASH_STRIDE, STREAM_BLOCKS};
+use mctiny_kernels::params::layout::{
+    BOX_LANES, Build, HASH_LANES, HASH_STRIDE, Part, STREAM_BLOCKS,
+};
 use mctiny_reference::{expand, report_skipped};
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -72,26 +75,54 @@ fn signature_of(kernel: &str) -> Signature {
     Signature { arrays, counts, result }
 }
 
-/// The places that `function` fails to clear or to preserve.
+/// The arguments of one call.
+struct Call {
+    arrays: Vec<Vec<u8>>,
+    counts: Vec<u64>,
+    /// The lanes that the handler must pass.
+    verdict: Option<u32>,
+}
+
+impl Signature {
+    /// For each list of counts, one call for each secret.
+    fn calls(&self) -> impl Iterator<Item = Vec<Call>> {
+        self.counts.iter().map(|counts| {
+            let call = |secret: &Vec<u8>| Call {
+                arrays: secret.chunks(ARRAY_BYTES).take(self.arrays).map(Vec::from).collect(),
+                counts: counts.iter().map(|&count| count as u64).collect(),
+                verdict: None,
+            };
+            SECRETS.iter().map(call).collect()
+        })
+    }
+}
+
+/// The places that `function` fails to clear or to preserve. The calls in each list differ only in
+/// their secrets, and `result` has the bits of rax that may depend on those.
 ///
 /// # Safety
-/// The processor must be able to run `function`, and `signature` must be its own.
-unsafe fn faults_of(function: Function, signature: &Signature) -> BTreeSet<String> {
+/// The processor must be able to run `function`, and the calls must suit it.
+unsafe fn faults_of(
+    function: Function,
+    lists: impl Iterator<Item = Vec<Call>>,
+    result: u64,
+) -> BTreeSet<String> {
     let (mut machine, mut faults) = (Machine::new(), BTreeSet::new());
-    let mut arrays = vec![0; signature.arrays * ARRAY_BYTES];
-    for counts in &signature.counts {
-        let mut first = None;
-        for secret in SECRETS.iter() {
-            arrays.copy_from_slice(&secret[..signature.arrays * ARRAY_BYTES]);
-            let addresses = arrays.chunks_mut(ARRAY_BYTES).map(|array| array.as_mut_ptr() as u64);
-            let arguments: Vec<_> = addresses.chain(counts.iter().map(|&n| n as u64)).collect();
+    for calls in lists {
+        let (mut first, mut arrays) = (None, calls[0].arrays.clone());
+        for call in calls {
+            arrays.iter_mut().zip(call.arrays).for_each(|(to, from)| to.copy_from_slice(&from));
+            let addresses = arrays.iter_mut().map(|array| array.as_mut_ptr() as u64);
+            let arguments: Vec<_> = addresses.chain(call.counts).collect();
             // SAFETY: the arrays are long enough, and a kernel is safe on any counts.
             unsafe { machine.call(function, &arguments) };
+            let rax = machine.general[GENERAL.iter().position(|&name| name == "rax").unwrap()];
+            assert_eq!(call.verdict.unwrap_or(rax as u32), rax as u32, "{arguments:?}");
 
             faults.extend(uncleared(&machine));
             let (general, flags) = *first.get_or_insert((machine.general, machine.flags));
             for (index, name) in GENERAL.into_iter().enumerate() {
-                let public = if name == "rax" { !signature.result } else { u64::MAX };
+                let public = if name == "rax" { !result } else { u64::MAX };
                 if (machine.general[index] ^ general[index]) & public != 0 {
                     faults.insert(format!("{name} depends on a secret"));
                 }
@@ -130,7 +161,17 @@ fn every_export_clears_its_stack_and_registers() {
         }
         for (name, function) in exports {
             // SAFETY: the processor was checked, and the signature goes by the kernel's name.
-            let faults = unsafe { faults_of(*function, &signature_of(&name[prefix.len()..])) };
+            let faults = unsafe {
+                match (build.part, &name[prefix.len()..]) {
+                    (Part::Handler(set), "handle") => {
+                        faults_of(*function, handler::calls(set, &SECRETS), 0)
+                    }
+                    (_, kernel) => {
+                        let signature = signature_of(kernel);
+                        faults_of(*function, signature.calls(), signature.result)
+                    }
+                }
+            };
             assert!(faults.is_empty(), "{name}: {faults:?}");
         }
     }
@@ -154,8 +195,9 @@ fn each_planted_fault_is_found() {
         planted.push((symbol!("fault_upper_half"), "ymm5 is not cleared"));
     }
     for ((name, function), fault) in planted {
+        let signature = signature_of("seed_is_valid");
         // SAFETY: each function reads a few bytes of one array, as `seed_is_valid` does.
-        let faults = unsafe { faults_of(function, &signature_of("seed_is_valid")) };
+        let faults = unsafe { faults_of(function, signature.calls(), signature.result) };
         assert_eq!(Vec::from_iter(faults), [fault], "{name}");
     }
 }

@@ -52,7 +52,8 @@ fn handlers(set: &Params) -> Vec<(Backend, Handler)> {
 
 /// Requires the spec's verdict in each place of one batch.
 fn check(handlers: &mut [(Backend, Handler)], parties: &Parties, step: Cheap, batch: &[&Case]) {
-    let queries = Vec::from_iter(batch.iter().map(|it| Query { datagram: &it.datagram, fresh: &it.fresh }));
+    let queries =
+        Vec::from_iter(batch.iter().map(|it| Query { datagram: &it.datagram, fresh: &it.fresh }));
     for (backend, handler) in handlers {
         let mut verdicts = vec![None; batch.len()];
         handler.answer(&parties.server(), step, &queries, &mut |index, outcome| {
@@ -61,13 +62,22 @@ fn check(handlers: &mut [(Backend, Handler)], parties: &Parties, step: Cheap, ba
         });
         handler.wipe();
         for (place, (verdict, case)) in verdicts.iter().zip(batch).enumerate() {
-            assert_eq!(verdict.as_ref(), Some(&case.expected), "{backend}, {step:?}, place {place}");
+            assert_eq!(
+                verdict.as_ref(),
+                Some(&case.expected),
+                "{backend}, {step:?}, place {place}"
+            );
         }
     }
 }
 
 /// Runs a kind's steps as far as they judge a datagram, and returns the verdict.
-pub fn judge(handler: &mut Handler, parties: &Parties, kind: Kind, datagram: &[u8]) -> Result<(), Fault> {
+pub fn judge(
+    handler: &mut Handler,
+    parties: &Parties,
+    kind: Kind,
+    datagram: &[u8],
+) -> Result<(), Fault> {
     let (server, kem_key) = (&parties.server(), Key::from(&parties.kem_key));
     let (query, mut verdict) = (Query { datagram, fresh: &[5; _] }, None);
     let mut cheap = |handler: &mut Handler, step| {
@@ -82,7 +92,8 @@ pub fn judge(handler: &mut Handler, parties: &Parties, kind: Kind, datagram: &[u
     };
     let request = |handler: &mut Handler, ticket| {
         let mut verdict = None;
-        handler.open_requests(server, ticket, &[datagram], &mut |_, it| verdict = Some(it.map(drop)));
+        handler
+            .open_requests(server, ticket, &[datagram], &mut |_, it| verdict = Some(it.map(drop)));
         verdict.unwrap()
     };
     match kind {
@@ -112,9 +123,15 @@ fn a_step_takes_its_own_kind_of_datagram_and_no_other() {
         let parties = &Parties::new(set, "kinds");
         let queries = KINDS.map(|kind| (kind, parties.query(kind)));
         for (backend, handler) in &mut handlers(set) {
-            for (step, (kind, query)) in KINDS.iter().flat_map(|step| queries.iter().map(move |it| (step, it))) {
+            for (step, (kind, query)) in
+                KINDS.iter().flat_map(|step| queries.iter().map(move |it| (step, it)))
+            {
                 let expected = if step == kind { Ok(()) } else { Err(Fault::Malformed) };
-                assert_eq!(judge(handler, parties, *step, query), expected, "{backend}, {step:?}, {kind:?}");
+                assert_eq!(
+                    judge(handler, parties, *step, query),
+                    expected,
+                    "{backend}, {step:?}, {kind:?}"
+                );
                 handler.wipe();
             }
         }
@@ -130,7 +147,11 @@ fn a_datagram_of_the_wrong_length_is_malformed() {
             let (len, is_request) = (query.len(), matches!(kind, Kind::Request(_)));
             let mut lengths = vec![0, 1, 2, NONCE_BYTES, 127, 128, REQUEST_OVERHEAD - 1];
             lengths.extend([MAX_DATAGRAM_BYTES + 1, 1280, 1281, 65535, len + 65536]);
-            lengths.extend([len - 6, len - 1, len + 1, len + 5, len + 7, len + 12].iter().filter(|_| !is_request));
+            lengths.extend(
+                [len - 6, len - 1, len + 1, len + 5, len + 7, len + 12]
+                    .iter()
+                    .filter(|_| !is_request),
+            );
             let padded = [&vec![0; 70_000], &query[..]].concat();
             for length in lengths {
                 assert_eq!(judge(handler, parties, kind, &query), Ok(()));
@@ -147,27 +168,35 @@ fn a_datagram_of_the_wrong_length_is_malformed() {
 #[test]
 fn a_good_and_a_bad_query_get_their_own_verdicts_in_every_place_of_a_batch() {
     let (parties, handlers) = (&Parties::new(DEFAULT, "places"), &mut handlers(DEFAULT));
-    let steps = [(Cheap::Block, Kind::Block(3, 2)), (Cheap::Piece, Kind::Piece(1)), (Cheap::Finish, Kind::Finish)];
+    let steps = [
+        (Cheap::Block, Kind::Block(3, 2)),
+        (Cheap::Piece, Kind::Piece(1)),
+        (Cheap::Finish, Kind::Finish),
+    ];
     for (step, kind) in steps {
         let good = &Case::good(parties, parties.query(kind));
         // The tag, the body's end, C0's tag, N, and the first position byte.
         let source = good.datagram.len() - NONCE_BYTES - COOKIE0_BYTES;
         let bytes = [0, source - 1, source, source + COOKIE0_BYTES, good.datagram.len() - 2];
-        let mut bad = Vec::from_iter(bytes.map(|at| Case::new(parties, flip_bit(&good.datagram, 8 * at))));
+        let mut bad =
+            Vec::from_iter(bytes.map(|at| Case::new(parties, flip_bit(&good.datagram, 8 * at))));
         if step != Cheap::Block {
             // The last block cookie's tag, or the syndrome's padding, inside an authentic box.
             let mut body = parties.body(Suite::Plain, kind);
             *body.iter_mut().nth_back(if step == Cheap::Piece { 5 } else { 0 }).unwrap() ^= 0x80;
-            let (cookie, key) = (&good.datagram[source..][..COOKIE0_BYTES], &parties.secrets.packet_key);
+            let (cookie, key) =
+                (&good.datagram[source..][..COOKIE0_BYTES], &parties.secrets.packet_key);
             bad.push(Case::new(parties, seal_query(kind, &body, cookie, &parties.prefix, key)));
         }
         assert!(bad.iter().all(|case| case.expected.is_err()));
         for place in 0..LANES {
-            let one_good = (0..LANES).map(|at| if at == place { good } else { &bad[at % bad.len()] });
+            let one_good =
+                (0..LANES).map(|at| if at == place { good } else { &bad[at % bad.len()] });
             check(handlers, parties, step, &Vec::from_iter(one_good));
             // The portable handler has no lanes, and its pieces are slow.
             let handlers = handlers.split_last_mut().unwrap().1;
-            let one_bad = (0..LANES).map(|at| if at == place { &bad[at % bad.len()] } else { good });
+            let one_bad =
+                (0..LANES).map(|at| if at == place { &bad[at % bad.len()] } else { good });
             check(handlers, parties, step, &Vec::from_iter(one_bad));
         }
     }
@@ -179,8 +208,11 @@ fn a_good_and_a_bad_query_get_their_own_verdicts_in_every_place_of_a_batch() {
 fn only_equal_cookies_share_work() {
     let (parties, handlers) = (&Parties::new(DEFAULT, "sharing"), &mut handlers(DEFAULT));
     let (kind, key) = (Kind::Block(1, 1), &parties.secrets.packet_key);
-    let (ring, body) = (endpoint::cookie_keys(&parties.keys, Suite::Plain), parties.body(Suite::Plain, kind));
-    let block = |cookie: &[u8], prefix: &Prefix| Case::new(parties, seal_query(kind, &body, cookie, prefix, key));
+    let (ring, body) =
+        (endpoint::cookie_keys(&parties.keys, Suite::Plain), parties.body(Suite::Plain, kind));
+    let block = |cookie: &[u8], prefix: &Prefix| {
+        Case::new(parties, seal_query(kind, &body, cookie, prefix, key))
+    };
     let cookie = seal_cookie0(&ring, &parties.prefix, &parties.secrets);
     let good = &Case::good(parties, parties.query(kind));
 
@@ -190,7 +222,8 @@ fn only_equal_cookies_share_work() {
         block(&changed[..COOKIE0_BYTES], changed.last_chunk().unwrap())
     }));
     assert!(others.iter().all(|case| case.expected.is_err()));
-    let (older, another_seed) = (only(ring.slots[0].unwrap()), Secrets { seed: [7; _], ..parties.secrets });
+    let (older, another_seed) =
+        (only(ring.slots[0].unwrap()), Secrets { seed: [7; _], ..parties.secrets });
     let answered = [
         block(&seal_cookie0(&older, &parties.prefix, &parties.secrets), &parties.prefix),
         block(&seal_cookie0(&ring, &parties.prefix, &another_seed), &parties.prefix),
@@ -206,22 +239,34 @@ fn only_equal_cookies_share_work() {
     // More than a call takes, in runs of every length up to its lanes.
     let runs = (0..others.len()).flat_map(|at| [vec![good; at % 5], vec![&others[at]; at % 3]]);
     let long_runs = [vec![&others[0]; LANES], vec![good; LANES + 1]];
-    check(handlers, parties, Cheap::Block, &Vec::from_iter(long_runs.into_iter().chain(runs).flatten()));
+    check(
+        handlers,
+        parties,
+        Cheap::Block,
+        &Vec::from_iter(long_runs.into_iter().chain(runs).flatten()),
+    );
 }
 
 /// The last row and column of blocks reach past the matrix, and the last piece may have filler.
 fn check_edges(set: &Params, handlers: &mut [(Backend, Handler)]) {
     let parties = &Parties::new(set, set.name);
     let (row, column, piece) = (set.block_rows() - 1, set.block_columns() - 1, set.pieces() - 1);
-    let blocks = (0..=column).map(|it| Kind::Block(row, it)).chain([Kind::Block(0, column), Kind::Block(0, 0)]);
+    let blocks = (0..=column)
+        .map(|it| Kind::Block(row, it))
+        .chain([Kind::Block(0, column), Kind::Block(0, 0)]);
     let pieces = [piece, 0, piece.saturating_sub(1), piece].map(Kind::Piece);
     for (step, kinds) in [(Cheap::Block, blocks.collect()), (Cheap::Piece, pieces.to_vec())] {
-        let in_suites = |kind: Kind| [Suite::Plain, Suite::Hybrid].map(|it| parties.query_in(it, kind));
+        let in_suites =
+            |kind: Kind| [Suite::Plain, Suite::Hybrid].map(|it| parties.query_in(it, kind));
         let cases = kinds.into_iter().flat_map(in_suites).map(|query| Case::good(parties, query));
         check(handlers, parties, step, &Vec::from_iter(&Vec::from_iter(cases)));
     }
     check(handlers, parties, Cheap::Finish, &[&Case::good(parties, parties.query(Kind::Finish))]);
-    for (step, kind, first) in [(Cheap::Block, Kind::Block(row, 0), true), (Cheap::Block, Kind::Block(0, column), false), (Cheap::Piece, Kind::Piece(piece), true)] {
+    for (step, kind, first) in [
+        (Cheap::Block, Kind::Block(row, 0), true),
+        (Cheap::Block, Kind::Block(0, column), false),
+        (Cheap::Piece, Kind::Piece(piece), true),
+    ] {
         let mut past = parties.query(kind);
         let [twice_row, column] = past.last_chunk_mut().unwrap();
         let (byte, stride) = if first { (twice_row, 2) } else { (column, 1) };
@@ -251,14 +296,20 @@ proptest! {
 fn requests_of_mixed_lengths_are_each_opened_as_the_spec_opens_them() {
     let parties = &Parties::new(DEFAULT, "requests");
     let keys = &endpoint::session_keys(&parties.keys);
-    let tickets = [(Ticket::Plain, TicketKind::Plain), (Ticket::Hybrid, TicketKind::Hybrid), (Ticket::Later, TicketKind::Cookie)];
+    let tickets = [
+        (Ticket::Plain, TicketKind::Plain),
+        (Ticket::Hybrid, TicketKind::Hybrid),
+        (Ticket::Later, TicketKind::Cookie),
+    ];
     for (ticket, kind) in tickets {
-        let good = [0, 1, 64, MAX_DATAGRAM_BYTES - REQUEST_OVERHEAD].map(|length| parties.request(kind, length));
+        let good = [0, 1, 64, MAX_DATAGRAM_BYTES - REQUEST_OVERHEAD]
+            .map(|length| parties.request(kind, length));
         // Every third has a wrong bit, in its box or in its ticket.
-        let batch = Vec::from_iter((0..LANES + 9).map(|at| match (&good[at % good.len()], at % 3) {
-            (request, 0) => flip_bit(request, 8 * (request.len() - NONCE_BYTES - 1 - 3 * at)),
-            (request, _) => request.clone(),
-        }));
+        let batch =
+            Vec::from_iter((0..LANES + 9).map(|at| match (&good[at % good.len()], at % 3) {
+                (request, 0) => flip_bit(request, 8 * (request.len() - NONCE_BYTES - 1 - 3 * at)),
+                (request, _) => request.clone(),
+            }));
         let expected = Vec::from_iter(batch.iter().map(|datagram| {
             let request = session::open(keys, datagram).map_err(|it| format!("{it:?}"))?;
             let message = request.message.unwrap();

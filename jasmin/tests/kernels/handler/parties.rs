@@ -63,11 +63,17 @@ impl Parties {
     pub fn new(set: &Params, label: &str) -> Parties {
         let draw = |what: &str| expand_array::<32>(&format!("{label}/{what}"));
         let stored = |what: &str| expand_array(&format!("{label}/{what}"));
-        let (psk, cookie_keys) = (draw("psk"), rotate_fresh(&first_keys(&stored("s")), &stored("t")));
+        let (psk, cookie_keys) =
+            (draw("psk"), rotate_fresh(&first_keys(&stored("s")), &stored("t")));
         let mut keys = server_keys(psk::Clients::Named(vec![psk]), &cookie_keys);
         keys.plain.push(server::Identity { public_key_hash: [0; _], secret_key: vec![] });
         let (public_key_hash, mlkem, x25519) = ([1; _], [0; _], [0; _]);
-        keys.hybrid.push(hybrid::identity::Identity { public_key_hash, mceliece: vec![], mlkem, x25519 });
+        keys.hybrid.push(hybrid::identity::Identity {
+            public_key_hash,
+            mceliece: vec![],
+            mlkem,
+            x25519,
+        });
 
         let (mut ring, hasher) = (Ring::default(), &mut Hasher::new(Backend::best()).unwrap());
         for key in endpoint::cookie_keys(&keys, Suite::Plain).slots.iter().flatten() {
@@ -99,7 +105,8 @@ impl Parties {
 
     pub fn query_in(&self, suite: Suite, kind: Kind) -> Vec<u8> {
         let (params, prefix, key) = (&self.params, &self.prefix, &self.secrets.packet_key);
-        let (ring, psk) = (&endpoint::cookie_keys(&self.keys, suite), Some(*self.client.0.expose()));
+        let (ring, psk) =
+            (&endpoint::cookie_keys(&self.keys, suite), Some(*self.client.0.expose()));
         let (prefix, key, source) = match kind {
             Kind::Request(ticket) => return self.request(ticket, 100),
             Kind::Open => (
@@ -153,7 +160,8 @@ impl Parties {
         if let Kind::Piece(piece) = kind {
             let columns = params.block_columns();
             for (at, cookie) in body.chunks_mut(params.block_cookie_bytes()).enumerate() {
-                let (row, partial) = (piece * params.v + at / columns, &cookie[..params.partial_bytes()]);
+                let (row, partial) =
+                    (piece * params.v + at / columns, &cookie[..params.partial_bytes()]);
                 if row < params.block_rows() {
                     let block = Position::Block(row, at % columns);
                     cookie.copy_from_slice(&seal_block_cookie(ring, prefix, key, block, partial));
@@ -164,7 +172,13 @@ impl Parties {
     }
 }
 
-pub fn seal_query(kind: Kind, body: &[u8], source: &[u8], prefix: &Prefix, key: &[u8; 32]) -> Vec<u8> {
+pub fn seal_query(
+    kind: Kind,
+    body: &[u8],
+    source: &[u8],
+    prefix: &Prefix,
+    key: &[u8; 32],
+) -> Vec<u8> {
     let nonce = packet::nonce(prefix, kind, Direction::Query);
     [&secretbox::seal(body, &nonce, key), source, &nonce].concat()
 }
