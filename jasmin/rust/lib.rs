@@ -40,36 +40,3 @@ pub use handler::Handler;
 pub use hasher::{Hash, Hasher, hash_public};
 pub use mctiny_params as params;
 pub use secret::{Key, Secret};
-
-use params::Params;
-
-/// One back end's kernels for one parameter set.
-pub struct Kernels {
-    /// XSalsa20 and secretbox.
-    pub boxes: Boxes,
-    /// SHAKE256.
-    pub hasher: Hasher,
-    /// Partial encryption.
-    pub encryption: Encryption,
-    /// X25519.
-    pub curve: Curve,
-}
-
-impl Kernels {
-    /// Fails if this machine lacks `backend`, or if it was not compiled for `params`.
-    pub fn new(params: &Params, backend: Backend) -> Result<Kernels, Unavailable> {
-        Ok(Kernels {
-            boxes: Boxes::new(backend)?,
-            hasher: Hasher::new(backend)?,
-            encryption: Encryption::new(params, backend)?,
-            curve: Curve::new(backend)?,
-        })
-    }
-
-    /// Erases all that earlier calls left in the kernels' arrays.
-    pub fn wipe(&mut self) {
-        self.boxes.wipe();
-        self.hasher.wipe();
-        self.encryption.wipe();
-    }
-}

@@ -10,7 +10,9 @@ use crate::{Filling, seeded};
 use arrayvec::ArrayVec;
 use mctiny_kernels::params::layout::{BOX_LANES, HASH_STRIDE};
 use mctiny_kernels::params::{Params, SETS, TAG_BYTES};
-use mctiny_kernels::{Backend, Handler, Hash, Kernels, MAX_BOX_BYTES, Open, Seal, Stream};
+use mctiny_kernels::{
+    Backend, Boxes, Encryption, Handler, Hash, Hasher, MAX_BOX_BYTES, Open, Seal, Stream,
+};
 use proptest::prelude::*;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, RefCell};
@@ -64,9 +66,11 @@ fn dirty_bytes_in_arrays() -> usize {
     WATCHED.with_borrow(|blocks| blocks.iter().copied().map(dirty_bytes).sum())
 }
 
+type Kernels = (Boxes, Hasher, Encryption);
+
 /// Calls one of the kernels' entry points on `lanes` inputs of up to `len` bytes.
 fn work(kernels: &mut Kernels, params: &Params, (step, lanes, len): (u8, usize, usize)) {
-    let Kernels { boxes, hasher, encryption, .. } = kernels;
+    let (boxes, hasher, encryption) = kernels;
     let ones = |len| vec![0xff; len];
     let (key, nonce, text, forged) = (&[0xff; _], [0xff; _], &ones(len), &Cell::new(false));
     let outputs = |len| vec![ones(len); lanes];
@@ -118,12 +122,15 @@ proptest! {
     ) {
         for backend in Backend::available() {
             WATCHING.set(true);
-            let mut kernels = Kernels::new(&params, backend).unwrap();
+            let (boxes, hasher) = (Boxes::new(backend).unwrap(), Hasher::new(backend).unwrap());
+            let mut kernels = (boxes, hasher, Encryption::new(&params, backend).unwrap());
             WATCHING.set(false);
 
             before_wipe.iter().for_each(|&call| work(&mut kernels, &params, call));
             prop_assert_ne!(dirty_bytes_in_arrays(), 0, "the test does not see the arrays");
-            kernels.wipe();
+            kernels.0.wipe();
+            kernels.1.wipe();
+            kernels.2.wipe();
             prop_assert_eq!(dirty_bytes_in_arrays(), 0, "{} after wipe", backend);
 
             before_drop.iter().for_each(|&call| work(&mut kernels, &params, call));

@@ -1,7 +1,8 @@
 //! No branch, address or system call of the shipped server depends on a secret.
 //!
 //! The product marks its secrets as undefined (`jasmin/rust/secrecy.rs`), and memcheck follows the
-//! marks through the linked code.
+//! marks through the linked code. They stop at the Jasmin handler, which branches on its verdicts and
+//! is left to `make ct`, and start again with all that it leaves in its workspace.
 
 use crate::drops::Sender;
 use crate::memcheck::Memcheck;

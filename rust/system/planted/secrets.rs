@@ -22,12 +22,13 @@ pub fn from_long_term_key() -> u8 {
     secret.prepare().decapsulate(&ciphertext).unwrap().expose()[0]
 }
 
-/// S, while query 0 is answered.
+/// S, as the endpoint gives it to the handler.
 pub fn from_shared_key(backend: Backend) -> u8 {
     Watched::new(backend).ask(&opening_query(), |_| heap::find(&shared_key()))
 }
 
-/// The seed E, which the XSalsa20 kernel has drawn from the batch's entropy.
+/// The seed E, which the XSalsa20 kernel has drawn from the batch's entropy. The endpoint's
+/// own copies of both come first in its memory, before any that the handler marks.
 pub fn from_entropy(backend: Backend) -> u8 {
     let mut watched = Watched::new(backend);
     let Connection { cookie, prefix, .. } = watched.connect();
@@ -38,8 +39,9 @@ pub fn from_entropy(backend: Backend) -> u8 {
     watched.ask(&opening_query(), |_| heap::find(&content[KEY_BYTES..]))
 }
 
-/// The session key Z. C0 has been on the wire, so the mark can only have come from the cookie key:
-/// through its hash, the opening of C0, the seed's keystream, e, and the final hashes.
+/// The session key Z. C0 has been on the wire, so in the portable handler the mark can only have come
+/// from the cookie key: through its hash, the opening of C0, the seed's keystream, e, and the final
+/// hashes. The Jasmin handler's whole workspace is marked when it returns.
 pub fn from_cookie_key(backend: Backend) -> u8 {
     let mut watched = Watched::new(backend);
     let query = query3(&watched.connect(), &vec![0; SMALL.kem.syndrome_bytes()]);

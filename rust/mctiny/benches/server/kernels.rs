@@ -1,11 +1,11 @@
-//! Cycles for each kernel, called through its Rust wrapper as the server calls it.
+//! Cycles for each kernel, called through its Rust wrapper.
 
 use crate::cycles;
 use anyhow::Result;
 use mctiny::params::layout::BOX_LANES;
 use mctiny::params::{DEFAULT, HASH_BYTES, KEY_BYTES, NONCE_BYTES, TAG_BYTES};
 use mctiny::{Backend, Kind, random};
-use mctiny_core::kernels::{Hash, Kernels, Open, Seal, Stream};
+use mctiny_core::kernels::{Boxes, Encryption, Hash, Hasher, Open, Seal, Stream};
 use std::cell::Cell;
 use std::hint::black_box;
 
@@ -17,7 +17,7 @@ pub fn report() -> Result<()> {
     let mut columns = Vec::new();
     for backend in Backend::available() {
         print!("{:>14}", backend.name());
-        columns.push(measure(&mut Kernels::new(DEFAULT, backend)?)?);
+        columns.push(measure(backend)?);
     }
     println!();
     for (row, (name, _)) in columns[0].iter().enumerate() {
@@ -27,7 +27,9 @@ pub fn report() -> Result<()> {
     Ok(())
 }
 
-fn measure(kernels: &mut Kernels) -> Result<Vec<(&'static str, f64)>> {
+fn measure(backend: Backend) -> Result<Vec<(&'static str, f64)>> {
+    let (boxes, hasher) = (&mut Boxes::new(backend)?, &mut Hasher::new(backend)?);
+    let encryption = &mut Encryption::new(DEFAULT, backend)?;
     let (params, kem) = (DEFAULT, DEFAULT.kem);
     let mut noise = vec![0; params.max_query_bytes()];
     random::fill(&mut noise)?;
@@ -40,12 +42,11 @@ fn measure(kernels: &mut Kernels) -> Result<Vec<(&'static str, f64)>> {
     let (syndrome, mut confirmation) = (&noise[..kem.syndrome_bytes()], [0; HASH_BYTES]);
 
     let mut rows = vec![
-        ("open C0 (one of 8)", open(kernels, 2 * KEY_BYTES)),
-        ("open query 1 (one of 8)", open(kernels, params.block_bytes())),
-        ("seal a block cookie (one of 8)", seal(kernels, params.partial_bytes()).0),
-        ("seal reply 1 (one of 8)", seal(kernels, params.reply_body_bytes(Kind::Block)).0),
+        ("open C0 (one of 8)", open(boxes, 2 * KEY_BYTES)),
+        ("open query 1 (one of 8)", open(boxes, params.block_bytes())),
+        ("seal a block cookie (one of 8)", seal(boxes, params.partial_bytes()).0),
+        ("seal reply 1 (one of 8)", seal(boxes, params.reply_body_bytes(Kind::Block)).0),
     ];
-    let Kernels { boxes, hasher, encryption, .. } = kernels;
     let expand = cycles::of(|| {
         boxes.stream(streams.iter_mut().map(|output| Stream { key: KEY, nonce: NONCE, output }))
     });
@@ -76,21 +77,21 @@ fn measure(kernels: &mut Kernels) -> Result<Vec<(&'static str, f64)>> {
 }
 
 /// The cost of one box in a full group, and that box.
-fn seal(kernels: &mut Kernels, len: usize) -> (f64, Vec<u8>) {
-    let (plaintext, mut boxes) = (&vec![3; len], vec![vec![0; TAG_BYTES + len]; BOX_LANES]);
+fn seal(boxes: &mut Boxes, len: usize) -> (f64, Vec<u8>) {
+    let (plaintext, mut sealed) = (&vec![3; len], vec![vec![0; TAG_BYTES + len]; BOX_LANES]);
     let cost = cycles::of(|| {
         let job = |sealed| Seal { key: KEY, nonce: NONCE, plaintext, sealed };
-        kernels.boxes.seal(boxes.iter_mut().map(Vec::as_mut_slice).map(job))
+        boxes.seal(sealed.iter_mut().map(Vec::as_mut_slice).map(job))
     });
-    (cost / BOX_LANES as f64, boxes.remove(0))
+    (cost / BOX_LANES as f64, sealed.remove(0))
 }
 
-fn open(kernels: &mut Kernels, len: usize) -> f64 {
-    let (sealed, forged) = (&seal(kernels, len).1, &Cell::new(false));
+fn open(boxes: &mut Boxes, len: usize) -> f64 {
+    let (sealed, forged) = (&seal(boxes, len).1, &Cell::new(false));
     let mut plaintexts = vec![vec![0; len]; BOX_LANES];
     let cost = cycles::of(|| {
         let job = |plaintext| Open { key: KEY, nonce: NONCE, sealed, plaintext, forged };
-        kernels.boxes.open(plaintexts.iter_mut().map(Vec::as_mut_slice).map(job))
+        boxes.open(plaintexts.iter_mut().map(Vec::as_mut_slice).map(job))
     });
     assert!(!forged.get(), "a box that was just sealed did not open");
     cost / BOX_LANES as f64

@@ -159,12 +159,20 @@ pub const FAULTS: &[Fault] = &[
         reasons: &["the_server_reproduces_each_session ... FAILED", "left == right"],
     },
     Fault {
-        name: "a skipped tag check",
-        file: "rust/core/src/server/group.rs",
-        edit: ["false if is_forged || is_unknown() =>", "false if is_unknown() =>"],
+        name: "a skipped tag check in the portable handler",
+        file: "jasmin/rust/handler/portable/primitives.rs",
+        edit: ["let is_right = Secret", "let is_right = true || Secret"],
         tool: Tool::Rust,
         command: &["test", "--workspace", "--test", "driver", "every_single_bit_flip"],
         reasons: &["every_single_bit_flip_of_a_query_is_dropped ... FAILED"],
+    },
+    Fault {
+        name: "a lane that the handler's wipe leaves out",
+        file: "jasmin/rust/handler/lanes/extent.rs",
+        edit: ["Step::Combine => RING_KEYS,", "Step::Combine => RING_KEYS - 1,"],
+        tool: Tool::Rust,
+        command: &["test", "--workspace", "--test", "kernels", "nothing_of_any_step"],
+        reasons: &["a secret outlasts a wipe"],
     },
     Fault {
         name: "a replay filter that marks no ticket",
