@@ -4,6 +4,7 @@
 //! run and read before the next. All lanes of a call have one length.
 
 mod extent;
+mod record;
 mod records;
 
 use super::{
@@ -15,8 +16,8 @@ use crate::{Backend, Key, Unavailable};
 use arrayvec::ArrayVec;
 use mctiny_params::workspace::{Flag, LANES, Slot, Step};
 use mctiny_params::{
-    ID_BYTES, KEY_BYTES, Kind, MAX_DATAGRAM_BYTES, NONCE_BYTES, Params, Suite, TAG_BYTES,
-    TICKET_BYTES,
+    ID_BYTES, KEY_BYTES, Kind, MAX_DATAGRAM_BYTES, MLKEM_KEY_BYTES, NONCE_BYTES, Params, Suite,
+    TAG_BYTES, TICKET_BYTES,
 };
 use records::{Records, first_lanes, has};
 
@@ -79,8 +80,9 @@ impl Lanes {
 
     fn load_client(&mut self, server: &Server, lane: usize, client: usize) {
         let (key, id) = server.clients.key_and_id(client);
-        self.records.put(lane, Slot::Psk, key.expose());
-        self.records.put(lane, Slot::PskId, id.expose());
+        let mut record = self.records.lane(lane);
+        record.put(Slot::Psk, key.expose());
+        record.put(Slot::PskId, id.expose());
     }
 
     /// Runs a costly step in lane 0. Without `answer` it only asks.
@@ -105,35 +107,36 @@ impl Lanes {
                 Access::Anyone => {}
                 Access::SharedKey => self.load_client(server, 0, 0),
                 Access::NamedKeys => {
-                    self.records.put(0, Slot::KemKey, kem_key.expose());
+                    self.records.lane(0).put(Slot::KemKey, kem_key.expose());
                     self.records.run_one(Step::NameClient, datagram, flags)?;
-                    let client = server.clients.nearest(self.records.get(0, Slot::Digest, 0));
+                    let client = server.clients.nearest(self.records.lane(0).get(Slot::Digest, 0));
                     self.load_client(server, 0, client.ok_or(Fault::BadQuery)?);
                 }
             }
         }
-        let records = &mut self.records;
+        let mut record = self.records.lane(0);
         if let Some((query, results)) = answer {
-            records.put(0, Slot::Fresh, query.fresh);
-            records.put(0, Slot::Seed, results.seed.expose());
-            records.put(0, Slot::KemKey, results.kem_key.expose());
-            records.put(0, Slot::Shared, results.shared.expose());
-            records.put(0, Slot::ServerKey, &results.server_key);
-            records.put(0, Slot::Text, results.mlkem_key.expose());
+            record.put(Slot::Fresh, query.fresh);
+            record.put(Slot::Seed, results.seed.expose());
+            record.put(Slot::KemKey, results.kem_key.expose());
+            record.put(Slot::Shared, results.shared.expose());
+            record.put(Slot::ServerKey, &results.server_key);
+            record.text[..MLKEM_KEY_BYTES].copy_from_slice(results.mlkem_key.expose());
         } else {
             flags |= Flag::Asking as u32;
         }
         if let Costly::Open(_, kem_key) = step {
-            records.put(0, Slot::KemKey, kem_key.expose());
+            record.put(Slot::KemKey, kem_key.expose());
         }
-        records.run_one(number, datagram, flags).map(|()| kind)
+        self.records.run_one(number, datagram, flags).map(|()| kind)
     }
 
     #[inline]
     fn answered(&mut self, lane: usize, kind: Kind, length: usize) -> Answered<'_> {
+        let record = self.records.lane(lane);
         let session_key = matches!(kind, Kind::Finish | Kind::Combine)
-            .then(|| Key::from(self.records.get(lane, Slot::SessionKey, 0)));
-        Answered { datagram: self.records.reply(lane, length), session_key }
+            .then(|| Key::from(record.get(Slot::SessionKey, 0)));
+        Answered { datagram: record.reply(length), session_key }
     }
 
     /// Gives each of `lanes` the pre-shared key for the id in its ticket, and notes its place.
@@ -141,12 +144,11 @@ impl Lanes {
     fn find_clients(&mut self, server: &Server, lanes: u32, places: &mut [usize]) -> u32 {
         let count = places.len();
         let each = || (0..count).filter(|&lane| has(lanes, lane));
-        let id = |lane| self.records.get::<ID_BYTES>(lane, Slot::Content, KEY_BYTES);
+        let id = |lane| self.records.id(lane);
         server.clients.prefetch(&each().map(id).collect::<ArrayVec<_, LANES>>());
         let mut found = 0;
         for lane in each() {
-            let id = self.records.get(lane, Slot::Content, KEY_BYTES);
-            if let Some(client) = server.clients.nearest(id) {
+            if let Some(client) = server.clients.nearest(self.records.id(lane)) {
                 self.load_client(server, lane, client);
                 (places[lane], found) = (client, found | 1 << lane);
             }
@@ -172,8 +174,10 @@ impl Steps for Lanes {
         let rank = |at, index: usize| rank_of_query(at, queries[index].datagram);
         in_groups(queries.len(), rank, |group| {
             for (lane, &index) in group.iter().enumerate() {
-                self.records.put_datagram(lane, queries[index].datagram);
-                self.records.put(lane, Slot::Fresh, queries[index].fresh);
+                let (mut record, Query { datagram, fresh }) =
+                    (self.records.lane(lane), queries[index]);
+                record.put(Slot::Fresh, fresh);
+                record.put_datagram(datagram);
             }
             let length = queries[group[0]].datagram.len();
             let passed = self.records.run(first_lanes(group.len()), step, length, flags);
@@ -193,7 +197,7 @@ impl Steps for Lanes {
         datagram: &[u8],
     ) -> Result<Question<'_>, Fault> {
         self.run_costly(server, step, datagram, None)?;
-        let [subject, body] = self.records.slots(0, [Slot::Content, Slot::Packet]);
+        let (subject, body) = self.records.lane(0).question();
         Ok(Question::new(&self.params, step, subject, body))
     }
 
@@ -224,7 +228,7 @@ impl Steps for Lanes {
         let rank = |at, index: usize| rank(at, datagrams[index].len());
         in_groups(datagrams.len(), rank, |group| {
             for (lane, &index) in group.iter().enumerate() {
-                self.records.put_datagram(lane, datagrams[index]);
+                self.records.lane(lane).put_datagram(datagrams[index]);
             }
             let (length, mut clients) = (datagrams[group[0]].len(), [0; LANES]);
             let opened = self.records.run(first_lanes(group.len()), step, length, flags);
@@ -241,19 +245,20 @@ impl Steps for Lanes {
                     done(index, Err(self.records.fault(lane)));
                     continue;
                 }
+                let mut record = self.records.lane(lane);
                 let body = ..length - TAG_BYTES - TICKET_BYTES - NONCE_BYTES;
                 let stamp = KEY_BYTES + ID_BYTES..2 * KEY_BYTES;
                 // The message is the application's from here on, and that need not run in constant
                 // time. A process's name is told to every client, and a serial number counts the
                 // server's replies, as anyone on its link can.
-                declassify(&mut self.records.slot_mut(lane, Slot::Packet)[body]);
-                declassify(&mut self.records.slot_mut(lane, Slot::Content)[stamp.clone()]);
-                let (records, has_stamp) = (&self.records, ticket == Ticket::Later);
+                declassify(&mut record.packet[body]);
+                declassify(&mut record.slot(Slot::Content)[stamp.clone()]);
                 let request = Opened {
                     client: clients[lane],
-                    stamp: has_stamp.then(|| records.get(lane, Slot::Content, stamp.start)),
-                    reply_key: records.get(lane, Slot::ReplyKey, 0),
-                    body: &records.slot(lane, Slot::Packet)[body],
+                    stamp: (ticket == Ticket::Later)
+                        .then(|| record.get(Slot::Content, stamp.start)),
+                    reply_key: record.get(Slot::ReplyKey, 0),
+                    body: &record.packet[body],
                 };
                 done(index, Ok(request));
             }
@@ -264,15 +269,16 @@ impl Steps for Lanes {
         let (flags, records) = (self.start(server), &mut self.records);
         for group in jobs.chunks_mut(LANES) {
             for (lane, job) in group.iter().enumerate() {
-                records.put(lane, Slot::ReplyKey, job.reply_key.expose());
-                records.put(lane, Slot::Fresh, &job.fresh);
-                let half = &mut records.slot_mut(lane, Slot::Content)[KEY_BYTES..2 * KEY_BYTES];
+                let mut record = records.lane(lane);
+                record.put(Slot::ReplyKey, job.reply_key.expose());
+                record.put(Slot::Fresh, &job.fresh);
+                let half = &mut record.slot(Slot::Content)[KEY_BYTES..2 * KEY_BYTES];
                 half[..ID_BYTES].copy_from_slice(server.clients.key_and_id(job.client).1.expose());
                 half[ID_BYTES..].copy_from_slice(job.stamp);
             }
             records.run(first_lanes(group.len()), Step::NextTicket, 0, flags);
             for (lane, job) in group.iter_mut().enumerate() {
-                *job.ticket = *records.get(lane, Slot::Renewed, 0);
+                *job.ticket = *records.lane(lane).get(Slot::Renewed, 0);
             }
         }
     }
@@ -287,16 +293,17 @@ impl Steps for Lanes {
                 assert!((Answer::OVERHEAD..=MAX_DATAGRAM_BYTES).contains(&length));
                 let body_bytes = length - Answer::OVERHEAD;
                 for (lane, job) in group.iter().map(|&index| &jobs[index]).enumerate() {
-                    records.put(lane, Slot::Text, &job.datagram[..body_bytes]);
-                    records.put(lane, Slot::ReplyKey, job.reply_key.expose());
-                    records.put(lane, Slot::Echo, job.echo);
-                    records.put(lane, Slot::Fresh, job.fresh);
+                    let mut record = records.lane(lane);
+                    record.text[..body_bytes].copy_from_slice(&job.datagram[..body_bytes]);
+                    record.put(Slot::ReplyKey, job.reply_key.expose());
+                    record.put(Slot::Echo, job.echo);
+                    record.put(Slot::Fresh, job.fresh);
                 }
                 let lanes = first_lanes(group.len());
                 // A lane that had failed would still hold an earlier plaintext.
                 assert_eq!(records.run(lanes, Step::Answer, body_bytes, 0), lanes);
                 for (lane, &index) in group.iter().enumerate() {
-                    jobs[index].datagram.copy_from_slice(records.reply(lane, length));
+                    jobs[index].datagram.copy_from_slice(records.lane(lane).reply(length));
                 }
             });
         }

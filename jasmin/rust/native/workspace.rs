@@ -121,45 +121,61 @@ impl Workspace {
         declassify_byte(valid as u8) == 1
     }
 
-    /// Erases the `ranges`, rounded outwards to whole vectors, of each of the first `count` runs of
-    /// `stride` bytes.
-    pub fn wipe(&mut self, count: usize, stride: usize, ranges: &[Range<usize>]) {
-        let avx2 = self.handler.avx2;
-        let bytes = &mut self.bytes()[..count * stride];
+    /// Erases `range`, and its `count - 1` repeats that are `stride` bytes apart. It may erase some
+    /// bytes around each too.
+    pub fn wipe(&mut self, range: Range<usize>, count: usize, stride: usize) {
         assert!(stride.is_multiple_of(VECTOR_BYTES));
+        let (avx2, bytes) = (self.handler.avx2, self.bytes());
+        let range = range.start / VECTOR_BYTES..range.end.div_ceil(VECTOR_BYTES);
+        let runs = Runs {
+            start: range.start,
+            units: range.len().div_ceil(UNIT),
+            count,
+            stride: stride / VECTOR_BYTES,
+        };
         // SAFETY: a workspace is for AVX2 only if the processor has that. The lines are aligned.
         call(avx2, || unsafe {
             match avx2 {
-                true => wipe_with_avx2(bytes, stride, ranges),
-                false => fill::<[__m128i; 2]>(bytes, stride, ranges, [_mm_setzero_si128(); 2]),
+                true => fill_with_avx2(bytes, runs),
+                false => fill::<[__m128i; 2]>(bytes, runs, [_mm_setzero_si128(); 2]),
             }
         })
     }
 }
 
+/// The vectors that one pass of the loop stores.
+const UNIT: usize = 8;
+
+/// `count` runs of so many `units`. The other two are numbers of vectors.
+struct Runs {
+    start: usize,
+    stride: usize,
+    units: usize,
+    count: usize,
+}
+
 /// # Safety
 /// As for [`fill`], and the processor must have AVX2.
 #[target_feature(enable = "avx2")]
-unsafe fn wipe_with_avx2(bytes: &mut [u8], stride: usize, ranges: &[Range<usize>]) {
+unsafe fn fill_with_avx2(bytes: &mut [u8], runs: Runs) {
     // SAFETY: the caller's promise is passed on.
-    unsafe { fill(bytes, stride, ranges, _mm256_setzero_si256()) }
+    unsafe { fill(bytes, runs, _mm256_setzero_si256()) }
 }
 
-/// Volatile stores are not removed, and do not become a call of `memset` for each short range.
+/// Volatile stores are not removed, and do not become a call of `memset` for each short run.
 ///
 /// # Safety
-/// `V` must be an integer vector of [`VECTOR_BYTES`], and `bytes` and `stride` aligned to that.
+/// `V` must be integer vectors of [`VECTOR_BYTES`] in all, and `bytes` must be aligned to that.
 #[inline(always)]
-unsafe fn fill<V: Copy>(bytes: &mut [u8], stride: usize, ranges: &[Range<usize>], zero: V) {
-    // SAFETY: any bytes are such a vector.
+unsafe fn fill<V: Copy>(bytes: &mut [u8], Runs { start, stride, units, count }: Runs, zero: V) {
+    // SAFETY: any bytes are such vectors.
     let (_, vectors, _) = unsafe { bytes.align_to_mut::<V>() };
-    for range in ranges.iter().filter(|range| !range.is_empty()) {
-        let range = range.start / VECTOR_BYTES..range.end.div_ceil(VECTOR_BYTES);
-        for run in vectors.chunks_exact_mut(stride / VECTOR_BYTES) {
-            for vector in &mut run[range.clone()] {
-                // SAFETY: it is a reference.
-                unsafe { core::ptr::write_volatile(vector, zero) }
-            }
+    let last = vectors.len() - units * UNIT;
+    for index in 0..count {
+        let run = &mut vectors[last.min(start + index * stride)..][..units * UNIT];
+        for unit in run.as_chunks_mut::<UNIT>().0 {
+            // SAFETY: it is a reference.
+            unit.iter_mut().for_each(|vector| unsafe { core::ptr::write_volatile(vector, zero) });
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use crate::nonce::{self, Direction, Prefix};
 use crate::puzzle::Solution;
-use mctiny_params::{KeySource, Kind, Lengths, MAX_DATAGRAM_BYTES, NONCE_BYTES, Params};
+use mctiny_params::{
+    KeySource, Kind, Lengths, MAX_BLOCK_COLUMNS, MAX_DATAGRAM_BYTES, NONCE_BYTES, Params,
+};
 
 /// What the last two bytes of a query name, and those of its reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,14 +45,32 @@ impl Position {
         nonce::join(prefix, [first + 2 * self.row, second + self.column])
     }
 
+    #[inline]
     fn parse(params: &Params, direction: Direction, bytes: [u8; 2]) -> Option<Position> {
-        Kind::ALL.into_iter().find_map(|kind| {
-            let [first, second] = kind.row().position[direction as usize];
-            let (rows, column) = (bytes[0].checked_sub(first)?, bytes[1].checked_sub(second)?);
-            let position = Position { kind, row: rows / 2, column };
-            (rows % 2 == 0 && position.exists(params)).then_some(position)
-        })
+        let kind = KINDS[direction as usize][usize::from(bytes[1])]?;
+        let [first, second] = kind.row().position[direction as usize];
+        let rows = bytes[0].checked_sub(first)?;
+        let position = Position { kind, row: rows / 2, column: bytes[1] - second };
+        (rows % 2 == 0 && position.exists(params)).then_some(position)
     }
+}
+
+/// For each direction, the one kind that a last byte can be of. All requests have the first one's reply.
+static KINDS: [[Option<Kind>; 256]; 2] = [kinds(Direction::Query), kinds(Direction::Reply)];
+
+const fn kinds(direction: Direction) -> [Option<Kind>; 256] {
+    let (mut kinds, mut left) = ([None; _], Kind::ALL.len());
+    while left > 0 {
+        left -= 1;
+        let kind = Kind::ALL[left];
+        let [_, first] = kind.row().position[direction as usize];
+        let mut columns = if matches!(kind, Kind::Block) { MAX_BLOCK_COLUMNS } else { 1 };
+        while columns > 0 {
+            columns -= 1;
+            kinds[first as usize + columns] = Some(kind);
+        }
+    }
+    kinds
 }
 
 /// A datagram whose position bytes and length are legal. Nothing in it is authenticated yet.
@@ -75,6 +95,7 @@ impl<'a> Packet<'a> {
 
 /// The packet that a datagram is, by its position bytes and its length. If it is none, the error
 /// has any kind that its position bytes name.
+#[inline]
 pub fn classify<'a>(
     params: &Params,
     direction: Direction,

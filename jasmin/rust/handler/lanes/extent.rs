@@ -60,6 +60,7 @@ impl Extent {
         let text = layout.slot(Slot::Text);
         let datagram = text.start - self.datagram;
         let shorter_slots = text.end..layout.slot(Slot::RingIndex).start;
-        [0..self.body.min(datagram), datagram..text.start + self.text, shorter_slots]
+        let (body, start) = if self.body < datagram { (self.body, datagram) } else { (0, 0) };
+        [0..body, start..text.start + self.text, shorter_slots]
     }
 }

@@ -1,14 +1,13 @@
-//! The workspace as records of slots, which remembers how much of it there is to wipe.
+//! The workspace as a record for each lane. It remembers how much of it there is to wipe.
 
 use super::extent::Extent;
+use super::record::Record;
 use crate::handler::{Fault, Server};
 use crate::native::workspace::Workspace;
-use crate::secrecy::{declassify, declassify_byte};
+use crate::secrecy::declassify_byte;
 use crate::{Backend, Unavailable};
-use core::ops::Range;
-use core::slice::from_ref;
-use mctiny_params::Params;
 use mctiny_params::workspace::{CURRENT, LANES, Slot, Step, Workspace as Layout};
+use mctiny_params::{ID_BYTES, KEY_BYTES, Params};
 
 /// The set of the first `count` lanes, where `count` is 1 to [`LANES`].
 pub fn first_lanes(count: usize) -> u32 {
@@ -41,58 +40,21 @@ impl Records {
     }
 
     #[inline(always)]
-    fn range(&self, lane: usize, slot: Slot) -> Range<usize> {
-        let (start, slot) = (lane * self.layout.record_bytes(), self.layout.slot(slot));
-        start + slot.start..start + slot.end
+    pub fn lane(&mut self, lane: usize) -> Record<'_> {
+        let (long, bytes) = (self.layout.long_bytes, self.layout.record_bytes());
+        let record = &mut self.workspace.bytes()[lane * bytes..][..bytes];
+        let (long_slots, shorter) = record.split_last_chunk_mut().expect("it ends with them");
+        let (packet, text) = long_slots.split_at_mut(long);
+        Record { packet, text, shorter }
     }
 
-    #[inline(always)]
-    pub fn slot(&self, lane: usize, slot: Slot) -> &[u8] {
-        &self.workspace.view()[self.range(lane, slot)]
+    /// The id in a lane whose ticket has opened.
+    pub fn id(&self, lane: usize) -> &[u8; ID_BYTES] {
+        let content = lane * self.layout.record_bytes() + self.layout.slot(Slot::Content).start;
+        self.workspace.view()[content + KEY_BYTES..].first_chunk().expect("the slot has room")
     }
 
-    #[inline(always)]
-    pub fn slot_mut(&mut self, lane: usize, slot: Slot) -> &mut [u8] {
-        let range = self.range(lane, slot);
-        &mut self.workspace.bytes()[range]
-    }
-
-    pub fn slots(&mut self, lane: usize, slots: [Slot; 2]) -> [&mut [u8]; 2] {
-        let ranges = slots.map(|slot| self.range(lane, slot));
-        self.workspace.bytes().get_disjoint_mut(ranges).expect("they are two slots")
-    }
-
-    #[inline(always)]
-    pub fn get<const N: usize>(&self, lane: usize, slot: Slot, at: usize) -> &[u8; N] {
-        self.slot(lane, slot)[at..].first_chunk().expect("the slot has room for it")
-    }
-
-    /// Writes an input of the next call.
-    #[inline(always)]
-    pub fn put(&mut self, lane: usize, slot: Slot, value: &[u8]) {
-        self.slot_mut(lane, slot)[..value.len()].copy_from_slice(value);
-    }
-
-    /// One that is too long for its slot is left out, since no step takes its length.
-    #[inline]
-    pub fn put_datagram(&mut self, lane: usize, datagram: &[u8]) {
-        let packet = self.slot_mut(lane, Slot::Packet);
-        if let Some(start) = packet.len().checked_sub(datagram.len()) {
-            packet[start..].copy_from_slice(datagram);
-        }
-    }
-
-    /// The reply of a lane that has passed.
-    #[inline]
-    pub fn reply(&mut self, lane: usize, length: usize) -> &[u8] {
-        let packet = self.slot_mut(lane, Slot::Packet);
-        let start = packet.len() - length;
-        // It is a sealed box and its nonce, and is made to be sent.
-        declassify(&mut packet[start..]);
-        &packet[start..]
-    }
-
-    /// The reason of a lane that has not.
+    /// The reason of a lane that has not passed.
     pub fn fault(&self, lane: usize) -> Fault {
         // The handler has already branched on the verdicts that it stands for.
         let number = declassify_byte(self.workspace.view()[self.layout.faults() + lane]);
@@ -103,17 +65,18 @@ impl Records {
         self.has_ring = true;
         let places = server.ring.iter().map(Option::as_ref).enumerate();
         for (lane, key) in places.chain([(CURRENT, Some(server.current))]) {
+            let mut record = self.lane(lane);
             let Some(key) = key else {
-                self.put(lane, Slot::RingIndex, &[0, 0]);
+                record.put(Slot::RingIndex, &[0, 0]);
                 continue;
             };
             let ([plain, hybrid], [plain_hash, hybrid_hash]) = (&key.secrets, &key.hashed);
-            self.put(lane, Slot::RingIndex, &[key.index_byte, 1]);
-            self.put(lane, Slot::PlainSecrets, plain.expose());
-            self.put(lane, Slot::HybridSecrets, hybrid.expose());
-            self.put(lane, Slot::PlainKeys, plain_hash.expose());
-            self.put(lane, Slot::HybridKeys, hybrid_hash.expose());
-            self.put(lane, Slot::OpeningKeys, key.opening.expose());
+            record.put(Slot::RingIndex, &[key.index_byte, 1]);
+            record.put(Slot::PlainSecrets, plain.expose());
+            record.put(Slot::HybridSecrets, hybrid.expose());
+            record.put(Slot::PlainKeys, plain_hash.expose());
+            record.put(Slot::HybridKeys, hybrid_hash.expose());
+            record.put(Slot::OpeningKeys, key.opening.expose());
         }
     }
 
@@ -129,7 +92,7 @@ impl Records {
 
     /// The same for one datagram, in lane 0.
     pub fn run_one(&mut self, step: Step, datagram: &[u8], flags: u32) -> Result<(), Fault> {
-        self.put_datagram(0, datagram);
+        self.lane(0).put_datagram(datagram);
         if self.run(1, step, datagram.len(), flags) == 1 { Ok(()) } else { Err(self.fault(0)) }
     }
 
@@ -142,12 +105,14 @@ impl Records {
     pub fn wipe(&mut self) {
         let (layout, used) = (self.layout, core::mem::take(&mut self.used));
         let (record, ring) = (layout.record_bytes(), layout.slot(Slot::RingIndex).start);
-        self.workspace.wipe(used.lanes, record, &used.ranges(layout));
+        for range in used.ranges(layout).into_iter().filter(|range| !range.is_empty()) {
+            self.workspace.wipe(range, used.lanes, record);
+        }
         if core::mem::take(&mut self.has_ring) {
-            self.workspace.wipe(CURRENT + 1, record, from_ref(&(ring..record)));
+            self.workspace.wipe(ring..record, CURRENT + 1, record);
         }
         if core::mem::take(&mut self.has_staged) {
-            self.workspace.wipe(1, layout.bytes(), from_ref(&(layout.faults()..layout.bytes())));
+            self.workspace.wipe(layout.faults()..layout.bytes(), 1, 0);
         }
         // So every test of a server also tests the extents.
         let is_zero = |run: &[u8]| *run == [0; 4096][..run.len()];
