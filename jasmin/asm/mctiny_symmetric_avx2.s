@@ -8,7 +8,9 @@
 	.p2align	5
 	.global	mctiny_symmetric_avx2__finalise
 	.global	mctiny_symmetric_avx2__shake256
-	.global	mctiny_symmetric_avx2__tags_equal
+	.global	mctiny_symmetric_avx2__open
+	.global	mctiny_symmetric_avx2__seal
+	.global	mctiny_symmetric_avx2__poly1305
 	.global	mctiny_symmetric_avx2__xsalsa20_xor
 	.type	mctiny_symmetric_avx2__finalise, %function
 mctiny_symmetric_avx2__finalise:
@@ -21,9 +23,9 @@ mctiny_symmetric_avx2__finalise:
 	movq	%rbp, 176(%rsp)
 	movq	%rbx, 184(%rsp)
 	movq	%rax, 192(%rsp)
-	movq	%rdx, %rax
+	movq	%rdx, %r9
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rax
 	movq	$0, 24(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
@@ -45,46 +47,46 @@ mctiny_symmetric_avx2__finalise:
 	movq	%r8, 16(%rsp)
 	movb	$2, (%rsi)
 	movq	$1, %rdx
-	cmpq	$1024, %rax
+	cmpq	$1024, %r9
 	jbe 	Lmctiny_symmetric_avx2__finalise$5
-	movq	$1024, %rax
+	movq	$1024, %r9
 Lmctiny_symmetric_avx2__finalise$5:
-	incq	%rax
+	incq	%r9
 	leaq	24(%rsp), %rdi
 	leaq	-1656(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__shake256_lanes$1
 Lmctiny_symmetric_avx2__finalise$4:
 	leaq	1656(%rsp), %rsp
 	movq	(%rsp), %rdi
-	movq	8(%rsp), %rcx
-	movq	16(%rsp), %rdx
+	movq	8(%rsp), %rax
+	movq	16(%rsp), %rcx
 	lfence
-	movq	$0, %r8
-	cmpq	$208, %rcx
+	movq	$0, %rdx
+	cmpq	$208, %rax
 	jbe 	Lmctiny_symmetric_avx2__finalise$3
-	movq	$208, %rcx
+	movq	$208, %rax
 Lmctiny_symmetric_avx2__finalise$3:
-	addq	%rcx, %rax
-	movq	24(%rsp), %rcx
-	movq	%rcx, (%rdi)
-	movq	%rcx, (%rsi,%rax)
-	movq	32(%rsp), %rcx
-	movq	%rcx, 8(%rdi)
-	movq	%rcx, 8(%rsi,%rax)
-	movq	40(%rsp), %rcx
-	movq	%rcx, 16(%rdi)
-	movq	%rcx, 16(%rsi,%rax)
-	movq	48(%rsp), %rcx
-	movq	%rcx, 24(%rdi)
-	movq	%rcx, 24(%rsi,%rax)
+	addq	%rax, %r9
+	movq	24(%rsp), %rax
+	movq	%rax, (%rdi)
+	movq	%rax, (%rsi,%r9)
+	movq	32(%rsp), %rax
+	movq	%rax, 8(%rdi)
+	movq	%rax, 8(%rsi,%r9)
+	movq	40(%rsp), %rax
+	movq	%rax, 16(%rdi)
+	movq	%rax, 16(%rsi,%r9)
+	movq	48(%rsp), %rax
+	movq	%rax, 24(%rdi)
+	movq	%rax, 24(%rsi,%r9)
 	movq	%rdi, 16(%rsp)
 	movb	$1, (%rsi)
-	movq	%rdx, %r8
+	movq	%rcx, %r8
 	cmpq	$32, %r8
 	jbe 	Lmctiny_symmetric_avx2__finalise$2
 	movq	$32, %r8
 Lmctiny_symmetric_avx2__finalise$2:
-	addq	%r8, %rax
+	addq	%r8, %r9
 	movq	$1, %rdx
 	leaq	24(%rsp), %rdi
 	leaq	-1656(%rsp), %rsp
@@ -94,14 +96,14 @@ Lmctiny_symmetric_avx2__finalise$1:
 	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	movq	24(%rsp), %rcx
-	movq	%rcx, 32(%rdi)
-	movq	32(%rsp), %rcx
-	movq	%rcx, 40(%rdi)
-	movq	40(%rsp), %rcx
-	movq	%rcx, 48(%rdi)
-	movq	48(%rsp), %rcx
-	movq	%rcx, 56(%rdi)
+	movq	24(%rsp), %rax
+	movq	%rax, 32(%rdi)
+	movq	32(%rsp), %rax
+	movq	%rax, 40(%rdi)
+	movq	40(%rsp), %rax
+	movq	%rax, 48(%rdi)
+	movq	48(%rsp), %rax
+	movq	%rax, 56(%rdi)
 	vpxor	%ymm14, %ymm14, %ymm14
 	vpxor	%ymm15, %ymm15, %ymm15
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -189,16 +191,16 @@ mctiny_symmetric_avx2__shake256:
 	movq	%rbp, 24(%rsp)
 	movq	%rbx, 32(%rsp)
 	movq	%rax, 40(%rsp)
-	movq	%rcx, %rax
 	lfence
-	movq	$0, %rcx
+	movq	$0, %rax
 	cmpq	$4, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256$3
 	movq	$4, %rdx
 Lmctiny_symmetric_avx2__shake256$3:
-	cmpq	$1279, %rax
+	movq	%rcx, %r9
+	cmpq	$1279, %r9
 	jbe 	Lmctiny_symmetric_avx2__shake256$2
-	movq	$1279, %rax
+	movq	$1279, %r9
 Lmctiny_symmetric_avx2__shake256$2:
 	leaq	-1656(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__shake256_lanes$1
@@ -280,11 +282,11 @@ Lmctiny_symmetric_avx2__shake256$4:
 	movq	%rsi, %rsp
 	lfence
 	ret
-	.type	mctiny_symmetric_avx2__tags_equal, %function
-mctiny_symmetric_avx2__tags_equal:
+	.type	mctiny_symmetric_avx2__open, %function
+mctiny_symmetric_avx2__open:
 	movq	%rsp, %rax
-	leaq	-56(%rsp), %rsp
-	andq	$-8, %rsp
+	leaq	-64(%rsp), %rsp
+	andq	$-32, %rsp
 	movq	%r15, (%rsp)
 	movq	%r14, 8(%rsp)
 	movq	%r13, 16(%rsp)
@@ -292,73 +294,10 @@ mctiny_symmetric_avx2__tags_equal:
 	movq	%rbp, 32(%rsp)
 	movq	%rbx, 40(%rsp)
 	movq	%rax, 48(%rsp)
-	lfence
-	movq	$0, %rcx
-	movq	$0, %rax
-	vmovdqu	(%rdi), %xmm0
-	vpcmpeqb	(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$0, %rcx
-	orq 	%rcx, %rax
-	vmovdqu	16(%rdi), %xmm0
-	vpcmpeqb	16(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$1, %rcx
-	orq 	%rcx, %rax
-	vmovdqu	32(%rdi), %xmm0
-	vpcmpeqb	32(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$2, %rcx
-	orq 	%rcx, %rax
-	vmovdqu	48(%rdi), %xmm0
-	vpcmpeqb	48(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$3, %rcx
-	orq 	%rcx, %rax
-	vmovdqu	64(%rdi), %xmm0
-	vpcmpeqb	64(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$4, %rcx
-	orq 	%rcx, %rax
-	vmovdqu	80(%rdi), %xmm0
-	vpcmpeqb	80(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$5, %rcx
-	orq 	%rcx, %rax
-	vmovdqu	96(%rdi), %xmm0
-	vpcmpeqb	96(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$6, %rcx
-	orq 	%rcx, %rax
-	vmovdqu	112(%rdi), %xmm0
-	vpcmpeqb	112(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$7, %rcx
-	orq 	%rcx, %rax
+	leaq	-184(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__open_lanes$1
+Lmctiny_symmetric_avx2__open$1:
+	leaq	184(%rsp), %rsp
 	vpxor	%ymm14, %ymm14, %ymm14
 	vpxor	%ymm15, %ymm15, %ymm15
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -390,6 +329,100 @@ mctiny_symmetric_avx2__tags_equal:
 	vpor	%ymm11, %ymm14, %ymm14
 	vpor	%ymm12, %ymm14, %ymm14
 	vpor	%ymm13, %ymm14, %ymm14
+	xorl	%eax, %eax
+	xorl	%ecx, %ecx
+	xorl	%esi, %esi
+	xorl	%edi, %edi
+	xorl	%r8d, %r8d
+	xorl	%r9d, %r9d
+	xorl	%r10d, %r10d
+	xorl	%r11d, %r11d
+	xorl	%ebx, %ebx
+	xorl	%ebp, %ebp
+	xorl	%r12d, %r12d
+	xorl	%r13d, %r13d
+	xorl	%r14d, %r14d
+	xorl	%r15d, %r15d
+	orq 	%rcx, %rax
+	orq 	%rsi, %rax
+	orq 	%rdi, %rax
+	orq 	%r8, %rax
+	orq 	%r9, %rax
+	orq 	%r10, %rax
+	orq 	%r11, %rax
+	orq 	%rbx, %rax
+	orq 	%rbp, %rax
+	orq 	%r12, %rax
+	orq 	%r13, %rax
+	orq 	%r14, %rax
+	orq 	%r15, %rax
+	movq	%rdx, %rax
+	movq	(%rsp), %r15
+	movq	8(%rsp), %r14
+	movq	16(%rsp), %r13
+	movq	24(%rsp), %r12
+	movq	32(%rsp), %rbp
+	movq	40(%rsp), %rbx
+	movq	48(%rsp), %rsp
+	movq	%rsp, %rsi
+	vpxor	%ymm2, %ymm2, %ymm2
+	andq	$-32, %rsp
+	subq	$2272, %rsp
+	movq	$2272, %rdi
+Lmctiny_symmetric_avx2__open$2:
+	subq	$32, %rdi
+	vmovdqu	%ymm2, (%rsp,%rdi)
+	jne 	Lmctiny_symmetric_avx2__open$2
+	movq	%rsi, %rsp
+	lfence
+	ret
+	.type	mctiny_symmetric_avx2__seal, %function
+mctiny_symmetric_avx2__seal:
+	movq	%rsp, %rax
+	leaq	-64(%rsp), %rsp
+	andq	$-32, %rsp
+	movq	%r14, (%rsp)
+	movq	%r13, 8(%rsp)
+	movq	%r12, 16(%rsp)
+	movq	%rbp, 24(%rsp)
+	movq	%rbx, 32(%rsp)
+	movq	%rax, 40(%rsp)
+	leaq	-56(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__seal_lanes$1
+Lmctiny_symmetric_avx2__seal$1:
+	leaq	56(%rsp), %rsp
+	vpxor	%ymm14, %ymm14, %ymm14
+	vpxor	%ymm15, %ymm15, %ymm15
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpxor	%ymm4, %ymm4, %ymm4
+	vpxor	%ymm5, %ymm5, %ymm5
+	vpxor	%ymm6, %ymm6, %ymm6
+	vpxor	%ymm7, %ymm7, %ymm7
+	vpxor	%ymm8, %ymm8, %ymm8
+	vpxor	%ymm9, %ymm9, %ymm9
+	vpxor	%ymm10, %ymm10, %ymm10
+	vpxor	%ymm11, %ymm11, %ymm11
+	vpxor	%ymm12, %ymm12, %ymm12
+	vpxor	%ymm13, %ymm13, %ymm13
+	vpor	%ymm15, %ymm14, %ymm14
+	vpor	%ymm0, %ymm14, %ymm14
+	vpor	%ymm1, %ymm14, %ymm14
+	vpor	%ymm2, %ymm14, %ymm14
+	vpor	%ymm3, %ymm14, %ymm14
+	vpor	%ymm4, %ymm14, %ymm14
+	vpor	%ymm5, %ymm14, %ymm14
+	vpor	%ymm6, %ymm14, %ymm14
+	vpor	%ymm7, %ymm14, %ymm14
+	vpor	%ymm8, %ymm14, %ymm14
+	vpor	%ymm9, %ymm14, %ymm14
+	vpor	%ymm10, %ymm14, %ymm14
+	vpor	%ymm11, %ymm14, %ymm14
+	vpor	%ymm12, %ymm14, %ymm14
+	vpor	%ymm13, %ymm14, %ymm14
+	xorl	%eax, %eax
 	xorl	%ecx, %ecx
 	xorl	%edx, %edx
 	xorl	%esi, %esi
@@ -403,229 +436,169 @@ mctiny_symmetric_avx2__tags_equal:
 	xorl	%r12d, %r12d
 	xorl	%r13d, %r13d
 	xorl	%r14d, %r14d
-	xorl	%r15d, %r15d
-	orq 	%rdx, %rcx
-	orq 	%rsi, %rcx
-	orq 	%rdi, %rcx
-	orq 	%r8, %rcx
-	orq 	%r9, %rcx
-	orq 	%r10, %rcx
-	orq 	%r11, %rcx
-	orq 	%rbx, %rcx
-	orq 	%rbp, %rcx
-	orq 	%r12, %rcx
-	orq 	%r13, %rcx
-	orq 	%r14, %rcx
-	orq 	%r15, %rcx
-	movq	(%rsp), %r15
-	movq	8(%rsp), %r14
-	movq	16(%rsp), %r13
-	movq	24(%rsp), %r12
-	movq	32(%rsp), %rbp
-	movq	40(%rsp), %rbx
-	movq	48(%rsp), %rsp
+	orq 	%rcx, %rax
+	orq 	%rdx, %rax
+	orq 	%rsi, %rax
+	orq 	%rdi, %rax
+	orq 	%r8, %rax
+	orq 	%r9, %rax
+	orq 	%r10, %rax
+	orq 	%r11, %rax
+	orq 	%rbx, %rax
+	orq 	%rbp, %rax
+	orq 	%r12, %rax
+	orq 	%r13, %rax
+	orq 	%r14, %rax
+	movq	(%rsp), %r14
+	movq	8(%rsp), %r13
+	movq	16(%rsp), %r12
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %rbx
+	movq	40(%rsp), %rsp
+	movq	%rsp, %rsi
+	vpxor	%ymm2, %ymm2, %ymm2
+	andq	$-32, %rsp
+	subq	$2144, %rsp
+	movq	$2144, %rdi
+Lmctiny_symmetric_avx2__seal$2:
+	subq	$32, %rdi
+	vmovdqu	%ymm2, (%rsp,%rdi)
+	jne 	Lmctiny_symmetric_avx2__seal$2
+	movq	%rsi, %rsp
+	lfence
+	ret
+	.type	mctiny_symmetric_avx2__poly1305, %function
+mctiny_symmetric_avx2__poly1305:
+	movq	%rsp, %rax
+	leaq	-48(%rsp), %rsp
+	andq	$-8, %rsp
+	movq	%r14, (%rsp)
+	movq	%r13, 8(%rsp)
+	movq	%r12, 16(%rsp)
+	movq	%rbp, 24(%rsp)
+	movq	%rbx, 32(%rsp)
+	movq	%rax, 40(%rsp)
+	movq	%rcx, %r9
+	lfence
+	movq	$0, %rax
+	movq	%rdx, %rcx
+	cmpq	$8, %rcx
+	jbe 	Lmctiny_symmetric_avx2__poly1305$3
+	movq	$8, %rcx
+Lmctiny_symmetric_avx2__poly1305$3:
+	cmpq	$10208, %r9
+	jbe 	Lmctiny_symmetric_avx2__poly1305$2
+	movq	$10208, %r9
+Lmctiny_symmetric_avx2__poly1305$2:
+	movq	%r9, %rax
+	addq	$95, %rax
+	shrq	$6, %rax
+	imulq	$64, %rax, %rax
+	movq	%rsi, %rdx
+	movq	%rsi, %r14
+	addq	$10240, %rdx
+	addq	$32, %r14
+	leaq	-72(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_each$1
+Lmctiny_symmetric_avx2__poly1305$1:
+	leaq	72(%rsp), %rsp
+	vpxor	%ymm14, %ymm14, %ymm14
+	vpxor	%ymm15, %ymm15, %ymm15
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpxor	%ymm4, %ymm4, %ymm4
+	vpxor	%ymm5, %ymm5, %ymm5
+	vpxor	%ymm6, %ymm6, %ymm6
+	vpxor	%ymm7, %ymm7, %ymm7
+	vpxor	%ymm8, %ymm8, %ymm8
+	vpxor	%ymm9, %ymm9, %ymm9
+	vpxor	%ymm10, %ymm10, %ymm10
+	vpxor	%ymm11, %ymm11, %ymm11
+	vpxor	%ymm12, %ymm12, %ymm12
+	vpxor	%ymm13, %ymm13, %ymm13
+	vpor	%ymm15, %ymm14, %ymm14
+	vpor	%ymm0, %ymm14, %ymm14
+	vpor	%ymm1, %ymm14, %ymm14
+	vpor	%ymm2, %ymm14, %ymm14
+	vpor	%ymm3, %ymm14, %ymm14
+	vpor	%ymm4, %ymm14, %ymm14
+	vpor	%ymm5, %ymm14, %ymm14
+	vpor	%ymm6, %ymm14, %ymm14
+	vpor	%ymm7, %ymm14, %ymm14
+	vpor	%ymm8, %ymm14, %ymm14
+	vpor	%ymm9, %ymm14, %ymm14
+	vpor	%ymm10, %ymm14, %ymm14
+	vpor	%ymm11, %ymm14, %ymm14
+	vpor	%ymm12, %ymm14, %ymm14
+	vpor	%ymm13, %ymm14, %ymm14
+	xorl	%eax, %eax
+	xorl	%ecx, %ecx
+	xorl	%edx, %edx
+	xorl	%esi, %esi
+	xorl	%edi, %edi
+	xorl	%r8d, %r8d
+	xorl	%r9d, %r9d
+	xorl	%r10d, %r10d
+	xorl	%r11d, %r11d
+	xorl	%ebx, %ebx
+	xorl	%ebp, %ebp
+	xorl	%r12d, %r12d
+	xorl	%r13d, %r13d
+	xorl	%r14d, %r14d
+	orq 	%rcx, %rax
+	orq 	%rdx, %rax
+	orq 	%rsi, %rax
+	orq 	%rdi, %rax
+	orq 	%r8, %rax
+	orq 	%r9, %rax
+	orq 	%r10, %rax
+	orq 	%r11, %rax
+	orq 	%rbx, %rax
+	orq 	%rbp, %rax
+	orq 	%r12, %rax
+	orq 	%r13, %rax
+	orq 	%r14, %rax
+	movq	(%rsp), %r14
+	movq	8(%rsp), %r13
+	movq	16(%rsp), %r12
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %rbx
+	movq	40(%rsp), %rsp
 	movq	%rsp, %rsi
 	andq	$-8, %rsp
-	subq	$56, %rsp
-	movq	$56, %rdi
-Lmctiny_symmetric_avx2__tags_equal$1:
+	subq	$128, %rsp
+	movq	$128, %rdi
+Lmctiny_symmetric_avx2__poly1305$4:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny_symmetric_avx2__tags_equal$1
+	jne 	Lmctiny_symmetric_avx2__poly1305$4
 	movq	%rsi, %rsp
 	lfence
 	ret
 	.type	mctiny_symmetric_avx2__xsalsa20_xor, %function
 mctiny_symmetric_avx2__xsalsa20_xor:
 	movq	%rsp, %rax
-	leaq	-960(%rsp), %rsp
+	leaq	-64(%rsp), %rsp
 	andq	$-32, %rsp
-	movq	%r15, 896(%rsp)
-	movq	%r14, 904(%rsp)
-	movq	%r13, 912(%rsp)
-	movq	%r12, 920(%rsp)
-	movq	%rbp, 928(%rsp)
-	movq	%rbx, 936(%rsp)
-	movq	%rax, 944(%rsp)
+	movq	%r15, (%rsp)
+	movq	%r14, 8(%rsp)
+	movq	%r13, 16(%rsp)
+	movq	%r12, 24(%rsp)
+	movq	%rbp, 32(%rsp)
+	movq	%rbx, 40(%rsp)
+	movq	%rax, 48(%rsp)
 	lfence
 	movq	$0, %rax
-	movq	%r8, %rax
-	cmpq	$160, %rax
-	jbe 	Lmctiny_symmetric_avx2__xsalsa20_xor$5
-	movq	$160, %rax
-Lmctiny_symmetric_avx2__xsalsa20_xor$5:
-	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rsp)
-	vmovdqu	%ymm0, 96(%rsp)
-	vmovdqu	%ymm0, 128(%rsp)
-	vmovdqu	%ymm0, 160(%rsp)
-	vmovdqu	%ymm0, 192(%rsp)
-	vmovdqu	%ymm0, 224(%rsp)
-	vmovdqu	%ymm0, 256(%rsp)
-	vmovdqu	%ymm0, 288(%rsp)
-	vmovdqu	%ymm0, 320(%rsp)
-	vmovdqu	%ymm0, 352(%rsp)
-	vmovdqu	%ymm0, 384(%rsp)
-	vmovdqu	%ymm0, 416(%rsp)
-	vmovdqu	%ymm0, 448(%rsp)
-	vmovdqu	%ymm0, 480(%rsp)
-	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	%ymm0, 544(%rsp)
-	vmovdqu	%ymm0, 576(%rsp)
-	vmovdqu	%ymm0, 608(%rsp)
-	vmovdqu	%ymm0, 640(%rsp)
-	vmovdqu	%ymm0, 672(%rsp)
-	vmovdqu	%ymm0, 704(%rsp)
-	vmovdqu	%ymm0, 736(%rsp)
-	vmovdqu	%ymm0, 768(%rsp)
-	vmovdqu	%ymm0, 800(%rsp)
-	vmovdqu	%ymm0, 832(%rsp)
-	vmovdqu	%ymm0, 864(%rsp)
-	leaq	64(%rsp), %r8
-	leaq	-1048(%rsp), %rsp
-	call	Lmctiny_symmetric_avx2__hsalsa20$1
-Lmctiny_symmetric_avx2__xsalsa20_xor$4:
-	leaq	1048(%rsp), %rsp
-	addq	$7, %rax
-	shrq	$3, %rax
-	movq	$0, %rcx
-	movq	$0, %rdx
-	movq	$0, %r8
-	jmp 	Lmctiny_symmetric_avx2__xsalsa20_xor$1
+	cmpq	$160, %r8
+	jbe 	Lmctiny_symmetric_avx2__xsalsa20_xor$2
+	movq	$160, %r8
 Lmctiny_symmetric_avx2__xsalsa20_xor$2:
-	movl	%ecx, 32(%rsp)
-	movl	%edx, (%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 36(%rsp)
-	movl	%edx, 4(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 40(%rsp)
-	movl	%edx, 8(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 44(%rsp)
-	movl	%edx, 12(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 48(%rsp)
-	movl	%edx, 16(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 52(%rsp)
-	movl	%edx, 20(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 56(%rsp)
-	movl	%edx, 24(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 60(%rsp)
-	movl	%edx, 28(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	vmovdqu	32(%rsp), %ymm0
-	vmovdqu	(%rsp), %ymm1
-	leaq	384(%rsp), %r10
-	leaq	64(%rsp), %r11
-	leaq	-1048(%rsp), %rsp
-	call	Lmctiny_symmetric_avx2__salsa20_blocks$1
-Lmctiny_symmetric_avx2__xsalsa20_xor$3:
-	leaq	1048(%rsp), %rsp
-	imulq	$512, %r8, %r10
-	vmovdqu	384(%rsp), %ymm0
-	vpxor	(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%rdi,%r10)
-	vmovdqu	416(%rsp), %ymm0
-	vpxor	32(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rdi,%r10)
-	vmovdqu	448(%rsp), %ymm0
-	vpxor	64(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rdi,%r10)
-	vmovdqu	480(%rsp), %ymm0
-	vpxor	96(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rdi,%r10)
-	vmovdqu	512(%rsp), %ymm0
-	vpxor	128(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rdi,%r10)
-	vmovdqu	544(%rsp), %ymm0
-	vpxor	160(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rdi,%r10)
-	vmovdqu	576(%rsp), %ymm0
-	vpxor	192(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rdi,%r10)
-	vmovdqu	608(%rsp), %ymm0
-	vpxor	224(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rdi,%r10)
-	vmovdqu	640(%rsp), %ymm0
-	vpxor	256(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rdi,%r10)
-	vmovdqu	672(%rsp), %ymm0
-	vpxor	288(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rdi,%r10)
-	vmovdqu	704(%rsp), %ymm0
-	vpxor	320(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	736(%rsp), %ymm0
-	vpxor	352(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rdi,%r10)
-	vmovdqu	768(%rsp), %ymm0
-	vpxor	384(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rdi,%r10)
-	vmovdqu	800(%rsp), %ymm0
-	vpxor	416(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rdi,%r10)
-	vmovdqu	832(%rsp), %ymm0
-	vpxor	448(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rdi,%r10)
-	vmovdqu	864(%rsp), %ymm0
-	vpxor	480(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rdi,%r10)
-	incq	%r8
+	leaq	-920(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1
 Lmctiny_symmetric_avx2__xsalsa20_xor$1:
-	cmpq	%rax, %r8
-	jb  	Lmctiny_symmetric_avx2__xsalsa20_xor$2
+	leaq	920(%rsp), %rsp
 	vpxor	%ymm14, %ymm14, %ymm14
 	vpxor	%ymm15, %ymm15, %ymm15
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -686,24 +659,242 @@ Lmctiny_symmetric_avx2__xsalsa20_xor$1:
 	orq 	%r13, %rax
 	orq 	%r14, %rax
 	orq 	%r15, %rax
-	movq	896(%rsp), %r15
-	movq	904(%rsp), %r14
-	movq	912(%rsp), %r13
-	movq	920(%rsp), %r12
-	movq	928(%rsp), %rbp
-	movq	936(%rsp), %rbx
-	movq	944(%rsp), %rsp
+	movq	(%rsp), %r15
+	movq	8(%rsp), %r14
+	movq	16(%rsp), %r13
+	movq	24(%rsp), %r12
+	movq	32(%rsp), %rbp
+	movq	40(%rsp), %rbx
+	movq	48(%rsp), %rsp
 	movq	%rsp, %rsi
 	vpxor	%ymm2, %ymm2, %ymm2
 	andq	$-32, %rsp
-	subq	$2048, %rsp
-	movq	$2048, %rdi
-Lmctiny_symmetric_avx2__xsalsa20_xor$6:
+	subq	$2080, %rsp
+	movq	$2080, %rdi
+Lmctiny_symmetric_avx2__xsalsa20_xor$3:
 	subq	$32, %rdi
 	vmovdqu	%ymm2, (%rsp,%rdi)
-	jne 	Lmctiny_symmetric_avx2__xsalsa20_xor$6
+	jne 	Lmctiny_symmetric_avx2__xsalsa20_xor$3
 	movq	%rsi, %rsp
 	lfence
+	ret
+Lmctiny_symmetric_avx2__open_lanes$1:
+	lfence
+	movq	$0, %rax
+	cmpq	$8, %r8
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$9
+	movq	$8, %r8
+Lmctiny_symmetric_avx2__open_lanes$9:
+	cmpq	$10208, %r9
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$8
+	movq	$10208, %r9
+Lmctiny_symmetric_avx2__open_lanes$8:
+	movq	%rdi, 144(%rsp)
+	movq	%rsi, 152(%rsp)
+	movq	%r8, 160(%rsp)
+	movq	%r9, 168(%rsp)
+	addq	$95, %r9
+	shrq	$6, %r9
+	movq	$0, %rax
+	jmp 	Lmctiny_symmetric_avx2__open_lanes$5
+Lmctiny_symmetric_avx2__open_lanes$6:
+	movq	%rax, %rdi
+	imulq	%r9, %rdi
+	imulq	$64, %rdi, %rdi
+	cmpq	$10208, %rdi
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$7
+	movq	$10208, %rdi
+Lmctiny_symmetric_avx2__open_lanes$7:
+	movq	$0, (%rsi,%rdi)
+	movq	$0, 8(%rsi,%rdi)
+	movq	$0, 16(%rsi,%rdi)
+	movq	$0, 24(%rsi,%rdi)
+	incq	%rax
+Lmctiny_symmetric_avx2__open_lanes$5:
+	cmpq	%r8, %rax
+	jb  	Lmctiny_symmetric_avx2__open_lanes$6
+	imulq	%r9, %r8
+	cmpq	$160, %r8
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$4
+	movq	$160, %r8
+Lmctiny_symmetric_avx2__open_lanes$4:
+	movq	%rsi, %rdi
+	addq	$10240, %rdi
+	leaq	-920(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1
+Lmctiny_symmetric_avx2__open_lanes$3:
+	leaq	920(%rsp), %rsp
+	movq	$0, 16(%rsp)
+	movq	$0, 24(%rsp)
+	movq	$0, 32(%rsp)
+	movq	$0, 40(%rsp)
+	movq	$0, 48(%rsp)
+	movq	$0, 56(%rsp)
+	movq	$0, 64(%rsp)
+	movq	$0, 72(%rsp)
+	movq	$0, 80(%rsp)
+	movq	$0, 88(%rsp)
+	movq	$0, 96(%rsp)
+	movq	$0, 104(%rsp)
+	movq	$0, 112(%rsp)
+	movq	$0, 120(%rsp)
+	movq	$0, 128(%rsp)
+	movq	$0, 136(%rsp)
+	movq	152(%rsp), %r14
+	movq	160(%rsp), %rcx
+	movq	168(%rsp), %r9
+	lfence
+	movq	$0, %rax
+	leaq	16(%rsp), %rdi
+	movq	%r9, %rax
+	addq	$95, %rax
+	shrq	$6, %rax
+	imulq	$64, %rax, %rax
+	movq	%r14, %rdx
+	addq	$10240, %rdx
+	addq	$32, %r14
+	leaq	-72(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_each$1
+Lmctiny_symmetric_avx2__open_lanes$2:
+	leaq	72(%rsp), %rsp
+	movq	144(%rsp), %r11
+	movq	160(%rsp), %rcx
+	lfence
+	movq	$0, %rax
+	leaq	16(%rsp), %rax
+	movq	$0, %rdx
+	vmovdqu	(%rax), %xmm0
+	vpcmpeqb	(%r11), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$0, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	16(%rax), %xmm0
+	vpcmpeqb	16(%r11), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$1, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	32(%rax), %xmm0
+	vpcmpeqb	32(%r11), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$2, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	48(%rax), %xmm0
+	vpcmpeqb	48(%r11), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$3, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	64(%rax), %xmm0
+	vpcmpeqb	64(%r11), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$4, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	80(%rax), %xmm0
+	vpcmpeqb	80(%r11), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$5, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	96(%rax), %xmm0
+	vpcmpeqb	96(%r11), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$6, %rsi
+	orq 	%rsi, %rdx
+	vmovdqu	112(%rax), %xmm0
+	vpcmpeqb	112(%r11), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %esi
+	movl	%esi, %esi
+	incq	%rsi
+	shrq	$16, %rsi
+	shlq	$7, %rsi
+	orq 	%rsi, %rdx
+	movq	$1, %rax
+	shlq	%cl, %rax
+	decq	%rax
+	andq	%rax, %rdx
+	ret
+Lmctiny_symmetric_avx2__seal_lanes$1:
+	lfence
+	movq	$0, %rax
+	cmpq	$8, %r8
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$9
+	movq	$8, %r8
+Lmctiny_symmetric_avx2__seal_lanes$9:
+	cmpq	$10208, %r9
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$8
+	movq	$10208, %r9
+Lmctiny_symmetric_avx2__seal_lanes$8:
+	movq	%rdi, 8(%rsp)
+	movq	%rsi, 16(%rsp)
+	movq	%r8, 24(%rsp)
+	movq	%r9, 32(%rsp)
+	addq	$95, %r9
+	shrq	$6, %r9
+	movq	$0, %rax
+	jmp 	Lmctiny_symmetric_avx2__seal_lanes$5
+Lmctiny_symmetric_avx2__seal_lanes$6:
+	movq	%rax, %rdi
+	imulq	%r9, %rdi
+	imulq	$64, %rdi, %rdi
+	cmpq	$10208, %rdi
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$7
+	movq	$10208, %rdi
+Lmctiny_symmetric_avx2__seal_lanes$7:
+	movq	$0, (%rsi,%rdi)
+	movq	$0, 8(%rsi,%rdi)
+	movq	$0, 16(%rsi,%rdi)
+	movq	$0, 24(%rsi,%rdi)
+	incq	%rax
+Lmctiny_symmetric_avx2__seal_lanes$5:
+	cmpq	%r8, %rax
+	jb  	Lmctiny_symmetric_avx2__seal_lanes$6
+	imulq	%r9, %r8
+	cmpq	$160, %r8
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$4
+	movq	$160, %r8
+Lmctiny_symmetric_avx2__seal_lanes$4:
+	movq	%rsi, %rdi
+	addq	$10240, %rdi
+	leaq	-920(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1
+Lmctiny_symmetric_avx2__seal_lanes$3:
+	leaq	920(%rsp), %rsp
+	movq	8(%rsp), %rdi
+	movq	16(%rsp), %r14
+	movq	24(%rsp), %rcx
+	movq	32(%rsp), %r9
+	lfence
+	movq	$0, %rax
+	movq	%r9, %rax
+	addq	$95, %rax
+	shrq	$6, %rax
+	imulq	$64, %rax, %rax
+	movq	%r14, %rdx
+	addq	$10240, %rdx
+	addq	$10272, %r14
+	leaq	-72(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_each$1
+Lmctiny_symmetric_avx2__seal_lanes$2:
+	leaq	72(%rsp), %rsp
 	ret
 Lmctiny_symmetric_avx2__shake256_lanes$1:
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -732,31 +923,30 @@ Lmctiny_symmetric_avx2__shake256_lanes$1:
 	vmovdqu	%ymm0, 768(%rsp)
 	vmovdqu	%ymm0, 800(%rsp)
 	vmovdqu	%ymm0, 832(%rsp)
-	movq	%rax, %rcx
-	shrq	$3, %rcx
-	movq	%rcx, %r8
-	cmpq	$159, %r8
+	movq	%r9, %rax
+	shrq	$3, %rax
+	cmpq	$159, %rax
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$13
-	movq	$159, %r8
+	movq	$159, %rax
 Lmctiny_symmetric_avx2__shake256_lanes$13:
-	movq	$0, %r10
+	movq	$0, %r8
 	movq	$0, %rbx
-	vpbroadcastq	(%rsi,%r8,8), %ymm0
-	vpbroadcastq	1280(%rsi,%r8,8), %ymm1
+	vpbroadcastq	(%rsi,%rax,8), %ymm0
+	vpbroadcastq	1280(%rsi,%rax,8), %ymm1
 	vpblendd	$12, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	2560(%rsi,%r8,8), %ymm1
+	vpbroadcastq	2560(%rsi,%rax,8), %ymm1
 	vpblendd	$48, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	3840(%rsi,%r8,8), %ymm1
+	vpbroadcastq	3840(%rsi,%rax,8), %ymm1
 	vpblendd	$192, %ymm1, %ymm0, %ymm0
-	movq	%rax, %rcx
+	movq	%r9, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	decq	%r9
+	movq	$1, %r10
+	shlq	%cl, %r10
+	decq	%r10
 	movq	$31, %r11
 	shlq	%cl, %r11
-	vmovq	%r9, %xmm1
+	vmovq	%r10, %xmm1
 	vpbroadcastq	%xmm1, %ymm1
 	vpand	%ymm1, %ymm0, %ymm0
 	vmovq	%r11, %xmm1
@@ -766,34 +956,34 @@ Lmctiny_symmetric_avx2__shake256_lanes$13:
 	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$6
 Lmctiny_symmetric_avx2__shake256_lanes$7:
 	imulq	$32, %rbx, %rcx
-	cmpq	%r8, %r10
+	cmpq	%rax, %r8
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %r9
-	vmovq	%r9, %xmm1
+	movq	$-9223372036854775808, %r8
+	vmovq	%r8, %xmm1
 	vpbroadcastq	%xmm1, %ymm0
 	vpxor	576(%rsp), %ymm0, %ymm0
 	vmovdqu	%ymm0, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm0
 	movq	$17, %rbx
-	movq	$160, %r10
+	movq	$160, %r8
 	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$12
 Lmctiny_symmetric_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rsi,%r10,8), %ymm0
-	vpbroadcastq	1280(%rsi,%r10,8), %ymm1
+	vpbroadcastq	(%rsi,%r8,8), %ymm0
+	vpbroadcastq	1280(%rsi,%r8,8), %ymm1
 	vpblendd	$12, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	2560(%rsi,%r10,8), %ymm1
+	vpbroadcastq	2560(%rsi,%r8,8), %ymm1
 	vpblendd	$48, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	3840(%rsi,%r10,8), %ymm1
+	vpbroadcastq	3840(%rsi,%r8,8), %ymm1
 	vpblendd	$192, %ymm1, %ymm0, %ymm0
 	incq	%rbx
-	incq	%r10
+	incq	%r8
 Lmctiny_symmetric_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm0, %ymm0
 	vmovdqu	%ymm0, 64(%rsp,%rcx)
 	cmpq	$17, %rbx
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$6
 	leaq	glob_data + 0(%rip), %rcx
-	movq	$0, %r9
+	movq	$0, %r10
 	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$9
 Lmctiny_symmetric_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -963,7 +1153,7 @@ Lmctiny_symmetric_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm0, %ymm5
 	vpor	%ymm14, %ymm5, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%r9,8), %ymm0
+	vpbroadcastq	(%rcx,%r10,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -1065,59 +1255,234 @@ Lmctiny_symmetric_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm0
 	vpxor	%ymm5, %ymm0, %ymm0
 	vmovdqu	%ymm0, 832(%rsp)
-	incq	%r9
+	incq	%r10
 Lmctiny_symmetric_avx2__shake256_lanes$9:
-	cmpq	$24, %r9
+	cmpq	$24, %r10
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$10
 	movq	$0, %rbx
 Lmctiny_symmetric_avx2__shake256_lanes$8:
 Lmctiny_symmetric_avx2__shake256_lanes$6:
-	cmpq	$160, %r10
+	cmpq	$160, %r8
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$7
 	cmpq	$0, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$5
-	movq	64(%rsp), %rcx
-	movq	%rcx, (%rdi)
-	movq	96(%rsp), %rcx
-	movq	%rcx, 8(%rdi)
-	movq	128(%rsp), %rcx
-	movq	%rcx, 16(%rdi)
-	movq	160(%rsp), %rcx
-	movq	%rcx, 24(%rdi)
+	movq	64(%rsp), %rax
+	movq	%rax, (%rdi)
+	movq	96(%rsp), %rax
+	movq	%rax, 8(%rdi)
+	movq	128(%rsp), %rax
+	movq	%rax, 16(%rdi)
+	movq	160(%rsp), %rax
+	movq	%rax, 24(%rdi)
 Lmctiny_symmetric_avx2__shake256_lanes$5:
 	cmpq	$1, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$4
-	movq	72(%rsp), %rcx
-	movq	%rcx, 32(%rdi)
-	movq	104(%rsp), %rcx
-	movq	%rcx, 40(%rdi)
-	movq	136(%rsp), %rcx
-	movq	%rcx, 48(%rdi)
-	movq	168(%rsp), %rcx
-	movq	%rcx, 56(%rdi)
+	movq	72(%rsp), %rax
+	movq	%rax, 32(%rdi)
+	movq	104(%rsp), %rax
+	movq	%rax, 40(%rdi)
+	movq	136(%rsp), %rax
+	movq	%rax, 48(%rdi)
+	movq	168(%rsp), %rax
+	movq	%rax, 56(%rdi)
 Lmctiny_symmetric_avx2__shake256_lanes$4:
 	cmpq	$2, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$3
-	movq	80(%rsp), %rcx
-	movq	%rcx, 64(%rdi)
-	movq	112(%rsp), %rcx
-	movq	%rcx, 72(%rdi)
-	movq	144(%rsp), %rcx
-	movq	%rcx, 80(%rdi)
-	movq	176(%rsp), %rcx
-	movq	%rcx, 88(%rdi)
+	movq	80(%rsp), %rax
+	movq	%rax, 64(%rdi)
+	movq	112(%rsp), %rax
+	movq	%rax, 72(%rdi)
+	movq	144(%rsp), %rax
+	movq	%rax, 80(%rdi)
+	movq	176(%rsp), %rax
+	movq	%rax, 88(%rdi)
 Lmctiny_symmetric_avx2__shake256_lanes$3:
 	cmpq	$3, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$2
-	movq	88(%rsp), %rcx
-	movq	%rcx, 96(%rdi)
-	movq	120(%rsp), %rcx
-	movq	%rcx, 104(%rdi)
-	movq	152(%rsp), %rcx
-	movq	%rcx, 112(%rdi)
-	movq	184(%rsp), %rcx
-	movq	%rcx, 120(%rdi)
+	movq	88(%rsp), %rax
+	movq	%rax, 96(%rdi)
+	movq	120(%rsp), %rax
+	movq	%rax, 104(%rdi)
+	movq	152(%rsp), %rax
+	movq	%rax, 112(%rdi)
+	movq	184(%rsp), %rax
+	movq	%rax, 120(%rdi)
 Lmctiny_symmetric_avx2__shake256_lanes$2:
+	ret
+Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1:
+	vpxor	%ymm0, %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rsp)
+	vmovdqu	%ymm0, 128(%rsp)
+	vmovdqu	%ymm0, 160(%rsp)
+	vmovdqu	%ymm0, 192(%rsp)
+	vmovdqu	%ymm0, 224(%rsp)
+	vmovdqu	%ymm0, 256(%rsp)
+	vmovdqu	%ymm0, 288(%rsp)
+	vmovdqu	%ymm0, 320(%rsp)
+	vmovdqu	%ymm0, 352(%rsp)
+	vmovdqu	%ymm0, 384(%rsp)
+	vmovdqu	%ymm0, 416(%rsp)
+	vmovdqu	%ymm0, 448(%rsp)
+	vmovdqu	%ymm0, 480(%rsp)
+	vmovdqu	%ymm0, 512(%rsp)
+	vmovdqu	%ymm0, 544(%rsp)
+	vmovdqu	%ymm0, 576(%rsp)
+	vmovdqu	%ymm0, 608(%rsp)
+	vmovdqu	%ymm0, 640(%rsp)
+	vmovdqu	%ymm0, 672(%rsp)
+	vmovdqu	%ymm0, 704(%rsp)
+	vmovdqu	%ymm0, 736(%rsp)
+	vmovdqu	%ymm0, 768(%rsp)
+	vmovdqu	%ymm0, 800(%rsp)
+	vmovdqu	%ymm0, 832(%rsp)
+	vmovdqu	%ymm0, 864(%rsp)
+	vmovdqu	%ymm0, 896(%rsp)
+	leaq	96(%rsp), %rax
+	leaq	-1048(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__hsalsa20$1
+Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$5:
+	leaq	1048(%rsp), %rsp
+	movq	%r8, %rax
+	addq	$7, %rax
+	shrq	$3, %rax
+	movq	$0, %rcx
+	movq	$0, %rdx
+	movq	$0, %r8
+	jmp 	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$2
+Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$3:
+	movl	%ecx, 64(%rsp)
+	movl	%edx, 32(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	movl	%ecx, 68(%rsp)
+	movl	%edx, 36(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	movl	%ecx, 72(%rsp)
+	movl	%edx, 40(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	movl	%ecx, 76(%rsp)
+	movl	%edx, 44(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	movl	%ecx, 80(%rsp)
+	movl	%edx, 48(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	movl	%ecx, 84(%rsp)
+	movl	%edx, 52(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	movl	%ecx, 88(%rsp)
+	movl	%edx, 56(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	movl	%ecx, 92(%rsp)
+	movl	%edx, 60(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	vmovdqu	64(%rsp), %ymm0
+	vmovdqu	32(%rsp), %ymm1
+	leaq	416(%rsp), %r10
+	leaq	96(%rsp), %r11
+	leaq	-1048(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__salsa20_blocks$1
+Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$4:
+	leaq	1048(%rsp), %rsp
+	imulq	$512, %r8, %r10
+	vmovdqu	416(%rsp), %ymm0
+	vpxor	(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, (%rdi,%r10)
+	vmovdqu	448(%rsp), %ymm0
+	vpxor	32(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 32(%rdi,%r10)
+	vmovdqu	480(%rsp), %ymm0
+	vpxor	64(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 64(%rdi,%r10)
+	vmovdqu	512(%rsp), %ymm0
+	vpxor	96(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rdi,%r10)
+	vmovdqu	544(%rsp), %ymm0
+	vpxor	128(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%rdi,%r10)
+	vmovdqu	576(%rsp), %ymm0
+	vpxor	160(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%rdi,%r10)
+	vmovdqu	608(%rsp), %ymm0
+	vpxor	192(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%rdi,%r10)
+	vmovdqu	640(%rsp), %ymm0
+	vpxor	224(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%rdi,%r10)
+	vmovdqu	672(%rsp), %ymm0
+	vpxor	256(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rdi,%r10)
+	vmovdqu	704(%rsp), %ymm0
+	vpxor	288(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%rdi,%r10)
+	vmovdqu	736(%rsp), %ymm0
+	vpxor	320(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rdi,%r10)
+	vmovdqu	768(%rsp), %ymm0
+	vpxor	352(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%rdi,%r10)
+	vmovdqu	800(%rsp), %ymm0
+	vpxor	384(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%rdi,%r10)
+	vmovdqu	832(%rsp), %ymm0
+	vpxor	416(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 416(%rdi,%r10)
+	vmovdqu	864(%rsp), %ymm0
+	vpxor	448(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 448(%rdi,%r10)
+	vmovdqu	896(%rsp), %ymm0
+	vpxor	480(%rsi,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 480(%rdi,%r10)
+	incq	%r8
+Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$2:
+	cmpq	%rax, %r8
+	jb  	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny_symmetric_avx2__salsa20_blocks$1:
 	vpbroadcastd	glob_data + 192(%rip), %ymm2
@@ -1335,237 +1700,406 @@ Lmctiny_symmetric_avx2__hsalsa20$1:
 	vmovdqu	%ymm8, 256(%rsp)
 	vmovdqu	%ymm2, 288(%rsp)
 	vmovdqu	%ymm6, 320(%rsp)
-	vmovdqu	%ymm4, 256(%r8)
-	vmovdqu	%ymm0, 288(%r8)
+	vmovdqu	%ymm4, 256(%rax)
+	vmovdqu	%ymm0, 288(%rax)
 	leaq	544(%rsp), %r11
 	leaq	32(%rsp), %rbx
 	call	Lmctiny_symmetric_avx2__salsa20_rounds$1
 Lmctiny_symmetric_avx2__hsalsa20$2:
 	vmovdqu	544(%rsp), %ymm0
-	vmovdqu	%ymm0, (%r8)
+	vmovdqu	%ymm0, (%rax)
 	vmovdqu	704(%rsp), %ymm0
-	vmovdqu	%ymm0, 32(%r8)
+	vmovdqu	%ymm0, 32(%rax)
 	vmovdqu	864(%rsp), %ymm0
-	vmovdqu	%ymm0, 64(%r8)
+	vmovdqu	%ymm0, 64(%rax)
 	vmovdqu	1024(%rsp), %ymm0
-	vmovdqu	%ymm0, 96(%r8)
+	vmovdqu	%ymm0, 96(%rax)
 	vmovdqu	736(%rsp), %ymm0
-	vmovdqu	%ymm0, 128(%r8)
+	vmovdqu	%ymm0, 128(%rax)
 	vmovdqu	768(%rsp), %ymm0
-	vmovdqu	%ymm0, 160(%r8)
+	vmovdqu	%ymm0, 160(%rax)
 	vmovdqu	800(%rsp), %ymm0
-	vmovdqu	%ymm0, 192(%r8)
+	vmovdqu	%ymm0, 192(%rax)
 	vmovdqu	832(%rsp), %ymm0
-	vmovdqu	%ymm0, 224(%r8)
+	vmovdqu	%ymm0, 224(%rax)
 	ret
 Lmctiny_symmetric_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm12
-	vmovdqu	%ymm12, 320(%r11)
-	vmovdqu	480(%rbx), %ymm13
-	vmovdqu	%ymm13, 480(%r11)
-	vmovdqu	(%rbx), %ymm12
-	vmovdqu	32(%rbx), %ymm10
-	vmovdqu	64(%rbx), %ymm0
-	vmovdqu	96(%rbx), %ymm11
-	vmovdqu	128(%rbx), %ymm8
-	vmovdqu	160(%rbx), %ymm13
-	vmovdqu	192(%rbx), %ymm1
-	vmovdqu	224(%rbx), %ymm2
-	vmovdqu	256(%rbx), %ymm3
-	vmovdqu	288(%rbx), %ymm9
-	vmovdqu	352(%rbx), %ymm4
-	vmovdqu	384(%rbx), %ymm5
-	vmovdqu	416(%rbx), %ymm6
-	vmovdqu	448(%rbx), %ymm7
+	vmovdqu	320(%rbx), %ymm9
+	vmovdqu	%ymm9, 320(%r11)
+	vmovdqu	480(%rbx), %ymm10
+	vmovdqu	%ymm10, 480(%r11)
+	vmovdqu	(%rbx), %ymm9
+	vmovdqu	32(%rbx), %ymm4
+	vmovdqu	64(%rbx), %ymm6
+	vmovdqu	96(%rbx), %ymm5
+	vmovdqu	128(%rbx), %ymm2
+	vmovdqu	160(%rbx), %ymm10
+	vmovdqu	192(%rbx), %ymm8
+	vmovdqu	224(%rbx), %ymm7
+	vmovdqu	256(%rbx), %ymm11
+	vmovdqu	288(%rbx), %ymm3
+	vmovdqu	352(%rbx), %ymm0
+	vmovdqu	384(%rbx), %ymm1
+	vmovdqu	416(%rbx), %ymm12
+	vmovdqu	448(%rbx), %ymm13
 	movq	$0, %rbx
 	jmp 	Lmctiny_symmetric_avx2__salsa20_rounds$2
 Lmctiny_symmetric_avx2__salsa20_rounds$3:
-	vpaddd	%ymm5, %ymm12, %ymm15
+	vpaddd	%ymm1, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm10, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm13, %ymm9, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm8, %ymm3, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm9, %ymm6, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm3, %ymm5, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm6, %ymm10, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vmovdqu	%ymm12, (%r11)
-	vmovdqu	320(%r11), %ymm12
-	vmovdqu	%ymm13, 160(%r11)
-	vmovdqu	480(%r11), %ymm13
-	vpaddd	%ymm1, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm12, %ymm7, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm7, %ymm0, %ymm15
+	vpaddd	%ymm4, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm9, %ymm2, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm10, %ymm3, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm11, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm11, %ymm2, %ymm15
+	vpaddd	%ymm3, %ymm12, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm0, %ymm1, %ymm15
+	vpaddd	%ymm11, %ymm1, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm9, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm7, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
 	vpaddd	%ymm12, %ymm4, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm13, %ymm5, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vmovdqu	%ymm9, (%r11)
+	vmovdqu	320(%r11), %ymm9
+	vmovdqu	%ymm10, 160(%r11)
+	vmovdqu	480(%r11), %ymm10
+	vpaddd	%ymm8, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm0, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm9, %ymm13, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm4, %ymm3, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm6, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
+	vpaddd	%ymm10, %ymm5, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm3, %ymm9, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm6, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vmovdqu	%ymm12, 320(%r11)
-	vmovdqu	(%r11), %ymm12
-	vmovdqu	%ymm13, 480(%r11)
-	vmovdqu	160(%r11), %ymm13
-	vpaddd	%ymm11, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm8, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm12, %ymm10, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm1, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm10, %ymm0, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm1, %ymm2, %ymm15
+	vpaddd	%ymm13, %ymm6, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm0, %ymm11, %ymm15
+	vpaddd	%ymm5, %ymm7, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm6, %ymm8, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm7, %ymm0, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm3, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm9, %ymm0, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm10, %ymm1, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm8, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
+	vpaddd	%ymm0, %ymm11, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm1, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm11, %ymm3, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm12, %ymm13, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vmovdqu	%ymm9, 320(%r11)
+	vmovdqu	(%r11), %ymm9
+	vmovdqu	%ymm10, 480(%r11)
+	vmovdqu	160(%r11), %ymm10
+	vpaddd	%ymm5, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm2, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm9, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm10, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm4, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm8, %ymm7, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm6, %ymm5, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm7, %ymm2, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
 	incq	%rbx
 Lmctiny_symmetric_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny_symmetric_avx2__salsa20_rounds$3
-	vmovdqu	%ymm12, (%r11)
-	vmovdqu	%ymm10, 32(%r11)
-	vmovdqu	%ymm0, 64(%r11)
-	vmovdqu	%ymm11, 96(%r11)
-	vmovdqu	%ymm8, 128(%r11)
-	vmovdqu	%ymm13, 160(%r11)
-	vmovdqu	%ymm1, 192(%r11)
-	vmovdqu	%ymm2, 224(%r11)
-	vmovdqu	%ymm3, 256(%r11)
-	vmovdqu	%ymm9, 288(%r11)
-	vmovdqu	%ymm4, 352(%r11)
-	vmovdqu	%ymm5, 384(%r11)
-	vmovdqu	%ymm6, 416(%r11)
-	vmovdqu	%ymm7, 448(%r11)
+	vmovdqu	%ymm9, (%r11)
+	vmovdqu	%ymm4, 32(%r11)
+	vmovdqu	%ymm6, 64(%r11)
+	vmovdqu	%ymm5, 96(%r11)
+	vmovdqu	%ymm2, 128(%r11)
+	vmovdqu	%ymm10, 160(%r11)
+	vmovdqu	%ymm8, 192(%r11)
+	vmovdqu	%ymm7, 224(%r11)
+	vmovdqu	%ymm11, 256(%r11)
+	vmovdqu	%ymm3, 288(%r11)
+	vmovdqu	%ymm0, 352(%r11)
+	vmovdqu	%ymm1, 384(%r11)
+	vmovdqu	%ymm12, 416(%r11)
+	vmovdqu	%ymm13, 448(%r11)
+	ret
+Lmctiny_symmetric_avx2__poly1305_each$1:
+	movq	$0, %r10
+	movq	%rdx, 8(%rsp)
+	movq	%r14, 16(%rsp)
+	movq	%rcx, 24(%rsp)
+	movq	%rax, 32(%rsp)
+	movq	%r9, 40(%rsp)
+	jmp 	Lmctiny_symmetric_avx2__poly1305_each$2
+Lmctiny_symmetric_avx2__poly1305_each$3:
+	movq	%r10, %rcx
+	imulq	%rax, %rcx
+	movq	%r10, 48(%rsp)
+	movq	%rdi, 56(%rsp)
+	cmpq	$10208, %rcx
+	jbe 	Lmctiny_symmetric_avx2__poly1305_each$11
+	movq	$10208, %rcx
+Lmctiny_symmetric_avx2__poly1305_each$11:
+	movq	$1152921487695413247, %r10
+	andq	(%rdx,%rcx), %r10
+	movq	$1152921487695413244, %rdi
+	andq	8(%rdx,%rcx), %rdi
+	movq	%rdi, %rbp
+	shrq	$2, %rbp
+	addq	%rdi, %rbp
+	movq	16(%rdx,%rcx), %rax
+	movq	24(%rdx,%rcx), %rdx
+	movq	%rax, 64(%rsp)
+	movq	%rdx, 72(%rsp)
+	movq	$0, %r12
+	movq	$0, %r11
+	movq	$0, %rax
+	leaq	(%rcx,%r9), %rbx
+	cmpq	$10208, %rbx
+	jbe 	Lmctiny_symmetric_avx2__poly1305_each$10
+	movq	$10208, %rbx
+Lmctiny_symmetric_avx2__poly1305_each$10:
+	leaq	16(%rcx), %rcx
+	jmp 	Lmctiny_symmetric_avx2__poly1305_each$8
+Lmctiny_symmetric_avx2__poly1305_each$9:
+	movq	-16(%r14,%rcx), %rsi
+	movq	-8(%r14,%rcx), %r8
+	addq	%rsi, %r12
+	adcq	%r8, %r11
+	adcq	$1, %rax
+	movq	%rax, %rsi
+	imulq	%rbp, %rsi
+	movq	%rax, %r13
+	imulq	%r10, %r13
+	movq	%r10, %rax
+	mulq	%r12
+	movq	%rax, %r8
+	addq	%rdx, %rsi
+	movq	%rbp, %rax
+	mulq	%r11
+	addq	%rax, %r8
+	adcq	%rdx, %rsi
+	movq	%rdi, %rax
+	mulq	%r12
+	addq	%rax, %rsi
+	adcq	%rdx, %r13
+	movq	%r10, %rax
+	mulq	%r11
+	addq	%rax, %rsi
+	adcq	%rdx, %r13
+	movq	%r13, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %r12
+	movq	%rsi, %r11
+	movq	%r13, %rax
+	andq	$3, %rax
+	addq	%r8, %r12
+	adcq	$0, %r11
+	adcq	$0, %rax
+	addq	$16, %rcx
+Lmctiny_symmetric_avx2__poly1305_each$8:
+	cmpq	%rbx, %rcx
+	jbe 	Lmctiny_symmetric_avx2__poly1305_each$9
+	andq	$15, %r9
+	cmpq	$0, %r9
+	je  	Lmctiny_symmetric_avx2__poly1305_each$4
+	movq	%rcx, %r8
+	cmpq	$10208, %r8
+	jbe 	Lmctiny_symmetric_avx2__poly1305_each$7
+	movq	$10208, %r8
+Lmctiny_symmetric_avx2__poly1305_each$7:
+	addq	$-16, %r8
+	movq	%r9, %rcx
+	andq	$7, %rcx
+	shlq	$3, %rcx
+	movq	$1, %rdx
+	shlq	%cl, %rdx
+	movq	%rdx, %rsi
+	decq	%rsi
+	andq	$8, %r9
+	cmpq	$0, %r9
+	je  	Lmctiny_symmetric_avx2__poly1305_each$5
+	movq	(%r14,%r8), %rcx
+	andq	8(%r14,%r8), %rsi
+	leaq	(%rsi,%rdx), %rsi
+	jmp 	Lmctiny_symmetric_avx2__poly1305_each$6
+Lmctiny_symmetric_avx2__poly1305_each$5:
+	andq	(%r14,%r8), %rsi
+	leaq	(%rsi,%rdx), %rcx
+	movq	$0, %rsi
+Lmctiny_symmetric_avx2__poly1305_each$6:
+	addq	%rcx, %r12
+	adcq	%rsi, %r11
+	adcq	$0, %rax
+	movq	%rax, %r8
+	imulq	%rbp, %r8
+	movq	%rax, %rsi
+	imulq	%r10, %rsi
+	movq	%r10, %rax
+	mulq	%r12
+	movq	%rax, %rcx
+	addq	%rdx, %r8
+	movq	%rbp, %rax
+	mulq	%r11
+	addq	%rax, %rcx
+	adcq	%rdx, %r8
+	movq	%rdi, %rax
+	mulq	%r12
+	addq	%rax, %r8
+	adcq	%rdx, %rsi
+	movq	%r10, %rax
+	mulq	%r11
+	addq	%rax, %r8
+	adcq	%rdx, %rsi
+	movq	%rsi, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %r12
+	movq	%r8, %r11
+	movq	%rsi, %rax
+	andq	$3, %rax
+	addq	%rcx, %r12
+	adcq	$0, %r11
+	adcq	$0, %rax
+Lmctiny_symmetric_avx2__poly1305_each$4:
+	movq	64(%rsp), %rcx
+	movq	72(%rsp), %rdx
+	movq	%r12, %rsi
+	movq	%r11, %r8
+	addq	$5, %rsi
+	adcq	$0, %r8
+	adcq	$0, %rax
+	cmpq	$4, %rax
+	cmovb	%r12, %rsi
+	cmpq	$4, %rax
+	cmovb	%r11, %r8
+	addq	%rcx, %rsi
+	adcq	%rdx, %r8
+	movq	48(%rsp), %r10
+	movq	56(%rsp), %rdi
+	movq	8(%rsp), %rdx
+	movq	16(%rsp), %r14
+	movq	24(%rsp), %rcx
+	movq	32(%rsp), %rax
+	movq	40(%rsp), %r9
+	lfence
+	movq	$0, %r11
+	movq	%r10, %r11
+	imulq	$2, %r11, %r11
+	movq	%rsi, (%rdi,%r11,8)
+	movq	%r8, 8(%rdi,%r11,8)
+	incq	%r10
+Lmctiny_symmetric_avx2__poly1305_each$2:
+	cmpq	%rcx, %r10
+	jb  	Lmctiny_symmetric_avx2__poly1305_each$3
 	ret
 	.data
 	.p2align	5

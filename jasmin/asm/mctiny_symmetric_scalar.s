@@ -8,7 +8,9 @@
 	.p2align	5
 	.global	mctiny_symmetric_scalar__finalise
 	.global	mctiny_symmetric_scalar__shake256
-	.global	mctiny_symmetric_scalar__tags_equal
+	.global	mctiny_symmetric_scalar__open
+	.global	mctiny_symmetric_scalar__seal
+	.global	mctiny_symmetric_scalar__poly1305
 	.global	mctiny_symmetric_scalar__xsalsa20_xor
 	.type	mctiny_symmetric_scalar__finalise, %function
 mctiny_symmetric_scalar__finalise:
@@ -21,9 +23,9 @@ mctiny_symmetric_scalar__finalise:
 	movq	%rbp, 176(%rsp)
 	movq	%rbx, 184(%rsp)
 	movq	%rax, 192(%rsp)
-	movq	%rdx, %rax
+	movq	%rdx, %r9
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rax
 	movq	$0, 24(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
@@ -45,46 +47,46 @@ mctiny_symmetric_scalar__finalise:
 	movq	%r8, 16(%rsp)
 	movb	$2, (%rsi)
 	movq	$1, %rdx
-	cmpq	$1024, %rax
+	cmpq	$1024, %r9
 	jbe 	Lmctiny_symmetric_scalar__finalise$5
-	movq	$1024, %rax
+	movq	$1024, %r9
 Lmctiny_symmetric_scalar__finalise$5:
-	incq	%rax
+	incq	%r9
 	leaq	24(%rsp), %rdi
 	leaq	-440(%rsp), %rsp
 	call	Lmctiny_symmetric_scalar__shake256_lanes$1
 Lmctiny_symmetric_scalar__finalise$4:
 	leaq	440(%rsp), %rsp
 	movq	(%rsp), %rdi
-	movq	8(%rsp), %rcx
-	movq	16(%rsp), %rdx
+	movq	8(%rsp), %rax
+	movq	16(%rsp), %rcx
 	lfence
-	movq	$0, %r8
-	cmpq	$208, %rcx
+	movq	$0, %rdx
+	cmpq	$208, %rax
 	jbe 	Lmctiny_symmetric_scalar__finalise$3
-	movq	$208, %rcx
+	movq	$208, %rax
 Lmctiny_symmetric_scalar__finalise$3:
-	addq	%rcx, %rax
-	movq	24(%rsp), %rcx
-	movq	%rcx, (%rdi)
-	movq	%rcx, (%rsi,%rax)
-	movq	32(%rsp), %rcx
-	movq	%rcx, 8(%rdi)
-	movq	%rcx, 8(%rsi,%rax)
-	movq	40(%rsp), %rcx
-	movq	%rcx, 16(%rdi)
-	movq	%rcx, 16(%rsi,%rax)
-	movq	48(%rsp), %rcx
-	movq	%rcx, 24(%rdi)
-	movq	%rcx, 24(%rsi,%rax)
+	addq	%rax, %r9
+	movq	24(%rsp), %rax
+	movq	%rax, (%rdi)
+	movq	%rax, (%rsi,%r9)
+	movq	32(%rsp), %rax
+	movq	%rax, 8(%rdi)
+	movq	%rax, 8(%rsi,%r9)
+	movq	40(%rsp), %rax
+	movq	%rax, 16(%rdi)
+	movq	%rax, 16(%rsi,%r9)
+	movq	48(%rsp), %rax
+	movq	%rax, 24(%rdi)
+	movq	%rax, 24(%rsi,%r9)
 	movq	%rdi, 16(%rsp)
 	movb	$1, (%rsi)
-	movq	%rdx, %r8
+	movq	%rcx, %r8
 	cmpq	$32, %r8
 	jbe 	Lmctiny_symmetric_scalar__finalise$2
 	movq	$32, %r8
 Lmctiny_symmetric_scalar__finalise$2:
-	addq	%r8, %rax
+	addq	%r8, %r9
 	movq	$1, %rdx
 	leaq	24(%rsp), %rdi
 	leaq	-440(%rsp), %rsp
@@ -94,14 +96,14 @@ Lmctiny_symmetric_scalar__finalise$1:
 	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	movq	24(%rsp), %rcx
-	movq	%rcx, 32(%rdi)
-	movq	32(%rsp), %rcx
-	movq	%rcx, 40(%rdi)
-	movq	40(%rsp), %rcx
-	movq	%rcx, 48(%rdi)
-	movq	48(%rsp), %rcx
-	movq	%rcx, 56(%rdi)
+	movq	24(%rsp), %rax
+	movq	%rax, 32(%rdi)
+	movq	32(%rsp), %rax
+	movq	%rax, 40(%rdi)
+	movq	40(%rsp), %rax
+	movq	%rax, 48(%rdi)
+	movq	48(%rsp), %rax
+	movq	%rax, 56(%rdi)
 	xorl	%eax, %eax
 	xorl	%ecx, %ecx
 	xorl	%edx, %edx
@@ -157,16 +159,16 @@ mctiny_symmetric_scalar__shake256:
 	movq	%rbp, 24(%rsp)
 	movq	%rbx, 32(%rsp)
 	movq	%rax, 40(%rsp)
-	movq	%rcx, %rax
 	lfence
-	movq	$0, %rcx
+	movq	$0, %rax
 	cmpq	$4, %rdx
 	jbe 	Lmctiny_symmetric_scalar__shake256$3
 	movq	$4, %rdx
 Lmctiny_symmetric_scalar__shake256$3:
-	cmpq	$1279, %rax
+	movq	%rcx, %r9
+	cmpq	$1279, %r9
 	jbe 	Lmctiny_symmetric_scalar__shake256$2
-	movq	$1279, %rax
+	movq	$1279, %r9
 Lmctiny_symmetric_scalar__shake256$2:
 	leaq	-440(%rsp), %rsp
 	call	Lmctiny_symmetric_scalar__shake256_lanes$1
@@ -216,8 +218,8 @@ Lmctiny_symmetric_scalar__shake256$4:
 	movq	%rsi, %rsp
 	lfence
 	ret
-	.type	mctiny_symmetric_scalar__tags_equal, %function
-mctiny_symmetric_scalar__tags_equal:
+	.type	mctiny_symmetric_scalar__open, %function
+mctiny_symmetric_scalar__open:
 	movq	%rsp, %rax
 	leaq	-56(%rsp), %rsp
 	andq	$-8, %rsp
@@ -228,65 +230,72 @@ mctiny_symmetric_scalar__tags_equal:
 	movq	%rbp, 32(%rsp)
 	movq	%rbx, 40(%rsp)
 	movq	%rax, 48(%rsp)
+	leaq	-160(%rsp), %rsp
+	call	Lmctiny_symmetric_scalar__open_lanes$1
+Lmctiny_symmetric_scalar__open$1:
+	leaq	160(%rsp), %rsp
+	xorl	%eax, %eax
+	xorl	%ecx, %ecx
+	xorl	%edx, %edx
+	xorl	%edi, %edi
+	xorl	%r8d, %r8d
+	xorl	%r9d, %r9d
+	xorl	%r10d, %r10d
+	xorl	%r11d, %r11d
+	xorl	%ebx, %ebx
+	xorl	%ebp, %ebp
+	xorl	%r12d, %r12d
+	xorl	%r13d, %r13d
+	xorl	%r14d, %r14d
+	xorl	%r15d, %r15d
+	orq 	%rcx, %rax
+	orq 	%rdx, %rax
+	orq 	%rdi, %rax
+	orq 	%r8, %rax
+	orq 	%r9, %rax
+	orq 	%r10, %rax
+	orq 	%r11, %rax
+	orq 	%rbx, %rax
+	orq 	%rbp, %rax
+	orq 	%r12, %rax
+	orq 	%r13, %rax
+	orq 	%r14, %rax
+	orq 	%r15, %rax
+	movq	%rsi, %rax
+	movq	(%rsp), %r15
+	movq	8(%rsp), %r14
+	movq	16(%rsp), %r13
+	movq	24(%rsp), %r12
+	movq	32(%rsp), %rbp
+	movq	40(%rsp), %rbx
+	movq	48(%rsp), %rsp
+	movq	%rsp, %rsi
+	andq	$-8, %rsp
+	subq	$472, %rsp
+	movq	$472, %rdi
+Lmctiny_symmetric_scalar__open$2:
+	subq	$8, %rdi
+	movq	$0, (%rsp,%rdi)
+	jne 	Lmctiny_symmetric_scalar__open$2
+	movq	%rsi, %rsp
 	lfence
-	movq	$0, %rcx
-	movq	$0, %rax
-	movq	112(%rdi), %rcx
-	xorq	112(%rsi), %rcx
-	movq	120(%rdi), %rdx
-	xorq	120(%rsi), %rdx
-	orq 	%rdx, %rcx
-	subq	$1, %rcx
-	adcq	%rax, %rax
-	movq	96(%rdi), %rcx
-	xorq	96(%rsi), %rcx
-	movq	104(%rdi), %rdx
-	xorq	104(%rsi), %rdx
-	orq 	%rdx, %rcx
-	subq	$1, %rcx
-	adcq	%rax, %rax
-	movq	80(%rdi), %rcx
-	xorq	80(%rsi), %rcx
-	movq	88(%rdi), %rdx
-	xorq	88(%rsi), %rdx
-	orq 	%rdx, %rcx
-	subq	$1, %rcx
-	adcq	%rax, %rax
-	movq	64(%rdi), %rcx
-	xorq	64(%rsi), %rcx
-	movq	72(%rdi), %rdx
-	xorq	72(%rsi), %rdx
-	orq 	%rdx, %rcx
-	subq	$1, %rcx
-	adcq	%rax, %rax
-	movq	48(%rdi), %rcx
-	xorq	48(%rsi), %rcx
-	movq	56(%rdi), %rdx
-	xorq	56(%rsi), %rdx
-	orq 	%rdx, %rcx
-	subq	$1, %rcx
-	adcq	%rax, %rax
-	movq	32(%rdi), %rcx
-	xorq	32(%rsi), %rcx
-	movq	40(%rdi), %rdx
-	xorq	40(%rsi), %rdx
-	orq 	%rdx, %rcx
-	subq	$1, %rcx
-	adcq	%rax, %rax
-	movq	16(%rdi), %rcx
-	xorq	16(%rsi), %rcx
-	movq	24(%rdi), %rdx
-	xorq	24(%rsi), %rdx
-	orq 	%rdx, %rcx
-	subq	$1, %rcx
-	adcq	%rax, %rax
-	movq	(%rdi), %rcx
-	xorq	(%rsi), %rcx
-	movq	8(%rdi), %rdx
-	xorq	8(%rsi), %rdx
-	orq 	%rdx, %rcx
-	subq	$1, %rcx
-	adcq	%rax, %rax
+	ret
+	.type	mctiny_symmetric_scalar__seal, %function
+mctiny_symmetric_scalar__seal:
+	movq	%rsp, %rax
+	leaq	-48(%rsp), %rsp
+	andq	$-8, %rsp
+	movq	%r14, (%rsp)
+	movq	%r13, 8(%rsp)
+	movq	%r12, 16(%rsp)
+	movq	%rbp, 24(%rsp)
+	movq	%rbx, 32(%rsp)
+	movq	%rax, 40(%rsp)
+	leaq	-32(%rsp), %rsp
+	call	Lmctiny_symmetric_scalar__seal_lanes$1
+Lmctiny_symmetric_scalar__seal$1:
+	leaq	32(%rsp), %rsp
+	xorl	%eax, %eax
 	xorl	%ecx, %ecx
 	xorl	%edx, %edx
 	xorl	%esi, %esi
@@ -300,193 +309,139 @@ mctiny_symmetric_scalar__tags_equal:
 	xorl	%r12d, %r12d
 	xorl	%r13d, %r13d
 	xorl	%r14d, %r14d
-	xorl	%r15d, %r15d
-	orq 	%rdx, %rcx
-	orq 	%rsi, %rcx
-	orq 	%rdi, %rcx
-	orq 	%r8, %rcx
-	orq 	%r9, %rcx
-	orq 	%r10, %rcx
-	orq 	%r11, %rcx
-	orq 	%rbx, %rcx
-	orq 	%rbp, %rcx
-	orq 	%r12, %rcx
-	orq 	%r13, %rcx
-	orq 	%r14, %rcx
-	orq 	%r15, %rcx
-	movq	(%rsp), %r15
-	movq	8(%rsp), %r14
-	movq	16(%rsp), %r13
-	movq	24(%rsp), %r12
-	movq	32(%rsp), %rbp
-	movq	40(%rsp), %rbx
-	movq	48(%rsp), %rsp
+	orq 	%rcx, %rax
+	orq 	%rdx, %rax
+	orq 	%rsi, %rax
+	orq 	%rdi, %rax
+	orq 	%r8, %rax
+	orq 	%r9, %rax
+	orq 	%r10, %rax
+	orq 	%r11, %rax
+	orq 	%rbx, %rax
+	orq 	%rbp, %rax
+	orq 	%r12, %rax
+	orq 	%r13, %rax
+	orq 	%r14, %rax
+	movq	(%rsp), %r14
+	movq	8(%rsp), %r13
+	movq	16(%rsp), %r12
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %rbx
+	movq	40(%rsp), %rsp
 	movq	%rsp, %rsi
 	andq	$-8, %rsp
-	subq	$56, %rsp
-	movq	$56, %rdi
-Lmctiny_symmetric_scalar__tags_equal$1:
+	subq	$336, %rsp
+	movq	$336, %rdi
+Lmctiny_symmetric_scalar__seal$2:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny_symmetric_scalar__tags_equal$1
+	jne 	Lmctiny_symmetric_scalar__seal$2
+	movq	%rsi, %rsp
+	lfence
+	ret
+	.type	mctiny_symmetric_scalar__poly1305, %function
+mctiny_symmetric_scalar__poly1305:
+	movq	%rsp, %rax
+	leaq	-48(%rsp), %rsp
+	andq	$-8, %rsp
+	movq	%r14, (%rsp)
+	movq	%r13, 8(%rsp)
+	movq	%r12, 16(%rsp)
+	movq	%rbp, 24(%rsp)
+	movq	%rbx, 32(%rsp)
+	movq	%rax, 40(%rsp)
+	movq	%rcx, %r14
+	lfence
+	movq	$0, %rax
+	movq	%rdx, %rcx
+	cmpq	$8, %rcx
+	jbe 	Lmctiny_symmetric_scalar__poly1305$3
+	movq	$8, %rcx
+Lmctiny_symmetric_scalar__poly1305$3:
+	cmpq	$10208, %r14
+	jbe 	Lmctiny_symmetric_scalar__poly1305$2
+	movq	$10208, %r14
+Lmctiny_symmetric_scalar__poly1305$2:
+	movq	%r14, %rax
+	addq	$95, %rax
+	shrq	$6, %rax
+	imulq	$64, %rax, %rax
+	movq	%rsi, %rdx
+	movq	%rsi, %r11
+	addq	$10240, %rdx
+	addq	$32, %r11
+	leaq	-72(%rsp), %rsp
+	call	Lmctiny_symmetric_scalar__poly1305_each$1
+Lmctiny_symmetric_scalar__poly1305$1:
+	leaq	72(%rsp), %rsp
+	xorl	%eax, %eax
+	xorl	%ecx, %ecx
+	xorl	%edx, %edx
+	xorl	%esi, %esi
+	xorl	%edi, %edi
+	xorl	%r8d, %r8d
+	xorl	%r9d, %r9d
+	xorl	%r10d, %r10d
+	xorl	%r11d, %r11d
+	xorl	%ebx, %ebx
+	xorl	%ebp, %ebp
+	xorl	%r12d, %r12d
+	xorl	%r13d, %r13d
+	xorl	%r14d, %r14d
+	orq 	%rcx, %rax
+	orq 	%rdx, %rax
+	orq 	%rsi, %rax
+	orq 	%rdi, %rax
+	orq 	%r8, %rax
+	orq 	%r9, %rax
+	orq 	%r10, %rax
+	orq 	%r11, %rax
+	orq 	%rbx, %rax
+	orq 	%rbp, %rax
+	orq 	%r12, %rax
+	orq 	%r13, %rax
+	orq 	%r14, %rax
+	movq	(%rsp), %r14
+	movq	8(%rsp), %r13
+	movq	16(%rsp), %r12
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %rbx
+	movq	40(%rsp), %rsp
+	movq	%rsp, %rsi
+	andq	$-8, %rsp
+	subq	$128, %rsp
+	movq	$128, %rdi
+Lmctiny_symmetric_scalar__poly1305$4:
+	subq	$8, %rdi
+	movq	$0, (%rsp,%rdi)
+	jne 	Lmctiny_symmetric_scalar__poly1305$4
 	movq	%rsi, %rsp
 	lfence
 	ret
 	.type	mctiny_symmetric_scalar__xsalsa20_xor, %function
 mctiny_symmetric_scalar__xsalsa20_xor:
 	movq	%rsp, %rax
-	leaq	-216(%rsp), %rsp
+	leaq	-56(%rsp), %rsp
 	andq	$-8, %rsp
-	movq	%r15, 160(%rsp)
-	movq	%r14, 168(%rsp)
-	movq	%r13, 176(%rsp)
-	movq	%r12, 184(%rsp)
-	movq	%rbp, 192(%rsp)
-	movq	%rbx, 200(%rsp)
-	movq	%rax, 208(%rsp)
+	movq	%r15, (%rsp)
+	movq	%r14, 8(%rsp)
+	movq	%r13, 16(%rsp)
+	movq	%r12, 24(%rsp)
+	movq	%rbp, 32(%rsp)
+	movq	%rbx, 40(%rsp)
+	movq	%rax, 48(%rsp)
 	movq	%rdi, %r10
-	movq	%rsi, %r11
 	lfence
 	movq	$0, %rax
-	cmpq	$160, %r8
-	jbe 	Lmctiny_symmetric_scalar__xsalsa20_xor$6
-	movq	$160, %r8
-Lmctiny_symmetric_scalar__xsalsa20_xor$6:
-	movl	$0, 96(%rsp)
-	movl	$0, 32(%rsp)
-	movl	$0, 100(%rsp)
-	movl	$0, 36(%rsp)
-	movl	$0, 104(%rsp)
-	movl	$0, 40(%rsp)
-	movl	$0, 108(%rsp)
-	movl	$0, 44(%rsp)
-	movl	$0, 112(%rsp)
-	movl	$0, 48(%rsp)
-	movl	$0, 116(%rsp)
-	movl	$0, 52(%rsp)
-	movl	$0, 120(%rsp)
-	movl	$0, 56(%rsp)
-	movl	$0, 124(%rsp)
-	movl	$0, 60(%rsp)
-	movl	$0, 128(%rsp)
-	movl	$0, 64(%rsp)
-	movl	$0, 132(%rsp)
-	movl	$0, 68(%rsp)
-	movl	$0, 136(%rsp)
-	movl	$0, 72(%rsp)
-	movl	$0, 140(%rsp)
-	movl	$0, 76(%rsp)
-	movl	$0, 144(%rsp)
-	movl	$0, 80(%rsp)
-	movl	$0, 148(%rsp)
-	movl	$0, 84(%rsp)
-	movl	$0, 152(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 156(%rsp)
-	movl	$0, 92(%rsp)
-	movl	glob_data + 192(%rip), %eax
-	movl	%eax, 96(%rsp)
-	movl	glob_data + 196(%rip), %eax
-	movl	%eax, 116(%rsp)
-	movl	glob_data + 200(%rip), %eax
-	movl	%eax, 136(%rsp)
-	movl	glob_data + 204(%rip), %eax
-	movl	%eax, 156(%rsp)
-	movq	$0, %rax
-	movq	$0, %rsi
-	movq	$0, %rdi
-	movq	%r10, (%rsp)
-	movq	%r11, 8(%rsp)
-	movq	%r8, 16(%rsp)
-	movq	%r9, 24(%rsp)
-	jmp 	Lmctiny_symmetric_scalar__xsalsa20_xor$1
+	movq	%r8, %r11
+	cmpq	$160, %r11
+	jbe 	Lmctiny_symmetric_scalar__xsalsa20_xor$2
+	movq	$160, %r11
 Lmctiny_symmetric_scalar__xsalsa20_xor$2:
-	cmpq	$0, %rsi
-	jne 	Lmctiny_symmetric_scalar__xsalsa20_xor$4
-	movq	%rax, %r8
-	andq	$7, %r8
-	imulq	$8, %r8, %r8
-	movl	(%rdx,%r8,4), %r9d
-	movl	%r9d, 100(%rsp)
-	movl	4(%rdx,%r8,4), %r9d
-	movl	%r9d, 104(%rsp)
-	movl	8(%rdx,%r8,4), %r9d
-	movl	%r9d, 108(%rsp)
-	movl	12(%rdx,%r8,4), %r9d
-	movl	%r9d, 112(%rsp)
-	movl	16(%rdx,%r8,4), %r9d
-	movl	%r9d, 140(%rsp)
-	movl	20(%rdx,%r8,4), %r9d
-	movl	%r9d, 144(%rsp)
-	movl	24(%rdx,%r8,4), %r9d
-	movl	%r9d, 148(%rsp)
-	movl	28(%rdx,%r8,4), %r9d
-	movl	%r9d, 152(%rsp)
-	movl	(%rcx,%r8,4), %r9d
-	movl	%r9d, 120(%rsp)
-	movl	4(%rcx,%r8,4), %r9d
-	movl	%r9d, 124(%rsp)
-	movl	8(%rcx,%r8,4), %r9d
-	movl	%r9d, 128(%rsp)
-	movl	12(%rcx,%r8,4), %r9d
-	movl	%r9d, 132(%rsp)
-	leaq	96(%rsp), %r9
-	leaq	-64(%rsp), %rsp
-	call	Lmctiny_symmetric_scalar__hsalsa20$1
-Lmctiny_symmetric_scalar__xsalsa20_xor$5:
-	leaq	64(%rsp), %rsp
-	movl	16(%rcx,%r8,4), %r9d
-	movl	%r9d, 120(%rsp)
-	movl	20(%rcx,%r8,4), %r9d
-	movl	%r9d, 124(%rsp)
-Lmctiny_symmetric_scalar__xsalsa20_xor$4:
-	movq	%rsi, 128(%rsp)
-	leaq	32(%rsp), %r10
-	leaq	96(%rsp), %r9
-	call	Lmctiny_symmetric_scalar__salsa20_block$1
-Lmctiny_symmetric_scalar__xsalsa20_xor$3:
-	movq	(%rsp), %r10
-	movq	8(%rsp), %r11
-	movq	16(%rsp), %r8
-	movq	24(%rsp), %r9
-	lfence
-	movq	$0, %rbx
-	imulq	$64, %rdi, %rbx
-	movq	32(%rsp), %rbp
-	xorq	(%r11,%rbx), %rbp
-	movq	%rbp, (%r10,%rbx)
-	movq	40(%rsp), %rbp
-	xorq	8(%r11,%rbx), %rbp
-	movq	%rbp, 8(%r10,%rbx)
-	movq	48(%rsp), %rbp
-	xorq	16(%r11,%rbx), %rbp
-	movq	%rbp, 16(%r10,%rbx)
-	movq	56(%rsp), %rbp
-	xorq	24(%r11,%rbx), %rbp
-	movq	%rbp, 24(%r10,%rbx)
-	movq	64(%rsp), %rbp
-	xorq	32(%r11,%rbx), %rbp
-	movq	%rbp, 32(%r10,%rbx)
-	movq	72(%rsp), %rbp
-	xorq	40(%r11,%rbx), %rbp
-	movq	%rbp, 40(%r10,%rbx)
-	movq	80(%rsp), %rbp
-	xorq	48(%r11,%rbx), %rbp
-	movq	%rbp, 48(%r10,%rbx)
-	movq	88(%rsp), %rbp
-	xorq	56(%r11,%rbx), %rbp
-	movq	%rbp, 56(%r10,%rbx)
-	movq	$0, %r10
-	leaq	1(%rax), %r11
-	incq	%rsi
-	cmpq	%r9, %rsi
-	cmove	%r11, %rax
-	cmpq	%r9, %rsi
-	cmove	%r10, %rsi
-	incq	%rdi
+	leaq	-160(%rsp), %rsp
+	call	Lmctiny_symmetric_scalar__xsalsa20_xor_lanes$1
 Lmctiny_symmetric_scalar__xsalsa20_xor$1:
-	cmpq	%r8, %rdi
-	jb  	Lmctiny_symmetric_scalar__xsalsa20_xor$2
+	leaq	160(%rsp), %rsp
 	xorl	%eax, %eax
 	xorl	%ecx, %ecx
 	xorl	%edx, %edx
@@ -516,36 +471,247 @@ Lmctiny_symmetric_scalar__xsalsa20_xor$1:
 	orq 	%r13, %rax
 	orq 	%r14, %rax
 	orq 	%r15, %rax
-	movq	160(%rsp), %r15
-	movq	168(%rsp), %r14
-	movq	176(%rsp), %r13
-	movq	184(%rsp), %r12
-	movq	192(%rsp), %rbp
-	movq	200(%rsp), %rbx
-	movq	208(%rsp), %rsp
+	movq	(%rsp), %r15
+	movq	8(%rsp), %r14
+	movq	16(%rsp), %r13
+	movq	24(%rsp), %r12
+	movq	32(%rsp), %rbp
+	movq	40(%rsp), %rbx
+	movq	48(%rsp), %rsp
 	movq	%rsp, %rsi
 	andq	$-8, %rsp
-	subq	$296, %rsp
-	movq	$296, %rdi
-Lmctiny_symmetric_scalar__xsalsa20_xor$7:
+	subq	$304, %rsp
+	movq	$304, %rdi
+Lmctiny_symmetric_scalar__xsalsa20_xor$3:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny_symmetric_scalar__xsalsa20_xor$7
+	jne 	Lmctiny_symmetric_scalar__xsalsa20_xor$3
 	movq	%rsi, %rsp
 	lfence
 	ret
+Lmctiny_symmetric_scalar__open_lanes$1:
+	lfence
+	movq	$0, %rax
+	cmpq	$8, %r8
+	jbe 	Lmctiny_symmetric_scalar__open_lanes$9
+	movq	$8, %r8
+Lmctiny_symmetric_scalar__open_lanes$9:
+	cmpq	$10208, %r9
+	jbe 	Lmctiny_symmetric_scalar__open_lanes$8
+	movq	$10208, %r9
+Lmctiny_symmetric_scalar__open_lanes$8:
+	movq	%rdi, 8(%rsp)
+	movq	%rsi, 16(%rsp)
+	movq	%r8, 24(%rsp)
+	movq	%r9, 32(%rsp)
+	addq	$95, %r9
+	shrq	$6, %r9
+	movq	$0, %rax
+	jmp 	Lmctiny_symmetric_scalar__open_lanes$5
+Lmctiny_symmetric_scalar__open_lanes$6:
+	movq	%rax, %rdi
+	imulq	%r9, %rdi
+	imulq	$64, %rdi, %rdi
+	cmpq	$10208, %rdi
+	jbe 	Lmctiny_symmetric_scalar__open_lanes$7
+	movq	$10208, %rdi
+Lmctiny_symmetric_scalar__open_lanes$7:
+	movq	$0, (%rsi,%rdi)
+	movq	$0, 8(%rsi,%rdi)
+	movq	$0, 16(%rsi,%rdi)
+	movq	$0, 24(%rsi,%rdi)
+	incq	%rax
+Lmctiny_symmetric_scalar__open_lanes$5:
+	cmpq	%r8, %rax
+	jb  	Lmctiny_symmetric_scalar__open_lanes$6
+	imulq	%r9, %r8
+	movq	%r8, %r11
+	cmpq	$160, %r11
+	jbe 	Lmctiny_symmetric_scalar__open_lanes$4
+	movq	$160, %r11
+Lmctiny_symmetric_scalar__open_lanes$4:
+	movq	%rsi, %r10
+	addq	$10240, %r10
+	leaq	-160(%rsp), %rsp
+	call	Lmctiny_symmetric_scalar__xsalsa20_xor_lanes$1
+Lmctiny_symmetric_scalar__open_lanes$3:
+	leaq	160(%rsp), %rsp
+	movq	$0, 40(%rsp)
+	movq	$0, 48(%rsp)
+	movq	$0, 56(%rsp)
+	movq	$0, 64(%rsp)
+	movq	$0, 72(%rsp)
+	movq	$0, 80(%rsp)
+	movq	$0, 88(%rsp)
+	movq	$0, 96(%rsp)
+	movq	$0, 104(%rsp)
+	movq	$0, 112(%rsp)
+	movq	$0, 120(%rsp)
+	movq	$0, 128(%rsp)
+	movq	$0, 136(%rsp)
+	movq	$0, 144(%rsp)
+	movq	$0, 152(%rsp)
+	movq	$0, 160(%rsp)
+	movq	16(%rsp), %r11
+	movq	24(%rsp), %rcx
+	movq	32(%rsp), %r14
+	lfence
+	movq	$0, %rax
+	leaq	40(%rsp), %rdi
+	movq	%r14, %rax
+	addq	$95, %rax
+	shrq	$6, %rax
+	imulq	$64, %rax, %rax
+	movq	%r11, %rdx
+	addq	$10240, %rdx
+	addq	$32, %r11
+	leaq	-72(%rsp), %rsp
+	call	Lmctiny_symmetric_scalar__poly1305_each$1
+Lmctiny_symmetric_scalar__open_lanes$2:
+	leaq	72(%rsp), %rsp
+	movq	8(%rsp), %rax
+	movq	24(%rsp), %rcx
+	lfence
+	movq	$0, %rdx
+	leaq	40(%rsp), %rdx
+	movq	$0, %rsi
+	movq	112(%rdx), %rdi
+	xorq	112(%rax), %rdi
+	movq	120(%rdx), %r8
+	xorq	120(%rax), %r8
+	orq 	%r8, %rdi
+	subq	$1, %rdi
+	adcq	%rsi, %rsi
+	movq	96(%rdx), %rdi
+	xorq	96(%rax), %rdi
+	movq	104(%rdx), %r8
+	xorq	104(%rax), %r8
+	orq 	%r8, %rdi
+	subq	$1, %rdi
+	adcq	%rsi, %rsi
+	movq	80(%rdx), %rdi
+	xorq	80(%rax), %rdi
+	movq	88(%rdx), %r8
+	xorq	88(%rax), %r8
+	orq 	%r8, %rdi
+	subq	$1, %rdi
+	adcq	%rsi, %rsi
+	movq	64(%rdx), %rdi
+	xorq	64(%rax), %rdi
+	movq	72(%rdx), %r8
+	xorq	72(%rax), %r8
+	orq 	%r8, %rdi
+	subq	$1, %rdi
+	adcq	%rsi, %rsi
+	movq	48(%rdx), %rdi
+	xorq	48(%rax), %rdi
+	movq	56(%rdx), %r8
+	xorq	56(%rax), %r8
+	orq 	%r8, %rdi
+	subq	$1, %rdi
+	adcq	%rsi, %rsi
+	movq	32(%rdx), %rdi
+	xorq	32(%rax), %rdi
+	movq	40(%rdx), %r8
+	xorq	40(%rax), %r8
+	orq 	%r8, %rdi
+	subq	$1, %rdi
+	adcq	%rsi, %rsi
+	movq	16(%rdx), %rdi
+	xorq	16(%rax), %rdi
+	movq	24(%rdx), %r8
+	xorq	24(%rax), %r8
+	orq 	%r8, %rdi
+	subq	$1, %rdi
+	adcq	%rsi, %rsi
+	movq	(%rdx), %rdi
+	xorq	(%rax), %rdi
+	movq	8(%rdx), %r8
+	xorq	8(%rax), %r8
+	orq 	%r8, %rdi
+	subq	$1, %rdi
+	adcq	%rsi, %rsi
+	movq	$1, %rax
+	shlq	%cl, %rax
+	decq	%rax
+	andq	%rax, %rsi
+	ret
+Lmctiny_symmetric_scalar__seal_lanes$1:
+	lfence
+	movq	$0, %rax
+	cmpq	$8, %r8
+	jbe 	Lmctiny_symmetric_scalar__seal_lanes$9
+	movq	$8, %r8
+Lmctiny_symmetric_scalar__seal_lanes$9:
+	cmpq	$10208, %r9
+	jbe 	Lmctiny_symmetric_scalar__seal_lanes$8
+	movq	$10208, %r9
+Lmctiny_symmetric_scalar__seal_lanes$8:
+	movq	%rdi, 8(%rsp)
+	movq	%rsi, 16(%rsp)
+	movq	%r8, 24(%rsp)
+	movq	%r9, 32(%rsp)
+	addq	$95, %r9
+	shrq	$6, %r9
+	movq	$0, %rax
+	jmp 	Lmctiny_symmetric_scalar__seal_lanes$5
+Lmctiny_symmetric_scalar__seal_lanes$6:
+	movq	%rax, %rdi
+	imulq	%r9, %rdi
+	imulq	$64, %rdi, %rdi
+	cmpq	$10208, %rdi
+	jbe 	Lmctiny_symmetric_scalar__seal_lanes$7
+	movq	$10208, %rdi
+Lmctiny_symmetric_scalar__seal_lanes$7:
+	movq	$0, (%rsi,%rdi)
+	movq	$0, 8(%rsi,%rdi)
+	movq	$0, 16(%rsi,%rdi)
+	movq	$0, 24(%rsi,%rdi)
+	incq	%rax
+Lmctiny_symmetric_scalar__seal_lanes$5:
+	cmpq	%r8, %rax
+	jb  	Lmctiny_symmetric_scalar__seal_lanes$6
+	imulq	%r9, %r8
+	movq	%r8, %r11
+	cmpq	$160, %r11
+	jbe 	Lmctiny_symmetric_scalar__seal_lanes$4
+	movq	$160, %r11
+Lmctiny_symmetric_scalar__seal_lanes$4:
+	movq	%rsi, %r10
+	addq	$10240, %r10
+	leaq	-160(%rsp), %rsp
+	call	Lmctiny_symmetric_scalar__xsalsa20_xor_lanes$1
+Lmctiny_symmetric_scalar__seal_lanes$3:
+	leaq	160(%rsp), %rsp
+	movq	8(%rsp), %rdi
+	movq	16(%rsp), %r11
+	movq	24(%rsp), %rcx
+	movq	32(%rsp), %r14
+	lfence
+	movq	$0, %rax
+	movq	%r14, %rax
+	addq	$95, %rax
+	shrq	$6, %rax
+	imulq	$64, %rax, %rax
+	movq	%r11, %rdx
+	addq	$10240, %rdx
+	addq	$10272, %r11
+	leaq	-72(%rsp), %rsp
+	call	Lmctiny_symmetric_scalar__poly1305_each$1
+Lmctiny_symmetric_scalar__seal_lanes$2:
+	leaq	72(%rsp), %rsp
+	ret
 Lmctiny_symmetric_scalar__shake256_lanes$1:
-	movq	%rax, %rcx
-	shrq	$3, %rcx
-	movq	%rcx, %r8
-	cmpq	$159, %r8
+	movq	%r9, %rax
+	shrq	$3, %rax
+	cmpq	$159, %rax
 	jbe 	Lmctiny_symmetric_scalar__shake256_lanes$12
-	movq	$159, %r8
+	movq	$159, %rax
 Lmctiny_symmetric_scalar__shake256_lanes$12:
-	movq	$0, %r9
+	movq	$0, %r8
 	jmp 	Lmctiny_symmetric_scalar__shake256_lanes$2
 Lmctiny_symmetric_scalar__shake256_lanes$3:
-	cmpq	%rdx, %r9
+	cmpq	%rdx, %r8
 	jnb 	Lmctiny_symmetric_scalar__shake256_lanes$4
 	movq	$0, 48(%rsp)
 	movq	$0, 56(%rsp)
@@ -576,13 +742,13 @@ Lmctiny_symmetric_scalar__shake256_lanes$3:
 	movq	$0, %rbx
 	jmp 	Lmctiny_symmetric_scalar__shake256_lanes$5
 Lmctiny_symmetric_scalar__shake256_lanes$6:
-	imulq	$160, %r9, %r10
+	imulq	$160, %r8, %r10
 	addq	%rcx, %r10
 	movq	(%rsi,%r10,8), %r11
 	movq	%rbx, %r10
-	cmpq	%r8, %rcx
+	cmpq	%rax, %rcx
 	jb  	Lmctiny_symmetric_scalar__shake256_lanes$10
-	movq	%rax, %rcx
+	movq	%r9, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %rbx
@@ -888,20 +1054,157 @@ Lmctiny_symmetric_scalar__shake256_lanes$7:
 Lmctiny_symmetric_scalar__shake256_lanes$5:
 	cmpq	$160, %rcx
 	jb  	Lmctiny_symmetric_scalar__shake256_lanes$6
-	imulq	$4, %r9, %r10
-	movq	48(%rsp), %rcx
-	movq	%rcx, (%rdi,%r10,8)
-	movq	56(%rsp), %rcx
-	movq	%rcx, 8(%rdi,%r10,8)
-	movq	64(%rsp), %rcx
-	movq	%rcx, 16(%rdi,%r10,8)
-	movq	72(%rsp), %rcx
-	movq	%rcx, 24(%rdi,%r10,8)
+	imulq	$4, %r8, %r10
+	movq	48(%rsp), %r11
+	movq	%r11, (%rdi,%r10,8)
+	movq	56(%rsp), %r11
+	movq	%r11, 8(%rdi,%r10,8)
+	movq	64(%rsp), %r11
+	movq	%r11, 16(%rdi,%r10,8)
+	movq	72(%rsp), %r11
+	movq	%r11, 24(%rdi,%r10,8)
 Lmctiny_symmetric_scalar__shake256_lanes$4:
-	incq	%r9
+	incq	%r8
 Lmctiny_symmetric_scalar__shake256_lanes$2:
-	cmpq	$4, %r9
+	cmpq	$4, %r8
 	jb  	Lmctiny_symmetric_scalar__shake256_lanes$3
+	ret
+Lmctiny_symmetric_scalar__xsalsa20_xor_lanes$1:
+	movl	$0, 104(%rsp)
+	movl	$0, 40(%rsp)
+	movl	$0, 108(%rsp)
+	movl	$0, 44(%rsp)
+	movl	$0, 112(%rsp)
+	movl	$0, 48(%rsp)
+	movl	$0, 116(%rsp)
+	movl	$0, 52(%rsp)
+	movl	$0, 120(%rsp)
+	movl	$0, 56(%rsp)
+	movl	$0, 124(%rsp)
+	movl	$0, 60(%rsp)
+	movl	$0, 128(%rsp)
+	movl	$0, 64(%rsp)
+	movl	$0, 132(%rsp)
+	movl	$0, 68(%rsp)
+	movl	$0, 136(%rsp)
+	movl	$0, 72(%rsp)
+	movl	$0, 140(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 144(%rsp)
+	movl	$0, 80(%rsp)
+	movl	$0, 148(%rsp)
+	movl	$0, 84(%rsp)
+	movl	$0, 152(%rsp)
+	movl	$0, 88(%rsp)
+	movl	$0, 156(%rsp)
+	movl	$0, 92(%rsp)
+	movl	$0, 160(%rsp)
+	movl	$0, 96(%rsp)
+	movl	$0, 164(%rsp)
+	movl	$0, 100(%rsp)
+	movl	glob_data + 192(%rip), %eax
+	movl	%eax, 104(%rsp)
+	movl	glob_data + 196(%rip), %eax
+	movl	%eax, 124(%rsp)
+	movl	glob_data + 200(%rip), %eax
+	movl	%eax, 144(%rsp)
+	movl	glob_data + 204(%rip), %eax
+	movl	%eax, 164(%rsp)
+	movq	$0, %rax
+	movq	$0, %rdi
+	movq	$0, %r8
+	movq	%r10, 8(%rsp)
+	movq	%rsi, 16(%rsp)
+	movq	%r11, 24(%rsp)
+	movq	%r9, 32(%rsp)
+	jmp 	Lmctiny_symmetric_scalar__xsalsa20_xor_lanes$2
+Lmctiny_symmetric_scalar__xsalsa20_xor_lanes$3:
+	cmpq	$0, %rdi
+	jne 	Lmctiny_symmetric_scalar__xsalsa20_xor_lanes$5
+	movq	%rax, %rsi
+	andq	$7, %rsi
+	imulq	$8, %rsi, %rsi
+	movl	(%rdx,%rsi,4), %r10d
+	movl	%r10d, 108(%rsp)
+	movl	4(%rdx,%rsi,4), %r10d
+	movl	%r10d, 112(%rsp)
+	movl	8(%rdx,%rsi,4), %r10d
+	movl	%r10d, 116(%rsp)
+	movl	12(%rdx,%rsi,4), %r10d
+	movl	%r10d, 120(%rsp)
+	movl	16(%rdx,%rsi,4), %r10d
+	movl	%r10d, 148(%rsp)
+	movl	20(%rdx,%rsi,4), %r10d
+	movl	%r10d, 152(%rsp)
+	movl	24(%rdx,%rsi,4), %r10d
+	movl	%r10d, 156(%rsp)
+	movl	28(%rdx,%rsi,4), %r10d
+	movl	%r10d, 160(%rsp)
+	movl	(%rcx,%rsi,4), %r10d
+	movl	%r10d, 128(%rsp)
+	movl	4(%rcx,%rsi,4), %r10d
+	movl	%r10d, 132(%rsp)
+	movl	8(%rcx,%rsi,4), %r10d
+	movl	%r10d, 136(%rsp)
+	movl	12(%rcx,%rsi,4), %r10d
+	movl	%r10d, 140(%rsp)
+	leaq	104(%rsp), %r9
+	leaq	-64(%rsp), %rsp
+	call	Lmctiny_symmetric_scalar__hsalsa20$1
+Lmctiny_symmetric_scalar__xsalsa20_xor_lanes$6:
+	leaq	64(%rsp), %rsp
+	movl	16(%rcx,%rsi,4), %r10d
+	movl	%r10d, 128(%rsp)
+	movl	20(%rcx,%rsi,4), %r10d
+	movl	%r10d, 132(%rsp)
+Lmctiny_symmetric_scalar__xsalsa20_xor_lanes$5:
+	movq	%rdi, 136(%rsp)
+	leaq	40(%rsp), %r10
+	leaq	104(%rsp), %r9
+	call	Lmctiny_symmetric_scalar__salsa20_block$1
+Lmctiny_symmetric_scalar__xsalsa20_xor_lanes$4:
+	movq	8(%rsp), %r10
+	movq	16(%rsp), %rsi
+	movq	24(%rsp), %r11
+	movq	32(%rsp), %r9
+	lfence
+	movq	$0, %rbx
+	imulq	$64, %r8, %rbx
+	movq	40(%rsp), %rbp
+	xorq	(%rsi,%rbx), %rbp
+	movq	%rbp, (%r10,%rbx)
+	movq	48(%rsp), %rbp
+	xorq	8(%rsi,%rbx), %rbp
+	movq	%rbp, 8(%r10,%rbx)
+	movq	56(%rsp), %rbp
+	xorq	16(%rsi,%rbx), %rbp
+	movq	%rbp, 16(%r10,%rbx)
+	movq	64(%rsp), %rbp
+	xorq	24(%rsi,%rbx), %rbp
+	movq	%rbp, 24(%r10,%rbx)
+	movq	72(%rsp), %rbp
+	xorq	32(%rsi,%rbx), %rbp
+	movq	%rbp, 32(%r10,%rbx)
+	movq	80(%rsp), %rbp
+	xorq	40(%rsi,%rbx), %rbp
+	movq	%rbp, 40(%r10,%rbx)
+	movq	88(%rsp), %rbp
+	xorq	48(%rsi,%rbx), %rbp
+	movq	%rbp, 48(%r10,%rbx)
+	movq	96(%rsp), %rbp
+	xorq	56(%rsi,%rbx), %rbp
+	movq	%rbp, 56(%r10,%rbx)
+	movq	$0, %rsi
+	leaq	1(%rax), %r10
+	incq	%rdi
+	cmpq	%r9, %rdi
+	cmove	%r10, %rax
+	cmpq	%r9, %rdi
+	cmove	%rsi, %rdi
+	incq	%r8
+Lmctiny_symmetric_scalar__xsalsa20_xor_lanes$2:
+	cmpq	%r11, %r8
+	jb  	Lmctiny_symmetric_scalar__xsalsa20_xor_lanes$3
 	ret
 Lmctiny_symmetric_scalar__salsa20_block$1:
 	movl	(%r9), %r11d
@@ -968,8 +1271,8 @@ Lmctiny_symmetric_scalar__salsa20_block$2:
 	addl	%r11d, 52(%r10)
 	movl	56(%r9), %r11d
 	addl	%r11d, 56(%r10)
-	movl	60(%r9), %r9d
-	addl	%r9d, 60(%r10)
+	movl	60(%r9), %r11d
+	addl	%r11d, 60(%r10)
 	ret
 Lmctiny_symmetric_scalar__hsalsa20$1:
 	movl	(%r9), %r10d
@@ -1192,6 +1495,176 @@ Lmctiny_symmetric_scalar__salsa20_rounds$3:
 Lmctiny_symmetric_scalar__salsa20_rounds$2:
 	cmpq	$10, %r11
 	jb  	Lmctiny_symmetric_scalar__salsa20_rounds$3
+	ret
+Lmctiny_symmetric_scalar__poly1305_each$1:
+	movq	$0, %rsi
+	movq	%rdx, 8(%rsp)
+	movq	%r11, 16(%rsp)
+	movq	%rcx, 24(%rsp)
+	movq	%rax, 32(%rsp)
+	movq	%r14, 40(%rsp)
+	jmp 	Lmctiny_symmetric_scalar__poly1305_each$2
+Lmctiny_symmetric_scalar__poly1305_each$3:
+	movq	%rsi, %rcx
+	imulq	%rax, %rcx
+	movq	%rsi, 48(%rsp)
+	movq	%rdi, 56(%rsp)
+	movq	%rcx, %rdi
+	cmpq	$10208, %rdi
+	jbe 	Lmctiny_symmetric_scalar__poly1305_each$11
+	movq	$10208, %rdi
+Lmctiny_symmetric_scalar__poly1305_each$11:
+	movq	$1152921487695413247, %r12
+	andq	(%rdx,%rdi), %r12
+	movq	$1152921487695413244, %r10
+	andq	8(%rdx,%rdi), %r10
+	movq	%r10, %rbp
+	shrq	$2, %rbp
+	addq	%r10, %rbp
+	movq	16(%rdx,%rdi), %rax
+	movq	24(%rdx,%rdi), %rcx
+	movq	%rax, 64(%rsp)
+	movq	%rcx, 72(%rsp)
+	movq	$0, %r13
+	movq	$0, %rbx
+	movq	$0, %rax
+	leaq	(%rdi,%r14), %rcx
+	cmpq	$10208, %rcx
+	jbe 	Lmctiny_symmetric_scalar__poly1305_each$10
+	movq	$10208, %rcx
+Lmctiny_symmetric_scalar__poly1305_each$10:
+	leaq	16(%rdi), %rsi
+	jmp 	Lmctiny_symmetric_scalar__poly1305_each$8
+Lmctiny_symmetric_scalar__poly1305_each$9:
+	movq	-16(%r11,%rsi), %rdi
+	movq	-8(%r11,%rsi), %r8
+	addq	%rdi, %r13
+	adcq	%r8, %rbx
+	adcq	$1, %rax
+	movq	%rax, %rdi
+	imulq	%rbp, %rdi
+	movq	%rax, %r8
+	imulq	%r12, %r8
+	movq	%r12, %rax
+	mulq	%r13
+	movq	%rax, %r9
+	addq	%rdx, %rdi
+	movq	%rbp, %rax
+	mulq	%rbx
+	addq	%rax, %r9
+	adcq	%rdx, %rdi
+	movq	%r10, %rax
+	mulq	%r13
+	addq	%rax, %rdi
+	adcq	%rdx, %r8
+	movq	%r12, %rax
+	mulq	%rbx
+	addq	%rax, %rdi
+	adcq	%rdx, %r8
+	movq	%r8, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %r13
+	movq	%rdi, %rbx
+	movq	%r8, %rax
+	andq	$3, %rax
+	addq	%r9, %r13
+	adcq	$0, %rbx
+	adcq	$0, %rax
+	addq	$16, %rsi
+Lmctiny_symmetric_scalar__poly1305_each$8:
+	cmpq	%rcx, %rsi
+	jbe 	Lmctiny_symmetric_scalar__poly1305_each$9
+	andq	$15, %r14
+	cmpq	$0, %r14
+	je  	Lmctiny_symmetric_scalar__poly1305_each$4
+	movq	%rsi, %rdx
+	cmpq	$10208, %rdx
+	jbe 	Lmctiny_symmetric_scalar__poly1305_each$7
+	movq	$10208, %rdx
+Lmctiny_symmetric_scalar__poly1305_each$7:
+	addq	$-16, %rdx
+	movq	%r14, %rcx
+	andq	$7, %rcx
+	shlq	$3, %rcx
+	movq	$1, %rsi
+	shlq	%cl, %rsi
+	movq	%rsi, %rcx
+	decq	%rcx
+	andq	$8, %r14
+	cmpq	$0, %r14
+	je  	Lmctiny_symmetric_scalar__poly1305_each$5
+	movq	(%r11,%rdx), %r9
+	andq	8(%r11,%rdx), %rcx
+	leaq	(%rcx,%rsi), %rdi
+	jmp 	Lmctiny_symmetric_scalar__poly1305_each$6
+Lmctiny_symmetric_scalar__poly1305_each$5:
+	andq	(%r11,%rdx), %rcx
+	leaq	(%rcx,%rsi), %r9
+	movq	$0, %rdi
+Lmctiny_symmetric_scalar__poly1305_each$6:
+	addq	%r9, %r13
+	adcq	%rdi, %rbx
+	adcq	$0, %rax
+	movq	%rax, %rdi
+	imulq	%rbp, %rdi
+	movq	%rax, %r8
+	imulq	%r12, %r8
+	movq	%r12, %rax
+	mulq	%r13
+	movq	%rax, %r9
+	addq	%rdx, %rdi
+	movq	%rbp, %rax
+	mulq	%rbx
+	addq	%rax, %r9
+	adcq	%rdx, %rdi
+	movq	%r10, %rax
+	mulq	%r13
+	addq	%rax, %rdi
+	adcq	%rdx, %r8
+	movq	%r12, %rax
+	mulq	%rbx
+	addq	%rax, %rdi
+	adcq	%rdx, %r8
+	movq	%r8, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %r13
+	movq	%rdi, %rbx
+	movq	%r8, %rax
+	andq	$3, %rax
+	addq	%r9, %r13
+	adcq	$0, %rbx
+	adcq	$0, %rax
+Lmctiny_symmetric_scalar__poly1305_each$4:
+	movq	64(%rsp), %rcx
+	movq	72(%rsp), %rdx
+	movq	%r13, %r9
+	movq	%rbx, %r8
+	addq	$5, %r9
+	adcq	$0, %r8
+	adcq	$0, %rax
+	cmpq	$4, %rax
+	cmovb	%r13, %r9
+	cmpq	$4, %rax
+	cmovb	%rbx, %r8
+	addq	%rcx, %r9
+	adcq	%rdx, %r8
+	movq	48(%rsp), %rsi
+	movq	56(%rsp), %rdi
+	movq	8(%rsp), %rdx
+	movq	16(%rsp), %r11
+	movq	24(%rsp), %rcx
+	movq	32(%rsp), %rax
+	movq	40(%rsp), %r14
+	lfence
+	movq	$0, %r10
+	movq	%rsi, %r10
+	imulq	$2, %r10, %r10
+	movq	%r9, (%rdi,%r10,8)
+	movq	%r8, 8(%rdi,%r10,8)
+	incq	%rsi
+Lmctiny_symmetric_scalar__poly1305_each$2:
+	cmpq	%rcx, %rsi
+	jb  	Lmctiny_symmetric_scalar__poly1305_each$3
 	ret
 	.data
 	.p2align	5

@@ -8,17 +8,24 @@ use mctiny_params::{HASH_BYTES, KEY_BYTES, TAG_BYTES};
 pub const BLOCK_BYTES: usize = 64;
 pub const STREAM_BYTES: usize = STREAM_BLOCKS * BLOCK_BYTES;
 
-/// The arguments of the XSalsa20 and tag kernels. The lanes of a call lie end to end in `input`
-/// and `output`, each a whole number of blocks long.
+/// A box's keystream starts with the Poly1305 key.
+pub const AUTH_KEY_BYTES: usize = 32;
+
+/// The room that `len` bytes of keystream take in the staging area.
+pub fn stride_for(len: usize) -> usize {
+    len.max(1).next_multiple_of(BLOCK_BYTES)
+}
+
+/// The arguments of the XSalsa20 and secretbox kernels.
 #[repr(C, align(64))]
 pub struct BoxArrays {
-    pub input: [u8; STREAM_BYTES],
-    pub output: [u8; STREAM_BYTES],
+    /// The input, and then the output. The lanes of a call lie end to end in each, and a box's
+    /// text starts [`AUTH_KEY_BYTES`] into its lane.
+    pub staging: [[u8; STREAM_BYTES]; 2],
     pub keys: [[u8; KEY_BYTES]; BOX_LANES],
     /// Padded to the size of a key, so that both are loaded in the same way.
     pub nonces: [[u8; KEY_BYTES]; BOX_LANES],
-    pub computed_tags: [[u8; TAG_BYTES]; BOX_LANES],
-    pub received_tags: [[u8; TAG_BYTES]; BOX_LANES],
+    pub tags: [[u8; TAG_BYTES]; BOX_LANES],
 }
 
 /// The arguments of the SHAKE256 kernel.

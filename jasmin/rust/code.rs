@@ -1,14 +1,15 @@
 //! What a back end supplies. `symmetric.jazz` and `encryption.jazz` say what each kernel does.
 
 use crate::arrays::{BoxArrays, EncryptionArrays, HashArrays};
-use mctiny_params::{KemParams, Params, TAG_BYTES};
+use mctiny_params::{KemParams, Params};
 
 pub trait Symmetric: Sync {
     fn xsalsa20_xor(&self, arrays: &mut BoxArrays, lanes: usize, blocks: usize);
-    /// The tag of the first `len` bytes of `padded`, which goes on to a multiple of 16.
-    fn poly1305(&self, key: &[u8; 32], padded: &[u8], len: usize) -> [u8; TAG_BYTES];
+    /// Each lane's output becomes the ciphertext of its `len` bytes, and its tag that box's.
+    fn seal(&self, arrays: &mut BoxArrays, lanes: usize, len: usize);
+    /// Bit `lane` is set if that lane's tag is right. Its output is then the plaintext.
+    fn open(&self, arrays: &mut BoxArrays, lanes: usize, len: usize) -> u8;
     fn x25519(&self, scalar: &[u8; 32], point: &[u8; 32], product: &mut [u8; 32]);
-    fn tags_equal(&self, arrays: &BoxArrays) -> u8;
     fn shake256(&self, arrays: &mut HashArrays, lanes: usize, len: usize);
     /// The first message holds a spare byte, e and c. The first two digests become C and Z.
     fn finalise(&self, kem: &KemParams, arrays: &mut HashArrays);

@@ -1,7 +1,7 @@
 //! All of McTiny's work on secrets, apart from the KEMs, behind safe functions.
 //!
 //! On x86-64 Linux the work is done by the Jasmin kernels in `jasmin/src`, in their scalar or
-//! AVX2 version, and by libjade's Poly1305 and X25519. Other machines use the portable back end.
+//! AVX2 version, and by libjade's X25519. Other machines use the portable back end.
 //!
 //! The kernels are fastest on several inputs at once, so [`Boxes`] and [`Hasher`] take their work
 //! as an iterator of jobs. Each type here owns the padded arrays that its kernels work in,

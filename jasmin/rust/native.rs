@@ -1,4 +1,4 @@
-//! Calling the Jasmin kernels and libjade's Poly1305 and X25519.
+//! Calling the Jasmin kernels and libjade's X25519.
 //!
 //! What makes the calls sound: a kernel is handed out only if the processor can run it and it was
 //! compiled for the caller's parameters; both sides take their array sizes from
@@ -9,12 +9,13 @@
 
 use crate::arrays::{BoxArrays, EncryptionArrays, HashArrays};
 use crate::code;
-use mctiny_params::{KemParams, Params, TAG_BYTES};
+use mctiny_params::{KemParams, Params};
 
 pub struct Symmetric {
     avx2: bool,
     xsalsa20_xor: unsafe extern "C" fn(*mut u8, *const u8, *const u8, *const u8, usize, usize),
-    tags_equal: unsafe extern "C" fn(*const u8, *const u8) -> u64,
+    seal: unsafe extern "C" fn(*mut u8, *mut u8, *const u8, *const u8, usize, usize),
+    open: unsafe extern "C" fn(*const u8, *mut u8, *const u8, *const u8, usize, usize) -> u64,
     shake256: unsafe extern "C" fn(*mut u8, *const u8, usize, usize),
     finalise: unsafe extern "C" fn(*mut u8, *mut u8, usize, usize, usize),
 }
@@ -47,7 +48,11 @@ macro_rules! symmetric {
                 $build,
                 xsalsa20_xor(*mut u8, *const u8, *const u8, *const u8, usize, usize)
             ),
-            tags_equal: export!($build, tags_equal(*const u8, *const u8) -> u64),
+            seal: export!($build, seal(*mut u8, *mut u8, *const u8, *const u8, usize, usize)),
+            open: export!(
+                $build,
+                open(*const u8, *mut u8, *const u8, *const u8, usize, usize) -> u64
+            ),
             shake256: export!($build, shake256(*mut u8, *const u8, usize, usize)),
             finalise: export!($build, finalise(*mut u8, *mut u8, usize, usize, usize)),
         }
@@ -102,7 +107,8 @@ fn call<T>(avx2: bool, kernel: impl FnOnce() -> T) -> T {
 
 impl code::Symmetric for Symmetric {
     fn xsalsa20_xor(&self, arrays: &mut BoxArrays, lanes: usize, blocks: usize) {
-        let (output, input) = (arrays.output.as_mut_ptr(), arrays.input.as_ptr());
+        let [input, output] = &mut arrays.staging;
+        let (output, input) = (output.as_mut_ptr(), input.as_ptr());
         let (keys, nonces) = (arrays.keys.as_ptr().cast(), arrays.nonces.as_ptr().cast());
         // SAFETY: see the module's comment.
         call(self.avx2, || unsafe {
@@ -110,21 +116,18 @@ impl code::Symmetric for Symmetric {
         })
     }
 
-    fn poly1305(&self, key: &[u8; 32], padded: &[u8], len: usize) -> [u8; TAG_BYTES] {
-        // libjade loads the whole of a last, short block before it masks off the excess.
-        let message = &padded[..len.next_multiple_of(16)];
-        let mut tag = [0; TAG_BYTES];
-        // SAFETY: it writes 16 bytes of tag, and only reads the key and `message`, although its
-        // binding asks for mutable pointers. It needs no processor extension.
-        unsafe {
-            libjade_sys::jade_onetimeauth_poly1305_amd64_ref(
-                tag.as_mut_ptr(),
-                message.as_ptr().cast_mut(),
-                len as u64,
-                key.as_ptr().cast_mut(),
-            );
-        }
-        tag
+    fn seal(&self, arrays: &mut BoxArrays, lanes: usize, len: usize) {
+        let (tags, staging) = (arrays.tags.as_mut_ptr().cast(), arrays.staging.as_mut_ptr().cast());
+        let (keys, nonces) = (arrays.keys.as_ptr().cast(), arrays.nonces.as_ptr().cast());
+        // SAFETY: see the module's comment.
+        call(self.avx2, || unsafe { (self.seal)(tags, staging, keys, nonces, lanes, len) })
+    }
+
+    fn open(&self, arrays: &mut BoxArrays, lanes: usize, len: usize) -> u8 {
+        let (tags, staging) = (arrays.tags.as_ptr().cast(), arrays.staging.as_mut_ptr().cast());
+        let (keys, nonces) = (arrays.keys.as_ptr().cast(), arrays.nonces.as_ptr().cast());
+        // SAFETY: see the module's comment.
+        call(self.avx2, || unsafe { (self.open)(tags, staging, keys, nonces, lanes, len) }) as u8
     }
 
     fn x25519(&self, scalar: &[u8; 32], point: &[u8; 32], product: &mut [u8; 32]) {
@@ -138,12 +141,6 @@ impl code::Symmetric for Symmetric {
                 point.as_mut_ptr(),
             );
         }
-    }
-
-    fn tags_equal(&self, arrays: &BoxArrays) -> u8 {
-        let (a, b) = (arrays.computed_tags.as_ptr().cast(), arrays.received_tags.as_ptr().cast());
-        // SAFETY: see the module's comment.
-        call(self.avx2, || unsafe { (self.tags_equal)(a, b) }) as u8
     }
 
     fn shake256(&self, arrays: &mut HashArrays, lanes: usize, len: usize) {

@@ -4,7 +4,9 @@
 //! The code has no branch or index that depends on a secret, but nothing binds the compiler to
 //! keep it so.
 
-use crate::arrays::{BLOCK_BYTES, BoxArrays, EncryptionArrays, HashArrays};
+use crate::arrays::{
+    AUTH_KEY_BYTES, BLOCK_BYTES, BoxArrays, EncryptionArrays, HashArrays, stride_for,
+};
 use crate::code;
 use mctiny_params::{HASH_BYTES, KemParams, NONCE_BYTES, Params, TAG_BYTES};
 use poly1305::universal_hash::KeyInit;
@@ -25,33 +27,62 @@ fn equal(a: u32, b: u32) -> u32 {
     below(a ^ b, 1)
 }
 
+impl Portable {
+    /// Leaves each lane's Poly1305 key in the output, and then its text XOR the rest of its
+    /// stream. Returns the distance between lanes.
+    fn encrypt(&self, arrays: &mut BoxArrays, lanes: usize, len: usize) -> usize {
+        let stride = stride_for(AUTH_KEY_BYTES + len);
+        let [input, _] = &mut arrays.staging;
+        for lane in input.chunks_exact_mut(stride).take(lanes) {
+            lane[..AUTH_KEY_BYTES].fill(0);
+        }
+        code::Symmetric::xsalsa20_xor(self, arrays, lanes, stride / BLOCK_BYTES);
+        stride
+    }
+}
+
+/// The tag of the text in `lane`, under the key that starts `output`.
+fn tag_of(output: &[u8], lane: &[u8], len: usize) -> [u8; TAG_BYTES] {
+    let key: &[u8; AUTH_KEY_BYTES] = output.first_chunk().expect("a lane is at least one block");
+    poly1305::Poly1305::new(key.into()).compute_unpadded(&lane[AUTH_KEY_BYTES..][..len]).into()
+}
+
 impl code::Symmetric for Portable {
     fn xsalsa20_xor(&self, arrays: &mut BoxArrays, lanes: usize, blocks: usize) {
         let stride = blocks * BLOCK_BYTES;
+        let [input, output] = &mut arrays.staging;
         for lane in 0..lanes {
             let nonce: &[u8; NONCE_BYTES] =
                 arrays.nonces[lane].first_chunk().expect("padded nonce");
             let range = lane * stride..(lane + 1) * stride;
             salsa20::XSalsa20::new((&arrays.keys[lane]).into(), nonce.into())
-                .apply_keystream_b2b(&arrays.input[range.clone()], &mut arrays.output[range]);
+                .apply_keystream_b2b(&input[range.clone()], &mut output[range]);
         }
     }
 
-    fn poly1305(&self, key: &[u8; 32], padded: &[u8], len: usize) -> [u8; TAG_BYTES] {
-        poly1305::Poly1305::new(key.into()).compute_unpadded(&padded[..len]).into()
+    fn seal(&self, arrays: &mut BoxArrays, lanes: usize, len: usize) {
+        let stride = self.encrypt(arrays, lanes, len);
+        let [_, output] = &arrays.staging;
+        for (tag, lane) in arrays.tags[..lanes].iter_mut().zip(output.chunks_exact(stride)) {
+            *tag = tag_of(lane, lane, len);
+        }
+    }
+
+    fn open(&self, arrays: &mut BoxArrays, lanes: usize, len: usize) -> u8 {
+        let stride = self.encrypt(arrays, lanes, len);
+        let [input, output] = &arrays.staging;
+        let mut verdicts = 0;
+        for (lane, received) in arrays.tags[..lanes].iter().enumerate() {
+            let start = lane * stride;
+            let computed = zeroize::Zeroizing::new(tag_of(&output[start..], &input[start..], len));
+            let difference = computed.iter().zip(received).fold(0, |sum, (a, b)| sum | (a ^ b));
+            verdicts |= equal(difference.into(), 0) as u8 & 1 << lane;
+        }
+        verdicts
     }
 
     fn x25519(&self, scalar: &[u8; 32], point: &[u8; 32], product: &mut [u8; 32]) {
         *product = curve25519_dalek::MontgomeryPoint(*point).mul_clamped(*scalar).0;
-    }
-
-    fn tags_equal(&self, arrays: &BoxArrays) -> u8 {
-        let mut verdicts = 0;
-        for (lane, (a, b)) in arrays.computed_tags.iter().zip(&arrays.received_tags).enumerate() {
-            let difference = a.iter().zip(b).fold(0, |sum, (a, b)| sum | (a ^ b));
-            verdicts |= equal(difference.into(), 0) as u8 & 1 << lane;
-        }
-        verdicts
     }
 
     fn shake256(&self, arrays: &mut HashArrays, lanes: usize, len: usize) {

@@ -7,7 +7,7 @@ mod curve;
 mod encryption;
 mod hashes;
 #[cfg(jasmin)]
-mod libjade;
+mod poly1305;
 mod wiping;
 
 use mctiny_reference::expand;

@@ -23,12 +23,12 @@ fn check_stack(binary: &Path) -> Result<(), String> {
     if flags == "RW" { Ok(()) } else { Err(flags) }
 }
 
-/// Fails with libjade's functions in `binary`, unless there are just the plain Poly1305 and X25519.
+/// Fails with libjade's functions in `binary`, unless there is just the plain X25519.
 fn check_libjade(binary: &Path) -> Result<(), Vec<String>> {
     let symbols = output_of(Command::new("nm").arg("--just-symbols").arg(binary));
     let libjade = symbols.lines().filter(|name| name.starts_with("jade_"));
     let functions: Vec<_> = libjade.map(str::to_owned).collect();
-    let is_allowed = |name: &String| name.starts_with(POLY1305) || name.starts_with(X25519);
+    let is_allowed = |name: &String| name.starts_with(X25519);
     // A stripped binary has no names, and must not pass for that.
     if !functions.is_empty() && functions.iter().all(is_allowed) { Ok(()) } else { Err(functions) }
 }
@@ -53,12 +53,18 @@ fn the_stack_is_not_executable() {
 
 #[test]
 fn a_planted_executable_stack_is_rejected() {
-    assert_eq!(check_stack(&linked_to("libjade.a", POLY1305)), Err("RWE".into()));
+    assert_eq!(check_stack(&linked_to("libjade.a", X25519)), Err("RWE".into()));
 }
 
 #[test]
 fn of_libjade_only_the_reference_code_is_linked() {
     assert_eq!(check_libjade(&shipped_binary()), Ok(()));
+}
+
+#[test]
+fn a_planted_poly1305_of_libjade_is_rejected() {
+    let found = check_libjade(&linked_to("libjade.a", POLY1305)).unwrap_err();
+    assert!(found.iter().any(|name| name == POLY1305), "{found:?}");
 }
 
 #[test]

@@ -59,13 +59,16 @@ fn index_by_secret(byte: u8) {
 
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 fn call_avx2_kernel() {
-    use mctiny::params::{TAG_BYTES, layout::BOX_LANES};
+    use mctiny::params::HASH_BYTES;
+    use mctiny::params::layout::{HASH_LANES, HASH_STRIDE};
     unsafe extern "C" {
-        fn mctiny_symmetric_avx2__tags_equal(a: *const u8, b: *const u8) -> u64;
+        fn mctiny_symmetric_avx2__shake256(to: *mut u8, from: *const u8, lanes: usize, len: usize);
     }
-    let tags = [0; BOX_LANES * TAG_BYTES];
+    let (mut digests, messages) = ([0; HASH_LANES * HASH_BYTES], [0; HASH_LANES * HASH_STRIDE]);
     println!("calling the kernel");
     // SAFETY: the arrays have the kernel's size. Without AVX2 the call faults, as it is meant to.
-    let verdicts = unsafe { mctiny_symmetric_avx2__tags_equal(tags.as_ptr(), tags.as_ptr()) };
-    println!("the kernel returned {verdicts}");
+    unsafe {
+        mctiny_symmetric_avx2__shake256(digests.as_mut_ptr(), messages.as_ptr(), HASH_LANES, 0)
+    };
+    println!("the kernel returned {}", digests[0]);
 }

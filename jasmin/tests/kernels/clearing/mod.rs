@@ -30,8 +30,8 @@ macro_rules! symbol {
 /// The build script lists the global symbols of all the assembly that it assembles.
 const EXPORTS: &[(&str, Function)] = &include!(concat!(env!("OUT_DIR"), "/exports.rs"));
 
-/// Room for the longest array of any kernel, which is the keystream's.
-const ARRAY_BYTES: usize = 64 * STREAM_BLOCKS;
+/// Room for the longest array of any kernel, which is the boxes' staging area.
+const ARRAY_BYTES: usize = 2 * 64 * STREAM_BLOCKS;
 const MAX_ARRAYS: usize = 4;
 
 /// The arrays' contents. With 24 random ones, a single leaked bit hides once in 2^23.
@@ -56,11 +56,14 @@ fn signature_of(kernel: &str) -> Signature {
     };
     // Kernels cut a count down to what their arrays hold.
     let most = usize::MAX;
+    let boxes = || pairs(&[0, 1, 3, BOX_LANES, most], &[0, 5, 32, 45, 1105, most]);
     let (arrays, counts, result) = match kernel {
         "xsalsa20_xor" => {
             (4, pairs(&[0, 1, 3, BOX_LANES, 18, most], &[1, 2, 18, STREAM_BLOCKS]), 0)
         }
-        "tags_equal" => (2, vec![vec![]], (1 << BOX_LANES) - 1),
+        "poly1305" => (2, boxes(), 0),
+        "seal" => (4, boxes(), 0),
+        "open" => (4, boxes(), (1 << BOX_LANES) - 1),
         "shake256" => (2, pairs(&[0, 1, 2, HASH_LANES], &[0, 33, 64, 136, HASH_STRIDE - 1]), 0),
         "finalise" => (2, vec![vec![0, 0, 0], vec![436, 96, 0], vec![most, most, most]], 0),
         "seed_is_valid" => (1, vec![vec![]], 1),
