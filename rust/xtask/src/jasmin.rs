@@ -1,6 +1,7 @@
 //! Compiling the Jasmin kernels, and checking them.
 
 mod asm;
+mod boxes;
 mod builds;
 mod check;
 mod ct;

@@ -1,7 +1,7 @@
 //! The checks of one build.
 
 use super::tree::Tree;
-use super::{asm, lint, permutation, safety, tools};
+use super::{asm, boxes, lint, permutation, safety, tools};
 use crate::jobs::Evidence;
 use anyhow::{Result, ensure};
 use mctiny_params::layout::Build;
@@ -26,7 +26,10 @@ impl fmt::Display for Check {
             Check::Conventions => f.write_str("annotations"),
             Check::Regeneration => f.write_str("regeneration"),
             Check::ConstantTime(flag) => write!(f, "jasmin-ct {}", flag.unwrap_or_default()),
-            Check::Safety(export) => write!(f, "safety of {}", permutation::title(export)),
+            Check::Safety(export) => {
+                let title = boxes::title(export).unwrap_or_else(|| permutation::title(export));
+                write!(f, "safety of {title}")
+            }
         }
     }
 }
@@ -42,7 +45,10 @@ impl Check {
                 ensure!(said.success, "{}", said.text);
             }
             Check::Safety(export) => {
-                let split = permutation::split(tree, build, export)?;
+                let split = match permutation::split(tree, build, export)? {
+                    None => boxes::split(tree, build, export)?,
+                    split => split,
+                };
                 let sources = split.as_ref().map_or(&tree.sources, |(copy, _)| &copy.sources);
                 return safety::check(sources, &root, build, export);
             }

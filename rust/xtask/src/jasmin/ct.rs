@@ -4,7 +4,7 @@ use super::builds::Arguments;
 use super::check::Check;
 use super::faults::FAULTS;
 use super::tree::Tree;
-use super::{permutation, tools};
+use super::{boxes, permutation, tools};
 use crate::jobs::{Evidence, Job, keep_matching, run_jobs};
 use anyhow::{Result, ensure};
 use mctiny_params::layout::Build;
@@ -41,7 +41,10 @@ pub fn run(CtArguments { only, arguments }: CtArguments) -> Result<()> {
             [None, Some("--sct"), Some("--doit")].map(|flag| (build, Check::ConstantTime(flag))),
         );
         let mut exports = exports(&tree.generated, &build)?;
-        exports.extend(build.params().is_none().then(|| permutation::ALONE.to_owned()));
+        if build.params().is_none() {
+            exports.push(permutation::ALONE.to_owned());
+            exports.extend(boxes::layers(&build).iter().map(|&layer| layer.to_owned()));
+        }
         checks.extend(exports.into_iter().map(|export| (build, Check::Safety(export.into()))));
     }
     // The quick checks fail first.

@@ -1,8 +1,8 @@
 //! Planted faults: edits to a copy of the kernels, each of which one check must reject.
 
 use super::check::Check;
-use super::permutation;
 use super::tree::Tree;
+use super::{boxes, permutation};
 use anyhow::{Result, bail, ensure};
 use mctiny_params::DEFAULT;
 use mctiny_params::layout::{Build, Part};
@@ -21,6 +21,9 @@ pub struct Fault {
 }
 
 const HASHING: &str = "scalar/shake256.jinc";
+const POLY1305: &str = "common/poly1305.jinc";
+const SECRETBOX: &str = "common/secretbox.jinc";
+const SEAL: Check = Check::Safety(Cow::Borrowed("seal"));
 const PARITY: &str = "  sum &= 1;";
 const PRODUCT: Check = Check::Safety(Cow::Borrowed("block_product"));
 
@@ -73,6 +76,34 @@ pub const FAULTS: &[Fault] = &[
         edit: ["round < KECCAK_ROUNDS", "round <= KECCAK_ROUNDS"],
         check: Check::Safety(Cow::Borrowed(permutation::ALONE)),
         reason: "in_bound",
+    },
+    Fault {
+        name: "a Poly1305 block past the last message",
+        file: POLY1305,
+        edit: ["at_most(end, MAX_TEXT_BYTES)", "at_most(end, STREAM_BYTES)"],
+        check: Check::Safety(Cow::Borrowed(boxes::ONE_TAG)),
+        reason: "`messages` may be used beyond",
+    },
+    Fault {
+        name: "a box's messages start too late",
+        file: SECRETBOX,
+        edit: ["half + AUTH_KEY_BYTES", "half + AUTH_KEY_BYTES + 1"],
+        check: SEAL,
+        reason: "`staging` may be used beyond",
+    },
+    Fault {
+        name: "a box's stream has a block too many",
+        file: SECRETBOX,
+        edit: ["at_most(total, STREAM_BLOCKS)", "at_most(total, STREAM_BLOCKS + 1)"],
+        check: SEAL,
+        reason: "is_init word",
+    },
+    Fault {
+        name: "a group of boxes has a lane too many",
+        file: SECRETBOX,
+        edit: ["at_most(lanes, BOX_LANES)", "at_most(lanes, BOX_LANES + 1)"],
+        check: SEAL,
+        reason: "is_init word",
     },
     Fault {
         name: "a loop that does not end",
@@ -129,7 +160,7 @@ impl Fault {
     /// Plants the fault in a copy of `tree`, and fails unless the check rejects it.
     pub fn run(&self, tree: &Tree) -> Result<()> {
         let build = match self.file {
-            HASHING => Build { backend: "scalar", part: Part::Symmetric },
+            HASHING | POLY1305 | SECRETBOX => Build { backend: "scalar", part: Part::Symmetric },
             _ => Build { backend: "avx2", part: Part::Encryption(DEFAULT) },
         };
         let (copy, _scratch) = tree.copy()?;

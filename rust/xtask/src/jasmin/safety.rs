@@ -1,6 +1,6 @@
 //! Jasmin's safety checker: termination, initialisation, and accesses within bounds.
 
-use super::tools;
+use super::{boxes, tools};
 use crate::jobs::Evidence;
 use anyhow::{Context, Result, ensure};
 use mctiny_params::layout::{Build, HASH_LANES, HASH_STRIDE, STREAM_BLOCKS};
@@ -13,6 +13,11 @@ use std::path::Path;
 fn buffers(export: &str) -> &'static [(&'static str, usize)] {
     match export {
         "xsalsa20_xor" => &[("output", 64 * STREAM_BLOCKS), ("input", 64 * STREAM_BLOCKS)],
+        "poly1305" | "seal" | "open" => &[("staging", 2 * 64 * STREAM_BLOCKS)],
+        // The first message starts 32 bytes into its half of the staging area.
+        boxes::ONE_TAG | boxes::ALL_TAGS => {
+            &[("keys", 64 * STREAM_BLOCKS), ("messages", 64 * STREAM_BLOCKS - 32)]
+        }
         "shake256" | "finalise" => &[("messages", HASH_LANES * HASH_STRIDE)],
         _ => &[],
     }
