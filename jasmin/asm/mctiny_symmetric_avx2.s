@@ -329,8 +329,8 @@ Lmctiny_symmetric_avx2__open$1:
 	vpor	%ymm11, %ymm14, %ymm14
 	vpor	%ymm12, %ymm14, %ymm14
 	vpor	%ymm13, %ymm14, %ymm14
-	xorl	%eax, %eax
 	xorl	%ecx, %ecx
+	xorl	%edx, %edx
 	xorl	%esi, %esi
 	xorl	%edi, %edi
 	xorl	%r8d, %r8d
@@ -343,20 +343,19 @@ Lmctiny_symmetric_avx2__open$1:
 	xorl	%r13d, %r13d
 	xorl	%r14d, %r14d
 	xorl	%r15d, %r15d
-	orq 	%rcx, %rax
-	orq 	%rsi, %rax
-	orq 	%rdi, %rax
-	orq 	%r8, %rax
-	orq 	%r9, %rax
-	orq 	%r10, %rax
-	orq 	%r11, %rax
-	orq 	%rbx, %rax
-	orq 	%rbp, %rax
-	orq 	%r12, %rax
-	orq 	%r13, %rax
-	orq 	%r14, %rax
-	orq 	%r15, %rax
-	movq	%rdx, %rax
+	orq 	%rdx, %rcx
+	orq 	%rsi, %rcx
+	orq 	%rdi, %rcx
+	orq 	%r8, %rcx
+	orq 	%r9, %rcx
+	orq 	%r10, %rcx
+	orq 	%r11, %rcx
+	orq 	%rbx, %rcx
+	orq 	%rbp, %rcx
+	orq 	%r12, %rcx
+	orq 	%r13, %rcx
+	orq 	%r14, %rcx
+	orq 	%r15, %rcx
 	movq	(%rsp), %r15
 	movq	8(%rsp), %r14
 	movq	16(%rsp), %r13
@@ -470,38 +469,66 @@ Lmctiny_symmetric_avx2__seal$2:
 	.type	mctiny_symmetric_avx2__poly1305, %function
 mctiny_symmetric_avx2__poly1305:
 	movq	%rsp, %rax
-	leaq	-48(%rsp), %rsp
-	andq	$-8, %rsp
+	leaq	-64(%rsp), %rsp
+	andq	$-32, %rsp
 	movq	%r14, (%rsp)
 	movq	%r13, 8(%rsp)
 	movq	%r12, 16(%rsp)
 	movq	%rbp, 24(%rsp)
 	movq	%rbx, 32(%rsp)
 	movq	%rax, 40(%rsp)
-	movq	%rcx, %r9
+	movq	%rdi, %rax
+	movq	%rsi, %rdi
+	movq	%rcx, %r14
 	lfence
-	movq	$0, %rax
+	movq	$0, %rcx
 	movq	%rdx, %rcx
 	cmpq	$8, %rcx
-	jbe 	Lmctiny_symmetric_avx2__poly1305$3
+	jbe 	Lmctiny_symmetric_avx2__poly1305$10
 	movq	$8, %rcx
-Lmctiny_symmetric_avx2__poly1305$3:
-	cmpq	$10208, %r9
-	jbe 	Lmctiny_symmetric_avx2__poly1305$2
-	movq	$10208, %r9
-Lmctiny_symmetric_avx2__poly1305$2:
-	movq	%r9, %rax
-	addq	$95, %rax
-	shrq	$6, %rax
-	imulq	$64, %rax, %rax
-	movq	%rsi, %rdx
-	movq	%rsi, %r14
+Lmctiny_symmetric_avx2__poly1305$10:
+	cmpq	$10208, %r14
+	jbe 	Lmctiny_symmetric_avx2__poly1305$9
+	movq	$10208, %r14
+Lmctiny_symmetric_avx2__poly1305$9:
+	movq	%r14, %r9
+	addq	$95, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %rsi
+	movq	%rdi, %rdx
 	addq	$10240, %rdx
-	addq	$32, %r14
+	addq	$32, %rdi
+	movq	%rcx, %r8
+	cmpq	$1280, %rsi
+	jbe 	Lmctiny_symmetric_avx2__poly1305$8
+	movq	$0, %r8
+Lmctiny_symmetric_avx2__poly1305$8:
+	cmpq	$1232, %r14
+	jbe 	Lmctiny_symmetric_avx2__poly1305$7
+	movq	$0, %r8
+Lmctiny_symmetric_avx2__poly1305$7:
+	cmpq	$4, %r8
+	jnb 	Lmctiny_symmetric_avx2__poly1305$1
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__poly1305_each$1
-Lmctiny_symmetric_avx2__poly1305$1:
+Lmctiny_symmetric_avx2__poly1305$6:
 	leaq	72(%rsp), %rsp
+	jmp 	Lmctiny_symmetric_avx2__poly1305$2
+Lmctiny_symmetric_avx2__poly1305$1:
+	movq	$0, %r8
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_four$1
+Lmctiny_symmetric_avx2__poly1305$5:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %rcx
+	jbe 	Lmctiny_symmetric_avx2__poly1305$2
+	leaq	-4(%rcx), %r8
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_four$1
+Lmctiny_symmetric_avx2__poly1305$4:
+	leaq	408(%rsp), %rsp
+Lmctiny_symmetric_avx2__poly1305$3:
+Lmctiny_symmetric_avx2__poly1305$2:
 	vpxor	%ymm14, %ymm14, %ymm14
 	vpxor	%ymm15, %ymm15, %ymm15
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -567,13 +594,14 @@ Lmctiny_symmetric_avx2__poly1305$1:
 	movq	32(%rsp), %rbx
 	movq	40(%rsp), %rsp
 	movq	%rsp, %rsi
-	andq	$-8, %rsp
-	subq	$128, %rsp
-	movq	$128, %rdi
-Lmctiny_symmetric_avx2__poly1305$4:
-	subq	$8, %rdi
-	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny_symmetric_avx2__poly1305$4
+	vpxor	%ymm2, %ymm2, %ymm2
+	andq	$-32, %rsp
+	subq	$480, %rsp
+	movq	$480, %rdi
+Lmctiny_symmetric_avx2__poly1305$11:
+	subq	$32, %rdi
+	vmovdqu	%ymm2, (%rsp,%rdi)
+	jne 	Lmctiny_symmetric_avx2__poly1305$11
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -682,13 +710,13 @@ Lmctiny_symmetric_avx2__open_lanes$1:
 	lfence
 	movq	$0, %rax
 	cmpq	$8, %r8
-	jbe 	Lmctiny_symmetric_avx2__open_lanes$9
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$16
 	movq	$8, %r8
-Lmctiny_symmetric_avx2__open_lanes$9:
+Lmctiny_symmetric_avx2__open_lanes$16:
 	cmpq	$10208, %r9
-	jbe 	Lmctiny_symmetric_avx2__open_lanes$8
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$15
 	movq	$10208, %r9
-Lmctiny_symmetric_avx2__open_lanes$8:
+Lmctiny_symmetric_avx2__open_lanes$15:
 	movq	%rdi, 144(%rsp)
 	movq	%rsi, 152(%rsp)
 	movq	%r8, 160(%rsp)
@@ -696,33 +724,34 @@ Lmctiny_symmetric_avx2__open_lanes$8:
 	addq	$95, %r9
 	shrq	$6, %r9
 	movq	$0, %rax
-	jmp 	Lmctiny_symmetric_avx2__open_lanes$5
-Lmctiny_symmetric_avx2__open_lanes$6:
-	movq	%rax, %rdi
-	imulq	%r9, %rdi
-	imulq	$64, %rdi, %rdi
-	cmpq	$10208, %rdi
-	jbe 	Lmctiny_symmetric_avx2__open_lanes$7
-	movq	$10208, %rdi
-Lmctiny_symmetric_avx2__open_lanes$7:
-	movq	$0, (%rsi,%rdi)
-	movq	$0, 8(%rsi,%rdi)
-	movq	$0, 16(%rsi,%rdi)
-	movq	$0, 24(%rsi,%rdi)
+	jmp 	Lmctiny_symmetric_avx2__open_lanes$12
+Lmctiny_symmetric_avx2__open_lanes$13:
+	movq	%rax, %r10
+	imulq	%r9, %r10
+	imulq	$64, %r10, %rdi
+	movq	%rdi, %r10
+	cmpq	$10208, %r10
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$14
+	movq	$10208, %r10
+Lmctiny_symmetric_avx2__open_lanes$14:
+	movq	$0, (%rsi,%r10)
+	movq	$0, 8(%rsi,%r10)
+	movq	$0, 16(%rsi,%r10)
+	movq	$0, 24(%rsi,%r10)
 	incq	%rax
-Lmctiny_symmetric_avx2__open_lanes$5:
+Lmctiny_symmetric_avx2__open_lanes$12:
 	cmpq	%r8, %rax
-	jb  	Lmctiny_symmetric_avx2__open_lanes$6
+	jb  	Lmctiny_symmetric_avx2__open_lanes$13
 	imulq	%r9, %r8
 	cmpq	$160, %r8
-	jbe 	Lmctiny_symmetric_avx2__open_lanes$4
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$11
 	movq	$160, %r8
-Lmctiny_symmetric_avx2__open_lanes$4:
+Lmctiny_symmetric_avx2__open_lanes$11:
 	movq	%rsi, %rdi
 	addq	$10240, %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1
-Lmctiny_symmetric_avx2__open_lanes$3:
+Lmctiny_symmetric_avx2__open_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	$0, 16(%rsp)
 	movq	$0, 24(%rsp)
@@ -740,109 +769,136 @@ Lmctiny_symmetric_avx2__open_lanes$3:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r14
+	movq	152(%rsp), %rdi
 	movq	160(%rsp), %rcx
-	movq	168(%rsp), %r9
-	lfence
-	movq	$0, %rax
-	leaq	16(%rsp), %rdi
-	movq	%r9, %rax
-	addq	$95, %rax
-	shrq	$6, %rax
-	imulq	$64, %rax, %rax
-	movq	%r14, %rdx
-	addq	$10240, %rdx
-	addq	$32, %r14
-	leaq	-72(%rsp), %rsp
-	call	Lmctiny_symmetric_avx2__poly1305_each$1
-Lmctiny_symmetric_avx2__open_lanes$2:
-	leaq	72(%rsp), %rsp
-	movq	144(%rsp), %r11
-	movq	160(%rsp), %rcx
+	movq	168(%rsp), %r14
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rax
-	movq	$0, %rdx
-	vmovdqu	(%rax), %xmm0
-	vpcmpeqb	(%r11), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$0, %rsi
-	orq 	%rsi, %rdx
-	vmovdqu	16(%rax), %xmm0
-	vpcmpeqb	16(%r11), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$1, %rsi
-	orq 	%rsi, %rdx
-	vmovdqu	32(%rax), %xmm0
-	vpcmpeqb	32(%r11), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$2, %rsi
-	orq 	%rsi, %rdx
-	vmovdqu	48(%rax), %xmm0
-	vpcmpeqb	48(%r11), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$3, %rsi
-	orq 	%rsi, %rdx
-	vmovdqu	64(%rax), %xmm0
-	vpcmpeqb	64(%r11), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$4, %rsi
-	orq 	%rsi, %rdx
-	vmovdqu	80(%rax), %xmm0
-	vpcmpeqb	80(%r11), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$5, %rsi
-	orq 	%rsi, %rdx
-	vmovdqu	96(%rax), %xmm0
-	vpcmpeqb	96(%r11), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$6, %rsi
-	orq 	%rsi, %rdx
-	vmovdqu	112(%rax), %xmm0
-	vpcmpeqb	112(%r11), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$7, %rsi
-	orq 	%rsi, %rdx
-	movq	$1, %rax
-	shlq	%cl, %rax
-	decq	%rax
-	andq	%rax, %rdx
+	movq	%r14, %r9
+	addq	$95, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %rsi
+	movq	%rdi, %rdx
+	addq	$10240, %rdx
+	addq	$32, %rdi
+	movq	%rcx, %r8
+	cmpq	$1280, %rsi
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$9
+	movq	$0, %r8
+Lmctiny_symmetric_avx2__open_lanes$9:
+	cmpq	$1232, %r14
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$8
+	movq	$0, %r8
+Lmctiny_symmetric_avx2__open_lanes$8:
+	cmpq	$4, %r8
+	jnb 	Lmctiny_symmetric_avx2__open_lanes$2
+	leaq	-72(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_each$1
+Lmctiny_symmetric_avx2__open_lanes$7:
+	leaq	72(%rsp), %rsp
+	jmp 	Lmctiny_symmetric_avx2__open_lanes$3
+Lmctiny_symmetric_avx2__open_lanes$2:
+	movq	$0, %r8
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_four$1
+Lmctiny_symmetric_avx2__open_lanes$6:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %rcx
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$3
+	leaq	-4(%rcx), %r8
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_four$1
+Lmctiny_symmetric_avx2__open_lanes$5:
+	leaq	408(%rsp), %rsp
+Lmctiny_symmetric_avx2__open_lanes$4:
+Lmctiny_symmetric_avx2__open_lanes$3:
+	movq	144(%rsp), %r8
+	movq	160(%rsp), %rcx
+	lfence
+	movq	$0, %rax
+	leaq	16(%rsp), %r9
+	movq	$0, %rax
+	vmovdqu	(%r9), %xmm0
+	vpcmpeqb	(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$0, %rdx
+	orq 	%rdx, %rax
+	vmovdqu	16(%r9), %xmm0
+	vpcmpeqb	16(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$1, %rdx
+	orq 	%rdx, %rax
+	vmovdqu	32(%r9), %xmm0
+	vpcmpeqb	32(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$2, %rdx
+	orq 	%rdx, %rax
+	vmovdqu	48(%r9), %xmm0
+	vpcmpeqb	48(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$3, %rdx
+	orq 	%rdx, %rax
+	vmovdqu	64(%r9), %xmm0
+	vpcmpeqb	64(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$4, %rdx
+	orq 	%rdx, %rax
+	vmovdqu	80(%r9), %xmm0
+	vpcmpeqb	80(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$5, %rdx
+	orq 	%rdx, %rax
+	vmovdqu	96(%r9), %xmm0
+	vpcmpeqb	96(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$6, %rdx
+	orq 	%rdx, %rax
+	vmovdqu	112(%r9), %xmm0
+	vpcmpeqb	112(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$7, %rdx
+	orq 	%rdx, %rax
+	movq	$1, %rdx
+	shlq	%cl, %rdx
+	decq	%rdx
+	andq	%rdx, %rax
 	ret
 Lmctiny_symmetric_avx2__seal_lanes$1:
 	lfence
 	movq	$0, %rax
 	cmpq	$8, %r8
-	jbe 	Lmctiny_symmetric_avx2__seal_lanes$9
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$16
 	movq	$8, %r8
-Lmctiny_symmetric_avx2__seal_lanes$9:
+Lmctiny_symmetric_avx2__seal_lanes$16:
 	cmpq	$10208, %r9
-	jbe 	Lmctiny_symmetric_avx2__seal_lanes$8
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$15
 	movq	$10208, %r9
-Lmctiny_symmetric_avx2__seal_lanes$8:
+Lmctiny_symmetric_avx2__seal_lanes$15:
 	movq	%rdi, 8(%rsp)
 	movq	%rsi, 16(%rsp)
 	movq	%r8, 24(%rsp)
@@ -850,140 +906,479 @@ Lmctiny_symmetric_avx2__seal_lanes$8:
 	addq	$95, %r9
 	shrq	$6, %r9
 	movq	$0, %rax
-	jmp 	Lmctiny_symmetric_avx2__seal_lanes$5
-Lmctiny_symmetric_avx2__seal_lanes$6:
-	movq	%rax, %rdi
-	imulq	%r9, %rdi
-	imulq	$64, %rdi, %rdi
-	cmpq	$10208, %rdi
-	jbe 	Lmctiny_symmetric_avx2__seal_lanes$7
-	movq	$10208, %rdi
-Lmctiny_symmetric_avx2__seal_lanes$7:
-	movq	$0, (%rsi,%rdi)
-	movq	$0, 8(%rsi,%rdi)
-	movq	$0, 16(%rsi,%rdi)
-	movq	$0, 24(%rsi,%rdi)
+	jmp 	Lmctiny_symmetric_avx2__seal_lanes$12
+Lmctiny_symmetric_avx2__seal_lanes$13:
+	movq	%rax, %r10
+	imulq	%r9, %r10
+	imulq	$64, %r10, %rdi
+	movq	%rdi, %r10
+	cmpq	$10208, %r10
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$14
+	movq	$10208, %r10
+Lmctiny_symmetric_avx2__seal_lanes$14:
+	movq	$0, (%rsi,%r10)
+	movq	$0, 8(%rsi,%r10)
+	movq	$0, 16(%rsi,%r10)
+	movq	$0, 24(%rsi,%r10)
 	incq	%rax
-Lmctiny_symmetric_avx2__seal_lanes$5:
+Lmctiny_symmetric_avx2__seal_lanes$12:
 	cmpq	%r8, %rax
-	jb  	Lmctiny_symmetric_avx2__seal_lanes$6
+	jb  	Lmctiny_symmetric_avx2__seal_lanes$13
 	imulq	%r9, %r8
 	cmpq	$160, %r8
-	jbe 	Lmctiny_symmetric_avx2__seal_lanes$4
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$11
 	movq	$160, %r8
-Lmctiny_symmetric_avx2__seal_lanes$4:
+Lmctiny_symmetric_avx2__seal_lanes$11:
 	movq	%rsi, %rdi
 	addq	$10240, %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1
-Lmctiny_symmetric_avx2__seal_lanes$3:
+Lmctiny_symmetric_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
-	movq	8(%rsp), %rdi
-	movq	16(%rsp), %r14
+	movq	8(%rsp), %rax
+	movq	16(%rsp), %rdi
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r9
+	movq	32(%rsp), %r14
 	lfence
-	movq	$0, %rax
-	movq	%r9, %rax
-	addq	$95, %rax
-	shrq	$6, %rax
-	imulq	$64, %rax, %rax
-	movq	%r14, %rdx
+	movq	$0, %rdx
+	movq	%r14, %r9
+	addq	$95, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %rsi
+	movq	%rdi, %rdx
 	addq	$10240, %rdx
-	addq	$10272, %r14
+	addq	$10272, %rdi
+	movq	%rcx, %r8
+	cmpq	$1280, %rsi
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$9
+	movq	$0, %r8
+Lmctiny_symmetric_avx2__seal_lanes$9:
+	cmpq	$1232, %r14
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$8
+	movq	$0, %r8
+Lmctiny_symmetric_avx2__seal_lanes$8:
+	cmpq	$4, %r8
+	jnb 	Lmctiny_symmetric_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__poly1305_each$1
-Lmctiny_symmetric_avx2__seal_lanes$2:
+Lmctiny_symmetric_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
+	jmp 	Lmctiny_symmetric_avx2__seal_lanes$3
+Lmctiny_symmetric_avx2__seal_lanes$2:
+	movq	$0, %r8
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_four$1
+Lmctiny_symmetric_avx2__seal_lanes$6:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %rcx
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$3
+	leaq	-4(%rcx), %r8
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_four$1
+Lmctiny_symmetric_avx2__seal_lanes$5:
+	leaq	408(%rsp), %rsp
+Lmctiny_symmetric_avx2__seal_lanes$4:
+Lmctiny_symmetric_avx2__seal_lanes$3:
+	ret
+Lmctiny_symmetric_avx2__poly1305_four$1:
+	cmpq	$4, %r8
+	jbe 	Lmctiny_symmetric_avx2__poly1305_four$14
+	movq	$4, %r8
+Lmctiny_symmetric_avx2__poly1305_four$14:
+	movq	%rsi, %r9
+	cmpq	$1280, %r9
+	jbe 	Lmctiny_symmetric_avx2__poly1305_four$13
+	movq	$1280, %r9
+Lmctiny_symmetric_avx2__poly1305_four$13:
+	movq	%r14, %rbp
+	cmpq	$1232, %rbp
+	jbe 	Lmctiny_symmetric_avx2__poly1305_four$12
+	movq	$1232, %rbp
+Lmctiny_symmetric_avx2__poly1305_four$12:
+	movq	%r8, %r10
+	imulq	%r9, %r10
+	vpbroadcastq	glob_data + 40(%rip), %ymm0
+	movq	%r10, %r11
+	vbroadcasti128	(%rdx,%r11), %ymm1
+	addq	%r9, %r11
+	vbroadcasti128	(%rdx,%r11), %ymm2
+	addq	%r9, %r11
+	vinserti128	$1, (%rdx,%r11), %ymm1, %ymm1
+	addq	%r9, %r11
+	vinserti128	$1, (%rdx,%r11), %ymm2, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm7
+	vpunpckhqdq	%ymm2, %ymm1, %ymm11
+	vpbroadcastq	glob_data + 32(%rip), %ymm1
+	vpand	%ymm1, %ymm7, %ymm7
+	vpbroadcastq	glob_data + 24(%rip), %ymm1
+	vpand	%ymm1, %ymm11, %ymm11
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpand	%ymm0, %ymm7, %ymm2
+	vpsrlq	$26, %ymm7, %ymm3
+	vpsllq	$12, %ymm11, %ymm4
+	vpand	%ymm0, %ymm4, %ymm4
+	vpsrlq	$14, %ymm11, %ymm5
+	vpsrlq	$26, %ymm2, %ymm6
+	vpand	%ymm0, %ymm2, %ymm2
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm0, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm0, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm0, %ymm5, %ymm5
+	vpaddq	%ymm6, %ymm1, %ymm1
+	vmovdqu	%ymm2, 32(%rsp)
+	vmovdqu	%ymm3, 64(%rsp)
+	vmovdqu	%ymm4, 96(%rsp)
+	vmovdqu	%ymm5, 128(%rsp)
+	vmovdqu	%ymm1, 160(%rsp)
+	vpsllq	$2, %ymm3, %ymm2
+	vpaddq	%ymm3, %ymm2, %ymm2
+	vpsllq	$2, %ymm4, %ymm3
+	vpaddq	%ymm4, %ymm3, %ymm3
+	vpsllq	$2, %ymm5, %ymm4
+	vpaddq	%ymm5, %ymm4, %ymm4
+	vpsllq	$2, %ymm1, %ymm5
+	vpaddq	%ymm1, %ymm5, %ymm1
+	vmovdqu	%ymm2, 192(%rsp)
+	vmovdqu	%ymm3, 224(%rsp)
+	vmovdqu	%ymm4, 256(%rsp)
+	vmovdqu	%ymm1, 288(%rsp)
+	vpxor	%ymm2, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpxor	%ymm4, %ymm4, %ymm4
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm5, %ymm5
+	movq	$0, %rbx
+	movq	%rbp, %r11
+	cmpq	$0, %r11
+	jnbe	Lmctiny_symmetric_avx2__poly1305_four$10
+	movq	$77, %rbx
+	jmp 	Lmctiny_symmetric_avx2__poly1305_four$11
+Lmctiny_symmetric_avx2__poly1305_four$10:
+	decq	%r11
+Lmctiny_symmetric_avx2__poly1305_four$11:
+	shrq	$4, %r11
+	imulq	$16, %r11, %r11
+	subq	%r11, %rbp
+	addq	%r10, %r11
+	movq	%r11, %r12
+	vbroadcasti128	(%rdi,%r12), %ymm6
+	addq	%r9, %r12
+	vbroadcasti128	(%rdi,%r12), %ymm7
+	addq	%r9, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm6, %ymm6
+	addq	%r9, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm7, %ymm8
+	vpunpcklqdq	%ymm8, %ymm6, %ymm7
+	vpunpckhqdq	%ymm8, %ymm6, %ymm11
+	vpxor	%ymm6, %ymm6, %ymm6
+	cmpq	$8, %rbp
+	jb  	Lmctiny_symmetric_avx2__poly1305_four$6
+	cmpq	$16, %rbp
+	jb  	Lmctiny_symmetric_avx2__poly1305_four$8
+	vpbroadcastq	glob_data + 8(%rip), %ymm6
+	jmp 	Lmctiny_symmetric_avx2__poly1305_four$7
+Lmctiny_symmetric_avx2__poly1305_four$8:
+	addq	$-8, %rbp
+	imulq	$8, %rbp, %r12
+	vpbroadcastq	glob_data + 16(%rip), %ymm8
+	vmovq	%r12, %xmm9
+	vpbroadcastq	%xmm9, %ymm9
+	vpsllvq	%ymm9, %ymm8, %ymm9
+	vpsubq	%ymm8, %ymm9, %ymm8
+	vpand	%ymm8, %ymm11, %ymm8
+	vpaddq	%ymm9, %ymm8, %ymm11
+Lmctiny_symmetric_avx2__poly1305_four$9:
+	jmp 	Lmctiny_symmetric_avx2__poly1305_four$7
+Lmctiny_symmetric_avx2__poly1305_four$6:
+	imulq	$8, %rbp, %r12
+	vpbroadcastq	glob_data + 16(%rip), %ymm8
+	vmovq	%r12, %xmm9
+	vpbroadcastq	%xmm9, %ymm9
+	vpsllvq	%ymm9, %ymm8, %ymm9
+	vpsubq	%ymm8, %ymm9, %ymm8
+	vpand	%ymm8, %ymm7, %ymm7
+	vpaddq	%ymm9, %ymm7, %ymm7
+	vpxor	%ymm11, %ymm11, %ymm11
+Lmctiny_symmetric_avx2__poly1305_four$7:
+	vmovdqu	%ymm7, 320(%rsp)
+	vmovdqu	%ymm11, 352(%rsp)
+	vmovdqu	%ymm6, 384(%rsp)
+	vpbroadcastq	glob_data + 8(%rip), %ymm6
+	movq	%r10, %rbp
+	jmp 	Lmctiny_symmetric_avx2__poly1305_four$2
+Lmctiny_symmetric_avx2__poly1305_four$3:
+	movq	%rbp, %r12
+	cmpq	%r11, %r12
+	jnb 	Lmctiny_symmetric_avx2__poly1305_four$4
+	vbroadcasti128	(%rdi,%r12), %ymm7
+	addq	%r9, %r12
+	vbroadcasti128	(%rdi,%r12), %ymm8
+	addq	%r9, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm7, %ymm9
+	addq	%r9, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm8, %ymm8
+	vpunpcklqdq	%ymm8, %ymm9, %ymm7
+	vpunpckhqdq	%ymm8, %ymm9, %ymm11
+	incq	%rbx
+	jmp 	Lmctiny_symmetric_avx2__poly1305_four$5
+Lmctiny_symmetric_avx2__poly1305_four$4:
+	vmovdqu	320(%rsp), %ymm7
+	vmovdqu	352(%rsp), %ymm11
+	vmovdqu	384(%rsp), %ymm6
+	movq	$77, %rbx
+Lmctiny_symmetric_avx2__poly1305_four$5:
+	vpand	%ymm0, %ymm7, %ymm8
+	vpsrlq	$26, %ymm7, %ymm7
+	vpsllq	$12, %ymm11, %ymm9
+	vpand	%ymm0, %ymm9, %ymm9
+	vpsrlq	$14, %ymm11, %ymm10
+	vmovdqu	%ymm6, %ymm11
+	vpaddq	%ymm8, %ymm2, %ymm2
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm1, %ymm1
+	vpaddq	%ymm11, %ymm5, %ymm5
+	vpsrlq	$26, %ymm2, %ymm7
+	vpand	%ymm0, %ymm2, %ymm2
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm8
+	vpand	%ymm0, %ymm3, %ymm7
+	vpaddq	%ymm8, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm3
+	vpand	%ymm0, %ymm4, %ymm8
+	vpaddq	%ymm3, %ymm1, %ymm1
+	vpsrlq	$26, %ymm1, %ymm3
+	vpand	%ymm0, %ymm1, %ymm9
+	vpaddq	%ymm3, %ymm5, %ymm1
+	vpsrlq	$26, %ymm1, %ymm3
+	vpand	%ymm0, %ymm1, %ymm5
+	vpsllq	$2, %ymm3, %ymm4
+	vpaddq	%ymm3, %ymm4, %ymm1
+	vpaddq	%ymm1, %ymm2, %ymm10
+	vpmuludq	288(%rsp), %ymm7, %ymm15
+	vpmuludq	256(%rsp), %ymm8, %ymm2
+	vpaddq	%ymm2, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm9, %ymm2
+	vpaddq	%ymm2, %ymm15, %ymm15
+	vpmuludq	192(%rsp), %ymm5, %ymm2
+	vpaddq	%ymm2, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm10, %ymm2
+	vpaddq	%ymm2, %ymm15, %ymm2
+	vpmuludq	32(%rsp), %ymm7, %ymm15
+	vpmuludq	288(%rsp), %ymm8, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm9, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm5, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm10, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm3
+	vpmuludq	64(%rsp), %ymm7, %ymm15
+	vpmuludq	32(%rsp), %ymm8, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm9, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm5, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	96(%rsp), %ymm10, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm4
+	vpmuludq	96(%rsp), %ymm7, %ymm15
+	vpmuludq	64(%rsp), %ymm8, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm9, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm5, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	128(%rsp), %ymm10, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm1
+	vpmuludq	128(%rsp), %ymm7, %ymm15
+	vpmuludq	96(%rsp), %ymm8, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm9, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm5, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm15
+	vpmuludq	160(%rsp), %ymm10, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm5
+	addq	$16, %rbp
+Lmctiny_symmetric_avx2__poly1305_four$2:
+	cmpq	$77, %rbx
+	jb  	Lmctiny_symmetric_avx2__poly1305_four$3
+	vpsrlq	$26, %ymm2, %ymm6
+	vpand	%ymm0, %ymm2, %ymm2
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm0, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm0, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm1, %ymm1
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm0, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm0, %ymm5, %ymm5
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm2, %ymm2
+	vpbroadcastq	glob_data + 0(%rip), %ymm6
+	vpaddq	%ymm2, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm3, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm4, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm1, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm5, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm2, %ymm2
+	leaq	16(%r10), %r11
+	vbroadcasti128	(%rdx,%r11), %ymm6
+	addq	%r9, %r11
+	vbroadcasti128	(%rdx,%r11), %ymm7
+	addq	%r9, %r11
+	vinserti128	$1, (%rdx,%r11), %ymm6, %ymm6
+	addq	%r9, %r11
+	vinserti128	$1, (%rdx,%r11), %ymm7, %ymm7
+	vpunpcklqdq	%ymm7, %ymm6, %ymm9
+	vpunpckhqdq	%ymm7, %ymm6, %ymm11
+	vpxor	%ymm6, %ymm6, %ymm6
+	vpand	%ymm0, %ymm9, %ymm8
+	vpsrlq	$26, %ymm9, %ymm7
+	vpsllq	$12, %ymm11, %ymm9
+	vpand	%ymm0, %ymm9, %ymm9
+	vpsrlq	$14, %ymm11, %ymm10
+	vpaddq	%ymm8, %ymm2, %ymm2
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm1, %ymm7
+	vpaddq	%ymm6, %ymm5, %ymm1
+	vpsrlq	$26, %ymm2, %ymm6
+	vpand	%ymm0, %ymm2, %ymm2
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm0, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm0, %ymm4, %ymm8
+	vpaddq	%ymm6, %ymm7, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm0, %ymm5, %ymm9
+	vpaddq	%ymm6, %ymm1, %ymm1
+	vpsllq	$26, %ymm3, %ymm0
+	vpaddq	%ymm0, %ymm2, %ymm7
+	vpsllq	$52, %ymm8, %ymm0
+	vpaddq	%ymm0, %ymm7, %ymm7
+	vpsrlq	$12, %ymm8, %ymm11
+	vpsllq	$14, %ymm9, %ymm0
+	vpaddq	%ymm0, %ymm11, %ymm11
+	vpsllq	$40, %ymm1, %ymm0
+	vpaddq	%ymm0, %ymm11, %ymm11
+	vpunpcklqdq	%ymm11, %ymm7, %ymm1
+	vpunpckhqdq	%ymm11, %ymm7, %ymm2
+	imulq	$16, %r8, %r8
+	vmovdqu	%xmm1, (%rax,%r8)
+	vmovdqu	%xmm2, 16(%rax,%r8)
+	vextracti128	$1, %ymm1, 32(%rax,%r8)
+	vextracti128	$1, %ymm2, 48(%rax,%r8)
 	ret
 Lmctiny_symmetric_avx2__shake256_lanes$1:
-	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rsp)
-	vmovdqu	%ymm0, 96(%rsp)
-	vmovdqu	%ymm0, 128(%rsp)
-	vmovdqu	%ymm0, 160(%rsp)
-	vmovdqu	%ymm0, 192(%rsp)
-	vmovdqu	%ymm0, 224(%rsp)
-	vmovdqu	%ymm0, 256(%rsp)
-	vmovdqu	%ymm0, 288(%rsp)
-	vmovdqu	%ymm0, 320(%rsp)
-	vmovdqu	%ymm0, 352(%rsp)
-	vmovdqu	%ymm0, 384(%rsp)
-	vmovdqu	%ymm0, 416(%rsp)
-	vmovdqu	%ymm0, 448(%rsp)
-	vmovdqu	%ymm0, 480(%rsp)
-	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	%ymm0, 544(%rsp)
-	vmovdqu	%ymm0, 576(%rsp)
-	vmovdqu	%ymm0, 608(%rsp)
-	vmovdqu	%ymm0, 640(%rsp)
-	vmovdqu	%ymm0, 672(%rsp)
-	vmovdqu	%ymm0, 704(%rsp)
-	vmovdqu	%ymm0, 736(%rsp)
-	vmovdqu	%ymm0, 768(%rsp)
-	vmovdqu	%ymm0, 800(%rsp)
-	vmovdqu	%ymm0, 832(%rsp)
+	vpxor	%ymm7, %ymm7, %ymm7
+	vmovdqu	%ymm7, 64(%rsp)
+	vmovdqu	%ymm7, 96(%rsp)
+	vmovdqu	%ymm7, 128(%rsp)
+	vmovdqu	%ymm7, 160(%rsp)
+	vmovdqu	%ymm7, 192(%rsp)
+	vmovdqu	%ymm7, 224(%rsp)
+	vmovdqu	%ymm7, 256(%rsp)
+	vmovdqu	%ymm7, 288(%rsp)
+	vmovdqu	%ymm7, 320(%rsp)
+	vmovdqu	%ymm7, 352(%rsp)
+	vmovdqu	%ymm7, 384(%rsp)
+	vmovdqu	%ymm7, 416(%rsp)
+	vmovdqu	%ymm7, 448(%rsp)
+	vmovdqu	%ymm7, 480(%rsp)
+	vmovdqu	%ymm7, 512(%rsp)
+	vmovdqu	%ymm7, 544(%rsp)
+	vmovdqu	%ymm7, 576(%rsp)
+	vmovdqu	%ymm7, 608(%rsp)
+	vmovdqu	%ymm7, 640(%rsp)
+	vmovdqu	%ymm7, 672(%rsp)
+	vmovdqu	%ymm7, 704(%rsp)
+	vmovdqu	%ymm7, 736(%rsp)
+	vmovdqu	%ymm7, 768(%rsp)
+	vmovdqu	%ymm7, 800(%rsp)
+	vmovdqu	%ymm7, 832(%rsp)
 	movq	%r9, %rax
 	shrq	$3, %rax
-	cmpq	$159, %rax
+	movq	%rax, %r8
+	cmpq	$159, %r8
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$13
-	movq	$159, %rax
+	movq	$159, %r8
 Lmctiny_symmetric_avx2__shake256_lanes$13:
-	movq	$0, %r8
+	movq	$0, %r11
 	movq	$0, %rbx
-	vpbroadcastq	(%rsi,%rax,8), %ymm0
-	vpbroadcastq	1280(%rsi,%rax,8), %ymm1
-	vpblendd	$12, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	2560(%rsi,%rax,8), %ymm1
-	vpblendd	$48, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	3840(%rsi,%rax,8), %ymm1
-	vpblendd	$192, %ymm1, %ymm0, %ymm0
+	vpbroadcastq	(%rsi,%r8,8), %ymm7
+	vpbroadcastq	1280(%rsi,%r8,8), %ymm1
+	vpblendd	$12, %ymm1, %ymm7, %ymm7
+	vpbroadcastq	2560(%rsi,%r8,8), %ymm1
+	vpblendd	$48, %ymm1, %ymm7, %ymm7
+	vpbroadcastq	3840(%rsi,%r8,8), %ymm1
+	vpblendd	$192, %ymm1, %ymm7, %ymm7
 	movq	%r9, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r10
+	movq	$1, %rax
+	shlq	%cl, %rax
+	decq	%rax
+	movq	$31, %r10
 	shlq	%cl, %r10
-	decq	%r10
-	movq	$31, %r11
-	shlq	%cl, %r11
-	vmovq	%r10, %xmm1
-	vpbroadcastq	%xmm1, %ymm1
-	vpand	%ymm1, %ymm0, %ymm0
-	vmovq	%r11, %xmm1
-	vpbroadcastq	%xmm1, %ymm1
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rsp)
+	vmovq	%rax, %xmm9
+	vpbroadcastq	%xmm9, %ymm1
+	vpand	%ymm1, %ymm7, %ymm7
+	vmovq	%r10, %xmm9
+	vpbroadcastq	%xmm9, %ymm1
+	vpxor	%ymm1, %ymm7, %ymm7
+	vmovdqu	%ymm7, 32(%rsp)
 	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$6
 Lmctiny_symmetric_avx2__shake256_lanes$7:
-	imulq	$32, %rbx, %rcx
-	cmpq	%rax, %r8
+	imulq	$32, %rbx, %rax
+	cmpq	%r8, %r11
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %r8
-	vmovq	%r8, %xmm1
-	vpbroadcastq	%xmm1, %ymm0
-	vpxor	576(%rsp), %ymm0, %ymm0
-	vmovdqu	%ymm0, 576(%rsp)
-	vmovdqu	32(%rsp), %ymm0
+	movq	$-9223372036854775808, %rcx
+	vmovq	%rcx, %xmm7
+	vpbroadcastq	%xmm7, %ymm7
+	vpxor	576(%rsp), %ymm7, %ymm7
+	vmovdqu	%ymm7, 576(%rsp)
+	vmovdqu	32(%rsp), %ymm7
 	movq	$17, %rbx
-	movq	$160, %r8
+	movq	$160, %r11
 	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$12
 Lmctiny_symmetric_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rsi,%r8,8), %ymm0
-	vpbroadcastq	1280(%rsi,%r8,8), %ymm1
-	vpblendd	$12, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	2560(%rsi,%r8,8), %ymm1
-	vpblendd	$48, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	3840(%rsi,%r8,8), %ymm1
-	vpblendd	$192, %ymm1, %ymm0, %ymm0
+	vpbroadcastq	(%rsi,%r11,8), %ymm7
+	vpbroadcastq	1280(%rsi,%r11,8), %ymm1
+	vpblendd	$12, %ymm1, %ymm7, %ymm7
+	vpbroadcastq	2560(%rsi,%r11,8), %ymm1
+	vpblendd	$48, %ymm1, %ymm7, %ymm7
+	vpbroadcastq	3840(%rsi,%r11,8), %ymm1
+	vpblendd	$192, %ymm1, %ymm7, %ymm7
 	incq	%rbx
-	incq	%r8
+	incq	%r11
 Lmctiny_symmetric_avx2__shake256_lanes$12:
-	vpxor	64(%rsp,%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rsp,%rcx)
+	vpxor	64(%rsp,%rax), %ymm7, %ymm7
+	vmovdqu	%ymm7, 64(%rsp,%rax)
 	cmpq	$17, %rbx
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$6
-	leaq	glob_data + 0(%rip), %rcx
-	movq	$0, %r10
+	leaq	glob_data + 48(%rip), %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$9
 Lmctiny_symmetric_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -1011,149 +1406,149 @@ Lmctiny_symmetric_avx2__shake256_lanes$10:
 	vpxor	512(%rsp), %ymm4, %ymm4
 	vpxor	672(%rsp), %ymm4, %ymm4
 	vpxor	832(%rsp), %ymm4, %ymm4
-	vpsrlq	$63, %ymm1, %ymm14
+	vpsrlq	$63, %ymm1, %ymm11
 	vpsllq	$1, %ymm1, %ymm5
-	vpor	%ymm14, %ymm5, %ymm5
+	vpor	%ymm11, %ymm5, %ymm5
 	vpxor	%ymm4, %ymm5, %ymm5
-	vpsrlq	$63, %ymm2, %ymm14
+	vpsrlq	$63, %ymm2, %ymm11
 	vpsllq	$1, %ymm2, %ymm6
-	vpor	%ymm14, %ymm6, %ymm6
+	vpor	%ymm11, %ymm6, %ymm6
 	vpxor	%ymm0, %ymm6, %ymm6
-	vpsrlq	$63, %ymm3, %ymm14
+	vpsrlq	$63, %ymm3, %ymm11
 	vpsllq	$1, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
+	vpor	%ymm11, %ymm7, %ymm7
 	vpxor	%ymm1, %ymm7, %ymm1
-	vpsrlq	$63, %ymm4, %ymm14
+	vpsrlq	$63, %ymm4, %ymm11
 	vpsllq	$1, %ymm4, %ymm7
-	vpor	%ymm14, %ymm7, %ymm4
+	vpor	%ymm11, %ymm7, %ymm4
 	vpxor	%ymm2, %ymm4, %ymm2
-	vpsrlq	$63, %ymm0, %ymm14
+	vpsrlq	$63, %ymm0, %ymm11
 	vpsllq	$1, %ymm0, %ymm7
-	vpor	%ymm14, %ymm7, %ymm0
+	vpor	%ymm11, %ymm7, %ymm0
 	vpxor	%ymm3, %ymm0, %ymm0
 	vpxor	64(%rsp), %ymm5, %ymm3
 	vmovdqu	%ymm3, 864(%rsp)
 	vpxor	96(%rsp), %ymm6, %ymm3
-	vpsrlq	$63, %ymm3, %ymm14
+	vpsrlq	$63, %ymm3, %ymm11
 	vpsllq	$1, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1184(%rsp)
 	vpxor	128(%rsp), %ymm1, %ymm3
-	vpsrlq	$2, %ymm3, %ymm14
+	vpsrlq	$2, %ymm3, %ymm11
 	vpsllq	$62, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1504(%rsp)
 	vpxor	160(%rsp), %ymm2, %ymm3
-	vpsrlq	$36, %ymm3, %ymm14
+	vpsrlq	$36, %ymm3, %ymm11
 	vpsllq	$28, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1024(%rsp)
 	vpxor	192(%rsp), %ymm0, %ymm3
-	vpsrlq	$37, %ymm3, %ymm14
+	vpsrlq	$37, %ymm3, %ymm11
 	vpsllq	$27, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1344(%rsp)
 	vpxor	224(%rsp), %ymm5, %ymm3
-	vpsrlq	$28, %ymm3, %ymm14
+	vpsrlq	$28, %ymm3, %ymm11
 	vpsllq	$36, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1376(%rsp)
 	vpxor	256(%rsp), %ymm6, %ymm3
-	vpsrlq	$20, %ymm3, %ymm14
+	vpsrlq	$20, %ymm3, %ymm11
 	vpsllq	$44, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 896(%rsp)
 	vpxor	288(%rsp), %ymm1, %ymm3
-	vpsrlq	$58, %ymm3, %ymm14
+	vpsrlq	$58, %ymm3, %ymm11
 	vpsllq	$6, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1216(%rsp)
 	vpxor	320(%rsp), %ymm2, %ymm3
-	vpsrlq	$9, %ymm3, %ymm14
+	vpsrlq	$9, %ymm3, %ymm11
 	vpsllq	$55, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1536(%rsp)
 	vpxor	352(%rsp), %ymm0, %ymm3
-	vpsrlq	$44, %ymm3, %ymm14
+	vpsrlq	$44, %ymm3, %ymm11
 	vpsllq	$20, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1056(%rsp)
 	vpxor	384(%rsp), %ymm5, %ymm3
-	vpsrlq	$61, %ymm3, %ymm14
+	vpsrlq	$61, %ymm3, %ymm11
 	vpsllq	$3, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1088(%rsp)
 	vpxor	416(%rsp), %ymm6, %ymm3
-	vpsrlq	$54, %ymm3, %ymm14
+	vpsrlq	$54, %ymm3, %ymm11
 	vpsllq	$10, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1408(%rsp)
 	vpxor	448(%rsp), %ymm1, %ymm3
-	vpsrlq	$21, %ymm3, %ymm14
+	vpsrlq	$21, %ymm3, %ymm11
 	vpsllq	$43, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 928(%rsp)
 	vpxor	480(%rsp), %ymm2, %ymm3
-	vpsrlq	$39, %ymm3, %ymm14
+	vpsrlq	$39, %ymm3, %ymm11
 	vpsllq	$25, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1248(%rsp)
 	vpxor	512(%rsp), %ymm0, %ymm3
-	vpsrlq	$25, %ymm3, %ymm14
+	vpsrlq	$25, %ymm3, %ymm11
 	vpsllq	$39, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1568(%rsp)
 	vpxor	544(%rsp), %ymm5, %ymm3
-	vpsrlq	$23, %ymm3, %ymm14
+	vpsrlq	$23, %ymm3, %ymm11
 	vpsllq	$41, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1600(%rsp)
 	vpxor	576(%rsp), %ymm6, %ymm3
-	vpsrlq	$19, %ymm3, %ymm14
+	vpsrlq	$19, %ymm3, %ymm11
 	vpsllq	$45, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1120(%rsp)
 	vpxor	608(%rsp), %ymm1, %ymm3
-	vpsrlq	$49, %ymm3, %ymm14
+	vpsrlq	$49, %ymm3, %ymm11
 	vpsllq	$15, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1440(%rsp)
 	vpxor	640(%rsp), %ymm2, %ymm3
-	vpsrlq	$43, %ymm3, %ymm14
+	vpsrlq	$43, %ymm3, %ymm11
 	vpsllq	$21, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 960(%rsp)
 	vpxor	672(%rsp), %ymm0, %ymm3
-	vpsrlq	$56, %ymm3, %ymm14
+	vpsrlq	$56, %ymm3, %ymm11
 	vpsllq	$8, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1280(%rsp)
 	vpxor	704(%rsp), %ymm5, %ymm3
-	vpsrlq	$46, %ymm3, %ymm14
+	vpsrlq	$46, %ymm3, %ymm11
 	vpsllq	$18, %ymm3, %ymm5
-	vpor	%ymm14, %ymm5, %ymm3
+	vpor	%ymm11, %ymm5, %ymm3
 	vmovdqu	%ymm3, 1312(%rsp)
 	vpxor	736(%rsp), %ymm6, %ymm3
-	vpsrlq	$62, %ymm3, %ymm14
+	vpsrlq	$62, %ymm3, %ymm11
 	vpsllq	$2, %ymm3, %ymm5
-	vpor	%ymm14, %ymm5, %ymm3
+	vpor	%ymm11, %ymm5, %ymm3
 	vmovdqu	%ymm3, 1632(%rsp)
 	vpxor	768(%rsp), %ymm1, %ymm1
-	vpsrlq	$3, %ymm1, %ymm14
+	vpsrlq	$3, %ymm1, %ymm11
 	vpsllq	$61, %ymm1, %ymm5
-	vpor	%ymm14, %ymm5, %ymm1
+	vpor	%ymm11, %ymm5, %ymm1
 	vmovdqu	%ymm1, 1152(%rsp)
 	vpxor	800(%rsp), %ymm2, %ymm1
-	vpsrlq	$8, %ymm1, %ymm14
+	vpsrlq	$8, %ymm1, %ymm11
 	vpsllq	$56, %ymm1, %ymm5
-	vpor	%ymm14, %ymm5, %ymm1
+	vpor	%ymm11, %ymm5, %ymm1
 	vmovdqu	%ymm1, 1472(%rsp)
-	vpxor	832(%rsp), %ymm0, %ymm0
-	vpsrlq	$50, %ymm0, %ymm14
-	vpsllq	$14, %ymm0, %ymm5
-	vpor	%ymm14, %ymm5, %ymm0
-	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%r10,8), %ymm0
+	vpxor	832(%rsp), %ymm0, %ymm1
+	vpsrlq	$50, %ymm1, %ymm11
+	vpsllq	$14, %ymm1, %ymm5
+	vpor	%ymm11, %ymm5, %ymm1
+	vmovdqu	%ymm1, 992(%rsp)
+	vpbroadcastq	(%rax,%rcx,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -1161,108 +1556,108 @@ Lmctiny_symmetric_avx2__shake256_lanes$10:
 	vmovdqu	992(%rsp), %ymm5
 	vpandn	%ymm3, %ymm2, %ymm6
 	vpxor	%ymm1, %ymm6, %ymm6
-	vpxor	%ymm0, %ymm6, %ymm0
-	vmovdqu	%ymm0, 64(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rsp)
+	vpxor	%ymm0, %ymm6, %ymm6
+	vmovdqu	%ymm6, 64(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 96(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 128(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 160(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 192(%rsp)
 	vmovdqu	1024(%rsp), %ymm1
 	vmovdqu	1056(%rsp), %ymm2
 	vmovdqu	1088(%rsp), %ymm3
 	vmovdqu	1120(%rsp), %ymm4
 	vmovdqu	1152(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 224(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 256(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 288(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 320(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 352(%rsp)
 	vmovdqu	1184(%rsp), %ymm1
 	vmovdqu	1216(%rsp), %ymm2
 	vmovdqu	1248(%rsp), %ymm3
 	vmovdqu	1280(%rsp), %ymm4
 	vmovdqu	1312(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 512(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 384(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 416(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 448(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 480(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 512(%rsp)
 	vmovdqu	1344(%rsp), %ymm1
 	vmovdqu	1376(%rsp), %ymm2
 	vmovdqu	1408(%rsp), %ymm3
 	vmovdqu	1440(%rsp), %ymm4
 	vmovdqu	1472(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 544(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 576(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 608(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 640(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 672(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 544(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 576(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 608(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 640(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 672(%rsp)
 	vmovdqu	1504(%rsp), %ymm1
 	vmovdqu	1536(%rsp), %ymm2
 	vmovdqu	1568(%rsp), %ymm3
 	vmovdqu	1600(%rsp), %ymm4
 	vmovdqu	1632(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 704(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 736(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 768(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 800(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 832(%rsp)
-	incq	%r10
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 704(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 736(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 768(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 800(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 832(%rsp)
+	incq	%rcx
 Lmctiny_symmetric_avx2__shake256_lanes$9:
-	cmpq	$24, %r10
+	cmpq	$24, %rcx
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$10
 	movq	$0, %rbx
 Lmctiny_symmetric_avx2__shake256_lanes$8:
 Lmctiny_symmetric_avx2__shake256_lanes$6:
-	cmpq	$160, %r8
+	cmpq	$160, %r11
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$7
 	cmpq	$0, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$5
@@ -1310,33 +1705,33 @@ Lmctiny_symmetric_avx2__shake256_lanes$3:
 Lmctiny_symmetric_avx2__shake256_lanes$2:
 	ret
 Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1:
-	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rsp)
-	vmovdqu	%ymm0, 128(%rsp)
-	vmovdqu	%ymm0, 160(%rsp)
-	vmovdqu	%ymm0, 192(%rsp)
-	vmovdqu	%ymm0, 224(%rsp)
-	vmovdqu	%ymm0, 256(%rsp)
-	vmovdqu	%ymm0, 288(%rsp)
-	vmovdqu	%ymm0, 320(%rsp)
-	vmovdqu	%ymm0, 352(%rsp)
-	vmovdqu	%ymm0, 384(%rsp)
-	vmovdqu	%ymm0, 416(%rsp)
-	vmovdqu	%ymm0, 448(%rsp)
-	vmovdqu	%ymm0, 480(%rsp)
-	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	%ymm0, 544(%rsp)
-	vmovdqu	%ymm0, 576(%rsp)
-	vmovdqu	%ymm0, 608(%rsp)
-	vmovdqu	%ymm0, 640(%rsp)
-	vmovdqu	%ymm0, 672(%rsp)
-	vmovdqu	%ymm0, 704(%rsp)
-	vmovdqu	%ymm0, 736(%rsp)
-	vmovdqu	%ymm0, 768(%rsp)
-	vmovdqu	%ymm0, 800(%rsp)
-	vmovdqu	%ymm0, 832(%rsp)
-	vmovdqu	%ymm0, 864(%rsp)
-	vmovdqu	%ymm0, 896(%rsp)
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	%ymm1, 96(%rsp)
+	vmovdqu	%ymm1, 128(%rsp)
+	vmovdqu	%ymm1, 160(%rsp)
+	vmovdqu	%ymm1, 192(%rsp)
+	vmovdqu	%ymm1, 224(%rsp)
+	vmovdqu	%ymm1, 256(%rsp)
+	vmovdqu	%ymm1, 288(%rsp)
+	vmovdqu	%ymm1, 320(%rsp)
+	vmovdqu	%ymm1, 352(%rsp)
+	vmovdqu	%ymm1, 384(%rsp)
+	vmovdqu	%ymm1, 416(%rsp)
+	vmovdqu	%ymm1, 448(%rsp)
+	vmovdqu	%ymm1, 480(%rsp)
+	vmovdqu	%ymm1, 512(%rsp)
+	vmovdqu	%ymm1, 544(%rsp)
+	vmovdqu	%ymm1, 576(%rsp)
+	vmovdqu	%ymm1, 608(%rsp)
+	vmovdqu	%ymm1, 640(%rsp)
+	vmovdqu	%ymm1, 672(%rsp)
+	vmovdqu	%ymm1, 704(%rsp)
+	vmovdqu	%ymm1, 736(%rsp)
+	vmovdqu	%ymm1, 768(%rsp)
+	vmovdqu	%ymm1, 800(%rsp)
+	vmovdqu	%ymm1, 832(%rsp)
+	vmovdqu	%ymm1, 864(%rsp)
+	vmovdqu	%ymm1, 896(%rsp)
 	leaq	96(%rsp), %rax
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__hsalsa20$1
@@ -1430,68 +1825,68 @@ Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$3:
 	call	Lmctiny_symmetric_avx2__salsa20_blocks$1
 Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$4:
 	leaq	1048(%rsp), %rsp
-	imulq	$512, %r8, %r10
-	vmovdqu	416(%rsp), %ymm0
-	vpxor	(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%rdi,%r10)
-	vmovdqu	448(%rsp), %ymm0
-	vpxor	32(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rdi,%r10)
-	vmovdqu	480(%rsp), %ymm0
-	vpxor	64(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rdi,%r10)
-	vmovdqu	512(%rsp), %ymm0
-	vpxor	96(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rdi,%r10)
-	vmovdqu	544(%rsp), %ymm0
-	vpxor	128(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rdi,%r10)
-	vmovdqu	576(%rsp), %ymm0
-	vpxor	160(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rdi,%r10)
-	vmovdqu	608(%rsp), %ymm0
-	vpxor	192(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rdi,%r10)
-	vmovdqu	640(%rsp), %ymm0
-	vpxor	224(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rdi,%r10)
-	vmovdqu	672(%rsp), %ymm0
-	vpxor	256(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rdi,%r10)
-	vmovdqu	704(%rsp), %ymm0
-	vpxor	288(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rdi,%r10)
-	vmovdqu	736(%rsp), %ymm0
-	vpxor	320(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	768(%rsp), %ymm0
-	vpxor	352(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rdi,%r10)
-	vmovdqu	800(%rsp), %ymm0
-	vpxor	384(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rdi,%r10)
-	vmovdqu	832(%rsp), %ymm0
-	vpxor	416(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rdi,%r10)
-	vmovdqu	864(%rsp), %ymm0
-	vpxor	448(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rdi,%r10)
-	vmovdqu	896(%rsp), %ymm0
-	vpxor	480(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rdi,%r10)
+	imulq	$512, %r8, %r11
+	vmovdqu	416(%rsp), %ymm1
+	vpxor	(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, (%rdi,%r11)
+	vmovdqu	448(%rsp), %ymm1
+	vpxor	32(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 32(%rdi,%r11)
+	vmovdqu	480(%rsp), %ymm1
+	vpxor	64(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 64(%rdi,%r11)
+	vmovdqu	512(%rsp), %ymm1
+	vpxor	96(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 96(%rdi,%r11)
+	vmovdqu	544(%rsp), %ymm1
+	vpxor	128(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 128(%rdi,%r11)
+	vmovdqu	576(%rsp), %ymm1
+	vpxor	160(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 160(%rdi,%r11)
+	vmovdqu	608(%rsp), %ymm1
+	vpxor	192(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 192(%rdi,%r11)
+	vmovdqu	640(%rsp), %ymm1
+	vpxor	224(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 224(%rdi,%r11)
+	vmovdqu	672(%rsp), %ymm1
+	vpxor	256(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 256(%rdi,%r11)
+	vmovdqu	704(%rsp), %ymm1
+	vpxor	288(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 288(%rdi,%r11)
+	vmovdqu	736(%rsp), %ymm1
+	vpxor	320(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 320(%rdi,%r11)
+	vmovdqu	768(%rsp), %ymm1
+	vpxor	352(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 352(%rdi,%r11)
+	vmovdqu	800(%rsp), %ymm1
+	vpxor	384(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 384(%rdi,%r11)
+	vmovdqu	832(%rsp), %ymm1
+	vpxor	416(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 416(%rdi,%r11)
+	vmovdqu	864(%rsp), %ymm1
+	vpxor	448(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 448(%rdi,%r11)
+	vmovdqu	896(%rsp), %ymm1
+	vpxor	480(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 480(%rdi,%r11)
 	incq	%r8
 Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$2:
 	cmpq	%rax, %r8
 	jb  	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny_symmetric_avx2__salsa20_blocks$1:
-	vpbroadcastd	glob_data + 192(%rip), %ymm2
+	vpbroadcastd	glob_data + 240(%rip), %ymm2
 	vmovdqu	%ymm2, 32(%rsp)
-	vpbroadcastd	glob_data + 196(%rip), %ymm2
+	vpbroadcastd	glob_data + 244(%rip), %ymm2
 	vmovdqu	%ymm2, 192(%rsp)
-	vpbroadcastd	glob_data + 200(%rip), %ymm2
+	vpbroadcastd	glob_data + 248(%rip), %ymm2
 	vmovdqu	%ymm2, 352(%rsp)
-	vpbroadcastd	glob_data + 204(%rip), %ymm2
+	vpbroadcastd	glob_data + 252(%rip), %ymm2
 	vmovdqu	%ymm2, 512(%rsp)
 	vpermd	(%r11), %ymm0, %ymm2
 	vmovdqu	%ymm2, 64(%rsp)
@@ -1511,11 +1906,11 @@ Lmctiny_symmetric_avx2__salsa20_blocks$1:
 	vmovdqu	%ymm2, 480(%rsp)
 	vpermd	256(%r11), %ymm0, %ymm2
 	vmovdqu	%ymm2, 224(%rsp)
-	vpermd	288(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rsp)
+	vpermd	288(%r11), %ymm0, %ymm2
+	vmovdqu	%ymm2, 256(%rsp)
 	vmovdqu	%ymm1, 288(%rsp)
-	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rsp)
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	%ymm1, 320(%rsp)
 	leaq	544(%rsp), %r11
 	leaq	32(%rsp), %rbx
 	call	Lmctiny_symmetric_avx2__salsa20_rounds$1
@@ -1618,14 +2013,14 @@ Lmctiny_symmetric_avx2__salsa20_blocks$2:
 	vmovdqu	%ymm1, 480(%r10)
 	ret
 Lmctiny_symmetric_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 192(%rip), %ymm0
-	vmovdqu	%ymm0, 32(%rsp)
-	vpbroadcastd	glob_data + 196(%rip), %ymm0
-	vmovdqu	%ymm0, 192(%rsp)
-	vpbroadcastd	glob_data + 200(%rip), %ymm0
-	vmovdqu	%ymm0, 352(%rsp)
-	vpbroadcastd	glob_data + 204(%rip), %ymm0
-	vmovdqu	%ymm0, 512(%rsp)
+	vpbroadcastd	glob_data + 240(%rip), %ymm1
+	vmovdqu	%ymm1, 32(%rsp)
+	vpbroadcastd	glob_data + 244(%rip), %ymm1
+	vmovdqu	%ymm1, 192(%rsp)
+	vpbroadcastd	glob_data + 248(%rip), %ymm1
+	vmovdqu	%ymm1, 352(%rsp)
+	vpbroadcastd	glob_data + 252(%rip), %ymm1
+	vmovdqu	%ymm1, 512(%rsp)
 	vmovdqu	(%rdx), %ymm1
 	vmovdqu	32(%rdx), %ymm2
 	vmovdqu	64(%rdx), %ymm3
@@ -1706,404 +2101,417 @@ Lmctiny_symmetric_avx2__hsalsa20$1:
 	leaq	32(%rsp), %rbx
 	call	Lmctiny_symmetric_avx2__salsa20_rounds$1
 Lmctiny_symmetric_avx2__hsalsa20$2:
-	vmovdqu	544(%rsp), %ymm0
-	vmovdqu	%ymm0, (%rax)
-	vmovdqu	704(%rsp), %ymm0
-	vmovdqu	%ymm0, 32(%rax)
-	vmovdqu	864(%rsp), %ymm0
-	vmovdqu	%ymm0, 64(%rax)
-	vmovdqu	1024(%rsp), %ymm0
-	vmovdqu	%ymm0, 96(%rax)
-	vmovdqu	736(%rsp), %ymm0
-	vmovdqu	%ymm0, 128(%rax)
-	vmovdqu	768(%rsp), %ymm0
-	vmovdqu	%ymm0, 160(%rax)
-	vmovdqu	800(%rsp), %ymm0
-	vmovdqu	%ymm0, 192(%rax)
-	vmovdqu	832(%rsp), %ymm0
-	vmovdqu	%ymm0, 224(%rax)
+	vmovdqu	544(%rsp), %ymm1
+	vmovdqu	%ymm1, (%rax)
+	vmovdqu	704(%rsp), %ymm1
+	vmovdqu	%ymm1, 32(%rax)
+	vmovdqu	864(%rsp), %ymm1
+	vmovdqu	%ymm1, 64(%rax)
+	vmovdqu	1024(%rsp), %ymm1
+	vmovdqu	%ymm1, 96(%rax)
+	vmovdqu	736(%rsp), %ymm1
+	vmovdqu	%ymm1, 128(%rax)
+	vmovdqu	768(%rsp), %ymm1
+	vmovdqu	%ymm1, 160(%rax)
+	vmovdqu	800(%rsp), %ymm1
+	vmovdqu	%ymm1, 192(%rax)
+	vmovdqu	832(%rsp), %ymm1
+	vmovdqu	%ymm1, 224(%rax)
 	ret
 Lmctiny_symmetric_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm9
-	vmovdqu	%ymm9, 320(%r11)
-	vmovdqu	480(%rbx), %ymm10
-	vmovdqu	%ymm10, 480(%r11)
-	vmovdqu	(%rbx), %ymm9
-	vmovdqu	32(%rbx), %ymm4
-	vmovdqu	64(%rbx), %ymm6
-	vmovdqu	96(%rbx), %ymm5
-	vmovdqu	128(%rbx), %ymm2
-	vmovdqu	160(%rbx), %ymm10
-	vmovdqu	192(%rbx), %ymm8
-	vmovdqu	224(%rbx), %ymm7
-	vmovdqu	256(%rbx), %ymm11
-	vmovdqu	288(%rbx), %ymm3
-	vmovdqu	352(%rbx), %ymm0
-	vmovdqu	384(%rbx), %ymm1
-	vmovdqu	416(%rbx), %ymm12
-	vmovdqu	448(%rbx), %ymm13
+	vmovdqu	320(%rbx), %ymm13
+	vmovdqu	%ymm13, 320(%r11)
+	vmovdqu	480(%rbx), %ymm12
+	vmovdqu	%ymm12, 480(%r11)
+	vmovdqu	(%rbx), %ymm11
+	vmovdqu	32(%rbx), %ymm0
+	vmovdqu	64(%rbx), %ymm1
+	vmovdqu	96(%rbx), %ymm13
+	vmovdqu	128(%rbx), %ymm9
+	vmovdqu	160(%rbx), %ymm12
+	vmovdqu	192(%rbx), %ymm2
+	vmovdqu	224(%rbx), %ymm3
+	vmovdqu	256(%rbx), %ymm4
+	vmovdqu	288(%rbx), %ymm10
+	vmovdqu	352(%rbx), %ymm5
+	vmovdqu	384(%rbx), %ymm6
+	vmovdqu	416(%rbx), %ymm7
+	vmovdqu	448(%rbx), %ymm8
 	movq	$0, %rbx
 	jmp 	Lmctiny_symmetric_avx2__salsa20_rounds$2
 Lmctiny_symmetric_avx2__salsa20_rounds$3:
-	vpaddd	%ymm1, %ymm9, %ymm15
+	vpaddd	%ymm6, %ymm11, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm4, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm9, %ymm2, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm10, %ymm3, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm11, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm3, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm11, %ymm1, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
+	vpaddd	%ymm0, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
-	vmovdqu	%ymm9, (%r11)
-	vmovdqu	320(%r11), %ymm9
-	vmovdqu	%ymm10, 160(%r11)
-	vmovdqu	480(%r11), %ymm10
-	vpaddd	%ymm8, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm0, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm9, %ymm13, %ymm15
+	vpaddd	%ymm11, %ymm9, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm10, %ymm5, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm12, %ymm10, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm13, %ymm6, %ymm15
+	vpaddd	%ymm9, %ymm4, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm5, %ymm7, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm10, %ymm7, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm6, %ymm8, %ymm15
+	vpaddd	%ymm4, %ymm6, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
 	vpaddd	%ymm7, %ymm0, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm3, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm9, %ymm0, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm10, %ymm1, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm0, %ymm11, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm1, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm11, %ymm3, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm13, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vmovdqu	%ymm9, 320(%r11)
-	vmovdqu	(%r11), %ymm9
-	vmovdqu	%ymm10, 480(%r11)
-	vmovdqu	160(%r11), %ymm10
-	vpaddd	%ymm5, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
+	vmovdqu	%ymm11, (%r11)
+	vmovdqu	320(%r11), %ymm14
+	vmovdqu	%ymm12, 160(%r11)
+	vmovdqu	480(%r11), %ymm12
+	vpaddd	%ymm2, %ymm14, %ymm15
+	vpsrld	$25, %ymm15, %ymm11
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm2, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm11, %ymm8, %ymm8
 	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm9, %ymm4, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
+	vpaddd	%ymm5, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm11
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm11, %ymm13, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm14, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm13
 	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm12, %ymm11, %ymm15
+	vpsrld	$23, %ymm15, %ymm13
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm8, %ymm1, %ymm15
+	vpsrld	$19, %ymm15, %ymm13
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm11, %ymm3, %ymm15
+	vpsrld	$19, %ymm15, %ymm13
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm1, %ymm2, %ymm15
+	vpsrld	$14, %ymm15, %ymm13
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm14, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm3, %ymm5, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm10, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm8, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm10, %ymm8, %ymm15
+	vpaddd	%ymm13, %ymm5, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm12, %ymm6, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm6, %ymm15
+	vpaddd	%ymm5, %ymm4, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm8, %ymm7, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm6, %ymm5, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm7, %ymm2, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm6, %ymm7, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm4, %ymm10, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm7, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vmovdqu	%ymm13, 320(%r11)
+	vmovdqu	(%r11), %ymm14
+	vmovdqu	%ymm12, 480(%r11)
+	vmovdqu	160(%r11), %ymm12
+	vpaddd	%ymm11, %ymm14, %ymm15
+	vpsrld	$25, %ymm15, %ymm13
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm9, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm13
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm14, %ymm0, %ymm15
+	vpsrld	$23, %ymm15, %ymm13
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm12, %ymm2, %ymm15
+	vpsrld	$23, %ymm15, %ymm13
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm0, %ymm1, %ymm15
+	vpsrld	$19, %ymm15, %ymm13
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm13
+	vpaddd	%ymm2, %ymm3, %ymm15
+	vpsrld	$19, %ymm15, %ymm11
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm11, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm1, %ymm13, %ymm15
+	vpsrld	$14, %ymm15, %ymm11
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm11, %ymm14, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm3, %ymm9, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
 	incq	%rbx
 Lmctiny_symmetric_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny_symmetric_avx2__salsa20_rounds$3
-	vmovdqu	%ymm9, (%r11)
-	vmovdqu	%ymm4, 32(%r11)
-	vmovdqu	%ymm6, 64(%r11)
-	vmovdqu	%ymm5, 96(%r11)
-	vmovdqu	%ymm2, 128(%r11)
-	vmovdqu	%ymm10, 160(%r11)
-	vmovdqu	%ymm8, 192(%r11)
-	vmovdqu	%ymm7, 224(%r11)
-	vmovdqu	%ymm11, 256(%r11)
-	vmovdqu	%ymm3, 288(%r11)
-	vmovdqu	%ymm0, 352(%r11)
-	vmovdqu	%ymm1, 384(%r11)
-	vmovdqu	%ymm12, 416(%r11)
-	vmovdqu	%ymm13, 448(%r11)
+	vmovdqu	%ymm11, (%r11)
+	vmovdqu	%ymm0, 32(%r11)
+	vmovdqu	%ymm1, 64(%r11)
+	vmovdqu	%ymm13, 96(%r11)
+	vmovdqu	%ymm9, 128(%r11)
+	vmovdqu	%ymm12, 160(%r11)
+	vmovdqu	%ymm2, 192(%r11)
+	vmovdqu	%ymm3, 224(%r11)
+	vmovdqu	%ymm4, 256(%r11)
+	vmovdqu	%ymm10, 288(%r11)
+	vmovdqu	%ymm5, 352(%r11)
+	vmovdqu	%ymm6, 384(%r11)
+	vmovdqu	%ymm7, 416(%r11)
+	vmovdqu	%ymm8, 448(%r11)
 	ret
 Lmctiny_symmetric_avx2__poly1305_each$1:
-	movq	$0, %r10
+	movq	$0, %r8
 	movq	%rdx, 8(%rsp)
-	movq	%r14, 16(%rsp)
+	movq	%rdi, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%rax, 32(%rsp)
-	movq	%r9, 40(%rsp)
+	movq	%rsi, 32(%rsp)
+	movq	%r14, 40(%rsp)
 	jmp 	Lmctiny_symmetric_avx2__poly1305_each$2
 Lmctiny_symmetric_avx2__poly1305_each$3:
-	movq	%r10, %rcx
-	imulq	%rax, %rcx
-	movq	%r10, 48(%rsp)
-	movq	%rdi, 56(%rsp)
-	cmpq	$10208, %rcx
-	jbe 	Lmctiny_symmetric_avx2__poly1305_each$11
-	movq	$10208, %rcx
-Lmctiny_symmetric_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %r10
-	andq	(%rdx,%rcx), %r10
-	movq	$1152921487695413244, %rdi
-	andq	8(%rdx,%rcx), %rdi
-	movq	%rdi, %rbp
-	shrq	$2, %rbp
-	addq	%rdi, %rbp
-	movq	16(%rdx,%rcx), %rax
-	movq	24(%rdx,%rcx), %rdx
-	movq	%rax, 64(%rsp)
-	movq	%rdx, 72(%rsp)
-	movq	$0, %r12
-	movq	$0, %r11
-	movq	$0, %rax
-	leaq	(%rcx,%r9), %rbx
+	movq	%r8, %r10
+	imulq	%rsi, %r10
+	movq	%r8, 48(%rsp)
+	movq	%rax, 56(%rsp)
+	movq	%r10, %rbx
 	cmpq	$10208, %rbx
-	jbe 	Lmctiny_symmetric_avx2__poly1305_each$10
+	jbe 	Lmctiny_symmetric_avx2__poly1305_each$11
 	movq	$10208, %rbx
+Lmctiny_symmetric_avx2__poly1305_each$11:
+	movq	$1152921487695413247, %rsi
+	andq	(%rdx,%rbx), %rsi
+	movq	$1152921487695413244, %r9
+	andq	8(%rdx,%rbx), %r9
+	movq	%r9, %r11
+	shrq	$2, %r11
+	addq	%r9, %r11
+	movq	16(%rdx,%rbx), %rax
+	movq	24(%rdx,%rbx), %rcx
+	movq	%rax, 64(%rsp)
+	movq	%rcx, 72(%rsp)
+	movq	$0, %r10
+	movq	$0, %r8
+	movq	$0, %rax
+	leaq	(%rbx,%r14), %rcx
+	cmpq	$10208, %rcx
+	jbe 	Lmctiny_symmetric_avx2__poly1305_each$10
+	movq	$10208, %rcx
 Lmctiny_symmetric_avx2__poly1305_each$10:
-	leaq	16(%rcx), %rcx
+	leaq	16(%rbx), %r12
 	jmp 	Lmctiny_symmetric_avx2__poly1305_each$8
 Lmctiny_symmetric_avx2__poly1305_each$9:
-	movq	-16(%r14,%rcx), %rsi
-	movq	-8(%r14,%rcx), %r8
-	addq	%rsi, %r12
-	adcq	%r8, %r11
+	movq	-16(%rdi,%r12), %rdx
+	movq	-8(%rdi,%r12), %rbx
+	addq	%rdx, %r10
+	adcq	%rbx, %r8
 	adcq	$1, %rax
-	movq	%rax, %rsi
-	imulq	%rbp, %rsi
+	movq	%rax, %rbx
+	imulq	%r11, %rbx
+	movq	%rax, %rbp
+	imulq	%rsi, %rbp
+	movq	%rsi, %rax
+	mulq	%r10
 	movq	%rax, %r13
-	imulq	%r10, %r13
-	movq	%r10, %rax
-	mulq	%r12
-	movq	%rax, %r8
-	addq	%rdx, %rsi
+	addq	%rdx, %rbx
+	movq	%r11, %rax
+	mulq	%r8
+	addq	%rax, %r13
+	adcq	%rdx, %rbx
+	movq	%r9, %rax
+	mulq	%r10
+	addq	%rax, %rbx
+	adcq	%rdx, %rbp
+	movq	%rsi, %rax
+	mulq	%r8
+	addq	%rax, %rbx
+	adcq	%rdx, %rbp
+	movq	%rbp, %r10
+	shrq	$2, %r10
+	leaq	(%r10,%r10,4), %r10
+	movq	%rbx, %r8
 	movq	%rbp, %rax
-	mulq	%r11
-	addq	%rax, %r8
-	adcq	%rdx, %rsi
-	movq	%rdi, %rax
-	mulq	%r12
-	addq	%rax, %rsi
-	adcq	%rdx, %r13
-	movq	%r10, %rax
-	mulq	%r11
-	addq	%rax, %rsi
-	adcq	%rdx, %r13
-	movq	%r13, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r12
-	movq	%rsi, %r11
-	movq	%r13, %rax
 	andq	$3, %rax
-	addq	%r8, %r12
-	adcq	$0, %r11
+	addq	%r13, %r10
+	adcq	$0, %r8
 	adcq	$0, %rax
-	addq	$16, %rcx
+	addq	$16, %r12
 Lmctiny_symmetric_avx2__poly1305_each$8:
-	cmpq	%rbx, %rcx
+	cmpq	%rcx, %r12
 	jbe 	Lmctiny_symmetric_avx2__poly1305_each$9
-	andq	$15, %r9
-	cmpq	$0, %r9
+	andq	$15, %r14
+	cmpq	$0, %r14
 	je  	Lmctiny_symmetric_avx2__poly1305_each$4
-	movq	%rcx, %r8
-	cmpq	$10208, %r8
+	movq	%r12, %rdx
+	cmpq	$10208, %rdx
 	jbe 	Lmctiny_symmetric_avx2__poly1305_each$7
-	movq	$10208, %r8
+	movq	$10208, %rdx
 Lmctiny_symmetric_avx2__poly1305_each$7:
-	addq	$-16, %r8
-	movq	%r9, %rcx
+	addq	$-16, %rdx
+	movq	%r14, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %rdx
-	shlq	%cl, %rdx
-	movq	%rdx, %rsi
-	decq	%rsi
-	andq	$8, %r9
-	cmpq	$0, %r9
+	movq	$1, %rbx
+	shlq	%cl, %rbx
+	movq	%rbx, %rcx
+	decq	%rcx
+	andq	$8, %r14
+	cmpq	$0, %r14
 	je  	Lmctiny_symmetric_avx2__poly1305_each$5
-	movq	(%r14,%r8), %rcx
-	andq	8(%r14,%r8), %rsi
-	leaq	(%rsi,%rdx), %rsi
+	movq	(%rdi,%rdx), %r13
+	andq	8(%rdi,%rdx), %rcx
+	leaq	(%rcx,%rbx), %rcx
 	jmp 	Lmctiny_symmetric_avx2__poly1305_each$6
 Lmctiny_symmetric_avx2__poly1305_each$5:
-	andq	(%r14,%r8), %rsi
-	leaq	(%rsi,%rdx), %rcx
-	movq	$0, %rsi
+	andq	(%rdi,%rdx), %rcx
+	leaq	(%rcx,%rbx), %r13
+	movq	$0, %rcx
 Lmctiny_symmetric_avx2__poly1305_each$6:
-	addq	%rcx, %r12
-	adcq	%rsi, %r11
+	addq	%r13, %r10
+	adcq	%rcx, %r8
 	adcq	$0, %rax
-	movq	%rax, %r8
-	imulq	%rbp, %r8
-	movq	%rax, %rsi
-	imulq	%r10, %rsi
-	movq	%r10, %rax
-	mulq	%r12
+	movq	%rax, %rdi
+	imulq	%r11, %rdi
 	movq	%rax, %rcx
-	addq	%rdx, %r8
-	movq	%rbp, %rax
-	mulq	%r11
-	addq	%rax, %rcx
-	adcq	%rdx, %r8
-	movq	%rdi, %rax
-	mulq	%r12
-	addq	%rax, %r8
-	adcq	%rdx, %rsi
-	movq	%r10, %rax
-	mulq	%r11
-	addq	%rax, %r8
-	adcq	%rdx, %rsi
+	imulq	%rsi, %rcx
 	movq	%rsi, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r12
-	movq	%r8, %r11
+	mulq	%r10
+	movq	%rax, %rbx
+	addq	%rdx, %rdi
+	movq	%r11, %rax
+	mulq	%r8
+	addq	%rax, %rbx
+	adcq	%rdx, %rdi
+	movq	%r9, %rax
+	mulq	%r10
+	addq	%rax, %rdi
+	adcq	%rdx, %rcx
 	movq	%rsi, %rax
+	mulq	%r8
+	addq	%rax, %rdi
+	adcq	%rdx, %rcx
+	movq	%rcx, %r10
+	shrq	$2, %r10
+	leaq	(%r10,%r10,4), %r10
+	movq	%rdi, %r8
+	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%rcx, %r12
-	adcq	$0, %r11
+	addq	%rbx, %r10
+	adcq	$0, %r8
 	adcq	$0, %rax
 Lmctiny_symmetric_avx2__poly1305_each$4:
 	movq	64(%rsp), %rcx
 	movq	72(%rsp), %rdx
-	movq	%r12, %rsi
-	movq	%r11, %r8
-	addq	$5, %rsi
-	adcq	$0, %r8
+	movq	%r10, %r9
+	movq	%r8, %r11
+	addq	$5, %r9
+	adcq	$0, %r11
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r12, %rsi
+	cmovb	%r10, %r9
 	cmpq	$4, %rax
-	cmovb	%r11, %r8
-	addq	%rcx, %rsi
-	adcq	%rdx, %r8
-	movq	48(%rsp), %r10
-	movq	56(%rsp), %rdi
+	cmovb	%r8, %r11
+	addq	%rcx, %r9
+	adcq	%rdx, %r11
+	movq	48(%rsp), %r8
+	movq	56(%rsp), %rax
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %r14
+	movq	16(%rsp), %rdi
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rax
-	movq	40(%rsp), %r9
+	movq	32(%rsp), %rsi
+	movq	40(%rsp), %r14
 	lfence
-	movq	$0, %r11
-	movq	%r10, %r11
-	imulq	$2, %r11, %r11
-	movq	%rsi, (%rdi,%r11,8)
-	movq	%r8, 8(%rdi,%r11,8)
-	incq	%r10
+	movq	$0, %r10
+	movq	%r8, %r10
+	imulq	$2, %r10, %r10
+	movq	%r9, (%rax,%r10,8)
+	movq	%r11, 8(%rax,%r10,8)
+	incq	%r8
 Lmctiny_symmetric_avx2__poly1305_each$2:
-	cmpq	%rcx, %r10
+	cmpq	%rcx, %r8
 	jb  	Lmctiny_symmetric_avx2__poly1305_each$3
 	ret
 	.data
 	.p2align	5
 glob_data:
+G$word:
+	.byte	  5,   0,   0,   0,   0,   0,   0,   0
+G$word$1:
+	.byte	  0,   0,   0,   1,   0,   0,   0,   0
+G$word$2:
+	.byte	  1,   0,   0,   0,   0,   0,   0,   0
+G$word$3:
+	.byte	252, 255, 255,  15, 252, 255, 255,  15
+G$word$4:
+	.byte	255, 255, 255,  15, 252, 255, 255,  15
+G$word$5:
+	.byte	255, 255, 255,   3,   0,   0,   0,   0
 G$mctiny_symmetric_avx2__ROUND_CONSTANTS:
 	.byte	  1,   0,   0,   0,   0,   0,   0,   0, 130, 128,   0,   0,   0,   0,   0,   0
 	.byte	138, 128,   0,   0,   0,   0,   0, 128,   0, 128,   0, 128,   0,   0,   0, 128
