@@ -176,6 +176,12 @@ pub const ALL: &[Fault] = &[
         breaks: ("Poly1305Scalar", "multiply_correct"),
     },
     Fault {
+        name: "a dropped carry in the AVX2 Poly1305",
+        file: "jasmin/src/avx2/poly1305.jinc",
+        change: ("t[i + 1] +4u64= carry;", "if (i != 2) { t[i + 1] +4u64= carry; }"),
+        breaks: ("Poly1305Vectors", "limbs_carry_correct"),
+    },
+    Fault {
         name: "a box is opened without comparing its tag",
         file: "jasmin/src/common/secretbox.jinc",
         change: ("compare_tags(computed, tags)", "compare_tags(tags, tags)"),
