@@ -54,14 +54,14 @@ mctiny348864_544_16_10_handler_avx2__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	64(%rsp), %r8d
+	movq	$1, %rdi
+	movl	64(%rsp), %r10d
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$932:
 	movq	8(%rsp), %rax
@@ -111,64 +111,64 @@ Lmctiny348864_544_16_10_handler_avx2__handle$932:
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$838:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$931
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$931:
-	movl	%edx, 64(%rsp)
-	movl	64(%rsp), %edx
-	movq	16(%rsp), %rax
+	movl	%edi, 64(%rsp)
+	movl	64(%rsp), %ecx
+	movq	16(%rsp), %rdi
 	lfence
-	movq	$0, %rcx
-	cmpq	$352, %rax
+	movq	$0, %rax
+	cmpq	$352, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$929
-	cmpq	$358, %rax
+	cmpq	$358, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$929
-	movl	$0, %edx
+	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$930:
 Lmctiny348864_544_16_10_handler_avx2__handle$929:
-	movl	%edx, 64(%rsp)
+	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$928:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$927:
-	movl	%edx, 64(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 64(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$254, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$926:
-	movl	%edx, 64(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 64(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$254, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$925:
-	movl	%edx, 64(%rsp)
+	movl	%edi, 64(%rsp)
 	movl	$0, 76(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	64(%rsp), %ecx
@@ -179,27 +179,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$925:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$924:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	92(%rsp), %r8d
+	movq	$2, %rdi
+	movl	92(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$923:
 	movl	$0, 92(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$918
 Lmctiny348864_544_16_10_handler_avx2__handle$919:
-	movq	%rcx, 8(%rsp)
+	movq	%rax, 8(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -212,7 +212,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$919:
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$922:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -224,16 +224,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$922:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$921:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	16(%rsp), %r10
-	subq	%r10, %r8
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$920:
@@ -242,12 +242,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$920:
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %rcx
+	movq	8(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$918:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$919
 	movl	92(%rsp), %ecx
 	notl	%ecx
@@ -256,10 +256,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$918:
 	movl	$0, 100(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$913
 Lmctiny348864_544_16_10_handler_avx2__handle$914:
-	movq	%rcx, 8(%rsp)
+	movq	%rax, 8(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -272,7 +272,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$914:
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$917:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -284,16 +284,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$917:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$916:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	16(%rsp), %r10
-	subq	%r10, %r8
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$915:
@@ -302,12 +302,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$915:
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	8(%rsp), %rcx
+	movq	8(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$913:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$914
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
@@ -318,7 +318,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$913:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$912:
 	movq	$3296, %r8
@@ -327,18 +327,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$912:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$911:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	100(%rsp), %r8d
+	movq	$32, %rdi
+	movl	100(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$910:
 	movq	$2752, %r8
@@ -347,7 +347,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$910:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$909:
 	movq	$2784, %r8
@@ -356,26 +356,26 @@ Lmctiny348864_544_16_10_handler_avx2__handle$909:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$908:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	100(%rsp), %r8d
+	movq	$96, %rdi
+	movl	100(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$907:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r9
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$906:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rsi
@@ -385,7 +385,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$906:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$905:
 	movq	$9, 16(%rsp)
@@ -397,7 +397,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$905:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$904:
 	movq	$9, 16(%rsp)
@@ -409,7 +409,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$904:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$903:
 	movq	$9, 16(%rsp)
@@ -421,7 +421,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$903:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$902:
 	movl	92(%rsp), %ecx
@@ -434,37 +434,37 @@ Lmctiny348864_544_16_10_handler_avx2__handle$902:
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	64(%rsp), %r8d
+	movq	$1, %rdi
+	movl	64(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$901:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %r8d
+	movq	$1, %rdi
+	movl	96(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$900:
 	movq	$231, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %r8d
+	movq	$1, %rdi
+	movl	100(%rsp), %r10d
 	movq	$3, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$899:
 	movq	$3200, %r8
@@ -473,47 +473,47 @@ Lmctiny348864_544_16_10_handler_avx2__handle$899:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$898:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	16(%rsp), %r10
-	subq	%r10, %r8
-	movl	100(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$897:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$896
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$896:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	100(%rsp), %r8d
+	movq	$24, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$895:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$96, %r10
-	movl	100(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$96, %rdi
+	movl	100(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$894:
@@ -525,41 +525,41 @@ Lmctiny348864_544_16_10_handler_avx2__handle$894:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %r8d
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$5, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$893:
-	movq	$95, %r13
+	movq	$95, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$256, %rdi
+	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$892:
-	movl	%edx, 68(%rsp)
+	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	68(%rsp), %r8d
+	movq	$24, %rdi
+	movl	68(%rsp), %r10d
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$891:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$256, %r10
-	movl	68(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$256, %rdi
+	movl	68(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$890:
@@ -572,34 +572,34 @@ Lmctiny348864_544_16_10_handler_avx2__handle$890:
 Lmctiny348864_544_16_10_handler_avx2__handle$889:
 	leaq	1528(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	68(%rsp), %r8d
+	movq	$1, %rdi
+	movl	68(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$888:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %r10
-	movl	68(%rsp), %r8d
+	movq	$437, %rdi
+	movl	68(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$887:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	68(%rsp), %r8d
+	movq	$1, %rdi
+	movl	68(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$886:
 	movq	$1717, %r8
@@ -608,7 +608,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$886:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r10
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$885:
 	movq	$1813, %r8
@@ -617,14 +617,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$885:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$884:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$533, %r10
-	movl	68(%rsp), %r8d
+	movq	$533, %rdi
+	movl	68(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$883:
@@ -635,29 +635,29 @@ Lmctiny348864_544_16_10_handler_avx2__handle$883:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$882:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	68(%rsp), %r8d
+	movq	$2, %rdi
+	movl	68(%rsp), %r10d
 	movq	$769, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$881:
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$867
 Lmctiny348864_544_16_10_handler_avx2__handle$868:
-	movq	%rcx, 16(%rsp)
+	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	movl	%r8d, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -675,7 +675,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$868:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$880:
 	movq	$2752, %r8
@@ -686,7 +686,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$880:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$879:
 	movq	$2784, %r8
@@ -697,14 +697,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$879:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$878:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	96(%rsp), %r8d
+	movq	$86, %rdi
+	movl	96(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$877:
@@ -712,10 +712,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$877:
 	movl	$0, 96(%rsp)
 	movl	$0, 64(%rsp)
 	movq	$32, 8(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$872
 Lmctiny348864_544_16_10_handler_avx2__handle$873:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -728,7 +728,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$873:
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$876:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movl	64(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
@@ -740,16 +740,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$876:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$875:
-	movq	$2880, %rcx
-	movq	$214, %r8
+	movq	$2880, %r8
+	movq	$214, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	76(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$874:
@@ -758,55 +758,55 @@ Lmctiny348864_544_16_10_handler_avx2__handle$874:
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$872:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$873
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %r8d
+	movq	$1, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$871:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	64(%rsp), %r8d
+	movq	$1, %rdi
+	movl	64(%rsp), %r10d
 	movq	$4, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$870:
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny348864_544_16_10_handler_avx2__handle$869:
-	movq	16(%rsp), %rcx
+	movq	16(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$867:
-	cmpq	$32, %rcx
+	cmpq	$32, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$868
 	movq	(%rsp), %rax
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %r8d
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$7310222235790369401, %rsi
-	movq	$7307970479026434931, %rdi
-	movq	$121, %r9
+	movq	$7307970479026434931, %r9
+	movq	$121, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$866:
 	movq	$1312, %r8
@@ -815,7 +815,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$866:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$865:
 	movq	$1344, %r8
@@ -824,7 +824,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$865:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$864:
 	movq	$1366, %r8
@@ -833,7 +833,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$864:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$863:
 	movq	$1398, %r8
@@ -842,7 +842,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$863:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r10
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$862:
 	movq	$1494, %r8
@@ -851,7 +851,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$862:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$861:
 	movq	$1494, %r8
@@ -860,7 +860,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$861:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$860:
 	movq	$1526, %r8
@@ -869,7 +869,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$860:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$859:
 	movq	$1558, %r8
@@ -878,7 +878,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$859:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$858:
 	movq	$1590, %r8
@@ -887,7 +887,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$858:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$857:
 	movq	$1622, %r8
@@ -896,14 +896,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$857:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$856:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$374, %r10
-	movl	84(%rsp), %r8d
+	movq	$374, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$855:
@@ -914,7 +914,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$855:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$854:
 	movq	$3200, %r8
@@ -923,7 +923,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$854:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$853:
 	movq	$3222, %r8
@@ -932,25 +932,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$853:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$852:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$851:
 	movq	$32, 16(%rsp)
-	movq	$1312, %r8
-	movq	$2880, %rsi
+	movq	$1312, %rdx
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$850:
@@ -964,7 +964,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$850:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$849:
 	movq	$1329, %r8
@@ -973,7 +973,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$849:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r10
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$848:
 	movq	$1425, %r8
@@ -982,7 +982,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$848:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$847:
 	movq	$1425, %r8
@@ -991,7 +991,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$847:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$846:
 	movq	$177, 16(%rsp)
@@ -1001,7 +1001,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$846:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$845:
 	movq	$3222, %r8
@@ -1010,24 +1010,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$845:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$844:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$843:
-	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1240, %rdx
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$842:
@@ -1038,7 +1038,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$842:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$841:
 Lmctiny348864_544_16_10_handler_avx2__handle$840:
@@ -1046,12 +1046,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$839:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$777:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$217, %r10
+	cmpq	$217, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$836
-	cmpq	$217, %r10
+	cmpq	$217, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$836
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$837:
@@ -1063,46 +1063,46 @@ Lmctiny348864_544_16_10_handler_avx2__handle$836:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$835:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$834:
-	movl	%edx, 88(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 88(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$254, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$833:
-	movl	%edx, 88(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 88(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$255, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$832:
-	movl	%edx, 88(%rsp)
-	movl	88(%rsp), %edx
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$831
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$831:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	$0, 72(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -1113,27 +1113,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$831:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$830:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	96(%rsp), %r8d
+	movq	$2, %rdi
+	movl	96(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$829:
 	movl	$0, 96(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$824
 Lmctiny348864_544_16_10_handler_avx2__handle$825:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -1146,7 +1146,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$825:
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$828:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -1158,16 +1158,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$828:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$827:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$826:
@@ -1176,12 +1176,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$826:
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$824:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$825
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -1190,10 +1190,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$824:
 	movl	$0, 76(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$819
 Lmctiny348864_544_16_10_handler_avx2__handle$820:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -1206,7 +1206,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$820:
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$823:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -1218,16 +1218,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$823:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$822:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$821:
@@ -1236,12 +1236,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$821:
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$819:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$820
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -1252,7 +1252,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$819:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$818:
 	movq	$3296, %r8
@@ -1261,18 +1261,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$818:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$817:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	76(%rsp), %r8d
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$816:
 	movq	$2752, %r8
@@ -1281,7 +1281,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$816:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$815:
 	movq	$2784, %r8
@@ -1290,26 +1290,26 @@ Lmctiny348864_544_16_10_handler_avx2__handle$815:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$814:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	76(%rsp), %r8d
+	movq	$96, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$813:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r9
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$812:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rsi
@@ -1319,7 +1319,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$812:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$811:
 	movq	$9, 8(%rsp)
@@ -1331,7 +1331,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$811:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$810:
 	movq	$9, 8(%rsp)
@@ -1343,7 +1343,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$810:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$809:
 	movq	$9, 8(%rsp)
@@ -1355,7 +1355,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$809:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$808:
 	movl	96(%rsp), %ecx
@@ -1368,37 +1368,37 @@ Lmctiny348864_544_16_10_handler_avx2__handle$808:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %r8d
+	movq	$1, %rdi
+	movl	72(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$807:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	92(%rsp), %r8d
+	movq	$1, %rdi
+	movl	92(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$806:
 	movq	$96, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %r8d
+	movq	$1, %rdi
+	movl	76(%rsp), %r10d
 	movq	$3, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$805:
 	movq	$3200, %r8
@@ -1407,57 +1407,57 @@ Lmctiny348864_544_16_10_handler_avx2__handle$805:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$804:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	76(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$803:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %r8d
+	movq	$1, %rdi
+	movl	76(%rsp), %r10d
 	movq	$5, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$802:
-	movq	$95, %r13
+	movq	$95, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$256, %rdi
+	movq	$256, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$801:
-	movl	%edx, 84(%rsp)
+	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %r8d
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$800:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$256, %r10
-	movl	84(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$256, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$799:
@@ -1470,34 +1470,34 @@ Lmctiny348864_544_16_10_handler_avx2__handle$799:
 Lmctiny348864_544_16_10_handler_avx2__handle$798:
 	leaq	1528(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %r8d
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$797:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %r10
-	movl	84(%rsp), %r8d
+	movq	$437, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$796:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %r8d
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$795:
 	movq	$1717, %r8
@@ -1506,7 +1506,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$795:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r10
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$794:
 	movq	$1813, %r8
@@ -1515,14 +1515,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$794:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$793:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$533, %r10
-	movl	84(%rsp), %r8d
+	movq	$533, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$792:
@@ -1533,7 +1533,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$792:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$791:
 	movq	$3200, %r8
@@ -1542,7 +1542,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$791:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$790:
 	movq	$3222, %r8
@@ -1551,25 +1551,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$790:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$789:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$788:
 	movq	$32, 8(%rsp)
-	movq	$1312, %r8
-	movq	$2880, %rsi
+	movq	$1312, %rdx
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$787:
@@ -1583,7 +1583,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$787:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$786:
 	movq	$1329, %r8
@@ -1592,7 +1592,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$786:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r10
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$785:
 	movq	$1425, %r8
@@ -1601,7 +1601,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$785:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$784:
 	movq	$145, 8(%rsp)
@@ -1611,7 +1611,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$784:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$783:
 	movq	$3222, %r8
@@ -1620,24 +1620,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$783:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$782:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$781:
-	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1240, %rdx
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$780:
@@ -1648,19 +1648,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$780:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$779:
 Lmctiny348864_544_16_10_handler_avx2__handle$778:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$765:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %r10
+	cmpq	$680, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$775
-	cmpq	$680, %r10
+	cmpq	$680, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$775
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$776:
@@ -1672,45 +1672,45 @@ Lmctiny348864_544_16_10_handler_avx2__handle$775:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$774:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$773:
-	movl	%edx, 88(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 88(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$772:
-	movl	%edx, 88(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 88(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$771:
-	movl	%edx, 84(%rsp)
+	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %r8d
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$770:
 	movq	$2752, %r8
@@ -1719,34 +1719,34 @@ Lmctiny348864_544_16_10_handler_avx2__handle$770:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$769:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	84(%rsp), %r8d
+	movq	$64, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$768:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r8
+	movq	$3456, %rdx
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$767:
 Lmctiny348864_544_16_10_handler_avx2__handle$766:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$722:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %r10
+	cmpq	$680, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$763
-	cmpq	$680, %r10
+	cmpq	$680, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$763
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$764:
@@ -1758,36 +1758,36 @@ Lmctiny348864_544_16_10_handler_avx2__handle$763:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$762:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$761:
-	movl	%edx, 88(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 88(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$760:
-	movl	%edx, 88(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 88(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$759:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
@@ -1800,20 +1800,20 @@ Lmctiny348864_544_16_10_handler_avx2__handle$759:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$758:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$753
 Lmctiny348864_544_16_10_handler_avx2__handle$752:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %r8d
+	movq	$32, %rdi
+	movl	88(%rsp), %r10d
 	movq	$8079591246625268589, %rdx
 	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
-	movq	$0, %r9
+	movq	$521392562292, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$757:
 	movq	$2752, %r8
@@ -1822,7 +1822,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$757:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$756:
 	movq	$2784, %r8
@@ -1831,14 +1831,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$756:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$755:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r8d
+	movq	$96, %rdi
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$754:
@@ -1850,19 +1850,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$753:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$751:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %r8d
+	movq	$1, %rdi
+	movl	88(%rsp), %r10d
 	movq	$3, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$750:
 	movq	$3200, %r8
@@ -1871,40 +1871,40 @@ Lmctiny348864_544_16_10_handler_avx2__handle$750:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$749:
-	movq	$0, %rcx
-	movq	$1112, %r8
+	movq	$0, %r8
+	movq	$1112, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$748:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edx
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$747
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$747:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %r8d
+	movq	$32, %rdi
+	movl	72(%rsp), %r10d
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$746:
 	movq	$2752, %r8
@@ -1913,32 +1913,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$746:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$745:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	72(%rsp), %r8d
+	movq	$64, %rdi
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$744:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r8
+	movq	$3456, %rdx
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edx
+	movl	72(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$743:
-	movq	$3456, %r9
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$742:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -1954,14 +1954,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$742:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %r8d
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$8101729870300734073, %rsi
-	movq	$7307970448944885349, %rdi
-	movq	$121, %r9
+	movq	$7307970448944885349, %r9
+	movq	$121, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$741:
 	movq	$1440, %r8
@@ -1970,7 +1970,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$741:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$740:
 	movq	$1472, %r8
@@ -1979,7 +1979,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$740:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$739:
 	movq	$1504, %r8
@@ -1988,14 +1988,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$739:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$738:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$256, %r10
-	movl	84(%rsp), %r8d
+	movq	$256, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$737:
@@ -2006,7 +2006,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$737:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$736:
 	movq	$2912, %r8
@@ -2015,7 +2015,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$736:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$735:
 	movq	$9, 8(%rsp)
@@ -2027,7 +2027,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$735:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$734:
 	movq	$3200, %r8
@@ -2036,28 +2036,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$734:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$733:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %r8d
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$732:
 	movq	$64, 8(%rsp)
-	movq	$1344, %r8
-	movq	$2880, %rsi
+	movq	$1344, %rdx
+	movq	$2880, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$731:
@@ -2071,7 +2071,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$731:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$730:
 	movq	$81, 8(%rsp)
@@ -2081,7 +2081,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$730:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$729:
 	movq	$3222, %r8
@@ -2090,24 +2090,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$729:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$728:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$727:
-	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1240, %rdx
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$726:
@@ -2118,7 +2118,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$726:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$725:
 Lmctiny348864_544_16_10_handler_avx2__handle$724:
@@ -2126,12 +2126,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$723:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$682:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %r10
+	cmpq	$680, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$720
-	cmpq	$680, %r10
+	cmpq	$680, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$720
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$721:
@@ -2143,36 +2143,36 @@ Lmctiny348864_544_16_10_handler_avx2__handle$720:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$719:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$718:
-	movl	%edx, 88(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 88(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$717:
-	movl	%edx, 88(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 88(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$716:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
@@ -2185,20 +2185,20 @@ Lmctiny348864_544_16_10_handler_avx2__handle$716:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$715:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$710
 Lmctiny348864_544_16_10_handler_avx2__handle$709:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %r8d
+	movq	$32, %rdi
+	movl	88(%rsp), %r10d
 	movq	$8079591246625268589, %rdx
 	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
-	movq	$0, %r9
+	movq	$521392562292, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$714:
 	movq	$2752, %r8
@@ -2207,7 +2207,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$714:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$713:
 	movq	$2784, %r8
@@ -2216,14 +2216,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$713:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$712:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r8d
+	movq	$96, %rdi
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$711:
@@ -2235,19 +2235,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$710:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$708:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %r8d
+	movq	$1, %rdi
+	movl	88(%rsp), %r10d
 	movq	$3, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$707:
 	movq	$3200, %r8
@@ -2256,40 +2256,40 @@ Lmctiny348864_544_16_10_handler_avx2__handle$707:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$706:
-	movq	$0, %rcx
-	movq	$1112, %r8
+	movq	$0, %r8
+	movq	$1112, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$705:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edx
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$704
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$704:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %r8d
+	movq	$32, %rdi
+	movl	72(%rsp), %r10d
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$703:
 	movq	$2752, %r8
@@ -2298,32 +2298,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$703:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$702:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	72(%rsp), %r8d
+	movq	$64, %rdi
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$701:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r8
+	movq	$3456, %rdx
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edx
+	movl	72(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$700:
-	movq	$3456, %r9
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$699:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -2347,7 +2347,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$699:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$698:
 	movq	$9, 8(%rsp)
@@ -2359,7 +2359,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$698:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$697:
 	movq	$2880, %r8
@@ -2368,7 +2368,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$697:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$696:
 	movq	$2912, %r8
@@ -2377,7 +2377,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$696:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$695:
 	movq	$3200, %r8
@@ -2386,28 +2386,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$695:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$694:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %r8d
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$693:
 	movq	$64, 8(%rsp)
-	movq	$3104, %r8
-	movq	$2880, %rsi
+	movq	$3104, %rdx
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$692:
@@ -2421,7 +2421,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$692:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$691:
 	movq	$1280, %r8
@@ -2430,7 +2430,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$691:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$690:
 	movq	$81, 8(%rsp)
@@ -2440,7 +2440,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$690:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$689:
 	movq	$3222, %r8
@@ -2449,24 +2449,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$689:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$688:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$687:
-	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1240, %rdx
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$686:
@@ -2477,7 +2477,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$686:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$685:
 Lmctiny348864_544_16_10_handler_avx2__handle$684:
@@ -2500,23 +2500,23 @@ Lmctiny348864_544_16_10_handler_avx2__handle$430:
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$588:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$681
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$681:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$352, %r10
+	cmpq	$352, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$679
-	cmpq	$358, %r10
+	cmpq	$358, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$679
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$680:
@@ -2528,36 +2528,36 @@ Lmctiny348864_544_16_10_handler_avx2__handle$679:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$678:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$677:
-	movl	%edx, 72(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 72(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$254, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$676:
-	movl	%edx, 72(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 72(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$254, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$675:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -2568,27 +2568,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$675:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$674:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	76(%rsp), %r8d
+	movq	$2, %rdi
+	movl	76(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$673:
 	movl	$0, 76(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$668
 Lmctiny348864_544_16_10_handler_avx2__handle$669:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -2601,7 +2601,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$669:
 	movl	92(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$672:
-	movl	%edx, 92(%rsp)
+	movl	%edi, 92(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -2613,16 +2613,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$672:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$671:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	92(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$670:
@@ -2631,12 +2631,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$670:
 	movl	76(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$668:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$669
 	movl	76(%rsp), %ecx
 	notl	%ecx
@@ -2645,10 +2645,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$668:
 	movl	$0, 88(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$663
 Lmctiny348864_544_16_10_handler_avx2__handle$664:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -2661,7 +2661,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$664:
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$667:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -2673,16 +2673,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$667:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$666:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$665:
@@ -2691,12 +2691,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$665:
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$663:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$664
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
@@ -2707,7 +2707,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$663:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$662:
 	movq	$3296, %r8
@@ -2716,18 +2716,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$662:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$661:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %r8d
+	movq	$32, %rdi
+	movl	88(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$660:
 	movq	$2752, %r8
@@ -2736,7 +2736,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$660:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$659:
 	movq	$2784, %r8
@@ -2745,26 +2745,26 @@ Lmctiny348864_544_16_10_handler_avx2__handle$659:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$658:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r8d
+	movq	$96, %rdi
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$657:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r9
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$656:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rsi
@@ -2774,7 +2774,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$656:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$655:
 	movq	$9, 24(%rsp)
@@ -2786,7 +2786,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$655:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$654:
 	movq	$9, 24(%rsp)
@@ -2798,7 +2798,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$654:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$653:
 	movq	$9, 24(%rsp)
@@ -2810,7 +2810,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$653:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$652:
 	movl	76(%rsp), %ecx
@@ -2823,37 +2823,37 @@ Lmctiny348864_544_16_10_handler_avx2__handle$652:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %r8d
+	movq	$1, %rdi
+	movl	72(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$651:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %r8d
+	movq	$1, %rdi
+	movl	100(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$650:
 	movq	$231, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %r8d
+	movq	$1, %rdi
+	movl	88(%rsp), %r10d
 	movq	$3, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$649:
 	movq	$3200, %r8
@@ -2862,47 +2862,47 @@ Lmctiny348864_544_16_10_handler_avx2__handle$649:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$648:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$647:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$646
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$646:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	88(%rsp), %r8d
+	movq	$24, %rdi
+	movl	88(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$645:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$96, %r10
-	movl	88(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$96, %rdi
+	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$644:
@@ -2914,41 +2914,41 @@ Lmctiny348864_544_16_10_handler_avx2__handle$644:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %r8d
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$5, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$643:
-	movq	$95, %r13
+	movq	$95, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$256, %rdi
+	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$642:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	88(%rsp), %r8d
+	movq	$24, %rdi
+	movl	88(%rsp), %r10d
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$641:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$256, %r10
-	movl	88(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$256, %rdi
+	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$640:
@@ -2961,34 +2961,34 @@ Lmctiny348864_544_16_10_handler_avx2__handle$640:
 Lmctiny348864_544_16_10_handler_avx2__handle$639:
 	leaq	1528(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %r8d
+	movq	$1, %rdi
+	movl	88(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$638:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %r10
-	movl	88(%rsp), %r8d
+	movq	$437, %rdi
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$637:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %r8d
+	movq	$1, %rdi
+	movl	88(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$636:
 	movq	$1717, %r8
@@ -2997,7 +2997,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$636:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r10
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$635:
 	movq	$1813, %r8
@@ -3006,14 +3006,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$635:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$634:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$565, %r10
-	movl	88(%rsp), %r8d
+	movq	$565, %rdi
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$633:
@@ -3024,29 +3024,29 @@ Lmctiny348864_544_16_10_handler_avx2__handle$633:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$632:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	88(%rsp), %r8d
+	movq	$2, %rdi
+	movl	88(%rsp), %r10d
 	movq	$769, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$631:
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$617
 Lmctiny348864_544_16_10_handler_avx2__handle$618:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	movl	%r8d, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3064,7 +3064,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$618:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$630:
 	movq	$2752, %r8
@@ -3075,7 +3075,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$630:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$629:
 	movq	$2784, %r8
@@ -3086,14 +3086,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$629:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$628:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	72(%rsp), %r8d
+	movq	$86, %rdi
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$627:
@@ -3101,10 +3101,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$627:
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$622
 Lmctiny348864_544_16_10_handler_avx2__handle$623:
-	movq	%rcx, 40(%rsp)
+	movq	%rax, 40(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3117,7 +3117,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$623:
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$626:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -3129,16 +3129,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$626:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$625:
-	movq	$2880, %rcx
-	movq	$214, %r8
+	movq	$2880, %r8
+	movq	$214, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	32(%rsp), %r10
-	subq	%r10, %r8
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$624:
@@ -3147,55 +3147,55 @@ Lmctiny348864_544_16_10_handler_avx2__handle$624:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	40(%rsp), %rcx
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$622:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$623
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %r8d
+	movq	$1, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$621:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %r8d
+	movq	$1, %rdi
+	movl	96(%rsp), %r10d
 	movq	$4, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$620:
 	movl	84(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny348864_544_16_10_handler_avx2__handle$619:
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$617:
-	cmpq	$32, %rcx
+	cmpq	$32, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$618
 	movq	(%rsp), %rax
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %r8d
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$7310222235790369401, %rsi
-	movq	$7307970479026434931, %rdi
-	movq	$121, %r9
+	movq	$7307970479026434931, %r9
+	movq	$121, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$616:
 	movq	$1312, %r8
@@ -3204,7 +3204,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$616:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$615:
 	movq	$1344, %r8
@@ -3213,7 +3213,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$615:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$614:
 	movq	$1366, %r8
@@ -3222,7 +3222,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$614:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$613:
 	movq	$1398, %r8
@@ -3231,7 +3231,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$613:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r10
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$612:
 	movq	$1494, %r8
@@ -3240,7 +3240,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$612:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$611:
 	movq	$1526, %r8
@@ -3249,7 +3249,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$611:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$610:
 	movq	$1558, %r8
@@ -3258,7 +3258,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$610:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$609:
 	movq	$1590, %r8
@@ -3267,7 +3267,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$609:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$608:
 	movq	$1622, %r8
@@ -3276,7 +3276,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$608:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$607:
 	movq	$1654, %r8
@@ -3285,14 +3285,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$607:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$606:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$406, %r10
-	movl	84(%rsp), %r8d
+	movq	$406, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$605:
@@ -3303,7 +3303,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$605:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$604:
 	movq	$3200, %r8
@@ -3312,7 +3312,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$604:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$603:
 	movq	$3222, %r8
@@ -3321,25 +3321,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$603:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$602:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$601:
 	movq	$32, 24(%rsp)
-	movq	$1312, %r8
-	movq	$2880, %rsi
+	movq	$1312, %rdx
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$600:
@@ -3353,7 +3353,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$600:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$599:
 	movq	$1329, %r8
@@ -3362,7 +3362,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$599:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r10
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$598:
 	movq	$1425, %r8
@@ -3371,7 +3371,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$598:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$597:
 	movq	$1457, %r8
@@ -3380,7 +3380,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$597:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$596:
 	movq	$209, 24(%rsp)
@@ -3390,7 +3390,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$596:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$595:
 	movq	$3222, %r8
@@ -3399,24 +3399,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$595:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$594:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$593:
-	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1240, %rdx
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$592:
@@ -3427,7 +3427,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$592:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$591:
 Lmctiny348864_544_16_10_handler_avx2__handle$590:
@@ -3435,12 +3435,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$589:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$527:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$217, %r10
+	cmpq	$217, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$586
-	cmpq	$217, %r10
+	cmpq	$217, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$586
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$587:
@@ -3452,46 +3452,46 @@ Lmctiny348864_544_16_10_handler_avx2__handle$586:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$585:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$584:
-	movl	%edx, 80(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 80(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$254, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$583:
-	movl	%edx, 80(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 80(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$255, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$582:
-	movl	%edx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$581
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$581:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -3502,27 +3502,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$581:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$580:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	88(%rsp), %r8d
+	movq	$2, %rdi
+	movl	88(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$579:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$574
 Lmctiny348864_544_16_10_handler_avx2__handle$575:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -3535,7 +3535,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$575:
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$578:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -3547,16 +3547,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$578:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$577:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	100(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$576:
@@ -3565,12 +3565,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$576:
 	movl	88(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$574:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$575
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -3579,10 +3579,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$574:
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$569
 Lmctiny348864_544_16_10_handler_avx2__handle$570:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3595,7 +3595,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$570:
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$573:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -3607,16 +3607,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$573:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$572:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$571:
@@ -3625,12 +3625,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$571:
 	movl	72(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$569:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$570
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -3641,7 +3641,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$569:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$568:
 	movq	$3296, %r8
@@ -3650,18 +3650,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$568:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$567:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %r8d
+	movq	$32, %rdi
+	movl	72(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$566:
 	movq	$2752, %r8
@@ -3670,7 +3670,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$566:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$565:
 	movq	$2784, %r8
@@ -3679,26 +3679,26 @@ Lmctiny348864_544_16_10_handler_avx2__handle$565:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$564:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	72(%rsp), %r8d
+	movq	$96, %rdi
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$563:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r9
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$562:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rsi
@@ -3708,7 +3708,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$562:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$561:
 	movq	$9, 24(%rsp)
@@ -3720,7 +3720,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$561:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$560:
 	movq	$9, 24(%rsp)
@@ -3732,7 +3732,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$560:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$559:
 	movq	$9, 24(%rsp)
@@ -3744,7 +3744,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$559:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$558:
 	movl	88(%rsp), %ecx
@@ -3757,37 +3757,37 @@ Lmctiny348864_544_16_10_handler_avx2__handle$558:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %r8d
+	movq	$1, %rdi
+	movl	76(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$557:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %r8d
+	movq	$1, %rdi
+	movl	96(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$556:
 	movq	$96, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %r8d
+	movq	$1, %rdi
+	movl	72(%rsp), %r10d
 	movq	$3, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$555:
 	movq	$3200, %r8
@@ -3796,57 +3796,57 @@ Lmctiny348864_544_16_10_handler_avx2__handle$555:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$554:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	72(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$553:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %r8d
+	movq	$1, %rdi
+	movl	72(%rsp), %r10d
 	movq	$5, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$552:
-	movq	$95, %r13
+	movq	$95, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$256, %rdi
+	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$551:
-	movl	%edx, 84(%rsp)
+	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %r8d
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$550:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$256, %r10
-	movl	84(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$256, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$549:
@@ -3859,34 +3859,34 @@ Lmctiny348864_544_16_10_handler_avx2__handle$549:
 Lmctiny348864_544_16_10_handler_avx2__handle$548:
 	leaq	1528(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %r8d
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$547:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %r10
-	movl	84(%rsp), %r8d
+	movq	$437, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$546:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %r8d
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$545:
 	movq	$1717, %r8
@@ -3895,7 +3895,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$545:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r10
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$544:
 	movq	$1813, %r8
@@ -3904,14 +3904,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$544:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$543:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$565, %r10
-	movl	84(%rsp), %r8d
+	movq	$565, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$542:
@@ -3922,7 +3922,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$542:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$541:
 	movq	$3200, %r8
@@ -3931,7 +3931,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$541:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$540:
 	movq	$3222, %r8
@@ -3940,25 +3940,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$540:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$539:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$538:
 	movq	$32, 24(%rsp)
-	movq	$1312, %r8
-	movq	$2880, %rsi
+	movq	$1312, %rdx
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$537:
@@ -3972,7 +3972,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$537:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$536:
 	movq	$1329, %r8
@@ -3981,7 +3981,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$536:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$96, %r10
+	movq	$96, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$535:
 	movq	$1425, %r8
@@ -3990,7 +3990,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$535:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$534:
 	movq	$177, 24(%rsp)
@@ -4000,7 +4000,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$534:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$533:
 	movq	$3222, %r8
@@ -4009,24 +4009,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$533:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$532:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$531:
-	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1240, %rdx
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$530:
@@ -4037,19 +4037,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$530:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$529:
 Lmctiny348864_544_16_10_handler_avx2__handle$528:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$515:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %r10
+	cmpq	$712, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$525
-	cmpq	$712, %r10
+	cmpq	$712, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$525
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$526:
@@ -4061,45 +4061,45 @@ Lmctiny348864_544_16_10_handler_avx2__handle$525:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$524:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$523:
-	movl	%edx, 80(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 80(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$522:
-	movl	%edx, 80(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 80(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$521:
-	movl	%edx, 84(%rsp)
+	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %r8d
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$520:
 	movq	$2752, %r8
@@ -4108,34 +4108,34 @@ Lmctiny348864_544_16_10_handler_avx2__handle$520:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$519:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	84(%rsp), %r8d
+	movq	$64, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$518:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r8
+	movq	$3456, %rdx
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$517:
 Lmctiny348864_544_16_10_handler_avx2__handle$516:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$472:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %r10
+	cmpq	$712, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$513
-	cmpq	$712, %r10
+	cmpq	$712, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$513
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$514:
@@ -4147,36 +4147,36 @@ Lmctiny348864_544_16_10_handler_avx2__handle$513:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$512:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$511:
-	movl	%edx, 80(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 80(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$510:
-	movl	%edx, 80(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 80(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$509:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
@@ -4189,20 +4189,20 @@ Lmctiny348864_544_16_10_handler_avx2__handle$509:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$508:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$503
 Lmctiny348864_544_16_10_handler_avx2__handle$502:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %r8d
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %rdx
 	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
-	movq	$0, %r9
+	movq	$521392562292, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$507:
 	movq	$2752, %r8
@@ -4211,7 +4211,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$507:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$506:
 	movq	$2784, %r8
@@ -4220,14 +4220,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$506:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$505:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r8d
+	movq	$96, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$504:
@@ -4239,19 +4239,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$503:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$160, %r10
+	movq	$160, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$501:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %r8d
+	movq	$1, %rdi
+	movl	80(%rsp), %r10d
 	movq	$3, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$500:
 	movq	$3200, %r8
@@ -4260,40 +4260,40 @@ Lmctiny348864_544_16_10_handler_avx2__handle$500:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$499:
-	movq	$0, %rcx
-	movq	$1080, %r8
+	movq	$0, %r8
+	movq	$1080, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$498:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$497
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$497:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	76(%rsp), %r8d
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$496:
 	movq	$2752, %r8
@@ -4302,32 +4302,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$496:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$495:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r8d
+	movq	$64, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$494:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r8
+	movq	$3456, %rdx
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edx
+	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$493:
-	movq	$3456, %r9
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$492:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -4343,14 +4343,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$492:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %r8d
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$8101729870300734073, %rsi
-	movq	$7307970448944885349, %rdi
-	movq	$121, %r9
+	movq	$7307970448944885349, %r9
+	movq	$121, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$491:
 	movq	$1472, %r8
@@ -4359,7 +4359,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$491:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$490:
 	movq	$1504, %r8
@@ -4368,7 +4368,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$490:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$489:
 	movq	$1536, %r8
@@ -4377,14 +4377,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$489:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$488:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$288, %r10
-	movl	84(%rsp), %r8d
+	movq	$288, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$487:
@@ -4395,7 +4395,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$487:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$486:
 	movq	$2912, %r8
@@ -4404,7 +4404,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$486:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$485:
 	movq	$9, 24(%rsp)
@@ -4416,7 +4416,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$485:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$484:
 	movq	$3200, %r8
@@ -4425,28 +4425,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$484:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$483:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %r8d
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$482:
 	movq	$64, 24(%rsp)
-	movq	$1344, %r8
-	movq	$2880, %rsi
+	movq	$1344, %rdx
+	movq	$2880, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$481:
@@ -4460,7 +4460,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$481:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$480:
 	movq	$81, 24(%rsp)
@@ -4470,7 +4470,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$480:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$479:
 	movq	$3222, %r8
@@ -4479,24 +4479,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$479:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$478:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$477:
-	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1240, %rdx
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$476:
@@ -4507,7 +4507,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$476:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$475:
 Lmctiny348864_544_16_10_handler_avx2__handle$474:
@@ -4515,12 +4515,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$473:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$432:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %r10
+	cmpq	$712, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$470
-	cmpq	$712, %r10
+	cmpq	$712, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$470
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$471:
@@ -4532,36 +4532,36 @@ Lmctiny348864_544_16_10_handler_avx2__handle$470:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$469:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$468:
-	movl	%edx, 80(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 80(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$467:
-	movl	%edx, 80(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 80(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$466:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
@@ -4574,20 +4574,20 @@ Lmctiny348864_544_16_10_handler_avx2__handle$466:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$465:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$460
 Lmctiny348864_544_16_10_handler_avx2__handle$459:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %r8d
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %rdx
 	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
-	movq	$0, %r9
+	movq	$521392562292, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$464:
 	movq	$2752, %r8
@@ -4596,7 +4596,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$464:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$463:
 	movq	$2784, %r8
@@ -4605,14 +4605,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$463:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$462:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r8d
+	movq	$96, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$461:
@@ -4624,19 +4624,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$460:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$160, %r10
+	movq	$160, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$458:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %r8d
+	movq	$1, %rdi
+	movl	80(%rsp), %r10d
 	movq	$3, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$457:
 	movq	$3200, %r8
@@ -4645,40 +4645,40 @@ Lmctiny348864_544_16_10_handler_avx2__handle$457:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$456:
-	movq	$0, %rcx
-	movq	$1080, %r8
+	movq	$0, %r8
+	movq	$1080, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$455:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$454
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$454:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	76(%rsp), %r8d
+	movq	$32, %rdi
+	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$453:
 	movq	$2752, %r8
@@ -4687,32 +4687,32 @@ Lmctiny348864_544_16_10_handler_avx2__handle$453:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$452:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r8d
+	movq	$64, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$451:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r8
+	movq	$3456, %rdx
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edx
+	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$450:
-	movq	$3456, %r9
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$449:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -4736,7 +4736,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$449:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$448:
 	movq	$9, 24(%rsp)
@@ -4748,7 +4748,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$448:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$447:
 	movq	$2880, %r8
@@ -4757,7 +4757,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$447:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$446:
 	movq	$2912, %r8
@@ -4766,7 +4766,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$446:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$445:
 	movq	$3200, %r8
@@ -4775,28 +4775,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$445:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$444:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %r8d
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$443:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
-	movq	$2880, %rsi
+	movq	$3104, %rdx
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$442:
@@ -4810,7 +4810,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$442:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$441:
 	movq	$1280, %r8
@@ -4819,7 +4819,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$441:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$440:
 	movq	$81, 24(%rsp)
@@ -4829,7 +4829,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$440:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$439:
 	movq	$3222, %r8
@@ -4838,24 +4838,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$439:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$438:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$437:
-	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1240, %rdx
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$436:
@@ -4866,7 +4866,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$436:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$435:
 Lmctiny348864_544_16_10_handler_avx2__handle$434:
@@ -4874,23 +4874,23 @@ Lmctiny348864_544_16_10_handler_avx2__handle$433:
 Lmctiny348864_544_16_10_handler_avx2__handle$431:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$363:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$429
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$429:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r10
+	cmpq	$1209, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$427
-	cmpq	$1215, %r10
+	cmpq	$1215, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$427
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$428:
@@ -4902,36 +4902,36 @@ Lmctiny348864_544_16_10_handler_avx2__handle$427:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$426:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$425:
-	movl	%edx, 88(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 88(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$424:
-	movl	%edx, 88(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 88(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$3, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$423:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
@@ -4942,27 +4942,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$423:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$422:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	72(%rsp), %r8d
+	movq	$2, %rdi
+	movl	72(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$421:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$416
 Lmctiny348864_544_16_10_handler_avx2__handle$417:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -4975,7 +4975,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$417:
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$420:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -4987,16 +4987,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$420:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$419:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$418:
@@ -5005,12 +5005,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$418:
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$416:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$417
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -5019,10 +5019,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$416:
 	movl	$0, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$411
 Lmctiny348864_544_16_10_handler_avx2__handle$412:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -5035,7 +5035,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$412:
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$415:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -5047,16 +5047,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$415:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$414:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$413:
@@ -5065,12 +5065,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$413:
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$411:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$412
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -5081,7 +5081,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$411:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$410:
 	movq	$3296, %r8
@@ -5090,18 +5090,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$410:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$409:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %r8d
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$408:
 	movq	$2752, %r8
@@ -5110,7 +5110,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$408:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$407:
 	movq	$2784, %r8
@@ -5119,26 +5119,26 @@ Lmctiny348864_544_16_10_handler_avx2__handle$407:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$406:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r8d
+	movq	$96, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$405:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r9
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$404:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rsi
@@ -5148,7 +5148,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$404:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$403:
 	movq	$9, 24(%rsp)
@@ -5160,7 +5160,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$403:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$402:
 	movq	$9, 24(%rsp)
@@ -5172,7 +5172,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$402:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$401:
 	movq	$9, 24(%rsp)
@@ -5184,7 +5184,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$401:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$400:
 	movl	72(%rsp), %ecx
@@ -5197,37 +5197,37 @@ Lmctiny348864_544_16_10_handler_avx2__handle$400:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %r8d
+	movq	$1, %rdi
+	movl	88(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$399:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %r8d
+	movq	$1, %rdi
+	movl	76(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$398:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %r8d
+	movq	$1, %rdi
+	movl	80(%rsp), %r10d
 	movq	$3, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$397:
 	movq	$3200, %r8
@@ -5236,47 +5236,47 @@ Lmctiny348864_544_16_10_handler_avx2__handle$397:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$396:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$395:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$394
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$394:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	80(%rsp), %r8d
+	movq	$24, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$393:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$96, %r10
-	movl	80(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$96, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$392:
@@ -5293,7 +5293,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$392:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$391:
 	movq	$2912, %r8
@@ -5302,7 +5302,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$391:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$390:
 	movq	$3200, %r8
@@ -5311,28 +5311,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$390:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$389:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %r8d
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$388:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
-	movq	$2880, %rsi
+	movq	$3104, %rdx
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$387:
@@ -5346,34 +5346,34 @@ Lmctiny348864_544_16_10_handler_avx2__handle$387:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$386:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %r8d
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$7306000111139709561, %rsi
-	movq	$499985379184, %rdi
-	movq	$0, %r9
+	movq	$499985379184, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$385:
-	movq	$2752, %rcx
-	movq	$1280, %rsi
+	movq	$2752, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %r10
-	movl	84(%rsp), %r8d
+	movq	$1184, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$384:
 	leaq	248(%rsp), %rsp
-	movq	$2784, %rcx
-	movq	$0, %rsi
+	movq	$2784, %r8
+	movq	$0, %rcx
 	movq	(%rsp), %rax
-	movq	$1088, %r10
-	movl	84(%rsp), %r8d
+	movq	$1088, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$383:
@@ -5384,14 +5384,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$383:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$382:
-	movq	$2880, %rcx
-	movq	$2720, %rsi
+	movq	$2880, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$128, %r10
-	movl	84(%rsp), %r8d
+	movq	$128, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$381:
@@ -5402,7 +5402,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$381:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$380:
 	movq	$2752, %r8
@@ -5411,7 +5411,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$380:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$379:
 	movq	$2784, %r8
@@ -5420,14 +5420,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$379:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$378:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	84(%rsp), %r8d
+	movq	$86, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$377:
@@ -5438,7 +5438,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$377:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$376:
 	movq	$1361, %r8
@@ -5447,7 +5447,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$376:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$375:
 	movq	$3200, %r8
@@ -5456,28 +5456,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$375:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$374:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %r8d
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$769, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$373:
 	movq	$32, 24(%rsp)
-	movq	$1415, %r8
-	movq	$2880, %rsi
+	movq	$1415, %rdx
+	movq	$2880, %rcx
 	movq	$3424, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$372:
@@ -5491,7 +5491,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$372:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$371:
 	movq	$152, 24(%rsp)
@@ -5501,7 +5501,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$371:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$370:
 	movq	$3222, %r8
@@ -5510,24 +5510,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$370:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$369:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$368:
-	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1240, %rdx
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$367:
@@ -5538,30 +5538,30 @@ Lmctiny348864_544_16_10_handler_avx2__handle$367:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$366:
 Lmctiny348864_544_16_10_handler_avx2__handle$365:
 Lmctiny348864_544_16_10_handler_avx2__handle$364:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$317:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$362
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$362:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %r10
+	cmpq	$1224, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$360
-	cmpq	$1230, %r10
+	cmpq	$1230, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$360
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$361:
@@ -5573,36 +5573,36 @@ Lmctiny348864_544_16_10_handler_avx2__handle$360:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$359:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$358:
-	movl	%edx, 72(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 72(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$357:
-	movl	%edx, 72(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 72(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$2, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$356:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -5613,27 +5613,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$356:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$355:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	80(%rsp), %r8d
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$354:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$349
 Lmctiny348864_544_16_10_handler_avx2__handle$350:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -5646,7 +5646,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$350:
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$353:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -5658,16 +5658,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$353:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$352:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	76(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$351:
@@ -5676,12 +5676,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$351:
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$349:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$350
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -5690,10 +5690,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$349:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$344
 Lmctiny348864_544_16_10_handler_avx2__handle$345:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -5706,7 +5706,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$345:
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$348:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -5718,16 +5718,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$348:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$347:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$346:
@@ -5736,12 +5736,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$346:
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$344:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$345
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
@@ -5752,7 +5752,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$344:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$343:
 	movq	$3296, %r8
@@ -5761,18 +5761,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$343:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$342:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %r8d
+	movq	$32, %rdi
+	movl	88(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$341:
 	movq	$2752, %r8
@@ -5781,7 +5781,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$341:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$340:
 	movq	$2784, %r8
@@ -5790,26 +5790,26 @@ Lmctiny348864_544_16_10_handler_avx2__handle$340:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$339:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r8d
+	movq	$96, %rdi
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$338:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r9
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$337:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rsi
@@ -5819,7 +5819,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$337:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$336:
 	movq	$9, 24(%rsp)
@@ -5831,7 +5831,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$336:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$335:
 	movq	$9, 24(%rsp)
@@ -5843,7 +5843,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$335:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$334:
 	movq	$9, 24(%rsp)
@@ -5855,7 +5855,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$334:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$333:
 	movl	80(%rsp), %ecx
@@ -5868,37 +5868,37 @@ Lmctiny348864_544_16_10_handler_avx2__handle$333:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %r8d
+	movq	$1, %rdi
+	movl	72(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$332:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	92(%rsp), %r8d
+	movq	$1, %rdi
+	movl	92(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$331:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %r8d
+	movq	$1, %rdi
+	movl	88(%rsp), %r10d
 	movq	$3, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$330:
 	movq	$3200, %r8
@@ -5907,47 +5907,47 @@ Lmctiny348864_544_16_10_handler_avx2__handle$330:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$329:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$328:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$327
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$327:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	88(%rsp), %r8d
+	movq	$24, %rdi
+	movl	88(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$326:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$96, %r10
-	movl	88(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$96, %rdi
+	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$325:
@@ -5965,7 +5965,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$325:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$324:
 	movq	$3222, %r8
@@ -5974,24 +5974,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$324:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$323:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$322:
-	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1240, %rdx
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$321:
@@ -6002,30 +6002,30 @@ Lmctiny348864_544_16_10_handler_avx2__handle$321:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$320:
 Lmctiny348864_544_16_10_handler_avx2__handle$319:
 Lmctiny348864_544_16_10_handler_avx2__handle$318:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$271:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$316
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$316:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r10
+	cmpq	$1209, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$314
-	cmpq	$1215, %r10
+	cmpq	$1215, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$314
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$315:
@@ -6037,63 +6037,63 @@ Lmctiny348864_544_16_10_handler_avx2__handle$314:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$313:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$312:
-	movl	%edx, 80(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 80(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$311:
-	movl	%edx, 80(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 80(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$1, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$310:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$309:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	80(%rsp), %r8d
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$308:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$303
 Lmctiny348864_544_16_10_handler_avx2__handle$304:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -6106,7 +6106,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$304:
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$307:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -6118,16 +6118,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$307:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$306:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$305:
@@ -6136,33 +6136,33 @@ Lmctiny348864_544_16_10_handler_avx2__handle$305:
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$303:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$304
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %r8d
+	movq	$1, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$302:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %r8d
+	movq	$1, %rdi
+	movl	100(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$301:
 	movq	$3264, %r8
@@ -6171,19 +6171,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$301:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$300:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %r8d
+	movq	$1, %rdi
+	movl	72(%rsp), %r10d
 	movq	$3, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$299:
 	movq	$3200, %r8
@@ -6192,16 +6192,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$299:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$298:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	72(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$297:
@@ -6214,14 +6214,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$297:
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %r8d
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$7021147434708525689, %rsi
-	movq	$8747515638372985699, %rdi
-	movq	$0, %r9
+	movq	$8747515638372985699, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$296:
 	movq	$1312, %r8
@@ -6230,7 +6230,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$296:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$295:
 	movq	$1344, %r8
@@ -6239,7 +6239,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$295:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$1088, %r10
+	movq	$1088, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$294:
 	movq	$2432, %r8
@@ -6248,27 +6248,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$294:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$293:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %r10
-	movl	84(%rsp), %r8d
+	movq	$1184, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$292:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %r8d
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$291:
 	movq	$2752, %r8
@@ -6277,7 +6277,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$291:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$290:
 	movq	$2784, %r8
@@ -6286,14 +6286,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$290:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$289:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	84(%rsp), %r8d
+	movq	$96, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$288:
@@ -6307,7 +6307,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$288:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$287:
 	movq	$9, 24(%rsp)
@@ -6319,7 +6319,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$287:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$286:
 	movq	$2880, %r8
@@ -6328,7 +6328,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$286:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$285:
 	movq	$2912, %r8
@@ -6337,7 +6337,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$285:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$284:
 	movq	$3200, %r8
@@ -6346,28 +6346,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$284:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$283:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %r8d
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$282:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
-	movq	$2880, %rsi
+	movq	$3104, %rdx
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$281:
@@ -6381,7 +6381,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$281:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$280:
 	movq	$1280, %r8
@@ -6390,7 +6390,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$280:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$279:
 	movq	$81, 24(%rsp)
@@ -6400,7 +6400,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$279:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$278:
 	movq	$3222, %r8
@@ -6409,24 +6409,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$278:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$277:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$276:
-	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1240, %rdx
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$275:
@@ -6437,7 +6437,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$275:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$274:
 Lmctiny348864_544_16_10_handler_avx2__handle$273:
@@ -6446,14 +6446,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$272:
 Lmctiny348864_544_16_10_handler_avx2__handle$247:
 	movq	$16, 24(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
+	cmpq	$168, %rdi
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$270
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$270:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$269
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$269:
@@ -6464,63 +6464,63 @@ Lmctiny348864_544_16_10_handler_avx2__handle$269:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$268:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$267:
-	movl	%edx, 100(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 100(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$266:
-	movl	%edx, 100(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 100(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$5, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$265:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$264:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	100(%rsp), %r8d
+	movq	$2, %rdi
+	movl	100(%rsp), %r10d
 	movq	$65279, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$263:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$258
 Lmctiny348864_544_16_10_handler_avx2__handle$259:
-	movq	%rcx, 40(%rsp)
+	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -6533,7 +6533,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$259:
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$262:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -6545,16 +6545,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$262:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$261:
-	movq	$2880, %rcx
-	movq	$2593, %r8
+	movq	$2880, %r8
+	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	32(%rsp), %r10
-	subq	%r10, %r8
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$260:
@@ -6563,44 +6563,44 @@ Lmctiny348864_544_16_10_handler_avx2__handle$260:
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	40(%rsp), %rcx
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$258:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$259
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %r8d
+	movq	$1, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$257:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %r8d
+	movq	$1, %rdi
+	movl	72(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$256:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %r8d
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$8295764028739052397, %rdx
 	movq	$7935463968216413029, %rsi
-	movq	$6647137, %rdi
-	movq	$0, %r9
+	movq	$6647137, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$255:
 	movq	$2752, %r8
@@ -6609,14 +6609,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$255:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$254:
-	movq	$3232, %rcx
-	movq	$2720, %rsi
+	movq	$3232, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	80(%rsp), %r8d
+	movq	$64, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$253:
@@ -6627,27 +6627,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$253:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$252:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	80(%rsp), %r8d
+	movq	$2, %rdi
+	movl	80(%rsp), %r10d
 	movq	$1793, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$251:
-	movq	$3456, %rcx
-	movq	$2648, %r8
+	movq	$3456, %r8
+	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$250:
@@ -6659,7 +6659,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$250:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r10
+	movq	$16, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$249:
 Lmctiny348864_544_16_10_handler_avx2__handle$248:
@@ -6667,14 +6667,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$248:
 Lmctiny348864_544_16_10_handler_avx2__handle$223:
 	movq	$16, 24(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
+	cmpq	$168, %rdi
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$246
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$246:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$245
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$245:
@@ -6685,63 +6685,63 @@ Lmctiny348864_544_16_10_handler_avx2__handle$245:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$244:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$243:
-	movl	%edx, 72(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 72(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$242:
-	movl	%edx, 72(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 72(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$4, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$241:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$240:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	72(%rsp), %r8d
+	movq	$2, %rdi
+	movl	72(%rsp), %r10d
 	movq	$65535, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$239:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$234
 Lmctiny348864_544_16_10_handler_avx2__handle$235:
-	movq	%rcx, 40(%rsp)
+	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -6754,7 +6754,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$235:
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$238:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -6766,16 +6766,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$238:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$237:
-	movq	$2880, %rcx
-	movq	$2593, %r8
+	movq	$2880, %r8
+	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	32(%rsp), %r10
-	subq	%r10, %r8
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$236:
@@ -6784,44 +6784,44 @@ Lmctiny348864_544_16_10_handler_avx2__handle$236:
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	40(%rsp), %rcx
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$234:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$235
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %r8d
+	movq	$1, %rdi
+	movl	72(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$233:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %r8d
+	movq	$1, %rdi
+	movl	80(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$232:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	100(%rsp), %r8d
+	movq	$32, %rdi
+	movl	100(%rsp), %r10d
 	movq	$8295764028739052397, %rdx
 	movq	$7935463968216413029, %rsi
-	movq	$6647137, %rdi
-	movq	$0, %r9
+	movq	$6647137, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$231:
 	movq	$2752, %r8
@@ -6830,14 +6830,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$231:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$230:
-	movq	$3232, %rcx
-	movq	$2720, %rsi
+	movq	$3232, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	100(%rsp), %r8d
+	movq	$64, %rdi
+	movl	100(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$229:
@@ -6848,27 +6848,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$229:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$228:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	100(%rsp), %r8d
+	movq	$2, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1793, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$227:
-	movq	$3456, %rcx
-	movq	$2648, %r8
+	movq	$3456, %r8
+	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	100(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$226:
@@ -6880,60 +6880,60 @@ Lmctiny348864_544_16_10_handler_avx2__handle$226:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r10
+	movq	$16, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$225:
 Lmctiny348864_544_16_10_handler_avx2__handle$224:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$213:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %r10
+	cmpq	$0, %rdi
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$222
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$222:
-	cmpq	$1179, %r10
+	cmpq	$1179, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$221
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$221:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %r10
+	cmpq	$1179, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$220
-	movq	$1179, %r10
+	movq	$1179, %rdi
 Lmctiny348864_544_16_10_handler_avx2__handle$220:
-	movq	%r10, 24(%rsp)
+	movq	%rdi, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$219:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %r8d
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1537, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$218:
-	movq	$1227, %r8
-	movq	$1280, %rsi
+	movq	$1227, %rdx
+	movq	$1280, %rcx
 	movq	$3520, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$217:
@@ -6944,7 +6944,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$217:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$13, %r10
+	movq	$13, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$216:
 	movq	$1256, %r8
@@ -6953,21 +6953,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$216:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$215:
 Lmctiny348864_544_16_10_handler_avx2__handle$214:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$201:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	64(%rsp), %r8d
+	movq	$32, %rdi
+	movl	64(%rsp), %r10d
 	movq	$8295764028739052397, %rdx
 	movq	$8295751938406052709, %rsi
-	movq	$7366004, %rdi
-	movq	$0, %r9
+	movq	$7366004, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$212:
 	movq	$2752, %r8
@@ -6976,7 +6976,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$212:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$211:
 	movq	$2784, %r8
@@ -6985,14 +6985,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$211:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$210:
-	movq	$2880, %rcx
-	movq	$2720, %rsi
+	movq	$2880, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	64(%rsp), %r8d
+	movq	$86, %rdi
+	movl	64(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$209:
@@ -7006,7 +7006,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$209:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$208:
 	movq	$3200, %r8
@@ -7015,18 +7015,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$208:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$207:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	64(%rsp), %r8d
+	movq	$2, %rdi
+	movl	64(%rsp), %r10d
 	movq	$1793, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$206:
 	movq	$3040, %r8
@@ -7035,17 +7035,17 @@ Lmctiny348864_544_16_10_handler_avx2__handle$206:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$205:
 	movq	$64, 24(%rsp)
-	movq	$3126, %r8
-	movq	$2880, %rsi
+	movq	$3126, %rdx
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	64(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	64(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$204:
@@ -7059,7 +7059,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$204:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$203:
 	movl	64(%rsp), %ecx
@@ -7069,61 +7069,61 @@ Lmctiny348864_544_16_10_handler_avx2__handle$202:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$176:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
+	cmpq	$168, %rdi
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$200
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$200:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$199
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$199:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
+	cmpq	$168, %rdi
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$198
-	movq	$168, %r10
+	movq	$168, %rdi
 Lmctiny348864_544_16_10_handler_avx2__handle$198:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$197
-	movq	$1232, %r10
+	movq	$1232, %rdi
 Lmctiny348864_544_16_10_handler_avx2__handle$197:
-	addq	$-143, %r10
-	movq	%r10, 24(%rsp)
-	addq	$-25, %r10
-	movq	%r10, 32(%rsp)
+	addq	$-143, %rdi
+	movq	%rdi, 24(%rsp)
+	addq	$-25, %rdi
+	movq	%rdi, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %r8d
+	movq	$1, %rdi
+	movl	72(%rsp), %r10d
 	movq	$6, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$196:
-	movq	$2912, %r9
+	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$195:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %r8d
+	movq	$1, %rdi
+	movl	72(%rsp), %r10d
 	movq	$7, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$194:
 	movq	$2560, %r8
@@ -7132,18 +7132,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$194:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$193:
 	movq	(%rsp), %rax
-	movq	$1280, %r11
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %r8d
+	movq	$32, %rdi
+	movl	72(%rsp), %r10d
 	movq	$8295764028739052397, %rdx
 	movq	$8223694344368124773, %rsi
-	movq	$128038972256613, %rdi
-	movq	$0, %r9
+	movq	$128038972256613, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$192:
 	movq	$1312, %r8
@@ -7152,7 +7152,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$192:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$191:
 	movq	$1344, %r8
@@ -7161,7 +7161,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$191:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$190:
 	movq	$1376, %r8
@@ -7170,14 +7170,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$190:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$103, %r10
+	movq	$103, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$189:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$199, %r10
-	movl	72(%rsp), %r8d
+	movq	$199, %rdi
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$188:
@@ -7188,72 +7188,72 @@ Lmctiny348864_544_16_10_handler_avx2__handle$188:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$187:
-	movq	$0, %rcx
-	movq	$1137, %r8
+	movq	$0, %r8
+	movq	$1137, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	72(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$186:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
-	movq	$0, %r13
+	movq	$0, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$185:
-	movl	%edx, 100(%rsp)
-	movq	$1, %r13
+	movl	%edi, 100(%rsp)
+	movq	$1, %r12
 	movq	(%rsp), %rax
-	movq	$65535, %rsi
+	movq	$65535, %rdx
 	movq	$0, %r9
-	movq	32(%rsp), %rdi
-	incq	%rdi
+	movq	32(%rsp), %rsi
+	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$184:
-	movl	%edx, 100(%rsp)
-	movq	$0, %r13
+	movl	%edi, 100(%rsp)
+	movq	$0, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$1, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$183:
-	movl	%edx, 72(%rsp)
-	movq	$1, %r13
+	movl	%edi, 72(%rsp)
+	movq	$1, %r12
 	movq	(%rsp), %rax
-	movq	$65535, %rsi
+	movq	$65535, %rdx
 	movq	$0, %r9
-	movq	24(%rsp), %rdi
-	incq	%rdi
+	movq	24(%rsp), %rsi
+	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$182:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %r8d
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %rdx
 	movq	$8223694344368124773, %rsi
-	movq	$2037149797, %rdi
-	movq	$0, %r9
+	movq	$2037149797, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$181:
 	movq	$2752, %r8
@@ -7262,7 +7262,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$181:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$180:
 	movq	$2784, %r8
@@ -7271,14 +7271,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$180:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$179:
-	movq	$3520, %rcx
-	movq	$2720, %rsi
+	movq	$3520, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	84(%rsp), %r8d
+	movq	$86, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$178:
@@ -7287,14 +7287,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$177:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$159:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
+	cmpq	$168, %rdi
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$175
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$175:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$174
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$174:
@@ -7305,63 +7305,63 @@ Lmctiny348864_544_16_10_handler_avx2__handle$174:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$173:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$172:
-	movl	%edx, 100(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 100(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$2, %rdi
+	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$171:
-	movl	%edx, 100(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 100(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$6, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$170:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2561, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$169:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	100(%rsp), %r8d
+	movq	$2, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1793, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$168:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$163
 Lmctiny348864_544_16_10_handler_avx2__handle$164:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -7374,7 +7374,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$164:
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$167:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7386,16 +7386,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$167:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$166:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$165:
@@ -7404,45 +7404,45 @@ Lmctiny348864_544_16_10_handler_avx2__handle$165:
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$163:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$164
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %r8d
+	movq	$1, %rdi
+	movl	100(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$162:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %r8d
+	movq	$1, %rdi
+	movl	72(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$161:
 Lmctiny348864_544_16_10_handler_avx2__handle$160:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$71:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1071, %r10
+	cmpq	$1071, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$157
-	cmpq	$1071, %r10
+	cmpq	$1071, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$157
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$158:
@@ -7454,56 +7454,56 @@ Lmctiny348864_544_16_10_handler_avx2__handle$157:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$156:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$155:
-	movl	%edx, 96(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 96(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$10, %rdi
+	movq	$10, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$154:
-	movl	%edx, 96(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 96(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$96, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$153:
-	movl	%edx, 96(%rsp)
-	movl	96(%rsp), %edx
+	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$152
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$152:
-	movl	%edx, 76(%rsp)
-	movl	96(%rsp), %edx
+	movl	%edi, 76(%rsp)
+	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$151
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$151:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7513,27 +7513,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$151:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$150:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	72(%rsp), %r8d
+	movq	$2, %rdi
+	movl	72(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$149:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$144
 Lmctiny348864_544_16_10_handler_avx2__handle$145:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -7546,7 +7546,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$145:
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$148:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -7558,16 +7558,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$148:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$147:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$146:
@@ -7576,12 +7576,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$146:
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$144:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$145
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -7590,10 +7590,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$144:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$139
 Lmctiny348864_544_16_10_handler_avx2__handle$140:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -7606,7 +7606,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$140:
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$143:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -7618,16 +7618,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$143:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$142:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$141:
@@ -7636,12 +7636,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$141:
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$139:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$140
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -7652,7 +7652,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$139:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$138:
 	movq	$3296, %r8
@@ -7661,18 +7661,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$138:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$137:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %r8d
+	movq	$32, %rdi
+	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$136:
 	movq	$2752, %r8
@@ -7681,7 +7681,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$136:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$135:
 	movq	$2784, %r8
@@ -7690,26 +7690,26 @@ Lmctiny348864_544_16_10_handler_avx2__handle$135:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$134:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r8d
+	movq	$96, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$133:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r9
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$132:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rsi
@@ -7719,7 +7719,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$132:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$131:
 	movq	$9, 24(%rsp)
@@ -7731,7 +7731,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$131:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$130:
 	movq	$9, 24(%rsp)
@@ -7743,7 +7743,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$130:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$129:
 	movq	$9, 24(%rsp)
@@ -7755,7 +7755,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$129:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$128:
 	movl	72(%rsp), %ecx
@@ -7768,37 +7768,37 @@ Lmctiny348864_544_16_10_handler_avx2__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %r8d
+	movq	$1, %rdi
+	movl	96(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$127:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %r8d
+	movq	$1, %rdi
+	movl	100(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$126:
 	movq	$950, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %r8d
+	movq	$1, %rdi
+	movl	72(%rsp), %r10d
 	movq	$3, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$125:
 	movq	$3200, %r8
@@ -7807,39 +7807,39 @@ Lmctiny348864_544_16_10_handler_avx2__handle$125:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$124:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	72(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$123:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$8, %r9
-	movq	$248, %rdi
+	movq	$248, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$122:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$89
 Lmctiny348864_544_16_10_handler_avx2__handle$90:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	movl	%r8d, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7865,7 +7865,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$90:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$121:
 	movq	$2752, %r8
@@ -7876,7 +7876,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$121:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$120:
 	movq	$2784, %r8
@@ -7887,14 +7887,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$120:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$119:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r8d
+	movq	$64, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$118:
@@ -7910,7 +7910,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$112:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$117:
 	movq	$2752, %r8
@@ -7921,7 +7921,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$117:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$116:
 	movq	$2784, %r8
@@ -7932,14 +7932,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$116:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$115:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r8d
+	movq	$64, %rdi
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$114:
@@ -7959,9 +7959,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$110:
 	movq	$8, 32(%rsp)
 Lmctiny348864_544_16_10_handler_avx2__handle$111:
 	movq	24(%rsp), %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	movl	%r8d, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$27, %ecx
 	movl	%ecx, 76(%rsp)
@@ -7973,23 +7973,23 @@ Lmctiny348864_544_16_10_handler_avx2__handle$111:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$109:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$10, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	76(%rsp), %r8d
+	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$108:
-	movq	$3223, %r11
+	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
 	movq	$64, %r10
 	movq	$1, %rdx
-	movl	76(%rsp), %r8d
+	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$107:
 	movq	$0, %rdx
@@ -8010,16 +8010,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$93:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$19, %rdx
-	movq	$19, %r10
+	movq	$19, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$106:
 	movl	$0, 92(%rsp)
 	movl	$0, 88(%rsp)
 	movq	$2, 48(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$101
 Lmctiny348864_544_16_10_handler_avx2__handle$102:
-	movq	%rcx, 56(%rsp)
+	movq	%rax, 56(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -8032,7 +8032,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$102:
 	movl	104(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$105:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -8044,16 +8044,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$105:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$104:
-	movq	$2880, %rcx
-	movq	$2722, %r8
+	movq	$2880, %r8
+	movq	$2722, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	48(%rsp), %r10
-	subq	%r10, %r8
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	48(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$103:
@@ -8062,12 +8062,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$103:
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	56(%rsp), %rcx
+	movq	56(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$101:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$102
 	movq	24(%rsp), %rsi
 	imulq	$3936, %rsi, %r8
@@ -8081,15 +8081,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$101:
 	movq	(%rsp), %rax
 	movq	$2, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$100:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$2, %r10
 	movq	$0, %rdx
-	movl	76(%rsp), %r8d
+	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$99:
 	movl	92(%rsp), %ecx
@@ -8105,36 +8105,40 @@ Lmctiny348864_544_16_10_handler_avx2__handle$99:
 	negl	%edx
 	andl	%ecx, %edx
 	andl	88(%rsp), %edx
+	lfence
+	movq	$0, %rax
 	cmpl	$0, %edx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$95
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %r8d
+	movq	$1, %rdi
+	movl	96(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$98:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$96
 Lmctiny348864_544_16_10_handler_avx2__handle$95:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %r8d
+	movq	$1, %rdi
+	movl	96(%rsp), %r10d
 	movq	$4, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$97:
 Lmctiny348864_544_16_10_handler_avx2__handle$96:
 	movl	$0, 96(%rsp)
 Lmctiny348864_544_16_10_handler_avx2__handle$94:
 	movq	40(%rsp), %rdx
+	lfence
+	movq	$0, %rax
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -8146,42 +8150,42 @@ Lmctiny348864_544_16_10_handler_avx2__handle$92:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny348864_544_16_10_handler_avx2__handle$91:
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$89:
-	cmpq	$32, %rcx
+	cmpq	$32, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$90
 	movq	(%rsp), %rax
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %r8d
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$88:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$256, %r10
-	movl	84(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$256, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$87:
 	leaq	632(%rsp), %rsp
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$8, %r9
-	movq	$248, %rdi
+	movq	$248, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$86:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$81, %rdx
 	movl	84(%rsp), %edi
@@ -8196,7 +8200,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$85:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$84:
 	movq	$2912, %r8
@@ -8205,7 +8209,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$84:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$83:
 	movq	$3200, %r8
@@ -8214,28 +8218,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$83:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$82:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %r8d
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$81:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
-	movq	$2880, %rsi
+	movq	$3104, %rdx
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$80:
@@ -8249,7 +8253,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$80:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$79:
 	movq	$1280, %r8
@@ -8258,7 +8262,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$79:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$78:
 	movq	$101, 24(%rsp)
@@ -8268,7 +8272,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$78:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$77:
 	movq	$3222, %r8
@@ -8277,24 +8281,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$77:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$76:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$75:
-	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1240, %rdx
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$74:
@@ -8305,19 +8309,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$74:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$73:
 Lmctiny348864_544_16_10_handler_avx2__handle$72:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r10
+	cmpq	$1209, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$69
-	cmpq	$1209, %r10
+	cmpq	$1209, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$69
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$70:
@@ -8329,70 +8333,70 @@ Lmctiny348864_544_16_10_handler_avx2__handle$69:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r10
+	movq	$128, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$68:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$1, %rsi
+	movq	$1, %rdx
 	movq	$0, %r9
-	movq	$1, %rdi
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$67:
-	movl	%edx, 72(%rsp)
-	movq	$2686, %r13
+	movl	%edi, 72(%rsp)
+	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$0, %r9
-	movq	$96, %rdi
+	movq	$96, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$66:
-	movl	%edx, 72(%rsp)
-	movq	$2687, %r13
+	movl	%edi, 72(%rsp)
+	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
+	movq	$255, %rdx
 	movq	$64, %r9
-	movq	$5, %rdi
+	movq	$5, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__test_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$65:
-	movl	%edx, 72(%rsp)
-	movq	$2583, %r9
+	movl	%edi, 72(%rsp)
+	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %r10
+	movq	$103, %rdi
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$64:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$63
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$63:
-	movl	%edx, 84(%rsp)
-	movl	80(%rsp), %edx
+	movl	%edi, 84(%rsp)
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$62
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny348864_544_16_10_handler_avx2__handle$62:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -8402,27 +8406,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$62:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$61:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	88(%rsp), %r8d
+	movq	$2, %rdi
+	movl	88(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$60:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$55
 Lmctiny348864_544_16_10_handler_avx2__handle$56:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
@@ -8435,7 +8439,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$56:
 	movl	96(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$59:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -8447,16 +8451,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$59:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$58:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$57:
@@ -8465,12 +8469,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$57:
 	movl	88(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$55:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$56
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -8479,10 +8483,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$55:
 	movl	$0, 84(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$50
 Lmctiny348864_544_16_10_handler_avx2__handle$51:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -8495,7 +8499,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$51:
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__match_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$54:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -8507,16 +8511,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$54:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$53:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	100(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$52:
@@ -8525,12 +8529,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$52:
 	movl	84(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__handle$50:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$51
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
@@ -8541,7 +8545,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$50:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$49:
 	movq	$3296, %r8
@@ -8550,18 +8554,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$49:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$48:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %r8d
+	movq	$32, %rdi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r9
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$47:
 	movq	$2752, %r8
@@ -8570,7 +8574,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$47:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$46:
 	movq	$2784, %r8
@@ -8579,26 +8583,26 @@ Lmctiny348864_544_16_10_handler_avx2__handle$46:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$45:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	84(%rsp), %r8d
+	movq	$96, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$44:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r9
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$43:
-	movl	%edx, 84(%rsp)
+	movl	%edi, 84(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rsi
@@ -8608,7 +8612,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$43:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$42:
 	movq	$9, 24(%rsp)
@@ -8620,7 +8624,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$42:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$41:
 	movq	$9, 24(%rsp)
@@ -8632,7 +8636,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$41:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$40:
 	movq	$9, 24(%rsp)
@@ -8644,7 +8648,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$40:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$39:
 	movl	88(%rsp), %ecx
@@ -8659,7 +8663,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$39:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$38:
 	movq	$2912, %r8
@@ -8668,7 +8672,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$38:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$37:
 	movq	$3200, %r8
@@ -8677,28 +8681,28 @@ Lmctiny348864_544_16_10_handler_avx2__handle$37:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$36:
 	movq	(%rsp), %rax
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %r8d
+	movq	$2, %rdi
+	movl	84(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r8
-	movq	$2880, %rsi
+	movq	$3104, %rdx
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$34:
@@ -8712,7 +8716,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$34:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$33:
 	movq	$2720, %r8
@@ -8721,7 +8725,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$33:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$32:
 	movq	$2752, %r8
@@ -8730,7 +8734,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$32:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$31:
 	movq	$2784, %r8
@@ -8739,34 +8743,34 @@ Lmctiny348864_544_16_10_handler_avx2__handle$31:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r10
+	movq	$0, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$30:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	84(%rsp), %r8d
+	movq	$64, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$3200, %r11
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %r8d
+	movq	$24, %rdi
+	movl	84(%rsp), %r10d
 	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$28:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$256, %r10
-	movl	84(%rsp), %r8d
+	movq	(%rsp), %rcx
+	movq	$256, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$27:
@@ -8846,25 +8850,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %r8d
+	movq	$1, %rdi
+	movl	72(%rsp), %r10d
 	movq	$1, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %r8d
+	movq	$1, %rdi
+	movl	96(%rsp), %r10d
 	movq	$2, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$25:
 	movq	$3264, %r8
@@ -8873,7 +8877,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$25:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$24:
 	movq	$3040, %r8
@@ -8882,7 +8886,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$24:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$23:
 	movq	$3424, %r8
@@ -8891,7 +8895,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$23:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r10
+	movq	$32, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$22:
 	movq	$1280, %r8
@@ -8900,19 +8904,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$22:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$256, %r10
+	movq	$256, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$21:
-	movq	$2687, %r9
+	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %r10
+	movq	$1, %rdi
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$20:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	76(%rsp), %ecx
 	andl	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -8932,19 +8936,19 @@ Lmctiny348864_544_16_10_handler_avx2__handle$19:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$68, %r10
+	movq	$68, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$18:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r11
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %r8d
+	movq	$1, %rdi
+	movl	84(%rsp), %r10d
 	movq	$3, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$17:
 	movq	$3200, %r8
@@ -8953,16 +8957,16 @@ Lmctiny348864_544_16_10_handler_avx2__handle$17:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$16:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	84(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$15:
@@ -8980,7 +8984,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$14:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r10
+	movq	$81, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$13:
 	movq	$3200, %r8
@@ -8989,7 +8993,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$13:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$12:
 	movq	$3222, %r8
@@ -8998,25 +9002,25 @@ Lmctiny348864_544_16_10_handler_avx2__handle$12:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$11:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$10:
 	movq	$2, 24(%rsp)
-	movq	$1363, %r8
-	movq	$2880, %rsi
+	movq	$1363, %rdx
+	movq	$2880, %rcx
 	movq	$3424, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$9:
@@ -9030,7 +9034,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$9:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r10
+	movq	$1, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$8:
 	movq	$100, 24(%rsp)
@@ -9040,7 +9044,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$8:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r10
+	movq	$22, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$7:
 	movq	$3222, %r8
@@ -9049,24 +9053,24 @@ Lmctiny348864_544_16_10_handler_avx2__handle$7:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r10
+	movq	$2, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$6:
-	movq	$3222, %r11
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$5:
-	movq	$1240, %r8
-	movq	$1280, %rsi
+	movq	$1240, %rdx
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %r8
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$4:
@@ -9077,7 +9081,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$4:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r10
+	movq	$24, %r9
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$3:
 Lmctiny348864_544_16_10_handler_avx2__handle$2:
@@ -9184,161 +9188,161 @@ Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$18:
 	imulq	$160, %rcx, %rcx
 	testl	$1, %r9d
 	je  	Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$16
-	movq	$128, %rbp
+	movq	$128, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$17
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$16:
-	movq	$160, %rbp
+	movq	$160, %rbx
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$17:
-	leaq	224(%rsp), %r12
+	leaq	224(%rsp), %rbp
 	movq	%r8, %r10
 	leaq	704(%rsp), %r11
-	movq	(%r10), %rbx
-	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
-	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
-	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
-	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
-	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
-	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
-	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
-	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
-	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
-	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
-	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
-	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
-	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
-	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
-	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
-	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
-	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
-	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
-	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
-	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
-	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
-	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
-	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
-	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
-	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
-	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
-	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
-	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
-	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
-	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
-	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
-	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
-	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
-	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
-	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
-	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
-	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
-	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
-	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
-	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
-	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
-	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
-	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
-	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
-	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
-	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
-	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
-	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
-	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
-	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
-	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
-	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
-	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
-	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
-	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
-	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
-	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
-	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
-	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
-	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
-	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
-	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
-	movq	%rbx, 496(%r11)
+	movq	(%r10), %r12
+	movq	%r12, (%r11)
+	movq	8(%r10), %r12
+	movq	%r12, 8(%r11)
+	movq	16(%r10), %r12
+	movq	%r12, 16(%r11)
+	movq	24(%r10), %r12
+	movq	%r12, 24(%r11)
+	movq	32(%r10), %r12
+	movq	%r12, 32(%r11)
+	movq	40(%r10), %r12
+	movq	%r12, 40(%r11)
+	movq	48(%r10), %r12
+	movq	%r12, 48(%r11)
+	movq	56(%r10), %r12
+	movq	%r12, 56(%r11)
+	movq	64(%r10), %r12
+	movq	%r12, 64(%r11)
+	movq	72(%r10), %r12
+	movq	%r12, 72(%r11)
+	movq	80(%r10), %r12
+	movq	%r12, 80(%r11)
+	movq	88(%r10), %r12
+	movq	%r12, 88(%r11)
+	movq	96(%r10), %r12
+	movq	%r12, 96(%r11)
+	movq	104(%r10), %r12
+	movq	%r12, 104(%r11)
+	movq	112(%r10), %r12
+	movq	%r12, 112(%r11)
+	movq	120(%r10), %r12
+	movq	%r12, 120(%r11)
+	movq	128(%r10), %r12
+	movq	%r12, 128(%r11)
+	movq	136(%r10), %r12
+	movq	%r12, 136(%r11)
+	movq	144(%r10), %r12
+	movq	%r12, 144(%r11)
+	movq	152(%r10), %r12
+	movq	%r12, 152(%r11)
+	movq	160(%r10), %r12
+	movq	%r12, 160(%r11)
+	movq	168(%r10), %r12
+	movq	%r12, 168(%r11)
+	movq	176(%r10), %r12
+	movq	%r12, 176(%r11)
+	movq	184(%r10), %r12
+	movq	%r12, 184(%r11)
+	movq	192(%r10), %r12
+	movq	%r12, 192(%r11)
+	movq	200(%r10), %r12
+	movq	%r12, 200(%r11)
+	movq	208(%r10), %r12
+	movq	%r12, 208(%r11)
+	movq	216(%r10), %r12
+	movq	%r12, 216(%r11)
+	movq	224(%r10), %r12
+	movq	%r12, 224(%r11)
+	movq	232(%r10), %r12
+	movq	%r12, 232(%r11)
+	movq	240(%r10), %r12
+	movq	%r12, 240(%r11)
+	movq	248(%r10), %r12
+	movq	%r12, 248(%r11)
+	movq	256(%r10), %r12
+	movq	%r12, 256(%r11)
+	movq	264(%r10), %r12
+	movq	%r12, 264(%r11)
+	movq	272(%r10), %r12
+	movq	%r12, 272(%r11)
+	movq	280(%r10), %r12
+	movq	%r12, 280(%r11)
+	movq	288(%r10), %r12
+	movq	%r12, 288(%r11)
+	movq	296(%r10), %r12
+	movq	%r12, 296(%r11)
+	movq	304(%r10), %r12
+	movq	%r12, 304(%r11)
+	movq	312(%r10), %r12
+	movq	%r12, 312(%r11)
+	movq	320(%r10), %r12
+	movq	%r12, 320(%r11)
+	movq	328(%r10), %r12
+	movq	%r12, 328(%r11)
+	movq	336(%r10), %r12
+	movq	%r12, 336(%r11)
+	movq	344(%r10), %r12
+	movq	%r12, 344(%r11)
+	movq	352(%r10), %r12
+	movq	%r12, 352(%r11)
+	movq	360(%r10), %r12
+	movq	%r12, 360(%r11)
+	movq	368(%r10), %r12
+	movq	%r12, 368(%r11)
+	movq	376(%r10), %r12
+	movq	%r12, 376(%r11)
+	movq	384(%r10), %r12
+	movq	%r12, 384(%r11)
+	movq	392(%r10), %r12
+	movq	%r12, 392(%r11)
+	movq	400(%r10), %r12
+	movq	%r12, 400(%r11)
+	movq	408(%r10), %r12
+	movq	%r12, 408(%r11)
+	movq	416(%r10), %r12
+	movq	%r12, 416(%r11)
+	movq	424(%r10), %r12
+	movq	%r12, 424(%r11)
+	movq	432(%r10), %r12
+	movq	%r12, 432(%r11)
+	movq	440(%r10), %r12
+	movq	%r12, 440(%r11)
+	movq	448(%r10), %r12
+	movq	%r12, 448(%r11)
+	movq	456(%r10), %r12
+	movq	%r12, 456(%r11)
+	movq	464(%r10), %r12
+	movq	%r12, 464(%r11)
+	movq	472(%r10), %r12
+	movq	%r12, 472(%r11)
+	movq	480(%r10), %r12
+	movq	%r12, 480(%r11)
+	movq	488(%r10), %r12
+	movq	%r12, 488(%r11)
+	movq	496(%r10), %r12
+	movq	%r12, 496(%r11)
 	movq	504(%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%r12)
-	movq	$0, 8(%r12)
-	movq	$0, 16(%r12)
+	movq	$0, (%rbp)
+	movq	$0, 8(%rbp)
+	movq	$0, 16(%rbp)
 	leaq	704(%rsp), %r11
-	vmovq	%rcx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rbp, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1216(%rsp), %rcx
 	leaq	-280(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__slice_offsets$1
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$15:
 	leaq	280(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9386,13 +9390,13 @@ Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$13:
 	movq	$4, %r11
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$12:
 	imulq	$96, %r11, %r11
-	vmovdqu	%ymm4, (%r12,%r11)
-	vmovdqu	%ymm6, 32(%r12,%r11)
-	vmovdqu	%ymm8, 64(%r12,%r11)
+	vmovdqu	%ymm4, (%rbp,%r11)
+	vmovdqu	%ymm6, 32(%rbp,%r11)
+	vmovdqu	%ymm8, 64(%rbp,%r11)
 	incq	%rcx
 	addq	$768, %r10
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$10:
-	cmpq	%rbp, %r10
+	cmpq	%rbx, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$11
 	testl	$1, %r9d
 	je  	Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$8
@@ -9488,38 +9492,38 @@ Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$9:
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	64(%rsp), %r11
-	movq	(%rcx), %rbx
-	movq	%rbx, (%r11)
-	movq	8(%rcx), %rbx
-	movq	%rbx, 8(%r11)
-	movq	16(%rcx), %rbx
-	movq	%rbx, 16(%r11)
-	movq	24(%rcx), %rbx
-	movq	%rbx, 24(%r11)
-	movq	32(%rcx), %rbx
-	movq	%rbx, 32(%r11)
-	movq	40(%rcx), %rbx
-	movq	%rbx, 40(%r11)
-	movq	48(%rcx), %rbx
-	movq	%rbx, 48(%r11)
-	movq	56(%rcx), %rbx
-	movq	%rbx, 56(%r11)
-	movq	64(%rcx), %rbx
-	movq	%rbx, 64(%r11)
-	movq	72(%rcx), %rbx
-	movq	%rbx, 72(%r11)
-	movq	80(%rcx), %rbx
-	movq	%rbx, 80(%r11)
-	movq	88(%rcx), %rbx
-	movq	%rbx, 88(%r11)
-	movq	96(%rcx), %rbx
-	movq	%rbx, 96(%r11)
-	movq	104(%rcx), %rbx
-	movq	%rbx, 104(%r11)
-	movq	112(%rcx), %rbx
-	movq	%rbx, 112(%r11)
-	movq	120(%rcx), %rbx
-	movq	%rbx, 120(%r11)
+	movq	(%rcx), %r12
+	movq	%r12, (%r11)
+	movq	8(%rcx), %r12
+	movq	%r12, 8(%r11)
+	movq	16(%rcx), %r12
+	movq	%r12, 16(%r11)
+	movq	24(%rcx), %r12
+	movq	%r12, 24(%r11)
+	movq	32(%rcx), %r12
+	movq	%r12, 32(%r11)
+	movq	40(%rcx), %r12
+	movq	%r12, 40(%r11)
+	movq	48(%rcx), %r12
+	movq	%r12, 48(%r11)
+	movq	56(%rcx), %r12
+	movq	%r12, 56(%r11)
+	movq	64(%rcx), %r12
+	movq	%r12, 64(%r11)
+	movq	72(%rcx), %r12
+	movq	%r12, 72(%r11)
+	movq	80(%rcx), %r12
+	movq	%r12, 80(%r11)
+	movq	88(%rcx), %r12
+	movq	%r12, 88(%r11)
+	movq	96(%rcx), %r12
+	movq	%r12, 96(%r11)
+	movq	104(%rcx), %r12
+	movq	%r12, 104(%r11)
+	movq	112(%rcx), %r12
+	movq	%r12, 112(%r11)
+	movq	120(%rcx), %r12
+	movq	%r12, 120(%r11)
 	movb	128(%rcx), %bl
 	movb	%bl, 128(%r11)
 	movb	129(%rcx), %bl
@@ -9545,19 +9549,19 @@ Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$6:
 	movq	32(%rsp), %r12
 	shlq	$48, %r12
 	shrq	$48, %r12
-	movq	%rcx, %r13
-	shrq	$6, %r13
-	cmpq	$2, %r13
+	movq	%rcx, %r14
+	shrq	$6, %r14
+	cmpq	$2, %r14
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$7
-	movq	$2, %r13
+	movq	$2, %r14
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$7:
-	movq	%r12, %r14
-	shlq	%cl, %r14
-	xorq	%r14, (%r11,%r13,8)
+	movq	%r12, %r13
+	shlq	%cl, %r13
+	xorq	%r13, (%r11,%r14,8)
 	notq	%rcx
 	shrq	$1, %r12
 	shrq	%cl, %r12
-	xorq	%r12, 8(%r11,%r13,8)
+	xorq	%r12, 8(%r11,%r14,8)
 	incq	%rbp
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$5:
 	cmpq	%r10, %rbp
@@ -9605,209 +9609,209 @@ Lmctiny348864_544_16_10_handler_avx2__expand_lanes$11:
 	addq	%rax, %r8
 	movq	$0, %rcx
 	movq	$3488, %r9
-	leaq	32(%rsp), %r12
+	leaq	32(%rsp), %rbp
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	512(%rsp), %r11
-	movq	(%r10), %rbx
-	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
-	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
-	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
-	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
-	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
-	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
-	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
-	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
-	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
-	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
-	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
-	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
-	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
-	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
-	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
-	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
-	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
-	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
-	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
-	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
-	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
-	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
-	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
-	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
-	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
-	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
-	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
-	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
-	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
-	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
-	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
-	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
-	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
-	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
-	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
-	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
-	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
-	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
-	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
-	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
-	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
-	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
-	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
-	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
-	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
-	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
-	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
-	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
-	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
-	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
-	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
-	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
-	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
-	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
-	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
-	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
-	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
-	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
-	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
-	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
-	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
-	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
-	movq	%rbx, 496(%r11)
+	movq	(%r10), %r12
+	movq	%r12, (%r11)
+	movq	8(%r10), %r12
+	movq	%r12, 8(%r11)
+	movq	16(%r10), %r12
+	movq	%r12, 16(%r11)
+	movq	24(%r10), %r12
+	movq	%r12, 24(%r11)
+	movq	32(%r10), %r12
+	movq	%r12, 32(%r11)
+	movq	40(%r10), %r12
+	movq	%r12, 40(%r11)
+	movq	48(%r10), %r12
+	movq	%r12, 48(%r11)
+	movq	56(%r10), %r12
+	movq	%r12, 56(%r11)
+	movq	64(%r10), %r12
+	movq	%r12, 64(%r11)
+	movq	72(%r10), %r12
+	movq	%r12, 72(%r11)
+	movq	80(%r10), %r12
+	movq	%r12, 80(%r11)
+	movq	88(%r10), %r12
+	movq	%r12, 88(%r11)
+	movq	96(%r10), %r12
+	movq	%r12, 96(%r11)
+	movq	104(%r10), %r12
+	movq	%r12, 104(%r11)
+	movq	112(%r10), %r12
+	movq	%r12, 112(%r11)
+	movq	120(%r10), %r12
+	movq	%r12, 120(%r11)
+	movq	128(%r10), %r12
+	movq	%r12, 128(%r11)
+	movq	136(%r10), %r12
+	movq	%r12, 136(%r11)
+	movq	144(%r10), %r12
+	movq	%r12, 144(%r11)
+	movq	152(%r10), %r12
+	movq	%r12, 152(%r11)
+	movq	160(%r10), %r12
+	movq	%r12, 160(%r11)
+	movq	168(%r10), %r12
+	movq	%r12, 168(%r11)
+	movq	176(%r10), %r12
+	movq	%r12, 176(%r11)
+	movq	184(%r10), %r12
+	movq	%r12, 184(%r11)
+	movq	192(%r10), %r12
+	movq	%r12, 192(%r11)
+	movq	200(%r10), %r12
+	movq	%r12, 200(%r11)
+	movq	208(%r10), %r12
+	movq	%r12, 208(%r11)
+	movq	216(%r10), %r12
+	movq	%r12, 216(%r11)
+	movq	224(%r10), %r12
+	movq	%r12, 224(%r11)
+	movq	232(%r10), %r12
+	movq	%r12, 232(%r11)
+	movq	240(%r10), %r12
+	movq	%r12, 240(%r11)
+	movq	248(%r10), %r12
+	movq	%r12, 248(%r11)
+	movq	256(%r10), %r12
+	movq	%r12, 256(%r11)
+	movq	264(%r10), %r12
+	movq	%r12, 264(%r11)
+	movq	272(%r10), %r12
+	movq	%r12, 272(%r11)
+	movq	280(%r10), %r12
+	movq	%r12, 280(%r11)
+	movq	288(%r10), %r12
+	movq	%r12, 288(%r11)
+	movq	296(%r10), %r12
+	movq	%r12, 296(%r11)
+	movq	304(%r10), %r12
+	movq	%r12, 304(%r11)
+	movq	312(%r10), %r12
+	movq	%r12, 312(%r11)
+	movq	320(%r10), %r12
+	movq	%r12, 320(%r11)
+	movq	328(%r10), %r12
+	movq	%r12, 328(%r11)
+	movq	336(%r10), %r12
+	movq	%r12, 336(%r11)
+	movq	344(%r10), %r12
+	movq	%r12, 344(%r11)
+	movq	352(%r10), %r12
+	movq	%r12, 352(%r11)
+	movq	360(%r10), %r12
+	movq	%r12, 360(%r11)
+	movq	368(%r10), %r12
+	movq	%r12, 368(%r11)
+	movq	376(%r10), %r12
+	movq	%r12, 376(%r11)
+	movq	384(%r10), %r12
+	movq	%r12, 384(%r11)
+	movq	392(%r10), %r12
+	movq	%r12, 392(%r11)
+	movq	400(%r10), %r12
+	movq	%r12, 400(%r11)
+	movq	408(%r10), %r12
+	movq	%r12, 408(%r11)
+	movq	416(%r10), %r12
+	movq	%r12, 416(%r11)
+	movq	424(%r10), %r12
+	movq	%r12, 424(%r11)
+	movq	432(%r10), %r12
+	movq	%r12, 432(%r11)
+	movq	440(%r10), %r12
+	movq	%r12, 440(%r11)
+	movq	448(%r10), %r12
+	movq	%r12, 448(%r11)
+	movq	456(%r10), %r12
+	movq	%r12, 456(%r11)
+	movq	464(%r10), %r12
+	movq	%r12, 464(%r11)
+	movq	472(%r10), %r12
+	movq	%r12, 472(%r11)
+	movq	480(%r10), %r12
+	movq	%r12, 480(%r11)
+	movq	488(%r10), %r12
+	movq	%r12, 488(%r11)
+	movq	496(%r10), %r12
+	movq	%r12, 496(%r11)
 	movq	504(%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%r12)
-	movq	$0, 8(%r12)
-	movq	$0, 16(%r12)
-	movq	$0, 24(%r12)
-	movq	$0, 32(%r12)
-	movq	$0, 40(%r12)
-	movq	$0, 48(%r12)
-	movq	$0, 56(%r12)
-	movq	$0, 64(%r12)
-	movq	$0, 72(%r12)
-	movq	$0, 80(%r12)
-	movq	$0, 88(%r12)
-	movq	$0, 96(%r12)
-	movq	$0, 104(%r12)
-	movq	$0, 112(%r12)
-	movq	$0, 120(%r12)
-	movq	$0, 128(%r12)
-	movq	$0, 136(%r12)
-	movq	$0, 144(%r12)
-	movq	$0, 152(%r12)
-	movq	$0, 160(%r12)
-	movq	$0, 168(%r12)
-	movq	$0, 176(%r12)
-	movq	$0, 184(%r12)
-	movq	$0, 192(%r12)
-	movq	$0, 200(%r12)
-	movq	$0, 208(%r12)
-	movq	$0, 216(%r12)
-	movq	$0, 224(%r12)
-	movq	$0, 232(%r12)
-	movq	$0, 240(%r12)
-	movq	$0, 248(%r12)
-	movq	$0, 256(%r12)
-	movq	$0, 264(%r12)
-	movq	$0, 272(%r12)
-	movq	$0, 280(%r12)
-	movq	$0, 288(%r12)
-	movq	$0, 296(%r12)
-	movq	$0, 304(%r12)
-	movq	$0, 312(%r12)
-	movq	$0, 320(%r12)
-	movq	$0, 328(%r12)
-	movq	$0, 336(%r12)
-	movq	$0, 344(%r12)
-	movq	$0, 352(%r12)
-	movq	$0, 360(%r12)
-	movq	$0, 368(%r12)
-	movq	$0, 376(%r12)
-	movq	$0, 384(%r12)
-	movq	$0, 392(%r12)
-	movq	$0, 400(%r12)
-	movq	$0, 408(%r12)
-	movq	$0, 416(%r12)
-	movq	$0, 424(%r12)
-	movq	$0, 432(%r12)
+	movq	$0, (%rbp)
+	movq	$0, 8(%rbp)
+	movq	$0, 16(%rbp)
+	movq	$0, 24(%rbp)
+	movq	$0, 32(%rbp)
+	movq	$0, 40(%rbp)
+	movq	$0, 48(%rbp)
+	movq	$0, 56(%rbp)
+	movq	$0, 64(%rbp)
+	movq	$0, 72(%rbp)
+	movq	$0, 80(%rbp)
+	movq	$0, 88(%rbp)
+	movq	$0, 96(%rbp)
+	movq	$0, 104(%rbp)
+	movq	$0, 112(%rbp)
+	movq	$0, 120(%rbp)
+	movq	$0, 128(%rbp)
+	movq	$0, 136(%rbp)
+	movq	$0, 144(%rbp)
+	movq	$0, 152(%rbp)
+	movq	$0, 160(%rbp)
+	movq	$0, 168(%rbp)
+	movq	$0, 176(%rbp)
+	movq	$0, 184(%rbp)
+	movq	$0, 192(%rbp)
+	movq	$0, 200(%rbp)
+	movq	$0, 208(%rbp)
+	movq	$0, 216(%rbp)
+	movq	$0, 224(%rbp)
+	movq	$0, 232(%rbp)
+	movq	$0, 240(%rbp)
+	movq	$0, 248(%rbp)
+	movq	$0, 256(%rbp)
+	movq	$0, 264(%rbp)
+	movq	$0, 272(%rbp)
+	movq	$0, 280(%rbp)
+	movq	$0, 288(%rbp)
+	movq	$0, 296(%rbp)
+	movq	$0, 304(%rbp)
+	movq	$0, 312(%rbp)
+	movq	$0, 320(%rbp)
+	movq	$0, 328(%rbp)
+	movq	$0, 336(%rbp)
+	movq	$0, 344(%rbp)
+	movq	$0, 352(%rbp)
+	movq	$0, 360(%rbp)
+	movq	$0, 368(%rbp)
+	movq	$0, 376(%rbp)
+	movq	$0, 384(%rbp)
+	movq	$0, 392(%rbp)
+	movq	$0, 400(%rbp)
+	movq	$0, 408(%rbp)
+	movq	$0, 416(%rbp)
+	movq	$0, 424(%rbp)
+	movq	$0, 432(%rbp)
 	leaq	512(%rsp), %r11
-	vmovq	%rcx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%r9, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%r9, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1024(%rsp), %rcx
 	leaq	-280(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__slice_offsets$1
 Lmctiny348864_544_16_10_handler_avx2__expand_lanes$10:
 	leaq	280(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9855,9 +9859,9 @@ Lmctiny348864_544_16_10_handler_avx2__expand_lanes$8:
 	movq	$4, %r11
 Lmctiny348864_544_16_10_handler_avx2__expand_lanes$7:
 	imulq	$96, %r11, %r11
-	vmovdqu	%ymm4, (%r12,%r11)
-	vmovdqu	%ymm6, 32(%r12,%r11)
-	vmovdqu	%ymm8, 64(%r12,%r11)
+	vmovdqu	%ymm4, (%rbp,%r11)
+	vmovdqu	%ymm6, 32(%rbp,%r11)
+	vmovdqu	%ymm8, 64(%rbp,%r11)
 	incq	%rcx
 	addq	$768, %r10
 Lmctiny348864_544_16_10_handler_avx2__expand_lanes$5:
@@ -10180,12 +10184,12 @@ Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$2:
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %rsi
+	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$4
-	movq	%rsi, %r8
+	movq	%rdx, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$11
 	movq	$122016, %r8
@@ -10197,164 +10201,164 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$11:
 	andq	$31, %rcx
 	imulq	$544, %rcx, %rcx
 	addq	$768, %rcx
-	movq	$544, %rdx
-	leaq	32(%rsp), %r9
+	movq	$544, %r9
+	leaq	32(%rsp), %rsi
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	512(%rsp), %r11
-	movq	(%r10), %rbx
-	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
-	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
-	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
-	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
-	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
-	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
-	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
-	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
-	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
-	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
-	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
-	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
-	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
-	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
-	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
-	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
-	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
-	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
-	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
-	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
-	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
-	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
-	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
-	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
-	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
-	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
-	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
-	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
-	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
-	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
-	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
-	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
-	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
-	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
-	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
-	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
-	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
-	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
-	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
-	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
-	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
-	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
-	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
-	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
-	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
-	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
-	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
-	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
-	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
-	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
-	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
-	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
-	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
-	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
-	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
-	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
-	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
-	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
-	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
-	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
-	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
-	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
-	movq	%rbx, 496(%r11)
+	movq	(%r10), %r12
+	movq	%r12, (%r11)
+	movq	8(%r10), %r12
+	movq	%r12, 8(%r11)
+	movq	16(%r10), %r12
+	movq	%r12, 16(%r11)
+	movq	24(%r10), %r12
+	movq	%r12, 24(%r11)
+	movq	32(%r10), %r12
+	movq	%r12, 32(%r11)
+	movq	40(%r10), %r12
+	movq	%r12, 40(%r11)
+	movq	48(%r10), %r12
+	movq	%r12, 48(%r11)
+	movq	56(%r10), %r12
+	movq	%r12, 56(%r11)
+	movq	64(%r10), %r12
+	movq	%r12, 64(%r11)
+	movq	72(%r10), %r12
+	movq	%r12, 72(%r11)
+	movq	80(%r10), %r12
+	movq	%r12, 80(%r11)
+	movq	88(%r10), %r12
+	movq	%r12, 88(%r11)
+	movq	96(%r10), %r12
+	movq	%r12, 96(%r11)
+	movq	104(%r10), %r12
+	movq	%r12, 104(%r11)
+	movq	112(%r10), %r12
+	movq	%r12, 112(%r11)
+	movq	120(%r10), %r12
+	movq	%r12, 120(%r11)
+	movq	128(%r10), %r12
+	movq	%r12, 128(%r11)
+	movq	136(%r10), %r12
+	movq	%r12, 136(%r11)
+	movq	144(%r10), %r12
+	movq	%r12, 144(%r11)
+	movq	152(%r10), %r12
+	movq	%r12, 152(%r11)
+	movq	160(%r10), %r12
+	movq	%r12, 160(%r11)
+	movq	168(%r10), %r12
+	movq	%r12, 168(%r11)
+	movq	176(%r10), %r12
+	movq	%r12, 176(%r11)
+	movq	184(%r10), %r12
+	movq	%r12, 184(%r11)
+	movq	192(%r10), %r12
+	movq	%r12, 192(%r11)
+	movq	200(%r10), %r12
+	movq	%r12, 200(%r11)
+	movq	208(%r10), %r12
+	movq	%r12, 208(%r11)
+	movq	216(%r10), %r12
+	movq	%r12, 216(%r11)
+	movq	224(%r10), %r12
+	movq	%r12, 224(%r11)
+	movq	232(%r10), %r12
+	movq	%r12, 232(%r11)
+	movq	240(%r10), %r12
+	movq	%r12, 240(%r11)
+	movq	248(%r10), %r12
+	movq	%r12, 248(%r11)
+	movq	256(%r10), %r12
+	movq	%r12, 256(%r11)
+	movq	264(%r10), %r12
+	movq	%r12, 264(%r11)
+	movq	272(%r10), %r12
+	movq	%r12, 272(%r11)
+	movq	280(%r10), %r12
+	movq	%r12, 280(%r11)
+	movq	288(%r10), %r12
+	movq	%r12, 288(%r11)
+	movq	296(%r10), %r12
+	movq	%r12, 296(%r11)
+	movq	304(%r10), %r12
+	movq	%r12, 304(%r11)
+	movq	312(%r10), %r12
+	movq	%r12, 312(%r11)
+	movq	320(%r10), %r12
+	movq	%r12, 320(%r11)
+	movq	328(%r10), %r12
+	movq	%r12, 328(%r11)
+	movq	336(%r10), %r12
+	movq	%r12, 336(%r11)
+	movq	344(%r10), %r12
+	movq	%r12, 344(%r11)
+	movq	352(%r10), %r12
+	movq	%r12, 352(%r11)
+	movq	360(%r10), %r12
+	movq	%r12, 360(%r11)
+	movq	368(%r10), %r12
+	movq	%r12, 368(%r11)
+	movq	376(%r10), %r12
+	movq	%r12, 376(%r11)
+	movq	384(%r10), %r12
+	movq	%r12, 384(%r11)
+	movq	392(%r10), %r12
+	movq	%r12, 392(%r11)
+	movq	400(%r10), %r12
+	movq	%r12, 400(%r11)
+	movq	408(%r10), %r12
+	movq	%r12, 408(%r11)
+	movq	416(%r10), %r12
+	movq	%r12, 416(%r11)
+	movq	424(%r10), %r12
+	movq	%r12, 424(%r11)
+	movq	432(%r10), %r12
+	movq	%r12, 432(%r11)
+	movq	440(%r10), %r12
+	movq	%r12, 440(%r11)
+	movq	448(%r10), %r12
+	movq	%r12, 448(%r11)
+	movq	456(%r10), %r12
+	movq	%r12, 456(%r11)
+	movq	464(%r10), %r12
+	movq	%r12, 464(%r11)
+	movq	472(%r10), %r12
+	movq	%r12, 472(%r11)
+	movq	480(%r10), %r12
+	movq	%r12, 480(%r11)
+	movq	488(%r10), %r12
+	movq	%r12, 488(%r11)
+	movq	496(%r10), %r12
+	movq	%r12, 496(%r11)
 	movq	504(%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%r9)
-	movq	$0, 8(%r9)
-	movq	$0, 16(%r9)
-	movq	$0, 24(%r9)
-	movq	$0, 32(%r9)
-	movq	$0, 40(%r9)
-	movq	$0, 48(%r9)
-	movq	$0, 56(%r9)
-	movq	$0, 64(%r9)
+	movq	$0, (%rsi)
+	movq	$0, 8(%rsi)
+	movq	$0, 16(%rsi)
+	movq	$0, 24(%rsi)
+	movq	$0, 32(%rsi)
+	movq	$0, 40(%rsi)
+	movq	$0, 48(%rsi)
+	movq	$0, 56(%rsi)
+	movq	$0, 64(%rsi)
 	leaq	512(%rsp), %r11
-	vmovq	%rcx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rdx, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%r9, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1024(%rsp), %rcx
 	leaq	-280(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__slice_offsets$1
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$10:
 	leaq	280(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -10402,13 +10406,13 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$8:
 	movq	$4, %r11
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$7:
 	imulq	$96, %r11, %r11
-	vmovdqu	%ymm4, (%r9,%r11)
-	vmovdqu	%ymm6, 32(%r9,%r11)
-	vmovdqu	%ymm8, 64(%r9,%r11)
+	vmovdqu	%ymm4, (%rsi,%r11)
+	vmovdqu	%ymm6, 32(%rsi,%r11)
+	vmovdqu	%ymm8, 64(%rsi,%r11)
 	incq	%rcx
 	addq	$768, %r10
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$5:
-	cmpq	%rdx, %r10
+	cmpq	%r9, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$6
 	addq	$1280, %r8
 	leaq	32(%rsp), %r11
@@ -10437,7 +10441,7 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$5:
 	movb	67(%r11), %cl
 	movb	%cl, 67(%r8)
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$4:
-	addq	$3936, %rsi
+	addq	$3936, %rdx
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$2:
 	cmpl	$0, %edi
@@ -10446,61 +10450,61 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$2:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$1:
 	lfence
 	movq	$0, %rdx
-	movq	%r10, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	$8, %rdx
-	cmpq	$1280, %rdi
+	movq	%rdi, %rsi
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	$8, %r9
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$37
-	movq	$4, %rdx
+	movq	$4, %r9
 Lmctiny348864_544_16_10_handler_avx2__expand_job$37:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$36
-	movq	$2, %rdx
+	movq	$2, %r9
 Lmctiny348864_544_16_10_handler_avx2__expand_job$36:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$35
-	movq	$1, %rdx
+	movq	$1, %r9
 Lmctiny348864_544_16_10_handler_avx2__expand_job$35:
-	movq	%rsi, 544(%rsp)
-	movq	%rcx, 552(%rsp)
+	movq	%rcx, 544(%rsp)
+	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%r10, 568(%rsp)
-	movq	%rdi, 576(%rsp)
+	movq	%rdi, 568(%rsp)
+	movq	%rsi, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %rsi
+	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$2
 Lmctiny348864_544_16_10_handler_avx2__expand_job$3:
-	testl	$1, %r8d
+	testl	$1, %r10d
 	je  	Lmctiny348864_544_16_10_handler_avx2__expand_job$34
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%rsi
+	incq	%rdx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$34:
 	incq	%rcx
-	shrl	$1, %r8d
-	cmpl	$0, %r8d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny348864_544_16_10_handler_avx2__expand_job$33
-	movq	$0, %rdx
+	movq	$0, %r9
 Lmctiny348864_544_16_10_handler_avx2__expand_job$33:
-	cmpq	%rdx, %rsi
+	cmpq	%r9, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$2
-	movl	%r8d, 608(%rsp)
+	movl	%r10d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
-	movq	%rdx, 592(%rsp)
-	movq	%rsi, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
+	movq	%r9, 592(%rsp)
+	movq	%rdx, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rbx, 600(%rsp)
-	movl	%edx, 612(%rsp)
+	movl	%esi, 612(%rsp)
 	movq	544(%rsp), %rax
-	movq	560(%rsp), %r8
+	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10534,40 +10538,39 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$33:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdx
-	movq	$0, %rdi
-	movq	%rsi, %r10
+	movq	%rbx, %rdi
+	movq	$0, %r8
+	movq	%rdx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$29
 	movq	$8, %r10
 Lmctiny348864_544_16_10_handler_avx2__expand_job$32:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$29
 Lmctiny348864_544_16_10_handler_avx2__expand_job$30:
-	imulq	$32, %rdi, %r11
-	movq	%rdx, %rbp
+	imulq	$32, %r8, %r11
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%r8, %rbp
-	shrq	$5, %rdx
-	cmpq	%r9, %rbp
+	addq	%rsi, %rbp
+	shrq	$5, %rdi
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$31
-	movq	%r9, %rbp
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_avx2__expand_job$31:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	(%r13), %r12
+	movq	(%rax,%r13), %r12
 	movq	%r12, 32(%rsp,%r11)
-	movq	8(%r13), %r12
+	movq	8(%rax,%r13), %r12
 	movq	%r12, 40(%rsp,%r11)
-	movq	16(%r13), %r12
+	movq	16(%rax,%r13), %r12
 	movq	%r12, 48(%rsp,%r11)
-	movq	24(%r13), %r12
+	movq	24(%rax,%r13), %r12
 	movq	%r12, 56(%rsp,%r11)
-	incq	%rdi
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__expand_job$29:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$30
-	movq	$3200, %r8
+	movq	$3200, %rsi
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10601,43 +10604,42 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$29:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdx
-	movq	$0, %rdi
-	movq	%rsi, %r10
+	movq	%rbx, %rdi
+	movq	$0, %r8
+	movq	%rdx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$25
 	movq	$8, %r10
 Lmctiny348864_544_16_10_handler_avx2__expand_job$28:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$25
 Lmctiny348864_544_16_10_handler_avx2__expand_job$26:
-	imulq	$32, %rdi, %r11
-	movq	%rdx, %rbp
+	imulq	$32, %r8, %r11
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%r8, %rbp
-	shrq	$5, %rdx
-	cmpq	%r9, %rbp
+	addq	%rsi, %rbp
+	shrq	$5, %rdi
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$27
-	movq	%r9, %rbp
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_avx2__expand_job$27:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	(%r13), %rbx
-	movq	%rbx, 288(%rsp,%r11)
-	movq	8(%r13), %rbx
-	movq	%rbx, 296(%rsp,%r11)
-	movq	16(%r13), %rbx
-	movq	%rbx, 304(%rsp,%r11)
-	movq	24(%r13), %rbx
-	movq	%rbx, 312(%rsp,%r11)
-	incq	%rdi
+	movq	(%rax,%r13), %r12
+	movq	%r12, 288(%rsp,%r11)
+	movq	8(%rax,%r13), %r12
+	movq	%r12, 296(%rsp,%r11)
+	movq	16(%rax,%r13), %r12
+	movq	%r12, 304(%rsp,%r11)
+	movq	24(%rax,%r13), %r12
+	movq	%r12, 312(%rsp,%r11)
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__expand_job$25:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$26
-	movq	%rcx, %rdx
-	shrq	$6, %rdx
-	imulq	%rdx, %rsi
-	movq	%rsi, %r8
+	movq	%rcx, %rsi
+	shrq	$6, %rsi
+	imulq	%rsi, %rdx
+	movq	%rdx, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$24
 	movq	$160, %r8
@@ -10647,41 +10649,41 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$24:
 	movq	$0, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$22
 Lmctiny348864_544_16_10_handler_avx2__expand_job$23:
-	imulq	$64, %r9, %r11
-	movq	$0, (%rcx,%r11)
-	movq	$0, 8(%rcx,%r11)
-	movq	$0, 16(%rcx,%r11)
-	movq	$0, 24(%rcx,%r11)
-	movq	$0, 32(%rcx,%r11)
-	movq	$0, 40(%rcx,%r11)
-	movq	$0, 48(%rcx,%r11)
-	movq	$0, 56(%rcx,%r11)
+	imulq	$64, %r9, %rdx
+	movq	$0, (%rcx,%rdx)
+	movq	$0, 8(%rcx,%rdx)
+	movq	$0, 16(%rcx,%rdx)
+	movq	$0, 24(%rcx,%rdx)
+	movq	$0, 32(%rcx,%rdx)
+	movq	$0, 40(%rcx,%rdx)
+	movq	$0, 48(%rcx,%rdx)
+	movq	$0, 56(%rcx,%rdx)
 	incq	%r9
 Lmctiny348864_544_16_10_handler_avx2__expand_job$22:
 	cmpq	%r8, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$23
 	addq	$136256, %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__expand_job$21:
 	leaq	920(%rsp), %rsp
 	movq	$136256, %rsi
-	movq	568(%rsp), %r10
+	movq	568(%rsp), %r9
 	movl	612(%rsp), %ecx
 	movq	600(%rsp), %rdx
 	movq	544(%rsp), %rax
 	movq	552(%rsp), %r8
 	movq	576(%rsp), %rdi
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r10
+	movq	$0, %r10
+	cmpq	$20480, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$20
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny348864_544_16_10_handler_avx2__expand_job$20:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$5
 Lmctiny348864_544_16_10_handler_avx2__expand_job$6:
 	testl	$1, %ecx
@@ -10690,69 +10692,77 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$6:
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%r8, %r11
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$19
-	movq	%r9, %rbp
-Lmctiny348864_544_16_10_handler_avx2__expand_job$19:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rsi, %rbp
-	cmpq	%r9, %rbp
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$18
-	movq	%r9, %rbp
-Lmctiny348864_544_16_10_handler_avx2__expand_job$18:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %r12
 	movq	%r10, %rbx
-	cmpq	$16, %r10
+Lmctiny348864_544_16_10_handler_avx2__expand_job$19:
+	movq	%rsi, %r11
+	cmpq	%r10, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$18
+	movq	%r10, %r11
+Lmctiny348864_544_16_10_handler_avx2__expand_job$18:
+	cmpq	$16, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$14
-	addq	$-64, %rbx
+	movq	%rbx, %rbp
+	addq	%r9, %rbp
+	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%r9, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$16
 Lmctiny348864_544_16_10_handler_avx2__expand_job$17:
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r11,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%r12)
-	addq	$64, %r12
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
+	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$16:
-	cmpq	%rbx, %r12
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$17
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbx)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$14:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r9, %rbx
 	addq	$-32, %rbx
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r11,%r12)
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
+	addq	%r9, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__expand_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$12:
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r9, %rbx
 	addq	$-16, %rbx
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%r11,%r12)
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbx)
+	addq	%r9, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__expand_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$10
 Lmctiny348864_544_16_10_handler_avx2__expand_job$11:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%r11,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$10:
-	cmpq	%r10, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$11
 Lmctiny348864_544_16_10_handler_avx2__expand_job$9:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$7:
@@ -10762,78 +10772,78 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$7:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$5:
 	cmpl	$0, %ecx
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__expand_job$6
-	movl	608(%rsp), %r8d
+	movl	608(%rsp), %r10d
 	movq	584(%rsp), %rcx
-	movq	592(%rsp), %rdx
+	movq	592(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$4:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$2:
-	cmpl	$0, %r8d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__expand_job$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__open_job$1:
 	lfence
 	movq	$0, %rdx
-	movq	%r10, %rdi
-	addq	$32, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	$8, %r11
-	cmpq	$1280, %rdi
+	movq	%rdi, %r9
+	addq	$32, %r9
+	addq	$63, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %r9
+	movq	$8, %r10
+	cmpq	$1280, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$54
-	movq	$4, %r11
+	movq	$4, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$54:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$53
-	movq	$2, %r11
+	movq	$2, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$53:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$52
-	movq	$1, %r11
+	movq	$1, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$52:
-	movq	%rsi, 672(%rsp)
-	movq	%rcx, 680(%rsp)
-	movq	%r8, 688(%rsp)
+	movq	%rcx, 672(%rsp)
+	movq	%r8, 680(%rsp)
+	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r10, 704(%rsp)
-	movq	%rdi, 712(%rsp)
+	movq	%rdi, 704(%rsp)
+	movq	%r9, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$2
 Lmctiny348864_544_16_10_handler_avx2__open_job$3:
-	testl	$1, %ebx
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_avx2__open_job$51
 	imulq	$32, %rdx, %rdx
 	addq	%rcx, %rdx
-	incq	%r9
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__open_job$51:
 	incq	%rcx
-	shrl	$1, %ebx
-	cmpl	$0, %ebx
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny348864_544_16_10_handler_avx2__open_job$50
-	movq	$0, %r11
+	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$50:
-	cmpq	%r11, %r9
+	cmpq	%r10, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$2
-	movl	%ebx, 764(%rsp)
+	movl	%r11d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r11, 728(%rsp)
+	movq	%r10, 728(%rsp)
 	movq	%rdx, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r8
-	movq	704(%rsp), %r10
+	movq	696(%rsp), %r9
+	movq	704(%rsp), %rdi
 	movq	712(%rsp), %rcx
 	lfence
-	movq	$0, %rdi
-	movq	%r9, 744(%rsp)
-	movq	%r10, 752(%rsp)
+	movq	$0, %r10
+	movq	%r8, 744(%rsp)
+	movq	%rdi, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10866,10 +10876,10 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$50:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %rdi
+	movq	$146464, %r10
 	movq	%rdx, %r11
 	movq	$0, %rbx
-	movq	%r9, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$46
 	movq	$8, %rbp
@@ -10880,28 +10890,25 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$47:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%rdi, %r14
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$48
-	movq	%rdi, %r14
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_avx2__open_job$48:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 32(%rsp,%r12)
-	movq	8(%r13), %r14
+	movq	8(%rax,%r13), %r14
 	movq	%r14, 40(%rsp,%r12)
-	movq	16(%r13), %r14
+	movq	16(%rax,%r13), %r14
 	movq	%r14, 48(%rsp,%r12)
-	movq	24(%r13), %r14
+	movq	24(%rax,%r13), %r14
 	movq	%r14, 56(%rsp,%r12)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__open_job$46:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$47
-	movq	$3200, %r8
+	movq	$3200, %r9
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10934,10 +10941,10 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$46:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %rdi
+	movq	$146464, %r10
 	movq	%rdx, %r11
 	movq	$0, %rbx
-	movq	%r9, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$42
 	movq	$8, %rbp
@@ -10948,22 +10955,19 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$43:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%rdi, %r14
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$44
-	movq	%rdi, %r14
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_avx2__open_job$44:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 288(%rsp,%r12)
-	movq	8(%r13), %r14
+	movq	8(%rax,%r13), %r14
 	movq	%r14, 296(%rsp,%r12)
-	movq	16(%r13), %r14
+	movq	16(%rax,%r13), %r14
 	movq	%r14, 304(%rsp,%r12)
-	movq	24(%r13), %r14
+	movq	24(%rax,%r13), %r14
 	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__open_job$42:
@@ -10985,315 +10989,327 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$42:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	$146480, %rdi
+	movq	$146480, %r9
 	movq	%rdx, %r11
-	movq	$0, %r8
-	movq	%r9, %rbx
-	cmpq	$8, %rbx
+	movq	$0, %r10
+	movq	%r8, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$38
-	movq	$8, %rbx
+	movq	$8, %rbp
 Lmctiny348864_544_16_10_handler_avx2__open_job$41:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$38
 Lmctiny348864_544_16_10_handler_avx2__open_job$39:
-	imulq	$16, %r8, %r12
-	movq	%r11, %rbp
-	andq	$31, %rbp
-	imulq	$3936, %rbp, %rbp
-	addq	%rsi, %rbp
+	imulq	$16, %r10, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%rsi, %r13
 	shrq	$5, %r11
-	cmpq	%rdi, %rbp
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$40
-	movq	%rdi, %rbp
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_avx2__open_job$40:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 544(%rsp,%r12)
-	movq	8(%r13), %r14
+	movq	8(%rax,%r13), %r14
 	movq	%r14, 552(%rsp,%r12)
-	incq	%r8
+	incq	%r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$38:
-	cmpq	%rbx, %r8
+	cmpq	%rbp, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$39
 	addq	$16, %rsi
 	movq	$126048, %r11
-	cmpq	$20480, %r10
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$37
-	movq	$20480, %r10
+	movq	$20480, %rdi
 Lmctiny348864_544_16_10_handler_avx2__open_job$37:
-	movq	$146496, %rdi
-	subq	%r10, %rdi
+	movq	$146496, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$23
 Lmctiny348864_544_16_10_handler_avx2__open_job$24:
-	movq	%rdx, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rsi, %r8
+	movq	%rdx, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
 	shrq	$5, %rdx
-	movq	%r8, %rbp
-	cmpq	%rdi, %rbp
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$36
-	movq	%rdi, %rbp
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$36:
-	movq	%rax, %r8
-	addq	%rbp, %r8
-	movq	%r11, %rbp
-	cmpq	%rdi, %rbp
+	movq	%r11, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$35
-	movq	%rdi, %rbp
+	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_avx2__open_job$35:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r10, %r12
-	cmpq	$16, %r10
+	cmpq	$16, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$25
-	cmpq	$32, %r10
+	cmpq	$32, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$29
-	cmpq	$64, %r10
+	cmpq	$64, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$31
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
+	addq	$-64, %rbp
+	movq	%r10, %r12
+	addq	%rdi, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$33
 Lmctiny348864_544_16_10_handler_avx2__open_job$34:
-	vmovdqu	(%r8,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	32(%r8,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__open_job$33:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$34
-	vmovdqu	(%r8,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
-	vmovdqu	32(%r8,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$26
 Lmctiny348864_544_16_10_handler_avx2__open_job$31:
-	addq	$-32, %r12
-	vmovdqu	(%r8,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	(%r8,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rdi, %rbx
+	addq	$-32, %rbx
+	addq	%rdi, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__open_job$32:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$26
 Lmctiny348864_544_16_10_handler_avx2__open_job$29:
-	addq	$-16, %r12
-	vmovdqu	(%r8,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r13,%rbx)
-	vmovdqu	(%r8,%r12), %xmm0
-	vmovdqu	%xmm0, (%r13,%r12)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rdi, %rbx
+	addq	$-16, %rbx
+	addq	%rdi, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__open_job$30:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$26
 Lmctiny348864_544_16_10_handler_avx2__open_job$25:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$27
 Lmctiny348864_544_16_10_handler_avx2__open_job$28:
-	movb	(%r8,%rbx), %bpl
-	movb	%bpl, (%r13,%rbx)
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__open_job$27:
-	cmpq	%r10, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$28
 Lmctiny348864_544_16_10_handler_avx2__open_job$26:
 	addq	%rcx, %r11
-	decq	%r9
+	decq	%r8
 Lmctiny348864_544_16_10_handler_avx2__open_job$23:
-	cmpq	$0, %r9
+	cmpq	$0, %r8
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$24
-	movq	744(%rsp), %rdx
-	movq	752(%rsp), %r10
+	movq	744(%rsp), %r8
+	movq	752(%rsp), %r9
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-184(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__open_job$22:
 	leaq	184(%rsp), %rsp
-	movl	%esi, %edx
 	movl	$-1, %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__publish$1
 Lmctiny348864_544_16_10_handler_avx2__open_job$21:
-	movq	$136288, %r11
-	movq	704(%rsp), %r10
-	movq	736(%rsp), %rdi
+	movq	$136288, %rsi
+	movq	704(%rsp), %r11
+	movq	736(%rsp), %rdx
 	movq	672(%rsp), %rax
-	movq	680(%rsp), %rsi
-	movq	712(%rsp), %r8
+	movq	680(%rsp), %r8
+	movq	712(%rsp), %r9
 	lfence
 	movq	$0, %rcx
-	movl	$0, %r9d
-	cmpq	$20480, %r10
+	movl	$0, %r10d
+	cmpq	$20480, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$20
-	movq	$20480, %r10
+	movq	$20480, %r11
 Lmctiny348864_544_16_10_handler_avx2__open_job$20:
 	movq	$146496, %rbx
-	subq	%r10, %rbx
+	subq	%r11, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$5
 Lmctiny348864_544_16_10_handler_avx2__open_job$6:
-	testl	$1, %edx
+	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__open_job$7
-	movq	%rdi, %rcx
+	movq	%rdx, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
-	orl 	%ebp, %r9d
-	movq	%rdi, %rcx
+	orl 	%ebp, %r10d
+	movq	%rdx, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%rsi, %rcx
+	addq	%r8, %rcx
 	movq	%rcx, %rbp
 	cmpq	%rbx, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$19
 	movq	%rbx, %rbp
 Lmctiny348864_544_16_10_handler_avx2__open_job$19:
-	movq	%rax, %rcx
-	addq	%rbp, %rcx
-	movq	%r11, %rbp
-	cmpq	%rbx, %rbp
+	movq	%rsi, %rcx
+	cmpq	%rbx, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$18
-	movq	%rbx, %rbp
+	movq	%rbx, %rcx
 Lmctiny348864_544_16_10_handler_avx2__open_job$18:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %r12
-	movq	%r10, %r14
-	cmpq	$16, %r10
+	cmpq	$16, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$14
-	addq	$-64, %r14
+	movq	%rbp, %r12
+	addq	%r11, %r12
+	addq	$-64, %r12
+	movq	%rcx, %r13
+	addq	%r11, %r13
+	addq	$-64, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$16
 Lmctiny348864_544_16_10_handler_avx2__open_job$17:
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%r12)
-	addq	$64, %r12
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+	addq	$64, %rcx
+	addq	$64, %rbp
 Lmctiny348864_544_16_10_handler_avx2__open_job$16:
-	cmpq	%r14, %r12
+	cmpq	%r12, %rbp
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$17
-	vmovdqu	(%r13,%r14), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r14)
-	vmovdqu	32(%r13,%r14), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%r14)
+	vmovdqu	(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, (%rax,%r12)
+	vmovdqu	32(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%r12)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$7
 Lmctiny348864_544_16_10_handler_avx2__open_job$14:
-	addq	$-32, %r14
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r12)
-	vmovdqu	(%r13,%r14), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r14)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	addq	%r11, %rbp
+	addq	$-32, %rbp
+	addq	%r11, %rcx
+	addq	$-32, %rcx
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
 Lmctiny348864_544_16_10_handler_avx2__open_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$7
 Lmctiny348864_544_16_10_handler_avx2__open_job$12:
-	addq	$-16, %r14
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%rcx,%r12)
-	vmovdqu	(%r13,%r14), %xmm0
-	vmovdqu	%xmm0, (%rcx,%r14)
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
+	addq	%r11, %rbp
+	addq	$-16, %rbp
+	addq	%r11, %rcx
+	addq	$-16, %rcx
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
 Lmctiny348864_544_16_10_handler_avx2__open_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$7
 Lmctiny348864_544_16_10_handler_avx2__open_job$8:
-	movq	$0, %r12
+	movq	%rbp, %r12
+	addq	%r11, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$10
 Lmctiny348864_544_16_10_handler_avx2__open_job$11:
-	movb	(%r13,%r12), %bpl
-	movb	%bpl, (%rcx,%r12)
-	incq	%r12
+	movb	(%rax,%rcx), %r13b
+	movb	%r13b, (%rax,%rbp)
+	incq	%rcx
+	incq	%rbp
 Lmctiny348864_544_16_10_handler_avx2__open_job$10:
-	cmpq	%r10, %r12
+	cmpq	%r12, %rbp
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$11
 Lmctiny348864_544_16_10_handler_avx2__open_job$9:
 Lmctiny348864_544_16_10_handler_avx2__open_job$7:
-	shrq	$5, %rdi
-	addq	%r8, %r11
-	shrl	$1, %edx
+	shrq	$5, %rdx
+	addq	%r9, %rsi
+	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__open_job$5:
-	cmpl	$0, %edx
+	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$6
-	orl 	%r9d, 760(%rsp)
-	movl	764(%rsp), %ebx
+	orl 	%r10d, 760(%rsp)
+	movl	764(%rsp), %r11d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r11
+	movq	728(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 Lmctiny348864_544_16_10_handler_avx2__open_job$4:
 Lmctiny348864_544_16_10_handler_avx2__open_job$2:
-	cmpl	$0, %ebx
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$3
 	movl	760(%rsp), %ecx
 	ret
 Lmctiny348864_544_16_10_handler_avx2__seal_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r10, %rdi
-	addq	$32, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	$8, %r11
-	cmpq	$1280, %rdi
+	movq	$0, %rsi
+	movq	%rdi, %rsi
+	addq	$32, %rsi
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	$8, %r9
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$53
-	movq	$4, %r11
+	movq	$4, %r9
 Lmctiny348864_544_16_10_handler_avx2__seal_job$53:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$52
-	movq	$2, %r11
+	movq	$2, %r9
 Lmctiny348864_544_16_10_handler_avx2__seal_job$52:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$51
-	movq	$1, %r11
+	movq	$1, %r9
 Lmctiny348864_544_16_10_handler_avx2__seal_job$51:
-	movq	%rcx, 544(%rsp)
-	movq	%r8, 552(%rsp)
-	movq	%rsi, 560(%rsp)
-	movq	%rax, 568(%rsp)
-	movq	%r10, 576(%rsp)
-	movq	%rdi, 584(%rsp)
+	movq	%r8, 672(%rsp)
+	movq	%rdx, 680(%rsp)
+	movq	%rcx, 688(%rsp)
+	movq	%rax, 696(%rsp)
+	movq	%rdi, 704(%rsp)
+	movq	%rsi, 712(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
+	movq	$0, %r8
 	movq	$0, %rdx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$2
 Lmctiny348864_544_16_10_handler_avx2__seal_job$3:
-	testl	$1, %r9d
+	testl	$1, %r10d
 	je  	Lmctiny348864_544_16_10_handler_avx2__seal_job$50
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
 	incq	%rdx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$50:
 	incq	%rcx
-	shrl	$1, %r9d
-	cmpl	$0, %r9d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny348864_544_16_10_handler_avx2__seal_job$49
-	movq	$0, %r11
+	movq	$0, %r9
 Lmctiny348864_544_16_10_handler_avx2__seal_job$49:
-	cmpq	%r11, %rdx
+	cmpq	%r9, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$2
-	movl	%r9d, 776(%rsp)
-	movq	%rcx, 592(%rsp)
-	movq	%r11, 600(%rsp)
+	movl	%r10d, 776(%rsp)
+	movq	%rcx, 720(%rsp)
+	movq	%r9, 728(%rsp)
 	movq	%rdx, %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	decl	%r8d
-	movq	%rdi, 608(%rsp)
-	movl	%r8d, 780(%rsp)
-	movq	544(%rsp), %rax
-	movq	560(%rsp), %rsi
-	movq	568(%rsp), %r8
-	movq	576(%rsp), %r9
-	movq	584(%rsp), %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
+	movq	%r8, 736(%rsp)
+	movl	%esi, 780(%rsp)
+	movq	672(%rsp), %rax
+	movq	688(%rsp), %rsi
+	movq	696(%rsp), %r9
+	movq	704(%rsp), %rdi
+	movq	712(%rsp), %rcx
 	lfence
 	movq	$0, %r10
-	movq	%rax, 616(%rsp)
-	movq	%rdx, 624(%rsp)
-	movq	%r9, 632(%rsp)
-	movq	%rcx, 640(%rsp)
+	movq	%rax, 744(%rsp)
+	movq	%rdx, 752(%rsp)
+	movq	%rdi, 760(%rsp)
+	movq	%rcx, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11327,7 +11343,7 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$49:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	%r8, %r11
 	movq	$0, %rbx
 	movq	%rdx, %rbp
 	cmpq	$8, %rbp
@@ -11340,28 +11356,25 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$46:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$47
-	movq	%r10, %r14
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_avx2__seal_job$47:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 32(%rsp,%r12)
-	movq	8(%r13), %r14
+	movq	8(%rax,%r13), %r14
 	movq	%r14, 40(%rsp,%r12)
-	movq	16(%r13), %r14
+	movq	16(%rax,%r13), %r14
 	movq	%r14, 48(%rsp,%r12)
-	movq	24(%r13), %r14
+	movq	24(%rax,%r13), %r14
 	movq	%r14, 56(%rsp,%r12)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$45:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$46
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11394,8 +11407,8 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$45:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	$146464, %r9
+	movq	%r8, %r11
 	movq	$0, %rbx
 	movq	%rdx, %rbp
 	cmpq	$8, %rbp
@@ -11408,105 +11421,108 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$42:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r10, %r14
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$43
-	movq	%r10, %r14
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_avx2__seal_job$43:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 288(%rsp,%r12)
-	movq	8(%r13), %r14
+	movq	8(%rax,%r13), %r14
 	movq	%r14, 296(%rsp,%r12)
-	movq	16(%r13), %r14
+	movq	16(%rax,%r13), %r14
 	movq	%r14, 304(%rsp,%r12)
-	movq	24(%r13), %r14
+	movq	24(%rax,%r13), %r14
 	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$41:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$42
 	movq	$126048, %r11
-	movq	%r9, %r10
-	cmpq	$20480, %r10
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$40
-	movq	$20480, %r10
+	movq	$20480, %rdi
 Lmctiny348864_544_16_10_handler_avx2__seal_job$40:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$26
 Lmctiny348864_544_16_10_handler_avx2__seal_job$27:
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rsi, %r8
-	shrq	$5, %rdi
-	movq	%r8, %rbp
-	cmpq	%r9, %rbp
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
+	shrq	$5, %r8
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$39
-	movq	%r9, %rbp
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$39:
-	movq	%rax, %r8
-	addq	%rbp, %r8
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$38
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$38:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r10, %r12
-	cmpq	$16, %r10
+	cmpq	$16, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$28
-	cmpq	$32, %r10
+	cmpq	$32, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$32
-	cmpq	$64, %r10
+	cmpq	$64, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$34
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
+	addq	$-64, %rbp
+	movq	%r10, %r12
+	addq	%rdi, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$36
 Lmctiny348864_544_16_10_handler_avx2__seal_job$37:
-	vmovdqu	(%r8,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	32(%r8,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$36:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$37
-	vmovdqu	(%r8,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
-	vmovdqu	32(%r8,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$29
 Lmctiny348864_544_16_10_handler_avx2__seal_job$34:
-	addq	$-32, %r12
-	vmovdqu	(%r8,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	(%r8,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rdi, %rbx
+	addq	$-32, %rbx
+	addq	%rdi, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$35:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$29
 Lmctiny348864_544_16_10_handler_avx2__seal_job$32:
-	addq	$-16, %r12
-	vmovdqu	(%r8,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r13,%rbx)
-	vmovdqu	(%r8,%r12), %xmm0
-	vmovdqu	%xmm0, (%r13,%r12)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rdi, %rbx
+	addq	$-16, %rbx
+	addq	%rdi, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$33:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$29
 Lmctiny348864_544_16_10_handler_avx2__seal_job$28:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$30
 Lmctiny348864_544_16_10_handler_avx2__seal_job$31:
-	movb	(%r8,%rbx), %bpl
-	movb	%bpl, (%r13,%rbx)
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$30:
-	cmpq	%r10, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$31
 Lmctiny348864_544_16_10_handler_avx2__seal_job$29:
 	addq	%rcx, %r11
@@ -11514,304 +11530,316 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$29:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$26:
 	cmpq	$0, %rdx
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$27
+	movq	$0, 544(%rsp)
+	movq	$0, 552(%rsp)
+	movq	$0, 560(%rsp)
+	movq	$0, 568(%rsp)
+	movq	$0, 576(%rsp)
+	movq	$0, 584(%rsp)
+	movq	$0, 592(%rsp)
+	movq	$0, 600(%rsp)
+	movq	$0, 608(%rsp)
+	movq	$0, 616(%rsp)
+	movq	$0, 624(%rsp)
+	movq	$0, 632(%rsp)
+	movq	$0, 640(%rsp)
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	$0, 672(%rsp)
-	movq	$0, 680(%rsp)
-	movq	$0, 688(%rsp)
-	movq	$0, 696(%rsp)
-	movq	$0, 704(%rsp)
-	movq	$0, 712(%rsp)
-	movq	$0, 720(%rsp)
-	movq	$0, 728(%rsp)
-	movq	$0, 736(%rsp)
-	movq	$0, 744(%rsp)
-	movq	$0, 752(%rsp)
-	movq	$0, 760(%rsp)
-	movq	$0, 768(%rsp)
-	movq	624(%rsp), %rdx
-	movq	632(%rsp), %r10
+	movq	752(%rsp), %r8
+	movq	760(%rsp), %r9
 	movq	%rax, %rcx
 	addq	$126016, %rcx
-	leaq	648(%rsp), %rax
-	leaq	32(%rsp), %rsi
+	leaq	544(%rsp), %rax
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__seal_job$25:
 	leaq	56(%rsp), %rsp
-	movq	616(%rsp), %rax
-	movq	624(%rsp), %rcx
-	movq	640(%rsp), %rdi
+	movq	744(%rsp), %rax
+	movq	752(%rsp), %rcx
+	movq	768(%rsp), %rsi
 	lfence
 	movq	$0, %rdx
 	movq	$136272, %r11
 	movq	$146480, %r9
 	movq	$0, %r8
-	movq	%rcx, %rdx
-	cmpq	$8, %rdx
+	cmpq	$8, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$21
-	movq	$8, %rdx
+	movq	$8, %rcx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$24:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$21
 Lmctiny348864_544_16_10_handler_avx2__seal_job$22:
-	imulq	$16, %r8, %rcx
-	movq	%r11, %rsi
-	cmpq	%r9, %rsi
+	imulq	$16, %r8, %rdx
+	movq	%r11, %rdi
+	cmpq	%r9, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$23
-	movq	%r9, %rsi
+	movq	%r9, %rdi
 Lmctiny348864_544_16_10_handler_avx2__seal_job$23:
-	movq	%rax, %r10
-	addq	%rsi, %r10
-	movq	648(%rsp,%rcx), %rsi
-	movq	%rsi, (%r10)
-	movq	656(%rsp,%rcx), %rsi
-	movq	%rsi, 8(%r10)
-	addq	%rdi, %r11
+	movq	544(%rsp,%rdx), %r10
+	movq	%r10, (%rax,%rdi)
+	movq	552(%rsp,%rdx), %r10
+	movq	%r10, 8(%rax,%rdi)
+	addq	%rsi, %r11
 	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__seal_job$21:
-	cmpq	%rdx, %r8
+	cmpq	%rcx, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$22
-	movq	$136272, %r11
-	movq	576(%rsp), %r10
-	addq	$16, %r10
-	movl	780(%rsp), %edx
-	movq	608(%rsp), %rdi
-	movq	544(%rsp), %rax
-	movq	552(%rsp), %rcx
-	movq	584(%rsp), %r8
+	movq	$136272, %rsi
+	movq	704(%rsp), %r9
+	addq	$16, %r9
+	movl	780(%rsp), %ecx
+	movq	736(%rsp), %rdx
+	movq	672(%rsp), %rax
+	movq	680(%rsp), %r8
+	movq	712(%rsp), %rdi
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %r10
+	movq	$0, %r10
+	cmpq	$20480, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$20
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny348864_544_16_10_handler_avx2__seal_job$20:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$5
 Lmctiny348864_544_16_10_handler_avx2__seal_job$6:
-	testl	$1, %edx
+	testl	$1, %ecx
 	je  	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
-	movq	%rdi, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%rcx, %rsi
-	movq	%rsi, %rbp
-	cmpq	%r9, %rbp
+	movq	%rdx, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%r8, %r11
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$19
-	movq	%r9, %rbp
+	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$19:
-	movq	%rax, %rsi
-	addq	%rbp, %rsi
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%rsi, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$18
-	movq	%r9, %rbp
+	movq	%r10, %r11
 Lmctiny348864_544_16_10_handler_avx2__seal_job$18:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r10, %r12
-	cmpq	$16, %r10
+	cmpq	$16, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$14
+	movq	%rbx, %rbp
+	addq	%r9, %rbp
+	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%r9, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$16
 Lmctiny348864_544_16_10_handler_avx2__seal_job$17:
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%rsi,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%rsi,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$16:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$17
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%rsi,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rsi,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$14:
-	addq	$-32, %r12
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%rsi,%rbx)
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%rsi,%r12)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r9, %rbx
+	addq	$-32, %rbx
+	addq	%r9, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$12:
-	addq	$-16, %r12
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%rsi,%rbx)
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%rsi,%r12)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r9, %rbx
+	addq	$-16, %rbx
+	addq	%r9, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$11:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%rsi,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$10:
-	cmpq	%r10, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$11
 Lmctiny348864_544_16_10_handler_avx2__seal_job$9:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$7:
-	shrq	$5, %rdi
-	addq	%r8, %r11
-	shrl	$1, %edx
+	shrq	$5, %rdx
+	addq	%rdi, %rsi
+	shrl	$1, %ecx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$5:
-	cmpl	$0, %edx
+	cmpl	$0, %ecx
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$6
-	movl	776(%rsp), %r9d
-	movq	592(%rsp), %rcx
-	movq	600(%rsp), %r11
+	movl	776(%rsp), %r10d
+	movq	720(%rsp), %rcx
+	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
+	movq	$0, %r8
 	movq	$0, %rdx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$4:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$2:
-	cmpl	$0, %r9d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__hash_job$1:
 	lfence
 	movq	$0, %rdx
-	movq	$1280, %rdi
-	movq	$4, %r11
+	movq	$1280, %rsi
+	movq	$4, %r9
 	movq	%rax, 8(%rsp)
-	movq	%rcx, 16(%rsp)
-	movq	%rsi, 24(%rsp)
-	movq	%r10, 32(%rsp)
-	movq	%rdi, 40(%rsp)
+	movq	%r8, 16(%rsp)
+	movq	%rcx, 24(%rsp)
+	movq	%rdi, 32(%rsp)
+	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$2
 Lmctiny348864_544_16_10_handler_avx2__hash_job$3:
-	testl	$1, %r8d
+	testl	$1, %r10d
 	je  	Lmctiny348864_544_16_10_handler_avx2__hash_job$44
 	imulq	$32, %rdx, %rdx
 	addq	%rcx, %rdx
-	incq	%r9
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__hash_job$44:
 	incq	%rcx
-	shrl	$1, %r8d
-	cmpl	$0, %r8d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny348864_544_16_10_handler_avx2__hash_job$43
-	movq	$0, %r11
+	movq	$0, %r9
 Lmctiny348864_544_16_10_handler_avx2__hash_job$43:
-	cmpq	%r11, %r9
+	cmpq	%r9, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$2
-	movl	%r8d, 232(%rsp)
+	movl	%r10d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r11, 56(%rsp)
-	movq	%r9, %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	decl	%r8d
+	movq	%r9, 56(%rsp)
+	movq	%r8, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rdx, 64(%rsp)
-	movl	%r8d, 236(%rsp)
+	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rsi
-	movq	32(%rsp), %r10
+	movq	32(%rsp), %rdi
 	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rdi
+	movq	$0, %r9
 	movq	%rax, 72(%rsp)
-	movq	%r9, 80(%rsp)
-	movq	%r10, 88(%rsp)
+	movq	%r8, 80(%rsp)
+	movq	%rdi, 88(%rsp)
 	movq	%rcx, 96(%rsp)
-	movq	$126016, %r8
-	cmpq	$20480, %r10
+	movq	$126016, %r11
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$42
-	movq	$20480, %r10
+	movq	$20480, %rdi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$42:
-	movq	$146496, %rdi
-	subq	%r10, %rdi
+	movq	$146496, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$28
 Lmctiny348864_544_16_10_handler_avx2__hash_job$29:
-	movq	%rdx, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
+	movq	%rdx, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
 	shrq	$5, %rdx
-	movq	%r11, %rbp
-	cmpq	%rdi, %rbp
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$41
-	movq	%rdi, %rbp
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_avx2__hash_job$41:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%r8, %rbp
-	cmpq	%rdi, %rbp
+	movq	%r11, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$40
-	movq	%rdi, %rbp
+	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$40:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r10, %r12
-	cmpq	$16, %r10
+	cmpq	$16, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$30
-	cmpq	$32, %r10
+	cmpq	$32, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$34
-	cmpq	$64, %r10
+	cmpq	$64, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$36
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
+	addq	$-64, %rbp
+	movq	%r10, %r12
+	addq	%rdi, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$38
 Lmctiny348864_544_16_10_handler_avx2__hash_job$39:
-	vmovdqu	(%r11,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	32(%r11,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$38:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$39
-	vmovdqu	(%r11,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
-	vmovdqu	32(%r11,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$31
 Lmctiny348864_544_16_10_handler_avx2__hash_job$36:
-	addq	$-32, %r12
-	vmovdqu	(%r11,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	(%r11,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rdi, %rbx
+	addq	$-32, %rbx
+	addq	%rdi, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$37:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$31
 Lmctiny348864_544_16_10_handler_avx2__hash_job$34:
-	addq	$-16, %r12
-	vmovdqu	(%r11,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r13,%rbx)
-	vmovdqu	(%r11,%r12), %xmm0
-	vmovdqu	%xmm0, (%r13,%r12)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rdi, %rbx
+	addq	$-16, %rbx
+	addq	%rdi, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$35:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$31
 Lmctiny348864_544_16_10_handler_avx2__hash_job$30:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$32
 Lmctiny348864_544_16_10_handler_avx2__hash_job$33:
-	movb	(%r11,%rbx), %bpl
-	movb	%bpl, (%r13,%rbx)
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$32:
-	cmpq	%r10, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$33
 Lmctiny348864_544_16_10_handler_avx2__hash_job$31:
-	addq	%rcx, %r8
-	decq	%r9
+	addq	%rcx, %r11
+	decq	%r8
 Lmctiny348864_544_16_10_handler_avx2__hash_job$28:
-	cmpq	$0, %r9
+	cmpq	$0, %r8
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__hash_job$29
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -11829,204 +11857,205 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$28:
 	movq	$0, 208(%rsp)
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
-	movq	80(%rsp), %rdx
+	movq	80(%rsp), %rdi
 	movq	88(%rsp), %rcx
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	addq	$126016, %rax
-	cmpq	$4, %rdx
+	cmpq	$4, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$27
-	movq	$4, %rdx
+	movq	$4, %rdi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$27:
-	movq	%rcx, %r10
-	cmpq	$1279, %r10
+	movq	%rcx, %r9
+	cmpq	$1279, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$26
-	movq	$1279, %r10
+	movq	$1279, %r9
 Lmctiny348864_544_16_10_handler_avx2__hash_job$26:
-	leaq	104(%rsp), %rsi
+	leaq	104(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__hash_job$25:
 	leaq	1656(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
-	movq	96(%rsp), %rdi
+	movq	96(%rsp), %rsi
 	lfence
 	movq	$0, %rdx
 	movq	$136256, %r11
 	movq	$146464, %r9
 	movq	$0, %r8
-	movq	%rcx, %rdx
-	cmpq	$4, %rdx
+	cmpq	$4, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$21
-	movq	$4, %rdx
+	movq	$4, %rcx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$24:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$21
 Lmctiny348864_544_16_10_handler_avx2__hash_job$22:
-	imulq	$32, %r8, %rcx
-	movq	%r11, %rsi
-	cmpq	%r9, %rsi
+	imulq	$32, %r8, %rdx
+	movq	%r11, %rdi
+	cmpq	%r9, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$23
-	movq	%r9, %rsi
+	movq	%r9, %rdi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$23:
-	movq	%rax, %r10
-	addq	%rsi, %r10
-	movq	104(%rsp,%rcx), %rsi
-	movq	%rsi, (%r10)
-	movq	112(%rsp,%rcx), %rsi
-	movq	%rsi, 8(%r10)
-	movq	120(%rsp,%rcx), %rsi
-	movq	%rsi, 16(%r10)
-	movq	128(%rsp,%rcx), %rsi
-	movq	%rsi, 24(%r10)
-	addq	%rdi, %r11
+	movq	104(%rsp,%rdx), %r10
+	movq	%r10, (%rax,%rdi)
+	movq	112(%rsp,%rdx), %r10
+	movq	%r10, 8(%rax,%rdi)
+	movq	120(%rsp,%rdx), %r10
+	movq	%r10, 16(%rax,%rdi)
+	movq	128(%rsp,%rdx), %r10
+	movq	%r10, 24(%rax,%rdi)
+	addq	%rsi, %r11
 	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__hash_job$21:
-	cmpq	%rdx, %r8
+	cmpq	%rcx, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$22
 	movq	$136256, %r11
-	movq	$32, %r10
-	movl	236(%rsp), %edx
-	movq	64(%rsp), %rdi
+	movq	$32, %r9
+	movl	236(%rsp), %edi
+	movq	64(%rsp), %rdx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rsi
+	movq	16(%rsp), %r8
 	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %r8
-	cmpq	$20480, %r10
+	movq	$0, %rsi
+	cmpq	$20480, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$20
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny348864_544_16_10_handler_avx2__hash_job$20:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$5
 Lmctiny348864_544_16_10_handler_avx2__hash_job$6:
-	testl	$1, %edx
+	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rsi, %r8
-	movq	%r8, %rbp
-	cmpq	%r9, %rbp
+	movq	%rdx, %rsi
+	andq	$31, %rsi
+	imulq	$3936, %rsi, %rsi
+	addq	%r8, %rsi
+	movq	%rsi, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$19
-	movq	%r9, %rbp
+	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$19:
-	movq	%rax, %r8
-	addq	%rbp, %r8
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %rsi
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$18
-	movq	%r9, %rbp
+	movq	%r10, %rsi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$18:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r10, %r12
-	cmpq	$16, %r10
+	cmpq	$16, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$14
+	movq	%rbx, %rbp
+	addq	%r9, %rbp
+	addq	$-64, %rbp
+	movq	%rsi, %r12
+	addq	%r9, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$16
 Lmctiny348864_544_16_10_handler_avx2__hash_job$17:
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r8,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r8,%rbx)
+	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %rsi
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$16:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$17
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r8,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r8,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$14:
-	addq	$-32, %r12
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r8,%rbx)
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r8,%r12)
+	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r9, %rbx
+	addq	$-32, %rbx
+	addq	%r9, %rsi
+	addq	$-32, %rsi
+	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$12:
-	addq	$-16, %r12
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r8,%rbx)
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%r8,%r12)
+	vmovdqu	(%rax,%rsi), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r9, %rbx
+	addq	$-16, %rbx
+	addq	%r9, %rsi
+	addq	$-16, %rsi
+	vmovdqu	(%rax,%rsi), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$10
 Lmctiny348864_544_16_10_handler_avx2__hash_job$11:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%r8,%rbx)
+	movb	(%rax,%rsi), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%rsi
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$10:
-	cmpq	%r10, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$11
 Lmctiny348864_544_16_10_handler_avx2__hash_job$9:
 Lmctiny348864_544_16_10_handler_avx2__hash_job$7:
-	shrq	$5, %rdi
+	shrq	$5, %rdx
 	addq	%rcx, %r11
-	shrl	$1, %edx
+	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$5:
-	cmpl	$0, %edx
+	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__hash_job$6
-	movl	232(%rsp), %r8d
+	movl	232(%rsp), %r10d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r11
+	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdx
-	movq	$0, %r9
+	movq	$0, %r8
 Lmctiny348864_544_16_10_handler_avx2__hash_job$4:
 Lmctiny348864_544_16_10_handler_avx2__hash_job$2:
-	cmpl	$0, %r8d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__hash_job$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$1:
 	lfence
 	movq	$0, %rdx
-	movq	$146494, %rdi
-	movq	%r8, %rdx
-	cmpq	%rdi, %rdx
+	movq	$146494, %r9
+	movq	%r8, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__match_lanes$7
-	movq	%rdi, %rdx
+	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$7:
-	movq	%rax, %r11
-	addq	%rdx, %r11
-	movzbq	(%r11), %r9
-	movzbq	1(%r11), %rdi
-	movq	$255, %r8
+	movzbq	(%rax,%r11), %rdx
+	movzbq	1(%rax,%r11), %r8
+	movq	$255, %r9
 	movq	$146494, %r10
 	movl	%ecx, %r11d
-	movl	$0, %edx
+	movl	$0, %edi
 	movl	$1, %ebp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__match_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_avx2__match_lanes$5
-	movq	%rsi, %r14
-	cmpq	%r10, %r14
+	movq	%rsi, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__match_lanes$6
-	movq	%r10, %r14
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$6:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movzwq	(%r13), %rbx
-	andq	%r8, %rbx
-	subq	%r9, %rbx
-	movl	%edx, %r12d
+	movzwq	(%rax,%r13), %rbx
+	andq	%r9, %rbx
+	subq	%rdx, %rbx
+	movl	%edi, %r12d
 	orl 	%ebp, %r12d
-	cmpq	%rdi, %rbx
-	cmovb	%r12d, %edx
+	cmpq	%r8, %rbx
+	cmovb	%r12d, %edi
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$5:
 	addq	$3936, %rsi
 	shll	$1, %ebp
@@ -12039,31 +12068,29 @@ Lmctiny348864_544_16_10_handler_avx2__match_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$1:
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$146494, %r10
 	movl	%ecx, %r11d
-	movl	$0, %edx
+	movl	$0, %edi
 	movl	$1, %r8d
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__test_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_avx2__test_lanes$5
-	movq	%r13, %rbp
-	cmpq	%r10, %rbp
+	movq	%r12, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__test_lanes$6
-	movq	%r10, %rbp
+	movq	%r10, %r13
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$6:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	movzwq	(%rbx), %rbx
-	andq	%rsi, %rbx
+	movzwq	(%rax,%r13), %rbx
+	andq	%rdx, %rbx
 	subq	%r9, %rbx
-	movl	%edx, %r12d
-	orl 	%r8d, %r12d
-	cmpq	%rdi, %rbx
-	cmovb	%r12d, %edx
+	movl	%edi, %ebp
+	orl 	%r8d, %ebp
+	cmpq	%rsi, %rbx
+	cmovb	%ebp, %edi
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$5:
-	addq	$3936, %r13
+	addq	$3936, %r12
 	shll	$1, %r8d
 	shrl	$1, %r11d
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$3:
@@ -12075,144 +12102,142 @@ Lmctiny348864_544_16_10_handler_avx2__test_lanes$2:
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1:
 	lfence
 	movq	$0, %rdx
-	cmpq	$20480, %r10
+	movq	%rdi, %r9
+	cmpq	$20480, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$14
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$14:
-	movq	$146496, %rdi
-	subq	%r10, %rdi
-	movl	%ecx, %esi
-	movl	$0, %edx
-	movl	$1, %r8d
+	movq	$146496, %r10
+	subq	%r9, %r10
+	movl	%ecx, %edx
+	movl	$0, %edi
+	movl	$1, %esi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$4:
-	testl	$1, %esi
+	testl	$1, %edx
 	je  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$5
-	movq	%r9, %rbp
-	cmpq	%rdi, %rbp
+	movq	%r8, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$13
-	movq	%rdi, %rbp
+	movq	%r10, %r11
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$13:
-	movq	%rax, %r11
-	addq	%rbp, %r11
 	movq	%rbx, %rbp
-	cmpq	%rdi, %rbp
+	cmpq	%r10, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$12
-	movq	%rdi, %rbp
+	movq	%r10, %rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$12:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbp
-	movq	$0, %r12
-	cmpq	$8, %r10
-	jnb 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$6
+	movq	$0, %r14
+	cmpq	$8, %r9
+	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$6
+	movq	%r11, %r13
+	addq	%r9, %r13
+	addq	$-8, %r13
+	movq	%rbp, %r12
+	addq	%r9, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$10
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$11:
-	movzbq	(%r11,%r12), %r14
-	movzbq	(%r13,%r12), %r15
-	xorq	%r15, %r14
-	orq 	%r14, %rbp
-	incq	%r12
+	movq	(%rax,%r11), %r15
+	xorq	(%rax,%rbp), %r15
+	orq 	%r15, %r14
+	addq	$8, %r11
+	addq	$8, %rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$10:
-	cmpq	%r10, %r12
+	cmpq	%r13, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$11
+	movq	(%rax,%r13), %r11
+	xorq	(%rax,%r12), %r11
+	orq 	%r11, %r14
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$7
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$6:
-	movq	%r10, %r14
-	addq	$-8, %r14
+	movq	%r11, %r12
+	addq	%r9, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$8
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$9:
-	movq	(%r11,%r12), %r15
-	xorq	(%r13,%r12), %r15
-	orq 	%r15, %rbp
-	addq	$8, %r12
+	movzbq	(%rax,%r11), %r13
+	movzbq	(%rax,%rbp), %r15
+	xorq	%r15, %r13
+	orq 	%r13, %r14
+	incq	%r11
+	incq	%rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$8:
-	cmpq	%r14, %r12
+	cmpq	%r12, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$9
-	movq	(%r11,%r14), %r11
-	xorq	(%r13,%r14), %r11
-	orq 	%r11, %rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$7:
 	movq	$1, %r11
-	movl	%edx, %r12d
-	orl 	%r8d, %r12d
-	cmpq	%r11, %rbp
-	cmovb	%r12d, %edx
+	movl	%edi, %ebp
+	orl 	%esi, %ebp
+	cmpq	%r11, %r14
+	cmovb	%ebp, %edi
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$5:
-	addq	$3936, %r9
+	addq	$3936, %r8
 	addq	$3936, %rbx
-	shll	$1, %r8d
-	shrl	$1, %esi
+	shll	$1, %esi
+	shrl	$1, %edx
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$3:
-	cmpl	$0, %esi
+	cmpl	$0, %edx
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$4
 	call	Lmctiny348864_544_16_10_handler_avx2__publish$1
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__publish$1:
-	andl	%ecx, %edx
+	andl	%ecx, %edi
 	ret
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$146480, %rdi
+	movq	$146480, %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$3:
-	testl	$1, %edx
+	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$4
-	movq	%rsi, %rcx
-	cmpq	%rdi, %rcx
+	movq	%rdx, %rsi
+	cmpq	%rcx, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$6
-	movq	%rdi, %rcx
+	movq	%rcx, %rsi
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$6:
-	movq	%rax, %r9
-	addq	%rcx, %r9
-	movq	%r8, %rcx
-	cmpq	%rdi, %rcx
+	movq	%r10, %r11
+	cmpq	%rcx, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$5
-	movq	%rdi, %rcx
+	movq	%rcx, %r11
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$5:
-	movq	%rax, %r11
-	addq	%rcx, %r11
-	movq	(%r11), %rcx
-	xorq	(%r9), %rcx
-	movq	8(%r11), %r11
-	xorq	8(%r9), %r11
-	movq	%rcx, (%r9)
-	movq	%r11, 8(%r9)
+	movq	(%rax,%r11), %r9
+	xorq	(%rax,%rsi), %r9
+	movq	8(%rax,%r11), %r8
+	xorq	8(%rax,%rsi), %r8
+	movq	%r9, (%rax,%rsi)
+	movq	%r8, 8(%rax,%rsi)
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$4:
-	addq	$3936, %rsi
-	addq	$3936, %r8
-	shrl	$1, %edx
+	addq	$3936, %rdx
+	addq	$3936, %r10
+	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$2:
-	cmpl	$0, %edx
+	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1:
 	lfence
 	movq	$0, %rsi
-	movq	$146495, %rdi
+	movq	$146495, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$3:
-	testl	$1, %r8d
+	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$4
-	movq	%r11, %rsi
-	cmpq	%rdi, %rsi
+	movq	%r8, %r9
+	cmpq	%rsi, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$5
-	movq	%rdi, %rsi
+	movq	%rsi, %r9
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$5:
-	movq	%rax, %r9
-	addq	%rsi, %r9
-	movzbq	(%r9), %rsi
-	imulq	%rcx, %rsi
-	addq	%r10, %rsi
-	movb	%sil, (%r9)
+	movzbq	(%rax,%r9), %r11
+	imulq	%rcx, %r11
+	addq	%r10, %r11
+	movb	%r11b, (%rax,%r9)
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$4:
-	addq	$3936, %r11
+	addq	$3936, %r8
 	addq	%rdx, %r10
-	shrl	$1, %r8d
+	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$2:
-	cmpl	$0, %r8d
+	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$1:
@@ -12220,169 +12245,185 @@ Lmctiny348864_544_16_10_handler_avx2__put_lanes$1:
 	movq	$0, %rbx
 	movq	%rdx, 125984(%rax)
 	movq	%rsi, 125992(%rax)
-	movq	%rdi, 126000(%rax)
-	movq	%r9, 126008(%rax)
+	movq	%r9, 126000(%rax)
+	movq	%r11, 126008(%rax)
 	movq	$125984, %rsi
 	movq	$0, %rdx
-	cmpq	$20480, %r10
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$17
-	movq	$20480, %r10
+	movq	$20480, %rdi
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$17:
-	movq	$146496, %rdi
-	subq	%r10, %rdi
+	movq	$146496, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$3:
-	testl	$1, %r8d
+	testl	$1, %r10d
 	je  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
-	movq	%r11, %rbp
-	cmpq	%rdi, %rbp
+	movq	%r8, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$16
-	movq	%rdi, %rbp
+	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$16:
-	movq	%rax, %r9
-	addq	%rbp, %r9
-	movq	%rsi, %rbp
-	cmpq	%rdi, %rbp
+	movq	%rsi, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$15
-	movq	%rdi, %rbp
+	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$15:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r10, %r12
-	cmpq	$16, %r10
+	cmpq	$16, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$5
-	cmpq	$32, %r10
+	cmpq	$32, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$9
-	cmpq	$64, %r10
+	cmpq	$64, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$11
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
+	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%rdi, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$13
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$14:
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r9,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r9,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$13:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$14
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r9,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r9,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$11:
-	addq	$-32, %r12
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r9,%rbx)
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r9,%r12)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rdi, %rbx
+	addq	$-32, %rbx
+	addq	%rdi, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$12:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$9:
-	addq	$-16, %r12
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r9,%rbx)
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%r9,%r12)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rdi, %rbx
+	addq	$-16, %rbx
+	addq	%rdi, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$5:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$7
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$8:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%r9,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$7:
-	cmpq	%r10, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$8
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$6:
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$4:
-	addq	%rcx, %r11
+	addq	%rcx, %r8
 	addq	%rdx, %rsi
-	shrl	$1, %r8d
+	shrl	$1, %r10d
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$2:
-	cmpl	$0, %r8d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__put_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$1:
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r10
+	movq	$0, %r10
+	cmpq	$20480, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$17
-	movq	$20480, %r10
+	movq	$20480, %r9
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$17:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__move_lanes$4
-	movq	%r8, %rbp
-	cmpq	%r9, %rbp
+	movq	%r8, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$16
-	movq	%r9, %rbp
+	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$16:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rsi, %rbp
-	cmpq	%r9, %rbp
+	movq	%rsi, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$15
-	movq	%r9, %rbp
+	movq	%r10, %r11
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$15:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r10, %r12
-	cmpq	$16, %r10
+	cmpq	$16, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__move_lanes$5
-	cmpq	$32, %r10
+	cmpq	$32, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$9
-	cmpq	$64, %r10
+	cmpq	$64, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$11
+	movq	%rbx, %rbp
+	addq	%r9, %rbp
+	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%r9, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$13
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$14:
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$13:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__move_lanes$14
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r11,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$11:
-	addq	$-32, %r12
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r11,%r12)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r9, %rbx
+	addq	$-32, %rbx
+	addq	%r9, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$12:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$9:
-	addq	$-16, %r12
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbx)
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%r11,%r12)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r9, %rbx
+	addq	$-16, %rbx
+	addq	%r9, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$10:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$5:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__move_lanes$7
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$8:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%r11,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$7:
-	cmpq	%r10, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__move_lanes$8
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$6:
 Lmctiny348864_544_16_10_handler_avx2__move_lanes$4:
@@ -12479,18 +12520,18 @@ Lmctiny348864_544_16_10_handler_avx2__slice_offsets$2:
 	vmovdqu	%ymm2, 480(%rcx)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__select_positions$1:
-	movq	$4095, %rbx
-	vmovq	%rbx, %xmm2
-	vpbroadcastw	%xmm2, %ymm2
-	movq	$3488, %rbx
-	vmovq	%rbx, %xmm3
-	vpbroadcastw	%xmm3, %ymm3
-	movq	$64, %rbx
-	vmovq	%rbx, %xmm4
-	vpbroadcastw	%xmm4, %ymm5
-	movq	$65535, %rbx
-	vmovq	%rbx, %xmm4
-	vpbroadcastw	%xmm4, %ymm4
+	movq	$4095, %r14
+	vmovq	%r14, %xmm7
+	vpbroadcastw	%xmm7, %ymm2
+	movq	$3488, %r14
+	vmovq	%r14, %xmm7
+	vpbroadcastw	%xmm7, %ymm3
+	movq	$64, %r14
+	vmovq	%r14, %xmm7
+	vpbroadcastw	%xmm7, %ymm5
+	movq	$65535, %r14
+	vmovq	%r14, %xmm7
+	vpbroadcastw	%xmm7, %ymm4
 	vpand	(%r11), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm7
 	vmovdqu	%ymm7, %ymm8
@@ -12667,51 +12708,51 @@ Lmctiny348864_544_16_10_handler_avx2__select_positions$1:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$1:
 	lfence
-	movq	$0, %r9
-	movq	%rdx, %r8
+	movq	$0, %rsi
 	cmpq	$8, %r8
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$9
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$16
 	movq	$8, %r8
-Lmctiny348864_544_16_10_handler_avx2__open_lanes$9:
-	movq	%r10, %rdx
-	cmpq	$10208, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$8
-	movq	$10208, %rdx
-Lmctiny348864_544_16_10_handler_avx2__open_lanes$8:
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$16:
+	movq	%r9, %rsi
+	cmpq	$10208, %rsi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$15
+	movq	$10208, %rsi
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
 	movq	%r8, 160(%rsp)
-	movq	%rdx, 168(%rsp)
-	addq	$95, %rdx
-	shrq	$6, %rdx
+	movq	%rsi, 168(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$5
-Lmctiny348864_544_16_10_handler_avx2__open_lanes$6:
-	movq	%rax, %r9
-	imulq	%rdx, %r9
-	imulq	$64, %r9, %r9
-	cmpq	$10208, %r9
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$7
-	movq	$10208, %r9
-Lmctiny348864_544_16_10_handler_avx2__open_lanes$7:
-	movq	$0, (%rcx,%r9)
-	movq	$0, 8(%rcx,%r9)
-	movq	$0, 16(%rcx,%r9)
-	movq	$0, 24(%rcx,%r9)
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$12
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$13:
+	movq	%rax, %r11
+	imulq	%rsi, %r11
+	imulq	$64, %r11, %r9
+	movq	%r9, %r11
+	cmpq	$10208, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$14
+	movq	$10208, %r11
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$14:
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__open_lanes$5:
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$12:
 	cmpq	%r8, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__open_lanes$6
-	imulq	%rdx, %r8
+	jb  	Lmctiny348864_544_16_10_handler_avx2__open_lanes$13
+	imulq	%rsi, %r8
 	cmpq	$160, %r8
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$4
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$11
 	movq	$160, %r8
-Lmctiny348864_544_16_10_handler_avx2__open_lanes$4:
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$11:
 	movq	%rcx, %rax
 	addq	$10240, %rax
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__open_lanes$3:
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	$0, 16(%rsp)
 	movq	$0, 24(%rsp)
@@ -12729,163 +12770,527 @@ Lmctiny348864_544_16_10_handler_avx2__open_lanes$3:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %rdi
-	movq	160(%rsp), %rcx
-	movq	168(%rsp), %r10
+	movq	152(%rsp), %r11
+	movq	160(%rsp), %rbp
+	movq	168(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %rdx
-	movq	%r10, %r8
-	addq	$95, %r8
-	shrq	$6, %r8
-	imulq	$64, %r8, %r8
-	movq	%rdi, %rax
+	leaq	16(%rsp), %rcx
+	movq	%rdi, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %r9
+	movq	%r11, %rax
 	addq	$10240, %rax
-	addq	$32, %rdi
+	addq	$32, %r11
+	movq	%rbp, %rdx
+	cmpq	$1280, %r9
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$9
+	movq	$0, %rdx
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$9:
+	cmpq	$1232, %rdi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$8
+	movq	$0, %rdx
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$8:
+	cmpq	$4, %rdx
+	jnb 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$1
-Lmctiny348864_544_16_10_handler_avx2__open_lanes$2:
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
-	movq	144(%rsp), %rax
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$3
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$2:
+	movq	$0, %rdx
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$6:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %rbp
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$3
+	leaq	-4(%rbp), %rdx
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$5:
+	leaq	408(%rsp), %rsp
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$4:
+Lmctiny348864_544_16_10_handler_avx2__open_lanes$3:
+	movq	144(%rsp), %r10
 	movq	160(%rsp), %rcx
 	lfence
-	movq	$0, %rdx
-	leaq	16(%rsp), %rdx
-	movq	$0, %rsi
-	vmovdqu	(%rdx), %xmm0
-	vpcmpeqb	(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$0, %rdi
-	orq 	%rdi, %rsi
-	vmovdqu	16(%rdx), %xmm0
-	vpcmpeqb	16(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$1, %rdi
-	orq 	%rdi, %rsi
-	vmovdqu	32(%rdx), %xmm0
-	vpcmpeqb	32(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$2, %rdi
-	orq 	%rdi, %rsi
-	vmovdqu	48(%rdx), %xmm0
-	vpcmpeqb	48(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$3, %rdi
-	orq 	%rdi, %rsi
-	vmovdqu	64(%rdx), %xmm0
-	vpcmpeqb	64(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$4, %rdi
-	orq 	%rdi, %rsi
-	vmovdqu	80(%rdx), %xmm0
-	vpcmpeqb	80(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$5, %rdi
-	orq 	%rdi, %rsi
-	vmovdqu	96(%rdx), %xmm0
-	vpcmpeqb	96(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$6, %rdi
-	orq 	%rdi, %rsi
-	vmovdqu	112(%rdx), %xmm0
-	vpcmpeqb	112(%rax), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r8d
-	movl	%r8d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$7, %rdi
-	orq 	%rdi, %rsi
+	movq	$0, %rax
+	leaq	16(%rsp), %rsi
+	movq	$0, %rdi
+	vmovdqu	(%rsi), %xmm0
+	vpcmpeqb	(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$0, %rax
+	orq 	%rax, %rdi
+	vmovdqu	16(%rsi), %xmm0
+	vpcmpeqb	16(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$1, %rax
+	orq 	%rax, %rdi
+	vmovdqu	32(%rsi), %xmm0
+	vpcmpeqb	32(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$2, %rax
+	orq 	%rax, %rdi
+	vmovdqu	48(%rsi), %xmm0
+	vpcmpeqb	48(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$3, %rax
+	orq 	%rax, %rdi
+	vmovdqu	64(%rsi), %xmm0
+	vpcmpeqb	64(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$4, %rax
+	orq 	%rax, %rdi
+	vmovdqu	80(%rsi), %xmm0
+	vpcmpeqb	80(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$5, %rax
+	orq 	%rax, %rdi
+	vmovdqu	96(%rsi), %xmm0
+	vpcmpeqb	96(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$6, %rax
+	orq 	%rax, %rdi
+	vmovdqu	112(%rsi), %xmm0
+	vpcmpeqb	112(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$7, %rax
+	orq 	%rax, %rdi
 	movq	$1, %rax
 	shlq	%cl, %rax
 	decq	%rax
-	andq	%rax, %rsi
+	andq	%rax, %rdi
 	ret
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %r9
-	movq	%rdx, %r8
+	movq	$0, %rsi
 	cmpq	$8, %r8
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$9
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$16
 	movq	$8, %r8
-Lmctiny348864_544_16_10_handler_avx2__seal_lanes$9:
-	movq	%r10, %rdx
-	cmpq	$10208, %rdx
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$8
-	movq	$10208, %rdx
-Lmctiny348864_544_16_10_handler_avx2__seal_lanes$8:
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$16:
+	movq	%r9, %rsi
+	cmpq	$10208, %rsi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$15
+	movq	$10208, %rsi
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%r8, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	addq	$95, %rdx
-	shrq	$6, %rdx
+	movq	%rsi, 32(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
 	movq	$0, %rax
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$5
-Lmctiny348864_544_16_10_handler_avx2__seal_lanes$6:
-	movq	%rax, %r9
-	imulq	%rdx, %r9
-	imulq	$64, %r9, %r9
-	cmpq	$10208, %r9
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$7
-	movq	$10208, %r9
-Lmctiny348864_544_16_10_handler_avx2__seal_lanes$7:
-	movq	$0, (%rcx,%r9)
-	movq	$0, 8(%rcx,%r9)
-	movq	$0, 16(%rcx,%r9)
-	movq	$0, 24(%rcx,%r9)
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$12
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$13:
+	movq	%rax, %r11
+	imulq	%rsi, %r11
+	imulq	$64, %r11, %r9
+	movq	%r9, %r11
+	cmpq	$10208, %r11
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$14
+	movq	$10208, %r11
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$14:
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
 	incq	%rax
-Lmctiny348864_544_16_10_handler_avx2__seal_lanes$5:
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$12:
 	cmpq	%r8, %rax
-	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$6
-	imulq	%rdx, %r8
+	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$13
+	imulq	%rsi, %r8
 	cmpq	$160, %r8
-	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$4
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$11
 	movq	$160, %r8
-Lmctiny348864_544_16_10_handler_avx2__seal_lanes$4:
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$11:
 	movq	%rcx, %rax
 	addq	$10240, %rax
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1
-Lmctiny348864_544_16_10_handler_avx2__seal_lanes$3:
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
-	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r10
+	movq	8(%rsp), %rcx
+	movq	16(%rsp), %r11
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	movq	%r10, %r8
-	addq	$95, %r8
-	shrq	$6, %r8
-	imulq	$64, %r8, %r8
-	movq	%rdi, %rax
+	movq	%rdi, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %r9
+	movq	%r11, %rax
 	addq	$10240, %rax
-	addq	$10272, %rdi
+	addq	$10272, %r11
+	movq	%rbp, %rdx
+	cmpq	$1280, %r9
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$9
+	movq	$0, %rdx
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$9:
+	cmpq	$1232, %rdi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$8
+	movq	$0, %rdx
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$8:
+	cmpq	$4, %rdx
+	jnb 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$1
-Lmctiny348864_544_16_10_handler_avx2__seal_lanes$2:
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$3
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$2:
+	movq	$0, %rdx
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$6:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %rbp
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$3
+	leaq	-4(%rbp), %rdx
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$5:
+	leaq	408(%rsp), %rsp
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$4:
+Lmctiny348864_544_16_10_handler_avx2__seal_lanes$3:
+	ret
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1:
+	cmpq	$4, %rdx
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$14
+	movq	$4, %rdx
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$14:
+	movq	%r9, %rsi
+	cmpq	$1280, %rsi
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$13
+	movq	$1280, %rsi
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$13:
+	movq	%rdi, %r12
+	cmpq	$1232, %r12
+	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12
+	movq	$1232, %r12
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12:
+	movq	%rdx, %r8
+	imulq	%rsi, %r8
+	vpbroadcastq	glob_data + 72(%rip), %ymm2
+	movq	%r8, %r10
+	vbroadcasti128	(%rax,%r10), %ymm0
+	addq	%rsi, %r10
+	vbroadcasti128	(%rax,%r10), %ymm1
+	addq	%rsi, %r10
+	vinserti128	$1, (%rax,%r10), %ymm0, %ymm0
+	addq	%rsi, %r10
+	vinserti128	$1, (%rax,%r10), %ymm1, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm7
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpbroadcastq	glob_data + 64(%rip), %ymm1
+	vpand	%ymm1, %ymm7, %ymm7
+	vpbroadcastq	glob_data + 56(%rip), %ymm1
+	vpand	%ymm1, %ymm14, %ymm14
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpand	%ymm2, %ymm7, %ymm1
+	vpsrlq	$26, %ymm7, %ymm3
+	vpsllq	$12, %ymm14, %ymm4
+	vpand	%ymm2, %ymm4, %ymm4
+	vpsrlq	$14, %ymm14, %ymm5
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm5
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vmovdqu	%ymm1, 32(%rsp)
+	vmovdqu	%ymm3, 64(%rsp)
+	vmovdqu	%ymm4, 96(%rsp)
+	vmovdqu	%ymm5, 128(%rsp)
+	vmovdqu	%ymm0, 160(%rsp)
+	vpsllq	$2, %ymm3, %ymm1
+	vpaddq	%ymm3, %ymm1, %ymm1
+	vpsllq	$2, %ymm4, %ymm3
+	vpaddq	%ymm4, %ymm3, %ymm3
+	vpsllq	$2, %ymm5, %ymm4
+	vpaddq	%ymm5, %ymm4, %ymm4
+	vpsllq	$2, %ymm0, %ymm5
+	vpaddq	%ymm0, %ymm5, %ymm0
+	vmovdqu	%ymm1, 192(%rsp)
+	vmovdqu	%ymm3, 224(%rsp)
+	vmovdqu	%ymm4, 256(%rsp)
+	vmovdqu	%ymm0, 288(%rsp)
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpxor	%ymm4, %ymm4, %ymm4
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpxor	%ymm5, %ymm5, %ymm5
+	movq	$0, %rbx
+	movq	%r12, %r10
+	cmpq	$0, %r10
+	jnbe	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$10
+	movq	$77, %rbx
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$11
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$10:
+	decq	%r10
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$11:
+	shrq	$4, %r10
+	imulq	$16, %r10, %r10
+	subq	%r10, %r12
+	addq	%r8, %r10
+	movq	%r10, %r13
+	vbroadcasti128	(%r11,%r13), %ymm6
+	addq	%rsi, %r13
+	vbroadcasti128	(%r11,%r13), %ymm7
+	addq	%rsi, %r13
+	vinserti128	$1, (%r11,%r13), %ymm6, %ymm6
+	addq	%rsi, %r13
+	vinserti128	$1, (%r11,%r13), %ymm7, %ymm8
+	vpunpcklqdq	%ymm8, %ymm6, %ymm7
+	vpunpckhqdq	%ymm8, %ymm6, %ymm14
+	vpxor	%ymm6, %ymm6, %ymm6
+	cmpq	$8, %r12
+	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$6
+	cmpq	$16, %r12
+	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$8
+	vpbroadcastq	glob_data + 40(%rip), %ymm6
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$7
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$8:
+	addq	$-8, %r12
+	imulq	$8, %r12, %r14
+	vpbroadcastq	glob_data + 48(%rip), %ymm8
+	vmovq	%r14, %xmm9
+	vpbroadcastq	%xmm9, %ymm9
+	vpsllvq	%ymm9, %ymm8, %ymm9
+	vpsubq	%ymm8, %ymm9, %ymm8
+	vpand	%ymm8, %ymm14, %ymm8
+	vpaddq	%ymm9, %ymm8, %ymm14
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$9:
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$7
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$6:
+	imulq	$8, %r12, %r14
+	vpbroadcastq	glob_data + 48(%rip), %ymm8
+	vmovq	%r14, %xmm9
+	vpbroadcastq	%xmm9, %ymm9
+	vpsllvq	%ymm9, %ymm8, %ymm9
+	vpsubq	%ymm8, %ymm9, %ymm8
+	vpand	%ymm8, %ymm7, %ymm7
+	vpaddq	%ymm9, %ymm7, %ymm7
+	vpxor	%ymm14, %ymm14, %ymm14
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$7:
+	vmovdqu	%ymm7, 320(%rsp)
+	vmovdqu	%ymm14, 352(%rsp)
+	vmovdqu	%ymm6, 384(%rsp)
+	vpbroadcastq	glob_data + 40(%rip), %ymm6
+	movq	%r8, %r13
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$2
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$3:
+	movq	%r13, %r12
+	cmpq	%r10, %r12
+	jnb 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$4
+	vbroadcasti128	(%r11,%r12), %ymm7
+	addq	%rsi, %r12
+	vbroadcasti128	(%r11,%r12), %ymm8
+	addq	%rsi, %r12
+	vinserti128	$1, (%r11,%r12), %ymm7, %ymm9
+	addq	%rsi, %r12
+	vinserti128	$1, (%r11,%r12), %ymm8, %ymm8
+	vpunpcklqdq	%ymm8, %ymm9, %ymm7
+	vpunpckhqdq	%ymm8, %ymm9, %ymm14
+	incq	%rbx
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$5
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$4:
+	vmovdqu	320(%rsp), %ymm7
+	vmovdqu	352(%rsp), %ymm14
+	vmovdqu	384(%rsp), %ymm6
+	movq	$77, %rbx
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$5:
+	vpand	%ymm2, %ymm7, %ymm8
+	vpsrlq	$26, %ymm7, %ymm7
+	vpsllq	$12, %ymm14, %ymm9
+	vpand	%ymm2, %ymm9, %ymm9
+	vpsrlq	$14, %ymm14, %ymm10
+	vmovdqu	%ymm6, %ymm11
+	vpaddq	%ymm8, %ymm1, %ymm1
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm0, %ymm0
+	vpaddq	%ymm11, %ymm5, %ymm5
+	vpsrlq	$26, %ymm1, %ymm7
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm8
+	vpand	%ymm2, %ymm3, %ymm7
+	vpaddq	%ymm8, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm3
+	vpand	%ymm2, %ymm4, %ymm8
+	vpaddq	%ymm3, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm3
+	vpand	%ymm2, %ymm0, %ymm9
+	vpaddq	%ymm3, %ymm5, %ymm0
+	vpsrlq	$26, %ymm0, %ymm3
+	vpand	%ymm2, %ymm0, %ymm5
+	vpsllq	$2, %ymm3, %ymm4
+	vpaddq	%ymm3, %ymm4, %ymm0
+	vpaddq	%ymm0, %ymm1, %ymm10
+	vpmuludq	288(%rsp), %ymm7, %ymm15
+	vpmuludq	256(%rsp), %ymm8, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm9, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	192(%rsp), %ymm5, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm10, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm1
+	vpmuludq	32(%rsp), %ymm7, %ymm15
+	vpmuludq	288(%rsp), %ymm8, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm9, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm5, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm10, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm3
+	vpmuludq	64(%rsp), %ymm7, %ymm15
+	vpmuludq	32(%rsp), %ymm8, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm9, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm5, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	96(%rsp), %ymm10, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm4
+	vpmuludq	96(%rsp), %ymm7, %ymm15
+	vpmuludq	64(%rsp), %ymm8, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm9, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm5, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	128(%rsp), %ymm10, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm0
+	vpmuludq	128(%rsp), %ymm7, %ymm15
+	vpmuludq	96(%rsp), %ymm8, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm9, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm5, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm15
+	vpmuludq	160(%rsp), %ymm10, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm5
+	addq	$16, %r13
+Lmctiny348864_544_16_10_handler_avx2__poly1305_four$2:
+	cmpq	$77, %rbx
+	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$3
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm6
+	vpand	%ymm2, %ymm0, %ymm0
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm5
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm1, %ymm1
+	vpbroadcastq	glob_data + 32(%rip), %ymm6
+	vpaddq	%ymm1, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm3, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm4, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm0, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm5, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm1, %ymm1
+	leaq	16(%r8), %r10
+	vbroadcasti128	(%rax,%r10), %ymm6
+	addq	%rsi, %r10
+	vbroadcasti128	(%rax,%r10), %ymm7
+	addq	%rsi, %r10
+	vinserti128	$1, (%rax,%r10), %ymm6, %ymm6
+	addq	%rsi, %r10
+	vinserti128	$1, (%rax,%r10), %ymm7, %ymm7
+	vpunpcklqdq	%ymm7, %ymm6, %ymm9
+	vpunpckhqdq	%ymm7, %ymm6, %ymm14
+	vpxor	%ymm6, %ymm6, %ymm6
+	vpand	%ymm2, %ymm9, %ymm8
+	vpsrlq	$26, %ymm9, %ymm7
+	vpsllq	$12, %ymm14, %ymm9
+	vpand	%ymm2, %ymm9, %ymm9
+	vpsrlq	$14, %ymm14, %ymm10
+	vpaddq	%ymm8, %ymm1, %ymm1
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm0, %ymm7
+	vpaddq	%ymm6, %ymm5, %ymm0
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm8
+	vpaddq	%ymm6, %ymm7, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm9
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vpsllq	$26, %ymm3, %ymm2
+	vpaddq	%ymm2, %ymm1, %ymm7
+	vpsllq	$52, %ymm8, %ymm2
+	vpaddq	%ymm2, %ymm7, %ymm7
+	vpsrlq	$12, %ymm8, %ymm14
+	vpsllq	$14, %ymm9, %ymm2
+	vpaddq	%ymm2, %ymm14, %ymm14
+	vpsllq	$40, %ymm0, %ymm2
+	vpaddq	%ymm2, %ymm14, %ymm14
+	vpunpcklqdq	%ymm14, %ymm7, %ymm0
+	vpunpckhqdq	%ymm14, %ymm7, %ymm1
+	imulq	$16, %rdx, %rdx
+	vmovdqu	%xmm0, (%rcx,%rdx)
+	vmovdqu	%xmm1, 16(%rcx,%rdx)
+	vextracti128	$1, %ymm0, 32(%rcx,%rdx)
+	vextracti128	$1, %ymm1, 48(%rcx,%rdx)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -12914,15 +13319,52 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%r10, %rcx
+	movq	%r9, %rcx
 	shrq	$3, %rcx
-	movq	%rcx, %r11
-	cmpq	$159, %r11
+	movq	%rcx, %r10
+	cmpq	$159, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$13
-	movq	$159, %r11
+	movq	$159, %r10
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$13:
-	movq	$0, %rdi
-	movq	$0, %rbx
+	movq	$0, %r11
+	movq	$0, %rsi
+	vpbroadcastq	(%rax,%r10,8), %ymm6
+	vpbroadcastq	1280(%rax,%r10,8), %ymm0
+	vpblendd	$12, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%r10,8), %ymm0
+	vpblendd	$48, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%r10,8), %ymm0
+	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	movq	%r9, %rcx
+	andq	$7, %rcx
+	shlq	$3, %rcx
+	movq	$1, %r9
+	shlq	%cl, %r9
+	decq	%r9
+	movq	$31, %r8
+	shlq	%cl, %r8
+	vmovq	%r9, %xmm7
+	vpbroadcastq	%xmm7, %ymm1
+	vpand	%ymm1, %ymm6, %ymm6
+	vmovq	%r8, %xmm7
+	vpbroadcastq	%xmm7, %ymm1
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 32(%rsp)
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6
+Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$7:
+	imulq	$32, %rsi, %rcx
+	cmpq	%r10, %r11
+	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11
+	movq	$-9223372036854775808, %rsi
+	vmovq	%rsi, %xmm7
+	vpbroadcastq	%xmm7, %ymm6
+	vpxor	576(%rsp), %ymm6, %ymm6
+	vmovdqu	%ymm6, 576(%rsp)
+	vmovdqu	32(%rsp), %ymm6
+	movq	$17, %rsi
+	movq	$160, %r11
+	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$12
+Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11:
 	vpbroadcastq	(%rax,%r11,8), %ymm6
 	vpbroadcastq	1280(%rax,%r11,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
@@ -12930,52 +13372,15 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$13:
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
 	vpbroadcastq	3840(%rax,%r11,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	movq	%r10, %rcx
-	andq	$7, %rcx
-	shlq	$3, %rcx
-	movq	$1, %r8
-	shlq	%cl, %r8
-	decq	%r8
-	movq	$31, %r9
-	shlq	%cl, %r9
-	vmovq	%r8, %xmm0
-	vpbroadcastq	%xmm0, %ymm1
-	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%r9, %xmm0
-	vpbroadcastq	%xmm0, %ymm1
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 32(%rsp)
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6
-Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$7:
-	imulq	$32, %rbx, %rcx
-	cmpq	%r11, %rdi
-	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %rdi
-	vmovq	%rdi, %xmm0
-	vpbroadcastq	%xmm0, %ymm6
-	vpxor	576(%rsp), %ymm6, %ymm6
-	vmovdqu	%ymm6, 576(%rsp)
-	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %rbx
-	movq	$160, %rdi
-	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$12
-Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%rdi,8), %ymm6
-	vpbroadcastq	1280(%rax,%rdi,8), %ymm0
-	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%rdi,8), %ymm0
-	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%rdi,8), %ymm0
-	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%rbx
-	incq	%rdi
+	incq	%rsi
+	incq	%r11
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %rbx
+	cmpq	$17, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6
-	leaq	glob_data + 32(%rip), %rcx
-	movq	$0, %r8
+	leaq	glob_data + 80(%rip), %rcx
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$9
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -13145,7 +13550,7 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm0, %ymm5
 	vpor	%ymm14, %ymm5, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%r8,8), %ymm0
+	vpbroadcastq	(%rcx,%rsi,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -13247,58 +13652,58 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm0
 	vpxor	%ymm5, %ymm0, %ymm0
 	vmovdqu	%ymm0, 832(%rsp)
-	incq	%r8
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %r8
+	cmpq	$24, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10
-	movq	$0, %rbx
+	movq	$0, %rsi
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$8:
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %rdi
+	cmpq	$160, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$7
-	cmpq	$0, %rdx
+	cmpq	$0, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$5
 	movq	64(%rsp), %r10
-	movq	%r10, (%rsi)
+	movq	%r10, (%rdx)
 	movq	96(%rsp), %r10
-	movq	%r10, 8(%rsi)
+	movq	%r10, 8(%rdx)
 	movq	128(%rsp), %r10
-	movq	%r10, 16(%rsi)
+	movq	%r10, 16(%rdx)
 	movq	160(%rsp), %r10
-	movq	%r10, 24(%rsi)
+	movq	%r10, 24(%rdx)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$5:
-	cmpq	$1, %rdx
+	cmpq	$1, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$4
 	movq	72(%rsp), %r10
-	movq	%r10, 32(%rsi)
+	movq	%r10, 32(%rdx)
 	movq	104(%rsp), %r10
-	movq	%r10, 40(%rsi)
+	movq	%r10, 40(%rdx)
 	movq	136(%rsp), %r10
-	movq	%r10, 48(%rsi)
+	movq	%r10, 48(%rdx)
 	movq	168(%rsp), %r10
-	movq	%r10, 56(%rsi)
+	movq	%r10, 56(%rdx)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$4:
-	cmpq	$2, %rdx
+	cmpq	$2, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$3
 	movq	80(%rsp), %r10
-	movq	%r10, 64(%rsi)
+	movq	%r10, 64(%rdx)
 	movq	112(%rsp), %r10
-	movq	%r10, 72(%rsi)
+	movq	%r10, 72(%rdx)
 	movq	144(%rsp), %r10
-	movq	%r10, 80(%rsi)
+	movq	%r10, 80(%rdx)
 	movq	176(%rsp), %r10
-	movq	%r10, 88(%rsi)
+	movq	%r10, 88(%rdx)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$3:
-	cmpq	$3, %rdx
+	cmpq	$3, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$2
 	movq	88(%rsp), %r10
-	movq	%r10, 96(%rsi)
+	movq	%r10, 96(%rdx)
 	movq	120(%rsp), %r10
-	movq	%r10, 104(%rsi)
+	movq	%r10, 104(%rdx)
 	movq	152(%rsp), %r10
-	movq	%r10, 112(%rsi)
+	movq	%r10, 112(%rdx)
 	movq	184(%rsp), %r10
-	movq	%r10, 120(%rsi)
+	movq	%r10, 120(%rdx)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1:
@@ -13334,9 +13739,9 @@ Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1:
 	call	Lmctiny348864_544_16_10_handler_avx2__hsalsa20$1
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r8, %rsi
-	addq	$7, %rsi
-	shrq	$3, %rsi
+	movq	%r8, %rdx
+	addq	$7, %rdx
+	shrq	$3, %rdx
 	movq	$0, %rdi
 	movq	$0, %r8
 	movq	$0, %r9
@@ -13347,72 +13752,72 @@ Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$3:
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 68(%rsp)
 	movl	%r8d, 36(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 72(%rsp)
 	movl	%r8d, 40(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 76(%rsp)
 	movl	%r8d, 44(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 80(%rsp)
 	movl	%r8d, 48(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 84(%rsp)
 	movl	%r8d, 52(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 88(%rsp)
 	movl	%r8d, 56(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 92(%rsp)
 	movl	%r8d, 60(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	vmovdqu	64(%rsp), %ymm0
 	vmovdqu	32(%rsp), %ymm1
@@ -13422,68 +13827,68 @@ Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$3:
 	call	Lmctiny348864_544_16_10_handler_avx2__salsa20_blocks$1
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$4:
 	leaq	1048(%rsp), %rsp
-	imulq	$512, %r9, %r11
+	imulq	$512, %r9, %r10
 	vmovdqu	416(%rsp), %ymm0
-	vpxor	(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%rax,%r11)
+	vpxor	(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, (%rax,%r10)
 	vmovdqu	448(%rsp), %ymm0
-	vpxor	32(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rax,%r11)
+	vpxor	32(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 32(%rax,%r10)
 	vmovdqu	480(%rsp), %ymm0
-	vpxor	64(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rax,%r11)
+	vpxor	64(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 64(%rax,%r10)
 	vmovdqu	512(%rsp), %ymm0
-	vpxor	96(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rax,%r11)
+	vpxor	96(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rax,%r10)
 	vmovdqu	544(%rsp), %ymm0
-	vpxor	128(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rax,%r11)
+	vpxor	128(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%rax,%r10)
 	vmovdqu	576(%rsp), %ymm0
-	vpxor	160(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rax,%r11)
+	vpxor	160(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%rax,%r10)
 	vmovdqu	608(%rsp), %ymm0
-	vpxor	192(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rax,%r11)
+	vpxor	192(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%rax,%r10)
 	vmovdqu	640(%rsp), %ymm0
-	vpxor	224(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rax,%r11)
+	vpxor	224(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%rax,%r10)
 	vmovdqu	672(%rsp), %ymm0
-	vpxor	256(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rax,%r11)
+	vpxor	256(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rax,%r10)
 	vmovdqu	704(%rsp), %ymm0
-	vpxor	288(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rax,%r11)
+	vpxor	288(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%rax,%r10)
 	vmovdqu	736(%rsp), %ymm0
-	vpxor	320(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rax,%r11)
+	vpxor	320(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rax,%r10)
 	vmovdqu	768(%rsp), %ymm0
-	vpxor	352(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rax,%r11)
+	vpxor	352(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%rax,%r10)
 	vmovdqu	800(%rsp), %ymm0
-	vpxor	384(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rax,%r11)
+	vpxor	384(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%rax,%r10)
 	vmovdqu	832(%rsp), %ymm0
-	vpxor	416(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rax,%r11)
+	vpxor	416(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 416(%rax,%r10)
 	vmovdqu	864(%rsp), %ymm0
-	vpxor	448(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rax,%r11)
+	vpxor	448(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 448(%rax,%r10)
 	vmovdqu	896(%rsp), %ymm0
-	vpxor	480(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rax,%r11)
+	vpxor	480(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 480(%rax,%r10)
 	incq	%r9
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rsi, %r9
+	cmpq	%rdx, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__salsa20_blocks$1:
-	vpbroadcastd	glob_data + 224(%rip), %ymm2
+	vpbroadcastd	glob_data + 272(%rip), %ymm2
 	vmovdqu	%ymm2, 32(%rsp)
-	vpbroadcastd	glob_data + 228(%rip), %ymm2
+	vpbroadcastd	glob_data + 276(%rip), %ymm2
 	vmovdqu	%ymm2, 192(%rsp)
-	vpbroadcastd	glob_data + 232(%rip), %ymm2
+	vpbroadcastd	glob_data + 280(%rip), %ymm2
 	vmovdqu	%ymm2, 352(%rsp)
-	vpbroadcastd	glob_data + 236(%rip), %ymm2
+	vpbroadcastd	glob_data + 284(%rip), %ymm2
 	vmovdqu	%ymm2, 512(%rsp)
 	vpermd	(%r11), %ymm0, %ymm2
 	vmovdqu	%ymm2, 64(%rsp)
@@ -13610,22 +14015,22 @@ Lmctiny348864_544_16_10_handler_avx2__salsa20_blocks$2:
 	vmovdqu	%ymm1, 480(%r10)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 224(%rip), %ymm0
+	vpbroadcastd	glob_data + 272(%rip), %ymm0
 	vmovdqu	%ymm0, 32(%rsp)
-	vpbroadcastd	glob_data + 228(%rip), %ymm0
+	vpbroadcastd	glob_data + 276(%rip), %ymm0
 	vmovdqu	%ymm0, 192(%rsp)
-	vpbroadcastd	glob_data + 232(%rip), %ymm0
+	vpbroadcastd	glob_data + 280(%rip), %ymm0
 	vmovdqu	%ymm0, 352(%rsp)
-	vpbroadcastd	glob_data + 236(%rip), %ymm0
+	vpbroadcastd	glob_data + 284(%rip), %ymm0
 	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	(%rsi), %ymm1
-	vmovdqu	32(%rsi), %ymm2
-	vmovdqu	64(%rsi), %ymm3
-	vmovdqu	96(%rsi), %ymm4
-	vmovdqu	128(%rsi), %ymm5
-	vmovdqu	160(%rsi), %ymm6
-	vmovdqu	192(%rsi), %ymm7
-	vmovdqu	224(%rsi), %ymm8
+	vmovdqu	(%rdx), %ymm1
+	vmovdqu	32(%rdx), %ymm2
+	vmovdqu	64(%rdx), %ymm3
+	vmovdqu	96(%rdx), %ymm4
+	vmovdqu	128(%rdx), %ymm5
+	vmovdqu	160(%rdx), %ymm6
+	vmovdqu	192(%rdx), %ymm7
+	vmovdqu	224(%rdx), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -13716,381 +14121,381 @@ Lmctiny348864_544_16_10_handler_avx2__hsalsa20$2:
 	vmovdqu	%ymm0, 224(%r9)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm12
-	vmovdqu	%ymm12, 320(%r11)
-	vmovdqu	480(%rbx), %ymm13
-	vmovdqu	%ymm13, 480(%r11)
-	vmovdqu	(%rbx), %ymm12
-	vmovdqu	32(%rbx), %ymm10
-	vmovdqu	64(%rbx), %ymm0
-	vmovdqu	96(%rbx), %ymm11
-	vmovdqu	128(%rbx), %ymm8
-	vmovdqu	160(%rbx), %ymm13
-	vmovdqu	192(%rbx), %ymm1
-	vmovdqu	224(%rbx), %ymm2
-	vmovdqu	256(%rbx), %ymm3
-	vmovdqu	288(%rbx), %ymm9
-	vmovdqu	352(%rbx), %ymm4
-	vmovdqu	384(%rbx), %ymm5
-	vmovdqu	416(%rbx), %ymm6
-	vmovdqu	448(%rbx), %ymm7
+	vmovdqu	320(%rbx), %ymm3
+	vmovdqu	%ymm3, 320(%r11)
+	vmovdqu	480(%rbx), %ymm0
+	vmovdqu	%ymm0, 480(%r11)
+	vmovdqu	(%rbx), %ymm0
+	vmovdqu	32(%rbx), %ymm11
+	vmovdqu	64(%rbx), %ymm1
+	vmovdqu	96(%rbx), %ymm2
+	vmovdqu	128(%rbx), %ymm9
+	vmovdqu	160(%rbx), %ymm3
+	vmovdqu	192(%rbx), %ymm4
+	vmovdqu	224(%rbx), %ymm5
+	vmovdqu	256(%rbx), %ymm12
+	vmovdqu	288(%rbx), %ymm10
+	vmovdqu	352(%rbx), %ymm6
+	vmovdqu	384(%rbx), %ymm7
+	vmovdqu	416(%rbx), %ymm13
+	vmovdqu	448(%rbx), %ymm8
 	movq	$0, %rbx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$2
 Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm5, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm10, %ymm13, %ymm15
+	vpaddd	%ymm7, %ymm0, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm13, %ymm9, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm8, %ymm3, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm9, %ymm6, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
+	vpaddd	%ymm11, %ymm3, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm3, %ymm5, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm6, %ymm10, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vmovdqu	%ymm12, (%r11)
-	vmovdqu	320(%r11), %ymm12
-	vmovdqu	%ymm13, 160(%r11)
-	vmovdqu	480(%r11), %ymm13
-	vpaddd	%ymm1, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm12, %ymm7, %ymm15
+	vpaddd	%ymm0, %ymm9, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm7, %ymm0, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm11, %ymm2, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm0, %ymm1, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
+	vpaddd	%ymm3, %ymm10, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpxor	%ymm15, %ymm13, %ymm13
 	vpaddd	%ymm9, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm7, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm12, %ymm4, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm13, %ymm5, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm4, %ymm3, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm6, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm3, %ymm9, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm6, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vmovdqu	%ymm12, 320(%r11)
-	vmovdqu	(%r11), %ymm12
-	vmovdqu	%ymm13, 480(%r11)
-	vmovdqu	160(%r11), %ymm13
-	vpaddd	%ymm11, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm8, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm12, %ymm10, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm1, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm10, %ymm0, %ymm15
+	vpaddd	%ymm10, %ymm13, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm11, %ymm11
 	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm1, %ymm2, %ymm15
+	vpaddd	%ymm12, %ymm7, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm11, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm14
+	vmovdqu	%ymm0, (%r11)
+	vmovdqu	320(%r11), %ymm3
+	vmovdqu	%ymm14, 160(%r11)
+	vmovdqu	480(%r11), %ymm0
+	vpaddd	%ymm4, %ymm3, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm6, %ymm0, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm3, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm0, %ymm2, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm8, %ymm1, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm2, %ymm5, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm1, %ymm4, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm5, %ymm6, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm10, %ymm3, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm8, %ymm0, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm3, %ymm6, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm0, %ymm7, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm6, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm7, %ymm13, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm12, %ymm10, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm13, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm14
+	vmovdqu	%ymm3, 320(%r11)
+	vmovdqu	(%r11), %ymm0
+	vmovdqu	%ymm14, 480(%r11)
+	vmovdqu	160(%r11), %ymm3
+	vpaddd	%ymm2, %ymm0, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm9, %ymm3, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
 	vpaddd	%ymm0, %ymm11, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm3, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm11, %ymm1, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm4, %ymm5, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm1, %ymm2, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm8, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm5, %ymm9, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm12, (%r11)
-	vmovdqu	%ymm10, 32(%r11)
-	vmovdqu	%ymm0, 64(%r11)
-	vmovdqu	%ymm11, 96(%r11)
-	vmovdqu	%ymm8, 128(%r11)
-	vmovdqu	%ymm13, 160(%r11)
-	vmovdqu	%ymm1, 192(%r11)
-	vmovdqu	%ymm2, 224(%r11)
-	vmovdqu	%ymm3, 256(%r11)
-	vmovdqu	%ymm9, 288(%r11)
-	vmovdqu	%ymm4, 352(%r11)
-	vmovdqu	%ymm5, 384(%r11)
-	vmovdqu	%ymm6, 416(%r11)
-	vmovdqu	%ymm7, 448(%r11)
+	vmovdqu	%ymm0, (%r11)
+	vmovdqu	%ymm11, 32(%r11)
+	vmovdqu	%ymm1, 64(%r11)
+	vmovdqu	%ymm2, 96(%r11)
+	vmovdqu	%ymm9, 128(%r11)
+	vmovdqu	%ymm3, 160(%r11)
+	vmovdqu	%ymm4, 192(%r11)
+	vmovdqu	%ymm5, 224(%r11)
+	vmovdqu	%ymm12, 256(%r11)
+	vmovdqu	%ymm10, 288(%r11)
+	vmovdqu	%ymm6, 352(%r11)
+	vmovdqu	%ymm7, 384(%r11)
+	vmovdqu	%ymm13, 416(%r11)
+	vmovdqu	%ymm8, 448(%r11)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$1:
 	movq	$0, %rsi
 	movq	%rax, 8(%rsp)
-	movq	%rdi, 16(%rsp)
-	movq	%rcx, 24(%rsp)
-	movq	%r8, 32(%rsp)
-	movq	%r10, 40(%rsp)
+	movq	%r11, 16(%rsp)
+	movq	%rbp, 24(%rsp)
+	movq	%r9, 32(%rsp)
+	movq	%rdi, 40(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$2
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$3:
-	movq	%rsi, %rcx
-	imulq	%r8, %rcx
+	movq	%rsi, %r8
+	imulq	%r9, %r8
 	movq	%rsi, 48(%rsp)
-	movq	%rdx, 56(%rsp)
-	cmpq	$10208, %rcx
+	movq	%rcx, 56(%rsp)
+	cmpq	$10208, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$11
-	movq	$10208, %rcx
+	movq	$10208, %r8
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %r8
-	andq	(%rax,%rcx), %r8
+	movq	$1152921487695413247, %r12
+	andq	(%rax,%r8), %r12
 	movq	$1152921487695413244, %rsi
-	andq	8(%rax,%rcx), %rsi
+	andq	8(%rax,%r8), %rsi
 	movq	%rsi, %r13
 	shrq	$2, %r13
 	addq	%rsi, %r13
-	movq	16(%rax,%rcx), %rdx
-	movq	24(%rax,%rcx), %rax
-	movq	%rdx, 64(%rsp)
+	movq	16(%rax,%r8), %rcx
+	movq	24(%rax,%r8), %rax
+	movq	%rcx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r12
-	movq	$0, %r14
+	movq	$0, %r10
+	movq	$0, %rbp
 	movq	$0, %rax
-	leaq	(%rcx,%r10), %rbx
-	cmpq	$10208, %rbx
+	leaq	(%r8,%rdi), %rcx
+	cmpq	$10208, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$10
-	movq	$10208, %rbx
+	movq	$10208, %rcx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %rcx
+	leaq	16(%r8), %r14
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$8
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$9:
-	movq	-16(%rdi,%rcx), %r9
-	movq	-8(%rdi,%rcx), %r11
-	addq	%r9, %r12
-	adcq	%r11, %r14
+	movq	-16(%r11,%r14), %rdx
+	movq	-8(%r11,%r14), %r8
+	addq	%rdx, %r10
+	adcq	%r8, %rbp
 	adcq	$1, %rax
+	movq	%rax, %rbx
+	imulq	%r13, %rbx
+	movq	%rax, %r8
+	imulq	%r12, %r8
+	movq	%r12, %rax
+	mulq	%r10
 	movq	%rax, %r9
-	imulq	%r13, %r9
-	movq	%rax, %rbp
-	imulq	%r8, %rbp
-	movq	%r8, %rax
-	mulq	%r12
-	movq	%rax, %r11
-	addq	%rdx, %r9
+	addq	%rdx, %rbx
 	movq	%r13, %rax
-	mulq	%r14
-	addq	%rax, %r11
-	adcq	%rdx, %r9
+	mulq	%rbp
+	addq	%rax, %r9
+	adcq	%rdx, %rbx
 	movq	%rsi, %rax
-	mulq	%r12
-	addq	%rax, %r9
-	adcq	%rdx, %rbp
+	mulq	%r10
+	addq	%rax, %rbx
+	adcq	%rdx, %r8
+	movq	%r12, %rax
+	mulq	%rbp
+	addq	%rax, %rbx
+	adcq	%rdx, %r8
+	movq	%r8, %r10
+	shrq	$2, %r10
+	leaq	(%r10,%r10,4), %r10
+	movq	%rbx, %rbp
 	movq	%r8, %rax
-	mulq	%r14
-	addq	%rax, %r9
-	adcq	%rdx, %rbp
-	movq	%rbp, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r12
-	movq	%r9, %r14
-	movq	%rbp, %rax
 	andq	$3, %rax
-	addq	%r11, %r12
-	adcq	$0, %r14
+	addq	%r9, %r10
+	adcq	$0, %rbp
 	adcq	$0, %rax
-	addq	$16, %rcx
+	addq	$16, %r14
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$8:
-	cmpq	%rbx, %rcx
+	cmpq	%rcx, %r14
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$9
-	andq	$15, %r10
-	cmpq	$0, %r10
+	andq	$15, %rdi
+	cmpq	$0, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$4
-	movq	%rcx, %rdx
+	movq	%r14, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r10, %rcx
+	movq	%rdi, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	movq	%r9, %rcx
-	decq	%rcx
-	andq	$8, %r10
-	cmpq	$0, %r10
+	movq	$1, %r8
+	shlq	%cl, %r8
+	movq	%r8, %r9
+	decq	%r9
+	andq	$8, %rdi
+	cmpq	$0, %rdi
 	je  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$5
-	movq	(%rdi,%rdx), %r11
-	andq	8(%rdi,%rdx), %rcx
-	leaq	(%rcx,%r9), %rcx
+	movq	(%r11,%rdx), %rdi
+	andq	8(%r11,%rdx), %r9
+	leaq	(%r9,%r8), %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$6
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$5:
-	andq	(%rdi,%rdx), %rcx
-	leaq	(%rcx,%r9), %r11
+	andq	(%r11,%rdx), %r9
+	leaq	(%r9,%r8), %rdi
 	movq	$0, %rcx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$6:
-	addq	%r11, %r12
-	adcq	%rcx, %r14
+	addq	%rdi, %r10
+	adcq	%rcx, %rbp
 	adcq	$0, %rax
-	movq	%rax, %r11
-	imulq	%r13, %r11
-	movq	%rax, %rcx
-	imulq	%r8, %rcx
-	movq	%r8, %rax
-	mulq	%r12
 	movq	%rax, %r9
-	addq	%rdx, %r11
+	imulq	%r13, %r9
+	movq	%rax, %r8
+	imulq	%r12, %r8
+	movq	%r12, %rax
+	mulq	%r10
+	movq	%rax, %rcx
+	addq	%rdx, %r9
 	movq	%r13, %rax
-	mulq	%r14
-	addq	%rax, %r9
-	adcq	%rdx, %r11
+	mulq	%rbp
+	addq	%rax, %rcx
+	adcq	%rdx, %r9
 	movq	%rsi, %rax
-	mulq	%r12
-	addq	%rax, %r11
-	adcq	%rdx, %rcx
+	mulq	%r10
+	addq	%rax, %r9
+	adcq	%rdx, %r8
+	movq	%r12, %rax
+	mulq	%rbp
+	addq	%rax, %r9
+	adcq	%rdx, %r8
+	movq	%r8, %r10
+	shrq	$2, %r10
+	leaq	(%r10,%r10,4), %r10
+	movq	%r9, %rbp
 	movq	%r8, %rax
-	mulq	%r14
-	addq	%rax, %r11
-	adcq	%rdx, %rcx
-	movq	%rcx, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %r12
-	movq	%r11, %r14
-	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%r9, %r12
-	adcq	$0, %r14
+	addq	%rcx, %r10
+	adcq	$0, %rbp
 	adcq	$0, %rax
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$4:
-	movq	64(%rsp), %rdx
-	movq	72(%rsp), %rcx
-	movq	%r12, %r9
-	movq	%r14, %r11
-	addq	$5, %r9
-	adcq	$0, %r11
+	movq	64(%rsp), %rcx
+	movq	72(%rsp), %rsi
+	movq	%r10, %rdx
+	movq	%rbp, %r8
+	addq	$5, %rdx
+	adcq	$0, %r8
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r12, %r9
+	cmovb	%r10, %rdx
 	cmpq	$4, %rax
-	cmovb	%r14, %r11
-	addq	%rdx, %r9
-	adcq	%rcx, %r11
+	cmovb	%rbp, %r8
+	addq	%rcx, %rdx
+	adcq	%rsi, %r8
 	movq	48(%rsp), %rsi
-	movq	56(%rsp), %rdx
+	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rdi
-	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r8
-	movq	40(%rsp), %r10
+	movq	16(%rsp), %r11
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %r9
+	movq	40(%rsp), %rdi
 	lfence
-	movq	$0, %rbx
-	movq	%rsi, %rbx
-	imulq	$2, %rbx, %rbx
-	movq	%r9, (%rdx,%rbx,8)
-	movq	%r11, 8(%rdx,%rbx,8)
+	movq	$0, %r10
+	movq	%rsi, %r10
+	imulq	$2, %r10, %r10
+	movq	%rdx, (%rcx,%r10,8)
+	movq	%r8, 8(%rcx,%r10,8)
 	incq	%rsi
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$2:
-	cmpq	%rcx, %rsi
+	cmpq	%rbp, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$3
 	ret
 	.data
@@ -14099,6 +14504,18 @@ glob_data:
 G$mctiny348864_544_16_10_handler_avx2__FIRST_BIT:
 	.byte	  0,   0,   0,   0,  32,   0,   0,   0,  64,   0,   0,   0,  96,   0,   0,   0
 	.byte	128,   0,   0,   0, 160,   0,   0,   0, 192,   0,   0,   0, 224,   0,   0,   0
+G$word:
+	.byte	  5,   0,   0,   0,   0,   0,   0,   0
+G$word$1:
+	.byte	  0,   0,   0,   1,   0,   0,   0,   0
+G$word$2:
+	.byte	  1,   0,   0,   0,   0,   0,   0,   0
+G$word$3:
+	.byte	252, 255, 255,  15, 252, 255, 255,  15
+G$word$4:
+	.byte	255, 255, 255,  15, 252, 255, 255,  15
+G$word$5:
+	.byte	255, 255, 255,   3,   0,   0,   0,   0
 G$mctiny348864_544_16_10_handler_avx2__ROUND_CONSTANTS:
 	.byte	  1,   0,   0,   0,   0,   0,   0,   0, 130, 128,   0,   0,   0,   0,   0,   0
 	.byte	138, 128,   0,   0,   0,   0,   0, 128,   0, 128,   0, 128,   0,   0,   0, 128

@@ -54,9 +54,9 @@ mctiny460896_240_37_3_handler_avx2__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	64(%rsp), %edi
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -122,12 +122,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$838:
 Lmctiny460896_240_37_3_handler_avx2__handle$931:
 	movl	%edx, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %r8
+	cmpq	$412, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$929
-	cmpq	$418, %r8
+	cmpq	$418, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$929
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$930:
@@ -139,10 +139,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$929:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$928:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -151,7 +151,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$928:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$927:
 	movl	%edx, 64(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$254, %rdi
@@ -160,7 +160,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$927:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$926:
 	movl	%edx, 64(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$254, %rdi
@@ -179,13 +179,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$925:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$924:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	92(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -224,15 +224,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$922:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$921:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %r10
+	subq	%r10, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -284,15 +284,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$917:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$916:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %r10
+	subq	%r10, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -318,7 +318,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$913:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$912:
 	movq	$3296, %r8
@@ -327,13 +327,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$912:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$911:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	100(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
@@ -347,7 +347,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$910:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$909:
 	movq	$2784, %r8
@@ -356,22 +356,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$909:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$908:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %r10
 	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$907:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %r10
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$906:
@@ -385,7 +385,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$906:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$905:
 	movq	$9, 16(%rsp)
@@ -397,7 +397,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$905:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$904:
 	movq	$9, 16(%rsp)
@@ -409,7 +409,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$904:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$903:
 	movq	$9, 16(%rsp)
@@ -421,7 +421,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$903:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$902:
 	movl	92(%rsp), %ecx
@@ -434,9 +434,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$902:
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	64(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -445,9 +445,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$902:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$901:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	96(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -457,9 +457,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$901:
 Lmctiny460896_240_37_3_handler_avx2__handle$900:
 	movq	$291, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	100(%rsp), %edi
 	movq	$3, %rdx
 	movq	$0, %rsi
@@ -473,15 +473,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$899:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$898:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %r10
+	subq	%r10, %rsi
 	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -499,9 +499,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$897:
 Lmctiny460896_240_37_3_handler_avx2__handle$896:
 	movl	%edx, 100(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r8
+	movq	$24, %r10
 	movl	100(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -509,11 +509,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$896:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$895:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$96, %r9
-	movl	100(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$96, %r10
+	movl	100(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$894:
@@ -525,9 +525,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$894:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	84(%rsp), %edi
 	movq	$5, %rdx
 	movq	$0, %rsi
@@ -535,7 +535,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$894:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$893:
-	movq	$155, %r13
+	movq	$155, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -545,9 +545,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$893:
 Lmctiny460896_240_37_3_handler_avx2__handle$892:
 	movl	%edx, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r8
+	movq	$24, %r10
 	movl	68(%rsp), %edi
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -555,11 +555,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$892:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$891:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$384, %r9
-	movl	68(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$384, %r10
+	movl	68(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$890:
@@ -572,9 +572,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$890:
 Lmctiny460896_240_37_3_handler_avx2__handle$889:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	68(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -582,19 +582,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$889:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$888:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %r8
+	movq	$577, %r10
 	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$887:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	68(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -608,7 +608,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$886:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$885:
 	movq	$2013, %r8
@@ -617,13 +617,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$885:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$884:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$733, %r8
+	movq	$733, %r10
 	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -635,13 +635,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$883:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$882:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	68(%rsp), %edi
 	movq	$769, %rdx
 	movq	$0, %rsi
@@ -675,7 +675,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$868:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$880:
 	movq	$2752, %r8
@@ -686,7 +686,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$880:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$879:
 	movq	$2784, %r8
@@ -697,13 +697,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$879:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$878:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r8
+	movq	$86, %r10
 	movl	96(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -740,15 +740,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$876:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$875:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$274, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %r10
+	subq	%r10, %rsi
 	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -766,9 +766,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$872:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$873
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	100(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -777,9 +777,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$872:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$871:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	64(%rsp), %edi
 	movq	$4, %rdx
 	movq	$0, %rsi
@@ -799,9 +799,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$867:
 	cmpq	$32, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$868
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$7310222235790369401, %rsi
@@ -815,7 +815,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$866:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$865:
 	movq	$1344, %r8
@@ -824,7 +824,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$865:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$864:
 	movq	$1366, %r8
@@ -833,7 +833,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$864:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$863:
 	movq	$1398, %r8
@@ -842,7 +842,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$863:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$862:
 	movq	$1554, %r8
@@ -851,7 +851,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$862:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$861:
 	movq	$1554, %r8
@@ -860,7 +860,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$861:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$860:
 	movq	$1586, %r8
@@ -869,7 +869,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$860:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$859:
 	movq	$1618, %r8
@@ -878,7 +878,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$859:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$858:
 	movq	$1650, %r8
@@ -887,7 +887,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$858:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$857:
 	movq	$1682, %r8
@@ -896,13 +896,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$857:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$856:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$434, %r8
+	movq	$434, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -914,7 +914,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$855:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$854:
 	movq	$3200, %r8
@@ -923,7 +923,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$854:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$853:
 	movq	$3222, %r8
@@ -932,10 +932,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$853:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$852:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -944,13 +944,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$852:
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$851:
 	movq	$32, 16(%rsp)
-	movq	$1312, %r10
+	movq	$1312, %rdx
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %r8
-	movq	16(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	16(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$850:
@@ -964,7 +964,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$850:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$849:
 	movq	$1329, %r8
@@ -973,7 +973,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$849:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$848:
 	movq	$1485, %r8
@@ -982,7 +982,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$848:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$847:
 	movq	$1485, %r8
@@ -991,7 +991,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$847:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$846:
 	movq	$237, 16(%rsp)
@@ -1001,7 +1001,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$846:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$845:
 	movq	$3222, %r8
@@ -1010,10 +1010,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$845:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$844:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -1021,13 +1021,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$844:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$843:
-	movq	$1240, %r10
+	movq	$1240, %rdx
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %r8
-	movq	16(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	16(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$842:
@@ -1038,7 +1038,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$842:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$841:
 Lmctiny460896_240_37_3_handler_avx2__handle$840:
@@ -1046,12 +1046,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$839:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$777:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %r8
+	cmpq	$277, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$836
-	cmpq	$277, %r8
+	cmpq	$277, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$836
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$837:
@@ -1063,10 +1063,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$836:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$835:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -1075,7 +1075,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$835:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$834:
 	movl	%edx, 88(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$254, %rdi
@@ -1084,7 +1084,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$834:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$833:
 	movl	%edx, 88(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$255, %rdi
@@ -1113,13 +1113,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$831:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$830:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	96(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -1158,15 +1158,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$828:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$827:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %r10
+	subq	%r10, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -1218,15 +1218,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$823:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$822:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %r10
+	subq	%r10, %rsi
 	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -1252,7 +1252,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$819:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$818:
 	movq	$3296, %r8
@@ -1261,13 +1261,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$818:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$817:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	76(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
@@ -1281,7 +1281,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$816:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$815:
 	movq	$2784, %r8
@@ -1290,22 +1290,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$815:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$814:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %r10
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$813:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %r10
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$812:
@@ -1319,7 +1319,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$812:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$811:
 	movq	$9, 8(%rsp)
@@ -1331,7 +1331,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$811:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$810:
 	movq	$9, 8(%rsp)
@@ -1343,7 +1343,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$810:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$809:
 	movq	$9, 8(%rsp)
@@ -1355,7 +1355,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$809:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$808:
 	movl	96(%rsp), %ecx
@@ -1368,9 +1368,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$808:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	72(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -1379,9 +1379,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$808:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$807:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	92(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -1391,9 +1391,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$807:
 Lmctiny460896_240_37_3_handler_avx2__handle$806:
 	movq	$156, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	76(%rsp), %edi
 	movq	$3, %rdx
 	movq	$0, %rsi
@@ -1407,15 +1407,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$805:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$804:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %r10
+	subq	%r10, %rsi
 	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -1423,9 +1423,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$803:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	76(%rsp), %edi
 	movq	$5, %rdx
 	movq	$0, %rsi
@@ -1433,7 +1433,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$803:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$802:
-	movq	$155, %r13
+	movq	$155, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -1443,9 +1443,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$802:
 Lmctiny460896_240_37_3_handler_avx2__handle$801:
 	movl	%edx, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r8
+	movq	$24, %r10
 	movl	84(%rsp), %edi
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -1453,11 +1453,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$801:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$800:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$384, %r9
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$384, %r10
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$799:
@@ -1470,9 +1470,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$799:
 Lmctiny460896_240_37_3_handler_avx2__handle$798:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	84(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -1480,19 +1480,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$798:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$797:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %r8
+	movq	$577, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$796:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	84(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -1506,7 +1506,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$795:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$794:
 	movq	$2013, %r8
@@ -1515,13 +1515,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$794:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$793:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$733, %r8
+	movq	$733, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -1533,7 +1533,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$792:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$791:
 	movq	$3200, %r8
@@ -1542,7 +1542,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$791:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$790:
 	movq	$3222, %r8
@@ -1551,10 +1551,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$790:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$789:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -1563,13 +1563,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$789:
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$788:
 	movq	$32, 8(%rsp)
-	movq	$1312, %r10
+	movq	$1312, %rdx
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %r8
-	movq	8(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	8(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$787:
@@ -1583,7 +1583,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$787:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$786:
 	movq	$1329, %r8
@@ -1592,7 +1592,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$786:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$785:
 	movq	$1485, %r8
@@ -1601,7 +1601,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$785:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$784:
 	movq	$205, 8(%rsp)
@@ -1611,7 +1611,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$784:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$783:
 	movq	$3222, %r8
@@ -1620,10 +1620,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$783:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$782:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -1631,13 +1631,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$782:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$781:
-	movq	$1240, %r10
+	movq	$1240, %rdx
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %r8
-	movq	8(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	8(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$780:
@@ -1648,19 +1648,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$780:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$779:
 Lmctiny460896_240_37_3_handler_avx2__handle$778:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$765:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %r8
+	cmpq	$740, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$775
-	cmpq	$740, %r8
+	cmpq	$740, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$775
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$776:
@@ -1672,10 +1672,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$775:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$774:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -1684,7 +1684,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$774:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$773:
 	movl	%edx, 88(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -1693,7 +1693,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$773:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$772:
 	movl	%edx, 88(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -1703,9 +1703,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$772:
 Lmctiny460896_240_37_3_handler_avx2__handle$771:
 	movl	%edx, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	84(%rsp), %edi
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
@@ -1719,20 +1719,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$770:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$769:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$768:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edx
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
@@ -1741,12 +1741,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$766:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$722:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %r8
+	cmpq	$740, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$763
-	cmpq	$740, %r8
+	cmpq	$740, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$763
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$764:
@@ -1758,10 +1758,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$763:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$762:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -1770,7 +1770,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$762:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$761:
 	movl	%edx, 88(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -1779,7 +1779,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$761:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$760:
 	movl	%edx, 88(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -1800,15 +1800,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$759:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$758:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$753
 Lmctiny460896_240_37_3_handler_avx2__handle$752:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	88(%rsp), %edi
 	movq	$8079591246625268589, %rdx
 	movq	$7308044090482912115, %rsi
@@ -1822,7 +1822,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$757:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$756:
 	movq	$2784, %r8
@@ -1831,13 +1831,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$756:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$755:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %r10
 	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -1850,14 +1850,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$753:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$188, %r9
+	movq	$188, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$751:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	88(%rsp), %edi
 	movq	$3, %rdx
 	movq	$0, %rsi
@@ -1871,15 +1871,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$750:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$749:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1052, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %r10
+	subq	%r10, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -1897,9 +1897,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$748:
 Lmctiny460896_240_37_3_handler_avx2__handle$747:
 	movl	%edx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	72(%rsp), %edi
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
@@ -1913,28 +1913,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$746:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$745:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %r10
 	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$744:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edx
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$743:
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r8
+	movq	$16, %r10
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$742:
@@ -1954,9 +1954,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$742:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$8101729870300734073, %rsi
@@ -1970,7 +1970,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$741:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$740:
 	movq	$1532, %r8
@@ -1979,7 +1979,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$740:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$739:
 	movq	$1564, %r8
@@ -1988,13 +1988,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$739:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$738:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$316, %r8
+	movq	$316, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -2006,7 +2006,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$737:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$736:
 	movq	$2912, %r8
@@ -2015,7 +2015,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$736:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$735:
 	movq	$9, 8(%rsp)
@@ -2027,7 +2027,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$735:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$734:
 	movq	$3200, %r8
@@ -2036,13 +2036,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$734:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$733:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	84(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -2051,13 +2051,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$733:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$732:
 	movq	$64, 8(%rsp)
-	movq	$1344, %r10
+	movq	$1344, %rdx
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %r8
-	movq	8(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	8(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$731:
@@ -2071,7 +2071,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$731:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$730:
 	movq	$81, 8(%rsp)
@@ -2081,7 +2081,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$730:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$729:
 	movq	$3222, %r8
@@ -2090,10 +2090,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$729:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$728:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -2101,13 +2101,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$728:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$727:
-	movq	$1240, %r10
+	movq	$1240, %rdx
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %r8
-	movq	8(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	8(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$726:
@@ -2118,7 +2118,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$726:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$725:
 Lmctiny460896_240_37_3_handler_avx2__handle$724:
@@ -2126,12 +2126,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$723:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$682:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %r8
+	cmpq	$740, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$720
-	cmpq	$740, %r8
+	cmpq	$740, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$720
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$721:
@@ -2143,10 +2143,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$720:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$719:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -2155,7 +2155,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$719:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$718:
 	movl	%edx, 88(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -2164,7 +2164,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$718:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$717:
 	movl	%edx, 88(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -2185,15 +2185,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$716:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$715:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$710
 Lmctiny460896_240_37_3_handler_avx2__handle$709:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	88(%rsp), %edi
 	movq	$8079591246625268589, %rdx
 	movq	$7308044090482912115, %rsi
@@ -2207,7 +2207,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$714:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$713:
 	movq	$2784, %r8
@@ -2216,13 +2216,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$713:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$712:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %r10
 	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -2235,14 +2235,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$710:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$188, %r9
+	movq	$188, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$708:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	88(%rsp), %edi
 	movq	$3, %rdx
 	movq	$0, %rsi
@@ -2256,15 +2256,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$707:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$706:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1052, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %r10
+	subq	%r10, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -2282,9 +2282,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$705:
 Lmctiny460896_240_37_3_handler_avx2__handle$704:
 	movl	%edx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	72(%rsp), %edi
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
@@ -2298,28 +2298,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$703:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$702:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %r10
 	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$701:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edx
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$700:
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r8
+	movq	$16, %r10
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$699:
@@ -2347,7 +2347,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$699:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$698:
 	movq	$9, 8(%rsp)
@@ -2359,7 +2359,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$698:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$697:
 	movq	$2880, %r8
@@ -2368,7 +2368,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$697:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$696:
 	movq	$2912, %r8
@@ -2377,7 +2377,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$696:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$695:
 	movq	$3200, %r8
@@ -2386,13 +2386,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$695:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$694:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	84(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -2401,13 +2401,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$694:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$693:
 	movq	$64, 8(%rsp)
-	movq	$3104, %r10
+	movq	$3104, %rdx
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %r8
-	movq	8(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	8(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$692:
@@ -2421,7 +2421,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$692:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$691:
 	movq	$1280, %r8
@@ -2430,7 +2430,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$691:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$690:
 	movq	$81, 8(%rsp)
@@ -2440,7 +2440,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$690:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$689:
 	movq	$3222, %r8
@@ -2449,10 +2449,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$689:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$688:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -2460,13 +2460,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$688:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$687:
-	movq	$1240, %r10
+	movq	$1240, %rdx
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %r8
-	movq	8(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	8(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$686:
@@ -2477,7 +2477,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$686:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$685:
 Lmctiny460896_240_37_3_handler_avx2__handle$684:
@@ -2511,12 +2511,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$588:
 Lmctiny460896_240_37_3_handler_avx2__handle$681:
 	movl	%edx, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %r8
+	cmpq	$412, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$679
-	cmpq	$418, %r8
+	cmpq	$418, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$679
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$680:
@@ -2528,10 +2528,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$679:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$678:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -2540,7 +2540,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$678:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$677:
 	movl	%edx, 72(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$254, %rdi
@@ -2549,7 +2549,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$677:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$676:
 	movl	%edx, 72(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$254, %rdi
@@ -2568,13 +2568,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$675:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$674:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	76(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -2613,15 +2613,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$672:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$671:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	92(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -2673,15 +2673,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$667:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$666:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -2707,7 +2707,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$663:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$662:
 	movq	$3296, %r8
@@ -2716,13 +2716,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$662:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$661:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	88(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
@@ -2736,7 +2736,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$660:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$659:
 	movq	$2784, %r8
@@ -2745,22 +2745,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$659:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$658:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %r10
 	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$657:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %r10
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$656:
@@ -2774,7 +2774,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$656:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$655:
 	movq	$9, 24(%rsp)
@@ -2786,7 +2786,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$655:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$654:
 	movq	$9, 24(%rsp)
@@ -2798,7 +2798,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$654:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$653:
 	movq	$9, 24(%rsp)
@@ -2810,7 +2810,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$653:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$652:
 	movl	76(%rsp), %ecx
@@ -2823,9 +2823,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$652:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	72(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -2834,9 +2834,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$652:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$651:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	100(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -2846,9 +2846,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$651:
 Lmctiny460896_240_37_3_handler_avx2__handle$650:
 	movq	$291, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	88(%rsp), %edi
 	movq	$3, %rdx
 	movq	$0, %rsi
@@ -2862,15 +2862,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$649:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$648:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -2888,9 +2888,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$647:
 Lmctiny460896_240_37_3_handler_avx2__handle$646:
 	movl	%edx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r8
+	movq	$24, %r10
 	movl	88(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -2898,11 +2898,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$646:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$645:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$96, %r9
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$96, %r10
+	movl	88(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$644:
@@ -2914,9 +2914,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$644:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	84(%rsp), %edi
 	movq	$5, %rdx
 	movq	$0, %rsi
@@ -2924,7 +2924,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$644:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$643:
-	movq	$155, %r13
+	movq	$155, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -2934,9 +2934,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$643:
 Lmctiny460896_240_37_3_handler_avx2__handle$642:
 	movl	%edx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r8
+	movq	$24, %r10
 	movl	88(%rsp), %edi
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -2944,11 +2944,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$642:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$641:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$384, %r9
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$384, %r10
+	movl	88(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$640:
@@ -2961,9 +2961,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$640:
 Lmctiny460896_240_37_3_handler_avx2__handle$639:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	88(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -2971,19 +2971,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$639:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$638:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %r8
+	movq	$577, %r10
 	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$637:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	88(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -2997,7 +2997,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$636:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$635:
 	movq	$2013, %r8
@@ -3006,13 +3006,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$635:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$634:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$765, %r8
+	movq	$765, %r10
 	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -3024,13 +3024,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$633:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$632:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	88(%rsp), %edi
 	movq	$769, %rdx
 	movq	$0, %rsi
@@ -3064,7 +3064,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$618:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$630:
 	movq	$2752, %r8
@@ -3075,7 +3075,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$630:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$629:
 	movq	$2784, %r8
@@ -3086,13 +3086,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$629:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$628:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r8
+	movq	$86, %r10
 	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -3129,15 +3129,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$626:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$625:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$274, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	32(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %r10
+	subq	%r10, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -3155,9 +3155,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$622:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$623
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	100(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -3166,9 +3166,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$622:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$621:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	96(%rsp), %edi
 	movq	$4, %rdx
 	movq	$0, %rsi
@@ -3188,9 +3188,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$617:
 	cmpq	$32, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$618
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$7310222235790369401, %rsi
@@ -3204,7 +3204,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$616:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$615:
 	movq	$1344, %r8
@@ -3213,7 +3213,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$615:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$614:
 	movq	$1366, %r8
@@ -3222,7 +3222,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$614:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$613:
 	movq	$1398, %r8
@@ -3231,7 +3231,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$613:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$612:
 	movq	$1554, %r8
@@ -3240,7 +3240,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$612:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$611:
 	movq	$1586, %r8
@@ -3249,7 +3249,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$611:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$610:
 	movq	$1618, %r8
@@ -3258,7 +3258,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$610:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$609:
 	movq	$1650, %r8
@@ -3267,7 +3267,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$609:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$608:
 	movq	$1682, %r8
@@ -3276,7 +3276,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$608:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$607:
 	movq	$1714, %r8
@@ -3285,13 +3285,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$607:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$606:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$466, %r8
+	movq	$466, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -3303,7 +3303,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$605:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$604:
 	movq	$3200, %r8
@@ -3312,7 +3312,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$604:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$603:
 	movq	$3222, %r8
@@ -3321,10 +3321,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$603:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$602:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -3333,13 +3333,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$602:
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$601:
 	movq	$32, 24(%rsp)
-	movq	$1312, %r10
+	movq	$1312, %rdx
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$600:
@@ -3353,7 +3353,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$600:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$599:
 	movq	$1329, %r8
@@ -3362,7 +3362,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$599:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$598:
 	movq	$1485, %r8
@@ -3371,7 +3371,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$598:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$597:
 	movq	$1517, %r8
@@ -3380,7 +3380,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$597:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$596:
 	movq	$269, 24(%rsp)
@@ -3390,7 +3390,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$596:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$595:
 	movq	$3222, %r8
@@ -3399,10 +3399,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$595:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$594:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -3410,13 +3410,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$594:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$593:
-	movq	$1240, %r10
+	movq	$1240, %rdx
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$592:
@@ -3427,7 +3427,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$592:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$591:
 Lmctiny460896_240_37_3_handler_avx2__handle$590:
@@ -3435,12 +3435,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$589:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$527:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %r8
+	cmpq	$277, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$586
-	cmpq	$277, %r8
+	cmpq	$277, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$586
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$587:
@@ -3452,10 +3452,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$586:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$585:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -3464,7 +3464,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$585:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$584:
 	movl	%edx, 80(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$254, %rdi
@@ -3473,7 +3473,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$584:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$583:
 	movl	%edx, 80(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$255, %rdi
@@ -3502,13 +3502,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$581:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$580:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	88(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -3547,15 +3547,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$578:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$577:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -3607,15 +3607,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$573:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$572:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -3641,7 +3641,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$569:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$568:
 	movq	$3296, %r8
@@ -3650,13 +3650,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$568:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$567:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	72(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
@@ -3670,7 +3670,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$566:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$565:
 	movq	$2784, %r8
@@ -3679,22 +3679,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$565:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$564:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %r10
 	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$563:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %r10
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$562:
@@ -3708,7 +3708,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$562:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$561:
 	movq	$9, 24(%rsp)
@@ -3720,7 +3720,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$561:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$560:
 	movq	$9, 24(%rsp)
@@ -3732,7 +3732,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$560:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$559:
 	movq	$9, 24(%rsp)
@@ -3744,7 +3744,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$559:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$558:
 	movl	88(%rsp), %ecx
@@ -3757,9 +3757,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$558:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	76(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -3768,9 +3768,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$558:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$557:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	96(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -3780,9 +3780,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$557:
 Lmctiny460896_240_37_3_handler_avx2__handle$556:
 	movq	$156, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	72(%rsp), %edi
 	movq	$3, %rdx
 	movq	$0, %rsi
@@ -3796,15 +3796,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$555:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$554:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -3812,9 +3812,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$553:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	72(%rsp), %edi
 	movq	$5, %rdx
 	movq	$0, %rsi
@@ -3822,7 +3822,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$553:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$552:
-	movq	$155, %r13
+	movq	$155, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -3832,9 +3832,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$552:
 Lmctiny460896_240_37_3_handler_avx2__handle$551:
 	movl	%edx, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r8
+	movq	$24, %r10
 	movl	84(%rsp), %edi
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -3842,11 +3842,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$551:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$550:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$384, %r9
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$384, %r10
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$549:
@@ -3859,9 +3859,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$549:
 Lmctiny460896_240_37_3_handler_avx2__handle$548:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	84(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -3869,19 +3869,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$548:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$547:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %r8
+	movq	$577, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$546:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	84(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -3895,7 +3895,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$545:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$544:
 	movq	$2013, %r8
@@ -3904,13 +3904,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$544:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$543:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$765, %r8
+	movq	$765, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -3922,7 +3922,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$542:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$541:
 	movq	$3200, %r8
@@ -3931,7 +3931,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$541:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$540:
 	movq	$3222, %r8
@@ -3940,10 +3940,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$540:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$539:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -3952,13 +3952,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$539:
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$538:
 	movq	$32, 24(%rsp)
-	movq	$1312, %r10
+	movq	$1312, %rdx
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$537:
@@ -3972,7 +3972,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$537:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$536:
 	movq	$1329, %r8
@@ -3981,7 +3981,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$536:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$535:
 	movq	$1485, %r8
@@ -3990,7 +3990,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$535:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$534:
 	movq	$237, 24(%rsp)
@@ -4000,7 +4000,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$534:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$533:
 	movq	$3222, %r8
@@ -4009,10 +4009,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$533:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$532:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -4020,13 +4020,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$532:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$531:
-	movq	$1240, %r10
+	movq	$1240, %rdx
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$530:
@@ -4037,19 +4037,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$530:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$529:
 Lmctiny460896_240_37_3_handler_avx2__handle$528:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$515:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %r8
+	cmpq	$772, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$525
-	cmpq	$772, %r8
+	cmpq	$772, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$525
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$526:
@@ -4061,10 +4061,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$525:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$524:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -4073,7 +4073,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$524:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$523:
 	movl	%edx, 80(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -4082,7 +4082,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$523:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$522:
 	movl	%edx, 80(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -4092,9 +4092,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$522:
 Lmctiny460896_240_37_3_handler_avx2__handle$521:
 	movl	%edx, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	84(%rsp), %edi
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
@@ -4108,20 +4108,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$520:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$519:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$518:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edx
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
@@ -4130,12 +4130,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$516:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$472:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %r8
+	cmpq	$772, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$513
-	cmpq	$772, %r8
+	cmpq	$772, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$513
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$514:
@@ -4147,10 +4147,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$513:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$512:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -4159,7 +4159,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$512:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$511:
 	movl	%edx, 80(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -4168,7 +4168,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$511:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$510:
 	movl	%edx, 80(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -4189,15 +4189,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$509:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$508:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$503
 Lmctiny460896_240_37_3_handler_avx2__handle$502:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	80(%rsp), %edi
 	movq	$8079591246625268589, %rdx
 	movq	$7308044090482912115, %rsi
@@ -4211,7 +4211,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$507:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$506:
 	movq	$2784, %r8
@@ -4220,13 +4220,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$506:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$505:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %r10
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -4239,14 +4239,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$503:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$220, %r9
+	movq	$220, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$501:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	80(%rsp), %edi
 	movq	$3, %rdx
 	movq	$0, %rsi
@@ -4260,15 +4260,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$500:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$499:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1020, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -4286,9 +4286,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$498:
 Lmctiny460896_240_37_3_handler_avx2__handle$497:
 	movl	%edx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	76(%rsp), %edi
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
@@ -4302,28 +4302,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$496:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$495:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %r10
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$494:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edx
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$493:
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r8
+	movq	$16, %r10
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$492:
@@ -4343,9 +4343,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$492:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$8101729870300734073, %rsi
@@ -4359,7 +4359,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$491:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$490:
 	movq	$1564, %r8
@@ -4368,7 +4368,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$490:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$489:
 	movq	$1596, %r8
@@ -4377,13 +4377,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$489:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$488:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$348, %r8
+	movq	$348, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -4395,7 +4395,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$487:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$486:
 	movq	$2912, %r8
@@ -4404,7 +4404,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$486:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$485:
 	movq	$9, 24(%rsp)
@@ -4416,7 +4416,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$485:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$484:
 	movq	$3200, %r8
@@ -4425,13 +4425,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$484:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$483:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	84(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -4440,13 +4440,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$483:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$482:
 	movq	$64, 24(%rsp)
-	movq	$1344, %r10
+	movq	$1344, %rdx
 	movq	$2880, %rcx
 	movq	$3232, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$481:
@@ -4460,7 +4460,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$481:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$480:
 	movq	$81, 24(%rsp)
@@ -4470,7 +4470,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$480:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$479:
 	movq	$3222, %r8
@@ -4479,10 +4479,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$479:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$478:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -4490,13 +4490,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$478:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$477:
-	movq	$1240, %r10
+	movq	$1240, %rdx
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$476:
@@ -4507,7 +4507,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$476:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$475:
 Lmctiny460896_240_37_3_handler_avx2__handle$474:
@@ -4515,12 +4515,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$473:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$432:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %r8
+	cmpq	$772, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$470
-	cmpq	$772, %r8
+	cmpq	$772, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$470
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$471:
@@ -4532,10 +4532,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$470:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$469:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -4544,7 +4544,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$469:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$468:
 	movl	%edx, 80(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -4553,7 +4553,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$468:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$467:
 	movl	%edx, 80(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -4574,15 +4574,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$466:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$465:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$460
 Lmctiny460896_240_37_3_handler_avx2__handle$459:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	80(%rsp), %edi
 	movq	$8079591246625268589, %rdx
 	movq	$7308044090482912115, %rsi
@@ -4596,7 +4596,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$464:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$463:
 	movq	$2784, %r8
@@ -4605,13 +4605,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$463:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$462:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %r10
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -4624,14 +4624,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$460:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$220, %r9
+	movq	$220, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$458:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	80(%rsp), %edi
 	movq	$3, %rdx
 	movq	$0, %rsi
@@ -4645,15 +4645,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$457:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$456:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1020, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -4671,9 +4671,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$455:
 Lmctiny460896_240_37_3_handler_avx2__handle$454:
 	movl	%edx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	76(%rsp), %edi
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
@@ -4687,28 +4687,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$453:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$452:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %r10
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$451:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %r11
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edx
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$450:
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r8
+	movq	$16, %r10
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$449:
@@ -4736,7 +4736,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$449:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$448:
 	movq	$9, 24(%rsp)
@@ -4748,7 +4748,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$448:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$447:
 	movq	$2880, %r8
@@ -4757,7 +4757,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$447:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$446:
 	movq	$2912, %r8
@@ -4766,7 +4766,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$446:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$445:
 	movq	$3200, %r8
@@ -4775,13 +4775,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$445:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$444:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	84(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -4790,13 +4790,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$444:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$443:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r10
+	movq	$3104, %rdx
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$442:
@@ -4810,7 +4810,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$442:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$441:
 	movq	$1280, %r8
@@ -4819,7 +4819,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$441:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$440:
 	movq	$81, 24(%rsp)
@@ -4829,7 +4829,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$440:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$439:
 	movq	$3222, %r8
@@ -4838,10 +4838,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$439:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$438:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -4849,13 +4849,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$438:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$437:
-	movq	$1240, %r10
+	movq	$1240, %rdx
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$436:
@@ -4866,7 +4866,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$436:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$435:
 Lmctiny460896_240_37_3_handler_avx2__handle$434:
@@ -4885,12 +4885,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$363:
 Lmctiny460896_240_37_3_handler_avx2__handle$429:
 	movl	%edx, 88(%rsp)
 	movl	88(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r8
+	cmpq	$1209, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$427
-	cmpq	$1215, %r8
+	cmpq	$1215, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$427
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$428:
@@ -4902,10 +4902,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$427:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$426:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -4914,7 +4914,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$426:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$425:
 	movl	%edx, 88(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -4923,7 +4923,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$425:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$424:
 	movl	%edx, 88(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$3, %rdi
@@ -4942,13 +4942,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$423:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$422:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	72(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -4987,15 +4987,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$420:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$419:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -5047,15 +5047,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$415:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$414:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -5081,7 +5081,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$411:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$410:
 	movq	$3296, %r8
@@ -5090,13 +5090,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$410:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$409:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	80(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
@@ -5110,7 +5110,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$408:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$407:
 	movq	$2784, %r8
@@ -5119,22 +5119,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$407:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$406:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %r10
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$405:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %r10
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$404:
@@ -5148,7 +5148,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$404:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$403:
 	movq	$9, 24(%rsp)
@@ -5160,7 +5160,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$403:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$402:
 	movq	$9, 24(%rsp)
@@ -5172,7 +5172,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$402:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$401:
 	movq	$9, 24(%rsp)
@@ -5184,7 +5184,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$401:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$400:
 	movl	72(%rsp), %ecx
@@ -5197,9 +5197,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$400:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	88(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -5208,9 +5208,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$400:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$399:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	76(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -5220,9 +5220,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$399:
 Lmctiny460896_240_37_3_handler_avx2__handle$398:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	80(%rsp), %edi
 	movq	$3, %rdx
 	movq	$0, %rsi
@@ -5236,15 +5236,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$397:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$396:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -5262,9 +5262,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$395:
 Lmctiny460896_240_37_3_handler_avx2__handle$394:
 	movl	%edx, 80(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r8
+	movq	$24, %r10
 	movl	80(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -5272,11 +5272,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$394:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$393:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$96, %r9
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$96, %r10
+	movl	80(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$392:
@@ -5293,7 +5293,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$392:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$391:
 	movq	$2912, %r8
@@ -5302,7 +5302,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$391:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$390:
 	movq	$3200, %r8
@@ -5311,13 +5311,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$390:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$389:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	84(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -5326,13 +5326,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$389:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$388:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r10
+	movq	$3104, %rdx
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$387:
@@ -5346,13 +5346,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$387:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$386:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$7306000111139709561, %rsi
@@ -5360,19 +5360,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$386:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$385:
-	movq	$2752, %rcx
-	movq	$1280, %rsi
+	movq	$2752, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %r8
+	movq	$1184, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$384:
 	leaq	248(%rsp), %rsp
-	movq	$2784, %rcx
-	movq	$0, %rsi
+	movq	$2784, %r8
+	movq	$0, %rcx
 	movq	(%rsp), %rax
-	movq	$1088, %r8
+	movq	$1088, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -5384,13 +5384,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$383:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$382:
-	movq	$2880, %rcx
-	movq	$2720, %rsi
+	movq	$2880, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$128, %r8
+	movq	$128, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -5402,7 +5402,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$381:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$380:
 	movq	$2752, %r8
@@ -5411,7 +5411,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$380:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$379:
 	movq	$2784, %r8
@@ -5420,13 +5420,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$379:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$378:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r8
+	movq	$86, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -5438,7 +5438,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$377:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$376:
 	movq	$1361, %r8
@@ -5447,7 +5447,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$376:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$375:
 	movq	$3200, %r8
@@ -5456,13 +5456,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$375:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$374:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	84(%rsp), %edi
 	movq	$769, %rdx
 	movq	$0, %rsi
@@ -5471,13 +5471,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$374:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$373:
 	movq	$32, 24(%rsp)
-	movq	$1415, %r10
+	movq	$1415, %rdx
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$372:
@@ -5491,7 +5491,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$372:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$371:
 	movq	$152, 24(%rsp)
@@ -5501,7 +5501,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$371:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$370:
 	movq	$3222, %r8
@@ -5510,10 +5510,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$370:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$369:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -5521,13 +5521,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$369:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$368:
-	movq	$1240, %r10
+	movq	$1240, %rdx
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$367:
@@ -5538,7 +5538,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$367:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$366:
 Lmctiny460896_240_37_3_handler_avx2__handle$365:
@@ -5556,12 +5556,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$317:
 Lmctiny460896_240_37_3_handler_avx2__handle$362:
 	movl	%edx, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %r8
+	cmpq	$1224, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$360
-	cmpq	$1230, %r8
+	cmpq	$1230, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$360
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$361:
@@ -5573,10 +5573,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$360:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$359:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -5585,7 +5585,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$359:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$358:
 	movl	%edx, 72(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -5594,7 +5594,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$358:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$357:
 	movl	%edx, 72(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$2, %rdi
@@ -5613,13 +5613,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$356:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$355:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	80(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -5658,15 +5658,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$353:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$352:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -5718,15 +5718,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$348:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$347:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -5752,7 +5752,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$344:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$343:
 	movq	$3296, %r8
@@ -5761,13 +5761,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$343:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$342:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	88(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
@@ -5781,7 +5781,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$341:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$340:
 	movq	$2784, %r8
@@ -5790,22 +5790,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$340:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$339:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %r10
 	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$338:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %r10
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$337:
@@ -5819,7 +5819,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$337:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$336:
 	movq	$9, 24(%rsp)
@@ -5831,7 +5831,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$336:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$335:
 	movq	$9, 24(%rsp)
@@ -5843,7 +5843,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$335:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$334:
 	movq	$9, 24(%rsp)
@@ -5855,7 +5855,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$334:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$333:
 	movl	80(%rsp), %ecx
@@ -5868,9 +5868,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$333:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	72(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -5879,9 +5879,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$333:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$332:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	92(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -5891,9 +5891,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$332:
 Lmctiny460896_240_37_3_handler_avx2__handle$331:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	88(%rsp), %edi
 	movq	$3, %rdx
 	movq	$0, %rsi
@@ -5907,15 +5907,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$330:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$329:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -5933,9 +5933,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$328:
 Lmctiny460896_240_37_3_handler_avx2__handle$327:
 	movl	%edx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r8
+	movq	$24, %r10
 	movl	88(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -5943,11 +5943,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$327:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$326:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$96, %r9
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$96, %r10
+	movl	88(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$325:
@@ -5965,7 +5965,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$325:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$324:
 	movq	$3222, %r8
@@ -5974,10 +5974,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$324:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$323:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -5985,13 +5985,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$323:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$322:
-	movq	$1240, %r10
+	movq	$1240, %rdx
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$321:
@@ -6002,7 +6002,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$321:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$320:
 Lmctiny460896_240_37_3_handler_avx2__handle$319:
@@ -6020,12 +6020,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$271:
 Lmctiny460896_240_37_3_handler_avx2__handle$316:
 	movl	%edx, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r8
+	cmpq	$1209, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$314
-	cmpq	$1215, %r8
+	cmpq	$1215, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$314
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$315:
@@ -6037,10 +6037,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$314:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$313:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -6049,7 +6049,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$313:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$312:
 	movl	%edx, 80(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -6058,7 +6058,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$312:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$311:
 	movl	%edx, 80(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$1, %rdi
@@ -6073,13 +6073,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$310:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$309:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	80(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -6118,15 +6118,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$307:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$306:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -6144,9 +6144,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$303:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$304
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	80(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -6155,9 +6155,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$303:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$302:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	100(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -6171,14 +6171,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$301:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$300:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	72(%rsp), %edi
 	movq	$3, %rdx
 	movq	$0, %rsi
@@ -6192,15 +6192,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$299:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$298:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -6214,9 +6214,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$297:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$7021147434708525689, %rsi
@@ -6230,7 +6230,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$296:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$295:
 	movq	$1344, %r8
@@ -6239,7 +6239,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$295:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$1088, %r9
+	movq	$1088, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$294:
 	movq	$2432, %r8
@@ -6248,22 +6248,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$294:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$293:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %r8
+	movq	$1184, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$292:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
@@ -6277,7 +6277,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$291:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$290:
 	movq	$2784, %r8
@@ -6286,13 +6286,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$290:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$289:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -6307,7 +6307,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$288:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$287:
 	movq	$9, 24(%rsp)
@@ -6319,7 +6319,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$287:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$286:
 	movq	$2880, %r8
@@ -6328,7 +6328,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$286:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$285:
 	movq	$2912, %r8
@@ -6337,7 +6337,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$285:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$284:
 	movq	$3200, %r8
@@ -6346,13 +6346,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$284:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$283:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	84(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -6361,13 +6361,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$283:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$282:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r10
+	movq	$3104, %rdx
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$281:
@@ -6381,7 +6381,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$281:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$280:
 	movq	$1280, %r8
@@ -6390,7 +6390,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$280:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$279:
 	movq	$81, 24(%rsp)
@@ -6400,7 +6400,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$279:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$278:
 	movq	$3222, %r8
@@ -6409,10 +6409,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$278:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$277:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -6420,13 +6420,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$277:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$276:
-	movq	$1240, %r10
+	movq	$1240, %rdx
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$275:
@@ -6437,7 +6437,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$275:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$274:
 Lmctiny460896_240_37_3_handler_avx2__handle$273:
@@ -6446,14 +6446,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$272:
 Lmctiny460896_240_37_3_handler_avx2__handle$247:
 	movq	$16, 24(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r8
+	cmpq	$168, %r10
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$270
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$270:
-	cmpq	$1232, %r8
+	cmpq	$1232, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$269
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$269:
@@ -6464,10 +6464,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$269:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$268:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -6476,7 +6476,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$268:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$267:
 	movl	%edx, 100(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -6485,7 +6485,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$267:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$266:
 	movl	%edx, 100(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$5, %rdi
@@ -6500,13 +6500,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$265:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$264:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	100(%rsp), %edi
 	movq	$65279, %rdx
 	movq	$0, %rsi
@@ -6545,15 +6545,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$262:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$261:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	32(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %r10
+	subq	%r10, %rsi
 	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -6571,9 +6571,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$258:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$259
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	100(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -6582,9 +6582,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$258:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$257:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	72(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -6593,9 +6593,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$257:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$256:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	80(%rsp), %edi
 	movq	$8295764028739052397, %rdx
 	movq	$7935463968216413029, %rsi
@@ -6609,13 +6609,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$255:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$254:
-	movq	$3232, %rcx
-	movq	$2720, %rsi
+	movq	$3232, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %r10
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -6627,13 +6627,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$253:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$252:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	80(%rsp), %edi
 	movq	$1793, %rdx
 	movq	$0, %rsi
@@ -6641,12 +6641,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$252:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$251:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -6659,7 +6659,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$250:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r9
+	movq	$16, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$249:
 Lmctiny460896_240_37_3_handler_avx2__handle$248:
@@ -6667,14 +6667,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$248:
 Lmctiny460896_240_37_3_handler_avx2__handle$223:
 	movq	$16, 24(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r8
+	cmpq	$168, %r10
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$246
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$246:
-	cmpq	$1232, %r8
+	cmpq	$1232, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$245
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$245:
@@ -6685,10 +6685,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$245:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$244:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -6697,7 +6697,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$244:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$243:
 	movl	%edx, 72(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -6706,7 +6706,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$243:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$242:
 	movl	%edx, 72(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$4, %rdi
@@ -6721,13 +6721,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$241:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$240:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	72(%rsp), %edi
 	movq	$65535, %rdx
 	movq	$0, %rsi
@@ -6766,15 +6766,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$238:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$237:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	32(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %r10
+	subq	%r10, %rsi
 	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -6792,9 +6792,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$234:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$235
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	72(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -6803,9 +6803,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$234:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$233:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	80(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -6814,9 +6814,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$233:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$232:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	100(%rsp), %edi
 	movq	$8295764028739052397, %rdx
 	movq	$7935463968216413029, %rsi
@@ -6830,13 +6830,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$231:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$230:
-	movq	$3232, %rcx
-	movq	$2720, %rsi
+	movq	$3232, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %r10
 	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -6848,13 +6848,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$229:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$228:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	100(%rsp), %edi
 	movq	$1793, %rdx
 	movq	$0, %rsi
@@ -6862,12 +6862,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$228:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$227:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -6880,46 +6880,46 @@ Lmctiny460896_240_37_3_handler_avx2__handle$226:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r9
+	movq	$16, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$225:
 Lmctiny460896_240_37_3_handler_avx2__handle$224:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$213:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %r8
+	cmpq	$0, %r10
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$222
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$222:
-	cmpq	$1179, %r8
+	cmpq	$1179, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$221
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$221:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %r8
+	cmpq	$1179, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$220
-	movq	$1179, %r8
+	movq	$1179, %r10
 Lmctiny460896_240_37_3_handler_avx2__handle$220:
-	movq	%r8, 24(%rsp)
+	movq	%r10, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$219:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	84(%rsp), %edi
 	movq	$1537, %rdx
 	movq	$0, %rsi
@@ -6927,13 +6927,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$219:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$218:
-	movq	$1227, %r10
+	movq	$1227, %rdx
 	movq	$1280, %rcx
 	movq	$3520, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$217:
@@ -6944,7 +6944,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$217:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$13, %r9
+	movq	$13, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$216:
 	movq	$1256, %r8
@@ -6953,16 +6953,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$216:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$215:
 Lmctiny460896_240_37_3_handler_avx2__handle$214:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$201:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	64(%rsp), %edi
 	movq	$8295764028739052397, %rdx
 	movq	$8295751938406052709, %rsi
@@ -6976,7 +6976,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$212:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$211:
 	movq	$2784, %r8
@@ -6985,13 +6985,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$211:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$210:
-	movq	$2880, %rcx
-	movq	$2720, %rsi
+	movq	$2880, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r8
+	movq	$86, %r10
 	movl	64(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -7006,7 +7006,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$209:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$208:
 	movq	$3200, %r8
@@ -7015,13 +7015,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$208:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$207:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	64(%rsp), %edi
 	movq	$1793, %rdx
 	movq	$0, %rsi
@@ -7035,17 +7035,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$206:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$205:
 	movq	$64, 24(%rsp)
-	movq	$3126, %r10
+	movq	$3126, %rdx
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	64(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	64(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$204:
@@ -7059,7 +7059,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$204:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$203:
 	movl	64(%rsp), %ecx
@@ -7069,37 +7069,37 @@ Lmctiny460896_240_37_3_handler_avx2__handle$202:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$176:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r8
+	cmpq	$168, %r10
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$200
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$200:
-	cmpq	$1232, %r8
+	cmpq	$1232, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$199
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$199:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r8
+	cmpq	$168, %r10
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$198
-	movq	$168, %r8
+	movq	$168, %r10
 Lmctiny460896_240_37_3_handler_avx2__handle$198:
-	cmpq	$1232, %r8
+	cmpq	$1232, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$197
-	movq	$1232, %r8
+	movq	$1232, %r10
 Lmctiny460896_240_37_3_handler_avx2__handle$197:
-	addq	$-143, %r8
-	movq	%r8, 24(%rsp)
-	addq	$-25, %r8
-	movq	%r8, 32(%rsp)
+	addq	$-143, %r10
+	movq	%r10, 24(%rsp)
+	addq	$-25, %r10
+	movq	%r10, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	72(%rsp), %edi
 	movq	$6, %rdx
 	movq	$0, %rsi
@@ -7107,18 +7107,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$197:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$196:
-	movq	$2912, %r10
+	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r8
+	movq	$16, %r10
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$195:
 	movl	%edx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	72(%rsp), %edi
 	movq	$7, %rdx
 	movq	$0, %rsi
@@ -7132,13 +7132,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$194:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$193:
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	72(%rsp), %edi
 	movq	$8295764028739052397, %rdx
 	movq	$8223694344368124773, %rsi
@@ -7152,7 +7152,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$192:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$191:
 	movq	$1344, %r8
@@ -7161,7 +7161,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$191:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$190:
 	movq	$1376, %r8
@@ -7170,13 +7170,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$190:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$103, %r9
+	movq	$103, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$189:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$199, %r8
+	movq	$199, %r10
 	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -7188,15 +7188,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$188:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$187:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1137, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -7204,7 +7204,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$186:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
-	movq	$0, %r13
+	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -7213,7 +7213,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$186:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$185:
 	movl	%edx, 100(%rsp)
-	movq	$1, %r13
+	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rsi
 	movq	$0, %rdi
@@ -7223,7 +7223,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$185:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$184:
 	movl	%edx, 100(%rsp)
-	movq	$0, %r13
+	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$1, %rdi
@@ -7232,7 +7232,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$184:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$183:
 	movl	%edx, 72(%rsp)
-	movq	$1, %r13
+	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rsi
 	movq	$0, %rdi
@@ -7246,9 +7246,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$182:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	84(%rsp), %edi
 	movq	$8295764028739052397, %rdx
 	movq	$8223694344368124773, %rsi
@@ -7262,7 +7262,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$181:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$180:
 	movq	$2784, %r8
@@ -7271,13 +7271,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$180:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$179:
-	movq	$3520, %rcx
-	movq	$2720, %rsi
+	movq	$3520, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r8
+	movq	$86, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -7287,14 +7287,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$177:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$159:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r8
+	cmpq	$168, %r10
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$175
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$175:
-	cmpq	$1232, %r8
+	cmpq	$1232, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$174
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$174:
@@ -7305,10 +7305,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$174:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$173:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -7317,7 +7317,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$173:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$172:
 	movl	%edx, 100(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -7326,7 +7326,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$172:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$171:
 	movl	%edx, 100(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$6, %rdi
@@ -7341,13 +7341,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$170:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$169:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	100(%rsp), %edi
 	movq	$1793, %rdx
 	movq	$0, %rsi
@@ -7386,15 +7386,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$167:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$166:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -7412,9 +7412,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$163:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$164
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	100(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -7423,9 +7423,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$163:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$162:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	72(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -7437,12 +7437,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$160:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$71:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %r8
+	cmpq	$1045, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$157
-	cmpq	$1045, %r8
+	cmpq	$1045, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$157
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$158:
@@ -7454,10 +7454,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$157:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$156:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -7466,7 +7466,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$156:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$155:
 	movl	%edx, 96(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -7475,7 +7475,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$155:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$154:
 	movl	%edx, 96(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$96, %rdi
@@ -7513,13 +7513,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$151:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$150:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	72(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -7558,15 +7558,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$148:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$147:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -7618,15 +7618,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$143:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$142:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -7652,7 +7652,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$139:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$138:
 	movq	$3296, %r8
@@ -7661,13 +7661,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$138:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$137:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	80(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
@@ -7681,7 +7681,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$136:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$135:
 	movq	$2784, %r8
@@ -7690,22 +7690,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$135:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$134:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %r10
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$133:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %r10
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$132:
@@ -7719,7 +7719,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$132:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$131:
 	movq	$9, 24(%rsp)
@@ -7731,7 +7731,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$131:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$130:
 	movq	$9, 24(%rsp)
@@ -7743,7 +7743,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$130:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$129:
 	movq	$9, 24(%rsp)
@@ -7755,7 +7755,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$129:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$128:
 	movl	72(%rsp), %ecx
@@ -7768,9 +7768,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	96(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -7779,9 +7779,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$128:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$127:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	100(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -7791,9 +7791,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$127:
 Lmctiny460896_240_37_3_handler_avx2__handle$126:
 	movq	$924, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	72(%rsp), %edi
 	movq	$3, %rdx
 	movq	$0, %rsi
@@ -7807,22 +7807,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$125:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$124:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$123:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$22, %rdi
@@ -7865,7 +7865,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$90:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$121:
 	movq	$2752, %r8
@@ -7876,7 +7876,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$121:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$120:
 	movq	$2784, %r8
@@ -7887,13 +7887,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$120:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$119:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %r10
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -7910,7 +7910,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$112:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$117:
 	movq	$2752, %r8
@@ -7921,7 +7921,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$117:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$116:
 	movq	$2784, %r8
@@ -7932,13 +7932,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$116:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$115:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %r10
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
@@ -7973,10 +7973,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$111:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$109:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$3, %rcx
 	movq	$1, %r11
@@ -7984,7 +7984,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$109:
 	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$108:
-	movq	$3223, %r8
+	movq	$3223, %r9
 	movq	(%rsp), %rax
 	movq	$0, %rcx
 	movq	$64, %r11
@@ -8010,7 +8010,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$93:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$22, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$106:
 	movl	$0, 92(%rsp)
@@ -8044,15 +8044,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$105:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$104:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2725, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	48(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	48(%rsp), %r10
+	subq	%r10, %rsi
 	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -8081,10 +8081,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$101:
 	movq	(%rsp), %rax
 	movq	$5, %rcx
 	movq	$3936, %rdx
-	movq	$5, %r9
+	movq	$5, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$100:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$2, %r11
@@ -8105,12 +8105,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$99:
 	negl	%edx
 	andl	%ecx, %edx
 	andl	88(%rsp), %edx
+	lfence
+	movq	$0, %rax
 	cmpl	$0, %edx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$95
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	96(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -8121,9 +8123,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$98:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$96
 Lmctiny460896_240_37_3_handler_avx2__handle$95:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	96(%rsp), %edi
 	movq	$4, %rdx
 	movq	$0, %rsi
@@ -8135,6 +8137,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$96:
 	movl	$0, 96(%rsp)
 Lmctiny460896_240_37_3_handler_avx2__handle$94:
 	movq	40(%rsp), %rdx
+	lfence
+	movq	$0, %rax
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -8154,9 +8158,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$89:
 	cmpq	$32, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$90
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r8
+	movq	$24, %r10
 	movl	84(%rsp), %edi
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -8164,16 +8168,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$89:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$88:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$384, %r9
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$384, %r10
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$87:
 	leaq	632(%rsp), %rsp
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$22, %rdi
@@ -8196,7 +8200,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$85:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$84:
 	movq	$2912, %r8
@@ -8205,7 +8209,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$84:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$83:
 	movq	$3200, %r8
@@ -8214,13 +8218,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$83:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$82:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	84(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -8229,13 +8233,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$82:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$81:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r10
+	movq	$3104, %rdx
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$80:
@@ -8249,7 +8253,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$80:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$79:
 	movq	$1280, %r8
@@ -8258,7 +8262,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$79:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$78:
 	movq	$95, 24(%rsp)
@@ -8268,7 +8272,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$78:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$77:
 	movq	$3222, %r8
@@ -8277,10 +8281,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$77:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$76:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -8288,13 +8292,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$76:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$75:
-	movq	$1240, %r10
+	movq	$1240, %rdx
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$74:
@@ -8305,19 +8309,19 @@ Lmctiny460896_240_37_3_handler_avx2__handle$74:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$73:
 Lmctiny460896_240_37_3_handler_avx2__handle$72:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r8
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %r8
+	cmpq	$1231, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$69
-	cmpq	$1231, %r8
+	cmpq	$1231, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$69
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$70:
@@ -8329,10 +8333,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$69:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$68:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rsi
 	movq	$0, %rdi
@@ -8341,7 +8345,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$68:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$67:
 	movl	%edx, 72(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$0, %rdi
@@ -8350,7 +8354,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$67:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$66:
 	movl	%edx, 72(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rsi
 	movq	$64, %rdi
@@ -8359,10 +8363,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$66:
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$65:
 	movl	%edx, 72(%rsp)
-	movq	$2583, %r10
+	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %r8
+	movq	$103, %r10
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8402,13 +8406,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$62:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$61:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	88(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -8447,15 +8451,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$59:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$58:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -8507,15 +8511,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$54:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$53:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -8541,7 +8545,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$50:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$49:
 	movq	$3296, %r8
@@ -8550,13 +8554,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$49:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$48:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r8
+	movq	$32, %r10
 	movl	84(%rsp), %edi
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
@@ -8570,7 +8574,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$47:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$46:
 	movq	$2784, %r8
@@ -8579,22 +8583,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$46:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$45:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r8
+	movq	$96, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$44:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r8
+	movq	$22, %r10
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$43:
@@ -8608,7 +8612,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$43:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$42:
 	movq	$9, 24(%rsp)
@@ -8620,7 +8624,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$42:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$41:
 	movq	$9, 24(%rsp)
@@ -8632,7 +8636,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$41:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$40:
 	movq	$9, 24(%rsp)
@@ -8644,7 +8648,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$40:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$39:
 	movl	88(%rsp), %ecx
@@ -8659,7 +8663,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$39:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$38:
 	movq	$2912, %r8
@@ -8668,7 +8672,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$38:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$37:
 	movq	$3200, %r8
@@ -8677,13 +8681,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$37:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$36:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movl	84(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -8692,13 +8696,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$36:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r10
+	movq	$3104, %rdx
 	movq	$2880, %rcx
 	movq	$3392, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$34:
@@ -8712,7 +8716,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$34:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$33:
 	movq	$2720, %r8
@@ -8721,7 +8725,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$33:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$32:
 	movq	$2752, %r8
@@ -8730,7 +8734,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$32:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$31:
 	movq	$2784, %r8
@@ -8739,22 +8743,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$31:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$30:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r8
+	movq	$64, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r8
+	movq	$24, %r10
 	movl	84(%rsp), %edi
 	movq	$0, %rdx
 	movq	$0, %rsi
@@ -8762,11 +8766,11 @@ Lmctiny460896_240_37_3_handler_avx2__handle$29:
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$28:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$384, %r9
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$384, %r10
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$27:
@@ -8846,9 +8850,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	72(%rsp), %edi
 	movq	$1, %rdx
 	movq	$0, %rsi
@@ -8857,9 +8861,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$27:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	96(%rsp), %edi
 	movq	$2, %rdx
 	movq	$0, %rsi
@@ -8873,7 +8877,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$25:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$24:
 	movq	$3040, %r8
@@ -8882,7 +8886,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$24:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$23:
 	movq	$3424, %r8
@@ -8891,7 +8895,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$23:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$22:
 	movq	$1280, %r8
@@ -8900,13 +8904,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$22:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$384, %r9
+	movq	$384, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$21:
-	movq	$2687, %r10
+	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8932,14 +8936,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$19:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$30, %r9
+	movq	$30, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$18:
 	movq	$1110, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movl	84(%rsp), %edi
 	movq	$3, %rdx
 	movq	$0, %rsi
@@ -8953,15 +8957,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$17:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$16:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %r10
+	subq	%r10, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
@@ -8980,7 +8984,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$14:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$13:
 	movq	$3200, %r8
@@ -8989,7 +8993,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$13:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$12:
 	movq	$3222, %r8
@@ -8998,10 +9002,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$12:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$11:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -9010,13 +9014,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$11:
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$10:
 	movq	$5, 24(%rsp)
-	movq	$1366, %r10
+	movq	$1366, %rdx
 	movq	$2880, %rcx
 	movq	$3424, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$9:
@@ -9030,7 +9034,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$9:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$8:
 	movq	$103, 24(%rsp)
@@ -9040,7 +9044,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$8:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$7:
 	movq	$3222, %r8
@@ -9049,10 +9053,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$7:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$6:
-	movq	$3222, %r8
+	movq	$3222, %r9
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
@@ -9060,13 +9064,13 @@ Lmctiny460896_240_37_3_handler_avx2__handle$6:
 	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$5:
-	movq	$1240, %r10
+	movq	$1240, %rdx
 	movq	$1280, %rcx
 	movq	$3264, %rax
 	movq	(%rsp), %r8
-	movq	24(%rsp), %r9
-	subq	%r9, %r10
-	movl	84(%rsp), %ebp
+	movq	24(%rsp), %r10
+	subq	%r10, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$4:
@@ -9077,7 +9081,7 @@ Lmctiny460896_240_37_3_handler_avx2__handle$4:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$3:
 Lmctiny460896_240_37_3_handler_avx2__handle$2:
@@ -9323,21 +9327,21 @@ Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$17:
 	movq	$0, (%r12)
 	movq	$0, 8(%r12)
 	leaq	320(%rsp), %r11
-	vmovq	%rcx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rbp, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%rbp, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1408(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__slice_offsets$1
 Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$15:
 	leaq	408(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9786,21 +9790,21 @@ Lmctiny460896_240_37_3_handler_avx2__expand_lanes$11:
 	movq	$0, 560(%r12)
 	movq	$0, 568(%r12)
 	leaq	32(%rsp), %r11
-	vmovq	%rcx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%r9, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%r9, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1120(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__slice_offsets$1
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$10:
 	leaq	408(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -10177,12 +10181,12 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$2:
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %rsi
+	movq	$0, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$4
-	movq	%rsi, %r8
+	movq	%r9, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11
 	movq	$122016, %r8
@@ -10195,7 +10199,7 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11:
 	imulq	$240, %rcx, %rcx
 	addq	$1248, %rcx
 	movq	$240, %rdx
-	leaq	544(%rsp), %r9
+	leaq	544(%rsp), %rsi
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
@@ -10327,26 +10331,26 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11:
 	movq	%rbx, 496(%r11)
 	movq	504(%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%r9)
-	movq	$0, 8(%r9)
-	movq	$0, 16(%r9)
-	movq	$0, 24(%r9)
+	movq	$0, (%rsi)
+	movq	$0, 8(%rsi)
+	movq	$0, 16(%rsi)
+	movq	$0, 24(%rsi)
 	leaq	32(%rsp), %r11
-	vmovq	%rcx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rdx, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%rdx, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1120(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__slice_offsets$1
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$10:
 	leaq	408(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -10376,7 +10380,7 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$8:
 	movq	$17, %r11
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$7:
 	imulq	$32, %r11, %r11
-	vmovdqu	%ymm4, (%r9,%r11)
+	vmovdqu	%ymm4, (%rsi,%r11)
 	incq	%rcx
 	addq	$256, %r10
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$5:
@@ -10403,7 +10407,7 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$5:
 	movb	29(%r11), %cl
 	movb	%cl, 29(%r8)
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$4:
-	addq	$3936, %rsi
+	addq	$3936, %r9
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2:
 	cmpl	$0, %edi
@@ -10412,58 +10416,58 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$1:
 	lfence
 	movq	$0, %rdx
-	movq	%r9, %rdx
+	movq	%r10, %rdx
 	addq	$63, %rdx
 	shrq	$6, %rdx
 	imulq	$64, %rdx, %rdx
-	movq	$8, %rdi
+	movq	$8, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$37
-	movq	$4, %rdi
+	movq	$4, %rsi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$37:
 	cmpq	$2560, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$36
-	movq	$2, %rdi
+	movq	$2, %rsi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$36:
 	cmpq	$5120, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$35
-	movq	$1, %rdi
+	movq	$1, %rsi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$35:
-	movq	%r8, 544(%rsp)
-	movq	%rcx, 552(%rsp)
+	movq	%rcx, 544(%rsp)
+	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%r9, 568(%rsp)
+	movq	%r10, 568(%rsp)
 	movq	%rdx, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %rsi
+	movq	$0, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$2
 Lmctiny460896_240_37_3_handler_avx2__expand_job$3:
-	testl	$1, %r10d
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__expand_job$34
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%rsi
+	incq	%r9
 Lmctiny460896_240_37_3_handler_avx2__expand_job$34:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %edi
+	cmpl	$0, %edi
 	jne 	Lmctiny460896_240_37_3_handler_avx2__expand_job$33
-	movq	$0, %rdi
+	movq	$0, %rsi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$33:
-	cmpq	%rdi, %rsi
+	cmpq	%rsi, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$2
-	movl	%r10d, 608(%rsp)
+	movl	%edi, 608(%rsp)
 	movq	%rcx, 584(%rsp)
-	movq	%rdi, 592(%rsp)
-	movq	%rsi, %rcx
+	movq	%rsi, 592(%rsp)
+	movq	%r9, %rcx
 	movl	$1, %edx
 	shll	%cl, %edx
 	decl	%edx
 	movq	%rbx, 600(%rsp)
 	movl	%edx, 612(%rsp)
 	movq	544(%rsp), %rax
-	movq	560(%rsp), %r8
+	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
 	lfence
 	movq	$0, %rdx
@@ -10499,41 +10503,40 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$33:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r9
+	movq	$146464, %rdx
 	movq	%rbx, %rdi
-	movq	$0, %rdx
-	movq	%rsi, %r10
+	movq	$0, %r8
+	movq	%r9, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$29
 	movq	$8, %r10
 Lmctiny460896_240_37_3_handler_avx2__expand_job$32:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$29
 Lmctiny460896_240_37_3_handler_avx2__expand_job$30:
-	imulq	$32, %rdx, %r11
+	imulq	$32, %r8, %r11
 	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%r8, %rbp
+	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	cmpq	%r9, %rbp
+	movq	%rbp, %r12
+	cmpq	%rdx, %r12
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$31
-	movq	%r9, %rbp
+	movq	%rdx, %r12
 Lmctiny460896_240_37_3_handler_avx2__expand_job$31:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	(%r13), %r12
-	movq	%r12, 32(%rsp,%r11)
-	movq	8(%r13), %r12
-	movq	%r12, 40(%rsp,%r11)
-	movq	16(%r13), %r12
-	movq	%r12, 48(%rsp,%r11)
-	movq	24(%r13), %r12
-	movq	%r12, 56(%rsp,%r11)
-	incq	%rdx
+	movq	(%rax,%r12), %rbp
+	movq	%rbp, 32(%rsp,%r11)
+	movq	8(%rax,%r12), %rbp
+	movq	%rbp, 40(%rsp,%r11)
+	movq	16(%rax,%r12), %rbp
+	movq	%rbp, 48(%rsp,%r11)
+	movq	24(%rax,%r12), %rbp
+	movq	%rbp, 56(%rsp,%r11)
+	incq	%r8
 Lmctiny460896_240_37_3_handler_avx2__expand_job$29:
-	cmpq	%r10, %rdx
+	cmpq	%r10, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$30
-	movq	$3200, %r8
+	movq	$3200, %rsi
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10566,47 +10569,46 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$29:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r9
-	movq	%rbx, %rdx
-	movq	$0, %rdi
-	movq	%rsi, %r10
+	movq	$146464, %rdx
+	movq	%rbx, %rdi
+	movq	$0, %r8
+	movq	%r9, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$25
 	movq	$8, %r10
 Lmctiny460896_240_37_3_handler_avx2__expand_job$28:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$25
 Lmctiny460896_240_37_3_handler_avx2__expand_job$26:
-	imulq	$32, %rdi, %r11
-	movq	%rdx, %rbp
+	imulq	$32, %r8, %r11
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%r8, %rbp
-	shrq	$5, %rdx
-	cmpq	%r9, %rbp
+	addq	%rsi, %rbp
+	shrq	$5, %rdi
+	movq	%rbp, %r12
+	cmpq	%rdx, %r12
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$27
-	movq	%r9, %rbp
+	movq	%rdx, %r12
 Lmctiny460896_240_37_3_handler_avx2__expand_job$27:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	(%r13), %rbx
+	movq	(%rax,%r12), %rbx
 	movq	%rbx, 288(%rsp,%r11)
-	movq	8(%r13), %rbx
+	movq	8(%rax,%r12), %rbx
 	movq	%rbx, 296(%rsp,%r11)
-	movq	16(%r13), %rbx
+	movq	16(%rax,%r12), %rbx
 	movq	%rbx, 304(%rsp,%r11)
-	movq	24(%r13), %rbx
+	movq	24(%rax,%r12), %rbx
 	movq	%rbx, 312(%rsp,%r11)
-	incq	%rdi
+	incq	%r8
 Lmctiny460896_240_37_3_handler_avx2__expand_job$25:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$26
 	movq	%rcx, %rdx
 	shrq	$6, %rdx
-	imulq	%rdx, %rsi
-	movq	%rsi, %r10
-	cmpq	$160, %r10
+	imulq	%rdx, %r9
+	movq	%r9, %r8
+	cmpq	$160, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$24
-	movq	$160, %r10
+	movq	$160, %r8
 Lmctiny460896_240_37_3_handler_avx2__expand_job$24:
 	movq	%rax, %rcx
 	addq	$126016, %rcx
@@ -10624,7 +10626,7 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$23:
 	movq	$0, 56(%rcx,%r11)
 	incq	%r9
 Lmctiny460896_240_37_3_handler_avx2__expand_job$22:
-	cmpq	%r10, %r9
+	cmpq	%r8, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$23
 	addq	$136256, %rax
 	leaq	32(%rsp), %rsi
@@ -10634,91 +10636,99 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$22:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$21:
 	leaq	920(%rsp), %rsp
 	movq	$136256, %r11
-	movq	568(%rsp), %r8
+	movq	568(%rsp), %r10
 	movl	612(%rsp), %edx
 	movq	600(%rsp), %rdi
 	movq	544(%rsp), %rax
 	movq	552(%rsp), %rsi
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r8
+	movq	$0, %r8
+	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$20
-	movq	$20480, %r8
+	movq	$20480, %r10
 Lmctiny460896_240_37_3_handler_avx2__expand_job$20:
 	movq	$146496, %r9
-	subq	%r8, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$5
 Lmctiny460896_240_37_3_handler_avx2__expand_job$6:
 	testl	$1, %edx
 	je  	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
-	movq	%rdi, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$19
-	movq	%r9, %rbp
-Lmctiny460896_240_37_3_handler_avx2__expand_job$19:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$18
-	movq	%r9, %rbp
-Lmctiny460896_240_37_3_handler_avx2__expand_job$18:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %r12
+	movq	%rdi, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rsi, %r8
 	movq	%r8, %rbx
-	cmpq	$16, %r8
+	cmpq	%r9, %rbx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$19
+	movq	%r9, %rbx
+Lmctiny460896_240_37_3_handler_avx2__expand_job$19:
+	movq	%r11, %r8
+	cmpq	%r9, %r8
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$18
+	movq	%r9, %r8
+Lmctiny460896_240_37_3_handler_avx2__expand_job$18:
+	cmpq	$16, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$8
-	cmpq	$32, %r8
+	cmpq	$32, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$12
-	cmpq	$64, %r8
+	cmpq	$64, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$14
-	addq	$-64, %rbx
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
+	addq	$-64, %rbp
+	movq	%r8, %r12
+	addq	%r10, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$16
 Lmctiny460896_240_37_3_handler_avx2__expand_job$17:
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r10,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r10,%r12)
-	addq	$64, %r12
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r8
+	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$16:
-	cmpq	%rbx, %r12
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$17
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r10,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r10,%rbx)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$14:
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r10, %rbx
 	addq	$-32, %rbx
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r10,%r12)
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r10,%rbx)
+	addq	%r10, %r8
+	addq	$-32, %r8
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__expand_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$12:
+	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r10, %rbx
 	addq	$-16, %rbx
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%r10,%r12)
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r10,%rbx)
+	addq	%r10, %r8
+	addq	$-16, %r8
+	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__expand_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$10
 Lmctiny460896_240_37_3_handler_avx2__expand_job$11:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%r10,%rbx)
+	movb	(%rax,%r8), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r8
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$10:
-	cmpq	%r8, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$11
 Lmctiny460896_240_37_3_handler_avx2__expand_job$9:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$7:
@@ -10728,78 +10738,78 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$7:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$5:
 	cmpl	$0, %edx
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__expand_job$6
-	movl	608(%rsp), %r10d
+	movl	608(%rsp), %edi
 	movq	584(%rsp), %rcx
-	movq	592(%rsp), %rdi
+	movq	592(%rsp), %rsi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %rsi
+	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_avx2__expand_job$4:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__expand_job$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__open_job$1:
 	lfence
 	movq	$0, %rdx
-	movq	%r9, %rdx
+	movq	%r10, %rdx
 	addq	$32, %rdx
 	addq	$63, %rdx
 	shrq	$6, %rdx
 	imulq	$64, %rdx, %rdx
-	movq	$8, %r10
+	movq	$8, %r9
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$54
-	movq	$4, %r10
+	movq	$4, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$54:
 	cmpq	$2560, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$53
-	movq	$2, %r10
+	movq	$2, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$53:
 	cmpq	$5120, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$52
-	movq	$1, %r10
+	movq	$1, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$52:
-	movq	%r8, 672(%rsp)
-	movq	%rcx, 680(%rsp)
+	movq	%rcx, 672(%rsp)
+	movq	%r8, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r9, 704(%rsp)
+	movq	%r10, 704(%rsp)
 	movq	%rdx, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdi
-	movq	$0, %rdx
+	movq	$0, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$2
 Lmctiny460896_240_37_3_handler_avx2__open_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__open_job$51
 	imulq	$32, %rdi, %rdi
 	addq	%rcx, %rdi
-	incq	%rdx
+	incq	%r8
 Lmctiny460896_240_37_3_handler_avx2__open_job$51:
 	incq	%rcx
 	shrl	$1, %r11d
 	cmpl	$0, %r11d
 	jne 	Lmctiny460896_240_37_3_handler_avx2__open_job$50
-	movq	$0, %r10
+	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$50:
-	cmpq	%r10, %rdx
+	cmpq	%r9, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$2
 	movl	%r11d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r10, 728(%rsp)
+	movq	%r9, 728(%rsp)
 	movq	%rdi, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r8
-	movq	704(%rsp), %r9
-	movq	712(%rsp), %rcx
+	movq	696(%rsp), %r9
+	movq	704(%rsp), %rcx
+	movq	712(%rsp), %rdx
 	lfence
 	movq	$0, %r10
-	movq	%rdx, 744(%rsp)
-	movq	%r9, 752(%rsp)
+	movq	%r8, 744(%rsp)
+	movq	%rcx, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10835,39 +10845,36 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$50:
 	movq	$146464, %r10
 	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdx, %rbp
-	cmpq	$8, %rbp
+	movq	%r8, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$46
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny460896_240_37_3_handler_avx2__open_job$49:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$46
 Lmctiny460896_240_37_3_handler_avx2__open_job$47:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r9, %r12
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r12
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$48
-	movq	%r10, %r14
+	movq	%r10, %r12
 Lmctiny460896_240_37_3_handler_avx2__open_job$48:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
-	movq	%r14, 32(%rsp,%r12)
-	movq	8(%r13), %r14
-	movq	%r14, 40(%rsp,%r12)
-	movq	16(%r13), %r14
-	movq	%r14, 48(%rsp,%r12)
-	movq	24(%r13), %r14
-	movq	%r14, 56(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 32(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 40(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 48(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 56(%rsp,%rbp)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__open_job$46:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$47
-	movq	$3200, %r8
+	movq	$3200, %r9
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10903,37 +10910,34 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$46:
 	movq	$146464, %r10
 	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdx, %rbp
-	cmpq	$8, %rbp
+	movq	%r8, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$42
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny460896_240_37_3_handler_avx2__open_job$45:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$42
 Lmctiny460896_240_37_3_handler_avx2__open_job$43:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r9, %r12
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r12
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$44
-	movq	%r10, %r14
+	movq	%r10, %r12
 Lmctiny460896_240_37_3_handler_avx2__open_job$44:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
-	movq	%r14, 288(%rsp,%r12)
-	movq	8(%r13), %r14
-	movq	%r14, 296(%rsp,%r12)
-	movq	16(%r13), %r14
-	movq	%r14, 304(%rsp,%r12)
-	movq	24(%r13), %r14
-	movq	%r14, 312(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 288(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 296(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 304(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 312(%rsp,%rbp)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__open_job$42:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$43
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -10951,45 +10955,43 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$42:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	$146480, %r10
+	movq	$146480, %r9
 	movq	%rdi, %r11
-	movq	$0, %r8
-	movq	%rdx, %rbp
-	cmpq	$8, %rbp
+	movq	$0, %r10
+	movq	%r8, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$38
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny460896_240_37_3_handler_avx2__open_job$41:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$38
 Lmctiny460896_240_37_3_handler_avx2__open_job$39:
-	imulq	$16, %r8, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%rsi, %r13
+	imulq	$16, %r10, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%rsi, %r12
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r10, %r14
+	cmpq	%r9, %r12
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$40
-	movq	%r10, %r14
+	movq	%r9, %r12
 Lmctiny460896_240_37_3_handler_avx2__open_job$40:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %rbx
-	movq	%rbx, 544(%rsp,%r12)
-	movq	8(%r13), %rbx
-	movq	%rbx, 552(%rsp,%r12)
-	incq	%r8
+	movq	(%rax,%r12), %rbx
+	movq	%rbx, 544(%rsp,%rbp)
+	movq	8(%rax,%r12), %rbx
+	movq	%rbx, 552(%rsp,%rbp)
+	incq	%r10
 Lmctiny460896_240_37_3_handler_avx2__open_job$38:
-	cmpq	%rbp, %r8
+	cmpq	%r13, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$39
 	addq	$16, %rsi
-	movq	$126048, %r8
-	cmpq	$20480, %r9
+	movq	$126048, %r9
+	movq	%rcx, %r10
+	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$37
-	movq	$20480, %r9
+	movq	$20480, %r10
 Lmctiny460896_240_37_3_handler_avx2__open_job$37:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %rcx
+	subq	%r10, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$23
 Lmctiny460896_240_37_3_handler_avx2__open_job$24:
 	movq	%rdi, %r11
@@ -10997,78 +10999,85 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$24:
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
 	shrq	$5, %rdi
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	cmpq	%rcx, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$36
-	movq	%r10, %rbp
+	movq	%rcx, %r11
 Lmctiny460896_240_37_3_handler_avx2__open_job$36:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%r8, %rbp
-	cmpq	%r10, %rbp
+	movq	%r9, %rbx
+	cmpq	%rcx, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$35
-	movq	%r10, %rbp
+	movq	%rcx, %rbx
 Lmctiny460896_240_37_3_handler_avx2__open_job$35:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r9, %r12
-	cmpq	$16, %r9
+	cmpq	$16, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$25
-	cmpq	$32, %r9
+	cmpq	$32, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$29
-	cmpq	$64, %r9
+	cmpq	$64, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$31
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
+	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$33
 Lmctiny460896_240_37_3_handler_avx2__open_job$34:
-	vmovdqu	(%r11,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	32(%r11,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__open_job$33:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$34
-	vmovdqu	(%r11,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
-	vmovdqu	32(%r11,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$26
 Lmctiny460896_240_37_3_handler_avx2__open_job$31:
-	addq	$-32, %r12
-	vmovdqu	(%r11,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	(%r11,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r10, %rbx
+	addq	$-32, %rbx
+	addq	%r10, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__open_job$32:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$26
 Lmctiny460896_240_37_3_handler_avx2__open_job$29:
-	addq	$-16, %r12
-	vmovdqu	(%r11,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r13,%rbx)
-	vmovdqu	(%r11,%r12), %xmm0
-	vmovdqu	%xmm0, (%r13,%r12)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r10, %rbx
+	addq	$-16, %rbx
+	addq	%r10, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__open_job$30:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$26
 Lmctiny460896_240_37_3_handler_avx2__open_job$25:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$27
 Lmctiny460896_240_37_3_handler_avx2__open_job$28:
-	movb	(%r11,%rbx), %bpl
-	movb	%bpl, (%r13,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__open_job$27:
-	cmpq	%r9, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$28
 Lmctiny460896_240_37_3_handler_avx2__open_job$26:
-	addq	%rcx, %r8
-	decq	%rdx
+	addq	%rdx, %r9
+	decq	%r8
 Lmctiny460896_240_37_3_handler_avx2__open_job$23:
-	cmpq	$0, %rdx
+	cmpq	$0, %r8
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__open_job$24
 	movq	744(%rsp), %rdx
-	movq	752(%rsp), %r8
+	movq	752(%rsp), %r10
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
@@ -11113,64 +11122,72 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$6:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$19
 	movq	%rbx, %rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$19:
-	movq	%rax, %rcx
-	addq	%rbp, %rcx
-	movq	%r11, %rbp
-	cmpq	%rbx, %rbp
+	movq	%r11, %rcx
+	cmpq	%rbx, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$18
-	movq	%rbx, %rbp
+	movq	%rbx, %rcx
 Lmctiny460896_240_37_3_handler_avx2__open_job$18:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %r12
-	movq	%r10, %r14
 	cmpq	$16, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$8
 	cmpq	$32, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$12
 	cmpq	$64, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$14
-	addq	$-64, %r14
+	movq	%rbp, %r12
+	addq	%r10, %r12
+	addq	$-64, %r12
+	movq	%rcx, %r13
+	addq	%r10, %r13
+	addq	$-64, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$16
 Lmctiny460896_240_37_3_handler_avx2__open_job$17:
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%r12)
-	addq	$64, %r12
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+	addq	$64, %rcx
+	addq	$64, %rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$16:
-	cmpq	%r14, %r12
+	cmpq	%r12, %rbp
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$17
-	vmovdqu	(%r13,%r14), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r14)
-	vmovdqu	32(%r13,%r14), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%r14)
+	vmovdqu	(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, (%rax,%r12)
+	vmovdqu	32(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%r12)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$14:
-	addq	$-32, %r14
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r12)
-	vmovdqu	(%r13,%r14), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r14)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	addq	%r10, %rbp
+	addq	$-32, %rbp
+	addq	%r10, %rcx
+	addq	$-32, %rcx
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
 Lmctiny460896_240_37_3_handler_avx2__open_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$12:
-	addq	$-16, %r14
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%rcx,%r12)
-	vmovdqu	(%r13,%r14), %xmm0
-	vmovdqu	%xmm0, (%rcx,%r14)
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
+	addq	%r10, %rbp
+	addq	$-16, %rbp
+	addq	%r10, %rcx
+	addq	$-16, %rcx
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
 Lmctiny460896_240_37_3_handler_avx2__open_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$8:
-	movq	$0, %r12
+	movq	%rbp, %r13
+	addq	%r10, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$10
 Lmctiny460896_240_37_3_handler_avx2__open_job$11:
-	movb	(%r13,%r12), %bpl
-	movb	%bpl, (%rcx,%r12)
-	incq	%r12
+	movb	(%rax,%rcx), %r12b
+	movb	%r12b, (%rax,%rbp)
+	incq	%rcx
+	incq	%rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$10:
-	cmpq	%r10, %r12
+	cmpq	%r13, %rbp
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$11
 Lmctiny460896_240_37_3_handler_avx2__open_job$9:
 Lmctiny460896_240_37_3_handler_avx2__open_job$7:
@@ -11183,11 +11200,11 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$5:
 	orl 	%r9d, 760(%rsp)
 	movl	764(%rsp), %r11d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r10
+	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdi
-	movq	$0, %rdx
+	movq	$0, %r8
 Lmctiny460896_240_37_3_handler_avx2__open_job$4:
 Lmctiny460896_240_37_3_handler_avx2__open_job$2:
 	cmpl	$0, %r11d
@@ -11196,70 +11213,70 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__seal_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r9, %rdx
-	addq	$32, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	$8, %r11
-	cmpq	$1280, %rdx
+	movq	$0, %rsi
+	movq	%r10, %rsi
+	addq	$32, %rsi
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	$8, %r9
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$53
-	movq	$4, %r11
+	movq	$4, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$53:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$52
-	movq	$2, %r11
+	movq	$2, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$52:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$51
-	movq	$1, %r11
+	movq	$1, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$51:
-	movq	%r8, 544(%rsp)
-	movq	%r10, 552(%rsp)
-	movq	%rcx, 560(%rsp)
-	movq	%rax, 568(%rsp)
-	movq	%r9, 576(%rsp)
-	movq	%rdx, 584(%rsp)
+	movq	%r8, 672(%rsp)
+	movq	%rdx, 680(%rsp)
+	movq	%rcx, 688(%rsp)
+	movq	%rax, 696(%rsp)
+	movq	%r10, 704(%rsp)
+	movq	%rsi, 712(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdi
-	movq	$0, %rsi
+	movq	$0, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$2
 Lmctiny460896_240_37_3_handler_avx2__seal_job$3:
-	testl	$1, %ebp
+	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__seal_job$50
 	imulq	$32, %rdi, %rdi
 	addq	%rcx, %rdi
-	incq	%rsi
+	incq	%r8
 Lmctiny460896_240_37_3_handler_avx2__seal_job$50:
 	incq	%rcx
-	shrl	$1, %ebp
-	cmpl	$0, %ebp
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny460896_240_37_3_handler_avx2__seal_job$49
-	movq	$0, %r11
+	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$49:
-	cmpq	%r11, %rsi
+	cmpq	%r9, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$2
-	movl	%ebp, 776(%rsp)
-	movq	%rcx, 592(%rsp)
-	movq	%r11, 600(%rsp)
-	movq	%rsi, %rcx
+	movl	%r11d, 776(%rsp)
+	movq	%rcx, 720(%rsp)
+	movq	%r9, 728(%rsp)
+	movq	%r8, %rcx
 	movl	$1, %edx
 	shll	%cl, %edx
 	decl	%edx
-	movq	%rdi, 608(%rsp)
+	movq	%rdi, 736(%rsp)
 	movl	%edx, 780(%rsp)
-	movq	544(%rsp), %rax
-	movq	560(%rsp), %rcx
-	movq	568(%rsp), %r9
-	movq	576(%rsp), %r8
-	movq	584(%rsp), %rdx
+	movq	672(%rsp), %rax
+	movq	688(%rsp), %rsi
+	movq	696(%rsp), %r9
+	movq	704(%rsp), %rcx
+	movq	712(%rsp), %rdx
 	lfence
 	movq	$0, %r10
-	movq	%rax, 616(%rsp)
-	movq	%rsi, 624(%rsp)
-	movq	%r8, 632(%rsp)
-	movq	%rdx, 640(%rsp)
+	movq	%rax, 744(%rsp)
+	movq	%r8, 752(%rsp)
+	movq	%rcx, 760(%rsp)
+	movq	%rdx, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11295,37 +11312,34 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$49:
 	movq	$146464, %r10
 	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
-	cmpq	$8, %rbp
+	movq	%r8, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$45
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny460896_240_37_3_handler_avx2__seal_job$48:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$45
 Lmctiny460896_240_37_3_handler_avx2__seal_job$46:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r9, %r12
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r12
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$47
-	movq	%r10, %r14
+	movq	%r10, %r12
 Lmctiny460896_240_37_3_handler_avx2__seal_job$47:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
-	movq	%r14, 32(%rsp,%r12)
-	movq	8(%r13), %r14
-	movq	%r14, 40(%rsp,%r12)
-	movq	16(%r13), %r14
-	movq	%r14, 48(%rsp,%r12)
-	movq	24(%r13), %r14
-	movq	%r14, 56(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 32(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 40(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 48(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 56(%rsp,%rbp)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$45:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$46
 	movq	$3200, %r9
 	movq	$0, 288(%rsp)
@@ -11363,268 +11377,279 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$45:
 	movq	$146464, %r10
 	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
-	cmpq	$8, %rbp
+	movq	%r8, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$41
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny460896_240_37_3_handler_avx2__seal_job$44:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$41
 Lmctiny460896_240_37_3_handler_avx2__seal_job$42:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r9, %r12
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r12
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$43
-	movq	%r10, %r14
+	movq	%r10, %r12
 Lmctiny460896_240_37_3_handler_avx2__seal_job$43:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
-	movq	%r14, 288(%rsp,%r12)
-	movq	8(%r13), %r14
-	movq	%r14, 296(%rsp,%r12)
-	movq	16(%r13), %r14
-	movq	%r14, 304(%rsp,%r12)
-	movq	24(%r13), %r14
-	movq	%r14, 312(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 288(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 296(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 304(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 312(%rsp,%rbp)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$41:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$42
-	movq	$126048, %r11
-	cmpq	$20480, %r8
+	movq	$126048, %r9
+	movq	%rcx, %r10
+	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$40
-	movq	$20480, %r8
+	movq	$20480, %r10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$40:
-	movq	$146496, %r9
-	subq	%r8, %r9
+	movq	$146496, %rcx
+	subq	%r10, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$26
 Lmctiny460896_240_37_3_handler_avx2__seal_job$27:
-	movq	%rdi, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
+	movq	%rdi, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
 	shrq	$5, %rdi
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%rcx, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$39
-	movq	%r9, %rbp
+	movq	%rcx, %r11
 Lmctiny460896_240_37_3_handler_avx2__seal_job$39:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r9, %rbx
+	cmpq	%rcx, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$38
-	movq	%r9, %rbp
+	movq	%rcx, %rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$38:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r8, %r12
-	cmpq	$16, %r8
+	cmpq	$16, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$28
-	cmpq	$32, %r8
+	cmpq	$32, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$32
-	cmpq	$64, %r8
+	cmpq	$64, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$34
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
+	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$36
 Lmctiny460896_240_37_3_handler_avx2__seal_job$37:
-	vmovdqu	(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	32(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$36:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$37
-	vmovdqu	(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
-	vmovdqu	32(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$29
 Lmctiny460896_240_37_3_handler_avx2__seal_job$34:
-	addq	$-32, %r12
-	vmovdqu	(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r10, %rbx
+	addq	$-32, %rbx
+	addq	%r10, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$35:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$29
 Lmctiny460896_240_37_3_handler_avx2__seal_job$32:
-	addq	$-16, %r12
-	vmovdqu	(%r10,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r13,%rbx)
-	vmovdqu	(%r10,%r12), %xmm0
-	vmovdqu	%xmm0, (%r13,%r12)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r10, %rbx
+	addq	$-16, %rbx
+	addq	%r10, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$33:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$29
 Lmctiny460896_240_37_3_handler_avx2__seal_job$28:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$30
 Lmctiny460896_240_37_3_handler_avx2__seal_job$31:
-	movb	(%r10,%rbx), %bpl
-	movb	%bpl, (%r13,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$30:
-	cmpq	%r8, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$31
 Lmctiny460896_240_37_3_handler_avx2__seal_job$29:
-	addq	%rdx, %r11
-	decq	%rsi
+	addq	%rdx, %r9
+	decq	%r8
 Lmctiny460896_240_37_3_handler_avx2__seal_job$26:
-	cmpq	$0, %rsi
+	cmpq	$0, %r8
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$27
+	movq	$0, 544(%rsp)
+	movq	$0, 552(%rsp)
+	movq	$0, 560(%rsp)
+	movq	$0, 568(%rsp)
+	movq	$0, 576(%rsp)
+	movq	$0, 584(%rsp)
+	movq	$0, 592(%rsp)
+	movq	$0, 600(%rsp)
+	movq	$0, 608(%rsp)
+	movq	$0, 616(%rsp)
+	movq	$0, 624(%rsp)
+	movq	$0, 632(%rsp)
+	movq	$0, 640(%rsp)
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	$0, 672(%rsp)
-	movq	$0, 680(%rsp)
-	movq	$0, 688(%rsp)
-	movq	$0, 696(%rsp)
-	movq	$0, 704(%rsp)
-	movq	$0, 712(%rsp)
-	movq	$0, 720(%rsp)
-	movq	$0, 728(%rsp)
-	movq	$0, 736(%rsp)
-	movq	$0, 744(%rsp)
-	movq	$0, 752(%rsp)
-	movq	$0, 760(%rsp)
-	movq	$0, 768(%rsp)
-	movq	624(%rsp), %rdx
-	movq	632(%rsp), %r8
+	movq	752(%rsp), %rdx
+	movq	760(%rsp), %r10
 	movq	%rax, %rcx
 	addq	$126016, %rcx
-	leaq	648(%rsp), %rax
+	leaq	544(%rsp), %rax
 	leaq	32(%rsp), %rsi
 	leaq	288(%rsp), %rdi
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__seal_job$25:
 	leaq	56(%rsp), %rsp
-	movq	616(%rsp), %rax
-	movq	624(%rsp), %rcx
-	movq	640(%rsp), %rdx
+	movq	744(%rsp), %rax
+	movq	752(%rsp), %rcx
+	movq	768(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
 	movq	$136272, %r11
-	movq	$146480, %r9
-	movq	$0, %rdi
-	movq	%rcx, %r10
-	cmpq	$8, %r10
+	movq	$146480, %r8
+	movq	$0, %r10
+	movq	%rcx, %r9
+	cmpq	$8, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$21
-	movq	$8, %r10
+	movq	$8, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$24:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$21
 Lmctiny460896_240_37_3_handler_avx2__seal_job$22:
-	imulq	$16, %rdi, %rcx
+	imulq	$16, %r10, %rcx
 	movq	%r11, %rsi
-	cmpq	%r9, %rsi
+	cmpq	%r8, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$23
-	movq	%r9, %rsi
+	movq	%r8, %rsi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$23:
-	movq	%rax, %r8
-	addq	%rsi, %r8
-	movq	648(%rsp,%rcx), %rsi
-	movq	%rsi, (%r8)
-	movq	656(%rsp,%rcx), %rsi
-	movq	%rsi, 8(%r8)
+	movq	544(%rsp,%rcx), %rdi
+	movq	%rdi, (%rax,%rsi)
+	movq	552(%rsp,%rcx), %rdi
+	movq	%rdi, 8(%rax,%rsi)
 	addq	%rdx, %r11
-	incq	%rdi
+	incq	%r10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$21:
-	cmpq	%r10, %rdi
+	cmpq	%r9, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$22
 	movq	$136272, %r11
-	movq	576(%rsp), %r8
-	addq	$16, %r8
+	movq	704(%rsp), %r10
+	addq	$16, %r10
 	movl	780(%rsp), %edx
-	movq	608(%rsp), %rdi
-	movq	544(%rsp), %rax
-	movq	552(%rsp), %rsi
-	movq	584(%rsp), %rcx
+	movq	736(%rsp), %rdi
+	movq	672(%rsp), %rax
+	movq	680(%rsp), %rsi
+	movq	712(%rsp), %rcx
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r8
+	movq	$0, %r8
+	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$20
-	movq	$20480, %r8
+	movq	$20480, %r10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$20:
 	movq	$146496, %r9
-	subq	%r8, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$5
 Lmctiny460896_240_37_3_handler_avx2__seal_job$6:
 	testl	$1, %edx
 	je  	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
-	movq	%rdi, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	movq	%rdi, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rsi, %r8
+	movq	%r8, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$19
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$19:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %r8
+	cmpq	%r9, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$18
-	movq	%r9, %rbp
+	movq	%r9, %r8
 Lmctiny460896_240_37_3_handler_avx2__seal_job$18:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r8, %r12
-	cmpq	$16, %r8
+	cmpq	$16, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$8
-	cmpq	$32, %r8
+	cmpq	$32, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$12
-	cmpq	$64, %r8
+	cmpq	$64, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$14
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
+	addq	$-64, %rbp
+	movq	%r8, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$16
 Lmctiny460896_240_37_3_handler_avx2__seal_job$17:
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r10,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r10,%rbx)
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r8
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$16:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$17
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r10,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r10,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$14:
-	addq	$-32, %r12
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r10,%rbx)
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r10,%r12)
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r10, %rbx
+	addq	$-32, %rbx
+	addq	%r10, %r8
+	addq	$-32, %r8
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$12:
-	addq	$-16, %r12
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r10,%rbx)
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%r10,%r12)
+	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r10, %rbx
+	addq	$-16, %rbx
+	addq	%r10, %r8
+	addq	$-16, %r8
+	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$11:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%r10,%rbx)
+	movb	(%rax,%r8), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r8
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$10:
-	cmpq	%r8, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$11
 Lmctiny460896_240_37_3_handler_avx2__seal_job$9:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$7:
@@ -11634,149 +11659,156 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$7:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$5:
 	cmpl	$0, %edx
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$6
-	movl	776(%rsp), %ebp
-	movq	592(%rsp), %rcx
-	movq	600(%rsp), %r11
+	movl	776(%rsp), %r11d
+	movq	720(%rsp), %rcx
+	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdi
-	movq	$0, %rsi
+	movq	$0, %r8
 Lmctiny460896_240_37_3_handler_avx2__seal_job$4:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$2:
-	cmpl	$0, %ebp
+	cmpl	$0, %r11d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__hash_job$1:
 	lfence
 	movq	$0, %rdx
 	movq	$1280, %rdx
-	movq	$4, %r10
+	movq	$4, %rsi
 	movq	%rax, 8(%rsp)
-	movq	%rcx, 16(%rsp)
-	movq	%rsi, 24(%rsp)
-	movq	%r8, 32(%rsp)
+	movq	%r8, 16(%rsp)
+	movq	%rcx, 24(%rsp)
+	movq	%r10, 32(%rsp)
 	movq	%rdx, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdi
-	movq	$0, %rdx
+	movq	$0, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$2
 Lmctiny460896_240_37_3_handler_avx2__hash_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__hash_job$44
 	imulq	$32, %rdi, %rdi
 	addq	%rcx, %rdi
-	incq	%rdx
+	incq	%r9
 Lmctiny460896_240_37_3_handler_avx2__hash_job$44:
 	incq	%rcx
 	shrl	$1, %r11d
 	cmpl	$0, %r11d
 	jne 	Lmctiny460896_240_37_3_handler_avx2__hash_job$43
-	movq	$0, %r10
+	movq	$0, %rsi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$43:
-	cmpq	%r10, %rdx
+	cmpq	%rsi, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$2
 	movl	%r11d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r10, 56(%rsp)
-	movq	%rdx, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
+	movq	%rsi, 56(%rsp)
+	movq	%r9, %rcx
+	movl	$1, %edx
+	shll	%cl, %edx
+	decl	%edx
 	movq	%rdi, 64(%rsp)
-	movl	%esi, 236(%rsp)
+	movl	%edx, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rsi
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %r10
 	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %r9
+	movq	$0, %rdx
 	movq	%rax, 72(%rsp)
-	movq	%rdx, 80(%rsp)
-	movq	%r8, 88(%rsp)
+	movq	%r9, 80(%rsp)
+	movq	%r10, 88(%rsp)
 	movq	%rcx, 96(%rsp)
-	movq	$126016, %r11
-	cmpq	$20480, %r8
+	movq	$126016, %r8
+	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$42
-	movq	$20480, %r8
+	movq	$20480, %r10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$42:
-	movq	$146496, %r9
-	subq	%r8, %r9
+	movq	$146496, %rdx
+	subq	%r10, %rdx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$28
 Lmctiny460896_240_37_3_handler_avx2__hash_job$29:
-	movq	%rdi, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
+	movq	%rdi, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
 	shrq	$5, %rdi
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%rdx, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$41
-	movq	%r9, %rbp
+	movq	%rdx, %r11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$41:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r8, %rbx
+	cmpq	%rdx, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$40
-	movq	%r9, %rbp
+	movq	%rdx, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$40:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r8, %r12
-	cmpq	$16, %r8
+	cmpq	$16, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$30
-	cmpq	$32, %r8
+	cmpq	$32, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$34
-	cmpq	$64, %r8
+	cmpq	$64, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$36
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
+	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$38
 Lmctiny460896_240_37_3_handler_avx2__hash_job$39:
-	vmovdqu	(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	32(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$38:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$39
-	vmovdqu	(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
-	vmovdqu	32(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
 Lmctiny460896_240_37_3_handler_avx2__hash_job$36:
-	addq	$-32, %r12
-	vmovdqu	(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r10, %rbx
+	addq	$-32, %rbx
+	addq	%r10, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$37:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
 Lmctiny460896_240_37_3_handler_avx2__hash_job$34:
-	addq	$-16, %r12
-	vmovdqu	(%r10,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r13,%rbx)
-	vmovdqu	(%r10,%r12), %xmm0
-	vmovdqu	%xmm0, (%r13,%r12)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r10, %rbx
+	addq	$-16, %rbx
+	addq	%r10, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$35:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
 Lmctiny460896_240_37_3_handler_avx2__hash_job$30:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$32
 Lmctiny460896_240_37_3_handler_avx2__hash_job$33:
-	movb	(%r10,%rbx), %bpl
-	movb	%bpl, (%r13,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$32:
-	cmpq	%r8, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$33
 Lmctiny460896_240_37_3_handler_avx2__hash_job$31:
-	addq	%rcx, %r11
-	decq	%rdx
+	addq	%rcx, %r8
+	decq	%r9
 Lmctiny460896_240_37_3_handler_avx2__hash_job$28:
-	cmpq	$0, %rdx
+	cmpq	$0, %r9
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$29
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -11803,10 +11835,10 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$28:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$27
 	movq	$4, %rdx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$27:
-	movq	%rcx, %r8
-	cmpq	$1279, %r8
+	movq	%rcx, %r10
+	cmpq	$1279, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$26
-	movq	$1279, %r8
+	movq	$1279, %r10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$26:
 	leaq	104(%rsp), %rsi
 	leaq	-1656(%rsp), %rsp
@@ -11819,138 +11851,144 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$25:
 	lfence
 	movq	$0, %rsi
 	movq	$136256, %r11
-	movq	$146464, %r9
-	movq	$0, %rdi
-	movq	%rcx, %r10
-	cmpq	$4, %r10
+	movq	$146464, %r8
+	movq	$0, %r10
+	movq	%rcx, %r9
+	cmpq	$4, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$21
-	movq	$4, %r10
+	movq	$4, %r9
 Lmctiny460896_240_37_3_handler_avx2__hash_job$24:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$21
 Lmctiny460896_240_37_3_handler_avx2__hash_job$22:
-	imulq	$32, %rdi, %rcx
+	imulq	$32, %r10, %rcx
 	movq	%r11, %rsi
-	cmpq	%r9, %rsi
+	cmpq	%r8, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$23
-	movq	%r9, %rsi
+	movq	%r8, %rsi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$23:
-	movq	%rax, %r8
-	addq	%rsi, %r8
-	movq	104(%rsp,%rcx), %rsi
-	movq	%rsi, (%r8)
-	movq	112(%rsp,%rcx), %rsi
-	movq	%rsi, 8(%r8)
-	movq	120(%rsp,%rcx), %rsi
-	movq	%rsi, 16(%r8)
-	movq	128(%rsp,%rcx), %rsi
-	movq	%rsi, 24(%r8)
+	movq	104(%rsp,%rcx), %rdi
+	movq	%rdi, (%rax,%rsi)
+	movq	112(%rsp,%rcx), %rdi
+	movq	%rdi, 8(%rax,%rsi)
+	movq	120(%rsp,%rcx), %rdi
+	movq	%rdi, 16(%rax,%rsi)
+	movq	128(%rsp,%rcx), %rdi
+	movq	%rdi, 24(%rax,%rsi)
 	addq	%rdx, %r11
-	incq	%rdi
+	incq	%r10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$21:
-	cmpq	%r10, %rdi
+	cmpq	%r9, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$22
 	movq	$136256, %r11
-	movq	$32, %r8
-	movl	236(%rsp), %ecx
+	movq	$32, %r10
+	movl	236(%rsp), %edx
 	movq	64(%rsp), %rdi
 	movq	8(%rsp), %rax
 	movq	16(%rsp), %rsi
-	movq	40(%rsp), %rdx
+	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %r8
+	movq	$0, %r8
+	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$20
-	movq	$20480, %r8
+	movq	$20480, %r10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$20:
 	movq	$146496, %r9
-	subq	%r8, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$5
 Lmctiny460896_240_37_3_handler_avx2__hash_job$6:
-	testl	$1, %ecx
+	testl	$1, %edx
 	je  	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
-	movq	%rdi, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	movq	%rdi, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rsi, %r8
+	movq	%r8, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$19
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$19:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %r8
+	cmpq	%r9, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$18
-	movq	%r9, %rbp
+	movq	%r9, %r8
 Lmctiny460896_240_37_3_handler_avx2__hash_job$18:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r8, %r12
-	cmpq	$16, %r8
+	cmpq	$16, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$8
-	cmpq	$32, %r8
+	cmpq	$32, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$12
-	cmpq	$64, %r8
+	cmpq	$64, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$14
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
+	addq	$-64, %rbp
+	movq	%r8, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$16
 Lmctiny460896_240_37_3_handler_avx2__hash_job$17:
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r10,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r10,%rbx)
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r8
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$16:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$17
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r10,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r10,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$14:
-	addq	$-32, %r12
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r10,%rbx)
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r10,%r12)
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r10, %rbx
+	addq	$-32, %rbx
+	addq	%r10, %r8
+	addq	$-32, %r8
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$12:
-	addq	$-16, %r12
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r10,%rbx)
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%r10,%r12)
+	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r10, %rbx
+	addq	$-16, %rbx
+	addq	%r10, %r8
+	addq	$-16, %r8
+	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$11:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%r10,%rbx)
+	movb	(%rax,%r8), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r8
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$10:
-	cmpq	%r8, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$9:
 Lmctiny460896_240_37_3_handler_avx2__hash_job$7:
 	shrq	$5, %rdi
-	addq	%rdx, %r11
-	shrl	$1, %ecx
+	addq	%rcx, %r11
+	shrl	$1, %edx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$5:
-	cmpl	$0, %ecx
+	cmpl	$0, %edx
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$6
 	movl	232(%rsp), %r11d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r10
+	movq	56(%rsp), %rsi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdi
-	movq	$0, %rdx
+	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_avx2__hash_job$4:
 Lmctiny460896_240_37_3_handler_avx2__hash_job$2:
 	cmpl	$0, %r11d
@@ -11959,16 +11997,14 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$2:
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$1:
 	lfence
 	movq	$0, %rdx
-	movq	$146494, %r9
-	movq	%r8, %rdx
-	cmpq	%r9, %rdx
+	movq	$146494, %rdx
+	movq	%r8, %r11
+	cmpq	%rdx, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$7
-	movq	%r9, %rdx
+	movq	%rdx, %r11
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$7:
-	movq	%rax, %r8
-	addq	%rdx, %r8
-	movzbq	(%r8), %rdi
-	movzbq	1(%r8), %r8
+	movzbq	(%rax,%r11), %rdi
+	movzbq	1(%rax,%r11), %r8
 	movq	$255, %r9
 	movq	$146494, %r10
 	movl	%ecx, %r11d
@@ -11978,14 +12014,12 @@ Lmctiny460896_240_37_3_handler_avx2__match_lanes$7:
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__match_lanes$5
-	movq	%rsi, %r14
-	cmpq	%r10, %r14
+	movq	%rsi, %r12
+	cmpq	%r10, %r12
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$6
-	movq	%r10, %r14
+	movq	%r10, %r12
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$6:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movzwq	(%r13), %rbx
+	movzwq	(%rax,%r12), %rbx
 	andq	%r9, %rbx
 	subq	%rdi, %rbx
 	movl	%edx, %r12d
@@ -12013,22 +12047,20 @@ Lmctiny460896_240_37_3_handler_avx2__test_lanes$1:
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__test_lanes$5
-	movq	%r13, %rbp
-	cmpq	%r9, %rbp
+	movq	%r12, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__test_lanes$6
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$6:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	movzwq	(%rbx), %rbx
+	movzwq	(%rax,%rbx), %rbx
 	andq	%rsi, %rbx
 	subq	%rdi, %rbx
-	movl	%edx, %r12d
-	orl 	%r10d, %r12d
+	movl	%edx, %ebp
+	orl 	%r10d, %ebp
 	cmpq	%r8, %rbx
-	cmovb	%r12d, %edx
+	cmovb	%ebp, %edx
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$5:
-	addq	$3936, %r13
+	addq	$3936, %r12
 	shll	$1, %r10d
 	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$3:
@@ -12040,12 +12072,12 @@ Lmctiny460896_240_37_3_handler_avx2__test_lanes$2:
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1:
 	lfence
 	movq	$0, %rdx
-	cmpq	$20480, %r8
+	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$14
-	movq	$20480, %r8
+	movq	$20480, %r10
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$14:
 	movq	$146496, %r9
-	subq	%r8, %r9
+	subq	%r10, %r9
 	movl	%ecx, %edi
 	movl	$0, %edx
 	movl	$1, %esi
@@ -12053,58 +12085,61 @@ Lmctiny460896_240_37_3_handler_avx2__compare_lanes$14:
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$4:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$5
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	movq	%r8, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$13
-	movq	%r9, %rbp
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$13:
-	movq	%rax, %r11
-	addq	%rbp, %r11
 	movq	%rbx, %rbp
 	cmpq	%r9, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$12
 	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$12:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbp
 	movq	$0, %r12
-	cmpq	$8, %r8
-	jnb 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$6
+	cmpq	$8, %r10
+	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$6
+	movq	%r11, %r14
+	addq	%r10, %r14
+	addq	$-8, %r14
+	movq	%rbp, %r13
+	addq	%r10, %r13
+	addq	$-8, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$10
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$11:
-	movzbq	(%r11,%r12), %r14
-	movzbq	(%r13,%r12), %r15
-	xorq	%r15, %r14
-	orq 	%r14, %rbp
-	incq	%r12
+	movq	(%rax,%r11), %r15
+	xorq	(%rax,%rbp), %r15
+	orq 	%r15, %r12
+	addq	$8, %r11
+	addq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$10:
-	cmpq	%r8, %r12
+	cmpq	%r14, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$11
+	movq	(%rax,%r14), %r11
+	xorq	(%rax,%r13), %r11
+	orq 	%r11, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$6:
-	movq	%r8, %r14
-	addq	$-8, %r14
+	movq	%r11, %r13
+	addq	%r10, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$8
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$9:
-	movq	(%r11,%r12), %r15
-	xorq	(%r13,%r12), %r15
-	orq 	%r15, %rbp
-	addq	$8, %r12
+	movzbq	(%rax,%r11), %r14
+	movzbq	(%rax,%rbp), %r15
+	xorq	%r15, %r14
+	orq 	%r14, %r12
+	incq	%r11
+	incq	%rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$8:
-	cmpq	%r14, %r12
+	cmpq	%r13, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$9
-	movq	(%r11,%r14), %r11
-	xorq	(%r13,%r14), %r11
-	orq 	%r11, %rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$7:
 	movq	$1, %r11
-	movl	%edx, %r12d
-	orl 	%esi, %r12d
-	cmpq	%r11, %rbp
-	cmovb	%r12d, %edx
+	movl	%edx, %ebp
+	orl 	%esi, %ebp
+	cmpq	%r11, %r12
+	cmovb	%ebp, %edx
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$5:
-	addq	$3936, %r10
+	addq	$3936, %r8
 	addq	$3936, %rbx
 	shll	$1, %esi
 	shrl	$1, %edi
@@ -12120,34 +12155,30 @@ Lmctiny460896_240_37_3_handler_avx2__publish$1:
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$146480, %r9
+	movq	$146480, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$3:
 	testl	$1, %edx
 	je  	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$4
 	movq	%r8, %rsi
-	cmpq	%r9, %rsi
+	cmpq	%rcx, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$6
-	movq	%r9, %rsi
+	movq	%rcx, %rsi
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$6:
-	movq	%rax, %rcx
-	addq	%rsi, %rcx
-	movq	%r10, %rsi
-	cmpq	%r9, %rsi
+	movq	%r11, %rdi
+	cmpq	%rcx, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$5
-	movq	%r9, %rsi
+	movq	%rcx, %rdi
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$5:
-	movq	%rax, %r11
-	addq	%rsi, %r11
-	movq	(%r11), %rdi
-	xorq	(%rcx), %rdi
-	movq	8(%r11), %rsi
-	xorq	8(%rcx), %rsi
-	movq	%rdi, (%rcx)
-	movq	%rsi, 8(%rcx)
+	movq	(%rax,%rdi), %r9
+	xorq	(%rax,%rsi), %r9
+	movq	8(%rax,%rdi), %rdi
+	xorq	8(%rax,%rsi), %rdi
+	movq	%r9, (%rax,%rsi)
+	movq	%rdi, 8(%rax,%rsi)
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
-	addq	$3936, %r10
+	addq	$3936, %r11
 	shrl	$1, %edx
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$2:
 	cmpl	$0, %edx
@@ -12156,24 +12187,22 @@ Lmctiny460896_240_37_3_handler_avx2__xor_lanes$2:
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1:
 	lfence
 	movq	$0, %rsi
-	movq	$146495, %r9
+	movq	$146495, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$4
-	movq	%r8, %rsi
-	cmpq	%r9, %rsi
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$5
 	movq	%r9, %rsi
+	cmpq	%r8, %rsi
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$5
+	movq	%r8, %rsi
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$5:
-	movq	%rax, %r10
-	addq	%rsi, %r10
-	movzbq	(%r10), %rsi
-	imulq	%rcx, %rsi
-	addq	%r11, %rsi
-	movb	%sil, (%r10)
+	movzbq	(%rax,%rsi), %r10
+	imulq	%rcx, %r10
+	addq	%r11, %r10
+	movb	%r10b, (%rax,%rsi)
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$4:
-	addq	$3936, %r8
+	addq	$3936, %r9
 	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$2:
@@ -12189,83 +12218,91 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$1:
 	movq	%r11, 126008(%rax)
 	movq	$125984, %rsi
 	movq	$0, %rdx
-	cmpq	$20480, %r8
+	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$17
-	movq	$20480, %r8
+	movq	$20480, %r10
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$17:
 	movq	$146496, %r9
-	subq	%r8, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	movq	%r8, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$16
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$16:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rsi, %rbp
-	cmpq	%r9, %rbp
+	movq	%rsi, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$15
-	movq	%r9, %rbp
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$15:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r8, %r12
-	cmpq	$16, %r8
+	cmpq	$16, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$5
-	cmpq	$32, %r8
+	cmpq	$32, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$9
-	cmpq	$64, %r8
+	cmpq	$64, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$11
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
+	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$13
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$14:
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$13:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$14
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r11,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$11:
-	addq	$-32, %r12
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r11,%r12)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r10, %rbx
+	addq	$-32, %rbx
+	addq	%r10, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$12:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$9:
-	addq	$-16, %r12
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbx)
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%r11,%r12)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r10, %rbx
+	addq	$-16, %rbx
+	addq	%r10, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$5:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$8:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%r11,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$7:
-	cmpq	%r8, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$8
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$6:
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$4:
-	addq	%rcx, %r10
+	addq	%rcx, %r8
 	addq	%rdx, %rsi
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$2:
@@ -12274,80 +12311,88 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$1:
 	lfence
-	movq	$0, %r10
-	cmpq	$20480, %r9
+	movq	$0, %r9
+	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$17
-	movq	$20480, %r9
+	movq	$20480, %r10
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$17:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__move_lanes$4
-	movq	%r8, %rbp
-	cmpq	%r10, %rbp
+	movq	%r8, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$16
-	movq	%r10, %rbp
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$16:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	movq	%rsi, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$15
-	movq	%r10, %rbp
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$15:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r9, %r12
-	cmpq	$16, %r9
+	cmpq	$16, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__move_lanes$5
-	cmpq	$32, %r9
+	cmpq	$32, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$9
-	cmpq	$64, %r9
+	cmpq	$64, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$11
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
+	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$13
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$14:
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$13:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__move_lanes$14
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r11,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$11:
-	addq	$-32, %r12
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r11,%r12)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r10, %rbx
+	addq	$-32, %rbx
+	addq	%r10, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$12:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$9:
-	addq	$-16, %r12
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbx)
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%r11,%r12)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r10, %rbx
+	addq	$-16, %rbx
+	addq	%r10, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$10:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$5:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__move_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$8:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%r11,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$7:
-	cmpq	%r9, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__move_lanes$8
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$6:
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$4:
@@ -12485,17 +12530,17 @@ Lmctiny460896_240_37_3_handler_avx2__slice_offsets$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__select_positions$1:
 	movq	$8191, %rbx
-	vmovq	%rbx, %xmm2
-	vpbroadcastw	%xmm2, %ymm2
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm2
 	movq	$4608, %rbx
-	vmovq	%rbx, %xmm3
-	vpbroadcastw	%xmm3, %ymm3
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm3
 	movq	$96, %rbx
-	vmovq	%rbx, %xmm4
-	vpbroadcastw	%xmm4, %ymm5
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm5
 	movq	$65535, %rbx
-	vmovq	%rbx, %xmm4
-	vpbroadcastw	%xmm4, %ymm4
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm4
 	vpand	(%r11), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm7
 	vmovdqu	%ymm7, %ymm8
@@ -12760,51 +12805,53 @@ Lmctiny460896_240_37_3_handler_avx2__select_positions$1:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$1:
 	lfence
-	movq	$0, %r10
-	movq	%rdx, %r10
-	cmpq	$8, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$9
-	movq	$8, %r10
-Lmctiny460896_240_37_3_handler_avx2__open_lanes$9:
-	movq	%r8, %rdx
+	movq	$0, %r9
+	movq	%rdx, %r11
+	cmpq	$8, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$16
+	movq	$8, %r11
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$16:
+	movq	%r10, %rdx
 	cmpq	$10208, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$8
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$15
 	movq	$10208, %rdx
-Lmctiny460896_240_37_3_handler_avx2__open_lanes$8:
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
-	movq	%r10, 160(%rsp)
+	movq	%r11, 160(%rsp)
 	movq	%rdx, 168(%rsp)
 	addq	$95, %rdx
 	shrq	$6, %rdx
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$5
-Lmctiny460896_240_37_3_handler_avx2__open_lanes$6:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$12
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$13:
 	movq	%rax, %r8
 	imulq	%rdx, %r8
-	imulq	$64, %r8, %r8
+	imulq	$64, %r8, %r9
+	movq	%r9, %r8
 	cmpq	$10208, %r8
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$7
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$14
 	movq	$10208, %r8
-Lmctiny460896_240_37_3_handler_avx2__open_lanes$7:
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$14:
 	movq	$0, (%rcx,%r8)
 	movq	$0, 8(%rcx,%r8)
 	movq	$0, 16(%rcx,%r8)
 	movq	$0, 24(%rcx,%r8)
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__open_lanes$5:
-	cmpq	%r10, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__open_lanes$6
-	imulq	%rdx, %r10
-	cmpq	$160, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$4
-	movq	$160, %r10
-Lmctiny460896_240_37_3_handler_avx2__open_lanes$4:
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$12:
+	cmpq	%r11, %rax
+	jb  	Lmctiny460896_240_37_3_handler_avx2__open_lanes$13
+	imulq	%rdx, %r11
+	movq	%r11, %r8
+	cmpq	$160, %r8
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$11
+	movq	$160, %r8
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$11:
 	movq	%rcx, %rax
 	addq	$10240, %rax
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__open_lanes$3:
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	$0, 16(%rsp)
 	movq	$0, 24(%rsp)
@@ -12822,93 +12869,120 @@ Lmctiny460896_240_37_3_handler_avx2__open_lanes$3:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %rdi
-	movq	160(%rsp), %rcx
-	movq	168(%rsp), %r8
+	movq	152(%rsp), %r8
+	movq	160(%rsp), %rbp
+	movq	168(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %rdx
-	movq	%r8, %r10
-	addq	$95, %r10
-	shrq	$6, %r10
-	imulq	$64, %r10, %r10
-	movq	%rdi, %rax
+	leaq	16(%rsp), %rcx
+	movq	%r10, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%r8, %rax
 	addq	$10240, %rax
-	addq	$32, %rdi
+	addq	$32, %r8
+	movq	%rbp, %rsi
+	cmpq	$1280, %rdx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$9
+	movq	$0, %rsi
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$9:
+	cmpq	$1232, %r10
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$8
+	movq	$0, %rsi
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$8:
+	cmpq	$4, %rsi
+	jnb 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$1
-Lmctiny460896_240_37_3_handler_avx2__open_lanes$2:
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
-	movq	144(%rsp), %r9
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$3
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$2:
+	movq	$0, %r11
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$6:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %rbp
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$3
+	leaq	-4(%rbp), %r11
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$5:
+	leaq	408(%rsp), %rsp
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$4:
+Lmctiny460896_240_37_3_handler_avx2__open_lanes$3:
+	movq	144(%rsp), %rsi
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rax
 	movq	$0, %rdx
 	vmovdqu	(%rax), %xmm0
-	vpcmpeqb	(%r9), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$0, %rsi
-	orq 	%rsi, %rdx
+	vpcmpeqb	(%rsi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$0, %rdi
+	orq 	%rdi, %rdx
 	vmovdqu	16(%rax), %xmm0
-	vpcmpeqb	16(%r9), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$1, %rsi
-	orq 	%rsi, %rdx
+	vpcmpeqb	16(%rsi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$1, %rdi
+	orq 	%rdi, %rdx
 	vmovdqu	32(%rax), %xmm0
-	vpcmpeqb	32(%r9), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$2, %rsi
-	orq 	%rsi, %rdx
+	vpcmpeqb	32(%rsi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$2, %rdi
+	orq 	%rdi, %rdx
 	vmovdqu	48(%rax), %xmm0
-	vpcmpeqb	48(%r9), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$3, %rsi
-	orq 	%rsi, %rdx
+	vpcmpeqb	48(%rsi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$3, %rdi
+	orq 	%rdi, %rdx
 	vmovdqu	64(%rax), %xmm0
-	vpcmpeqb	64(%r9), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$4, %rsi
-	orq 	%rsi, %rdx
+	vpcmpeqb	64(%rsi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$4, %rdi
+	orq 	%rdi, %rdx
 	vmovdqu	80(%rax), %xmm0
-	vpcmpeqb	80(%r9), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$5, %rsi
-	orq 	%rsi, %rdx
+	vpcmpeqb	80(%rsi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$5, %rdi
+	orq 	%rdi, %rdx
 	vmovdqu	96(%rax), %xmm0
-	vpcmpeqb	96(%r9), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$6, %rsi
-	orq 	%rsi, %rdx
+	vpcmpeqb	96(%rsi), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %r9d
+	movl	%r9d, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$6, %rdi
+	orq 	%rdi, %rdx
 	vmovdqu	112(%rax), %xmm0
-	vpcmpeqb	112(%r9), %xmm0, %xmm0
+	vpcmpeqb	112(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %esi
-	movl	%esi, %esi
-	incq	%rsi
-	shrq	$16, %rsi
-	shlq	$7, %rsi
-	orq 	%rsi, %rdx
+	movl	%esi, %edi
+	incq	%rdi
+	shrq	$16, %rdi
+	shlq	$7, %rdi
+	orq 	%rdi, %rdx
 	movq	$1, %rax
 	shlq	%cl, %rax
 	decq	%rax
@@ -12916,69 +12990,408 @@ Lmctiny460896_240_37_3_handler_avx2__open_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %r10
-	movq	%rdx, %r10
-	cmpq	$8, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$9
-	movq	$8, %r10
-Lmctiny460896_240_37_3_handler_avx2__seal_lanes$9:
-	movq	%r8, %rdx
+	movq	$0, %r9
+	movq	%rdx, %r11
+	cmpq	$8, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$16
+	movq	$8, %r11
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$16:
+	movq	%r10, %rdx
 	cmpq	$10208, %rdx
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$8
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$15
 	movq	$10208, %rdx
-Lmctiny460896_240_37_3_handler_avx2__seal_lanes$8:
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%r10, 24(%rsp)
+	movq	%r11, 24(%rsp)
 	movq	%rdx, 32(%rsp)
 	addq	$95, %rdx
 	shrq	$6, %rdx
 	movq	$0, %rax
-	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$5
-Lmctiny460896_240_37_3_handler_avx2__seal_lanes$6:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$12
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$13:
 	movq	%rax, %r8
 	imulq	%rdx, %r8
-	imulq	$64, %r8, %r8
+	imulq	$64, %r8, %r9
+	movq	%r9, %r8
 	cmpq	$10208, %r8
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$7
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$14
 	movq	$10208, %r8
-Lmctiny460896_240_37_3_handler_avx2__seal_lanes$7:
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$14:
 	movq	$0, (%rcx,%r8)
 	movq	$0, 8(%rcx,%r8)
 	movq	$0, 16(%rcx,%r8)
 	movq	$0, 24(%rcx,%r8)
 	incq	%rax
-Lmctiny460896_240_37_3_handler_avx2__seal_lanes$5:
-	cmpq	%r10, %rax
-	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$6
-	imulq	%rdx, %r10
-	cmpq	$160, %r10
-	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$4
-	movq	$160, %r10
-Lmctiny460896_240_37_3_handler_avx2__seal_lanes$4:
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$12:
+	cmpq	%r11, %rax
+	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$13
+	imulq	%rdx, %r11
+	movq	%r11, %r8
+	cmpq	$160, %r8
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$11
+	movq	$160, %r8
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$11:
 	movq	%rcx, %rax
 	addq	$10240, %rax
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$1
-Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3:
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
-	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rdi
-	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r8
+	movq	8(%rsp), %rcx
+	movq	16(%rsp), %r8
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	%r8, %r10
-	addq	$95, %r10
-	shrq	$6, %r10
-	imulq	$64, %r10, %r10
-	movq	%rdi, %rax
+	movq	%r10, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%r8, %rax
 	addq	$10240, %rax
-	addq	$10272, %rdi
+	addq	$10272, %r8
+	movq	%rbp, %rsi
+	cmpq	$1280, %rdx
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$9
+	movq	$0, %rsi
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$9:
+	cmpq	$1232, %r10
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$8
+	movq	$0, %rsi
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$8:
+	cmpq	$4, %rsi
+	jnb 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$1
-Lmctiny460896_240_37_3_handler_avx2__seal_lanes$2:
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$2:
+	movq	$0, %r11
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$6:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %rbp
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3
+	leaq	-4(%rbp), %r11
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$5:
+	leaq	408(%rsp), %rsp
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$4:
+Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3:
+	ret
+Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1:
+	cmpq	$4, %r11
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$14
+	movq	$4, %r11
+Lmctiny460896_240_37_3_handler_avx2__poly1305_four$14:
+	movq	%rdx, %rsi
+	cmpq	$1280, %rsi
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$13
+	movq	$1280, %rsi
+Lmctiny460896_240_37_3_handler_avx2__poly1305_four$13:
+	movq	%r10, %r12
+	cmpq	$1232, %r12
+	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12
+	movq	$1232, %r12
+Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12:
+	movq	%r11, %rdi
+	imulq	%rsi, %rdi
+	vpbroadcastq	glob_data + 72(%rip), %ymm2
+	movq	%rdi, %r9
+	vbroadcasti128	(%rax,%r9), %ymm0
+	addq	%rsi, %r9
+	vbroadcasti128	(%rax,%r9), %ymm1
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm0, %ymm0
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm1, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm7
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpbroadcastq	glob_data + 64(%rip), %ymm1
+	vpand	%ymm1, %ymm7, %ymm7
+	vpbroadcastq	glob_data + 56(%rip), %ymm1
+	vpand	%ymm1, %ymm14, %ymm14
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpand	%ymm2, %ymm7, %ymm1
+	vpsrlq	$26, %ymm7, %ymm3
+	vpsllq	$12, %ymm14, %ymm4
+	vpand	%ymm2, %ymm4, %ymm4
+	vpsrlq	$14, %ymm14, %ymm5
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm5
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vmovdqu	%ymm1, 32(%rsp)
+	vmovdqu	%ymm3, 64(%rsp)
+	vmovdqu	%ymm4, 96(%rsp)
+	vmovdqu	%ymm5, 128(%rsp)
+	vmovdqu	%ymm0, 160(%rsp)
+	vpsllq	$2, %ymm3, %ymm1
+	vpaddq	%ymm3, %ymm1, %ymm3
+	vpsllq	$2, %ymm4, %ymm1
+	vpaddq	%ymm4, %ymm1, %ymm4
+	vpsllq	$2, %ymm5, %ymm1
+	vpaddq	%ymm5, %ymm1, %ymm5
+	vpsllq	$2, %ymm0, %ymm1
+	vpaddq	%ymm0, %ymm1, %ymm0
+	vmovdqu	%ymm3, 192(%rsp)
+	vmovdqu	%ymm4, 224(%rsp)
+	vmovdqu	%ymm5, 256(%rsp)
+	vmovdqu	%ymm0, 288(%rsp)
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpxor	%ymm4, %ymm4, %ymm4
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpxor	%ymm5, %ymm5, %ymm5
+	movq	$0, %rbx
+	movq	%r12, %r9
+	cmpq	$0, %r9
+	jnbe	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$10
+	movq	$77, %rbx
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$11
+Lmctiny460896_240_37_3_handler_avx2__poly1305_four$10:
+	decq	%r9
+Lmctiny460896_240_37_3_handler_avx2__poly1305_four$11:
+	shrq	$4, %r9
+	imulq	$16, %r9, %r9
+	subq	%r9, %r12
+	addq	%rdi, %r9
+	movq	%r9, %r13
+	vbroadcasti128	(%r8,%r13), %ymm6
+	addq	%rsi, %r13
+	vbroadcasti128	(%r8,%r13), %ymm7
+	addq	%rsi, %r13
+	vinserti128	$1, (%r8,%r13), %ymm6, %ymm6
+	addq	%rsi, %r13
+	vinserti128	$1, (%r8,%r13), %ymm7, %ymm8
+	vpunpcklqdq	%ymm8, %ymm6, %ymm7
+	vpunpckhqdq	%ymm8, %ymm6, %ymm14
+	vpxor	%ymm6, %ymm6, %ymm6
+	cmpq	$8, %r12
+	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$6
+	cmpq	$16, %r12
+	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8
+	vpbroadcastq	glob_data + 40(%rip), %ymm6
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7
+Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8:
+	addq	$-8, %r12
+	imulq	$8, %r12, %r12
+	vpbroadcastq	glob_data + 48(%rip), %ymm8
+	vmovq	%r12, %xmm9
+	vpbroadcastq	%xmm9, %ymm9
+	vpsllvq	%ymm9, %ymm8, %ymm9
+	vpsubq	%ymm8, %ymm9, %ymm8
+	vpand	%ymm8, %ymm14, %ymm8
+	vpaddq	%ymm9, %ymm8, %ymm14
+Lmctiny460896_240_37_3_handler_avx2__poly1305_four$9:
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7
+Lmctiny460896_240_37_3_handler_avx2__poly1305_four$6:
+	imulq	$8, %r12, %r12
+	vpbroadcastq	glob_data + 48(%rip), %ymm8
+	vmovq	%r12, %xmm9
+	vpbroadcastq	%xmm9, %ymm9
+	vpsllvq	%ymm9, %ymm8, %ymm9
+	vpsubq	%ymm8, %ymm9, %ymm8
+	vpand	%ymm8, %ymm7, %ymm7
+	vpaddq	%ymm9, %ymm7, %ymm7
+	vpxor	%ymm14, %ymm14, %ymm14
+Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7:
+	vmovdqu	%ymm7, 320(%rsp)
+	vmovdqu	%ymm14, 352(%rsp)
+	vmovdqu	%ymm6, 384(%rsp)
+	vpbroadcastq	glob_data + 40(%rip), %ymm6
+	movq	%rdi, %r12
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2
+Lmctiny460896_240_37_3_handler_avx2__poly1305_four$3:
+	movq	%r12, %r13
+	cmpq	%r9, %r13
+	jnb 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$4
+	vbroadcasti128	(%r8,%r13), %ymm7
+	addq	%rsi, %r13
+	vbroadcasti128	(%r8,%r13), %ymm8
+	addq	%rsi, %r13
+	vinserti128	$1, (%r8,%r13), %ymm7, %ymm9
+	addq	%rsi, %r13
+	vinserti128	$1, (%r8,%r13), %ymm8, %ymm8
+	vpunpcklqdq	%ymm8, %ymm9, %ymm7
+	vpunpckhqdq	%ymm8, %ymm9, %ymm14
+	incq	%rbx
+	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5
+Lmctiny460896_240_37_3_handler_avx2__poly1305_four$4:
+	vmovdqu	320(%rsp), %ymm7
+	vmovdqu	352(%rsp), %ymm14
+	vmovdqu	384(%rsp), %ymm6
+	movq	$77, %rbx
+Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
+	vpand	%ymm2, %ymm7, %ymm8
+	vpsrlq	$26, %ymm7, %ymm7
+	vpsllq	$12, %ymm14, %ymm9
+	vpand	%ymm2, %ymm9, %ymm9
+	vpsrlq	$14, %ymm14, %ymm10
+	vmovdqu	%ymm6, %ymm11
+	vpaddq	%ymm8, %ymm1, %ymm1
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm0, %ymm0
+	vpaddq	%ymm11, %ymm5, %ymm5
+	vpsrlq	$26, %ymm1, %ymm7
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm8
+	vpand	%ymm2, %ymm3, %ymm7
+	vpaddq	%ymm8, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm3
+	vpand	%ymm2, %ymm4, %ymm8
+	vpaddq	%ymm3, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm3
+	vpand	%ymm2, %ymm0, %ymm9
+	vpaddq	%ymm3, %ymm5, %ymm0
+	vpsrlq	$26, %ymm0, %ymm3
+	vpand	%ymm2, %ymm0, %ymm5
+	vpsllq	$2, %ymm3, %ymm0
+	vpaddq	%ymm3, %ymm0, %ymm0
+	vpaddq	%ymm0, %ymm1, %ymm10
+	vpmuludq	288(%rsp), %ymm7, %ymm15
+	vpmuludq	256(%rsp), %ymm8, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm9, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	192(%rsp), %ymm5, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm10, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm1
+	vpmuludq	32(%rsp), %ymm7, %ymm15
+	vpmuludq	288(%rsp), %ymm8, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm9, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm5, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm10, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm3
+	vpmuludq	64(%rsp), %ymm7, %ymm15
+	vpmuludq	32(%rsp), %ymm8, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm9, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm5, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	96(%rsp), %ymm10, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm4
+	vpmuludq	96(%rsp), %ymm7, %ymm15
+	vpmuludq	64(%rsp), %ymm8, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm9, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm5, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	128(%rsp), %ymm10, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm0
+	vpmuludq	128(%rsp), %ymm7, %ymm15
+	vpmuludq	96(%rsp), %ymm8, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm9, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm5, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	160(%rsp), %ymm10, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm5
+	addq	$16, %r12
+Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2:
+	cmpq	$77, %rbx
+	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$3
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm6
+	vpand	%ymm2, %ymm0, %ymm0
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm5
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm1, %ymm1
+	vpbroadcastq	glob_data + 32(%rip), %ymm6
+	vpaddq	%ymm1, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm3, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm4, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm0, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm5, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm1, %ymm1
+	leaq	16(%rdi), %r9
+	vbroadcasti128	(%rax,%r9), %ymm6
+	addq	%rsi, %r9
+	vbroadcasti128	(%rax,%r9), %ymm7
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm6, %ymm6
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm7, %ymm7
+	vpunpcklqdq	%ymm7, %ymm6, %ymm9
+	vpunpckhqdq	%ymm7, %ymm6, %ymm14
+	vpxor	%ymm6, %ymm6, %ymm6
+	vpand	%ymm2, %ymm9, %ymm8
+	vpsrlq	$26, %ymm9, %ymm7
+	vpsllq	$12, %ymm14, %ymm9
+	vpand	%ymm2, %ymm9, %ymm9
+	vpsrlq	$14, %ymm14, %ymm10
+	vpaddq	%ymm8, %ymm1, %ymm1
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm0, %ymm7
+	vpaddq	%ymm6, %ymm5, %ymm0
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm8
+	vpaddq	%ymm6, %ymm7, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm9
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vpsllq	$26, %ymm3, %ymm2
+	vpaddq	%ymm2, %ymm1, %ymm7
+	vpsllq	$52, %ymm8, %ymm2
+	vpaddq	%ymm2, %ymm7, %ymm7
+	vpsrlq	$12, %ymm8, %ymm14
+	vpsllq	$14, %ymm9, %ymm2
+	vpaddq	%ymm2, %ymm14, %ymm14
+	vpsllq	$40, %ymm0, %ymm2
+	vpaddq	%ymm2, %ymm14, %ymm14
+	vpunpcklqdq	%ymm14, %ymm7, %ymm0
+	vpunpckhqdq	%ymm14, %ymm7, %ymm1
+	imulq	$16, %r11, %r9
+	vmovdqu	%xmm0, (%rcx,%r9)
+	vmovdqu	%xmm1, 16(%rcx,%r9)
+	vextracti128	$1, %ymm0, 32(%rcx,%r9)
+	vextracti128	$1, %ymm1, 48(%rcx,%r9)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13007,68 +13420,68 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%r8, %rcx
+	movq	%r10, %rcx
 	shrq	$3, %rcx
-	movq	%rcx, %r11
-	cmpq	$159, %r11
+	movq	%rcx, %r9
+	cmpq	$159, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$13
-	movq	$159, %r11
+	movq	$159, %r9
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$13:
-	movq	$0, %rdi
-	movq	$0, %r10
-	vpbroadcastq	(%rax,%r11,8), %ymm6
-	vpbroadcastq	1280(%rax,%r11,8), %ymm0
-	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r11,8), %ymm0
-	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r11,8), %ymm0
-	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	movq	%r8, %rcx
+	movq	$0, %r11
+	movq	$0, %r8
+	vpbroadcastq	(%rax,%r9,8), %ymm6
+	vpbroadcastq	1280(%rax,%r9,8), %ymm1
+	vpblendd	$12, %ymm1, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%r9,8), %ymm1
+	vpblendd	$48, %ymm1, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%r9,8), %ymm1
+	vpblendd	$192, %ymm1, %ymm6, %ymm6
+	movq	%r10, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	decq	%r9
-	movq	$31, %r8
-	shlq	%cl, %r8
-	vmovq	%r9, %xmm0
-	vpbroadcastq	%xmm0, %ymm1
+	movq	$1, %r10
+	shlq	%cl, %r10
+	decq	%r10
+	movq	$31, %rdi
+	shlq	%cl, %rdi
+	vmovq	%r10, %xmm7
+	vpbroadcastq	%xmm7, %ymm1
 	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%r8, %xmm0
-	vpbroadcastq	%xmm0, %ymm1
+	vmovq	%rdi, %xmm7
+	vpbroadcastq	%xmm7, %ymm1
 	vpxor	%ymm1, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$7:
-	imulq	$32, %r10, %rcx
-	cmpq	%r11, %rdi
+	imulq	$32, %r8, %rcx
+	cmpq	%r9, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %r9
-	vmovq	%r9, %xmm0
-	vpbroadcastq	%xmm0, %ymm6
+	movq	$-9223372036854775808, %rdi
+	vmovq	%rdi, %xmm7
+	vpbroadcastq	%xmm7, %ymm6
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %r10
-	movq	$160, %rdi
+	movq	$17, %r8
+	movq	$160, %r11
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$12
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%rdi,8), %ymm6
-	vpbroadcastq	1280(%rax,%rdi,8), %ymm0
-	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%rdi,8), %ymm0
-	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%rdi,8), %ymm0
-	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%r10
-	incq	%rdi
+	vpbroadcastq	(%rax,%r11,8), %ymm6
+	vpbroadcastq	1280(%rax,%r11,8), %ymm1
+	vpblendd	$12, %ymm1, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%r11,8), %ymm1
+	vpblendd	$48, %ymm1, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%r11,8), %ymm1
+	vpblendd	$192, %ymm1, %ymm6, %ymm6
+	incq	%r8
+	incq	%r11
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %r10
+	cmpq	$17, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6
-	leaq	glob_data + 32(%rip), %rcx
-	movq	$0, %r8
+	leaq	glob_data + 80(%rip), %rcx
+	movq	$0, %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$9
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -13110,8 +13523,8 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vpxor	%ymm1, %ymm7, %ymm1
 	vpsrlq	$63, %ymm4, %ymm14
 	vpsllq	$1, %ymm4, %ymm7
-	vpor	%ymm14, %ymm7, %ymm4
-	vpxor	%ymm2, %ymm4, %ymm2
+	vpor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm2, %ymm7, %ymm2
 	vpsrlq	$63, %ymm0, %ymm14
 	vpsllq	$1, %ymm0, %ymm7
 	vpor	%ymm14, %ymm7, %ymm0
@@ -13233,12 +13646,12 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vpsllq	$56, %ymm1, %ymm5
 	vpor	%ymm14, %ymm5, %ymm1
 	vmovdqu	%ymm1, 1472(%rsp)
-	vpxor	832(%rsp), %ymm0, %ymm0
-	vpsrlq	$50, %ymm0, %ymm14
-	vpsllq	$14, %ymm0, %ymm5
-	vpor	%ymm14, %ymm5, %ymm0
-	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%r8,8), %ymm0
+	vpxor	832(%rsp), %ymm0, %ymm1
+	vpsrlq	$50, %ymm1, %ymm14
+	vpsllq	$14, %ymm1, %ymm5
+	vpor	%ymm14, %ymm5, %ymm1
+	vmovdqu	%ymm1, 992(%rsp)
+	vpbroadcastq	(%rcx,%rdi,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -13246,188 +13659,188 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vmovdqu	992(%rsp), %ymm5
 	vpandn	%ymm3, %ymm2, %ymm6
 	vpxor	%ymm1, %ymm6, %ymm6
-	vpxor	%ymm0, %ymm6, %ymm0
-	vmovdqu	%ymm0, 64(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rsp)
+	vpxor	%ymm0, %ymm6, %ymm6
+	vmovdqu	%ymm6, 64(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 96(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 128(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 160(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 192(%rsp)
 	vmovdqu	1024(%rsp), %ymm1
 	vmovdqu	1056(%rsp), %ymm2
 	vmovdqu	1088(%rsp), %ymm3
 	vmovdqu	1120(%rsp), %ymm4
 	vmovdqu	1152(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 224(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 256(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 288(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 320(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 352(%rsp)
 	vmovdqu	1184(%rsp), %ymm1
 	vmovdqu	1216(%rsp), %ymm2
 	vmovdqu	1248(%rsp), %ymm3
 	vmovdqu	1280(%rsp), %ymm4
 	vmovdqu	1312(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 512(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 384(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 416(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 448(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 480(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 512(%rsp)
 	vmovdqu	1344(%rsp), %ymm1
 	vmovdqu	1376(%rsp), %ymm2
 	vmovdqu	1408(%rsp), %ymm3
 	vmovdqu	1440(%rsp), %ymm4
 	vmovdqu	1472(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 544(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 576(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 608(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 640(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 672(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 544(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 576(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 608(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 640(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 672(%rsp)
 	vmovdqu	1504(%rsp), %ymm1
 	vmovdqu	1536(%rsp), %ymm2
 	vmovdqu	1568(%rsp), %ymm3
 	vmovdqu	1600(%rsp), %ymm4
 	vmovdqu	1632(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 704(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 736(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 768(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 800(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 832(%rsp)
-	incq	%r8
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 704(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 736(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 768(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 800(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 832(%rsp)
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %r8
+	cmpq	$24, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10
-	movq	$0, %r10
+	movq	$0, %r8
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$8:
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %rdi
+	cmpq	$160, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$5
-	movq	64(%rsp), %r10
-	movq	%r10, (%rsi)
-	movq	96(%rsp), %r10
-	movq	%r10, 8(%rsi)
-	movq	128(%rsp), %r10
-	movq	%r10, 16(%rsi)
-	movq	160(%rsp), %r10
-	movq	%r10, 24(%rsi)
+	movq	64(%rsp), %rdi
+	movq	%rdi, (%rsi)
+	movq	96(%rsp), %rdi
+	movq	%rdi, 8(%rsi)
+	movq	128(%rsp), %rdi
+	movq	%rdi, 16(%rsi)
+	movq	160(%rsp), %rdi
+	movq	%rdi, 24(%rsi)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$5:
 	cmpq	$1, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$4
-	movq	72(%rsp), %r10
-	movq	%r10, 32(%rsi)
-	movq	104(%rsp), %r10
-	movq	%r10, 40(%rsi)
-	movq	136(%rsp), %r10
-	movq	%r10, 48(%rsi)
-	movq	168(%rsp), %r10
-	movq	%r10, 56(%rsi)
+	movq	72(%rsp), %rdi
+	movq	%rdi, 32(%rsi)
+	movq	104(%rsp), %rdi
+	movq	%rdi, 40(%rsi)
+	movq	136(%rsp), %rdi
+	movq	%rdi, 48(%rsi)
+	movq	168(%rsp), %rdi
+	movq	%rdi, 56(%rsi)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$4:
 	cmpq	$2, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$3
-	movq	80(%rsp), %r10
-	movq	%r10, 64(%rsi)
-	movq	112(%rsp), %r10
-	movq	%r10, 72(%rsi)
-	movq	144(%rsp), %r10
-	movq	%r10, 80(%rsi)
-	movq	176(%rsp), %r10
-	movq	%r10, 88(%rsi)
+	movq	80(%rsp), %rdi
+	movq	%rdi, 64(%rsi)
+	movq	112(%rsp), %rdi
+	movq	%rdi, 72(%rsi)
+	movq	144(%rsp), %rdi
+	movq	%rdi, 80(%rsi)
+	movq	176(%rsp), %rdi
+	movq	%rdi, 88(%rsi)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$3:
 	cmpq	$3, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$2
-	movq	88(%rsp), %r10
-	movq	%r10, 96(%rsi)
-	movq	120(%rsp), %r10
-	movq	%r10, 104(%rsi)
-	movq	152(%rsp), %r10
-	movq	%r10, 112(%rsi)
-	movq	184(%rsp), %r10
-	movq	%r10, 120(%rsi)
+	movq	88(%rsp), %rdi
+	movq	%rdi, 96(%rsi)
+	movq	120(%rsp), %rdi
+	movq	%rdi, 104(%rsi)
+	movq	152(%rsp), %rdi
+	movq	%rdi, 112(%rsi)
+	movq	184(%rsp), %rdi
+	movq	%rdi, 120(%rsi)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$1:
-	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rsp)
-	vmovdqu	%ymm0, 128(%rsp)
-	vmovdqu	%ymm0, 160(%rsp)
-	vmovdqu	%ymm0, 192(%rsp)
-	vmovdqu	%ymm0, 224(%rsp)
-	vmovdqu	%ymm0, 256(%rsp)
-	vmovdqu	%ymm0, 288(%rsp)
-	vmovdqu	%ymm0, 320(%rsp)
-	vmovdqu	%ymm0, 352(%rsp)
-	vmovdqu	%ymm0, 384(%rsp)
-	vmovdqu	%ymm0, 416(%rsp)
-	vmovdqu	%ymm0, 448(%rsp)
-	vmovdqu	%ymm0, 480(%rsp)
-	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	%ymm0, 544(%rsp)
-	vmovdqu	%ymm0, 576(%rsp)
-	vmovdqu	%ymm0, 608(%rsp)
-	vmovdqu	%ymm0, 640(%rsp)
-	vmovdqu	%ymm0, 672(%rsp)
-	vmovdqu	%ymm0, 704(%rsp)
-	vmovdqu	%ymm0, 736(%rsp)
-	vmovdqu	%ymm0, 768(%rsp)
-	vmovdqu	%ymm0, 800(%rsp)
-	vmovdqu	%ymm0, 832(%rsp)
-	vmovdqu	%ymm0, 864(%rsp)
-	vmovdqu	%ymm0, 896(%rsp)
-	leaq	96(%rsp), %r8
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	%ymm1, 96(%rsp)
+	vmovdqu	%ymm1, 128(%rsp)
+	vmovdqu	%ymm1, 160(%rsp)
+	vmovdqu	%ymm1, 192(%rsp)
+	vmovdqu	%ymm1, 224(%rsp)
+	vmovdqu	%ymm1, 256(%rsp)
+	vmovdqu	%ymm1, 288(%rsp)
+	vmovdqu	%ymm1, 320(%rsp)
+	vmovdqu	%ymm1, 352(%rsp)
+	vmovdqu	%ymm1, 384(%rsp)
+	vmovdqu	%ymm1, 416(%rsp)
+	vmovdqu	%ymm1, 448(%rsp)
+	vmovdqu	%ymm1, 480(%rsp)
+	vmovdqu	%ymm1, 512(%rsp)
+	vmovdqu	%ymm1, 544(%rsp)
+	vmovdqu	%ymm1, 576(%rsp)
+	vmovdqu	%ymm1, 608(%rsp)
+	vmovdqu	%ymm1, 640(%rsp)
+	vmovdqu	%ymm1, 672(%rsp)
+	vmovdqu	%ymm1, 704(%rsp)
+	vmovdqu	%ymm1, 736(%rsp)
+	vmovdqu	%ymm1, 768(%rsp)
+	vmovdqu	%ymm1, 800(%rsp)
+	vmovdqu	%ymm1, 832(%rsp)
+	vmovdqu	%ymm1, 864(%rsp)
+	vmovdqu	%ymm1, 896(%rsp)
+	leaq	96(%rsp), %r9
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r10, %rsi
+	movq	%r8, %rsi
 	addq	$7, %rsi
 	shrq	$3, %rsi
 	movq	$0, %rdi
@@ -13516,67 +13929,67 @@ Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$3:
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$4:
 	leaq	1048(%rsp), %rsp
 	imulq	$512, %r9, %r11
-	vmovdqu	416(%rsp), %ymm0
-	vpxor	(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%rax,%r11)
-	vmovdqu	448(%rsp), %ymm0
-	vpxor	32(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rax,%r11)
-	vmovdqu	480(%rsp), %ymm0
-	vpxor	64(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rax,%r11)
-	vmovdqu	512(%rsp), %ymm0
-	vpxor	96(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rax,%r11)
-	vmovdqu	544(%rsp), %ymm0
-	vpxor	128(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rax,%r11)
-	vmovdqu	576(%rsp), %ymm0
-	vpxor	160(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rax,%r11)
-	vmovdqu	608(%rsp), %ymm0
-	vpxor	192(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rax,%r11)
-	vmovdqu	640(%rsp), %ymm0
-	vpxor	224(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rax,%r11)
-	vmovdqu	672(%rsp), %ymm0
-	vpxor	256(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rax,%r11)
-	vmovdqu	704(%rsp), %ymm0
-	vpxor	288(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rax,%r11)
-	vmovdqu	736(%rsp), %ymm0
-	vpxor	320(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rax,%r11)
-	vmovdqu	768(%rsp), %ymm0
-	vpxor	352(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rax,%r11)
-	vmovdqu	800(%rsp), %ymm0
-	vpxor	384(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rax,%r11)
-	vmovdqu	832(%rsp), %ymm0
-	vpxor	416(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rax,%r11)
-	vmovdqu	864(%rsp), %ymm0
-	vpxor	448(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rax,%r11)
-	vmovdqu	896(%rsp), %ymm0
-	vpxor	480(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rax,%r11)
+	vmovdqu	416(%rsp), %ymm1
+	vpxor	(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, (%rax,%r11)
+	vmovdqu	448(%rsp), %ymm1
+	vpxor	32(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 32(%rax,%r11)
+	vmovdqu	480(%rsp), %ymm1
+	vpxor	64(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 64(%rax,%r11)
+	vmovdqu	512(%rsp), %ymm1
+	vpxor	96(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 96(%rax,%r11)
+	vmovdqu	544(%rsp), %ymm1
+	vpxor	128(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 128(%rax,%r11)
+	vmovdqu	576(%rsp), %ymm1
+	vpxor	160(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 160(%rax,%r11)
+	vmovdqu	608(%rsp), %ymm1
+	vpxor	192(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 192(%rax,%r11)
+	vmovdqu	640(%rsp), %ymm1
+	vpxor	224(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 224(%rax,%r11)
+	vmovdqu	672(%rsp), %ymm1
+	vpxor	256(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 256(%rax,%r11)
+	vmovdqu	704(%rsp), %ymm1
+	vpxor	288(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 288(%rax,%r11)
+	vmovdqu	736(%rsp), %ymm1
+	vpxor	320(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 320(%rax,%r11)
+	vmovdqu	768(%rsp), %ymm1
+	vpxor	352(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 352(%rax,%r11)
+	vmovdqu	800(%rsp), %ymm1
+	vpxor	384(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 384(%rax,%r11)
+	vmovdqu	832(%rsp), %ymm1
+	vpxor	416(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 416(%rax,%r11)
+	vmovdqu	864(%rsp), %ymm1
+	vpxor	448(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 448(%rax,%r11)
+	vmovdqu	896(%rsp), %ymm1
+	vpxor	480(%rcx,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 480(%rax,%r11)
 	incq	%r9
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$2:
 	cmpq	%rsi, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$1:
-	vpbroadcastd	glob_data + 224(%rip), %ymm2
+	vpbroadcastd	glob_data + 272(%rip), %ymm2
 	vmovdqu	%ymm2, 32(%rsp)
-	vpbroadcastd	glob_data + 228(%rip), %ymm2
+	vpbroadcastd	glob_data + 276(%rip), %ymm2
 	vmovdqu	%ymm2, 192(%rsp)
-	vpbroadcastd	glob_data + 232(%rip), %ymm2
+	vpbroadcastd	glob_data + 280(%rip), %ymm2
 	vmovdqu	%ymm2, 352(%rsp)
-	vpbroadcastd	glob_data + 236(%rip), %ymm2
+	vpbroadcastd	glob_data + 284(%rip), %ymm2
 	vmovdqu	%ymm2, 512(%rsp)
 	vpermd	(%r11), %ymm0, %ymm2
 	vmovdqu	%ymm2, 64(%rsp)
@@ -13596,11 +14009,11 @@ Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$1:
 	vmovdqu	%ymm2, 480(%rsp)
 	vpermd	256(%r11), %ymm0, %ymm2
 	vmovdqu	%ymm2, 224(%rsp)
-	vpermd	288(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rsp)
+	vpermd	288(%r11), %ymm0, %ymm2
+	vmovdqu	%ymm2, 256(%rsp)
 	vmovdqu	%ymm1, 288(%rsp)
-	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rsp)
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	%ymm1, 320(%rsp)
 	leaq	544(%rsp), %r11
 	leaq	32(%rsp), %rbx
 	call	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1
@@ -13703,14 +14116,14 @@ Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$2:
 	vmovdqu	%ymm1, 480(%r10)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 224(%rip), %ymm0
-	vmovdqu	%ymm0, 32(%rsp)
-	vpbroadcastd	glob_data + 228(%rip), %ymm0
-	vmovdqu	%ymm0, 192(%rsp)
-	vpbroadcastd	glob_data + 232(%rip), %ymm0
-	vmovdqu	%ymm0, 352(%rsp)
-	vpbroadcastd	glob_data + 236(%rip), %ymm0
-	vmovdqu	%ymm0, 512(%rsp)
+	vpbroadcastd	glob_data + 272(%rip), %ymm1
+	vmovdqu	%ymm1, 32(%rsp)
+	vpbroadcastd	glob_data + 276(%rip), %ymm1
+	vmovdqu	%ymm1, 192(%rsp)
+	vpbroadcastd	glob_data + 280(%rip), %ymm1
+	vmovdqu	%ymm1, 352(%rsp)
+	vpbroadcastd	glob_data + 284(%rip), %ymm1
+	vmovdqu	%ymm1, 512(%rsp)
 	vmovdqu	(%rsi), %ymm1
 	vmovdqu	32(%rsi), %ymm2
 	vmovdqu	64(%rsi), %ymm3
@@ -13785,405 +14198,406 @@ Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm8, 256(%rsp)
 	vmovdqu	%ymm2, 288(%rsp)
 	vmovdqu	%ymm6, 320(%rsp)
-	vmovdqu	%ymm4, 256(%r8)
-	vmovdqu	%ymm0, 288(%r8)
+	vmovdqu	%ymm4, 256(%r9)
+	vmovdqu	%ymm0, 288(%r9)
 	leaq	544(%rsp), %r11
 	leaq	32(%rsp), %rbx
 	call	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1
 Lmctiny460896_240_37_3_handler_avx2__hsalsa20$2:
-	vmovdqu	544(%rsp), %ymm0
-	vmovdqu	%ymm0, (%r8)
-	vmovdqu	704(%rsp), %ymm0
-	vmovdqu	%ymm0, 32(%r8)
-	vmovdqu	864(%rsp), %ymm0
-	vmovdqu	%ymm0, 64(%r8)
-	vmovdqu	1024(%rsp), %ymm0
-	vmovdqu	%ymm0, 96(%r8)
-	vmovdqu	736(%rsp), %ymm0
-	vmovdqu	%ymm0, 128(%r8)
-	vmovdqu	768(%rsp), %ymm0
-	vmovdqu	%ymm0, 160(%r8)
-	vmovdqu	800(%rsp), %ymm0
-	vmovdqu	%ymm0, 192(%r8)
-	vmovdqu	832(%rsp), %ymm0
-	vmovdqu	%ymm0, 224(%r8)
+	vmovdqu	544(%rsp), %ymm1
+	vmovdqu	%ymm1, (%r9)
+	vmovdqu	704(%rsp), %ymm1
+	vmovdqu	%ymm1, 32(%r9)
+	vmovdqu	864(%rsp), %ymm1
+	vmovdqu	%ymm1, 64(%r9)
+	vmovdqu	1024(%rsp), %ymm1
+	vmovdqu	%ymm1, 96(%r9)
+	vmovdqu	736(%rsp), %ymm1
+	vmovdqu	%ymm1, 128(%r9)
+	vmovdqu	768(%rsp), %ymm1
+	vmovdqu	%ymm1, 160(%r9)
+	vmovdqu	800(%rsp), %ymm1
+	vmovdqu	%ymm1, 192(%r9)
+	vmovdqu	832(%rsp), %ymm1
+	vmovdqu	%ymm1, 224(%r9)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm3
-	vmovdqu	%ymm3, 320(%r11)
-	vmovdqu	480(%rbx), %ymm0
-	vmovdqu	%ymm0, 480(%r11)
-	vmovdqu	(%rbx), %ymm0
-	vmovdqu	32(%rbx), %ymm11
-	vmovdqu	64(%rbx), %ymm1
-	vmovdqu	96(%rbx), %ymm2
-	vmovdqu	128(%rbx), %ymm9
-	vmovdqu	160(%rbx), %ymm3
-	vmovdqu	192(%rbx), %ymm4
-	vmovdqu	224(%rbx), %ymm5
-	vmovdqu	256(%rbx), %ymm12
-	vmovdqu	288(%rbx), %ymm10
-	vmovdqu	352(%rbx), %ymm6
-	vmovdqu	384(%rbx), %ymm7
-	vmovdqu	416(%rbx), %ymm13
-	vmovdqu	448(%rbx), %ymm8
+	vmovdqu	320(%rbx), %ymm9
+	vmovdqu	%ymm9, 320(%r11)
+	vmovdqu	480(%rbx), %ymm10
+	vmovdqu	%ymm10, 480(%r11)
+	vmovdqu	(%rbx), %ymm10
+	vmovdqu	32(%rbx), %ymm4
+	vmovdqu	64(%rbx), %ymm6
+	vmovdqu	96(%rbx), %ymm5
+	vmovdqu	128(%rbx), %ymm2
+	vmovdqu	160(%rbx), %ymm9
+	vmovdqu	192(%rbx), %ymm8
+	vmovdqu	224(%rbx), %ymm7
+	vmovdqu	256(%rbx), %ymm11
+	vmovdqu	288(%rbx), %ymm3
+	vmovdqu	352(%rbx), %ymm0
+	vmovdqu	384(%rbx), %ymm1
+	vmovdqu	416(%rbx), %ymm12
+	vmovdqu	448(%rbx), %ymm13
 	movq	$0, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$2
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm7, %ymm0, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm11, %ymm3, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm0, %ymm9, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm3, %ymm10, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm9, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm10, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm12, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm11, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm14
-	vmovdqu	%ymm0, (%r11)
-	vmovdqu	320(%r11), %ymm3
-	vmovdqu	%ymm14, 160(%r11)
-	vmovdqu	480(%r11), %ymm0
-	vpaddd	%ymm4, %ymm3, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm6, %ymm0, %ymm15
+	vpaddd	%ymm1, %ymm10, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm3, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm0, %ymm2, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm8, %ymm1, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm2, %ymm5, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm1, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
+	vpaddd	%ymm4, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm5, %ymm6, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm10, %ymm3, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm8, %ymm0, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm3, %ymm6, %ymm15
+	vpaddd	%ymm10, %ymm2, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm0, %ymm7, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm6, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm7, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm12, %ymm10, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm13, %ymm8, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm14
-	vmovdqu	%ymm3, 320(%r11)
-	vmovdqu	(%r11), %ymm0
-	vmovdqu	%ymm14, 480(%r11)
-	vmovdqu	160(%r11), %ymm3
-	vpaddd	%ymm2, %ymm0, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm11, %ymm11
 	vpxor	%ymm15, %ymm11, %ymm11
 	vpaddd	%ymm9, %ymm3, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm11, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm3, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm11, %ymm1, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm12, %ymm4, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm14
+	vmovdqu	%ymm10, (%r11)
+	vmovdqu	320(%r11), %ymm9
+	vmovdqu	%ymm14, 160(%r11)
+	vmovdqu	480(%r11), %ymm10
+	vpaddd	%ymm8, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm0, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm9, %ymm13, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm10, %ymm5, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm13, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm5, %ymm7, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm6, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm7, %ymm0, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm3, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm9, %ymm0, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm10, %ymm1, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm0, %ymm11, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm1, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm11, %ymm3, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm12, %ymm13, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm14
+	vmovdqu	%ymm9, 320(%r11)
+	vmovdqu	(%r11), %ymm10
+	vmovdqu	%ymm14, 480(%r11)
+	vmovdqu	160(%r11), %ymm9
+	vpaddd	%ymm5, %ymm10, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm0, %ymm11, %ymm15
+	vpaddd	%ymm2, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm10, %ymm4, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm3, %ymm4, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm9, %ymm8, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm4, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm11, %ymm1, %ymm15
+	vpaddd	%ymm8, %ymm7, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm4, %ymm5, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
+	vpaddd	%ymm6, %ymm5, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm7, %ymm2, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm1, %ymm2, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm5, %ymm9, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm0, (%r11)
-	vmovdqu	%ymm11, 32(%r11)
-	vmovdqu	%ymm1, 64(%r11)
-	vmovdqu	%ymm2, 96(%r11)
-	vmovdqu	%ymm9, 128(%r11)
-	vmovdqu	%ymm3, 160(%r11)
-	vmovdqu	%ymm4, 192(%r11)
-	vmovdqu	%ymm5, 224(%r11)
-	vmovdqu	%ymm12, 256(%r11)
-	vmovdqu	%ymm10, 288(%r11)
-	vmovdqu	%ymm6, 352(%r11)
-	vmovdqu	%ymm7, 384(%r11)
-	vmovdqu	%ymm13, 416(%r11)
-	vmovdqu	%ymm8, 448(%r11)
+	vmovdqu	%ymm10, (%r11)
+	vmovdqu	%ymm4, 32(%r11)
+	vmovdqu	%ymm6, 64(%r11)
+	vmovdqu	%ymm5, 96(%r11)
+	vmovdqu	%ymm2, 128(%r11)
+	vmovdqu	%ymm9, 160(%r11)
+	vmovdqu	%ymm8, 192(%r11)
+	vmovdqu	%ymm7, 224(%r11)
+	vmovdqu	%ymm11, 256(%r11)
+	vmovdqu	%ymm3, 288(%r11)
+	vmovdqu	%ymm0, 352(%r11)
+	vmovdqu	%ymm1, 384(%r11)
+	vmovdqu	%ymm12, 416(%r11)
+	vmovdqu	%ymm13, 448(%r11)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$1:
-	movq	$0, %r9
+	movq	$0, %rsi
 	movq	%rax, 8(%rsp)
-	movq	%rdi, 16(%rsp)
-	movq	%rcx, 24(%rsp)
-	movq	%r10, 32(%rsp)
-	movq	%r8, 40(%rsp)
+	movq	%r8, 16(%rsp)
+	movq	%rbp, 24(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%r10, 40(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$2
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$3:
-	movq	%r9, %rcx
-	imulq	%r10, %rcx
-	movq	%r9, 48(%rsp)
-	movq	%rdx, 56(%rsp)
+	movq	%rsi, %rdi
+	imulq	%rdx, %rdi
+	movq	%rsi, 48(%rsp)
+	movq	%rcx, 56(%rsp)
+	movq	%rdi, %rcx
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %r10
-	andq	(%rax,%rcx), %r10
-	movq	$1152921487695413244, %rsi
-	andq	8(%rax,%rcx), %rsi
-	movq	%rsi, %r13
-	shrq	$2, %r13
-	addq	%rsi, %r13
+	movq	$1152921487695413247, %r12
+	andq	(%rax,%rcx), %r12
+	movq	$1152921487695413244, %r14
+	andq	8(%rax,%rcx), %r14
+	movq	%r14, %rbp
+	shrq	$2, %rbp
+	addq	%r14, %rbp
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r9
-	movq	$0, %r14
+	movq	$0, %rsi
+	movq	$0, %rbx
 	movq	$0, %rax
-	leaq	(%rcx,%r8), %rbp
-	cmpq	$10208, %rbp
+	leaq	(%rcx,%r10), %r13
+	cmpq	$10208, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$10
-	movq	$10208, %rbp
+	movq	$10208, %r13
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %r12
+	leaq	16(%rcx), %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$8
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$9:
-	movq	-16(%rdi,%r12), %rcx
-	movq	-8(%rdi,%r12), %r11
-	addq	%rcx, %r9
-	adcq	%r11, %r14
+	movq	-16(%r8,%rcx), %rdi
+	movq	-8(%r8,%rcx), %r9
+	addq	%rdi, %rsi
+	adcq	%r9, %rbx
 	adcq	$1, %rax
+	movq	%rax, %rdi
+	imulq	%rbp, %rdi
 	movq	%rax, %r11
-	imulq	%r13, %r11
-	movq	%rax, %rbx
-	imulq	%r10, %rbx
-	movq	%r10, %rax
-	mulq	%r9
-	movq	%rax, %rcx
-	addq	%rdx, %r11
-	movq	%r13, %rax
-	mulq	%r14
-	addq	%rax, %rcx
+	imulq	%r12, %r11
+	movq	%r12, %rax
+	mulq	%rsi
+	movq	%rax, %r9
+	addq	%rdx, %rdi
+	movq	%rbp, %rax
+	mulq	%rbx
+	addq	%rax, %r9
+	adcq	%rdx, %rdi
+	movq	%r14, %rax
+	mulq	%rsi
+	addq	%rax, %rdi
 	adcq	%rdx, %r11
-	movq	%rsi, %rax
-	mulq	%r9
-	addq	%rax, %r11
-	adcq	%rdx, %rbx
-	movq	%r10, %rax
-	mulq	%r14
-	addq	%rax, %r11
-	adcq	%rdx, %rbx
-	movq	%rbx, %r9
-	shrq	$2, %r9
-	leaq	(%r9,%r9,4), %r9
-	movq	%r11, %r14
-	movq	%rbx, %rax
+	movq	%r12, %rax
+	mulq	%rbx
+	addq	%rax, %rdi
+	adcq	%rdx, %r11
+	movq	%r11, %rsi
+	shrq	$2, %rsi
+	leaq	(%rsi,%rsi,4), %rsi
+	movq	%rdi, %rbx
+	movq	%r11, %rax
 	andq	$3, %rax
-	addq	%rcx, %r9
-	adcq	$0, %r14
+	addq	%r9, %rsi
+	adcq	$0, %rbx
 	adcq	$0, %rax
-	addq	$16, %r12
+	addq	$16, %rcx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$8:
-	cmpq	%rbp, %r12
+	cmpq	%r13, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$9
-	andq	$15, %r8
-	cmpq	$0, %r8
+	andq	$15, %r10
+	cmpq	$0, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$4
-	movq	%r12, %rdx
+	movq	%rcx, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r8, %rcx
+	movq	%r10, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r11
-	shlq	%cl, %r11
-	movq	%r11, %rcx
-	decq	%rcx
-	andq	$8, %r8
-	cmpq	$0, %r8
+	movq	$1, %rdi
+	shlq	%cl, %rdi
+	movq	%rdi, %r9
+	decq	%r9
+	andq	$8, %r10
+	cmpq	$0, %r10
 	je  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$5
-	movq	(%rdi,%rdx), %r8
-	andq	8(%rdi,%rdx), %rcx
-	leaq	(%rcx,%r11), %rcx
+	movq	(%r8,%rdx), %rcx
+	andq	8(%r8,%rdx), %r9
+	leaq	(%r9,%rdi), %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$6
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$5:
-	andq	(%rdi,%rdx), %rcx
-	leaq	(%rcx,%r11), %r8
-	movq	$0, %rcx
+	andq	(%r8,%rdx), %r9
+	leaq	(%r9,%rdi), %rcx
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$6:
-	addq	%r8, %r9
-	adcq	%rcx, %r14
+	addq	%rcx, %rsi
+	adcq	%rdi, %rbx
 	adcq	$0, %rax
+	movq	%rax, %r9
+	imulq	%rbp, %r9
 	movq	%rax, %rdi
-	imulq	%r13, %rdi
-	movq	%rax, %r11
-	imulq	%r10, %r11
-	movq	%r10, %rax
-	mulq	%r9
+	imulq	%r12, %rdi
+	movq	%r12, %rax
+	mulq	%rsi
 	movq	%rax, %rcx
-	addq	%rdx, %rdi
-	movq	%r13, %rax
-	mulq	%r14
+	addq	%rdx, %r9
+	movq	%rbp, %rax
+	mulq	%rbx
 	addq	%rax, %rcx
+	adcq	%rdx, %r9
+	movq	%r14, %rax
+	mulq	%rsi
+	addq	%rax, %r9
 	adcq	%rdx, %rdi
-	movq	%rsi, %rax
-	mulq	%r9
-	addq	%rax, %rdi
-	adcq	%rdx, %r11
-	movq	%r10, %rax
-	mulq	%r14
-	addq	%rax, %rdi
-	adcq	%rdx, %r11
-	movq	%r11, %r9
-	shrq	$2, %r9
-	leaq	(%r9,%r9,4), %r9
-	movq	%rdi, %r14
-	movq	%r11, %rax
+	movq	%r12, %rax
+	mulq	%rbx
+	addq	%rax, %r9
+	adcq	%rdx, %rdi
+	movq	%rdi, %rsi
+	shrq	$2, %rsi
+	leaq	(%rsi,%rsi,4), %rsi
+	movq	%r9, %rbx
+	movq	%rdi, %rax
 	andq	$3, %rax
-	addq	%rcx, %r9
-	adcq	$0, %r14
+	addq	%rcx, %rsi
+	adcq	$0, %rbx
 	adcq	$0, %rax
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
-	movq	%r9, %r11
-	movq	%r14, %rsi
-	addq	$5, %r11
-	adcq	$0, %rsi
+	movq	%rsi, %rdi
+	movq	%rbx, %r9
+	addq	$5, %rdi
+	adcq	$0, %r9
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r9, %r11
+	cmovb	%rsi, %rdi
 	cmpq	$4, %rax
-	cmovb	%r14, %rsi
-	addq	%rdx, %r11
-	adcq	%rcx, %rsi
-	movq	48(%rsp), %r9
-	movq	56(%rsp), %rdx
+	cmovb	%rbx, %r9
+	addq	%rdx, %rdi
+	adcq	%rcx, %r9
+	movq	48(%rsp), %rsi
+	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rdi
-	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r10
-	movq	40(%rsp), %r8
+	movq	16(%rsp), %r8
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %rdx
+	movq	40(%rsp), %r10
 	lfence
-	movq	$0, %rbx
-	movq	%r9, %rbx
-	imulq	$2, %rbx, %rbx
-	movq	%r11, (%rdx,%rbx,8)
-	movq	%rsi, 8(%rdx,%rbx,8)
-	incq	%r9
+	movq	$0, %r11
+	movq	%rsi, %r11
+	imulq	$2, %r11, %r11
+	movq	%rdi, (%rcx,%r11,8)
+	movq	%r9, 8(%rcx,%r11,8)
+	incq	%rsi
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$2:
-	cmpq	%rcx, %r9
+	cmpq	%rbp, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$3
 	ret
 	.data
@@ -14192,6 +14606,18 @@ glob_data:
 G$mctiny460896_240_37_3_handler_avx2__FIRST_BIT:
 	.byte	  0,   0,   0,   0,  32,   0,   0,   0,  64,   0,   0,   0,  96,   0,   0,   0
 	.byte	128,   0,   0,   0, 160,   0,   0,   0, 192,   0,   0,   0, 224,   0,   0,   0
+G$word:
+	.byte	  5,   0,   0,   0,   0,   0,   0,   0
+G$word$1:
+	.byte	  0,   0,   0,   1,   0,   0,   0,   0
+G$word$2:
+	.byte	  1,   0,   0,   0,   0,   0,   0,   0
+G$word$3:
+	.byte	252, 255, 255,  15, 252, 255, 255,  15
+G$word$4:
+	.byte	255, 255, 255,  15, 252, 255, 255,  15
+G$word$5:
+	.byte	255, 255, 255,   3,   0,   0,   0,   0
 G$mctiny460896_240_37_3_handler_avx2__ROUND_CONSTANTS:
 	.byte	  1,   0,   0,   0,   0,   0,   0,   0, 130, 128,   0,   0,   0,   0,   0,   0
 	.byte	138, 128,   0,   0,   0,   0,   0, 128,   0, 128,   0, 128,   0,   0,   0, 128

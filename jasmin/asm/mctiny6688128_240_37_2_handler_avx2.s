@@ -54,14 +54,14 @@ mctiny6688128_240_37_2_handler_avx2__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	64(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$932:
 	movq	8(%rsp), %rax
@@ -111,23 +111,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$932:
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$838:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$931
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$931:
-	movl	%edx, 64(%rsp)
+	movl	%esi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %r11
+	cmpq	$464, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$929
-	cmpq	$470, %r11
+	cmpq	$470, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$929
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$930:
@@ -142,28 +142,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$929:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$928:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$927:
 	movl	%edi, 64(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r10
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$926:
 	movl	%edi, 64(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r10
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
@@ -183,23 +183,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$925:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$924:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	92(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$923:
 	movl	$0, 92(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$918
 Lmctiny6688128_240_37_2_handler_avx2__handle$919:
-	movq	%rcx, 8(%rsp)
+	movq	%rax, 8(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -227,13 +227,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$922:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$921:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$920:
@@ -242,12 +242,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$920:
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %rcx
+	movq	8(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$918:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$919
 	movl	92(%rsp), %ecx
 	notl	%ecx
@@ -256,10 +256,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$918:
 	movl	$0, 100(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$913
 Lmctiny6688128_240_37_2_handler_avx2__handle$914:
-	movq	%rcx, 8(%rsp)
+	movq	%rax, 8(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -287,13 +287,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$917:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$916:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$915:
@@ -302,12 +302,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$915:
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	8(%rsp), %rcx
+	movq	8(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$913:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$914
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
@@ -331,14 +331,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$912:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$911:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	100(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$910:
 	movq	$2752, %r8
@@ -359,19 +359,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$909:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$908:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	100(%rsp), %r9d
+	movq	$96, %rdx
+	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$907:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$906:
@@ -434,37 +434,37 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$902:
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	64(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	64(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$901:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$900:
 	movq	$343, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$899:
 	movq	$3200, %r8
@@ -476,44 +476,44 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$899:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$898:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$897:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$896
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$896:
-	movl	%edx, 100(%rsp)
+	movl	%esi, 100(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r9
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %rdx
 	movl	100(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$895:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$96, %r11
-	movl	100(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$96, %rdx
+	movl	100(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$894:
@@ -525,41 +525,41 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$894:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$893:
-	movq	$207, %r13
+	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$892:
 	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r9
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %rdx
 	movl	68(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$891:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$512, %r11
-	movl	68(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$512, %rdx
+	movl	68(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$890:
@@ -572,34 +572,34 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$890:
 Lmctiny6688128_240_37_2_handler_avx2__handle$889:
 	leaq	2424(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r9
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	68(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$888:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %r11
-	movl	68(%rsp), %r9d
+	movq	$837, %rdx
+	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$887:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r9
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	68(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	68(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$886:
 	movq	$2117, %r8
@@ -620,11 +620,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$885:
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$884:
-	movq	$3488, %rcx
+	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1045, %r11
-	movl	68(%rsp), %r9d
+	movq	$1045, %rdx
+	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$883:
@@ -639,21 +639,21 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$883:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$882:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	68(%rsp), %r10d
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$769, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$881:
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$867
 Lmctiny6688128_240_37_2_handler_avx2__handle$868:
-	movq	%rcx, 16(%rsp)
+	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
@@ -700,11 +700,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$879:
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$878:
-	movq	$3424, %rcx
+	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	96(%rsp), %r9d
+	movq	$86, %rdx
+	movl	96(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$877:
@@ -712,10 +712,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$877:
 	movl	$0, 96(%rsp)
 	movl	$0, 64(%rsp)
 	movq	$32, 8(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$872
 Lmctiny6688128_240_37_2_handler_avx2__handle$873:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -743,13 +743,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$876:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$875:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$326, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$874:
@@ -758,55 +758,55 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$874:
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$872:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$873
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$871:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	64(%rsp), %r10d
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$4, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$870:
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny6688128_240_37_2_handler_avx2__handle$869:
-	movq	16(%rsp), %rcx
+	movq	16(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$867:
-	cmpq	$32, %rcx
+	cmpq	$32, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$868
 	movq	(%rsp), %rax
-	movq	$1280, %r9
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7310222235790369401, %rsi
-	movq	$7307970479026434931, %rdi
-	movq	$121, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$7310222235790369401, %rdi
+	movq	$7307970479026434931, %r9
+	movq	$121, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$866:
 	movq	$1312, %r8
@@ -899,11 +899,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$857:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$856:
-	movq	$3488, %rcx
+	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$486, %r11
-	movl	84(%rsp), %r9d
+	movq	$486, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$855:
@@ -940,17 +940,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$852:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$851:
 	movq	$32, 16(%rsp)
-	movq	$1312, %rcx
+	movq	$1312, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$850:
@@ -1018,16 +1018,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$844:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$843:
-	movq	$1240, %rcx
+	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$842:
@@ -1046,12 +1046,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$839:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$777:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %r11
+	cmpq	$329, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$836
-	cmpq	$329, %r11
+	cmpq	$329, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$836
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$837:
@@ -1066,43 +1066,43 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$836:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$835:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$834:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r10
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$833:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r9
+	movq	$255, %r10
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$832:
 	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %edx
+	movl	88(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$831
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$831:
-	movl	%edx, 88(%rsp)
+	movl	%esi, 88(%rsp)
 	movl	$0, 72(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -1117,23 +1117,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$831:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$830:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	96(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$829:
 	movl	$0, 96(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$824
 Lmctiny6688128_240_37_2_handler_avx2__handle$825:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -1161,13 +1161,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$828:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$827:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$826:
@@ -1176,12 +1176,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$826:
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$824:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$825
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -1190,10 +1190,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$824:
 	movl	$0, 76(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$819
 Lmctiny6688128_240_37_2_handler_avx2__handle$820:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -1221,13 +1221,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$823:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$822:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$821:
@@ -1236,12 +1236,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$821:
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$819:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$820
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -1265,14 +1265,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$818:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$817:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$816:
 	movq	$2752, %r8
@@ -1293,19 +1293,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$815:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$814:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	76(%rsp), %r9d
+	movq	$96, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$813:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$812:
@@ -1368,37 +1368,37 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$808:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$807:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	92(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$806:
 	movq	$208, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$805:
 	movq	$3200, %r8
@@ -1410,54 +1410,54 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$805:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$804:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$803:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$802:
-	movq	$207, %r13
+	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$256, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$801:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r9
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$800:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$512, %r11
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$512, %rdx
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$799:
@@ -1470,34 +1470,34 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$799:
 Lmctiny6688128_240_37_2_handler_avx2__handle$798:
 	leaq	2424(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r9
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$797:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %r11
-	movl	84(%rsp), %r9d
+	movq	$837, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$796:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r9
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	84(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$795:
 	movq	$2117, %r8
@@ -1518,11 +1518,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$794:
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$793:
-	movq	$3488, %rcx
+	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1045, %r11
-	movl	84(%rsp), %r9d
+	movq	$1045, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$792:
@@ -1559,17 +1559,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$789:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$788:
 	movq	$32, 8(%rsp)
-	movq	$1312, %rcx
+	movq	$1312, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$787:
@@ -1628,16 +1628,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$782:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$781:
-	movq	$1240, %rcx
+	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$780:
@@ -1655,12 +1655,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$778:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$765:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r11
+	cmpq	$792, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$775
-	cmpq	$792, %r11
+	cmpq	$792, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$775
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$776:
@@ -1675,42 +1675,42 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$775:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$774:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$773:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$772:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$771:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$770:
 	movq	$2752, %r8
@@ -1722,31 +1722,31 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$770:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$769:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r9d
+	movq	$64, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$768:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$767:
 Lmctiny6688128_240_37_2_handler_avx2__handle$766:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$722:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r11
+	cmpq	$792, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$763
-	cmpq	$792, %r11
+	cmpq	$792, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$763
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$764:
@@ -1761,28 +1761,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$763:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$762:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$761:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$760:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
@@ -1806,14 +1806,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$758:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$753
 Lmctiny6688128_240_37_2_handler_avx2__handle$752:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
-	movq	$0, %r8
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
+	movq	$521392562292, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$757:
 	movq	$2752, %r8
@@ -1834,11 +1834,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$756:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$755:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r9d
+	movq	$96, %rdx
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$754:
@@ -1855,14 +1855,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$753:
 Lmctiny6688128_240_37_2_handler_avx2__handle$751:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$750:
 	movq	$3200, %r8
@@ -1874,37 +1874,37 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$750:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$749:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1000, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$748:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edx
+	movl	88(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$747
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$747:
-	movl	%edx, 72(%rsp)
+	movl	%esi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$746:
 	movq	$2752, %r8
@@ -1916,25 +1916,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$746:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$745:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	72(%rsp), %r9d
+	movq	$64, %rdx
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$744:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	72(%rsp), %r9d
+	movl	72(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$743:
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$742:
@@ -1954,14 +1954,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$742:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r9
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8101729870300734073, %rsi
-	movq	$7307970448944885349, %rdi
-	movq	$121, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$8101729870300734073, %rdi
+	movq	$7307970448944885349, %r9
+	movq	$121, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$741:
 	movq	$1552, %r8
@@ -1991,11 +1991,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$739:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$738:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$368, %r11
-	movl	84(%rsp), %r9d
+	movq	$368, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$737:
@@ -2040,24 +2040,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$734:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$733:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$732:
 	movq	$64, 8(%rsp)
-	movq	$1344, %rcx
+	movq	$1344, %r8
 	movq	$2880, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$731:
@@ -2098,16 +2098,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$728:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$727:
-	movq	$1240, %rcx
+	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$726:
@@ -2126,12 +2126,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$723:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$682:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r11
+	cmpq	$792, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$720
-	cmpq	$792, %r11
+	cmpq	$792, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$720
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$721:
@@ -2146,28 +2146,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$720:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$719:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$718:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$717:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
@@ -2191,14 +2191,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$715:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$710
 Lmctiny6688128_240_37_2_handler_avx2__handle$709:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
-	movq	$0, %r8
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
+	movq	$521392562292, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$714:
 	movq	$2752, %r8
@@ -2219,11 +2219,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$713:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$712:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r9d
+	movq	$96, %rdx
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$711:
@@ -2240,14 +2240,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$710:
 Lmctiny6688128_240_37_2_handler_avx2__handle$708:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$707:
 	movq	$3200, %r8
@@ -2259,37 +2259,37 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$707:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$706:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1000, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$705:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edx
+	movl	88(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$704
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$704:
-	movl	%edx, 72(%rsp)
+	movl	%esi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$703:
 	movq	$2752, %r8
@@ -2301,25 +2301,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$703:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$702:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	72(%rsp), %r9d
+	movq	$64, %rdx
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$701:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	72(%rsp), %r9d
+	movl	72(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$700:
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$699:
@@ -2390,24 +2390,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$695:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$694:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$693:
 	movq	$64, 8(%rsp)
-	movq	$3104, %rcx
+	movq	$3104, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$692:
@@ -2457,16 +2457,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$688:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$687:
-	movq	$1240, %rcx
+	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$686:
@@ -2500,23 +2500,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$430:
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$588:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$681
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$681:
-	movl	%edx, 72(%rsp)
+	movl	%esi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %r11
+	cmpq	$464, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$679
-	cmpq	$470, %r11
+	cmpq	$470, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$679
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$680:
@@ -2531,28 +2531,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$679:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$678:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$677:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r10
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$676:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
@@ -2572,23 +2572,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$675:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$674:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	76(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$673:
 	movl	$0, 76(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$668
 Lmctiny6688128_240_37_2_handler_avx2__handle$669:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -2616,13 +2616,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$672:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$671:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	92(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	92(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$670:
@@ -2631,12 +2631,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$670:
 	movl	76(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$668:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$669
 	movl	76(%rsp), %ecx
 	notl	%ecx
@@ -2645,10 +2645,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$668:
 	movl	$0, 88(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$663
 Lmctiny6688128_240_37_2_handler_avx2__handle$664:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -2676,13 +2676,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$667:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$666:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$665:
@@ -2691,12 +2691,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$665:
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$663:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$664
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
@@ -2720,14 +2720,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$662:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$661:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$660:
 	movq	$2752, %r8
@@ -2748,19 +2748,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$659:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$658:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r9d
+	movq	$96, %rdx
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$657:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$656:
@@ -2823,37 +2823,37 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$652:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$651:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$650:
 	movq	$343, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$649:
 	movq	$3200, %r8
@@ -2865,44 +2865,44 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$649:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$648:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$647:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$646
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$646:
-	movl	%edx, 88(%rsp)
+	movl	%esi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r9
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %rdx
 	movl	88(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$645:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$96, %r11
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$96, %rdx
+	movl	88(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$644:
@@ -2914,41 +2914,41 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$644:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$643:
-	movq	$207, %r13
+	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$642:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r9
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %rdx
 	movl	88(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$641:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$512, %r11
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$512, %rdx
+	movl	88(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$640:
@@ -2961,34 +2961,34 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$640:
 Lmctiny6688128_240_37_2_handler_avx2__handle$639:
 	leaq	2424(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r9
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$638:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %r11
-	movl	88(%rsp), %r9d
+	movq	$837, %rdx
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$637:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r9
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	88(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$636:
 	movq	$2117, %r8
@@ -3009,11 +3009,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$635:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$634:
-	movq	$3488, %rcx
+	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1077, %r11
-	movl	88(%rsp), %r9d
+	movq	$1077, %rdx
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$633:
@@ -3028,21 +3028,21 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$633:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$632:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	88(%rsp), %r10d
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$769, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$631:
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$617
 Lmctiny6688128_240_37_2_handler_avx2__handle$618:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
@@ -3089,11 +3089,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$629:
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$628:
-	movq	$3424, %rcx
+	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	72(%rsp), %r9d
+	movq	$86, %rdx
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$627:
@@ -3101,10 +3101,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$627:
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$622
 Lmctiny6688128_240_37_2_handler_avx2__handle$623:
-	movq	%rcx, 40(%rsp)
+	movq	%rax, 40(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3132,13 +3132,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$626:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$625:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$326, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$624:
@@ -3147,55 +3147,55 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$624:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	40(%rsp), %rcx
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$622:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$623
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$621:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$4, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$620:
 	movl	84(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny6688128_240_37_2_handler_avx2__handle$619:
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$617:
-	cmpq	$32, %rcx
+	cmpq	$32, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$618
 	movq	(%rsp), %rax
-	movq	$1280, %r9
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7310222235790369401, %rsi
-	movq	$7307970479026434931, %rdi
-	movq	$121, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$7310222235790369401, %rdi
+	movq	$7307970479026434931, %r9
+	movq	$121, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$616:
 	movq	$1312, %r8
@@ -3288,11 +3288,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$607:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$606:
-	movq	$3488, %rcx
+	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$518, %r11
-	movl	84(%rsp), %r9d
+	movq	$518, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$605:
@@ -3329,17 +3329,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$602:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$601:
 	movq	$32, 24(%rsp)
-	movq	$1312, %rcx
+	movq	$1312, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$600:
@@ -3407,16 +3407,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$594:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$593:
-	movq	$1240, %rcx
+	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$592:
@@ -3435,12 +3435,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$589:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$527:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %r11
+	cmpq	$329, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$586
-	cmpq	$329, %r11
+	cmpq	$329, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$586
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$587:
@@ -3455,43 +3455,43 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$586:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$585:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$584:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r9
+	movq	$254, %r10
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$583:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r9
+	movq	$255, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$582:
 	movl	%edi, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$581
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$581:
-	movl	%edx, 80(%rsp)
+	movl	%esi, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -3506,23 +3506,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$581:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$580:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	88(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$579:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$574
 Lmctiny6688128_240_37_2_handler_avx2__handle$575:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -3550,13 +3550,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$578:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$577:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$576:
@@ -3565,12 +3565,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$576:
 	movl	88(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$574:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$575
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -3579,10 +3579,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$574:
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$569
 Lmctiny6688128_240_37_2_handler_avx2__handle$570:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3610,13 +3610,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$573:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$572:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$571:
@@ -3625,12 +3625,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$571:
 	movl	72(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$569:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$570
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -3654,14 +3654,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$568:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$567:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$566:
 	movq	$2752, %r8
@@ -3682,19 +3682,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$565:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$564:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	72(%rsp), %r9d
+	movq	$96, %rdx
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$563:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$562:
@@ -3757,37 +3757,37 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$558:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	76(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	76(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$557:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$556:
 	movq	$208, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$555:
 	movq	$3200, %r8
@@ -3799,54 +3799,54 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$555:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$554:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$553:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$552:
-	movq	$207, %r13
+	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$551:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r9
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$550:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$512, %r11
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$512, %rdx
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$549:
@@ -3859,34 +3859,34 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$549:
 Lmctiny6688128_240_37_2_handler_avx2__handle$548:
 	leaq	2424(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r9
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$547:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %r11
-	movl	84(%rsp), %r9d
+	movq	$837, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$546:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r9
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r11
-	movl	84(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	84(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$545:
 	movq	$2117, %r8
@@ -3907,11 +3907,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$544:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$543:
-	movq	$3488, %rcx
+	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1077, %r11
-	movl	84(%rsp), %r9d
+	movq	$1077, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$542:
@@ -3948,17 +3948,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$539:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$538:
 	movq	$32, 24(%rsp)
-	movq	$1312, %rcx
+	movq	$1312, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$537:
@@ -4017,16 +4017,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$532:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$531:
-	movq	$1240, %rcx
+	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$530:
@@ -4044,12 +4044,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$528:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$515:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r11
+	cmpq	$824, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$525
-	cmpq	$824, %r11
+	cmpq	$824, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$525
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$526:
@@ -4064,42 +4064,42 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$525:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$524:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$523:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$522:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$521:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$520:
 	movq	$2752, %r8
@@ -4111,31 +4111,31 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$520:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$519:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r9d
+	movq	$64, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$518:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$517:
 Lmctiny6688128_240_37_2_handler_avx2__handle$516:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$472:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r11
+	cmpq	$824, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$513
-	cmpq	$824, %r11
+	cmpq	$824, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$513
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$514:
@@ -4150,28 +4150,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$513:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$512:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$511:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$510:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
@@ -4195,14 +4195,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$508:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$503
 Lmctiny6688128_240_37_2_handler_avx2__handle$502:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
-	movq	$0, %r8
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
+	movq	$521392562292, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$507:
 	movq	$2752, %r8
@@ -4223,11 +4223,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$506:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$505:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r9d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$504:
@@ -4244,14 +4244,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$503:
 Lmctiny6688128_240_37_2_handler_avx2__handle$501:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$500:
 	movq	$3200, %r8
@@ -4263,37 +4263,37 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$500:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$499:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$968, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$498:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$497
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$497:
-	movl	%edx, 76(%rsp)
+	movl	%esi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$496:
 	movq	$2752, %r8
@@ -4305,25 +4305,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$496:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$495:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r9d
+	movq	$64, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$494:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	76(%rsp), %r9d
+	movl	76(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$493:
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$492:
@@ -4343,14 +4343,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$492:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r9
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8101729870300734073, %rsi
-	movq	$7307970448944885349, %rdi
-	movq	$121, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$8101729870300734073, %rdi
+	movq	$7307970448944885349, %r9
+	movq	$121, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$491:
 	movq	$1584, %r8
@@ -4380,11 +4380,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$489:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$488:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$400, %r11
-	movl	84(%rsp), %r9d
+	movq	$400, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$487:
@@ -4429,24 +4429,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$484:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$483:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$482:
 	movq	$64, 24(%rsp)
-	movq	$1344, %rcx
+	movq	$1344, %r8
 	movq	$2880, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$481:
@@ -4487,16 +4487,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$478:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$477:
-	movq	$1240, %rcx
+	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$476:
@@ -4515,12 +4515,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$473:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$432:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r11
+	cmpq	$824, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$470
-	cmpq	$824, %r11
+	cmpq	$824, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$470
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$471:
@@ -4535,28 +4535,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$470:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$469:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$468:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$467:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
@@ -4580,14 +4580,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$465:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$460
 Lmctiny6688128_240_37_2_handler_avx2__handle$459:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
-	movq	$0, %r8
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
+	movq	$521392562292, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$464:
 	movq	$2752, %r8
@@ -4608,11 +4608,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$463:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$462:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r9d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$461:
@@ -4629,14 +4629,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$460:
 Lmctiny6688128_240_37_2_handler_avx2__handle$458:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$457:
 	movq	$3200, %r8
@@ -4648,37 +4648,37 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$457:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$456:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$968, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$455:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$454
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$454:
-	movl	%edx, 76(%rsp)
+	movl	%esi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$453:
 	movq	$2752, %r8
@@ -4690,25 +4690,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$453:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$452:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r9d
+	movq	$64, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$451:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rdx
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	76(%rsp), %r9d
+	movl	76(%rsp), %edi
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$450:
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$449:
@@ -4779,24 +4779,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$445:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$444:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$443:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rcx
+	movq	$3104, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$442:
@@ -4846,16 +4846,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$438:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$437:
-	movq	$1240, %rcx
+	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$436:
@@ -4874,23 +4874,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$433:
 Lmctiny6688128_240_37_2_handler_avx2__handle$431:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$363:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$429
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$429:
-	movl	%edx, 88(%rsp)
+	movl	%esi, 88(%rsp)
 	movl	88(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r11
+	cmpq	$1209, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$427
-	cmpq	$1215, %r11
+	cmpq	$1215, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$427
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$428:
@@ -4905,28 +4905,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$427:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$426:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$425:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$424:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r9
+	movq	$3, %r10
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
@@ -4946,23 +4946,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$423:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$422:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$421:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$416
 Lmctiny6688128_240_37_2_handler_avx2__handle$417:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -4990,13 +4990,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$420:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$419:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$418:
@@ -5005,12 +5005,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$418:
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$416:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$417
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -5019,10 +5019,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$416:
 	movl	$0, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$411
 Lmctiny6688128_240_37_2_handler_avx2__handle$412:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -5050,13 +5050,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$415:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$414:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$413:
@@ -5065,12 +5065,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$413:
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$411:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$412
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -5094,14 +5094,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$410:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$409:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$408:
 	movq	$2752, %r8
@@ -5122,19 +5122,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$407:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$406:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r9d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$405:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$404:
@@ -5197,37 +5197,37 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$400:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	88(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	88(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$399:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$398:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$397:
 	movq	$3200, %r8
@@ -5239,44 +5239,44 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$397:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$396:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$395:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$394
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$394:
-	movl	%edx, 80(%rsp)
+	movl	%esi, 80(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r9
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %rdx
 	movl	80(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$393:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$96, %r11
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$96, %rdx
+	movl	80(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$392:
@@ -5315,24 +5315,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$390:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$389:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$388:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rcx
+	movq	$3104, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$387:
@@ -5350,30 +5350,30 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$387:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$386:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7306000111139709561, %rsi
-	movq	$499985379184, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$7306000111139709561, %rdi
+	movq	$499985379184, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$385:
-	movq	$2752, %rcx
+	movq	$2752, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %r11
-	movl	84(%rsp), %r9d
+	movq	$1184, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$384:
 	leaq	248(%rsp), %rsp
-	movq	$2784, %rcx
+	movq	$2784, %r8
 	movq	$0, %rsi
 	movq	(%rsp), %rax
-	movq	$1088, %r11
-	movl	84(%rsp), %r9d
+	movq	$1088, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$383:
@@ -5387,11 +5387,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$383:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$382:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$128, %r11
-	movl	84(%rsp), %r9d
+	movq	$128, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$381:
@@ -5423,11 +5423,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$379:
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$378:
-	movq	$3424, %rcx
+	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	84(%rsp), %r9d
+	movq	$86, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$377:
@@ -5460,24 +5460,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$375:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$374:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$769, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$373:
 	movq	$32, 24(%rsp)
-	movq	$1415, %rcx
+	movq	$1415, %r8
 	movq	$2880, %rsi
 	movq	$3424, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$372:
@@ -5518,16 +5518,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$369:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$368:
-	movq	$1240, %rcx
+	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$367:
@@ -5545,23 +5545,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$365:
 Lmctiny6688128_240_37_2_handler_avx2__handle$364:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$317:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$362
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$362:
-	movl	%edx, 72(%rsp)
+	movl	%esi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %r11
+	cmpq	$1224, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$360
-	cmpq	$1230, %r11
+	cmpq	$1230, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$360
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$361:
@@ -5576,28 +5576,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$360:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$359:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$358:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$357:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
@@ -5617,23 +5617,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$356:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$355:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$354:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$349
 Lmctiny6688128_240_37_2_handler_avx2__handle$350:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -5661,13 +5661,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$353:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$352:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	76(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$351:
@@ -5676,12 +5676,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$351:
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$349:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$350
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -5690,10 +5690,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$349:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$344
 Lmctiny6688128_240_37_2_handler_avx2__handle$345:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -5721,13 +5721,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$348:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$347:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$346:
@@ -5736,12 +5736,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$346:
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$344:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$345
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
@@ -5765,14 +5765,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$343:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$342:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$341:
 	movq	$2752, %r8
@@ -5793,19 +5793,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$340:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$339:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	88(%rsp), %r9d
+	movq	$96, %rdx
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$338:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$337:
@@ -5868,37 +5868,37 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$333:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$332:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	92(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$331:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$330:
 	movq	$3200, %r8
@@ -5910,44 +5910,44 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$330:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$329:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$328:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$327
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$327:
-	movl	%edx, 88(%rsp)
+	movl	%esi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r9
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %rdx
 	movl	88(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$326:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$96, %r11
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$96, %rdx
+	movl	88(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$325:
@@ -5982,16 +5982,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$323:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$322:
-	movq	$1240, %rcx
+	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$321:
@@ -6009,23 +6009,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$319:
 Lmctiny6688128_240_37_2_handler_avx2__handle$318:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$271:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$316
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$316:
-	movl	%edx, 80(%rsp)
+	movl	%esi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r11
+	cmpq	$1209, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$314
-	cmpq	$1215, %r11
+	cmpq	$1215, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$314
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$315:
@@ -6040,28 +6040,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$314:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$313:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$312:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$311:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
@@ -6077,23 +6077,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$310:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$309:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$308:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$303
 Lmctiny6688128_240_37_2_handler_avx2__handle$304:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -6121,13 +6121,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$307:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$306:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$305:
@@ -6136,33 +6136,33 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$305:
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$303:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$304
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	80(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	80(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$302:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$301:
 	movq	$3264, %r8
@@ -6176,14 +6176,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$301:
 Lmctiny6688128_240_37_2_handler_avx2__handle$300:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$299:
 	movq	$3200, %r8
@@ -6195,13 +6195,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$299:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$298:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$297:
@@ -6214,14 +6214,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$297:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r9
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7021147434708525689, %rsi
-	movq	$8747515638372985699, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$7021147434708525689, %rdi
+	movq	$8747515638372985699, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$296:
 	movq	$1312, %r8
@@ -6251,24 +6251,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$294:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$293:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %r11
-	movl	84(%rsp), %r9d
+	movq	$1184, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$292:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$291:
 	movq	$2752, %r8
@@ -6289,11 +6289,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$290:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$289:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	84(%rsp), %r9d
+	movq	$96, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$288:
@@ -6350,24 +6350,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$284:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$283:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$282:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rcx
+	movq	$3104, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$281:
@@ -6417,16 +6417,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$277:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$276:
-	movq	$1240, %rcx
+	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$275:
@@ -6446,14 +6446,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$272:
 Lmctiny6688128_240_37_2_handler_avx2__handle$247:
 	movq	$16, 24(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r11
+	cmpq	$168, %rdx
 	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$270
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$270:
-	cmpq	$1232, %r11
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$269
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$269:
@@ -6467,28 +6467,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$269:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$268:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$267:
 	movl	%edi, 100(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$266:
 	movl	%edi, 100(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r9
+	movq	$5, %r10
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
@@ -6504,23 +6504,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$265:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$264:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
-	movq	$65279, %rdx
-	movq	$0, %rsi
+	movq	$65279, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$263:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$258
 Lmctiny6688128_240_37_2_handler_avx2__handle$259:
-	movq	%rcx, 40(%rsp)
+	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -6548,13 +6548,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$262:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$261:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$260:
@@ -6563,44 +6563,44 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$260:
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	40(%rsp), %rcx
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$258:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$259
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$257:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$256:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$7935463968216413029, %rsi
-	movq	$6647137, %rdi
-	movq	$0, %r8
+	movq	$8295764028739052397, %rsi
+	movq	$7935463968216413029, %rdi
+	movq	$6647137, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$255:
 	movq	$2752, %r8
@@ -6612,11 +6612,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$255:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$254:
-	movq	$3232, %rcx
+	movq	$3232, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	80(%rsp), %r9d
+	movq	$64, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$253:
@@ -6631,23 +6631,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$253:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$252:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$251:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$250:
@@ -6667,14 +6667,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$248:
 Lmctiny6688128_240_37_2_handler_avx2__handle$223:
 	movq	$16, 24(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r11
+	cmpq	$168, %rdx
 	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$246
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$246:
-	cmpq	$1232, %r11
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$245
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$245:
@@ -6688,28 +6688,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$245:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$244:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$243:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$242:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r9
+	movq	$4, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
@@ -6725,23 +6725,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$241:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$240:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
-	movq	$65535, %rdx
-	movq	$0, %rsi
+	movq	$65535, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$239:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$234
 Lmctiny6688128_240_37_2_handler_avx2__handle$235:
-	movq	%rcx, 40(%rsp)
+	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -6769,13 +6769,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$238:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$237:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	32(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$236:
@@ -6784,44 +6784,44 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$236:
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	40(%rsp), %rcx
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$234:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$235
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$233:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$232:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	100(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$7935463968216413029, %rsi
-	movq	$6647137, %rdi
-	movq	$0, %r8
+	movq	$8295764028739052397, %rsi
+	movq	$7935463968216413029, %rdi
+	movq	$6647137, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$231:
 	movq	$2752, %r8
@@ -6833,11 +6833,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$231:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$230:
-	movq	$3232, %rcx
+	movq	$3232, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	100(%rsp), %r9d
+	movq	$64, %rdx
+	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$229:
@@ -6852,23 +6852,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$229:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$228:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$227:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$226:
@@ -6887,26 +6887,26 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$224:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$213:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %r11
+	cmpq	$0, %rdx
 	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$222
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$222:
-	cmpq	$1179, %r11
+	cmpq	$1179, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$221
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$221:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %r11
+	cmpq	$1179, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$220
-	movq	$1179, %r11
+	movq	$1179, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__handle$220:
-	movq	%r11, 24(%rsp)
+	movq	%rdx, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -6917,23 +6917,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$220:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$219:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1537, %rdx
-	movq	$0, %rsi
+	movq	$1537, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$218:
-	movq	$1227, %rcx
+	movq	$1227, %r8
 	movq	$1280, %rsi
 	movq	$3520, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$217:
@@ -6960,14 +6960,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$214:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$201:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	64(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$8295751938406052709, %rsi
-	movq	$7366004, %rdi
-	movq	$0, %r8
+	movq	$8295764028739052397, %rsi
+	movq	$8295751938406052709, %rdi
+	movq	$7366004, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$212:
 	movq	$2752, %r8
@@ -6988,11 +6988,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$211:
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$210:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	64(%rsp), %r9d
+	movq	$86, %rdx
+	movl	64(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$209:
@@ -7019,14 +7019,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$208:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$207:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	64(%rsp), %r10d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$206:
 	movq	$3040, %r8
@@ -7039,13 +7039,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$206:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$205:
 	movq	$64, 24(%rsp)
-	movq	$3126, %rcx
+	movq	$3126, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	64(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	64(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$204:
@@ -7069,61 +7069,61 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$202:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$176:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r11
+	cmpq	$168, %rdx
 	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$200
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$200:
-	cmpq	$1232, %r11
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$199
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$199:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r11
+	cmpq	$168, %rdx
 	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$198
-	movq	$168, %r11
+	movq	$168, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__handle$198:
-	cmpq	$1232, %r11
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$197
-	movq	$1232, %r11
+	movq	$1232, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__handle$197:
-	addq	$-143, %r11
-	movq	%r11, 24(%rsp)
-	addq	$-25, %r11
-	movq	%r11, 32(%rsp)
+	addq	$-143, %rdx
+	movq	%rdx, 24(%rsp)
+	addq	$-25, %rdx
+	movq	%rdx, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$6, %rdx
-	movq	$0, %rsi
+	movq	$6, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$196:
-	movq	$2912, %r10
+	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r11
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$195:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$7, %rdx
-	movq	$0, %rsi
+	movq	$7, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$194:
 	movq	$2560, %r8
@@ -7136,14 +7136,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$194:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$193:
 	movq	(%rsp), %rax
-	movq	$1280, %r9
+	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$8223694344368124773, %rsi
-	movq	$128038972256613, %rdi
-	movq	$0, %r8
+	movq	$8295764028739052397, %rsi
+	movq	$8223694344368124773, %rdi
+	movq	$128038972256613, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$192:
 	movq	$1312, %r8
@@ -7173,11 +7173,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$190:
 	movq	$103, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$189:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$199, %r11
-	movl	72(%rsp), %r9d
+	movq	$199, %rdx
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$188:
@@ -7191,51 +7191,51 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$188:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$187:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1137, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$186:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
-	movq	$0, %r13
+	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$185:
 	movl	%edi, 100(%rsp)
-	movq	$1, %r13
+	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	32(%rsp), %rsi
 	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$184:
 	movl	%edi, 100(%rsp)
-	movq	$0, %r13
+	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$183:
 	movl	%edi, 72(%rsp)
-	movq	$1, %r13
+	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	24(%rsp), %rsi
 	incq	%rsi
 	movl	72(%rsp), %ecx
@@ -7246,14 +7246,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$182:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$8223694344368124773, %rsi
-	movq	$2037149797, %rdi
-	movq	$0, %r8
+	movq	$8295764028739052397, %rsi
+	movq	$8223694344368124773, %rdi
+	movq	$2037149797, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$181:
 	movq	$2752, %r8
@@ -7274,11 +7274,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$180:
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$179:
-	movq	$3520, %rcx
+	movq	$3520, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r11
-	movl	84(%rsp), %r9d
+	movq	$86, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$178:
@@ -7287,14 +7287,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$177:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$159:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r11
+	cmpq	$168, %rdx
 	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$175
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$175:
-	cmpq	$1232, %r11
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$174
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$174:
@@ -7308,28 +7308,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$174:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$173:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$172:
 	movl	%edi, 100(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$171:
 	movl	%edi, 100(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r9
+	movq	$6, %r10
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
@@ -7345,23 +7345,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$170:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$169:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$168:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$163
 Lmctiny6688128_240_37_2_handler_avx2__handle$164:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -7389,13 +7389,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$167:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$166:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	80(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$165:
@@ -7404,45 +7404,45 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$165:
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$163:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$164
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	100(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$162:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$161:
 Lmctiny6688128_240_37_2_handler_avx2__handle$160:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$71:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %r11
+	cmpq	$1045, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$157
-	cmpq	$1045, %r11
+	cmpq	$1045, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$157
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$158:
@@ -7457,53 +7457,53 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$157:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$156:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$155:
 	movl	%edi, 96(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$46, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$154:
 	movl	%edi, 96(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r9
+	movq	$96, %r10
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$153:
 	movl	%edi, 96(%rsp)
-	movl	96(%rsp), %edx
+	movl	96(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$152
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$152:
-	movl	%edx, 76(%rsp)
-	movl	96(%rsp), %edx
+	movl	%esi, 76(%rsp)
+	movl	96(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$151
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$151:
-	movl	%edx, 96(%rsp)
+	movl	%esi, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7517,23 +7517,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$151:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$150:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$149:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$144
 Lmctiny6688128_240_37_2_handler_avx2__handle$145:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -7561,13 +7561,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$148:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$147:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	88(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$146:
@@ -7576,12 +7576,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$146:
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$144:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$145
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -7590,10 +7590,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$144:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$139
 Lmctiny6688128_240_37_2_handler_avx2__handle$140:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -7621,13 +7621,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$143:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$142:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$141:
@@ -7636,12 +7636,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$141:
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$139:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$140
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -7665,14 +7665,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$138:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$137:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$136:
 	movq	$2752, %r8
@@ -7693,19 +7693,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$135:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$134:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	80(%rsp), %r9d
+	movq	$96, %rdx
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$133:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$132:
@@ -7768,37 +7768,37 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	96(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$127:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$126:
 	movq	$924, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$125:
 	movq	$3200, %r8
@@ -7810,32 +7810,32 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$125:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$124:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	72(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$123:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$44, %r9
+	movq	$44, %r10
 	movq	$212, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$122:
 	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$89
 Lmctiny6688128_240_37_2_handler_avx2__handle$90:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
@@ -7890,11 +7890,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$120:
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$119:
-	movq	$3424, %rcx
+	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r9d
+	movq	$64, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$118:
@@ -7935,11 +7935,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$116:
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$115:
-	movq	$3424, %rcx
+	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	76(%rsp), %r9d
+	movq	$64, %rdx
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$114:
@@ -7981,7 +7981,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$109:
 	movq	$2, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	76(%rsp), %r9d
+	movl	76(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$108:
 	movq	$3223, %r8
@@ -7989,7 +7989,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$108:
 	movq	$0, %rcx
 	movq	$64, %rbx
 	movq	$1, %rdx
-	movl	76(%rsp), %r9d
+	movl	76(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$107:
 	movq	$0, %rdx
@@ -8016,10 +8016,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$106:
 	movl	$0, 92(%rsp)
 	movl	$0, 88(%rsp)
 	movq	$5, 48(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$101
 Lmctiny6688128_240_37_2_handler_avx2__handle$102:
-	movq	%rcx, 56(%rsp)
+	movq	%rax, 56(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -8047,13 +8047,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$105:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$104:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2725, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	48(%rsp), %r11
-	subq	%r11, %rsi
-	movl	104(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	48(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$103:
@@ -8062,12 +8062,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$103:
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	56(%rsp), %rcx
+	movq	56(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$101:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$102
 	movq	24(%rsp), %rsi
 	imulq	$3936, %rsi, %r8
@@ -8089,7 +8089,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$100:
 	movq	$1, %rcx
 	movq	$2, %rbx
 	movq	$0, %rdx
-	movl	76(%rsp), %r9d
+	movl	76(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$99:
 	movl	92(%rsp), %ecx
@@ -8101,40 +8101,44 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$99:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$94
-	movl	%ecx, %edx
-	negl	%edx
-	andl	%ecx, %edx
-	andl	88(%rsp), %edx
-	cmpl	$0, %edx
+	movl	%ecx, %esi
+	negl	%esi
+	andl	%ecx, %esi
+	andl	88(%rsp), %esi
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %esi
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$95
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	96(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	96(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$98:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$96
 Lmctiny6688128_240_37_2_handler_avx2__handle$95:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$4, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$97:
 Lmctiny6688128_240_37_2_handler_avx2__handle$96:
 	movl	$0, 96(%rsp)
 Lmctiny6688128_240_37_2_handler_avx2__handle$94:
 	movq	40(%rsp), %rdx
+	lfence
+	movq	$0, %rax
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -8146,37 +8150,37 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$92:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny6688128_240_37_2_handler_avx2__handle$91:
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$89:
-	cmpq	$32, %rcx
+	cmpq	$32, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$90
 	movq	(%rsp), %rax
-	movq	$3200, %r9
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$88:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$512, %r11
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$512, %rdx
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$87:
 	leaq	632(%rsp), %rsp
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$44, %r9
+	movq	$44, %r10
 	movq	$212, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
@@ -8218,24 +8222,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$83:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$82:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$81:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rcx
+	movq	$3104, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$80:
@@ -8285,16 +8289,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$76:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$75:
-	movq	$1240, %rcx
+	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$74:
@@ -8312,12 +8316,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$72:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r11
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %r11
+	cmpq	$1231, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$69
-	cmpq	$1231, %r11
+	cmpq	$1231, %rdx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$69
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$70:
@@ -8332,37 +8336,37 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$69:
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$68:
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$67:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %r13
+	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	$90, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$66:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %r13
+	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r9
+	movq	$64, %r10
 	movq	$21, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$65:
 	movl	%edi, 72(%rsp)
-	movq	$2583, %r10
+	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %r11
+	movq	$103, %rdx
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8373,26 +8377,26 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$64:
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$63
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$63:
-	movl	%edx, 84(%rsp)
-	movl	80(%rsp), %edx
+	movl	%esi, 84(%rsp)
+	movl	80(%rsp), %esi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$62
-	movl	$0, %edx
+	movl	$0, %esi
 Lmctiny6688128_240_37_2_handler_avx2__handle$62:
-	movl	%edx, 80(%rsp)
+	movl	%esi, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -8406,23 +8410,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$62:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$61:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	88(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$60:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$55
 Lmctiny6688128_240_37_2_handler_avx2__handle$56:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
@@ -8450,13 +8454,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$59:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$58:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	96(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$57:
@@ -8465,12 +8469,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$57:
 	movl	88(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$55:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$56
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -8479,10 +8483,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$55:
 	movl	$0, 84(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$50
 Lmctiny6688128_240_37_2_handler_avx2__handle$51:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -8510,13 +8514,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$54:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$53:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	100(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$52:
@@ -8525,12 +8529,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$52:
 	movl	84(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__handle$50:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$51
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
@@ -8554,14 +8558,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$49:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$48:
 	movq	(%rsp), %rax
-	movq	$2720, %r9
+	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r11
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
-	movq	$0, %r8
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$47:
 	movq	$2752, %r8
@@ -8582,19 +8586,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$46:
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$45:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r11
-	movl	84(%rsp), %r9d
+	movq	$96, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$44:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r11
+	movq	$22, %rdx
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$43:
@@ -8681,24 +8685,24 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$37:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$36:
 	movq	(%rsp), %rax
-	movq	$3222, %r9
+	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r11
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rcx
+	movq	$3104, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$34:
@@ -8742,31 +8746,31 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$31:
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$30:
-	movq	$3424, %rcx
+	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r11
-	movl	84(%rsp), %r9d
+	movq	$64, %rdx
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$3200, %r9
+	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r11
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$28:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$512, %r11
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rcx
+	movq	$512, %rdx
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$27:
@@ -8846,25 +8850,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$25:
 	movq	$3264, %r8
@@ -8903,10 +8907,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$22:
 	movq	$512, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$21:
-	movq	$2687, %r10
+	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8937,14 +8941,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$19:
 Lmctiny6688128_240_37_2_handler_avx2__handle$18:
 	movq	$1110, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r9
+	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r11
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$17:
 	movq	$3200, %r8
@@ -8956,13 +8960,13 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$17:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$16:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rsi
-	movl	84(%rsp), %ebx
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	84(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$15:
@@ -9006,17 +9010,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$11:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$10:
 	movq	$5, 24(%rsp)
-	movq	$1366, %rcx
+	movq	$1366, %r8
 	movq	$2880, %rsi
 	movq	$3424, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$9:
@@ -9057,16 +9061,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$6:
 	movq	$1, %rcx
 	movq	$1, %rbx
 	movq	$0, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r10d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$5:
-	movq	$1240, %rcx
+	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r11
-	subq	%r11, %rcx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$4:
@@ -9323,21 +9327,21 @@ Lmctiny6688128_240_37_2_handler_avx2__assemble_lanes$17:
 	movq	$0, (%r12)
 	movq	$0, 8(%r12)
 	leaq	320(%rsp), %r11
-	vmovq	%rcx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rbp, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%rbp, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1696(%rsp), %rcx
 	leaq	-536(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__slice_offsets$1
 Lmctiny6688128_240_37_2_handler_avx2__assemble_lanes$15:
 	leaq	536(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9561,19 +9565,19 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$1:
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$12
 	movq	$1280, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$12:
-	movq	$0, %rsi
+	movq	$0, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$2
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$4
-	movq	%rsi, %r8
+	movq	%r9, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$11
 	movq	$122016, %r8
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$11:
 	addq	%rax, %r8
 	movq	$0, %rcx
-	movq	$6688, %r9
+	movq	$6688, %rsi
 	leaq	544(%rsp), %r12
 	movq	%r8, %r10
 	addq	$1280, %r10
@@ -9812,21 +9816,21 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$11:
 	movq	$0, 824(%r12)
 	movq	$0, 832(%r12)
 	leaq	32(%rsp), %r11
-	vmovq	%rcx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%r9, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%rsi, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1408(%rsp), %rcx
 	leaq	-536(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__slice_offsets$1
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$10:
 	leaq	536(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9860,7 +9864,7 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$7:
 	incq	%rcx
 	addq	$256, %r10
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$5:
-	cmpq	%r9, %r10
+	cmpq	%rsi, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$6
 	addq	$1280, %r8
 	addq	%rdx, %r8
@@ -10082,7 +10086,7 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$5:
 	movb	835(%r11), %cl
 	movb	%cl, 835(%r8)
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$4:
-	addq	$3936, %rsi
+	addq	$3936, %r9
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$2:
 	cmpl	$0, %edi
@@ -10275,12 +10279,12 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$2:
 Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %rsi
+	movq	$0, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$2
 Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$4
-	movq	%rsi, %r8
+	movq	%r9, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$11
 	movq	$122016, %r8
@@ -10292,8 +10296,8 @@ Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$11:
 	andq	$31, %rcx
 	imulq	$240, %rcx, %rcx
 	addq	$1664, %rcx
-	movq	$240, %rdx
-	leaq	544(%rsp), %r9
+	movq	$240, %rsi
+	leaq	544(%rsp), %rdx
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
@@ -10425,26 +10429,26 @@ Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$11:
 	movq	%rbx, 496(%r11)
 	movq	504(%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%r9)
-	movq	$0, 8(%r9)
-	movq	$0, 16(%r9)
-	movq	$0, 24(%r9)
+	movq	$0, (%rdx)
+	movq	$0, 8(%rdx)
+	movq	$0, 16(%rdx)
+	movq	$0, 24(%rdx)
 	leaq	32(%rsp), %r11
-	vmovq	%rcx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rdx, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%rsi, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1408(%rsp), %rcx
 	leaq	-536(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__slice_offsets$1
 Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$10:
 	leaq	536(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -10474,11 +10478,11 @@ Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$8:
 	movq	$26, %r11
 Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$7:
 	imulq	$32, %r11, %r11
-	vmovdqu	%ymm4, (%r9,%r11)
+	vmovdqu	%ymm4, (%rdx,%r11)
 	incq	%rcx
 	addq	$256, %r10
 Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$5:
-	cmpq	%rdx, %r10
+	cmpq	%rsi, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$6
 	addq	$1280, %r8
 	leaq	544(%rsp), %r11
@@ -10501,7 +10505,7 @@ Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$5:
 	movb	29(%r11), %cl
 	movb	%cl, 29(%r8)
 Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$4:
-	addq	$3936, %rsi
+	addq	$3936, %r9
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$2:
 	cmpl	$0, %edi
@@ -10509,59 +10513,59 @@ Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$2:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r11, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	$8, %rdx
-	cmpq	$1280, %rdi
+	movq	$0, %rsi
+	movq	%rdx, %r9
+	addq	$63, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %r9
+	movq	$8, %rsi
+	cmpq	$1280, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$37
-	movq	$4, %rdx
+	movq	$4, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$37:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$36
-	movq	$2, %rdx
+	movq	$2, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$36:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$35
-	movq	$1, %rdx
+	movq	$1, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$35:
-	movq	%r8, 544(%rsp)
-	movq	%rcx, 552(%rsp)
+	movq	%rcx, 544(%rsp)
+	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%r11, 568(%rsp)
-	movq	%rdi, 576(%rsp)
+	movq	%rdx, 568(%rsp)
+	movq	%r9, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %rsi
+	movq	$0, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$2
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$3:
-	testl	$1, %r10d
+	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$34
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%rsi
+	incq	%r9
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$34:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %edi
+	cmpl	$0, %edi
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$33
-	movq	$0, %rdx
+	movq	$0, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$33:
-	cmpq	%rdx, %rsi
+	cmpq	%rsi, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$2
-	movl	%r10d, 608(%rsp)
+	movl	%edi, 608(%rsp)
 	movq	%rcx, 584(%rsp)
-	movq	%rdx, 592(%rsp)
-	movq	%rsi, %rcx
-	movl	$1, %edi
-	shll	%cl, %edi
-	decl	%edi
+	movq	%rsi, 592(%rsp)
+	movq	%r9, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rbx, 600(%rsp)
-	movl	%edi, 612(%rsp)
+	movl	%esi, 612(%rsp)
 	movq	544(%rsp), %rax
-	movq	560(%rsp), %r8
+	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
 	lfence
 	movq	$0, %rdx
@@ -10597,41 +10601,40 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$33:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r9
-	movq	%rbx, %rdx
-	movq	$0, %rdi
-	movq	%rsi, %r10
+	movq	$146464, %rdx
+	movq	%rbx, %rdi
+	movq	$0, %r8
+	movq	%r9, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$29
 	movq	$8, %r10
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$32:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$29
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$30:
-	imulq	$32, %rdi, %r11
-	movq	%rdx, %rbp
+	imulq	$32, %r8, %r11
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%r8, %rbp
-	shrq	$5, %rdx
-	cmpq	%r9, %rbp
+	addq	%rsi, %rbp
+	shrq	$5, %rdi
+	movq	%rbp, %r12
+	cmpq	%rdx, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$31
-	movq	%r9, %rbp
+	movq	%rdx, %r12
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$31:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	(%r13), %r12
-	movq	%r12, 32(%rsp,%r11)
-	movq	8(%r13), %r12
-	movq	%r12, 40(%rsp,%r11)
-	movq	16(%r13), %r12
-	movq	%r12, 48(%rsp,%r11)
-	movq	24(%r13), %r12
-	movq	%r12, 56(%rsp,%r11)
-	incq	%rdi
+	movq	(%rax,%r12), %rbp
+	movq	%rbp, 32(%rsp,%r11)
+	movq	8(%rax,%r12), %rbp
+	movq	%rbp, 40(%rsp,%r11)
+	movq	16(%rax,%r12), %rbp
+	movq	%rbp, 48(%rsp,%r11)
+	movq	24(%rax,%r12), %rbp
+	movq	%rbp, 56(%rsp,%r11)
+	incq	%r8
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$29:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$30
-	movq	$3200, %r8
+	movq	$3200, %rsi
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10664,47 +10667,46 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$29:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r9
-	movq	%rbx, %rdx
-	movq	$0, %rdi
-	movq	%rsi, %r10
+	movq	$146464, %rdx
+	movq	%rbx, %rdi
+	movq	$0, %r8
+	movq	%r9, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$25
 	movq	$8, %r10
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$28:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$25
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$26:
-	imulq	$32, %rdi, %r11
-	movq	%rdx, %rbp
+	imulq	$32, %r8, %r11
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%r8, %rbp
-	shrq	$5, %rdx
-	cmpq	%r9, %rbp
+	addq	%rsi, %rbp
+	shrq	$5, %rdi
+	movq	%rbp, %r12
+	cmpq	%rdx, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$27
-	movq	%r9, %rbp
+	movq	%rdx, %r12
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$27:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	(%r13), %rbx
+	movq	(%rax,%r12), %rbx
 	movq	%rbx, 288(%rsp,%r11)
-	movq	8(%r13), %rbx
+	movq	8(%rax,%r12), %rbx
 	movq	%rbx, 296(%rsp,%r11)
-	movq	16(%r13), %rbx
+	movq	16(%rax,%r12), %rbx
 	movq	%rbx, 304(%rsp,%r11)
-	movq	24(%r13), %rbx
+	movq	24(%rax,%r12), %rbx
 	movq	%rbx, 312(%rsp,%r11)
-	incq	%rdi
+	incq	%r8
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$25:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$26
 	movq	%rcx, %rdx
 	shrq	$6, %rdx
-	imulq	%rdx, %rsi
-	movq	%rsi, %r8
-	cmpq	$160, %r8
+	imulq	%rdx, %r9
+	movq	%r9, %r10
+	cmpq	$160, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$24
-	movq	$160, %r8
+	movq	$160, %r10
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$24:
 	movq	%rax, %rcx
 	addq	$126016, %rcx
@@ -10722,7 +10724,7 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$23:
 	movq	$0, 56(%rcx,%r11)
 	incq	%r9
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$22:
-	cmpq	%r8, %r9
+	cmpq	%r10, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$23
 	addq	$136256, %rax
 	leaq	32(%rsp), %rsi
@@ -10731,173 +10733,181 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$22:
 	call	Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$21:
 	leaq	920(%rsp), %rsp
-	movq	$136256, %rsi
-	movq	568(%rsp), %r11
+	movq	$136256, %r11
+	movq	568(%rsp), %r8
 	movl	612(%rsp), %ecx
-	movq	600(%rsp), %rdx
+	movq	600(%rsp), %rdi
 	movq	544(%rsp), %rax
-	movq	552(%rsp), %r8
-	movq	576(%rsp), %rdi
+	movq	552(%rsp), %rsi
+	movq	576(%rsp), %rdx
 	lfence
 	movq	$0, %r9
-	cmpq	$20480, %r11
+	cmpq	$20480, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$20
-	movq	$20480, %r11
+	movq	$20480, %r8
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$20:
 	movq	$146496, %r9
-	subq	%r11, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$5
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$6:
 	testl	$1, %ecx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$7
-	movq	%rdx, %r10
+	movq	%rdi, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
-	addq	%r8, %r10
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	addq	%rsi, %r10
+	movq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$19
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$19:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%rsi, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$18
-	movq	%r9, %rbp
+	movq	%r9, %r10
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$18:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %r12
-	movq	%r11, %rbx
-	cmpq	$16, %r11
+	cmpq	$16, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$8
-	cmpq	$32, %r11
+	cmpq	$32, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$12
-	cmpq	$64, %r11
+	cmpq	$64, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$14
-	addq	$-64, %rbx
+	movq	%rbx, %rbp
+	addq	%r8, %rbp
+	addq	$-64, %rbp
+	movq	%r10, %r12
+	addq	%r8, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$16
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$17:
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r10,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r10,%r12)
-	addq	$64, %r12
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
+	addq	$64, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$16:
-	cmpq	%rbx, %r12
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$17
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r10,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r10,%rbx)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$7
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$14:
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r10,%r12)
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r10,%rbx)
+	addq	%r8, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$15:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$7
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$12:
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%r10,%r12)
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r10,%rbx)
+	addq	%r8, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$13:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$7
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$10
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$11:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%r10,%rbx)
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$10:
-	cmpq	%r11, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$11
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$9:
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$7:
-	shrq	$5, %rdx
-	addq	%rdi, %rsi
+	shrq	$5, %rdi
+	addq	%rdx, %r11
 	shrl	$1, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$5:
 	cmpl	$0, %ecx
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__expand_job$6
-	movl	608(%rsp), %r10d
+	movl	608(%rsp), %edi
 	movq	584(%rsp), %rcx
-	movq	592(%rsp), %rdx
+	movq	592(%rsp), %rsi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %rsi
+	movq	$0, %r9
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$4:
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__expand_job$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__open_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r11, %rdi
-	addq	$32, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
+	movq	$0, %rdi
+	movq	%rdx, %r9
+	addq	$32, %r9
+	addq	$63, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %r9
 	movq	$8, %r10
-	cmpq	$1280, %rdi
+	cmpq	$1280, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$54
 	movq	$4, %r10
 Lmctiny6688128_240_37_2_handler_avx2__open_job$54:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$53
 	movq	$2, %r10
 Lmctiny6688128_240_37_2_handler_avx2__open_job$53:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$52
 	movq	$1, %r10
 Lmctiny6688128_240_37_2_handler_avx2__open_job$52:
-	movq	%r8, 672(%rsp)
-	movq	%rcx, 680(%rsp)
+	movq	%rcx, 672(%rsp)
+	movq	%r8, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r11, 704(%rsp)
-	movq	%rdi, 712(%rsp)
+	movq	%rdx, 704(%rsp)
+	movq	%r9, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$0, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$2
 Lmctiny6688128_240_37_2_handler_avx2__open_job$3:
-	testl	$1, %ebx
+	testl	$1, %r11d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__open_job$51
-	imulq	$32, %rdx, %rdx
-	addq	%rcx, %rdx
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
 	incq	%r9
 Lmctiny6688128_240_37_2_handler_avx2__open_job$51:
 	incq	%rcx
-	shrl	$1, %ebx
-	cmpl	$0, %ebx
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__open_job$50
 	movq	$0, %r10
 Lmctiny6688128_240_37_2_handler_avx2__open_job$50:
 	cmpq	%r10, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$2
-	movl	%ebx, 764(%rsp)
+	movl	%r11d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r10, 728(%rsp)
-	movq	%rdx, 736(%rsp)
+	movq	%rdi, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
 	movq	696(%rsp), %r8
-	movq	704(%rsp), %r11
-	movq	712(%rsp), %rcx
+	movq	704(%rsp), %rcx
+	movq	712(%rsp), %rdx
 	lfence
-	movq	$0, %rdi
+	movq	$0, %r10
 	movq	%r9, 744(%rsp)
-	movq	%r11, 752(%rsp)
+	movq	%rcx, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10930,40 +10940,37 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$50:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %rdi
-	movq	%rdx, %r10
+	movq	$146464, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%r9, %rbp
-	cmpq	$8, %rbp
+	movq	%r9, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$46
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny6688128_240_37_2_handler_avx2__open_job$49:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$46
 Lmctiny6688128_240_37_2_handler_avx2__open_job$47:
-	imulq	$32, %rbx, %r12
-	movq	%r10, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
-	shrq	$5, %r10
-	movq	%r13, %r14
-	cmpq	%rdi, %r14
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r8, %r12
+	shrq	$5, %r11
+	cmpq	%r10, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$48
-	movq	%rdi, %r14
+	movq	%r10, %r12
 Lmctiny6688128_240_37_2_handler_avx2__open_job$48:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
-	movq	%r14, 32(%rsp,%r12)
-	movq	8(%r13), %r14
-	movq	%r14, 40(%rsp,%r12)
-	movq	16(%r13), %r14
-	movq	%r14, 48(%rsp,%r12)
-	movq	24(%r13), %r14
-	movq	%r14, 56(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 32(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 40(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 48(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 56(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$46:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$47
 	movq	$3200, %r8
 	movq	$0, 288(%rsp)
@@ -10998,40 +11005,37 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$46:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %rdi
-	movq	%rdx, %r10
+	movq	$146464, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%r9, %rbp
-	cmpq	$8, %rbp
+	movq	%r9, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$42
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny6688128_240_37_2_handler_avx2__open_job$45:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$42
 Lmctiny6688128_240_37_2_handler_avx2__open_job$43:
-	imulq	$32, %rbx, %r12
-	movq	%r10, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
-	shrq	$5, %r10
-	movq	%r13, %r14
-	cmpq	%rdi, %r14
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r8, %r12
+	shrq	$5, %r11
+	cmpq	%r10, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$44
-	movq	%rdi, %r14
+	movq	%r10, %r12
 Lmctiny6688128_240_37_2_handler_avx2__open_job$44:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
-	movq	%r14, 288(%rsp,%r12)
-	movq	8(%r13), %r14
-	movq	%r14, 296(%rsp,%r12)
-	movq	16(%r13), %r14
-	movq	%r14, 304(%rsp,%r12)
-	movq	24(%r13), %r14
-	movq	%r14, 312(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 288(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 296(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 304(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 312(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$42:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$43
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11049,127 +11053,131 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$42:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	$146480, %rdi
-	movq	%rdx, %r10
+	movq	$146480, %r10
+	movq	%rdi, %r11
 	movq	$0, %r8
-	movq	%r9, %rbp
-	cmpq	$8, %rbp
+	movq	%r9, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$38
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny6688128_240_37_2_handler_avx2__open_job$41:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$38
 Lmctiny6688128_240_37_2_handler_avx2__open_job$39:
-	imulq	$16, %r8, %r12
-	movq	%r10, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%rsi, %r13
-	shrq	$5, %r10
-	movq	%r13, %r14
-	cmpq	%rdi, %r14
+	imulq	$16, %r8, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%rsi, %r12
+	shrq	$5, %r11
+	cmpq	%r10, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$40
-	movq	%rdi, %r14
+	movq	%r10, %r12
 Lmctiny6688128_240_37_2_handler_avx2__open_job$40:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %rbx
-	movq	%rbx, 544(%rsp,%r12)
-	movq	8(%r13), %rbx
-	movq	%rbx, 552(%rsp,%r12)
+	movq	(%rax,%r12), %rbx
+	movq	%rbx, 544(%rsp,%rbp)
+	movq	8(%rax,%r12), %rbx
+	movq	%rbx, 552(%rsp,%rbp)
 	incq	%r8
 Lmctiny6688128_240_37_2_handler_avx2__open_job$38:
-	cmpq	%rbp, %r8
+	cmpq	%r13, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$39
 	addq	$16, %rsi
-	movq	$126048, %rdi
-	cmpq	$20480, %r11
+	movq	$126048, %r11
+	cmpq	$20480, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$37
-	movq	$20480, %r11
+	movq	$20480, %rcx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$37:
-	movq	$146496, %r8
-	subq	%r11, %r8
+	movq	$146496, %r10
+	subq	%rcx, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$23
 Lmctiny6688128_240_37_2_handler_avx2__open_job$24:
-	movq	%rdx, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	shrq	$5, %rdx
-	movq	%r10, %rbp
-	cmpq	%r8, %rbp
+	movq	%rdi, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rsi, %r8
+	shrq	$5, %rdi
+	cmpq	%r10, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$36
-	movq	%r8, %rbp
+	movq	%r10, %r8
 Lmctiny6688128_240_37_2_handler_avx2__open_job$36:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%rdi, %rbp
-	cmpq	%r8, %rbp
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$35
-	movq	%r8, %rbp
+	movq	%r10, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$35:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r11, %r12
-	cmpq	$16, %r11
+	cmpq	$16, %rcx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$25
-	cmpq	$32, %r11
+	cmpq	$32, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$29
-	cmpq	$64, %r11
+	cmpq	$64, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$31
+	movq	%rbx, %rbp
+	addq	%rcx, %rbp
+	addq	$-64, %rbp
+	movq	%r8, %r12
+	addq	%rcx, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$33
 Lmctiny6688128_240_37_2_handler_avx2__open_job$34:
-	vmovdqu	(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	32(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%rbx)
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r8
 	addq	$64, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$33:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$34
-	vmovdqu	(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
-	vmovdqu	32(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$26
 Lmctiny6688128_240_37_2_handler_avx2__open_job$31:
-	addq	$-32, %r12
-	vmovdqu	(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rcx, %rbx
+	addq	$-32, %rbx
+	addq	%rcx, %r8
+	addq	$-32, %r8
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__open_job$32:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$26
 Lmctiny6688128_240_37_2_handler_avx2__open_job$29:
-	addq	$-16, %r12
-	vmovdqu	(%r10,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r13,%rbx)
-	vmovdqu	(%r10,%r12), %xmm0
-	vmovdqu	%xmm0, (%r13,%r12)
+	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rcx, %rbx
+	addq	$-16, %rbx
+	addq	%rcx, %r8
+	addq	$-16, %r8
+	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__open_job$30:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$26
 Lmctiny6688128_240_37_2_handler_avx2__open_job$25:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%rcx, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$27
 Lmctiny6688128_240_37_2_handler_avx2__open_job$28:
-	movb	(%r10,%rbx), %bpl
-	movb	%bpl, (%r13,%rbx)
+	movb	(%rax,%r8), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r8
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$27:
-	cmpq	%r11, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$28
 Lmctiny6688128_240_37_2_handler_avx2__open_job$26:
-	addq	%rcx, %rdi
+	addq	%rdx, %r11
 	decq	%r9
 Lmctiny6688128_240_37_2_handler_avx2__open_job$23:
 	cmpq	$0, %r9
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__open_job$24
 	movq	744(%rsp), %r10
-	movq	752(%rsp), %r8
+	movq	752(%rsp), %rdx
 	movq	%rax, %rcx
 	addq	$126016, %rcx
-	leaq	544(%rsp), %rdx
+	leaq	544(%rsp), %rax
 	leaq	32(%rsp), %rsi
 	leaq	288(%rsp), %rdi
 	leaq	-184(%rsp), %rsp
@@ -11181,8 +11189,8 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$22:
 Lmctiny6688128_240_37_2_handler_avx2__open_job$21:
 	movq	$136288, %rsi
 	movq	704(%rsp), %r11
-	movq	736(%rsp), %rdx
-	movq	672(%rsp), %rax
+	movq	736(%rsp), %rax
+	movq	672(%rsp), %rdx
 	movq	680(%rsp), %r8
 	movq	712(%rsp), %r9
 	lfence
@@ -11198,11 +11206,11 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$20:
 Lmctiny6688128_240_37_2_handler_avx2__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__open_job$7
-	movq	%rdx, %rcx
+	movq	%rax, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
 	orl 	%ebp, %r10d
-	movq	%rdx, %rcx
+	movq	%rax, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
 	addq	%r8, %rcx
@@ -11211,153 +11219,161 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$6:
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$19
 	movq	%rbx, %rbp
 Lmctiny6688128_240_37_2_handler_avx2__open_job$19:
-	movq	%rax, %rcx
-	addq	%rbp, %rcx
-	movq	%rsi, %rbp
-	cmpq	%rbx, %rbp
+	movq	%rsi, %rcx
+	cmpq	%rbx, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$18
-	movq	%rbx, %rbp
+	movq	%rbx, %rcx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$18:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %r12
-	movq	%r11, %r14
 	cmpq	$16, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$8
 	cmpq	$32, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$12
 	cmpq	$64, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$14
-	addq	$-64, %r14
+	movq	%rbp, %r12
+	addq	%r11, %r12
+	addq	$-64, %r12
+	movq	%rcx, %r13
+	addq	%r11, %r13
+	addq	$-64, %r13
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$16
 Lmctiny6688128_240_37_2_handler_avx2__open_job$17:
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%r12)
-	addq	$64, %r12
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	addq	$64, %rcx
+	addq	$64, %rbp
 Lmctiny6688128_240_37_2_handler_avx2__open_job$16:
-	cmpq	%r14, %r12
+	cmpq	%r12, %rbp
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$17
-	vmovdqu	(%r13,%r14), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r14)
-	vmovdqu	32(%r13,%r14), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%r14)
+	vmovdqu	(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, (%rdx,%r12)
+	vmovdqu	32(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%r12)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$7
 Lmctiny6688128_240_37_2_handler_avx2__open_job$14:
-	addq	$-32, %r14
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r12)
-	vmovdqu	(%r13,%r14), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r14)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	addq	%r11, %rbp
+	addq	$-32, %rbp
+	addq	%r11, %rcx
+	addq	$-32, %rcx
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
 Lmctiny6688128_240_37_2_handler_avx2__open_job$15:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$7
 Lmctiny6688128_240_37_2_handler_avx2__open_job$12:
-	addq	$-16, %r14
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%rcx,%r12)
-	vmovdqu	(%r13,%r14), %xmm0
-	vmovdqu	%xmm0, (%rcx,%r14)
+	vmovdqu	(%rdx,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbp)
+	addq	%r11, %rbp
+	addq	$-16, %rbp
+	addq	%r11, %rcx
+	addq	$-16, %rcx
+	vmovdqu	(%rdx,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbp)
 Lmctiny6688128_240_37_2_handler_avx2__open_job$13:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$7
 Lmctiny6688128_240_37_2_handler_avx2__open_job$8:
-	movq	$0, %r12
+	movq	%rbp, %r13
+	addq	%r11, %r13
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$10
 Lmctiny6688128_240_37_2_handler_avx2__open_job$11:
-	movb	(%r13,%r12), %bpl
-	movb	%bpl, (%rcx,%r12)
-	incq	%r12
+	movb	(%rdx,%rcx), %r12b
+	movb	%r12b, (%rdx,%rbp)
+	incq	%rcx
+	incq	%rbp
 Lmctiny6688128_240_37_2_handler_avx2__open_job$10:
-	cmpq	%r11, %r12
+	cmpq	%r13, %rbp
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$11
 Lmctiny6688128_240_37_2_handler_avx2__open_job$9:
 Lmctiny6688128_240_37_2_handler_avx2__open_job$7:
-	shrq	$5, %rdx
+	shrq	$5, %rax
 	addq	%r9, %rsi
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_avx2__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__open_job$6
 	orl 	%r10d, 760(%rsp)
-	movl	764(%rsp), %ebx
+	movl	764(%rsp), %r11d
 	movq	720(%rsp), %rcx
 	movq	728(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$0, %r9
 Lmctiny6688128_240_37_2_handler_avx2__open_job$4:
 Lmctiny6688128_240_37_2_handler_avx2__open_job$2:
-	cmpl	$0, %ebx
+	cmpl	$0, %r11d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__open_job$3
 	movl	760(%rsp), %ecx
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r11, %rdi
-	addq	$32, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
+	movq	$0, %rdi
+	movq	%rdx, %r9
+	addq	$32, %r9
+	addq	$63, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %r9
 	movq	$8, %r10
-	cmpq	$1280, %rdi
+	cmpq	$1280, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$53
 	movq	$4, %r10
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$53:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$52
 	movq	$2, %r10
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$52:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$51
 	movq	$1, %r10
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$51:
-	movq	%r8, 544(%rsp)
-	movq	%rcx, 552(%rsp)
-	movq	%rsi, 560(%rsp)
-	movq	%rax, 568(%rsp)
-	movq	%r11, 576(%rsp)
-	movq	%rdi, 584(%rsp)
+	movq	%rcx, 672(%rsp)
+	movq	%r8, 680(%rsp)
+	movq	%rsi, 688(%rsp)
+	movq	%rax, 696(%rsp)
+	movq	%rdx, 704(%rsp)
+	movq	%r9, 712(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdx
 	movq	$0, %rdi
+	movq	$0, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$2
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$3:
-	testl	$1, %r9d
+	testl	$1, %r11d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$50
-	imulq	$32, %rdx, %rdx
-	addq	%rcx, %rdx
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r9
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$50:
 	incq	%rcx
-	shrl	$1, %r9d
-	cmpl	$0, %r9d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$49
 	movq	$0, %r10
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$49:
-	cmpq	%r10, %rdi
+	cmpq	%r10, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$2
-	movl	%r9d, 776(%rsp)
-	movq	%rcx, 592(%rsp)
-	movq	%r10, 600(%rsp)
-	movq	%rdi, %rcx
+	movl	%r11d, 776(%rsp)
+	movq	%rcx, 720(%rsp)
+	movq	%r10, 728(%rsp)
+	movq	%r9, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
-	movq	%rdx, 608(%rsp)
+	movq	%rdi, 736(%rsp)
 	movl	%esi, 780(%rsp)
-	movq	544(%rsp), %rax
-	movq	560(%rsp), %rsi
-	movq	568(%rsp), %r8
-	movq	576(%rsp), %r9
-	movq	584(%rsp), %rcx
+	movq	672(%rsp), %rax
+	movq	688(%rsp), %rsi
+	movq	696(%rsp), %r8
+	movq	704(%rsp), %rcx
+	movq	712(%rsp), %rdx
 	lfence
 	movq	$0, %r10
-	movq	%rax, 616(%rsp)
-	movq	%rdi, 624(%rsp)
-	movq	%r9, 632(%rsp)
-	movq	%rcx, 640(%rsp)
+	movq	%rax, 744(%rsp)
+	movq	%r9, 752(%rsp)
+	movq	%rcx, 760(%rsp)
+	movq	%rdx, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11391,39 +11407,36 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$49:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r10
-	movq	%rdx, %r11
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
-	cmpq	$8, %rbp
+	movq	%r9, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$45
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$48:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$45
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$46:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r8, %r12
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$47
-	movq	%r10, %r14
+	movq	%r10, %r12
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$47:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
-	movq	%r14, 32(%rsp,%r12)
-	movq	8(%r13), %r14
-	movq	%r14, 40(%rsp,%r12)
-	movq	16(%r13), %r14
-	movq	%r14, 48(%rsp,%r12)
-	movq	24(%r13), %r14
-	movq	%r14, 56(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 32(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 40(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 48(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 56(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$45:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$46
 	movq	$3200, %r8
 	movq	$0, 288(%rsp)
@@ -11459,424 +11472,439 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$45:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r10
-	movq	%rdx, %r11
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
-	cmpq	$8, %rbp
+	movq	%r9, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$41
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$44:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$41
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$42:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r8, %r12
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$43
-	movq	%r10, %r14
+	movq	%r10, %r12
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$43:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
-	movq	%r14, 288(%rsp,%r12)
-	movq	8(%r13), %r14
-	movq	%r14, 296(%rsp,%r12)
-	movq	16(%r13), %r14
-	movq	%r14, 304(%rsp,%r12)
-	movq	24(%r13), %r14
-	movq	%r14, 312(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 288(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 296(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 304(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 312(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$41:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$42
 	movq	$126048, %r11
-	movq	%r9, %r8
-	cmpq	$20480, %r8
+	cmpq	$20480, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$40
-	movq	$20480, %r8
+	movq	$20480, %rcx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$40:
-	movq	$146496, %r9
-	subq	%r8, %r9
+	movq	$146496, %r10
+	subq	%rcx, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$26
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$27:
-	movq	%rdx, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	shrq	$5, %rdx
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	movq	%rdi, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rsi, %r8
+	shrq	$5, %rdi
+	cmpq	%r10, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$39
-	movq	%r9, %rbp
+	movq	%r10, %r8
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$39:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$38
-	movq	%r9, %rbp
+	movq	%r10, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$38:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r8, %r12
-	cmpq	$16, %r8
+	cmpq	$16, %rcx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$28
-	cmpq	$32, %r8
+	cmpq	$32, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$32
-	cmpq	$64, %r8
+	cmpq	$64, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$34
+	movq	%rbx, %rbp
+	addq	%rcx, %rbp
+	addq	$-64, %rbp
+	movq	%r8, %r12
+	addq	%rcx, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$36
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$37:
-	vmovdqu	(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	32(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%rbx)
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r8
 	addq	$64, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$36:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$37
-	vmovdqu	(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
-	vmovdqu	32(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$29
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$34:
-	addq	$-32, %r12
-	vmovdqu	(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rcx, %rbx
+	addq	$-32, %rbx
+	addq	%rcx, %r8
+	addq	$-32, %r8
+	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$35:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$29
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$32:
-	addq	$-16, %r12
-	vmovdqu	(%r10,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r13,%rbx)
-	vmovdqu	(%r10,%r12), %xmm0
-	vmovdqu	%xmm0, (%r13,%r12)
+	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rcx, %rbx
+	addq	$-16, %rbx
+	addq	%rcx, %r8
+	addq	$-16, %r8
+	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$33:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$29
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$28:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%rcx, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$30
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$31:
-	movb	(%r10,%rbx), %bpl
-	movb	%bpl, (%r13,%rbx)
+	movb	(%rax,%r8), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r8
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$30:
-	cmpq	%r8, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$31
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$29:
-	addq	%rcx, %r11
-	decq	%rdi
+	addq	%rdx, %r11
+	decq	%r9
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$26:
-	cmpq	$0, %rdi
+	cmpq	$0, %r9
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__seal_job$27
+	movq	$0, 544(%rsp)
+	movq	$0, 552(%rsp)
+	movq	$0, 560(%rsp)
+	movq	$0, 568(%rsp)
+	movq	$0, 576(%rsp)
+	movq	$0, 584(%rsp)
+	movq	$0, 592(%rsp)
+	movq	$0, 600(%rsp)
+	movq	$0, 608(%rsp)
+	movq	$0, 616(%rsp)
+	movq	$0, 624(%rsp)
+	movq	$0, 632(%rsp)
+	movq	$0, 640(%rsp)
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	$0, 672(%rsp)
-	movq	$0, 680(%rsp)
-	movq	$0, 688(%rsp)
-	movq	$0, 696(%rsp)
-	movq	$0, 704(%rsp)
-	movq	$0, 712(%rsp)
-	movq	$0, 720(%rsp)
-	movq	$0, 728(%rsp)
-	movq	$0, 736(%rsp)
-	movq	$0, 744(%rsp)
-	movq	$0, 752(%rsp)
-	movq	$0, 760(%rsp)
-	movq	$0, 768(%rsp)
-	movq	624(%rsp), %r10
-	movq	632(%rsp), %r8
+	movq	752(%rsp), %r10
+	movq	760(%rsp), %rdx
 	movq	%rax, %rcx
 	addq	$126016, %rcx
-	leaq	648(%rsp), %rdx
+	leaq	544(%rsp), %rax
 	leaq	32(%rsp), %rsi
 	leaq	288(%rsp), %rdi
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$25:
 	leaq	56(%rsp), %rsp
-	movq	616(%rsp), %rax
-	movq	624(%rsp), %rcx
-	movq	640(%rsp), %rdi
+	movq	744(%rsp), %rax
+	movq	752(%rsp), %rcx
+	movq	768(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
-	movq	$136272, %rsi
+	movq	$0, %rsi
+	movq	$136272, %r11
 	movq	$146480, %r8
-	movq	$0, %rdx
-	movq	%rcx, %r9
-	cmpq	$8, %r9
+	movq	$0, %rsi
+	movq	%rcx, %r10
+	cmpq	$8, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$21
-	movq	$8, %r9
+	movq	$8, %r10
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$24:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$21
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$22:
-	imulq	$16, %rdx, %rcx
-	movq	%rsi, %r10
-	cmpq	%r8, %r10
+	imulq	$16, %rsi, %rcx
+	movq	%r11, %rdi
+	cmpq	%r8, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$23
-	movq	%r8, %r10
+	movq	%r8, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$23:
-	movq	%rax, %r11
-	addq	%r10, %r11
-	movq	648(%rsp,%rcx), %r10
-	movq	%r10, (%r11)
-	movq	656(%rsp,%rcx), %r10
-	movq	%r10, 8(%r11)
-	addq	%rdi, %rsi
-	incq	%rdx
+	movq	544(%rsp,%rcx), %r9
+	movq	%r9, (%rax,%rdi)
+	movq	552(%rsp,%rcx), %r9
+	movq	%r9, 8(%rax,%rdi)
+	addq	%rdx, %r11
+	incq	%rsi
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$21:
-	cmpq	%r9, %rdx
+	cmpq	%r10, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$22
-	movq	$136272, %rdi
-	movq	576(%rsp), %r11
+	movq	$136272, %rsi
+	movq	704(%rsp), %r11
 	addq	$16, %r11
-	movl	780(%rsp), %r10d
-	movq	608(%rsp), %rdx
-	movq	544(%rsp), %rax
-	movq	552(%rsp), %rsi
-	movq	584(%rsp), %rcx
+	movl	780(%rsp), %ecx
+	movq	736(%rsp), %rax
+	movq	672(%rsp), %rdx
+	movq	680(%rsp), %r8
+	movq	712(%rsp), %r9
 	lfence
-	movq	$0, %r8
-	movq	%r11, %r8
-	cmpq	$20480, %r8
+	movq	$0, %rdi
+	cmpq	$20480, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$20
-	movq	$20480, %r8
+	movq	$20480, %r11
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$20:
-	movq	$146496, %r9
-	subq	%r8, %r9
+	movq	$146496, %r10
+	subq	%r11, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$5
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$6:
-	testl	$1, %r10d
+	testl	$1, %ecx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$7
-	movq	%rdx, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%rax, %rdi
+	andq	$31, %rdi
+	imulq	$3936, %rdi, %rdi
+	addq	%r8, %rdi
+	movq	%rdi, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$19
-	movq	%r9, %rbp
+	movq	%r10, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$19:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rdi, %rbp
-	cmpq	%r9, %rbp
+	movq	%rsi, %rdi
+	cmpq	%r10, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$18
-	movq	%r9, %rbp
+	movq	%r10, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$18:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r8, %r12
-	cmpq	$16, %r8
+	cmpq	$16, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$8
-	cmpq	$32, %r8
+	cmpq	$32, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$12
-	cmpq	$64, %r8
+	cmpq	$64, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$14
+	movq	%rbx, %rbp
+	addq	%r11, %rbp
+	addq	$-64, %rbp
+	movq	%rdi, %r12
+	addq	%r11, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$16
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$17:
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbx)
+	vmovdqu	(%rdx,%rdi), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%rdi), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	addq	$64, %rdi
 	addq	$64, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$16:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$17
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r11,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%r12)
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$7
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$14:
-	addq	$-32, %r12
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r11,%r12)
+	vmovdqu	(%rdx,%rdi), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	addq	%r11, %rbx
+	addq	$-32, %rbx
+	addq	%r11, %rdi
+	addq	$-32, %rdi
+	vmovdqu	(%rdx,%rdi), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$15:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$7
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$12:
-	addq	$-16, %r12
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbx)
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%r11,%r12)
+	vmovdqu	(%rdx,%rdi), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
+	addq	%r11, %rbx
+	addq	$-16, %rbx
+	addq	%r11, %rdi
+	addq	$-16, %rdi
+	vmovdqu	(%rdx,%rdi), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$13:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$7
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r11, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$10
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$11:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%r11,%rbx)
+	movb	(%rdx,%rdi), %r12b
+	movb	%r12b, (%rdx,%rbx)
+	incq	%rdi
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$10:
-	cmpq	%r8, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$11
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$9:
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$7:
-	shrq	$5, %rdx
-	addq	%rcx, %rdi
-	shrl	$1, %r10d
+	shrq	$5, %rax
+	addq	%r9, %rsi
+	shrl	$1, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$5:
-	cmpl	$0, %r10d
+	cmpl	$0, %ecx
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__seal_job$6
-	movl	776(%rsp), %r9d
-	movq	592(%rsp), %rcx
-	movq	600(%rsp), %r10
+	movl	776(%rsp), %r11d
+	movq	720(%rsp), %rcx
+	movq	728(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdx
 	movq	$0, %rdi
+	movq	$0, %r9
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$4:
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$2:
-	cmpl	$0, %r9d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__seal_job$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	$1280, %rdi
-	movq	$4, %r10
-	movq	%rax, 8(%rsp)
-	movq	%rcx, 16(%rsp)
-	movq	%rsi, 24(%rsp)
-	movq	%r11, 32(%rsp)
-	movq	%rdi, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdx
-	movq	$0, %r11
+	movq	$1280, %rcx
+	movq	$4, %rdi
+	movq	%rax, 8(%rsp)
+	movq	%r8, 16(%rsp)
+	movq	%rsi, 24(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%rcx, 40(%rsp)
+	movq	$0, %rcx
+	movq	$0, %r8
+	movq	$0, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$2
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$3:
-	testl	$1, %r9d
+	testl	$1, %r11d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$44
-	imulq	$32, %rdx, %rdx
-	addq	%rcx, %rdx
-	incq	%r11
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%r10
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$44:
 	incq	%rcx
-	shrl	$1, %r9d
-	cmpl	$0, %r9d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$43
-	movq	$0, %r10
+	movq	$0, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$43:
-	cmpq	%r10, %r11
+	cmpq	%rdi, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$2
-	movl	%r9d, 232(%rsp)
+	movl	%r11d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r10, 56(%rsp)
-	movq	%r11, %rcx
+	movq	%rdi, 56(%rsp)
+	movq	%r10, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
-	movq	%rdx, 64(%rsp)
+	movq	%r8, 64(%rsp)
 	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rsi
-	movq	32(%rsp), %r8
+	movq	32(%rsp), %rdx
 	movq	40(%rsp), %rcx
 	lfence
 	movq	$0, %rdi
 	movq	%rax, 72(%rsp)
-	movq	%r11, 80(%rsp)
-	movq	%r8, 88(%rsp)
+	movq	%r10, 80(%rsp)
+	movq	%rdx, 88(%rsp)
 	movq	%rcx, 96(%rsp)
-	movq	$126016, %rdi
-	cmpq	$20480, %r8
+	movq	$126016, %r11
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$42
-	movq	$20480, %r8
+	movq	$20480, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$42:
 	movq	$146496, %r9
-	subq	%r8, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$28
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$29:
-	movq	%rdx, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	shrq	$5, %rdx
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	movq	%r8, %rdi
+	andq	$31, %rdi
+	imulq	$3936, %rdi, %rdi
+	addq	%rsi, %rdi
+	shrq	$5, %r8
+	cmpq	%r9, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$41
-	movq	%r9, %rbp
+	movq	%r9, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$41:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%rdi, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$40
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$40:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r8, %r12
-	cmpq	$16, %r8
+	cmpq	$16, %rdx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$30
-	cmpq	$32, %r8
+	cmpq	$32, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$34
-	cmpq	$64, %r8
+	cmpq	$64, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$36
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
+	addq	$-64, %rbp
+	movq	%rdi, %r12
+	addq	%rdx, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$38
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$39:
-	vmovdqu	(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	32(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%rbx)
+	vmovdqu	(%rax,%rdi), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%rdi), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %rdi
 	addq	$64, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$38:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$39
-	vmovdqu	(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
-	vmovdqu	32(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r13,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$31
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$36:
-	addq	$-32, %r12
-	vmovdqu	(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r13,%rbx)
-	vmovdqu	(%r10,%r12), %ymm0
-	vmovdqu	%ymm0, (%r13,%r12)
+	vmovdqu	(%rax,%rdi), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rdx, %rbx
+	addq	$-32, %rbx
+	addq	%rdx, %rdi
+	addq	$-32, %rdi
+	vmovdqu	(%rax,%rdi), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$37:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$31
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$34:
-	addq	$-16, %r12
-	vmovdqu	(%r10,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r13,%rbx)
-	vmovdqu	(%r10,%r12), %xmm0
-	vmovdqu	%xmm0, (%r13,%r12)
+	vmovdqu	(%rax,%rdi), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rdx, %rbx
+	addq	$-16, %rbx
+	addq	%rdx, %rdi
+	addq	$-16, %rdi
+	vmovdqu	(%rax,%rdi), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$35:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$31
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$30:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$32
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$33:
-	movb	(%r10,%rbx), %bpl
-	movb	%bpl, (%r13,%rbx)
+	movb	(%rax,%rdi), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%rdi
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$32:
-	cmpq	%r8, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$33
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$31:
-	addq	%rcx, %rdi
-	decq	%r11
+	addq	%rcx, %r11
+	decq	%r10
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$28:
-	cmpq	$0, %r11
+	cmpq	$0, %r10
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__hash_job$29
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -11903,10 +11931,9 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$28:
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$27
 	movq	$4, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$27:
-	movq	%rcx, %r8
-	cmpq	$1279, %r8
+	cmpq	$1279, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$26
-	movq	$1279, %r8
+	movq	$1279, %rcx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$26:
 	leaq	104(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
@@ -11915,45 +11942,43 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$25:
 	leaq	1656(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
-	movq	96(%rsp), %rdi
+	movq	96(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
-	movq	$136256, %r11
-	movq	$146464, %r8
-	movq	$0, %rdx
-	movq	%rcx, %r9
-	cmpq	$4, %r9
+	movq	$0, %rsi
+	movq	$136256, %rsi
+	movq	$146464, %rdi
+	movq	$0, %r8
+	movq	%rcx, %r10
+	cmpq	$4, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$21
-	movq	$4, %r9
+	movq	$4, %r10
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$24:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$21
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$22:
-	imulq	$32, %rdx, %rcx
-	movq	%r11, %r10
-	cmpq	%r8, %r10
+	imulq	$32, %r8, %rcx
+	movq	%rsi, %r9
+	cmpq	%rdi, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$23
-	movq	%r8, %r10
+	movq	%rdi, %r9
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$23:
-	movq	%rax, %rsi
-	addq	%r10, %rsi
-	movq	104(%rsp,%rcx), %r10
-	movq	%r10, (%rsi)
-	movq	112(%rsp,%rcx), %r10
-	movq	%r10, 8(%rsi)
-	movq	120(%rsp,%rcx), %r10
-	movq	%r10, 16(%rsi)
-	movq	128(%rsp,%rcx), %r10
-	movq	%r10, 24(%rsi)
-	addq	%rdi, %r11
-	incq	%rdx
+	movq	104(%rsp,%rcx), %r11
+	movq	%r11, (%rax,%r9)
+	movq	112(%rsp,%rcx), %r11
+	movq	%r11, 8(%rax,%r9)
+	movq	120(%rsp,%rcx), %r11
+	movq	%r11, 16(%rax,%r9)
+	movq	128(%rsp,%rcx), %r11
+	movq	%r11, 24(%rax,%r9)
+	addq	%rdx, %rsi
+	incq	%r8
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$21:
-	cmpq	%r9, %rdx
+	cmpq	%r10, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$22
-	movq	$136256, %rdi
+	movq	$136256, %r11
 	movq	$32, %r8
-	movl	236(%rsp), %r10d
-	movq	64(%rsp), %rdx
-	movq	8(%rsp), %rax
+	movl	236(%rsp), %edi
+	movq	64(%rsp), %rax
+	movq	8(%rsp), %rdx
 	movq	16(%rsp), %rsi
 	movq	40(%rsp), %rcx
 	lfence
@@ -11966,111 +11991,117 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$20:
 	subq	%r8, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$5
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$6:
-	testl	$1, %r10d
+	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$7
-	movq	%rdx, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%rax, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
+	movq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$19
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$19:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rdi, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$18
-	movq	%r9, %rbp
+	movq	%r9, %r10
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$18:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r8, %r12
 	cmpq	$16, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$8
 	cmpq	$32, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$12
 	cmpq	$64, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$14
+	movq	%rbx, %rbp
+	addq	%r8, %rbp
+	addq	$-64, %rbp
+	movq	%r10, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$16
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$17:
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbx)
+	vmovdqu	(%rdx,%r10), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$16:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$17
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r11,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%r12)
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$7
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$14:
-	addq	$-32, %r12
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r11,%r12)
+	vmovdqu	(%rdx,%r10), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	addq	%r8, %rbx
+	addq	$-32, %rbx
+	addq	%r8, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rdx,%r10), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$15:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$7
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$12:
-	addq	$-16, %r12
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbx)
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%r11,%r12)
+	vmovdqu	(%rdx,%r10), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
+	addq	%r8, %rbx
+	addq	$-16, %rbx
+	addq	%r8, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rdx,%r10), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$13:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$7
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$10
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$11:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%r11,%rbx)
+	movb	(%rdx,%r10), %r12b
+	movb	%r12b, (%rdx,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$10:
-	cmpq	%r8, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$11
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$9:
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$7:
-	shrq	$5, %rdx
-	addq	%rcx, %rdi
-	shrl	$1, %r10d
+	shrq	$5, %rax
+	addq	%rcx, %r11
+	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$5:
-	cmpl	$0, %r10d
+	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__hash_job$6
-	movl	232(%rsp), %r9d
+	movl	232(%rsp), %r11d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r10
+	movq	56(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdx
-	movq	$0, %r11
+	movq	$0, %r8
+	movq	$0, %r10
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$4:
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$2:
-	cmpl	$0, %r9d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__hash_job$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1:
 	lfence
-	movq	$0, %rdx
-	movq	$146494, %rdi
-	movq	%r8, %r10
-	cmpq	%rdi, %r10
+	movq	$0, %rdi
+	movq	$146494, %rdx
+	movq	%r8, %rdi
+	cmpq	%rdx, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$7
-	movq	%rdi, %r10
+	movq	%rdx, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__match_lanes$7:
-	movq	%rax, %r8
-	addq	%r10, %r8
-	movzbq	(%r8), %r9
-	movzbq	1(%r8), %rdx
+	movzbq	(%rax,%rdi), %r10
+	movzbq	1(%rax,%rdi), %rdx
 	movq	$255, %r8
-	movq	$146494, %r10
+	movq	$146494, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
 	movl	$1, %ebp
@@ -12078,16 +12109,14 @@ Lmctiny6688128_240_37_2_handler_avx2__match_lanes$7:
 Lmctiny6688128_240_37_2_handler_avx2__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$5
-	movq	%rsi, %r14
-	cmpq	%r10, %r14
+	movq	%rsi, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$6
-	movq	%r10, %r14
+	movq	%r9, %r12
 Lmctiny6688128_240_37_2_handler_avx2__match_lanes$6:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movzwq	(%r13), %rbx
+	movzwq	(%rax,%r12), %rbx
 	andq	%r8, %rbx
-	subq	%r9, %rbx
+	subq	%r10, %rbx
 	movl	%edi, %r12d
 	orl 	%ebp, %r12d
 	cmpq	%rdx, %rbx
@@ -12106,111 +12135,111 @@ Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1:
 	lfence
 	movq	$0, %rdi
 	movq	$146494, %r8
-	movl	%ecx, %r10d
+	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %r11d
+	movl	$1, %r9d
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$3
 Lmctiny6688128_240_37_2_handler_avx2__test_lanes$4:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$5
-	movq	%r13, %rbp
-	cmpq	%r8, %rbp
+	movq	%r12, %rbx
+	cmpq	%r8, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$6
-	movq	%r8, %rbp
+	movq	%r8, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__test_lanes$6:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	movzwq	(%rbx), %rbx
+	movzwq	(%rax,%rbx), %rbx
 	andq	%rdx, %rbx
-	subq	%r9, %rbx
-	movl	%edi, %r12d
-	orl 	%r11d, %r12d
+	subq	%r10, %rbx
+	movl	%edi, %ebp
+	orl 	%r9d, %ebp
 	cmpq	%rsi, %rbx
-	cmovb	%r12d, %edi
+	cmovb	%ebp, %edi
 Lmctiny6688128_240_37_2_handler_avx2__test_lanes$5:
-	addq	$3936, %r13
-	shll	$1, %r11d
-	shrl	$1, %r10d
+	addq	$3936, %r12
+	shll	$1, %r9d
+	shrl	$1, %r11d
 Lmctiny6688128_240_37_2_handler_avx2__test_lanes$3:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$4
 	call	Lmctiny6688128_240_37_2_handler_avx2__publish$1
 Lmctiny6688128_240_37_2_handler_avx2__test_lanes$2:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r11, %r8
-	cmpq	$20480, %r8
+	movq	$0, %rsi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$14
-	movq	$20480, %r8
+	movq	$20480, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$14:
 	movq	$146496, %r9
-	subq	%r8, %r9
-	movl	%ecx, %edx
+	subq	%rdx, %r9
+	movl	%ecx, %r11d
 	movl	$0, %edi
 	movl	$1, %esi
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$3
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$4:
-	testl	$1, %edx
+	testl	$1, %r11d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$5
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	movq	%r8, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$13
-	movq	%r9, %rbp
+	movq	%r9, %r10
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$13:
-	movq	%rax, %r11
-	addq	%rbp, %r11
 	movq	%rbx, %rbp
 	cmpq	%r9, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$12
 	movq	%r9, %rbp
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$12:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbp
 	movq	$0, %r12
-	cmpq	$8, %r8
-	jnb 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$6
+	cmpq	$8, %rdx
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$6
+	movq	%r10, %r14
+	addq	%rdx, %r14
+	addq	$-8, %r14
+	movq	%rbp, %r13
+	addq	%rdx, %r13
+	addq	$-8, %r13
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$10
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$11:
-	movzbq	(%r11,%r12), %r14
-	movzbq	(%r13,%r12), %r15
-	xorq	%r15, %r14
-	orq 	%r14, %rbp
-	incq	%r12
+	movq	(%rax,%r10), %r15
+	xorq	(%rax,%rbp), %r15
+	orq 	%r15, %r12
+	addq	$8, %r10
+	addq	$8, %rbp
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$10:
-	cmpq	%r8, %r12
+	cmpq	%r14, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$11
+	movq	(%rax,%r14), %r10
+	xorq	(%rax,%r13), %r10
+	orq 	%r10, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$7
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$6:
-	movq	%r8, %r14
-	addq	$-8, %r14
+	movq	%r10, %r13
+	addq	%rdx, %r13
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$8
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$9:
-	movq	(%r11,%r12), %r15
-	xorq	(%r13,%r12), %r15
-	orq 	%r15, %rbp
-	addq	$8, %r12
+	movzbq	(%rax,%r10), %r14
+	movzbq	(%rax,%rbp), %r15
+	xorq	%r15, %r14
+	orq 	%r14, %r12
+	incq	%r10
+	incq	%rbp
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$8:
-	cmpq	%r14, %r12
+	cmpq	%r13, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$9
-	movq	(%r11,%r14), %r11
-	xorq	(%r13,%r14), %r11
-	orq 	%r11, %rbp
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$7:
-	movq	$1, %r11
-	movl	%edi, %r12d
-	orl 	%esi, %r12d
-	cmpq	%r11, %rbp
-	cmovb	%r12d, %edi
+	movq	$1, %r10
+	movl	%edi, %ebp
+	orl 	%esi, %ebp
+	cmpq	%r10, %r12
+	cmovb	%ebp, %edi
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$5:
-	addq	$3936, %r10
+	addq	$3936, %r8
 	addq	$3936, %rbx
 	shll	$1, %esi
-	shrl	$1, %edx
+	shrl	$1, %r11d
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$3:
-	cmpl	$0, %edx
+	cmpl	$0, %r11d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$4
 	call	Lmctiny6688128_240_37_2_handler_avx2__publish$1
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$2:
@@ -12221,154 +12250,155 @@ Lmctiny6688128_240_37_2_handler_avx2__publish$1:
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$146480, %rdi
+	movq	$146480, %rcx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$2
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$3:
-	testl	$1, %r9d
+	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$4
-	movq	%r8, %r10
-	cmpq	%rdi, %r10
+	movq	%r8, %r9
+	cmpq	%rcx, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$6
-	movq	%rdi, %r10
+	movq	%rcx, %r9
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$6:
-	movq	%rax, %rsi
-	addq	%r10, %rsi
-	movq	%rdx, %r10
-	cmpq	%rdi, %r10
+	movq	%rsi, %rdx
+	cmpq	%rcx, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$5
-	movq	%rdi, %r10
+	movq	%rcx, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$5:
-	movq	%rax, %rcx
-	addq	%r10, %rcx
-	movq	(%rcx), %r10
-	xorq	(%rsi), %r10
-	movq	8(%rcx), %rcx
-	xorq	8(%rsi), %rcx
-	movq	%r10, (%rsi)
-	movq	%rcx, 8(%rsi)
+	movq	(%rax,%rdx), %r10
+	xorq	(%rax,%r9), %r10
+	movq	8(%rax,%rdx), %rdx
+	xorq	8(%rax,%r9), %rdx
+	movq	%r10, (%rax,%r9)
+	movq	%rdx, 8(%rax,%r9)
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
-	addq	$3936, %rdx
-	shrl	$1, %r9d
+	addq	$3936, %rsi
+	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$2:
-	cmpl	$0, %r9d
+	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$146495, %rdi
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$2
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$3:
-	testl	$1, %r9d
+	testl	$1, %r10d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$4
-	movq	%r8, %r10
-	cmpq	%rdi, %r10
+	movq	%r8, %r9
+	cmpq	%rdi, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$5
-	movq	%rdi, %r10
+	movq	%rdi, %r9
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$5:
-	movq	%rax, %rsi
-	addq	%r10, %rsi
-	movzbq	(%rsi), %r11
+	movzbq	(%rax,%r9), %r11
 	imulq	%rcx, %r11
 	addq	%rbx, %r11
-	movb	%r11b, (%rsi)
+	movb	%r11b, (%rax,%r9)
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$4:
 	addq	$3936, %r8
 	addq	%rdx, %rbx
-	shrl	$1, %r9d
+	shrl	$1, %r10d
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$2:
-	cmpl	$0, %r9d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1:
 	lfence
 	movq	$0, %rbx
-	movq	%rdx, 125984(%rax)
-	movq	%rsi, 125992(%rax)
-	movq	%rdi, 126000(%rax)
-	movq	%r8, 126008(%rax)
+	movq	%rsi, 125984(%rax)
+	movq	%rdi, 125992(%rax)
+	movq	%r9, 126000(%rax)
+	movq	%r11, 126008(%rax)
 	movq	$125984, %rsi
-	movq	$0, %rdx
-	movq	%r11, %rdi
-	cmpq	$20480, %rdi
+	movq	$0, %rdi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$17
-	movq	$20480, %rdi
+	movq	$20480, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$17:
-	movq	$146496, %r8
-	subq	%rdi, %r8
+	movq	$146496, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$2
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$3:
 	testl	$1, %r10d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4
-	movq	%r9, %rbp
-	cmpq	%r8, %rbp
+	movq	%r8, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$16
-	movq	%r8, %rbp
+	movq	%r9, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$16:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rsi, %rbp
-	cmpq	%r8, %rbp
+	movq	%rsi, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$15
-	movq	%r8, %rbp
+	movq	%r9, %r11
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$15:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%rdi, %r12
-	cmpq	$16, %rdi
+	cmpq	$16, %rdx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$5
-	cmpq	$32, %rdi
+	cmpq	$32, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$9
-	cmpq	$64, %rdi
+	cmpq	$64, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$11
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
+	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%rdx, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$13
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$14:
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$13:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$14
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r11,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$11:
-	addq	$-32, %r12
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r11,%r12)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rdx, %rbx
+	addq	$-32, %rbx
+	addq	%rdx, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$12:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$9:
-	addq	$-16, %r12
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbx)
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%r11,%r12)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rdx, %rbx
+	addq	$-16, %rbx
+	addq	%rdx, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$5:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$7
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$8:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%r11,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$7:
-	cmpq	%rdi, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$8
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$6:
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4:
-	addq	%rcx, %r9
-	addq	%rdx, %rsi
+	addq	%rcx, %r8
+	addq	%rdi, %rsi
 	shrl	$1, %r10d
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$2:
 	cmpl	$0, %r10d
@@ -12387,69 +12417,77 @@ Lmctiny6688128_240_37_2_handler_avx2__move_lanes$17:
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$4
-	movq	%r8, %rbp
-	cmpq	%r9, %rbp
+	movq	%r8, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$16
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$16:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%rsi, %rbp
-	cmpq	%r9, %rbp
+	movq	%rsi, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$15
-	movq	%r9, %rbp
+	movq	%r9, %r10
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$15:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbx
-	movq	%r11, %r12
 	cmpq	$16, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$5
 	cmpq	$32, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$9
 	cmpq	$64, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$11
+	movq	%rbx, %rbp
+	addq	%r11, %rbp
+	addq	$-64, %rbp
+	movq	%r10, %r12
+	addq	%r11, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$13
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$14:
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r10,%rbx)
-	vmovdqu	32(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r10,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$13:
-	cmpq	%r12, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$14
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r10,%r12)
-	vmovdqu	32(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%r10,%r12)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$4
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$11:
-	addq	$-32, %r12
-	vmovdqu	(%r13,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r10,%rbx)
-	vmovdqu	(%r13,%r12), %ymm0
-	vmovdqu	%ymm0, (%r10,%r12)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r11, %rbx
+	addq	$-32, %rbx
+	addq	%r11, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$12:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$4
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$9:
-	addq	$-16, %r12
-	vmovdqu	(%r13,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r10,%rbx)
-	vmovdqu	(%r13,%r12), %xmm0
-	vmovdqu	%xmm0, (%r10,%r12)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r11, %rbx
+	addq	$-16, %rbx
+	addq	%r11, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$10:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$4
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$5:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r11, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$7
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$8:
-	movb	(%r13,%rbx), %bpl
-	movb	%bpl, (%r10,%rbx)
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$7:
-	cmpq	%r11, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$8
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$6:
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$4:
@@ -12627,17 +12665,17 @@ Lmctiny6688128_240_37_2_handler_avx2__slice_offsets$2:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__select_positions$1:
 	movq	$8191, %rbx
-	vmovq	%rbx, %xmm2
-	vpbroadcastw	%xmm2, %ymm2
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm2
 	movq	$6688, %rbx
-	vmovq	%rbx, %xmm3
-	vpbroadcastw	%xmm3, %ymm3
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm3
 	movq	$128, %rbx
-	vmovq	%rbx, %xmm4
-	vpbroadcastw	%xmm4, %ymm5
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm5
 	movq	$65535, %rbx
-	vmovq	%rbx, %xmm4
-	vpbroadcastw	%xmm4, %ymm4
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm4
 	vpand	(%r11), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm7
 	vmovdqu	%ymm7, %ymm8
@@ -12990,52 +13028,49 @@ Lmctiny6688128_240_37_2_handler_avx2__select_positions$1:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$1:
 	lfence
-	movq	$0, %rax
-	movq	%r10, %r9
-	cmpq	$8, %r9
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$9
-	movq	$8, %r9
-Lmctiny6688128_240_37_2_handler_avx2__open_lanes$9:
-	cmpq	$10208, %r8
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$8
-	movq	$10208, %r8
-Lmctiny6688128_240_37_2_handler_avx2__open_lanes$8:
-	movq	%rdx, 144(%rsp)
+	movq	$0, %r9
+	cmpq	$8, %r10
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$16
+	movq	$8, %r10
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$16:
+	cmpq	$10208, %rdx
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$15
+	movq	$10208, %rdx
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$15:
+	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
-	movq	%r9, 160(%rsp)
-	movq	%r8, 168(%rsp)
-	movq	%r8, %rdx
+	movq	%r10, 160(%rsp)
+	movq	%rdx, 168(%rsp)
 	addq	$95, %rdx
 	shrq	$6, %rdx
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$5
-Lmctiny6688128_240_37_2_handler_avx2__open_lanes$6:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$12
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$13:
 	movq	%rax, %r8
 	imulq	%rdx, %r8
 	imulq	$64, %r8, %r8
 	cmpq	$10208, %r8
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$7
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$14
 	movq	$10208, %r8
-Lmctiny6688128_240_37_2_handler_avx2__open_lanes$7:
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$14:
 	movq	$0, (%rcx,%r8)
 	movq	$0, 8(%rcx,%r8)
 	movq	$0, 16(%rcx,%r8)
 	movq	$0, 24(%rcx,%r8)
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__open_lanes$5:
-	cmpq	%r9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$6
-	imulq	%rdx, %r9
-	movq	%r9, %r8
-	cmpq	$160, %r8
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$4
-	movq	$160, %r8
-Lmctiny6688128_240_37_2_handler_avx2__open_lanes$4:
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$12:
+	cmpq	%r10, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$13
+	imulq	%rdx, %r10
+	cmpq	$160, %r10
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$11
+	movq	$160, %r10
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$11:
 	movq	%rcx, %rax
 	addq	$10240, %rax
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__open_lanes$3:
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	$0, 16(%rsp)
 	movq	$0, 24(%rsp)
@@ -13053,87 +13088,114 @@ Lmctiny6688128_240_37_2_handler_avx2__open_lanes$3:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %rbp
-	movq	160(%rsp), %rcx
-	movq	168(%rsp), %r11
+	movq	152(%rsp), %rdi
+	movq	160(%rsp), %rbx
+	movq	168(%rsp), %r14
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %rdx
-	movq	%r11, %rdi
-	addq	$95, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	%rbp, %rax
+	leaq	16(%rsp), %rcx
+	movq	%r14, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%rdi, %rax
 	addq	$10240, %rax
-	addq	$32, %rbp
+	addq	$32, %rdi
+	movq	%rbx, %rsi
+	cmpq	$1280, %rdx
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$9
+	movq	$0, %rsi
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$9:
+	cmpq	$1232, %r14
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$8
+	movq	$0, %rsi
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$8:
+	cmpq	$4, %rsi
+	jnb 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$1
-Lmctiny6688128_240_37_2_handler_avx2__open_lanes$2:
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
-	movq	144(%rsp), %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$3
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$2:
+	movq	$0, %rsi
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$6:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %rbx
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$3
+	leaq	-4(%rbx), %rsi
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$5:
+	leaq	408(%rsp), %rsp
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$4:
+Lmctiny6688128_240_37_2_handler_avx2__open_lanes$3:
+	movq	144(%rsp), %rsi
 	movq	160(%rsp), %rcx
 	lfence
-	movq	$0, %rdx
-	leaq	16(%rsp), %rsi
+	movq	$0, %rax
+	leaq	16(%rsp), %rax
 	movq	$0, %rdi
-	vmovdqu	(%rsi), %xmm0
-	vpcmpeqb	(%rax), %xmm0, %xmm0
+	vmovdqu	(%rax), %xmm0
+	vpcmpeqb	(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$0, %rdx
 	orq 	%rdx, %rdi
-	vmovdqu	16(%rsi), %xmm0
-	vpcmpeqb	16(%rax), %xmm0, %xmm0
+	vmovdqu	16(%rax), %xmm0
+	vpcmpeqb	16(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$1, %rdx
 	orq 	%rdx, %rdi
-	vmovdqu	32(%rsi), %xmm0
-	vpcmpeqb	32(%rax), %xmm0, %xmm0
+	vmovdqu	32(%rax), %xmm0
+	vpcmpeqb	32(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$2, %rdx
 	orq 	%rdx, %rdi
-	vmovdqu	48(%rsi), %xmm0
-	vpcmpeqb	48(%rax), %xmm0, %xmm0
+	vmovdqu	48(%rax), %xmm0
+	vpcmpeqb	48(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$3, %rdx
 	orq 	%rdx, %rdi
-	vmovdqu	64(%rsi), %xmm0
-	vpcmpeqb	64(%rax), %xmm0, %xmm0
+	vmovdqu	64(%rax), %xmm0
+	vpcmpeqb	64(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$4, %rdx
 	orq 	%rdx, %rdi
-	vmovdqu	80(%rsi), %xmm0
-	vpcmpeqb	80(%rax), %xmm0, %xmm0
+	vmovdqu	80(%rax), %xmm0
+	vpcmpeqb	80(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$5, %rdx
 	orq 	%rdx, %rdi
-	vmovdqu	96(%rsi), %xmm0
-	vpcmpeqb	96(%rax), %xmm0, %xmm0
+	vmovdqu	96(%rax), %xmm0
+	vpcmpeqb	96(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$6, %rdx
 	orq 	%rdx, %rdi
-	vmovdqu	112(%rsi), %xmm0
-	vpcmpeqb	112(%rax), %xmm0, %xmm0
+	vmovdqu	112(%rax), %xmm0
+	vpcmpeqb	112(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
@@ -13147,70 +13209,405 @@ Lmctiny6688128_240_37_2_handler_avx2__open_lanes$2:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %rax
-	movq	%r10, %r9
-	cmpq	$8, %r9
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$9
-	movq	$8, %r9
-Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$9:
-	cmpq	$10208, %r8
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$8
-	movq	$10208, %r8
-Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$8:
-	movq	%rdx, 8(%rsp)
+	movq	$0, %r9
+	cmpq	$8, %r10
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$16
+	movq	$8, %r10
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$16:
+	cmpq	$10208, %rdx
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$15
+	movq	$10208, %rdx
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$15:
+	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%r9, 24(%rsp)
-	movq	%r8, 32(%rsp)
-	movq	%r8, %rdx
+	movq	%r10, 24(%rsp)
+	movq	%rdx, 32(%rsp)
 	addq	$95, %rdx
 	shrq	$6, %rdx
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$5
-Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$6:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$12
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$13:
 	movq	%rax, %r8
 	imulq	%rdx, %r8
 	imulq	$64, %r8, %r8
 	cmpq	$10208, %r8
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$7
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$14
 	movq	$10208, %r8
-Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$7:
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$14:
 	movq	$0, (%rcx,%r8)
 	movq	$0, 8(%rcx,%r8)
 	movq	$0, 16(%rcx,%r8)
 	movq	$0, 24(%rcx,%r8)
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$5:
-	cmpq	%r9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$6
-	imulq	%rdx, %r9
-	movq	%r9, %r8
-	cmpq	$160, %r8
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$4
-	movq	$160, %r8
-Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$4:
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$12:
+	cmpq	%r10, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$13
+	imulq	%rdx, %r10
+	cmpq	$160, %r10
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$11
+	movq	$160, %r10
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$11:
 	movq	%rcx, %rax
 	addq	$10240, %rax
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$3:
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
-	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rbp
-	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r11
+	movq	8(%rsp), %rcx
+	movq	16(%rsp), %rdi
+	movq	24(%rsp), %rbx
+	movq	32(%rsp), %r14
 	lfence
 	movq	$0, %rax
-	movq	%r11, %rdi
-	addq	$95, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	%rbp, %rax
+	movq	%r14, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%rdi, %rax
 	addq	$10240, %rax
-	addq	$10272, %rbp
+	addq	$10272, %rdi
+	movq	%rbx, %rsi
+	cmpq	$1280, %rdx
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$9
+	movq	$0, %rsi
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$9:
+	cmpq	$1232, %r14
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$8
+	movq	$0, %rsi
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$8:
+	cmpq	$4, %rsi
+	jnb 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$1
-Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$2:
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$3
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$2:
+	movq	$0, %rsi
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$6:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %rbx
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$3
+	leaq	-4(%rbx), %rsi
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$5:
+	leaq	408(%rsp), %rsp
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$4:
+Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$3:
+	ret
+Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1:
+	movq	%rsi, %r11
+	cmpq	$4, %r11
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$14
+	movq	$4, %r11
+Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$14:
+	movq	%rdx, %r9
+	cmpq	$1280, %r9
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$13
+	movq	$1280, %r9
+Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$13:
+	movq	%r14, %rbp
+	cmpq	$1232, %rbp
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$12
+	movq	$1232, %rbp
+Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$12:
+	movq	%r11, %rsi
+	imulq	%r9, %rsi
+	vpbroadcastq	glob_data + 72(%rip), %ymm2
+	movq	%rsi, %r8
+	vbroadcasti128	(%rax,%r8), %ymm0
+	addq	%r9, %r8
+	vbroadcasti128	(%rax,%r8), %ymm1
+	addq	%r9, %r8
+	vinserti128	$1, (%rax,%r8), %ymm0, %ymm0
+	addq	%r9, %r8
+	vinserti128	$1, (%rax,%r8), %ymm1, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm7
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpbroadcastq	glob_data + 64(%rip), %ymm1
+	vpand	%ymm1, %ymm7, %ymm7
+	vpbroadcastq	glob_data + 56(%rip), %ymm1
+	vpand	%ymm1, %ymm14, %ymm14
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpand	%ymm2, %ymm7, %ymm1
+	vpsrlq	$26, %ymm7, %ymm3
+	vpsllq	$12, %ymm14, %ymm4
+	vpand	%ymm2, %ymm4, %ymm4
+	vpsrlq	$14, %ymm14, %ymm5
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm5
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vmovdqu	%ymm1, 32(%rsp)
+	vmovdqu	%ymm3, 64(%rsp)
+	vmovdqu	%ymm4, 96(%rsp)
+	vmovdqu	%ymm5, 128(%rsp)
+	vmovdqu	%ymm0, 160(%rsp)
+	vpsllq	$2, %ymm3, %ymm1
+	vpaddq	%ymm3, %ymm1, %ymm1
+	vpsllq	$2, %ymm4, %ymm3
+	vpaddq	%ymm4, %ymm3, %ymm3
+	vpsllq	$2, %ymm5, %ymm4
+	vpaddq	%ymm5, %ymm4, %ymm4
+	vpsllq	$2, %ymm0, %ymm5
+	vpaddq	%ymm0, %ymm5, %ymm0
+	vmovdqu	%ymm1, 192(%rsp)
+	vmovdqu	%ymm3, 224(%rsp)
+	vmovdqu	%ymm4, 256(%rsp)
+	vmovdqu	%ymm0, 288(%rsp)
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpxor	%ymm4, %ymm4, %ymm4
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpxor	%ymm5, %ymm5, %ymm5
+	movq	$0, %r8
+	movq	%rbp, %r10
+	cmpq	$0, %r10
+	jnbe	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$10
+	movq	$77, %r8
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$11
+Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$10:
+	decq	%r10
+Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$11:
+	shrq	$4, %r10
+	imulq	$16, %r10, %r10
+	subq	%r10, %rbp
+	addq	%rsi, %r10
+	movq	%r10, %r12
+	vbroadcasti128	(%rdi,%r12), %ymm6
+	addq	%r9, %r12
+	vbroadcasti128	(%rdi,%r12), %ymm7
+	addq	%r9, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm6, %ymm6
+	addq	%r9, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm7, %ymm8
+	vpunpcklqdq	%ymm8, %ymm6, %ymm7
+	vpunpckhqdq	%ymm8, %ymm6, %ymm14
+	vpxor	%ymm6, %ymm6, %ymm6
+	cmpq	$8, %rbp
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$6
+	cmpq	$16, %rbp
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$8
+	vpbroadcastq	glob_data + 40(%rip), %ymm6
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$7
+Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$8:
+	addq	$-8, %rbp
+	imulq	$8, %rbp, %r12
+	vpbroadcastq	glob_data + 48(%rip), %ymm8
+	vmovq	%r12, %xmm9
+	vpbroadcastq	%xmm9, %ymm9
+	vpsllvq	%ymm9, %ymm8, %ymm9
+	vpsubq	%ymm8, %ymm9, %ymm8
+	vpand	%ymm8, %ymm14, %ymm8
+	vpaddq	%ymm9, %ymm8, %ymm14
+Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$9:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$7
+Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$6:
+	imulq	$8, %rbp, %r12
+	vpbroadcastq	glob_data + 48(%rip), %ymm8
+	vmovq	%r12, %xmm9
+	vpbroadcastq	%xmm9, %ymm9
+	vpsllvq	%ymm9, %ymm8, %ymm9
+	vpsubq	%ymm8, %ymm9, %ymm8
+	vpand	%ymm8, %ymm7, %ymm7
+	vpaddq	%ymm9, %ymm7, %ymm7
+	vpxor	%ymm14, %ymm14, %ymm14
+Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$7:
+	vmovdqu	%ymm7, 320(%rsp)
+	vmovdqu	%ymm14, 352(%rsp)
+	vmovdqu	%ymm6, 384(%rsp)
+	vpbroadcastq	glob_data + 40(%rip), %ymm6
+	movq	%rsi, %rbp
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$2
+Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$3:
+	movq	%rbp, %r12
+	cmpq	%r10, %r12
+	jnb 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$4
+	vbroadcasti128	(%rdi,%r12), %ymm7
+	addq	%r9, %r12
+	vbroadcasti128	(%rdi,%r12), %ymm8
+	addq	%r9, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm7, %ymm9
+	addq	%r9, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm8, %ymm8
+	vpunpcklqdq	%ymm8, %ymm9, %ymm7
+	vpunpckhqdq	%ymm8, %ymm9, %ymm14
+	incq	%r8
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$5
+Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$4:
+	vmovdqu	320(%rsp), %ymm7
+	vmovdqu	352(%rsp), %ymm14
+	vmovdqu	384(%rsp), %ymm6
+	movq	$77, %r8
+Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$5:
+	vpand	%ymm2, %ymm7, %ymm8
+	vpsrlq	$26, %ymm7, %ymm7
+	vpsllq	$12, %ymm14, %ymm9
+	vpand	%ymm2, %ymm9, %ymm9
+	vpsrlq	$14, %ymm14, %ymm10
+	vmovdqu	%ymm6, %ymm11
+	vpaddq	%ymm8, %ymm1, %ymm1
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm0, %ymm0
+	vpaddq	%ymm11, %ymm5, %ymm5
+	vpsrlq	$26, %ymm1, %ymm7
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm8
+	vpand	%ymm2, %ymm3, %ymm7
+	vpaddq	%ymm8, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm3
+	vpand	%ymm2, %ymm4, %ymm8
+	vpaddq	%ymm3, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm3
+	vpand	%ymm2, %ymm0, %ymm9
+	vpaddq	%ymm3, %ymm5, %ymm0
+	vpsrlq	$26, %ymm0, %ymm3
+	vpand	%ymm2, %ymm0, %ymm5
+	vpsllq	$2, %ymm3, %ymm4
+	vpaddq	%ymm3, %ymm4, %ymm0
+	vpaddq	%ymm0, %ymm1, %ymm10
+	vpmuludq	288(%rsp), %ymm7, %ymm15
+	vpmuludq	256(%rsp), %ymm8, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm9, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	192(%rsp), %ymm5, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm10, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm1
+	vpmuludq	32(%rsp), %ymm7, %ymm15
+	vpmuludq	288(%rsp), %ymm8, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm9, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm5, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm10, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm3
+	vpmuludq	64(%rsp), %ymm7, %ymm15
+	vpmuludq	32(%rsp), %ymm8, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm9, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm5, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	96(%rsp), %ymm10, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm4
+	vpmuludq	96(%rsp), %ymm7, %ymm15
+	vpmuludq	64(%rsp), %ymm8, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm9, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm5, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	128(%rsp), %ymm10, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm0
+	vpmuludq	128(%rsp), %ymm7, %ymm15
+	vpmuludq	96(%rsp), %ymm8, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm9, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm5, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm15
+	vpmuludq	160(%rsp), %ymm10, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm5
+	addq	$16, %rbp
+Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$2:
+	cmpq	$77, %r8
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$3
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm6
+	vpand	%ymm2, %ymm0, %ymm0
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm5
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm1, %ymm1
+	vpbroadcastq	glob_data + 32(%rip), %ymm6
+	vpaddq	%ymm1, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm3, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm4, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm0, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm5, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm1, %ymm1
+	leaq	16(%rsi), %r8
+	vbroadcasti128	(%rax,%r8), %ymm6
+	addq	%r9, %r8
+	vbroadcasti128	(%rax,%r8), %ymm7
+	addq	%r9, %r8
+	vinserti128	$1, (%rax,%r8), %ymm6, %ymm6
+	addq	%r9, %r8
+	vinserti128	$1, (%rax,%r8), %ymm7, %ymm7
+	vpunpcklqdq	%ymm7, %ymm6, %ymm9
+	vpunpckhqdq	%ymm7, %ymm6, %ymm14
+	vpxor	%ymm6, %ymm6, %ymm6
+	vpand	%ymm2, %ymm9, %ymm8
+	vpsrlq	$26, %ymm9, %ymm7
+	vpsllq	$12, %ymm14, %ymm9
+	vpand	%ymm2, %ymm9, %ymm9
+	vpsrlq	$14, %ymm14, %ymm10
+	vpaddq	%ymm8, %ymm1, %ymm1
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm0, %ymm7
+	vpaddq	%ymm6, %ymm5, %ymm0
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm8
+	vpaddq	%ymm6, %ymm7, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm9
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vpsllq	$26, %ymm3, %ymm2
+	vpaddq	%ymm2, %ymm1, %ymm7
+	vpsllq	$52, %ymm8, %ymm2
+	vpaddq	%ymm2, %ymm7, %ymm7
+	vpsrlq	$12, %ymm8, %ymm14
+	vpsllq	$14, %ymm9, %ymm2
+	vpaddq	%ymm2, %ymm14, %ymm14
+	vpsllq	$40, %ymm0, %ymm2
+	vpaddq	%ymm2, %ymm14, %ymm14
+	vpunpcklqdq	%ymm14, %ymm7, %ymm0
+	vpunpckhqdq	%ymm14, %ymm7, %ymm1
+	imulq	$16, %r11, %r8
+	vmovdqu	%xmm0, (%rcx,%r8)
+	vmovdqu	%xmm1, 16(%rcx,%r8)
+	vextracti128	$1, %ymm0, 32(%rcx,%r8)
+	vextracti128	$1, %ymm1, 48(%rcx,%r8)
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13239,15 +13636,50 @@ Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%r8, %rcx
-	shrq	$3, %rcx
-	movq	%rcx, %r11
-	cmpq	$159, %r11
+	movq	%rcx, %r8
+	shrq	$3, %r8
+	cmpq	$159, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$13
-	movq	$159, %r11
+	movq	$159, %r8
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$13:
+	movq	$0, %r11
 	movq	$0, %rsi
-	movq	$0, %r10
+	vpbroadcastq	(%rax,%r8,8), %ymm6
+	vpbroadcastq	1280(%rax,%r8,8), %ymm0
+	vpblendd	$12, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%r8,8), %ymm0
+	vpblendd	$48, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%r8,8), %ymm0
+	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	andq	$7, %rcx
+	shlq	$3, %rcx
+	movq	$1, %r9
+	shlq	%cl, %r9
+	decq	%r9
+	movq	$31, %r10
+	shlq	%cl, %r10
+	vmovq	%r9, %xmm7
+	vpbroadcastq	%xmm7, %ymm1
+	vpand	%ymm1, %ymm6, %ymm6
+	vmovq	%r10, %xmm7
+	vpbroadcastq	%xmm7, %ymm1
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 32(%rsp)
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$6
+Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$7:
+	imulq	$32, %rsi, %rcx
+	cmpq	%r8, %r11
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$11
+	movq	$-9223372036854775808, %rsi
+	vmovq	%rsi, %xmm7
+	vpbroadcastq	%xmm7, %ymm6
+	vpxor	576(%rsp), %ymm6, %ymm6
+	vmovdqu	%ymm6, 576(%rsp)
+	vmovdqu	32(%rsp), %ymm6
+	movq	$17, %rsi
+	movq	$160, %r11
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$12
+Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$11:
 	vpbroadcastq	(%rax,%r11,8), %ymm6
 	vpbroadcastq	1280(%rax,%r11,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
@@ -13255,52 +13687,15 @@ Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$13:
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
 	vpbroadcastq	3840(%rax,%r11,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	movq	%r8, %rcx
-	andq	$7, %rcx
-	shlq	$3, %rcx
-	movq	$1, %r8
-	shlq	%cl, %r8
-	decq	%r8
-	movq	$31, %r9
-	shlq	%cl, %r9
-	vmovq	%r8, %xmm0
-	vpbroadcastq	%xmm0, %ymm1
-	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%r9, %xmm0
-	vpbroadcastq	%xmm0, %ymm1
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 32(%rsp)
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$6
-Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$7:
-	imulq	$32, %r10, %rcx
-	cmpq	%r11, %rsi
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %rsi
-	vmovq	%rsi, %xmm0
-	vpbroadcastq	%xmm0, %ymm6
-	vpxor	576(%rsp), %ymm6, %ymm6
-	vmovdqu	%ymm6, 576(%rsp)
-	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %r10
-	movq	$160, %rsi
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$12
-Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%rsi,8), %ymm6
-	vpbroadcastq	1280(%rax,%rsi,8), %ymm0
-	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%rsi,8), %ymm0
-	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%rsi,8), %ymm0
-	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%r10
 	incq	%rsi
+	incq	%r11
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %r10
+	cmpq	$17, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$6
-	leaq	glob_data + 32(%rip), %rcx
-	movq	$0, %r8
+	leaq	glob_data + 80(%rip), %rcx
+	movq	$0, %rsi
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$9
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -13470,7 +13865,7 @@ Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm0, %ymm5
 	vpor	%ymm14, %ymm5, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%r8,8), %ymm0
+	vpbroadcastq	(%rcx,%rsi,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -13572,58 +13967,58 @@ Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm0
 	vpxor	%ymm5, %ymm0, %ymm0
 	vmovdqu	%ymm0, 832(%rsp)
-	incq	%r8
+	incq	%rsi
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %r8
+	cmpq	$24, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$10
-	movq	$0, %r10
+	movq	$0, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$8:
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %rsi
+	cmpq	$160, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$5
-	movq	64(%rsp), %r10
-	movq	%r10, (%rdx)
-	movq	96(%rsp), %r10
-	movq	%r10, 8(%rdx)
-	movq	128(%rsp), %r10
-	movq	%r10, 16(%rdx)
-	movq	160(%rsp), %r10
-	movq	%r10, 24(%rdx)
+	movq	64(%rsp), %r9
+	movq	%r9, (%rdx)
+	movq	96(%rsp), %r9
+	movq	%r9, 8(%rdx)
+	movq	128(%rsp), %r9
+	movq	%r9, 16(%rdx)
+	movq	160(%rsp), %r9
+	movq	%r9, 24(%rdx)
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$5:
 	cmpq	$1, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$4
-	movq	72(%rsp), %r10
-	movq	%r10, 32(%rdx)
-	movq	104(%rsp), %r10
-	movq	%r10, 40(%rdx)
-	movq	136(%rsp), %r10
-	movq	%r10, 48(%rdx)
-	movq	168(%rsp), %r10
-	movq	%r10, 56(%rdx)
+	movq	72(%rsp), %r9
+	movq	%r9, 32(%rdx)
+	movq	104(%rsp), %r9
+	movq	%r9, 40(%rdx)
+	movq	136(%rsp), %r9
+	movq	%r9, 48(%rdx)
+	movq	168(%rsp), %r9
+	movq	%r9, 56(%rdx)
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$4:
 	cmpq	$2, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$3
-	movq	80(%rsp), %r10
-	movq	%r10, 64(%rdx)
-	movq	112(%rsp), %r10
-	movq	%r10, 72(%rdx)
-	movq	144(%rsp), %r10
-	movq	%r10, 80(%rdx)
-	movq	176(%rsp), %r10
-	movq	%r10, 88(%rdx)
+	movq	80(%rsp), %r9
+	movq	%r9, 64(%rdx)
+	movq	112(%rsp), %r9
+	movq	%r9, 72(%rdx)
+	movq	144(%rsp), %r9
+	movq	%r9, 80(%rdx)
+	movq	176(%rsp), %r9
+	movq	%r9, 88(%rdx)
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$3:
 	cmpq	$3, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$2
-	movq	88(%rsp), %r10
-	movq	%r10, 96(%rdx)
-	movq	120(%rsp), %r10
-	movq	%r10, 104(%rdx)
-	movq	152(%rsp), %r10
-	movq	%r10, 112(%rdx)
-	movq	184(%rsp), %r10
-	movq	%r10, 120(%rdx)
+	movq	88(%rsp), %r9
+	movq	%r9, 96(%rdx)
+	movq	120(%rsp), %r9
+	movq	%r9, 104(%rdx)
+	movq	152(%rsp), %r9
+	movq	%r9, 112(%rdx)
+	movq	184(%rsp), %r9
+	movq	%r9, 120(%rdx)
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$1:
@@ -13654,12 +14049,12 @@ Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$1:
 	vmovdqu	%ymm0, 832(%rsp)
 	vmovdqu	%ymm0, 864(%rsp)
 	vmovdqu	%ymm0, 896(%rsp)
-	leaq	96(%rsp), %r9
+	leaq	96(%rsp), %r8
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hsalsa20$1
 Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r8, %rsi
+	movq	%r10, %rsi
 	addq	$7, %rsi
 	shrq	$3, %rsi
 	movq	$0, %rdi
@@ -13802,13 +14197,13 @@ Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$2:
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__salsa20_blocks$1:
-	vpbroadcastd	glob_data + 224(%rip), %ymm2
+	vpbroadcastd	glob_data + 272(%rip), %ymm2
 	vmovdqu	%ymm2, 32(%rsp)
-	vpbroadcastd	glob_data + 228(%rip), %ymm2
+	vpbroadcastd	glob_data + 276(%rip), %ymm2
 	vmovdqu	%ymm2, 192(%rsp)
-	vpbroadcastd	glob_data + 232(%rip), %ymm2
+	vpbroadcastd	glob_data + 280(%rip), %ymm2
 	vmovdqu	%ymm2, 352(%rsp)
-	vpbroadcastd	glob_data + 236(%rip), %ymm2
+	vpbroadcastd	glob_data + 284(%rip), %ymm2
 	vmovdqu	%ymm2, 512(%rsp)
 	vpermd	(%r11), %ymm0, %ymm2
 	vmovdqu	%ymm2, 64(%rsp)
@@ -13935,13 +14330,13 @@ Lmctiny6688128_240_37_2_handler_avx2__salsa20_blocks$2:
 	vmovdqu	%ymm1, 480(%r10)
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 224(%rip), %ymm0
+	vpbroadcastd	glob_data + 272(%rip), %ymm0
 	vmovdqu	%ymm0, 32(%rsp)
-	vpbroadcastd	glob_data + 228(%rip), %ymm0
+	vpbroadcastd	glob_data + 276(%rip), %ymm0
 	vmovdqu	%ymm0, 192(%rsp)
-	vpbroadcastd	glob_data + 232(%rip), %ymm0
+	vpbroadcastd	glob_data + 280(%rip), %ymm0
 	vmovdqu	%ymm0, 352(%rsp)
-	vpbroadcastd	glob_data + 236(%rip), %ymm0
+	vpbroadcastd	glob_data + 284(%rip), %ymm0
 	vmovdqu	%ymm0, 512(%rsp)
 	vmovdqu	(%rsi), %ymm1
 	vmovdqu	32(%rsi), %ymm2
@@ -14017,34 +14412,34 @@ Lmctiny6688128_240_37_2_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm8, 256(%rsp)
 	vmovdqu	%ymm2, 288(%rsp)
 	vmovdqu	%ymm6, 320(%rsp)
-	vmovdqu	%ymm4, 256(%r9)
-	vmovdqu	%ymm0, 288(%r9)
+	vmovdqu	%ymm4, 256(%r8)
+	vmovdqu	%ymm0, 288(%r8)
 	leaq	544(%rsp), %r11
 	leaq	32(%rsp), %rbx
 	call	Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$1
 Lmctiny6688128_240_37_2_handler_avx2__hsalsa20$2:
 	vmovdqu	544(%rsp), %ymm0
-	vmovdqu	%ymm0, (%r9)
+	vmovdqu	%ymm0, (%r8)
 	vmovdqu	704(%rsp), %ymm0
-	vmovdqu	%ymm0, 32(%r9)
+	vmovdqu	%ymm0, 32(%r8)
 	vmovdqu	864(%rsp), %ymm0
-	vmovdqu	%ymm0, 64(%r9)
+	vmovdqu	%ymm0, 64(%r8)
 	vmovdqu	1024(%rsp), %ymm0
-	vmovdqu	%ymm0, 96(%r9)
+	vmovdqu	%ymm0, 96(%r8)
 	vmovdqu	736(%rsp), %ymm0
-	vmovdqu	%ymm0, 128(%r9)
+	vmovdqu	%ymm0, 128(%r8)
 	vmovdqu	768(%rsp), %ymm0
-	vmovdqu	%ymm0, 160(%r9)
+	vmovdqu	%ymm0, 160(%r8)
 	vmovdqu	800(%rsp), %ymm0
-	vmovdqu	%ymm0, 192(%r9)
+	vmovdqu	%ymm0, 192(%r8)
 	vmovdqu	832(%rsp), %ymm0
-	vmovdqu	%ymm0, 224(%r9)
+	vmovdqu	%ymm0, 224(%r8)
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm13
-	vmovdqu	%ymm13, 320(%r11)
-	vmovdqu	480(%rbx), %ymm12
-	vmovdqu	%ymm12, 480(%r11)
+	vmovdqu	320(%rbx), %ymm12
+	vmovdqu	%ymm12, 320(%r11)
+	vmovdqu	480(%rbx), %ymm13
+	vmovdqu	%ymm13, 480(%r11)
 	vmovdqu	(%rbx), %ymm13
 	vmovdqu	32(%rbx), %ymm10
 	vmovdqu	64(%rbx), %ymm0
@@ -14101,27 +14496,27 @@ Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$3:
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm14
 	vmovdqu	%ymm13, (%r11)
-	vmovdqu	320(%r11), %ymm13
-	vmovdqu	%ymm12, 160(%r11)
-	vmovdqu	480(%r11), %ymm12
-	vpaddd	%ymm1, %ymm13, %ymm15
+	vmovdqu	320(%r11), %ymm12
+	vmovdqu	%ymm14, 160(%r11)
+	vmovdqu	480(%r11), %ymm13
+	vpaddd	%ymm1, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm12, %ymm15
+	vpaddd	%ymm4, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm11, %ymm11
 	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm13, %ymm7, %ymm15
+	vpaddd	%ymm12, %ymm7, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm12, %ymm11, %ymm15
+	vpaddd	%ymm13, %ymm11, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
@@ -14139,29 +14534,29 @@ Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$3:
 	vpaddd	%ymm0, %ymm1, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
 	vpaddd	%ymm2, %ymm4, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm9, %ymm13, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm9, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm7, %ymm12, %ymm15
+	vpaddd	%ymm7, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm13, %ymm4, %ymm15
+	vpaddd	%ymm12, %ymm4, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm12, %ymm5, %ymm15
+	vpaddd	%ymm13, %ymm5, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
@@ -14179,16 +14574,16 @@ Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$3:
 	vpaddd	%ymm3, %ymm9, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
 	vpaddd	%ymm6, %ymm7, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vmovdqu	%ymm13, 320(%r11)
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm14
+	vmovdqu	%ymm12, 320(%r11)
 	vmovdqu	(%r11), %ymm13
-	vmovdqu	%ymm12, 480(%r11)
+	vmovdqu	%ymm14, 480(%r11)
 	vmovdqu	160(%r11), %ymm12
 	vpaddd	%ymm11, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
@@ -14250,172 +14645,173 @@ Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$2:
 	vmovdqu	%ymm7, 448(%r11)
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$1:
-	movq	$0, %rsi
+	movq	$0, %r8
 	movq	%rax, 8(%rsp)
-	movq	%rbp, 16(%rsp)
-	movq	%rcx, 24(%rsp)
-	movq	%rdi, 32(%rsp)
-	movq	%r11, 40(%rsp)
+	movq	%rdi, 16(%rsp)
+	movq	%rbx, 24(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%r14, 40(%rsp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$2
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$3:
+	movq	%r8, %rsi
+	imulq	%rdx, %rsi
+	movq	%r8, 48(%rsp)
+	movq	%rcx, 56(%rsp)
 	movq	%rsi, %rcx
-	imulq	%rdi, %rcx
-	movq	%rsi, 48(%rsp)
-	movq	%rdx, 56(%rsp)
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %rsi
-	andq	(%rax,%rcx), %rsi
-	movq	$1152921487695413244, %r13
-	andq	8(%rax,%rcx), %r13
-	movq	%r13, %rdi
-	shrq	$2, %rdi
-	addq	%r13, %rdi
+	movq	$1152921487695413247, %r12
+	andq	(%rax,%rcx), %r12
+	movq	$1152921487695413244, %rbx
+	andq	8(%rax,%rcx), %rbx
+	movq	%rbx, %rbp
+	shrq	$2, %rbp
+	addq	%rbx, %rbp
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %rbx
-	movq	$0, %r12
+	movq	$0, %r8
+	movq	$0, %rsi
 	movq	$0, %rax
-	leaq	(%rcx,%r11), %r8
-	cmpq	$10208, %r8
+	leaq	(%rcx,%r14), %r13
+	cmpq	$10208, %r13
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$10
-	movq	$10208, %r8
+	movq	$10208, %r13
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %rcx
+	leaq	16(%rcx), %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$8
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$9:
-	movq	-16(%rbp,%rcx), %r9
-	movq	-8(%rbp,%rcx), %r10
-	addq	%r9, %rbx
-	adcq	%r10, %r12
+	movq	-16(%rdi,%r9), %rcx
+	movq	-8(%rdi,%r9), %rdx
+	addq	%rcx, %r8
+	adcq	%rdx, %rsi
 	adcq	$1, %rax
-	movq	%rax, %r14
-	imulq	%rdi, %r14
+	movq	%rax, %rcx
+	imulq	%rbp, %rcx
 	movq	%rax, %r10
-	imulq	%rsi, %r10
-	movq	%rsi, %rax
-	mulq	%rbx
-	movq	%rax, %r9
-	addq	%rdx, %r14
-	movq	%rdi, %rax
-	mulq	%r12
-	addq	%rax, %r9
-	adcq	%rdx, %r14
-	movq	%r13, %rax
-	mulq	%rbx
-	addq	%rax, %r14
+	imulq	%r12, %r10
+	movq	%r12, %rax
+	mulq	%r8
+	movq	%rax, %r11
+	addq	%rdx, %rcx
+	movq	%rbp, %rax
+	mulq	%rsi
+	addq	%rax, %r11
+	adcq	%rdx, %rcx
+	movq	%rbx, %rax
+	mulq	%r8
+	addq	%rax, %rcx
 	adcq	%rdx, %r10
-	movq	%rsi, %rax
-	mulq	%r12
-	addq	%rax, %r14
+	movq	%r12, %rax
+	mulq	%rsi
+	addq	%rax, %rcx
 	adcq	%rdx, %r10
-	movq	%r10, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %rbx
-	movq	%r14, %r12
+	movq	%r10, %r8
+	shrq	$2, %r8
+	leaq	(%r8,%r8,4), %r8
+	movq	%rcx, %rsi
 	movq	%r10, %rax
 	andq	$3, %rax
-	addq	%r9, %rbx
-	adcq	$0, %r12
+	addq	%r11, %r8
+	adcq	$0, %rsi
 	adcq	$0, %rax
-	addq	$16, %rcx
+	addq	$16, %r9
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$8:
-	cmpq	%r8, %rcx
+	cmpq	%r13, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$9
-	andq	$15, %r11
-	cmpq	$0, %r11
+	andq	$15, %r14
+	cmpq	$0, %r14
 	je  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$4
-	movq	%rcx, %rdx
+	movq	%r9, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r11, %rcx
+	movq	%r14, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r8
-	shlq	%cl, %r8
-	movq	%r8, %rcx
+	movq	$1, %r9
+	shlq	%cl, %r9
+	movq	%r9, %rcx
 	decq	%rcx
-	andq	$8, %r11
-	cmpq	$0, %r11
+	andq	$8, %r14
+	cmpq	$0, %r14
 	je  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$5
-	movq	(%rbp,%rdx), %r9
-	andq	8(%rbp,%rdx), %rcx
-	leaq	(%rcx,%r8), %rcx
+	movq	(%rdi,%rdx), %r10
+	andq	8(%rdi,%rdx), %rcx
+	leaq	(%rcx,%r9), %rcx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$6
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$5:
-	andq	(%rbp,%rdx), %rcx
-	leaq	(%rcx,%r8), %r9
+	andq	(%rdi,%rdx), %rcx
+	leaq	(%rcx,%r9), %r10
 	movq	$0, %rcx
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$6:
-	addq	%r9, %rbx
-	adcq	%rcx, %r12
+	addq	%r10, %r8
+	adcq	%rcx, %rsi
 	adcq	$0, %rax
-	movq	%rax, %rcx
-	imulq	%rdi, %rcx
 	movq	%rax, %r10
-	imulq	%rsi, %r10
-	movq	%rsi, %rax
-	mulq	%rbx
-	movq	%rax, %r9
-	addq	%rdx, %rcx
+	imulq	%rbp, %r10
+	movq	%rax, %rdi
+	imulq	%r12, %rdi
+	movq	%r12, %rax
+	mulq	%r8
+	movq	%rax, %rcx
+	addq	%rdx, %r10
+	movq	%rbp, %rax
+	mulq	%rsi
+	addq	%rax, %rcx
+	adcq	%rdx, %r10
+	movq	%rbx, %rax
+	mulq	%r8
+	addq	%rax, %r10
+	adcq	%rdx, %rdi
+	movq	%r12, %rax
+	mulq	%rsi
+	addq	%rax, %r10
+	adcq	%rdx, %rdi
+	movq	%rdi, %r8
+	shrq	$2, %r8
+	leaq	(%r8,%r8,4), %r8
+	movq	%r10, %rsi
 	movq	%rdi, %rax
-	mulq	%r12
-	addq	%rax, %r9
-	adcq	%rdx, %rcx
-	movq	%r13, %rax
-	mulq	%rbx
-	addq	%rax, %rcx
-	adcq	%rdx, %r10
-	movq	%rsi, %rax
-	mulq	%r12
-	addq	%rax, %rcx
-	adcq	%rdx, %r10
-	movq	%r10, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %rbx
-	movq	%rcx, %r12
-	movq	%r10, %rax
 	andq	$3, %rax
-	addq	%r9, %rbx
-	adcq	$0, %r12
+	addq	%rcx, %r8
+	adcq	$0, %rsi
 	adcq	$0, %rax
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
-	movq	%rbx, %r9
-	movq	%r12, %r10
-	addq	$5, %r9
-	adcq	$0, %r10
+	movq	%r8, %r10
+	movq	%rsi, %r9
+	addq	$5, %r10
+	adcq	$0, %r9
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%rbx, %r9
+	cmovb	%r8, %r10
 	cmpq	$4, %rax
-	cmovb	%r12, %r10
-	addq	%rdx, %r9
-	adcq	%rcx, %r10
-	movq	48(%rsp), %rsi
-	movq	56(%rsp), %rdx
+	cmovb	%rsi, %r9
+	addq	%rdx, %r10
+	adcq	%rcx, %r9
+	movq	48(%rsp), %r8
+	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rbp
-	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
-	movq	40(%rsp), %r11
+	movq	16(%rsp), %rdi
+	movq	24(%rsp), %rbx
+	movq	32(%rsp), %rdx
+	movq	40(%rsp), %r14
 	lfence
-	movq	$0, %r8
-	movq	%rsi, %r8
-	imulq	$2, %r8, %r8
-	movq	%r9, (%rdx,%r8,8)
-	movq	%r10, 8(%rdx,%r8,8)
-	incq	%rsi
+	movq	$0, %rsi
+	movq	%r8, %r11
+	imulq	$2, %r11, %r11
+	movq	%r10, (%rcx,%r11,8)
+	movq	%r9, 8(%rcx,%r11,8)
+	incq	%r8
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$2:
-	cmpq	%rcx, %rsi
+	cmpq	%rbx, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$3
 	ret
 	.data
@@ -14424,6 +14820,18 @@ glob_data:
 G$mctiny6688128_240_37_2_handler_avx2__FIRST_BIT:
 	.byte	  0,   0,   0,   0,  32,   0,   0,   0,  64,   0,   0,   0,  96,   0,   0,   0
 	.byte	128,   0,   0,   0, 160,   0,   0,   0, 192,   0,   0,   0, 224,   0,   0,   0
+G$word:
+	.byte	  5,   0,   0,   0,   0,   0,   0,   0
+G$word$1:
+	.byte	  0,   0,   0,   1,   0,   0,   0,   0
+G$word$2:
+	.byte	  1,   0,   0,   0,   0,   0,   0,   0
+G$word$3:
+	.byte	252, 255, 255,  15, 252, 255, 255,  15
+G$word$4:
+	.byte	255, 255, 255,  15, 252, 255, 255,  15
+G$word$5:
+	.byte	255, 255, 255,   3,   0,   0,   0,   0
 G$mctiny6688128_240_37_2_handler_avx2__ROUND_CONSTANTS:
 	.byte	  1,   0,   0,   0,   0,   0,   0,   0, 130, 128,   0,   0,   0,   0,   0,   0
 	.byte	138, 128,   0,   0,   0,   0,   0, 128,   0, 128,   0, 128,   0,   0,   0, 128

@@ -54,10 +54,10 @@ mctiny6960119_680_13_7_handler_avx2__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	64(%rsp), %r8d
+	movl	64(%rsp), %r10d
 	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -183,10 +183,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$925:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$924:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	92(%rsp), %r8d
+	movl	92(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -196,10 +196,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$923:
 	movl	$0, 92(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$918
 Lmctiny6960119_680_13_7_handler_avx2__handle$919:
-	movq	%rcx, 8(%rsp)
+	movq	%rax, 8(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -230,10 +230,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$921:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$920:
@@ -242,12 +242,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$920:
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %rcx
+	movq	8(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$918:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$919
 	movl	92(%rsp), %ecx
 	notl	%ecx
@@ -256,10 +256,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$918:
 	movl	$0, 100(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$913
 Lmctiny6960119_680_13_7_handler_avx2__handle$914:
-	movq	%rcx, 8(%rsp)
+	movq	%rax, 8(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -290,10 +290,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$916:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$915:
@@ -302,12 +302,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$915:
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	8(%rsp), %rcx
+	movq	8(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$913:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$914
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
@@ -331,10 +331,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$912:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$911:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	100(%rsp), %r8d
+	movl	100(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
@@ -363,12 +363,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$908:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	100(%rsp), %r9d
+	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$907:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
@@ -434,10 +434,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$902:
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	64(%rsp), %r8d
+	movl	64(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -445,10 +445,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$902:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$901:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	96(%rsp), %r8d
+	movl	96(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -457,10 +457,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$901:
 Lmctiny6960119_680_13_7_handler_avx2__handle$900:
 	movq	$329, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r8d
+	movl	100(%rsp), %r10d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -479,10 +479,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$898:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %rsi
-	movl	100(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$897:
@@ -499,10 +499,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$897:
 Lmctiny6960119_680_13_7_handler_avx2__handle$896:
 	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	100(%rsp), %r8d
+	movl	100(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -511,9 +511,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$896:
 Lmctiny6960119_680_13_7_handler_avx2__handle$895:
 	movq	$2880, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$96, %r9
-	movl	100(%rsp), %r10d
+	movq	(%rsp), %r8
+	movq	$96, %rdx
+	movl	100(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$894:
@@ -525,10 +525,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$894:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$5, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -545,10 +545,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$893:
 Lmctiny6960119_680_13_7_handler_avx2__handle$892:
 	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	68(%rsp), %r8d
+	movl	68(%rsp), %r10d
 	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -557,9 +557,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$892:
 Lmctiny6960119_680_13_7_handler_avx2__handle$891:
 	movq	$1280, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$476, %r9
-	movl	68(%rsp), %r10d
+	movq	(%rsp), %r8
+	movq	$476, %rdx
+	movl	68(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$890:
@@ -572,10 +572,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$890:
 Lmctiny6960119_680_13_7_handler_avx2__handle$889:
 	leaq	2456(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	68(%rsp), %r8d
+	movl	68(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -586,16 +586,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$888:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$871, %rdx
-	movl	68(%rsp), %r9d
+	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$887:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	68(%rsp), %r8d
+	movl	68(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -624,7 +624,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$884:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1065, %rdx
-	movl	68(%rsp), %r9d
+	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$883:
@@ -639,10 +639,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$883:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$882:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	68(%rsp), %r8d
+	movl	68(%rsp), %r10d
 	movq	$769, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -650,14 +650,14 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$882:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$881:
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$867
 Lmctiny6960119_680_13_7_handler_avx2__handle$868:
-	movq	%rcx, 16(%rsp)
+	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	movl	%r8d, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -704,7 +704,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$878:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	96(%rsp), %r9d
+	movl	96(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$877:
@@ -712,10 +712,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$877:
 	movl	$0, 96(%rsp)
 	movl	$0, 64(%rsp)
 	movq	$32, 8(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$872
 Lmctiny6960119_680_13_7_handler_avx2__handle$873:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -746,10 +746,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$875:
 	movq	$2880, %rcx
 	movq	$312, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	76(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$874:
@@ -758,18 +758,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$874:
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$872:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$873
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r8d
+	movl	100(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -777,10 +777,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$872:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$871:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	64(%rsp), %r8d
+	movl	64(%rsp), %r10d
 	movq	$4, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -791,18 +791,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$870:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny6960119_680_13_7_handler_avx2__handle$869:
-	movq	16(%rsp), %rcx
+	movq	16(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$867:
-	cmpq	$32, %rcx
+	cmpq	$32, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$868
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$7310222235790369401, %rdi
 	movq	$7307970479026434931, %r9
@@ -903,7 +903,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$856:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$472, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$855:
@@ -944,12 +944,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$852:
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$851:
 	movq	$32, 16(%rsp)
-	movq	$1312, %rcx
-	movq	$2880, %rsi
+	movq	$1312, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -1021,12 +1021,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$844:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$843:
-	movq	$1240, %rcx
-	movq	$1280, %rsi
+	movq	$1240, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	16(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -1117,10 +1117,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$831:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$830:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	96(%rsp), %r8d
+	movl	96(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -1130,10 +1130,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$829:
 	movl	$0, 96(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$824
 Lmctiny6960119_680_13_7_handler_avx2__handle$825:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -1164,10 +1164,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$827:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$826:
@@ -1176,12 +1176,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$826:
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$824:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$825
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -1190,10 +1190,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$824:
 	movl	$0, 76(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$819
 Lmctiny6960119_680_13_7_handler_avx2__handle$820:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -1224,10 +1224,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$822:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$821:
@@ -1236,12 +1236,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$821:
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$819:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$820
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -1265,10 +1265,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$818:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$817:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	76(%rsp), %r8d
+	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
@@ -1297,12 +1297,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$814:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	76(%rsp), %r9d
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$813:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
@@ -1368,10 +1368,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$808:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -1379,10 +1379,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$808:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$807:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	92(%rsp), %r8d
+	movl	92(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -1391,10 +1391,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$807:
 Lmctiny6960119_680_13_7_handler_avx2__handle$806:
 	movq	$194, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	76(%rsp), %r8d
+	movl	76(%rsp), %r10d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -1413,20 +1413,20 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$804:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	76(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$803:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	76(%rsp), %r8d
+	movl	76(%rsp), %r10d
 	movq	$5, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -1443,10 +1443,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$802:
 Lmctiny6960119_680_13_7_handler_avx2__handle$801:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -1455,9 +1455,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$801:
 Lmctiny6960119_680_13_7_handler_avx2__handle$800:
 	movq	$1280, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$476, %r9
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %r8
+	movq	$476, %rdx
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$799:
@@ -1470,10 +1470,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$799:
 Lmctiny6960119_680_13_7_handler_avx2__handle$798:
 	leaq	2456(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -1484,16 +1484,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$797:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$871, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$796:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -1522,7 +1522,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$793:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1065, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$792:
@@ -1563,12 +1563,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$789:
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$788:
 	movq	$32, 8(%rsp)
-	movq	$1312, %rcx
-	movq	$2880, %rsi
+	movq	$1312, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -1631,12 +1631,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$782:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$781:
-	movq	$1240, %rcx
-	movq	$1280, %rsi
+	movq	$1240, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -1703,10 +1703,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$772:
 Lmctiny6960119_680_13_7_handler_avx2__handle$771:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %rsi
 	movq	$28549237874649971, %rdi
 	movq	$0, %r9
@@ -1726,13 +1726,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$769:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$768:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %rsi
-	movq	$2664, %rdx
+	movq	$2664, %r9
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
@@ -1806,10 +1806,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$758:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$753
 Lmctiny6960119_680_13_7_handler_avx2__handle$752:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$8079591246625268589, %rsi
 	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
@@ -1838,7 +1838,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$755:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	88(%rsp), %r9d
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$754:
@@ -1855,10 +1855,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$753:
 Lmctiny6960119_680_13_7_handler_avx2__handle$751:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -1877,10 +1877,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$749:
 	movq	$0, %rcx
 	movq	$1014, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$748:
@@ -1897,10 +1897,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$748:
 Lmctiny6960119_680_13_7_handler_avx2__handle$747:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$8079591246625268589, %rsi
 	movq	$28549237874649971, %rdi
 	movq	$0, %r9
@@ -1920,18 +1920,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$745:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	72(%rsp), %r9d
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$744:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %rsi
-	movq	$2664, %rdx
+	movq	$2664, %r9
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$743:
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
@@ -1954,10 +1954,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$742:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$8101729870300734073, %rdi
 	movq	$7307970448944885349, %r9
@@ -1995,7 +1995,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$738:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$354, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$737:
@@ -2040,10 +2040,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$734:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$733:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -2051,12 +2051,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$733:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$732:
 	movq	$64, 8(%rsp)
-	movq	$1344, %rcx
-	movq	$2880, %rsi
+	movq	$1344, %rsi
+	movq	$2880, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -2101,12 +2101,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$728:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$727:
-	movq	$1240, %rcx
-	movq	$1280, %rsi
+	movq	$1240, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -2191,10 +2191,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$715:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$710
 Lmctiny6960119_680_13_7_handler_avx2__handle$709:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$8079591246625268589, %rsi
 	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
@@ -2223,7 +2223,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$712:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	88(%rsp), %r9d
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$711:
@@ -2240,10 +2240,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$710:
 Lmctiny6960119_680_13_7_handler_avx2__handle$708:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -2262,10 +2262,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$706:
 	movq	$0, %rcx
 	movq	$1014, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$705:
@@ -2282,10 +2282,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$705:
 Lmctiny6960119_680_13_7_handler_avx2__handle$704:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$8079591246625268589, %rsi
 	movq	$28549237874649971, %rdi
 	movq	$0, %r9
@@ -2305,18 +2305,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$702:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	72(%rsp), %r9d
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$701:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %rsi
-	movq	$2664, %rdx
+	movq	$2664, %r9
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$700:
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
@@ -2390,10 +2390,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$695:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$694:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -2401,12 +2401,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$694:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$693:
 	movq	$64, 8(%rsp)
-	movq	$3104, %rcx
-	movq	$2880, %rsi
+	movq	$3104, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -2460,12 +2460,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$688:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$687:
-	movq	$1240, %rcx
-	movq	$1280, %rsi
+	movq	$1240, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	8(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -2572,10 +2572,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$675:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$674:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	76(%rsp), %r8d
+	movl	76(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -2585,10 +2585,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$673:
 	movl	$0, 76(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$668
 Lmctiny6960119_680_13_7_handler_avx2__handle$669:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -2619,10 +2619,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$671:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	92(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$670:
@@ -2631,12 +2631,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$670:
 	movl	76(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$668:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$669
 	movl	76(%rsp), %ecx
 	notl	%ecx
@@ -2645,10 +2645,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$668:
 	movl	$0, 88(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$663
 Lmctiny6960119_680_13_7_handler_avx2__handle$664:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -2679,10 +2679,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$666:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$665:
@@ -2691,12 +2691,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$665:
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$663:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$664
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
@@ -2720,10 +2720,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$662:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$661:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
@@ -2752,12 +2752,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$658:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	88(%rsp), %r9d
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$657:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
@@ -2823,10 +2823,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$652:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -2834,10 +2834,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$652:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$651:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r8d
+	movl	100(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -2846,10 +2846,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$651:
 Lmctiny6960119_680_13_7_handler_avx2__handle$650:
 	movq	$329, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -2868,10 +2868,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$648:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$647:
@@ -2888,10 +2888,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$647:
 Lmctiny6960119_680_13_7_handler_avx2__handle$646:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -2900,9 +2900,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$646:
 Lmctiny6960119_680_13_7_handler_avx2__handle$645:
 	movq	$2880, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$96, %r9
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %r8
+	movq	$96, %rdx
+	movl	88(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$644:
@@ -2914,10 +2914,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$644:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$5, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -2934,10 +2934,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$643:
 Lmctiny6960119_680_13_7_handler_avx2__handle$642:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -2946,9 +2946,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$642:
 Lmctiny6960119_680_13_7_handler_avx2__handle$641:
 	movq	$1280, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$476, %r9
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %r8
+	movq	$476, %rdx
+	movl	88(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$640:
@@ -2961,10 +2961,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$640:
 Lmctiny6960119_680_13_7_handler_avx2__handle$639:
 	leaq	2456(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -2975,16 +2975,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$638:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$871, %rdx
-	movl	88(%rsp), %r9d
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$637:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -3013,7 +3013,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$634:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1097, %rdx
-	movl	88(%rsp), %r9d
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$633:
@@ -3028,10 +3028,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$633:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$632:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$769, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -3039,14 +3039,14 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$632:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$631:
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$617
 Lmctiny6960119_680_13_7_handler_avx2__handle$618:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	movl	%r8d, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3093,7 +3093,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$628:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	72(%rsp), %r9d
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$627:
@@ -3101,10 +3101,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$627:
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$622
 Lmctiny6960119_680_13_7_handler_avx2__handle$623:
-	movq	%rcx, 40(%rsp)
+	movq	%rax, 40(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3135,10 +3135,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$625:
 	movq	$2880, %rcx
 	movq	$312, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	32(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$624:
@@ -3147,18 +3147,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$624:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	40(%rsp), %rcx
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$622:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$623
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r8d
+	movl	100(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -3166,10 +3166,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$622:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$621:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	96(%rsp), %r8d
+	movl	96(%rsp), %r10d
 	movq	$4, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -3180,18 +3180,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$620:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny6960119_680_13_7_handler_avx2__handle$619:
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$617:
-	cmpq	$32, %rcx
+	cmpq	$32, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$618
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$7310222235790369401, %rdi
 	movq	$7307970479026434931, %r9
@@ -3292,7 +3292,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$606:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$504, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$605:
@@ -3333,12 +3333,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$602:
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$601:
 	movq	$32, 24(%rsp)
-	movq	$1312, %rcx
-	movq	$2880, %rsi
+	movq	$1312, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -3410,12 +3410,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$594:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$593:
-	movq	$1240, %rcx
-	movq	$1280, %rsi
+	movq	$1240, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -3506,10 +3506,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$581:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$580:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -3519,10 +3519,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$579:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$574
 Lmctiny6960119_680_13_7_handler_avx2__handle$575:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -3553,10 +3553,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$577:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	100(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$576:
@@ -3565,12 +3565,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$576:
 	movl	88(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$574:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$575
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -3579,10 +3579,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$574:
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$569
 Lmctiny6960119_680_13_7_handler_avx2__handle$570:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3613,10 +3613,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$572:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$571:
@@ -3625,12 +3625,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$571:
 	movl	72(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$569:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$570
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -3654,10 +3654,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$568:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$567:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
@@ -3686,12 +3686,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$564:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	72(%rsp), %r9d
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$563:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
@@ -3757,10 +3757,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$558:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	76(%rsp), %r8d
+	movl	76(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -3768,10 +3768,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$558:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$557:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	96(%rsp), %r8d
+	movl	96(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -3780,10 +3780,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$557:
 Lmctiny6960119_680_13_7_handler_avx2__handle$556:
 	movq	$194, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -3802,20 +3802,20 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$554:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	72(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$553:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$5, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -3832,10 +3832,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$552:
 Lmctiny6960119_680_13_7_handler_avx2__handle$551:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -3844,9 +3844,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$551:
 Lmctiny6960119_680_13_7_handler_avx2__handle$550:
 	movq	$1280, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$476, %r9
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %r8
+	movq	$476, %rdx
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$549:
@@ -3859,10 +3859,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$549:
 Lmctiny6960119_680_13_7_handler_avx2__handle$548:
 	leaq	2456(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -3873,16 +3873,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$547:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$871, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$546:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
 	movq	$1, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -3911,7 +3911,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$543:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1097, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$542:
@@ -3952,12 +3952,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$539:
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$538:
 	movq	$32, 24(%rsp)
-	movq	$1312, %rcx
-	movq	$2880, %rsi
+	movq	$1312, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -4020,12 +4020,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$532:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$531:
-	movq	$1240, %rcx
-	movq	$1280, %rsi
+	movq	$1240, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -4092,10 +4092,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$522:
 Lmctiny6960119_680_13_7_handler_avx2__handle$521:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %rsi
 	movq	$28549237874649971, %rdi
 	movq	$0, %r9
@@ -4115,13 +4115,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$519:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$518:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %rsi
-	movq	$2664, %rdx
+	movq	$2664, %r9
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
@@ -4195,10 +4195,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$508:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$503
 Lmctiny6960119_680_13_7_handler_avx2__handle$502:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	80(%rsp), %r8d
+	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %rsi
 	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
@@ -4227,7 +4227,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$505:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	80(%rsp), %r9d
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$504:
@@ -4244,10 +4244,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$503:
 Lmctiny6960119_680_13_7_handler_avx2__handle$501:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	80(%rsp), %r8d
+	movl	80(%rsp), %r10d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -4266,10 +4266,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$499:
 	movq	$0, %rcx
 	movq	$982, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$498:
@@ -4286,10 +4286,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$498:
 Lmctiny6960119_680_13_7_handler_avx2__handle$497:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	76(%rsp), %r8d
+	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %rsi
 	movq	$28549237874649971, %rdi
 	movq	$0, %r9
@@ -4309,18 +4309,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$495:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	76(%rsp), %r9d
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$494:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %rsi
-	movq	$2664, %rdx
+	movq	$2664, %r9
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$493:
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
@@ -4343,10 +4343,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$492:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$8101729870300734073, %rdi
 	movq	$7307970448944885349, %r9
@@ -4384,7 +4384,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$488:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$386, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$487:
@@ -4429,10 +4429,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$484:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$483:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -4440,12 +4440,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$483:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$482:
 	movq	$64, 24(%rsp)
-	movq	$1344, %rcx
-	movq	$2880, %rsi
+	movq	$1344, %rsi
+	movq	$2880, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -4490,12 +4490,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$478:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$477:
-	movq	$1240, %rcx
-	movq	$1280, %rsi
+	movq	$1240, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -4580,10 +4580,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$465:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$460
 Lmctiny6960119_680_13_7_handler_avx2__handle$459:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	80(%rsp), %r8d
+	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %rsi
 	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
@@ -4612,7 +4612,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$462:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	80(%rsp), %r9d
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$461:
@@ -4629,10 +4629,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$460:
 Lmctiny6960119_680_13_7_handler_avx2__handle$458:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	80(%rsp), %r8d
+	movl	80(%rsp), %r10d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -4651,10 +4651,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$456:
 	movq	$0, %rcx
 	movq	$982, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$455:
@@ -4671,10 +4671,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$455:
 Lmctiny6960119_680_13_7_handler_avx2__handle$454:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	76(%rsp), %r8d
+	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %rsi
 	movq	$28549237874649971, %rdi
 	movq	$0, %r9
@@ -4694,18 +4694,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$452:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	76(%rsp), %r9d
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$451:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %rsi
-	movq	$2664, %rdx
+	movq	$2664, %r9
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$450:
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
@@ -4779,10 +4779,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$445:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$444:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -4790,12 +4790,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$444:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$443:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rcx
-	movq	$2880, %rsi
+	movq	$3104, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -4849,12 +4849,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$438:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$437:
-	movq	$1240, %rcx
-	movq	$1280, %rsi
+	movq	$1240, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -4946,10 +4946,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$423:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$422:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -4959,10 +4959,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$421:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$416
 Lmctiny6960119_680_13_7_handler_avx2__handle$417:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -4993,10 +4993,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$419:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$418:
@@ -5005,12 +5005,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$418:
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$416:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$417
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -5019,10 +5019,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$416:
 	movl	$0, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$411
 Lmctiny6960119_680_13_7_handler_avx2__handle$412:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -5053,10 +5053,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$414:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$413:
@@ -5065,12 +5065,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$413:
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$411:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$412
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -5094,10 +5094,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$410:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$409:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	80(%rsp), %r8d
+	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
@@ -5126,12 +5126,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$406:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	80(%rsp), %r9d
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$405:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
@@ -5197,10 +5197,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$400:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -5208,10 +5208,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$400:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$399:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	76(%rsp), %r8d
+	movl	76(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -5220,10 +5220,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$399:
 Lmctiny6960119_680_13_7_handler_avx2__handle$398:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	80(%rsp), %r8d
+	movl	80(%rsp), %r10d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -5242,10 +5242,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$396:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$395:
@@ -5262,10 +5262,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$395:
 Lmctiny6960119_680_13_7_handler_avx2__handle$394:
 	movl	%edi, 80(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	80(%rsp), %r8d
+	movl	80(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -5274,9 +5274,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$394:
 Lmctiny6960119_680_13_7_handler_avx2__handle$393:
 	movq	$2880, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$96, %r9
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %r8
+	movq	$96, %rdx
+	movl	80(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$392:
@@ -5315,10 +5315,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$390:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$389:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -5326,12 +5326,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$389:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$388:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rcx
-	movq	$2880, %rsi
+	movq	$3104, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -5350,10 +5350,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$387:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$386:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$7306000111139709561, %rdi
 	movq	$499985379184, %r9
@@ -5364,7 +5364,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$385:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1184, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$384:
@@ -5373,7 +5373,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$384:
 	movq	$0, %rsi
 	movq	(%rsp), %rax
 	movq	$1088, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$383:
@@ -5391,7 +5391,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$382:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$128, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$381:
@@ -5427,7 +5427,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$378:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$377:
@@ -5460,10 +5460,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$375:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$374:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$769, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -5471,12 +5471,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$374:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$373:
 	movq	$32, 24(%rsp)
-	movq	$1415, %rcx
-	movq	$2880, %rsi
+	movq	$1415, %rsi
+	movq	$2880, %rcx
 	movq	$3424, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -5521,12 +5521,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$369:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$368:
-	movq	$1240, %rcx
-	movq	$1280, %rsi
+	movq	$1240, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -5617,10 +5617,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$356:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$355:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	80(%rsp), %r8d
+	movl	80(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -5630,10 +5630,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$354:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$349
 Lmctiny6960119_680_13_7_handler_avx2__handle$350:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -5664,10 +5664,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$352:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	76(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$351:
@@ -5676,12 +5676,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$351:
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$349:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$350
 	movl	80(%rsp), %ecx
 	notl	%ecx
@@ -5690,10 +5690,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$349:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$344
 Lmctiny6960119_680_13_7_handler_avx2__handle$345:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -5724,10 +5724,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$347:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$346:
@@ -5736,12 +5736,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$346:
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$344:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$345
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
@@ -5765,10 +5765,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$343:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$342:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
@@ -5797,12 +5797,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$339:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	88(%rsp), %r9d
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$338:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
@@ -5868,10 +5868,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$333:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -5879,10 +5879,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$333:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$332:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	92(%rsp), %r8d
+	movl	92(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -5891,10 +5891,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$332:
 Lmctiny6960119_680_13_7_handler_avx2__handle$331:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -5913,10 +5913,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$329:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$328:
@@ -5933,10 +5933,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$328:
 Lmctiny6960119_680_13_7_handler_avx2__handle$327:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -5945,9 +5945,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$327:
 Lmctiny6960119_680_13_7_handler_avx2__handle$326:
 	movq	$2880, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$96, %r9
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %r8
+	movq	$96, %rdx
+	movl	88(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$325:
@@ -5985,12 +5985,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$323:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$322:
-	movq	$1240, %rcx
-	movq	$1280, %rsi
+	movq	$1240, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -6077,10 +6077,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$310:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$309:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	80(%rsp), %r8d
+	movl	80(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -6090,10 +6090,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$308:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$303
 Lmctiny6960119_680_13_7_handler_avx2__handle$304:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -6124,10 +6124,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$306:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$305:
@@ -6136,18 +6136,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$305:
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$303:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$304
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	80(%rsp), %r8d
+	movl	80(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -6155,10 +6155,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$303:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$302:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r8d
+	movl	100(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -6176,10 +6176,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$301:
 Lmctiny6960119_680_13_7_handler_avx2__handle$300:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -6198,10 +6198,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$298:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	72(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$297:
@@ -6214,10 +6214,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$297:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$7021147434708525689, %rdi
 	movq	$8747515638372985699, %r9
@@ -6255,16 +6255,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$293:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1184, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$292:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
@@ -6293,7 +6293,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$289:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$288:
@@ -6350,10 +6350,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$284:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$283:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -6361,12 +6361,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$283:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$282:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rcx
-	movq	$2880, %rsi
+	movq	$3104, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -6420,12 +6420,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$277:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$276:
-	movq	$1240, %rcx
-	movq	$1280, %rsi
+	movq	$1240, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -6504,10 +6504,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$265:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$264:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	100(%rsp), %r8d
+	movl	100(%rsp), %r10d
 	movq	$65279, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -6517,10 +6517,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$263:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$258
 Lmctiny6960119_680_13_7_handler_avx2__handle$259:
-	movq	%rcx, 40(%rsp)
+	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -6551,10 +6551,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$261:
 	movq	$2880, %rcx
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	32(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$260:
@@ -6563,18 +6563,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$260:
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	40(%rsp), %rcx
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$258:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$259
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r8d
+	movl	100(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -6582,10 +6582,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$258:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$257:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -6593,10 +6593,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$257:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$256:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	80(%rsp), %r8d
+	movl	80(%rsp), %r10d
 	movq	$8295764028739052397, %rsi
 	movq	$7935463968216413029, %rdi
 	movq	$6647137, %r9
@@ -6616,7 +6616,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$254:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	80(%rsp), %r9d
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$253:
@@ -6631,10 +6631,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$253:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$252:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	80(%rsp), %r8d
+	movl	80(%rsp), %r10d
 	movq	$1793, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -6644,10 +6644,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$251:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$250:
@@ -6725,10 +6725,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$241:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$240:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$65535, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -6738,10 +6738,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$239:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$234
 Lmctiny6960119_680_13_7_handler_avx2__handle$235:
-	movq	%rcx, 40(%rsp)
+	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -6772,10 +6772,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$237:
 	movq	$2880, %rcx
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	32(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$236:
@@ -6784,18 +6784,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$236:
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	40(%rsp), %rcx
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$234:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$235
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -6803,10 +6803,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$234:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$233:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	80(%rsp), %r8d
+	movl	80(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -6814,10 +6814,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$233:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$232:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	100(%rsp), %r8d
+	movl	100(%rsp), %r10d
 	movq	$8295764028739052397, %rsi
 	movq	$7935463968216413029, %rdi
 	movq	$6647137, %r9
@@ -6837,7 +6837,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$230:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	100(%rsp), %r9d
+	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$229:
@@ -6852,10 +6852,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$229:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$228:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	100(%rsp), %r8d
+	movl	100(%rsp), %r10d
 	movq	$1793, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -6865,10 +6865,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$227:
 	movq	$3456, %rcx
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	100(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$226:
@@ -6917,22 +6917,22 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$220:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$219:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$1537, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$218:
-	movq	$1227, %rcx
-	movq	$1280, %rsi
+	movq	$1227, %rsi
+	movq	$1280, %rcx
 	movq	$3520, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -6960,10 +6960,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$214:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$201:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	64(%rsp), %r8d
+	movl	64(%rsp), %r10d
 	movq	$8295764028739052397, %rsi
 	movq	$8295751938406052709, %rdi
 	movq	$7366004, %r9
@@ -6992,7 +6992,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$210:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	64(%rsp), %r9d
+	movl	64(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$209:
@@ -7019,10 +7019,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$208:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$207:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	64(%rsp), %r8d
+	movl	64(%rsp), %r10d
 	movq	$1793, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7039,12 +7039,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$206:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$205:
 	movq	$64, 24(%rsp)
-	movq	$3126, %rcx
-	movq	$2880, %rsi
+	movq	$3126, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	64(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -7097,17 +7097,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$197:
 	addq	$-25, %rdx
 	movq	%rdx, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$6, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$196:
-	movq	$2912, %r10
+	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
@@ -7116,10 +7116,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$196:
 Lmctiny6960119_680_13_7_handler_avx2__handle$195:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$7, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7136,10 +7136,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$194:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$193:
 	movq	(%rsp), %rax
-	movq	$1280, %r10
+	movq	$1280, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$8295764028739052397, %rsi
 	movq	$8223694344368124773, %rdi
 	movq	$128038972256613, %r9
@@ -7177,7 +7177,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$189:
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$199, %rdx
-	movl	72(%rsp), %r9d
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$188:
@@ -7194,10 +7194,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$187:
 	movq	$0, %rcx
 	movq	$1137, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	72(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$186:
@@ -7246,10 +7246,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$182:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %rsi
 	movq	$8223694344368124773, %rdi
 	movq	$2037149797, %r9
@@ -7278,7 +7278,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$179:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$178:
@@ -7345,10 +7345,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$170:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$169:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	100(%rsp), %r8d
+	movl	100(%rsp), %r10d
 	movq	$1793, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7358,10 +7358,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$168:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$163
 Lmctiny6960119_680_13_7_handler_avx2__handle$164:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -7392,10 +7392,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$166:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$165:
@@ -7404,18 +7404,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$165:
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$163:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$164
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r8d
+	movl	100(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7423,10 +7423,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$163:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$162:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7517,10 +7517,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$151:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$150:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7530,10 +7530,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$149:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$144
 Lmctiny6960119_680_13_7_handler_avx2__handle$145:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -7564,10 +7564,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$147:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$146:
@@ -7576,12 +7576,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$146:
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$144:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$145
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -7590,10 +7590,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$144:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$139
 Lmctiny6960119_680_13_7_handler_avx2__handle$140:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -7624,10 +7624,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$142:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$141:
@@ -7636,12 +7636,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$141:
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$139:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$140
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -7665,10 +7665,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$138:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$137:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	80(%rsp), %r8d
+	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
@@ -7697,12 +7697,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$134:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	80(%rsp), %r9d
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$133:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
@@ -7768,10 +7768,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	96(%rsp), %r8d
+	movl	96(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7779,10 +7779,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$128:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$127:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	100(%rsp), %r8d
+	movl	100(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7791,10 +7791,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$127:
 Lmctiny6960119_680_13_7_handler_avx2__handle$126:
 	movq	$1064, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -7813,10 +7813,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$124:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	72(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$123:
@@ -7832,14 +7832,14 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$123:
 Lmctiny6960119_680_13_7_handler_avx2__handle$122:
 	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$89
 Lmctiny6960119_680_13_7_handler_avx2__handle$90:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	movl	%r8d, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7894,7 +7894,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$119:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	76(%rsp), %r9d
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$118:
@@ -7939,7 +7939,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$115:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	76(%rsp), %r9d
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$114:
@@ -7959,9 +7959,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$110:
 	movq	$7, 32(%rsp)
 Lmctiny6960119_680_13_7_handler_avx2__handle$111:
 	movq	24(%rsp), %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	movl	%r8d, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$24, %ecx
 	movl	%ecx, 76(%rsp)
@@ -8016,10 +8016,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$106:
 	movl	$0, 92(%rsp)
 	movl	$0, 88(%rsp)
 	movq	$2, 48(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$101
 Lmctiny6960119_680_13_7_handler_avx2__handle$102:
-	movq	%rcx, 56(%rsp)
+	movq	%rax, 56(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -8050,10 +8050,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$104:
 	movq	$2880, %rcx
 	movq	$2722, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	48(%rsp), %r9
-	subq	%r9, %rsi
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	48(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$103:
@@ -8062,12 +8062,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$103:
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	56(%rsp), %rcx
+	movq	56(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$101:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$102
 	movq	24(%rsp), %rdx
 	imulq	$3936, %rdx, %r8
@@ -8105,13 +8105,15 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$99:
 	negl	%esi
 	andl	%ecx, %esi
 	andl	88(%rsp), %esi
+	lfence
+	movq	$0, %rax
 	cmpl	$0, %esi
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$95
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	96(%rsp), %r8d
+	movl	96(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8121,10 +8123,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$98:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$96
 Lmctiny6960119_680_13_7_handler_avx2__handle$95:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	96(%rsp), %r8d
+	movl	96(%rsp), %r10d
 	movq	$4, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8135,6 +8137,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$96:
 	movl	$0, 96(%rsp)
 Lmctiny6960119_680_13_7_handler_avx2__handle$94:
 	movq	40(%rsp), %rdx
+	lfence
+	movq	$0, %rax
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -8146,18 +8150,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$92:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny6960119_680_13_7_handler_avx2__handle$91:
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$89:
-	cmpq	$32, %rcx
+	cmpq	$32, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$90
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8166,9 +8170,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$89:
 Lmctiny6960119_680_13_7_handler_avx2__handle$88:
 	movq	$0, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$476, %r9
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %r8
+	movq	$476, %rdx
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$87:
@@ -8218,10 +8222,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$83:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$82:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8229,12 +8233,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$82:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$81:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rcx
-	movq	$2880, %rsi
+	movq	$3104, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -8288,12 +8292,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$76:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$75:
-	movq	$1240, %rcx
-	movq	$1280, %rsi
+	movq	$1240, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -8359,7 +8363,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$66:
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$65:
 	movl	%edi, 72(%rsp)
-	movq	$2583, %r10
+	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
 	movq	$103, %rdx
@@ -8406,10 +8410,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$62:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$61:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	88(%rsp), %r8d
+	movl	88(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8419,10 +8423,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$60:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$55
 Lmctiny6960119_680_13_7_handler_avx2__handle$56:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
@@ -8453,10 +8457,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$58:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$57:
@@ -8465,12 +8469,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$57:
 	movl	88(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$55:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$56
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -8479,10 +8483,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$55:
 	movl	$0, 84(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$50
 Lmctiny6960119_680_13_7_handler_avx2__handle$51:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -8513,10 +8517,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$53:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	100(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$52:
@@ -8525,12 +8529,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$52:
 	movl	84(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__handle$50:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$51
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
@@ -8554,10 +8558,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$49:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$48:
 	movq	(%rsp), %rax
-	movq	$2720, %r10
+	movq	$2720, %r8
 	movq	$3936, %rcx
 	movq	$32, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %rsi
 	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
@@ -8586,12 +8590,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$45:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$44:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r10
+	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
 	movq	$22, %rdx
@@ -8681,10 +8685,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$37:
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$36:
 	movq	(%rsp), %rax
-	movq	$3222, %r10
+	movq	$3222, %r8
 	movq	$3936, %rcx
 	movq	$2, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8692,12 +8696,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$36:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rcx
-	movq	$2880, %rsi
+	movq	$3104, %rsi
+	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -8746,16 +8750,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$30:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	84(%rsp), %r9d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$3936, %rcx
 	movq	$24, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$0, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8764,9 +8768,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$29:
 Lmctiny6960119_680_13_7_handler_avx2__handle$28:
 	movq	$1280, %rcx
 	movq	$3296, %rax
-	movq	(%rsp), %rdx
-	movq	$476, %r9
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %r8
+	movq	$476, %rdx
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$27:
@@ -8846,10 +8850,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	72(%rsp), %r8d
+	movl	72(%rsp), %r10d
 	movq	$1, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8857,10 +8861,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$27:
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	96(%rsp), %r8d
+	movl	96(%rsp), %r10d
 	movq	$2, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8903,7 +8907,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$22:
 	movq	$476, %r9
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$21:
-	movq	$2687, %r10
+	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -8937,10 +8941,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$19:
 Lmctiny6960119_680_13_7_handler_avx2__handle$18:
 	movq	$1105, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r10
+	movq	$125952, %r8
 	movq	$1, %rcx
 	movq	$1, %rdx
-	movl	84(%rsp), %r8d
+	movl	84(%rsp), %r10d
 	movq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r9
@@ -8959,10 +8963,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$16:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rsi
-	movl	84(%rsp), %r11d
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$15:
@@ -9010,12 +9014,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$11:
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$10:
 	movq	$2, 24(%rsp)
-	movq	$1363, %rcx
-	movq	$2880, %rsi
+	movq	$1363, %rsi
+	movq	$2880, %rcx
 	movq	$3424, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -9060,12 +9064,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$6:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$5:
-	movq	$1240, %rcx
-	movq	$1280, %rsi
+	movq	$1240, %rsi
+	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %rdx
-	movq	24(%rsp), %r9
-	subq	%r9, %rcx
+	movq	(%rsp), %r8
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -9323,21 +9327,21 @@ Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$17:
 	movq	$0, (%r10)
 	movq	$0, 8(%r10)
 	leaq	224(%rsp), %rbp
-	vmovq	%r11, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rcx, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%r11, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%rcx, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1696(%rsp), %r11
 	leaq	-504(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__slice_offsets$1
 Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$15:
 	leaq	504(%rsp), %rsp
 	movl	$1, %r11d
-	vmovd	%r11d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r11d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
 	movl	$256, %r11d
-	vmovd	%r11d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	vmovd	%r11d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %r11
 	movq	$0, %rbx
@@ -9573,140 +9577,140 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$3:
 	movq	$122016, %r8
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$11:
 	addq	%rax, %r8
-	movq	$0, %r9
+	movq	$0, %r11
 	movq	$6960, %rdi
 	leaq	544(%rsp), %r10
-	movq	%r8, %r11
-	addq	$1280, %r11
+	movq	%r8, %r9
+	addq	$1280, %r9
 	leaq	32(%rsp), %rbp
-	movq	(%r11), %r12
+	movq	(%r9), %r12
 	movq	%r12, (%rbp)
-	movq	8(%r11), %r12
+	movq	8(%r9), %r12
 	movq	%r12, 8(%rbp)
-	movq	16(%r11), %r12
+	movq	16(%r9), %r12
 	movq	%r12, 16(%rbp)
-	movq	24(%r11), %r12
+	movq	24(%r9), %r12
 	movq	%r12, 24(%rbp)
-	movq	32(%r11), %r12
+	movq	32(%r9), %r12
 	movq	%r12, 32(%rbp)
-	movq	40(%r11), %r12
+	movq	40(%r9), %r12
 	movq	%r12, 40(%rbp)
-	movq	48(%r11), %r12
+	movq	48(%r9), %r12
 	movq	%r12, 48(%rbp)
-	movq	56(%r11), %r12
+	movq	56(%r9), %r12
 	movq	%r12, 56(%rbp)
-	movq	64(%r11), %r12
+	movq	64(%r9), %r12
 	movq	%r12, 64(%rbp)
-	movq	72(%r11), %r12
+	movq	72(%r9), %r12
 	movq	%r12, 72(%rbp)
-	movq	80(%r11), %r12
+	movq	80(%r9), %r12
 	movq	%r12, 80(%rbp)
-	movq	88(%r11), %r12
+	movq	88(%r9), %r12
 	movq	%r12, 88(%rbp)
-	movq	96(%r11), %r12
+	movq	96(%r9), %r12
 	movq	%r12, 96(%rbp)
-	movq	104(%r11), %r12
+	movq	104(%r9), %r12
 	movq	%r12, 104(%rbp)
-	movq	112(%r11), %r12
+	movq	112(%r9), %r12
 	movq	%r12, 112(%rbp)
-	movq	120(%r11), %r12
+	movq	120(%r9), %r12
 	movq	%r12, 120(%rbp)
-	movq	128(%r11), %r12
+	movq	128(%r9), %r12
 	movq	%r12, 128(%rbp)
-	movq	136(%r11), %r12
+	movq	136(%r9), %r12
 	movq	%r12, 136(%rbp)
-	movq	144(%r11), %r12
+	movq	144(%r9), %r12
 	movq	%r12, 144(%rbp)
-	movq	152(%r11), %r12
+	movq	152(%r9), %r12
 	movq	%r12, 152(%rbp)
-	movq	160(%r11), %r12
+	movq	160(%r9), %r12
 	movq	%r12, 160(%rbp)
-	movq	168(%r11), %r12
+	movq	168(%r9), %r12
 	movq	%r12, 168(%rbp)
-	movq	176(%r11), %r12
+	movq	176(%r9), %r12
 	movq	%r12, 176(%rbp)
-	movq	184(%r11), %r12
+	movq	184(%r9), %r12
 	movq	%r12, 184(%rbp)
-	movq	192(%r11), %r12
+	movq	192(%r9), %r12
 	movq	%r12, 192(%rbp)
-	movq	200(%r11), %r12
+	movq	200(%r9), %r12
 	movq	%r12, 200(%rbp)
-	movq	208(%r11), %r12
+	movq	208(%r9), %r12
 	movq	%r12, 208(%rbp)
-	movq	216(%r11), %r12
+	movq	216(%r9), %r12
 	movq	%r12, 216(%rbp)
-	movq	224(%r11), %r12
+	movq	224(%r9), %r12
 	movq	%r12, 224(%rbp)
-	movq	232(%r11), %r12
+	movq	232(%r9), %r12
 	movq	%r12, 232(%rbp)
-	movq	240(%r11), %r12
+	movq	240(%r9), %r12
 	movq	%r12, 240(%rbp)
-	movq	248(%r11), %r12
+	movq	248(%r9), %r12
 	movq	%r12, 248(%rbp)
-	movq	256(%r11), %r12
+	movq	256(%r9), %r12
 	movq	%r12, 256(%rbp)
-	movq	264(%r11), %r12
+	movq	264(%r9), %r12
 	movq	%r12, 264(%rbp)
-	movq	272(%r11), %r12
+	movq	272(%r9), %r12
 	movq	%r12, 272(%rbp)
-	movq	280(%r11), %r12
+	movq	280(%r9), %r12
 	movq	%r12, 280(%rbp)
-	movq	288(%r11), %r12
+	movq	288(%r9), %r12
 	movq	%r12, 288(%rbp)
-	movq	296(%r11), %r12
+	movq	296(%r9), %r12
 	movq	%r12, 296(%rbp)
-	movq	304(%r11), %r12
+	movq	304(%r9), %r12
 	movq	%r12, 304(%rbp)
-	movq	312(%r11), %r12
+	movq	312(%r9), %r12
 	movq	%r12, 312(%rbp)
-	movq	320(%r11), %r12
+	movq	320(%r9), %r12
 	movq	%r12, 320(%rbp)
-	movq	328(%r11), %r12
+	movq	328(%r9), %r12
 	movq	%r12, 328(%rbp)
-	movq	336(%r11), %r12
+	movq	336(%r9), %r12
 	movq	%r12, 336(%rbp)
-	movq	344(%r11), %r12
+	movq	344(%r9), %r12
 	movq	%r12, 344(%rbp)
-	movq	352(%r11), %r12
+	movq	352(%r9), %r12
 	movq	%r12, 352(%rbp)
-	movq	360(%r11), %r12
+	movq	360(%r9), %r12
 	movq	%r12, 360(%rbp)
-	movq	368(%r11), %r12
+	movq	368(%r9), %r12
 	movq	%r12, 368(%rbp)
-	movq	376(%r11), %r12
+	movq	376(%r9), %r12
 	movq	%r12, 376(%rbp)
-	movq	384(%r11), %r12
+	movq	384(%r9), %r12
 	movq	%r12, 384(%rbp)
-	movq	392(%r11), %r12
+	movq	392(%r9), %r12
 	movq	%r12, 392(%rbp)
-	movq	400(%r11), %r12
+	movq	400(%r9), %r12
 	movq	%r12, 400(%rbp)
-	movq	408(%r11), %r12
+	movq	408(%r9), %r12
 	movq	%r12, 408(%rbp)
-	movq	416(%r11), %r12
+	movq	416(%r9), %r12
 	movq	%r12, 416(%rbp)
-	movq	424(%r11), %r12
+	movq	424(%r9), %r12
 	movq	%r12, 424(%rbp)
-	movq	432(%r11), %r12
+	movq	432(%r9), %r12
 	movq	%r12, 432(%rbp)
-	movq	440(%r11), %r12
+	movq	440(%r9), %r12
 	movq	%r12, 440(%rbp)
-	movq	448(%r11), %r12
+	movq	448(%r9), %r12
 	movq	%r12, 448(%rbp)
-	movq	456(%r11), %r12
+	movq	456(%r9), %r12
 	movq	%r12, 456(%rbp)
-	movq	464(%r11), %r12
+	movq	464(%r9), %r12
 	movq	%r12, 464(%rbp)
-	movq	472(%r11), %r12
+	movq	472(%r9), %r12
 	movq	%r12, 472(%rbp)
-	movq	480(%r11), %r12
+	movq	480(%r9), %r12
 	movq	%r12, 480(%rbp)
-	movq	488(%r11), %r12
+	movq	488(%r9), %r12
 	movq	%r12, 488(%rbp)
-	movq	496(%r11), %r12
+	movq	496(%r9), %r12
 	movq	%r12, 496(%rbp)
-	movq	504(%r11), %r11
-	movq	%r11, 504(%rbp)
+	movq	504(%r9), %r9
+	movq	%r9, 504(%rbp)
 	movq	$0, (%r10)
 	movq	$0, 8(%r10)
 	movq	$0, 16(%r10)
@@ -9817,21 +9821,21 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$11:
 	movq	$0, 856(%r10)
 	movq	$0, 864(%r10)
 	leaq	32(%rsp), %rbp
-	vmovq	%r9, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rdi, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%r11, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%rdi, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1504(%rsp), %r11
 	leaq	-504(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__slice_offsets$1
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$10:
 	leaq	504(%rsp), %rsp
-	movl	$1, %r11d
-	vmovd	%r11d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
-	movl	$256, %r11d
-	vmovd	%r11d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	movl	$1, %r9d
+	vmovd	%r9d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
+	movl	$256, %r9d
+	vmovd	%r9d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %r11
 	movq	$0, %r9
@@ -9890,222 +9894,222 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$5:
 	addq	$1280, %r8
 	addq	%rdx, %r8
 	leaq	544(%rsp), %r11
-	movq	(%r11), %rdi
-	movq	%rdi, (%r8)
-	movq	8(%r11), %rdi
-	movq	%rdi, 8(%r8)
-	movq	16(%r11), %rdi
-	movq	%rdi, 16(%r8)
-	movq	24(%r11), %rdi
-	movq	%rdi, 24(%r8)
-	movq	32(%r11), %rdi
-	movq	%rdi, 32(%r8)
-	movq	40(%r11), %rdi
-	movq	%rdi, 40(%r8)
-	movq	48(%r11), %rdi
-	movq	%rdi, 48(%r8)
-	movq	56(%r11), %rdi
-	movq	%rdi, 56(%r8)
-	movq	64(%r11), %rdi
-	movq	%rdi, 64(%r8)
-	movq	72(%r11), %rdi
-	movq	%rdi, 72(%r8)
-	movq	80(%r11), %rdi
-	movq	%rdi, 80(%r8)
-	movq	88(%r11), %rdi
-	movq	%rdi, 88(%r8)
-	movq	96(%r11), %rdi
-	movq	%rdi, 96(%r8)
-	movq	104(%r11), %rdi
-	movq	%rdi, 104(%r8)
-	movq	112(%r11), %rdi
-	movq	%rdi, 112(%r8)
-	movq	120(%r11), %rdi
-	movq	%rdi, 120(%r8)
-	movq	128(%r11), %rdi
-	movq	%rdi, 128(%r8)
-	movq	136(%r11), %rdi
-	movq	%rdi, 136(%r8)
-	movq	144(%r11), %rdi
-	movq	%rdi, 144(%r8)
-	movq	152(%r11), %rdi
-	movq	%rdi, 152(%r8)
-	movq	160(%r11), %rdi
-	movq	%rdi, 160(%r8)
-	movq	168(%r11), %rdi
-	movq	%rdi, 168(%r8)
-	movq	176(%r11), %rdi
-	movq	%rdi, 176(%r8)
-	movq	184(%r11), %rdi
-	movq	%rdi, 184(%r8)
-	movq	192(%r11), %rdi
-	movq	%rdi, 192(%r8)
-	movq	200(%r11), %rdi
-	movq	%rdi, 200(%r8)
-	movq	208(%r11), %rdi
-	movq	%rdi, 208(%r8)
-	movq	216(%r11), %rdi
-	movq	%rdi, 216(%r8)
-	movq	224(%r11), %rdi
-	movq	%rdi, 224(%r8)
-	movq	232(%r11), %rdi
-	movq	%rdi, 232(%r8)
-	movq	240(%r11), %rdi
-	movq	%rdi, 240(%r8)
-	movq	248(%r11), %rdi
-	movq	%rdi, 248(%r8)
-	movq	256(%r11), %rdi
-	movq	%rdi, 256(%r8)
-	movq	264(%r11), %rdi
-	movq	%rdi, 264(%r8)
-	movq	272(%r11), %rdi
-	movq	%rdi, 272(%r8)
-	movq	280(%r11), %rdi
-	movq	%rdi, 280(%r8)
-	movq	288(%r11), %rdi
-	movq	%rdi, 288(%r8)
-	movq	296(%r11), %rdi
-	movq	%rdi, 296(%r8)
-	movq	304(%r11), %rdi
-	movq	%rdi, 304(%r8)
-	movq	312(%r11), %rdi
-	movq	%rdi, 312(%r8)
-	movq	320(%r11), %rdi
-	movq	%rdi, 320(%r8)
-	movq	328(%r11), %rdi
-	movq	%rdi, 328(%r8)
-	movq	336(%r11), %rdi
-	movq	%rdi, 336(%r8)
-	movq	344(%r11), %rdi
-	movq	%rdi, 344(%r8)
-	movq	352(%r11), %rdi
-	movq	%rdi, 352(%r8)
-	movq	360(%r11), %rdi
-	movq	%rdi, 360(%r8)
-	movq	368(%r11), %rdi
-	movq	%rdi, 368(%r8)
-	movq	376(%r11), %rdi
-	movq	%rdi, 376(%r8)
-	movq	384(%r11), %rdi
-	movq	%rdi, 384(%r8)
-	movq	392(%r11), %rdi
-	movq	%rdi, 392(%r8)
-	movq	400(%r11), %rdi
-	movq	%rdi, 400(%r8)
-	movq	408(%r11), %rdi
-	movq	%rdi, 408(%r8)
-	movq	416(%r11), %rdi
-	movq	%rdi, 416(%r8)
-	movq	424(%r11), %rdi
-	movq	%rdi, 424(%r8)
-	movq	432(%r11), %rdi
-	movq	%rdi, 432(%r8)
-	movq	440(%r11), %rdi
-	movq	%rdi, 440(%r8)
-	movq	448(%r11), %rdi
-	movq	%rdi, 448(%r8)
-	movq	456(%r11), %rdi
-	movq	%rdi, 456(%r8)
-	movq	464(%r11), %rdi
-	movq	%rdi, 464(%r8)
-	movq	472(%r11), %rdi
-	movq	%rdi, 472(%r8)
-	movq	480(%r11), %rdi
-	movq	%rdi, 480(%r8)
-	movq	488(%r11), %rdi
-	movq	%rdi, 488(%r8)
-	movq	496(%r11), %rdi
-	movq	%rdi, 496(%r8)
-	movq	504(%r11), %rdi
-	movq	%rdi, 504(%r8)
-	movq	512(%r11), %rdi
-	movq	%rdi, 512(%r8)
-	movq	520(%r11), %rdi
-	movq	%rdi, 520(%r8)
-	movq	528(%r11), %rdi
-	movq	%rdi, 528(%r8)
-	movq	536(%r11), %rdi
-	movq	%rdi, 536(%r8)
-	movq	544(%r11), %rdi
-	movq	%rdi, 544(%r8)
-	movq	552(%r11), %rdi
-	movq	%rdi, 552(%r8)
-	movq	560(%r11), %rdi
-	movq	%rdi, 560(%r8)
-	movq	568(%r11), %rdi
-	movq	%rdi, 568(%r8)
-	movq	576(%r11), %rdi
-	movq	%rdi, 576(%r8)
-	movq	584(%r11), %rdi
-	movq	%rdi, 584(%r8)
-	movq	592(%r11), %rdi
-	movq	%rdi, 592(%r8)
-	movq	600(%r11), %rdi
-	movq	%rdi, 600(%r8)
-	movq	608(%r11), %rdi
-	movq	%rdi, 608(%r8)
-	movq	616(%r11), %rdi
-	movq	%rdi, 616(%r8)
-	movq	624(%r11), %rdi
-	movq	%rdi, 624(%r8)
-	movq	632(%r11), %rdi
-	movq	%rdi, 632(%r8)
-	movq	640(%r11), %rdi
-	movq	%rdi, 640(%r8)
-	movq	648(%r11), %rdi
-	movq	%rdi, 648(%r8)
-	movq	656(%r11), %rdi
-	movq	%rdi, 656(%r8)
-	movq	664(%r11), %rdi
-	movq	%rdi, 664(%r8)
-	movq	672(%r11), %rdi
-	movq	%rdi, 672(%r8)
-	movq	680(%r11), %rdi
-	movq	%rdi, 680(%r8)
-	movq	688(%r11), %rdi
-	movq	%rdi, 688(%r8)
-	movq	696(%r11), %rdi
-	movq	%rdi, 696(%r8)
-	movq	704(%r11), %rdi
-	movq	%rdi, 704(%r8)
-	movq	712(%r11), %rdi
-	movq	%rdi, 712(%r8)
-	movq	720(%r11), %rdi
-	movq	%rdi, 720(%r8)
-	movq	728(%r11), %rdi
-	movq	%rdi, 728(%r8)
-	movq	736(%r11), %rdi
-	movq	%rdi, 736(%r8)
-	movq	744(%r11), %rdi
-	movq	%rdi, 744(%r8)
-	movq	752(%r11), %rdi
-	movq	%rdi, 752(%r8)
-	movq	760(%r11), %rdi
-	movq	%rdi, 760(%r8)
-	movq	768(%r11), %rdi
-	movq	%rdi, 768(%r8)
-	movq	776(%r11), %rdi
-	movq	%rdi, 776(%r8)
-	movq	784(%r11), %rdi
-	movq	%rdi, 784(%r8)
-	movq	792(%r11), %rdi
-	movq	%rdi, 792(%r8)
-	movq	800(%r11), %rdi
-	movq	%rdi, 800(%r8)
-	movq	808(%r11), %rdi
-	movq	%rdi, 808(%r8)
-	movq	816(%r11), %rdi
-	movq	%rdi, 816(%r8)
-	movq	824(%r11), %rdi
-	movq	%rdi, 824(%r8)
-	movq	832(%r11), %rdi
-	movq	%rdi, 832(%r8)
-	movq	840(%r11), %rdi
-	movq	%rdi, 840(%r8)
-	movq	848(%r11), %rdi
-	movq	%rdi, 848(%r8)
-	movq	856(%r11), %rdi
-	movq	%rdi, 856(%r8)
+	movq	(%r11), %r9
+	movq	%r9, (%r8)
+	movq	8(%r11), %r9
+	movq	%r9, 8(%r8)
+	movq	16(%r11), %r9
+	movq	%r9, 16(%r8)
+	movq	24(%r11), %r9
+	movq	%r9, 24(%r8)
+	movq	32(%r11), %r9
+	movq	%r9, 32(%r8)
+	movq	40(%r11), %r9
+	movq	%r9, 40(%r8)
+	movq	48(%r11), %r9
+	movq	%r9, 48(%r8)
+	movq	56(%r11), %r9
+	movq	%r9, 56(%r8)
+	movq	64(%r11), %r9
+	movq	%r9, 64(%r8)
+	movq	72(%r11), %r9
+	movq	%r9, 72(%r8)
+	movq	80(%r11), %r9
+	movq	%r9, 80(%r8)
+	movq	88(%r11), %r9
+	movq	%r9, 88(%r8)
+	movq	96(%r11), %r9
+	movq	%r9, 96(%r8)
+	movq	104(%r11), %r9
+	movq	%r9, 104(%r8)
+	movq	112(%r11), %r9
+	movq	%r9, 112(%r8)
+	movq	120(%r11), %r9
+	movq	%r9, 120(%r8)
+	movq	128(%r11), %r9
+	movq	%r9, 128(%r8)
+	movq	136(%r11), %r9
+	movq	%r9, 136(%r8)
+	movq	144(%r11), %r9
+	movq	%r9, 144(%r8)
+	movq	152(%r11), %r9
+	movq	%r9, 152(%r8)
+	movq	160(%r11), %r9
+	movq	%r9, 160(%r8)
+	movq	168(%r11), %r9
+	movq	%r9, 168(%r8)
+	movq	176(%r11), %r9
+	movq	%r9, 176(%r8)
+	movq	184(%r11), %r9
+	movq	%r9, 184(%r8)
+	movq	192(%r11), %r9
+	movq	%r9, 192(%r8)
+	movq	200(%r11), %r9
+	movq	%r9, 200(%r8)
+	movq	208(%r11), %r9
+	movq	%r9, 208(%r8)
+	movq	216(%r11), %r9
+	movq	%r9, 216(%r8)
+	movq	224(%r11), %r9
+	movq	%r9, 224(%r8)
+	movq	232(%r11), %r9
+	movq	%r9, 232(%r8)
+	movq	240(%r11), %r9
+	movq	%r9, 240(%r8)
+	movq	248(%r11), %r9
+	movq	%r9, 248(%r8)
+	movq	256(%r11), %r9
+	movq	%r9, 256(%r8)
+	movq	264(%r11), %r9
+	movq	%r9, 264(%r8)
+	movq	272(%r11), %r9
+	movq	%r9, 272(%r8)
+	movq	280(%r11), %r9
+	movq	%r9, 280(%r8)
+	movq	288(%r11), %r9
+	movq	%r9, 288(%r8)
+	movq	296(%r11), %r9
+	movq	%r9, 296(%r8)
+	movq	304(%r11), %r9
+	movq	%r9, 304(%r8)
+	movq	312(%r11), %r9
+	movq	%r9, 312(%r8)
+	movq	320(%r11), %r9
+	movq	%r9, 320(%r8)
+	movq	328(%r11), %r9
+	movq	%r9, 328(%r8)
+	movq	336(%r11), %r9
+	movq	%r9, 336(%r8)
+	movq	344(%r11), %r9
+	movq	%r9, 344(%r8)
+	movq	352(%r11), %r9
+	movq	%r9, 352(%r8)
+	movq	360(%r11), %r9
+	movq	%r9, 360(%r8)
+	movq	368(%r11), %r9
+	movq	%r9, 368(%r8)
+	movq	376(%r11), %r9
+	movq	%r9, 376(%r8)
+	movq	384(%r11), %r9
+	movq	%r9, 384(%r8)
+	movq	392(%r11), %r9
+	movq	%r9, 392(%r8)
+	movq	400(%r11), %r9
+	movq	%r9, 400(%r8)
+	movq	408(%r11), %r9
+	movq	%r9, 408(%r8)
+	movq	416(%r11), %r9
+	movq	%r9, 416(%r8)
+	movq	424(%r11), %r9
+	movq	%r9, 424(%r8)
+	movq	432(%r11), %r9
+	movq	%r9, 432(%r8)
+	movq	440(%r11), %r9
+	movq	%r9, 440(%r8)
+	movq	448(%r11), %r9
+	movq	%r9, 448(%r8)
+	movq	456(%r11), %r9
+	movq	%r9, 456(%r8)
+	movq	464(%r11), %r9
+	movq	%r9, 464(%r8)
+	movq	472(%r11), %r9
+	movq	%r9, 472(%r8)
+	movq	480(%r11), %r9
+	movq	%r9, 480(%r8)
+	movq	488(%r11), %r9
+	movq	%r9, 488(%r8)
+	movq	496(%r11), %r9
+	movq	%r9, 496(%r8)
+	movq	504(%r11), %r9
+	movq	%r9, 504(%r8)
+	movq	512(%r11), %r9
+	movq	%r9, 512(%r8)
+	movq	520(%r11), %r9
+	movq	%r9, 520(%r8)
+	movq	528(%r11), %r9
+	movq	%r9, 528(%r8)
+	movq	536(%r11), %r9
+	movq	%r9, 536(%r8)
+	movq	544(%r11), %r9
+	movq	%r9, 544(%r8)
+	movq	552(%r11), %r9
+	movq	%r9, 552(%r8)
+	movq	560(%r11), %r9
+	movq	%r9, 560(%r8)
+	movq	568(%r11), %r9
+	movq	%r9, 568(%r8)
+	movq	576(%r11), %r9
+	movq	%r9, 576(%r8)
+	movq	584(%r11), %r9
+	movq	%r9, 584(%r8)
+	movq	592(%r11), %r9
+	movq	%r9, 592(%r8)
+	movq	600(%r11), %r9
+	movq	%r9, 600(%r8)
+	movq	608(%r11), %r9
+	movq	%r9, 608(%r8)
+	movq	616(%r11), %r9
+	movq	%r9, 616(%r8)
+	movq	624(%r11), %r9
+	movq	%r9, 624(%r8)
+	movq	632(%r11), %r9
+	movq	%r9, 632(%r8)
+	movq	640(%r11), %r9
+	movq	%r9, 640(%r8)
+	movq	648(%r11), %r9
+	movq	%r9, 648(%r8)
+	movq	656(%r11), %r9
+	movq	%r9, 656(%r8)
+	movq	664(%r11), %r9
+	movq	%r9, 664(%r8)
+	movq	672(%r11), %r9
+	movq	%r9, 672(%r8)
+	movq	680(%r11), %r9
+	movq	%r9, 680(%r8)
+	movq	688(%r11), %r9
+	movq	%r9, 688(%r8)
+	movq	696(%r11), %r9
+	movq	%r9, 696(%r8)
+	movq	704(%r11), %r9
+	movq	%r9, 704(%r8)
+	movq	712(%r11), %r9
+	movq	%r9, 712(%r8)
+	movq	720(%r11), %r9
+	movq	%r9, 720(%r8)
+	movq	728(%r11), %r9
+	movq	%r9, 728(%r8)
+	movq	736(%r11), %r9
+	movq	%r9, 736(%r8)
+	movq	744(%r11), %r9
+	movq	%r9, 744(%r8)
+	movq	752(%r11), %r9
+	movq	%r9, 752(%r8)
+	movq	760(%r11), %r9
+	movq	%r9, 760(%r8)
+	movq	768(%r11), %r9
+	movq	%r9, 768(%r8)
+	movq	776(%r11), %r9
+	movq	%r9, 776(%r8)
+	movq	784(%r11), %r9
+	movq	%r9, 784(%r8)
+	movq	792(%r11), %r9
+	movq	%r9, 792(%r8)
+	movq	800(%r11), %r9
+	movq	%r9, 800(%r8)
+	movq	808(%r11), %r9
+	movq	%r9, 808(%r8)
+	movq	816(%r11), %r9
+	movq	%r9, 816(%r8)
+	movq	824(%r11), %r9
+	movq	%r9, 824(%r8)
+	movq	832(%r11), %r9
+	movq	%r9, 832(%r8)
+	movq	840(%r11), %r9
+	movq	%r9, 840(%r8)
+	movq	848(%r11), %r9
+	movq	%r9, 848(%r8)
+	movq	856(%r11), %r9
+	movq	%r9, 856(%r8)
 	movb	864(%r11), %dil
 	movb	%dil, 864(%r8)
 	movb	865(%r11), %dil
@@ -10141,30 +10145,30 @@ Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$8:
 	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$1280, %rcx
-	leaq	32(%rsp), %r9
-	movq	$0, 80(%r9)
-	movq	$0, 88(%r9)
 	leaq	32(%rsp), %r11
-	movq	(%rcx), %rdx
-	movq	%rdx, (%r11)
-	movq	8(%rcx), %rdx
-	movq	%rdx, 8(%r11)
-	movq	16(%rcx), %rdx
-	movq	%rdx, 16(%r11)
-	movq	24(%rcx), %rdx
-	movq	%rdx, 24(%r11)
-	movq	32(%rcx), %rdx
-	movq	%rdx, 32(%r11)
-	movq	40(%rcx), %rdx
-	movq	%rdx, 40(%r11)
-	movq	48(%rcx), %rdx
-	movq	%rdx, 48(%r11)
-	movq	56(%rcx), %rdx
-	movq	%rdx, 56(%r11)
-	movq	64(%rcx), %rdx
-	movq	%rdx, 64(%r11)
-	movq	72(%rcx), %rdx
-	movq	%rdx, 72(%r11)
+	movq	$0, 80(%r11)
+	movq	$0, 88(%r11)
+	leaq	32(%rsp), %r11
+	movq	(%rcx), %r9
+	movq	%r9, (%r11)
+	movq	8(%rcx), %r9
+	movq	%r9, 8(%r11)
+	movq	16(%rcx), %r9
+	movq	%r9, 16(%r11)
+	movq	24(%rcx), %r9
+	movq	%r9, 24(%r11)
+	movq	32(%rcx), %r9
+	movq	%r9, 32(%r11)
+	movq	40(%rcx), %r9
+	movq	%r9, 40(%r11)
+	movq	48(%rcx), %r9
+	movq	%r9, 48(%r11)
+	movq	56(%rcx), %r9
+	movq	%r9, 56(%r11)
+	movq	64(%rcx), %r9
+	movq	%r9, 64(%r11)
+	movq	72(%rcx), %r9
+	movq	%r9, 72(%r11)
 	movb	80(%rcx), %dl
 	movb	%dl, 80(%r11)
 	movb	81(%rcx), %dl
@@ -10307,10 +10311,10 @@ Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$5:
 	cmpq	$13, %r11
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$6
 	addq	$2880, %r8
-	leaq	1265(%rsp), %r9
-	movb	(%r9), %cl
+	leaq	1265(%rsp), %r11
+	movb	(%r11), %cl
 	movb	%cl, (%r8)
-	movb	1(%r9), %cl
+	movb	1(%r11), %cl
 	movb	%cl, 1(%r8)
 Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$4:
 	addq	$3936, %rsi
@@ -10322,183 +10326,183 @@ Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$2:
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rsi
-	movq	$0, %rsi
+	movq	$0, %r10
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$2
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$3:
 	testl	$1, %ecx
 	je  	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$4
-	movq	%rsi, %r8
+	movq	%r10, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$11
 	movq	$122016, %r8
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$11:
 	addq	%rax, %r8
-	movq	%r8, %rdx
-	addq	$2687, %rdx
-	movzbq	(%rdx), %r11
-	andq	$31, %r11
-	imulq	$680, %r11, %r11
+	movq	%r8, %r9
+	addq	$2687, %r9
+	movzbq	(%r9), %rsi
+	andq	$31, %rsi
+	imulq	$680, %rsi, %r11
 	addq	$1547, %r11
 	movq	$680, %rdi
-	leaq	544(%rsp), %r10
-	movq	%r8, %rdx
-	addq	$1280, %rdx
-	leaq	32(%rsp), %r9
-	movq	(%rdx), %r12
-	movq	%r12, (%r9)
-	movq	8(%rdx), %r12
-	movq	%r12, 8(%r9)
-	movq	16(%rdx), %r12
-	movq	%r12, 16(%r9)
-	movq	24(%rdx), %r12
-	movq	%r12, 24(%r9)
-	movq	32(%rdx), %r12
-	movq	%r12, 32(%r9)
-	movq	40(%rdx), %r12
-	movq	%r12, 40(%r9)
-	movq	48(%rdx), %r12
-	movq	%r12, 48(%r9)
-	movq	56(%rdx), %r12
-	movq	%r12, 56(%r9)
-	movq	64(%rdx), %r12
-	movq	%r12, 64(%r9)
-	movq	72(%rdx), %r12
-	movq	%r12, 72(%r9)
-	movq	80(%rdx), %r12
-	movq	%r12, 80(%r9)
-	movq	88(%rdx), %r12
-	movq	%r12, 88(%r9)
-	movq	96(%rdx), %r12
-	movq	%r12, 96(%r9)
-	movq	104(%rdx), %r12
-	movq	%r12, 104(%r9)
-	movq	112(%rdx), %r12
-	movq	%r12, 112(%r9)
-	movq	120(%rdx), %r12
-	movq	%r12, 120(%r9)
-	movq	128(%rdx), %r12
-	movq	%r12, 128(%r9)
-	movq	136(%rdx), %r12
-	movq	%r12, 136(%r9)
-	movq	144(%rdx), %r12
-	movq	%r12, 144(%r9)
-	movq	152(%rdx), %r12
-	movq	%r12, 152(%r9)
-	movq	160(%rdx), %r12
-	movq	%r12, 160(%r9)
-	movq	168(%rdx), %r12
-	movq	%r12, 168(%r9)
-	movq	176(%rdx), %r12
-	movq	%r12, 176(%r9)
-	movq	184(%rdx), %r12
-	movq	%r12, 184(%r9)
-	movq	192(%rdx), %r12
-	movq	%r12, 192(%r9)
-	movq	200(%rdx), %r12
-	movq	%r12, 200(%r9)
-	movq	208(%rdx), %r12
-	movq	%r12, 208(%r9)
-	movq	216(%rdx), %r12
-	movq	%r12, 216(%r9)
-	movq	224(%rdx), %r12
-	movq	%r12, 224(%r9)
-	movq	232(%rdx), %r12
-	movq	%r12, 232(%r9)
-	movq	240(%rdx), %r12
-	movq	%r12, 240(%r9)
-	movq	248(%rdx), %r12
-	movq	%r12, 248(%r9)
-	movq	256(%rdx), %r12
-	movq	%r12, 256(%r9)
-	movq	264(%rdx), %r12
-	movq	%r12, 264(%r9)
-	movq	272(%rdx), %r12
-	movq	%r12, 272(%r9)
-	movq	280(%rdx), %r12
-	movq	%r12, 280(%r9)
-	movq	288(%rdx), %r12
-	movq	%r12, 288(%r9)
-	movq	296(%rdx), %r12
-	movq	%r12, 296(%r9)
-	movq	304(%rdx), %r12
-	movq	%r12, 304(%r9)
-	movq	312(%rdx), %r12
-	movq	%r12, 312(%r9)
-	movq	320(%rdx), %r12
-	movq	%r12, 320(%r9)
-	movq	328(%rdx), %r12
-	movq	%r12, 328(%r9)
-	movq	336(%rdx), %r12
-	movq	%r12, 336(%r9)
-	movq	344(%rdx), %r12
-	movq	%r12, 344(%r9)
-	movq	352(%rdx), %r12
-	movq	%r12, 352(%r9)
-	movq	360(%rdx), %r12
-	movq	%r12, 360(%r9)
-	movq	368(%rdx), %r12
-	movq	%r12, 368(%r9)
-	movq	376(%rdx), %r12
-	movq	%r12, 376(%r9)
-	movq	384(%rdx), %r12
-	movq	%r12, 384(%r9)
-	movq	392(%rdx), %r12
-	movq	%r12, 392(%r9)
-	movq	400(%rdx), %r12
-	movq	%r12, 400(%r9)
-	movq	408(%rdx), %r12
-	movq	%r12, 408(%r9)
-	movq	416(%rdx), %r12
-	movq	%r12, 416(%r9)
-	movq	424(%rdx), %r12
-	movq	%r12, 424(%r9)
-	movq	432(%rdx), %r12
-	movq	%r12, 432(%r9)
-	movq	440(%rdx), %r12
-	movq	%r12, 440(%r9)
-	movq	448(%rdx), %r12
-	movq	%r12, 448(%r9)
-	movq	456(%rdx), %r12
-	movq	%r12, 456(%r9)
-	movq	464(%rdx), %r12
-	movq	%r12, 464(%r9)
-	movq	472(%rdx), %r12
-	movq	%r12, 472(%r9)
-	movq	480(%rdx), %r12
-	movq	%r12, 480(%r9)
-	movq	488(%rdx), %r12
-	movq	%r12, 488(%r9)
-	movq	496(%rdx), %r12
-	movq	%r12, 496(%r9)
-	movq	504(%rdx), %rdx
-	movq	%rdx, 504(%r9)
-	movq	$0, (%r10)
-	movq	$0, 8(%r10)
-	movq	$0, 16(%r10)
-	movq	$0, 24(%r10)
-	movq	$0, 32(%r10)
-	movq	$0, 40(%r10)
-	movq	$0, 48(%r10)
-	movq	$0, 56(%r10)
-	movq	$0, 64(%r10)
-	movq	$0, 72(%r10)
-	movq	$0, 80(%r10)
+	leaq	544(%rsp), %rdx
+	movq	%r8, %r9
+	addq	$1280, %r9
+	leaq	32(%rsp), %rsi
+	movq	(%r9), %r12
+	movq	%r12, (%rsi)
+	movq	8(%r9), %r12
+	movq	%r12, 8(%rsi)
+	movq	16(%r9), %r12
+	movq	%r12, 16(%rsi)
+	movq	24(%r9), %r12
+	movq	%r12, 24(%rsi)
+	movq	32(%r9), %r12
+	movq	%r12, 32(%rsi)
+	movq	40(%r9), %r12
+	movq	%r12, 40(%rsi)
+	movq	48(%r9), %r12
+	movq	%r12, 48(%rsi)
+	movq	56(%r9), %r12
+	movq	%r12, 56(%rsi)
+	movq	64(%r9), %r12
+	movq	%r12, 64(%rsi)
+	movq	72(%r9), %r12
+	movq	%r12, 72(%rsi)
+	movq	80(%r9), %r12
+	movq	%r12, 80(%rsi)
+	movq	88(%r9), %r12
+	movq	%r12, 88(%rsi)
+	movq	96(%r9), %r12
+	movq	%r12, 96(%rsi)
+	movq	104(%r9), %r12
+	movq	%r12, 104(%rsi)
+	movq	112(%r9), %r12
+	movq	%r12, 112(%rsi)
+	movq	120(%r9), %r12
+	movq	%r12, 120(%rsi)
+	movq	128(%r9), %r12
+	movq	%r12, 128(%rsi)
+	movq	136(%r9), %r12
+	movq	%r12, 136(%rsi)
+	movq	144(%r9), %r12
+	movq	%r12, 144(%rsi)
+	movq	152(%r9), %r12
+	movq	%r12, 152(%rsi)
+	movq	160(%r9), %r12
+	movq	%r12, 160(%rsi)
+	movq	168(%r9), %r12
+	movq	%r12, 168(%rsi)
+	movq	176(%r9), %r12
+	movq	%r12, 176(%rsi)
+	movq	184(%r9), %r12
+	movq	%r12, 184(%rsi)
+	movq	192(%r9), %r12
+	movq	%r12, 192(%rsi)
+	movq	200(%r9), %r12
+	movq	%r12, 200(%rsi)
+	movq	208(%r9), %r12
+	movq	%r12, 208(%rsi)
+	movq	216(%r9), %r12
+	movq	%r12, 216(%rsi)
+	movq	224(%r9), %r12
+	movq	%r12, 224(%rsi)
+	movq	232(%r9), %r12
+	movq	%r12, 232(%rsi)
+	movq	240(%r9), %r12
+	movq	%r12, 240(%rsi)
+	movq	248(%r9), %r12
+	movq	%r12, 248(%rsi)
+	movq	256(%r9), %r12
+	movq	%r12, 256(%rsi)
+	movq	264(%r9), %r12
+	movq	%r12, 264(%rsi)
+	movq	272(%r9), %r12
+	movq	%r12, 272(%rsi)
+	movq	280(%r9), %r12
+	movq	%r12, 280(%rsi)
+	movq	288(%r9), %r12
+	movq	%r12, 288(%rsi)
+	movq	296(%r9), %r12
+	movq	%r12, 296(%rsi)
+	movq	304(%r9), %r12
+	movq	%r12, 304(%rsi)
+	movq	312(%r9), %r12
+	movq	%r12, 312(%rsi)
+	movq	320(%r9), %r12
+	movq	%r12, 320(%rsi)
+	movq	328(%r9), %r12
+	movq	%r12, 328(%rsi)
+	movq	336(%r9), %r12
+	movq	%r12, 336(%rsi)
+	movq	344(%r9), %r12
+	movq	%r12, 344(%rsi)
+	movq	352(%r9), %r12
+	movq	%r12, 352(%rsi)
+	movq	360(%r9), %r12
+	movq	%r12, 360(%rsi)
+	movq	368(%r9), %r12
+	movq	%r12, 368(%rsi)
+	movq	376(%r9), %r12
+	movq	%r12, 376(%rsi)
+	movq	384(%r9), %r12
+	movq	%r12, 384(%rsi)
+	movq	392(%r9), %r12
+	movq	%r12, 392(%rsi)
+	movq	400(%r9), %r12
+	movq	%r12, 400(%rsi)
+	movq	408(%r9), %r12
+	movq	%r12, 408(%rsi)
+	movq	416(%r9), %r12
+	movq	%r12, 416(%rsi)
+	movq	424(%r9), %r12
+	movq	%r12, 424(%rsi)
+	movq	432(%r9), %r12
+	movq	%r12, 432(%rsi)
+	movq	440(%r9), %r12
+	movq	%r12, 440(%rsi)
+	movq	448(%r9), %r12
+	movq	%r12, 448(%rsi)
+	movq	456(%r9), %r12
+	movq	%r12, 456(%rsi)
+	movq	464(%r9), %r12
+	movq	%r12, 464(%rsi)
+	movq	472(%r9), %r12
+	movq	%r12, 472(%rsi)
+	movq	480(%r9), %r12
+	movq	%r12, 480(%rsi)
+	movq	488(%r9), %r12
+	movq	%r12, 488(%rsi)
+	movq	496(%r9), %r12
+	movq	%r12, 496(%rsi)
+	movq	504(%r9), %r9
+	movq	%r9, 504(%rsi)
+	movq	$0, (%rdx)
+	movq	$0, 8(%rdx)
+	movq	$0, 16(%rdx)
+	movq	$0, 24(%rdx)
+	movq	$0, 32(%rdx)
+	movq	$0, 40(%rdx)
+	movq	$0, 48(%rdx)
+	movq	$0, 56(%rdx)
+	movq	$0, 64(%rdx)
+	movq	$0, 72(%rdx)
+	movq	$0, 80(%rdx)
 	leaq	32(%rsp), %rbp
-	vmovq	%r11, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rdi, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%r11, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%rdi, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1504(%rsp), %r11
 	leaq	-504(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__slice_offsets$1
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$10:
 	leaq	504(%rsp), %rsp
-	movl	$1, %edx
-	vmovd	%edx, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
-	movl	$256, %edx
-	vmovd	%edx, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	movl	$1, %r9d
+	vmovd	%r9d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
+	movl	$256, %r9d
+	vmovd	%r9d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %r11
 	movq	$0, %r9
@@ -10513,10 +10517,10 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$6:
 	vmovdqu	%ymm2, %ymm7
 	vpaddd	%ymm1, %ymm2, %ymm2
 	vpxor	%ymm8, %ymm8, %ymm8
-	movq	$0, %rdx
+	movq	$0, %rsi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$8
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$9:
-	vpbroadcastd	1504(%rsp,%rdx,4), %ymm9
+	vpbroadcastd	1504(%rsp,%rsi,4), %ymm9
 	vpsubd	%ymm3, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm4, %ymm4
@@ -10526,7 +10530,7 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$9:
 	vpsubd	%ymm7, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm8, %ymm8
-	vpbroadcastd	1508(%rsp,%rdx,4), %ymm9
+	vpbroadcastd	1508(%rsp,%rsi,4), %ymm9
 	vpsubd	%ymm3, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm4, %ymm4
@@ -10536,58 +10540,58 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$9:
 	vpsubd	%ymm7, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm8, %ymm8
-	addq	$2, %rdx
+	addq	$2, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$8:
-	cmpq	$237, %rdx
+	cmpq	$237, %rsi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$9
-	movq	%r11, %rdx
-	cmpq	$9, %rdx
+	movq	%r11, %rsi
+	cmpq	$9, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$7
-	movq	$9, %rdx
+	movq	$9, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$7:
-	imulq	$96, %rdx, %rdx
-	vmovdqu	%ymm4, (%r10,%rdx)
-	vmovdqu	%ymm6, 32(%r10,%rdx)
-	vmovdqu	%ymm8, 64(%r10,%rdx)
+	imulq	$96, %rsi, %rsi
+	vmovdqu	%ymm4, (%rdx,%rsi)
+	vmovdqu	%ymm6, 32(%rdx,%rsi)
+	vmovdqu	%ymm8, 64(%rdx,%rsi)
 	incq	%r11
 	addq	$768, %r9
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$5:
 	cmpq	%rdi, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$6
 	addq	$1280, %r8
-	leaq	544(%rsp), %r9
-	movq	(%r9), %rdx
-	movq	%rdx, (%r8)
-	movq	8(%r9), %rdx
-	movq	%rdx, 8(%r8)
-	movq	16(%r9), %rdx
-	movq	%rdx, 16(%r8)
-	movq	24(%r9), %rdx
-	movq	%rdx, 24(%r8)
-	movq	32(%r9), %rdx
-	movq	%rdx, 32(%r8)
-	movq	40(%r9), %rdx
-	movq	%rdx, 40(%r8)
-	movq	48(%r9), %rdx
-	movq	%rdx, 48(%r8)
-	movq	56(%r9), %rdx
-	movq	%rdx, 56(%r8)
-	movq	64(%r9), %rdx
-	movq	%rdx, 64(%r8)
-	movq	72(%r9), %rdx
-	movq	%rdx, 72(%r8)
-	movb	80(%r9), %dl
+	leaq	544(%rsp), %rsi
+	movq	(%rsi), %r9
+	movq	%r9, (%r8)
+	movq	8(%rsi), %r9
+	movq	%r9, 8(%r8)
+	movq	16(%rsi), %r9
+	movq	%r9, 16(%r8)
+	movq	24(%rsi), %r9
+	movq	%r9, 24(%r8)
+	movq	32(%rsi), %r9
+	movq	%r9, 32(%r8)
+	movq	40(%rsi), %r9
+	movq	%r9, 40(%r8)
+	movq	48(%rsi), %r9
+	movq	%r9, 48(%r8)
+	movq	56(%rsi), %r9
+	movq	%r9, 56(%r8)
+	movq	64(%rsi), %r9
+	movq	%r9, 64(%r8)
+	movq	72(%rsi), %r9
+	movq	%r9, 72(%r8)
+	movb	80(%rsi), %dl
 	movb	%dl, 80(%r8)
-	movb	81(%r9), %dl
+	movb	81(%rsi), %dl
 	movb	%dl, 81(%r8)
-	movb	82(%r9), %dl
+	movb	82(%rsi), %dl
 	movb	%dl, 82(%r8)
-	movb	83(%r9), %dl
+	movb	83(%rsi), %dl
 	movb	%dl, 83(%r8)
-	movb	84(%r9), %dl
+	movb	84(%rsi), %dl
 	movb	%dl, 84(%r8)
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$4:
-	addq	$3936, %rsi
+	addq	$3936, %r10
 	shrl	$1, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$2:
 	cmpl	$0, %ecx
@@ -10596,56 +10600,56 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$2:
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%r9, %rsi
-	addq	$63, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rsi
-	movq	$8, %r8
-	cmpq	$1280, %rsi
+	movq	%rdx, %rdi
+	addq	$63, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %rdi
+	movq	$8, %rsi
+	cmpq	$1280, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$37
-	movq	$4, %r8
+	movq	$4, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$37:
-	cmpq	$2560, %rsi
+	cmpq	$2560, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$36
-	movq	$2, %r8
+	movq	$2, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$36:
-	cmpq	$5120, %rsi
+	cmpq	$5120, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$35
-	movq	$1, %r8
+	movq	$1, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$35:
-	movq	%rdx, 544(%rsp)
+	movq	%r8, 544(%rsp)
 	movq	%rcx, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%r9, 568(%rsp)
-	movq	%rsi, 576(%rsp)
+	movq	%rdx, 568(%rsp)
+	movq	%rdi, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %rdi
+	movq	$0, %r10
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$2
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$3:
-	testl	$1, %r10d
+	testl	$1, %r9d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$34
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%rdi
+	incq	%r10
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$34:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r9d
+	cmpl	$0, %r9d
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$33
-	movq	$0, %r8
+	movq	$0, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$33:
-	cmpq	%r8, %rdi
+	cmpq	%rsi, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$2
-	movl	%r10d, 608(%rsp)
+	movl	%r9d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
-	movq	%r8, 592(%rsp)
-	movq	%rdi, %rcx
-	movl	$1, %r8d
-	shll	%cl, %r8d
-	decl	%r8d
+	movq	%rsi, 592(%rsp)
+	movq	%r10, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rbx, 600(%rsp)
-	movl	%r8d, 612(%rsp)
+	movl	%esi, 612(%rsp)
 	movq	544(%rsp), %rax
 	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
@@ -10685,37 +10689,36 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$33:
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
 	movq	%rbx, %rdx
-	movq	$0, %r8
-	movq	%rdi, %r10
-	cmpq	$8, %r10
+	movq	$0, %rdi
+	movq	%r10, %r8
+	cmpq	$8, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$29
-	movq	$8, %r10
+	movq	$8, %r8
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$32:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$29
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$30:
-	imulq	$32, %r8, %r11
+	imulq	$32, %rdi, %r11
 	movq	%rdx, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdx
-	cmpq	%r9, %rbp
+	movq	%rbp, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$31
-	movq	%r9, %rbp
+	movq	%r9, %r12
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$31:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	(%r12), %rbp
+	movq	(%rax,%r12), %rbp
 	movq	%rbp, 32(%rsp,%r11)
-	movq	8(%r12), %rbp
+	movq	8(%rax,%r12), %rbp
 	movq	%rbp, 40(%rsp,%r11)
-	movq	16(%r12), %rbp
+	movq	16(%rax,%r12), %rbp
 	movq	%rbp, 48(%rsp,%r11)
-	movq	24(%r12), %rbp
+	movq	24(%rax,%r12), %rbp
 	movq	%rbp, 56(%rsp,%r11)
-	incq	%r8
+	incq	%rdi
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$29:
-	cmpq	%r10, %r8
+	cmpq	%r8, %rdi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$30
 	movq	$3200, %rsi
 	movq	$0, 288(%rsp)
@@ -10752,63 +10755,61 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$29:
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
 	movq	%rbx, %rdx
-	movq	$0, %r8
-	movq	%rdi, %r10
-	cmpq	$8, %r10
+	movq	$0, %rdi
+	movq	%r10, %r8
+	cmpq	$8, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$25
-	movq	$8, %r10
+	movq	$8, %r8
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$28:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$25
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$26:
-	imulq	$32, %r8, %r11
+	imulq	$32, %rdi, %r11
 	movq	%rdx, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdx
-	cmpq	%r9, %rbp
+	movq	%rbp, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$27
-	movq	%r9, %rbp
+	movq	%r9, %r12
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$27:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	(%r12), %rbp
+	movq	(%rax,%r12), %rbp
 	movq	%rbp, 288(%rsp,%r11)
-	movq	8(%r12), %rbp
+	movq	8(%rax,%r12), %rbp
 	movq	%rbp, 296(%rsp,%r11)
-	movq	16(%r12), %rbp
+	movq	16(%rax,%r12), %rbp
 	movq	%rbp, 304(%rsp,%r11)
-	movq	24(%r12), %rbp
+	movq	24(%rax,%r12), %rbp
 	movq	%rbp, 312(%rsp,%r11)
-	incq	%r8
+	incq	%rdi
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$25:
-	cmpq	%r10, %r8
+	cmpq	%r8, %rdi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$26
 	movq	%rcx, %rdx
 	shrq	$6, %rdx
-	imulq	%rdx, %rdi
-	movq	%rdi, %r8
-	cmpq	$160, %r8
+	imulq	%rdx, %r10
+	cmpq	$160, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$24
-	movq	$160, %r8
+	movq	$160, %r10
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$24:
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	movq	$0, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$22
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$23:
-	imulq	$64, %r9, %r11
-	movq	$0, (%rcx,%r11)
-	movq	$0, 8(%rcx,%r11)
-	movq	$0, 16(%rcx,%r11)
-	movq	$0, 24(%rcx,%r11)
-	movq	$0, 32(%rcx,%r11)
-	movq	$0, 40(%rcx,%r11)
-	movq	$0, 48(%rcx,%r11)
-	movq	$0, 56(%rcx,%r11)
+	imulq	$64, %r9, %rsi
+	movq	$0, (%rcx,%rsi)
+	movq	$0, 8(%rcx,%rsi)
+	movq	$0, 16(%rcx,%rsi)
+	movq	$0, 24(%rcx,%rsi)
+	movq	$0, 32(%rcx,%rsi)
+	movq	$0, 40(%rcx,%rsi)
+	movq	$0, 48(%rcx,%rsi)
+	movq	$0, 56(%rcx,%rsi)
 	incq	%r9
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$22:
-	cmpq	%r8, %r9
+	cmpq	%r10, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$23
 	addq	$136256, %rax
 	leaq	32(%rsp), %rsi
@@ -10840,69 +10841,77 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$6:
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rdx, %r11
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$19
-	movq	%r10, %rbp
+	movq	%r10, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$19:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	movq	%rsi, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$18
-	movq	%r10, %rbp
+	movq	%r10, %r11
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$18:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbp
-	movq	%r9, %rbx
 	cmpq	$16, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$8
 	cmpq	$32, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$12
 	cmpq	$64, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$14
-	addq	$-64, %rbx
+	movq	%rbx, %rbp
+	addq	%r9, %rbp
+	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%r9, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$16
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$17:
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbp)
-	vmovdqu	32(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbp)
-	addq	$64, %rbp
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
+	addq	$64, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$16:
-	cmpq	%rbx, %rbp
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$17
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	32(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbx)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$7
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$14:
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r9, %rbx
 	addq	$-32, %rbx
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbp)
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
+	addq	%r9, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$15:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$7
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$12:
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r9, %rbx
 	addq	$-16, %rbx
-	vmovdqu	(%r12,%rbp), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbp)
-	vmovdqu	(%r12,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbx)
+	addq	%r9, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$13:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$7
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %r14
+	addq	%r9, %r14
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$10
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$11:
-	movb	(%r12,%rbx), %bpl
-	movb	%bpl, (%r11,%rbx)
+	movb	(%rax,%r11), %bpl
+	movb	%bpl, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$10:
-	cmpq	%r9, %rbx
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$11
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$9:
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$7:
@@ -10912,44 +10921,44 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$7:
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$5:
 	cmpl	$0, %ecx
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__expand_job$6
-	movl	608(%rsp), %r10d
+	movl	608(%rsp), %r9d
 	movq	584(%rsp), %rcx
-	movq	592(%rsp), %r8
+	movq	592(%rsp), %rsi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %rdi
+	movq	$0, %r10
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$4:
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r9d
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__expand_job$3
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__open_job$1:
 	lfence
 	movq	$0, %rdi
-	movq	%r9, %rdi
+	movq	%rdx, %rdi
 	addq	$32, %rdi
 	addq	$63, %rdi
 	shrq	$6, %rdi
 	imulq	$64, %rdi, %rdi
-	movq	$8, %r10
+	movq	$8, %r9
 	cmpq	$1280, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$54
-	movq	$4, %r10
+	movq	$4, %r9
 Lmctiny6960119_680_13_7_handler_avx2__open_job$54:
 	cmpq	$2560, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$53
-	movq	$2, %r10
+	movq	$2, %r9
 Lmctiny6960119_680_13_7_handler_avx2__open_job$53:
 	cmpq	$5120, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$52
-	movq	$1, %r10
+	movq	$1, %r9
 Lmctiny6960119_680_13_7_handler_avx2__open_job$52:
-	movq	%rdx, 672(%rsp)
+	movq	%r8, 672(%rsp)
 	movq	%rcx, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r9, 704(%rsp)
+	movq	%rdx, 704(%rsp)
 	movq	%rdi, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
@@ -10957,23 +10966,23 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$52:
 	movq	$0, %rdi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$2
 Lmctiny6960119_680_13_7_handler_avx2__open_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__open_job$51
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
 	incq	%rdi
 Lmctiny6960119_680_13_7_handler_avx2__open_job$51:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__open_job$50
-	movq	$0, %r10
+	movq	$0, %r9
 Lmctiny6960119_680_13_7_handler_avx2__open_job$50:
-	cmpq	%r10, %rdi
+	cmpq	%r9, %rdi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$2
-	movl	%r11d, 764(%rsp)
+	movl	%r10d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r10, 728(%rsp)
+	movq	%r9, 728(%rsp)
 	movq	%r8, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
@@ -11019,10 +11028,10 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$50:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdi, %r13
-	cmpq	$8, %r13
+	movq	%rdi, %r14
+	cmpq	$8, %r14
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$46
-	movq	$8, %r13
+	movq	$8, %r14
 Lmctiny6960119_680_13_7_handler_avx2__open_job$49:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$46
 Lmctiny6960119_680_13_7_handler_avx2__open_job$47:
@@ -11032,24 +11041,21 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$47:
 	imulq	$3936, %r12, %r12
 	addq	%r9, %r12
 	shrq	$5, %r11
-	movq	%r12, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$48
-	movq	%r10, %r14
+	movq	%r10, %r12
 Lmctiny6960119_680_13_7_handler_avx2__open_job$48:
-	movq	%rax, %r12
-	addq	%r14, %r12
-	movq	(%r12), %r14
-	movq	%r14, 32(%rsp,%rbp)
-	movq	8(%r12), %r14
-	movq	%r14, 40(%rsp,%rbp)
-	movq	16(%r12), %r14
-	movq	%r14, 48(%rsp,%rbp)
-	movq	24(%r12), %r12
+	movq	(%rax,%r12), %r13
+	movq	%r13, 32(%rsp,%rbp)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 40(%rsp,%rbp)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 48(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
 	movq	%r12, 56(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$46:
-	cmpq	%r13, %rbx
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$47
 	movq	$3200, %r9
 	movq	$0, 288(%rsp)
@@ -11087,10 +11093,10 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$46:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdi, %r13
-	cmpq	$8, %r13
+	movq	%rdi, %r14
+	cmpq	$8, %r14
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$42
-	movq	$8, %r13
+	movq	$8, %r14
 Lmctiny6960119_680_13_7_handler_avx2__open_job$45:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$42
 Lmctiny6960119_680_13_7_handler_avx2__open_job$43:
@@ -11100,24 +11106,21 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$43:
 	imulq	$3936, %r12, %r12
 	addq	%r9, %r12
 	shrq	$5, %r11
-	movq	%r12, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$44
-	movq	%r10, %r14
+	movq	%r10, %r12
 Lmctiny6960119_680_13_7_handler_avx2__open_job$44:
-	movq	%rax, %r12
-	addq	%r14, %r12
-	movq	(%r12), %r14
-	movq	%r14, 288(%rsp,%rbp)
-	movq	8(%r12), %r14
-	movq	%r14, 296(%rsp,%rbp)
-	movq	16(%r12), %r14
-	movq	%r14, 304(%rsp,%rbp)
-	movq	24(%r12), %r12
+	movq	(%rax,%r12), %r13
+	movq	%r13, 288(%rsp,%rbp)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 296(%rsp,%rbp)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 304(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
 	movq	%r12, 312(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$42:
-	cmpq	%r13, %rbx
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$43
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11138,10 +11141,10 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$42:
 	movq	$146480, %r9
 	movq	%r8, %r11
 	movq	$0, %r10
-	movq	%rdi, %r13
-	cmpq	$8, %r13
+	movq	%rdi, %r14
+	cmpq	$8, %r14
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$38
-	movq	$8, %r13
+	movq	$8, %r14
 Lmctiny6960119_680_13_7_handler_avx2__open_job$41:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$38
 Lmctiny6960119_680_13_7_handler_avx2__open_job$39:
@@ -11151,20 +11154,17 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$39:
 	imulq	$3936, %r12, %r12
 	addq	%rsi, %r12
 	shrq	$5, %r11
-	movq	%r12, %r14
-	cmpq	%r9, %r14
+	cmpq	%r9, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$40
-	movq	%r9, %r14
+	movq	%r9, %r12
 Lmctiny6960119_680_13_7_handler_avx2__open_job$40:
-	movq	%rax, %r12
-	addq	%r14, %r12
-	movq	(%r12), %r14
-	movq	%r14, 544(%rsp,%rbp)
-	movq	8(%r12), %r12
+	movq	(%rax,%r12), %r13
+	movq	%r13, 544(%rsp,%rbp)
+	movq	8(%rax,%r12), %r12
 	movq	%r12, 552(%rsp,%rbp)
 	incq	%r10
 Lmctiny6960119_680_13_7_handler_avx2__open_job$38:
-	cmpq	%r13, %r10
+	cmpq	%r14, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$39
 	addq	$16, %rsi
 	movq	$126048, %r11
@@ -11181,69 +11181,76 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$24:
 	imulq	$3936, %r10, %r10
 	addq	%rsi, %r10
 	shrq	$5, %r8
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%r9, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$36
-	movq	%r9, %rbp
+	movq	%r9, %r10
 Lmctiny6960119_680_13_7_handler_avx2__open_job$36:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$35
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$35:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	movq	$0, %rbp
-	movq	%rcx, %r13
 	cmpq	$16, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$25
 	cmpq	$32, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$29
 	cmpq	$64, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$31
-	addq	$-64, %r13
+	movq	%rbx, %rbp
+	addq	%rcx, %rbp
+	addq	$-64, %rbp
+	movq	%r10, %r12
+	addq	%rcx, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$33
 Lmctiny6960119_680_13_7_handler_avx2__open_job$34:
-	vmovdqu	(%r10,%rbp), %ymm0
-	vmovdqu	%ymm0, (%rbx,%rbp)
-	vmovdqu	32(%r10,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%rbx,%rbp)
-	addq	$64, %rbp
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
+	addq	$64, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$33:
-	cmpq	%r13, %rbp
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$34
-	vmovdqu	(%r10,%r13), %ymm0
-	vmovdqu	%ymm0, (%rbx,%r13)
-	vmovdqu	32(%r10,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rbx,%r13)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$26
 Lmctiny6960119_680_13_7_handler_avx2__open_job$31:
-	addq	$-32, %r13
-	vmovdqu	(%r10,%rbp), %ymm0
-	vmovdqu	%ymm0, (%rbx,%rbp)
-	vmovdqu	(%r10,%r13), %ymm0
-	vmovdqu	%ymm0, (%rbx,%r13)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rcx, %rbx
+	addq	$-32, %rbx
+	addq	%rcx, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__open_job$32:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$26
 Lmctiny6960119_680_13_7_handler_avx2__open_job$29:
-	addq	$-16, %r13
-	vmovdqu	(%r10,%rbp), %xmm0
-	vmovdqu	%xmm0, (%rbx,%rbp)
-	vmovdqu	(%r10,%r13), %xmm0
-	vmovdqu	%xmm0, (%rbx,%r13)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rcx, %rbx
+	addq	$-16, %rbx
+	addq	%rcx, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__open_job$30:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$26
 Lmctiny6960119_680_13_7_handler_avx2__open_job$25:
-	movq	$0, %rbp
+	movq	%rbx, %r14
+	addq	%rcx, %r14
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$27
 Lmctiny6960119_680_13_7_handler_avx2__open_job$28:
-	movb	(%r10,%rbp), %r12b
-	movb	%r12b, (%rbx,%rbp)
-	incq	%rbp
+	movb	(%rax,%r10), %bpl
+	movb	%bpl, (%rax,%rbx)
+	incq	%r10
+	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$27:
-	cmpq	%rcx, %rbp
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$28
 Lmctiny6960119_680_13_7_handler_avx2__open_job$26:
 	addq	%rdx, %r11
@@ -11251,7 +11258,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$26:
 Lmctiny6960119_680_13_7_handler_avx2__open_job$23:
 	cmpq	$0, %rdi
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__open_job$24
-	movq	744(%rsp), %r8
+	movq	744(%rsp), %r10
 	movq	752(%rsp), %rdx
 	movq	%rax, %rcx
 	addq	$126016, %rcx
@@ -11265,21 +11272,21 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$22:
 	movl	$-1, %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__publish$1
 Lmctiny6960119_680_13_7_handler_avx2__open_job$21:
-	movq	$136288, %r11
-	movq	704(%rsp), %r10
+	movq	$136288, %rdx
+	movq	704(%rsp), %r11
 	movq	736(%rsp), %r8
 	movq	672(%rsp), %rax
-	movq	680(%rsp), %rdx
-	movq	712(%rsp), %rsi
+	movq	680(%rsp), %rsi
+	movq	712(%rsp), %r9
 	lfence
 	movq	$0, %rcx
-	movl	$0, %r9d
-	cmpq	$20480, %r10
+	movl	$0, %r10d
+	cmpq	$20480, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$20
-	movq	$20480, %r10
+	movq	$20480, %r11
 Lmctiny6960119_680_13_7_handler_avx2__open_job$20:
 	movq	$146496, %rbx
-	subq	%r10, %rbx
+	subq	%r11, %rbx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$5
 Lmctiny6960119_680_13_7_handler_avx2__open_job$6:
 	testl	$1, %edi
@@ -11287,163 +11294,171 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$6:
 	movq	%r8, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
-	orl 	%ebp, %r9d
+	orl 	%ebp, %r10d
 	movq	%r8, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%rdx, %rcx
+	addq	%rsi, %rcx
 	movq	%rcx, %rbp
 	cmpq	%rbx, %rbp
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$19
 	movq	%rbx, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__open_job$19:
-	movq	%rax, %rcx
-	addq	%rbp, %rcx
-	movq	%r11, %rbp
-	cmpq	%rbx, %rbp
+	movq	%rdx, %rcx
+	cmpq	%rbx, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$18
-	movq	%rbx, %rbp
+	movq	%rbx, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$18:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbp
-	movq	%r10, %r13
-	cmpq	$16, %r10
+	cmpq	$16, %r11
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$14
+	movq	%rbp, %r12
+	addq	%r11, %r12
+	addq	$-64, %r12
+	movq	%rcx, %r13
+	addq	%r11, %r13
 	addq	$-64, %r13
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$16
 Lmctiny6960119_680_13_7_handler_avx2__open_job$17:
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbp)
-	vmovdqu	32(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%rbp)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+	addq	$64, %rcx
 	addq	$64, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__open_job$16:
-	cmpq	%r13, %rbp
+	cmpq	%r12, %rbp
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$17
-	vmovdqu	(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r13)
-	vmovdqu	32(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%r13)
+	vmovdqu	(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, (%rax,%r12)
+	vmovdqu	32(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%r12)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$7
 Lmctiny6960119_680_13_7_handler_avx2__open_job$14:
-	addq	$-32, %r13
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbp)
-	vmovdqu	(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r13)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	addq	%r11, %rbp
+	addq	$-32, %rbp
+	addq	%r11, %rcx
+	addq	$-32, %rcx
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
 Lmctiny6960119_680_13_7_handler_avx2__open_job$15:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$7
 Lmctiny6960119_680_13_7_handler_avx2__open_job$12:
-	addq	$-16, %r13
-	vmovdqu	(%r12,%rbp), %xmm0
-	vmovdqu	%xmm0, (%rcx,%rbp)
-	vmovdqu	(%r12,%r13), %xmm0
-	vmovdqu	%xmm0, (%rcx,%r13)
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
+	addq	%r11, %rbp
+	addq	$-16, %rbp
+	addq	%r11, %rcx
+	addq	$-16, %rcx
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
 Lmctiny6960119_680_13_7_handler_avx2__open_job$13:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$7
 Lmctiny6960119_680_13_7_handler_avx2__open_job$8:
-	movq	$0, %rbp
+	movq	%rbp, %r14
+	addq	%r11, %r14
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$10
 Lmctiny6960119_680_13_7_handler_avx2__open_job$11:
-	movb	(%r12,%rbp), %r13b
-	movb	%r13b, (%rcx,%rbp)
+	movb	(%rax,%rcx), %r12b
+	movb	%r12b, (%rax,%rbp)
+	incq	%rcx
 	incq	%rbp
 Lmctiny6960119_680_13_7_handler_avx2__open_job$10:
-	cmpq	%r10, %rbp
+	cmpq	%r14, %rbp
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$11
 Lmctiny6960119_680_13_7_handler_avx2__open_job$9:
 Lmctiny6960119_680_13_7_handler_avx2__open_job$7:
 	shrq	$5, %r8
-	addq	%rsi, %r11
+	addq	%r9, %rdx
 	shrl	$1, %edi
 Lmctiny6960119_680_13_7_handler_avx2__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__open_job$6
-	orl 	%r9d, 760(%rsp)
-	movl	764(%rsp), %r11d
+	orl 	%r10d, 760(%rsp)
+	movl	764(%rsp), %r10d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r10
+	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
 	movq	$0, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__open_job$4:
 Lmctiny6960119_680_13_7_handler_avx2__open_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__open_job$3
 	movl	760(%rsp), %ecx
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$1:
 	lfence
 	movq	$0, %rdi
-	movq	%r9, %rdi
+	movq	%rdx, %rdi
 	addq	$32, %rdi
 	addq	$63, %rdi
 	shrq	$6, %rdi
 	imulq	$64, %rdi, %rdi
-	movq	$8, %r10
+	movq	$8, %r9
 	cmpq	$1280, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$53
-	movq	$4, %r10
+	movq	$4, %r9
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$53:
 	cmpq	$2560, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$52
-	movq	$2, %r10
+	movq	$2, %r9
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$52:
 	cmpq	$5120, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$51
-	movq	$1, %r10
+	movq	$1, %r9
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$51:
-	movq	%rdx, 544(%rsp)
-	movq	%rcx, 552(%rsp)
-	movq	%rsi, 560(%rsp)
-	movq	%rax, 568(%rsp)
-	movq	%r9, 576(%rsp)
-	movq	%rdi, 584(%rsp)
+	movq	%r8, 672(%rsp)
+	movq	%rsi, 680(%rsp)
+	movq	%rcx, 688(%rsp)
+	movq	%rax, 696(%rsp)
+	movq	%rdx, 704(%rsp)
+	movq	%rdi, 712(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
-	movq	$0, %rdx
+	movq	$0, %r10
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$2
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$50
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
-	incq	%rdx
+	incq	%r10
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$50:
 	incq	%rcx
 	shrl	$1, %r11d
 	cmpl	$0, %r11d
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$49
-	movq	$0, %r10
+	movq	$0, %r9
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$49:
-	cmpq	%r10, %rdx
+	cmpq	%r9, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$2
 	movl	%r11d, 776(%rsp)
-	movq	%rcx, 592(%rsp)
-	movq	%r10, 600(%rsp)
-	movq	%rdx, %rcx
-	movl	$1, %edi
-	shll	%cl, %edi
-	decl	%edi
-	movq	%r8, 608(%rsp)
-	movl	%edi, 780(%rsp)
-	movq	544(%rsp), %rax
-	movq	560(%rsp), %rsi
-	movq	568(%rsp), %r9
-	movq	576(%rsp), %rdi
-	movq	584(%rsp), %rcx
+	movq	%rcx, 720(%rsp)
+	movq	%r9, 728(%rsp)
+	movq	%r10, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
+	movq	%r8, 736(%rsp)
+	movl	%esi, 780(%rsp)
+	movq	672(%rsp), %rax
+	movq	688(%rsp), %rsi
+	movq	696(%rsp), %r9
+	movq	704(%rsp), %rcx
+	movq	712(%rsp), %rdx
 	lfence
-	movq	$0, %r10
-	movq	%rax, 616(%rsp)
-	movq	%rdx, 624(%rsp)
-	movq	%rdi, 632(%rsp)
-	movq	%rcx, 640(%rsp)
+	movq	$0, %rdi
+	movq	%rax, 744(%rsp)
+	movq	%r10, 752(%rsp)
+	movq	%rcx, 760(%rsp)
+	movq	%rdx, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11476,13 +11491,13 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$49:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r10
+	movq	$146464, %rdi
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdx, %r13
-	cmpq	$8, %r13
+	movq	%r10, %r14
+	cmpq	$8, %r14
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$45
-	movq	$8, %r13
+	movq	$8, %r14
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$48:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$45
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$46:
@@ -11492,24 +11507,21 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$46:
 	imulq	$3936, %r12, %r12
 	addq	%r9, %r12
 	shrq	$5, %r11
-	movq	%r12, %r14
-	cmpq	%r10, %r14
+	cmpq	%rdi, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$47
-	movq	%r10, %r14
+	movq	%rdi, %r12
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$47:
-	movq	%rax, %r12
-	addq	%r14, %r12
-	movq	(%r12), %r14
-	movq	%r14, 32(%rsp,%rbp)
-	movq	8(%r12), %r14
-	movq	%r14, 40(%rsp,%rbp)
-	movq	16(%r12), %r14
-	movq	%r14, 48(%rsp,%rbp)
-	movq	24(%r12), %r12
+	movq	(%rax,%r12), %r13
+	movq	%r13, 32(%rsp,%rbp)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 40(%rsp,%rbp)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 48(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
 	movq	%r12, 56(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$45:
-	cmpq	%r13, %rbx
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$46
 	movq	$3200, %r9
 	movq	$0, 288(%rsp)
@@ -11544,13 +11556,13 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$45:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r10
+	movq	$146464, %rdi
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdx, %r13
-	cmpq	$8, %r13
+	movq	%r10, %r14
+	cmpq	$8, %r14
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$41
-	movq	$8, %r13
+	movq	$8, %r14
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$44:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$41
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$42:
@@ -11560,272 +11572,280 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$42:
 	imulq	$3936, %r12, %r12
 	addq	%r9, %r12
 	shrq	$5, %r11
-	movq	%r12, %r14
-	cmpq	%r10, %r14
+	cmpq	%rdi, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$43
-	movq	%r10, %r14
+	movq	%rdi, %r12
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$43:
-	movq	%rax, %r12
-	addq	%r14, %r12
-	movq	(%r12), %r14
-	movq	%r14, 288(%rsp,%rbp)
-	movq	8(%r12), %r14
-	movq	%r14, 296(%rsp,%rbp)
-	movq	16(%r12), %r14
-	movq	%r14, 304(%rsp,%rbp)
-	movq	24(%r12), %r12
+	movq	(%rax,%r12), %r13
+	movq	%r13, 288(%rsp,%rbp)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 296(%rsp,%rbp)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 304(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
 	movq	%r12, 312(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$41:
-	cmpq	%r13, %rbx
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$42
 	movq	$126048, %r11
-	movq	%rdi, %r9
-	cmpq	$20480, %r9
+	cmpq	$20480, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$40
-	movq	$20480, %r9
+	movq	$20480, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$40:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %rdi
+	subq	%rcx, %rdi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$26
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$27:
-	movq	%r8, %rdi
-	andq	$31, %rdi
-	imulq	$3936, %rdi, %rdi
-	addq	%rsi, %rdi
+	movq	%r8, %r9
+	andq	$31, %r9
+	imulq	$3936, %r9, %r9
+	addq	%rsi, %r9
 	shrq	$5, %r8
-	movq	%rdi, %rbp
-	cmpq	%r10, %rbp
+	cmpq	%rdi, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$39
-	movq	%r10, %rbp
+	movq	%rdi, %r9
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$39:
-	movq	%rax, %rdi
-	addq	%rbp, %rdi
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%r11, %rbx
+	cmpq	%rdi, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$38
-	movq	%r10, %rbp
+	movq	%rdi, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$38:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	movq	$0, %rbp
-	movq	%r9, %r13
-	cmpq	$16, %r9
+	cmpq	$16, %rcx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$28
-	cmpq	$32, %r9
+	cmpq	$32, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$32
-	cmpq	$64, %r9
+	cmpq	$64, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$34
-	addq	$-64, %r13
+	movq	%rbx, %rbp
+	addq	%rcx, %rbp
+	addq	$-64, %rbp
+	movq	%r9, %r12
+	addq	%rcx, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$36
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$37:
-	vmovdqu	(%rdi,%rbp), %ymm0
-	vmovdqu	%ymm0, (%rbx,%rbp)
-	vmovdqu	32(%rdi,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%rbx,%rbp)
-	addq	$64, %rbp
+	vmovdqu	(%rax,%r9), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r9), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r9
+	addq	$64, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$36:
-	cmpq	%r13, %rbp
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$37
-	vmovdqu	(%rdi,%r13), %ymm0
-	vmovdqu	%ymm0, (%rbx,%r13)
-	vmovdqu	32(%rdi,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rbx,%r13)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$29
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$34:
-	addq	$-32, %r13
-	vmovdqu	(%rdi,%rbp), %ymm0
-	vmovdqu	%ymm0, (%rbx,%rbp)
-	vmovdqu	(%rdi,%r13), %ymm0
-	vmovdqu	%ymm0, (%rbx,%r13)
+	vmovdqu	(%rax,%r9), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rcx, %rbx
+	addq	$-32, %rbx
+	addq	%rcx, %r9
+	addq	$-32, %r9
+	vmovdqu	(%rax,%r9), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$35:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$29
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$32:
-	addq	$-16, %r13
-	vmovdqu	(%rdi,%rbp), %xmm0
-	vmovdqu	%xmm0, (%rbx,%rbp)
-	vmovdqu	(%rdi,%r13), %xmm0
-	vmovdqu	%xmm0, (%rbx,%r13)
+	vmovdqu	(%rax,%r9), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rcx, %rbx
+	addq	$-16, %rbx
+	addq	%rcx, %r9
+	addq	$-16, %r9
+	vmovdqu	(%rax,%r9), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$33:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$29
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$28:
-	movq	$0, %rbp
+	movq	%rbx, %r14
+	addq	%rcx, %r14
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$30
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$31:
-	movb	(%rdi,%rbp), %r12b
-	movb	%r12b, (%rbx,%rbp)
-	incq	%rbp
+	movb	(%rax,%r9), %bpl
+	movb	%bpl, (%rax,%rbx)
+	incq	%r9
+	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$30:
-	cmpq	%r9, %rbp
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$31
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$29:
-	addq	%rcx, %r11
-	decq	%rdx
+	addq	%rdx, %r11
+	decq	%r10
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$26:
-	cmpq	$0, %rdx
+	cmpq	$0, %r10
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__seal_job$27
+	movq	$0, 544(%rsp)
+	movq	$0, 552(%rsp)
+	movq	$0, 560(%rsp)
+	movq	$0, 568(%rsp)
+	movq	$0, 576(%rsp)
+	movq	$0, 584(%rsp)
+	movq	$0, 592(%rsp)
+	movq	$0, 600(%rsp)
+	movq	$0, 608(%rsp)
+	movq	$0, 616(%rsp)
+	movq	$0, 624(%rsp)
+	movq	$0, 632(%rsp)
+	movq	$0, 640(%rsp)
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	$0, 672(%rsp)
-	movq	$0, 680(%rsp)
-	movq	$0, 688(%rsp)
-	movq	$0, 696(%rsp)
-	movq	$0, 704(%rsp)
-	movq	$0, 712(%rsp)
-	movq	$0, 720(%rsp)
-	movq	$0, 728(%rsp)
-	movq	$0, 736(%rsp)
-	movq	$0, 744(%rsp)
-	movq	$0, 752(%rsp)
-	movq	$0, 760(%rsp)
-	movq	$0, 768(%rsp)
-	movq	624(%rsp), %r8
-	movq	632(%rsp), %rdx
+	movq	752(%rsp), %r10
+	movq	760(%rsp), %rdx
 	movq	%rax, %rcx
 	addq	$126016, %rcx
-	leaq	648(%rsp), %rax
+	leaq	544(%rsp), %rax
 	leaq	32(%rsp), %rsi
 	leaq	288(%rsp), %rdi
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$25:
 	leaq	56(%rsp), %rsp
-	movq	616(%rsp), %rax
-	movq	624(%rsp), %rcx
-	movq	640(%rsp), %rdx
+	movq	744(%rsp), %rax
+	movq	752(%rsp), %rcx
+	movq	768(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
 	movq	$136272, %r11
-	movq	$146480, %r9
-	movq	$0, %r8
+	movq	$146480, %rdi
+	movq	$0, %r10
 	cmpq	$8, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$21
 	movq	$8, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$24:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$21
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$22:
-	imulq	$16, %r8, %rsi
-	movq	%r11, %rdi
-	cmpq	%r9, %rdi
+	imulq	$16, %r10, %rsi
+	movq	%r11, %r8
+	cmpq	%rdi, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$23
-	movq	%r9, %rdi
+	movq	%rdi, %r8
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$23:
-	movq	%rax, %r10
-	addq	%rdi, %r10
-	movq	648(%rsp,%rsi), %rdi
-	movq	%rdi, (%r10)
-	movq	656(%rsp,%rsi), %rdi
-	movq	%rdi, 8(%r10)
+	movq	544(%rsp,%rsi), %r9
+	movq	%r9, (%rax,%r8)
+	movq	552(%rsp,%rsi), %r9
+	movq	%r9, 8(%rax,%r8)
 	addq	%rdx, %r11
-	incq	%r8
+	incq	%r10
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$21:
-	cmpq	%rcx, %r8
+	cmpq	%rcx, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$22
-	movq	$136272, %r11
-	movq	576(%rsp), %r9
+	movq	$136272, %rdx
+	movq	704(%rsp), %r9
 	addq	$16, %r9
-	movl	780(%rsp), %edi
-	movq	608(%rsp), %r8
-	movq	544(%rsp), %rax
-	movq	552(%rsp), %rcx
-	movq	584(%rsp), %rdx
+	movl	780(%rsp), %ecx
+	movq	736(%rsp), %r8
+	movq	672(%rsp), %rax
+	movq	680(%rsp), %rsi
+	movq	712(%rsp), %rdi
 	lfence
-	movq	$0, %rsi
-	movq	%r9, %rsi
-	cmpq	$20480, %rsi
+	movq	$0, %r10
+	cmpq	$20480, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$20
-	movq	$20480, %rsi
+	movq	$20480, %r9
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$20:
-	movq	$146496, %r9
-	subq	%rsi, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$5
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$6:
-	testl	$1, %edi
+	testl	$1, %ecx
 	je  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$7
-	movq	%r8, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	movq	%r8, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$19
-	movq	%r9, %rbp
+	movq	%r10, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$19:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%rdx, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$18
-	movq	%r9, %rbp
+	movq	%r10, %r11
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$18:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbx
-	movq	%rsi, %r13
-	cmpq	$16, %rsi
+	cmpq	$16, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$8
-	cmpq	$32, %rsi
+	cmpq	$32, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$12
-	cmpq	$64, %rsi
+	cmpq	$64, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$14
-	addq	$-64, %r13
+	movq	%rbx, %rbp
+	addq	%r9, %rbp
+	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%r9, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$16
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$17:
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r10,%rbx)
-	vmovdqu	32(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r10,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$16:
-	cmpq	%r13, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$17
-	vmovdqu	(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, (%r10,%r13)
-	vmovdqu	32(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%r10,%r13)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$7
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$14:
-	addq	$-32, %r13
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r10,%rbx)
-	vmovdqu	(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, (%r10,%r13)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r9, %rbx
+	addq	$-32, %rbx
+	addq	%r9, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$15:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$7
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$12:
-	addq	$-16, %r13
-	vmovdqu	(%r12,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r10,%rbx)
-	vmovdqu	(%r12,%r13), %xmm0
-	vmovdqu	%xmm0, (%r10,%r13)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r9, %rbx
+	addq	$-16, %rbx
+	addq	%r9, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$13:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$7
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %r14
+	addq	%r9, %r14
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$10
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$11:
-	movb	(%r12,%rbx), %bpl
-	movb	%bpl, (%r10,%rbx)
+	movb	(%rax,%r11), %bpl
+	movb	%bpl, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$10:
-	cmpq	%rsi, %rbx
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$11
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$9:
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$7:
 	shrq	$5, %r8
-	addq	%rdx, %r11
-	shrl	$1, %edi
+	addq	%rdi, %rdx
+	shrl	$1, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$5:
-	cmpl	$0, %edi
+	cmpl	$0, %ecx
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__seal_job$6
 	movl	776(%rsp), %r11d
-	movq	592(%rsp), %rcx
-	movq	600(%rsp), %r10
+	movq	720(%rsp), %rcx
+	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
-	movq	$0, %rdx
+	movq	$0, %r10
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$4:
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$2:
 	cmpl	$0, %r11d
@@ -11835,7 +11855,7 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$1:
 	lfence
 	movq	$0, %rdi
 	movq	$1280, %rdi
-	movq	$4, %r10
+	movq	$4, %r9
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
@@ -11843,32 +11863,32 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$1:
 	movq	%rdi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
-	movq	$0, %r11
+	movq	$0, %r10
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$2
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$3:
-	testl	$1, %r9d
+	testl	$1, %r11d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$44
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
-	incq	%r11
+	incq	%r10
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$44:
 	incq	%rcx
-	shrl	$1, %r9d
-	cmpl	$0, %r9d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$43
-	movq	$0, %r10
+	movq	$0, %r9
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$43:
-	cmpq	%r10, %r11
+	cmpq	%r9, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$2
-	movl	%r9d, 232(%rsp)
+	movl	%r11d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r10, 56(%rsp)
-	movq	%r11, %rcx
-	movl	$1, %edi
-	shll	%cl, %edi
-	decl	%edi
+	movq	%r9, 56(%rsp)
+	movq	%r10, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%r8, 64(%rsp)
-	movl	%edi, 236(%rsp)
+	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rdx
 	movq	32(%rsp), %r9
@@ -11876,92 +11896,99 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$43:
 	lfence
 	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
-	movq	%r11, 80(%rsp)
+	movq	%r10, 80(%rsp)
 	movq	%r9, 88(%rsp)
 	movq	%rcx, 96(%rsp)
-	movq	$126016, %rsi
+	movq	$126016, %r11
 	cmpq	$20480, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$42
 	movq	$20480, %r9
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$42:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %rdi
+	subq	%r9, %rdi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$28
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$29:
-	movq	%r8, %rdi
-	andq	$31, %rdi
-	imulq	$3936, %rdi, %rdi
-	addq	%rdx, %rdi
+	movq	%r8, %rsi
+	andq	$31, %rsi
+	imulq	$3936, %rsi, %rsi
+	addq	%rdx, %rsi
 	shrq	$5, %r8
-	movq	%rdi, %rbp
-	cmpq	%r10, %rbp
+	cmpq	%rdi, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$41
-	movq	%r10, %rbp
+	movq	%rdi, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$41:
-	movq	%rax, %rdi
-	addq	%rbp, %rdi
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	movq	%r11, %rbx
+	cmpq	%rdi, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$40
-	movq	%r10, %rbp
+	movq	%rdi, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$40:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	movq	$0, %rbp
-	movq	%r9, %r13
 	cmpq	$16, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$30
 	cmpq	$32, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$34
 	cmpq	$64, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$36
-	addq	$-64, %r13
+	movq	%rbx, %rbp
+	addq	%r9, %rbp
+	addq	$-64, %rbp
+	movq	%rsi, %r12
+	addq	%r9, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$38
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$39:
-	vmovdqu	(%rdi,%rbp), %ymm0
-	vmovdqu	%ymm0, (%rbx,%rbp)
-	vmovdqu	32(%rdi,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%rbx,%rbp)
-	addq	$64, %rbp
+	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %rsi
+	addq	$64, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$38:
-	cmpq	%r13, %rbp
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$39
-	vmovdqu	(%rdi,%r13), %ymm0
-	vmovdqu	%ymm0, (%rbx,%r13)
-	vmovdqu	32(%rdi,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rbx,%r13)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$31
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$36:
-	addq	$-32, %r13
-	vmovdqu	(%rdi,%rbp), %ymm0
-	vmovdqu	%ymm0, (%rbx,%rbp)
-	vmovdqu	(%rdi,%r13), %ymm0
-	vmovdqu	%ymm0, (%rbx,%r13)
+	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r9, %rbx
+	addq	$-32, %rbx
+	addq	%r9, %rsi
+	addq	$-32, %rsi
+	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$37:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$31
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$34:
-	addq	$-16, %r13
-	vmovdqu	(%rdi,%rbp), %xmm0
-	vmovdqu	%xmm0, (%rbx,%rbp)
-	vmovdqu	(%rdi,%r13), %xmm0
-	vmovdqu	%xmm0, (%rbx,%r13)
+	vmovdqu	(%rax,%rsi), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r9, %rbx
+	addq	$-16, %rbx
+	addq	%r9, %rsi
+	addq	$-16, %rsi
+	vmovdqu	(%rax,%rsi), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$35:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$31
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$30:
-	movq	$0, %rbp
+	movq	%rbx, %r14
+	addq	%r9, %r14
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$32
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$33:
-	movb	(%rdi,%rbp), %r12b
-	movb	%r12b, (%rbx,%rbp)
-	incq	%rbp
+	movb	(%rax,%rsi), %bpl
+	movb	%bpl, (%rax,%rbx)
+	incq	%rsi
+	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$32:
-	cmpq	%r9, %rbp
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$33
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$31:
-	addq	%rcx, %rsi
-	decq	%r11
+	addq	%rcx, %r11
+	decq	%r10
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$28:
-	cmpq	$0, %r11
+	cmpq	$0, %r10
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__hash_job$29
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -12003,42 +12030,40 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$25:
 	lfence
 	movq	$0, %rsi
 	movq	$136256, %r11
-	movq	$146464, %r9
-	movq	$0, %r8
+	movq	$146464, %rsi
+	movq	$0, %rdi
 	cmpq	$4, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$21
 	movq	$4, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$24:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$21
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$22:
-	imulq	$32, %r8, %rsi
-	movq	%r11, %rdi
-	cmpq	%r9, %rdi
+	imulq	$32, %rdi, %r8
+	movq	%r11, %r9
+	cmpq	%rsi, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$23
-	movq	%r9, %rdi
+	movq	%rsi, %r9
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$23:
-	movq	%rax, %r10
-	addq	%rdi, %r10
-	movq	104(%rsp,%rsi), %rdi
-	movq	%rdi, (%r10)
-	movq	112(%rsp,%rsi), %rdi
-	movq	%rdi, 8(%r10)
-	movq	120(%rsp,%rsi), %rdi
-	movq	%rdi, 16(%r10)
-	movq	128(%rsp,%rsi), %rdi
-	movq	%rdi, 24(%r10)
+	movq	104(%rsp,%r8), %r10
+	movq	%r10, (%rax,%r9)
+	movq	112(%rsp,%r8), %r10
+	movq	%r10, 8(%rax,%r9)
+	movq	120(%rsp,%r8), %r10
+	movq	%r10, 16(%rax,%r9)
+	movq	128(%rsp,%r8), %r10
+	movq	%r10, 24(%rax,%r9)
 	addq	%rdx, %r11
-	incq	%r8
+	incq	%rdi
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$21:
-	cmpq	%rcx, %r8
+	cmpq	%rcx, %rdi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$22
 	movq	$136256, %r11
 	movq	$32, %r9
 	movl	236(%rsp), %edi
 	movq	64(%rsp), %r8
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rdx
-	movq	40(%rsp), %rcx
+	movq	16(%rsp), %rcx
+	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
 	cmpq	$20480, %r9
@@ -12054,104 +12079,110 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$6:
 	movq	%r8, %rsi
 	andq	$31, %rsi
 	imulq	$3936, %rsi, %rsi
-	addq	%rdx, %rsi
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	addq	%rcx, %rsi
+	movq	%rsi, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$19
-	movq	%r10, %rbp
+	movq	%r10, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$19:
-	movq	%rax, %rsi
-	addq	%rbp, %rsi
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%r11, %rsi
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$18
-	movq	%r10, %rbp
+	movq	%r10, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$18:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbx
-	movq	%r9, %r13
 	cmpq	$16, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$8
 	cmpq	$32, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$12
 	cmpq	$64, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$14
-	addq	$-64, %r13
+	movq	%rbx, %rbp
+	addq	%r9, %rbp
+	addq	$-64, %rbp
+	movq	%rsi, %r12
+	addq	%r9, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$16
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$17:
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%rsi,%rbx)
-	vmovdqu	32(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%rsi,%rbx)
+	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %rsi
 	addq	$64, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$16:
-	cmpq	%r13, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$17
-	vmovdqu	(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, (%rsi,%r13)
-	vmovdqu	32(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rsi,%r13)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$7
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$14:
-	addq	$-32, %r13
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%rsi,%rbx)
-	vmovdqu	(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, (%rsi,%r13)
+	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r9, %rbx
+	addq	$-32, %rbx
+	addq	%r9, %rsi
+	addq	$-32, %rsi
+	vmovdqu	(%rax,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$15:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$7
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$12:
-	addq	$-16, %r13
-	vmovdqu	(%r12,%rbx), %xmm0
-	vmovdqu	%xmm0, (%rsi,%rbx)
-	vmovdqu	(%r12,%r13), %xmm0
-	vmovdqu	%xmm0, (%rsi,%r13)
+	vmovdqu	(%rax,%rsi), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r9, %rbx
+	addq	$-16, %rbx
+	addq	%r9, %rsi
+	addq	$-16, %rsi
+	vmovdqu	(%rax,%rsi), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$13:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$7
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %r14
+	addq	%r9, %r14
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$10
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$11:
-	movb	(%r12,%rbx), %bpl
-	movb	%bpl, (%rsi,%rbx)
+	movb	(%rax,%rsi), %bpl
+	movb	%bpl, (%rax,%rbx)
+	incq	%rsi
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$10:
-	cmpq	%r9, %rbx
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$11
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$9:
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$7:
 	shrq	$5, %r8
-	addq	%rcx, %r11
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__hash_job$6
-	movl	232(%rsp), %r9d
+	movl	232(%rsp), %r11d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r10
+	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
-	movq	$0, %r11
+	movq	$0, %r10
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$4:
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$2:
-	cmpl	$0, %r9d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__hash_job$3
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r9
-	movq	%rdx, %rdi
-	cmpq	%r9, %rdi
+	movq	$146494, %rdi
+	movq	%rdx, %r11
+	cmpq	%rdi, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$7
-	movq	%r9, %rdi
+	movq	%rdi, %r11
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$7:
-	movq	%rax, %r11
-	addq	%rdi, %r11
-	movzbq	(%r11), %r9
-	movzbq	1(%r11), %rdx
+	movzbq	(%rax,%r11), %r9
+	movzbq	1(%rax,%r11), %rdx
 	movq	$255, %r8
 	movq	$146494, %r10
 	movl	%ecx, %r11d
@@ -12161,14 +12192,12 @@ Lmctiny6960119_680_13_7_handler_avx2__match_lanes$7:
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$5
-	movq	%rsi, %r14
-	cmpq	%r10, %r14
+	movq	%rsi, %r12
+	cmpq	%r10, %r12
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$6
-	movq	%r10, %r14
+	movq	%r10, %r12
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$6:
-	movq	%rax, %r12
-	addq	%r14, %r12
-	movzwq	(%r12), %r12
+	movzwq	(%rax,%r12), %r12
 	andq	%r8, %r12
 	subq	%r9, %r12
 	movl	%edi, %ebx
@@ -12196,19 +12225,17 @@ Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1:
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$5
-	movq	%r12, %rbp
-	cmpq	%r10, %rbp
+	movq	%r12, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$6
-	movq	%r10, %rbp
+	movq	%r10, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$6:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	movzwq	(%rbx), %rbp
-	andq	%rdx, %rbp
-	subq	%r9, %rbp
+	movzwq	(%rax,%rbx), %r13
+	andq	%rdx, %r13
+	subq	%r9, %r13
 	movl	%edi, %ebx
 	orl 	%r8d, %ebx
-	cmpq	%rsi, %rbp
+	cmpq	%rsi, %r13
 	cmovb	%ebx, %edi
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
@@ -12229,70 +12256,73 @@ Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1:
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$14:
 	movq	$146496, %r9
 	subq	%rdx, %r9
-	movl	%ecx, %esi
+	movl	%ecx, %r10d
 	movl	$0, %edi
-	movl	$1, %r8d
+	movl	$1, %esi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$3
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$4:
-	testl	$1, %esi
+	testl	$1, %r10d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$5
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	movq	%r8, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$13
-	movq	%r9, %rbp
+	movq	%r9, %r11
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$13:
-	movq	%rax, %r11
-	addq	%rbp, %r11
 	movq	%rbx, %rbp
 	cmpq	%r9, %rbp
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$12
 	movq	%r9, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$12:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbp
-	movq	$0, %r13
+	movq	$0, %r12
 	cmpq	$8, %rdx
-	jnb 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$6
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$6
+	movq	%r11, %r14
+	addq	%rdx, %r14
+	addq	$-8, %r14
+	movq	%rbp, %r13
+	addq	%rdx, %r13
+	addq	$-8, %r13
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$10
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$11:
-	movzbq	(%r11,%r13), %r14
-	movzbq	(%r12,%r13), %r15
-	xorq	%r15, %r14
-	orq 	%r14, %rbp
-	incq	%r13
+	movq	(%rax,%r11), %r15
+	xorq	(%rax,%rbp), %r15
+	orq 	%r15, %r12
+	addq	$8, %r11
+	addq	$8, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$10:
-	cmpq	%rdx, %r13
+	cmpq	%r14, %r11
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$11
+	movq	(%rax,%r14), %r11
+	xorq	(%rax,%r13), %r11
+	orq 	%r11, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$7
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$6:
-	movq	%rdx, %r14
-	addq	$-8, %r14
+	movq	%r11, %r14
+	addq	%rdx, %r14
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$8
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$9:
-	movq	(%r11,%r13), %r15
-	xorq	(%r12,%r13), %r15
-	orq 	%r15, %rbp
-	addq	$8, %r13
+	movzbq	(%rax,%r11), %r13
+	movzbq	(%rax,%rbp), %r15
+	xorq	%r15, %r13
+	orq 	%r13, %r12
+	incq	%r11
+	incq	%rbp
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$8:
-	cmpq	%r14, %r13
+	cmpq	%r14, %r11
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$9
-	movq	(%r11,%r14), %r11
-	xorq	(%r12,%r14), %r11
-	orq 	%r11, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$7:
 	movq	$1, %r11
-	movl	%edi, %r12d
-	orl 	%r8d, %r12d
-	cmpq	%r11, %rbp
-	cmovb	%r12d, %edi
+	movl	%edi, %ebp
+	orl 	%esi, %ebp
+	cmpq	%r11, %r12
+	cmovb	%ebp, %edi
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$5:
-	addq	$3936, %r10
+	addq	$3936, %r8
 	addq	$3936, %rbx
-	shll	$1, %r8d
-	shrl	$1, %esi
+	shll	$1, %esi
+	shrl	$1, %r10d
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$3:
-	cmpl	$0, %esi
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$4
 	call	Lmctiny6960119_680_13_7_handler_avx2__publish$1
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$2:
@@ -12303,34 +12333,30 @@ Lmctiny6960119_680_13_7_handler_avx2__publish$1:
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$146480, %r9
+	movq	$146480, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$2
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$4
-	movq	%rsi, %rcx
-	cmpq	%r9, %rcx
+	movq	%rsi, %r8
+	cmpq	%rcx, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$6
-	movq	%r9, %rcx
+	movq	%rcx, %r8
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$6:
-	movq	%rax, %r10
-	addq	%rcx, %r10
-	movq	%rdx, %rcx
-	cmpq	%r9, %rcx
+	movq	%r9, %r11
+	cmpq	%rcx, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$5
-	movq	%r9, %rcx
+	movq	%rcx, %r11
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$5:
-	movq	%rax, %r11
-	addq	%rcx, %r11
-	movq	(%r11), %rcx
-	xorq	(%r10), %rcx
-	movq	8(%r11), %r8
-	xorq	8(%r10), %r8
-	movq	%rcx, (%r10)
-	movq	%r8, 8(%r10)
+	movq	(%rax,%r11), %r10
+	xorq	(%rax,%r8), %r10
+	movq	8(%rax,%r11), %rdx
+	xorq	8(%rax,%r8), %rdx
+	movq	%r10, (%rax,%r8)
+	movq	%rdx, 8(%rax,%r8)
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$4:
 	addq	$3936, %rsi
-	addq	$3936, %rdx
+	addq	$3936, %r9
 	shrl	$1, %edi
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$2:
 	cmpl	$0, %edi
@@ -12339,22 +12365,20 @@ Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$2:
 Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1:
 	lfence
 	movq	$0, %rsi
-	movq	$146495, %r9
+	movq	$146495, %rsi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$2
 Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$4
-	movq	%r8, %rsi
-	cmpq	%r9, %rsi
+	movq	%r8, %r9
+	cmpq	%rsi, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$5
-	movq	%r9, %rsi
+	movq	%rsi, %r9
 Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$5:
-	movq	%rax, %r10
-	addq	%rsi, %r10
-	movzbq	(%r10), %rsi
-	imulq	%rcx, %rsi
-	addq	%r11, %rsi
-	movb	%sil, (%r10)
+	movzbq	(%rax,%r9), %r10
+	imulq	%rcx, %r10
+	addq	%r11, %r10
+	movb	%r10b, (%rax,%r9)
 Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$4:
 	addq	$3936, %r8
 	addq	%rdx, %r11
@@ -12380,79 +12404,87 @@ Lmctiny6960119_680_13_7_handler_avx2__put_lanes$17:
 	subq	%rdx, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$2
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$3:
-	testl	$1, %r8d
+	testl	$1, %r10d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$4
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	movq	%r8, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$16
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$16:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rsi, %rbp
-	cmpq	%r9, %rbp
+	movq	%rsi, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$15
-	movq	%r9, %rbp
+	movq	%r9, %r11
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$15:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	movq	$0, %rbp
-	movq	%rdx, %r13
 	cmpq	$16, %rdx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$5
 	cmpq	$32, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$9
 	cmpq	$64, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$11
-	addq	$-64, %r13
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
+	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%rdx, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$13
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$14:
-	vmovdqu	(%rbx,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbp)
-	vmovdqu	32(%rbx,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbp)
-	addq	$64, %rbp
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
+	addq	$64, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$13:
-	cmpq	%r13, %rbp
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$14
-	vmovdqu	(%rbx,%r13), %ymm0
-	vmovdqu	%ymm0, (%r11,%r13)
-	vmovdqu	32(%rbx,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%r13)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$4
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$11:
-	addq	$-32, %r13
-	vmovdqu	(%rbx,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbp)
-	vmovdqu	(%rbx,%r13), %ymm0
-	vmovdqu	%ymm0, (%r11,%r13)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rdx, %rbx
+	addq	$-32, %rbx
+	addq	%rdx, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$12:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$4
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$9:
-	addq	$-16, %r13
-	vmovdqu	(%rbx,%rbp), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbp)
-	vmovdqu	(%rbx,%r13), %xmm0
-	vmovdqu	%xmm0, (%r11,%r13)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rdx, %rbx
+	addq	$-16, %rbx
+	addq	%rdx, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$4
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$5:
-	movq	$0, %rbp
+	movq	%rbx, %r14
+	addq	%rdx, %r14
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$7
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$8:
-	movb	(%rbx,%rbp), %r12b
-	movb	%r12b, (%r11,%rbp)
-	incq	%rbp
+	movb	(%rax,%r11), %bpl
+	movb	%bpl, (%rax,%rbx)
+	incq	%r11
+	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$7:
-	cmpq	%rdx, %rbp
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$8
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$6:
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$4:
-	addq	%rcx, %r10
+	addq	%rcx, %r8
 	addq	%rdi, %rsi
-	shrl	$1, %r8d
+	shrl	$1, %r10d
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$2:
-	cmpl	$0, %r8d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$3
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1:
@@ -12468,69 +12500,77 @@ Lmctiny6960119_680_13_7_handler_avx2__move_lanes$17:
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$4
-	movq	%r8, %rbp
-	cmpq	%r10, %rbp
+	movq	%r8, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$16
-	movq	%r10, %rbp
+	movq	%r10, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$16:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	movq	%rsi, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$15
-	movq	%r10, %rbp
+	movq	%r10, %r11
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$15:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbx
-	movq	%r9, %r13
 	cmpq	$16, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$5
 	cmpq	$32, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$9
 	cmpq	$64, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$11
-	addq	$-64, %r13
+	movq	%rbx, %rbp
+	addq	%r9, %rbp
+	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%r9, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$13
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$14:
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	32(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$13:
-	cmpq	%r13, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$14
-	vmovdqu	(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, (%r11,%r13)
-	vmovdqu	32(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%r13)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$4
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$11:
-	addq	$-32, %r13
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, (%r11,%r13)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r9, %rbx
+	addq	$-32, %rbx
+	addq	%r9, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$12:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$4
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$9:
-	addq	$-16, %r13
-	vmovdqu	(%r12,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbx)
-	vmovdqu	(%r12,%r13), %xmm0
-	vmovdqu	%xmm0, (%r11,%r13)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r9, %rbx
+	addq	$-16, %rbx
+	addq	%r9, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$10:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$4
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$5:
-	movq	$0, %rbx
+	movq	%rbx, %r14
+	addq	%r9, %r14
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$7
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$8:
-	movb	(%r12,%rbx), %bpl
-	movb	%bpl, (%r11,%rbx)
+	movb	(%rax,%r11), %bpl
+	movb	%bpl, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$7:
-	cmpq	%r9, %rbx
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$8
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$6:
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$4:
@@ -12698,17 +12738,17 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_offsets$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__select_positions$1:
 	movq	$8191, %r12
-	vmovq	%r12, %xmm2
-	vpbroadcastw	%xmm2, %ymm2
+	vmovq	%r12, %xmm6
+	vpbroadcastw	%xmm6, %ymm2
 	movq	$6960, %r12
-	vmovq	%r12, %xmm3
-	vpbroadcastw	%xmm3, %ymm3
+	vmovq	%r12, %xmm6
+	vpbroadcastw	%xmm6, %ymm3
 	movq	$119, %r12
-	vmovq	%r12, %xmm4
-	vpbroadcastw	%xmm4, %ymm5
+	vmovq	%r12, %xmm6
+	vpbroadcastw	%xmm6, %ymm5
 	movq	$65535, %r12
-	vmovq	%r12, %xmm4
-	vpbroadcastw	%xmm4, %ymm4
+	vmovq	%r12, %xmm6
+	vpbroadcastw	%xmm6, %ymm4
 	vpand	(%rbp), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm7
 	vmovdqu	%ymm7, %ymm8
@@ -13044,50 +13084,52 @@ Lmctiny6960119_680_13_7_handler_avx2__select_positions$1:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$1:
 	lfence
-	movq	$0, %r10
-	cmpq	$8, %r8
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$9
-	movq	$8, %r8
-Lmctiny6960119_680_13_7_handler_avx2__open_lanes$9:
+	movq	$0, %r8
+	movq	%r10, %r9
+	cmpq	$8, %r9
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$16
+	movq	$8, %r9
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$16:
 	cmpq	$10208, %rdx
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$8
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$15
 	movq	$10208, %rdx
-Lmctiny6960119_680_13_7_handler_avx2__open_lanes$8:
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
-	movq	%r8, 160(%rsp)
+	movq	%r9, 160(%rsp)
 	movq	%rdx, 168(%rsp)
 	addq	$95, %rdx
 	shrq	$6, %rdx
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$5
-Lmctiny6960119_680_13_7_handler_avx2__open_lanes$6:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$12
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$13:
 	movq	%rax, %r11
 	imulq	%rdx, %r11
-	imulq	$64, %r11, %r9
-	movq	%r9, %r11
+	imulq	$64, %r11, %r10
+	movq	%r10, %r11
 	cmpq	$10208, %r11
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$7
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$14
 	movq	$10208, %r11
-Lmctiny6960119_680_13_7_handler_avx2__open_lanes$7:
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$14:
 	movq	$0, (%rcx,%r11)
 	movq	$0, 8(%rcx,%r11)
 	movq	$0, 16(%rcx,%r11)
 	movq	$0, 24(%rcx,%r11)
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__open_lanes$5:
-	cmpq	%r8, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$6
-	imulq	%rdx, %r8
-	cmpq	$160, %r8
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$4
-	movq	$160, %r8
-Lmctiny6960119_680_13_7_handler_avx2__open_lanes$4:
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$12:
+	cmpq	%r9, %rax
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$13
+	imulq	%rdx, %r9
+	movq	%r9, %r10
+	cmpq	$160, %r10
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$11
+	movq	$160, %r10
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$11:
 	movq	%rcx, %rax
 	addq	$10240, %rax
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	$0, 16(%rsp)
 	movq	$0, 24(%rsp)
@@ -13105,93 +13147,120 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r10
-	movq	160(%rsp), %rcx
-	movq	168(%rsp), %r14
+	movq	152(%rsp), %r12
+	movq	160(%rsp), %r10
+	movq	168(%rsp), %rbp
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %rdx
-	movq	%r14, %rsi
-	addq	$95, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rdi
-	movq	%r10, %rax
+	leaq	16(%rsp), %rcx
+	movq	%rbp, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%r12, %rax
 	addq	$10240, %rax
-	addq	$32, %r10
+	addq	$32, %r12
+	movq	%r10, %rsi
+	cmpq	$1280, %rdx
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$9
+	movq	$0, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$9:
+	cmpq	$1232, %rbp
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$8
+	movq	$0, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$8:
+	cmpq	$4, %rsi
+	jnb 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$1
-Lmctiny6960119_680_13_7_handler_avx2__open_lanes$2:
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
-	movq	144(%rsp), %r11
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$2:
+	movq	$0, %rsi
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$6:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %r10
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3
+	leaq	-4(%r10), %rsi
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$5:
+	leaq	408(%rsp), %rsp
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$4:
+Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
+	movq	144(%rsp), %r8
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %rsi
+	leaq	16(%rsp), %rax
 	movq	$0, %rdi
-	vmovdqu	(%rsi), %xmm0
-	vpcmpeqb	(%r11), %xmm0, %xmm0
+	vmovdqu	(%rax), %xmm0
+	vpcmpeqb	(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$0, %rax
-	orq 	%rax, %rdi
-	vmovdqu	16(%rsi), %xmm0
-	vpcmpeqb	16(%r11), %xmm0, %xmm0
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$0, %rdx
+	orq 	%rdx, %rdi
+	vmovdqu	16(%rax), %xmm0
+	vpcmpeqb	16(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$1, %rax
-	orq 	%rax, %rdi
-	vmovdqu	32(%rsi), %xmm0
-	vpcmpeqb	32(%r11), %xmm0, %xmm0
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$1, %rdx
+	orq 	%rdx, %rdi
+	vmovdqu	32(%rax), %xmm0
+	vpcmpeqb	32(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$2, %rax
-	orq 	%rax, %rdi
-	vmovdqu	48(%rsi), %xmm0
-	vpcmpeqb	48(%r11), %xmm0, %xmm0
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$2, %rdx
+	orq 	%rdx, %rdi
+	vmovdqu	48(%rax), %xmm0
+	vpcmpeqb	48(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$3, %rax
-	orq 	%rax, %rdi
-	vmovdqu	64(%rsi), %xmm0
-	vpcmpeqb	64(%r11), %xmm0, %xmm0
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$3, %rdx
+	orq 	%rdx, %rdi
+	vmovdqu	64(%rax), %xmm0
+	vpcmpeqb	64(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$4, %rax
-	orq 	%rax, %rdi
-	vmovdqu	80(%rsi), %xmm0
-	vpcmpeqb	80(%r11), %xmm0, %xmm0
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$4, %rdx
+	orq 	%rdx, %rdi
+	vmovdqu	80(%rax), %xmm0
+	vpcmpeqb	80(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$5, %rax
-	orq 	%rax, %rdi
-	vmovdqu	96(%rsi), %xmm0
-	vpcmpeqb	96(%r11), %xmm0, %xmm0
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$5, %rdx
+	orq 	%rdx, %rdi
+	vmovdqu	96(%rax), %xmm0
+	vpcmpeqb	96(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$6, %rax
-	orq 	%rax, %rdi
-	vmovdqu	112(%rsi), %xmm0
-	vpcmpeqb	112(%r11), %xmm0, %xmm0
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$6, %rdx
+	orq 	%rdx, %rdi
+	vmovdqu	112(%rax), %xmm0
+	vpcmpeqb	112(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$7, %rax
-	orq 	%rax, %rdi
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$7, %rdx
+	orq 	%rdx, %rdi
 	movq	$1, %rax
 	shlq	%cl, %rax
 	decq	%rax
@@ -13199,68 +13268,408 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %r10
-	cmpq	$8, %r8
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$9
-	movq	$8, %r8
-Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$9:
+	movq	$0, %r8
+	movq	%r10, %r9
+	cmpq	$8, %r9
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$16
+	movq	$8, %r9
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$16:
 	cmpq	$10208, %rdx
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$8
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$15
 	movq	$10208, %rdx
-Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$8:
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%r8, 24(%rsp)
+	movq	%r9, 24(%rsp)
 	movq	%rdx, 32(%rsp)
 	addq	$95, %rdx
 	shrq	$6, %rdx
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$5
-Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$6:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$12
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$13:
 	movq	%rax, %r11
 	imulq	%rdx, %r11
-	imulq	$64, %r11, %r9
-	movq	%r9, %r11
+	imulq	$64, %r11, %r10
+	movq	%r10, %r11
 	cmpq	$10208, %r11
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$7
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$14
 	movq	$10208, %r11
-Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$7:
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$14:
 	movq	$0, (%rcx,%r11)
 	movq	$0, 8(%rcx,%r11)
 	movq	$0, 16(%rcx,%r11)
 	movq	$0, 24(%rcx,%r11)
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$5:
-	cmpq	%r8, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$6
-	imulq	%rdx, %r8
-	cmpq	$160, %r8
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$4
-	movq	$160, %r8
-Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$4:
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$12:
+	cmpq	%r9, %rax
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$13
+	imulq	%rdx, %r9
+	movq	%r9, %r10
+	cmpq	$160, %r10
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$11
+	movq	$160, %r10
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$11:
 	movq	%rcx, %rax
 	addq	$10240, %rax
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$3:
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
-	movq	8(%rsp), %rdx
-	movq	16(%rsp), %r10
-	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r14
+	movq	8(%rsp), %rcx
+	movq	16(%rsp), %r12
+	movq	24(%rsp), %r10
+	movq	32(%rsp), %rbp
 	lfence
 	movq	$0, %rax
-	movq	%r14, %rsi
-	addq	$95, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rdi
-	movq	%r10, %rax
+	movq	%rbp, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%r12, %rax
 	addq	$10240, %rax
-	addq	$10272, %r10
+	addq	$10272, %r12
+	movq	%r10, %rsi
+	cmpq	$1280, %rdx
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$9
+	movq	$0, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$9:
+	cmpq	$1232, %rbp
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$8
+	movq	$0, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$8:
+	cmpq	$4, %rsi
+	jnb 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$1
-Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$2:
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$3
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$2:
+	movq	$0, %rsi
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$6:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %r10
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$3
+	leaq	-4(%r10), %rsi
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$5:
+	leaq	408(%rsp), %rsp
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$4:
+Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$3:
+	ret
+Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1:
+	movq	%rsi, %r11
+	cmpq	$4, %r11
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$14
+	movq	$4, %r11
+Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$14:
+	movq	%rdx, %rdi
+	cmpq	$1280, %rdi
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$13
+	movq	$1280, %rdi
+Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$13:
+	movq	%rbp, %rbx
+	cmpq	$1232, %rbx
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$12
+	movq	$1232, %rbx
+Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$12:
+	movq	%r11, %rsi
+	imulq	%rdi, %rsi
+	vpbroadcastq	glob_data + 104(%rip), %ymm2
+	movq	%rsi, %r8
+	vbroadcasti128	(%rax,%r8), %ymm0
+	addq	%rdi, %r8
+	vbroadcasti128	(%rax,%r8), %ymm1
+	addq	%rdi, %r8
+	vinserti128	$1, (%rax,%r8), %ymm0, %ymm0
+	addq	%rdi, %r8
+	vinserti128	$1, (%rax,%r8), %ymm1, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm3
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpbroadcastq	glob_data + 96(%rip), %ymm1
+	vpand	%ymm1, %ymm3, %ymm3
+	vpbroadcastq	glob_data + 88(%rip), %ymm1
+	vpand	%ymm1, %ymm14, %ymm14
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpand	%ymm2, %ymm3, %ymm1
+	vpsrlq	$26, %ymm3, %ymm3
+	vpsllq	$12, %ymm14, %ymm4
+	vpand	%ymm2, %ymm4, %ymm4
+	vpsrlq	$14, %ymm14, %ymm5
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm5
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vmovdqu	%ymm1, 32(%rsp)
+	vmovdqu	%ymm3, 64(%rsp)
+	vmovdqu	%ymm4, 96(%rsp)
+	vmovdqu	%ymm5, 128(%rsp)
+	vmovdqu	%ymm0, 160(%rsp)
+	vpsllq	$2, %ymm3, %ymm1
+	vpaddq	%ymm3, %ymm1, %ymm1
+	vpsllq	$2, %ymm4, %ymm3
+	vpaddq	%ymm4, %ymm3, %ymm3
+	vpsllq	$2, %ymm5, %ymm4
+	vpaddq	%ymm5, %ymm4, %ymm4
+	vpsllq	$2, %ymm0, %ymm5
+	vpaddq	%ymm0, %ymm5, %ymm0
+	vmovdqu	%ymm1, 192(%rsp)
+	vmovdqu	%ymm3, 224(%rsp)
+	vmovdqu	%ymm4, 256(%rsp)
+	vmovdqu	%ymm0, 288(%rsp)
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpxor	%ymm4, %ymm4, %ymm4
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpxor	%ymm5, %ymm5, %ymm5
+	movq	$0, %r8
+	movq	%rbx, %r9
+	cmpq	$0, %r9
+	jnbe	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$10
+	movq	$77, %r8
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$11
+Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$10:
+	decq	%r9
+Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$11:
+	shrq	$4, %r9
+	imulq	$16, %r9, %r9
+	subq	%r9, %rbx
+	addq	%rsi, %r9
+	movq	%r9, %r13
+	vbroadcasti128	(%r12,%r13), %ymm6
+	addq	%rdi, %r13
+	vbroadcasti128	(%r12,%r13), %ymm7
+	addq	%rdi, %r13
+	vinserti128	$1, (%r12,%r13), %ymm6, %ymm8
+	addq	%rdi, %r13
+	vinserti128	$1, (%r12,%r13), %ymm7, %ymm7
+	vpunpcklqdq	%ymm7, %ymm8, %ymm6
+	vpunpckhqdq	%ymm7, %ymm8, %ymm14
+	vpxor	%ymm7, %ymm7, %ymm7
+	cmpq	$8, %rbx
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$6
+	cmpq	$16, %rbx
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$8
+	vpbroadcastq	glob_data + 72(%rip), %ymm7
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$7
+Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$8:
+	addq	$-8, %rbx
+	imulq	$8, %rbx, %r13
+	vpbroadcastq	glob_data + 80(%rip), %ymm8
+	vmovq	%r13, %xmm9
+	vpbroadcastq	%xmm9, %ymm9
+	vpsllvq	%ymm9, %ymm8, %ymm9
+	vpsubq	%ymm8, %ymm9, %ymm8
+	vpand	%ymm8, %ymm14, %ymm8
+	vpaddq	%ymm9, %ymm8, %ymm14
+Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$9:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$7
+Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$6:
+	imulq	$8, %rbx, %r13
+	vpbroadcastq	glob_data + 80(%rip), %ymm8
+	vmovq	%r13, %xmm9
+	vpbroadcastq	%xmm9, %ymm9
+	vpsllvq	%ymm9, %ymm8, %ymm9
+	vpsubq	%ymm8, %ymm9, %ymm8
+	vpand	%ymm8, %ymm6, %ymm6
+	vpaddq	%ymm9, %ymm6, %ymm6
+	vpxor	%ymm14, %ymm14, %ymm14
+Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$7:
+	vmovdqu	%ymm6, 320(%rsp)
+	vmovdqu	%ymm14, 352(%rsp)
+	vmovdqu	%ymm7, 384(%rsp)
+	vpbroadcastq	glob_data + 72(%rip), %ymm7
+	movq	%rsi, %rbx
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$2
+Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$3:
+	movq	%rbx, %r13
+	cmpq	%r9, %r13
+	jnb 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$4
+	vbroadcasti128	(%r12,%r13), %ymm6
+	addq	%rdi, %r13
+	vbroadcasti128	(%r12,%r13), %ymm8
+	addq	%rdi, %r13
+	vinserti128	$1, (%r12,%r13), %ymm6, %ymm9
+	addq	%rdi, %r13
+	vinserti128	$1, (%r12,%r13), %ymm8, %ymm8
+	vpunpcklqdq	%ymm8, %ymm9, %ymm6
+	vpunpckhqdq	%ymm8, %ymm9, %ymm14
+	incq	%r8
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$5
+Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$4:
+	vmovdqu	320(%rsp), %ymm6
+	vmovdqu	352(%rsp), %ymm14
+	vmovdqu	384(%rsp), %ymm7
+	movq	$77, %r8
+Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$5:
+	vpand	%ymm2, %ymm6, %ymm8
+	vpsrlq	$26, %ymm6, %ymm6
+	vpsllq	$12, %ymm14, %ymm9
+	vpand	%ymm2, %ymm9, %ymm9
+	vpsrlq	$14, %ymm14, %ymm10
+	vmovdqu	%ymm7, %ymm11
+	vpaddq	%ymm8, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm0, %ymm0
+	vpaddq	%ymm11, %ymm5, %ymm5
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm8
+	vpand	%ymm2, %ymm3, %ymm6
+	vpaddq	%ymm8, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm3
+	vpand	%ymm2, %ymm4, %ymm8
+	vpaddq	%ymm3, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm3
+	vpand	%ymm2, %ymm0, %ymm9
+	vpaddq	%ymm3, %ymm5, %ymm0
+	vpsrlq	$26, %ymm0, %ymm3
+	vpand	%ymm2, %ymm0, %ymm5
+	vpsllq	$2, %ymm3, %ymm4
+	vpaddq	%ymm3, %ymm4, %ymm0
+	vpaddq	%ymm0, %ymm1, %ymm10
+	vpmuludq	288(%rsp), %ymm6, %ymm15
+	vpmuludq	256(%rsp), %ymm8, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm9, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	192(%rsp), %ymm5, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm10, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm1
+	vpmuludq	32(%rsp), %ymm6, %ymm15
+	vpmuludq	288(%rsp), %ymm8, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm9, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm5, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm10, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm3
+	vpmuludq	64(%rsp), %ymm6, %ymm15
+	vpmuludq	32(%rsp), %ymm8, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm9, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm5, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	96(%rsp), %ymm10, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm4
+	vpmuludq	96(%rsp), %ymm6, %ymm15
+	vpmuludq	64(%rsp), %ymm8, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm9, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm5, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	128(%rsp), %ymm10, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm0
+	vpmuludq	128(%rsp), %ymm6, %ymm15
+	vpmuludq	96(%rsp), %ymm8, %ymm6
+	vpaddq	%ymm6, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm9, %ymm6
+	vpaddq	%ymm6, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm5, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm15
+	vpmuludq	160(%rsp), %ymm10, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm5
+	addq	$16, %rbx
+Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$2:
+	cmpq	$77, %r8
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$3
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm6
+	vpand	%ymm2, %ymm0, %ymm0
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm5
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm1, %ymm1
+	vpbroadcastq	glob_data + 64(%rip), %ymm6
+	vpaddq	%ymm1, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm3, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm4, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm0, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm5, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm1, %ymm1
+	leaq	16(%rsi), %rsi
+	vbroadcasti128	(%rax,%rsi), %ymm6
+	addq	%rdi, %rsi
+	vbroadcasti128	(%rax,%rsi), %ymm7
+	addq	%rdi, %rsi
+	vinserti128	$1, (%rax,%rsi), %ymm6, %ymm6
+	addq	%rdi, %rsi
+	vinserti128	$1, (%rax,%rsi), %ymm7, %ymm7
+	vpunpcklqdq	%ymm7, %ymm6, %ymm9
+	vpunpckhqdq	%ymm7, %ymm6, %ymm14
+	vpxor	%ymm7, %ymm7, %ymm7
+	vpand	%ymm2, %ymm9, %ymm8
+	vpsrlq	$26, %ymm9, %ymm6
+	vpsllq	$12, %ymm14, %ymm9
+	vpand	%ymm2, %ymm9, %ymm9
+	vpsrlq	$14, %ymm14, %ymm10
+	vpaddq	%ymm8, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm0, %ymm6
+	vpaddq	%ymm7, %ymm5, %ymm0
+	vpsrlq	$26, %ymm1, %ymm8
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm8, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm8
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm8, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm8
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm8, %ymm6, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm9
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vpsllq	$26, %ymm3, %ymm2
+	vpaddq	%ymm2, %ymm1, %ymm3
+	vpsllq	$52, %ymm4, %ymm2
+	vpaddq	%ymm2, %ymm3, %ymm3
+	vpsrlq	$12, %ymm4, %ymm14
+	vpsllq	$14, %ymm9, %ymm2
+	vpaddq	%ymm2, %ymm14, %ymm14
+	vpsllq	$40, %ymm0, %ymm2
+	vpaddq	%ymm2, %ymm14, %ymm14
+	vpunpcklqdq	%ymm14, %ymm3, %ymm0
+	vpunpckhqdq	%ymm14, %ymm3, %ymm1
+	imulq	$16, %r11, %rsi
+	vmovdqu	%xmm0, (%rcx,%rsi)
+	vmovdqu	%xmm1, 16(%rcx,%rsi)
+	vextracti128	$1, %ymm0, 32(%rcx,%rsi)
+	vextracti128	$1, %ymm1, 48(%rcx,%rsi)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13289,14 +13698,15 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%rcx, %rsi
-	shrq	$3, %rsi
+	movq	%rcx, %r9
+	shrq	$3, %r9
+	movq	%r9, %rsi
 	cmpq	$159, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$13
 	movq	$159, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$13:
+	movq	$0, %r8
 	movq	$0, %r11
-	movq	$0, %r10
 	vpbroadcastq	(%rax,%rsi,8), %ymm6
 	vpbroadcastq	1280(%rax,%rsi,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
@@ -13306,49 +13716,49 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$13:
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r8
-	shlq	%cl, %r8
-	decq	%r8
-	movq	$31, %r9
+	movq	$1, %r9
 	shlq	%cl, %r9
-	vmovq	%r8, %xmm0
-	vpbroadcastq	%xmm0, %ymm1
+	decq	%r9
+	movq	$31, %r10
+	shlq	%cl, %r10
+	vmovq	%r9, %xmm3
+	vpbroadcastq	%xmm3, %ymm1
 	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%r9, %xmm0
-	vpbroadcastq	%xmm0, %ymm1
+	vmovq	%r10, %xmm3
+	vpbroadcastq	%xmm3, %ymm1
 	vpxor	%ymm1, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$6
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$7:
-	imulq	$32, %r10, %rcx
-	cmpq	%rsi, %r11
+	imulq	$32, %r11, %rcx
+	cmpq	%rsi, %r8
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$11
 	movq	$-9223372036854775808, %r9
-	vmovq	%r9, %xmm0
-	vpbroadcastq	%xmm0, %ymm6
+	vmovq	%r9, %xmm3
+	vpbroadcastq	%xmm3, %ymm6
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %r10
-	movq	$160, %r11
+	movq	$17, %r11
+	movq	$160, %r8
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$12
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%r11,8), %ymm6
-	vpbroadcastq	1280(%rax,%r11,8), %ymm0
+	vpbroadcastq	(%rax,%r8,8), %ymm6
+	vpbroadcastq	1280(%rax,%r8,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r11,8), %ymm0
+	vpbroadcastq	2560(%rax,%r8,8), %ymm0
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r11,8), %ymm0
+	vpbroadcastq	3840(%rax,%r8,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%r10
 	incq	%r11
+	incq	%r8
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %r10
+	cmpq	$17, %r11
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$6
-	leaq	glob_data + 64(%rip), %rcx
-	movq	$0, %r8
+	leaq	glob_data + 112(%rip), %rcx
+	movq	$0, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$9
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -13518,7 +13928,7 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm0, %ymm5
 	vpor	%ymm14, %ymm5, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%r8,8), %ymm0
+	vpbroadcastq	(%rcx,%r9,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -13620,14 +14030,14 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm0
 	vpxor	%ymm5, %ymm0, %ymm0
 	vmovdqu	%ymm0, 832(%rsp)
-	incq	%r8
+	incq	%r9
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %r8
+	cmpq	$24, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10
-	movq	$0, %r10
+	movq	$0, %r11
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$8:
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %r11
+	cmpq	$160, %r8
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$5
@@ -13702,12 +14112,12 @@ Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$1:
 	vmovdqu	%ymm0, 832(%rsp)
 	vmovdqu	%ymm0, 864(%rsp)
 	vmovdqu	%ymm0, 896(%rsp)
-	leaq	96(%rsp), %r9
+	leaq	96(%rsp), %r8
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$1
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r8, %rsi
+	movq	%r10, %rsi
 	addq	$7, %rsi
 	shrq	$3, %rsi
 	movq	$0, %rdi
@@ -13850,13 +14260,13 @@ Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$2:
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_blocks$1:
-	vpbroadcastd	glob_data + 256(%rip), %ymm2
+	vpbroadcastd	glob_data + 304(%rip), %ymm2
 	vmovdqu	%ymm2, 32(%rsp)
-	vpbroadcastd	glob_data + 260(%rip), %ymm2
+	vpbroadcastd	glob_data + 308(%rip), %ymm2
 	vmovdqu	%ymm2, 192(%rsp)
-	vpbroadcastd	glob_data + 264(%rip), %ymm2
+	vpbroadcastd	glob_data + 312(%rip), %ymm2
 	vmovdqu	%ymm2, 352(%rsp)
-	vpbroadcastd	glob_data + 268(%rip), %ymm2
+	vpbroadcastd	glob_data + 316(%rip), %ymm2
 	vmovdqu	%ymm2, 512(%rsp)
 	vpermd	(%r11), %ymm0, %ymm2
 	vmovdqu	%ymm2, 64(%rsp)
@@ -13983,13 +14393,13 @@ Lmctiny6960119_680_13_7_handler_avx2__salsa20_blocks$2:
 	vmovdqu	%ymm1, 480(%r10)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 256(%rip), %ymm0
+	vpbroadcastd	glob_data + 304(%rip), %ymm0
 	vmovdqu	%ymm0, 32(%rsp)
-	vpbroadcastd	glob_data + 260(%rip), %ymm0
+	vpbroadcastd	glob_data + 308(%rip), %ymm0
 	vmovdqu	%ymm0, 192(%rsp)
-	vpbroadcastd	glob_data + 264(%rip), %ymm0
+	vpbroadcastd	glob_data + 312(%rip), %ymm0
 	vmovdqu	%ymm0, 352(%rsp)
-	vpbroadcastd	glob_data + 268(%rip), %ymm0
+	vpbroadcastd	glob_data + 316(%rip), %ymm0
 	vmovdqu	%ymm0, 512(%rsp)
 	vmovdqu	(%rsi), %ymm1
 	vmovdqu	32(%rsi), %ymm2
@@ -14065,257 +14475,258 @@ Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm8, 256(%rsp)
 	vmovdqu	%ymm2, 288(%rsp)
 	vmovdqu	%ymm6, 320(%rsp)
-	vmovdqu	%ymm4, 256(%r9)
-	vmovdqu	%ymm0, 288(%r9)
+	vmovdqu	%ymm4, 256(%r8)
+	vmovdqu	%ymm0, 288(%r8)
 	leaq	544(%rsp), %r11
 	leaq	32(%rsp), %rbx
 	call	Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$1
 Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$2:
 	vmovdqu	544(%rsp), %ymm0
-	vmovdqu	%ymm0, (%r9)
+	vmovdqu	%ymm0, (%r8)
 	vmovdqu	704(%rsp), %ymm0
-	vmovdqu	%ymm0, 32(%r9)
+	vmovdqu	%ymm0, 32(%r8)
 	vmovdqu	864(%rsp), %ymm0
-	vmovdqu	%ymm0, 64(%r9)
+	vmovdqu	%ymm0, 64(%r8)
 	vmovdqu	1024(%rsp), %ymm0
-	vmovdqu	%ymm0, 96(%r9)
+	vmovdqu	%ymm0, 96(%r8)
 	vmovdqu	736(%rsp), %ymm0
-	vmovdqu	%ymm0, 128(%r9)
+	vmovdqu	%ymm0, 128(%r8)
 	vmovdqu	768(%rsp), %ymm0
-	vmovdqu	%ymm0, 160(%r9)
+	vmovdqu	%ymm0, 160(%r8)
 	vmovdqu	800(%rsp), %ymm0
-	vmovdqu	%ymm0, 192(%r9)
+	vmovdqu	%ymm0, 192(%r8)
 	vmovdqu	832(%rsp), %ymm0
-	vmovdqu	%ymm0, 224(%r9)
+	vmovdqu	%ymm0, 224(%r8)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm10
-	vmovdqu	%ymm10, 320(%r11)
+	vmovdqu	320(%rbx), %ymm8
+	vmovdqu	%ymm8, 320(%r11)
 	vmovdqu	480(%rbx), %ymm9
 	vmovdqu	%ymm9, 480(%r11)
-	vmovdqu	(%rbx), %ymm9
-	vmovdqu	32(%rbx), %ymm11
-	vmovdqu	64(%rbx), %ymm12
-	vmovdqu	96(%rbx), %ymm8
-	vmovdqu	128(%rbx), %ymm7
-	vmovdqu	160(%rbx), %ymm10
+	vmovdqu	(%rbx), %ymm8
+	vmovdqu	32(%rbx), %ymm7
+	vmovdqu	64(%rbx), %ymm11
+	vmovdqu	96(%rbx), %ymm10
+	vmovdqu	128(%rbx), %ymm2
+	vmovdqu	160(%rbx), %ymm9
 	vmovdqu	192(%rbx), %ymm0
-	vmovdqu	224(%rbx), %ymm13
-	vmovdqu	256(%rbx), %ymm1
-	vmovdqu	288(%rbx), %ymm2
-	vmovdqu	352(%rbx), %ymm3
-	vmovdqu	384(%rbx), %ymm4
+	vmovdqu	224(%rbx), %ymm12
+	vmovdqu	256(%rbx), %ymm4
+	vmovdqu	288(%rbx), %ymm3
+	vmovdqu	352(%rbx), %ymm1
+	vmovdqu	384(%rbx), %ymm6
 	vmovdqu	416(%rbx), %ymm5
-	vmovdqu	448(%rbx), %ymm6
+	vmovdqu	448(%rbx), %ymm13
 	movq	$0, %rbx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$2
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm4, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm11, %ymm10, %ymm15
+	vpaddd	%ymm6, %ymm8, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm9, %ymm7, %ymm15
+	vpaddd	%ymm7, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm8, %ymm2, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm10, %ymm2, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm9, %ymm3, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm7, %ymm1, %ymm15
+	vpaddd	%ymm2, %ymm4, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm2, %ymm5, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm3, %ymm5, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm1, %ymm4, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm4, %ymm6, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm5, %ymm7, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm11, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm14
-	vmovdqu	%ymm9, (%r11)
-	vmovdqu	320(%r11), %ymm10
-	vmovdqu	%ymm14, 160(%r11)
+	vmovdqu	%ymm8, (%r11)
+	vmovdqu	320(%r11), %ymm8
+	vmovdqu	%ymm9, 160(%r11)
 	vmovdqu	480(%r11), %ymm9
-	vpaddd	%ymm0, %ymm10, %ymm15
+	vpaddd	%ymm0, %ymm8, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm3, %ymm9, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm1, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm10, %ymm6, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm8, %ymm13, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm9, %ymm10, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm9, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm6, %ymm12, %ymm15
+	vpaddd	%ymm13, %ymm11, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm8, %ymm13, %ymm15
+	vpaddd	%ymm10, %ymm12, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm12, %ymm0, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm11, %ymm0, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm13, %ymm3, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm12, %ymm1, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm2, %ymm10, %ymm15
+	vpaddd	%ymm3, %ymm8, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm6, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm10, %ymm3, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm9, %ymm4, %ymm15
+	vpaddd	%ymm13, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm8, %ymm1, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm9, %ymm6, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm3, %ymm1, %ymm15
+	vpaddd	%ymm1, %ymm4, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm4, %ymm5, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm6, %ymm5, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm1, %ymm2, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm5, %ymm6, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm14
-	vmovdqu	%ymm10, 320(%r11)
-	vmovdqu	(%r11), %ymm9
-	vmovdqu	%ymm14, 480(%r11)
-	vmovdqu	160(%r11), %ymm10
-	vpaddd	%ymm8, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm7, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm9, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm10, %ymm0, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm11, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
+	vpaddd	%ymm4, %ymm3, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm0, %ymm13, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm12, %ymm8, %ymm15
+	vpaddd	%ymm5, %ymm13, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm13, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
+	vmovdqu	%ymm8, 320(%r11)
+	vmovdqu	(%r11), %ymm8
+	vmovdqu	%ymm9, 480(%r11)
+	vmovdqu	160(%r11), %ymm9
+	vpaddd	%ymm10, %ymm8, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm2, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm8, %ymm7, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm9, %ymm0, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm7, %ymm11, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm0, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm11, %ymm10, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm12, %ymm2, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm9, (%r11)
-	vmovdqu	%ymm11, 32(%r11)
-	vmovdqu	%ymm12, 64(%r11)
-	vmovdqu	%ymm8, 96(%r11)
-	vmovdqu	%ymm7, 128(%r11)
-	vmovdqu	%ymm10, 160(%r11)
+	vmovdqu	%ymm8, (%r11)
+	vmovdqu	%ymm7, 32(%r11)
+	vmovdqu	%ymm11, 64(%r11)
+	vmovdqu	%ymm10, 96(%r11)
+	vmovdqu	%ymm2, 128(%r11)
+	vmovdqu	%ymm9, 160(%r11)
 	vmovdqu	%ymm0, 192(%r11)
-	vmovdqu	%ymm13, 224(%r11)
-	vmovdqu	%ymm1, 256(%r11)
-	vmovdqu	%ymm2, 288(%r11)
-	vmovdqu	%ymm3, 352(%r11)
-	vmovdqu	%ymm4, 384(%r11)
+	vmovdqu	%ymm12, 224(%r11)
+	vmovdqu	%ymm4, 256(%r11)
+	vmovdqu	%ymm3, 288(%r11)
+	vmovdqu	%ymm1, 352(%r11)
+	vmovdqu	%ymm6, 384(%r11)
 	vmovdqu	%ymm5, 416(%r11)
-	vmovdqu	%ymm6, 448(%r11)
+	vmovdqu	%ymm13, 448(%r11)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$1:
-	movq	$0, %r8
+	movq	$0, %rdi
 	movq	%rax, 8(%rsp)
-	movq	%r10, 16(%rsp)
-	movq	%rcx, 24(%rsp)
-	movq	%rdi, 32(%rsp)
-	movq	%r14, 40(%rsp)
+	movq	%r12, 16(%rsp)
+	movq	%r10, 24(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%rbp, 40(%rsp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$2
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$3:
-	movq	%r8, %rcx
-	imulq	%rdi, %rcx
-	movq	%r8, 48(%rsp)
-	movq	%rdx, 56(%rsp)
+	movq	%rdi, %r11
+	imulq	%rdx, %r11
+	movq	%rdi, 48(%rsp)
+	movq	%rcx, 56(%rsp)
+	movq	%r11, %rcx
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %r8
-	andq	(%rax,%rcx), %r8
+	movq	$1152921487695413247, %r11
+	andq	(%rax,%rcx), %r11
 	movq	$1152921487695413244, %rsi
 	andq	8(%rax,%rcx), %rsi
 	movq	%rsi, %rdi
@@ -14326,144 +14737,144 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$11:
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
 	movq	$0, %rbx
-	movq	$0, %r11
+	movq	$0, %r8
 	movq	$0, %rax
-	leaq	(%rcx,%r14), %r13
-	cmpq	$10208, %r13
+	leaq	(%rcx,%rbp), %r14
+	cmpq	$10208, %r14
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$10
-	movq	$10208, %r13
+	movq	$10208, %r14
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %rcx
+	leaq	16(%rcx), %r10
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$8
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$9:
-	movq	-16(%r10,%rcx), %r9
-	movq	-8(%r10,%rcx), %rdx
-	addq	%r9, %rbx
-	adcq	%rdx, %r11
+	movq	-16(%r12,%r10), %rcx
+	movq	-8(%r12,%r10), %rdx
+	addq	%rcx, %rbx
+	adcq	%rdx, %r8
 	adcq	$1, %rax
-	movq	%rax, %rbp
-	imulq	%rdi, %rbp
-	movq	%rax, %r12
-	imulq	%r8, %r12
-	movq	%r8, %rax
+	movq	%rax, %rcx
+	imulq	%rdi, %rcx
+	movq	%rax, %r13
+	imulq	%r11, %r13
+	movq	%r11, %rax
 	mulq	%rbx
 	movq	%rax, %r9
-	addq	%rdx, %rbp
+	addq	%rdx, %rcx
 	movq	%rdi, %rax
-	mulq	%r11
+	mulq	%r8
 	addq	%rax, %r9
-	adcq	%rdx, %rbp
+	adcq	%rdx, %rcx
 	movq	%rsi, %rax
 	mulq	%rbx
-	addq	%rax, %rbp
-	adcq	%rdx, %r12
-	movq	%r8, %rax
-	mulq	%r11
-	addq	%rax, %rbp
-	adcq	%rdx, %r12
-	movq	%r12, %rax
+	addq	%rax, %rcx
+	adcq	%rdx, %r13
+	movq	%r11, %rax
+	mulq	%r8
+	addq	%rax, %rcx
+	adcq	%rdx, %r13
+	movq	%r13, %rax
 	shrq	$2, %rax
 	leaq	(%rax,%rax,4), %rbx
-	movq	%rbp, %r11
-	movq	%r12, %rax
+	movq	%rcx, %r8
+	movq	%r13, %rax
 	andq	$3, %rax
 	addq	%r9, %rbx
-	adcq	$0, %r11
+	adcq	$0, %r8
 	adcq	$0, %rax
-	addq	$16, %rcx
+	addq	$16, %r10
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$8:
-	cmpq	%r13, %rcx
+	cmpq	%r14, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$9
-	andq	$15, %r14
-	cmpq	$0, %r14
+	andq	$15, %rbp
+	cmpq	$0, %rbp
 	je  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$4
-	movq	%rcx, %rdx
+	movq	%r10, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r14, %rcx
+	movq	%rbp, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %r9
 	shlq	%cl, %r9
 	movq	%r9, %rcx
 	decq	%rcx
-	andq	$8, %r14
-	cmpq	$0, %r14
+	andq	$8, %rbp
+	cmpq	$0, %rbp
 	je  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$5
-	movq	(%r10,%rdx), %rbp
-	andq	8(%r10,%rdx), %rcx
+	movq	(%r12,%rdx), %r10
+	andq	8(%r12,%rdx), %rcx
 	leaq	(%rcx,%r9), %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$6
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$5:
-	andq	(%r10,%rdx), %rcx
-	leaq	(%rcx,%r9), %rbp
+	andq	(%r12,%rdx), %rcx
+	leaq	(%rcx,%r9), %r10
 	movq	$0, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$6:
-	addq	%rbp, %rbx
-	adcq	%rcx, %r11
+	addq	%r10, %rbx
+	adcq	%rcx, %r8
 	adcq	$0, %rax
-	movq	%rax, %r10
-	imulq	%rdi, %r10
-	movq	%rax, %rcx
-	imulq	%r8, %rcx
-	movq	%r8, %rax
-	mulq	%rbx
 	movq	%rax, %r9
-	addq	%rdx, %r10
+	imulq	%rdi, %r9
+	movq	%rax, %rcx
+	imulq	%r11, %rcx
+	movq	%r11, %rax
+	mulq	%rbx
+	movq	%rax, %r10
+	addq	%rdx, %r9
 	movq	%rdi, %rax
-	mulq	%r11
-	addq	%rax, %r9
-	adcq	%rdx, %r10
+	mulq	%r8
+	addq	%rax, %r10
+	adcq	%rdx, %r9
 	movq	%rsi, %rax
 	mulq	%rbx
-	addq	%rax, %r10
+	addq	%rax, %r9
 	adcq	%rdx, %rcx
-	movq	%r8, %rax
-	mulq	%r11
-	addq	%rax, %r10
+	movq	%r11, %rax
+	mulq	%r8
+	addq	%rax, %r9
 	adcq	%rdx, %rcx
 	movq	%rcx, %rax
 	shrq	$2, %rax
 	leaq	(%rax,%rax,4), %rbx
-	movq	%r10, %r11
+	movq	%r9, %r8
 	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%r9, %rbx
-	adcq	$0, %r11
+	addq	%r10, %rbx
+	adcq	$0, %r8
 	adcq	$0, %rax
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
 	movq	%rbx, %r9
-	movq	%r11, %rsi
+	movq	%r8, %rsi
 	addq	$5, %r9
 	adcq	$0, %rsi
 	adcq	$0, %rax
 	cmpq	$4, %rax
 	cmovb	%rbx, %r9
 	cmpq	$4, %rax
-	cmovb	%r11, %rsi
+	cmovb	%r8, %rsi
 	addq	%rdx, %r9
 	adcq	%rcx, %rsi
-	movq	48(%rsp), %r8
-	movq	56(%rsp), %rdx
+	movq	48(%rsp), %rdi
+	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r10
-	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
-	movq	40(%rsp), %r14
+	movq	16(%rsp), %r12
+	movq	24(%rsp), %r10
+	movq	32(%rsp), %rdx
+	movq	40(%rsp), %rbp
 	lfence
-	movq	$0, %r11
-	movq	%r8, %r11
-	imulq	$2, %r11, %r11
-	movq	%r9, (%rdx,%r11,8)
-	movq	%rsi, 8(%rdx,%r11,8)
-	incq	%r8
+	movq	$0, %r8
+	movq	%rdi, %r8
+	imulq	$2, %r8, %r8
+	movq	%r9, (%rcx,%r8,8)
+	movq	%rsi, 8(%rcx,%r8,8)
+	incq	%rdi
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$2:
-	cmpq	%rcx, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$3
 	ret
 	.data
@@ -14475,6 +14886,18 @@ G$mctiny6960119_680_13_7_handler_avx2__FIRST_BIT:
 G$mctiny6960119_680_13_7_handler_avx2__WORD_INDEX:
 	.byte	  0,   0,   1,   0,   2,   0,   3,   0,   4,   0,   5,   0,   6,   0,   7,   0
 	.byte	  8,   0,   9,   0,  10,   0,  11,   0,  12,   0,  13,   0,  14,   0,  15,   0
+G$word:
+	.byte	  5,   0,   0,   0,   0,   0,   0,   0
+G$word$1:
+	.byte	  0,   0,   0,   1,   0,   0,   0,   0
+G$word$2:
+	.byte	  1,   0,   0,   0,   0,   0,   0,   0
+G$word$3:
+	.byte	252, 255, 255,  15, 252, 255, 255,  15
+G$word$4:
+	.byte	255, 255, 255,  15, 252, 255, 255,  15
+G$word$5:
+	.byte	255, 255, 255,   3,   0,   0,   0,   0
 G$mctiny6960119_680_13_7_handler_avx2__ROUND_CONSTANTS:
 	.byte	  1,   0,   0,   0,   0,   0,   0,   0, 130, 128,   0,   0,   0,   0,   0,   0
 	.byte	138, 128,   0,   0,   0,   0,   0, 128,   0, 128,   0, 128,   0,   0,   0, 128

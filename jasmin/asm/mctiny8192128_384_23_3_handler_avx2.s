@@ -56,11 +56,11 @@ mctiny8192128_384_23_3_handler_avx2__handle:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	64(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$932:
@@ -111,23 +111,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$932:
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$838:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$931
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$931:
-	movl	%edx, 64(%rsp)
+	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %r9
+	cmpq	$464, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$929
-	cmpq	$470, %r9
+	cmpq	$470, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$929
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$930:
@@ -139,13 +139,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$929:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$928:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -154,7 +154,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$927:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -163,7 +163,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$926:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -179,17 +179,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$925:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$924:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	92(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$923:
@@ -205,9 +205,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$919:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$2663, %rsi
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	8(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -217,23 +217,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$922:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$921:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	16(%rsp), %r9
-	subq	%r9, %r8
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$920:
@@ -265,9 +265,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$914:
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	8(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -277,23 +277,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$917:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$916:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	16(%rsp), %r9
-	subq	%r9, %r8
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$915:
@@ -318,7 +318,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$913:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$912:
 	movq	$3296, %r8
@@ -327,17 +327,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$912:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$911:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	100(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$910:
@@ -347,7 +347,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$910:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$909:
 	movq	$2784, %r8
@@ -356,14 +356,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$909:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$908:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	100(%rsp), %r11d
+	movq	$96, %rdx
+	movl	100(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$907:
@@ -371,57 +371,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$907:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdx
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$906:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
-	movq	16(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	16(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3776, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$905:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
-	movq	16(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	16(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$904:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
-	movq	16(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	16(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3808, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$903:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
-	movq	16(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	16(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$902:
 	movl	92(%rsp), %ecx
@@ -436,22 +436,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$902:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	64(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	64(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$901:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$900:
@@ -459,11 +459,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$900:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$899:
@@ -473,46 +473,46 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$899:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$898:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	16(%rsp), %r9
-	subq	%r9, %r8
-	movl	100(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$897:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$896
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$896:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r9
+	movq	$24, %rdx
 	movl	100(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$895:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$96, %r9
+	movq	(%rsp), %rcx
+	movq	$96, %rdx
 	movl	100(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
@@ -527,18 +527,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$894:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$893:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -547,18 +547,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$892:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r9
+	movq	$24, %rdx
 	movl	68(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$891:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$512, %r9
+	movq	(%rsp), %rcx
+	movq	$512, %rdx
 	movl	68(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
@@ -574,19 +574,19 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$889:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	68(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$888:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1025, %r9
-	movl	68(%rsp), %r11d
+	movq	$1025, %rdx
+	movl	68(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$887:
@@ -594,11 +594,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$887:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r9
-	movl	68(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	68(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$886:
@@ -608,7 +608,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$886:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r9
+	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$885:
 	movq	$2513, %r8
@@ -617,14 +617,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$885:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$884:
-	movq	$3488, %rcx
+	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1233, %r9
-	movl	68(%rsp), %r11d
+	movq	$1233, %rdx
+	movl	68(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$883:
@@ -635,17 +635,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$883:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$882:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	68(%rsp), %r10d
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$769, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$881:
@@ -675,36 +675,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$868:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$880:
 	movq	$2752, %r8
-	movq	16(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	16(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3264, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$879:
 	movq	$2784, %r8
-	movq	16(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	16(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$2664, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$878:
-	movq	$3424, %rcx
+	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r9
-	movl	96(%rsp), %r11d
+	movq	$86, %rdx
+	movl	96(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$877:
@@ -721,9 +721,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$873:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$342, %rsi
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	24(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -733,23 +733,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$876:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3424, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$875:
-	movq	$2880, %rcx
-	movq	$326, %r8
+	movq	$2880, %r8
+	movq	$326, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	76(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$874:
@@ -768,22 +768,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$872:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	100(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$871:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	64(%rsp), %r10d
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$4, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$870:
@@ -801,11 +801,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$867:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7310222235790369401, %rsi
-	movq	$7307970479026434931, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$7310222235790369401, %rdi
+	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$866:
@@ -815,7 +815,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$866:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$865:
 	movq	$1344, %r8
@@ -824,7 +824,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$865:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$864:
 	movq	$1366, %r8
@@ -833,7 +833,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$864:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$863:
 	movq	$1398, %r8
@@ -842,7 +842,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$863:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r9
+	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$862:
 	movq	$1606, %r8
@@ -851,7 +851,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$862:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$861:
 	movq	$1606, %r8
@@ -860,7 +860,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$861:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$860:
 	movq	$1638, %r8
@@ -869,7 +869,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$860:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$859:
 	movq	$1670, %r8
@@ -878,7 +878,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$859:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$858:
 	movq	$1702, %r8
@@ -887,7 +887,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$858:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$857:
 	movq	$1734, %r8
@@ -896,14 +896,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$857:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$856:
-	movq	$3488, %rcx
+	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$486, %r9
-	movl	84(%rsp), %r11d
+	movq	$486, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$855:
@@ -914,7 +914,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$855:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$854:
 	movq	$3200, %r8
@@ -923,7 +923,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$854:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$853:
 	movq	$3222, %r8
@@ -932,15 +932,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$853:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$852:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$851:
 	movq	$32, 16(%rsp)
@@ -948,23 +948,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$851:
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	16(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$850:
 	leaq	792(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
-	movq	16(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	16(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$849:
 	movq	$1329, %r8
@@ -973,7 +973,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$849:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r9
+	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$848:
 	movq	$1537, %r8
@@ -982,7 +982,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$848:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$847:
 	movq	$1537, %r8
@@ -991,7 +991,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$847:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$846:
 	movq	$289, 16(%rsp)
@@ -1001,7 +1001,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$846:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$845:
 	movq	$3222, %r8
@@ -1010,24 +1010,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$845:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$844:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$843:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	16(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$842:
@@ -1038,7 +1038,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$842:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$841:
 Lmctiny8192128_384_23_3_handler_avx2__handle$840:
@@ -1046,12 +1046,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$839:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$777:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %r9
+	cmpq	$329, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$836
-	cmpq	$329, %r9
+	cmpq	$329, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$836
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$837:
@@ -1063,13 +1063,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$836:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$835:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1078,7 +1078,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$834:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1087,22 +1087,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$833:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r11
+	movq	$255, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$832:
 	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %edx
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$831
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$831:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	$0, 72(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -1113,17 +1113,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$831:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$830:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	96(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$829:
@@ -1139,9 +1139,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$825:
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	24(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -1151,23 +1151,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$828:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$827:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$826:
@@ -1199,9 +1199,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$820:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	24(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -1211,23 +1211,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$823:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$822:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$821:
@@ -1252,7 +1252,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$819:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$818:
 	movq	$3296, %r8
@@ -1261,17 +1261,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$818:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$817:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$816:
@@ -1281,7 +1281,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$816:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$815:
 	movq	$2784, %r8
@@ -1290,14 +1290,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$815:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$814:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	76(%rsp), %r11d
+	movq	$96, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$813:
@@ -1305,57 +1305,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$813:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$812:
 	movl	%edi, 76(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3776, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$811:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$810:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3808, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$809:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$808:
 	movl	96(%rsp), %ecx
@@ -1370,22 +1370,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$808:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$807:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	92(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$806:
@@ -1393,11 +1393,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$806:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$805:
@@ -1407,16 +1407,16 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$805:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$804:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	76(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$803:
@@ -1425,18 +1425,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$803:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$802:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1445,18 +1445,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$801:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r9
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$800:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$512, %r9
+	movq	(%rsp), %rcx
+	movq	$512, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
@@ -1472,19 +1472,19 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$798:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$797:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1025, %r9
-	movl	84(%rsp), %r11d
+	movq	$1025, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$796:
@@ -1492,11 +1492,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$796:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r9
-	movl	84(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	84(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$795:
@@ -1506,7 +1506,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$795:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r9
+	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$794:
 	movq	$2513, %r8
@@ -1515,14 +1515,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$794:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$793:
-	movq	$3488, %rcx
+	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1233, %r9
-	movl	84(%rsp), %r11d
+	movq	$1233, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$792:
@@ -1533,7 +1533,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$792:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$791:
 	movq	$3200, %r8
@@ -1542,7 +1542,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$791:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$790:
 	movq	$3222, %r8
@@ -1551,15 +1551,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$790:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$789:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$788:
 	movq	$32, 8(%rsp)
@@ -1567,23 +1567,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$788:
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$787:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$786:
 	movq	$1329, %r8
@@ -1592,7 +1592,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$786:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r9
+	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$785:
 	movq	$1537, %r8
@@ -1601,7 +1601,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$785:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$784:
 	movq	$257, 8(%rsp)
@@ -1611,7 +1611,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$784:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$783:
 	movq	$3222, %r8
@@ -1620,24 +1620,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$783:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$782:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$781:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$780:
@@ -1648,19 +1648,19 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$780:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$779:
 Lmctiny8192128_384_23_3_handler_avx2__handle$778:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$765:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r9
+	cmpq	$792, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$775
-	cmpq	$792, %r9
+	cmpq	$792, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$775
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$776:
@@ -1672,13 +1672,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$775:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$774:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1687,7 +1687,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$773:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1696,7 +1696,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$772:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1705,11 +1705,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$771:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$770:
@@ -1719,20 +1719,20 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$770:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$769:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	84(%rsp), %r11d
+	movq	$64, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$768:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r8
+	movq	$3456, %r8
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
@@ -1741,12 +1741,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$766:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$722:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r9
+	cmpq	$792, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$763
-	cmpq	$792, %r9
+	cmpq	$792, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$763
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$764:
@@ -1758,13 +1758,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$763:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$762:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1773,7 +1773,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$761:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1782,7 +1782,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$760:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -1800,7 +1800,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$759:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$758:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$753
@@ -1808,11 +1808,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$752:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
+	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$757:
@@ -1822,7 +1822,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$757:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$756:
 	movq	$2784, %r8
@@ -1831,14 +1831,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$756:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$755:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	88(%rsp), %r11d
+	movq	$96, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$754:
@@ -1850,18 +1850,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$753:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$240, %r9
+	movq	$240, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$751:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$750:
@@ -1871,39 +1871,39 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$750:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$749:
-	movq	$0, %rcx
-	movq	$1000, %r8
+	movq	$0, %r8
+	movq	$1000, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$748:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edx
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$747
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$747:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$746:
@@ -1913,20 +1913,20 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$746:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$745:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	72(%rsp), %r11d
+	movq	$64, %rdx
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$744:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r8
+	movq	$3456, %r8
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
@@ -1934,7 +1934,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$743:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r9
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$742:
@@ -1956,11 +1956,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$742:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8101729870300734073, %rsi
-	movq	$7307970448944885349, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$8101729870300734073, %rdi
+	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$741:
@@ -1970,7 +1970,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$741:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$740:
 	movq	$1584, %r8
@@ -1979,7 +1979,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$740:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$739:
 	movq	$1616, %r8
@@ -1988,14 +1988,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$739:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$738:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$368, %r9
-	movl	84(%rsp), %r11d
+	movq	$368, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$737:
@@ -2006,7 +2006,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$737:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$736:
 	movq	$2912, %r8
@@ -2015,19 +2015,19 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$736:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$735:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$734:
 	movq	$3200, %r8
@@ -2036,17 +2036,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$734:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$733:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$732:
@@ -2055,23 +2055,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$732:
 	movq	$2880, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$731:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$730:
 	movq	$81, 8(%rsp)
@@ -2081,7 +2081,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$730:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$729:
 	movq	$3222, %r8
@@ -2090,24 +2090,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$729:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$728:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$727:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$726:
@@ -2118,7 +2118,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$726:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$725:
 Lmctiny8192128_384_23_3_handler_avx2__handle$724:
@@ -2126,12 +2126,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$723:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$682:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r9
+	cmpq	$792, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$720
-	cmpq	$792, %r9
+	cmpq	$792, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$720
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$721:
@@ -2143,13 +2143,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$720:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$719:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -2158,7 +2158,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$718:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -2167,7 +2167,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$717:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -2185,7 +2185,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$716:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$715:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$710
@@ -2193,11 +2193,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$709:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
+	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$714:
@@ -2207,7 +2207,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$714:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$713:
 	movq	$2784, %r8
@@ -2216,14 +2216,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$713:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$712:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	88(%rsp), %r11d
+	movq	$96, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$711:
@@ -2235,18 +2235,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$710:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$240, %r9
+	movq	$240, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$708:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$707:
@@ -2256,39 +2256,39 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$707:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$706:
-	movq	$0, %rcx
-	movq	$1000, %r8
+	movq	$0, %r8
+	movq	$1000, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$705:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edx
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$704
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$704:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$703:
@@ -2298,20 +2298,20 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$703:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$702:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	72(%rsp), %r11d
+	movq	$64, %rdx
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$701:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r8
+	movq	$3456, %r8
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
@@ -2319,7 +2319,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$700:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r9
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$699:
@@ -2340,26 +2340,26 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$699:
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$698:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$697:
 	movq	$2880, %r8
@@ -2368,7 +2368,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$697:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$696:
 	movq	$2912, %r8
@@ -2377,7 +2377,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$696:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$695:
 	movq	$3200, %r8
@@ -2386,17 +2386,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$695:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$694:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$693:
@@ -2405,23 +2405,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$693:
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$692:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$691:
 	movq	$1280, %r8
@@ -2430,7 +2430,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$691:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$690:
 	movq	$81, 8(%rsp)
@@ -2440,7 +2440,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$690:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$689:
 	movq	$3222, %r8
@@ -2449,24 +2449,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$689:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$688:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$687:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$686:
@@ -2477,7 +2477,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$686:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$685:
 Lmctiny8192128_384_23_3_handler_avx2__handle$684:
@@ -2500,23 +2500,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$430:
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$588:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$681
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$681:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %r9
+	cmpq	$464, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$679
-	cmpq	$470, %r9
+	cmpq	$470, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$679
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$680:
@@ -2528,13 +2528,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$679:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$678:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -2543,7 +2543,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$677:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -2552,7 +2552,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$676:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -2568,17 +2568,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$675:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$674:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	76(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$673:
@@ -2594,9 +2594,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$669:
 	andl	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -2606,23 +2606,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$672:
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$671:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	92(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$670:
@@ -2654,9 +2654,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$664:
 	andl	92(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -2666,23 +2666,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$667:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$666:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$665:
@@ -2707,7 +2707,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$663:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$662:
 	movq	$3296, %r8
@@ -2716,17 +2716,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$662:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$661:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$660:
@@ -2736,7 +2736,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$660:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$659:
 	movq	$2784, %r8
@@ -2745,14 +2745,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$659:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$658:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	88(%rsp), %r11d
+	movq	$96, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$657:
@@ -2760,57 +2760,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$657:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$656:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3776, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$655:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$654:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$653:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$652:
 	movl	76(%rsp), %ecx
@@ -2825,22 +2825,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$652:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$651:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$650:
@@ -2848,11 +2848,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$650:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$649:
@@ -2862,46 +2862,46 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$649:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$648:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$647:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$646
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$646:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r9
+	movq	$24, %rdx
 	movl	88(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$645:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$96, %r9
+	movq	(%rsp), %rcx
+	movq	$96, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
@@ -2916,18 +2916,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$644:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$643:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -2936,18 +2936,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$642:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r9
+	movq	$24, %rdx
 	movl	88(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$641:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$512, %r9
+	movq	(%rsp), %rcx
+	movq	$512, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
@@ -2963,19 +2963,19 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$639:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$638:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1025, %r9
-	movl	88(%rsp), %r11d
+	movq	$1025, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$637:
@@ -2983,11 +2983,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$637:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r9
-	movl	88(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	88(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$636:
@@ -2997,7 +2997,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$636:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r9
+	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$635:
 	movq	$2513, %r8
@@ -3006,14 +3006,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$635:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$634:
-	movq	$3488, %rcx
+	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1265, %r9
-	movl	88(%rsp), %r11d
+	movq	$1265, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$633:
@@ -3024,17 +3024,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$633:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$632:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	88(%rsp), %r10d
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$769, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$631:
@@ -3064,36 +3064,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$618:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$630:
 	movq	$2752, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$629:
 	movq	$2784, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$628:
-	movq	$3424, %rcx
+	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r9
-	movl	72(%rsp), %r11d
+	movq	$86, %rdx
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$627:
@@ -3110,9 +3110,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$623:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$342, %rsi
-	movq	40(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	40(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -3122,23 +3122,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$626:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	40(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3424, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$625:
-	movq	$2880, %rcx
-	movq	$326, %r8
+	movq	$2880, %r8
+	movq	$326, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	32(%rsp), %r9
-	subq	%r9, %r8
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$624:
@@ -3157,22 +3157,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$622:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	100(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$621:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$4, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$620:
@@ -3190,11 +3190,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$617:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7310222235790369401, %rsi
-	movq	$7307970479026434931, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$7310222235790369401, %rdi
+	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$616:
@@ -3204,7 +3204,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$616:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$615:
 	movq	$1344, %r8
@@ -3213,7 +3213,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$615:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$614:
 	movq	$1366, %r8
@@ -3222,7 +3222,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$614:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$613:
 	movq	$1398, %r8
@@ -3231,7 +3231,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$613:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r9
+	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$612:
 	movq	$1606, %r8
@@ -3240,7 +3240,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$612:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$611:
 	movq	$1638, %r8
@@ -3249,7 +3249,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$611:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$610:
 	movq	$1670, %r8
@@ -3258,7 +3258,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$610:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$609:
 	movq	$1702, %r8
@@ -3267,7 +3267,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$609:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$608:
 	movq	$1734, %r8
@@ -3276,7 +3276,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$608:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$607:
 	movq	$1766, %r8
@@ -3285,14 +3285,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$607:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$606:
-	movq	$3488, %rcx
+	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$518, %r9
-	movl	84(%rsp), %r11d
+	movq	$518, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$605:
@@ -3303,7 +3303,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$605:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$604:
 	movq	$3200, %r8
@@ -3312,7 +3312,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$604:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$603:
 	movq	$3222, %r8
@@ -3321,15 +3321,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$603:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$602:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$601:
 	movq	$32, 24(%rsp)
@@ -3337,23 +3337,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$601:
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$600:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$599:
 	movq	$1329, %r8
@@ -3362,7 +3362,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$599:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r9
+	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$598:
 	movq	$1537, %r8
@@ -3371,7 +3371,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$598:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$597:
 	movq	$1569, %r8
@@ -3380,7 +3380,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$597:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$596:
 	movq	$321, 24(%rsp)
@@ -3390,7 +3390,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$596:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$595:
 	movq	$3222, %r8
@@ -3399,24 +3399,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$595:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$594:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$593:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$592:
@@ -3427,7 +3427,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$592:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$591:
 Lmctiny8192128_384_23_3_handler_avx2__handle$590:
@@ -3435,12 +3435,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$589:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$527:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %r9
+	cmpq	$329, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$586
-	cmpq	$329, %r9
+	cmpq	$329, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$586
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$587:
@@ -3452,13 +3452,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$586:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$585:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -3467,7 +3467,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$584:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r11
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -3476,22 +3476,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$583:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r11
+	movq	$255, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$582:
 	movl	%edi, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$581
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$581:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -3502,17 +3502,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$581:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$580:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	88(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$579:
@@ -3528,9 +3528,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$575:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -3540,23 +3540,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$578:
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$577:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	100(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$576:
@@ -3588,9 +3588,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$570:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -3600,23 +3600,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$573:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$572:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$571:
@@ -3641,7 +3641,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$569:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$568:
 	movq	$3296, %r8
@@ -3650,17 +3650,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$568:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$567:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$566:
@@ -3670,7 +3670,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$566:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$565:
 	movq	$2784, %r8
@@ -3679,14 +3679,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$565:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$564:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	72(%rsp), %r11d
+	movq	$96, %rdx
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$563:
@@ -3694,57 +3694,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$563:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$562:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$561:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$560:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3808, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$559:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$558:
 	movl	88(%rsp), %ecx
@@ -3759,22 +3759,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$558:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	76(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	76(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$557:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$556:
@@ -3782,11 +3782,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$556:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$555:
@@ -3796,16 +3796,16 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$555:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$554:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	72(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$553:
@@ -3814,18 +3814,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$553:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$552:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -3834,18 +3834,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$551:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r9
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$550:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$512, %r9
+	movq	(%rsp), %rcx
+	movq	$512, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
@@ -3861,19 +3861,19 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$548:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$547:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1025, %r9
-	movl	84(%rsp), %r11d
+	movq	$1025, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$546:
@@ -3881,11 +3881,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$546:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %r9
-	movl	84(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	84(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$545:
@@ -3895,7 +3895,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$545:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r9
+	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$544:
 	movq	$2513, %r8
@@ -3904,14 +3904,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$544:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$543:
-	movq	$3488, %rcx
+	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1265, %r9
-	movl	84(%rsp), %r11d
+	movq	$1265, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$542:
@@ -3922,7 +3922,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$542:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$541:
 	movq	$3200, %r8
@@ -3931,7 +3931,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$541:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$540:
 	movq	$3222, %r8
@@ -3940,15 +3940,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$540:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$539:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$538:
 	movq	$32, 24(%rsp)
@@ -3956,23 +3956,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$538:
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$537:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$536:
 	movq	$1329, %r8
@@ -3981,7 +3981,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$536:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$208, %r9
+	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$535:
 	movq	$1537, %r8
@@ -3990,7 +3990,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$535:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$534:
 	movq	$289, 24(%rsp)
@@ -4000,7 +4000,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$534:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$533:
 	movq	$3222, %r8
@@ -4009,24 +4009,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$533:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$532:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$531:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$530:
@@ -4037,19 +4037,19 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$530:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$529:
 Lmctiny8192128_384_23_3_handler_avx2__handle$528:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$515:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r9
+	cmpq	$824, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$525
-	cmpq	$824, %r9
+	cmpq	$824, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$525
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$526:
@@ -4061,13 +4061,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$525:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$524:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4076,7 +4076,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$523:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4085,7 +4085,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$522:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4094,11 +4094,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$521:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$520:
@@ -4108,20 +4108,20 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$520:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$519:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	84(%rsp), %r11d
+	movq	$64, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$518:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r8
+	movq	$3456, %r8
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
@@ -4130,12 +4130,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$516:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$472:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r9
+	cmpq	$824, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$513
-	cmpq	$824, %r9
+	cmpq	$824, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$513
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$514:
@@ -4147,13 +4147,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$513:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$512:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4162,7 +4162,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$511:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4171,7 +4171,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$510:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4189,7 +4189,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$509:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$508:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$503
@@ -4197,11 +4197,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$502:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
+	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$507:
@@ -4211,7 +4211,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$507:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$506:
 	movq	$2784, %r8
@@ -4220,14 +4220,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$506:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$505:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	80(%rsp), %r11d
+	movq	$96, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$504:
@@ -4239,18 +4239,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$503:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$272, %r9
+	movq	$272, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$501:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$500:
@@ -4260,39 +4260,39 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$500:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$499:
-	movq	$0, %rcx
-	movq	$968, %r8
+	movq	$0, %r8
+	movq	$968, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$498:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$497
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$497:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$496:
@@ -4302,20 +4302,20 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$496:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$495:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	76(%rsp), %r11d
+	movq	$64, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$494:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r8
+	movq	$3456, %r8
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
@@ -4323,7 +4323,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$493:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r9
+	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$492:
@@ -4345,11 +4345,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$492:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8101729870300734073, %rsi
-	movq	$7307970448944885349, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$8101729870300734073, %rdi
+	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$491:
@@ -4359,7 +4359,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$491:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$490:
 	movq	$1616, %r8
@@ -4368,7 +4368,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$490:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$489:
 	movq	$1648, %r8
@@ -4377,14 +4377,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$489:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$488:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$400, %r9
-	movl	84(%rsp), %r11d
+	movq	$400, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$487:
@@ -4395,7 +4395,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$487:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$486:
 	movq	$2912, %r8
@@ -4404,19 +4404,19 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$486:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$485:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$484:
 	movq	$3200, %r8
@@ -4425,17 +4425,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$484:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$483:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$482:
@@ -4444,23 +4444,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$482:
 	movq	$2880, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$481:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$480:
 	movq	$81, 24(%rsp)
@@ -4470,7 +4470,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$480:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$479:
 	movq	$3222, %r8
@@ -4479,24 +4479,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$479:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$478:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$477:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$476:
@@ -4507,7 +4507,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$476:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$475:
 Lmctiny8192128_384_23_3_handler_avx2__handle$474:
@@ -4515,12 +4515,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$473:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$432:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r9
+	cmpq	$824, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$470
-	cmpq	$824, %r9
+	cmpq	$824, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$470
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$471:
@@ -4532,13 +4532,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$470:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$469:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4547,7 +4547,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$468:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4556,7 +4556,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$467:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4574,7 +4574,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$466:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$465:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$460
@@ -4582,11 +4582,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$459:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
-	movq	$521392562292, %rdi
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
+	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$464:
@@ -4596,7 +4596,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$464:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$463:
 	movq	$2784, %r8
@@ -4605,14 +4605,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$463:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$462:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	80(%rsp), %r11d
+	movq	$96, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$461:
@@ -4624,18 +4624,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$460:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$272, %r9
+	movq	$272, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$458:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$457:
@@ -4645,39 +4645,39 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$457:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$456:
-	movq	$0, %rcx
-	movq	$968, %r8
+	movq	$0, %r8
+	movq	$968, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$455:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$454
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$454:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
-	movq	$0, %rdi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$453:
@@ -4687,20 +4687,20 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$453:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$452:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	76(%rsp), %r11d
+	movq	$64, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$451:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r8
+	movq	$3456, %r8
+	movq	$2664, %r10
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
@@ -4708,7 +4708,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$450:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r9
+	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$449:
@@ -4729,26 +4729,26 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$449:
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$448:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$447:
 	movq	$2880, %r8
@@ -4757,7 +4757,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$447:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$446:
 	movq	$2912, %r8
@@ -4766,7 +4766,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$446:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$445:
 	movq	$3200, %r8
@@ -4775,17 +4775,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$445:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$444:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$443:
@@ -4794,23 +4794,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$443:
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$442:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$441:
 	movq	$1280, %r8
@@ -4819,7 +4819,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$441:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$440:
 	movq	$81, 24(%rsp)
@@ -4829,7 +4829,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$440:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$439:
 	movq	$3222, %r8
@@ -4838,24 +4838,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$439:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$438:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$437:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$436:
@@ -4866,7 +4866,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$436:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$435:
 Lmctiny8192128_384_23_3_handler_avx2__handle$434:
@@ -4874,23 +4874,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$433:
 Lmctiny8192128_384_23_3_handler_avx2__handle$431:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$363:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$429
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$429:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r9
+	cmpq	$1209, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$427
-	cmpq	$1215, %r9
+	cmpq	$1215, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$427
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$428:
@@ -4902,13 +4902,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$427:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$426:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4917,7 +4917,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$425:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4926,7 +4926,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$424:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r11
+	movq	$3, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -4942,17 +4942,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$423:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$422:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$421:
@@ -4968,9 +4968,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$417:
 	andl	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -4980,23 +4980,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$420:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$419:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$418:
@@ -5028,9 +5028,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$412:
 	andl	96(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -5040,23 +5040,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$415:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$414:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$413:
@@ -5081,7 +5081,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$411:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$410:
 	movq	$3296, %r8
@@ -5090,17 +5090,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$410:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$409:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$408:
@@ -5110,7 +5110,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$408:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$407:
 	movq	$2784, %r8
@@ -5119,14 +5119,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$407:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$406:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	80(%rsp), %r11d
+	movq	$96, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$405:
@@ -5134,57 +5134,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$405:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$404:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$403:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$402:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$401:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$400:
 	movl	72(%rsp), %ecx
@@ -5199,22 +5199,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$400:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	88(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	88(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$399:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$398:
@@ -5222,11 +5222,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$398:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$397:
@@ -5236,46 +5236,46 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$397:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$396:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$395:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$394
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$394:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r9
+	movq	$24, %rdx
 	movl	80(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$393:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$96, %r9
+	movq	(%rsp), %rcx
+	movq	$96, %rdx
 	movl	80(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
@@ -5293,7 +5293,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$392:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$391:
 	movq	$2912, %r8
@@ -5302,7 +5302,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$391:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$390:
 	movq	$3200, %r8
@@ -5311,17 +5311,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$390:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$389:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$388:
@@ -5330,50 +5330,50 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$388:
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$387:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$386:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7306000111139709561, %rsi
-	movq	$499985379184, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$7306000111139709561, %rdi
+	movq	$499985379184, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$385:
-	movq	$2752, %rcx
+	movq	$2752, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %r9
-	movl	84(%rsp), %r11d
+	movq	$1184, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$384:
 	leaq	248(%rsp), %rsp
-	movq	$2784, %rcx
+	movq	$2784, %r8
 	movq	$0, %rsi
 	movq	(%rsp), %rax
-	movq	$1088, %r9
-	movl	84(%rsp), %r11d
+	movq	$1088, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$383:
@@ -5384,14 +5384,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$383:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$382:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$128, %r9
-	movl	84(%rsp), %r11d
+	movq	$128, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$381:
@@ -5402,7 +5402,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$381:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$380:
 	movq	$2752, %r8
@@ -5411,7 +5411,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$380:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$379:
 	movq	$2784, %r8
@@ -5420,14 +5420,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$379:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$378:
-	movq	$3424, %rcx
+	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r9
-	movl	84(%rsp), %r11d
+	movq	$86, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$377:
@@ -5438,7 +5438,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$377:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$376:
 	movq	$1361, %r8
@@ -5447,7 +5447,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$376:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$375:
 	movq	$3200, %r8
@@ -5456,17 +5456,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$375:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$374:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$769, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$373:
@@ -5475,23 +5475,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$373:
 	movq	$2880, %rsi
 	movq	$3424, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$372:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$371:
 	movq	$152, 24(%rsp)
@@ -5501,7 +5501,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$371:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$370:
 	movq	$3222, %r8
@@ -5510,24 +5510,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$370:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$369:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$368:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$367:
@@ -5538,30 +5538,30 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$367:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$366:
 Lmctiny8192128_384_23_3_handler_avx2__handle$365:
 Lmctiny8192128_384_23_3_handler_avx2__handle$364:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$317:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$362
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$362:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %r9
+	cmpq	$1224, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$360
-	cmpq	$1230, %r9
+	cmpq	$1230, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$360
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$361:
@@ -5573,13 +5573,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$360:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$359:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -5588,7 +5588,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$358:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -5597,7 +5597,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$357:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %r11
+	movq	$2, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -5613,17 +5613,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$356:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$355:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$354:
@@ -5639,9 +5639,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$350:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -5651,23 +5651,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$353:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$352:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	76(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$351:
@@ -5699,9 +5699,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$345:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -5711,23 +5711,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$348:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$347:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$346:
@@ -5752,7 +5752,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$344:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$343:
 	movq	$3296, %r8
@@ -5761,17 +5761,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$343:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$342:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$341:
@@ -5781,7 +5781,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$341:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$340:
 	movq	$2784, %r8
@@ -5790,14 +5790,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$340:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$339:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	88(%rsp), %r11d
+	movq	$96, %rdx
+	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$338:
@@ -5805,57 +5805,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$338:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$337:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3776, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$336:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$335:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$334:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$333:
 	movl	80(%rsp), %ecx
@@ -5870,22 +5870,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$333:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$332:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	92(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$331:
@@ -5893,11 +5893,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$331:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$330:
@@ -5907,46 +5907,46 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$330:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$329:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$328:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$327
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$327:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r9
+	movq	$24, %rdx
 	movl	88(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$326:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$96, %r9
+	movq	(%rsp), %rcx
+	movq	$96, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
@@ -5965,7 +5965,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$325:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$324:
 	movq	$3222, %r8
@@ -5974,24 +5974,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$324:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$323:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$322:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$321:
@@ -6002,30 +6002,30 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$321:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$320:
 Lmctiny8192128_384_23_3_handler_avx2__handle$319:
 Lmctiny8192128_384_23_3_handler_avx2__handle$318:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$271:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$316
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$316:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r9
+	cmpq	$1209, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$314
-	cmpq	$1215, %r9
+	cmpq	$1215, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$314
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$315:
@@ -6037,13 +6037,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$314:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$313:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6052,7 +6052,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$312:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6061,7 +6061,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$311:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6073,17 +6073,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$310:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$309:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$308:
@@ -6099,9 +6099,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$304:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -6111,23 +6111,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$307:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3904, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$306:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$305:
@@ -6146,22 +6146,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$303:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	80(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	80(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$302:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$301:
@@ -6171,18 +6171,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$301:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$300:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$299:
@@ -6192,16 +6192,16 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$299:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$298:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	72(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$297:
@@ -6216,11 +6216,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$297:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7021147434708525689, %rsi
-	movq	$8747515638372985699, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$7021147434708525689, %rdi
+	movq	$8747515638372985699, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$296:
@@ -6230,7 +6230,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$296:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$295:
 	movq	$1344, %r8
@@ -6239,7 +6239,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$295:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$1088, %r9
+	movq	$1088, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$294:
 	movq	$2432, %r8
@@ -6248,14 +6248,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$294:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$293:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %r9
-	movl	84(%rsp), %r11d
+	movq	$1184, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$292:
@@ -6263,11 +6263,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$292:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$291:
@@ -6277,7 +6277,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$291:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$290:
 	movq	$2784, %r8
@@ -6286,40 +6286,40 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$290:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$289:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	84(%rsp), %r11d
+	movq	$96, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$288:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$287:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$286:
 	movq	$2880, %r8
@@ -6328,7 +6328,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$286:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$285:
 	movq	$2912, %r8
@@ -6337,7 +6337,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$285:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$284:
 	movq	$3200, %r8
@@ -6346,17 +6346,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$284:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$283:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$282:
@@ -6365,23 +6365,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$282:
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$281:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$280:
 	movq	$1280, %r8
@@ -6390,7 +6390,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$280:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$279:
 	movq	$81, 24(%rsp)
@@ -6400,7 +6400,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$279:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$278:
 	movq	$3222, %r8
@@ -6409,24 +6409,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$278:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$277:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$276:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$275:
@@ -6437,7 +6437,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$275:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$274:
 Lmctiny8192128_384_23_3_handler_avx2__handle$273:
@@ -6446,14 +6446,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$272:
 Lmctiny8192128_384_23_3_handler_avx2__handle$247:
 	movq	$16, 24(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r9
+	cmpq	$168, %rdx
 	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$270
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$270:
-	cmpq	$1232, %r9
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$269
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$269:
@@ -6464,13 +6464,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$269:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$268:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6479,7 +6479,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$267:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6488,7 +6488,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$266:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r11
+	movq	$5, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6500,17 +6500,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$265:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$264:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
-	movq	$65279, %rdx
-	movq	$0, %rsi
+	movq	$65279, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$263:
@@ -6526,9 +6526,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$259:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2609, %rsi
-	movq	40(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	40(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -6538,23 +6538,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$262:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	40(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$261:
-	movq	$2880, %rcx
-	movq	$2593, %r8
+	movq	$2880, %r8
+	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	32(%rsp), %r9
-	subq	%r9, %r8
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$260:
@@ -6573,33 +6573,33 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$258:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	100(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$257:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$256:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$7935463968216413029, %rsi
-	movq	$6647137, %rdi
+	movq	$8295764028739052397, %rsi
+	movq	$7935463968216413029, %rdi
+	movq	$6647137, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$255:
@@ -6609,14 +6609,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$255:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$254:
-	movq	$3232, %rcx
+	movq	$3232, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	80(%rsp), %r11d
+	movq	$64, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$253:
@@ -6627,27 +6627,27 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$253:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$252:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$251:
-	movq	$3456, %rcx
-	movq	$2648, %r8
+	movq	$3456, %r8
+	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$250:
@@ -6659,7 +6659,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$250:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r9
+	movq	$16, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$249:
 Lmctiny8192128_384_23_3_handler_avx2__handle$248:
@@ -6667,14 +6667,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$248:
 Lmctiny8192128_384_23_3_handler_avx2__handle$223:
 	movq	$16, 24(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r9
+	cmpq	$168, %rdx
 	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$246
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$246:
-	cmpq	$1232, %r9
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$245
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$245:
@@ -6685,13 +6685,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$245:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$244:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6700,7 +6700,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$243:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6709,7 +6709,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$242:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r11
+	movq	$4, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -6721,17 +6721,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$241:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$240:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
-	movq	$65535, %rdx
-	movq	$0, %rsi
+	movq	$65535, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$239:
@@ -6747,9 +6747,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$235:
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2609, %rsi
-	movq	40(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	40(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -6759,23 +6759,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$238:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	40(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$237:
-	movq	$2880, %rcx
-	movq	$2593, %r8
+	movq	$2880, %r8
+	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	32(%rsp), %r9
-	subq	%r9, %r8
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$236:
@@ -6794,33 +6794,33 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$234:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$233:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$232:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	100(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$7935463968216413029, %rsi
-	movq	$6647137, %rdi
+	movq	$8295764028739052397, %rsi
+	movq	$7935463968216413029, %rdi
+	movq	$6647137, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$231:
@@ -6830,14 +6830,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$231:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$230:
-	movq	$3232, %rcx
+	movq	$3232, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	100(%rsp), %r11d
+	movq	$64, %rdx
+	movl	100(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$229:
@@ -6848,27 +6848,27 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$229:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$228:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$227:
-	movq	$3456, %rcx
-	movq	$2648, %r8
+	movq	$3456, %r8
+	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	100(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$226:
@@ -6880,50 +6880,50 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$226:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r9
+	movq	$16, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$225:
 Lmctiny8192128_384_23_3_handler_avx2__handle$224:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$213:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %r9
+	cmpq	$0, %rdx
 	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$222
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$222:
-	cmpq	$1179, %r9
+	cmpq	$1179, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$221
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$221:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %r9
+	cmpq	$1179, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$220
-	movq	$1179, %r9
+	movq	$1179, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__handle$220:
-	movq	%r9, 24(%rsp)
+	movq	%rdx, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$219:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1537, %rdx
-	movq	$0, %rsi
+	movq	$1537, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$218:
@@ -6931,9 +6931,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$218:
 	movq	$1280, %rsi
 	movq	$3520, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$217:
@@ -6944,7 +6944,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$217:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$13, %r9
+	movq	$13, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$216:
 	movq	$1256, %r8
@@ -6953,7 +6953,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$216:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$215:
 Lmctiny8192128_384_23_3_handler_avx2__handle$214:
@@ -6962,11 +6962,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$201:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	64(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$8295751938406052709, %rsi
-	movq	$7366004, %rdi
+	movq	$8295764028739052397, %rsi
+	movq	$8295751938406052709, %rdi
+	movq	$7366004, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$212:
@@ -6976,7 +6976,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$212:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$211:
 	movq	$2784, %r8
@@ -6985,28 +6985,28 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$211:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$210:
-	movq	$2880, %rcx
+	movq	$2880, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r9
-	movl	64(%rsp), %r11d
+	movq	$86, %rdx
+	movl	64(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$209:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$208:
 	movq	$3200, %r8
@@ -7015,17 +7015,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$208:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$207:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	64(%rsp), %r10d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$206:
@@ -7035,7 +7035,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$206:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$205:
 	movq	$64, 24(%rsp)
@@ -7043,23 +7043,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$205:
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	64(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	64(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$204:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$203:
 	movl	64(%rsp), %ecx
@@ -7069,48 +7069,48 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$202:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$176:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r9
+	cmpq	$168, %rdx
 	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$200
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$200:
-	cmpq	$1232, %r9
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$199
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$199:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r9
+	cmpq	$168, %rdx
 	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$198
-	movq	$168, %r9
+	movq	$168, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__handle$198:
-	cmpq	$1232, %r9
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$197
-	movq	$1232, %r9
+	movq	$1232, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__handle$197:
-	addq	$-143, %r9
-	movq	%r9, 24(%rsp)
-	addq	$-25, %r9
-	movq	%r9, 32(%rsp)
+	addq	$-143, %rdx
+	movq	%rdx, 24(%rsp)
+	addq	$-25, %rdx
+	movq	%rdx, 32(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$6, %rdx
-	movq	$0, %rsi
+	movq	$6, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$196:
 	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r9
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$195:
@@ -7118,11 +7118,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$195:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$7, %rdx
-	movq	$0, %rsi
+	movq	$7, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$194:
@@ -7132,17 +7132,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$194:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$193:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$8223694344368124773, %rsi
-	movq	$128038972256613, %rdi
+	movq	$8295764028739052397, %rsi
+	movq	$8223694344368124773, %rdi
+	movq	$128038972256613, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$192:
@@ -7152,7 +7152,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$192:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$191:
 	movq	$1344, %r8
@@ -7161,7 +7161,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$191:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$190:
 	movq	$1376, %r8
@@ -7170,14 +7170,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$190:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$103, %r9
+	movq	$103, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$189:
-	movq	$3264, %rcx
+	movq	$3264, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$199, %r9
-	movl	72(%rsp), %r11d
+	movq	$199, %rdx
+	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$188:
@@ -7188,16 +7188,16 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$188:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$187:
-	movq	$0, %rcx
-	movq	$1137, %r8
+	movq	$0, %r8
+	movq	$1137, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	72(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$186:
@@ -7207,7 +7207,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$186:
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7216,7 +7216,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$185:
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	32(%rsp), %rsi
 	incq	%rsi
 	movl	100(%rsp), %ecx
@@ -7226,7 +7226,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$184:
 	movq	$0, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r11
+	movq	$1, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7235,7 +7235,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$183:
 	movq	$1, %r12
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	24(%rsp), %rsi
 	incq	%rsi
 	movl	72(%rsp), %ecx
@@ -7248,11 +7248,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$182:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$8223694344368124773, %rsi
-	movq	$2037149797, %rdi
+	movq	$8295764028739052397, %rsi
+	movq	$8223694344368124773, %rdi
+	movq	$2037149797, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$181:
@@ -7262,7 +7262,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$181:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$180:
 	movq	$2784, %r8
@@ -7271,14 +7271,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$180:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$179:
-	movq	$3520, %rcx
+	movq	$3520, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %r9
-	movl	84(%rsp), %r11d
+	movq	$86, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$178:
@@ -7287,14 +7287,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$177:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$159:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r9
+	cmpq	$168, %rdx
 	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$175
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$175:
-	cmpq	$1232, %r9
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$174
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$174:
@@ -7305,13 +7305,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$174:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$173:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7320,7 +7320,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$172:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7329,7 +7329,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$171:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r11
+	movq	$6, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7341,17 +7341,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$170:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$169:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$168:
@@ -7367,9 +7367,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$164:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -7379,23 +7379,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$167:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$166:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	80(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$165:
@@ -7414,22 +7414,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$163:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	100(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$162:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$161:
@@ -7437,12 +7437,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$160:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$71:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1141, %r9
+	cmpq	$1141, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$157
-	cmpq	$1141, %r9
+	cmpq	$1141, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$157
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$158:
@@ -7454,13 +7454,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$157:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$156:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7469,7 +7469,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$155:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$50, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7478,32 +7478,32 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$154:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r11
+	movq	$96, %r9
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$153:
 	movl	%edi, 96(%rsp)
-	movl	96(%rsp), %edx
+	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$152
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$152:
-	movl	%edx, 76(%rsp)
-	movl	96(%rsp), %edx
+	movl	%edi, 76(%rsp)
+	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$151
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$151:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7513,17 +7513,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$151:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$150:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$149:
@@ -7539,9 +7539,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$145:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -7551,23 +7551,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$148:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$147:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	88(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$146:
@@ -7599,9 +7599,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$140:
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -7611,23 +7611,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$143:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$142:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$141:
@@ -7652,7 +7652,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$139:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$138:
 	movq	$3296, %r8
@@ -7661,17 +7661,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$138:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$137:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$136:
@@ -7681,7 +7681,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$136:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$135:
 	movq	$2784, %r8
@@ -7690,14 +7690,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$135:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$134:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	80(%rsp), %r11d
+	movq	$96, %rdx
+	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$133:
@@ -7705,57 +7705,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$133:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$132:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$131:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$130:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$129:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$128:
 	movl	72(%rsp), %ecx
@@ -7770,22 +7770,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$128:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	96(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	96(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$127:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$126:
@@ -7793,11 +7793,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$126:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$125:
@@ -7807,16 +7807,16 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$125:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$124:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	72(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$123:
@@ -7825,7 +7825,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$123:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$48, %r11
+	movq	$48, %r9
 	movq	$208, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -7865,36 +7865,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$90:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$121:
 	movq	$2752, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$120:
 	movq	$2784, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$119:
-	movq	$3424, %rcx
+	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	76(%rsp), %r11d
+	movq	$64, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$118:
@@ -7910,36 +7910,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$112:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$117:
 	movq	$2752, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$116:
 	movq	$2784, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$115:
-	movq	$3424, %rcx
+	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	76(%rsp), %r11d
+	movq	$64, %rdx
+	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$114:
@@ -7966,30 +7966,30 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$111:
 	shrl	$15, %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$109:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$3, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$108:
-	movq	$3223, %rsi
+	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
-	movq	$64, %r8
+	movq	$64, %r10
 	movq	$1, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$107:
 	movq	$0, %rdx
@@ -8000,8 +8000,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$107:
 Lmctiny8192128_384_23_3_handler_avx2__handle$93:
 	movq	%rdx, 40(%rsp)
 	movq	$2720, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	movq	40(%rsp), %rax
 	imulq	$340, %rax, %rax
 	addq	%rax, %rsi
@@ -8010,7 +8010,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$93:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$20, %rdx
-	movq	$20, %r9
+	movq	$20, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$106:
 	movl	$0, 92(%rsp)
@@ -8025,9 +8025,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$102:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2739, %rsi
-	movq	56(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	56(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -8037,23 +8037,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$105:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3232, %r8
-	movq	56(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	56(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3424, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$104:
-	movq	$2880, %rcx
-	movq	$2723, %r8
+	movq	$2880, %r8
+	movq	$2723, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	48(%rsp), %r9
-	subq	%r9, %r8
-	movl	104(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	48(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$103:
@@ -8069,8 +8069,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$103:
 Lmctiny8192128_384_23_3_handler_avx2__handle$101:
 	cmpq	$9, %rax
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$102
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %r8
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %r8
 	addq	$1280, %r8
 	movq	40(%rsp), %rax
 	imulq	$51, %rax, %rax
@@ -8081,15 +8081,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$101:
 	movq	(%rsp), %rax
 	movq	$3, %rcx
 	movq	$3936, %rdx
-	movq	$3, %r9
+	movq	$3, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$100:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$2, %r8
+	movq	$2, %r10
 	movq	$0, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$99:
 	movl	92(%rsp), %ecx
@@ -8101,20 +8101,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$99:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$94
-	movl	%ecx, %edx
-	negl	%edx
-	andl	%ecx, %edx
-	andl	88(%rsp), %edx
-	cmpl	$0, %edx
+	movl	%ecx, %esi
+	negl	%esi
+	andl	%ecx, %esi
+	andl	88(%rsp), %esi
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %esi
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$95
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	96(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	96(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$98:
@@ -8123,11 +8125,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$95:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$4, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$97:
@@ -8135,6 +8137,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$96:
 	movl	$0, 96(%rsp)
 Lmctiny8192128_384_23_3_handler_avx2__handle$94:
 	movq	40(%rsp), %rdx
+	lfence
+	movq	$0, %rax
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -8156,18 +8160,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$89:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r9
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$88:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$512, %r9
+	movq	(%rsp), %rcx
+	movq	$512, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
@@ -8176,7 +8180,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$87:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$48, %r11
+	movq	$48, %r9
 	movq	$208, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -8196,7 +8200,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$85:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$84:
 	movq	$2912, %r8
@@ -8205,7 +8209,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$84:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$83:
 	movq	$3200, %r8
@@ -8214,17 +8218,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$83:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$82:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$81:
@@ -8233,23 +8237,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$81:
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$80:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$79:
 	movq	$1280, %r8
@@ -8258,7 +8262,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$79:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$78:
 	movq	$90, 24(%rsp)
@@ -8268,7 +8272,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$78:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$77:
 	movq	$3222, %r8
@@ -8277,24 +8281,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$77:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$76:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$75:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$74:
@@ -8305,19 +8309,19 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$74:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$73:
 Lmctiny8192128_384_23_3_handler_avx2__handle$72:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r9
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1225, %r9
+	cmpq	$1225, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$69
-	cmpq	$1225, %r9
+	cmpq	$1225, %rdx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$69
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$70:
@@ -8329,13 +8333,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$69:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$68:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -8344,7 +8348,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$67:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r11
+	movq	$0, %r9
 	movq	$146, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -8353,7 +8357,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$66:
 	movq	$2687, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r11
+	movq	$64, %r9
 	movq	$17, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
@@ -8362,7 +8366,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$65:
 	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %r9
+	movq	$103, %rdx
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8373,26 +8377,26 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$64:
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$63
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$63:
-	movl	%edx, 84(%rsp)
-	movl	80(%rsp), %edx
+	movl	%edi, 84(%rsp)
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$62
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny8192128_384_23_3_handler_avx2__handle$62:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -8402,17 +8406,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$62:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$61:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	88(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$60:
@@ -8428,9 +8432,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$56:
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -8440,23 +8444,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$59:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$58:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	96(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$57:
@@ -8488,9 +8492,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$51:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %r8
+	imulq	$3936, %r8, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
@@ -8500,23 +8504,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$54:
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$53:
-	movq	$2880, %rcx
-	movq	$2647, %r8
+	movq	$2880, %r8
+	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	100(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$52:
@@ -8541,7 +8545,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$50:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$49:
 	movq	$3296, %r8
@@ -8550,17 +8554,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$49:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$48:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
-	movq	$2020173413, %rdi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
+	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$47:
@@ -8570,7 +8574,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$47:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$46:
 	movq	$2784, %r8
@@ -8579,14 +8583,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$46:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$45:
-	movq	$3456, %rcx
+	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %r9
-	movl	84(%rsp), %r11d
+	movq	$96, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$44:
@@ -8594,57 +8598,57 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$44:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r9
+	movq	$22, %rdx
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$43:
 	movl	%edi, 84(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$42:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$41:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$40:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$39:
 	movl	88(%rsp), %ecx
@@ -8659,7 +8663,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$39:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$38:
 	movq	$2912, %r8
@@ -8668,7 +8672,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$38:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$37:
 	movq	$3200, %r8
@@ -8677,17 +8681,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$37:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$36:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %r9
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$35:
@@ -8696,23 +8700,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$35:
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$34:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$33:
 	movq	$2720, %r8
@@ -8721,7 +8725,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$33:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$32:
 	movq	$2752, %r8
@@ -8730,7 +8734,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$32:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$31:
 	movq	$2784, %r8
@@ -8739,14 +8743,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$31:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$30:
-	movq	$3424, %rcx
+	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %r9
-	movl	84(%rsp), %r11d
+	movq	$64, %rdx
+	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$29:
@@ -8754,18 +8758,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$29:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %r9
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$28:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rsi
-	movq	$512, %r9
+	movq	(%rsp), %rcx
+	movq	$512, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
@@ -8848,22 +8852,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$27:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$26:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$25:
@@ -8873,7 +8877,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$25:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$24:
 	movq	$3040, %r8
@@ -8882,7 +8886,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$24:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$23:
 	movq	$3424, %r8
@@ -8891,7 +8895,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$23:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$22:
 	movq	$1280, %r8
@@ -8900,13 +8904,13 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$22:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$512, %r9
+	movq	$512, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$21:
 	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8932,18 +8936,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$19:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$48, %r9
+	movq	$48, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$18:
 	movq	$1104, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %r9
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
 	movq	$0, %rdi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$17:
@@ -8953,16 +8957,16 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$17:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$16:
-	movq	$0, %rcx
-	movq	$1159, %r8
+	movq	$0, %r8
+	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rsi
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$15:
@@ -8980,7 +8984,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$14:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$13:
 	movq	$3200, %r8
@@ -8989,7 +8993,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$13:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$12:
 	movq	$3222, %r8
@@ -8998,15 +9002,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$12:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$11:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$10:
 	movq	$3, 24(%rsp)
@@ -9014,23 +9018,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$10:
 	movq	$2880, %rsi
 	movq	$3424, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$9:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1380, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rsi
+	imulq	$3936, %rsi, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$8:
 	movq	$101, 24(%rsp)
@@ -9040,7 +9044,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$8:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$7:
 	movq	$3222, %r8
@@ -9049,24 +9053,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$7:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$6:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r10
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$5:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %r9
-	subq	%r9, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$4:
@@ -9077,7 +9081,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$4:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$3:
 Lmctiny8192128_384_23_3_handler_avx2__handle$2:
@@ -9323,21 +9327,21 @@ Lmctiny8192128_384_23_3_handler_avx2__assemble_lanes$17:
 	movq	$0, (%r12)
 	movq	$0, 8(%r12)
 	leaq	256(%rsp), %r11
-	vmovq	%rcx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rbp, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rcx, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%rbp, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1792(%rsp), %rcx
 	leaq	-536(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__slice_offsets$1
 Lmctiny8192128_384_23_3_handler_avx2__assemble_lanes$15:
 	leaq	536(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9813,21 +9817,21 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$11:
 	movq	$0, 1008(%r12)
 	movq	$0, 1016(%r12)
 	leaq	32(%rsp), %r11
-	vmovq	%rcx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%r9, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rcx, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%r9, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1568(%rsp), %rcx
 	leaq	-536(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__slice_offsets$1
 Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$10:
 	leaq	536(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -10318,12 +10322,12 @@ Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$2:
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %rsi
+	movq	$0, %rdx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$4
-	movq	%rsi, %r8
+	movq	%rdx, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$11
 	movq	$122016, %r8
@@ -10335,8 +10339,8 @@ Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$11:
 	andq	$31, %rcx
 	imulq	$384, %rcx, %rcx
 	addq	$1664, %rcx
-	movq	$384, %rdx
-	leaq	544(%rsp), %r9
+	movq	$384, %r9
+	leaq	544(%rsp), %rsi
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
@@ -10468,28 +10472,28 @@ Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$11:
 	movq	%rbx, 496(%r11)
 	movq	504(%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%r9)
-	movq	$0, 8(%r9)
-	movq	$0, 16(%r9)
-	movq	$0, 24(%r9)
-	movq	$0, 32(%r9)
-	movq	$0, 40(%r9)
+	movq	$0, (%rsi)
+	movq	$0, 8(%rsi)
+	movq	$0, 16(%rsi)
+	movq	$0, 24(%rsi)
+	movq	$0, 32(%rsi)
+	movq	$0, 40(%rsi)
 	leaq	32(%rsp), %r11
-	vmovq	%rcx, %xmm0
-	vpbroadcastw	%xmm0, %ymm0
-	vmovq	%rdx, %xmm1
-	vpbroadcastw	%xmm1, %ymm1
+	vmovq	%rcx, %xmm6
+	vpbroadcastw	%xmm6, %ymm0
+	vmovq	%r9, %xmm6
+	vpbroadcastw	%xmm6, %ymm1
 	leaq	1568(%rsp), %rcx
 	leaq	-536(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__slice_offsets$1
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$10:
 	leaq	536(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm0
-	vpbroadcastd	%xmm0, %ymm0
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm1
-	vpbroadcastd	%xmm1, %ymm1
+	vmovd	%r10d, %xmm6
+	vpbroadcastd	%xmm6, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -10528,12 +10532,12 @@ Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$8:
 	movq	$15, %r11
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$7:
 	imulq	$64, %r11, %r11
-	vmovdqu	%ymm5, (%r9,%r11)
-	vmovdqu	%ymm6, 32(%r9,%r11)
+	vmovdqu	%ymm5, (%rsi,%r11)
+	vmovdqu	%ymm6, 32(%rsi,%r11)
 	incq	%rcx
 	addq	$512, %r10
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$5:
-	cmpq	%rdx, %r10
+	cmpq	%r9, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$6
 	addq	$1280, %r8
 	leaq	544(%rsp), %r11
@@ -10550,7 +10554,7 @@ Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$5:
 	movq	40(%r11), %r10
 	movq	%r10, 40(%r8)
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$4:
-	addq	$3936, %rsi
+	addq	$3936, %rdx
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$2:
 	cmpl	$0, %edi
@@ -10558,39 +10562,39 @@ Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r9, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
+	movq	$0, %rsi
+	movq	%rdx, %rsi
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
 	movq	$8, %rdi
-	cmpq	$1280, %rdx
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$37
 	movq	$4, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$37:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$36
 	movq	$2, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$36:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$35
 	movq	$1, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$35:
-	movq	%rsi, 544(%rsp)
-	movq	%rcx, 552(%rsp)
+	movq	%rcx, 544(%rsp)
+	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%r9, 568(%rsp)
-	movq	%rdx, 576(%rsp)
+	movq	%rdx, 568(%rsp)
+	movq	%rsi, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %r9
+	movq	$0, %rdx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$2
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$3:
 	testl	$1, %r10d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$34
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%r9
+	incq	%rdx
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$34:
 	incq	%rcx
 	shrl	$1, %r10d
@@ -10598,12 +10602,12 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$34:
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$33
 	movq	$0, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$33:
-	cmpq	%rdi, %r9
+	cmpq	%rdi, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$2
 	movl	%r10d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
 	movq	%rdi, 592(%rsp)
-	movq	%r9, %rcx
+	movq	%rdx, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
@@ -10613,7 +10617,7 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$33:
 	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10646,10 +10650,10 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$33:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %rdx
+	movq	$146464, %r9
 	movq	%rbx, %rdi
 	movq	$0, %r8
-	movq	%r9, %r10
+	movq	%rdx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$29
 	movq	$8, %r10
@@ -10662,20 +10666,19 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$30:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	cmpq	%rdx, %rbp
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$31
-	movq	%rdx, %rbp
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$31:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	(%r12), %rbp
-	movq	%rbp, 32(%rsp,%r11)
-	movq	8(%r12), %rbp
-	movq	%rbp, 40(%rsp,%r11)
-	movq	16(%r12), %rbp
-	movq	%rbp, 48(%rsp,%r11)
-	movq	24(%r12), %rbp
-	movq	%rbp, 56(%rsp,%r11)
+	movq	(%rax,%r13), %r12
+	movq	%r12, 32(%rsp,%r11)
+	movq	8(%rax,%r13), %r12
+	movq	%r12, 40(%rsp,%r11)
+	movq	16(%rax,%r13), %r12
+	movq	%r12, 48(%rsp,%r11)
+	movq	24(%rax,%r13), %r12
+	movq	%r12, 56(%rsp,%r11)
 	incq	%r8
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$29:
 	cmpq	%r10, %r8
@@ -10713,10 +10716,10 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$29:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %rdx
+	movq	$146464, %r9
 	movq	%rbx, %rdi
 	movq	$0, %r8
-	movq	%r9, %r10
+	movq	%rdx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$25
 	movq	$8, %r10
@@ -10729,28 +10732,27 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$26:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	cmpq	%rdx, %rbp
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$27
-	movq	%rdx, %rbp
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$27:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	(%r12), %rbx
+	movq	(%rax,%r13), %rbx
 	movq	%rbx, 288(%rsp,%r11)
-	movq	8(%r12), %rbx
+	movq	8(%rax,%r13), %rbx
 	movq	%rbx, 296(%rsp,%r11)
-	movq	16(%r12), %rbx
+	movq	16(%rax,%r13), %rbx
 	movq	%rbx, 304(%rsp,%r11)
-	movq	24(%r12), %rbx
+	movq	24(%rax,%r13), %rbx
 	movq	%rbx, 312(%rsp,%r11)
 	incq	%r8
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$25:
 	cmpq	%r10, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$26
-	movq	%rcx, %rdx
-	shrq	$6, %rdx
-	imulq	%rdx, %r9
-	movq	%r9, %r10
+	movq	%rcx, %rsi
+	shrq	$6, %rsi
+	imulq	%rsi, %rdx
+	movq	%rdx, %r10
 	cmpq	$160, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$24
 	movq	$160, %r10
@@ -10760,117 +10762,125 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$24:
 	movq	$0, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$22
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$23:
-	imulq	$64, %r9, %r11
-	movq	$0, (%rcx,%r11)
-	movq	$0, 8(%rcx,%r11)
-	movq	$0, 16(%rcx,%r11)
-	movq	$0, 24(%rcx,%r11)
-	movq	$0, 32(%rcx,%r11)
-	movq	$0, 40(%rcx,%r11)
-	movq	$0, 48(%rcx,%r11)
-	movq	$0, 56(%rcx,%r11)
+	imulq	$64, %r9, %rdx
+	movq	$0, (%rcx,%rdx)
+	movq	$0, 8(%rcx,%rdx)
+	movq	$0, 16(%rcx,%rdx)
+	movq	$0, 24(%rcx,%rdx)
+	movq	$0, 32(%rcx,%rdx)
+	movq	$0, 40(%rcx,%rdx)
+	movq	$0, 48(%rcx,%rdx)
+	movq	$0, 56(%rcx,%rdx)
 	incq	%r9
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$22:
 	cmpq	%r10, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$23
 	addq	$136256, %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$21:
 	leaq	920(%rsp), %rsp
-	movq	$136256, %rsi
-	movq	568(%rsp), %r9
+	movq	$136256, %r11
+	movq	568(%rsp), %rdi
 	movl	612(%rsp), %ecx
-	movq	600(%rsp), %rdi
+	movq	600(%rsp), %r8
 	movq	544(%rsp), %rax
-	movq	552(%rsp), %r8
+	movq	552(%rsp), %rsi
 	movq	576(%rsp), %rdx
 	lfence
-	movq	$0, %r10
-	cmpq	$20480, %r9
+	movq	$0, %r9
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$20
-	movq	$20480, %r9
+	movq	$20480, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$20:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$5
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$6:
 	testl	$1, %ecx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
-	movq	%rdi, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%r8, %r11
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
+	movq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$19
-	movq	%r10, %rbp
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$19:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$18
-	movq	%r10, %rbp
-Lmctiny8192128_384_23_3_handler_avx2__expand_job$18:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbp
 	movq	%r9, %rbx
-	cmpq	$16, %r9
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$19:
+	movq	%r11, %r10
+	cmpq	%r9, %r10
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$18
+	movq	%r9, %r10
+Lmctiny8192128_384_23_3_handler_avx2__expand_job$18:
+	cmpq	$16, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$8
-	cmpq	$32, %r9
+	cmpq	$32, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$12
-	cmpq	$64, %r9
+	cmpq	$64, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$14
-	addq	$-64, %rbx
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
+	addq	$-64, %rbp
+	movq	%r10, %r12
+	addq	%rdi, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$16
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$17:
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbp)
-	vmovdqu	32(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbp)
-	addq	$64, %rbp
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
+	addq	$64, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$16:
-	cmpq	%rbx, %rbp
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$17
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	32(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbx)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$14:
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rdi, %rbx
 	addq	$-32, %rbx
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbp)
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
+	addq	%rdi, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$15:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$12:
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rdi, %rbx
 	addq	$-16, %rbx
-	vmovdqu	(%r12,%rbp), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbp)
-	vmovdqu	(%r12,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbx)
+	addq	%rdi, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$10
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$11:
-	movb	(%r12,%rbx), %bpl
-	movb	%bpl, (%r11,%rbx)
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$10:
-	cmpq	%r9, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$11
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$7:
-	shrq	$5, %rdi
-	addq	%rdx, %rsi
+	shrq	$5, %r8
+	addq	%rdx, %r11
 	shrl	$1, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$5:
 	cmpl	$0, %ecx
@@ -10881,7 +10891,7 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$5:
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %r9
+	movq	$0, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$2:
 	cmpl	$0, %r10d
@@ -10889,525 +10899,64 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__open_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r9, %rdx
-	addq	$32, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	$8, %r10
-	cmpq	$1280, %rdx
+	movq	$0, %rdi
+	movq	%rdx, %rdi
+	addq	$32, %rdi
+	addq	$63, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %rdi
+	movq	$8, %r9
+	cmpq	$1280, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$54
-	movq	$4, %r10
+	movq	$4, %r9
 Lmctiny8192128_384_23_3_handler_avx2__open_job$54:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$53
-	movq	$2, %r10
+	movq	$2, %r9
 Lmctiny8192128_384_23_3_handler_avx2__open_job$53:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$52
-	movq	$1, %r10
+	movq	$1, %r9
 Lmctiny8192128_384_23_3_handler_avx2__open_job$52:
-	movq	%rsi, 672(%rsp)
-	movq	%rcx, 680(%rsp)
-	movq	%r8, 688(%rsp)
+	movq	%rcx, 672(%rsp)
+	movq	%r8, 680(%rsp)
+	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%r9, 704(%rsp)
-	movq	%rdx, 712(%rsp)
+	movq	%rdx, 704(%rsp)
+	movq	%rdi, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$0, %rdi
-	movq	$0, %rdx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$2
 Lmctiny8192128_384_23_3_handler_avx2__open_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__open_job$51
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%rdx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$51:
-	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__open_job$50
-	movq	$0, %r10
-Lmctiny8192128_384_23_3_handler_avx2__open_job$50:
-	cmpq	%r10, %rdx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$2
-	movl	%r11d, 764(%rsp)
-	movq	%rcx, 720(%rsp)
-	movq	%r10, 728(%rsp)
-	movq	%rdi, 736(%rsp)
-	movq	672(%rsp), %rax
-	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r8
-	movq	704(%rsp), %r9
-	movq	712(%rsp), %rcx
-	lfence
-	movq	$0, %r10
-	movq	%rdx, 744(%rsp)
-	movq	%r9, 752(%rsp)
-	movq	$0, 32(%rsp)
-	movq	$0, 40(%rsp)
-	movq	$0, 48(%rsp)
-	movq	$0, 56(%rsp)
-	movq	$0, 64(%rsp)
-	movq	$0, 72(%rsp)
-	movq	$0, 80(%rsp)
-	movq	$0, 88(%rsp)
-	movq	$0, 96(%rsp)
-	movq	$0, 104(%rsp)
-	movq	$0, 112(%rsp)
-	movq	$0, 120(%rsp)
-	movq	$0, 128(%rsp)
-	movq	$0, 136(%rsp)
-	movq	$0, 144(%rsp)
-	movq	$0, 152(%rsp)
-	movq	$0, 160(%rsp)
-	movq	$0, 168(%rsp)
-	movq	$0, 176(%rsp)
-	movq	$0, 184(%rsp)
-	movq	$0, 192(%rsp)
-	movq	$0, 200(%rsp)
-	movq	$0, 208(%rsp)
-	movq	$0, 216(%rsp)
-	movq	$0, 224(%rsp)
-	movq	$0, 232(%rsp)
-	movq	$0, 240(%rsp)
-	movq	$0, 248(%rsp)
-	movq	$0, 256(%rsp)
-	movq	$0, 264(%rsp)
-	movq	$0, 272(%rsp)
-	movq	$0, 280(%rsp)
-	movq	$146464, %r10
-	movq	%rdi, %r11
-	movq	$0, %rbx
-	movq	%rdx, %r13
-	cmpq	$8, %r13
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$46
-	movq	$8, %r13
-Lmctiny8192128_384_23_3_handler_avx2__open_job$49:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$46
-Lmctiny8192128_384_23_3_handler_avx2__open_job$47:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r8, %r12
-	shrq	$5, %r11
-	movq	%r12, %r14
-	cmpq	%r10, %r14
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$48
-	movq	%r10, %r14
-Lmctiny8192128_384_23_3_handler_avx2__open_job$48:
-	movq	%rax, %r12
-	addq	%r14, %r12
-	movq	(%r12), %r14
-	movq	%r14, 32(%rsp,%rbp)
-	movq	8(%r12), %r14
-	movq	%r14, 40(%rsp,%rbp)
-	movq	16(%r12), %r14
-	movq	%r14, 48(%rsp,%rbp)
-	movq	24(%r12), %r12
-	movq	%r12, 56(%rsp,%rbp)
-	incq	%rbx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$46:
-	cmpq	%r13, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$47
-	movq	$3200, %r8
-	movq	$0, 288(%rsp)
-	movq	$0, 296(%rsp)
-	movq	$0, 304(%rsp)
-	movq	$0, 312(%rsp)
-	movq	$0, 320(%rsp)
-	movq	$0, 328(%rsp)
-	movq	$0, 336(%rsp)
-	movq	$0, 344(%rsp)
-	movq	$0, 352(%rsp)
-	movq	$0, 360(%rsp)
-	movq	$0, 368(%rsp)
-	movq	$0, 376(%rsp)
-	movq	$0, 384(%rsp)
-	movq	$0, 392(%rsp)
-	movq	$0, 400(%rsp)
-	movq	$0, 408(%rsp)
-	movq	$0, 416(%rsp)
-	movq	$0, 424(%rsp)
-	movq	$0, 432(%rsp)
-	movq	$0, 440(%rsp)
-	movq	$0, 448(%rsp)
-	movq	$0, 456(%rsp)
-	movq	$0, 464(%rsp)
-	movq	$0, 472(%rsp)
-	movq	$0, 480(%rsp)
-	movq	$0, 488(%rsp)
-	movq	$0, 496(%rsp)
-	movq	$0, 504(%rsp)
-	movq	$0, 512(%rsp)
-	movq	$0, 520(%rsp)
-	movq	$0, 528(%rsp)
-	movq	$0, 536(%rsp)
-	movq	$146464, %r10
-	movq	%rdi, %r11
-	movq	$0, %rbx
-	movq	%rdx, %r13
-	cmpq	$8, %r13
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$42
-	movq	$8, %r13
-Lmctiny8192128_384_23_3_handler_avx2__open_job$45:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$42
-Lmctiny8192128_384_23_3_handler_avx2__open_job$43:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r8, %r12
-	shrq	$5, %r11
-	movq	%r12, %r14
-	cmpq	%r10, %r14
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$44
-	movq	%r10, %r14
-Lmctiny8192128_384_23_3_handler_avx2__open_job$44:
-	movq	%rax, %r12
-	addq	%r14, %r12
-	movq	(%r12), %r14
-	movq	%r14, 288(%rsp,%rbp)
-	movq	8(%r12), %r14
-	movq	%r14, 296(%rsp,%rbp)
-	movq	16(%r12), %r14
-	movq	%r14, 304(%rsp,%rbp)
-	movq	24(%r12), %r12
-	movq	%r12, 312(%rsp,%rbp)
-	incq	%rbx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$42:
-	cmpq	%r13, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$43
-	movq	$0, 544(%rsp)
-	movq	$0, 552(%rsp)
-	movq	$0, 560(%rsp)
-	movq	$0, 568(%rsp)
-	movq	$0, 576(%rsp)
-	movq	$0, 584(%rsp)
-	movq	$0, 592(%rsp)
-	movq	$0, 600(%rsp)
-	movq	$0, 608(%rsp)
-	movq	$0, 616(%rsp)
-	movq	$0, 624(%rsp)
-	movq	$0, 632(%rsp)
-	movq	$0, 640(%rsp)
-	movq	$0, 648(%rsp)
-	movq	$0, 656(%rsp)
-	movq	$0, 664(%rsp)
-	movq	$146480, %r10
-	movq	%rdi, %r11
-	movq	$0, %r8
-	movq	%rdx, %r13
-	cmpq	$8, %r13
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$38
-	movq	$8, %r13
-Lmctiny8192128_384_23_3_handler_avx2__open_job$41:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$38
-Lmctiny8192128_384_23_3_handler_avx2__open_job$39:
-	imulq	$16, %r8, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%rsi, %r12
-	shrq	$5, %r11
-	movq	%r12, %r14
-	cmpq	%r10, %r14
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$40
-	movq	%r10, %r14
-Lmctiny8192128_384_23_3_handler_avx2__open_job$40:
-	movq	%rax, %r12
-	addq	%r14, %r12
-	movq	(%r12), %rbx
-	movq	%rbx, 544(%rsp,%rbp)
-	movq	8(%r12), %rbx
-	movq	%rbx, 552(%rsp,%rbp)
-	incq	%r8
-Lmctiny8192128_384_23_3_handler_avx2__open_job$38:
-	cmpq	%r13, %r8
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$39
-	addq	$16, %rsi
-	movq	$126048, %r11
-	cmpq	$20480, %r9
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$37
-	movq	$20480, %r9
-Lmctiny8192128_384_23_3_handler_avx2__open_job$37:
-	movq	$146496, %r10
-	subq	%r9, %r10
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$23
-Lmctiny8192128_384_23_3_handler_avx2__open_job$24:
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rsi, %r8
-	shrq	$5, %rdi
-	movq	%r8, %rbp
-	cmpq	%r10, %rbp
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$36
-	movq	%r10, %rbp
-Lmctiny8192128_384_23_3_handler_avx2__open_job$36:
-	movq	%rax, %r8
-	addq	%rbp, %r8
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$35
-	movq	%r10, %rbp
-Lmctiny8192128_384_23_3_handler_avx2__open_job$35:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbx
-	movq	%r9, %rbp
-	cmpq	$16, %r9
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$25
-	cmpq	$32, %r9
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$29
-	cmpq	$64, %r9
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$31
-	addq	$-64, %rbp
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$33
-Lmctiny8192128_384_23_3_handler_avx2__open_job$34:
-	vmovdqu	(%r8,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r12,%rbx)
-	vmovdqu	32(%r8,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r12,%rbx)
-	addq	$64, %rbx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$33:
-	cmpq	%rbp, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$34
-	vmovdqu	(%r8,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r12,%rbp)
-	vmovdqu	32(%r8,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%r12,%rbp)
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$26
-Lmctiny8192128_384_23_3_handler_avx2__open_job$31:
-	addq	$-32, %rbp
-	vmovdqu	(%r8,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r12,%rbx)
-	vmovdqu	(%r8,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r12,%rbp)
-Lmctiny8192128_384_23_3_handler_avx2__open_job$32:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$26
-Lmctiny8192128_384_23_3_handler_avx2__open_job$29:
-	addq	$-16, %rbp
-	vmovdqu	(%r8,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r12,%rbx)
-	vmovdqu	(%r8,%rbp), %xmm0
-	vmovdqu	%xmm0, (%r12,%rbp)
-Lmctiny8192128_384_23_3_handler_avx2__open_job$30:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$26
-Lmctiny8192128_384_23_3_handler_avx2__open_job$25:
-	movq	$0, %rbx
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$27
-Lmctiny8192128_384_23_3_handler_avx2__open_job$28:
-	movb	(%r8,%rbx), %bpl
-	movb	%bpl, (%r12,%rbx)
-	incq	%rbx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$27:
-	cmpq	%r9, %rbx
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$28
-Lmctiny8192128_384_23_3_handler_avx2__open_job$26:
-	addq	%rcx, %r11
-	decq	%rdx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$23:
-	cmpq	$0, %rdx
-	jnbe	Lmctiny8192128_384_23_3_handler_avx2__open_job$24
-	movq	744(%rsp), %r10
-	movq	752(%rsp), %r9
-	movq	%rax, %rcx
-	addq	$126016, %rcx
-	leaq	544(%rsp), %rdx
-	leaq	32(%rsp), %rsi
-	leaq	288(%rsp), %rdi
-	leaq	-184(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__open_job$22:
-	leaq	184(%rsp), %rsp
-	movl	%eax, %edi
-	movl	$-1, %ecx
-	call	Lmctiny8192128_384_23_3_handler_avx2__publish$1
-Lmctiny8192128_384_23_3_handler_avx2__open_job$21:
-	movq	$136288, %rsi
-	movq	704(%rsp), %r11
-	movq	736(%rsp), %r8
-	movq	672(%rsp), %rax
-	movq	680(%rsp), %rdx
-	movq	712(%rsp), %r9
-	lfence
-	movq	$0, %rcx
-	movl	$0, %r10d
-	cmpq	$20480, %r11
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$20
-	movq	$20480, %r11
-Lmctiny8192128_384_23_3_handler_avx2__open_job$20:
-	movq	$146496, %rbx
-	subq	%r11, %rbx
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$5
-Lmctiny8192128_384_23_3_handler_avx2__open_job$6:
-	testl	$1, %edi
-	je  	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
-	movq	%r8, %rcx
-	movl	$1, %ebp
-	shll	%cl, %ebp
-	orl 	%ebp, %r10d
-	movq	%r8, %rcx
-	andq	$31, %rcx
-	imulq	$3936, %rcx, %rcx
-	addq	%rdx, %rcx
-	movq	%rcx, %rbp
-	cmpq	%rbx, %rbp
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$19
-	movq	%rbx, %rbp
-Lmctiny8192128_384_23_3_handler_avx2__open_job$19:
-	movq	%rax, %rcx
-	addq	%rbp, %rcx
-	movq	%rsi, %rbp
-	cmpq	%rbx, %rbp
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$18
-	movq	%rbx, %rbp
-Lmctiny8192128_384_23_3_handler_avx2__open_job$18:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbp
-	movq	%r11, %r13
-	cmpq	$16, %r11
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$8
-	cmpq	$32, %r11
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$12
-	cmpq	$64, %r11
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$14
-	addq	$-64, %r13
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$16
-Lmctiny8192128_384_23_3_handler_avx2__open_job$17:
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbp)
-	vmovdqu	32(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%rbp)
-	addq	$64, %rbp
-Lmctiny8192128_384_23_3_handler_avx2__open_job$16:
-	cmpq	%r13, %rbp
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$17
-	vmovdqu	(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r13)
-	vmovdqu	32(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rcx,%r13)
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
-Lmctiny8192128_384_23_3_handler_avx2__open_job$14:
-	addq	$-32, %r13
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%rcx,%rbp)
-	vmovdqu	(%r12,%r13), %ymm0
-	vmovdqu	%ymm0, (%rcx,%r13)
-Lmctiny8192128_384_23_3_handler_avx2__open_job$15:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
-Lmctiny8192128_384_23_3_handler_avx2__open_job$12:
-	addq	$-16, %r13
-	vmovdqu	(%r12,%rbp), %xmm0
-	vmovdqu	%xmm0, (%rcx,%rbp)
-	vmovdqu	(%r12,%r13), %xmm0
-	vmovdqu	%xmm0, (%rcx,%r13)
-Lmctiny8192128_384_23_3_handler_avx2__open_job$13:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
-Lmctiny8192128_384_23_3_handler_avx2__open_job$8:
-	movq	$0, %rbp
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$10
-Lmctiny8192128_384_23_3_handler_avx2__open_job$11:
-	movb	(%r12,%rbp), %r13b
-	movb	%r13b, (%rcx,%rbp)
-	incq	%rbp
-Lmctiny8192128_384_23_3_handler_avx2__open_job$10:
-	cmpq	%r11, %rbp
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$11
-Lmctiny8192128_384_23_3_handler_avx2__open_job$9:
-Lmctiny8192128_384_23_3_handler_avx2__open_job$7:
-	shrq	$5, %r8
-	addq	%r9, %rsi
-	shrl	$1, %edi
-Lmctiny8192128_384_23_3_handler_avx2__open_job$5:
-	cmpl	$0, %edi
-	jnbe	Lmctiny8192128_384_23_3_handler_avx2__open_job$6
-	orl 	%r10d, 760(%rsp)
-	movl	764(%rsp), %r11d
-	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r10
-	lfence
-	movq	$0, %rax
-	movq	$0, %rdi
-	movq	$0, %rdx
-Lmctiny8192128_384_23_3_handler_avx2__open_job$4:
-Lmctiny8192128_384_23_3_handler_avx2__open_job$2:
-	cmpl	$0, %r11d
-	jnbe	Lmctiny8192128_384_23_3_handler_avx2__open_job$3
-	movl	760(%rsp), %ecx
-	ret
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$1:
-	lfence
-	movq	$0, %rdx
-	movq	%r9, %rdx
-	addq	$32, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	$8, %r10
-	cmpq	$1280, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$53
-	movq	$4, %r10
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$53:
-	cmpq	$2560, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$52
-	movq	$2, %r10
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$52:
-	cmpq	$5120, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$51
-	movq	$1, %r10
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$51:
-	movq	%rcx, 544(%rsp)
-	movq	%r8, 552(%rsp)
-	movq	%rsi, 560(%rsp)
-	movq	%rax, 568(%rsp)
-	movq	%r9, 576(%rsp)
-	movq	%rdx, 584(%rsp)
-	movq	$0, %rcx
-	movq	$0, %r8
-	movq	$0, %rdi
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$2
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$3:
-	testl	$1, %r11d
-	je  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$50
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
 	incq	%rdi
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$50:
+Lmctiny8192128_384_23_3_handler_avx2__open_job$51:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$49
-	movq	$0, %r10
-Lmctiny8192128_384_23_3_handler_avx2__seal_job$49:
-	cmpq	%r10, %rdi
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$2
-	movl	%r11d, 776(%rsp)
-	movq	%rcx, 592(%rsp)
-	movq	%r10, 600(%rsp)
-	movq	%rdi, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
-	movq	%r8, 608(%rsp)
-	movl	%esi, 780(%rsp)
-	movq	544(%rsp), %rax
-	movq	560(%rsp), %rsi
-	movq	568(%rsp), %r9
-	movq	576(%rsp), %rdx
-	movq	584(%rsp), %rcx
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__open_job$50
+	movq	$0, %r9
+Lmctiny8192128_384_23_3_handler_avx2__open_job$50:
+	cmpq	%r9, %rdi
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$2
+	movl	%r10d, 764(%rsp)
+	movq	%rcx, 720(%rsp)
+	movq	%r9, 728(%rsp)
+	movq	%r8, 736(%rsp)
+	movq	672(%rsp), %rax
+	movq	688(%rsp), %rsi
+	movq	696(%rsp), %r9
+	movq	704(%rsp), %rcx
+	movq	712(%rsp), %rdx
 	lfence
 	movq	$0, %r10
-	movq	%rax, 616(%rsp)
-	movq	%rdi, 624(%rsp)
-	movq	%rdx, 632(%rsp)
-	movq	%rcx, 640(%rsp)
+	movq	%rdi, 744(%rsp)
+	movq	%rcx, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11443,37 +10992,500 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$49:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdi, %r13
-	cmpq	$8, %r13
+	movq	%rdi, %rbp
+	cmpq	$8, %rbp
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$46
+	movq	$8, %rbp
+Lmctiny8192128_384_23_3_handler_avx2__open_job$49:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$46
+Lmctiny8192128_384_23_3_handler_avx2__open_job$47:
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r9, %r13
+	shrq	$5, %r11
+	cmpq	%r10, %r13
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$48
+	movq	%r10, %r13
+Lmctiny8192128_384_23_3_handler_avx2__open_job$48:
+	movq	(%rax,%r13), %r14
+	movq	%r14, 32(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 40(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 48(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 56(%rsp,%r12)
+	incq	%rbx
+Lmctiny8192128_384_23_3_handler_avx2__open_job$46:
+	cmpq	%rbp, %rbx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$47
+	movq	$3200, %r9
+	movq	$0, 288(%rsp)
+	movq	$0, 296(%rsp)
+	movq	$0, 304(%rsp)
+	movq	$0, 312(%rsp)
+	movq	$0, 320(%rsp)
+	movq	$0, 328(%rsp)
+	movq	$0, 336(%rsp)
+	movq	$0, 344(%rsp)
+	movq	$0, 352(%rsp)
+	movq	$0, 360(%rsp)
+	movq	$0, 368(%rsp)
+	movq	$0, 376(%rsp)
+	movq	$0, 384(%rsp)
+	movq	$0, 392(%rsp)
+	movq	$0, 400(%rsp)
+	movq	$0, 408(%rsp)
+	movq	$0, 416(%rsp)
+	movq	$0, 424(%rsp)
+	movq	$0, 432(%rsp)
+	movq	$0, 440(%rsp)
+	movq	$0, 448(%rsp)
+	movq	$0, 456(%rsp)
+	movq	$0, 464(%rsp)
+	movq	$0, 472(%rsp)
+	movq	$0, 480(%rsp)
+	movq	$0, 488(%rsp)
+	movq	$0, 496(%rsp)
+	movq	$0, 504(%rsp)
+	movq	$0, 512(%rsp)
+	movq	$0, 520(%rsp)
+	movq	$0, 528(%rsp)
+	movq	$0, 536(%rsp)
+	movq	$146464, %r10
+	movq	%r8, %r11
+	movq	$0, %rbx
+	movq	%rdi, %rbp
+	cmpq	$8, %rbp
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$42
+	movq	$8, %rbp
+Lmctiny8192128_384_23_3_handler_avx2__open_job$45:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$42
+Lmctiny8192128_384_23_3_handler_avx2__open_job$43:
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r9, %r13
+	shrq	$5, %r11
+	cmpq	%r10, %r13
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$44
+	movq	%r10, %r13
+Lmctiny8192128_384_23_3_handler_avx2__open_job$44:
+	movq	(%rax,%r13), %r14
+	movq	%r14, 288(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 296(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 304(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 312(%rsp,%r12)
+	incq	%rbx
+Lmctiny8192128_384_23_3_handler_avx2__open_job$42:
+	cmpq	%rbp, %rbx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$43
+	movq	$0, 544(%rsp)
+	movq	$0, 552(%rsp)
+	movq	$0, 560(%rsp)
+	movq	$0, 568(%rsp)
+	movq	$0, 576(%rsp)
+	movq	$0, 584(%rsp)
+	movq	$0, 592(%rsp)
+	movq	$0, 600(%rsp)
+	movq	$0, 608(%rsp)
+	movq	$0, 616(%rsp)
+	movq	$0, 624(%rsp)
+	movq	$0, 632(%rsp)
+	movq	$0, 640(%rsp)
+	movq	$0, 648(%rsp)
+	movq	$0, 656(%rsp)
+	movq	$0, 664(%rsp)
+	movq	$146480, %r9
+	movq	%r8, %r11
+	movq	$0, %r10
+	movq	%rdi, %rbp
+	cmpq	$8, %rbp
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$38
+	movq	$8, %rbp
+Lmctiny8192128_384_23_3_handler_avx2__open_job$41:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$38
+Lmctiny8192128_384_23_3_handler_avx2__open_job$39:
+	imulq	$16, %r10, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%rsi, %r13
+	shrq	$5, %r11
+	cmpq	%r9, %r13
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$40
+	movq	%r9, %r13
+Lmctiny8192128_384_23_3_handler_avx2__open_job$40:
+	movq	(%rax,%r13), %rbx
+	movq	%rbx, 544(%rsp,%r12)
+	movq	8(%rax,%r13), %rbx
+	movq	%rbx, 552(%rsp,%r12)
+	incq	%r10
+Lmctiny8192128_384_23_3_handler_avx2__open_job$38:
+	cmpq	%rbp, %r10
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$39
+	addq	$16, %rsi
+	movq	$126048, %r11
+	cmpq	$20480, %rcx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$37
+	movq	$20480, %rcx
+Lmctiny8192128_384_23_3_handler_avx2__open_job$37:
+	movq	$146496, %r9
+	subq	%rcx, %r9
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$23
+Lmctiny8192128_384_23_3_handler_avx2__open_job$24:
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
+	shrq	$5, %r8
+	cmpq	%r9, %r10
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$36
+	movq	%r9, %r10
+Lmctiny8192128_384_23_3_handler_avx2__open_job$36:
+	movq	%r11, %rbx
+	cmpq	%r9, %rbx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$35
+	movq	%r9, %rbx
+Lmctiny8192128_384_23_3_handler_avx2__open_job$35:
+	cmpq	$16, %rcx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$25
+	cmpq	$32, %rcx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$29
+	cmpq	$64, %rcx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$31
+	movq	%rbx, %rbp
+	addq	%rcx, %rbp
+	addq	$-64, %rbp
+	movq	%r10, %r12
+	addq	%rcx, %r12
+	addq	$-64, %r12
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$33
+Lmctiny8192128_384_23_3_handler_avx2__open_job$34:
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
+	addq	$64, %rbx
+Lmctiny8192128_384_23_3_handler_avx2__open_job$33:
+	cmpq	%rbp, %rbx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$34
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$26
+Lmctiny8192128_384_23_3_handler_avx2__open_job$31:
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rcx, %rbx
+	addq	$-32, %rbx
+	addq	%rcx, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+Lmctiny8192128_384_23_3_handler_avx2__open_job$32:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$26
+Lmctiny8192128_384_23_3_handler_avx2__open_job$29:
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rcx, %rbx
+	addq	$-16, %rbx
+	addq	%rcx, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+Lmctiny8192128_384_23_3_handler_avx2__open_job$30:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$26
+Lmctiny8192128_384_23_3_handler_avx2__open_job$25:
+	movq	%rbx, %rbp
+	addq	%rcx, %rbp
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$27
+Lmctiny8192128_384_23_3_handler_avx2__open_job$28:
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
+	incq	%rbx
+Lmctiny8192128_384_23_3_handler_avx2__open_job$27:
+	cmpq	%rbp, %rbx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$28
+Lmctiny8192128_384_23_3_handler_avx2__open_job$26:
+	addq	%rdx, %r11
+	decq	%rdi
+Lmctiny8192128_384_23_3_handler_avx2__open_job$23:
+	cmpq	$0, %rdi
+	jnbe	Lmctiny8192128_384_23_3_handler_avx2__open_job$24
+	movq	744(%rsp), %r10
+	movq	752(%rsp), %r11
+	movq	%rax, %rcx
+	addq	$126016, %rcx
+	leaq	544(%rsp), %rax
+	leaq	32(%rsp), %rdx
+	leaq	288(%rsp), %rdi
+	leaq	-184(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__open_job$22:
+	leaq	184(%rsp), %rsp
+	movl	$-1, %ecx
+	call	Lmctiny8192128_384_23_3_handler_avx2__publish$1
+Lmctiny8192128_384_23_3_handler_avx2__open_job$21:
+	movq	$136288, %rsi
+	movq	704(%rsp), %r11
+	movq	736(%rsp), %r8
+	movq	672(%rsp), %rax
+	movq	680(%rsp), %r9
+	movq	712(%rsp), %rdx
+	lfence
+	movq	$0, %rcx
+	movl	$0, %r10d
+	cmpq	$20480, %r11
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$20
+	movq	$20480, %r11
+Lmctiny8192128_384_23_3_handler_avx2__open_job$20:
+	movq	$146496, %rbx
+	subq	%r11, %rbx
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$5
+Lmctiny8192128_384_23_3_handler_avx2__open_job$6:
+	testl	$1, %edi
+	je  	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
+	movq	%r8, %rcx
+	movl	$1, %ebp
+	shll	%cl, %ebp
+	orl 	%ebp, %r10d
+	movq	%r8, %rcx
+	andq	$31, %rcx
+	imulq	$3936, %rcx, %rcx
+	addq	%r9, %rcx
+	movq	%rcx, %rbp
+	cmpq	%rbx, %rbp
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$19
+	movq	%rbx, %rbp
+Lmctiny8192128_384_23_3_handler_avx2__open_job$19:
+	movq	%rsi, %rcx
+	cmpq	%rbx, %rcx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$18
+	movq	%rbx, %rcx
+Lmctiny8192128_384_23_3_handler_avx2__open_job$18:
+	cmpq	$16, %r11
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$8
+	cmpq	$32, %r11
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$12
+	cmpq	$64, %r11
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$14
+	movq	%rbp, %r12
+	addq	%r11, %r12
+	addq	$-64, %r12
+	movq	%rcx, %r13
+	addq	%r11, %r13
+	addq	$-64, %r13
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$16
+Lmctiny8192128_384_23_3_handler_avx2__open_job$17:
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
+	addq	$64, %rcx
+	addq	$64, %rbp
+Lmctiny8192128_384_23_3_handler_avx2__open_job$16:
+	cmpq	%r12, %rbp
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$17
+	vmovdqu	(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, (%rax,%r12)
+	vmovdqu	32(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%r12)
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
+Lmctiny8192128_384_23_3_handler_avx2__open_job$14:
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	addq	%r11, %rbp
+	addq	$-32, %rbp
+	addq	%r11, %rcx
+	addq	$-32, %rcx
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+Lmctiny8192128_384_23_3_handler_avx2__open_job$15:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
+Lmctiny8192128_384_23_3_handler_avx2__open_job$12:
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
+	addq	%r11, %rbp
+	addq	$-16, %rbp
+	addq	%r11, %rcx
+	addq	$-16, %rcx
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
+Lmctiny8192128_384_23_3_handler_avx2__open_job$13:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
+Lmctiny8192128_384_23_3_handler_avx2__open_job$8:
+	movq	%rbp, %r12
+	addq	%r11, %r12
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$10
+Lmctiny8192128_384_23_3_handler_avx2__open_job$11:
+	movb	(%rax,%rcx), %r13b
+	movb	%r13b, (%rax,%rbp)
+	incq	%rcx
+	incq	%rbp
+Lmctiny8192128_384_23_3_handler_avx2__open_job$10:
+	cmpq	%r12, %rbp
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$11
+Lmctiny8192128_384_23_3_handler_avx2__open_job$9:
+Lmctiny8192128_384_23_3_handler_avx2__open_job$7:
+	shrq	$5, %r8
+	addq	%rdx, %rsi
+	shrl	$1, %edi
+Lmctiny8192128_384_23_3_handler_avx2__open_job$5:
+	cmpl	$0, %edi
+	jnbe	Lmctiny8192128_384_23_3_handler_avx2__open_job$6
+	orl 	%r10d, 760(%rsp)
+	movl	764(%rsp), %r10d
+	movq	720(%rsp), %rcx
+	movq	728(%rsp), %r9
+	lfence
+	movq	$0, %rax
+	movq	$0, %r8
+	movq	$0, %rdi
+Lmctiny8192128_384_23_3_handler_avx2__open_job$4:
+Lmctiny8192128_384_23_3_handler_avx2__open_job$2:
+	cmpl	$0, %r10d
+	jnbe	Lmctiny8192128_384_23_3_handler_avx2__open_job$3
+	movl	760(%rsp), %ecx
+	ret
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$1:
+	lfence
+	movq	$0, %rdi
+	movq	%rdx, %rdi
+	addq	$32, %rdi
+	addq	$63, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %rdi
+	movq	$8, %r9
+	cmpq	$1280, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$53
+	movq	$4, %r9
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$53:
+	cmpq	$2560, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$52
+	movq	$2, %r9
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$52:
+	cmpq	$5120, %rdi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$51
+	movq	$1, %r9
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$51:
+	movq	%rcx, 672(%rsp)
+	movq	%r8, 680(%rsp)
+	movq	%rsi, 688(%rsp)
+	movq	%rax, 696(%rsp)
+	movq	%rdx, 704(%rsp)
+	movq	%rdi, 712(%rsp)
+	movq	$0, %rcx
+	movq	$0, %r8
+	movq	$0, %rdi
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$2
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$3:
+	testl	$1, %r10d
+	je  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$50
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rdi
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$50:
+	incq	%rcx
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$49
+	movq	$0, %r9
+Lmctiny8192128_384_23_3_handler_avx2__seal_job$49:
+	cmpq	%r9, %rdi
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$2
+	movl	%r10d, 776(%rsp)
+	movq	%rcx, 720(%rsp)
+	movq	%r9, 728(%rsp)
+	movq	%rdi, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
+	movq	%r8, 736(%rsp)
+	movl	%esi, 780(%rsp)
+	movq	672(%rsp), %rax
+	movq	688(%rsp), %rsi
+	movq	696(%rsp), %r9
+	movq	704(%rsp), %rcx
+	movq	712(%rsp), %rdx
+	lfence
+	movq	$0, %r10
+	movq	%rax, 744(%rsp)
+	movq	%rdi, 752(%rsp)
+	movq	%rcx, 760(%rsp)
+	movq	%rdx, 768(%rsp)
+	movq	$0, 32(%rsp)
+	movq	$0, 40(%rsp)
+	movq	$0, 48(%rsp)
+	movq	$0, 56(%rsp)
+	movq	$0, 64(%rsp)
+	movq	$0, 72(%rsp)
+	movq	$0, 80(%rsp)
+	movq	$0, 88(%rsp)
+	movq	$0, 96(%rsp)
+	movq	$0, 104(%rsp)
+	movq	$0, 112(%rsp)
+	movq	$0, 120(%rsp)
+	movq	$0, 128(%rsp)
+	movq	$0, 136(%rsp)
+	movq	$0, 144(%rsp)
+	movq	$0, 152(%rsp)
+	movq	$0, 160(%rsp)
+	movq	$0, 168(%rsp)
+	movq	$0, 176(%rsp)
+	movq	$0, 184(%rsp)
+	movq	$0, 192(%rsp)
+	movq	$0, 200(%rsp)
+	movq	$0, 208(%rsp)
+	movq	$0, 216(%rsp)
+	movq	$0, 224(%rsp)
+	movq	$0, 232(%rsp)
+	movq	$0, 240(%rsp)
+	movq	$0, 248(%rsp)
+	movq	$0, 256(%rsp)
+	movq	$0, 264(%rsp)
+	movq	$0, 272(%rsp)
+	movq	$0, 280(%rsp)
+	movq	$146464, %r10
+	movq	%r8, %r11
+	movq	$0, %rbx
+	movq	%rdi, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$45
-	movq	$8, %r13
+	movq	$8, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$48:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$45
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$46:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
-	movq	%r12, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$47
-	movq	%r10, %r14
+	movq	%r10, %r13
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$47:
-	movq	%rax, %r12
-	addq	%r14, %r12
-	movq	(%r12), %r14
-	movq	%r14, 32(%rsp,%rbp)
-	movq	8(%r12), %r14
-	movq	%r14, 40(%rsp,%rbp)
-	movq	16(%r12), %r14
-	movq	%r14, 48(%rsp,%rbp)
-	movq	24(%r12), %r12
-	movq	%r12, 56(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 32(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 40(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 48(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 56(%rsp,%r12)
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$45:
-	cmpq	%r13, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$46
 	movq	$3200, %r9
 	movq	$0, 288(%rsp)
@@ -11511,46 +11523,42 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$45:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rdi, %r13
-	cmpq	$8, %r13
+	movq	%rdi, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$41
-	movq	$8, %r13
+	movq	$8, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$44:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$41
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$42:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r9, %r13
 	shrq	$5, %r11
-	movq	%r12, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$43
-	movq	%r10, %r14
+	movq	%r10, %r13
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$43:
-	movq	%rax, %r12
-	addq	%r14, %r12
-	movq	(%r12), %r14
-	movq	%r14, 288(%rsp,%rbp)
-	movq	8(%r12), %r14
-	movq	%r14, 296(%rsp,%rbp)
-	movq	16(%r12), %r14
-	movq	%r14, 304(%rsp,%rbp)
-	movq	24(%r12), %r12
-	movq	%r12, 312(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 288(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 296(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 304(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$41:
-	cmpq	%r13, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$42
 	movq	$126048, %r11
-	movq	%rdx, %r9
-	cmpq	$20480, %r9
+	cmpq	$20480, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$40
-	movq	$20480, %r9
+	movq	$20480, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$40:
-	movq	$146496, %rdx
-	subq	%r9, %rdx
+	movq	$146496, %r9
+	subq	%rcx, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$26
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$27:
 	movq	%r8, %r10
@@ -11558,109 +11566,116 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$27:
 	imulq	$3936, %r10, %r10
 	addq	%rsi, %r10
 	shrq	$5, %r8
-	movq	%r10, %rbp
-	cmpq	%rdx, %rbp
+	cmpq	%r9, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$39
-	movq	%rdx, %rbp
+	movq	%r9, %r10
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$39:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%r11, %rbp
-	cmpq	%rdx, %rbp
+	movq	%r11, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$38
-	movq	%rdx, %rbp
+	movq	%r9, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$38:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbx
-	movq	%r9, %rbp
-	cmpq	$16, %r9
+	cmpq	$16, %rcx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$28
-	cmpq	$32, %r9
+	cmpq	$32, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$32
-	cmpq	$64, %r9
+	cmpq	$64, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$34
+	movq	%rbx, %rbp
+	addq	%rcx, %rbp
 	addq	$-64, %rbp
+	movq	%r10, %r12
+	addq	%rcx, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$36
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$37:
-	vmovdqu	(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r12,%rbx)
-	vmovdqu	32(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r12,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$36:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$37
-	vmovdqu	(%r10,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r12,%rbp)
-	vmovdqu	32(%r10,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%r12,%rbp)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$29
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$34:
-	addq	$-32, %rbp
-	vmovdqu	(%r10,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r12,%rbx)
-	vmovdqu	(%r10,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r12,%rbp)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rcx, %rbx
+	addq	$-32, %rbx
+	addq	%rcx, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$35:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$29
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$32:
-	addq	$-16, %rbp
-	vmovdqu	(%r10,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r12,%rbx)
-	vmovdqu	(%r10,%rbp), %xmm0
-	vmovdqu	%xmm0, (%r12,%rbp)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rcx, %rbx
+	addq	$-16, %rbx
+	addq	%rcx, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$33:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$29
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$28:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%rcx, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$30
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$31:
-	movb	(%r10,%rbx), %bpl
-	movb	%bpl, (%r12,%rbx)
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$30:
-	cmpq	%r9, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$31
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$29:
-	addq	%rcx, %r11
+	addq	%rdx, %r11
 	decq	%rdi
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$26:
 	cmpq	$0, %rdi
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__seal_job$27
+	movq	$0, 544(%rsp)
+	movq	$0, 552(%rsp)
+	movq	$0, 560(%rsp)
+	movq	$0, 568(%rsp)
+	movq	$0, 576(%rsp)
+	movq	$0, 584(%rsp)
+	movq	$0, 592(%rsp)
+	movq	$0, 600(%rsp)
+	movq	$0, 608(%rsp)
+	movq	$0, 616(%rsp)
+	movq	$0, 624(%rsp)
+	movq	$0, 632(%rsp)
+	movq	$0, 640(%rsp)
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	$0, 672(%rsp)
-	movq	$0, 680(%rsp)
-	movq	$0, 688(%rsp)
-	movq	$0, 696(%rsp)
-	movq	$0, 704(%rsp)
-	movq	$0, 712(%rsp)
-	movq	$0, 720(%rsp)
-	movq	$0, 728(%rsp)
-	movq	$0, 736(%rsp)
-	movq	$0, 744(%rsp)
-	movq	$0, 752(%rsp)
-	movq	$0, 760(%rsp)
-	movq	$0, 768(%rsp)
-	movq	624(%rsp), %r10
-	movq	632(%rsp), %r9
+	movq	752(%rsp), %r10
+	movq	760(%rsp), %r11
 	movq	%rax, %rcx
 	addq	$126016, %rcx
-	leaq	648(%rsp), %rdx
-	leaq	32(%rsp), %rsi
+	leaq	544(%rsp), %rax
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$25:
 	leaq	56(%rsp), %rsp
-	movq	616(%rsp), %rax
-	movq	624(%rsp), %rcx
-	movq	640(%rsp), %rdx
+	movq	744(%rsp), %rax
+	movq	752(%rsp), %rcx
+	movq	768(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
-	movq	$136272, %rsi
+	movq	$136272, %r11
 	movq	$146480, %r9
 	movq	$0, %r8
 	movq	%rcx, %r10
@@ -11671,162 +11686,169 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$24:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$21
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$22:
 	imulq	$16, %r8, %rcx
-	movq	%rsi, %rdi
-	cmpq	%r9, %rdi
+	movq	%r11, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$23
-	movq	%r9, %rdi
+	movq	%r9, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$23:
-	movq	%rax, %r11
-	addq	%rdi, %r11
-	movq	648(%rsp,%rcx), %rdi
-	movq	%rdi, (%r11)
-	movq	656(%rsp,%rcx), %rdi
-	movq	%rdi, 8(%r11)
-	addq	%rdx, %rsi
+	movq	544(%rsp,%rcx), %rdi
+	movq	%rdi, (%rax,%rsi)
+	movq	552(%rsp,%rcx), %rdi
+	movq	%rdi, 8(%rax,%rsi)
+	addq	%rdx, %r11
 	incq	%r8
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$21:
 	cmpq	%r10, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$22
-	movq	$136272, %r11
-	movq	576(%rsp), %r9
-	addq	$16, %r9
-	movl	780(%rsp), %edi
-	movq	608(%rsp), %r8
-	movq	544(%rsp), %rax
-	movq	552(%rsp), %rdx
-	movq	584(%rsp), %rcx
+	movq	$136272, %rsi
+	movq	704(%rsp), %r11
+	addq	$16, %r11
+	movl	780(%rsp), %ecx
+	movq	736(%rsp), %r8
+	movq	672(%rsp), %rax
+	movq	680(%rsp), %r9
+	movq	712(%rsp), %rdx
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %r9
+	movq	$0, %rdi
+	movq	%r11, %rdi
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$20
-	movq	$20480, %r9
+	movq	$20480, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$20:
 	movq	$146496, %r10
-	subq	%r9, %r10
+	subq	%rdi, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$5
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$6:
-	testl	$1, %edi
+	testl	$1, %ecx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
-	movq	%r8, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%rdx, %rsi
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	movq	%r8, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%r9, %r11
+	movq	%r11, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$19
-	movq	%r10, %rbp
+	movq	%r10, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$19:
-	movq	%rax, %rsi
-	addq	%rbp, %rsi
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%rsi, %r11
+	cmpq	%r10, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$18
-	movq	%r10, %rbp
+	movq	%r10, %r11
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$18:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbx
-	movq	%r9, %rbp
-	cmpq	$16, %r9
+	cmpq	$16, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$8
-	cmpq	$32, %r9
+	cmpq	$32, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$12
-	cmpq	$64, %r9
+	cmpq	$64, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$14
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
 	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%rdi, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$16
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$17:
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%rsi,%rbx)
-	vmovdqu	32(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%rsi,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$17
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%rsi,%rbp)
-	vmovdqu	32(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%rsi,%rbp)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$14:
-	addq	$-32, %rbp
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%rsi,%rbx)
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%rsi,%rbp)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rdi, %rbx
+	addq	$-32, %rbx
+	addq	%rdi, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$15:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$12:
-	addq	$-16, %rbp
-	vmovdqu	(%r12,%rbx), %xmm0
-	vmovdqu	%xmm0, (%rsi,%rbx)
-	vmovdqu	(%r12,%rbp), %xmm0
-	vmovdqu	%xmm0, (%rsi,%rbp)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rdi, %rbx
+	addq	$-16, %rbx
+	addq	%rdi, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$10
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$11:
-	movb	(%r12,%rbx), %bpl
-	movb	%bpl, (%rsi,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$10:
-	cmpq	%r9, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$11
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$7:
 	shrq	$5, %r8
-	addq	%rcx, %r11
-	shrl	$1, %edi
+	addq	%rdx, %rsi
+	shrl	$1, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$5:
-	cmpl	$0, %edi
+	cmpl	$0, %ecx
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__seal_job$6
-	movl	776(%rsp), %r11d
-	movq	592(%rsp), %rcx
-	movq	600(%rsp), %r10
+	movl	776(%rsp), %r10d
+	movq	720(%rsp), %rcx
+	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
 	movq	$0, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__seal_job$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	$1280, %rdx
-	movq	$4, %r10
+	movq	$0, %rcx
+	movq	$1280, %rcx
+	movq	$4, %r9
 	movq	%rax, 8(%rsp)
-	movq	%rcx, 16(%rsp)
+	movq	%r8, 16(%rsp)
 	movq	%rsi, 24(%rsp)
-	movq	%r9, 32(%rsp)
-	movq	%rdx, 40(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%rcx, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
 	movq	$0, %rdi
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$2
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$44
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
 	incq	%rdi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$44:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$43
-	movq	$0, %r10
+	movq	$0, %r9
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$43:
-	cmpq	%r10, %rdi
+	cmpq	%r9, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$2
-	movl	%r11d, 232(%rsp)
+	movl	%r10d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r10, 56(%rsp)
+	movq	%r9, 56(%rsp)
 	movq	%rdi, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
@@ -11834,92 +11856,99 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$43:
 	movq	%r8, 64(%rsp)
 	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
-	movq	24(%rsp), %rdx
-	movq	32(%rsp), %r9
+	movq	24(%rsp), %rsi
+	movq	32(%rsp), %rdx
 	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r9
 	movq	%rax, 72(%rsp)
 	movq	%rdi, 80(%rsp)
-	movq	%r9, 88(%rsp)
+	movq	%rdx, 88(%rsp)
 	movq	%rcx, 96(%rsp)
 	movq	$126016, %r11
-	cmpq	$20480, %r9
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$42
-	movq	$20480, %r9
+	movq	$20480, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$42:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$28
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$29:
-	movq	%r8, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%rdx, %rsi
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
 	shrq	$5, %r8
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	cmpq	%r9, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$41
-	movq	%r10, %rbp
+	movq	%r9, %r10
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$41:
-	movq	%rax, %rsi
-	addq	%rbp, %rsi
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%r11, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$40
-	movq	%r10, %rbp
+	movq	%r9, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$40:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbx
-	movq	%r9, %rbp
-	cmpq	$16, %r9
+	cmpq	$16, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$30
-	cmpq	$32, %r9
+	cmpq	$32, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$34
-	cmpq	$64, %r9
+	cmpq	$64, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$36
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	addq	$-64, %rbp
+	movq	%r10, %r12
+	addq	%rdx, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$38
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$39:
-	vmovdqu	(%rsi,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r12,%rbx)
-	vmovdqu	32(%rsi,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r12,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$38:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$39
-	vmovdqu	(%rsi,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r12,%rbp)
-	vmovdqu	32(%rsi,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%r12,%rbp)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$31
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$36:
-	addq	$-32, %rbp
-	vmovdqu	(%rsi,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r12,%rbx)
-	vmovdqu	(%rsi,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r12,%rbp)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rdx, %rbx
+	addq	$-32, %rbx
+	addq	%rdx, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$37:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$31
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$34:
-	addq	$-16, %rbp
-	vmovdqu	(%rsi,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r12,%rbx)
-	vmovdqu	(%rsi,%rbp), %xmm0
-	vmovdqu	%xmm0, (%r12,%rbp)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rdx, %rbx
+	addq	$-16, %rbx
+	addq	%rdx, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$35:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$31
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$30:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$32
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$33:
-	movb	(%rsi,%rbx), %bpl
-	movb	%bpl, (%r12,%rbx)
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$32:
-	cmpq	%r9, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$33
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$31:
 	addq	%rcx, %r11
@@ -11952,10 +11981,9 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$28:
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$27
 	movq	$4, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$27:
-	movq	%rcx, %r9
-	cmpq	$1279, %r9
+	cmpq	$1279, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$26
-	movq	$1279, %r9
+	movq	$1279, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$26:
 	leaq	104(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
@@ -11967,7 +11995,7 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$25:
 	movq	96(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
-	movq	$136256, %r11
+	movq	$136256, %rsi
 	movq	$146464, %r9
 	movq	$0, %r8
 	movq	%rcx, %r10
@@ -11978,112 +12006,118 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$24:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$21
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$22:
 	imulq	$32, %r8, %rcx
-	movq	%r11, %rdi
+	movq	%rsi, %rdi
 	cmpq	%r9, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$23
 	movq	%r9, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$23:
-	movq	%rax, %rsi
-	addq	%rdi, %rsi
-	movq	104(%rsp,%rcx), %rdi
-	movq	%rdi, (%rsi)
-	movq	112(%rsp,%rcx), %rdi
-	movq	%rdi, 8(%rsi)
-	movq	120(%rsp,%rcx), %rdi
-	movq	%rdi, 16(%rsi)
-	movq	128(%rsp,%rcx), %rdi
-	movq	%rdi, 24(%rsi)
-	addq	%rdx, %r11
+	movq	104(%rsp,%rcx), %r11
+	movq	%r11, (%rax,%rdi)
+	movq	112(%rsp,%rcx), %r11
+	movq	%r11, 8(%rax,%rdi)
+	movq	120(%rsp,%rcx), %r11
+	movq	%r11, 16(%rax,%rdi)
+	movq	128(%rsp,%rcx), %r11
+	movq	%r11, 24(%rax,%rdi)
+	addq	%rdx, %rsi
 	incq	%r8
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$21:
 	cmpq	%r10, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$22
 	movq	$136256, %r11
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	236(%rsp), %edi
 	movq	64(%rsp), %r8
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rsi
 	movq	40(%rsp), %rcx
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %r9
+	movq	$0, %r9
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$20
-	movq	$20480, %r9
+	movq	$20480, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$20:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$5
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
-	movq	%r8, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%rdx, %rsi
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
+	movq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$19
-	movq	%r10, %rbp
+	movq	%r9, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$19:
-	movq	%rax, %rsi
-	addq	%rbp, %rsi
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%r11, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$18
-	movq	%r10, %rbp
+	movq	%r9, %r10
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$18:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbx
-	movq	%r9, %rbp
-	cmpq	$16, %r9
+	cmpq	$16, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$8
-	cmpq	$32, %r9
+	cmpq	$32, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$12
-	cmpq	$64, %r9
+	cmpq	$64, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$14
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	addq	$-64, %rbp
+	movq	%r10, %r12
+	addq	%rdx, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$16
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$17:
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%rsi,%rbx)
-	vmovdqu	32(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%rsi,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$17
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%rsi,%rbp)
-	vmovdqu	32(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%rsi,%rbp)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$14:
-	addq	$-32, %rbp
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%rsi,%rbx)
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%rsi,%rbp)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rdx, %rbx
+	addq	$-32, %rbx
+	addq	%rdx, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$15:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$12:
-	addq	$-16, %rbp
-	vmovdqu	(%r12,%rbx), %xmm0
-	vmovdqu	%xmm0, (%rsi,%rbx)
-	vmovdqu	(%r12,%rbp), %xmm0
-	vmovdqu	%xmm0, (%rsi,%rbp)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rdx, %rbx
+	addq	$-16, %rbx
+	addq	%rdx, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$8:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$10
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$11:
-	movb	(%r12,%rbx), %bpl
-	movb	%bpl, (%rsi,%rbx)
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$10:
-	cmpq	%r9, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$11
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$7:
@@ -12093,50 +12127,46 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$7:
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__hash_job$6
-	movl	232(%rsp), %r11d
+	movl	232(%rsp), %r10d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r10
+	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
 	movq	$0, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__hash_job$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1:
 	lfence
 	movq	$0, %rdi
 	movq	$146494, %r9
-	movq	%rdx, %rdi
-	cmpq	%r9, %rdi
+	movq	%r8, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$7
-	movq	%r9, %rdi
+	movq	%r9, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$7:
-	movq	%rax, %r8
-	addq	%rdi, %r8
-	movzbq	(%r8), %r11
-	movzbq	1(%r8), %rdx
+	movzbq	(%rax,%rdx), %r9
+	movzbq	1(%rax,%rdx), %rdx
 	movq	$255, %r8
-	movq	$146494, %r9
-	movl	%ecx, %r10d
+	movq	$146494, %r10
+	movl	%ecx, %r11d
 	movl	$0, %edi
 	movl	$1, %ebp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$3
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$4:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$5
-	movq	%rsi, %r14
-	cmpq	%r9, %r14
+	movq	%rsi, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$6
-	movq	%r9, %r14
+	movq	%r10, %r13
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$6:
-	movq	%rax, %r12
-	addq	%r14, %r12
-	movzwq	(%r12), %rbx
+	movzwq	(%rax,%r13), %rbx
 	andq	%r8, %rbx
-	subq	%r11, %rbx
+	subq	%r9, %rbx
 	movl	%edi, %r12d
 	orl 	%ebp, %r12d
 	cmpq	%rdx, %rbx
@@ -12144,9 +12174,9 @@ Lmctiny8192128_384_23_3_handler_avx2__match_lanes$6:
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$5:
 	addq	$3936, %rsi
 	shll	$1, %ebp
-	shrl	$1, %r10d
+	shrl	$1, %r11d
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$3:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$4
 	call	Lmctiny8192128_384_23_3_handler_avx2__publish$1
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$2:
@@ -12154,24 +12184,22 @@ Lmctiny8192128_384_23_3_handler_avx2__match_lanes$2:
 Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r9
-	movl	%ecx, %r10d
+	movq	$146494, %r10
+	movl	%ecx, %r11d
 	movl	$0, %edi
 	movl	$1, %r8d
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$3
 Lmctiny8192128_384_23_3_handler_avx2__test_lanes$4:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$5
-	movq	%r12, %rbp
-	cmpq	%r9, %rbp
+	movq	%r12, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$6
-	movq	%r9, %rbp
+	movq	%r10, %r13
 Lmctiny8192128_384_23_3_handler_avx2__test_lanes$6:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	movzwq	(%rbx), %rbx
+	movzwq	(%rax,%r13), %rbx
 	andq	%rdx, %rbx
-	subq	%r11, %rbx
+	subq	%r9, %rbx
 	movl	%edi, %ebp
 	orl 	%r8d, %ebp
 	cmpq	%rsi, %rbx
@@ -12179,22 +12207,22 @@ Lmctiny8192128_384_23_3_handler_avx2__test_lanes$6:
 Lmctiny8192128_384_23_3_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
 	shll	$1, %r8d
-	shrl	$1, %r10d
+	shrl	$1, %r11d
 Lmctiny8192128_384_23_3_handler_avx2__test_lanes$3:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$4
 	call	Lmctiny8192128_384_23_3_handler_avx2__publish$1
 Lmctiny8192128_384_23_3_handler_avx2__test_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1:
 	lfence
-	movq	$0, %rdx
-	cmpq	$20480, %r9
+	movq	$0, %rsi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$14
-	movq	$20480, %r9
+	movq	$20480, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$14:
-	movq	$146496, %rdx
-	subq	%r9, %rdx
+	movq	$146496, %r9
+	subq	%rdx, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
 	movl	$1, %esi
@@ -12202,56 +12230,59 @@ Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$14:
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$5
-	movq	%r8, %rbp
-	cmpq	%rdx, %rbp
+	movq	%r8, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$13
-	movq	%rdx, %rbp
+	movq	%r9, %r10
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$13:
-	movq	%rax, %r10
-	addq	%rbp, %r10
 	movq	%rbx, %rbp
-	cmpq	%rdx, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$12
-	movq	%rdx, %rbp
+	movq	%r9, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$12:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbp
-	movq	$0, %r13
-	cmpq	$8, %r9
-	jnb 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$6
+	movq	$0, %r12
+	cmpq	$8, %rdx
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$6
+	movq	%r10, %r14
+	addq	%rdx, %r14
+	addq	$-8, %r14
+	movq	%rbp, %r13
+	addq	%rdx, %r13
+	addq	$-8, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$10
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$11:
-	movzbq	(%r10,%r13), %r14
-	movzbq	(%r12,%r13), %r15
-	xorq	%r15, %r14
-	orq 	%r14, %rbp
-	incq	%r13
+	movq	(%rax,%r10), %r15
+	xorq	(%rax,%rbp), %r15
+	orq 	%r15, %r12
+	addq	$8, %r10
+	addq	$8, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$10:
-	cmpq	%r9, %r13
+	cmpq	%r14, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$11
+	movq	(%rax,%r14), %r10
+	xorq	(%rax,%r13), %r10
+	orq 	%r10, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$7
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$6:
-	movq	%r9, %r14
-	addq	$-8, %r14
+	movq	%r10, %r13
+	addq	%rdx, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$8
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$9:
-	movq	(%r10,%r13), %r15
-	xorq	(%r12,%r13), %r15
-	orq 	%r15, %rbp
-	addq	$8, %r13
+	movzbq	(%rax,%r10), %r14
+	movzbq	(%rax,%rbp), %r15
+	xorq	%r15, %r14
+	orq 	%r14, %r12
+	incq	%r10
+	incq	%rbp
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$8:
-	cmpq	%r14, %r13
+	cmpq	%r13, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$9
-	movq	(%r10,%r14), %r10
-	xorq	(%r12,%r14), %r10
-	orq 	%r10, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$7:
 	movq	$1, %r10
-	movl	%edi, %r12d
-	orl 	%esi, %r12d
-	cmpq	%r10, %rbp
-	cmovb	%r12d, %edi
+	movl	%edi, %ebp
+	orl 	%esi, %ebp
+	cmpq	%r10, %r12
+	cmovb	%ebp, %edi
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$5:
 	addq	$3936, %r8
 	addq	$3936, %rbx
@@ -12269,34 +12300,30 @@ Lmctiny8192128_384_23_3_handler_avx2__publish$1:
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$146480, %rdx
+	movq	$146480, %rcx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$4
-	movq	%rsi, %rcx
-	cmpq	%rdx, %rcx
+	movq	%r8, %rsi
+	cmpq	%rcx, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$6
-	movq	%rdx, %rcx
+	movq	%rcx, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$6:
-	movq	%rax, %r11
-	addq	%rcx, %r11
-	movq	%r8, %rcx
-	cmpq	%rdx, %rcx
+	movq	%r10, %rdx
+	cmpq	%rcx, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$5
-	movq	%rdx, %rcx
+	movq	%rcx, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$5:
-	movq	%rax, %r10
-	addq	%rcx, %r10
-	movq	(%r10), %rcx
-	xorq	(%r11), %rcx
-	movq	8(%r10), %r9
-	xorq	8(%r11), %r9
-	movq	%rcx, (%r11)
-	movq	%r9, 8(%r11)
+	movq	(%rax,%rdx), %r9
+	xorq	(%rax,%rsi), %r9
+	movq	8(%rax,%rdx), %rdx
+	xorq	8(%rax,%rsi), %rdx
+	movq	%r9, (%rax,%rsi)
+	movq	%rdx, 8(%rax,%rsi)
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$4:
-	addq	$3936, %rsi
 	addq	$3936, %r8
+	addq	$3936, %r10
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$2:
 	cmpl	$0, %edi
@@ -12304,119 +12331,124 @@ Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$146495, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$3:
-	testl	$1, %r10d
+	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$4
-	movq	%rsi, %rdi
-	cmpq	%r9, %rdi
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$5
-	movq	%r9, %rdi
+	movq	%r9, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$5:
-	movq	%rax, %r11
-	addq	%rdi, %r11
-	movzbq	(%r11), %rdi
-	imulq	%rcx, %rdi
-	addq	%r8, %rdi
-	movb	%dil, (%r11)
+	movzbq	(%rax,%rsi), %r11
+	imulq	%rcx, %r11
+	addq	%r10, %r11
+	movb	%r11b, (%rax,%rsi)
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$4:
-	addq	$3936, %rsi
-	addq	%rdx, %r8
-	shrl	$1, %r10d
+	addq	$3936, %r8
+	addq	%rdx, %r10
+	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1:
 	lfence
 	movq	$0, %rbx
-	movq	%rdx, 125984(%rax)
-	movq	%rsi, 125992(%rax)
-	movq	%rdi, 126000(%rax)
+	movq	%rsi, 125984(%rax)
+	movq	%rdi, 125992(%rax)
+	movq	%r9, 126000(%rax)
 	movq	%r11, 126008(%rax)
 	movq	$125984, %rsi
-	movq	$0, %rdx
-	movq	%r9, %rdi
-	cmpq	$20480, %rdi
+	movq	$0, %rdi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$17
-	movq	$20480, %rdi
+	movq	$20480, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$17:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$3:
 	testl	$1, %r10d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
-	movq	%r8, %rbp
-	cmpq	%r9, %rbp
+	movq	%r8, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$16
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$16:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rsi, %rbp
-	cmpq	%r9, %rbp
+	movq	%rsi, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$15
-	movq	%r9, %rbp
+	movq	%r9, %r11
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$15:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbx
-	movq	%rdi, %rbp
-	cmpq	$16, %rdi
+	cmpq	$16, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$5
-	cmpq	$32, %rdi
+	cmpq	$32, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$9
-	cmpq	$64, %rdi
+	cmpq	$64, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$11
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	addq	$-64, %rbp
+	movq	%r11, %r12
+	addq	%rdx, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$13
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$14:
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	32(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbx)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$13:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$14
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbp)
-	vmovdqu	32(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbp)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$11:
-	addq	$-32, %rbp
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbp)
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rdx, %rbx
+	addq	$-32, %rbx
+	addq	%rdx, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$12:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$9:
-	addq	$-16, %rbp
-	vmovdqu	(%r12,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbx)
-	vmovdqu	(%r12,%rbp), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbp)
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rdx, %rbx
+	addq	$-16, %rbx
+	addq	%rdx, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$5:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$7
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$8:
-	movb	(%r12,%rbx), %bpl
-	movb	%bpl, (%r11,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$7:
-	cmpq	%rdi, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$8
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$6:
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4:
 	addq	%rcx, %r8
-	addq	%rdx, %rsi
+	addq	%rdi, %rsi
 	shrl	$1, %r10d
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$2:
 	cmpl	$0, %r10d
@@ -12424,80 +12456,88 @@ Lmctiny8192128_384_23_3_handler_avx2__put_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1:
 	lfence
-	movq	$0, %r10
-	cmpq	$20480, %r9
+	movq	$0, %r9
+	cmpq	$20480, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$17
-	movq	$20480, %r9
+	movq	$20480, %r11
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$17:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%r11, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$4
-	movq	%r8, %rbp
-	cmpq	%r10, %rbp
+	movq	%r8, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$16
-	movq	%r10, %rbp
+	movq	%r9, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$16:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	movq	%rsi, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$15
-	movq	%r10, %rbp
+	movq	%r9, %r10
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$15:
-	movq	%rax, %r12
-	addq	%rbp, %r12
-	movq	$0, %rbx
-	movq	%r9, %rbp
-	cmpq	$16, %r9
+	cmpq	$16, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$5
-	cmpq	$32, %r9
+	cmpq	$32, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$9
-	cmpq	$64, %r9
+	cmpq	$64, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$11
+	movq	%rbx, %rbp
+	addq	%r11, %rbp
 	addq	$-64, %rbp
+	movq	%r10, %r12
+	addq	%r11, %r12
+	addq	$-64, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$13
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$14:
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	32(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$13:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$14
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbp)
-	vmovdqu	32(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, 32(%r11,%rbp)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$11:
-	addq	$-32, %rbp
-	vmovdqu	(%r12,%rbx), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbx)
-	vmovdqu	(%r12,%rbp), %ymm0
-	vmovdqu	%ymm0, (%r11,%rbp)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r11, %rbx
+	addq	$-32, %rbx
+	addq	%r11, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$12:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$9:
-	addq	$-16, %rbp
-	vmovdqu	(%r12,%rbx), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbx)
-	vmovdqu	(%r12,%rbp), %xmm0
-	vmovdqu	%xmm0, (%r11,%rbp)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r11, %rbx
+	addq	$-16, %rbx
+	addq	%r11, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$10:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$5:
-	movq	$0, %rbx
+	movq	%rbx, %rbp
+	addq	%r11, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$7
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$8:
-	movb	(%r12,%rbx), %bpl
-	movb	%bpl, (%r11,%rbx)
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$7:
-	cmpq	%r9, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$8
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$6:
 Lmctiny8192128_384_23_3_handler_avx2__move_lanes$4:
@@ -12675,17 +12715,17 @@ Lmctiny8192128_384_23_3_handler_avx2__slice_offsets$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__select_positions$1:
 	movq	$8191, %rbx
-	vmovq	%rbx, %xmm2
-	vpbroadcastw	%xmm2, %ymm2
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm2
 	movq	$8192, %rbx
-	vmovq	%rbx, %xmm3
-	vpbroadcastw	%xmm3, %ymm3
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm3
 	movq	$128, %rbx
-	vmovq	%rbx, %xmm4
-	vpbroadcastw	%xmm4, %ymm5
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm5
 	movq	$65535, %rbx
-	vmovq	%rbx, %xmm4
-	vpbroadcastw	%xmm4, %ymm4
+	vmovq	%rbx, %xmm6
+	vpbroadcastw	%xmm6, %ymm4
 	vpand	(%r11), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm7
 	vmovdqu	%ymm7, %ymm8
@@ -13038,51 +13078,51 @@ Lmctiny8192128_384_23_3_handler_avx2__select_positions$1:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$1:
 	lfence
-	movq	$0, %rax
+	movq	$0, %rsi
 	cmpq	$8, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$9
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$16
 	movq	$8, %r10
-Lmctiny8192128_384_23_3_handler_avx2__open_lanes$9:
-	cmpq	$10208, %r9
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$8
-	movq	$10208, %r9
-Lmctiny8192128_384_23_3_handler_avx2__open_lanes$8:
-	movq	%rdx, 144(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$16:
+	movq	%r11, %rsi
+	cmpq	$10208, %rsi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$15
+	movq	$10208, %rsi
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$15:
+	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
 	movq	%r10, 160(%rsp)
-	movq	%r9, 168(%rsp)
-	movq	%r9, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
+	movq	%rsi, 168(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$5
-Lmctiny8192128_384_23_3_handler_avx2__open_lanes$6:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$12
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$13:
 	movq	%rax, %r8
-	imulq	%rdx, %r8
-	imulq	$64, %r8, %r9
-	movq	%r9, %r8
+	imulq	%rsi, %r8
+	imulq	$64, %r8, %r11
+	movq	%r11, %r8
 	cmpq	$10208, %r8
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$7
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$14
 	movq	$10208, %r8
-Lmctiny8192128_384_23_3_handler_avx2__open_lanes$7:
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$14:
 	movq	$0, (%rcx,%r8)
 	movq	$0, 8(%rcx,%r8)
 	movq	$0, 16(%rcx,%r8)
 	movq	$0, 24(%rcx,%r8)
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__open_lanes$5:
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$12:
 	cmpq	%r10, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$6
-	imulq	%rdx, %r10
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$13
+	imulq	%rsi, %r10
 	cmpq	$160, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$4
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$11
 	movq	$160, %r10
-Lmctiny8192128_384_23_3_handler_avx2__open_lanes$4:
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$11:
 	movq	%rcx, %rax
 	addq	$10240, %rax
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__open_lanes$3:
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	$0, 16(%rsp)
 	movq	$0, 24(%rsp)
@@ -13100,163 +13140,528 @@ Lmctiny8192128_384_23_3_handler_avx2__open_lanes$3:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r8
-	movq	160(%rsp), %rcx
-	movq	168(%rsp), %r9
+	movq	152(%rsp), %rdi
+	movq	160(%rsp), %rbx
+	movq	168(%rsp), %r14
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %rdx
-	movq	%r9, %r10
-	addq	$95, %r10
-	shrq	$6, %r10
-	imulq	$64, %r10, %r10
-	movq	%r8, %rax
+	leaq	16(%rsp), %rcx
+	movq	%r14, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rdx
+	movq	%rdi, %rax
 	addq	$10240, %rax
-	addq	$32, %r8
+	addq	$32, %rdi
+	movq	%rbx, %rsi
+	cmpq	$1280, %rdx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$9
+	movq	$0, %rsi
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$9:
+	cmpq	$1232, %r14
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$8
+	movq	$0, %rsi
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$8:
+	cmpq	$4, %rsi
+	jnb 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$1
-Lmctiny8192128_384_23_3_handler_avx2__open_lanes$2:
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
-	movq	144(%rsp), %rdi
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$3
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$2:
+	movq	$0, %rsi
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$6:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %rbx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$3
+	leaq	-4(%rbx), %rsi
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$5:
+	leaq	408(%rsp), %rsp
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$4:
+Lmctiny8192128_384_23_3_handler_avx2__open_lanes$3:
+	movq	144(%rsp), %r8
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %rsi
-	movq	$0, %rax
-	vmovdqu	(%rsi), %xmm0
-	vpcmpeqb	(%rdi), %xmm0, %xmm0
+	leaq	16(%rsp), %rax
+	movq	$0, %rdi
+	vmovdqu	(%rax), %xmm0
+	vpcmpeqb	(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$0, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	16(%rsi), %xmm0
-	vpcmpeqb	16(%rdi), %xmm0, %xmm0
+	orq 	%rdx, %rdi
+	vmovdqu	16(%rax), %xmm0
+	vpcmpeqb	16(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$1, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	32(%rsi), %xmm0
-	vpcmpeqb	32(%rdi), %xmm0, %xmm0
+	orq 	%rdx, %rdi
+	vmovdqu	32(%rax), %xmm0
+	vpcmpeqb	32(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$2, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	48(%rsi), %xmm0
-	vpcmpeqb	48(%rdi), %xmm0, %xmm0
+	orq 	%rdx, %rdi
+	vmovdqu	48(%rax), %xmm0
+	vpcmpeqb	48(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$3, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	64(%rsi), %xmm0
-	vpcmpeqb	64(%rdi), %xmm0, %xmm0
+	orq 	%rdx, %rdi
+	vmovdqu	64(%rax), %xmm0
+	vpcmpeqb	64(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$4, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	80(%rsi), %xmm0
-	vpcmpeqb	80(%rdi), %xmm0, %xmm0
+	orq 	%rdx, %rdi
+	vmovdqu	80(%rax), %xmm0
+	vpcmpeqb	80(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$5, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	96(%rsi), %xmm0
-	vpcmpeqb	96(%rdi), %xmm0, %xmm0
+	orq 	%rdx, %rdi
+	vmovdqu	96(%rax), %xmm0
+	vpcmpeqb	96(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$6, %rdx
-	orq 	%rdx, %rax
-	vmovdqu	112(%rsi), %xmm0
-	vpcmpeqb	112(%rdi), %xmm0, %xmm0
+	orq 	%rdx, %rdi
+	vmovdqu	112(%rax), %xmm0
+	vpcmpeqb	112(%r8), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$7, %rdx
-	orq 	%rdx, %rax
-	movq	$1, %rdx
-	shlq	%cl, %rdx
-	decq	%rdx
-	andq	%rdx, %rax
+	orq 	%rdx, %rdi
+	movq	$1, %rax
+	shlq	%cl, %rax
+	decq	%rax
+	andq	%rax, %rdi
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %rax
+	movq	$0, %rsi
 	cmpq	$8, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$9
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$16
 	movq	$8, %r10
-Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$9:
-	cmpq	$10208, %r9
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$8
-	movq	$10208, %r9
-Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$8:
-	movq	%rdx, 8(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$16:
+	movq	%r11, %rsi
+	cmpq	$10208, %rsi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$15
+	movq	$10208, %rsi
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$15:
+	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%r10, 24(%rsp)
-	movq	%r9, 32(%rsp)
-	movq	%r9, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
+	movq	%rsi, 32(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$5
-Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$6:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$12
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$13:
 	movq	%rax, %r8
-	imulq	%rdx, %r8
-	imulq	$64, %r8, %r9
-	movq	%r9, %r8
+	imulq	%rsi, %r8
+	imulq	$64, %r8, %r11
+	movq	%r11, %r8
 	cmpq	$10208, %r8
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$7
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$14
 	movq	$10208, %r8
-Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$7:
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$14:
 	movq	$0, (%rcx,%r8)
 	movq	$0, 8(%rcx,%r8)
 	movq	$0, 16(%rcx,%r8)
 	movq	$0, 24(%rcx,%r8)
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$5:
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$12:
 	cmpq	%r10, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$6
-	imulq	%rdx, %r10
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$13
+	imulq	%rsi, %r10
 	cmpq	$160, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$4
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$11
 	movq	$160, %r10
-Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$4:
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$11:
 	movq	%rcx, %rax
 	addq	$10240, %rax
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$3:
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
-	movq	8(%rsp), %rdx
-	movq	16(%rsp), %r8
-	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r9
+	movq	8(%rsp), %rcx
+	movq	16(%rsp), %rdi
+	movq	24(%rsp), %rbx
+	movq	32(%rsp), %r14
 	lfence
 	movq	$0, %rax
-	movq	%r9, %r10
-	addq	$95, %r10
-	shrq	$6, %r10
-	imulq	$64, %r10, %r10
-	movq	%r8, %rax
+	movq	%r14, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rdx
+	movq	%rdi, %rax
 	addq	$10240, %rax
-	addq	$10272, %r8
+	addq	$10272, %rdi
+	movq	%rbx, %rsi
+	cmpq	$1280, %rdx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$9
+	movq	$0, %rsi
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$9:
+	cmpq	$1232, %r14
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$8
+	movq	$0, %rsi
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$8:
+	cmpq	$4, %rsi
+	jnb 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$1
-Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$2:
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$3
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$2:
+	movq	$0, %rsi
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$6:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %rbx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$3
+	leaq	-4(%rbx), %rsi
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$5:
+	leaq	408(%rsp), %rsp
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$4:
+Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$3:
+	ret
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1:
+	movq	%rsi, %r11
+	cmpq	$4, %r11
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$14
+	movq	$4, %r11
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$14:
+	movq	%rdx, %rsi
+	cmpq	$1280, %rsi
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$13
+	movq	$1280, %rsi
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$13:
+	movq	%r14, %rbp
+	cmpq	$1232, %rbp
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$12
+	movq	$1232, %rbp
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$12:
+	movq	%r11, %r8
+	imulq	%rsi, %r8
+	vpbroadcastq	glob_data + 72(%rip), %ymm2
+	movq	%r8, %r9
+	vbroadcasti128	(%rax,%r9), %ymm0
+	addq	%rsi, %r9
+	vbroadcasti128	(%rax,%r9), %ymm1
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm0, %ymm0
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm1, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm6
+	vpunpckhqdq	%ymm1, %ymm0, %ymm14
+	vpbroadcastq	glob_data + 64(%rip), %ymm1
+	vpand	%ymm1, %ymm6, %ymm6
+	vpbroadcastq	glob_data + 56(%rip), %ymm1
+	vpand	%ymm1, %ymm14, %ymm14
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpand	%ymm2, %ymm6, %ymm1
+	vpsrlq	$26, %ymm6, %ymm3
+	vpsllq	$12, %ymm14, %ymm4
+	vpand	%ymm2, %ymm4, %ymm4
+	vpsrlq	$14, %ymm14, %ymm5
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm5
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vmovdqu	%ymm1, 32(%rsp)
+	vmovdqu	%ymm3, 64(%rsp)
+	vmovdqu	%ymm4, 96(%rsp)
+	vmovdqu	%ymm5, 128(%rsp)
+	vmovdqu	%ymm0, 160(%rsp)
+	vpsllq	$2, %ymm3, %ymm1
+	vpaddq	%ymm3, %ymm1, %ymm1
+	vpsllq	$2, %ymm4, %ymm3
+	vpaddq	%ymm4, %ymm3, %ymm3
+	vpsllq	$2, %ymm5, %ymm4
+	vpaddq	%ymm5, %ymm4, %ymm4
+	vpsllq	$2, %ymm0, %ymm5
+	vpaddq	%ymm0, %ymm5, %ymm0
+	vmovdqu	%ymm1, 192(%rsp)
+	vmovdqu	%ymm3, 224(%rsp)
+	vmovdqu	%ymm4, 256(%rsp)
+	vmovdqu	%ymm0, 288(%rsp)
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpxor	%ymm4, %ymm4, %ymm4
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpxor	%ymm5, %ymm5, %ymm5
+	movq	$0, %r10
+	movq	%rbp, %r9
+	cmpq	$0, %r9
+	jnbe	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$10
+	movq	$77, %r10
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$11
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$10:
+	decq	%r9
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$11:
+	shrq	$4, %r9
+	imulq	$16, %r9, %r9
+	subq	%r9, %rbp
+	addq	%r8, %r9
+	movq	%r9, %r12
+	vbroadcasti128	(%rdi,%r12), %ymm6
+	addq	%rsi, %r12
+	vbroadcasti128	(%rdi,%r12), %ymm7
+	addq	%rsi, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm6, %ymm8
+	addq	%rsi, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm7, %ymm7
+	vpunpcklqdq	%ymm7, %ymm8, %ymm6
+	vpunpckhqdq	%ymm7, %ymm8, %ymm14
+	vpxor	%ymm7, %ymm7, %ymm7
+	cmpq	$8, %rbp
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$6
+	cmpq	$16, %rbp
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$8
+	vpbroadcastq	glob_data + 40(%rip), %ymm7
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$7
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$8:
+	addq	$-8, %rbp
+	imulq	$8, %rbp, %r12
+	vpbroadcastq	glob_data + 48(%rip), %ymm8
+	vmovq	%r12, %xmm9
+	vpbroadcastq	%xmm9, %ymm9
+	vpsllvq	%ymm9, %ymm8, %ymm9
+	vpsubq	%ymm8, %ymm9, %ymm8
+	vpand	%ymm8, %ymm14, %ymm8
+	vpaddq	%ymm9, %ymm8, %ymm14
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$9:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$7
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$6:
+	imulq	$8, %rbp, %r12
+	vpbroadcastq	glob_data + 48(%rip), %ymm8
+	vmovq	%r12, %xmm9
+	vpbroadcastq	%xmm9, %ymm9
+	vpsllvq	%ymm9, %ymm8, %ymm9
+	vpsubq	%ymm8, %ymm9, %ymm8
+	vpand	%ymm8, %ymm6, %ymm6
+	vpaddq	%ymm9, %ymm6, %ymm6
+	vpxor	%ymm14, %ymm14, %ymm14
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$7:
+	vmovdqu	%ymm6, 320(%rsp)
+	vmovdqu	%ymm14, 352(%rsp)
+	vmovdqu	%ymm7, 384(%rsp)
+	vpbroadcastq	glob_data + 40(%rip), %ymm7
+	movq	%r8, %rbp
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$2
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$3:
+	movq	%rbp, %r12
+	cmpq	%r9, %r12
+	jnb 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$4
+	vbroadcasti128	(%rdi,%r12), %ymm6
+	addq	%rsi, %r12
+	vbroadcasti128	(%rdi,%r12), %ymm8
+	addq	%rsi, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm6, %ymm9
+	addq	%rsi, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm8, %ymm8
+	vpunpcklqdq	%ymm8, %ymm9, %ymm6
+	vpunpckhqdq	%ymm8, %ymm9, %ymm14
+	incq	%r10
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$4:
+	vmovdqu	320(%rsp), %ymm6
+	vmovdqu	352(%rsp), %ymm14
+	vmovdqu	384(%rsp), %ymm7
+	movq	$77, %r10
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5:
+	vpand	%ymm2, %ymm6, %ymm8
+	vpsrlq	$26, %ymm6, %ymm6
+	vpsllq	$12, %ymm14, %ymm9
+	vpand	%ymm2, %ymm9, %ymm9
+	vpsrlq	$14, %ymm14, %ymm10
+	vmovdqu	%ymm7, %ymm11
+	vpaddq	%ymm8, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm0, %ymm0
+	vpaddq	%ymm11, %ymm5, %ymm5
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm8
+	vpand	%ymm2, %ymm3, %ymm6
+	vpaddq	%ymm8, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm3
+	vpand	%ymm2, %ymm4, %ymm8
+	vpaddq	%ymm3, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm3
+	vpand	%ymm2, %ymm0, %ymm9
+	vpaddq	%ymm3, %ymm5, %ymm0
+	vpsrlq	$26, %ymm0, %ymm3
+	vpand	%ymm2, %ymm0, %ymm5
+	vpsllq	$2, %ymm3, %ymm4
+	vpaddq	%ymm3, %ymm4, %ymm0
+	vpaddq	%ymm0, %ymm1, %ymm10
+	vpmuludq	288(%rsp), %ymm6, %ymm15
+	vpmuludq	256(%rsp), %ymm8, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm9, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	192(%rsp), %ymm5, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm10, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm1
+	vpmuludq	32(%rsp), %ymm6, %ymm15
+	vpmuludq	288(%rsp), %ymm8, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm9, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm5, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm10, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm3
+	vpmuludq	64(%rsp), %ymm6, %ymm15
+	vpmuludq	32(%rsp), %ymm8, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm9, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm5, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	96(%rsp), %ymm10, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm4
+	vpmuludq	96(%rsp), %ymm6, %ymm15
+	vpmuludq	64(%rsp), %ymm8, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm9, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm5, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm15
+	vpmuludq	128(%rsp), %ymm10, %ymm0
+	vpaddq	%ymm0, %ymm15, %ymm0
+	vpmuludq	128(%rsp), %ymm6, %ymm15
+	vpmuludq	96(%rsp), %ymm8, %ymm6
+	vpaddq	%ymm6, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm9, %ymm6
+	vpaddq	%ymm6, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm5, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm15
+	vpmuludq	160(%rsp), %ymm10, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm5
+	addq	$16, %rbp
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$2:
+	cmpq	$77, %r10
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$3
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm6
+	vpand	%ymm2, %ymm0, %ymm0
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm5
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm1, %ymm1
+	vpbroadcastq	glob_data + 32(%rip), %ymm6
+	vpaddq	%ymm1, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm3, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm4, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm0, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm5, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm1, %ymm1
+	leaq	16(%r8), %r9
+	vbroadcasti128	(%rax,%r9), %ymm6
+	addq	%rsi, %r9
+	vbroadcasti128	(%rax,%r9), %ymm7
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm6, %ymm6
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm7, %ymm7
+	vpunpcklqdq	%ymm7, %ymm6, %ymm9
+	vpunpckhqdq	%ymm7, %ymm6, %ymm14
+	vpxor	%ymm7, %ymm7, %ymm7
+	vpand	%ymm2, %ymm9, %ymm8
+	vpsrlq	$26, %ymm9, %ymm6
+	vpsllq	$12, %ymm14, %ymm9
+	vpand	%ymm2, %ymm9, %ymm9
+	vpsrlq	$14, %ymm14, %ymm10
+	vpaddq	%ymm8, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm0, %ymm6
+	vpaddq	%ymm7, %ymm5, %ymm0
+	vpsrlq	$26, %ymm1, %ymm8
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm8, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm8
+	vpand	%ymm2, %ymm3, %ymm3
+	vpaddq	%ymm8, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm8
+	vpand	%ymm2, %ymm4, %ymm4
+	vpaddq	%ymm8, %ymm6, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm2, %ymm5, %ymm9
+	vpaddq	%ymm6, %ymm0, %ymm0
+	vpsllq	$26, %ymm3, %ymm2
+	vpaddq	%ymm2, %ymm1, %ymm6
+	vpsllq	$52, %ymm4, %ymm2
+	vpaddq	%ymm2, %ymm6, %ymm6
+	vpsrlq	$12, %ymm4, %ymm14
+	vpsllq	$14, %ymm9, %ymm2
+	vpaddq	%ymm2, %ymm14, %ymm14
+	vpsllq	$40, %ymm0, %ymm2
+	vpaddq	%ymm2, %ymm14, %ymm14
+	vpunpcklqdq	%ymm14, %ymm6, %ymm0
+	vpunpckhqdq	%ymm14, %ymm6, %ymm1
+	imulq	$16, %r11, %r9
+	vmovdqu	%xmm0, (%rcx,%r9)
+	vmovdqu	%xmm1, 16(%rcx,%r9)
+	vextracti128	$1, %ymm0, 32(%rcx,%r9)
+	vextracti128	$1, %ymm1, 48(%rcx,%r9)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13285,15 +13690,51 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%r9, %rcx
-	shrq	$3, %rcx
-	movq	%rcx, %r11
-	cmpq	$159, %r11
+	movq	%rcx, %r10
+	shrq	$3, %r10
+	movq	%r10, %r9
+	cmpq	$159, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$13
-	movq	$159, %r11
+	movq	$159, %r9
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$13:
+	movq	$0, %r11
 	movq	$0, %rsi
-	movq	$0, %r10
+	vpbroadcastq	(%rax,%r9,8), %ymm6
+	vpbroadcastq	1280(%rax,%r9,8), %ymm0
+	vpblendd	$12, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	2560(%rax,%r9,8), %ymm0
+	vpblendd	$48, %ymm0, %ymm6, %ymm6
+	vpbroadcastq	3840(%rax,%r9,8), %ymm0
+	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	andq	$7, %rcx
+	shlq	$3, %rcx
+	movq	$1, %r8
+	shlq	%cl, %r8
+	decq	%r8
+	movq	$31, %r10
+	shlq	%cl, %r10
+	vmovq	%r8, %xmm9
+	vpbroadcastq	%xmm9, %ymm1
+	vpand	%ymm1, %ymm6, %ymm6
+	vmovq	%r10, %xmm9
+	vpbroadcastq	%xmm9, %ymm1
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 32(%rsp)
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$6
+Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$7:
+	imulq	$32, %rsi, %rcx
+	cmpq	%r9, %r11
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$11
+	movq	$-9223372036854775808, %rsi
+	vmovq	%rsi, %xmm6
+	vpbroadcastq	%xmm6, %ymm6
+	vpxor	576(%rsp), %ymm6, %ymm6
+	vmovdqu	%ymm6, 576(%rsp)
+	vmovdqu	32(%rsp), %ymm6
+	movq	$17, %rsi
+	movq	$160, %r11
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$12
+Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$11:
 	vpbroadcastq	(%rax,%r11,8), %ymm6
 	vpbroadcastq	1280(%rax,%r11,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
@@ -13301,52 +13742,15 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$13:
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
 	vpbroadcastq	3840(%rax,%r11,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	movq	%r9, %rcx
-	andq	$7, %rcx
-	shlq	$3, %rcx
-	movq	$1, %r8
-	shlq	%cl, %r8
-	decq	%r8
-	movq	$31, %r9
-	shlq	%cl, %r9
-	vmovq	%r8, %xmm0
-	vpbroadcastq	%xmm0, %ymm1
-	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%r9, %xmm0
-	vpbroadcastq	%xmm0, %ymm1
-	vpxor	%ymm1, %ymm6, %ymm6
-	vmovdqu	%ymm6, 32(%rsp)
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$6
-Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$7:
-	imulq	$32, %r10, %rcx
-	cmpq	%r11, %rsi
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %rsi
-	vmovq	%rsi, %xmm0
-	vpbroadcastq	%xmm0, %ymm6
-	vpxor	576(%rsp), %ymm6, %ymm6
-	vmovdqu	%ymm6, 576(%rsp)
-	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %r10
-	movq	$160, %rsi
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$12
-Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%rsi,8), %ymm6
-	vpbroadcastq	1280(%rax,%rsi,8), %ymm0
-	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%rsi,8), %ymm0
-	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%rsi,8), %ymm0
-	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%r10
 	incq	%rsi
+	incq	%r11
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %r10
+	cmpq	$17, %rsi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$6
-	leaq	glob_data + 32(%rip), %rcx
-	movq	$0, %r8
+	leaq	glob_data + 80(%rip), %rcx
+	movq	$0, %rsi
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$9
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -13516,7 +13920,7 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm0, %ymm5
 	vpor	%ymm14, %ymm5, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%r8,8), %ymm0
+	vpbroadcastq	(%rcx,%rsi,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -13618,14 +14022,14 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm0
 	vpxor	%ymm5, %ymm0, %ymm0
 	vmovdqu	%ymm0, 832(%rsp)
-	incq	%r8
+	incq	%rsi
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %r8
+	cmpq	$24, %rsi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10
-	movq	$0, %r10
+	movq	$0, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$8:
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %rsi
+	cmpq	$160, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$5
@@ -13705,9 +14109,9 @@ Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$1:
 	call	Lmctiny8192128_384_23_3_handler_avx2__hsalsa20$1
 Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r10, %rsi
-	addq	$7, %rsi
-	shrq	$3, %rsi
+	movq	%r10, %rdx
+	addq	$7, %rdx
+	shrq	$3, %rdx
 	movq	$0, %rdi
 	movq	$0, %r8
 	movq	$0, %r9
@@ -13718,72 +14122,72 @@ Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$3:
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 68(%rsp)
 	movl	%r8d, 36(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 72(%rsp)
 	movl	%r8d, 40(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 76(%rsp)
 	movl	%r8d, 44(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 80(%rsp)
 	movl	%r8d, 48(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 84(%rsp)
 	movl	%r8d, 52(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 88(%rsp)
 	movl	%r8d, 56(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 92(%rsp)
 	movl	%r8d, 60(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	vmovdqu	64(%rsp), %ymm0
 	vmovdqu	32(%rsp), %ymm1
@@ -13844,17 +14248,17 @@ Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$4:
 	vmovdqu	%ymm0, 480(%rax,%r11)
 	incq	%r9
 Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rsi, %r9
+	cmpq	%rdx, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_blocks$1:
-	vpbroadcastd	glob_data + 224(%rip), %ymm2
+	vpbroadcastd	glob_data + 272(%rip), %ymm2
 	vmovdqu	%ymm2, 32(%rsp)
-	vpbroadcastd	glob_data + 228(%rip), %ymm2
+	vpbroadcastd	glob_data + 276(%rip), %ymm2
 	vmovdqu	%ymm2, 192(%rsp)
-	vpbroadcastd	glob_data + 232(%rip), %ymm2
+	vpbroadcastd	glob_data + 280(%rip), %ymm2
 	vmovdqu	%ymm2, 352(%rsp)
-	vpbroadcastd	glob_data + 236(%rip), %ymm2
+	vpbroadcastd	glob_data + 284(%rip), %ymm2
 	vmovdqu	%ymm2, 512(%rsp)
 	vpermd	(%r11), %ymm0, %ymm2
 	vmovdqu	%ymm2, 64(%rsp)
@@ -13981,22 +14385,22 @@ Lmctiny8192128_384_23_3_handler_avx2__salsa20_blocks$2:
 	vmovdqu	%ymm1, 480(%r10)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 224(%rip), %ymm0
+	vpbroadcastd	glob_data + 272(%rip), %ymm0
 	vmovdqu	%ymm0, 32(%rsp)
-	vpbroadcastd	glob_data + 228(%rip), %ymm0
+	vpbroadcastd	glob_data + 276(%rip), %ymm0
 	vmovdqu	%ymm0, 192(%rsp)
-	vpbroadcastd	glob_data + 232(%rip), %ymm0
+	vpbroadcastd	glob_data + 280(%rip), %ymm0
 	vmovdqu	%ymm0, 352(%rsp)
-	vpbroadcastd	glob_data + 236(%rip), %ymm0
+	vpbroadcastd	glob_data + 284(%rip), %ymm0
 	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	(%rsi), %ymm1
-	vmovdqu	32(%rsi), %ymm2
-	vmovdqu	64(%rsi), %ymm3
-	vmovdqu	96(%rsi), %ymm4
-	vmovdqu	128(%rsi), %ymm5
-	vmovdqu	160(%rsi), %ymm6
-	vmovdqu	192(%rsi), %ymm7
-	vmovdqu	224(%rsi), %ymm8
+	vmovdqu	(%rdx), %ymm1
+	vmovdqu	32(%rdx), %ymm2
+	vmovdqu	64(%rdx), %ymm3
+	vmovdqu	96(%rdx), %ymm4
+	vmovdqu	128(%rdx), %ymm5
+	vmovdqu	160(%rdx), %ymm6
+	vmovdqu	192(%rdx), %ymm7
+	vmovdqu	224(%rdx), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14087,381 +14491,382 @@ Lmctiny8192128_384_23_3_handler_avx2__hsalsa20$2:
 	vmovdqu	%ymm0, 224(%r8)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm12
-	vmovdqu	%ymm12, 320(%r11)
-	vmovdqu	480(%rbx), %ymm13
-	vmovdqu	%ymm13, 480(%r11)
-	vmovdqu	(%rbx), %ymm13
-	vmovdqu	32(%rbx), %ymm10
-	vmovdqu	64(%rbx), %ymm0
-	vmovdqu	96(%rbx), %ymm11
-	vmovdqu	128(%rbx), %ymm8
-	vmovdqu	160(%rbx), %ymm12
-	vmovdqu	192(%rbx), %ymm1
-	vmovdqu	224(%rbx), %ymm2
-	vmovdqu	256(%rbx), %ymm3
-	vmovdqu	288(%rbx), %ymm9
-	vmovdqu	352(%rbx), %ymm4
-	vmovdqu	384(%rbx), %ymm5
-	vmovdqu	416(%rbx), %ymm6
-	vmovdqu	448(%rbx), %ymm7
+	vmovdqu	320(%rbx), %ymm9
+	vmovdqu	%ymm9, 320(%r11)
+	vmovdqu	480(%rbx), %ymm10
+	vmovdqu	%ymm10, 480(%r11)
+	vmovdqu	(%rbx), %ymm9
+	vmovdqu	32(%rbx), %ymm4
+	vmovdqu	64(%rbx), %ymm6
+	vmovdqu	96(%rbx), %ymm5
+	vmovdqu	128(%rbx), %ymm2
+	vmovdqu	160(%rbx), %ymm10
+	vmovdqu	192(%rbx), %ymm8
+	vmovdqu	224(%rbx), %ymm7
+	vmovdqu	256(%rbx), %ymm11
+	vmovdqu	288(%rbx), %ymm3
+	vmovdqu	352(%rbx), %ymm0
+	vmovdqu	384(%rbx), %ymm1
+	vmovdqu	416(%rbx), %ymm12
+	vmovdqu	448(%rbx), %ymm13
 	movq	$0, %rbx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$2
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm5, %ymm13, %ymm15
+	vpaddd	%ymm1, %ymm9, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm10, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm13, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm12, %ymm9, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm8, %ymm3, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm9, %ymm6, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm3, %ymm5, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm6, %ymm10, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm14
-	vmovdqu	%ymm13, (%r11)
-	vmovdqu	320(%r11), %ymm12
-	vmovdqu	%ymm14, 160(%r11)
-	vmovdqu	480(%r11), %ymm13
-	vpaddd	%ymm1, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm12, %ymm7, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm7, %ymm0, %ymm15
+	vpaddd	%ymm4, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm9, %ymm2, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm10, %ymm3, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm11, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm11, %ymm2, %ymm15
+	vpaddd	%ymm3, %ymm12, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm0, %ymm1, %ymm15
+	vpaddd	%ymm11, %ymm1, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm9, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm7, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
 	vpaddd	%ymm12, %ymm4, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm13, %ymm5, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vmovdqu	%ymm9, (%r11)
+	vmovdqu	320(%r11), %ymm9
+	vmovdqu	%ymm10, 160(%r11)
+	vmovdqu	480(%r11), %ymm10
+	vpaddd	%ymm8, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm0, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm9, %ymm13, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm4, %ymm3, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm6, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
+	vpaddd	%ymm10, %ymm5, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm3, %ymm9, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm6, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm14
-	vmovdqu	%ymm12, 320(%r11)
-	vmovdqu	(%r11), %ymm13
-	vmovdqu	%ymm14, 480(%r11)
-	vmovdqu	160(%r11), %ymm12
-	vpaddd	%ymm11, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm8, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm13, %ymm10, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm12, %ymm1, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm10, %ymm0, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm1, %ymm2, %ymm15
+	vpaddd	%ymm13, %ymm6, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm0, %ymm11, %ymm15
+	vpaddd	%ymm5, %ymm7, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm6, %ymm8, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm2, %ymm8, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm7, %ymm0, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm3, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm9, %ymm0, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm10, %ymm1, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm0, %ymm11, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm1, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm11, %ymm3, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm12, %ymm13, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vmovdqu	%ymm9, 320(%r11)
+	vmovdqu	(%r11), %ymm9
+	vmovdqu	%ymm10, 480(%r11)
+	vmovdqu	160(%r11), %ymm10
+	vpaddd	%ymm5, %ymm9, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm2, %ymm10, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm9, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm10, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm4, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm8, %ymm7, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm6, %ymm5, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm7, %ymm2, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm13, (%r11)
-	vmovdqu	%ymm10, 32(%r11)
-	vmovdqu	%ymm0, 64(%r11)
-	vmovdqu	%ymm11, 96(%r11)
-	vmovdqu	%ymm8, 128(%r11)
-	vmovdqu	%ymm12, 160(%r11)
-	vmovdqu	%ymm1, 192(%r11)
-	vmovdqu	%ymm2, 224(%r11)
-	vmovdqu	%ymm3, 256(%r11)
-	vmovdqu	%ymm9, 288(%r11)
-	vmovdqu	%ymm4, 352(%r11)
-	vmovdqu	%ymm5, 384(%r11)
-	vmovdqu	%ymm6, 416(%r11)
-	vmovdqu	%ymm7, 448(%r11)
+	vmovdqu	%ymm9, (%r11)
+	vmovdqu	%ymm4, 32(%r11)
+	vmovdqu	%ymm6, 64(%r11)
+	vmovdqu	%ymm5, 96(%r11)
+	vmovdqu	%ymm2, 128(%r11)
+	vmovdqu	%ymm10, 160(%r11)
+	vmovdqu	%ymm8, 192(%r11)
+	vmovdqu	%ymm7, 224(%r11)
+	vmovdqu	%ymm11, 256(%r11)
+	vmovdqu	%ymm3, 288(%r11)
+	vmovdqu	%ymm0, 352(%r11)
+	vmovdqu	%ymm1, 384(%r11)
+	vmovdqu	%ymm12, 416(%r11)
+	vmovdqu	%ymm13, 448(%r11)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$1:
-	movq	$0, %rdi
+	movq	$0, %r10
 	movq	%rax, 8(%rsp)
-	movq	%r8, 16(%rsp)
-	movq	%rcx, 24(%rsp)
-	movq	%r10, 32(%rsp)
-	movq	%r9, 40(%rsp)
+	movq	%rdi, 16(%rsp)
+	movq	%rbx, 24(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%r14, 40(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$2
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$3:
-	movq	%rdi, %rcx
-	imulq	%r10, %rcx
-	movq	%rdi, 48(%rsp)
-	movq	%rdx, 56(%rsp)
+	movq	%r10, %r8
+	imulq	%rdx, %r8
+	movq	%r10, 48(%rsp)
+	movq	%rcx, 56(%rsp)
+	movq	%r8, %rcx
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$11:
 	movq	$1152921487695413247, %rsi
 	andq	(%rax,%rcx), %rsi
-	movq	$1152921487695413244, %r12
-	andq	8(%rax,%rcx), %r12
-	movq	%r12, %r10
-	shrq	$2, %r10
-	addq	%r12, %r10
+	movq	$1152921487695413244, %r13
+	andq	8(%rax,%rcx), %r13
+	movq	%r13, %rbp
+	shrq	$2, %rbp
+	addq	%r13, %rbp
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %rbx
-	movq	$0, %rdi
+	movq	$0, %r8
+	movq	$0, %r11
 	movq	$0, %rax
-	leaq	(%rcx,%r9), %r13
-	cmpq	$10208, %r13
+	leaq	(%rcx,%r14), %r10
+	cmpq	$10208, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$10
-	movq	$10208, %r13
+	movq	$10208, %r10
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %rbp
+	leaq	16(%rcx), %rcx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$8
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$9:
-	movq	-16(%r8,%rbp), %rcx
-	movq	-8(%r8,%rbp), %rdx
-	addq	%rcx, %rbx
-	adcq	%rdx, %rdi
+	movq	-16(%rdi,%rcx), %r9
+	movq	-8(%rdi,%rcx), %rdx
+	addq	%r9, %r8
+	adcq	%rdx, %r11
 	adcq	$1, %rax
-	movq	%rax, %r14
-	imulq	%r10, %r14
-	movq	%rax, %rcx
-	imulq	%rsi, %rcx
+	movq	%rax, %r12
+	imulq	%rbp, %r12
+	movq	%rax, %rbx
+	imulq	%rsi, %rbx
 	movq	%rsi, %rax
-	mulq	%rbx
-	movq	%rax, %r11
-	addq	%rdx, %r14
-	movq	%r10, %rax
-	mulq	%rdi
-	addq	%rax, %r11
-	adcq	%rdx, %r14
-	movq	%r12, %rax
-	mulq	%rbx
-	addq	%rax, %r14
-	adcq	%rdx, %rcx
+	mulq	%r8
+	movq	%rax, %r9
+	addq	%rdx, %r12
+	movq	%rbp, %rax
+	mulq	%r11
+	addq	%rax, %r9
+	adcq	%rdx, %r12
+	movq	%r13, %rax
+	mulq	%r8
+	addq	%rax, %r12
+	adcq	%rdx, %rbx
 	movq	%rsi, %rax
-	mulq	%rdi
-	addq	%rax, %r14
-	adcq	%rdx, %rcx
-	movq	%rcx, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %rbx
-	movq	%r14, %rdi
-	movq	%rcx, %rax
+	mulq	%r11
+	addq	%rax, %r12
+	adcq	%rdx, %rbx
+	movq	%rbx, %r8
+	shrq	$2, %r8
+	leaq	(%r8,%r8,4), %r8
+	movq	%r12, %r11
+	movq	%rbx, %rax
 	andq	$3, %rax
-	addq	%r11, %rbx
-	adcq	$0, %rdi
+	addq	%r9, %r8
+	adcq	$0, %r11
 	adcq	$0, %rax
-	addq	$16, %rbp
+	addq	$16, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$8:
-	cmpq	%r13, %rbp
+	cmpq	%r10, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$9
-	andq	$15, %r9
-	cmpq	$0, %r9
+	andq	$15, %r14
+	cmpq	$0, %r14
 	je  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$4
-	movq	%rbp, %rdx
+	movq	%rcx, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r9, %rcx
+	movq	%r14, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r11
-	shlq	%cl, %r11
-	movq	%r11, %rcx
+	movq	$1, %r9
+	shlq	%cl, %r9
+	movq	%r9, %rcx
 	decq	%rcx
-	andq	$8, %r9
-	cmpq	$0, %r9
+	andq	$8, %r14
+	cmpq	$0, %r14
 	je  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$5
-	movq	(%r8,%rdx), %r9
-	andq	8(%r8,%rdx), %rcx
-	leaq	(%rcx,%r11), %rcx
+	movq	(%rdi,%rdx), %r10
+	andq	8(%rdi,%rdx), %rcx
+	leaq	(%rcx,%r9), %rcx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$6
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$5:
-	andq	(%r8,%rdx), %rcx
-	leaq	(%rcx,%r11), %r9
+	andq	(%rdi,%rdx), %rcx
+	leaq	(%rcx,%r9), %r10
 	movq	$0, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$6:
-	addq	%r9, %rbx
-	adcq	%rcx, %rdi
+	addq	%r10, %r8
+	adcq	%rcx, %r11
 	adcq	$0, %rax
+	movq	%rax, %r9
+	imulq	%rbp, %r9
+	movq	%rax, %rdi
+	imulq	%rsi, %rdi
+	movq	%rsi, %rax
+	mulq	%r8
 	movq	%rax, %rcx
-	imulq	%r10, %rcx
-	movq	%rax, %r8
-	imulq	%rsi, %r8
-	movq	%rsi, %rax
-	mulq	%rbx
-	movq	%rax, %r11
-	addq	%rdx, %rcx
-	movq	%r10, %rax
-	mulq	%rdi
-	addq	%rax, %r11
-	adcq	%rdx, %rcx
-	movq	%r12, %rax
-	mulq	%rbx
+	addq	%rdx, %r9
+	movq	%rbp, %rax
+	mulq	%r11
 	addq	%rax, %rcx
-	adcq	%rdx, %r8
+	adcq	%rdx, %r9
+	movq	%r13, %rax
+	mulq	%r8
+	addq	%rax, %r9
+	adcq	%rdx, %rdi
 	movq	%rsi, %rax
-	mulq	%rdi
-	addq	%rax, %rcx
-	adcq	%rdx, %r8
-	movq	%r8, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %rbx
-	movq	%rcx, %rdi
-	movq	%r8, %rax
+	mulq	%r11
+	addq	%rax, %r9
+	adcq	%rdx, %rdi
+	movq	%rdi, %r8
+	shrq	$2, %r8
+	leaq	(%r8,%r8,4), %r8
+	movq	%r9, %r11
+	movq	%rdi, %rax
 	andq	$3, %rax
-	addq	%r11, %rbx
-	adcq	$0, %rdi
+	addq	%rcx, %r8
+	adcq	$0, %r11
 	adcq	$0, %rax
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
-	movq	%rbx, %r11
-	movq	%rdi, %rsi
-	addq	$5, %r11
+	movq	%r8, %r9
+	movq	%r11, %rsi
+	addq	$5, %r9
 	adcq	$0, %rsi
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%rbx, %r11
+	cmovb	%r8, %r9
 	cmpq	$4, %rax
-	cmovb	%rdi, %rsi
-	addq	%rdx, %r11
+	cmovb	%r11, %rsi
+	addq	%rdx, %r9
 	adcq	%rcx, %rsi
-	movq	48(%rsp), %rdi
-	movq	56(%rsp), %rdx
+	movq	48(%rsp), %r10
+	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r8
-	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r10
-	movq	40(%rsp), %r9
+	movq	16(%rsp), %rdi
+	movq	24(%rsp), %rbx
+	movq	32(%rsp), %rdx
+	movq	40(%rsp), %r14
 	lfence
-	movq	$0, %rbx
-	movq	%rdi, %rbx
-	imulq	$2, %rbx, %rbx
-	movq	%r11, (%rdx,%rbx,8)
-	movq	%rsi, 8(%rdx,%rbx,8)
-	incq	%rdi
+	movq	$0, %r8
+	movq	%r10, %r11
+	imulq	$2, %r11, %r11
+	movq	%r9, (%rcx,%r11,8)
+	movq	%rsi, 8(%rcx,%r11,8)
+	incq	%r10
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$2:
-	cmpq	%rcx, %rdi
+	cmpq	%rbx, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$3
 	ret
 	.data
@@ -14470,6 +14875,18 @@ glob_data:
 G$mctiny8192128_384_23_3_handler_avx2__FIRST_BIT:
 	.byte	  0,   0,   0,   0,  32,   0,   0,   0,  64,   0,   0,   0,  96,   0,   0,   0
 	.byte	128,   0,   0,   0, 160,   0,   0,   0, 192,   0,   0,   0, 224,   0,   0,   0
+G$word:
+	.byte	  5,   0,   0,   0,   0,   0,   0,   0
+G$word$1:
+	.byte	  0,   0,   0,   1,   0,   0,   0,   0
+G$word$2:
+	.byte	  1,   0,   0,   0,   0,   0,   0,   0
+G$word$3:
+	.byte	252, 255, 255,  15, 252, 255, 255,  15
+G$word$4:
+	.byte	255, 255, 255,  15, 252, 255, 255,  15
+G$word$5:
+	.byte	255, 255, 255,   3,   0,   0,   0,   0
 G$mctiny8192128_384_23_3_handler_avx2__ROUND_CONSTANTS:
 	.byte	  1,   0,   0,   0,   0,   0,   0,   0, 130, 128,   0,   0,   0,   0,   0,   0
 	.byte	138, 128,   0,   0,   0,   0,   0, 128,   0, 128,   0, 128,   0,   0,   0, 128
