@@ -140,12 +140,14 @@ shared! {
         HybridTicket => "STEP_HYBRID_TICKET",
         /// Opens a ticket that a reply has brought.
         Ticket => "STEP_TICKET",
-        /// Opens the request whose ticket has just been opened.
+        /// Opens the request whose keys have been derived.
         Request => "STEP_REQUEST",
         /// Seals the ticket for a request's reply.
         NextTicket => "STEP_NEXT_TICKET",
         /// Seals that reply.
         Answer => "STEP_ANSWER",
+        /// Derives the keys of the request whose ticket has just been opened, and of its replies.
+        RequestKeys => "STEP_REQUEST_KEYS",
     }
 }
 
