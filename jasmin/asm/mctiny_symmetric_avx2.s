@@ -8,7 +8,9 @@
 	.p2align	5
 	.global	mctiny_symmetric_avx2__finalise
 	.global	mctiny_symmetric_avx2__shake256
-	.global	mctiny_symmetric_avx2__tags_equal
+	.global	mctiny_symmetric_avx2__open
+	.global	mctiny_symmetric_avx2__seal
+	.global	mctiny_symmetric_avx2__poly1305
 	.global	mctiny_symmetric_avx2__xsalsa20_xor
 	.type	mctiny_symmetric_avx2__finalise, %function
 mctiny_symmetric_avx2__finalise:
@@ -21,9 +23,9 @@ mctiny_symmetric_avx2__finalise:
 	movq	%rbp, 176(%rsp)
 	movq	%rbx, 184(%rsp)
 	movq	%rax, 192(%rsp)
-	movq	%rdx, %rax
+	movq	%rdx, %r9
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rax
 	movq	$0, 24(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
@@ -45,46 +47,46 @@ mctiny_symmetric_avx2__finalise:
 	movq	%r8, 16(%rsp)
 	movb	$2, (%rsi)
 	movq	$1, %rdx
-	cmpq	$1024, %rax
+	cmpq	$1024, %r9
 	jbe 	Lmctiny_symmetric_avx2__finalise$5
-	movq	$1024, %rax
+	movq	$1024, %r9
 Lmctiny_symmetric_avx2__finalise$5:
-	incq	%rax
+	incq	%r9
 	leaq	24(%rsp), %rdi
 	leaq	-1656(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__shake256_lanes$1
 Lmctiny_symmetric_avx2__finalise$4:
 	leaq	1656(%rsp), %rsp
 	movq	(%rsp), %rdi
-	movq	8(%rsp), %rcx
-	movq	16(%rsp), %rdx
+	movq	8(%rsp), %rax
+	movq	16(%rsp), %rcx
 	lfence
-	movq	$0, %r8
-	cmpq	$208, %rcx
+	movq	$0, %rdx
+	cmpq	$208, %rax
 	jbe 	Lmctiny_symmetric_avx2__finalise$3
-	movq	$208, %rcx
+	movq	$208, %rax
 Lmctiny_symmetric_avx2__finalise$3:
-	addq	%rcx, %rax
-	movq	24(%rsp), %rcx
-	movq	%rcx, (%rdi)
-	movq	%rcx, (%rsi,%rax)
-	movq	32(%rsp), %rcx
-	movq	%rcx, 8(%rdi)
-	movq	%rcx, 8(%rsi,%rax)
-	movq	40(%rsp), %rcx
-	movq	%rcx, 16(%rdi)
-	movq	%rcx, 16(%rsi,%rax)
-	movq	48(%rsp), %rcx
-	movq	%rcx, 24(%rdi)
-	movq	%rcx, 24(%rsi,%rax)
+	addq	%rax, %r9
+	movq	24(%rsp), %rax
+	movq	%rax, (%rdi)
+	movq	%rax, (%rsi,%r9)
+	movq	32(%rsp), %rax
+	movq	%rax, 8(%rdi)
+	movq	%rax, 8(%rsi,%r9)
+	movq	40(%rsp), %rax
+	movq	%rax, 16(%rdi)
+	movq	%rax, 16(%rsi,%r9)
+	movq	48(%rsp), %rax
+	movq	%rax, 24(%rdi)
+	movq	%rax, 24(%rsi,%r9)
 	movq	%rdi, 16(%rsp)
 	movb	$1, (%rsi)
-	movq	%rdx, %r8
+	movq	%rcx, %r8
 	cmpq	$32, %r8
 	jbe 	Lmctiny_symmetric_avx2__finalise$2
 	movq	$32, %r8
 Lmctiny_symmetric_avx2__finalise$2:
-	addq	%r8, %rax
+	addq	%r8, %r9
 	movq	$1, %rdx
 	leaq	24(%rsp), %rdi
 	leaq	-1656(%rsp), %rsp
@@ -94,14 +96,14 @@ Lmctiny_symmetric_avx2__finalise$1:
 	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	movq	24(%rsp), %rcx
-	movq	%rcx, 32(%rdi)
-	movq	32(%rsp), %rcx
-	movq	%rcx, 40(%rdi)
-	movq	40(%rsp), %rcx
-	movq	%rcx, 48(%rdi)
-	movq	48(%rsp), %rcx
-	movq	%rcx, 56(%rdi)
+	movq	24(%rsp), %rax
+	movq	%rax, 32(%rdi)
+	movq	32(%rsp), %rax
+	movq	%rax, 40(%rdi)
+	movq	40(%rsp), %rax
+	movq	%rax, 48(%rdi)
+	movq	48(%rsp), %rax
+	movq	%rax, 56(%rdi)
 	vpxor	%ymm14, %ymm14, %ymm14
 	vpxor	%ymm15, %ymm15, %ymm15
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -189,16 +191,16 @@ mctiny_symmetric_avx2__shake256:
 	movq	%rbp, 24(%rsp)
 	movq	%rbx, 32(%rsp)
 	movq	%rax, 40(%rsp)
-	movq	%rcx, %rax
 	lfence
-	movq	$0, %rcx
+	movq	$0, %rax
 	cmpq	$4, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256$3
 	movq	$4, %rdx
 Lmctiny_symmetric_avx2__shake256$3:
-	cmpq	$1279, %rax
+	movq	%rcx, %r9
+	cmpq	$1279, %r9
 	jbe 	Lmctiny_symmetric_avx2__shake256$2
-	movq	$1279, %rax
+	movq	$1279, %r9
 Lmctiny_symmetric_avx2__shake256$2:
 	leaq	-1656(%rsp), %rsp
 	call	Lmctiny_symmetric_avx2__shake256_lanes$1
@@ -280,11 +282,11 @@ Lmctiny_symmetric_avx2__shake256$4:
 	movq	%rsi, %rsp
 	lfence
 	ret
-	.type	mctiny_symmetric_avx2__tags_equal, %function
-mctiny_symmetric_avx2__tags_equal:
+	.type	mctiny_symmetric_avx2__open, %function
+mctiny_symmetric_avx2__open:
 	movq	%rsp, %rax
-	leaq	-56(%rsp), %rsp
-	andq	$-8, %rsp
+	leaq	-64(%rsp), %rsp
+	andq	$-32, %rsp
 	movq	%r15, (%rsp)
 	movq	%r14, 8(%rsp)
 	movq	%r13, 16(%rsp)
@@ -292,73 +294,10 @@ mctiny_symmetric_avx2__tags_equal:
 	movq	%rbp, 32(%rsp)
 	movq	%rbx, 40(%rsp)
 	movq	%rax, 48(%rsp)
-	lfence
-	movq	$0, %rcx
-	movq	$0, %rax
-	vmovdqu	(%rdi), %xmm0
-	vpcmpeqb	(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$0, %rcx
-	orq 	%rcx, %rax
-	vmovdqu	16(%rdi), %xmm0
-	vpcmpeqb	16(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$1, %rcx
-	orq 	%rcx, %rax
-	vmovdqu	32(%rdi), %xmm0
-	vpcmpeqb	32(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$2, %rcx
-	orq 	%rcx, %rax
-	vmovdqu	48(%rdi), %xmm0
-	vpcmpeqb	48(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$3, %rcx
-	orq 	%rcx, %rax
-	vmovdqu	64(%rdi), %xmm0
-	vpcmpeqb	64(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$4, %rcx
-	orq 	%rcx, %rax
-	vmovdqu	80(%rdi), %xmm0
-	vpcmpeqb	80(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$5, %rcx
-	orq 	%rcx, %rax
-	vmovdqu	96(%rdi), %xmm0
-	vpcmpeqb	96(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$6, %rcx
-	orq 	%rcx, %rax
-	vmovdqu	112(%rdi), %xmm0
-	vpcmpeqb	112(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %ecx
-	movl	%ecx, %ecx
-	incq	%rcx
-	shrq	$16, %rcx
-	shlq	$7, %rcx
-	orq 	%rcx, %rax
+	leaq	-184(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__open_lanes$1
+Lmctiny_symmetric_avx2__open$1:
+	leaq	184(%rsp), %rsp
 	vpxor	%ymm14, %ymm14, %ymm14
 	vpxor	%ymm15, %ymm15, %ymm15
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -425,207 +364,269 @@ mctiny_symmetric_avx2__tags_equal:
 	movq	40(%rsp), %rbx
 	movq	48(%rsp), %rsp
 	movq	%rsp, %rsi
-	andq	$-8, %rsp
-	subq	$56, %rsp
-	movq	$56, %rdi
-Lmctiny_symmetric_avx2__tags_equal$1:
-	subq	$8, %rdi
-	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny_symmetric_avx2__tags_equal$1
+	vpxor	%ymm2, %ymm2, %ymm2
+	andq	$-32, %rsp
+	subq	$2272, %rsp
+	movq	$2272, %rdi
+Lmctiny_symmetric_avx2__open$2:
+	subq	$32, %rdi
+	vmovdqu	%ymm2, (%rsp,%rdi)
+	jne 	Lmctiny_symmetric_avx2__open$2
+	movq	%rsi, %rsp
+	lfence
+	ret
+	.type	mctiny_symmetric_avx2__seal, %function
+mctiny_symmetric_avx2__seal:
+	movq	%rsp, %rax
+	leaq	-64(%rsp), %rsp
+	andq	$-32, %rsp
+	movq	%r14, (%rsp)
+	movq	%r13, 8(%rsp)
+	movq	%r12, 16(%rsp)
+	movq	%rbp, 24(%rsp)
+	movq	%rbx, 32(%rsp)
+	movq	%rax, 40(%rsp)
+	leaq	-56(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__seal_lanes$1
+Lmctiny_symmetric_avx2__seal$1:
+	leaq	56(%rsp), %rsp
+	vpxor	%ymm14, %ymm14, %ymm14
+	vpxor	%ymm15, %ymm15, %ymm15
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpxor	%ymm4, %ymm4, %ymm4
+	vpxor	%ymm5, %ymm5, %ymm5
+	vpxor	%ymm6, %ymm6, %ymm6
+	vpxor	%ymm7, %ymm7, %ymm7
+	vpxor	%ymm8, %ymm8, %ymm8
+	vpxor	%ymm9, %ymm9, %ymm9
+	vpxor	%ymm10, %ymm10, %ymm10
+	vpxor	%ymm11, %ymm11, %ymm11
+	vpxor	%ymm12, %ymm12, %ymm12
+	vpxor	%ymm13, %ymm13, %ymm13
+	vpor	%ymm15, %ymm14, %ymm14
+	vpor	%ymm0, %ymm14, %ymm14
+	vpor	%ymm1, %ymm14, %ymm14
+	vpor	%ymm2, %ymm14, %ymm14
+	vpor	%ymm3, %ymm14, %ymm14
+	vpor	%ymm4, %ymm14, %ymm14
+	vpor	%ymm5, %ymm14, %ymm14
+	vpor	%ymm6, %ymm14, %ymm14
+	vpor	%ymm7, %ymm14, %ymm14
+	vpor	%ymm8, %ymm14, %ymm14
+	vpor	%ymm9, %ymm14, %ymm14
+	vpor	%ymm10, %ymm14, %ymm14
+	vpor	%ymm11, %ymm14, %ymm14
+	vpor	%ymm12, %ymm14, %ymm14
+	vpor	%ymm13, %ymm14, %ymm14
+	xorl	%eax, %eax
+	xorl	%ecx, %ecx
+	xorl	%edx, %edx
+	xorl	%esi, %esi
+	xorl	%edi, %edi
+	xorl	%r8d, %r8d
+	xorl	%r9d, %r9d
+	xorl	%r10d, %r10d
+	xorl	%r11d, %r11d
+	xorl	%ebx, %ebx
+	xorl	%ebp, %ebp
+	xorl	%r12d, %r12d
+	xorl	%r13d, %r13d
+	xorl	%r14d, %r14d
+	orq 	%rcx, %rax
+	orq 	%rdx, %rax
+	orq 	%rsi, %rax
+	orq 	%rdi, %rax
+	orq 	%r8, %rax
+	orq 	%r9, %rax
+	orq 	%r10, %rax
+	orq 	%r11, %rax
+	orq 	%rbx, %rax
+	orq 	%rbp, %rax
+	orq 	%r12, %rax
+	orq 	%r13, %rax
+	orq 	%r14, %rax
+	movq	(%rsp), %r14
+	movq	8(%rsp), %r13
+	movq	16(%rsp), %r12
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %rbx
+	movq	40(%rsp), %rsp
+	movq	%rsp, %rsi
+	vpxor	%ymm2, %ymm2, %ymm2
+	andq	$-32, %rsp
+	subq	$2144, %rsp
+	movq	$2144, %rdi
+Lmctiny_symmetric_avx2__seal$2:
+	subq	$32, %rdi
+	vmovdqu	%ymm2, (%rsp,%rdi)
+	jne 	Lmctiny_symmetric_avx2__seal$2
+	movq	%rsi, %rsp
+	lfence
+	ret
+	.type	mctiny_symmetric_avx2__poly1305, %function
+mctiny_symmetric_avx2__poly1305:
+	movq	%rsp, %rax
+	leaq	-64(%rsp), %rsp
+	andq	$-32, %rsp
+	movq	%r14, (%rsp)
+	movq	%r13, 8(%rsp)
+	movq	%r12, 16(%rsp)
+	movq	%rbp, 24(%rsp)
+	movq	%rbx, 32(%rsp)
+	movq	%rax, 40(%rsp)
+	movq	%rdi, %rax
+	movq	%rsi, %rdi
+	movq	%rcx, %r14
+	lfence
+	movq	$0, %rcx
+	movq	%rdx, %rcx
+	cmpq	$8, %rcx
+	jbe 	Lmctiny_symmetric_avx2__poly1305$10
+	movq	$8, %rcx
+Lmctiny_symmetric_avx2__poly1305$10:
+	cmpq	$10208, %r14
+	jbe 	Lmctiny_symmetric_avx2__poly1305$9
+	movq	$10208, %r14
+Lmctiny_symmetric_avx2__poly1305$9:
+	movq	%r14, %r9
+	addq	$95, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %rsi
+	movq	%rdi, %rdx
+	addq	$10240, %rdx
+	addq	$32, %rdi
+	movq	%rcx, %r8
+	cmpq	$1280, %rsi
+	jbe 	Lmctiny_symmetric_avx2__poly1305$8
+	movq	$0, %r8
+Lmctiny_symmetric_avx2__poly1305$8:
+	cmpq	$1232, %r14
+	jbe 	Lmctiny_symmetric_avx2__poly1305$7
+	movq	$0, %r8
+Lmctiny_symmetric_avx2__poly1305$7:
+	cmpq	$4, %r8
+	jnb 	Lmctiny_symmetric_avx2__poly1305$1
+	leaq	-72(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_each$1
+Lmctiny_symmetric_avx2__poly1305$6:
+	leaq	72(%rsp), %rsp
+	jmp 	Lmctiny_symmetric_avx2__poly1305$2
+Lmctiny_symmetric_avx2__poly1305$1:
+	movq	$0, %r8
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_four$1
+Lmctiny_symmetric_avx2__poly1305$5:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %rcx
+	jbe 	Lmctiny_symmetric_avx2__poly1305$2
+	leaq	-4(%rcx), %r8
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_four$1
+Lmctiny_symmetric_avx2__poly1305$4:
+	leaq	408(%rsp), %rsp
+Lmctiny_symmetric_avx2__poly1305$3:
+Lmctiny_symmetric_avx2__poly1305$2:
+	vpxor	%ymm14, %ymm14, %ymm14
+	vpxor	%ymm15, %ymm15, %ymm15
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpxor	%ymm2, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpxor	%ymm4, %ymm4, %ymm4
+	vpxor	%ymm5, %ymm5, %ymm5
+	vpxor	%ymm6, %ymm6, %ymm6
+	vpxor	%ymm7, %ymm7, %ymm7
+	vpxor	%ymm8, %ymm8, %ymm8
+	vpxor	%ymm9, %ymm9, %ymm9
+	vpxor	%ymm10, %ymm10, %ymm10
+	vpxor	%ymm11, %ymm11, %ymm11
+	vpxor	%ymm12, %ymm12, %ymm12
+	vpxor	%ymm13, %ymm13, %ymm13
+	vpor	%ymm15, %ymm14, %ymm14
+	vpor	%ymm0, %ymm14, %ymm14
+	vpor	%ymm1, %ymm14, %ymm14
+	vpor	%ymm2, %ymm14, %ymm14
+	vpor	%ymm3, %ymm14, %ymm14
+	vpor	%ymm4, %ymm14, %ymm14
+	vpor	%ymm5, %ymm14, %ymm14
+	vpor	%ymm6, %ymm14, %ymm14
+	vpor	%ymm7, %ymm14, %ymm14
+	vpor	%ymm8, %ymm14, %ymm14
+	vpor	%ymm9, %ymm14, %ymm14
+	vpor	%ymm10, %ymm14, %ymm14
+	vpor	%ymm11, %ymm14, %ymm14
+	vpor	%ymm12, %ymm14, %ymm14
+	vpor	%ymm13, %ymm14, %ymm14
+	xorl	%eax, %eax
+	xorl	%ecx, %ecx
+	xorl	%edx, %edx
+	xorl	%esi, %esi
+	xorl	%edi, %edi
+	xorl	%r8d, %r8d
+	xorl	%r9d, %r9d
+	xorl	%r10d, %r10d
+	xorl	%r11d, %r11d
+	xorl	%ebx, %ebx
+	xorl	%ebp, %ebp
+	xorl	%r12d, %r12d
+	xorl	%r13d, %r13d
+	xorl	%r14d, %r14d
+	orq 	%rcx, %rax
+	orq 	%rdx, %rax
+	orq 	%rsi, %rax
+	orq 	%rdi, %rax
+	orq 	%r8, %rax
+	orq 	%r9, %rax
+	orq 	%r10, %rax
+	orq 	%r11, %rax
+	orq 	%rbx, %rax
+	orq 	%rbp, %rax
+	orq 	%r12, %rax
+	orq 	%r13, %rax
+	orq 	%r14, %rax
+	movq	(%rsp), %r14
+	movq	8(%rsp), %r13
+	movq	16(%rsp), %r12
+	movq	24(%rsp), %rbp
+	movq	32(%rsp), %rbx
+	movq	40(%rsp), %rsp
+	movq	%rsp, %rsi
+	vpxor	%ymm2, %ymm2, %ymm2
+	andq	$-32, %rsp
+	subq	$480, %rsp
+	movq	$480, %rdi
+Lmctiny_symmetric_avx2__poly1305$11:
+	subq	$32, %rdi
+	vmovdqu	%ymm2, (%rsp,%rdi)
+	jne 	Lmctiny_symmetric_avx2__poly1305$11
 	movq	%rsi, %rsp
 	lfence
 	ret
 	.type	mctiny_symmetric_avx2__xsalsa20_xor, %function
 mctiny_symmetric_avx2__xsalsa20_xor:
 	movq	%rsp, %rax
-	leaq	-960(%rsp), %rsp
+	leaq	-64(%rsp), %rsp
 	andq	$-32, %rsp
-	movq	%r15, 896(%rsp)
-	movq	%r14, 904(%rsp)
-	movq	%r13, 912(%rsp)
-	movq	%r12, 920(%rsp)
-	movq	%rbp, 928(%rsp)
-	movq	%rbx, 936(%rsp)
-	movq	%rax, 944(%rsp)
+	movq	%r15, (%rsp)
+	movq	%r14, 8(%rsp)
+	movq	%r13, 16(%rsp)
+	movq	%r12, 24(%rsp)
+	movq	%rbp, 32(%rsp)
+	movq	%rbx, 40(%rsp)
+	movq	%rax, 48(%rsp)
 	lfence
 	movq	$0, %rax
-	movq	%r8, %rax
-	cmpq	$160, %rax
-	jbe 	Lmctiny_symmetric_avx2__xsalsa20_xor$5
-	movq	$160, %rax
-Lmctiny_symmetric_avx2__xsalsa20_xor$5:
-	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rsp)
-	vmovdqu	%ymm0, 96(%rsp)
-	vmovdqu	%ymm0, 128(%rsp)
-	vmovdqu	%ymm0, 160(%rsp)
-	vmovdqu	%ymm0, 192(%rsp)
-	vmovdqu	%ymm0, 224(%rsp)
-	vmovdqu	%ymm0, 256(%rsp)
-	vmovdqu	%ymm0, 288(%rsp)
-	vmovdqu	%ymm0, 320(%rsp)
-	vmovdqu	%ymm0, 352(%rsp)
-	vmovdqu	%ymm0, 384(%rsp)
-	vmovdqu	%ymm0, 416(%rsp)
-	vmovdqu	%ymm0, 448(%rsp)
-	vmovdqu	%ymm0, 480(%rsp)
-	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	%ymm0, 544(%rsp)
-	vmovdqu	%ymm0, 576(%rsp)
-	vmovdqu	%ymm0, 608(%rsp)
-	vmovdqu	%ymm0, 640(%rsp)
-	vmovdqu	%ymm0, 672(%rsp)
-	vmovdqu	%ymm0, 704(%rsp)
-	vmovdqu	%ymm0, 736(%rsp)
-	vmovdqu	%ymm0, 768(%rsp)
-	vmovdqu	%ymm0, 800(%rsp)
-	vmovdqu	%ymm0, 832(%rsp)
-	vmovdqu	%ymm0, 864(%rsp)
-	leaq	64(%rsp), %r8
-	leaq	-1048(%rsp), %rsp
-	call	Lmctiny_symmetric_avx2__hsalsa20$1
-Lmctiny_symmetric_avx2__xsalsa20_xor$4:
-	leaq	1048(%rsp), %rsp
-	addq	$7, %rax
-	shrq	$3, %rax
-	movq	$0, %rcx
-	movq	$0, %rdx
-	movq	$0, %r8
-	jmp 	Lmctiny_symmetric_avx2__xsalsa20_xor$1
+	cmpq	$160, %r8
+	jbe 	Lmctiny_symmetric_avx2__xsalsa20_xor$2
+	movq	$160, %r8
 Lmctiny_symmetric_avx2__xsalsa20_xor$2:
-	movl	%ecx, 32(%rsp)
-	movl	%edx, (%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 36(%rsp)
-	movl	%edx, 4(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 40(%rsp)
-	movl	%edx, 8(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 44(%rsp)
-	movl	%edx, 12(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 48(%rsp)
-	movl	%edx, 16(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 52(%rsp)
-	movl	%edx, 20(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 56(%rsp)
-	movl	%edx, 24(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	movl	%ecx, 60(%rsp)
-	movl	%edx, 28(%rsp)
-	movq	$0, %r10
-	leaq	1(%rcx), %r11
-	incq	%rdx
-	cmpq	%r9, %rdx
-	cmove	%r11, %rcx
-	cmpq	%r9, %rdx
-	cmove	%r10, %rdx
-	vmovdqu	32(%rsp), %ymm0
-	vmovdqu	(%rsp), %ymm1
-	leaq	384(%rsp), %r10
-	leaq	64(%rsp), %r11
-	leaq	-1048(%rsp), %rsp
-	call	Lmctiny_symmetric_avx2__salsa20_blocks$1
-Lmctiny_symmetric_avx2__xsalsa20_xor$3:
-	leaq	1048(%rsp), %rsp
-	imulq	$512, %r8, %r10
-	vmovdqu	384(%rsp), %ymm0
-	vpxor	(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%rdi,%r10)
-	vmovdqu	416(%rsp), %ymm0
-	vpxor	32(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rdi,%r10)
-	vmovdqu	448(%rsp), %ymm0
-	vpxor	64(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rdi,%r10)
-	vmovdqu	480(%rsp), %ymm0
-	vpxor	96(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rdi,%r10)
-	vmovdqu	512(%rsp), %ymm0
-	vpxor	128(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rdi,%r10)
-	vmovdqu	544(%rsp), %ymm0
-	vpxor	160(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rdi,%r10)
-	vmovdqu	576(%rsp), %ymm0
-	vpxor	192(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rdi,%r10)
-	vmovdqu	608(%rsp), %ymm0
-	vpxor	224(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rdi,%r10)
-	vmovdqu	640(%rsp), %ymm0
-	vpxor	256(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rdi,%r10)
-	vmovdqu	672(%rsp), %ymm0
-	vpxor	288(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rdi,%r10)
-	vmovdqu	704(%rsp), %ymm0
-	vpxor	320(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rdi,%r10)
-	vmovdqu	736(%rsp), %ymm0
-	vpxor	352(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rdi,%r10)
-	vmovdqu	768(%rsp), %ymm0
-	vpxor	384(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rdi,%r10)
-	vmovdqu	800(%rsp), %ymm0
-	vpxor	416(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rdi,%r10)
-	vmovdqu	832(%rsp), %ymm0
-	vpxor	448(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rdi,%r10)
-	vmovdqu	864(%rsp), %ymm0
-	vpxor	480(%rsi,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rdi,%r10)
-	incq	%r8
+	leaq	-920(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1
 Lmctiny_symmetric_avx2__xsalsa20_xor$1:
-	cmpq	%rax, %r8
-	jb  	Lmctiny_symmetric_avx2__xsalsa20_xor$2
+	leaq	920(%rsp), %rsp
 	vpxor	%ymm14, %ymm14, %ymm14
 	vpxor	%ymm15, %ymm15, %ymm15
 	vpxor	%ymm0, %ymm0, %ymm0
@@ -686,114 +687,698 @@ Lmctiny_symmetric_avx2__xsalsa20_xor$1:
 	orq 	%r13, %rax
 	orq 	%r14, %rax
 	orq 	%r15, %rax
-	movq	896(%rsp), %r15
-	movq	904(%rsp), %r14
-	movq	912(%rsp), %r13
-	movq	920(%rsp), %r12
-	movq	928(%rsp), %rbp
-	movq	936(%rsp), %rbx
-	movq	944(%rsp), %rsp
+	movq	(%rsp), %r15
+	movq	8(%rsp), %r14
+	movq	16(%rsp), %r13
+	movq	24(%rsp), %r12
+	movq	32(%rsp), %rbp
+	movq	40(%rsp), %rbx
+	movq	48(%rsp), %rsp
 	movq	%rsp, %rsi
 	vpxor	%ymm2, %ymm2, %ymm2
 	andq	$-32, %rsp
-	subq	$2048, %rsp
-	movq	$2048, %rdi
-Lmctiny_symmetric_avx2__xsalsa20_xor$6:
+	subq	$2080, %rsp
+	movq	$2080, %rdi
+Lmctiny_symmetric_avx2__xsalsa20_xor$3:
 	subq	$32, %rdi
 	vmovdqu	%ymm2, (%rsp,%rdi)
-	jne 	Lmctiny_symmetric_avx2__xsalsa20_xor$6
+	jne 	Lmctiny_symmetric_avx2__xsalsa20_xor$3
 	movq	%rsi, %rsp
 	lfence
 	ret
-Lmctiny_symmetric_avx2__shake256_lanes$1:
-	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rsp)
-	vmovdqu	%ymm0, 96(%rsp)
-	vmovdqu	%ymm0, 128(%rsp)
-	vmovdqu	%ymm0, 160(%rsp)
-	vmovdqu	%ymm0, 192(%rsp)
-	vmovdqu	%ymm0, 224(%rsp)
-	vmovdqu	%ymm0, 256(%rsp)
-	vmovdqu	%ymm0, 288(%rsp)
-	vmovdqu	%ymm0, 320(%rsp)
-	vmovdqu	%ymm0, 352(%rsp)
-	vmovdqu	%ymm0, 384(%rsp)
-	vmovdqu	%ymm0, 416(%rsp)
-	vmovdqu	%ymm0, 448(%rsp)
-	vmovdqu	%ymm0, 480(%rsp)
-	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	%ymm0, 544(%rsp)
-	vmovdqu	%ymm0, 576(%rsp)
-	vmovdqu	%ymm0, 608(%rsp)
-	vmovdqu	%ymm0, 640(%rsp)
-	vmovdqu	%ymm0, 672(%rsp)
-	vmovdqu	%ymm0, 704(%rsp)
-	vmovdqu	%ymm0, 736(%rsp)
-	vmovdqu	%ymm0, 768(%rsp)
-	vmovdqu	%ymm0, 800(%rsp)
-	vmovdqu	%ymm0, 832(%rsp)
-	movq	%rax, %rcx
-	shrq	$3, %rcx
+Lmctiny_symmetric_avx2__open_lanes$1:
+	lfence
+	movq	$0, %rax
+	cmpq	$8, %r8
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$16
+	movq	$8, %r8
+Lmctiny_symmetric_avx2__open_lanes$16:
+	cmpq	$10208, %r9
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$15
+	movq	$10208, %r9
+Lmctiny_symmetric_avx2__open_lanes$15:
+	movq	%rdi, 144(%rsp)
+	movq	%rsi, 152(%rsp)
+	movq	%r8, 160(%rsp)
+	movq	%r9, 168(%rsp)
+	addq	$95, %r9
+	shrq	$6, %r9
+	movq	$0, %rax
+	jmp 	Lmctiny_symmetric_avx2__open_lanes$12
+Lmctiny_symmetric_avx2__open_lanes$13:
+	movq	%rax, %r10
+	imulq	%r9, %r10
+	imulq	$64, %r10, %rdi
+	movq	%rdi, %r10
+	cmpq	$10208, %r10
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$14
+	movq	$10208, %r10
+Lmctiny_symmetric_avx2__open_lanes$14:
+	movq	$0, (%rsi,%r10)
+	movq	$0, 8(%rsi,%r10)
+	movq	$0, 16(%rsi,%r10)
+	movq	$0, 24(%rsi,%r10)
+	incq	%rax
+Lmctiny_symmetric_avx2__open_lanes$12:
+	cmpq	%r8, %rax
+	jb  	Lmctiny_symmetric_avx2__open_lanes$13
+	imulq	%r9, %r8
+	cmpq	$160, %r8
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$11
+	movq	$160, %r8
+Lmctiny_symmetric_avx2__open_lanes$11:
+	movq	%rsi, %rdi
+	addq	$10240, %rdi
+	leaq	-920(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1
+Lmctiny_symmetric_avx2__open_lanes$10:
+	leaq	920(%rsp), %rsp
+	movq	$0, 16(%rsp)
+	movq	$0, 24(%rsp)
+	movq	$0, 32(%rsp)
+	movq	$0, 40(%rsp)
+	movq	$0, 48(%rsp)
+	movq	$0, 56(%rsp)
+	movq	$0, 64(%rsp)
+	movq	$0, 72(%rsp)
+	movq	$0, 80(%rsp)
+	movq	$0, 88(%rsp)
+	movq	$0, 96(%rsp)
+	movq	$0, 104(%rsp)
+	movq	$0, 112(%rsp)
+	movq	$0, 120(%rsp)
+	movq	$0, 128(%rsp)
+	movq	$0, 136(%rsp)
+	movq	152(%rsp), %rdi
+	movq	160(%rsp), %rcx
+	movq	168(%rsp), %r14
+	lfence
+	movq	$0, %rax
+	leaq	16(%rsp), %rax
+	movq	%r14, %r9
+	addq	$95, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %rsi
+	movq	%rdi, %rdx
+	addq	$10240, %rdx
+	addq	$32, %rdi
 	movq	%rcx, %r8
+	cmpq	$1280, %rsi
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$9
+	movq	$0, %r8
+Lmctiny_symmetric_avx2__open_lanes$9:
+	cmpq	$1232, %r14
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$8
+	movq	$0, %r8
+Lmctiny_symmetric_avx2__open_lanes$8:
+	cmpq	$4, %r8
+	jnb 	Lmctiny_symmetric_avx2__open_lanes$2
+	leaq	-72(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_each$1
+Lmctiny_symmetric_avx2__open_lanes$7:
+	leaq	72(%rsp), %rsp
+	jmp 	Lmctiny_symmetric_avx2__open_lanes$3
+Lmctiny_symmetric_avx2__open_lanes$2:
+	movq	$0, %r8
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_four$1
+Lmctiny_symmetric_avx2__open_lanes$6:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %rcx
+	jbe 	Lmctiny_symmetric_avx2__open_lanes$3
+	leaq	-4(%rcx), %r8
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_four$1
+Lmctiny_symmetric_avx2__open_lanes$5:
+	leaq	408(%rsp), %rsp
+Lmctiny_symmetric_avx2__open_lanes$4:
+Lmctiny_symmetric_avx2__open_lanes$3:
+	movq	144(%rsp), %r8
+	movq	160(%rsp), %rcx
+	lfence
+	movq	$0, %rax
+	leaq	16(%rsp), %r9
+	movq	$0, %rax
+	vmovdqu	(%r9), %xmm0
+	vpcmpeqb	(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$0, %rdx
+	orq 	%rdx, %rax
+	vmovdqu	16(%r9), %xmm0
+	vpcmpeqb	16(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$1, %rdx
+	orq 	%rdx, %rax
+	vmovdqu	32(%r9), %xmm0
+	vpcmpeqb	32(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$2, %rdx
+	orq 	%rdx, %rax
+	vmovdqu	48(%r9), %xmm0
+	vpcmpeqb	48(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$3, %rdx
+	orq 	%rdx, %rax
+	vmovdqu	64(%r9), %xmm0
+	vpcmpeqb	64(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$4, %rdx
+	orq 	%rdx, %rax
+	vmovdqu	80(%r9), %xmm0
+	vpcmpeqb	80(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$5, %rdx
+	orq 	%rdx, %rax
+	vmovdqu	96(%r9), %xmm0
+	vpcmpeqb	96(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$6, %rdx
+	orq 	%rdx, %rax
+	vmovdqu	112(%r9), %xmm0
+	vpcmpeqb	112(%r8), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$7, %rdx
+	orq 	%rdx, %rax
+	movq	$1, %rdx
+	shlq	%cl, %rdx
+	decq	%rdx
+	andq	%rdx, %rax
+	ret
+Lmctiny_symmetric_avx2__seal_lanes$1:
+	lfence
+	movq	$0, %rax
+	cmpq	$8, %r8
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$16
+	movq	$8, %r8
+Lmctiny_symmetric_avx2__seal_lanes$16:
+	cmpq	$10208, %r9
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$15
+	movq	$10208, %r9
+Lmctiny_symmetric_avx2__seal_lanes$15:
+	movq	%rdi, 8(%rsp)
+	movq	%rsi, 16(%rsp)
+	movq	%r8, 24(%rsp)
+	movq	%r9, 32(%rsp)
+	addq	$95, %r9
+	shrq	$6, %r9
+	movq	$0, %rax
+	jmp 	Lmctiny_symmetric_avx2__seal_lanes$12
+Lmctiny_symmetric_avx2__seal_lanes$13:
+	movq	%rax, %r10
+	imulq	%r9, %r10
+	imulq	$64, %r10, %rdi
+	movq	%rdi, %r10
+	cmpq	$10208, %r10
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$14
+	movq	$10208, %r10
+Lmctiny_symmetric_avx2__seal_lanes$14:
+	movq	$0, (%rsi,%r10)
+	movq	$0, 8(%rsi,%r10)
+	movq	$0, 16(%rsi,%r10)
+	movq	$0, 24(%rsi,%r10)
+	incq	%rax
+Lmctiny_symmetric_avx2__seal_lanes$12:
+	cmpq	%r8, %rax
+	jb  	Lmctiny_symmetric_avx2__seal_lanes$13
+	imulq	%r9, %r8
+	cmpq	$160, %r8
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$11
+	movq	$160, %r8
+Lmctiny_symmetric_avx2__seal_lanes$11:
+	movq	%rsi, %rdi
+	addq	$10240, %rdi
+	leaq	-920(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1
+Lmctiny_symmetric_avx2__seal_lanes$10:
+	leaq	920(%rsp), %rsp
+	movq	8(%rsp), %rax
+	movq	16(%rsp), %rdi
+	movq	24(%rsp), %rcx
+	movq	32(%rsp), %r14
+	lfence
+	movq	$0, %rdx
+	movq	%r14, %r9
+	addq	$95, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %rsi
+	movq	%rdi, %rdx
+	addq	$10240, %rdx
+	addq	$10272, %rdi
+	movq	%rcx, %r8
+	cmpq	$1280, %rsi
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$9
+	movq	$0, %r8
+Lmctiny_symmetric_avx2__seal_lanes$9:
+	cmpq	$1232, %r14
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$8
+	movq	$0, %r8
+Lmctiny_symmetric_avx2__seal_lanes$8:
+	cmpq	$4, %r8
+	jnb 	Lmctiny_symmetric_avx2__seal_lanes$2
+	leaq	-72(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_each$1
+Lmctiny_symmetric_avx2__seal_lanes$7:
+	leaq	72(%rsp), %rsp
+	jmp 	Lmctiny_symmetric_avx2__seal_lanes$3
+Lmctiny_symmetric_avx2__seal_lanes$2:
+	movq	$0, %r8
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_four$1
+Lmctiny_symmetric_avx2__seal_lanes$6:
+	leaq	408(%rsp), %rsp
+	cmpq	$4, %rcx
+	jbe 	Lmctiny_symmetric_avx2__seal_lanes$3
+	leaq	-4(%rcx), %r8
+	leaq	-408(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__poly1305_four$1
+Lmctiny_symmetric_avx2__seal_lanes$5:
+	leaq	408(%rsp), %rsp
+Lmctiny_symmetric_avx2__seal_lanes$4:
+Lmctiny_symmetric_avx2__seal_lanes$3:
+	ret
+Lmctiny_symmetric_avx2__poly1305_four$1:
+	cmpq	$4, %r8
+	jbe 	Lmctiny_symmetric_avx2__poly1305_four$14
+	movq	$4, %r8
+Lmctiny_symmetric_avx2__poly1305_four$14:
+	movq	%rsi, %r9
+	cmpq	$1280, %r9
+	jbe 	Lmctiny_symmetric_avx2__poly1305_four$13
+	movq	$1280, %r9
+Lmctiny_symmetric_avx2__poly1305_four$13:
+	movq	%r14, %rbp
+	cmpq	$1232, %rbp
+	jbe 	Lmctiny_symmetric_avx2__poly1305_four$12
+	movq	$1232, %rbp
+Lmctiny_symmetric_avx2__poly1305_four$12:
+	movq	%r8, %r10
+	imulq	%r9, %r10
+	vpbroadcastq	glob_data + 40(%rip), %ymm0
+	movq	%r10, %r11
+	vbroadcasti128	(%rdx,%r11), %ymm1
+	addq	%r9, %r11
+	vbroadcasti128	(%rdx,%r11), %ymm2
+	addq	%r9, %r11
+	vinserti128	$1, (%rdx,%r11), %ymm1, %ymm1
+	addq	%r9, %r11
+	vinserti128	$1, (%rdx,%r11), %ymm2, %ymm2
+	vpunpcklqdq	%ymm2, %ymm1, %ymm7
+	vpunpckhqdq	%ymm2, %ymm1, %ymm11
+	vpbroadcastq	glob_data + 32(%rip), %ymm1
+	vpand	%ymm1, %ymm7, %ymm7
+	vpbroadcastq	glob_data + 24(%rip), %ymm1
+	vpand	%ymm1, %ymm11, %ymm11
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpand	%ymm0, %ymm7, %ymm2
+	vpsrlq	$26, %ymm7, %ymm3
+	vpsllq	$12, %ymm11, %ymm4
+	vpand	%ymm0, %ymm4, %ymm4
+	vpsrlq	$14, %ymm11, %ymm5
+	vpsrlq	$26, %ymm2, %ymm6
+	vpand	%ymm0, %ymm2, %ymm2
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm0, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm0, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm0, %ymm5, %ymm5
+	vpaddq	%ymm6, %ymm1, %ymm1
+	vmovdqu	%ymm2, 32(%rsp)
+	vmovdqu	%ymm3, 64(%rsp)
+	vmovdqu	%ymm4, 96(%rsp)
+	vmovdqu	%ymm5, 128(%rsp)
+	vmovdqu	%ymm1, 160(%rsp)
+	vpsllq	$2, %ymm3, %ymm2
+	vpaddq	%ymm3, %ymm2, %ymm2
+	vpsllq	$2, %ymm4, %ymm3
+	vpaddq	%ymm4, %ymm3, %ymm3
+	vpsllq	$2, %ymm5, %ymm4
+	vpaddq	%ymm5, %ymm4, %ymm4
+	vpsllq	$2, %ymm1, %ymm5
+	vpaddq	%ymm1, %ymm5, %ymm1
+	vmovdqu	%ymm2, 192(%rsp)
+	vmovdqu	%ymm3, 224(%rsp)
+	vmovdqu	%ymm4, 256(%rsp)
+	vmovdqu	%ymm1, 288(%rsp)
+	vpxor	%ymm2, %ymm2, %ymm2
+	vpxor	%ymm3, %ymm3, %ymm3
+	vpxor	%ymm4, %ymm4, %ymm4
+	vpxor	%ymm1, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm5, %ymm5
+	movq	$0, %rbx
+	movq	%rbp, %r11
+	cmpq	$0, %r11
+	jnbe	Lmctiny_symmetric_avx2__poly1305_four$10
+	movq	$77, %rbx
+	jmp 	Lmctiny_symmetric_avx2__poly1305_four$11
+Lmctiny_symmetric_avx2__poly1305_four$10:
+	decq	%r11
+Lmctiny_symmetric_avx2__poly1305_four$11:
+	shrq	$4, %r11
+	imulq	$16, %r11, %r11
+	subq	%r11, %rbp
+	addq	%r10, %r11
+	movq	%r11, %r12
+	vbroadcasti128	(%rdi,%r12), %ymm6
+	addq	%r9, %r12
+	vbroadcasti128	(%rdi,%r12), %ymm7
+	addq	%r9, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm6, %ymm6
+	addq	%r9, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm7, %ymm8
+	vpunpcklqdq	%ymm8, %ymm6, %ymm7
+	vpunpckhqdq	%ymm8, %ymm6, %ymm11
+	vpxor	%ymm6, %ymm6, %ymm6
+	cmpq	$8, %rbp
+	jb  	Lmctiny_symmetric_avx2__poly1305_four$6
+	cmpq	$16, %rbp
+	jb  	Lmctiny_symmetric_avx2__poly1305_four$8
+	vpbroadcastq	glob_data + 8(%rip), %ymm6
+	jmp 	Lmctiny_symmetric_avx2__poly1305_four$7
+Lmctiny_symmetric_avx2__poly1305_four$8:
+	addq	$-8, %rbp
+	imulq	$8, %rbp, %r12
+	vpbroadcastq	glob_data + 16(%rip), %ymm8
+	vmovq	%r12, %xmm9
+	vpbroadcastq	%xmm9, %ymm9
+	vpsllvq	%ymm9, %ymm8, %ymm9
+	vpsubq	%ymm8, %ymm9, %ymm8
+	vpand	%ymm8, %ymm11, %ymm8
+	vpaddq	%ymm9, %ymm8, %ymm11
+Lmctiny_symmetric_avx2__poly1305_four$9:
+	jmp 	Lmctiny_symmetric_avx2__poly1305_four$7
+Lmctiny_symmetric_avx2__poly1305_four$6:
+	imulq	$8, %rbp, %r12
+	vpbroadcastq	glob_data + 16(%rip), %ymm8
+	vmovq	%r12, %xmm9
+	vpbroadcastq	%xmm9, %ymm9
+	vpsllvq	%ymm9, %ymm8, %ymm9
+	vpsubq	%ymm8, %ymm9, %ymm8
+	vpand	%ymm8, %ymm7, %ymm7
+	vpaddq	%ymm9, %ymm7, %ymm7
+	vpxor	%ymm11, %ymm11, %ymm11
+Lmctiny_symmetric_avx2__poly1305_four$7:
+	vmovdqu	%ymm7, 320(%rsp)
+	vmovdqu	%ymm11, 352(%rsp)
+	vmovdqu	%ymm6, 384(%rsp)
+	vpbroadcastq	glob_data + 8(%rip), %ymm6
+	movq	%r10, %rbp
+	jmp 	Lmctiny_symmetric_avx2__poly1305_four$2
+Lmctiny_symmetric_avx2__poly1305_four$3:
+	movq	%rbp, %r12
+	cmpq	%r11, %r12
+	jnb 	Lmctiny_symmetric_avx2__poly1305_four$4
+	vbroadcasti128	(%rdi,%r12), %ymm7
+	addq	%r9, %r12
+	vbroadcasti128	(%rdi,%r12), %ymm8
+	addq	%r9, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm7, %ymm9
+	addq	%r9, %r12
+	vinserti128	$1, (%rdi,%r12), %ymm8, %ymm8
+	vpunpcklqdq	%ymm8, %ymm9, %ymm7
+	vpunpckhqdq	%ymm8, %ymm9, %ymm11
+	incq	%rbx
+	jmp 	Lmctiny_symmetric_avx2__poly1305_four$5
+Lmctiny_symmetric_avx2__poly1305_four$4:
+	vmovdqu	320(%rsp), %ymm7
+	vmovdqu	352(%rsp), %ymm11
+	vmovdqu	384(%rsp), %ymm6
+	movq	$77, %rbx
+Lmctiny_symmetric_avx2__poly1305_four$5:
+	vpand	%ymm0, %ymm7, %ymm8
+	vpsrlq	$26, %ymm7, %ymm7
+	vpsllq	$12, %ymm11, %ymm9
+	vpand	%ymm0, %ymm9, %ymm9
+	vpsrlq	$14, %ymm11, %ymm10
+	vmovdqu	%ymm6, %ymm11
+	vpaddq	%ymm8, %ymm2, %ymm2
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm1, %ymm1
+	vpaddq	%ymm11, %ymm5, %ymm5
+	vpsrlq	$26, %ymm2, %ymm7
+	vpand	%ymm0, %ymm2, %ymm2
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm8
+	vpand	%ymm0, %ymm3, %ymm7
+	vpaddq	%ymm8, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm3
+	vpand	%ymm0, %ymm4, %ymm8
+	vpaddq	%ymm3, %ymm1, %ymm1
+	vpsrlq	$26, %ymm1, %ymm3
+	vpand	%ymm0, %ymm1, %ymm9
+	vpaddq	%ymm3, %ymm5, %ymm1
+	vpsrlq	$26, %ymm1, %ymm3
+	vpand	%ymm0, %ymm1, %ymm5
+	vpsllq	$2, %ymm3, %ymm4
+	vpaddq	%ymm3, %ymm4, %ymm1
+	vpaddq	%ymm1, %ymm2, %ymm10
+	vpmuludq	288(%rsp), %ymm7, %ymm15
+	vpmuludq	256(%rsp), %ymm8, %ymm2
+	vpaddq	%ymm2, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm9, %ymm2
+	vpaddq	%ymm2, %ymm15, %ymm15
+	vpmuludq	192(%rsp), %ymm5, %ymm2
+	vpaddq	%ymm2, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm10, %ymm2
+	vpaddq	%ymm2, %ymm15, %ymm2
+	vpmuludq	32(%rsp), %ymm7, %ymm15
+	vpmuludq	288(%rsp), %ymm8, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm9, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm5, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm10, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm3
+	vpmuludq	64(%rsp), %ymm7, %ymm15
+	vpmuludq	32(%rsp), %ymm8, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm9, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm5, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	96(%rsp), %ymm10, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm4
+	vpmuludq	96(%rsp), %ymm7, %ymm15
+	vpmuludq	64(%rsp), %ymm8, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm9, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm5, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	128(%rsp), %ymm10, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm1
+	vpmuludq	128(%rsp), %ymm7, %ymm15
+	vpmuludq	96(%rsp), %ymm8, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm9, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm5, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm15
+	vpmuludq	160(%rsp), %ymm10, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm5
+	addq	$16, %rbp
+Lmctiny_symmetric_avx2__poly1305_four$2:
+	cmpq	$77, %rbx
+	jb  	Lmctiny_symmetric_avx2__poly1305_four$3
+	vpsrlq	$26, %ymm2, %ymm6
+	vpand	%ymm0, %ymm2, %ymm2
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm0, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm0, %ymm4, %ymm4
+	vpaddq	%ymm6, %ymm1, %ymm1
+	vpsrlq	$26, %ymm1, %ymm6
+	vpand	%ymm0, %ymm1, %ymm1
+	vpaddq	%ymm6, %ymm5, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm0, %ymm5, %ymm5
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm2, %ymm2
+	vpbroadcastq	glob_data + 0(%rip), %ymm6
+	vpaddq	%ymm2, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm3, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm4, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm1, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpaddq	%ymm5, %ymm6, %ymm6
+	vpsrlq	$26, %ymm6, %ymm6
+	vpsllq	$2, %ymm6, %ymm7
+	vpaddq	%ymm6, %ymm7, %ymm6
+	vpaddq	%ymm6, %ymm2, %ymm2
+	leaq	16(%r10), %r11
+	vbroadcasti128	(%rdx,%r11), %ymm6
+	addq	%r9, %r11
+	vbroadcasti128	(%rdx,%r11), %ymm7
+	addq	%r9, %r11
+	vinserti128	$1, (%rdx,%r11), %ymm6, %ymm6
+	addq	%r9, %r11
+	vinserti128	$1, (%rdx,%r11), %ymm7, %ymm7
+	vpunpcklqdq	%ymm7, %ymm6, %ymm9
+	vpunpckhqdq	%ymm7, %ymm6, %ymm11
+	vpxor	%ymm6, %ymm6, %ymm6
+	vpand	%ymm0, %ymm9, %ymm8
+	vpsrlq	$26, %ymm9, %ymm7
+	vpsllq	$12, %ymm11, %ymm9
+	vpand	%ymm0, %ymm9, %ymm9
+	vpsrlq	$14, %ymm11, %ymm10
+	vpaddq	%ymm8, %ymm2, %ymm2
+	vpaddq	%ymm7, %ymm3, %ymm3
+	vpaddq	%ymm9, %ymm4, %ymm4
+	vpaddq	%ymm10, %ymm1, %ymm7
+	vpaddq	%ymm6, %ymm5, %ymm1
+	vpsrlq	$26, %ymm2, %ymm6
+	vpand	%ymm0, %ymm2, %ymm2
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
+	vpand	%ymm0, %ymm3, %ymm3
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm0, %ymm4, %ymm8
+	vpaddq	%ymm6, %ymm7, %ymm5
+	vpsrlq	$26, %ymm5, %ymm6
+	vpand	%ymm0, %ymm5, %ymm9
+	vpaddq	%ymm6, %ymm1, %ymm1
+	vpsllq	$26, %ymm3, %ymm0
+	vpaddq	%ymm0, %ymm2, %ymm7
+	vpsllq	$52, %ymm8, %ymm0
+	vpaddq	%ymm0, %ymm7, %ymm7
+	vpsrlq	$12, %ymm8, %ymm11
+	vpsllq	$14, %ymm9, %ymm0
+	vpaddq	%ymm0, %ymm11, %ymm11
+	vpsllq	$40, %ymm1, %ymm0
+	vpaddq	%ymm0, %ymm11, %ymm11
+	vpunpcklqdq	%ymm11, %ymm7, %ymm1
+	vpunpckhqdq	%ymm11, %ymm7, %ymm2
+	imulq	$16, %r8, %r8
+	vmovdqu	%xmm1, (%rax,%r8)
+	vmovdqu	%xmm2, 16(%rax,%r8)
+	vextracti128	$1, %ymm1, 32(%rax,%r8)
+	vextracti128	$1, %ymm2, 48(%rax,%r8)
+	ret
+Lmctiny_symmetric_avx2__shake256_lanes$1:
+	vpxor	%ymm7, %ymm7, %ymm7
+	vmovdqu	%ymm7, 64(%rsp)
+	vmovdqu	%ymm7, 96(%rsp)
+	vmovdqu	%ymm7, 128(%rsp)
+	vmovdqu	%ymm7, 160(%rsp)
+	vmovdqu	%ymm7, 192(%rsp)
+	vmovdqu	%ymm7, 224(%rsp)
+	vmovdqu	%ymm7, 256(%rsp)
+	vmovdqu	%ymm7, 288(%rsp)
+	vmovdqu	%ymm7, 320(%rsp)
+	vmovdqu	%ymm7, 352(%rsp)
+	vmovdqu	%ymm7, 384(%rsp)
+	vmovdqu	%ymm7, 416(%rsp)
+	vmovdqu	%ymm7, 448(%rsp)
+	vmovdqu	%ymm7, 480(%rsp)
+	vmovdqu	%ymm7, 512(%rsp)
+	vmovdqu	%ymm7, 544(%rsp)
+	vmovdqu	%ymm7, 576(%rsp)
+	vmovdqu	%ymm7, 608(%rsp)
+	vmovdqu	%ymm7, 640(%rsp)
+	vmovdqu	%ymm7, 672(%rsp)
+	vmovdqu	%ymm7, 704(%rsp)
+	vmovdqu	%ymm7, 736(%rsp)
+	vmovdqu	%ymm7, 768(%rsp)
+	vmovdqu	%ymm7, 800(%rsp)
+	vmovdqu	%ymm7, 832(%rsp)
+	movq	%r9, %rax
+	shrq	$3, %rax
+	movq	%rax, %r8
 	cmpq	$159, %r8
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$13
 	movq	$159, %r8
 Lmctiny_symmetric_avx2__shake256_lanes$13:
-	movq	$0, %r10
+	movq	$0, %r11
 	movq	$0, %rbx
-	vpbroadcastq	(%rsi,%r8,8), %ymm0
+	vpbroadcastq	(%rsi,%r8,8), %ymm7
 	vpbroadcastq	1280(%rsi,%r8,8), %ymm1
-	vpblendd	$12, %ymm1, %ymm0, %ymm0
+	vpblendd	$12, %ymm1, %ymm7, %ymm7
 	vpbroadcastq	2560(%rsi,%r8,8), %ymm1
-	vpblendd	$48, %ymm1, %ymm0, %ymm0
+	vpblendd	$48, %ymm1, %ymm7, %ymm7
 	vpbroadcastq	3840(%rsi,%r8,8), %ymm1
-	vpblendd	$192, %ymm1, %ymm0, %ymm0
-	movq	%rax, %rcx
+	vpblendd	$192, %ymm1, %ymm7, %ymm7
+	movq	%r9, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	decq	%r9
-	movq	$31, %r11
-	shlq	%cl, %r11
-	vmovq	%r9, %xmm1
-	vpbroadcastq	%xmm1, %ymm1
-	vpand	%ymm1, %ymm0, %ymm0
-	vmovq	%r11, %xmm1
-	vpbroadcastq	%xmm1, %ymm1
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rsp)
+	movq	$1, %rax
+	shlq	%cl, %rax
+	decq	%rax
+	movq	$31, %r10
+	shlq	%cl, %r10
+	vmovq	%rax, %xmm9
+	vpbroadcastq	%xmm9, %ymm1
+	vpand	%ymm1, %ymm7, %ymm7
+	vmovq	%r10, %xmm9
+	vpbroadcastq	%xmm9, %ymm1
+	vpxor	%ymm1, %ymm7, %ymm7
+	vmovdqu	%ymm7, 32(%rsp)
 	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$6
 Lmctiny_symmetric_avx2__shake256_lanes$7:
-	imulq	$32, %rbx, %rcx
-	cmpq	%r8, %r10
+	imulq	$32, %rbx, %rax
+	cmpq	%r8, %r11
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %r9
-	vmovq	%r9, %xmm1
-	vpbroadcastq	%xmm1, %ymm0
-	vpxor	576(%rsp), %ymm0, %ymm0
-	vmovdqu	%ymm0, 576(%rsp)
-	vmovdqu	32(%rsp), %ymm0
+	movq	$-9223372036854775808, %rcx
+	vmovq	%rcx, %xmm7
+	vpbroadcastq	%xmm7, %ymm7
+	vpxor	576(%rsp), %ymm7, %ymm7
+	vmovdqu	%ymm7, 576(%rsp)
+	vmovdqu	32(%rsp), %ymm7
 	movq	$17, %rbx
-	movq	$160, %r10
+	movq	$160, %r11
 	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$12
 Lmctiny_symmetric_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rsi,%r10,8), %ymm0
-	vpbroadcastq	1280(%rsi,%r10,8), %ymm1
-	vpblendd	$12, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	2560(%rsi,%r10,8), %ymm1
-	vpblendd	$48, %ymm1, %ymm0, %ymm0
-	vpbroadcastq	3840(%rsi,%r10,8), %ymm1
-	vpblendd	$192, %ymm1, %ymm0, %ymm0
+	vpbroadcastq	(%rsi,%r11,8), %ymm7
+	vpbroadcastq	1280(%rsi,%r11,8), %ymm1
+	vpblendd	$12, %ymm1, %ymm7, %ymm7
+	vpbroadcastq	2560(%rsi,%r11,8), %ymm1
+	vpblendd	$48, %ymm1, %ymm7, %ymm7
+	vpbroadcastq	3840(%rsi,%r11,8), %ymm1
+	vpblendd	$192, %ymm1, %ymm7, %ymm7
 	incq	%rbx
-	incq	%r10
+	incq	%r11
 Lmctiny_symmetric_avx2__shake256_lanes$12:
-	vpxor	64(%rsp,%rcx), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rsp,%rcx)
+	vpxor	64(%rsp,%rax), %ymm7, %ymm7
+	vmovdqu	%ymm7, 64(%rsp,%rax)
 	cmpq	$17, %rbx
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$6
-	leaq	glob_data + 0(%rip), %rcx
-	movq	$0, %r9
+	leaq	glob_data + 48(%rip), %rax
+	movq	$0, %rcx
 	jmp 	Lmctiny_symmetric_avx2__shake256_lanes$9
 Lmctiny_symmetric_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -821,149 +1406,149 @@ Lmctiny_symmetric_avx2__shake256_lanes$10:
 	vpxor	512(%rsp), %ymm4, %ymm4
 	vpxor	672(%rsp), %ymm4, %ymm4
 	vpxor	832(%rsp), %ymm4, %ymm4
-	vpsrlq	$63, %ymm1, %ymm14
+	vpsrlq	$63, %ymm1, %ymm11
 	vpsllq	$1, %ymm1, %ymm5
-	vpor	%ymm14, %ymm5, %ymm5
+	vpor	%ymm11, %ymm5, %ymm5
 	vpxor	%ymm4, %ymm5, %ymm5
-	vpsrlq	$63, %ymm2, %ymm14
+	vpsrlq	$63, %ymm2, %ymm11
 	vpsllq	$1, %ymm2, %ymm6
-	vpor	%ymm14, %ymm6, %ymm6
+	vpor	%ymm11, %ymm6, %ymm6
 	vpxor	%ymm0, %ymm6, %ymm6
-	vpsrlq	$63, %ymm3, %ymm14
+	vpsrlq	$63, %ymm3, %ymm11
 	vpsllq	$1, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
+	vpor	%ymm11, %ymm7, %ymm7
 	vpxor	%ymm1, %ymm7, %ymm1
-	vpsrlq	$63, %ymm4, %ymm14
+	vpsrlq	$63, %ymm4, %ymm11
 	vpsllq	$1, %ymm4, %ymm7
-	vpor	%ymm14, %ymm7, %ymm4
+	vpor	%ymm11, %ymm7, %ymm4
 	vpxor	%ymm2, %ymm4, %ymm2
-	vpsrlq	$63, %ymm0, %ymm14
+	vpsrlq	$63, %ymm0, %ymm11
 	vpsllq	$1, %ymm0, %ymm7
-	vpor	%ymm14, %ymm7, %ymm0
+	vpor	%ymm11, %ymm7, %ymm0
 	vpxor	%ymm3, %ymm0, %ymm0
 	vpxor	64(%rsp), %ymm5, %ymm3
 	vmovdqu	%ymm3, 864(%rsp)
 	vpxor	96(%rsp), %ymm6, %ymm3
-	vpsrlq	$63, %ymm3, %ymm14
+	vpsrlq	$63, %ymm3, %ymm11
 	vpsllq	$1, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1184(%rsp)
 	vpxor	128(%rsp), %ymm1, %ymm3
-	vpsrlq	$2, %ymm3, %ymm14
+	vpsrlq	$2, %ymm3, %ymm11
 	vpsllq	$62, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1504(%rsp)
 	vpxor	160(%rsp), %ymm2, %ymm3
-	vpsrlq	$36, %ymm3, %ymm14
+	vpsrlq	$36, %ymm3, %ymm11
 	vpsllq	$28, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1024(%rsp)
 	vpxor	192(%rsp), %ymm0, %ymm3
-	vpsrlq	$37, %ymm3, %ymm14
+	vpsrlq	$37, %ymm3, %ymm11
 	vpsllq	$27, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1344(%rsp)
 	vpxor	224(%rsp), %ymm5, %ymm3
-	vpsrlq	$28, %ymm3, %ymm14
+	vpsrlq	$28, %ymm3, %ymm11
 	vpsllq	$36, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1376(%rsp)
 	vpxor	256(%rsp), %ymm6, %ymm3
-	vpsrlq	$20, %ymm3, %ymm14
+	vpsrlq	$20, %ymm3, %ymm11
 	vpsllq	$44, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 896(%rsp)
 	vpxor	288(%rsp), %ymm1, %ymm3
-	vpsrlq	$58, %ymm3, %ymm14
+	vpsrlq	$58, %ymm3, %ymm11
 	vpsllq	$6, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1216(%rsp)
 	vpxor	320(%rsp), %ymm2, %ymm3
-	vpsrlq	$9, %ymm3, %ymm14
+	vpsrlq	$9, %ymm3, %ymm11
 	vpsllq	$55, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1536(%rsp)
 	vpxor	352(%rsp), %ymm0, %ymm3
-	vpsrlq	$44, %ymm3, %ymm14
+	vpsrlq	$44, %ymm3, %ymm11
 	vpsllq	$20, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1056(%rsp)
 	vpxor	384(%rsp), %ymm5, %ymm3
-	vpsrlq	$61, %ymm3, %ymm14
+	vpsrlq	$61, %ymm3, %ymm11
 	vpsllq	$3, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1088(%rsp)
 	vpxor	416(%rsp), %ymm6, %ymm3
-	vpsrlq	$54, %ymm3, %ymm14
+	vpsrlq	$54, %ymm3, %ymm11
 	vpsllq	$10, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1408(%rsp)
 	vpxor	448(%rsp), %ymm1, %ymm3
-	vpsrlq	$21, %ymm3, %ymm14
+	vpsrlq	$21, %ymm3, %ymm11
 	vpsllq	$43, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 928(%rsp)
 	vpxor	480(%rsp), %ymm2, %ymm3
-	vpsrlq	$39, %ymm3, %ymm14
+	vpsrlq	$39, %ymm3, %ymm11
 	vpsllq	$25, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1248(%rsp)
 	vpxor	512(%rsp), %ymm0, %ymm3
-	vpsrlq	$25, %ymm3, %ymm14
+	vpsrlq	$25, %ymm3, %ymm11
 	vpsllq	$39, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1568(%rsp)
 	vpxor	544(%rsp), %ymm5, %ymm3
-	vpsrlq	$23, %ymm3, %ymm14
+	vpsrlq	$23, %ymm3, %ymm11
 	vpsllq	$41, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1600(%rsp)
 	vpxor	576(%rsp), %ymm6, %ymm3
-	vpsrlq	$19, %ymm3, %ymm14
+	vpsrlq	$19, %ymm3, %ymm11
 	vpsllq	$45, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1120(%rsp)
 	vpxor	608(%rsp), %ymm1, %ymm3
-	vpsrlq	$49, %ymm3, %ymm14
+	vpsrlq	$49, %ymm3, %ymm11
 	vpsllq	$15, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1440(%rsp)
 	vpxor	640(%rsp), %ymm2, %ymm3
-	vpsrlq	$43, %ymm3, %ymm14
+	vpsrlq	$43, %ymm3, %ymm11
 	vpsllq	$21, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 960(%rsp)
 	vpxor	672(%rsp), %ymm0, %ymm3
-	vpsrlq	$56, %ymm3, %ymm14
+	vpsrlq	$56, %ymm3, %ymm11
 	vpsllq	$8, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
+	vpor	%ymm11, %ymm7, %ymm3
 	vmovdqu	%ymm3, 1280(%rsp)
 	vpxor	704(%rsp), %ymm5, %ymm3
-	vpsrlq	$46, %ymm3, %ymm14
+	vpsrlq	$46, %ymm3, %ymm11
 	vpsllq	$18, %ymm3, %ymm5
-	vpor	%ymm14, %ymm5, %ymm3
+	vpor	%ymm11, %ymm5, %ymm3
 	vmovdqu	%ymm3, 1312(%rsp)
 	vpxor	736(%rsp), %ymm6, %ymm3
-	vpsrlq	$62, %ymm3, %ymm14
+	vpsrlq	$62, %ymm3, %ymm11
 	vpsllq	$2, %ymm3, %ymm5
-	vpor	%ymm14, %ymm5, %ymm3
+	vpor	%ymm11, %ymm5, %ymm3
 	vmovdqu	%ymm3, 1632(%rsp)
 	vpxor	768(%rsp), %ymm1, %ymm1
-	vpsrlq	$3, %ymm1, %ymm14
+	vpsrlq	$3, %ymm1, %ymm11
 	vpsllq	$61, %ymm1, %ymm5
-	vpor	%ymm14, %ymm5, %ymm1
+	vpor	%ymm11, %ymm5, %ymm1
 	vmovdqu	%ymm1, 1152(%rsp)
 	vpxor	800(%rsp), %ymm2, %ymm1
-	vpsrlq	$8, %ymm1, %ymm14
+	vpsrlq	$8, %ymm1, %ymm11
 	vpsllq	$56, %ymm1, %ymm5
-	vpor	%ymm14, %ymm5, %ymm1
+	vpor	%ymm11, %ymm5, %ymm1
 	vmovdqu	%ymm1, 1472(%rsp)
-	vpxor	832(%rsp), %ymm0, %ymm0
-	vpsrlq	$50, %ymm0, %ymm14
-	vpsllq	$14, %ymm0, %ymm5
-	vpor	%ymm14, %ymm5, %ymm0
-	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%r9,8), %ymm0
+	vpxor	832(%rsp), %ymm0, %ymm1
+	vpsrlq	$50, %ymm1, %ymm11
+	vpsllq	$14, %ymm1, %ymm5
+	vpor	%ymm11, %ymm5, %ymm1
+	vmovdqu	%ymm1, 992(%rsp)
+	vpbroadcastq	(%rax,%rcx,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -971,162 +1556,337 @@ Lmctiny_symmetric_avx2__shake256_lanes$10:
 	vmovdqu	992(%rsp), %ymm5
 	vpandn	%ymm3, %ymm2, %ymm6
 	vpxor	%ymm1, %ymm6, %ymm6
-	vpxor	%ymm0, %ymm6, %ymm0
-	vmovdqu	%ymm0, 64(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rsp)
+	vpxor	%ymm0, %ymm6, %ymm6
+	vmovdqu	%ymm6, 64(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 96(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 128(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 160(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 192(%rsp)
 	vmovdqu	1024(%rsp), %ymm1
 	vmovdqu	1056(%rsp), %ymm2
 	vmovdqu	1088(%rsp), %ymm3
 	vmovdqu	1120(%rsp), %ymm4
 	vmovdqu	1152(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 224(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 256(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 288(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 320(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 352(%rsp)
 	vmovdqu	1184(%rsp), %ymm1
 	vmovdqu	1216(%rsp), %ymm2
 	vmovdqu	1248(%rsp), %ymm3
 	vmovdqu	1280(%rsp), %ymm4
 	vmovdqu	1312(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 512(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 384(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 416(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 448(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 480(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 512(%rsp)
 	vmovdqu	1344(%rsp), %ymm1
 	vmovdqu	1376(%rsp), %ymm2
 	vmovdqu	1408(%rsp), %ymm3
 	vmovdqu	1440(%rsp), %ymm4
 	vmovdqu	1472(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 544(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 576(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 608(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 640(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 672(%rsp)
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 544(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 576(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 608(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 640(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 672(%rsp)
 	vmovdqu	1504(%rsp), %ymm1
 	vmovdqu	1536(%rsp), %ymm2
 	vmovdqu	1568(%rsp), %ymm3
 	vmovdqu	1600(%rsp), %ymm4
 	vmovdqu	1632(%rsp), %ymm5
-	vpandn	%ymm3, %ymm2, %ymm0
-	vpxor	%ymm1, %ymm0, %ymm0
-	vmovdqu	%ymm0, 704(%rsp)
-	vpandn	%ymm4, %ymm3, %ymm0
-	vpxor	%ymm2, %ymm0, %ymm0
-	vmovdqu	%ymm0, 736(%rsp)
-	vpandn	%ymm5, %ymm4, %ymm0
-	vpxor	%ymm3, %ymm0, %ymm0
-	vmovdqu	%ymm0, 768(%rsp)
-	vpandn	%ymm1, %ymm5, %ymm0
-	vpxor	%ymm4, %ymm0, %ymm0
-	vmovdqu	%ymm0, 800(%rsp)
-	vpandn	%ymm2, %ymm1, %ymm0
-	vpxor	%ymm5, %ymm0, %ymm0
-	vmovdqu	%ymm0, 832(%rsp)
-	incq	%r9
+	vpandn	%ymm3, %ymm2, %ymm6
+	vpxor	%ymm1, %ymm6, %ymm6
+	vmovdqu	%ymm6, 704(%rsp)
+	vpandn	%ymm4, %ymm3, %ymm6
+	vpxor	%ymm2, %ymm6, %ymm6
+	vmovdqu	%ymm6, 736(%rsp)
+	vpandn	%ymm5, %ymm4, %ymm6
+	vpxor	%ymm3, %ymm6, %ymm3
+	vmovdqu	%ymm3, 768(%rsp)
+	vpandn	%ymm1, %ymm5, %ymm3
+	vpxor	%ymm4, %ymm3, %ymm3
+	vmovdqu	%ymm3, 800(%rsp)
+	vpandn	%ymm2, %ymm1, %ymm1
+	vpxor	%ymm5, %ymm1, %ymm1
+	vmovdqu	%ymm1, 832(%rsp)
+	incq	%rcx
 Lmctiny_symmetric_avx2__shake256_lanes$9:
-	cmpq	$24, %r9
+	cmpq	$24, %rcx
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$10
 	movq	$0, %rbx
 Lmctiny_symmetric_avx2__shake256_lanes$8:
 Lmctiny_symmetric_avx2__shake256_lanes$6:
-	cmpq	$160, %r10
+	cmpq	$160, %r11
 	jb  	Lmctiny_symmetric_avx2__shake256_lanes$7
 	cmpq	$0, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$5
-	movq	64(%rsp), %rcx
-	movq	%rcx, (%rdi)
-	movq	96(%rsp), %rcx
-	movq	%rcx, 8(%rdi)
-	movq	128(%rsp), %rcx
-	movq	%rcx, 16(%rdi)
-	movq	160(%rsp), %rcx
-	movq	%rcx, 24(%rdi)
+	movq	64(%rsp), %rax
+	movq	%rax, (%rdi)
+	movq	96(%rsp), %rax
+	movq	%rax, 8(%rdi)
+	movq	128(%rsp), %rax
+	movq	%rax, 16(%rdi)
+	movq	160(%rsp), %rax
+	movq	%rax, 24(%rdi)
 Lmctiny_symmetric_avx2__shake256_lanes$5:
 	cmpq	$1, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$4
-	movq	72(%rsp), %rcx
-	movq	%rcx, 32(%rdi)
-	movq	104(%rsp), %rcx
-	movq	%rcx, 40(%rdi)
-	movq	136(%rsp), %rcx
-	movq	%rcx, 48(%rdi)
-	movq	168(%rsp), %rcx
-	movq	%rcx, 56(%rdi)
+	movq	72(%rsp), %rax
+	movq	%rax, 32(%rdi)
+	movq	104(%rsp), %rax
+	movq	%rax, 40(%rdi)
+	movq	136(%rsp), %rax
+	movq	%rax, 48(%rdi)
+	movq	168(%rsp), %rax
+	movq	%rax, 56(%rdi)
 Lmctiny_symmetric_avx2__shake256_lanes$4:
 	cmpq	$2, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$3
-	movq	80(%rsp), %rcx
-	movq	%rcx, 64(%rdi)
-	movq	112(%rsp), %rcx
-	movq	%rcx, 72(%rdi)
-	movq	144(%rsp), %rcx
-	movq	%rcx, 80(%rdi)
-	movq	176(%rsp), %rcx
-	movq	%rcx, 88(%rdi)
+	movq	80(%rsp), %rax
+	movq	%rax, 64(%rdi)
+	movq	112(%rsp), %rax
+	movq	%rax, 72(%rdi)
+	movq	144(%rsp), %rax
+	movq	%rax, 80(%rdi)
+	movq	176(%rsp), %rax
+	movq	%rax, 88(%rdi)
 Lmctiny_symmetric_avx2__shake256_lanes$3:
 	cmpq	$3, %rdx
 	jbe 	Lmctiny_symmetric_avx2__shake256_lanes$2
-	movq	88(%rsp), %rcx
-	movq	%rcx, 96(%rdi)
-	movq	120(%rsp), %rcx
-	movq	%rcx, 104(%rdi)
-	movq	152(%rsp), %rcx
-	movq	%rcx, 112(%rdi)
-	movq	184(%rsp), %rcx
-	movq	%rcx, 120(%rdi)
+	movq	88(%rsp), %rax
+	movq	%rax, 96(%rdi)
+	movq	120(%rsp), %rax
+	movq	%rax, 104(%rdi)
+	movq	152(%rsp), %rax
+	movq	%rax, 112(%rdi)
+	movq	184(%rsp), %rax
+	movq	%rax, 120(%rdi)
 Lmctiny_symmetric_avx2__shake256_lanes$2:
 	ret
+Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$1:
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	%ymm1, 96(%rsp)
+	vmovdqu	%ymm1, 128(%rsp)
+	vmovdqu	%ymm1, 160(%rsp)
+	vmovdqu	%ymm1, 192(%rsp)
+	vmovdqu	%ymm1, 224(%rsp)
+	vmovdqu	%ymm1, 256(%rsp)
+	vmovdqu	%ymm1, 288(%rsp)
+	vmovdqu	%ymm1, 320(%rsp)
+	vmovdqu	%ymm1, 352(%rsp)
+	vmovdqu	%ymm1, 384(%rsp)
+	vmovdqu	%ymm1, 416(%rsp)
+	vmovdqu	%ymm1, 448(%rsp)
+	vmovdqu	%ymm1, 480(%rsp)
+	vmovdqu	%ymm1, 512(%rsp)
+	vmovdqu	%ymm1, 544(%rsp)
+	vmovdqu	%ymm1, 576(%rsp)
+	vmovdqu	%ymm1, 608(%rsp)
+	vmovdqu	%ymm1, 640(%rsp)
+	vmovdqu	%ymm1, 672(%rsp)
+	vmovdqu	%ymm1, 704(%rsp)
+	vmovdqu	%ymm1, 736(%rsp)
+	vmovdqu	%ymm1, 768(%rsp)
+	vmovdqu	%ymm1, 800(%rsp)
+	vmovdqu	%ymm1, 832(%rsp)
+	vmovdqu	%ymm1, 864(%rsp)
+	vmovdqu	%ymm1, 896(%rsp)
+	leaq	96(%rsp), %rax
+	leaq	-1048(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__hsalsa20$1
+Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$5:
+	leaq	1048(%rsp), %rsp
+	movq	%r8, %rax
+	addq	$7, %rax
+	shrq	$3, %rax
+	movq	$0, %rcx
+	movq	$0, %rdx
+	movq	$0, %r8
+	jmp 	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$2
+Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$3:
+	movl	%ecx, 64(%rsp)
+	movl	%edx, 32(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	movl	%ecx, 68(%rsp)
+	movl	%edx, 36(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	movl	%ecx, 72(%rsp)
+	movl	%edx, 40(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	movl	%ecx, 76(%rsp)
+	movl	%edx, 44(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	movl	%ecx, 80(%rsp)
+	movl	%edx, 48(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	movl	%ecx, 84(%rsp)
+	movl	%edx, 52(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	movl	%ecx, 88(%rsp)
+	movl	%edx, 56(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	movl	%ecx, 92(%rsp)
+	movl	%edx, 60(%rsp)
+	movq	$0, %r10
+	leaq	1(%rcx), %r11
+	incq	%rdx
+	cmpq	%r9, %rdx
+	cmove	%r11, %rcx
+	cmpq	%r9, %rdx
+	cmove	%r10, %rdx
+	vmovdqu	64(%rsp), %ymm0
+	vmovdqu	32(%rsp), %ymm1
+	leaq	416(%rsp), %r10
+	leaq	96(%rsp), %r11
+	leaq	-1048(%rsp), %rsp
+	call	Lmctiny_symmetric_avx2__salsa20_blocks$1
+Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$4:
+	leaq	1048(%rsp), %rsp
+	imulq	$512, %r8, %r11
+	vmovdqu	416(%rsp), %ymm1
+	vpxor	(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, (%rdi,%r11)
+	vmovdqu	448(%rsp), %ymm1
+	vpxor	32(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 32(%rdi,%r11)
+	vmovdqu	480(%rsp), %ymm1
+	vpxor	64(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 64(%rdi,%r11)
+	vmovdqu	512(%rsp), %ymm1
+	vpxor	96(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 96(%rdi,%r11)
+	vmovdqu	544(%rsp), %ymm1
+	vpxor	128(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 128(%rdi,%r11)
+	vmovdqu	576(%rsp), %ymm1
+	vpxor	160(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 160(%rdi,%r11)
+	vmovdqu	608(%rsp), %ymm1
+	vpxor	192(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 192(%rdi,%r11)
+	vmovdqu	640(%rsp), %ymm1
+	vpxor	224(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 224(%rdi,%r11)
+	vmovdqu	672(%rsp), %ymm1
+	vpxor	256(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 256(%rdi,%r11)
+	vmovdqu	704(%rsp), %ymm1
+	vpxor	288(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 288(%rdi,%r11)
+	vmovdqu	736(%rsp), %ymm1
+	vpxor	320(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 320(%rdi,%r11)
+	vmovdqu	768(%rsp), %ymm1
+	vpxor	352(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 352(%rdi,%r11)
+	vmovdqu	800(%rsp), %ymm1
+	vpxor	384(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 384(%rdi,%r11)
+	vmovdqu	832(%rsp), %ymm1
+	vpxor	416(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 416(%rdi,%r11)
+	vmovdqu	864(%rsp), %ymm1
+	vpxor	448(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 448(%rdi,%r11)
+	vmovdqu	896(%rsp), %ymm1
+	vpxor	480(%rsi,%r11), %ymm1, %ymm1
+	vmovdqu	%ymm1, 480(%rdi,%r11)
+	incq	%r8
+Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$2:
+	cmpq	%rax, %r8
+	jb  	Lmctiny_symmetric_avx2__xsalsa20_xor_lanes$3
+	ret
 Lmctiny_symmetric_avx2__salsa20_blocks$1:
-	vpbroadcastd	glob_data + 192(%rip), %ymm2
+	vpbroadcastd	glob_data + 240(%rip), %ymm2
 	vmovdqu	%ymm2, 32(%rsp)
-	vpbroadcastd	glob_data + 196(%rip), %ymm2
+	vpbroadcastd	glob_data + 244(%rip), %ymm2
 	vmovdqu	%ymm2, 192(%rsp)
-	vpbroadcastd	glob_data + 200(%rip), %ymm2
+	vpbroadcastd	glob_data + 248(%rip), %ymm2
 	vmovdqu	%ymm2, 352(%rsp)
-	vpbroadcastd	glob_data + 204(%rip), %ymm2
+	vpbroadcastd	glob_data + 252(%rip), %ymm2
 	vmovdqu	%ymm2, 512(%rsp)
 	vpermd	(%r11), %ymm0, %ymm2
 	vmovdqu	%ymm2, 64(%rsp)
@@ -1146,11 +1906,11 @@ Lmctiny_symmetric_avx2__salsa20_blocks$1:
 	vmovdqu	%ymm2, 480(%rsp)
 	vpermd	256(%r11), %ymm0, %ymm2
 	vmovdqu	%ymm2, 224(%rsp)
-	vpermd	288(%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rsp)
+	vpermd	288(%r11), %ymm0, %ymm2
+	vmovdqu	%ymm2, 256(%rsp)
 	vmovdqu	%ymm1, 288(%rsp)
-	vpxor	%ymm0, %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rsp)
+	vpxor	%ymm1, %ymm1, %ymm1
+	vmovdqu	%ymm1, 320(%rsp)
 	leaq	544(%rsp), %r11
 	leaq	32(%rsp), %rbx
 	call	Lmctiny_symmetric_avx2__salsa20_rounds$1
@@ -1253,14 +2013,14 @@ Lmctiny_symmetric_avx2__salsa20_blocks$2:
 	vmovdqu	%ymm1, 480(%r10)
 	ret
 Lmctiny_symmetric_avx2__hsalsa20$1:
-	vpbroadcastd	glob_data + 192(%rip), %ymm0
-	vmovdqu	%ymm0, 32(%rsp)
-	vpbroadcastd	glob_data + 196(%rip), %ymm0
-	vmovdqu	%ymm0, 192(%rsp)
-	vpbroadcastd	glob_data + 200(%rip), %ymm0
-	vmovdqu	%ymm0, 352(%rsp)
-	vpbroadcastd	glob_data + 204(%rip), %ymm0
-	vmovdqu	%ymm0, 512(%rsp)
+	vpbroadcastd	glob_data + 240(%rip), %ymm1
+	vmovdqu	%ymm1, 32(%rsp)
+	vpbroadcastd	glob_data + 244(%rip), %ymm1
+	vmovdqu	%ymm1, 192(%rsp)
+	vpbroadcastd	glob_data + 248(%rip), %ymm1
+	vmovdqu	%ymm1, 352(%rsp)
+	vpbroadcastd	glob_data + 252(%rip), %ymm1
+	vmovdqu	%ymm1, 512(%rsp)
 	vmovdqu	(%rdx), %ymm1
 	vmovdqu	32(%rdx), %ymm2
 	vmovdqu	64(%rdx), %ymm3
@@ -1335,241 +2095,423 @@ Lmctiny_symmetric_avx2__hsalsa20$1:
 	vmovdqu	%ymm8, 256(%rsp)
 	vmovdqu	%ymm2, 288(%rsp)
 	vmovdqu	%ymm6, 320(%rsp)
-	vmovdqu	%ymm4, 256(%r8)
-	vmovdqu	%ymm0, 288(%r8)
+	vmovdqu	%ymm4, 256(%rax)
+	vmovdqu	%ymm0, 288(%rax)
 	leaq	544(%rsp), %r11
 	leaq	32(%rsp), %rbx
 	call	Lmctiny_symmetric_avx2__salsa20_rounds$1
 Lmctiny_symmetric_avx2__hsalsa20$2:
-	vmovdqu	544(%rsp), %ymm0
-	vmovdqu	%ymm0, (%r8)
-	vmovdqu	704(%rsp), %ymm0
-	vmovdqu	%ymm0, 32(%r8)
-	vmovdqu	864(%rsp), %ymm0
-	vmovdqu	%ymm0, 64(%r8)
-	vmovdqu	1024(%rsp), %ymm0
-	vmovdqu	%ymm0, 96(%r8)
-	vmovdqu	736(%rsp), %ymm0
-	vmovdqu	%ymm0, 128(%r8)
-	vmovdqu	768(%rsp), %ymm0
-	vmovdqu	%ymm0, 160(%r8)
-	vmovdqu	800(%rsp), %ymm0
-	vmovdqu	%ymm0, 192(%r8)
-	vmovdqu	832(%rsp), %ymm0
-	vmovdqu	%ymm0, 224(%r8)
+	vmovdqu	544(%rsp), %ymm1
+	vmovdqu	%ymm1, (%rax)
+	vmovdqu	704(%rsp), %ymm1
+	vmovdqu	%ymm1, 32(%rax)
+	vmovdqu	864(%rsp), %ymm1
+	vmovdqu	%ymm1, 64(%rax)
+	vmovdqu	1024(%rsp), %ymm1
+	vmovdqu	%ymm1, 96(%rax)
+	vmovdqu	736(%rsp), %ymm1
+	vmovdqu	%ymm1, 128(%rax)
+	vmovdqu	768(%rsp), %ymm1
+	vmovdqu	%ymm1, 160(%rax)
+	vmovdqu	800(%rsp), %ymm1
+	vmovdqu	%ymm1, 192(%rax)
+	vmovdqu	832(%rsp), %ymm1
+	vmovdqu	%ymm1, 224(%rax)
 	ret
 Lmctiny_symmetric_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm12
-	vmovdqu	%ymm12, 320(%r11)
-	vmovdqu	480(%rbx), %ymm13
-	vmovdqu	%ymm13, 480(%r11)
-	vmovdqu	(%rbx), %ymm12
-	vmovdqu	32(%rbx), %ymm10
-	vmovdqu	64(%rbx), %ymm0
-	vmovdqu	96(%rbx), %ymm11
-	vmovdqu	128(%rbx), %ymm8
-	vmovdqu	160(%rbx), %ymm13
-	vmovdqu	192(%rbx), %ymm1
-	vmovdqu	224(%rbx), %ymm2
-	vmovdqu	256(%rbx), %ymm3
-	vmovdqu	288(%rbx), %ymm9
-	vmovdqu	352(%rbx), %ymm4
-	vmovdqu	384(%rbx), %ymm5
-	vmovdqu	416(%rbx), %ymm6
-	vmovdqu	448(%rbx), %ymm7
+	vmovdqu	320(%rbx), %ymm13
+	vmovdqu	%ymm13, 320(%r11)
+	vmovdqu	480(%rbx), %ymm12
+	vmovdqu	%ymm12, 480(%r11)
+	vmovdqu	(%rbx), %ymm11
+	vmovdqu	32(%rbx), %ymm0
+	vmovdqu	64(%rbx), %ymm1
+	vmovdqu	96(%rbx), %ymm13
+	vmovdqu	128(%rbx), %ymm9
+	vmovdqu	160(%rbx), %ymm12
+	vmovdqu	192(%rbx), %ymm2
+	vmovdqu	224(%rbx), %ymm3
+	vmovdqu	256(%rbx), %ymm4
+	vmovdqu	288(%rbx), %ymm10
+	vmovdqu	352(%rbx), %ymm5
+	vmovdqu	384(%rbx), %ymm6
+	vmovdqu	416(%rbx), %ymm7
+	vmovdqu	448(%rbx), %ymm8
 	movq	$0, %rbx
 	jmp 	Lmctiny_symmetric_avx2__salsa20_rounds$2
 Lmctiny_symmetric_avx2__salsa20_rounds$3:
-	vpaddd	%ymm5, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm10, %ymm13, %ymm15
+	vpaddd	%ymm6, %ymm11, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm13, %ymm9, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm8, %ymm3, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm9, %ymm6, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
+	vpaddd	%ymm0, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm11, %ymm9, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm12, %ymm10, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm9, %ymm4, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm10, %ymm7, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm4, %ymm6, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm7, %ymm0, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vmovdqu	%ymm11, (%r11)
+	vmovdqu	320(%r11), %ymm14
+	vmovdqu	%ymm12, 160(%r11)
+	vmovdqu	480(%r11), %ymm12
+	vpaddd	%ymm2, %ymm14, %ymm15
+	vpsrld	$25, %ymm15, %ymm11
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm11, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm5, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm11
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm11, %ymm13, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm14, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm13
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm12, %ymm11, %ymm15
+	vpsrld	$23, %ymm15, %ymm13
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm8, %ymm1, %ymm15
+	vpsrld	$19, %ymm15, %ymm13
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm11, %ymm3, %ymm15
+	vpsrld	$19, %ymm15, %ymm13
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm1, %ymm2, %ymm15
+	vpsrld	$14, %ymm15, %ymm13
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm14, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
 	vpaddd	%ymm3, %ymm5, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm6, %ymm10, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vmovdqu	%ymm12, (%r11)
-	vmovdqu	320(%r11), %ymm12
-	vmovdqu	%ymm13, 160(%r11)
-	vmovdqu	480(%r11), %ymm13
-	vpaddd	%ymm1, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm12, %ymm7, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm11, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm7, %ymm0, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm11, %ymm2, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm0, %ymm1, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm9, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm7, %ymm13, %ymm15
+	vpaddd	%ymm10, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm12, %ymm4, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm8, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
 	vpaddd	%ymm13, %ymm5, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm4, %ymm3, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm5, %ymm6, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm12, %ymm6, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm5, %ymm4, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm6, %ymm7, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm4, %ymm10, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm7, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vmovdqu	%ymm13, 320(%r11)
+	vmovdqu	(%r11), %ymm14
+	vmovdqu	%ymm12, 480(%r11)
+	vmovdqu	160(%r11), %ymm12
+	vpaddd	%ymm11, %ymm14, %ymm15
+	vpsrld	$25, %ymm15, %ymm13
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm9, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm13
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm14, %ymm0, %ymm15
+	vpsrld	$23, %ymm15, %ymm13
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm12, %ymm2, %ymm15
+	vpsrld	$23, %ymm15, %ymm13
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm0, %ymm1, %ymm15
+	vpsrld	$19, %ymm15, %ymm13
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm13, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm13
+	vpaddd	%ymm2, %ymm3, %ymm15
+	vpsrld	$19, %ymm15, %ymm11
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm11, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm1, %ymm13, %ymm15
+	vpsrld	$14, %ymm15, %ymm11
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm11, %ymm14, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
 	vpaddd	%ymm3, %ymm9, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
 	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm6, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vmovdqu	%ymm12, 320(%r11)
-	vmovdqu	(%r11), %ymm12
-	vmovdqu	%ymm13, 480(%r11)
-	vmovdqu	160(%r11), %ymm13
-	vpaddd	%ymm11, %ymm12, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm8, %ymm13, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm12, %ymm10, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm1, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm10, %ymm0, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm1, %ymm2, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm0, %ymm11, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm8, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
 	incq	%rbx
 Lmctiny_symmetric_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny_symmetric_avx2__salsa20_rounds$3
-	vmovdqu	%ymm12, (%r11)
-	vmovdqu	%ymm10, 32(%r11)
-	vmovdqu	%ymm0, 64(%r11)
-	vmovdqu	%ymm11, 96(%r11)
-	vmovdqu	%ymm8, 128(%r11)
-	vmovdqu	%ymm13, 160(%r11)
-	vmovdqu	%ymm1, 192(%r11)
-	vmovdqu	%ymm2, 224(%r11)
-	vmovdqu	%ymm3, 256(%r11)
-	vmovdqu	%ymm9, 288(%r11)
-	vmovdqu	%ymm4, 352(%r11)
-	vmovdqu	%ymm5, 384(%r11)
-	vmovdqu	%ymm6, 416(%r11)
-	vmovdqu	%ymm7, 448(%r11)
+	vmovdqu	%ymm11, (%r11)
+	vmovdqu	%ymm0, 32(%r11)
+	vmovdqu	%ymm1, 64(%r11)
+	vmovdqu	%ymm13, 96(%r11)
+	vmovdqu	%ymm9, 128(%r11)
+	vmovdqu	%ymm12, 160(%r11)
+	vmovdqu	%ymm2, 192(%r11)
+	vmovdqu	%ymm3, 224(%r11)
+	vmovdqu	%ymm4, 256(%r11)
+	vmovdqu	%ymm10, 288(%r11)
+	vmovdqu	%ymm5, 352(%r11)
+	vmovdqu	%ymm6, 384(%r11)
+	vmovdqu	%ymm7, 416(%r11)
+	vmovdqu	%ymm8, 448(%r11)
+	ret
+Lmctiny_symmetric_avx2__poly1305_each$1:
+	movq	$0, %r8
+	movq	%rdx, 8(%rsp)
+	movq	%rdi, 16(%rsp)
+	movq	%rcx, 24(%rsp)
+	movq	%rsi, 32(%rsp)
+	movq	%r14, 40(%rsp)
+	jmp 	Lmctiny_symmetric_avx2__poly1305_each$2
+Lmctiny_symmetric_avx2__poly1305_each$3:
+	movq	%r8, %r10
+	imulq	%rsi, %r10
+	movq	%r8, 48(%rsp)
+	movq	%rax, 56(%rsp)
+	movq	%r10, %rbx
+	cmpq	$10208, %rbx
+	jbe 	Lmctiny_symmetric_avx2__poly1305_each$11
+	movq	$10208, %rbx
+Lmctiny_symmetric_avx2__poly1305_each$11:
+	movq	$1152921487695413247, %rsi
+	andq	(%rdx,%rbx), %rsi
+	movq	$1152921487695413244, %r9
+	andq	8(%rdx,%rbx), %r9
+	movq	%r9, %r11
+	shrq	$2, %r11
+	addq	%r9, %r11
+	movq	16(%rdx,%rbx), %rax
+	movq	24(%rdx,%rbx), %rcx
+	movq	%rax, 64(%rsp)
+	movq	%rcx, 72(%rsp)
+	movq	$0, %r10
+	movq	$0, %r8
+	movq	$0, %rax
+	leaq	(%rbx,%r14), %rcx
+	cmpq	$10208, %rcx
+	jbe 	Lmctiny_symmetric_avx2__poly1305_each$10
+	movq	$10208, %rcx
+Lmctiny_symmetric_avx2__poly1305_each$10:
+	leaq	16(%rbx), %r12
+	jmp 	Lmctiny_symmetric_avx2__poly1305_each$8
+Lmctiny_symmetric_avx2__poly1305_each$9:
+	movq	-16(%rdi,%r12), %rdx
+	movq	-8(%rdi,%r12), %rbx
+	addq	%rdx, %r10
+	adcq	%rbx, %r8
+	adcq	$1, %rax
+	movq	%rax, %rbx
+	imulq	%r11, %rbx
+	movq	%rax, %rbp
+	imulq	%rsi, %rbp
+	movq	%rsi, %rax
+	mulq	%r10
+	movq	%rax, %r13
+	addq	%rdx, %rbx
+	movq	%r11, %rax
+	mulq	%r8
+	addq	%rax, %r13
+	adcq	%rdx, %rbx
+	movq	%r9, %rax
+	mulq	%r10
+	addq	%rax, %rbx
+	adcq	%rdx, %rbp
+	movq	%rsi, %rax
+	mulq	%r8
+	addq	%rax, %rbx
+	adcq	%rdx, %rbp
+	movq	%rbp, %r10
+	shrq	$2, %r10
+	leaq	(%r10,%r10,4), %r10
+	movq	%rbx, %r8
+	movq	%rbp, %rax
+	andq	$3, %rax
+	addq	%r13, %r10
+	adcq	$0, %r8
+	adcq	$0, %rax
+	addq	$16, %r12
+Lmctiny_symmetric_avx2__poly1305_each$8:
+	cmpq	%rcx, %r12
+	jbe 	Lmctiny_symmetric_avx2__poly1305_each$9
+	andq	$15, %r14
+	cmpq	$0, %r14
+	je  	Lmctiny_symmetric_avx2__poly1305_each$4
+	movq	%r12, %rdx
+	cmpq	$10208, %rdx
+	jbe 	Lmctiny_symmetric_avx2__poly1305_each$7
+	movq	$10208, %rdx
+Lmctiny_symmetric_avx2__poly1305_each$7:
+	addq	$-16, %rdx
+	movq	%r14, %rcx
+	andq	$7, %rcx
+	shlq	$3, %rcx
+	movq	$1, %rbx
+	shlq	%cl, %rbx
+	movq	%rbx, %rcx
+	decq	%rcx
+	andq	$8, %r14
+	cmpq	$0, %r14
+	je  	Lmctiny_symmetric_avx2__poly1305_each$5
+	movq	(%rdi,%rdx), %r13
+	andq	8(%rdi,%rdx), %rcx
+	leaq	(%rcx,%rbx), %rcx
+	jmp 	Lmctiny_symmetric_avx2__poly1305_each$6
+Lmctiny_symmetric_avx2__poly1305_each$5:
+	andq	(%rdi,%rdx), %rcx
+	leaq	(%rcx,%rbx), %r13
+	movq	$0, %rcx
+Lmctiny_symmetric_avx2__poly1305_each$6:
+	addq	%r13, %r10
+	adcq	%rcx, %r8
+	adcq	$0, %rax
+	movq	%rax, %rdi
+	imulq	%r11, %rdi
+	movq	%rax, %rcx
+	imulq	%rsi, %rcx
+	movq	%rsi, %rax
+	mulq	%r10
+	movq	%rax, %rbx
+	addq	%rdx, %rdi
+	movq	%r11, %rax
+	mulq	%r8
+	addq	%rax, %rbx
+	adcq	%rdx, %rdi
+	movq	%r9, %rax
+	mulq	%r10
+	addq	%rax, %rdi
+	adcq	%rdx, %rcx
+	movq	%rsi, %rax
+	mulq	%r8
+	addq	%rax, %rdi
+	adcq	%rdx, %rcx
+	movq	%rcx, %r10
+	shrq	$2, %r10
+	leaq	(%r10,%r10,4), %r10
+	movq	%rdi, %r8
+	movq	%rcx, %rax
+	andq	$3, %rax
+	addq	%rbx, %r10
+	adcq	$0, %r8
+	adcq	$0, %rax
+Lmctiny_symmetric_avx2__poly1305_each$4:
+	movq	64(%rsp), %rcx
+	movq	72(%rsp), %rdx
+	movq	%r10, %r9
+	movq	%r8, %r11
+	addq	$5, %r9
+	adcq	$0, %r11
+	adcq	$0, %rax
+	cmpq	$4, %rax
+	cmovb	%r10, %r9
+	cmpq	$4, %rax
+	cmovb	%r8, %r11
+	addq	%rcx, %r9
+	adcq	%rdx, %r11
+	movq	48(%rsp), %r8
+	movq	56(%rsp), %rax
+	movq	8(%rsp), %rdx
+	movq	16(%rsp), %rdi
+	movq	24(%rsp), %rcx
+	movq	32(%rsp), %rsi
+	movq	40(%rsp), %r14
+	lfence
+	movq	$0, %r10
+	movq	%r8, %r10
+	imulq	$2, %r10, %r10
+	movq	%r9, (%rax,%r10,8)
+	movq	%r11, 8(%rax,%r10,8)
+	incq	%r8
+Lmctiny_symmetric_avx2__poly1305_each$2:
+	cmpq	%rcx, %r8
+	jb  	Lmctiny_symmetric_avx2__poly1305_each$3
 	ret
 	.data
 	.p2align	5
 glob_data:
+G$word:
+	.byte	  5,   0,   0,   0,   0,   0,   0,   0
+G$word$1:
+	.byte	  0,   0,   0,   1,   0,   0,   0,   0
+G$word$2:
+	.byte	  1,   0,   0,   0,   0,   0,   0,   0
+G$word$3:
+	.byte	252, 255, 255,  15, 252, 255, 255,  15
+G$word$4:
+	.byte	255, 255, 255,  15, 252, 255, 255,  15
+G$word$5:
+	.byte	255, 255, 255,   3,   0,   0,   0,   0
 G$mctiny_symmetric_avx2__ROUND_CONSTANTS:
 	.byte	  1,   0,   0,   0,   0,   0,   0,   0, 130, 128,   0,   0,   0,   0,   0,   0
 	.byte	138, 128,   0,   0,   0,   0,   0, 128,   0, 128,   0, 128,   0,   0,   0, 128

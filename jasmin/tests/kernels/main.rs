@@ -8,7 +8,7 @@ mod encryption;
 mod handler;
 mod hashes;
 #[cfg(jasmin)]
-mod libjade;
+mod poly1305;
 mod wiping;
 
 use mctiny_reference::expand;
