@@ -35,7 +35,7 @@ impl Extent {
                 [length, length, error.max(params.reply_body_bytes(Kind::Block))]
             }
             Step::PlainTicket | Step::HybridTicket | Step::Ticket => [0, length, 0],
-            Step::Request => [length, length, 3 * KEY_BYTES + TICKET_BYTES],
+            Step::RequestKeys | Step::Request => [length, length, 3 * KEY_BYTES + TICKET_BYTES],
             Step::NextTicket => [0; 3],
             Step::Answer => [0, length + Answer::OVERHEAD, length],
             _ => [whole; 3],

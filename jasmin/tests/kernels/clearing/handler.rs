@@ -26,7 +26,7 @@ fn kind_of(step: Step, set: &Params) -> Kind {
         Step::Combine => Kind::Combine,
         Step::PlainTicket => Kind::Request(TicketKind::Plain),
         Step::HybridTicket => Kind::Request(TicketKind::Hybrid),
-        Step::Ticket | Step::Request | Step::NextTicket | Step::Answer => {
+        Step::Ticket | Step::RequestKeys | Step::Request | Step::NextTicket | Step::Answer => {
             Kind::Request(TicketKind::Cookie)
         }
     }
