@@ -34,13 +34,14 @@ static HANDLERS: &[Handler] = &include!(concat!(env!("OUT_DIR"), "/handlers.rs")
 
 const VECTOR_BYTES: usize = size_of::<__m256i>();
 
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct Line([u8; 64]);
+/// The workspace starts at a cache line.
+const ALIGNMENT: usize = 64;
 
 pub struct Workspace {
     layout: Layout,
-    lines: Box<[Line]>,
+    memory: Box<[u8]>,
+    /// At least the layout's bytes follow this offset.
+    start: usize,
     handler: &'static Handler,
     symmetric: &'static Symmetric,
     encryption: &'static Encryption,
@@ -59,23 +60,20 @@ impl Workspace {
         ) else {
             return Err(Unavailable::ForSet(backend, params.name));
         };
-        let lines = vec![Line([0; _]); layout.bytes().div_ceil(size_of::<Line>())].into();
-        Ok(Workspace { layout, lines, handler, symmetric, encryption })
+        // Plain bytes come zeroed from the allocator, so a page that no lane reaches is never touched.
+        let memory: Box<[u8]> = vec![0; layout.bytes() + ALIGNMENT - 1].into();
+        let start = memory.as_ptr().addr().wrapping_neg() % ALIGNMENT;
+        Ok(Workspace { layout, memory, start, handler, symmetric, encryption })
     }
 
     #[inline]
     pub fn view(&self) -> &[u8] {
-        // SAFETY: the lines are bytes without padding.
-        unsafe {
-            core::slice::from_raw_parts(self.lines.as_ptr().cast(), size_of_val(&*self.lines))
-        }
+        &self.memory[self.start..]
     }
 
     #[inline]
     pub fn bytes(&mut self) -> &mut [u8] {
-        let len = size_of_val(&*self.lines);
-        // SAFETY: as above.
-        unsafe { core::slice::from_raw_parts_mut(self.lines.as_mut_ptr().cast(), len) }
+        &mut self.memory[self.start..]
     }
 
     /// Takes `lanes` through a step, and returns those that pass.
@@ -133,7 +131,7 @@ impl Workspace {
             count,
             stride: stride / VECTOR_BYTES,
         };
-        // SAFETY: a workspace is for AVX2 only if the processor has that. The lines are aligned.
+        // SAFETY: a workspace is for AVX2 only if the processor has that. Its start is aligned.
         call(avx2, || unsafe {
             match avx2 {
                 true => fill_with_avx2(bytes, runs),

@@ -2,9 +2,10 @@
 
 use crate::labels;
 use crate::nonce::{self, Prefix};
+use arrayvec::ArrayVec;
 use core::ops::Range;
 use mctiny_kernels::secrecy::declassify;
-use mctiny_kernels::{Hash, Hasher};
+use mctiny_kernels::{Hash, Hasher, hash_public};
 use mctiny_params::layout::HASH_LANES;
 use mctiny_params::{
     CHALLENGE_BYTES, CHALLENGE_POSITION, HASH_BYTES, Kind, NONCE_PREFIX_BYTES, SALT_BYTES,
@@ -58,9 +59,11 @@ impl Challenge {
     }
 
     /// The hash of `solution`, if it is one. It tells that solution from all others.
-    pub fn check(&self, hasher: &mut Hasher, solution: &Solution) -> Option<[u8; HASH_BYTES]> {
-        let mut digest = [0; _];
-        hasher.hash([self.job(solution, &mut digest)]);
+    pub fn check(&self, solution: &Solution) -> Option<[u8; HASH_BYTES]> {
+        // One hash fills no lanes, so a server does without a hasher's arrays.
+        let message: ArrayVec<u8, 128> =
+            self.parts(solution).into_iter().flatten().copied().collect();
+        let mut digest = hash_public(&message);
         (self.is_met(&mut digest) && solution[0] == self.epoch).then_some(digest)
     }
 
@@ -72,15 +75,20 @@ impl Challenge {
                 [self.epoch, a, b, c, d, e]
             });
             let mut digests = [[0; _]; HASH_LANES];
-            hasher.hash(candidates.iter().zip(&mut digests).map(|(it, out)| self.job(it, out)));
+            hasher.hash(
+                candidates
+                    .iter()
+                    .zip(&mut digests)
+                    .map(|(it, digest)| Hash { parts: self.parts(it), digest }),
+            );
             let lane = digests.iter_mut().position(|digest| self.is_met(digest))?;
             ((lane as u64) < numbers.end - first).then_some(candidates[lane])
         })
     }
 
-    fn job<'a>(&'a self, solution: &'a Solution, digest: &'a mut [u8; HASH_BYTES]) -> Hash<'a, 5> {
+    fn parts<'a>(&'a self, solution: &'a Solution) -> [&'a [u8]; 5] {
         let (subject, position) = (&self.prefix[..SUBJECT_BYTES], &self.kind.row().position[0]);
-        Hash { parts: [labels::PUZZLE, &self.salt, subject, position, solution], digest }
+        [labels::PUZZLE, &self.salt, subject, position, solution]
     }
 
     fn is_met(&self, digest: &mut [u8; HASH_BYTES]) -> bool {

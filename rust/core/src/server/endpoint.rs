@@ -15,7 +15,7 @@ use crate::{Key, download};
 use alloc::boxed::Box;
 use core::num::NonZeroU32;
 use mctiny_kernels::handler::{Cheap, Costly, Results, Ticket};
-use mctiny_kernels::{Backend, Curve, Handler, Hasher, Unavailable};
+use mctiny_kernels::{Backend, Curve, Handler, Unavailable};
 use mctiny_params::{KeySource, Kind, Params, Suite};
 
 /// A server's working memory, whose size is fixed when it is made. Each thread has its own.
@@ -23,7 +23,6 @@ pub struct Endpoint {
     params: Params,
     operands: Box<Operands>,
     handler: Handler,
-    backend: Backend,
     random: BatchRandom,
     gate: Option<Gate>,
     requests: Requests,
@@ -57,7 +56,6 @@ impl Endpoint {
                 results: Results::default(),
             }),
             handler: Handler::new(params, backend)?,
-            backend,
             random: BatchRandom::default(),
             gate: None,
             requests: Requests::new(),
@@ -68,8 +66,7 @@ impl Endpoint {
     /// From now on it takes `rate` queries a second of each [`Cost`](mctiny_params::Cost), and
     /// challenges the rest. `random` must be secret.
     pub fn limit(&mut self, rate: NonZeroU32, random: &[u8; 32]) {
-        let hasher = Hasher::new(self.backend).expect("the handler has the same back end");
-        self.gate = Some(Gate::new(rate, random, hasher));
+        self.gate = Some(Gate::new(rate, random));
     }
 
     /// Has the next batch take each place's nonces and seeds from `draws`.

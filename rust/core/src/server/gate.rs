@@ -8,21 +8,15 @@ use crate::puzzle::Challenge;
 use core::net::IpAddr;
 use core::num::NonZeroU32;
 use core::time::Duration;
-use mctiny_kernels::Hasher;
 use mctiny_params::Cost;
 
 /// Each [`Cost`] has its own of both, so that a flood of one kind does not touch the other.
-pub struct Gate {
-    costs: [(Budget, Puzzles); 2],
-    /// It checks solutions.
-    hasher: Hasher,
-}
+pub struct Gate([(Budget, Puzzles); 2]);
 
 impl Gate {
-    pub fn new(rate: NonZeroU32, random: &[u8; 32], hasher: Hasher) -> Gate {
+    pub fn new(rate: NonZeroU32, random: &[u8; 32]) -> Gate {
         let keys = random.as_chunks().0;
-        let costs = [0, 1].map(|cost| (Budget::new(rate, &keys[0]), Puzzles::new(&keys[1], cost)));
-        Gate { costs, hasher }
+        Gate([0, 1].map(|cost| (Budget::new(rate, &keys[0]), Puzzles::new(&keys[1], cost))))
     }
 
     /// Takes a query, or gives the reason not to and the challenge to send instead.
@@ -32,17 +26,12 @@ impl Gate {
         cost: Cost,
         packet: &Packet,
     ) -> Result<(), (DropReason, Challenge)> {
-        let ((budget, puzzles), hasher) = (&mut self.costs[cost as usize], &mut self.hasher);
+        let (budget, puzzles) = &mut self.0[cost as usize];
         let (kind, prefix) = (packet.position.kind, packet.prefix);
         puzzles.set_time(now);
-        let is_solved = |bits| {
-            packet.solution.is_some_and(|it| puzzles.take(hasher, source, (kind, prefix), bits, it))
-        };
+        let is_solved =
+            |bits| packet.solution.is_some_and(|it| puzzles.take(source, (kind, prefix), bits, it));
         let verdict = budget.admit(now, source, is_solved);
-        if packet.solution.is_some() {
-            // A salt stands for an address.
-            self.hasher.wipe();
-        }
         verdict.map_err(|reason| (reason, puzzles.challenge(source, kind, prefix, budget.bits())))
     }
 }

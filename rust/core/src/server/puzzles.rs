@@ -5,7 +5,6 @@ use crate::puzzle::{Challenge, Solution};
 use alloc::{vec, vec::Vec};
 use core::net::IpAddr;
 use core::time::Duration;
-use mctiny_kernels::Hasher;
 use mctiny_params::Kind;
 use siphasher::sip128::SipHasher24;
 
@@ -64,7 +63,6 @@ impl Puzzles {
     /// Whether this solves the challenge of a live epoch for this query, and has not been taken before.
     pub fn take(
         &mut self,
-        hasher: &mut Hasher,
         source: IpAddr,
         (kind, prefix): (Kind, &Prefix),
         bits: u8,
@@ -76,7 +74,7 @@ impl Puzzles {
         };
         let salt = self.salt(epoch, source);
         let challenge = Challenge { salt, epoch: epoch as u8, bits, kind, prefix: *prefix };
-        let Some(digest) = challenge.check(hasher, solution) else { return false };
+        let Some(digest) = challenge.check(solution) else { return false };
         let ((filter, solutions), mut is_new) = (&mut self.taken[epoch as usize % 2], false);
         // The hash starts with zeros, so its end picks the bits.
         for &pick in digest.as_chunks().0.iter().rev().take(MARKS) {
@@ -103,7 +101,7 @@ impl Puzzles {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use mctiny_kernels::Backend;
+    use mctiny_kernels::{Backend, Hasher};
 
     const HERE: IpAddr = IpAddr::V4(core::net::Ipv4Addr::new(192, 0, 2, 1));
     const QUERY: (Kind, &Prefix) = (Kind::Open, &[3; _]);
@@ -126,12 +124,9 @@ mod tests {
             (HERE, QUERY, 24),
         ];
         for (source, query, bits) in others {
-            assert!(!puzzles.take(hasher, source, query, bits, &solution));
+            assert!(!puzzles.take(source, query, bits, &solution));
         }
-        assert_eq!(
-            [(); 2].map(|()| puzzles.take(hasher, HERE, QUERY, 12, &solution)),
-            [true, false]
-        );
+        assert_eq!([(); 2].map(|()| puzzles.take(HERE, QUERY, 12, &solution)), [true, false]);
     }
 
     #[test]
@@ -141,7 +136,7 @@ mod tests {
         let solutions = [0, 1].map(|from| solve(&puzzles, hasher, 8, from));
         let taken = [1, 2].map(|epochs| {
             puzzles.set_time(EPOCH * epochs);
-            puzzles.take(hasher, HERE, QUERY, 8, &solutions[epochs as usize - 1])
+            puzzles.take(HERE, QUERY, 8, &solutions[epochs as usize - 1])
         });
         assert_eq!(taken, [true, false]);
     }
@@ -154,8 +149,8 @@ mod tests {
         for number in 0..count {
             puzzles.set_time(Duration::ZERO);
             let solution = solve(&puzzles, hasher, 0, number as u64);
-            taken.extend(puzzles.take(hasher, HERE, QUERY, 0, &solution).then_some(solution));
-            assert!(!puzzles.take(hasher, HERE, QUERY, 0, &taken[number * 7919 % taken.len()]));
+            taken.extend(puzzles.take(HERE, QUERY, 0, &solution).then_some(solution));
+            assert!(!puzzles.take(HERE, QUERY, 0, &taken[number * 7919 % taken.len()]));
         }
         assert!(taken.len() > count - count / 100, "{}", taken.len());
     }

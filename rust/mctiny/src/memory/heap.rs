@@ -9,16 +9,25 @@ use std::alloc::{GlobalAlloc, Layout, System};
 /// [`protect`](super::protect) is kept out of swap.
 pub struct ErasingAllocator;
 
-// SAFETY: the system's allocator does the work. The default `realloc` is made of these two methods,
+fn locked(block: *mut u8, layout: Layout) -> *mut u8 {
+    if !block.is_null() {
+        pages::lock(block, layout.size());
+    }
+    block
+}
+
+// SAFETY: the system's allocator does the work. The default `realloc` is made of `alloc` and `dealloc`,
 // so it erases too.
 unsafe impl GlobalAlloc for ErasingAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are passed on.
-        let block = unsafe { System.alloc(layout) };
-        if !block.is_null() {
-            pages::lock(block, layout.size());
-        }
-        block
+        locked(unsafe { System.alloc(layout) }, layout)
+    }
+
+    /// A new mapping is zero without being touched.
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are passed on.
+        locked(unsafe { System.alloc_zeroed(layout) }, layout)
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {

@@ -21,7 +21,7 @@ mod stack;
 
 pub use heap::ErasingAllocator;
 pub(crate) use pages::{
-    expect_to_lock, lock_stack, require_room_to_lock, sparing_the_heap, unlocked,
+    expect_to_lock, lock_stack, require_room_to_lock, sparing_the_heap, sparsely, unlocked,
 };
 pub use pages::{protect, swap_warning};
 pub use stack::erased_after;

@@ -32,8 +32,15 @@ static REFUSED: AtomicBool = AtomicBool::new(false);
 static IS_EXEMPT: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
-    /// Whether this thread is within [`unlocked`].
-    static IS_PAUSED: Cell<bool> = const { Cell::new(false) };
+    static MODE: Cell<Mode> = const { Cell::new(Mode::AtOnce) };
+}
+
+/// When the pages that a thread allocates are locked.
+#[derive(Clone, Copy)]
+enum Mode {
+    AtOnce,
+    OnFirstUse,
+    Never,
 }
 
 /// Forbids core dumps and debuggers, and from now on keeps this thread's stack, those of a server's
@@ -97,13 +104,23 @@ pub(crate) fn expect_to_lock(bytes: usize) {
 
 /// Runs `work` without locking what it allocates, which leaves the limit to the secrets.
 pub(crate) fn unlocked<T>(work: impl FnOnce() -> T) -> T {
-    struct Restore(bool);
+    in_mode(Mode::Never, work)
+}
+
+/// Runs `work`, which allocates far more than it will use. Each page of that is locked when it is
+/// first touched, and takes no memory before. A confined thread must not call this.
+pub(crate) fn sparsely<T>(work: impl FnOnce() -> T) -> T {
+    in_mode(Mode::OnFirstUse, work)
+}
+
+fn in_mode<T>(mode: Mode, work: impl FnOnce() -> T) -> T {
+    struct Restore(Mode);
     impl Drop for Restore {
         fn drop(&mut self) {
-            IS_PAUSED.set(self.0);
+            MODE.set(self.0);
         }
     }
-    let _restore = Restore(IS_PAUSED.replace(true));
+    let _restore = Restore(MODE.replace(mode));
     work()
 }
 
@@ -142,9 +159,28 @@ pub fn lock_stack() {
 
 /// Locks the pages of a range, after [`protect`]. They stay locked until they are unmapped.
 pub(super) fn lock(start: *const u8, length: usize) {
-    if LOCKING.load(Relaxed) && !IS_PAUSED.get() && !try_lock(start, length) {
+    if !LOCKING.load(Relaxed) {
+        return;
+    }
+    let is_settled = match MODE.get() {
+        Mode::AtOnce => try_lock(start, length),
+        Mode::OnFirstUse => try_lock_on_first_use(start, length) || try_lock(start, length),
+        Mode::Never => true,
+    };
+    if !is_settled {
         REFUSED.store(true, Relaxed);
     }
+}
+
+#[cfg(target_os = "linux")]
+fn try_lock_on_first_use(start: *const u8, length: usize) -> bool {
+    // SAFETY: as in `try_lock`.
+    unsafe { libc::syscall(libc::SYS_mlock2, start, length, libc::MLOCK_ONFAULT) == 0 }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn try_lock_on_first_use(_start: *const u8, _length: usize) -> bool {
+    false
 }
 
 fn try_lock(start: *const u8, length: usize) -> bool {

@@ -155,7 +155,8 @@ impl Forwarder {
             slots: (0..slots).map(|_| Slot::default()).collect(),
             ports: Ports::new(),
             listeners: listeners.collect::<io::Result<_>>().map_err(cannot)?,
-            handler: Handler::new(params, backend)?,
+            // It seals one reply at a time, so it uses only one lane of the workspace.
+            handler: memory::sparsely(|| Handler::new(params, backend))?,
             reports: Every::new(REPORT_INTERVAL),
         };
         let messages = (0..INBOX_MESSAGES).map(|_| Message::default()).collect();

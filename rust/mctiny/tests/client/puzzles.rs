@@ -166,9 +166,8 @@ fn a_challenge_counts_only_for_the_query_under_way_and_from_an_address_that_was_
     }
     pair.run_for(ms(5));
     let solved = classify(SMALL, Direction::Query, &pair.client().steps[1].1).unwrap();
-    let (harder, hasher) =
-        (Challenge { bits: 5, ..challenge }, &mut Hasher::new(Backend::best()).unwrap());
-    assert!(harder.check(hasher, solved.solution.unwrap()).is_some());
+    let harder = Challenge { bits: 5, ..challenge };
+    assert!(harder.check(solved.solution.unwrap()).is_some());
 }
 
 #[test]

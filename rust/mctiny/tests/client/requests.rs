@@ -4,10 +4,10 @@ use crate::{is_long, seconds};
 use mctiny::ErrorKind;
 use mctiny::client::{self, Connection, LEAST_RENEWAL, Options};
 use mctiny::params::CHALLENGE_BYTES;
+use mctiny_core::Kind;
 use mctiny_core::nonce::Direction;
 use mctiny_core::packet::classify;
 use mctiny_core::puzzle::Challenge;
-use mctiny_core::{Kind, kernels::Hasher};
 use mctiny_testkit::link::ms;
 use mctiny_testkit::relay::{self, Packet};
 use mctiny_testkit::{LiveServer, SMALL, State, assert_says};
@@ -29,8 +29,7 @@ fn an_exchange_alone_solves_a_puzzle_and_sends_nothing_of_a_session() {
         };
         let (kind, prefix) = (Kind::Open, *query.prefix);
         let challenge = Challenge { salt: [1; _], epoch: 2, bits: 12, kind, prefix };
-        let hasher = &mut Hasher::new(mctiny::Backend::best()).unwrap();
-        let is_solved = challenge.check(hasher, query.solution.unwrap()).is_some();
+        let is_solved = challenge.check(query.solution.unwrap()).is_some();
         Some(if is_solved { packet } else { packet.answered(challenge.to_bytes().into()) })
     };
     let outcome = relay::through(server.address, only_solved, |address| {

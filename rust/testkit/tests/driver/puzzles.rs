@@ -52,11 +52,9 @@ fn the_vectors_are_read_written_checked_and_found() {
         let parsed = puzzle::Challenge::parse(&case.bytes("datagram"));
         assert_ne!(parsed.map(|it| (it.kind, it.prefix)), Some(own), "{}", case["name"]);
     }
-    for mut hasher in hashers() {
-        for case in cases(&file, "solutions") {
-            let digest = of_case(case).check(&mut hasher, &case.array("solution"));
-            assert_eq!(digest.is_some(), case.flag("valid"), "{}", case["name"]);
-        }
+    for case in cases(&file, "solutions") {
+        let digest = of_case(case).check(&case.array("solution"));
+        assert_eq!(digest.is_some(), case.flag("valid"), "{}", case["name"]);
     }
 }
 

@@ -13,7 +13,7 @@ use crate::server::{Filter, Identities, Outcome, ReplayFilter, Request};
 use crate::session::{Answer, MESSAGE, header};
 use alloc::collections::BTreeSet;
 use alloc::{vec, vec::Vec};
-use mctiny_kernels::{Boxes, Seal, hash_public};
+use mctiny_kernels::{Boxes, Hasher, Seal, hash_public};
 use mctiny_params::{
     DEFAULT, NONCE_BYTES, REQUEST_OVERHEAD, TAG_BYTES, TICKET_BYTES, TICKET_POSITION,
 };
