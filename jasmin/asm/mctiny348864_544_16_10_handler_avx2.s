@@ -56,10 +56,10 @@ mctiny348864_544_16_10_handler_avx2__handle:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	64(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -122,12 +122,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$838:
 Lmctiny348864_544_16_10_handler_avx2__handle$931:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$352, %rdi
+	cmpq	$352, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$929
-	cmpq	$358, %rdi
+	cmpq	$358, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$929
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$930:
@@ -185,10 +185,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$924:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	92(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -205,8 +205,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$919:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$2663, %rsi
-	movq	8(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
@@ -217,8 +217,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$922:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -231,9 +231,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$921:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r11d
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$920:
@@ -265,8 +265,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$914:
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	8(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
@@ -277,8 +277,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$917:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -291,9 +291,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$916:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r11d
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$915:
@@ -333,10 +333,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$911:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	100(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -362,7 +362,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$908:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	100(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -371,15 +371,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$907:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	100(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$906:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
@@ -390,8 +390,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$906:
 Lmctiny348864_544_16_10_handler_avx2__handle$905:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
@@ -402,8 +402,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$905:
 Lmctiny348864_544_16_10_handler_avx2__handle$904:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -414,8 +414,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$904:
 Lmctiny348864_544_16_10_handler_avx2__handle$903:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -436,10 +436,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$902:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	64(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	64(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -447,10 +447,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$901:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -459,10 +459,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$900:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -480,9 +480,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$898:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r11d
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$897:
@@ -501,10 +501,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$896:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	100(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -512,7 +512,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$895:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	100(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
@@ -527,10 +527,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$894:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -547,10 +547,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$892:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	68(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -558,7 +558,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$891:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$256, %rdi
+	movq	$256, %rdx
 	movl	68(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
@@ -574,10 +574,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$889:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	68(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -585,7 +585,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$888:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %rdi
+	movq	$437, %rdx
 	movl	68(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -594,10 +594,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$887:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %rdi
-	movl	68(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	68(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -623,7 +623,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$884:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$533, %rdi
+	movq	$533, %rdx
 	movl	68(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -641,10 +641,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$882:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	68(%rsp), %r10d
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$769, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -679,8 +679,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$868:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$880:
 	movq	$2752, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -690,8 +690,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$880:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$879:
 	movq	$2784, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -703,7 +703,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$878:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %rdx
 	movl	96(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -721,8 +721,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$873:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$230, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
@@ -733,8 +733,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$876:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -747,9 +747,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$875:
 	movq	$214, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$874:
@@ -768,10 +768,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$872:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	100(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -779,10 +779,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$871:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	64(%rsp), %r10d
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$4, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -801,10 +801,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$867:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7310222235790369401, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$7310222235790369401, %rdi
 	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -902,7 +902,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$856:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$374, %rdi
+	movq	$374, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -938,27 +938,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$852:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$851:
 	movq	$32, 16(%rsp)
-	movq	$1312, %rdx
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$850:
 	leaq	792(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1016,18 +1016,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$844:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$843:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$842:
@@ -1046,12 +1046,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$839:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$777:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$217, %rdi
+	cmpq	$217, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$836
-	cmpq	$217, %rdi
+	cmpq	$217, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$836
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$837:
@@ -1119,10 +1119,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$830:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	96(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -1139,8 +1139,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$825:
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
@@ -1151,8 +1151,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$828:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1165,9 +1165,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$827:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$826:
@@ -1199,8 +1199,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$820:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
@@ -1211,8 +1211,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$823:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1225,9 +1225,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$822:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$821:
@@ -1267,10 +1267,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$817:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -1296,7 +1296,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$814:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -1305,15 +1305,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$813:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$812:
 	movl	%edi, 76(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1324,8 +1324,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$812:
 Lmctiny348864_544_16_10_handler_avx2__handle$811:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1336,8 +1336,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$811:
 Lmctiny348864_544_16_10_handler_avx2__handle$810:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1348,8 +1348,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$810:
 Lmctiny348864_544_16_10_handler_avx2__handle$809:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1370,10 +1370,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$808:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -1381,10 +1381,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$807:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	92(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -1393,10 +1393,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$806:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -1414,9 +1414,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$804:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$803:
@@ -1425,10 +1425,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$803:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -1445,10 +1445,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$801:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -1456,7 +1456,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$800:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$256, %rdi
+	movq	$256, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
@@ -1472,10 +1472,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$798:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -1483,7 +1483,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$797:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %rdi
+	movq	$437, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -1492,10 +1492,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$796:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %rdi
-	movl	84(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	84(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -1521,7 +1521,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$793:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$533, %rdi
+	movq	$533, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -1557,27 +1557,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$789:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$788:
 	movq	$32, 8(%rsp)
-	movq	$1312, %rdx
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$787:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1626,18 +1626,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$782:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$781:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$780:
@@ -1655,12 +1655,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$778:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$765:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %rdi
+	cmpq	$680, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$775
-	cmpq	$680, %rdi
+	cmpq	$680, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$775
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$776:
@@ -1705,10 +1705,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$771:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -1725,14 +1725,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$769:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$768:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rdx
-	movq	$2664, %r10
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
@@ -1741,12 +1741,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$766:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$722:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %rdi
+	cmpq	$680, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$763
-	cmpq	$680, %rdi
+	cmpq	$680, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$763
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$764:
@@ -1808,10 +1808,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$752:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -1837,7 +1837,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$755:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -1857,10 +1857,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$751:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -1878,9 +1878,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$749:
 	movq	$1112, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$748:
@@ -1899,10 +1899,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$747:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -1919,14 +1919,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$745:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %rdx
 	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$744:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rdx
-	movq	$2664, %r10
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
@@ -1934,7 +1934,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$743:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$742:
@@ -1956,10 +1956,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$742:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8101729870300734073, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8101729870300734073, %rdi
 	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -1994,7 +1994,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$738:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$256, %rdi
+	movq	$256, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -2020,8 +2020,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$736:
 Lmctiny348864_544_16_10_handler_avx2__handle$735:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2042,30 +2042,30 @@ Lmctiny348864_544_16_10_handler_avx2__handle$733:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$732:
 	movq	$64, 8(%rsp)
-	movq	$1344, %rdx
+	movq	$1344, %r8
 	movq	$2880, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$731:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2096,18 +2096,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$728:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$727:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$726:
@@ -2126,12 +2126,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$723:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$682:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$680, %rdi
+	cmpq	$680, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$720
-	cmpq	$680, %rdi
+	cmpq	$680, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$720
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$721:
@@ -2193,10 +2193,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$709:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -2222,7 +2222,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$712:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -2242,10 +2242,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$708:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -2263,9 +2263,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$706:
 	movq	$1112, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r11d
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$705:
@@ -2284,10 +2284,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$704:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -2304,14 +2304,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$702:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %rdx
 	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$701:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rdx
-	movq	$2664, %r10
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
@@ -2319,7 +2319,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$700:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$699:
@@ -2340,8 +2340,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$699:
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2352,8 +2352,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$699:
 Lmctiny348864_544_16_10_handler_avx2__handle$698:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2392,30 +2392,30 @@ Lmctiny348864_544_16_10_handler_avx2__handle$694:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$693:
 	movq	$64, 8(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$692:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2455,18 +2455,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$688:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$687:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$686:
@@ -2511,12 +2511,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$588:
 Lmctiny348864_544_16_10_handler_avx2__handle$681:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$352, %rdi
+	cmpq	$352, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$679
-	cmpq	$358, %rdi
+	cmpq	$358, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$679
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$680:
@@ -2574,10 +2574,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$674:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	76(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -2594,8 +2594,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$669:
 	andl	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
@@ -2606,8 +2606,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$672:
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2620,9 +2620,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$671:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	92(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	92(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$670:
@@ -2654,8 +2654,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$664:
 	andl	92(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
@@ -2666,8 +2666,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$667:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2680,9 +2680,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$666:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$665:
@@ -2722,10 +2722,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$661:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -2751,7 +2751,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$658:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -2760,15 +2760,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$657:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$656:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2779,8 +2779,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$656:
 Lmctiny348864_544_16_10_handler_avx2__handle$655:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2791,8 +2791,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$655:
 Lmctiny348864_544_16_10_handler_avx2__handle$654:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2803,8 +2803,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$654:
 Lmctiny348864_544_16_10_handler_avx2__handle$653:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2825,10 +2825,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$652:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -2836,10 +2836,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$651:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -2848,10 +2848,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$650:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -2869,9 +2869,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$648:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$647:
@@ -2890,10 +2890,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$646:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	88(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -2901,7 +2901,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$645:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
@@ -2916,10 +2916,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$644:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -2936,10 +2936,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$642:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	88(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -2947,7 +2947,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$641:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$256, %rdi
+	movq	$256, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
@@ -2963,10 +2963,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$639:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -2974,7 +2974,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$638:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %rdi
+	movq	$437, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -2983,10 +2983,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$637:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %rdi
-	movl	88(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	88(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -3012,7 +3012,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$634:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$565, %rdi
+	movq	$565, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -3030,10 +3030,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$632:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	88(%rsp), %r10d
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$769, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -3068,8 +3068,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$618:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$630:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3079,8 +3079,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$630:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$629:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3092,7 +3092,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$628:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %rdx
 	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -3110,8 +3110,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$623:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$230, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
@@ -3122,8 +3122,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$626:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3136,9 +3136,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$625:
 	movq	$214, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r11d
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$624:
@@ -3157,10 +3157,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$622:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	100(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -3168,10 +3168,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$621:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$4, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -3190,10 +3190,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$617:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7310222235790369401, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$7310222235790369401, %rdi
 	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -3291,7 +3291,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$606:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$406, %rdi
+	movq	$406, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -3327,27 +3327,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$602:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$601:
 	movq	$32, 24(%rsp)
-	movq	$1312, %rdx
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$600:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3405,18 +3405,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$594:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$593:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$592:
@@ -3435,12 +3435,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$589:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$527:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$217, %rdi
+	cmpq	$217, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$586
-	cmpq	$217, %rdi
+	cmpq	$217, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$586
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$587:
@@ -3508,10 +3508,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$580:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	88(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -3528,8 +3528,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$575:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
@@ -3540,8 +3540,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$578:
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3554,9 +3554,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$577:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$576:
@@ -3588,8 +3588,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$570:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
@@ -3600,8 +3600,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$573:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3614,9 +3614,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$572:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$571:
@@ -3656,10 +3656,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$567:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -3685,7 +3685,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$564:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -3694,15 +3694,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$563:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$562:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3713,8 +3713,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$562:
 Lmctiny348864_544_16_10_handler_avx2__handle$561:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3725,8 +3725,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$561:
 Lmctiny348864_544_16_10_handler_avx2__handle$560:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3737,8 +3737,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$560:
 Lmctiny348864_544_16_10_handler_avx2__handle$559:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3759,10 +3759,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$558:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	76(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	76(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -3770,10 +3770,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$557:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -3782,10 +3782,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$556:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -3803,9 +3803,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$554:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$553:
@@ -3814,10 +3814,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$553:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$5, %rdx
-	movq	$0, %rsi
+	movq	$5, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -3834,10 +3834,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$551:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -3845,7 +3845,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$550:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$256, %rdi
+	movq	$256, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
@@ -3861,10 +3861,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$548:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -3872,7 +3872,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$547:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$437, %rdi
+	movq	$437, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -3881,10 +3881,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$546:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %rdi
-	movl	84(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	84(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -3910,7 +3910,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$543:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$565, %rdi
+	movq	$565, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -3946,27 +3946,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$539:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$538:
 	movq	$32, 24(%rsp)
-	movq	$1312, %rdx
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$537:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4015,18 +4015,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$532:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$531:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$530:
@@ -4044,12 +4044,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$528:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$515:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %rdi
+	cmpq	$712, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$525
-	cmpq	$712, %rdi
+	cmpq	$712, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$525
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$526:
@@ -4094,10 +4094,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$521:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -4114,14 +4114,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$519:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$518:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rdx
-	movq	$2664, %r10
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
@@ -4130,12 +4130,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$516:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$472:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %rdi
+	cmpq	$712, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$513
-	cmpq	$712, %rdi
+	cmpq	$712, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$513
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$514:
@@ -4197,10 +4197,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$502:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -4226,7 +4226,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$505:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -4246,10 +4246,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$501:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -4267,9 +4267,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$499:
 	movq	$1080, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$498:
@@ -4288,10 +4288,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$497:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -4308,14 +4308,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$495:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %rdx
 	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$494:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rdx
-	movq	$2664, %r10
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
@@ -4323,7 +4323,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$493:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$492:
@@ -4345,10 +4345,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$492:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8101729870300734073, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8101729870300734073, %rdi
 	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -4383,7 +4383,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$488:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$288, %rdi
+	movq	$288, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -4409,8 +4409,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$486:
 Lmctiny348864_544_16_10_handler_avx2__handle$485:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4431,30 +4431,30 @@ Lmctiny348864_544_16_10_handler_avx2__handle$483:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$482:
 	movq	$64, 24(%rsp)
-	movq	$1344, %rdx
+	movq	$1344, %r8
 	movq	$2880, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$481:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4485,18 +4485,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$478:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$477:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$476:
@@ -4515,12 +4515,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$473:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$432:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$712, %rdi
+	cmpq	$712, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$470
-	cmpq	$712, %rdi
+	cmpq	$712, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$470
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$471:
@@ -4582,10 +4582,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$459:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$7308044090482912115, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$7308044090482912115, %rdi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -4611,7 +4611,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$462:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -4631,10 +4631,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$458:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -4652,9 +4652,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$456:
 	movq	$1080, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$455:
@@ -4673,10 +4673,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$454:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %rdx
-	movq	$28549237874649971, %rsi
+	movq	$8079591246625268589, %rsi
+	movq	$28549237874649971, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -4693,14 +4693,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$452:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %rdx
 	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$451:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rdx
-	movq	$2664, %r10
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1
@@ -4708,7 +4708,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$450:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$449:
@@ -4729,8 +4729,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$449:
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4741,8 +4741,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$449:
 Lmctiny348864_544_16_10_handler_avx2__handle$448:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4781,30 +4781,30 @@ Lmctiny348864_544_16_10_handler_avx2__handle$444:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$443:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$442:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4844,18 +4844,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$438:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$437:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$436:
@@ -4885,12 +4885,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$363:
 Lmctiny348864_544_16_10_handler_avx2__handle$429:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
+	cmpq	$1209, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$427
-	cmpq	$1215, %rdi
+	cmpq	$1215, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$427
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$428:
@@ -4948,10 +4948,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$422:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -4968,8 +4968,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$417:
 	andl	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
@@ -4980,8 +4980,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$420:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4994,9 +4994,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$419:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$418:
@@ -5028,8 +5028,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$412:
 	andl	96(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
@@ -5040,8 +5040,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$415:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5054,9 +5054,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$414:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$413:
@@ -5096,10 +5096,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$409:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -5125,7 +5125,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$406:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -5134,15 +5134,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$405:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$404:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5153,8 +5153,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$404:
 Lmctiny348864_544_16_10_handler_avx2__handle$403:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5165,8 +5165,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$403:
 Lmctiny348864_544_16_10_handler_avx2__handle$402:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5177,8 +5177,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$402:
 Lmctiny348864_544_16_10_handler_avx2__handle$401:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5199,10 +5199,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$400:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	88(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	88(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -5210,10 +5210,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$399:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -5222,10 +5222,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$398:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -5243,9 +5243,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$396:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$395:
@@ -5264,10 +5264,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$394:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	80(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -5275,7 +5275,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$393:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	80(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
@@ -5317,30 +5317,30 @@ Lmctiny348864_544_16_10_handler_avx2__handle$389:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$388:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$387:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5352,10 +5352,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$386:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7306000111139709561, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$7306000111139709561, %rdi
 	movq	$499985379184, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -5363,7 +5363,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$385:
 	movq	$2752, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %rdi
+	movq	$1184, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -5372,7 +5372,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$384:
 	movq	$2784, %r8
 	movq	$0, %rcx
 	movq	(%rsp), %rax
-	movq	$1088, %rdi
+	movq	$1088, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -5390,7 +5390,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$382:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$128, %rdi
+	movq	$128, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -5426,7 +5426,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$378:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -5462,30 +5462,30 @@ Lmctiny348864_544_16_10_handler_avx2__handle$374:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$769, %rdx
-	movq	$0, %rsi
+	movq	$769, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$373:
 	movq	$32, 24(%rsp)
-	movq	$1415, %rdx
+	movq	$1415, %r8
 	movq	$2880, %rcx
 	movq	$3424, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$372:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5516,18 +5516,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$369:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$368:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$367:
@@ -5556,12 +5556,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$317:
 Lmctiny348864_544_16_10_handler_avx2__handle$362:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %rdi
+	cmpq	$1224, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$360
-	cmpq	$1230, %rdi
+	cmpq	$1230, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$360
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$361:
@@ -5619,10 +5619,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$355:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -5639,8 +5639,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$350:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
@@ -5651,8 +5651,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$353:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5665,9 +5665,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$352:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	76(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	76(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$351:
@@ -5699,8 +5699,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$345:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
@@ -5711,8 +5711,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$348:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5725,9 +5725,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$347:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$346:
@@ -5767,10 +5767,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$342:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -5796,7 +5796,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$339:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -5805,15 +5805,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$338:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$337:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5824,8 +5824,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$337:
 Lmctiny348864_544_16_10_handler_avx2__handle$336:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5836,8 +5836,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$336:
 Lmctiny348864_544_16_10_handler_avx2__handle$335:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5848,8 +5848,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$335:
 Lmctiny348864_544_16_10_handler_avx2__handle$334:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5870,10 +5870,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$333:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -5881,10 +5881,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$332:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	92(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -5893,10 +5893,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$331:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -5914,9 +5914,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$329:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$328:
@@ -5935,10 +5935,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$327:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	88(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -5946,7 +5946,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$326:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
@@ -5980,18 +5980,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$323:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$322:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$321:
@@ -6020,12 +6020,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$271:
 Lmctiny348864_544_16_10_handler_avx2__handle$316:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
+	cmpq	$1209, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$314
-	cmpq	$1215, %rdi
+	cmpq	$1215, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$314
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$315:
@@ -6079,10 +6079,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$309:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6099,8 +6099,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$304:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
@@ -6111,8 +6111,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$307:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6125,9 +6125,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$306:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$305:
@@ -6146,10 +6146,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$303:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	80(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	80(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6157,10 +6157,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$302:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6178,10 +6178,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$300:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6199,9 +6199,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$298:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$297:
@@ -6216,10 +6216,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$297:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$7021147434708525689, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$7021147434708525689, %rdi
 	movq	$8747515638372985699, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6254,7 +6254,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$293:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %rdi
+	movq	$1184, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -6263,10 +6263,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$292:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6292,7 +6292,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$289:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -6300,8 +6300,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$288:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6312,8 +6312,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$288:
 Lmctiny348864_544_16_10_handler_avx2__handle$287:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6352,30 +6352,30 @@ Lmctiny348864_544_16_10_handler_avx2__handle$283:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$282:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$281:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6415,18 +6415,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$277:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$276:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$275:
@@ -6446,14 +6446,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$272:
 Lmctiny348864_544_16_10_handler_avx2__handle$247:
 	movq	$16, 24(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %rdx
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$270
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$270:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$269
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$269:
@@ -6506,10 +6506,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$264:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
-	movq	$65279, %rdx
-	movq	$0, %rsi
+	movq	$65279, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6526,8 +6526,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$259:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2609, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
@@ -6538,8 +6538,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$262:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6552,9 +6552,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$261:
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r11d
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$260:
@@ -6573,10 +6573,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$258:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	100(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6584,10 +6584,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$257:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6595,10 +6595,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$256:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$7935463968216413029, %rsi
+	movq	$8295764028739052397, %rsi
+	movq	$7935463968216413029, %rdi
 	movq	$6647137, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6615,7 +6615,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$254:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %rdx
 	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -6633,10 +6633,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$252:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6645,9 +6645,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$251:
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$250:
@@ -6667,14 +6667,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$248:
 Lmctiny348864_544_16_10_handler_avx2__handle$223:
 	movq	$16, 24(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %rdx
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$246
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$246:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$245
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$245:
@@ -6727,10 +6727,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$240:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
-	movq	$65535, %rdx
-	movq	$0, %rsi
+	movq	$65535, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6747,8 +6747,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$235:
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2609, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
@@ -6759,8 +6759,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$238:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6773,9 +6773,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$237:
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r11d
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$236:
@@ -6794,10 +6794,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$234:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6805,10 +6805,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$233:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6816,10 +6816,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$232:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	100(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$7935463968216413029, %rsi
+	movq	$8295764028739052397, %rsi
+	movq	$7935463968216413029, %rdi
 	movq	$6647137, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6836,7 +6836,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$230:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %rdx
 	movl	100(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -6854,10 +6854,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$228:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6866,9 +6866,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$227:
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$226:
@@ -6887,26 +6887,26 @@ Lmctiny348864_544_16_10_handler_avx2__handle$224:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$213:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %rdi
+	cmpq	$0, %rdx
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$222
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$222:
-	cmpq	$1179, %rdi
+	cmpq	$1179, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$221
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$221:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %rdi
+	cmpq	$1179, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$220
-	movq	$1179, %rdi
+	movq	$1179, %rdx
 Lmctiny348864_544_16_10_handler_avx2__handle$220:
-	movq	%rdi, 24(%rsp)
+	movq	%rdx, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -6919,21 +6919,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$219:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1537, %rdx
-	movq	$0, %rsi
+	movq	$1537, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$218:
-	movq	$1227, %rdx
+	movq	$1227, %r8
 	movq	$1280, %rcx
 	movq	$3520, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$217:
@@ -6962,10 +6962,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$201:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	64(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$8295751938406052709, %rsi
+	movq	$8295764028739052397, %rsi
+	movq	$8295751938406052709, %rdi
 	movq	$7366004, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -6991,7 +6991,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$210:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %rdx
 	movl	64(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -6999,8 +6999,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$209:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7021,10 +7021,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$207:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	64(%rsp), %r10d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -7039,21 +7039,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$206:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$205:
 	movq	$64, 24(%rsp)
-	movq	$3126, %rdx
+	movq	$3126, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	64(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	64(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$204:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7069,40 +7069,40 @@ Lmctiny348864_544_16_10_handler_avx2__handle$202:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$176:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %rdx
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$200
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$200:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$199
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$199:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %rdx
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$198
-	movq	$168, %rdi
+	movq	$168, %rdx
 Lmctiny348864_544_16_10_handler_avx2__handle$198:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$197
-	movq	$1232, %rdi
+	movq	$1232, %rdx
 Lmctiny348864_544_16_10_handler_avx2__handle$197:
-	addq	$-143, %rdi
-	movq	%rdi, 24(%rsp)
-	addq	$-25, %rdi
-	movq	%rdi, 32(%rsp)
+	addq	$-143, %rdx
+	movq	%rdx, 24(%rsp)
+	addq	$-25, %rdx
+	movq	%rdx, 32(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$6, %rdx
-	movq	$0, %rsi
+	movq	$6, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -7110,7 +7110,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$196:
 	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$195:
@@ -7118,10 +7118,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$195:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$7, %rdx
-	movq	$0, %rsi
+	movq	$7, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -7138,10 +7138,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$193:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$8223694344368124773, %rsi
+	movq	$8295764028739052397, %rsi
+	movq	$8223694344368124773, %rdi
 	movq	$128038972256613, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -7176,7 +7176,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$189:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$199, %rdi
+	movq	$199, %rdx
 	movl	72(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -7195,9 +7195,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$187:
 	movq	$1137, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$186:
@@ -7248,10 +7248,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$182:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$8295764028739052397, %rdx
-	movq	$8223694344368124773, %rsi
+	movq	$8295764028739052397, %rsi
+	movq	$8223694344368124773, %rdi
 	movq	$2037149797, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -7277,7 +7277,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$179:
 	movq	$3520, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -7287,14 +7287,14 @@ Lmctiny348864_544_16_10_handler_avx2__handle$177:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$159:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %rdx
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__handle$175
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$175:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__handle$174
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$174:
@@ -7347,10 +7347,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$169:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
-	movq	$1793, %rdx
-	movq	$0, %rsi
+	movq	$1793, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -7367,8 +7367,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$164:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
@@ -7379,8 +7379,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$167:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7393,9 +7393,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$166:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	80(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$165:
@@ -7414,10 +7414,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$163:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	100(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	100(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -7425,10 +7425,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$162:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -7437,12 +7437,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$160:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$71:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1071, %rdi
+	cmpq	$1071, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$157
-	cmpq	$1071, %rdi
+	cmpq	$1071, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$157
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$158:
@@ -7519,10 +7519,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$150:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -7539,8 +7539,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$145:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
@@ -7551,8 +7551,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$148:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7565,9 +7565,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$147:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	88(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$146:
@@ -7599,8 +7599,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$140:
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
@@ -7611,8 +7611,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$143:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7625,9 +7625,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$142:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$141:
@@ -7667,10 +7667,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$137:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -7696,7 +7696,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$134:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	80(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -7705,15 +7705,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$133:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$132:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7724,8 +7724,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$132:
 Lmctiny348864_544_16_10_handler_avx2__handle$131:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7736,8 +7736,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$131:
 Lmctiny348864_544_16_10_handler_avx2__handle$130:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7748,8 +7748,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$130:
 Lmctiny348864_544_16_10_handler_avx2__handle$129:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7770,10 +7770,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$128:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	96(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	96(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -7781,10 +7781,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$127:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -7793,10 +7793,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$126:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -7814,9 +7814,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$124:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	72(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$123:
@@ -7869,8 +7869,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$90:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$121:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7880,8 +7880,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$121:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$120:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7893,7 +7893,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$119:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %rdx
 	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -7914,8 +7914,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$112:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$117:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7925,8 +7925,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$117:
 	call	Lmctiny348864_544_16_10_handler_avx2__move_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$116:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7938,7 +7938,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$115:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %rdx
 	movl	76(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -7966,8 +7966,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$111:
 	shrl	$27, %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7979,7 +7979,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$109:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$10, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
@@ -7987,7 +7987,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$108:
 	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
-	movq	$64, %r10
+	movq	$64, %r11
 	movq	$1, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
@@ -8000,8 +8000,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$107:
 Lmctiny348864_544_16_10_handler_avx2__handle$93:
 	movq	%rdx, 40(%rsp)
 	movq	$2720, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	movq	40(%rsp), %rax
 	imulq	$95, %rax, %rax
 	addq	%rax, %rsi
@@ -8025,8 +8025,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$102:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2738, %rsi
-	movq	56(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	56(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
@@ -8037,8 +8037,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$105:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3232, %r8
-	movq	56(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	56(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8051,9 +8051,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$104:
 	movq	$2722, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	48(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	104(%rsp), %r11d
+	movq	48(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	104(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$103:
@@ -8069,8 +8069,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$103:
 Lmctiny348864_544_16_10_handler_avx2__handle$101:
 	cmpq	$9, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__handle$102
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$1280, %r8
 	movq	40(%rsp), %rax
 	imulq	$10, %rax, %rax
@@ -8087,7 +8087,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$100:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$2, %r10
+	movq	$2, %r11
 	movq	$0, %rdx
 	movl	76(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
@@ -8101,21 +8101,21 @@ Lmctiny348864_544_16_10_handler_avx2__handle$99:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$94
-	movl	%ecx, %edx
-	negl	%edx
-	andl	%ecx, %edx
-	andl	88(%rsp), %edx
+	movl	%ecx, %esi
+	negl	%esi
+	andl	%ecx, %esi
+	andl	88(%rsp), %esi
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %edx
+	cmpl	$0, %esi
 	jne 	Lmctiny348864_544_16_10_handler_avx2__handle$95
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	96(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	96(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -8125,10 +8125,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$95:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$4, %rdx
-	movq	$0, %rsi
+	movq	$4, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -8160,10 +8160,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$89:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -8171,7 +8171,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$88:
 	movq	$0, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$256, %rdi
+	movq	$256, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
@@ -8224,30 +8224,30 @@ Lmctiny348864_544_16_10_handler_avx2__handle$82:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$81:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$80:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8287,18 +8287,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$76:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$75:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$74:
@@ -8316,12 +8316,12 @@ Lmctiny348864_544_16_10_handler_avx2__handle$72:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__handle$2
 Lmctiny348864_544_16_10_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
+	cmpq	$1209, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$69
-	cmpq	$1209, %rdi
+	cmpq	$1209, %rdx
 	je  	Lmctiny348864_544_16_10_handler_avx2__handle$69
 	movl	$0, %ecx
 Lmctiny348864_544_16_10_handler_avx2__handle$70:
@@ -8366,7 +8366,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$65:
 	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %rdi
+	movq	$103, %rdx
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8412,10 +8412,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$61:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	88(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -8432,8 +8432,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$56:
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
@@ -8444,8 +8444,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$59:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8458,9 +8458,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$58:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	96(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	96(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$57:
@@ -8492,8 +8492,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$51:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
@@ -8504,8 +8504,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$54:
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8518,9 +8518,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$53:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	100(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	100(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$52:
@@ -8560,10 +8560,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$48:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rdx
-	movq	$8246126533353300601, %rsi
+	movq	$7503130494321845101, %rsi
+	movq	$8246126533353300601, %rdi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -8589,7 +8589,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$45:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -8598,15 +8598,15 @@ Lmctiny348864_544_16_10_handler_avx2__handle$44:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	84(%rsp), %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$43:
 	movl	%edi, 84(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8617,8 +8617,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$43:
 Lmctiny348864_544_16_10_handler_avx2__handle$42:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8629,8 +8629,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$42:
 Lmctiny348864_544_16_10_handler_avx2__handle$41:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8641,8 +8641,8 @@ Lmctiny348864_544_16_10_handler_avx2__handle$41:
 Lmctiny348864_544_16_10_handler_avx2__handle$40:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8687,30 +8687,30 @@ Lmctiny348864_544_16_10_handler_avx2__handle$36:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
-	movq	$1, %rdx
-	movq	$0, %rsi
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$34:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8749,7 +8749,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$30:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__hash_job$1
@@ -8758,10 +8758,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$29:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
-	movq	$0, %rdx
 	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -8769,7 +8769,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$28:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$256, %rdi
+	movq	$256, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__expand_job$1
@@ -8852,10 +8852,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$27:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
-	movl	72(%rsp), %r10d
 	movq	$1, %rdx
-	movq	$0, %rsi
+	movl	72(%rsp), %r10d
+	movq	$1, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -8863,10 +8863,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$26:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
-	movq	$2, %rdx
-	movq	$0, %rsi
+	movq	$2, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -8910,7 +8910,7 @@ Lmctiny348864_544_16_10_handler_avx2__handle$21:
 	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8943,10 +8943,10 @@ Lmctiny348864_544_16_10_handler_avx2__handle$18:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
-	movq	$3, %rdx
-	movq	$0, %rsi
+	movq	$3, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny348864_544_16_10_handler_avx2__put_lanes$1
@@ -8964,9 +8964,9 @@ Lmctiny348864_544_16_10_handler_avx2__handle$16:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
+	movl	84(%rsp), %ebx
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$15:
@@ -9008,27 +9008,27 @@ Lmctiny348864_544_16_10_handler_avx2__handle$11:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$10:
 	movq	$2, 24(%rsp)
-	movq	$1363, %rdx
+	movq	$1363, %r8
 	movq	$2880, %rcx
 	movq	$3424, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$9:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1379, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -9059,18 +9059,18 @@ Lmctiny348864_544_16_10_handler_avx2__handle$6:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r11
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__handle$5:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rdx
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r9
+	subq	%r9, %r8
+	movl	84(%rsp), %ebx
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_job$1
 Lmctiny348864_544_16_10_handler_avx2__handle$4:
@@ -9180,168 +9180,167 @@ Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$3:
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$18
 	movq	$122016, %r8
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$18:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$2686, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	shrq	$1, %rcx
-	imulq	$160, %rcx, %rcx
+	imulq	$160, %rcx, %r10
 	testl	$1, %r9d
 	je  	Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$16
-	movq	$128, %rbx
+	movq	$128, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$17
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$16:
-	movq	$160, %rbx
+	movq	$160, %rbp
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$17:
-	leaq	224(%rsp), %rbp
-	movq	%r8, %r10
+	leaq	224(%rsp), %r12
+	movq	%r8, %rcx
 	leaq	704(%rsp), %r11
-	movq	(%r10), %r12
-	movq	%r12, (%r11)
-	movq	8(%r10), %r12
-	movq	%r12, 8(%r11)
-	movq	16(%r10), %r12
-	movq	%r12, 16(%r11)
-	movq	24(%r10), %r12
-	movq	%r12, 24(%r11)
-	movq	32(%r10), %r12
-	movq	%r12, 32(%r11)
-	movq	40(%r10), %r12
-	movq	%r12, 40(%r11)
-	movq	48(%r10), %r12
-	movq	%r12, 48(%r11)
-	movq	56(%r10), %r12
-	movq	%r12, 56(%r11)
-	movq	64(%r10), %r12
-	movq	%r12, 64(%r11)
-	movq	72(%r10), %r12
-	movq	%r12, 72(%r11)
-	movq	80(%r10), %r12
-	movq	%r12, 80(%r11)
-	movq	88(%r10), %r12
-	movq	%r12, 88(%r11)
-	movq	96(%r10), %r12
-	movq	%r12, 96(%r11)
-	movq	104(%r10), %r12
-	movq	%r12, 104(%r11)
-	movq	112(%r10), %r12
-	movq	%r12, 112(%r11)
-	movq	120(%r10), %r12
-	movq	%r12, 120(%r11)
-	movq	128(%r10), %r12
-	movq	%r12, 128(%r11)
-	movq	136(%r10), %r12
-	movq	%r12, 136(%r11)
-	movq	144(%r10), %r12
-	movq	%r12, 144(%r11)
-	movq	152(%r10), %r12
-	movq	%r12, 152(%r11)
-	movq	160(%r10), %r12
-	movq	%r12, 160(%r11)
-	movq	168(%r10), %r12
-	movq	%r12, 168(%r11)
-	movq	176(%r10), %r12
-	movq	%r12, 176(%r11)
-	movq	184(%r10), %r12
-	movq	%r12, 184(%r11)
-	movq	192(%r10), %r12
-	movq	%r12, 192(%r11)
-	movq	200(%r10), %r12
-	movq	%r12, 200(%r11)
-	movq	208(%r10), %r12
-	movq	%r12, 208(%r11)
-	movq	216(%r10), %r12
-	movq	%r12, 216(%r11)
-	movq	224(%r10), %r12
-	movq	%r12, 224(%r11)
-	movq	232(%r10), %r12
-	movq	%r12, 232(%r11)
-	movq	240(%r10), %r12
-	movq	%r12, 240(%r11)
-	movq	248(%r10), %r12
-	movq	%r12, 248(%r11)
-	movq	256(%r10), %r12
-	movq	%r12, 256(%r11)
-	movq	264(%r10), %r12
-	movq	%r12, 264(%r11)
-	movq	272(%r10), %r12
-	movq	%r12, 272(%r11)
-	movq	280(%r10), %r12
-	movq	%r12, 280(%r11)
-	movq	288(%r10), %r12
-	movq	%r12, 288(%r11)
-	movq	296(%r10), %r12
-	movq	%r12, 296(%r11)
-	movq	304(%r10), %r12
-	movq	%r12, 304(%r11)
-	movq	312(%r10), %r12
-	movq	%r12, 312(%r11)
-	movq	320(%r10), %r12
-	movq	%r12, 320(%r11)
-	movq	328(%r10), %r12
-	movq	%r12, 328(%r11)
-	movq	336(%r10), %r12
-	movq	%r12, 336(%r11)
-	movq	344(%r10), %r12
-	movq	%r12, 344(%r11)
-	movq	352(%r10), %r12
-	movq	%r12, 352(%r11)
-	movq	360(%r10), %r12
-	movq	%r12, 360(%r11)
-	movq	368(%r10), %r12
-	movq	%r12, 368(%r11)
-	movq	376(%r10), %r12
-	movq	%r12, 376(%r11)
-	movq	384(%r10), %r12
-	movq	%r12, 384(%r11)
-	movq	392(%r10), %r12
-	movq	%r12, 392(%r11)
-	movq	400(%r10), %r12
-	movq	%r12, 400(%r11)
-	movq	408(%r10), %r12
-	movq	%r12, 408(%r11)
-	movq	416(%r10), %r12
-	movq	%r12, 416(%r11)
-	movq	424(%r10), %r12
-	movq	%r12, 424(%r11)
-	movq	432(%r10), %r12
-	movq	%r12, 432(%r11)
-	movq	440(%r10), %r12
-	movq	%r12, 440(%r11)
-	movq	448(%r10), %r12
-	movq	%r12, 448(%r11)
-	movq	456(%r10), %r12
-	movq	%r12, 456(%r11)
-	movq	464(%r10), %r12
-	movq	%r12, 464(%r11)
-	movq	472(%r10), %r12
-	movq	%r12, 472(%r11)
-	movq	480(%r10), %r12
-	movq	%r12, 480(%r11)
-	movq	488(%r10), %r12
-	movq	%r12, 488(%r11)
-	movq	496(%r10), %r12
-	movq	%r12, 496(%r11)
-	movq	504(%r10), %r10
-	movq	%r10, 504(%r11)
-	movq	$0, (%rbp)
-	movq	$0, 8(%rbp)
-	movq	$0, 16(%rbp)
+	movq	(%rax,%rcx), %rbx
+	movq	%rbx, (%r11)
+	movq	8(%rax,%rcx), %rbx
+	movq	%rbx, 8(%r11)
+	movq	16(%rax,%rcx), %rbx
+	movq	%rbx, 16(%r11)
+	movq	24(%rax,%rcx), %rbx
+	movq	%rbx, 24(%r11)
+	movq	32(%rax,%rcx), %rbx
+	movq	%rbx, 32(%r11)
+	movq	40(%rax,%rcx), %rbx
+	movq	%rbx, 40(%r11)
+	movq	48(%rax,%rcx), %rbx
+	movq	%rbx, 48(%r11)
+	movq	56(%rax,%rcx), %rbx
+	movq	%rbx, 56(%r11)
+	movq	64(%rax,%rcx), %rbx
+	movq	%rbx, 64(%r11)
+	movq	72(%rax,%rcx), %rbx
+	movq	%rbx, 72(%r11)
+	movq	80(%rax,%rcx), %rbx
+	movq	%rbx, 80(%r11)
+	movq	88(%rax,%rcx), %rbx
+	movq	%rbx, 88(%r11)
+	movq	96(%rax,%rcx), %rbx
+	movq	%rbx, 96(%r11)
+	movq	104(%rax,%rcx), %rbx
+	movq	%rbx, 104(%r11)
+	movq	112(%rax,%rcx), %rbx
+	movq	%rbx, 112(%r11)
+	movq	120(%rax,%rcx), %rbx
+	movq	%rbx, 120(%r11)
+	movq	128(%rax,%rcx), %rbx
+	movq	%rbx, 128(%r11)
+	movq	136(%rax,%rcx), %rbx
+	movq	%rbx, 136(%r11)
+	movq	144(%rax,%rcx), %rbx
+	movq	%rbx, 144(%r11)
+	movq	152(%rax,%rcx), %rbx
+	movq	%rbx, 152(%r11)
+	movq	160(%rax,%rcx), %rbx
+	movq	%rbx, 160(%r11)
+	movq	168(%rax,%rcx), %rbx
+	movq	%rbx, 168(%r11)
+	movq	176(%rax,%rcx), %rbx
+	movq	%rbx, 176(%r11)
+	movq	184(%rax,%rcx), %rbx
+	movq	%rbx, 184(%r11)
+	movq	192(%rax,%rcx), %rbx
+	movq	%rbx, 192(%r11)
+	movq	200(%rax,%rcx), %rbx
+	movq	%rbx, 200(%r11)
+	movq	208(%rax,%rcx), %rbx
+	movq	%rbx, 208(%r11)
+	movq	216(%rax,%rcx), %rbx
+	movq	%rbx, 216(%r11)
+	movq	224(%rax,%rcx), %rbx
+	movq	%rbx, 224(%r11)
+	movq	232(%rax,%rcx), %rbx
+	movq	%rbx, 232(%r11)
+	movq	240(%rax,%rcx), %rbx
+	movq	%rbx, 240(%r11)
+	movq	248(%rax,%rcx), %rbx
+	movq	%rbx, 248(%r11)
+	movq	256(%rax,%rcx), %rbx
+	movq	%rbx, 256(%r11)
+	movq	264(%rax,%rcx), %rbx
+	movq	%rbx, 264(%r11)
+	movq	272(%rax,%rcx), %rbx
+	movq	%rbx, 272(%r11)
+	movq	280(%rax,%rcx), %rbx
+	movq	%rbx, 280(%r11)
+	movq	288(%rax,%rcx), %rbx
+	movq	%rbx, 288(%r11)
+	movq	296(%rax,%rcx), %rbx
+	movq	%rbx, 296(%r11)
+	movq	304(%rax,%rcx), %rbx
+	movq	%rbx, 304(%r11)
+	movq	312(%rax,%rcx), %rbx
+	movq	%rbx, 312(%r11)
+	movq	320(%rax,%rcx), %rbx
+	movq	%rbx, 320(%r11)
+	movq	328(%rax,%rcx), %rbx
+	movq	%rbx, 328(%r11)
+	movq	336(%rax,%rcx), %rbx
+	movq	%rbx, 336(%r11)
+	movq	344(%rax,%rcx), %rbx
+	movq	%rbx, 344(%r11)
+	movq	352(%rax,%rcx), %rbx
+	movq	%rbx, 352(%r11)
+	movq	360(%rax,%rcx), %rbx
+	movq	%rbx, 360(%r11)
+	movq	368(%rax,%rcx), %rbx
+	movq	%rbx, 368(%r11)
+	movq	376(%rax,%rcx), %rbx
+	movq	%rbx, 376(%r11)
+	movq	384(%rax,%rcx), %rbx
+	movq	%rbx, 384(%r11)
+	movq	392(%rax,%rcx), %rbx
+	movq	%rbx, 392(%r11)
+	movq	400(%rax,%rcx), %rbx
+	movq	%rbx, 400(%r11)
+	movq	408(%rax,%rcx), %rbx
+	movq	%rbx, 408(%r11)
+	movq	416(%rax,%rcx), %rbx
+	movq	%rbx, 416(%r11)
+	movq	424(%rax,%rcx), %rbx
+	movq	%rbx, 424(%r11)
+	movq	432(%rax,%rcx), %rbx
+	movq	%rbx, 432(%r11)
+	movq	440(%rax,%rcx), %rbx
+	movq	%rbx, 440(%r11)
+	movq	448(%rax,%rcx), %rbx
+	movq	%rbx, 448(%r11)
+	movq	456(%rax,%rcx), %rbx
+	movq	%rbx, 456(%r11)
+	movq	464(%rax,%rcx), %rbx
+	movq	%rbx, 464(%r11)
+	movq	472(%rax,%rcx), %rbx
+	movq	%rbx, 472(%r11)
+	movq	480(%rax,%rcx), %rbx
+	movq	%rbx, 480(%r11)
+	movq	488(%rax,%rcx), %rbx
+	movq	%rbx, 488(%r11)
+	movq	496(%rax,%rcx), %rbx
+	movq	%rbx, 496(%r11)
+	movq	504(%rax,%rcx), %rcx
+	movq	%rcx, 504(%r11)
+	movq	$0, (%r12)
+	movq	$0, 8(%r12)
+	movq	$0, 16(%r12)
 	leaq	704(%rsp), %r11
-	vmovq	%rcx, %xmm7
+	vmovq	%r10, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%rbx, %xmm7
+	vmovq	%rbp, %xmm7
 	vpbroadcastw	%xmm7, %ymm1
 	leaq	1216(%rsp), %rcx
 	leaq	-280(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__slice_offsets$1
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$15:
 	leaq	280(%rsp), %rsp
-	movl	$1, %r10d
-	vmovd	%r10d, %xmm7
+	movl	$1, %ecx
+	vmovd	%ecx, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
-	movl	$256, %r10d
-	vmovd	%r10d, %xmm7
+	movl	$256, %ecx
+	vmovd	%ecx, %xmm7
 	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
@@ -9390,13 +9389,13 @@ Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$13:
 	movq	$4, %r11
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$12:
 	imulq	$96, %r11, %r11
-	vmovdqu	%ymm4, (%rbp,%r11)
-	vmovdqu	%ymm6, 32(%rbp,%r11)
-	vmovdqu	%ymm8, 64(%rbp,%r11)
+	vmovdqu	%ymm4, (%r12,%r11)
+	vmovdqu	%ymm6, 32(%r12,%r11)
+	vmovdqu	%ymm8, 64(%r12,%r11)
 	incq	%rcx
 	addq	$768, %r10
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$10:
-	cmpq	%rbx, %r10
+	cmpq	%rbp, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$11
 	testl	$1, %r9d
 	je  	Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$8
@@ -9492,45 +9491,45 @@ Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$9:
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	64(%rsp), %r11
-	movq	(%rcx), %r12
-	movq	%r12, (%r11)
-	movq	8(%rcx), %r12
-	movq	%r12, 8(%r11)
-	movq	16(%rcx), %r12
-	movq	%r12, 16(%r11)
-	movq	24(%rcx), %r12
-	movq	%r12, 24(%r11)
-	movq	32(%rcx), %r12
-	movq	%r12, 32(%r11)
-	movq	40(%rcx), %r12
-	movq	%r12, 40(%r11)
-	movq	48(%rcx), %r12
-	movq	%r12, 48(%r11)
-	movq	56(%rcx), %r12
-	movq	%r12, 56(%r11)
-	movq	64(%rcx), %r12
-	movq	%r12, 64(%r11)
-	movq	72(%rcx), %r12
-	movq	%r12, 72(%r11)
-	movq	80(%rcx), %r12
-	movq	%r12, 80(%r11)
-	movq	88(%rcx), %r12
-	movq	%r12, 88(%r11)
-	movq	96(%rcx), %r12
-	movq	%r12, 96(%r11)
-	movq	104(%rcx), %r12
-	movq	%r12, 104(%r11)
-	movq	112(%rcx), %r12
-	movq	%r12, 112(%r11)
-	movq	120(%rcx), %r12
-	movq	%r12, 120(%r11)
-	movb	128(%rcx), %bl
+	movq	(%rax,%rcx), %rbx
+	movq	%rbx, (%r11)
+	movq	8(%rax,%rcx), %rbx
+	movq	%rbx, 8(%r11)
+	movq	16(%rax,%rcx), %rbx
+	movq	%rbx, 16(%r11)
+	movq	24(%rax,%rcx), %rbx
+	movq	%rbx, 24(%r11)
+	movq	32(%rax,%rcx), %rbx
+	movq	%rbx, 32(%r11)
+	movq	40(%rax,%rcx), %rbx
+	movq	%rbx, 40(%r11)
+	movq	48(%rax,%rcx), %rbx
+	movq	%rbx, 48(%r11)
+	movq	56(%rax,%rcx), %rbx
+	movq	%rbx, 56(%r11)
+	movq	64(%rax,%rcx), %rbx
+	movq	%rbx, 64(%r11)
+	movq	72(%rax,%rcx), %rbx
+	movq	%rbx, 72(%r11)
+	movq	80(%rax,%rcx), %rbx
+	movq	%rbx, 80(%r11)
+	movq	88(%rax,%rcx), %rbx
+	movq	%rbx, 88(%r11)
+	movq	96(%rax,%rcx), %rbx
+	movq	%rbx, 96(%r11)
+	movq	104(%rax,%rcx), %rbx
+	movq	%rbx, 104(%r11)
+	movq	112(%rax,%rcx), %rbx
+	movq	%rbx, 112(%r11)
+	movq	120(%rax,%rcx), %rbx
+	movq	%rbx, 120(%r11)
+	movb	128(%rax,%rcx), %bl
 	movb	%bl, 128(%r11)
-	movb	129(%rcx), %bl
+	movb	129(%rax,%rcx), %bl
 	movb	%bl, 129(%r11)
-	movb	130(%rcx), %bl
+	movb	130(%rax,%rcx), %bl
 	movb	%bl, 130(%r11)
-	movb	131(%rcx), %cl
+	movb	131(%rax,%rcx), %cl
 	movb	%cl, 131(%r11)
 	leaq	1728(%rsp), %r11
 	leaq	64(%rsp), %rbx
@@ -9549,19 +9548,19 @@ Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$6:
 	movq	32(%rsp), %r12
 	shlq	$48, %r12
 	shrq	$48, %r12
-	movq	%rcx, %r14
-	shrq	$6, %r14
-	cmpq	$2, %r14
+	movq	%rcx, %r13
+	shrq	$6, %r13
+	cmpq	$2, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$7
-	movq	$2, %r14
+	movq	$2, %r13
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$7:
-	movq	%r12, %r13
-	shlq	%cl, %r13
-	xorq	%r13, (%r11,%r14,8)
+	movq	%r12, %r14
+	shlq	%cl, %r14
+	xorq	%r14, (%r11,%r13,8)
 	notq	%rcx
 	shrq	$1, %r12
 	shrq	%cl, %r12
-	xorq	%r12, 8(%r11,%r14,8)
+	xorq	%r12, 8(%r11,%r13,8)
 	incq	%rbp
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$5:
 	cmpq	%r10, %rbp
@@ -9569,18 +9568,18 @@ Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$5:
 	addq	$1280, %r8
 	addq	%rdx, %r8
 	leaq	1728(%rsp), %r11
-	movq	(%r11), %r10
-	movq	%r10, (%r8)
-	movq	8(%r11), %r10
-	movq	%r10, 8(%r8)
+	movq	(%r11), %rcx
+	movq	%rcx, (%rax,%r8)
+	movq	8(%r11), %rcx
+	movq	%rcx, 8(%rax,%r8)
 	movb	16(%r11), %cl
-	movb	%cl, 16(%r8)
+	movb	%cl, 16(%rax,%r8)
 	movb	17(%r11), %cl
-	movb	%cl, 17(%r8)
+	movb	%cl, 17(%rax,%r8)
 	movb	18(%r11), %cl
-	movb	%cl, 18(%r8)
+	movb	%cl, 18(%rax,%r8)
 	movb	19(%r11), %cl
-	movb	%cl, 19(%r8)
+	movb	%cl, 19(%rax,%r8)
 Lmctiny348864_544_16_10_handler_avx2__assemble_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %r9d
@@ -9606,196 +9605,195 @@ Lmctiny348864_544_16_10_handler_avx2__expand_lanes$3:
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_lanes$11
 	movq	$122016, %r8
 Lmctiny348864_544_16_10_handler_avx2__expand_lanes$11:
-	addq	%rax, %r8
 	movq	$0, %rcx
 	movq	$3488, %r9
-	leaq	32(%rsp), %rbp
+	leaq	32(%rsp), %r12
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	512(%rsp), %r11
-	movq	(%r10), %r12
-	movq	%r12, (%r11)
-	movq	8(%r10), %r12
-	movq	%r12, 8(%r11)
-	movq	16(%r10), %r12
-	movq	%r12, 16(%r11)
-	movq	24(%r10), %r12
-	movq	%r12, 24(%r11)
-	movq	32(%r10), %r12
-	movq	%r12, 32(%r11)
-	movq	40(%r10), %r12
-	movq	%r12, 40(%r11)
-	movq	48(%r10), %r12
-	movq	%r12, 48(%r11)
-	movq	56(%r10), %r12
-	movq	%r12, 56(%r11)
-	movq	64(%r10), %r12
-	movq	%r12, 64(%r11)
-	movq	72(%r10), %r12
-	movq	%r12, 72(%r11)
-	movq	80(%r10), %r12
-	movq	%r12, 80(%r11)
-	movq	88(%r10), %r12
-	movq	%r12, 88(%r11)
-	movq	96(%r10), %r12
-	movq	%r12, 96(%r11)
-	movq	104(%r10), %r12
-	movq	%r12, 104(%r11)
-	movq	112(%r10), %r12
-	movq	%r12, 112(%r11)
-	movq	120(%r10), %r12
-	movq	%r12, 120(%r11)
-	movq	128(%r10), %r12
-	movq	%r12, 128(%r11)
-	movq	136(%r10), %r12
-	movq	%r12, 136(%r11)
-	movq	144(%r10), %r12
-	movq	%r12, 144(%r11)
-	movq	152(%r10), %r12
-	movq	%r12, 152(%r11)
-	movq	160(%r10), %r12
-	movq	%r12, 160(%r11)
-	movq	168(%r10), %r12
-	movq	%r12, 168(%r11)
-	movq	176(%r10), %r12
-	movq	%r12, 176(%r11)
-	movq	184(%r10), %r12
-	movq	%r12, 184(%r11)
-	movq	192(%r10), %r12
-	movq	%r12, 192(%r11)
-	movq	200(%r10), %r12
-	movq	%r12, 200(%r11)
-	movq	208(%r10), %r12
-	movq	%r12, 208(%r11)
-	movq	216(%r10), %r12
-	movq	%r12, 216(%r11)
-	movq	224(%r10), %r12
-	movq	%r12, 224(%r11)
-	movq	232(%r10), %r12
-	movq	%r12, 232(%r11)
-	movq	240(%r10), %r12
-	movq	%r12, 240(%r11)
-	movq	248(%r10), %r12
-	movq	%r12, 248(%r11)
-	movq	256(%r10), %r12
-	movq	%r12, 256(%r11)
-	movq	264(%r10), %r12
-	movq	%r12, 264(%r11)
-	movq	272(%r10), %r12
-	movq	%r12, 272(%r11)
-	movq	280(%r10), %r12
-	movq	%r12, 280(%r11)
-	movq	288(%r10), %r12
-	movq	%r12, 288(%r11)
-	movq	296(%r10), %r12
-	movq	%r12, 296(%r11)
-	movq	304(%r10), %r12
-	movq	%r12, 304(%r11)
-	movq	312(%r10), %r12
-	movq	%r12, 312(%r11)
-	movq	320(%r10), %r12
-	movq	%r12, 320(%r11)
-	movq	328(%r10), %r12
-	movq	%r12, 328(%r11)
-	movq	336(%r10), %r12
-	movq	%r12, 336(%r11)
-	movq	344(%r10), %r12
-	movq	%r12, 344(%r11)
-	movq	352(%r10), %r12
-	movq	%r12, 352(%r11)
-	movq	360(%r10), %r12
-	movq	%r12, 360(%r11)
-	movq	368(%r10), %r12
-	movq	%r12, 368(%r11)
-	movq	376(%r10), %r12
-	movq	%r12, 376(%r11)
-	movq	384(%r10), %r12
-	movq	%r12, 384(%r11)
-	movq	392(%r10), %r12
-	movq	%r12, 392(%r11)
-	movq	400(%r10), %r12
-	movq	%r12, 400(%r11)
-	movq	408(%r10), %r12
-	movq	%r12, 408(%r11)
-	movq	416(%r10), %r12
-	movq	%r12, 416(%r11)
-	movq	424(%r10), %r12
-	movq	%r12, 424(%r11)
-	movq	432(%r10), %r12
-	movq	%r12, 432(%r11)
-	movq	440(%r10), %r12
-	movq	%r12, 440(%r11)
-	movq	448(%r10), %r12
-	movq	%r12, 448(%r11)
-	movq	456(%r10), %r12
-	movq	%r12, 456(%r11)
-	movq	464(%r10), %r12
-	movq	%r12, 464(%r11)
-	movq	472(%r10), %r12
-	movq	%r12, 472(%r11)
-	movq	480(%r10), %r12
-	movq	%r12, 480(%r11)
-	movq	488(%r10), %r12
-	movq	%r12, 488(%r11)
-	movq	496(%r10), %r12
-	movq	%r12, 496(%r11)
-	movq	504(%r10), %r10
+	movq	(%rax,%r10), %rbx
+	movq	%rbx, (%r11)
+	movq	8(%rax,%r10), %rbx
+	movq	%rbx, 8(%r11)
+	movq	16(%rax,%r10), %rbx
+	movq	%rbx, 16(%r11)
+	movq	24(%rax,%r10), %rbx
+	movq	%rbx, 24(%r11)
+	movq	32(%rax,%r10), %rbx
+	movq	%rbx, 32(%r11)
+	movq	40(%rax,%r10), %rbx
+	movq	%rbx, 40(%r11)
+	movq	48(%rax,%r10), %rbx
+	movq	%rbx, 48(%r11)
+	movq	56(%rax,%r10), %rbx
+	movq	%rbx, 56(%r11)
+	movq	64(%rax,%r10), %rbx
+	movq	%rbx, 64(%r11)
+	movq	72(%rax,%r10), %rbx
+	movq	%rbx, 72(%r11)
+	movq	80(%rax,%r10), %rbx
+	movq	%rbx, 80(%r11)
+	movq	88(%rax,%r10), %rbx
+	movq	%rbx, 88(%r11)
+	movq	96(%rax,%r10), %rbx
+	movq	%rbx, 96(%r11)
+	movq	104(%rax,%r10), %rbx
+	movq	%rbx, 104(%r11)
+	movq	112(%rax,%r10), %rbx
+	movq	%rbx, 112(%r11)
+	movq	120(%rax,%r10), %rbx
+	movq	%rbx, 120(%r11)
+	movq	128(%rax,%r10), %rbx
+	movq	%rbx, 128(%r11)
+	movq	136(%rax,%r10), %rbx
+	movq	%rbx, 136(%r11)
+	movq	144(%rax,%r10), %rbx
+	movq	%rbx, 144(%r11)
+	movq	152(%rax,%r10), %rbx
+	movq	%rbx, 152(%r11)
+	movq	160(%rax,%r10), %rbx
+	movq	%rbx, 160(%r11)
+	movq	168(%rax,%r10), %rbx
+	movq	%rbx, 168(%r11)
+	movq	176(%rax,%r10), %rbx
+	movq	%rbx, 176(%r11)
+	movq	184(%rax,%r10), %rbx
+	movq	%rbx, 184(%r11)
+	movq	192(%rax,%r10), %rbx
+	movq	%rbx, 192(%r11)
+	movq	200(%rax,%r10), %rbx
+	movq	%rbx, 200(%r11)
+	movq	208(%rax,%r10), %rbx
+	movq	%rbx, 208(%r11)
+	movq	216(%rax,%r10), %rbx
+	movq	%rbx, 216(%r11)
+	movq	224(%rax,%r10), %rbx
+	movq	%rbx, 224(%r11)
+	movq	232(%rax,%r10), %rbx
+	movq	%rbx, 232(%r11)
+	movq	240(%rax,%r10), %rbx
+	movq	%rbx, 240(%r11)
+	movq	248(%rax,%r10), %rbx
+	movq	%rbx, 248(%r11)
+	movq	256(%rax,%r10), %rbx
+	movq	%rbx, 256(%r11)
+	movq	264(%rax,%r10), %rbx
+	movq	%rbx, 264(%r11)
+	movq	272(%rax,%r10), %rbx
+	movq	%rbx, 272(%r11)
+	movq	280(%rax,%r10), %rbx
+	movq	%rbx, 280(%r11)
+	movq	288(%rax,%r10), %rbx
+	movq	%rbx, 288(%r11)
+	movq	296(%rax,%r10), %rbx
+	movq	%rbx, 296(%r11)
+	movq	304(%rax,%r10), %rbx
+	movq	%rbx, 304(%r11)
+	movq	312(%rax,%r10), %rbx
+	movq	%rbx, 312(%r11)
+	movq	320(%rax,%r10), %rbx
+	movq	%rbx, 320(%r11)
+	movq	328(%rax,%r10), %rbx
+	movq	%rbx, 328(%r11)
+	movq	336(%rax,%r10), %rbx
+	movq	%rbx, 336(%r11)
+	movq	344(%rax,%r10), %rbx
+	movq	%rbx, 344(%r11)
+	movq	352(%rax,%r10), %rbx
+	movq	%rbx, 352(%r11)
+	movq	360(%rax,%r10), %rbx
+	movq	%rbx, 360(%r11)
+	movq	368(%rax,%r10), %rbx
+	movq	%rbx, 368(%r11)
+	movq	376(%rax,%r10), %rbx
+	movq	%rbx, 376(%r11)
+	movq	384(%rax,%r10), %rbx
+	movq	%rbx, 384(%r11)
+	movq	392(%rax,%r10), %rbx
+	movq	%rbx, 392(%r11)
+	movq	400(%rax,%r10), %rbx
+	movq	%rbx, 400(%r11)
+	movq	408(%rax,%r10), %rbx
+	movq	%rbx, 408(%r11)
+	movq	416(%rax,%r10), %rbx
+	movq	%rbx, 416(%r11)
+	movq	424(%rax,%r10), %rbx
+	movq	%rbx, 424(%r11)
+	movq	432(%rax,%r10), %rbx
+	movq	%rbx, 432(%r11)
+	movq	440(%rax,%r10), %rbx
+	movq	%rbx, 440(%r11)
+	movq	448(%rax,%r10), %rbx
+	movq	%rbx, 448(%r11)
+	movq	456(%rax,%r10), %rbx
+	movq	%rbx, 456(%r11)
+	movq	464(%rax,%r10), %rbx
+	movq	%rbx, 464(%r11)
+	movq	472(%rax,%r10), %rbx
+	movq	%rbx, 472(%r11)
+	movq	480(%rax,%r10), %rbx
+	movq	%rbx, 480(%r11)
+	movq	488(%rax,%r10), %rbx
+	movq	%rbx, 488(%r11)
+	movq	496(%rax,%r10), %rbx
+	movq	%rbx, 496(%r11)
+	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%rbp)
-	movq	$0, 8(%rbp)
-	movq	$0, 16(%rbp)
-	movq	$0, 24(%rbp)
-	movq	$0, 32(%rbp)
-	movq	$0, 40(%rbp)
-	movq	$0, 48(%rbp)
-	movq	$0, 56(%rbp)
-	movq	$0, 64(%rbp)
-	movq	$0, 72(%rbp)
-	movq	$0, 80(%rbp)
-	movq	$0, 88(%rbp)
-	movq	$0, 96(%rbp)
-	movq	$0, 104(%rbp)
-	movq	$0, 112(%rbp)
-	movq	$0, 120(%rbp)
-	movq	$0, 128(%rbp)
-	movq	$0, 136(%rbp)
-	movq	$0, 144(%rbp)
-	movq	$0, 152(%rbp)
-	movq	$0, 160(%rbp)
-	movq	$0, 168(%rbp)
-	movq	$0, 176(%rbp)
-	movq	$0, 184(%rbp)
-	movq	$0, 192(%rbp)
-	movq	$0, 200(%rbp)
-	movq	$0, 208(%rbp)
-	movq	$0, 216(%rbp)
-	movq	$0, 224(%rbp)
-	movq	$0, 232(%rbp)
-	movq	$0, 240(%rbp)
-	movq	$0, 248(%rbp)
-	movq	$0, 256(%rbp)
-	movq	$0, 264(%rbp)
-	movq	$0, 272(%rbp)
-	movq	$0, 280(%rbp)
-	movq	$0, 288(%rbp)
-	movq	$0, 296(%rbp)
-	movq	$0, 304(%rbp)
-	movq	$0, 312(%rbp)
-	movq	$0, 320(%rbp)
-	movq	$0, 328(%rbp)
-	movq	$0, 336(%rbp)
-	movq	$0, 344(%rbp)
-	movq	$0, 352(%rbp)
-	movq	$0, 360(%rbp)
-	movq	$0, 368(%rbp)
-	movq	$0, 376(%rbp)
-	movq	$0, 384(%rbp)
-	movq	$0, 392(%rbp)
-	movq	$0, 400(%rbp)
-	movq	$0, 408(%rbp)
-	movq	$0, 416(%rbp)
-	movq	$0, 424(%rbp)
-	movq	$0, 432(%rbp)
+	movq	$0, (%r12)
+	movq	$0, 8(%r12)
+	movq	$0, 16(%r12)
+	movq	$0, 24(%r12)
+	movq	$0, 32(%r12)
+	movq	$0, 40(%r12)
+	movq	$0, 48(%r12)
+	movq	$0, 56(%r12)
+	movq	$0, 64(%r12)
+	movq	$0, 72(%r12)
+	movq	$0, 80(%r12)
+	movq	$0, 88(%r12)
+	movq	$0, 96(%r12)
+	movq	$0, 104(%r12)
+	movq	$0, 112(%r12)
+	movq	$0, 120(%r12)
+	movq	$0, 128(%r12)
+	movq	$0, 136(%r12)
+	movq	$0, 144(%r12)
+	movq	$0, 152(%r12)
+	movq	$0, 160(%r12)
+	movq	$0, 168(%r12)
+	movq	$0, 176(%r12)
+	movq	$0, 184(%r12)
+	movq	$0, 192(%r12)
+	movq	$0, 200(%r12)
+	movq	$0, 208(%r12)
+	movq	$0, 216(%r12)
+	movq	$0, 224(%r12)
+	movq	$0, 232(%r12)
+	movq	$0, 240(%r12)
+	movq	$0, 248(%r12)
+	movq	$0, 256(%r12)
+	movq	$0, 264(%r12)
+	movq	$0, 272(%r12)
+	movq	$0, 280(%r12)
+	movq	$0, 288(%r12)
+	movq	$0, 296(%r12)
+	movq	$0, 304(%r12)
+	movq	$0, 312(%r12)
+	movq	$0, 320(%r12)
+	movq	$0, 328(%r12)
+	movq	$0, 336(%r12)
+	movq	$0, 344(%r12)
+	movq	$0, 352(%r12)
+	movq	$0, 360(%r12)
+	movq	$0, 368(%r12)
+	movq	$0, 376(%r12)
+	movq	$0, 384(%r12)
+	movq	$0, 392(%r12)
+	movq	$0, 400(%r12)
+	movq	$0, 408(%r12)
+	movq	$0, 416(%r12)
+	movq	$0, 424(%r12)
+	movq	$0, 432(%r12)
 	leaq	512(%rsp), %r11
 	vmovq	%rcx, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
@@ -9806,11 +9804,11 @@ Lmctiny348864_544_16_10_handler_avx2__expand_lanes$11:
 	call	Lmctiny348864_544_16_10_handler_avx2__slice_offsets$1
 Lmctiny348864_544_16_10_handler_avx2__expand_lanes$10:
 	leaq	280(%rsp), %rsp
-	movl	$1, %r10d
-	vmovd	%r10d, %xmm7
+	movl	$1, %ecx
+	vmovd	%ecx, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
-	movl	$256, %r10d
-	vmovd	%r10d, %xmm7
+	movl	$256, %ecx
+	vmovd	%ecx, %xmm7
 	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
@@ -9859,9 +9857,9 @@ Lmctiny348864_544_16_10_handler_avx2__expand_lanes$8:
 	movq	$4, %r11
 Lmctiny348864_544_16_10_handler_avx2__expand_lanes$7:
 	imulq	$96, %r11, %r11
-	vmovdqu	%ymm4, (%rbp,%r11)
-	vmovdqu	%ymm6, 32(%rbp,%r11)
-	vmovdqu	%ymm8, 64(%rbp,%r11)
+	vmovdqu	%ymm4, (%r12,%r11)
+	vmovdqu	%ymm6, 32(%r12,%r11)
+	vmovdqu	%ymm8, 64(%r12,%r11)
 	incq	%rcx
 	addq	$768, %r10
 Lmctiny348864_544_16_10_handler_avx2__expand_lanes$5:
@@ -9870,122 +9868,122 @@ Lmctiny348864_544_16_10_handler_avx2__expand_lanes$5:
 	addq	$1280, %r8
 	addq	%rdx, %r8
 	leaq	32(%rsp), %r11
-	movq	(%r11), %r10
-	movq	%r10, (%r8)
-	movq	8(%r11), %r10
-	movq	%r10, 8(%r8)
-	movq	16(%r11), %r10
-	movq	%r10, 16(%r8)
-	movq	24(%r11), %r10
-	movq	%r10, 24(%r8)
-	movq	32(%r11), %r10
-	movq	%r10, 32(%r8)
-	movq	40(%r11), %r10
-	movq	%r10, 40(%r8)
-	movq	48(%r11), %r10
-	movq	%r10, 48(%r8)
-	movq	56(%r11), %r10
-	movq	%r10, 56(%r8)
-	movq	64(%r11), %r10
-	movq	%r10, 64(%r8)
-	movq	72(%r11), %r10
-	movq	%r10, 72(%r8)
-	movq	80(%r11), %r10
-	movq	%r10, 80(%r8)
-	movq	88(%r11), %r10
-	movq	%r10, 88(%r8)
-	movq	96(%r11), %r10
-	movq	%r10, 96(%r8)
-	movq	104(%r11), %r10
-	movq	%r10, 104(%r8)
-	movq	112(%r11), %r10
-	movq	%r10, 112(%r8)
-	movq	120(%r11), %r10
-	movq	%r10, 120(%r8)
-	movq	128(%r11), %r10
-	movq	%r10, 128(%r8)
-	movq	136(%r11), %r10
-	movq	%r10, 136(%r8)
-	movq	144(%r11), %r10
-	movq	%r10, 144(%r8)
-	movq	152(%r11), %r10
-	movq	%r10, 152(%r8)
-	movq	160(%r11), %r10
-	movq	%r10, 160(%r8)
-	movq	168(%r11), %r10
-	movq	%r10, 168(%r8)
-	movq	176(%r11), %r10
-	movq	%r10, 176(%r8)
-	movq	184(%r11), %r10
-	movq	%r10, 184(%r8)
-	movq	192(%r11), %r10
-	movq	%r10, 192(%r8)
-	movq	200(%r11), %r10
-	movq	%r10, 200(%r8)
-	movq	208(%r11), %r10
-	movq	%r10, 208(%r8)
-	movq	216(%r11), %r10
-	movq	%r10, 216(%r8)
-	movq	224(%r11), %r10
-	movq	%r10, 224(%r8)
-	movq	232(%r11), %r10
-	movq	%r10, 232(%r8)
-	movq	240(%r11), %r10
-	movq	%r10, 240(%r8)
-	movq	248(%r11), %r10
-	movq	%r10, 248(%r8)
-	movq	256(%r11), %r10
-	movq	%r10, 256(%r8)
-	movq	264(%r11), %r10
-	movq	%r10, 264(%r8)
-	movq	272(%r11), %r10
-	movq	%r10, 272(%r8)
-	movq	280(%r11), %r10
-	movq	%r10, 280(%r8)
-	movq	288(%r11), %r10
-	movq	%r10, 288(%r8)
-	movq	296(%r11), %r10
-	movq	%r10, 296(%r8)
-	movq	304(%r11), %r10
-	movq	%r10, 304(%r8)
-	movq	312(%r11), %r10
-	movq	%r10, 312(%r8)
-	movq	320(%r11), %r10
-	movq	%r10, 320(%r8)
-	movq	328(%r11), %r10
-	movq	%r10, 328(%r8)
-	movq	336(%r11), %r10
-	movq	%r10, 336(%r8)
-	movq	344(%r11), %r10
-	movq	%r10, 344(%r8)
-	movq	352(%r11), %r10
-	movq	%r10, 352(%r8)
-	movq	360(%r11), %r10
-	movq	%r10, 360(%r8)
-	movq	368(%r11), %r10
-	movq	%r10, 368(%r8)
-	movq	376(%r11), %r10
-	movq	%r10, 376(%r8)
-	movq	384(%r11), %r10
-	movq	%r10, 384(%r8)
-	movq	392(%r11), %r10
-	movq	%r10, 392(%r8)
-	movq	400(%r11), %r10
-	movq	%r10, 400(%r8)
-	movq	408(%r11), %r10
-	movq	%r10, 408(%r8)
-	movq	416(%r11), %r10
-	movq	%r10, 416(%r8)
-	movq	424(%r11), %r10
-	movq	%r10, 424(%r8)
+	movq	(%r11), %rcx
+	movq	%rcx, (%rax,%r8)
+	movq	8(%r11), %rcx
+	movq	%rcx, 8(%rax,%r8)
+	movq	16(%r11), %rcx
+	movq	%rcx, 16(%rax,%r8)
+	movq	24(%r11), %rcx
+	movq	%rcx, 24(%rax,%r8)
+	movq	32(%r11), %rcx
+	movq	%rcx, 32(%rax,%r8)
+	movq	40(%r11), %rcx
+	movq	%rcx, 40(%rax,%r8)
+	movq	48(%r11), %rcx
+	movq	%rcx, 48(%rax,%r8)
+	movq	56(%r11), %rcx
+	movq	%rcx, 56(%rax,%r8)
+	movq	64(%r11), %rcx
+	movq	%rcx, 64(%rax,%r8)
+	movq	72(%r11), %rcx
+	movq	%rcx, 72(%rax,%r8)
+	movq	80(%r11), %rcx
+	movq	%rcx, 80(%rax,%r8)
+	movq	88(%r11), %rcx
+	movq	%rcx, 88(%rax,%r8)
+	movq	96(%r11), %rcx
+	movq	%rcx, 96(%rax,%r8)
+	movq	104(%r11), %rcx
+	movq	%rcx, 104(%rax,%r8)
+	movq	112(%r11), %rcx
+	movq	%rcx, 112(%rax,%r8)
+	movq	120(%r11), %rcx
+	movq	%rcx, 120(%rax,%r8)
+	movq	128(%r11), %rcx
+	movq	%rcx, 128(%rax,%r8)
+	movq	136(%r11), %rcx
+	movq	%rcx, 136(%rax,%r8)
+	movq	144(%r11), %rcx
+	movq	%rcx, 144(%rax,%r8)
+	movq	152(%r11), %rcx
+	movq	%rcx, 152(%rax,%r8)
+	movq	160(%r11), %rcx
+	movq	%rcx, 160(%rax,%r8)
+	movq	168(%r11), %rcx
+	movq	%rcx, 168(%rax,%r8)
+	movq	176(%r11), %rcx
+	movq	%rcx, 176(%rax,%r8)
+	movq	184(%r11), %rcx
+	movq	%rcx, 184(%rax,%r8)
+	movq	192(%r11), %rcx
+	movq	%rcx, 192(%rax,%r8)
+	movq	200(%r11), %rcx
+	movq	%rcx, 200(%rax,%r8)
+	movq	208(%r11), %rcx
+	movq	%rcx, 208(%rax,%r8)
+	movq	216(%r11), %rcx
+	movq	%rcx, 216(%rax,%r8)
+	movq	224(%r11), %rcx
+	movq	%rcx, 224(%rax,%r8)
+	movq	232(%r11), %rcx
+	movq	%rcx, 232(%rax,%r8)
+	movq	240(%r11), %rcx
+	movq	%rcx, 240(%rax,%r8)
+	movq	248(%r11), %rcx
+	movq	%rcx, 248(%rax,%r8)
+	movq	256(%r11), %rcx
+	movq	%rcx, 256(%rax,%r8)
+	movq	264(%r11), %rcx
+	movq	%rcx, 264(%rax,%r8)
+	movq	272(%r11), %rcx
+	movq	%rcx, 272(%rax,%r8)
+	movq	280(%r11), %rcx
+	movq	%rcx, 280(%rax,%r8)
+	movq	288(%r11), %rcx
+	movq	%rcx, 288(%rax,%r8)
+	movq	296(%r11), %rcx
+	movq	%rcx, 296(%rax,%r8)
+	movq	304(%r11), %rcx
+	movq	%rcx, 304(%rax,%r8)
+	movq	312(%r11), %rcx
+	movq	%rcx, 312(%rax,%r8)
+	movq	320(%r11), %rcx
+	movq	%rcx, 320(%rax,%r8)
+	movq	328(%r11), %rcx
+	movq	%rcx, 328(%rax,%r8)
+	movq	336(%r11), %rcx
+	movq	%rcx, 336(%rax,%r8)
+	movq	344(%r11), %rcx
+	movq	%rcx, 344(%rax,%r8)
+	movq	352(%r11), %rcx
+	movq	%rcx, 352(%rax,%r8)
+	movq	360(%r11), %rcx
+	movq	%rcx, 360(%rax,%r8)
+	movq	368(%r11), %rcx
+	movq	%rcx, 368(%rax,%r8)
+	movq	376(%r11), %rcx
+	movq	%rcx, 376(%rax,%r8)
+	movq	384(%r11), %rcx
+	movq	%rcx, 384(%rax,%r8)
+	movq	392(%r11), %rcx
+	movq	%rcx, 392(%rax,%r8)
+	movq	400(%r11), %rcx
+	movq	%rcx, 400(%rax,%r8)
+	movq	408(%r11), %rcx
+	movq	%rcx, 408(%rax,%r8)
+	movq	416(%r11), %rcx
+	movq	%rcx, 416(%rax,%r8)
+	movq	424(%r11), %rcx
+	movq	%rcx, 424(%rax,%r8)
 	movb	432(%r11), %cl
-	movb	%cl, 432(%r8)
+	movb	%cl, 432(%rax,%r8)
 	movb	433(%r11), %cl
-	movb	%cl, 433(%r8)
+	movb	%cl, 433(%rax,%r8)
 	movb	434(%r11), %cl
-	movb	%cl, 434(%r8)
+	movb	%cl, 434(%rax,%r8)
 	movb	435(%r11), %cl
-	movb	%cl, 435(%r8)
+	movb	%cl, 435(%rax,%r8)
 Lmctiny348864_544_16_10_handler_avx2__expand_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10006,7 +10004,6 @@ Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$3:
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$8
 	movq	$122016, %r8
 Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$8:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	32(%rsp), %r11
@@ -10015,101 +10012,101 @@ Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$8:
 	movq	$0, 80(%r11)
 	movq	$0, 88(%r11)
 	leaq	32(%rsp), %r11
-	movq	(%rcx), %r10
+	movq	(%rax,%rcx), %r10
 	movq	%r10, (%r11)
-	movq	8(%rcx), %r10
+	movq	8(%rax,%rcx), %r10
 	movq	%r10, 8(%r11)
-	movq	16(%rcx), %r10
+	movq	16(%rax,%rcx), %r10
 	movq	%r10, 16(%r11)
-	movq	24(%rcx), %r10
+	movq	24(%rax,%rcx), %r10
 	movq	%r10, 24(%r11)
-	movq	32(%rcx), %r10
+	movq	32(%rax,%rcx), %r10
 	movq	%r10, 32(%r11)
-	movq	40(%rcx), %r10
+	movq	40(%rax,%rcx), %r10
 	movq	%r10, 40(%r11)
-	movq	48(%rcx), %r10
+	movq	48(%rax,%rcx), %r10
 	movq	%r10, 48(%r11)
-	movq	56(%rcx), %r10
+	movq	56(%rax,%rcx), %r10
 	movq	%r10, 56(%r11)
-	movb	64(%rcx), %dl
+	movb	64(%rax,%rcx), %dl
 	movb	%dl, 64(%r11)
-	movb	65(%rcx), %dl
+	movb	65(%rax,%rcx), %dl
 	movb	%dl, 65(%r11)
-	movb	66(%rcx), %dl
+	movb	66(%rax,%rcx), %dl
 	movb	%dl, 66(%r11)
-	movb	67(%rcx), %cl
+	movb	67(%rax,%rcx), %cl
 	movb	%cl, 67(%r11)
 	movq	%r8, %rcx
 	leaq	128(%rsp), %r9
-	vmovdqu	(%rcx), %ymm0
+	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%r9)
-	vmovdqu	32(%rcx), %ymm0
+	vmovdqu	32(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 32(%r9)
-	vmovdqu	64(%rcx), %ymm0
+	vmovdqu	64(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 64(%r9)
-	vmovdqu	96(%rcx), %ymm0
+	vmovdqu	96(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 96(%r9)
-	vmovdqu	128(%rcx), %ymm0
+	vmovdqu	128(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 128(%r9)
-	vmovdqu	160(%rcx), %ymm0
+	vmovdqu	160(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 160(%r9)
-	vmovdqu	192(%rcx), %ymm0
+	vmovdqu	192(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 192(%r9)
-	vmovdqu	224(%rcx), %ymm0
+	vmovdqu	224(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 224(%r9)
-	vmovdqu	256(%rcx), %ymm0
+	vmovdqu	256(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 256(%r9)
-	vmovdqu	288(%rcx), %ymm0
+	vmovdqu	288(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 288(%r9)
-	vmovdqu	320(%rcx), %ymm0
+	vmovdqu	320(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 320(%r9)
-	vmovdqu	352(%rcx), %ymm0
+	vmovdqu	352(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 352(%r9)
-	vmovdqu	384(%rcx), %ymm0
+	vmovdqu	384(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 384(%r9)
-	vmovdqu	416(%rcx), %ymm0
+	vmovdqu	416(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 416(%r9)
-	vmovdqu	448(%rcx), %ymm0
+	vmovdqu	448(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 448(%r9)
-	vmovdqu	480(%rcx), %ymm0
+	vmovdqu	480(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 480(%r9)
-	vmovdqu	512(%rcx), %ymm0
+	vmovdqu	512(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 512(%r9)
-	vmovdqu	544(%rcx), %ymm0
+	vmovdqu	544(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 544(%r9)
-	vmovdqu	576(%rcx), %ymm0
+	vmovdqu	576(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 576(%r9)
-	vmovdqu	608(%rcx), %ymm0
+	vmovdqu	608(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 608(%r9)
-	vmovdqu	640(%rcx), %ymm0
+	vmovdqu	640(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 640(%r9)
-	vmovdqu	672(%rcx), %ymm0
+	vmovdqu	672(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 672(%r9)
-	vmovdqu	704(%rcx), %ymm0
+	vmovdqu	704(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 704(%r9)
-	vmovdqu	736(%rcx), %ymm0
+	vmovdqu	736(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 736(%r9)
-	vmovdqu	768(%rcx), %ymm0
+	vmovdqu	768(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 768(%r9)
-	vmovdqu	800(%rcx), %ymm0
+	vmovdqu	800(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 800(%r9)
-	vmovdqu	832(%rcx), %ymm0
+	vmovdqu	832(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 832(%r9)
-	vmovdqu	864(%rcx), %ymm0
+	vmovdqu	864(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 864(%r9)
-	vmovdqu	896(%rcx), %ymm0
+	vmovdqu	896(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 896(%r9)
-	vmovdqu	928(%rcx), %ymm0
+	vmovdqu	928(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 928(%r9)
-	vmovdqu	960(%rcx), %ymm0
+	vmovdqu	960(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 960(%r9)
-	vmovdqu	992(%rcx), %ymm0
+	vmovdqu	992(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 992(%r9)
-	vmovdqu	1024(%rcx), %ymm0
+	vmovdqu	1024(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1024(%r9)
-	vmovdqu	1056(%rcx), %ymm0
+	vmovdqu	1056(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1056(%r9)
-	vmovdqu	1088(%rcx), %ymm0
+	vmovdqu	1088(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1088(%r9)
 	leaq	1248(%rsp), %rdx
 	leaq	128(%rsp), %r9
@@ -10171,9 +10168,9 @@ Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$5:
 	addq	$2880, %r8
 	leaq	1248(%rsp), %r11
 	movb	(%r11), %cl
-	movb	%cl, (%r8)
+	movb	%cl, (%rax,%r8)
 	movb	1(%r11), %cl
-	movb	%cl, 1(%r8)
+	movb	%cl, 1(%rax,%r8)
 Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10184,165 +10181,164 @@ Lmctiny348864_544_16_10_handler_avx2__multiply_lanes$2:
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %rdx
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$4
-	movq	%rdx, %r8
+	movq	%rsi, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$11
 	movq	$122016, %r8
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$11:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$2687, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	andq	$31, %rcx
 	imulq	$544, %rcx, %rcx
 	addq	$768, %rcx
 	movq	$544, %r9
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	512(%rsp), %r11
-	movq	(%r10), %r12
-	movq	%r12, (%r11)
-	movq	8(%r10), %r12
-	movq	%r12, 8(%r11)
-	movq	16(%r10), %r12
-	movq	%r12, 16(%r11)
-	movq	24(%r10), %r12
-	movq	%r12, 24(%r11)
-	movq	32(%r10), %r12
-	movq	%r12, 32(%r11)
-	movq	40(%r10), %r12
-	movq	%r12, 40(%r11)
-	movq	48(%r10), %r12
-	movq	%r12, 48(%r11)
-	movq	56(%r10), %r12
-	movq	%r12, 56(%r11)
-	movq	64(%r10), %r12
-	movq	%r12, 64(%r11)
-	movq	72(%r10), %r12
-	movq	%r12, 72(%r11)
-	movq	80(%r10), %r12
-	movq	%r12, 80(%r11)
-	movq	88(%r10), %r12
-	movq	%r12, 88(%r11)
-	movq	96(%r10), %r12
-	movq	%r12, 96(%r11)
-	movq	104(%r10), %r12
-	movq	%r12, 104(%r11)
-	movq	112(%r10), %r12
-	movq	%r12, 112(%r11)
-	movq	120(%r10), %r12
-	movq	%r12, 120(%r11)
-	movq	128(%r10), %r12
-	movq	%r12, 128(%r11)
-	movq	136(%r10), %r12
-	movq	%r12, 136(%r11)
-	movq	144(%r10), %r12
-	movq	%r12, 144(%r11)
-	movq	152(%r10), %r12
-	movq	%r12, 152(%r11)
-	movq	160(%r10), %r12
-	movq	%r12, 160(%r11)
-	movq	168(%r10), %r12
-	movq	%r12, 168(%r11)
-	movq	176(%r10), %r12
-	movq	%r12, 176(%r11)
-	movq	184(%r10), %r12
-	movq	%r12, 184(%r11)
-	movq	192(%r10), %r12
-	movq	%r12, 192(%r11)
-	movq	200(%r10), %r12
-	movq	%r12, 200(%r11)
-	movq	208(%r10), %r12
-	movq	%r12, 208(%r11)
-	movq	216(%r10), %r12
-	movq	%r12, 216(%r11)
-	movq	224(%r10), %r12
-	movq	%r12, 224(%r11)
-	movq	232(%r10), %r12
-	movq	%r12, 232(%r11)
-	movq	240(%r10), %r12
-	movq	%r12, 240(%r11)
-	movq	248(%r10), %r12
-	movq	%r12, 248(%r11)
-	movq	256(%r10), %r12
-	movq	%r12, 256(%r11)
-	movq	264(%r10), %r12
-	movq	%r12, 264(%r11)
-	movq	272(%r10), %r12
-	movq	%r12, 272(%r11)
-	movq	280(%r10), %r12
-	movq	%r12, 280(%r11)
-	movq	288(%r10), %r12
-	movq	%r12, 288(%r11)
-	movq	296(%r10), %r12
-	movq	%r12, 296(%r11)
-	movq	304(%r10), %r12
-	movq	%r12, 304(%r11)
-	movq	312(%r10), %r12
-	movq	%r12, 312(%r11)
-	movq	320(%r10), %r12
-	movq	%r12, 320(%r11)
-	movq	328(%r10), %r12
-	movq	%r12, 328(%r11)
-	movq	336(%r10), %r12
-	movq	%r12, 336(%r11)
-	movq	344(%r10), %r12
-	movq	%r12, 344(%r11)
-	movq	352(%r10), %r12
-	movq	%r12, 352(%r11)
-	movq	360(%r10), %r12
-	movq	%r12, 360(%r11)
-	movq	368(%r10), %r12
-	movq	%r12, 368(%r11)
-	movq	376(%r10), %r12
-	movq	%r12, 376(%r11)
-	movq	384(%r10), %r12
-	movq	%r12, 384(%r11)
-	movq	392(%r10), %r12
-	movq	%r12, 392(%r11)
-	movq	400(%r10), %r12
-	movq	%r12, 400(%r11)
-	movq	408(%r10), %r12
-	movq	%r12, 408(%r11)
-	movq	416(%r10), %r12
-	movq	%r12, 416(%r11)
-	movq	424(%r10), %r12
-	movq	%r12, 424(%r11)
-	movq	432(%r10), %r12
-	movq	%r12, 432(%r11)
-	movq	440(%r10), %r12
-	movq	%r12, 440(%r11)
-	movq	448(%r10), %r12
-	movq	%r12, 448(%r11)
-	movq	456(%r10), %r12
-	movq	%r12, 456(%r11)
-	movq	464(%r10), %r12
-	movq	%r12, 464(%r11)
-	movq	472(%r10), %r12
-	movq	%r12, 472(%r11)
-	movq	480(%r10), %r12
-	movq	%r12, 480(%r11)
-	movq	488(%r10), %r12
-	movq	%r12, 488(%r11)
-	movq	496(%r10), %r12
-	movq	%r12, 496(%r11)
-	movq	504(%r10), %r10
+	movq	(%rax,%r10), %rbx
+	movq	%rbx, (%r11)
+	movq	8(%rax,%r10), %rbx
+	movq	%rbx, 8(%r11)
+	movq	16(%rax,%r10), %rbx
+	movq	%rbx, 16(%r11)
+	movq	24(%rax,%r10), %rbx
+	movq	%rbx, 24(%r11)
+	movq	32(%rax,%r10), %rbx
+	movq	%rbx, 32(%r11)
+	movq	40(%rax,%r10), %rbx
+	movq	%rbx, 40(%r11)
+	movq	48(%rax,%r10), %rbx
+	movq	%rbx, 48(%r11)
+	movq	56(%rax,%r10), %rbx
+	movq	%rbx, 56(%r11)
+	movq	64(%rax,%r10), %rbx
+	movq	%rbx, 64(%r11)
+	movq	72(%rax,%r10), %rbx
+	movq	%rbx, 72(%r11)
+	movq	80(%rax,%r10), %rbx
+	movq	%rbx, 80(%r11)
+	movq	88(%rax,%r10), %rbx
+	movq	%rbx, 88(%r11)
+	movq	96(%rax,%r10), %rbx
+	movq	%rbx, 96(%r11)
+	movq	104(%rax,%r10), %rbx
+	movq	%rbx, 104(%r11)
+	movq	112(%rax,%r10), %rbx
+	movq	%rbx, 112(%r11)
+	movq	120(%rax,%r10), %rbx
+	movq	%rbx, 120(%r11)
+	movq	128(%rax,%r10), %rbx
+	movq	%rbx, 128(%r11)
+	movq	136(%rax,%r10), %rbx
+	movq	%rbx, 136(%r11)
+	movq	144(%rax,%r10), %rbx
+	movq	%rbx, 144(%r11)
+	movq	152(%rax,%r10), %rbx
+	movq	%rbx, 152(%r11)
+	movq	160(%rax,%r10), %rbx
+	movq	%rbx, 160(%r11)
+	movq	168(%rax,%r10), %rbx
+	movq	%rbx, 168(%r11)
+	movq	176(%rax,%r10), %rbx
+	movq	%rbx, 176(%r11)
+	movq	184(%rax,%r10), %rbx
+	movq	%rbx, 184(%r11)
+	movq	192(%rax,%r10), %rbx
+	movq	%rbx, 192(%r11)
+	movq	200(%rax,%r10), %rbx
+	movq	%rbx, 200(%r11)
+	movq	208(%rax,%r10), %rbx
+	movq	%rbx, 208(%r11)
+	movq	216(%rax,%r10), %rbx
+	movq	%rbx, 216(%r11)
+	movq	224(%rax,%r10), %rbx
+	movq	%rbx, 224(%r11)
+	movq	232(%rax,%r10), %rbx
+	movq	%rbx, 232(%r11)
+	movq	240(%rax,%r10), %rbx
+	movq	%rbx, 240(%r11)
+	movq	248(%rax,%r10), %rbx
+	movq	%rbx, 248(%r11)
+	movq	256(%rax,%r10), %rbx
+	movq	%rbx, 256(%r11)
+	movq	264(%rax,%r10), %rbx
+	movq	%rbx, 264(%r11)
+	movq	272(%rax,%r10), %rbx
+	movq	%rbx, 272(%r11)
+	movq	280(%rax,%r10), %rbx
+	movq	%rbx, 280(%r11)
+	movq	288(%rax,%r10), %rbx
+	movq	%rbx, 288(%r11)
+	movq	296(%rax,%r10), %rbx
+	movq	%rbx, 296(%r11)
+	movq	304(%rax,%r10), %rbx
+	movq	%rbx, 304(%r11)
+	movq	312(%rax,%r10), %rbx
+	movq	%rbx, 312(%r11)
+	movq	320(%rax,%r10), %rbx
+	movq	%rbx, 320(%r11)
+	movq	328(%rax,%r10), %rbx
+	movq	%rbx, 328(%r11)
+	movq	336(%rax,%r10), %rbx
+	movq	%rbx, 336(%r11)
+	movq	344(%rax,%r10), %rbx
+	movq	%rbx, 344(%r11)
+	movq	352(%rax,%r10), %rbx
+	movq	%rbx, 352(%r11)
+	movq	360(%rax,%r10), %rbx
+	movq	%rbx, 360(%r11)
+	movq	368(%rax,%r10), %rbx
+	movq	%rbx, 368(%r11)
+	movq	376(%rax,%r10), %rbx
+	movq	%rbx, 376(%r11)
+	movq	384(%rax,%r10), %rbx
+	movq	%rbx, 384(%r11)
+	movq	392(%rax,%r10), %rbx
+	movq	%rbx, 392(%r11)
+	movq	400(%rax,%r10), %rbx
+	movq	%rbx, 400(%r11)
+	movq	408(%rax,%r10), %rbx
+	movq	%rbx, 408(%r11)
+	movq	416(%rax,%r10), %rbx
+	movq	%rbx, 416(%r11)
+	movq	424(%rax,%r10), %rbx
+	movq	%rbx, 424(%r11)
+	movq	432(%rax,%r10), %rbx
+	movq	%rbx, 432(%r11)
+	movq	440(%rax,%r10), %rbx
+	movq	%rbx, 440(%r11)
+	movq	448(%rax,%r10), %rbx
+	movq	%rbx, 448(%r11)
+	movq	456(%rax,%r10), %rbx
+	movq	%rbx, 456(%r11)
+	movq	464(%rax,%r10), %rbx
+	movq	%rbx, 464(%r11)
+	movq	472(%rax,%r10), %rbx
+	movq	%rbx, 472(%r11)
+	movq	480(%rax,%r10), %rbx
+	movq	%rbx, 480(%r11)
+	movq	488(%rax,%r10), %rbx
+	movq	%rbx, 488(%r11)
+	movq	496(%rax,%r10), %rbx
+	movq	%rbx, 496(%r11)
+	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%rsi)
-	movq	$0, 8(%rsi)
-	movq	$0, 16(%rsi)
-	movq	$0, 24(%rsi)
-	movq	$0, 32(%rsi)
-	movq	$0, 40(%rsi)
-	movq	$0, 48(%rsi)
-	movq	$0, 56(%rsi)
-	movq	$0, 64(%rsi)
+	movq	$0, (%rdx)
+	movq	$0, 8(%rdx)
+	movq	$0, 16(%rdx)
+	movq	$0, 24(%rdx)
+	movq	$0, 32(%rdx)
+	movq	$0, 40(%rdx)
+	movq	$0, 48(%rdx)
+	movq	$0, 56(%rdx)
+	movq	$0, 64(%rdx)
 	leaq	512(%rsp), %r11
 	vmovq	%rcx, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
@@ -10353,11 +10349,11 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$11:
 	call	Lmctiny348864_544_16_10_handler_avx2__slice_offsets$1
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$10:
 	leaq	280(%rsp), %rsp
-	movl	$1, %r10d
-	vmovd	%r10d, %xmm7
+	movl	$1, %ecx
+	vmovd	%ecx, %xmm7
 	vpbroadcastd	%xmm7, %ymm0
-	movl	$256, %r10d
-	vmovd	%r10d, %xmm7
+	movl	$256, %ecx
+	vmovd	%ecx, %xmm7
 	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
@@ -10406,9 +10402,9 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$8:
 	movq	$4, %r11
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$7:
 	imulq	$96, %r11, %r11
-	vmovdqu	%ymm4, (%rsi,%r11)
-	vmovdqu	%ymm6, 32(%rsi,%r11)
-	vmovdqu	%ymm8, 64(%rsi,%r11)
+	vmovdqu	%ymm4, (%rdx,%r11)
+	vmovdqu	%ymm6, 32(%rdx,%r11)
+	vmovdqu	%ymm8, 64(%rdx,%r11)
 	incq	%rcx
 	addq	$768, %r10
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$5:
@@ -10416,32 +10412,32 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$5:
 	jb  	Lmctiny348864_544_16_10_handler_avx2__slice_lanes$6
 	addq	$1280, %r8
 	leaq	32(%rsp), %r11
-	movq	(%r11), %r10
-	movq	%r10, (%r8)
-	movq	8(%r11), %r10
-	movq	%r10, 8(%r8)
-	movq	16(%r11), %r10
-	movq	%r10, 16(%r8)
-	movq	24(%r11), %r10
-	movq	%r10, 24(%r8)
-	movq	32(%r11), %r10
-	movq	%r10, 32(%r8)
-	movq	40(%r11), %r10
-	movq	%r10, 40(%r8)
-	movq	48(%r11), %r10
-	movq	%r10, 48(%r8)
-	movq	56(%r11), %r10
-	movq	%r10, 56(%r8)
+	movq	(%r11), %rcx
+	movq	%rcx, (%rax,%r8)
+	movq	8(%r11), %rcx
+	movq	%rcx, 8(%rax,%r8)
+	movq	16(%r11), %rcx
+	movq	%rcx, 16(%rax,%r8)
+	movq	24(%r11), %rcx
+	movq	%rcx, 24(%rax,%r8)
+	movq	32(%r11), %rcx
+	movq	%rcx, 32(%rax,%r8)
+	movq	40(%r11), %rcx
+	movq	%rcx, 40(%rax,%r8)
+	movq	48(%r11), %rcx
+	movq	%rcx, 48(%rax,%r8)
+	movq	56(%r11), %rcx
+	movq	%rcx, 56(%rax,%r8)
 	movb	64(%r11), %cl
-	movb	%cl, 64(%r8)
+	movb	%cl, 64(%rax,%r8)
 	movb	65(%r11), %cl
-	movb	%cl, 65(%r8)
+	movb	%cl, 65(%rax,%r8)
 	movb	66(%r11), %cl
-	movb	%cl, 66(%r8)
+	movb	%cl, 66(%rax,%r8)
 	movb	67(%r11), %cl
-	movb	%cl, 67(%r8)
+	movb	%cl, 67(%rax,%r8)
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$4:
-	addq	$3936, %rdx
+	addq	$3936, %rsi
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__slice_lanes$2:
 	cmpl	$0, %edi
@@ -10449,62 +10445,62 @@ Lmctiny348864_544_16_10_handler_avx2__slice_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__expand_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rdi, %rsi
+	movq	$0, %rsi
+	movq	%rdx, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %r9
+	movq	$8, %rdi
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$37
-	movq	$4, %r9
+	movq	$4, %rdi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$37:
 	cmpq	$2560, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$36
-	movq	$2, %r9
+	movq	$2, %rdi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$36:
 	cmpq	$5120, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$35
-	movq	$1, %r9
+	movq	$1, %rdi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$35:
 	movq	%rcx, 544(%rsp)
 	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%rdi, 568(%rsp)
+	movq	%rdx, 568(%rsp)
 	movq	%rsi, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %rdx
+	movq	$0, %rsi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$2
 Lmctiny348864_544_16_10_handler_avx2__expand_job$3:
 	testl	$1, %r10d
 	je  	Lmctiny348864_544_16_10_handler_avx2__expand_job$34
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%rdx
+	incq	%rsi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$34:
 	incq	%rcx
 	shrl	$1, %r10d
 	cmpl	$0, %r10d
 	jne 	Lmctiny348864_544_16_10_handler_avx2__expand_job$33
-	movq	$0, %r9
+	movq	$0, %rdi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$33:
-	cmpq	%r9, %rdx
+	cmpq	%rdi, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$2
 	movl	%r10d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
-	movq	%r9, 592(%rsp)
-	movq	%rdx, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
+	movq	%rdi, 592(%rsp)
+	movq	%rsi, %rcx
+	movl	$1, %edi
+	shll	%cl, %edi
+	decl	%edi
 	movq	%rbx, 600(%rsp)
-	movl	%esi, 612(%rsp)
+	movl	%edi, 612(%rsp)
 	movq	544(%rsp), %rax
-	movq	560(%rsp), %rsi
+	movq	560(%rsp), %r8
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rdx
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10538,21 +10534,21 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$33:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdi
-	movq	$0, %r8
-	movq	%rdx, %r10
+	movq	%rbx, %rdx
+	movq	$0, %rdi
+	movq	%rsi, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$29
 	movq	$8, %r10
 Lmctiny348864_544_16_10_handler_avx2__expand_job$32:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$29
 Lmctiny348864_544_16_10_handler_avx2__expand_job$30:
-	imulq	$32, %r8, %r11
-	movq	%rdi, %rbp
+	imulq	$32, %rdi, %r11
+	movq	%rdx, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%rsi, %rbp
-	shrq	$5, %rdi
+	addq	%r8, %rbp
+	shrq	$5, %rdx
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$31
@@ -10566,11 +10562,11 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$31:
 	movq	%r12, 48(%rsp,%r11)
 	movq	24(%rax,%r13), %r12
 	movq	%r12, 56(%rsp,%r11)
-	incq	%r8
+	incq	%rdi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$29:
-	cmpq	%r10, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$30
-	movq	$3200, %rsi
+	movq	$3200, %r8
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10604,42 +10600,42 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$29:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdi
-	movq	$0, %r8
-	movq	%rdx, %r10
+	movq	%rbx, %rdx
+	movq	$0, %rdi
+	movq	%rsi, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$25
 	movq	$8, %r10
 Lmctiny348864_544_16_10_handler_avx2__expand_job$28:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$25
 Lmctiny348864_544_16_10_handler_avx2__expand_job$26:
-	imulq	$32, %r8, %r11
-	movq	%rdi, %rbp
+	imulq	$32, %rdi, %r11
+	movq	%rdx, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%rsi, %rbp
-	shrq	$5, %rdi
+	addq	%r8, %rbp
+	shrq	$5, %rdx
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$27
 	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_avx2__expand_job$27:
-	movq	(%rax,%r13), %r12
-	movq	%r12, 288(%rsp,%r11)
-	movq	8(%rax,%r13), %r12
-	movq	%r12, 296(%rsp,%r11)
-	movq	16(%rax,%r13), %r12
-	movq	%r12, 304(%rsp,%r11)
-	movq	24(%rax,%r13), %r12
-	movq	%r12, 312(%rsp,%r11)
-	incq	%r8
+	movq	(%rax,%r13), %rbx
+	movq	%rbx, 288(%rsp,%r11)
+	movq	8(%rax,%r13), %rbx
+	movq	%rbx, 296(%rsp,%r11)
+	movq	16(%rax,%r13), %rbx
+	movq	%rbx, 304(%rsp,%r11)
+	movq	24(%rax,%r13), %rbx
+	movq	%rbx, 312(%rsp,%r11)
+	incq	%rdi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$25:
-	cmpq	%r10, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$26
-	movq	%rcx, %rsi
-	shrq	$6, %rsi
-	imulq	%rsi, %rdx
-	movq	%rdx, %r8
+	movq	%rcx, %rdx
+	shrq	$6, %rdx
+	imulq	%rdx, %rsi
+	movq	%rsi, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$24
 	movq	$160, %r8
@@ -10649,33 +10645,33 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$24:
 	movq	$0, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$22
 Lmctiny348864_544_16_10_handler_avx2__expand_job$23:
-	imulq	$64, %r9, %rdx
-	movq	$0, (%rcx,%rdx)
-	movq	$0, 8(%rcx,%rdx)
-	movq	$0, 16(%rcx,%rdx)
-	movq	$0, 24(%rcx,%rdx)
-	movq	$0, 32(%rcx,%rdx)
-	movq	$0, 40(%rcx,%rdx)
-	movq	$0, 48(%rcx,%rdx)
-	movq	$0, 56(%rcx,%rdx)
+	imulq	$64, %r9, %r11
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
+	movq	$0, 32(%rcx,%r11)
+	movq	$0, 40(%rcx,%r11)
+	movq	$0, 48(%rcx,%r11)
+	movq	$0, 56(%rcx,%r11)
 	incq	%r9
 Lmctiny348864_544_16_10_handler_avx2__expand_job$22:
 	cmpq	%r8, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$23
 	addq	$136256, %rax
-	leaq	32(%rsp), %rdx
+	leaq	32(%rsp), %rsi
 	leaq	288(%rsp), %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__expand_job$21:
 	leaq	920(%rsp), %rsp
-	movq	$136256, %rsi
+	movq	$136256, %rcx
 	movq	568(%rsp), %r9
-	movl	612(%rsp), %ecx
-	movq	600(%rsp), %rdx
-	movq	544(%rsp), %rax
-	movq	552(%rsp), %r8
-	movq	576(%rsp), %rdi
+	movl	612(%rsp), %edi
+	movq	600(%rsp), %rax
+	movq	544(%rsp), %rdx
+	movq	552(%rsp), %rsi
+	movq	576(%rsp), %r8
 	lfence
 	movq	$0, %r10
 	cmpq	$20480, %r9
@@ -10686,18 +10682,18 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$20:
 	subq	%r9, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$5
 Lmctiny348864_544_16_10_handler_avx2__expand_job$6:
-	testl	$1, %ecx
+	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
-	movq	%rdx, %r11
+	movq	%rax, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
-	addq	%r8, %r11
+	addq	%rsi, %r11
 	movq	%r11, %rbx
 	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$19
 	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$19:
-	movq	%rsi, %r11
+	movq	%rcx, %r11
 	cmpq	%r10, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__expand_job$18
 	movq	%r10, %r11
@@ -10716,40 +10712,40 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$18:
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$16
 Lmctiny348864_544_16_10_handler_avx2__expand_job$17:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
 	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$17
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$14:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 	addq	%r9, %rbx
 	addq	$-32, %rbx
 	addq	%r9, %r11
 	addq	$-32, %r11
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__expand_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$12:
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 	addq	%r9, %rbx
 	addq	$-16, %rbx
 	addq	%r9, %r11
 	addq	$-16, %r11
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__expand_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$7
 Lmctiny348864_544_16_10_handler_avx2__expand_job$8:
@@ -10757,8 +10753,8 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$8:
 	addq	%r9, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__expand_job$10
 Lmctiny348864_544_16_10_handler_avx2__expand_job$11:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rdx,%r11), %r12b
+	movb	%r12b, (%rdx,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__expand_job$10:
@@ -10766,19 +10762,19 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$10:
 	jb  	Lmctiny348864_544_16_10_handler_avx2__expand_job$11
 Lmctiny348864_544_16_10_handler_avx2__expand_job$9:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$7:
-	shrq	$5, %rdx
-	addq	%rdi, %rsi
-	shrl	$1, %ecx
+	shrq	$5, %rax
+	addq	%r8, %rcx
+	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$5:
-	cmpl	$0, %ecx
+	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__expand_job$6
 	movl	608(%rsp), %r10d
 	movq	584(%rsp), %rcx
-	movq	592(%rsp), %r9
+	movq	592(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %rdx
+	movq	$0, %rsi
 Lmctiny348864_544_16_10_handler_avx2__expand_job$4:
 Lmctiny348864_544_16_10_handler_avx2__expand_job$2:
 	cmpl	$0, %r10d
@@ -10786,64 +10782,64 @@ Lmctiny348864_544_16_10_handler_avx2__expand_job$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__open_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rdi, %r9
+	movq	$0, %rdi
+	movq	%rdx, %r9
 	addq	$32, %r9
 	addq	$63, %r9
 	shrq	$6, %r9
 	imulq	$64, %r9, %r9
-	movq	$8, %r10
+	movq	$8, %r11
 	cmpq	$1280, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$54
-	movq	$4, %r10
+	movq	$4, %r11
 Lmctiny348864_544_16_10_handler_avx2__open_job$54:
 	cmpq	$2560, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$53
-	movq	$2, %r10
+	movq	$2, %r11
 Lmctiny348864_544_16_10_handler_avx2__open_job$53:
 	cmpq	$5120, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$52
-	movq	$1, %r10
+	movq	$1, %r11
 Lmctiny348864_544_16_10_handler_avx2__open_job$52:
 	movq	%rcx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%rdi, 704(%rsp)
+	movq	%rdx, 704(%rsp)
 	movq	%r9, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdx
-	movq	$0, %r8
+	movq	$0, %rdi
+	movq	$0, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$2
 Lmctiny348864_544_16_10_handler_avx2__open_job$3:
-	testl	$1, %r11d
+	testl	$1, %ebx
 	je  	Lmctiny348864_544_16_10_handler_avx2__open_job$51
-	imulq	$32, %rdx, %rdx
-	addq	%rcx, %rdx
-	incq	%r8
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$51:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %ebx
+	cmpl	$0, %ebx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__open_job$50
-	movq	$0, %r10
+	movq	$0, %r11
 Lmctiny348864_544_16_10_handler_avx2__open_job$50:
-	cmpq	%r10, %r8
+	cmpq	%r11, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$2
-	movl	%r11d, 764(%rsp)
+	movl	%ebx, 764(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r10, 728(%rsp)
-	movq	%rdx, 736(%rsp)
+	movq	%r11, 728(%rsp)
+	movq	%rdi, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r9
-	movq	704(%rsp), %rdi
-	movq	712(%rsp), %rcx
+	movq	696(%rsp), %r8
+	movq	704(%rsp), %rcx
+	movq	712(%rsp), %rdx
 	lfence
-	movq	$0, %r10
-	movq	%r8, 744(%rsp)
-	movq	%rdi, 752(%rsp)
+	movq	$0, %r9
+	movq	%r10, 744(%rsp)
+	movq	%rcx, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10876,10 +10872,10 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$50:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r10
-	movq	%rdx, %r11
+	movq	$146464, %r9
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%r8, %rbp
+	movq	%r10, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$46
 	movq	$8, %rbp
@@ -10890,11 +10886,11 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$47:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	addq	%r8, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$48
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_avx2__open_job$48:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 32(%rsp,%r12)
@@ -10908,7 +10904,7 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$48:
 Lmctiny348864_544_16_10_handler_avx2__open_job$46:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$47
-	movq	$3200, %r9
+	movq	$3200, %r8
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10941,10 +10937,10 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$46:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r10
-	movq	%rdx, %r11
+	movq	$146464, %r9
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%r8, %rbp
+	movq	%r10, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$42
 	movq	$8, %rbp
@@ -10955,11 +10951,11 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$43:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	addq	%r8, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$44
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_avx2__open_job$44:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 288(%rsp,%r12)
@@ -10990,76 +10986,76 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$42:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	$146480, %r9
-	movq	%rdx, %r11
-	movq	$0, %r10
-	movq	%r8, %rbp
+	movq	%rdi, %r8
+	movq	$0, %r11
+	movq	%r10, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$38
 	movq	$8, %rbp
 Lmctiny348864_544_16_10_handler_avx2__open_job$41:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$38
 Lmctiny348864_544_16_10_handler_avx2__open_job$39:
-	imulq	$16, %r10, %r12
-	movq	%r11, %r13
+	imulq	$16, %r11, %r12
+	movq	%r8, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
 	addq	%rsi, %r13
-	shrq	$5, %r11
+	shrq	$5, %r8
 	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$40
 	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_avx2__open_job$40:
-	movq	(%rax,%r13), %r14
-	movq	%r14, 544(%rsp,%r12)
-	movq	8(%rax,%r13), %r14
-	movq	%r14, 552(%rsp,%r12)
-	incq	%r10
+	movq	(%rax,%r13), %rbx
+	movq	%rbx, 544(%rsp,%r12)
+	movq	8(%rax,%r13), %rbx
+	movq	%rbx, 552(%rsp,%r12)
+	incq	%r11
 Lmctiny348864_544_16_10_handler_avx2__open_job$38:
-	cmpq	%rbp, %r10
+	cmpq	%rbp, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$39
 	addq	$16, %rsi
 	movq	$126048, %r11
-	cmpq	$20480, %rdi
+	cmpq	$20480, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$37
-	movq	$20480, %rdi
+	movq	$20480, %rcx
 Lmctiny348864_544_16_10_handler_avx2__open_job$37:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%rcx, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$23
 Lmctiny348864_544_16_10_handler_avx2__open_job$24:
-	movq	%rdx, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	shrq	$5, %rdx
-	cmpq	%r9, %r10
+	movq	%rdi, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rsi, %r8
+	shrq	$5, %rdi
+	cmpq	%r9, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$36
-	movq	%r9, %r10
+	movq	%r9, %r8
 Lmctiny348864_544_16_10_handler_avx2__open_job$36:
 	movq	%r11, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$35
 	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_avx2__open_job$35:
-	cmpq	$16, %rdi
+	cmpq	$16, %rcx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$25
-	cmpq	$32, %rdi
+	cmpq	$32, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$29
-	cmpq	$64, %rdi
+	cmpq	$64, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_job$31
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%rcx, %rbp
 	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%rdi, %r12
+	movq	%r8, %r12
+	addq	%rcx, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$33
 Lmctiny348864_544_16_10_handler_avx2__open_job$34:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
+	addq	$64, %r8
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__open_job$33:
 	cmpq	%rbp, %rbx
@@ -11070,63 +11066,64 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$33:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$26
 Lmctiny348864_544_16_10_handler_avx2__open_job$31:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	addq	%rcx, %rbx
 	addq	$-32, %rbx
-	addq	%rdi, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	addq	%rcx, %r8
+	addq	$-32, %r8
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__open_job$32:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$26
 Lmctiny348864_544_16_10_handler_avx2__open_job$29:
-	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	(%rax,%r8), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	addq	%rcx, %rbx
 	addq	$-16, %rbx
-	addq	%rdi, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
+	addq	%rcx, %r8
+	addq	$-16, %r8
+	vmovdqu	(%rax,%r8), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__open_job$30:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$26
 Lmctiny348864_544_16_10_handler_avx2__open_job$25:
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%rcx, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$27
 Lmctiny348864_544_16_10_handler_avx2__open_job$28:
-	movb	(%rax,%r10), %r12b
+	movb	(%rax,%r8), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%r8
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__open_job$27:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$28
 Lmctiny348864_544_16_10_handler_avx2__open_job$26:
-	addq	%rcx, %r11
-	decq	%r8
+	addq	%rdx, %r11
+	decq	%r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$23:
-	cmpq	$0, %r8
+	cmpq	$0, %r10
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$24
 	movq	744(%rsp), %r8
-	movq	752(%rsp), %r9
+	movq	752(%rsp), %rdx
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rdx
+	leaq	32(%rsp), %rsi
 	leaq	288(%rsp), %rdi
 	leaq	-184(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__open_lanes$1
 Lmctiny348864_544_16_10_handler_avx2__open_job$22:
 	leaq	184(%rsp), %rsp
+	movl	%eax, %edi
 	movl	$-1, %ecx
 	call	Lmctiny348864_544_16_10_handler_avx2__publish$1
 Lmctiny348864_544_16_10_handler_avx2__open_job$21:
 	movq	$136288, %rsi
 	movq	704(%rsp), %r11
-	movq	736(%rsp), %rdx
-	movq	672(%rsp), %rax
+	movq	736(%rsp), %rax
+	movq	672(%rsp), %rdx
 	movq	680(%rsp), %r8
 	movq	712(%rsp), %r9
 	lfence
@@ -11142,11 +11139,11 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$20:
 Lmctiny348864_544_16_10_handler_avx2__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__open_job$7
-	movq	%rdx, %rcx
+	movq	%rax, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
 	orl 	%ebp, %r10d
-	movq	%rdx, %rcx
+	movq	%rax, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
 	addq	%r8, %rcx
@@ -11174,40 +11171,40 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$18:
 	addq	$-64, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$16
 Lmctiny348864_544_16_10_handler_avx2__open_job$17:
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	addq	$64, %rcx
 	addq	$64, %rbp
 Lmctiny348864_544_16_10_handler_avx2__open_job$16:
 	cmpq	%r12, %rbp
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$17
-	vmovdqu	(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, (%rax,%r12)
-	vmovdqu	32(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%r12)
+	vmovdqu	(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, (%rdx,%r12)
+	vmovdqu	32(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%r12)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$7
 Lmctiny348864_544_16_10_handler_avx2__open_job$14:
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
 	addq	%r11, %rbp
 	addq	$-32, %rbp
 	addq	%r11, %rcx
 	addq	$-32, %rcx
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
 Lmctiny348864_544_16_10_handler_avx2__open_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$7
 Lmctiny348864_544_16_10_handler_avx2__open_job$12:
-	vmovdqu	(%rax,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbp)
 	addq	%r11, %rbp
 	addq	$-16, %rbp
 	addq	%r11, %rcx
 	addq	$-16, %rcx
-	vmovdqu	(%rax,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbp)
 Lmctiny348864_544_16_10_handler_avx2__open_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$7
 Lmctiny348864_544_16_10_handler_avx2__open_job$8:
@@ -11215,8 +11212,8 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$8:
 	addq	%r11, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_job$10
 Lmctiny348864_544_16_10_handler_avx2__open_job$11:
-	movb	(%rax,%rcx), %r13b
-	movb	%r13b, (%rax,%rbp)
+	movb	(%rdx,%rcx), %r13b
+	movb	%r13b, (%rdx,%rbp)
 	incq	%rcx
 	incq	%rbp
 Lmctiny348864_544_16_10_handler_avx2__open_job$10:
@@ -11224,92 +11221,92 @@ Lmctiny348864_544_16_10_handler_avx2__open_job$10:
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_job$11
 Lmctiny348864_544_16_10_handler_avx2__open_job$9:
 Lmctiny348864_544_16_10_handler_avx2__open_job$7:
-	shrq	$5, %rdx
+	shrq	$5, %rax
 	addq	%r9, %rsi
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$6
 	orl 	%r10d, 760(%rsp)
-	movl	764(%rsp), %r11d
+	movl	764(%rsp), %ebx
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r10
+	movq	728(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdx
-	movq	$0, %r8
+	movq	$0, %rdi
+	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_avx2__open_job$4:
 Lmctiny348864_544_16_10_handler_avx2__open_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %ebx
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__open_job$3
 	movl	760(%rsp), %ecx
 	ret
 Lmctiny348864_544_16_10_handler_avx2__seal_job$1:
 	lfence
 	movq	$0, %rsi
-	movq	%rdi, %rsi
+	movq	%r9, %rsi
 	addq	$32, %rsi
 	addq	$63, %rsi
 	shrq	$6, %rsi
 	imulq	$64, %rsi, %rsi
-	movq	$8, %r9
+	movq	$8, %r11
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$53
-	movq	$4, %r9
+	movq	$4, %r11
 Lmctiny348864_544_16_10_handler_avx2__seal_job$53:
 	cmpq	$2560, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$52
-	movq	$2, %r9
+	movq	$2, %r11
 Lmctiny348864_544_16_10_handler_avx2__seal_job$52:
 	cmpq	$5120, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$51
-	movq	$1, %r9
+	movq	$1, %r11
 Lmctiny348864_544_16_10_handler_avx2__seal_job$51:
-	movq	%r8, 672(%rsp)
-	movq	%rdx, 680(%rsp)
+	movq	%rdx, 672(%rsp)
+	movq	%r8, 680(%rsp)
 	movq	%rcx, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%rdi, 704(%rsp)
+	movq	%r9, 704(%rsp)
 	movq	%rsi, 712(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
-	movq	$0, %rdx
+	movq	$0, %rdi
+	movq	$0, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$2
 Lmctiny348864_544_16_10_handler_avx2__seal_job$3:
-	testl	$1, %r10d
+	testl	$1, %ebx
 	je  	Lmctiny348864_544_16_10_handler_avx2__seal_job$50
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdx
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$50:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %ebx
+	cmpl	$0, %ebx
 	jne 	Lmctiny348864_544_16_10_handler_avx2__seal_job$49
-	movq	$0, %r9
+	movq	$0, %r11
 Lmctiny348864_544_16_10_handler_avx2__seal_job$49:
-	cmpq	%r9, %rdx
+	cmpq	%r11, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$2
-	movl	%r10d, 776(%rsp)
+	movl	%ebx, 776(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r9, 728(%rsp)
-	movq	%rdx, %rcx
+	movq	%r11, 728(%rsp)
+	movq	%r10, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
-	movq	%r8, 736(%rsp)
+	movq	%rdi, 736(%rsp)
 	movl	%esi, 780(%rsp)
 	movq	672(%rsp), %rax
-	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r9
-	movq	704(%rsp), %rdi
-	movq	712(%rsp), %rcx
+	movq	688(%rsp), %rcx
+	movq	696(%rsp), %r8
+	movq	704(%rsp), %rdx
+	movq	712(%rsp), %rsi
 	lfence
-	movq	$0, %r10
+	movq	$0, %r9
 	movq	%rax, 744(%rsp)
-	movq	%rdx, 752(%rsp)
-	movq	%rdi, 760(%rsp)
-	movq	%rcx, 768(%rsp)
+	movq	%r10, 752(%rsp)
+	movq	%rdx, 760(%rsp)
+	movq	%rsi, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11342,10 +11339,10 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$49:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	$146464, %r9
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdx, %rbp
+	movq	%r10, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$45
 	movq	$8, %rbp
@@ -11356,11 +11353,11 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$46:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	addq	%r8, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$47
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny348864_544_16_10_handler_avx2__seal_job$47:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 32(%rsp,%r12)
@@ -11374,7 +11371,7 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$47:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$45:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$46
-	movq	$3200, %r10
+	movq	$3200, %r8
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11408,9 +11405,9 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$45:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdx, %rbp
+	movq	%r10, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$41
 	movq	$8, %rbp
@@ -11421,7 +11418,7 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$42:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r10, %r13
+	addq	%r8, %r13
 	shrq	$5, %r11
 	cmpq	%r9, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$43
@@ -11440,47 +11437,47 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$41:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$42
 	movq	$126048, %r11
-	cmpq	$20480, %rdi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$40
-	movq	$20480, %rdi
+	movq	$20480, %rdx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$40:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$26
 Lmctiny348864_544_16_10_handler_avx2__seal_job$27:
-	movq	%r8, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	shrq	$5, %r8
-	cmpq	%r9, %r10
+	movq	%rdi, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rcx, %r8
+	shrq	$5, %rdi
+	cmpq	%r9, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$39
-	movq	%r9, %r10
+	movq	%r9, %r8
 Lmctiny348864_544_16_10_handler_avx2__seal_job$39:
 	movq	%r11, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$38
 	movq	%r9, %rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$38:
-	cmpq	$16, %rdi
+	cmpq	$16, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$28
-	cmpq	$32, %rdi
+	cmpq	$32, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$32
-	cmpq	$64, %rdi
+	cmpq	$64, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$34
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%rdx, %rbp
 	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%rdi, %r12
+	movq	%r8, %r12
+	addq	%rdx, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$36
 Lmctiny348864_544_16_10_handler_avx2__seal_job$37:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
+	addq	$64, %r8
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$36:
 	cmpq	%rbp, %rbx
@@ -11491,44 +11488,44 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$36:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$29
 Lmctiny348864_544_16_10_handler_avx2__seal_job$34:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	addq	%rdx, %rbx
 	addq	$-32, %rbx
-	addq	%rdi, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	addq	%rdx, %r8
+	addq	$-32, %r8
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$35:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$29
 Lmctiny348864_544_16_10_handler_avx2__seal_job$32:
-	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	(%rax,%r8), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	addq	%rdx, %rbx
 	addq	$-16, %rbx
-	addq	%rdi, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
+	addq	%rdx, %r8
+	addq	$-16, %r8
+	vmovdqu	(%rax,%r8), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$33:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$29
 Lmctiny348864_544_16_10_handler_avx2__seal_job$28:
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$30
 Lmctiny348864_544_16_10_handler_avx2__seal_job$31:
-	movb	(%rax,%r10), %r12b
+	movb	(%rax,%r8), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%r8
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$30:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$31
 Lmctiny348864_544_16_10_handler_avx2__seal_job$29:
-	addq	%rcx, %r11
-	decq	%rdx
+	addq	%rsi, %r11
+	decq	%r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$26:
-	cmpq	$0, %rdx
+	cmpq	$0, %r10
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$27
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11547,11 +11544,11 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$26:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	752(%rsp), %r8
-	movq	760(%rsp), %r9
+	movq	760(%rsp), %rdx
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rdx
+	leaq	32(%rsp), %rsi
 	leaq	288(%rsp), %rdi
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$1
@@ -11559,41 +11556,41 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$25:
 	leaq	56(%rsp), %rsp
 	movq	744(%rsp), %rax
 	movq	752(%rsp), %rcx
-	movq	768(%rsp), %rsi
+	movq	768(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$136272, %r11
-	movq	$146480, %r9
-	movq	$0, %r8
+	movq	$146480, %r8
+	movq	$0, %rdi
 	cmpq	$8, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$21
 	movq	$8, %rcx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$24:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$21
 Lmctiny348864_544_16_10_handler_avx2__seal_job$22:
-	imulq	$16, %r8, %rdx
-	movq	%r11, %rdi
-	cmpq	%r9, %rdi
+	imulq	$16, %rdi, %rsi
+	movq	%r11, %r9
+	cmpq	%r8, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$23
-	movq	%r9, %rdi
+	movq	%r8, %r9
 Lmctiny348864_544_16_10_handler_avx2__seal_job$23:
-	movq	544(%rsp,%rdx), %r10
-	movq	%r10, (%rax,%rdi)
-	movq	552(%rsp,%rdx), %r10
-	movq	%r10, 8(%rax,%rdi)
-	addq	%rsi, %r11
-	incq	%r8
+	movq	544(%rsp,%rsi), %r10
+	movq	%r10, (%rax,%r9)
+	movq	552(%rsp,%rsi), %r10
+	movq	%r10, 8(%rax,%r9)
+	addq	%rdx, %r11
+	incq	%rdi
 Lmctiny348864_544_16_10_handler_avx2__seal_job$21:
-	cmpq	%rcx, %r8
+	cmpq	%rcx, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$22
-	movq	$136272, %rsi
+	movq	$136272, %rcx
 	movq	704(%rsp), %r9
 	addq	$16, %r9
-	movl	780(%rsp), %ecx
-	movq	736(%rsp), %rdx
-	movq	672(%rsp), %rax
-	movq	680(%rsp), %r8
-	movq	712(%rsp), %rdi
+	movl	780(%rsp), %edi
+	movq	736(%rsp), %rax
+	movq	672(%rsp), %rdx
+	movq	680(%rsp), %rsi
+	movq	712(%rsp), %r8
 	lfence
 	movq	$0, %r10
 	cmpq	$20480, %r9
@@ -11604,18 +11601,18 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$20:
 	subq	%r9, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$5
 Lmctiny348864_544_16_10_handler_avx2__seal_job$6:
-	testl	$1, %ecx
+	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
-	movq	%rdx, %r11
+	movq	%rax, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
-	addq	%r8, %r11
+	addq	%rsi, %r11
 	movq	%r11, %rbx
 	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$19
 	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$19:
-	movq	%rsi, %r11
+	movq	%rcx, %r11
 	cmpq	%r10, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_job$18
 	movq	%r10, %r11
@@ -11634,40 +11631,40 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$18:
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$16
 Lmctiny348864_544_16_10_handler_avx2__seal_job$17:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
 	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$17
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$14:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 	addq	%r9, %rbx
 	addq	$-32, %rbx
 	addq	%r9, %r11
 	addq	$-32, %r11
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$12:
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 	addq	%r9, %rbx
 	addq	$-16, %rbx
 	addq	%r9, %r11
 	addq	$-16, %r11
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__seal_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$7
 Lmctiny348864_544_16_10_handler_avx2__seal_job$8:
@@ -11675,8 +11672,8 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$8:
 	addq	%r9, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_job$10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$11:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rdx,%r11), %r12b
+	movb	%r12b, (%rdx,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__seal_job$10:
@@ -11684,114 +11681,114 @@ Lmctiny348864_544_16_10_handler_avx2__seal_job$10:
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_job$11
 Lmctiny348864_544_16_10_handler_avx2__seal_job$9:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$7:
-	shrq	$5, %rdx
-	addq	%rdi, %rsi
-	shrl	$1, %ecx
+	shrq	$5, %rax
+	addq	%r8, %rcx
+	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__seal_job$5:
-	cmpl	$0, %ecx
+	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$6
-	movl	776(%rsp), %r10d
+	movl	776(%rsp), %ebx
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r9
+	movq	728(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
-	movq	$0, %rdx
+	movq	$0, %rdi
+	movq	$0, %r10
 Lmctiny348864_544_16_10_handler_avx2__seal_job$4:
 Lmctiny348864_544_16_10_handler_avx2__seal_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %ebx
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__seal_job$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__hash_job$1:
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$1280, %rsi
-	movq	$4, %r9
+	movq	$4, %r11
 	movq	%rax, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%rdi, 32(%rsp)
+	movq	%rdx, 32(%rsp)
 	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$0, %r8
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$2
 Lmctiny348864_544_16_10_handler_avx2__hash_job$3:
 	testl	$1, %r10d
 	je  	Lmctiny348864_544_16_10_handler_avx2__hash_job$44
-	imulq	$32, %rdx, %rdx
-	addq	%rcx, %rdx
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
 	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__hash_job$44:
 	incq	%rcx
 	shrl	$1, %r10d
 	cmpl	$0, %r10d
 	jne 	Lmctiny348864_544_16_10_handler_avx2__hash_job$43
-	movq	$0, %r9
+	movq	$0, %r11
 Lmctiny348864_544_16_10_handler_avx2__hash_job$43:
-	cmpq	%r9, %r8
+	cmpq	%r11, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$2
 	movl	%r10d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r9, 56(%rsp)
+	movq	%r11, 56(%rsp)
 	movq	%r8, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
-	movq	%rdx, 64(%rsp)
+	movq	%rdi, 64(%rsp)
 	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
-	movq	24(%rsp), %rsi
-	movq	32(%rsp), %rdi
-	movq	40(%rsp), %rcx
+	movq	24(%rsp), %rcx
+	movq	32(%rsp), %r9
+	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %r9
+	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
 	movq	%r8, 80(%rsp)
-	movq	%rdi, 88(%rsp)
-	movq	%rcx, 96(%rsp)
+	movq	%r9, 88(%rsp)
+	movq	%rdx, 96(%rsp)
 	movq	$126016, %r11
-	cmpq	$20480, %rdi
+	cmpq	$20480, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$42
-	movq	$20480, %rdi
+	movq	$20480, %r9
 Lmctiny348864_544_16_10_handler_avx2__hash_job$42:
-	movq	$146496, %r9
-	subq	%rdi, %r9
+	movq	$146496, %r10
+	subq	%r9, %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$28
 Lmctiny348864_544_16_10_handler_avx2__hash_job$29:
-	movq	%rdx, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	shrq	$5, %rdx
-	cmpq	%r9, %r10
+	movq	%rdi, %rsi
+	andq	$31, %rsi
+	imulq	$3936, %rsi, %rsi
+	addq	%rcx, %rsi
+	shrq	$5, %rdi
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$41
-	movq	%r9, %r10
+	movq	%r10, %rsi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$41:
 	movq	%r11, %rbx
-	cmpq	%r9, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$40
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$40:
-	cmpq	$16, %rdi
+	cmpq	$16, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$30
-	cmpq	$32, %rdi
+	cmpq	$32, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$34
-	cmpq	$64, %rdi
+	cmpq	$64, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$36
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%r9, %rbp
 	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%rdi, %r12
+	movq	%rsi, %r12
+	addq	%r9, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$38
 Lmctiny348864_544_16_10_handler_avx2__hash_job$39:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
+	addq	$64, %rsi
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$38:
 	cmpq	%rbp, %rbx
@@ -11802,41 +11799,41 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$38:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$31
 Lmctiny348864_544_16_10_handler_avx2__hash_job$36:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	addq	%r9, %rbx
 	addq	$-32, %rbx
-	addq	%rdi, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	addq	%r9, %rsi
+	addq	$-32, %rsi
+	vmovdqu	(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$37:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$31
 Lmctiny348864_544_16_10_handler_avx2__hash_job$34:
-	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	(%rax,%rsi), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	addq	%r9, %rbx
 	addq	$-16, %rbx
-	addq	%rdi, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
+	addq	%r9, %rsi
+	addq	$-16, %rsi
+	vmovdqu	(%rax,%rsi), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$35:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$31
 Lmctiny348864_544_16_10_handler_avx2__hash_job$30:
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%r9, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$32
 Lmctiny348864_544_16_10_handler_avx2__hash_job$33:
-	movb	(%rax,%r10), %r12b
+	movb	(%rax,%rsi), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%rsi
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$32:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$33
 Lmctiny348864_544_16_10_handler_avx2__hash_job$31:
-	addq	%rcx, %r11
+	addq	%rdx, %r11
 	decq	%r8
 Lmctiny348864_544_16_10_handler_avx2__hash_job$28:
 	cmpq	$0, %r8
@@ -11866,10 +11863,9 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$28:
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$27
 	movq	$4, %rdi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$27:
-	movq	%rcx, %r9
-	cmpq	$1279, %r9
+	cmpq	$1279, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$26
-	movq	$1279, %r9
+	movq	$1279, %rcx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$26:
 	leaq	104(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
@@ -11878,46 +11874,46 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$25:
 	leaq	1656(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
-	movq	96(%rsp), %rsi
+	movq	96(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	$136256, %r11
-	movq	$146464, %r9
-	movq	$0, %r8
+	movq	$146464, %rsi
+	movq	$0, %rdi
 	cmpq	$4, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$21
 	movq	$4, %rcx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$24:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$21
 Lmctiny348864_544_16_10_handler_avx2__hash_job$22:
-	imulq	$32, %r8, %rdx
-	movq	%r11, %rdi
-	cmpq	%r9, %rdi
+	imulq	$32, %rdi, %r8
+	movq	%r11, %r9
+	cmpq	%rsi, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$23
-	movq	%r9, %rdi
+	movq	%rsi, %r9
 Lmctiny348864_544_16_10_handler_avx2__hash_job$23:
-	movq	104(%rsp,%rdx), %r10
-	movq	%r10, (%rax,%rdi)
-	movq	112(%rsp,%rdx), %r10
-	movq	%r10, 8(%rax,%rdi)
-	movq	120(%rsp,%rdx), %r10
-	movq	%r10, 16(%rax,%rdi)
-	movq	128(%rsp,%rdx), %r10
-	movq	%r10, 24(%rax,%rdi)
-	addq	%rsi, %r11
-	incq	%r8
+	movq	104(%rsp,%r8), %r10
+	movq	%r10, (%rax,%r9)
+	movq	112(%rsp,%r8), %r10
+	movq	%r10, 8(%rax,%r9)
+	movq	120(%rsp,%r8), %r10
+	movq	%r10, 16(%rax,%r9)
+	movq	128(%rsp,%r8), %r10
+	movq	%r10, 24(%rax,%r9)
+	addq	%rdx, %r11
+	incq	%rdi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$21:
-	cmpq	%rcx, %r8
+	cmpq	%rcx, %rdi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$22
 	movq	$136256, %r11
 	movq	$32, %r9
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %rdx
-	movq	8(%rsp), %rax
-	movq	16(%rsp), %r8
-	movq	40(%rsp), %rcx
+	movq	64(%rsp), %rax
+	movq	8(%rsp), %rcx
+	movq	16(%rsp), %rsi
+	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r8
 	cmpq	$20480, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$20
 	movq	$20480, %r9
@@ -11928,19 +11924,19 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$20:
 Lmctiny348864_544_16_10_handler_avx2__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
-	movq	%rdx, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%r8, %rsi
-	movq	%rsi, %rbx
+	movq	%rax, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rsi, %r8
+	movq	%r8, %rbx
 	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$19
 	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$19:
-	movq	%r11, %rsi
-	cmpq	%r10, %rsi
+	movq	%r11, %r8
+	cmpq	%r10, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__hash_job$18
-	movq	%r10, %rsi
+	movq	%r10, %r8
 Lmctiny348864_544_16_10_handler_avx2__hash_job$18:
 	cmpq	$16, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$8
@@ -11951,45 +11947,45 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$18:
 	movq	%rbx, %rbp
 	addq	%r9, %rbp
 	addq	$-64, %rbp
-	movq	%rsi, %r12
+	movq	%r8, %r12
 	addq	%r9, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$16
 Lmctiny348864_544_16_10_handler_avx2__hash_job$17:
-	vmovdqu	(%rax,%rsi), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rsi), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %rsi
+	vmovdqu	(%rcx,%r8), %ymm0
+	vmovdqu	%ymm0, (%rcx,%rbx)
+	vmovdqu	32(%rcx,%r8), %ymm0
+	vmovdqu	%ymm0, 32(%rcx,%rbx)
+	addq	$64, %r8
 	addq	$64, %rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$17
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rcx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rcx,%rbp)
+	vmovdqu	32(%rcx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rcx,%rbp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$14:
-	vmovdqu	(%rax,%rsi), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rcx,%r8), %ymm0
+	vmovdqu	%ymm0, (%rcx,%rbx)
 	addq	%r9, %rbx
 	addq	$-32, %rbx
-	addq	%r9, %rsi
-	addq	$-32, %rsi
-	vmovdqu	(%rax,%rsi), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r9, %r8
+	addq	$-32, %r8
+	vmovdqu	(%rcx,%r8), %ymm0
+	vmovdqu	%ymm0, (%rcx,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$15:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$12:
-	vmovdqu	(%rax,%rsi), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rcx,%r8), %xmm0
+	vmovdqu	%xmm0, (%rcx,%rbx)
 	addq	%r9, %rbx
 	addq	$-16, %rbx
-	addq	%r9, %rsi
-	addq	$-16, %rsi
-	vmovdqu	(%rax,%rsi), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r9, %r8
+	addq	$-16, %r8
+	vmovdqu	(%rcx,%r8), %xmm0
+	vmovdqu	%xmm0, (%rcx,%rbx)
 Lmctiny348864_544_16_10_handler_avx2__hash_job$13:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$7
 Lmctiny348864_544_16_10_handler_avx2__hash_job$8:
@@ -11997,27 +11993,27 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$8:
 	addq	%r9, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__hash_job$10
 Lmctiny348864_544_16_10_handler_avx2__hash_job$11:
-	movb	(%rax,%rsi), %r12b
-	movb	%r12b, (%rax,%rbx)
-	incq	%rsi
+	movb	(%rcx,%r8), %r12b
+	movb	%r12b, (%rcx,%rbx)
+	incq	%r8
 	incq	%rbx
 Lmctiny348864_544_16_10_handler_avx2__hash_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__hash_job$11
 Lmctiny348864_544_16_10_handler_avx2__hash_job$9:
 Lmctiny348864_544_16_10_handler_avx2__hash_job$7:
-	shrq	$5, %rdx
-	addq	%rcx, %r11
+	shrq	$5, %rax
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__hash_job$6
 	movl	232(%rsp), %r10d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r9
+	movq	56(%rsp), %r11
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$0, %r8
 Lmctiny348864_544_16_10_handler_avx2__hash_job$4:
 Lmctiny348864_544_16_10_handler_avx2__hash_job$2:
@@ -12026,16 +12022,16 @@ Lmctiny348864_544_16_10_handler_avx2__hash_job$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$1:
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$146494, %r9
 	movq	%r8, %r11
 	cmpq	%r9, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__match_lanes$7
 	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%r11), %rdx
-	movzbq	1(%rax,%r11), %r8
-	movq	$255, %r9
+	movzbq	(%rax,%r11), %r9
+	movzbq	1(%rax,%r11), %rdx
+	movq	$255, %r8
 	movq	$146494, %r10
 	movl	%ecx, %r11d
 	movl	$0, %edi
@@ -12044,17 +12040,17 @@ Lmctiny348864_544_16_10_handler_avx2__match_lanes$7:
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_avx2__match_lanes$5
-	movq	%rsi, %r13
-	cmpq	%r10, %r13
+	movq	%rsi, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__match_lanes$6
-	movq	%r10, %r13
+	movq	%r10, %rbx
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$6:
-	movzwq	(%rax,%r13), %rbx
-	andq	%r9, %rbx
-	subq	%rdx, %rbx
+	movzwq	(%rax,%rbx), %rbx
+	andq	%r8, %rbx
+	subq	%r9, %rbx
 	movl	%edi, %r12d
 	orl 	%ebp, %r12d
-	cmpq	%r8, %rbx
+	cmpq	%rdx, %rbx
 	cmovb	%r12d, %edi
 Lmctiny348864_544_16_10_handler_avx2__match_lanes$5:
 	addq	$3936, %rsi
@@ -12069,29 +12065,29 @@ Lmctiny348864_544_16_10_handler_avx2__match_lanes$2:
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r10
+	movq	$146494, %r8
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %r8d
+	movl	$1, %r10d
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__test_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_avx2__test_lanes$5
 	movq	%r12, %r13
-	cmpq	%r10, %r13
+	cmpq	%r8, %r13
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__test_lanes$6
-	movq	%r10, %r13
+	movq	%r8, %r13
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$6:
 	movzwq	(%rax,%r13), %rbx
 	andq	%rdx, %rbx
 	subq	%r9, %rbx
 	movl	%edi, %ebp
-	orl 	%r8d, %ebp
+	orl 	%r10d, %ebp
 	cmpq	%rsi, %rbx
 	cmovb	%ebp, %edi
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
-	shll	$1, %r8d
+	shll	$1, %r10d
 	shrl	$1, %r11d
 Lmctiny348864_544_16_10_handler_avx2__test_lanes$3:
 	cmpl	$0, %r11d
@@ -12101,81 +12097,80 @@ Lmctiny348864_544_16_10_handler_avx2__test_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rdi, %r9
-	cmpq	$20480, %r9
+	movq	$0, %rsi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$14
-	movq	$20480, %r9
+	movq	$20480, %rdx
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$14:
-	movq	$146496, %r10
-	subq	%r9, %r10
-	movl	%ecx, %edx
+	movq	$146496, %r9
+	subq	%rdx, %r9
+	movl	%ecx, %r11d
 	movl	$0, %edi
 	movl	$1, %esi
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$4:
-	testl	$1, %edx
+	testl	$1, %r11d
 	je  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$5
-	movq	%r8, %r11
-	cmpq	%r10, %r11
+	movq	%r8, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$13
-	movq	%r10, %r11
+	movq	%r9, %r10
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$13:
 	movq	%rbx, %rbp
-	cmpq	%r10, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$12
-	movq	%r10, %rbp
+	movq	%r9, %rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$12:
-	movq	$0, %r14
-	cmpq	$8, %r9
+	movq	$0, %r12
+	cmpq	$8, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$6
-	movq	%r11, %r13
-	addq	%r9, %r13
+	movq	%r10, %r14
+	addq	%rdx, %r14
+	addq	$-8, %r14
+	movq	%rbp, %r13
+	addq	%rdx, %r13
 	addq	$-8, %r13
-	movq	%rbp, %r12
-	addq	%r9, %r12
-	addq	$-8, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$10
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$11:
-	movq	(%rax,%r11), %r15
+	movq	(%rax,%r10), %r15
 	xorq	(%rax,%rbp), %r15
-	orq 	%r15, %r14
-	addq	$8, %r11
+	orq 	%r15, %r12
+	addq	$8, %r10
 	addq	$8, %rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$10:
-	cmpq	%r13, %r11
+	cmpq	%r14, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$11
-	movq	(%rax,%r13), %r11
-	xorq	(%rax,%r12), %r11
-	orq 	%r11, %r14
+	movq	(%rax,%r14), %r10
+	xorq	(%rax,%r13), %r10
+	orq 	%r10, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$7
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$6:
-	movq	%r11, %r12
-	addq	%r9, %r12
+	movq	%r10, %r13
+	addq	%rdx, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$8
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$9:
-	movzbq	(%rax,%r11), %r13
+	movzbq	(%rax,%r10), %r14
 	movzbq	(%rax,%rbp), %r15
-	xorq	%r15, %r13
-	orq 	%r13, %r14
-	incq	%r11
+	xorq	%r15, %r14
+	orq 	%r14, %r12
+	incq	%r10
 	incq	%rbp
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$8:
-	cmpq	%r12, %r11
+	cmpq	%r13, %r10
 	jb  	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$9
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$7:
-	movq	$1, %r11
+	movq	$1, %r10
 	movl	%edi, %ebp
 	orl 	%esi, %ebp
-	cmpq	%r11, %r14
+	cmpq	%r10, %r12
 	cmovb	%ebp, %edi
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$5:
 	addq	$3936, %r8
 	addq	$3936, %rbx
 	shll	$1, %esi
-	shrl	$1, %edx
+	shrl	$1, %r11d
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$3:
-	cmpl	$0, %edx
+	cmpl	$0, %r11d
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__compare_lanes$4
 	call	Lmctiny348864_544_16_10_handler_avx2__publish$1
 Lmctiny348864_544_16_10_handler_avx2__compare_lanes$2:
@@ -12191,25 +12186,25 @@ Lmctiny348864_544_16_10_handler_avx2__xor_lanes$1:
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$4
-	movq	%rdx, %rsi
-	cmpq	%rcx, %rsi
+	movq	%r8, %r9
+	cmpq	%rcx, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$6
-	movq	%rcx, %rsi
+	movq	%rcx, %r9
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$6:
-	movq	%r10, %r11
+	movq	%rsi, %r11
 	cmpq	%rcx, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__xor_lanes$5
 	movq	%rcx, %r11
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$5:
-	movq	(%rax,%r11), %r9
-	xorq	(%rax,%rsi), %r9
-	movq	8(%rax,%r11), %r8
-	xorq	8(%rax,%rsi), %r8
-	movq	%r9, (%rax,%rsi)
-	movq	%r8, 8(%rax,%rsi)
+	movq	(%rax,%r11), %rdx
+	xorq	(%rax,%r9), %rdx
+	movq	8(%rax,%r11), %r11
+	xorq	8(%rax,%r9), %r11
+	movq	%rdx, (%rax,%r9)
+	movq	%r11, 8(%rax,%r9)
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$4:
-	addq	$3936, %rdx
-	addq	$3936, %r10
+	addq	$3936, %r8
+	addq	$3936, %rsi
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__xor_lanes$2:
 	cmpl	$0, %edi
@@ -12228,13 +12223,13 @@ Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$3:
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$5
 	movq	%rsi, %r9
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$5:
-	movzbq	(%rax,%r9), %r11
-	imulq	%rcx, %r11
-	addq	%r10, %r11
-	movb	%r11b, (%rax,%r9)
+	movzbq	(%rax,%r9), %r10
+	imulq	%rcx, %r10
+	addq	%r11, %r10
+	movb	%r10b, (%rax,%r9)
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$4:
 	addq	$3936, %r8
-	addq	%rdx, %r10
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$2:
 	cmpl	$0, %edi
@@ -12243,18 +12238,18 @@ Lmctiny348864_544_16_10_handler_avx2__adjust_lanes$2:
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$1:
 	lfence
 	movq	$0, %rbx
-	movq	%rdx, 125984(%rax)
-	movq	%rsi, 125992(%rax)
+	movq	%rsi, 125984(%rax)
+	movq	%rdi, 125992(%rax)
 	movq	%r9, 126000(%rax)
 	movq	%r11, 126008(%rax)
 	movq	$125984, %rsi
-	movq	$0, %rdx
-	cmpq	$20480, %rdi
+	movq	$0, %rdi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$17
-	movq	$20480, %rdi
+	movq	$20480, %rdx
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$17:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$2
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$3:
 	testl	$1, %r10d
@@ -12269,17 +12264,17 @@ Lmctiny348864_544_16_10_handler_avx2__put_lanes$16:
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$15
 	movq	%r9, %r11
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$15:
-	cmpq	$16, %rdi
+	cmpq	$16, %rdx
 	jb  	Lmctiny348864_544_16_10_handler_avx2__put_lanes$5
-	cmpq	$32, %rdi
+	cmpq	$32, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$9
-	cmpq	$64, %rdi
+	cmpq	$64, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$11
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%rdx, %rbp
 	addq	$-64, %rbp
 	movq	%r11, %r12
-	addq	%rdi, %r12
+	addq	%rdx, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$13
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$14:
@@ -12300,9 +12295,9 @@ Lmctiny348864_544_16_10_handler_avx2__put_lanes$13:
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$11:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	addq	%rdx, %rbx
 	addq	$-32, %rbx
-	addq	%rdi, %r11
+	addq	%rdx, %r11
 	addq	$-32, %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -12311,9 +12306,9 @@ Lmctiny348864_544_16_10_handler_avx2__put_lanes$12:
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$9:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	addq	%rdx, %rbx
 	addq	$-16, %rbx
-	addq	%rdi, %r11
+	addq	%rdx, %r11
 	addq	$-16, %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
@@ -12321,7 +12316,7 @@ Lmctiny348864_544_16_10_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$4
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$5:
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__put_lanes$7
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$8:
 	movb	(%rax,%r11), %r12b
@@ -12334,7 +12329,7 @@ Lmctiny348864_544_16_10_handler_avx2__put_lanes$7:
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$6:
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$4:
 	addq	%rcx, %r8
-	addq	%rdx, %rsi
+	addq	%rdi, %rsi
 	shrl	$1, %r10d
 Lmctiny348864_544_16_10_handler_avx2__put_lanes$2:
 	cmpl	$0, %r10d
@@ -12520,17 +12515,17 @@ Lmctiny348864_544_16_10_handler_avx2__slice_offsets$2:
 	vmovdqu	%ymm2, 480(%rcx)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__select_positions$1:
-	movq	$4095, %r14
-	vmovq	%r14, %xmm7
+	movq	$4095, %rbx
+	vmovq	%rbx, %xmm7
 	vpbroadcastw	%xmm7, %ymm2
-	movq	$3488, %r14
-	vmovq	%r14, %xmm7
+	movq	$3488, %rbx
+	vmovq	%rbx, %xmm7
 	vpbroadcastw	%xmm7, %ymm3
-	movq	$64, %r14
-	vmovq	%r14, %xmm7
+	movq	$64, %rbx
+	vmovq	%rbx, %xmm7
 	vpbroadcastw	%xmm7, %ymm5
-	movq	$65535, %r14
-	vmovq	%r14, %xmm7
+	movq	$65535, %rbx
+	vmovq	%rbx, %xmm7
 	vpbroadcastw	%xmm7, %ymm4
 	vpand	(%r11), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm7
@@ -12708,42 +12703,40 @@ Lmctiny348864_544_16_10_handler_avx2__select_positions$1:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r10
 	cmpq	$8, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$16
 	movq	$8, %r8
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$16:
-	movq	%r9, %rsi
-	cmpq	$10208, %rsi
+	cmpq	$10208, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$15
-	movq	$10208, %rsi
+	movq	$10208, %rdx
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
 	movq	%r8, 160(%rsp)
-	movq	%rsi, 168(%rsp)
-	addq	$95, %rsi
-	shrq	$6, %rsi
+	movq	%rdx, 168(%rsp)
+	addq	$95, %rdx
+	shrq	$6, %rdx
 	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$12
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$13:
-	movq	%rax, %r11
-	imulq	%rsi, %r11
-	imulq	$64, %r11, %r9
-	movq	%r9, %r11
-	cmpq	$10208, %r11
+	movq	%rax, %r9
+	imulq	%rdx, %r9
+	imulq	$64, %r9, %r9
+	cmpq	$10208, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$14
-	movq	$10208, %r11
+	movq	$10208, %r9
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$14:
-	movq	$0, (%rcx,%r11)
-	movq	$0, 8(%rcx,%r11)
-	movq	$0, 16(%rcx,%r11)
-	movq	$0, 24(%rcx,%r11)
+	movq	$0, (%rcx,%r9)
+	movq	$0, 8(%rcx,%r9)
+	movq	$0, 16(%rcx,%r9)
+	movq	$0, 24(%rcx,%r9)
 	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$12:
 	cmpq	%r8, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__open_lanes$13
-	imulq	%rsi, %r8
+	imulq	%rdx, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$11
 	movq	$160, %r8
@@ -12770,29 +12763,29 @@ Lmctiny348864_544_16_10_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r11
-	movq	160(%rsp), %rbp
-	movq	168(%rsp), %rdi
+	movq	152(%rsp), %rbp
+	movq	160(%rsp), %r10
+	movq	168(%rsp), %rbx
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%rdi, %rsi
-	addq	$95, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %r9
-	movq	%r11, %rax
+	movq	%rbx, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%rbp, %rax
 	addq	$10240, %rax
-	addq	$32, %r11
-	movq	%rbp, %rdx
-	cmpq	$1280, %r9
+	addq	$32, %rbp
+	movq	%r10, %rsi
+	cmpq	$1280, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$9
-	movq	$0, %rdx
+	movq	$0, %rsi
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$9:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$8
-	movq	$0, %rdx
+	movq	$0, %rsi
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$8:
-	cmpq	$4, %rdx
+	cmpq	$4, %rsi
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$1
@@ -12800,133 +12793,131 @@ Lmctiny348864_544_16_10_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$2:
-	movq	$0, %rdx
+	movq	$0, %rsi
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbp
+	cmpq	$4, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__open_lanes$3
-	leaq	-4(%rbp), %rdx
+	leaq	-4(%r10), %rsi
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$4:
 Lmctiny348864_544_16_10_handler_avx2__open_lanes$3:
-	movq	144(%rsp), %r10
+	movq	144(%rsp), %rdi
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rsi
-	movq	$0, %rdi
+	movq	$0, %rax
 	vmovdqu	(%rsi), %xmm0
-	vpcmpeqb	(%r10), %xmm0, %xmm0
+	vpcmpeqb	(%rdi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$0, %rax
-	orq 	%rax, %rdi
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$0, %rdx
+	orq 	%rdx, %rax
 	vmovdqu	16(%rsi), %xmm0
-	vpcmpeqb	16(%r10), %xmm0, %xmm0
+	vpcmpeqb	16(%rdi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$1, %rax
-	orq 	%rax, %rdi
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$1, %rdx
+	orq 	%rdx, %rax
 	vmovdqu	32(%rsi), %xmm0
-	vpcmpeqb	32(%r10), %xmm0, %xmm0
+	vpcmpeqb	32(%rdi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$2, %rax
-	orq 	%rax, %rdi
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$2, %rdx
+	orq 	%rdx, %rax
 	vmovdqu	48(%rsi), %xmm0
-	vpcmpeqb	48(%r10), %xmm0, %xmm0
+	vpcmpeqb	48(%rdi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$3, %rax
-	orq 	%rax, %rdi
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$3, %rdx
+	orq 	%rdx, %rax
 	vmovdqu	64(%rsi), %xmm0
-	vpcmpeqb	64(%r10), %xmm0, %xmm0
+	vpcmpeqb	64(%rdi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$4, %rax
-	orq 	%rax, %rdi
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$4, %rdx
+	orq 	%rdx, %rax
 	vmovdqu	80(%rsi), %xmm0
-	vpcmpeqb	80(%r10), %xmm0, %xmm0
+	vpcmpeqb	80(%rdi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$5, %rax
-	orq 	%rax, %rdi
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$5, %rdx
+	orq 	%rdx, %rax
 	vmovdqu	96(%rsi), %xmm0
-	vpcmpeqb	96(%r10), %xmm0, %xmm0
+	vpcmpeqb	96(%rdi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$6, %rax
-	orq 	%rax, %rdi
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$6, %rdx
+	orq 	%rdx, %rax
 	vmovdqu	112(%rsi), %xmm0
-	vpcmpeqb	112(%r10), %xmm0, %xmm0
+	vpcmpeqb	112(%rdi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %eax
-	incq	%rax
-	shrq	$16, %rax
-	shlq	$7, %rax
-	orq 	%rax, %rdi
-	movq	$1, %rax
-	shlq	%cl, %rax
-	decq	%rax
-	andq	%rax, %rdi
+	movl	%edx, %edx
+	incq	%rdx
+	shrq	$16, %rdx
+	shlq	$7, %rdx
+	orq 	%rdx, %rax
+	movq	$1, %rdx
+	shlq	%cl, %rdx
+	decq	%rdx
+	andq	%rdx, %rax
 	ret
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r10
 	cmpq	$8, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$16
 	movq	$8, %r8
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$16:
-	movq	%r9, %rsi
-	cmpq	$10208, %rsi
+	cmpq	$10208, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$15
-	movq	$10208, %rsi
+	movq	$10208, %rdx
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%r8, 24(%rsp)
-	movq	%rsi, 32(%rsp)
-	addq	$95, %rsi
-	shrq	$6, %rsi
+	movq	%rdx, 32(%rsp)
+	addq	$95, %rdx
+	shrq	$6, %rdx
 	movq	$0, %rax
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$12
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$13:
-	movq	%rax, %r11
-	imulq	%rsi, %r11
-	imulq	$64, %r11, %r9
-	movq	%r9, %r11
-	cmpq	$10208, %r11
+	movq	%rax, %r9
+	imulq	%rdx, %r9
+	imulq	$64, %r9, %r9
+	cmpq	$10208, %r9
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$14
-	movq	$10208, %r11
+	movq	$10208, %r9
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$14:
-	movq	$0, (%rcx,%r11)
-	movq	$0, 8(%rcx,%r11)
-	movq	$0, 16(%rcx,%r11)
-	movq	$0, 24(%rcx,%r11)
+	movq	$0, (%rcx,%r9)
+	movq	$0, 8(%rcx,%r9)
+	movq	$0, 16(%rcx,%r9)
+	movq	$0, 24(%rcx,%r9)
 	incq	%rax
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$12:
 	cmpq	%r8, %rax
 	jb  	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$13
-	imulq	%rsi, %r8
+	imulq	%rdx, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$11
 	movq	$160, %r8
@@ -12938,28 +12929,28 @@ Lmctiny348864_544_16_10_handler_avx2__seal_lanes$11:
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %r11
-	movq	24(%rsp), %rbp
-	movq	32(%rsp), %rdi
+	movq	16(%rsp), %rbp
+	movq	24(%rsp), %r10
+	movq	32(%rsp), %rbx
 	lfence
 	movq	$0, %rax
-	movq	%rdi, %rsi
-	addq	$95, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %r9
-	movq	%r11, %rax
+	movq	%rbx, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%rbp, %rax
 	addq	$10240, %rax
-	addq	$10272, %r11
-	movq	%rbp, %rdx
-	cmpq	$1280, %r9
+	addq	$10272, %rbp
+	movq	%r10, %rsi
+	cmpq	$1280, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$9
-	movq	$0, %rdx
+	movq	$0, %rsi
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rbx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$8
-	movq	$0, %rdx
+	movq	$0, %rsi
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$8:
-	cmpq	$4, %rdx
+	cmpq	$4, %rsi
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$1
@@ -12967,14 +12958,14 @@ Lmctiny348864_544_16_10_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$3
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$2:
-	movq	$0, %rdx
+	movq	$0, %rsi
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbp
+	cmpq	$4, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__seal_lanes$3
-	leaq	-4(%rbp), %rdx
+	leaq	-4(%r10), %rsi
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$5:
@@ -12983,31 +12974,32 @@ Lmctiny348864_544_16_10_handler_avx2__seal_lanes$4:
 Lmctiny348864_544_16_10_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$1:
-	cmpq	$4, %rdx
+	movq	%rsi, %r11
+	cmpq	$4, %r11
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$14
-	movq	$4, %rdx
+	movq	$4, %r11
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$14:
-	movq	%r9, %rsi
+	movq	%rdx, %rsi
 	cmpq	$1280, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$13
 	movq	$1280, %rsi
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$13:
-	movq	%rdi, %r12
+	movq	%rbx, %r12
 	cmpq	$1232, %r12
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12
 	movq	$1232, %r12
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12:
-	movq	%rdx, %r8
-	imulq	%rsi, %r8
+	movq	%r11, %rdi
+	imulq	%rsi, %rdi
 	vpbroadcastq	glob_data + 72(%rip), %ymm2
-	movq	%r8, %r10
-	vbroadcasti128	(%rax,%r10), %ymm0
-	addq	%rsi, %r10
-	vbroadcasti128	(%rax,%r10), %ymm1
-	addq	%rsi, %r10
-	vinserti128	$1, (%rax,%r10), %ymm0, %ymm0
-	addq	%rsi, %r10
-	vinserti128	$1, (%rax,%r10), %ymm1, %ymm1
+	movq	%rdi, %r8
+	vbroadcasti128	(%rax,%r8), %ymm0
+	addq	%rsi, %r8
+	vbroadcasti128	(%rax,%r8), %ymm1
+	addq	%rsi, %r8
+	vinserti128	$1, (%rax,%r8), %ymm0, %ymm0
+	addq	%rsi, %r8
+	vinserti128	$1, (%rax,%r8), %ymm1, %ymm1
 	vpunpcklqdq	%ymm1, %ymm0, %ymm7
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpbroadcastq	glob_data + 64(%rip), %ymm1
@@ -13054,27 +13046,27 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$12:
 	vpxor	%ymm4, %ymm4, %ymm4
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
-	movq	$0, %rbx
-	movq	%r12, %r10
-	cmpq	$0, %r10
+	movq	$0, %r8
+	movq	%r12, %r9
+	cmpq	$0, %r9
 	jnbe	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$10
-	movq	$77, %rbx
+	movq	$77, %r8
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$11
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$10:
-	decq	%r10
+	decq	%r9
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$11:
-	shrq	$4, %r10
-	imulq	$16, %r10, %r10
-	subq	%r10, %r12
-	addq	%r8, %r10
-	movq	%r10, %r13
-	vbroadcasti128	(%r11,%r13), %ymm6
+	shrq	$4, %r9
+	imulq	$16, %r9, %r9
+	subq	%r9, %r12
+	addq	%rdi, %r9
+	movq	%r9, %r13
+	vbroadcasti128	(%rbp,%r13), %ymm6
 	addq	%rsi, %r13
-	vbroadcasti128	(%r11,%r13), %ymm7
+	vbroadcasti128	(%rbp,%r13), %ymm7
 	addq	%rsi, %r13
-	vinserti128	$1, (%r11,%r13), %ymm6, %ymm6
+	vinserti128	$1, (%rbp,%r13), %ymm6, %ymm6
 	addq	%rsi, %r13
-	vinserti128	$1, (%r11,%r13), %ymm7, %ymm8
+	vinserti128	$1, (%rbp,%r13), %ymm7, %ymm8
 	vpunpcklqdq	%ymm8, %ymm6, %ymm7
 	vpunpckhqdq	%ymm8, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13086,9 +13078,9 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$11:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$7
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$8:
 	addq	$-8, %r12
-	imulq	$8, %r12, %r14
+	imulq	$8, %r12, %r12
 	vpbroadcastq	glob_data + 48(%rip), %ymm8
-	vmovq	%r14, %xmm9
+	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13097,9 +13089,9 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$8:
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$9:
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$7
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$6:
-	imulq	$8, %r12, %r14
+	imulq	$8, %r12, %r12
 	vpbroadcastq	glob_data + 48(%rip), %ymm8
-	vmovq	%r14, %xmm9
+	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13111,28 +13103,28 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$7:
 	vmovdqu	%ymm14, 352(%rsp)
 	vmovdqu	%ymm6, 384(%rsp)
 	vpbroadcastq	glob_data + 40(%rip), %ymm6
-	movq	%r8, %r13
+	movq	%rdi, %r13
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$2
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$3:
 	movq	%r13, %r12
-	cmpq	%r10, %r12
+	cmpq	%r9, %r12
 	jnb 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%r11,%r12), %ymm7
+	vbroadcasti128	(%rbp,%r12), %ymm7
 	addq	%rsi, %r12
-	vbroadcasti128	(%r11,%r12), %ymm8
+	vbroadcasti128	(%rbp,%r12), %ymm8
 	addq	%rsi, %r12
-	vinserti128	$1, (%r11,%r12), %ymm7, %ymm9
+	vinserti128	$1, (%rbp,%r12), %ymm7, %ymm9
 	addq	%rsi, %r12
-	vinserti128	$1, (%r11,%r12), %ymm8, %ymm8
+	vinserti128	$1, (%rbp,%r12), %ymm8, %ymm8
 	vpunpcklqdq	%ymm8, %ymm9, %ymm7
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
-	incq	%rbx
+	incq	%r8
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$5
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$4:
 	vmovdqu	320(%rsp), %ymm7
 	vmovdqu	352(%rsp), %ymm14
 	vmovdqu	384(%rsp), %ymm6
-	movq	$77, %rbx
+	movq	$77, %r8
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$5:
 	vpand	%ymm2, %ymm7, %ymm8
 	vpsrlq	$26, %ymm7, %ymm7
@@ -13209,88 +13201,88 @@ Lmctiny348864_544_16_10_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm5, %ymm15, %ymm5
 	addq	$16, %r13
 Lmctiny348864_544_16_10_handler_avx2__poly1305_four$2:
-	cmpq	$77, %rbx
+	cmpq	$77, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_four$3
 	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
 	vpaddq	%ymm6, %ymm3, %ymm3
 	vpsrlq	$26, %ymm3, %ymm6
-	vpand	%ymm2, %ymm3, %ymm3
+	vpand	%ymm2, %ymm3, %ymm7
 	vpaddq	%ymm6, %ymm4, %ymm4
-	vpsrlq	$26, %ymm4, %ymm6
-	vpand	%ymm2, %ymm4, %ymm4
-	vpaddq	%ymm6, %ymm0, %ymm0
-	vpsrlq	$26, %ymm0, %ymm6
-	vpand	%ymm2, %ymm0, %ymm0
-	vpaddq	%ymm6, %ymm5, %ymm5
-	vpsrlq	$26, %ymm5, %ymm6
-	vpand	%ymm2, %ymm5, %ymm5
-	vpsllq	$2, %ymm6, %ymm7
-	vpaddq	%ymm6, %ymm7, %ymm6
-	vpaddq	%ymm6, %ymm1, %ymm1
-	vpbroadcastq	glob_data + 32(%rip), %ymm6
-	vpaddq	%ymm1, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpaddq	%ymm3, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpaddq	%ymm4, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpaddq	%ymm0, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpaddq	%ymm5, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpsllq	$2, %ymm6, %ymm7
-	vpaddq	%ymm6, %ymm7, %ymm6
-	vpaddq	%ymm6, %ymm1, %ymm1
-	leaq	16(%r8), %r10
-	vbroadcasti128	(%rax,%r10), %ymm6
-	addq	%rsi, %r10
-	vbroadcasti128	(%rax,%r10), %ymm7
-	addq	%rsi, %r10
-	vinserti128	$1, (%rax,%r10), %ymm6, %ymm6
-	addq	%rsi, %r10
-	vinserti128	$1, (%rax,%r10), %ymm7, %ymm7
-	vpunpcklqdq	%ymm7, %ymm6, %ymm9
-	vpunpckhqdq	%ymm7, %ymm6, %ymm14
-	vpxor	%ymm6, %ymm6, %ymm6
-	vpand	%ymm2, %ymm9, %ymm8
-	vpsrlq	$26, %ymm9, %ymm7
-	vpsllq	$12, %ymm14, %ymm9
-	vpand	%ymm2, %ymm9, %ymm9
-	vpsrlq	$14, %ymm14, %ymm10
-	vpaddq	%ymm8, %ymm1, %ymm1
-	vpaddq	%ymm7, %ymm3, %ymm3
-	vpaddq	%ymm9, %ymm4, %ymm4
-	vpaddq	%ymm10, %ymm0, %ymm7
-	vpaddq	%ymm6, %ymm5, %ymm0
-	vpsrlq	$26, %ymm1, %ymm6
-	vpand	%ymm2, %ymm1, %ymm1
-	vpaddq	%ymm6, %ymm3, %ymm3
-	vpsrlq	$26, %ymm3, %ymm6
-	vpand	%ymm2, %ymm3, %ymm3
-	vpaddq	%ymm6, %ymm4, %ymm4
-	vpsrlq	$26, %ymm4, %ymm6
+	vpsrlq	$26, %ymm4, %ymm3
 	vpand	%ymm2, %ymm4, %ymm8
-	vpaddq	%ymm6, %ymm7, %ymm5
-	vpsrlq	$26, %ymm5, %ymm6
-	vpand	%ymm2, %ymm5, %ymm9
-	vpaddq	%ymm6, %ymm0, %ymm0
-	vpsllq	$26, %ymm3, %ymm2
-	vpaddq	%ymm2, %ymm1, %ymm7
+	vpaddq	%ymm3, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm3
+	vpand	%ymm2, %ymm0, %ymm9
+	vpaddq	%ymm3, %ymm5, %ymm0
+	vpsrlq	$26, %ymm0, %ymm3
+	vpand	%ymm2, %ymm0, %ymm5
+	vpsllq	$2, %ymm3, %ymm0
+	vpaddq	%ymm3, %ymm0, %ymm0
+	vpaddq	%ymm0, %ymm1, %ymm1
+	vpbroadcastq	glob_data + 32(%rip), %ymm0
+	vpaddq	%ymm1, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm0
+	vpaddq	%ymm7, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm0
+	vpaddq	%ymm8, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm0
+	vpaddq	%ymm9, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm0
+	vpaddq	%ymm5, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm0
+	vpsllq	$2, %ymm0, %ymm3
+	vpaddq	%ymm0, %ymm3, %ymm0
+	vpaddq	%ymm0, %ymm1, %ymm1
+	leaq	16(%rdi), %r8
+	vbroadcasti128	(%rax,%r8), %ymm0
+	addq	%rsi, %r8
+	vbroadcasti128	(%rax,%r8), %ymm3
+	addq	%rsi, %r8
+	vinserti128	$1, (%rax,%r8), %ymm0, %ymm0
+	addq	%rsi, %r8
+	vinserti128	$1, (%rax,%r8), %ymm3, %ymm3
+	vpunpcklqdq	%ymm3, %ymm0, %ymm4
+	vpunpckhqdq	%ymm3, %ymm0, %ymm14
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpand	%ymm2, %ymm4, %ymm3
+	vpsrlq	$26, %ymm4, %ymm4
+	vpsllq	$12, %ymm14, %ymm6
+	vpand	%ymm2, %ymm6, %ymm6
+	vpsrlq	$14, %ymm14, %ymm10
+	vpaddq	%ymm3, %ymm1, %ymm1
+	vpaddq	%ymm4, %ymm7, %ymm7
+	vpaddq	%ymm6, %ymm8, %ymm8
+	vpaddq	%ymm10, %ymm9, %ymm9
+	vpaddq	%ymm0, %ymm5, %ymm5
+	vpsrlq	$26, %ymm1, %ymm3
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm3, %ymm7, %ymm7
+	vpsrlq	$26, %ymm7, %ymm3
+	vpand	%ymm2, %ymm7, %ymm7
+	vpaddq	%ymm3, %ymm8, %ymm8
+	vpsrlq	$26, %ymm8, %ymm3
+	vpand	%ymm2, %ymm8, %ymm8
+	vpaddq	%ymm3, %ymm9, %ymm9
+	vpsrlq	$26, %ymm9, %ymm3
+	vpand	%ymm2, %ymm9, %ymm9
+	vpaddq	%ymm3, %ymm5, %ymm0
+	vpsllq	$26, %ymm7, %ymm2
+	vpaddq	%ymm2, %ymm1, %ymm4
 	vpsllq	$52, %ymm8, %ymm2
-	vpaddq	%ymm2, %ymm7, %ymm7
+	vpaddq	%ymm2, %ymm4, %ymm4
 	vpsrlq	$12, %ymm8, %ymm14
 	vpsllq	$14, %ymm9, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpsllq	$40, %ymm0, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
-	vpunpcklqdq	%ymm14, %ymm7, %ymm0
-	vpunpckhqdq	%ymm14, %ymm7, %ymm1
-	imulq	$16, %rdx, %rdx
-	vmovdqu	%xmm0, (%rcx,%rdx)
-	vmovdqu	%xmm1, 16(%rcx,%rdx)
-	vextracti128	$1, %ymm0, 32(%rcx,%rdx)
-	vextracti128	$1, %ymm1, 48(%rcx,%rdx)
+	vpunpcklqdq	%ymm14, %ymm4, %ymm0
+	vpunpckhqdq	%ymm14, %ymm4, %ymm1
+	imulq	$16, %r11, %rsi
+	vmovdqu	%xmm0, (%rcx,%rsi)
+	vmovdqu	%xmm1, 16(%rcx,%rsi)
+	vextracti128	$1, %ymm0, 32(%rcx,%rsi)
+	vextracti128	$1, %ymm1, 48(%rcx,%rsi)
 	ret
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13319,68 +13311,66 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%r9, %rcx
-	shrq	$3, %rcx
-	movq	%rcx, %r10
-	cmpq	$159, %r10
+	movq	%rcx, %rsi
+	shrq	$3, %rsi
+	cmpq	$159, %rsi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$13
-	movq	$159, %r10
+	movq	$159, %rsi
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$13:
+	movq	$0, %r8
 	movq	$0, %r11
-	movq	$0, %rsi
-	vpbroadcastq	(%rax,%r10,8), %ymm6
-	vpbroadcastq	1280(%rax,%r10,8), %ymm0
+	vpbroadcastq	(%rax,%rsi,8), %ymm6
+	vpbroadcastq	1280(%rax,%rsi,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r10,8), %ymm0
+	vpbroadcastq	2560(%rax,%rsi,8), %ymm0
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r10,8), %ymm0
+	vpbroadcastq	3840(%rax,%rsi,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	movq	%r9, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %r9
 	shlq	%cl, %r9
 	decq	%r9
-	movq	$31, %r8
-	shlq	%cl, %r8
-	vmovq	%r9, %xmm7
-	vpbroadcastq	%xmm7, %ymm1
+	movq	$31, %r10
+	shlq	%cl, %r10
+	vmovq	%r9, %xmm4
+	vpbroadcastq	%xmm4, %ymm1
 	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%r8, %xmm7
-	vpbroadcastq	%xmm7, %ymm1
+	vmovq	%r10, %xmm4
+	vpbroadcastq	%xmm4, %ymm1
 	vpxor	%ymm1, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$7:
-	imulq	$32, %rsi, %rcx
-	cmpq	%r10, %r11
+	imulq	$32, %r11, %rcx
+	cmpq	%rsi, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %rsi
-	vmovq	%rsi, %xmm7
-	vpbroadcastq	%xmm7, %ymm6
+	movq	$-9223372036854775808, %r9
+	vmovq	%r9, %xmm4
+	vpbroadcastq	%xmm4, %ymm6
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %rsi
-	movq	$160, %r11
+	movq	$17, %r11
+	movq	$160, %r8
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$12
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$11:
-	vpbroadcastq	(%rax,%r11,8), %ymm6
-	vpbroadcastq	1280(%rax,%r11,8), %ymm0
+	vpbroadcastq	(%rax,%r8,8), %ymm6
+	vpbroadcastq	1280(%rax,%r8,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r11,8), %ymm0
+	vpbroadcastq	2560(%rax,%r8,8), %ymm0
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r11,8), %ymm0
+	vpbroadcastq	3840(%rax,%r8,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%rsi
 	incq	%r11
+	incq	%r8
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %rsi
+	cmpq	$17, %r11
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6
 	leaq	glob_data + 80(%rip), %rcx
-	movq	$0, %rsi
+	movq	$0, %r9
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$9
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -13550,7 +13540,7 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm0, %ymm5
 	vpor	%ymm14, %ymm5, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%rsi,8), %ymm0
+	vpbroadcastq	(%rcx,%r9,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -13652,58 +13642,58 @@ Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm0
 	vpxor	%ymm5, %ymm0, %ymm0
 	vmovdqu	%ymm0, 832(%rsp)
-	incq	%rsi
+	incq	%r9
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %rsi
+	cmpq	$24, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$10
-	movq	$0, %rsi
+	movq	$0, %r11
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$8:
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$6:
-	cmpq	$160, %r11
+	cmpq	$160, %r8
 	jb  	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$5
-	movq	64(%rsp), %r10
-	movq	%r10, (%rdx)
-	movq	96(%rsp), %r10
-	movq	%r10, 8(%rdx)
-	movq	128(%rsp), %r10
-	movq	%r10, 16(%rdx)
-	movq	160(%rsp), %r10
-	movq	%r10, 24(%rdx)
+	movq	64(%rsp), %rcx
+	movq	%rcx, (%rdx)
+	movq	96(%rsp), %rcx
+	movq	%rcx, 8(%rdx)
+	movq	128(%rsp), %rcx
+	movq	%rcx, 16(%rdx)
+	movq	160(%rsp), %rcx
+	movq	%rcx, 24(%rdx)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$5:
 	cmpq	$1, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$4
-	movq	72(%rsp), %r10
-	movq	%r10, 32(%rdx)
-	movq	104(%rsp), %r10
-	movq	%r10, 40(%rdx)
-	movq	136(%rsp), %r10
-	movq	%r10, 48(%rdx)
-	movq	168(%rsp), %r10
-	movq	%r10, 56(%rdx)
+	movq	72(%rsp), %rcx
+	movq	%rcx, 32(%rdx)
+	movq	104(%rsp), %rcx
+	movq	%rcx, 40(%rdx)
+	movq	136(%rsp), %rcx
+	movq	%rcx, 48(%rdx)
+	movq	168(%rsp), %rcx
+	movq	%rcx, 56(%rdx)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$4:
 	cmpq	$2, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$3
-	movq	80(%rsp), %r10
-	movq	%r10, 64(%rdx)
-	movq	112(%rsp), %r10
-	movq	%r10, 72(%rdx)
-	movq	144(%rsp), %r10
-	movq	%r10, 80(%rdx)
-	movq	176(%rsp), %r10
-	movq	%r10, 88(%rdx)
+	movq	80(%rsp), %rcx
+	movq	%rcx, 64(%rdx)
+	movq	112(%rsp), %rcx
+	movq	%rcx, 72(%rdx)
+	movq	144(%rsp), %rcx
+	movq	%rcx, 80(%rdx)
+	movq	176(%rsp), %rcx
+	movq	%rcx, 88(%rdx)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$3:
 	cmpq	$3, %rdi
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$2
-	movq	88(%rsp), %r10
-	movq	%r10, 96(%rdx)
-	movq	120(%rsp), %r10
-	movq	%r10, 104(%rdx)
-	movq	152(%rsp), %r10
-	movq	%r10, 112(%rdx)
-	movq	184(%rsp), %r10
-	movq	%r10, 120(%rdx)
+	movq	88(%rsp), %rcx
+	movq	%rcx, 96(%rdx)
+	movq	120(%rsp), %rcx
+	movq	%rcx, 104(%rdx)
+	movq	152(%rsp), %rcx
+	movq	%rcx, 112(%rdx)
+	movq	184(%rsp), %rcx
+	movq	%rcx, 120(%rdx)
 Lmctiny348864_544_16_10_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1:
@@ -13739,9 +13729,9 @@ Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$1:
 	call	Lmctiny348864_544_16_10_handler_avx2__hsalsa20$1
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r8, %rdx
-	addq	$7, %rdx
-	shrq	$3, %rdx
+	movq	%r8, %rsi
+	addq	$7, %rsi
+	shrq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r8
 	movq	$0, %r9
@@ -13752,72 +13742,72 @@ Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$3:
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 68(%rsp)
 	movl	%r8d, 36(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 72(%rsp)
 	movl	%r8d, 40(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 76(%rsp)
 	movl	%r8d, 44(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 80(%rsp)
 	movl	%r8d, 48(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 84(%rsp)
 	movl	%r8d, 52(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 88(%rsp)
 	movl	%r8d, 56(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 92(%rsp)
 	movl	%r8d, 60(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	vmovdqu	64(%rsp), %ymm0
 	vmovdqu	32(%rsp), %ymm1
@@ -13827,58 +13817,58 @@ Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$3:
 	call	Lmctiny348864_544_16_10_handler_avx2__salsa20_blocks$1
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$4:
 	leaq	1048(%rsp), %rsp
-	imulq	$512, %r9, %r10
+	imulq	$512, %r9, %r11
 	vmovdqu	416(%rsp), %ymm0
-	vpxor	(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%rax,%r10)
+	vpxor	(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, (%rax,%r11)
 	vmovdqu	448(%rsp), %ymm0
-	vpxor	32(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rax,%r10)
+	vpxor	32(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 32(%rax,%r11)
 	vmovdqu	480(%rsp), %ymm0
-	vpxor	64(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rax,%r10)
+	vpxor	64(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 64(%rax,%r11)
 	vmovdqu	512(%rsp), %ymm0
-	vpxor	96(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rax,%r10)
+	vpxor	96(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rax,%r11)
 	vmovdqu	544(%rsp), %ymm0
-	vpxor	128(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rax,%r10)
+	vpxor	128(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%rax,%r11)
 	vmovdqu	576(%rsp), %ymm0
-	vpxor	160(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rax,%r10)
+	vpxor	160(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%rax,%r11)
 	vmovdqu	608(%rsp), %ymm0
-	vpxor	192(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rax,%r10)
+	vpxor	192(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%rax,%r11)
 	vmovdqu	640(%rsp), %ymm0
-	vpxor	224(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rax,%r10)
+	vpxor	224(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%rax,%r11)
 	vmovdqu	672(%rsp), %ymm0
-	vpxor	256(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rax,%r10)
+	vpxor	256(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rax,%r11)
 	vmovdqu	704(%rsp), %ymm0
-	vpxor	288(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rax,%r10)
+	vpxor	288(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%rax,%r11)
 	vmovdqu	736(%rsp), %ymm0
-	vpxor	320(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rax,%r10)
+	vpxor	320(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rax,%r11)
 	vmovdqu	768(%rsp), %ymm0
-	vpxor	352(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rax,%r10)
+	vpxor	352(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%rax,%r11)
 	vmovdqu	800(%rsp), %ymm0
-	vpxor	384(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rax,%r10)
+	vpxor	384(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%rax,%r11)
 	vmovdqu	832(%rsp), %ymm0
-	vpxor	416(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rax,%r10)
+	vpxor	416(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 416(%rax,%r11)
 	vmovdqu	864(%rsp), %ymm0
-	vpxor	448(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rax,%r10)
+	vpxor	448(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 448(%rax,%r11)
 	vmovdqu	896(%rsp), %ymm0
-	vpxor	480(%rcx,%r10), %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rax,%r10)
+	vpxor	480(%rcx,%r11), %ymm0, %ymm0
+	vmovdqu	%ymm0, 480(%rax,%r11)
 	incq	%r9
 Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rdx, %r9
+	cmpq	%rsi, %r9
 	jb  	Lmctiny348864_544_16_10_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny348864_544_16_10_handler_avx2__salsa20_blocks$1:
@@ -14023,14 +14013,14 @@ Lmctiny348864_544_16_10_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm0, 352(%rsp)
 	vpbroadcastd	glob_data + 284(%rip), %ymm0
 	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	(%rdx), %ymm1
-	vmovdqu	32(%rdx), %ymm2
-	vmovdqu	64(%rdx), %ymm3
-	vmovdqu	96(%rdx), %ymm4
-	vmovdqu	128(%rdx), %ymm5
-	vmovdqu	160(%rdx), %ymm6
-	vmovdqu	192(%rdx), %ymm7
-	vmovdqu	224(%rdx), %ymm8
+	vmovdqu	(%rsi), %ymm1
+	vmovdqu	32(%rsi), %ymm2
+	vmovdqu	64(%rsi), %ymm3
+	vmovdqu	96(%rsi), %ymm4
+	vmovdqu	128(%rsi), %ymm5
+	vmovdqu	160(%rsi), %ymm6
+	vmovdqu	192(%rsi), %ymm7
+	vmovdqu	224(%rsi), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14332,170 +14322,171 @@ Lmctiny348864_544_16_10_handler_avx2__salsa20_rounds$2:
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$1:
 	movq	$0, %rsi
 	movq	%rax, 8(%rsp)
-	movq	%r11, 16(%rsp)
-	movq	%rbp, 24(%rsp)
-	movq	%r9, 32(%rsp)
-	movq	%rdi, 40(%rsp)
+	movq	%rbp, 16(%rsp)
+	movq	%r10, 24(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%rbx, 40(%rsp)
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$2
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$3:
-	movq	%rsi, %r8
-	imulq	%r9, %r8
+	movq	%rsi, %rdi
+	imulq	%rdx, %rdi
 	movq	%rsi, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	cmpq	$10208, %r8
+	movq	%rdi, %rdx
+	cmpq	$10208, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$11
-	movq	$10208, %r8
+	movq	$10208, %rdx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %r12
-	andq	(%rax,%r8), %r12
-	movq	$1152921487695413244, %rsi
-	andq	8(%rax,%r8), %rsi
-	movq	%rsi, %r13
-	shrq	$2, %r13
-	addq	%rsi, %r13
-	movq	16(%rax,%r8), %rcx
-	movq	24(%rax,%r8), %rax
+	movq	$1152921487695413247, %rsi
+	andq	(%rax,%rdx), %rsi
+	movq	$1152921487695413244, %r14
+	andq	8(%rax,%rdx), %r14
+	movq	%r14, %r8
+	shrq	$2, %r8
+	addq	%r14, %r8
+	movq	16(%rax,%rdx), %rcx
+	movq	24(%rax,%rdx), %rax
 	movq	%rcx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r10
-	movq	$0, %rbp
+	movq	$0, %rdi
+	movq	$0, %r13
 	movq	$0, %rax
-	leaq	(%r8,%rdi), %rcx
+	leaq	(%rdx,%rbx), %rcx
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$10
 	movq	$10208, %rcx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$10:
-	leaq	16(%r8), %r14
+	leaq	16(%rdx), %r10
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$8
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$9:
-	movq	-16(%r11,%r14), %rdx
-	movq	-8(%r11,%r14), %r8
-	addq	%rdx, %r10
-	adcq	%r8, %rbp
+	movq	-16(%rbp,%r10), %rdx
+	movq	-8(%rbp,%r10), %r11
+	addq	%rdx, %rdi
+	adcq	%r11, %r13
 	adcq	$1, %rax
-	movq	%rax, %rbx
-	imulq	%r13, %rbx
-	movq	%rax, %r8
-	imulq	%r12, %r8
-	movq	%r12, %rax
-	mulq	%r10
-	movq	%rax, %r9
-	addq	%rdx, %rbx
-	movq	%r13, %rax
-	mulq	%rbp
-	addq	%rax, %r9
-	adcq	%rdx, %rbx
+	movq	%rax, %r12
+	imulq	%r8, %r12
+	movq	%rax, %r11
+	imulq	%rsi, %r11
 	movq	%rsi, %rax
-	mulq	%r10
-	addq	%rax, %rbx
-	adcq	%rdx, %r8
-	movq	%r12, %rax
-	mulq	%rbp
-	addq	%rax, %rbx
-	adcq	%rdx, %r8
-	movq	%r8, %r10
-	shrq	$2, %r10
-	leaq	(%r10,%r10,4), %r10
-	movq	%rbx, %rbp
+	mulq	%rdi
+	movq	%rax, %r9
+	addq	%rdx, %r12
 	movq	%r8, %rax
+	mulq	%r13
+	addq	%rax, %r9
+	adcq	%rdx, %r12
+	movq	%r14, %rax
+	mulq	%rdi
+	addq	%rax, %r12
+	adcq	%rdx, %r11
+	movq	%rsi, %rax
+	mulq	%r13
+	addq	%rax, %r12
+	adcq	%rdx, %r11
+	movq	%r11, %rdi
+	shrq	$2, %rdi
+	leaq	(%rdi,%rdi,4), %rdi
+	movq	%r12, %r13
+	movq	%r11, %rax
 	andq	$3, %rax
-	addq	%r9, %r10
-	adcq	$0, %rbp
+	addq	%r9, %rdi
+	adcq	$0, %r13
 	adcq	$0, %rax
-	addq	$16, %r14
+	addq	$16, %r10
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$8:
-	cmpq	%rcx, %r14
+	cmpq	%rcx, %r10
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$9
-	andq	$15, %rdi
-	cmpq	$0, %rdi
+	andq	$15, %rbx
+	cmpq	$0, %rbx
 	je  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$4
-	movq	%r14, %rdx
+	movq	%r10, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%rdi, %rcx
+	movq	%rbx, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r8
-	shlq	%cl, %r8
-	movq	%r8, %r9
-	decq	%r9
-	andq	$8, %rdi
-	cmpq	$0, %rdi
+	movq	$1, %r9
+	shlq	%cl, %r9
+	movq	%r9, %rcx
+	decq	%rcx
+	andq	$8, %rbx
+	cmpq	$0, %rbx
 	je  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$5
-	movq	(%r11,%rdx), %rdi
-	andq	8(%r11,%rdx), %r9
-	leaq	(%r9,%r8), %rcx
+	movq	(%rbp,%rdx), %r10
+	andq	8(%rbp,%rdx), %rcx
+	leaq	(%rcx,%r9), %rcx
 	jmp 	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$6
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$5:
-	andq	(%r11,%rdx), %r9
-	leaq	(%r9,%r8), %rdi
+	andq	(%rbp,%rdx), %rcx
+	leaq	(%rcx,%r9), %r10
 	movq	$0, %rcx
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$6:
-	addq	%rdi, %r10
-	adcq	%rcx, %rbp
+	addq	%r10, %rdi
+	adcq	%rcx, %r13
 	adcq	$0, %rax
-	movq	%rax, %r9
-	imulq	%r13, %r9
-	movq	%rax, %r8
-	imulq	%r12, %r8
-	movq	%r12, %rax
-	mulq	%r10
 	movq	%rax, %rcx
-	addq	%rdx, %r9
-	movq	%r13, %rax
-	mulq	%rbp
-	addq	%rax, %rcx
-	adcq	%rdx, %r9
+	imulq	%r8, %rcx
+	movq	%rax, %r11
+	imulq	%rsi, %r11
 	movq	%rsi, %rax
-	mulq	%r10
-	addq	%rax, %r9
-	adcq	%rdx, %r8
-	movq	%r12, %rax
-	mulq	%rbp
-	addq	%rax, %r9
-	adcq	%rdx, %r8
-	movq	%r8, %r10
-	shrq	$2, %r10
-	leaq	(%r10,%r10,4), %r10
-	movq	%r9, %rbp
+	mulq	%rdi
+	movq	%rax, %r9
+	addq	%rdx, %rcx
 	movq	%r8, %rax
+	mulq	%r13
+	addq	%rax, %r9
+	adcq	%rdx, %rcx
+	movq	%r14, %rax
+	mulq	%rdi
+	addq	%rax, %rcx
+	adcq	%rdx, %r11
+	movq	%rsi, %rax
+	mulq	%r13
+	addq	%rax, %rcx
+	adcq	%rdx, %r11
+	movq	%r11, %rdi
+	shrq	$2, %rdi
+	leaq	(%rdi,%rdi,4), %rdi
+	movq	%rcx, %r13
+	movq	%r11, %rax
 	andq	$3, %rax
-	addq	%rcx, %r10
-	adcq	$0, %rbp
+	addq	%r9, %rdi
+	adcq	$0, %r13
 	adcq	$0, %rax
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$4:
 	movq	64(%rsp), %rcx
-	movq	72(%rsp), %rsi
-	movq	%r10, %rdx
-	movq	%rbp, %r8
-	addq	$5, %rdx
-	adcq	$0, %r8
+	movq	72(%rsp), %rdx
+	movq	%rdi, %r9
+	movq	%r13, %r11
+	addq	$5, %r9
+	adcq	$0, %r11
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r10, %rdx
+	cmovb	%rdi, %r9
 	cmpq	$4, %rax
-	cmovb	%rbp, %r8
-	addq	%rcx, %rdx
-	adcq	%rsi, %r8
+	cmovb	%r13, %r11
+	addq	%rcx, %r9
+	adcq	%rdx, %r11
 	movq	48(%rsp), %rsi
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r11
-	movq	24(%rsp), %rbp
-	movq	32(%rsp), %r9
-	movq	40(%rsp), %rdi
+	movq	16(%rsp), %rbp
+	movq	24(%rsp), %r10
+	movq	32(%rsp), %rdx
+	movq	40(%rsp), %rbx
 	lfence
-	movq	$0, %r10
-	movq	%rsi, %r10
-	imulq	$2, %r10, %r10
-	movq	%rdx, (%rcx,%r10,8)
-	movq	%r8, 8(%rcx,%r10,8)
+	movq	$0, %rdi
+	movq	%rsi, %r8
+	imulq	$2, %r8, %r8
+	movq	%r9, (%rcx,%r8,8)
+	movq	%r11, 8(%rcx,%r8,8)
 	incq	%rsi
 Lmctiny348864_544_16_10_handler_avx2__poly1305_each$2:
-	cmpq	%rbp, %rsi
+	cmpq	%r10, %rsi
 	jb  	Lmctiny348864_544_16_10_handler_avx2__poly1305_each$3
 	ret
 	.data

@@ -54,10 +54,10 @@ mctiny460896_240_37_3_handler_avx2__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	64(%rsp), %edi
+	movq	$1, %rdi
+	movl	64(%rsp), %r8d
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -111,23 +111,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$932:
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$838:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$931
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$931:
-	movl	%edx, 64(%rsp)
+	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %r10
+	cmpq	$412, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$929
-	cmpq	$418, %r10
+	cmpq	$418, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$929
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$930:
@@ -144,31 +144,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$929:
 Lmctiny460896_240_37_3_handler_avx2__handle$928:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$927:
-	movl	%edx, 64(%rsp)
+	movl	%edi, 64(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$254, %r11
+	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$926:
-	movl	%edx, 64(%rsp)
+	movl	%edi, 64(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$254, %r11
+	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$925:
-	movl	%edx, 64(%rsp)
+	movl	%edi, 64(%rsp)
 	movl	$0, 76(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	64(%rsp), %ecx
@@ -183,10 +183,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$925:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$924:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	92(%rsp), %edi
+	movq	$2, %rdi
+	movl	92(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -205,20 +205,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$919:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$2663, %rsi
-	movq	8(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$922:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -228,12 +228,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$922:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$921:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %r10
-	subq	%r10, %rsi
-	movl	88(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$920:
@@ -265,20 +265,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$914:
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	8(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$917:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -288,12 +288,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$917:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$916:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$915:
@@ -331,10 +331,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$912:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$911:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	100(%rsp), %edi
+	movq	$32, %rdi
+	movl	100(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
@@ -362,24 +362,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$908:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	100(%rsp), %r11d
+	movq	$96, %rdi
+	movl	100(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$907:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$906:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
@@ -390,8 +390,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$906:
 Lmctiny460896_240_37_3_handler_avx2__handle$905:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
@@ -402,8 +402,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$905:
 Lmctiny460896_240_37_3_handler_avx2__handle$904:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -414,8 +414,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$904:
 Lmctiny460896_240_37_3_handler_avx2__handle$903:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -434,10 +434,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$902:
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	64(%rsp), %edi
+	movq	$1, %rdi
+	movl	64(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -445,10 +445,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$902:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$901:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
+	movq	$1, %rdi
+	movl	96(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -457,10 +457,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$901:
 Lmctiny460896_240_37_3_handler_avx2__handle$900:
 	movq	$291, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
 	movq	$3, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -477,32 +477,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$899:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$898:
 	movq	$0, %r8
-	movq	$1159, %rsi
-	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %r10
-	subq	%r10, %rsi
-	movl	100(%rsp), %r11d
+	movq	$1159, %rcx
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$897:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$896
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$896:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	100(%rsp), %edi
+	movq	$24, %rdi
+	movl	100(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -510,10 +510,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$896:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$895:
 	movq	$2880, %r8
-	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %r10
-	movl	100(%rsp), %edi
+	movq	$3296, %rsi
+	movq	(%rsp), %rax
+	movq	$96, %rdi
+	movl	100(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$894:
@@ -525,10 +525,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$894:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
 	movq	$5, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -537,18 +537,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$894:
 Lmctiny460896_240_37_3_handler_avx2__handle$893:
 	movq	$155, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$256, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$892:
-	movl	%edx, 68(%rsp)
+	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	68(%rsp), %edi
+	movq	$24, %rdi
+	movl	68(%rsp), %r8d
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -556,10 +556,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$892:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$891:
 	movq	$1280, %r8
-	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$384, %r10
-	movl	68(%rsp), %edi
+	movq	$3296, %rsi
+	movq	(%rsp), %rax
+	movq	$384, %rdi
+	movl	68(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$890:
@@ -572,10 +572,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$890:
 Lmctiny460896_240_37_3_handler_avx2__handle$889:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	68(%rsp), %edi
+	movq	$1, %rdi
+	movl	68(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -585,17 +585,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$888:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %r10
-	movl	68(%rsp), %r11d
+	movq	$577, %rdi
+	movl	68(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$887:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	68(%rsp), %edi
+	movq	$1, %rdi
+	movl	68(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -623,8 +623,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$884:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$733, %r10
-	movl	68(%rsp), %r11d
+	movq	$733, %rdi
+	movl	68(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$883:
@@ -639,10 +639,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$883:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$882:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	68(%rsp), %edi
+	movq	$2, %rdi
+	movl	68(%rsp), %r8d
 	movq	$769, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -655,9 +655,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$881:
 Lmctiny460896_240_37_3_handler_avx2__handle$868:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -679,8 +679,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$868:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$880:
 	movq	$2752, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -690,8 +690,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$880:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$879:
 	movq	$2784, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -703,8 +703,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$878:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	96(%rsp), %r11d
+	movq	$86, %rdi
+	movl	96(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$877:
@@ -721,20 +721,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$873:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$290, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$876:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movl	64(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -744,12 +744,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$876:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$875:
 	movq	$2880, %r8
-	movq	$274, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
-	movl	76(%rsp), %r11d
+	movq	$274, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$874:
@@ -766,10 +766,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$872:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$873
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -777,10 +777,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$872:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$871:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	64(%rsp), %edi
+	movq	$1, %rdi
+	movl	64(%rsp), %r8d
 	movq	$4, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -799,10 +799,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$867:
 	cmpq	$32, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$868
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$7310222235790369401, %rsi
 	movq	$7307970479026434931, %r9
@@ -902,8 +902,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$856:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$434, %r10
-	movl	84(%rsp), %r11d
+	movq	$434, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$855:
@@ -935,30 +935,30 @@ Lmctiny460896_240_37_3_handler_avx2__handle$853:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$852:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$851:
 	movq	$32, 16(%rsp)
-	movq	$1312, %rdx
+	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3392, %rsi
+	movq	(%rsp), %rax
+	movq	16(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$850:
 	leaq	792(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1013,21 +1013,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$845:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$844:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$843:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	16(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$842:
@@ -1046,12 +1046,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$839:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$777:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %r10
+	cmpq	$277, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$836
-	cmpq	$277, %r10
+	cmpq	$277, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$836
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$837:
@@ -1068,41 +1068,41 @@ Lmctiny460896_240_37_3_handler_avx2__handle$836:
 Lmctiny460896_240_37_3_handler_avx2__handle$835:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$834:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$254, %r11
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$833:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$255, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$255, %r11
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$832:
-	movl	%edx, 88(%rsp)
-	movl	88(%rsp), %edx
+	movl	%edi, 88(%rsp)
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$831
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$831:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	$0, 72(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -1117,10 +1117,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$831:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$830:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	96(%rsp), %edi
+	movq	$2, %rdi
+	movl	96(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -1139,20 +1139,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$825:
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$828:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1162,12 +1162,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$828:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$827:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$826:
@@ -1199,20 +1199,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$820:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$823:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1222,12 +1222,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$823:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$822:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
-	movl	104(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$821:
@@ -1265,10 +1265,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$818:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$817:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	76(%rsp), %edi
+	movq	$32, %rdi
+	movl	76(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
@@ -1296,24 +1296,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$814:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	76(%rsp), %r11d
+	movq	$96, %rdi
+	movl	76(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$813:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$812:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1324,8 +1324,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$812:
 Lmctiny460896_240_37_3_handler_avx2__handle$811:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1336,8 +1336,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$811:
 Lmctiny460896_240_37_3_handler_avx2__handle$810:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1348,8 +1348,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$810:
 Lmctiny460896_240_37_3_handler_avx2__handle$809:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1368,10 +1368,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$808:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -1379,10 +1379,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$808:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$807:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	92(%rsp), %edi
+	movq	$1, %rdi
+	movl	92(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -1391,10 +1391,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$807:
 Lmctiny460896_240_37_3_handler_avx2__handle$806:
 	movq	$156, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %edi
+	movq	$1, %rdi
+	movl	76(%rsp), %r8d
 	movq	$3, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -1411,22 +1411,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$805:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$804:
 	movq	$0, %r8
-	movq	$1159, %rsi
-	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
-	movl	76(%rsp), %r11d
+	movq	$1159, %rcx
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$803:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %edi
+	movq	$1, %rdi
+	movl	76(%rsp), %r8d
 	movq	$5, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -1435,18 +1435,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$803:
 Lmctiny460896_240_37_3_handler_avx2__handle$802:
 	movq	$155, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$256, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$256, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$801:
-	movl	%edx, 84(%rsp)
+	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r8d
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -1454,10 +1454,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$801:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$800:
 	movq	$1280, %r8
-	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$384, %r10
-	movl	84(%rsp), %edi
+	movq	$3296, %rsi
+	movq	(%rsp), %rax
+	movq	$384, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$799:
@@ -1470,10 +1470,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$799:
 Lmctiny460896_240_37_3_handler_avx2__handle$798:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -1483,17 +1483,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$797:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %r10
-	movl	84(%rsp), %r11d
+	movq	$577, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$796:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -1521,8 +1521,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$793:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$733, %r10
-	movl	84(%rsp), %r11d
+	movq	$733, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$792:
@@ -1554,30 +1554,30 @@ Lmctiny460896_240_37_3_handler_avx2__handle$790:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$789:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$788:
 	movq	$32, 8(%rsp)
-	movq	$1312, %rdx
+	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3392, %rsi
+	movq	(%rsp), %rax
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$787:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1623,21 +1623,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$783:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$782:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$781:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$780:
@@ -1655,12 +1655,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$778:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$765:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %r10
+	cmpq	$740, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$775
-	cmpq	$740, %r10
+	cmpq	$740, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$775
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$776:
@@ -1677,36 +1677,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$775:
 Lmctiny460896_240_37_3_handler_avx2__handle$774:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$773:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$772:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$771:
-	movl	%edx, 84(%rsp)
+	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
 	movq	$0, %r9
@@ -1725,28 +1725,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$769:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	84(%rsp), %r11d
+	movq	$64, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$768:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r11
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$767:
 Lmctiny460896_240_37_3_handler_avx2__handle$766:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$722:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %r10
+	cmpq	$740, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$763
-	cmpq	$740, %r10
+	cmpq	$740, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$763
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$764:
@@ -1763,31 +1763,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$763:
 Lmctiny460896_240_37_3_handler_avx2__handle$762:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$761:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$760:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$759:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
@@ -1806,10 +1806,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$758:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$753
 Lmctiny460896_240_37_3_handler_avx2__handle$752:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %edi
+	movq	$32, %rdi
+	movl	88(%rsp), %r8d
 	movq	$8079591246625268589, %rdx
 	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %r9
@@ -1837,8 +1837,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$755:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r11d
+	movq	$96, %rdi
+	movl	88(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$754:
@@ -1855,10 +1855,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$753:
 Lmctiny460896_240_37_3_handler_avx2__handle$751:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
+	movq	$1, %rdi
+	movl	88(%rsp), %r8d
 	movq	$3, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -1875,32 +1875,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$750:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$749:
 	movq	$0, %r8
-	movq	$1052, %rsi
-	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
-	movl	88(%rsp), %r11d
+	movq	$1052, %rcx
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$748:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edx
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$747
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$747:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %edi
+	movq	$32, %rdi
+	movl	72(%rsp), %r8d
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
 	movq	$0, %r9
@@ -1919,26 +1919,26 @@ Lmctiny460896_240_37_3_handler_avx2__handle$745:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	72(%rsp), %r11d
+	movq	$64, %rdi
+	movl	72(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$744:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r11
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edx
+	movl	72(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$743:
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$742:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -1954,10 +1954,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$742:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$8101729870300734073, %rsi
 	movq	$7307970448944885349, %r9
@@ -1994,8 +1994,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$738:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$316, %r10
-	movl	84(%rsp), %r11d
+	movq	$316, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$737:
@@ -2020,8 +2020,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$736:
 Lmctiny460896_240_37_3_handler_avx2__handle$735:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2040,10 +2040,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$734:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$733:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -2051,21 +2051,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$733:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$732:
 	movq	$64, 8(%rsp)
-	movq	$1344, %rdx
+	movq	$1344, %r8
 	movq	$2880, %rcx
-	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$731:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2093,21 +2093,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$729:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$728:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$727:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$726:
@@ -2126,12 +2126,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$723:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$682:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %r10
+	cmpq	$740, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$720
-	cmpq	$740, %r10
+	cmpq	$740, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$720
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$721:
@@ -2148,31 +2148,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$720:
 Lmctiny460896_240_37_3_handler_avx2__handle$719:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$718:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$717:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$716:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
@@ -2191,10 +2191,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$715:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$710
 Lmctiny460896_240_37_3_handler_avx2__handle$709:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %edi
+	movq	$32, %rdi
+	movl	88(%rsp), %r8d
 	movq	$8079591246625268589, %rdx
 	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %r9
@@ -2222,8 +2222,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$712:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r11d
+	movq	$96, %rdi
+	movl	88(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$711:
@@ -2240,10 +2240,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$710:
 Lmctiny460896_240_37_3_handler_avx2__handle$708:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
+	movq	$1, %rdi
+	movl	88(%rsp), %r8d
 	movq	$3, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -2260,32 +2260,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$707:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$706:
 	movq	$0, %r8
-	movq	$1052, %rsi
-	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
-	movl	88(%rsp), %r11d
+	movq	$1052, %rcx
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$705:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edx
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$704
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$704:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %edi
+	movq	$32, %rdi
+	movl	72(%rsp), %r8d
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
 	movq	$0, %r9
@@ -2304,26 +2304,26 @@ Lmctiny460896_240_37_3_handler_avx2__handle$702:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	72(%rsp), %r11d
+	movq	$64, %rdi
+	movl	72(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$701:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r11
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edx
+	movl	72(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$700:
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$699:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -2340,8 +2340,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$699:
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2352,8 +2352,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$699:
 Lmctiny460896_240_37_3_handler_avx2__handle$698:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2390,10 +2390,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$695:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$694:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -2401,21 +2401,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$694:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$693:
 	movq	$64, 8(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3392, %rsi
+	movq	(%rsp), %rax
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$692:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2452,21 +2452,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$689:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$688:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$687:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$686:
@@ -2500,23 +2500,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$430:
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$588:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$681
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$681:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %r10
+	cmpq	$412, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$679
-	cmpq	$418, %r10
+	cmpq	$418, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$679
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$680:
@@ -2533,31 +2533,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$679:
 Lmctiny460896_240_37_3_handler_avx2__handle$678:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$677:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$254, %r11
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$676:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$254, %r11
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$675:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -2572,10 +2572,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$675:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$674:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	76(%rsp), %edi
+	movq	$2, %rdi
+	movl	76(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -2594,20 +2594,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$669:
 	andl	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$672:
-	movl	%edx, 92(%rsp)
+	movl	%edi, 92(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2617,12 +2617,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$672:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$671:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	92(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$670:
@@ -2654,20 +2654,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$664:
 	andl	92(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$667:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2677,12 +2677,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$667:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$666:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	104(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$665:
@@ -2720,10 +2720,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$662:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$661:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %edi
+	movq	$32, %rdi
+	movl	88(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
@@ -2751,24 +2751,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$658:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r11d
+	movq	$96, %rdi
+	movl	88(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$657:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$656:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2779,8 +2779,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$656:
 Lmctiny460896_240_37_3_handler_avx2__handle$655:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2791,8 +2791,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$655:
 Lmctiny460896_240_37_3_handler_avx2__handle$654:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2803,8 +2803,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$654:
 Lmctiny460896_240_37_3_handler_avx2__handle$653:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2823,10 +2823,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$652:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -2834,10 +2834,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$652:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$651:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -2846,10 +2846,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$651:
 Lmctiny460896_240_37_3_handler_avx2__handle$650:
 	movq	$291, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
+	movq	$1, %rdi
+	movl	88(%rsp), %r8d
 	movq	$3, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -2866,32 +2866,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$649:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$648:
 	movq	$0, %r8
-	movq	$1159, %rsi
-	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	88(%rsp), %r11d
+	movq	$1159, %rcx
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$647:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$646
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$646:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	88(%rsp), %edi
+	movq	$24, %rdi
+	movl	88(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -2899,10 +2899,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$646:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$645:
 	movq	$2880, %r8
-	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %r10
-	movl	88(%rsp), %edi
+	movq	$3296, %rsi
+	movq	(%rsp), %rax
+	movq	$96, %rdi
+	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$644:
@@ -2914,10 +2914,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$644:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
 	movq	$5, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -2926,18 +2926,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$644:
 Lmctiny460896_240_37_3_handler_avx2__handle$643:
 	movq	$155, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$256, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$642:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	88(%rsp), %edi
+	movq	$24, %rdi
+	movl	88(%rsp), %r8d
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -2945,10 +2945,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$642:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$641:
 	movq	$1280, %r8
-	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$384, %r10
-	movl	88(%rsp), %edi
+	movq	$3296, %rsi
+	movq	(%rsp), %rax
+	movq	$384, %rdi
+	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$640:
@@ -2961,10 +2961,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$640:
 Lmctiny460896_240_37_3_handler_avx2__handle$639:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
+	movq	$1, %rdi
+	movl	88(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -2974,17 +2974,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$638:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %r10
-	movl	88(%rsp), %r11d
+	movq	$577, %rdi
+	movl	88(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$637:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
+	movq	$1, %rdi
+	movl	88(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -3012,8 +3012,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$634:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$765, %r10
-	movl	88(%rsp), %r11d
+	movq	$765, %rdi
+	movl	88(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$633:
@@ -3028,10 +3028,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$633:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$632:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	88(%rsp), %edi
+	movq	$2, %rdi
+	movl	88(%rsp), %r8d
 	movq	$769, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -3044,9 +3044,9 @@ Lmctiny460896_240_37_3_handler_avx2__handle$631:
 Lmctiny460896_240_37_3_handler_avx2__handle$618:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3068,8 +3068,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$618:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$630:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3079,8 +3079,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$630:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$629:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3092,8 +3092,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$628:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	72(%rsp), %r11d
+	movq	$86, %rdi
+	movl	72(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$627:
@@ -3110,20 +3110,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$623:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$290, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$626:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3133,12 +3133,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$626:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$625:
 	movq	$2880, %r8
-	movq	$274, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	$274, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$624:
@@ -3155,10 +3155,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$622:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$623
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -3166,10 +3166,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$622:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$621:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
+	movq	$1, %rdi
+	movl	96(%rsp), %r8d
 	movq	$4, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -3188,10 +3188,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$617:
 	cmpq	$32, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$618
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$7310222235790369401, %rsi
 	movq	$7307970479026434931, %r9
@@ -3291,8 +3291,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$606:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$466, %r10
-	movl	84(%rsp), %r11d
+	movq	$466, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$605:
@@ -3324,30 +3324,30 @@ Lmctiny460896_240_37_3_handler_avx2__handle$603:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$602:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$601:
 	movq	$32, 24(%rsp)
-	movq	$1312, %rdx
+	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3392, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$600:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3402,21 +3402,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$595:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$594:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$593:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$592:
@@ -3435,12 +3435,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$589:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$527:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %r10
+	cmpq	$277, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$586
-	cmpq	$277, %r10
+	cmpq	$277, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$586
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$587:
@@ -3457,41 +3457,41 @@ Lmctiny460896_240_37_3_handler_avx2__handle$586:
 Lmctiny460896_240_37_3_handler_avx2__handle$585:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$584:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$254, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$254, %r11
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$583:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$255, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$255, %r11
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$582:
-	movl	%edx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	%edi, 80(%rsp)
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$581
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$581:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -3506,10 +3506,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$581:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$580:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	88(%rsp), %edi
+	movq	$2, %rdi
+	movl	88(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -3528,20 +3528,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$575:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$578:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3551,12 +3551,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$578:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$577:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	100(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$576:
@@ -3588,20 +3588,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$570:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$573:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3611,12 +3611,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$573:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$572:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	104(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$571:
@@ -3654,10 +3654,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$568:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$567:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %edi
+	movq	$32, %rdi
+	movl	72(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
@@ -3685,24 +3685,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$564:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	72(%rsp), %r11d
+	movq	$96, %rdi
+	movl	72(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$563:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$562:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3713,8 +3713,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$562:
 Lmctiny460896_240_37_3_handler_avx2__handle$561:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3725,8 +3725,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$561:
 Lmctiny460896_240_37_3_handler_avx2__handle$560:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3737,8 +3737,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$560:
 Lmctiny460896_240_37_3_handler_avx2__handle$559:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3757,10 +3757,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$558:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %edi
+	movq	$1, %rdi
+	movl	76(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -3768,10 +3768,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$558:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$557:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
+	movq	$1, %rdi
+	movl	96(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -3780,10 +3780,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$557:
 Lmctiny460896_240_37_3_handler_avx2__handle$556:
 	movq	$156, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$3, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -3800,22 +3800,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$555:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$554:
 	movq	$0, %r8
-	movq	$1159, %rsi
-	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	72(%rsp), %r11d
+	movq	$1159, %rcx
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$553:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$5, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -3824,18 +3824,18 @@ Lmctiny460896_240_37_3_handler_avx2__handle$553:
 Lmctiny460896_240_37_3_handler_avx2__handle$552:
 	movq	$155, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$256, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$551:
-	movl	%edx, 84(%rsp)
+	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r8d
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -3843,10 +3843,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$551:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$550:
 	movq	$1280, %r8
-	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$384, %r10
-	movl	84(%rsp), %edi
+	movq	$3296, %rsi
+	movq	(%rsp), %rax
+	movq	$384, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$549:
@@ -3859,10 +3859,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$549:
 Lmctiny460896_240_37_3_handler_avx2__handle$548:
 	leaq	1880(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -3872,17 +3872,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$547:
 	movq	$3456, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$577, %r10
-	movl	84(%rsp), %r11d
+	movq	$577, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$546:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -3910,8 +3910,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$543:
 	movq	$3488, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$765, %r10
-	movl	84(%rsp), %r11d
+	movq	$765, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$542:
@@ -3943,30 +3943,30 @@ Lmctiny460896_240_37_3_handler_avx2__handle$540:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$539:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$538:
 	movq	$32, 24(%rsp)
-	movq	$1312, %rdx
+	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3392, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$537:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4012,21 +4012,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$533:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$532:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$531:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$530:
@@ -4044,12 +4044,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$528:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$515:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %r10
+	cmpq	$772, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$525
-	cmpq	$772, %r10
+	cmpq	$772, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$525
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$526:
@@ -4066,36 +4066,36 @@ Lmctiny460896_240_37_3_handler_avx2__handle$525:
 Lmctiny460896_240_37_3_handler_avx2__handle$524:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$523:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$522:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$521:
-	movl	%edx, 84(%rsp)
+	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
 	movq	$0, %r9
@@ -4114,28 +4114,28 @@ Lmctiny460896_240_37_3_handler_avx2__handle$519:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	84(%rsp), %r11d
+	movq	$64, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$518:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r11
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$517:
 Lmctiny460896_240_37_3_handler_avx2__handle$516:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$472:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %r10
+	cmpq	$772, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$513
-	cmpq	$772, %r10
+	cmpq	$772, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$513
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$514:
@@ -4152,31 +4152,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$513:
 Lmctiny460896_240_37_3_handler_avx2__handle$512:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$511:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$510:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$509:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
@@ -4195,10 +4195,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$508:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$503
 Lmctiny460896_240_37_3_handler_avx2__handle$502:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
 	movq	$8079591246625268589, %rdx
 	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %r9
@@ -4226,8 +4226,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$505:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$504:
@@ -4244,10 +4244,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$503:
 Lmctiny460896_240_37_3_handler_avx2__handle$501:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
+	movq	$1, %rdi
+	movl	80(%rsp), %r8d
 	movq	$3, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -4264,32 +4264,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$500:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$499:
 	movq	$0, %r8
-	movq	$1020, %rsi
-	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	$1020, %rcx
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$498:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$497
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$497:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	76(%rsp), %edi
+	movq	$32, %rdi
+	movl	76(%rsp), %r8d
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
 	movq	$0, %r9
@@ -4308,26 +4308,26 @@ Lmctiny460896_240_37_3_handler_avx2__handle$495:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r11d
+	movq	$64, %rdi
+	movl	76(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$494:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r11
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edx
+	movl	76(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$493:
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$492:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -4343,10 +4343,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$492:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$8101729870300734073, %rsi
 	movq	$7307970448944885349, %r9
@@ -4383,8 +4383,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$488:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$348, %r10
-	movl	84(%rsp), %r11d
+	movq	$348, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$487:
@@ -4409,8 +4409,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$486:
 Lmctiny460896_240_37_3_handler_avx2__handle$485:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4429,10 +4429,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$484:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$483:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -4440,21 +4440,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$483:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$482:
 	movq	$64, 24(%rsp)
-	movq	$1344, %rdx
+	movq	$1344, %r8
 	movq	$2880, %rcx
-	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$481:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4482,21 +4482,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$479:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$478:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$477:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$476:
@@ -4515,12 +4515,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$473:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$432:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %r10
+	cmpq	$772, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$470
-	cmpq	$772, %r10
+	cmpq	$772, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$470
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$471:
@@ -4537,31 +4537,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$470:
 Lmctiny460896_240_37_3_handler_avx2__handle$469:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$468:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$467:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$466:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
@@ -4580,10 +4580,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$465:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$460
 Lmctiny460896_240_37_3_handler_avx2__handle$459:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
 	movq	$8079591246625268589, %rdx
 	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %r9
@@ -4611,8 +4611,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$462:
 	movq	$3264, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$461:
@@ -4629,10 +4629,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$460:
 Lmctiny460896_240_37_3_handler_avx2__handle$458:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
+	movq	$1, %rdi
+	movl	80(%rsp), %r8d
 	movq	$3, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -4649,32 +4649,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$457:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$456:
 	movq	$0, %r8
-	movq	$1020, %rsi
-	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	$1020, %rcx
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$455:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$454
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$454:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	76(%rsp), %edi
+	movq	$32, %rdi
+	movl	76(%rsp), %r8d
 	movq	$8079591246625268589, %rdx
 	movq	$28549237874649971, %rsi
 	movq	$0, %r9
@@ -4693,26 +4693,26 @@ Lmctiny460896_240_37_3_handler_avx2__handle$452:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r11d
+	movq	$64, %rdi
+	movl	76(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$451:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r11
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edx
+	movl	76(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$450:
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$449:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -4729,8 +4729,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$449:
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4741,8 +4741,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$449:
 Lmctiny460896_240_37_3_handler_avx2__handle$448:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4779,10 +4779,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$445:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$444:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -4790,21 +4790,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$444:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$443:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3392, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$442:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4841,21 +4841,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$439:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$438:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$437:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$436:
@@ -4874,23 +4874,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$433:
 Lmctiny460896_240_37_3_handler_avx2__handle$431:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$363:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$429
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$429:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r10
+	cmpq	$1209, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$427
-	cmpq	$1215, %r10
+	cmpq	$1215, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$427
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$428:
@@ -4907,31 +4907,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$427:
 Lmctiny460896_240_37_3_handler_avx2__handle$426:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$425:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$424:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$3, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$3, %r11
+	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$423:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
@@ -4946,10 +4946,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$423:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$422:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	72(%rsp), %edi
+	movq	$2, %rdi
+	movl	72(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -4968,20 +4968,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$417:
 	andl	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$420:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4991,12 +4991,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$420:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$419:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	96(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$418:
@@ -5028,20 +5028,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$412:
 	andl	96(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$415:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5051,12 +5051,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$415:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$414:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	104(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$413:
@@ -5094,10 +5094,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$410:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$409:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
@@ -5125,24 +5125,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$406:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$405:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$404:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5153,8 +5153,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$404:
 Lmctiny460896_240_37_3_handler_avx2__handle$403:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5165,8 +5165,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$403:
 Lmctiny460896_240_37_3_handler_avx2__handle$402:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5177,8 +5177,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$402:
 Lmctiny460896_240_37_3_handler_avx2__handle$401:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5197,10 +5197,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$400:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
+	movq	$1, %rdi
+	movl	88(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -5208,10 +5208,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$400:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$399:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %edi
+	movq	$1, %rdi
+	movl	76(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -5220,10 +5220,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$399:
 Lmctiny460896_240_37_3_handler_avx2__handle$398:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
+	movq	$1, %rdi
+	movl	80(%rsp), %r8d
 	movq	$3, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -5240,32 +5240,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$397:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$396:
 	movq	$0, %r8
-	movq	$1159, %rsi
-	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	$1159, %rcx
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$395:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$394
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$394:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	80(%rsp), %edi
+	movq	$24, %rdi
+	movl	80(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -5273,10 +5273,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$394:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$393:
 	movq	$2880, %r8
-	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %r10
-	movl	80(%rsp), %edi
+	movq	$3296, %rsi
+	movq	(%rsp), %rax
+	movq	$96, %rdi
+	movl	80(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$392:
@@ -5315,10 +5315,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$390:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$389:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -5326,21 +5326,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$389:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$388:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3392, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$387:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5350,10 +5350,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$387:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$386:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$7306000111139709561, %rsi
 	movq	$499985379184, %r9
@@ -5363,8 +5363,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$385:
 	movq	$2752, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %r10
-	movl	84(%rsp), %r11d
+	movq	$1184, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$384:
@@ -5372,8 +5372,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$384:
 	movq	$2784, %r8
 	movq	$0, %rcx
 	movq	(%rsp), %rax
-	movq	$1088, %r10
-	movl	84(%rsp), %r11d
+	movq	$1088, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$383:
@@ -5390,8 +5390,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$382:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$128, %r10
-	movl	84(%rsp), %r11d
+	movq	$128, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$381:
@@ -5426,8 +5426,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$378:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	84(%rsp), %r11d
+	movq	$86, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$377:
@@ -5460,10 +5460,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$375:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$374:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
 	movq	$769, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -5471,21 +5471,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$374:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$373:
 	movq	$32, 24(%rsp)
-	movq	$1415, %rdx
+	movq	$1415, %r8
 	movq	$2880, %rcx
-	movq	$3424, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3424, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$372:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5513,21 +5513,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$370:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$369:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$368:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$367:
@@ -5545,23 +5545,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$365:
 Lmctiny460896_240_37_3_handler_avx2__handle$364:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$317:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$362
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$362:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %r10
+	cmpq	$1224, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$360
-	cmpq	$1230, %r10
+	cmpq	$1230, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$360
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$361:
@@ -5578,31 +5578,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$360:
 Lmctiny460896_240_37_3_handler_avx2__handle$359:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$358:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$357:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$2, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$2, %r11
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$356:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -5617,10 +5617,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$356:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$355:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	80(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -5639,20 +5639,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$350:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$353:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5662,12 +5662,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$353:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$352:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	76(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$351:
@@ -5699,20 +5699,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$345:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$348:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5722,12 +5722,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$348:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$347:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	104(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$346:
@@ -5765,10 +5765,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$343:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$342:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %edi
+	movq	$32, %rdi
+	movl	88(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
@@ -5796,24 +5796,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$339:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %r11d
+	movq	$96, %rdi
+	movl	88(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$338:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$337:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5824,8 +5824,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$337:
 Lmctiny460896_240_37_3_handler_avx2__handle$336:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5836,8 +5836,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$336:
 Lmctiny460896_240_37_3_handler_avx2__handle$335:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5848,8 +5848,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$335:
 Lmctiny460896_240_37_3_handler_avx2__handle$334:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5868,10 +5868,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$333:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -5879,10 +5879,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$333:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$332:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	92(%rsp), %edi
+	movq	$1, %rdi
+	movl	92(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -5891,10 +5891,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$332:
 Lmctiny460896_240_37_3_handler_avx2__handle$331:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
+	movq	$1, %rdi
+	movl	88(%rsp), %r8d
 	movq	$3, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -5911,32 +5911,32 @@ Lmctiny460896_240_37_3_handler_avx2__handle$330:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$329:
 	movq	$0, %r8
-	movq	$1159, %rsi
-	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	88(%rsp), %r11d
+	movq	$1159, %rcx
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$328:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edx
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$327
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$327:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	88(%rsp), %edi
+	movq	$24, %rdi
+	movl	88(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -5944,10 +5944,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$327:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$326:
 	movq	$2880, %r8
-	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %r10
-	movl	88(%rsp), %edi
+	movq	$3296, %rsi
+	movq	(%rsp), %rax
+	movq	$96, %rdi
+	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$325:
@@ -5977,21 +5977,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$324:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$323:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$322:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$321:
@@ -6009,23 +6009,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$319:
 Lmctiny460896_240_37_3_handler_avx2__handle$318:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$271:
-	movl	64(%rsp), %edx
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$316
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$316:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r10
+	cmpq	$1209, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$314
-	cmpq	$1215, %r10
+	cmpq	$1215, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$314
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$315:
@@ -6042,31 +6042,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$314:
 Lmctiny460896_240_37_3_handler_avx2__handle$313:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$312:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$311:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$1, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$1, %r11
+	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$310:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -6077,10 +6077,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$310:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$309:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	80(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -6099,20 +6099,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$304:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$307:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6122,12 +6122,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$307:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$306:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	96(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$305:
@@ -6144,10 +6144,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$303:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$304
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
+	movq	$1, %rdi
+	movl	80(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -6155,10 +6155,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$303:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$302:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -6176,10 +6176,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$301:
 Lmctiny460896_240_37_3_handler_avx2__handle$300:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$3, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -6196,12 +6196,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$299:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$298:
 	movq	$0, %r8
-	movq	$1159, %rsi
-	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	72(%rsp), %r11d
+	movq	$1159, %rcx
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$297:
@@ -6214,10 +6214,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$297:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$7021147434708525689, %rsi
 	movq	$8747515638372985699, %r9
@@ -6254,17 +6254,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$293:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %r10
-	movl	84(%rsp), %r11d
+	movq	$1184, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$292:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
@@ -6292,16 +6292,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$289:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	84(%rsp), %r11d
+	movq	$96, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$288:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6312,8 +6312,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$288:
 Lmctiny460896_240_37_3_handler_avx2__handle$287:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6350,10 +6350,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$284:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$283:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -6361,21 +6361,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$283:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$282:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3392, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$281:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6412,21 +6412,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$278:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$277:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$276:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$275:
@@ -6446,14 +6446,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$272:
 Lmctiny460896_240_37_3_handler_avx2__handle$247:
 	movq	$16, 24(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
+	cmpq	$168, %rdi
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$270
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$270:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$269
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$269:
@@ -6469,31 +6469,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$269:
 Lmctiny460896_240_37_3_handler_avx2__handle$268:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$267:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$266:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$5, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$5, %r11
+	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$265:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
 	movl	100(%rsp), %edi
@@ -6504,10 +6504,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$265:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$264:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	100(%rsp), %edi
+	movq	$2, %rdi
+	movl	100(%rsp), %r8d
 	movq	$65279, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -6526,20 +6526,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$259:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2609, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$262:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6549,12 +6549,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$262:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$261:
 	movq	$2880, %r8
-	movq	$2593, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %r10
-	subq	%r10, %rsi
-	movl	96(%rsp), %r11d
+	movq	$2593, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$260:
@@ -6571,10 +6571,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$258:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$259
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -6582,10 +6582,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$258:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$257:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -6593,10 +6593,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$257:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$256:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
 	movq	$8295764028739052397, %rdx
 	movq	$7935463968216413029, %rsi
 	movq	$6647137, %r9
@@ -6615,8 +6615,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$254:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	80(%rsp), %r11d
+	movq	$64, %rdi
+	movl	80(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$253:
@@ -6631,10 +6631,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$253:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$252:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	80(%rsp), %edi
+	movq	$2, %rdi
+	movl	80(%rsp), %r8d
 	movq	$1793, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -6642,12 +6642,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$252:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$251:
 	movq	$3456, %r8
-	movq	$2648, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	$2648, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$250:
@@ -6667,14 +6667,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$248:
 Lmctiny460896_240_37_3_handler_avx2__handle$223:
 	movq	$16, 24(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
+	cmpq	$168, %rdi
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$246
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$246:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$245
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$245:
@@ -6690,31 +6690,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$245:
 Lmctiny460896_240_37_3_handler_avx2__handle$244:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$243:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$242:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$4, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$4, %r11
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$241:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
 	movl	72(%rsp), %edi
@@ -6725,10 +6725,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$241:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$240:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	72(%rsp), %edi
+	movq	$2, %rdi
+	movl	72(%rsp), %r8d
 	movq	$65535, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -6747,20 +6747,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$235:
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2609, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$238:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6770,12 +6770,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$238:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$237:
 	movq	$2880, %r8
-	movq	$2593, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %r10
-	subq	%r10, %rsi
-	movl	96(%rsp), %r11d
+	movq	$2593, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$236:
@@ -6792,10 +6792,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$234:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$235
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -6803,10 +6803,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$234:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$233:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
+	movq	$1, %rdi
+	movl	80(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -6814,10 +6814,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$233:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$232:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	100(%rsp), %edi
+	movq	$32, %rdi
+	movl	100(%rsp), %r8d
 	movq	$8295764028739052397, %rdx
 	movq	$7935463968216413029, %rsi
 	movq	$6647137, %r9
@@ -6836,8 +6836,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$230:
 	movq	$3232, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	100(%rsp), %r11d
+	movq	$64, %rdi
+	movl	100(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$229:
@@ -6852,10 +6852,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$229:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$228:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	100(%rsp), %edi
+	movq	$2, %rdi
+	movl	100(%rsp), %r8d
 	movq	$1793, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -6863,12 +6863,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$228:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$227:
 	movq	$3456, %r8
-	movq	$2648, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	100(%rsp), %r11d
+	movq	$2648, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$226:
@@ -6887,26 +6887,26 @@ Lmctiny460896_240_37_3_handler_avx2__handle$224:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$213:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %r10
+	cmpq	$0, %rdi
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$222
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$222:
-	cmpq	$1179, %r10
+	cmpq	$1179, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$221
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$221:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %r10
+	cmpq	$1179, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$220
-	movq	$1179, %r10
+	movq	$1179, %rdi
 Lmctiny460896_240_37_3_handler_avx2__handle$220:
-	movq	%r10, 24(%rsp)
+	movq	%rdi, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -6917,23 +6917,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$220:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$219:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
 	movq	$1537, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$218:
-	movq	$1227, %rdx
+	movq	$1227, %r8
 	movq	$1280, %rcx
-	movq	$3520, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3520, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$217:
@@ -6960,10 +6960,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$214:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$201:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	64(%rsp), %edi
+	movq	$32, %rdi
+	movl	64(%rsp), %r8d
 	movq	$8295764028739052397, %rdx
 	movq	$8295751938406052709, %rsi
 	movq	$7366004, %r9
@@ -6991,16 +6991,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$210:
 	movq	$2880, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	64(%rsp), %r11d
+	movq	$86, %rdi
+	movl	64(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$209:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7019,10 +7019,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$208:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$207:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	64(%rsp), %edi
+	movq	$2, %rdi
+	movl	64(%rsp), %r8d
 	movq	$1793, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -7039,21 +7039,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$206:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$205:
 	movq	$64, 24(%rsp)
-	movq	$3126, %rdx
+	movq	$3126, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	64(%rsp), %r11d
+	movq	$3392, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	64(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$204:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7069,57 +7069,57 @@ Lmctiny460896_240_37_3_handler_avx2__handle$202:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$176:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
+	cmpq	$168, %rdi
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$200
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$200:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$199
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$199:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
+	cmpq	$168, %rdi
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$198
-	movq	$168, %r10
+	movq	$168, %rdi
 Lmctiny460896_240_37_3_handler_avx2__handle$198:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$197
-	movq	$1232, %r10
+	movq	$1232, %rdi
 Lmctiny460896_240_37_3_handler_avx2__handle$197:
-	addq	$-143, %r10
-	movq	%r10, 24(%rsp)
-	addq	$-25, %r10
-	movq	%r10, 32(%rsp)
+	addq	$-143, %rdi
+	movq	%rdi, 24(%rsp)
+	addq	$-25, %rdi
+	movq	%rdi, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$6, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$196:
-	movq	$2912, %r8
+	movq	$2912, %rsi
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$195:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$7, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -7136,10 +7136,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$194:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$193:
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %edi
+	movq	$32, %rdi
+	movl	72(%rsp), %r8d
 	movq	$8295764028739052397, %rdx
 	movq	$8223694344368124773, %rsi
 	movq	$128038972256613, %r9
@@ -7176,8 +7176,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$189:
 	movq	$3264, %r8
 	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$199, %r10
-	movl	72(%rsp), %r11d
+	movq	$199, %rdi
+	movl	72(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$188:
@@ -7192,12 +7192,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$188:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$187:
 	movq	$0, %r8
-	movq	$1137, %rsi
-	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	72(%rsp), %r11d
+	movq	$1137, %rcx
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$186:
@@ -7206,50 +7206,50 @@ Lmctiny460896_240_37_3_handler_avx2__handle$186:
 	movq	$0, 24(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$185:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
-	movq	$65535, %rsi
-	movq	$0, %rdi
-	movq	32(%rsp), %r8
-	incq	%r8
+	movq	$65535, %rdx
+	movq	$0, %r11
+	movq	32(%rsp), %rsi
+	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$184:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$1, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$1, %r11
+	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$183:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
-	movq	$65535, %rsi
-	movq	$0, %rdi
-	movq	24(%rsp), %r8
-	incq	%r8
+	movq	$65535, %rdx
+	movq	$0, %r11
+	movq	24(%rsp), %rsi
+	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$182:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
 	movq	$8295764028739052397, %rdx
 	movq	$8223694344368124773, %rsi
 	movq	$2037149797, %r9
@@ -7277,8 +7277,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$179:
 	movq	$3520, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %r10
-	movl	84(%rsp), %r11d
+	movq	$86, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$178:
@@ -7287,14 +7287,14 @@ Lmctiny460896_240_37_3_handler_avx2__handle$177:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$159:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
+	cmpq	$168, %rdi
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__handle$175
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$175:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__handle$174
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$174:
@@ -7310,31 +7310,31 @@ Lmctiny460896_240_37_3_handler_avx2__handle$174:
 Lmctiny460896_240_37_3_handler_avx2__handle$173:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$172:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$2, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$171:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$6, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$6, %r11
+	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$170:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2561, %rsi
 	movl	100(%rsp), %edi
@@ -7345,10 +7345,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$170:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$169:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	100(%rsp), %edi
+	movq	$2, %rdi
+	movl	100(%rsp), %r8d
 	movq	$1793, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -7367,20 +7367,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$164:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$167:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7390,12 +7390,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$167:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$166:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	80(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$165:
@@ -7412,10 +7412,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$163:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$164
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -7423,10 +7423,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$163:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$162:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -7437,12 +7437,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$160:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$71:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %r10
+	cmpq	$1045, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$157
-	cmpq	$1045, %r10
+	cmpq	$1045, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$157
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$158:
@@ -7459,51 +7459,51 @@ Lmctiny460896_240_37_3_handler_avx2__handle$157:
 Lmctiny460896_240_37_3_handler_avx2__handle$156:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$155:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$24, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$24, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$154:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$96, %rdi
-	movq	$1, %r8
+	movq	$255, %rdx
+	movq	$96, %r11
+	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$153:
-	movl	%edx, 96(%rsp)
-	movl	96(%rsp), %edx
+	movl	%edi, 96(%rsp)
+	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$152
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$152:
-	movl	%edx, 76(%rsp)
-	movl	96(%rsp), %edx
+	movl	%edi, 76(%rsp)
+	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$151
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$151:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7517,10 +7517,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$151:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$150:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	72(%rsp), %edi
+	movq	$2, %rdi
+	movl	72(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -7539,20 +7539,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$145:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$148:
-	movl	%edx, 88(%rsp)
+	movl	%edi, 88(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7562,12 +7562,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$148:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$147:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	88(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$146:
@@ -7599,20 +7599,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$140:
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$143:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7622,12 +7622,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$143:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$142:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	104(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$141:
@@ -7665,10 +7665,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$138:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$137:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
@@ -7696,24 +7696,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$134:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$133:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$132:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7724,8 +7724,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$132:
 Lmctiny460896_240_37_3_handler_avx2__handle$131:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7736,8 +7736,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$131:
 Lmctiny460896_240_37_3_handler_avx2__handle$130:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7748,8 +7748,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$130:
 Lmctiny460896_240_37_3_handler_avx2__handle$129:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7768,10 +7768,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
+	movq	$1, %rdi
+	movl	96(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -7779,10 +7779,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$128:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$127:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -7791,10 +7791,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$127:
 Lmctiny460896_240_37_3_handler_avx2__handle$126:
 	movq	$924, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$3, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -7811,12 +7811,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$125:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$124:
 	movq	$0, %r8
-	movq	$1159, %rsi
-	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	72(%rsp), %r11d
+	movq	$1159, %rcx
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$123:
@@ -7824,22 +7824,22 @@ Lmctiny460896_240_37_3_handler_avx2__handle$123:
 	movl	%ecx, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$22, %rdi
-	movq	$234, %r8
+	movq	$255, %rdx
+	movq	$22, %r11
+	movq	$234, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$122:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$89
 Lmctiny460896_240_37_3_handler_avx2__handle$90:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7869,8 +7869,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$90:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$121:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7880,8 +7880,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$121:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$120:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7893,8 +7893,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$119:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r11d
+	movq	$64, %rdi
+	movl	76(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$118:
@@ -7914,8 +7914,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$112:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$117:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7925,8 +7925,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$117:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$116:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7938,8 +7938,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$115:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	76(%rsp), %r11d
+	movq	$64, %rdi
+	movl	76(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$114:
@@ -7959,15 +7959,15 @@ Lmctiny460896_240_37_3_handler_avx2__handle$110:
 	movq	$1, 32(%rsp)
 Lmctiny460896_240_37_3_handler_avx2__handle$111:
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$18, %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7976,20 +7976,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$111:
 	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$109:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$3, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$108:
-	movq	$3223, %r9
+	movq	$3223, %r10
 	movq	(%rsp), %rax
 	movq	$0, %rcx
 	movq	$64, %r11
 	movq	$1, %rdx
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$107:
 	movq	$0, %rdx
@@ -8000,8 +8000,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$107:
 Lmctiny460896_240_37_3_handler_avx2__handle$93:
 	movq	%rdx, 40(%rsp)
 	movq	$2720, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	movq	40(%rsp), %rax
 	imulq	$308, %rax, %rax
 	addq	%rax, %rsi
@@ -8025,20 +8025,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$102:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2741, %rsi
-	movq	56(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	56(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$105:
-	movl	%edx, 104(%rsp)
+	movl	%edi, 104(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3232, %r8
-	movq	56(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	56(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8048,12 +8048,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$105:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$104:
 	movq	$2880, %r8
-	movq	$2725, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	48(%rsp), %r10
-	subq	%r10, %rsi
-	movl	104(%rsp), %r11d
+	movq	$2725, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	48(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$103:
@@ -8069,8 +8069,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$103:
 Lmctiny460896_240_37_3_handler_avx2__handle$101:
 	cmpq	$9, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$102
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$1280, %r8
 	movq	40(%rsp), %rax
 	imulq	$70, %rax, %rax
@@ -8084,12 +8084,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$101:
 	movq	$5, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$100:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$2, %r11
 	movq	$0, %rdx
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$99:
 	movl	92(%rsp), %ecx
@@ -8110,10 +8110,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$99:
 	cmpl	$0, %edx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$95
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
+	movq	$1, %rdi
+	movl	96(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -8123,10 +8123,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$98:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$96
 Lmctiny460896_240_37_3_handler_avx2__handle$95:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
+	movq	$1, %rdi
+	movl	96(%rsp), %r8d
 	movq	$4, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -8158,10 +8158,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$89:
 	cmpq	$32, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__handle$90
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r8d
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -8169,23 +8169,23 @@ Lmctiny460896_240_37_3_handler_avx2__handle$89:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$88:
 	movq	$0, %r8
-	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$384, %r10
-	movl	84(%rsp), %edi
+	movq	$3296, %rsi
+	movq	(%rsp), %rax
+	movq	$384, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$87:
 	leaq	632(%rsp), %rsp
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$22, %rdi
-	movq	$234, %r8
+	movq	$255, %rdx
+	movq	$22, %r11
+	movq	$234, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$86:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$81, %rdx
 	movl	84(%rsp), %edi
@@ -8222,10 +8222,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$83:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$82:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -8233,21 +8233,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$82:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$81:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3392, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$80:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8284,21 +8284,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$77:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$76:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$75:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$74:
@@ -8316,12 +8316,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$72:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__handle$2
 Lmctiny460896_240_37_3_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %r10
+	cmpq	$1231, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$69
-	cmpq	$1231, %r10
+	cmpq	$1231, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__handle$69
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_avx2__handle$70:
@@ -8338,65 +8338,65 @@ Lmctiny460896_240_37_3_handler_avx2__handle$69:
 Lmctiny460896_240_37_3_handler_avx2__handle$68:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
+	movq	$1, %rdx
+	movq	$0, %r11
 	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$67:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$0, %rdi
-	movq	$68, %r8
+	movq	$255, %rdx
+	movq	$0, %r11
+	movq	$68, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$66:
-	movl	%edx, 72(%rsp)
+	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
-	movq	$255, %rsi
-	movq	$64, %rdi
-	movq	$14, %r8
+	movq	$255, %rdx
+	movq	$64, %r11
+	movq	$14, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__test_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$65:
-	movl	%edx, 72(%rsp)
-	movq	$2583, %r8
+	movl	%edi, 72(%rsp)
+	movq	$2583, %rsi
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %r10
+	movq	$103, %rdi
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$64:
-	movl	%edx, 76(%rsp)
+	movl	%edi, 76(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edx
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$63
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$63:
-	movl	%edx, 84(%rsp)
-	movl	80(%rsp), %edx
+	movl	%edi, 84(%rsp)
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_avx2__handle$62
-	movl	$0, %edx
+	movl	$0, %edi
 Lmctiny460896_240_37_3_handler_avx2__handle$62:
-	movl	%edx, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -8410,10 +8410,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$62:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$61:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	88(%rsp), %edi
+	movq	$2, %rdi
+	movl	88(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -8432,20 +8432,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$56:
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$59:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8455,12 +8455,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$59:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$58:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	96(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$57:
@@ -8492,20 +8492,20 @@ Lmctiny460896_240_37_3_handler_avx2__handle$51:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__match_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$54:
-	movl	%edx, 100(%rsp)
+	movl	%edi, 100(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8515,12 +8515,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$54:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$53:
 	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	100(%rsp), %r11d
+	movq	$2647, %rcx
+	movq	$3232, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$52:
@@ -8558,10 +8558,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$49:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$48:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
 	movq	$7503130494321845101, %rdx
 	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
@@ -8589,24 +8589,24 @@ Lmctiny460896_240_37_3_handler_avx2__handle$45:
 	movq	$3456, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	84(%rsp), %r11d
+	movq	$96, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$44:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %r8
+	movq	$3456, %rsi
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rdi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$43:
-	movl	%edx, 84(%rsp)
+	movl	%edi, 84(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8617,8 +8617,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$43:
 Lmctiny460896_240_37_3_handler_avx2__handle$42:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8629,8 +8629,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$42:
 Lmctiny460896_240_37_3_handler_avx2__handle$41:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8641,8 +8641,8 @@ Lmctiny460896_240_37_3_handler_avx2__handle$41:
 Lmctiny460896_240_37_3_handler_avx2__handle$40:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8685,10 +8685,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$37:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$36:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -8696,21 +8696,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$36:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rdx
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3392, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$34:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8749,17 +8749,17 @@ Lmctiny460896_240_37_3_handler_avx2__handle$30:
 	movq	$3424, %r8
 	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %r10
-	movl	84(%rsp), %r11d
+	movq	$64, %rdi
+	movl	84(%rsp), %esi
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__hash_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %edi
+	movq	$24, %rdi
+	movl	84(%rsp), %r8d
 	movq	$0, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -8767,10 +8767,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$29:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$28:
 	movq	$1280, %r8
-	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$384, %r10
-	movl	84(%rsp), %edi
+	movq	$3296, %rsi
+	movq	(%rsp), %rax
+	movq	$384, %rdi
+	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__expand_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$27:
@@ -8850,10 +8850,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$1, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -8861,10 +8861,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$27:
 	call	Lmctiny460896_240_37_3_handler_avx2__put_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
+	movq	$1, %rdi
+	movl	96(%rsp), %r8d
 	movq	$2, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -8907,16 +8907,16 @@ Lmctiny460896_240_37_3_handler_avx2__handle$22:
 	movq	$384, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$21:
-	movq	$2687, %r8
+	movq	$2687, %rsi
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %r10
+	movq	$1, %rdi
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$20:
-	movl	%edx, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	76(%rsp), %ecx
 	andl	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -8941,10 +8941,10 @@ Lmctiny460896_240_37_3_handler_avx2__handle$19:
 Lmctiny460896_240_37_3_handler_avx2__handle$18:
 	movq	$1110, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
 	movq	$3, %rdx
 	movq	$0, %rsi
 	movq	$0, %r9
@@ -8961,12 +8961,12 @@ Lmctiny460896_240_37_3_handler_avx2__handle$17:
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$16:
 	movq	$0, %r8
-	movq	$1159, %rsi
-	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
-	movl	84(%rsp), %r11d
+	movq	$1159, %rcx
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rcx
+	movl	84(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$15:
@@ -9005,30 +9005,30 @@ Lmctiny460896_240_37_3_handler_avx2__handle$12:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$11:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$10:
 	movq	$5, 24(%rsp)
-	movq	$1366, %rdx
+	movq	$1366, %r8
 	movq	$2880, %rcx
-	movq	$3424, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3424, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$9:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1382, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -9056,21 +9056,21 @@ Lmctiny460896_240_37_3_handler_avx2__handle$7:
 	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_avx2__move_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$6:
-	movq	$3222, %r9
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
 	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %esi
 	call	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__handle$5:
-	movq	$1240, %rdx
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %r10
-	subq	%r10, %rdx
-	movl	84(%rsp), %r11d
+	movq	$3264, %rsi
+	movq	(%rsp), %rax
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_job$1
 Lmctiny460896_240_37_3_handler_avx2__handle$4:
@@ -9180,10 +9180,9 @@ Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$3:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$18
 	movq	$122016, %r8
 Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$18:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$2686, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	shrq	$1, %rcx
 	imulq	$111, %rcx, %rcx
 	testl	$1, %r9d
@@ -9196,133 +9195,133 @@ Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$17:
 	leaq	832(%rsp), %r12
 	movq	%r8, %r10
 	leaq	320(%rsp), %r11
-	movq	(%r10), %rbx
+	movq	(%rax,%r10), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
+	movq	8(%rax,%r10), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
+	movq	16(%rax,%r10), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
+	movq	24(%rax,%r10), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
+	movq	32(%rax,%r10), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
+	movq	40(%rax,%r10), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
+	movq	48(%rax,%r10), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
+	movq	56(%rax,%r10), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
+	movq	64(%rax,%r10), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
+	movq	72(%rax,%r10), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
+	movq	80(%rax,%r10), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
+	movq	88(%rax,%r10), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
+	movq	96(%rax,%r10), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
+	movq	104(%rax,%r10), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
+	movq	112(%rax,%r10), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
+	movq	120(%rax,%r10), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
+	movq	128(%rax,%r10), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
+	movq	136(%rax,%r10), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
+	movq	144(%rax,%r10), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
+	movq	152(%rax,%r10), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
+	movq	160(%rax,%r10), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
+	movq	168(%rax,%r10), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
+	movq	176(%rax,%r10), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
+	movq	184(%rax,%r10), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
+	movq	192(%rax,%r10), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
+	movq	200(%rax,%r10), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
+	movq	208(%rax,%r10), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
+	movq	216(%rax,%r10), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
+	movq	224(%rax,%r10), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
+	movq	232(%rax,%r10), %rbx
 	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
+	movq	240(%rax,%r10), %rbx
 	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
+	movq	248(%rax,%r10), %rbx
 	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
+	movq	256(%rax,%r10), %rbx
 	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
+	movq	264(%rax,%r10), %rbx
 	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
+	movq	272(%rax,%r10), %rbx
 	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
+	movq	280(%rax,%r10), %rbx
 	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
+	movq	288(%rax,%r10), %rbx
 	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
+	movq	296(%rax,%r10), %rbx
 	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
+	movq	304(%rax,%r10), %rbx
 	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
+	movq	312(%rax,%r10), %rbx
 	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
+	movq	320(%rax,%r10), %rbx
 	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
+	movq	328(%rax,%r10), %rbx
 	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
+	movq	336(%rax,%r10), %rbx
 	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
+	movq	344(%rax,%r10), %rbx
 	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
+	movq	352(%rax,%r10), %rbx
 	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
+	movq	360(%rax,%r10), %rbx
 	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
+	movq	368(%rax,%r10), %rbx
 	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
+	movq	376(%rax,%r10), %rbx
 	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
+	movq	384(%rax,%r10), %rbx
 	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
+	movq	392(%rax,%r10), %rbx
 	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
+	movq	400(%rax,%r10), %rbx
 	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
+	movq	408(%rax,%r10), %rbx
 	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
+	movq	416(%rax,%r10), %rbx
 	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
+	movq	424(%rax,%r10), %rbx
 	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
+	movq	432(%rax,%r10), %rbx
 	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
+	movq	440(%rax,%r10), %rbx
 	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
+	movq	448(%rax,%r10), %rbx
 	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
+	movq	456(%rax,%r10), %rbx
 	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
+	movq	464(%rax,%r10), %rbx
 	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
+	movq	472(%rax,%r10), %rbx
 	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
+	movq	480(%rax,%r10), %rbx
 	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
+	movq	488(%rax,%r10), %rbx
 	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
+	movq	496(%rax,%r10), %rbx
 	movq	%rbx, 496(%r11)
-	movq	504(%r10), %r10
+	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
 	movq	$0, (%r12)
 	movq	$0, 8(%r12)
@@ -9433,69 +9432,69 @@ Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$9:
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	64(%rsp), %r11
-	movq	(%rcx), %rbx
+	movq	(%rax,%rcx), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%rcx), %rbx
+	movq	8(%rax,%rcx), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%rcx), %rbx
+	movq	16(%rax,%rcx), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%rcx), %rbx
+	movq	24(%rax,%rcx), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%rcx), %rbx
+	movq	32(%rax,%rcx), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%rcx), %rbx
+	movq	40(%rax,%rcx), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%rcx), %rbx
+	movq	48(%rax,%rcx), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%rcx), %rbx
+	movq	56(%rax,%rcx), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%rcx), %rbx
+	movq	64(%rax,%rcx), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%rcx), %rbx
+	movq	72(%rax,%rcx), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%rcx), %rbx
+	movq	80(%rax,%rcx), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%rcx), %rbx
+	movq	88(%rax,%rcx), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%rcx), %rbx
+	movq	96(%rax,%rcx), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%rcx), %rbx
+	movq	104(%rax,%rcx), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%rcx), %rbx
+	movq	112(%rax,%rcx), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%rcx), %rbx
+	movq	120(%rax,%rcx), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%rcx), %rbx
+	movq	128(%rax,%rcx), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%rcx), %rbx
+	movq	136(%rax,%rcx), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%rcx), %rbx
+	movq	144(%rax,%rcx), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%rcx), %rbx
+	movq	152(%rax,%rcx), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%rcx), %rbx
+	movq	160(%rax,%rcx), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%rcx), %rbx
+	movq	168(%rax,%rcx), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%rcx), %rbx
+	movq	176(%rax,%rcx), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%rcx), %rbx
+	movq	184(%rax,%rcx), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%rcx), %rbx
+	movq	192(%rax,%rcx), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%rcx), %rbx
+	movq	200(%rax,%rcx), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%rcx), %rbx
+	movq	208(%rax,%rcx), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%rcx), %rbx
+	movq	216(%rax,%rcx), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%rcx), %rbx
+	movq	224(%rax,%rcx), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%rcx), %rbx
+	movq	232(%rax,%rcx), %rbx
 	movq	%rbx, 232(%r11)
-	movb	240(%rcx), %bl
+	movb	240(%rax,%rcx), %bl
 	movb	%bl, 240(%r11)
-	movb	241(%rcx), %cl
+	movb	241(%rax,%rcx), %cl
 	movb	%cl, 241(%r11)
 	leaq	2176(%rsp), %r11
 	leaq	64(%rsp), %rbx
@@ -9544,19 +9543,19 @@ Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$5:
 	addq	%rdx, %r8
 	leaq	2176(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%r8)
+	movq	%r10, (%rax,%r8)
 	movb	8(%r11), %cl
-	movb	%cl, 8(%r8)
+	movb	%cl, 8(%rax,%r8)
 	movb	9(%r11), %cl
-	movb	%cl, 9(%r8)
+	movb	%cl, 9(%rax,%r8)
 	movb	10(%r11), %cl
-	movb	%cl, 10(%r8)
+	movb	%cl, 10(%rax,%r8)
 	movb	11(%r11), %cl
-	movb	%cl, 11(%r8)
+	movb	%cl, 11(%rax,%r8)
 	movb	12(%r11), %cl
-	movb	%cl, 12(%r8)
+	movb	%cl, 12(%rax,%r8)
 	movb	13(%r11), %cl
-	movb	%cl, 13(%r8)
+	movb	%cl, 13(%rax,%r8)
 Lmctiny460896_240_37_3_handler_avx2__assemble_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %r9d
@@ -9572,150 +9571,149 @@ Lmctiny460896_240_37_3_handler_avx2__expand_lanes$1:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$12
 	movq	$1280, %rdx
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$12:
-	movq	$0, %rsi
+	movq	$0, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$4
-	movq	%rsi, %r8
-	cmpq	$122016, %r8
+	movq	%r8, %rsi
+	cmpq	$122016, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$11
-	movq	$122016, %r8
+	movq	$122016, %rsi
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$11:
-	addq	%rax, %r8
 	movq	$0, %rcx
 	movq	$4608, %r9
 	leaq	544(%rsp), %r12
-	movq	%r8, %r10
+	movq	%rsi, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
-	movq	(%r10), %rbx
+	movq	(%rax,%r10), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
+	movq	8(%rax,%r10), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
+	movq	16(%rax,%r10), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
+	movq	24(%rax,%r10), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
+	movq	32(%rax,%r10), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
+	movq	40(%rax,%r10), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
+	movq	48(%rax,%r10), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
+	movq	56(%rax,%r10), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
+	movq	64(%rax,%r10), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
+	movq	72(%rax,%r10), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
+	movq	80(%rax,%r10), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
+	movq	88(%rax,%r10), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
+	movq	96(%rax,%r10), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
+	movq	104(%rax,%r10), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
+	movq	112(%rax,%r10), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
+	movq	120(%rax,%r10), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
+	movq	128(%rax,%r10), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
+	movq	136(%rax,%r10), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
+	movq	144(%rax,%r10), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
+	movq	152(%rax,%r10), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
+	movq	160(%rax,%r10), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
+	movq	168(%rax,%r10), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
+	movq	176(%rax,%r10), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
+	movq	184(%rax,%r10), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
+	movq	192(%rax,%r10), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
+	movq	200(%rax,%r10), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
+	movq	208(%rax,%r10), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
+	movq	216(%rax,%r10), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
+	movq	224(%rax,%r10), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
+	movq	232(%rax,%r10), %rbx
 	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
+	movq	240(%rax,%r10), %rbx
 	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
+	movq	248(%rax,%r10), %rbx
 	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
+	movq	256(%rax,%r10), %rbx
 	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
+	movq	264(%rax,%r10), %rbx
 	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
+	movq	272(%rax,%r10), %rbx
 	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
+	movq	280(%rax,%r10), %rbx
 	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
+	movq	288(%rax,%r10), %rbx
 	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
+	movq	296(%rax,%r10), %rbx
 	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
+	movq	304(%rax,%r10), %rbx
 	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
+	movq	312(%rax,%r10), %rbx
 	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
+	movq	320(%rax,%r10), %rbx
 	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
+	movq	328(%rax,%r10), %rbx
 	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
+	movq	336(%rax,%r10), %rbx
 	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
+	movq	344(%rax,%r10), %rbx
 	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
+	movq	352(%rax,%r10), %rbx
 	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
+	movq	360(%rax,%r10), %rbx
 	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
+	movq	368(%rax,%r10), %rbx
 	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
+	movq	376(%rax,%r10), %rbx
 	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
+	movq	384(%rax,%r10), %rbx
 	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
+	movq	392(%rax,%r10), %rbx
 	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
+	movq	400(%rax,%r10), %rbx
 	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
+	movq	408(%rax,%r10), %rbx
 	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
+	movq	416(%rax,%r10), %rbx
 	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
+	movq	424(%rax,%r10), %rbx
 	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
+	movq	432(%rax,%r10), %rbx
 	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
+	movq	440(%rax,%r10), %rbx
 	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
+	movq	448(%rax,%r10), %rbx
 	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
+	movq	456(%rax,%r10), %rbx
 	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
+	movq	464(%rax,%r10), %rbx
 	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
+	movq	472(%rax,%r10), %rbx
 	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
+	movq	480(%rax,%r10), %rbx
 	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
+	movq	488(%rax,%r10), %rbx
 	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
+	movq	496(%rax,%r10), %rbx
 	movq	%rbx, 496(%r11)
-	movq	504(%r10), %r10
+	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
 	movq	$0, (%r12)
 	movq	$0, 8(%r12)
@@ -9840,155 +9838,155 @@ Lmctiny460896_240_37_3_handler_avx2__expand_lanes$7:
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$5:
 	cmpq	%r9, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_lanes$6
-	addq	$1280, %r8
-	addq	%rdx, %r8
+	addq	$1280, %rsi
+	addq	%rdx, %rsi
 	leaq	544(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%r8)
+	movq	%r10, (%rax,%rsi)
 	movq	8(%r11), %r10
-	movq	%r10, 8(%r8)
+	movq	%r10, 8(%rax,%rsi)
 	movq	16(%r11), %r10
-	movq	%r10, 16(%r8)
+	movq	%r10, 16(%rax,%rsi)
 	movq	24(%r11), %r10
-	movq	%r10, 24(%r8)
+	movq	%r10, 24(%rax,%rsi)
 	movq	32(%r11), %r10
-	movq	%r10, 32(%r8)
+	movq	%r10, 32(%rax,%rsi)
 	movq	40(%r11), %r10
-	movq	%r10, 40(%r8)
+	movq	%r10, 40(%rax,%rsi)
 	movq	48(%r11), %r10
-	movq	%r10, 48(%r8)
+	movq	%r10, 48(%rax,%rsi)
 	movq	56(%r11), %r10
-	movq	%r10, 56(%r8)
+	movq	%r10, 56(%rax,%rsi)
 	movq	64(%r11), %r10
-	movq	%r10, 64(%r8)
+	movq	%r10, 64(%rax,%rsi)
 	movq	72(%r11), %r10
-	movq	%r10, 72(%r8)
+	movq	%r10, 72(%rax,%rsi)
 	movq	80(%r11), %r10
-	movq	%r10, 80(%r8)
+	movq	%r10, 80(%rax,%rsi)
 	movq	88(%r11), %r10
-	movq	%r10, 88(%r8)
+	movq	%r10, 88(%rax,%rsi)
 	movq	96(%r11), %r10
-	movq	%r10, 96(%r8)
+	movq	%r10, 96(%rax,%rsi)
 	movq	104(%r11), %r10
-	movq	%r10, 104(%r8)
+	movq	%r10, 104(%rax,%rsi)
 	movq	112(%r11), %r10
-	movq	%r10, 112(%r8)
+	movq	%r10, 112(%rax,%rsi)
 	movq	120(%r11), %r10
-	movq	%r10, 120(%r8)
+	movq	%r10, 120(%rax,%rsi)
 	movq	128(%r11), %r10
-	movq	%r10, 128(%r8)
+	movq	%r10, 128(%rax,%rsi)
 	movq	136(%r11), %r10
-	movq	%r10, 136(%r8)
+	movq	%r10, 136(%rax,%rsi)
 	movq	144(%r11), %r10
-	movq	%r10, 144(%r8)
+	movq	%r10, 144(%rax,%rsi)
 	movq	152(%r11), %r10
-	movq	%r10, 152(%r8)
+	movq	%r10, 152(%rax,%rsi)
 	movq	160(%r11), %r10
-	movq	%r10, 160(%r8)
+	movq	%r10, 160(%rax,%rsi)
 	movq	168(%r11), %r10
-	movq	%r10, 168(%r8)
+	movq	%r10, 168(%rax,%rsi)
 	movq	176(%r11), %r10
-	movq	%r10, 176(%r8)
+	movq	%r10, 176(%rax,%rsi)
 	movq	184(%r11), %r10
-	movq	%r10, 184(%r8)
+	movq	%r10, 184(%rax,%rsi)
 	movq	192(%r11), %r10
-	movq	%r10, 192(%r8)
+	movq	%r10, 192(%rax,%rsi)
 	movq	200(%r11), %r10
-	movq	%r10, 200(%r8)
+	movq	%r10, 200(%rax,%rsi)
 	movq	208(%r11), %r10
-	movq	%r10, 208(%r8)
+	movq	%r10, 208(%rax,%rsi)
 	movq	216(%r11), %r10
-	movq	%r10, 216(%r8)
+	movq	%r10, 216(%rax,%rsi)
 	movq	224(%r11), %r10
-	movq	%r10, 224(%r8)
+	movq	%r10, 224(%rax,%rsi)
 	movq	232(%r11), %r10
-	movq	%r10, 232(%r8)
+	movq	%r10, 232(%rax,%rsi)
 	movq	240(%r11), %r10
-	movq	%r10, 240(%r8)
+	movq	%r10, 240(%rax,%rsi)
 	movq	248(%r11), %r10
-	movq	%r10, 248(%r8)
+	movq	%r10, 248(%rax,%rsi)
 	movq	256(%r11), %r10
-	movq	%r10, 256(%r8)
+	movq	%r10, 256(%rax,%rsi)
 	movq	264(%r11), %r10
-	movq	%r10, 264(%r8)
+	movq	%r10, 264(%rax,%rsi)
 	movq	272(%r11), %r10
-	movq	%r10, 272(%r8)
+	movq	%r10, 272(%rax,%rsi)
 	movq	280(%r11), %r10
-	movq	%r10, 280(%r8)
+	movq	%r10, 280(%rax,%rsi)
 	movq	288(%r11), %r10
-	movq	%r10, 288(%r8)
+	movq	%r10, 288(%rax,%rsi)
 	movq	296(%r11), %r10
-	movq	%r10, 296(%r8)
+	movq	%r10, 296(%rax,%rsi)
 	movq	304(%r11), %r10
-	movq	%r10, 304(%r8)
+	movq	%r10, 304(%rax,%rsi)
 	movq	312(%r11), %r10
-	movq	%r10, 312(%r8)
+	movq	%r10, 312(%rax,%rsi)
 	movq	320(%r11), %r10
-	movq	%r10, 320(%r8)
+	movq	%r10, 320(%rax,%rsi)
 	movq	328(%r11), %r10
-	movq	%r10, 328(%r8)
+	movq	%r10, 328(%rax,%rsi)
 	movq	336(%r11), %r10
-	movq	%r10, 336(%r8)
+	movq	%r10, 336(%rax,%rsi)
 	movq	344(%r11), %r10
-	movq	%r10, 344(%r8)
+	movq	%r10, 344(%rax,%rsi)
 	movq	352(%r11), %r10
-	movq	%r10, 352(%r8)
+	movq	%r10, 352(%rax,%rsi)
 	movq	360(%r11), %r10
-	movq	%r10, 360(%r8)
+	movq	%r10, 360(%rax,%rsi)
 	movq	368(%r11), %r10
-	movq	%r10, 368(%r8)
+	movq	%r10, 368(%rax,%rsi)
 	movq	376(%r11), %r10
-	movq	%r10, 376(%r8)
+	movq	%r10, 376(%rax,%rsi)
 	movq	384(%r11), %r10
-	movq	%r10, 384(%r8)
+	movq	%r10, 384(%rax,%rsi)
 	movq	392(%r11), %r10
-	movq	%r10, 392(%r8)
+	movq	%r10, 392(%rax,%rsi)
 	movq	400(%r11), %r10
-	movq	%r10, 400(%r8)
+	movq	%r10, 400(%rax,%rsi)
 	movq	408(%r11), %r10
-	movq	%r10, 408(%r8)
+	movq	%r10, 408(%rax,%rsi)
 	movq	416(%r11), %r10
-	movq	%r10, 416(%r8)
+	movq	%r10, 416(%rax,%rsi)
 	movq	424(%r11), %r10
-	movq	%r10, 424(%r8)
+	movq	%r10, 424(%rax,%rsi)
 	movq	432(%r11), %r10
-	movq	%r10, 432(%r8)
+	movq	%r10, 432(%rax,%rsi)
 	movq	440(%r11), %r10
-	movq	%r10, 440(%r8)
+	movq	%r10, 440(%rax,%rsi)
 	movq	448(%r11), %r10
-	movq	%r10, 448(%r8)
+	movq	%r10, 448(%rax,%rsi)
 	movq	456(%r11), %r10
-	movq	%r10, 456(%r8)
+	movq	%r10, 456(%rax,%rsi)
 	movq	464(%r11), %r10
-	movq	%r10, 464(%r8)
+	movq	%r10, 464(%rax,%rsi)
 	movq	472(%r11), %r10
-	movq	%r10, 472(%r8)
+	movq	%r10, 472(%rax,%rsi)
 	movq	480(%r11), %r10
-	movq	%r10, 480(%r8)
+	movq	%r10, 480(%rax,%rsi)
 	movq	488(%r11), %r10
-	movq	%r10, 488(%r8)
+	movq	%r10, 488(%rax,%rsi)
 	movq	496(%r11), %r10
-	movq	%r10, 496(%r8)
+	movq	%r10, 496(%rax,%rsi)
 	movq	504(%r11), %r10
-	movq	%r10, 504(%r8)
+	movq	%r10, 504(%rax,%rsi)
 	movq	512(%r11), %r10
-	movq	%r10, 512(%r8)
+	movq	%r10, 512(%rax,%rsi)
 	movq	520(%r11), %r10
-	movq	%r10, 520(%r8)
+	movq	%r10, 520(%rax,%rsi)
 	movq	528(%r11), %r10
-	movq	%r10, 528(%r8)
+	movq	%r10, 528(%rax,%rsi)
 	movq	536(%r11), %r10
-	movq	%r10, 536(%r8)
+	movq	%r10, 536(%rax,%rsi)
 	movq	544(%r11), %r10
-	movq	%r10, 544(%r8)
+	movq	%r10, 544(%rax,%rsi)
 	movq	552(%r11), %r10
-	movq	%r10, 552(%r8)
+	movq	%r10, 552(%rax,%rsi)
 	movq	560(%r11), %r10
-	movq	%r10, 560(%r8)
+	movq	%r10, 560(%rax,%rsi)
 	movq	568(%r11), %r10
-	movq	%r10, 568(%r8)
+	movq	%r10, 568(%rax,%rsi)
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$4:
-	addq	$3936, %rsi
+	addq	$3936, %r8
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__expand_lanes$2:
 	cmpl	$0, %edi
@@ -10007,103 +10005,102 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$3:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$8
 	movq	$122016, %r8
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$8:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	32(%rsp), %r11
 	movq	$0, 24(%r11)
 	leaq	32(%rsp), %r11
-	movq	(%rcx), %r10
+	movq	(%rax,%rcx), %r10
 	movq	%r10, (%r11)
-	movq	8(%rcx), %r10
+	movq	8(%rax,%rcx), %r10
 	movq	%r10, 8(%r11)
-	movq	16(%rcx), %r10
+	movq	16(%rax,%rcx), %r10
 	movq	%r10, 16(%r11)
-	movb	24(%rcx), %dl
+	movb	24(%rax,%rcx), %dl
 	movb	%dl, 24(%r11)
-	movb	25(%rcx), %dl
+	movb	25(%rax,%rcx), %dl
 	movb	%dl, 25(%r11)
-	movb	26(%rcx), %dl
+	movb	26(%rax,%rcx), %dl
 	movb	%dl, 26(%r11)
-	movb	27(%rcx), %dl
+	movb	27(%rax,%rcx), %dl
 	movb	%dl, 27(%r11)
-	movb	28(%rcx), %dl
+	movb	28(%rax,%rcx), %dl
 	movb	%dl, 28(%r11)
-	movb	29(%rcx), %cl
+	movb	29(%rax,%rcx), %cl
 	movb	%cl, 29(%r11)
 	movq	%r8, %rcx
 	leaq	64(%rsp), %r9
-	vmovdqu	(%rcx), %ymm0
+	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%r9)
-	vmovdqu	32(%rcx), %ymm0
+	vmovdqu	32(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 32(%r9)
-	vmovdqu	64(%rcx), %ymm0
+	vmovdqu	64(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 64(%r9)
-	vmovdqu	96(%rcx), %ymm0
+	vmovdqu	96(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 96(%r9)
-	vmovdqu	128(%rcx), %ymm0
+	vmovdqu	128(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 128(%r9)
-	vmovdqu	160(%rcx), %ymm0
+	vmovdqu	160(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 160(%r9)
-	vmovdqu	192(%rcx), %ymm0
+	vmovdqu	192(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 192(%r9)
-	vmovdqu	224(%rcx), %ymm0
+	vmovdqu	224(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 224(%r9)
-	vmovdqu	256(%rcx), %ymm0
+	vmovdqu	256(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 256(%r9)
-	vmovdqu	288(%rcx), %ymm0
+	vmovdqu	288(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 288(%r9)
-	vmovdqu	320(%rcx), %ymm0
+	vmovdqu	320(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 320(%r9)
-	vmovdqu	352(%rcx), %ymm0
+	vmovdqu	352(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 352(%r9)
-	vmovdqu	384(%rcx), %ymm0
+	vmovdqu	384(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 384(%r9)
-	vmovdqu	416(%rcx), %ymm0
+	vmovdqu	416(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 416(%r9)
-	vmovdqu	448(%rcx), %ymm0
+	vmovdqu	448(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 448(%r9)
-	vmovdqu	480(%rcx), %ymm0
+	vmovdqu	480(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 480(%r9)
-	vmovdqu	512(%rcx), %ymm0
+	vmovdqu	512(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 512(%r9)
-	vmovdqu	544(%rcx), %ymm0
+	vmovdqu	544(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 544(%r9)
-	vmovdqu	576(%rcx), %ymm0
+	vmovdqu	576(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 576(%r9)
-	vmovdqu	608(%rcx), %ymm0
+	vmovdqu	608(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 608(%r9)
-	vmovdqu	640(%rcx), %ymm0
+	vmovdqu	640(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 640(%r9)
-	vmovdqu	672(%rcx), %ymm0
+	vmovdqu	672(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 672(%r9)
-	vmovdqu	704(%rcx), %ymm0
+	vmovdqu	704(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 704(%r9)
-	vmovdqu	736(%rcx), %ymm0
+	vmovdqu	736(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 736(%r9)
-	vmovdqu	768(%rcx), %ymm0
+	vmovdqu	768(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 768(%r9)
-	vmovdqu	800(%rcx), %ymm0
+	vmovdqu	800(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 800(%r9)
-	vmovdqu	832(%rcx), %ymm0
+	vmovdqu	832(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 832(%r9)
-	vmovdqu	864(%rcx), %ymm0
+	vmovdqu	864(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 864(%r9)
-	vmovdqu	896(%rcx), %ymm0
+	vmovdqu	896(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 896(%r9)
-	vmovdqu	928(%rcx), %ymm0
+	vmovdqu	928(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 928(%r9)
-	vmovdqu	960(%rcx), %ymm0
+	vmovdqu	960(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 960(%r9)
-	vmovdqu	992(%rcx), %ymm0
+	vmovdqu	992(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 992(%r9)
-	vmovdqu	1024(%rcx), %ymm0
+	vmovdqu	1024(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1024(%r9)
-	vmovdqu	1056(%rcx), %ymm0
+	vmovdqu	1056(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1056(%r9)
-	vmovdqu	1088(%rcx), %ymm0
+	vmovdqu	1088(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1088(%r9)
-	vmovdqu	1110(%rcx), %ymm0
+	vmovdqu	1110(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1110(%r9)
 	leaq	1206(%rsp), %rdx
 	leaq	64(%rsp), %r9
@@ -10162,15 +10159,15 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$5:
 	addq	$2880, %r8
 	leaq	1206(%rsp), %r11
 	movb	(%r11), %cl
-	movb	%cl, (%r8)
+	movb	%cl, (%rax,%r8)
 	movb	1(%r11), %cl
-	movb	%cl, 1(%r8)
+	movb	%cl, 1(%rax,%r8)
 	movb	2(%r11), %cl
-	movb	%cl, 2(%r8)
+	movb	%cl, 2(%rax,%r8)
 	movb	3(%r11), %cl
-	movb	%cl, 3(%r8)
+	movb	%cl, 3(%rax,%r8)
 	movb	4(%r11), %cl
-	movb	%cl, 4(%r8)
+	movb	%cl, 4(%rax,%r8)
 Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10181,164 +10178,163 @@ Lmctiny460896_240_37_3_handler_avx2__multiply_lanes$2:
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %r9
+	movq	$0, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$4
-	movq	%r9, %r8
-	cmpq	$122016, %r8
+	movq	%r8, %rsi
+	cmpq	$122016, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11
-	movq	$122016, %r8
+	movq	$122016, %rsi
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$11:
-	addq	%rax, %r8
-	movq	%r8, %rcx
+	movq	%rsi, %rcx
 	addq	$2687, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	andq	$31, %rcx
 	imulq	$240, %rcx, %rcx
 	addq	$1248, %rcx
-	movq	$240, %rdx
-	leaq	544(%rsp), %rsi
-	movq	%r8, %r10
+	movq	$240, %r9
+	leaq	544(%rsp), %rdx
+	movq	%rsi, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
-	movq	(%r10), %rbx
+	movq	(%rax,%r10), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
+	movq	8(%rax,%r10), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
+	movq	16(%rax,%r10), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
+	movq	24(%rax,%r10), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
+	movq	32(%rax,%r10), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
+	movq	40(%rax,%r10), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
+	movq	48(%rax,%r10), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
+	movq	56(%rax,%r10), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
+	movq	64(%rax,%r10), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
+	movq	72(%rax,%r10), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
+	movq	80(%rax,%r10), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
+	movq	88(%rax,%r10), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
+	movq	96(%rax,%r10), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
+	movq	104(%rax,%r10), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
+	movq	112(%rax,%r10), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
+	movq	120(%rax,%r10), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
+	movq	128(%rax,%r10), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
+	movq	136(%rax,%r10), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
+	movq	144(%rax,%r10), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
+	movq	152(%rax,%r10), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
+	movq	160(%rax,%r10), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
+	movq	168(%rax,%r10), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
+	movq	176(%rax,%r10), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
+	movq	184(%rax,%r10), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
+	movq	192(%rax,%r10), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
+	movq	200(%rax,%r10), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
+	movq	208(%rax,%r10), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
+	movq	216(%rax,%r10), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
+	movq	224(%rax,%r10), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
+	movq	232(%rax,%r10), %rbx
 	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
+	movq	240(%rax,%r10), %rbx
 	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
+	movq	248(%rax,%r10), %rbx
 	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
+	movq	256(%rax,%r10), %rbx
 	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
+	movq	264(%rax,%r10), %rbx
 	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
+	movq	272(%rax,%r10), %rbx
 	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
+	movq	280(%rax,%r10), %rbx
 	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
+	movq	288(%rax,%r10), %rbx
 	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
+	movq	296(%rax,%r10), %rbx
 	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
+	movq	304(%rax,%r10), %rbx
 	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
+	movq	312(%rax,%r10), %rbx
 	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
+	movq	320(%rax,%r10), %rbx
 	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
+	movq	328(%rax,%r10), %rbx
 	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
+	movq	336(%rax,%r10), %rbx
 	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
+	movq	344(%rax,%r10), %rbx
 	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
+	movq	352(%rax,%r10), %rbx
 	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
+	movq	360(%rax,%r10), %rbx
 	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
+	movq	368(%rax,%r10), %rbx
 	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
+	movq	376(%rax,%r10), %rbx
 	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
+	movq	384(%rax,%r10), %rbx
 	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
+	movq	392(%rax,%r10), %rbx
 	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
+	movq	400(%rax,%r10), %rbx
 	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
+	movq	408(%rax,%r10), %rbx
 	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
+	movq	416(%rax,%r10), %rbx
 	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
+	movq	424(%rax,%r10), %rbx
 	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
+	movq	432(%rax,%r10), %rbx
 	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
+	movq	440(%rax,%r10), %rbx
 	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
+	movq	448(%rax,%r10), %rbx
 	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
+	movq	456(%rax,%r10), %rbx
 	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
+	movq	464(%rax,%r10), %rbx
 	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
+	movq	472(%rax,%r10), %rbx
 	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
+	movq	480(%rax,%r10), %rbx
 	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
+	movq	488(%rax,%r10), %rbx
 	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
+	movq	496(%rax,%r10), %rbx
 	movq	%rbx, 496(%r11)
-	movq	504(%r10), %r10
+	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%rsi)
-	movq	$0, 8(%rsi)
-	movq	$0, 16(%rsi)
-	movq	$0, 24(%rsi)
+	movq	$0, (%rdx)
+	movq	$0, 8(%rdx)
+	movq	$0, 16(%rdx)
+	movq	$0, 24(%rdx)
 	leaq	32(%rsp), %r11
 	vmovq	%rcx, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%rdx, %xmm7
+	vmovq	%r9, %xmm7
 	vpbroadcastw	%xmm7, %ymm1
 	leaq	1120(%rsp), %rcx
 	leaq	-408(%rsp), %rsp
@@ -10380,34 +10376,34 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$8:
 	movq	$17, %r11
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$7:
 	imulq	$32, %r11, %r11
-	vmovdqu	%ymm4, (%rsi,%r11)
+	vmovdqu	%ymm4, (%rdx,%r11)
 	incq	%rcx
 	addq	$256, %r10
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$5:
-	cmpq	%rdx, %r10
+	cmpq	%r9, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__slice_lanes$6
-	addq	$1280, %r8
+	addq	$1280, %rsi
 	leaq	544(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%r8)
+	movq	%r10, (%rax,%rsi)
 	movq	8(%r11), %r10
-	movq	%r10, 8(%r8)
+	movq	%r10, 8(%rax,%rsi)
 	movq	16(%r11), %r10
-	movq	%r10, 16(%r8)
+	movq	%r10, 16(%rax,%rsi)
 	movb	24(%r11), %cl
-	movb	%cl, 24(%r8)
+	movb	%cl, 24(%rax,%rsi)
 	movb	25(%r11), %cl
-	movb	%cl, 25(%r8)
+	movb	%cl, 25(%rax,%rsi)
 	movb	26(%r11), %cl
-	movb	%cl, 26(%r8)
+	movb	%cl, 26(%rax,%rsi)
 	movb	27(%r11), %cl
-	movb	%cl, 27(%r8)
+	movb	%cl, 27(%rax,%rsi)
 	movb	28(%r11), %cl
-	movb	%cl, 28(%r8)
+	movb	%cl, 28(%rax,%rsi)
 	movb	29(%r11), %cl
-	movb	%cl, 29(%r8)
+	movb	%cl, 29(%rax,%rsi)
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$4:
-	addq	$3936, %r9
+	addq	$3936, %r8
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2:
 	cmpl	$0, %edi
@@ -10415,62 +10411,62 @@ Lmctiny460896_240_37_3_handler_avx2__slice_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__expand_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r10, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	$8, %rsi
-	cmpq	$1280, %rdx
+	movq	$0, %rcx
+	movq	%rdi, %rcx
+	addq	$63, %rcx
+	shrq	$6, %rcx
+	imulq	$64, %rcx, %rcx
+	movq	$8, %r9
+	cmpq	$1280, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$37
-	movq	$4, %rsi
+	movq	$4, %r9
 Lmctiny460896_240_37_3_handler_avx2__expand_job$37:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$36
-	movq	$2, %rsi
+	movq	$2, %r9
 Lmctiny460896_240_37_3_handler_avx2__expand_job$36:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$35
-	movq	$1, %rsi
+	movq	$1, %r9
 Lmctiny460896_240_37_3_handler_avx2__expand_job$35:
-	movq	%rcx, 544(%rsp)
+	movq	%rax, 544(%rsp)
 	movq	%r8, 552(%rsp)
-	movq	%rax, 560(%rsp)
-	movq	%r10, 568(%rsp)
-	movq	%rdx, 576(%rsp)
+	movq	%rsi, 560(%rsp)
+	movq	%rdi, 568(%rsp)
+	movq	%rcx, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %r9
+	movq	$0, %rdx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$2
 Lmctiny460896_240_37_3_handler_avx2__expand_job$3:
-	testl	$1, %edi
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_avx2__expand_job$34
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%r9
+	incq	%rdx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$34:
 	incq	%rcx
-	shrl	$1, %edi
-	cmpl	$0, %edi
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny460896_240_37_3_handler_avx2__expand_job$33
-	movq	$0, %rsi
+	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_avx2__expand_job$33:
-	cmpq	%rsi, %r9
+	cmpq	%r9, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$2
-	movl	%edi, 608(%rsp)
+	movl	%r10d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
-	movq	%rsi, 592(%rsp)
-	movq	%r9, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
+	movq	%r9, 592(%rsp)
+	movq	%rdx, %rcx
+	movl	$1, %edi
+	shll	%cl, %edi
+	decl	%edi
 	movq	%rbx, 600(%rsp)
-	movl	%edx, 612(%rsp)
+	movl	%edi, 612(%rsp)
 	movq	544(%rsp), %rax
 	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10503,10 +10499,10 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$33:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %rdx
+	movq	$146464, %r9
 	movq	%rbx, %rdi
 	movq	$0, %r8
-	movq	%r9, %r10
+	movq	%rdx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$29
 	movq	$8, %r10
@@ -10519,19 +10515,19 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$30:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	movq	%rbp, %r12
-	cmpq	%rdx, %r12
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$31
-	movq	%rdx, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__expand_job$31:
-	movq	(%rax,%r12), %rbp
-	movq	%rbp, 32(%rsp,%r11)
-	movq	8(%rax,%r12), %rbp
-	movq	%rbp, 40(%rsp,%r11)
-	movq	16(%rax,%r12), %rbp
-	movq	%rbp, 48(%rsp,%r11)
-	movq	24(%rax,%r12), %rbp
-	movq	%rbp, 56(%rsp,%r11)
+	movq	(%rax,%r13), %r12
+	movq	%r12, 32(%rsp,%r11)
+	movq	8(%rax,%r13), %r12
+	movq	%r12, 40(%rsp,%r11)
+	movq	16(%rax,%r13), %r12
+	movq	%r12, 48(%rsp,%r11)
+	movq	24(%rax,%r13), %r12
+	movq	%r12, 56(%rsp,%r11)
 	incq	%r8
 Lmctiny460896_240_37_3_handler_avx2__expand_job$29:
 	cmpq	%r10, %r8
@@ -10569,10 +10565,10 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$29:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %rdx
+	movq	$146464, %r9
 	movq	%rbx, %rdi
 	movq	$0, %r8
-	movq	%r9, %r10
+	movq	%rdx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$25
 	movq	$8, %r10
@@ -10585,27 +10581,27 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$26:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	movq	%rbp, %r12
-	cmpq	%rdx, %r12
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$27
-	movq	%rdx, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__expand_job$27:
-	movq	(%rax,%r12), %rbx
+	movq	(%rax,%r13), %rbx
 	movq	%rbx, 288(%rsp,%r11)
-	movq	8(%rax,%r12), %rbx
+	movq	8(%rax,%r13), %rbx
 	movq	%rbx, 296(%rsp,%r11)
-	movq	16(%rax,%r12), %rbx
+	movq	16(%rax,%r13), %rbx
 	movq	%rbx, 304(%rsp,%r11)
-	movq	24(%rax,%r12), %rbx
+	movq	24(%rax,%r13), %rbx
 	movq	%rbx, 312(%rsp,%r11)
 	incq	%r8
 Lmctiny460896_240_37_3_handler_avx2__expand_job$25:
 	cmpq	%r10, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$26
-	movq	%rcx, %rdx
-	shrq	$6, %rdx
-	imulq	%rdx, %r9
-	movq	%r9, %r8
+	movq	%rcx, %rsi
+	shrq	$6, %rsi
+	imulq	%rsi, %rdx
+	movq	%rdx, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$24
 	movq	$160, %r8
@@ -10615,145 +10611,145 @@ Lmctiny460896_240_37_3_handler_avx2__expand_job$24:
 	movq	$0, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$22
 Lmctiny460896_240_37_3_handler_avx2__expand_job$23:
-	imulq	$64, %r9, %r11
-	movq	$0, (%rcx,%r11)
-	movq	$0, 8(%rcx,%r11)
-	movq	$0, 16(%rcx,%r11)
-	movq	$0, 24(%rcx,%r11)
-	movq	$0, 32(%rcx,%r11)
-	movq	$0, 40(%rcx,%r11)
-	movq	$0, 48(%rcx,%r11)
-	movq	$0, 56(%rcx,%r11)
+	imulq	$64, %r9, %rdx
+	movq	$0, (%rcx,%rdx)
+	movq	$0, 8(%rcx,%rdx)
+	movq	$0, 16(%rcx,%rdx)
+	movq	$0, 24(%rcx,%rdx)
+	movq	$0, 32(%rcx,%rdx)
+	movq	$0, 40(%rcx,%rdx)
+	movq	$0, 48(%rcx,%rdx)
+	movq	$0, 56(%rcx,%rdx)
 	incq	%r9
 Lmctiny460896_240_37_3_handler_avx2__expand_job$22:
 	cmpq	%r8, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$23
 	addq	$136256, %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__expand_job$21:
 	leaq	920(%rsp), %rsp
 	movq	$136256, %r11
-	movq	568(%rsp), %r10
-	movl	612(%rsp), %edx
-	movq	600(%rsp), %rdi
-	movq	544(%rsp), %rax
+	movq	568(%rsp), %r8
+	movl	612(%rsp), %edi
+	movq	600(%rsp), %rax
+	movq	544(%rsp), %rcx
 	movq	552(%rsp), %rsi
-	movq	576(%rsp), %rcx
+	movq	576(%rsp), %rdx
 	lfence
-	movq	$0, %r8
-	cmpq	$20480, %r10
+	movq	$0, %r9
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$20
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_avx2__expand_job$20:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$5
 Lmctiny460896_240_37_3_handler_avx2__expand_job$6:
-	testl	$1, %edx
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rsi, %r8
-	movq	%r8, %rbx
+	movq	%rax, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
+	movq	%r10, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$19
 	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$19:
-	movq	%r11, %r8
-	cmpq	%r9, %r8
+	movq	%r11, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$18
-	movq	%r9, %r8
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_avx2__expand_job$18:
-	cmpq	$16, %r10
+	cmpq	$16, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__expand_job$14
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	addq	$-64, %rbp
-	movq	%r8, %r12
-	addq	%r10, %r12
+	movq	%r10, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$16
 Lmctiny460896_240_37_3_handler_avx2__expand_job$17:
-	vmovdqu	(%rax,%r8), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r8), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r8
+	vmovdqu	(%rcx,%r10), %ymm0
+	vmovdqu	%ymm0, (%rcx,%rbx)
+	vmovdqu	32(%rcx,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rcx,%rbx)
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$17
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rcx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rcx,%rbp)
+	vmovdqu	32(%rcx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rcx,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$14:
-	vmovdqu	(%rax,%r8), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	vmovdqu	(%rcx,%r10), %ymm0
+	vmovdqu	%ymm0, (%rcx,%rbx)
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r8
-	addq	$-32, %r8
-	vmovdqu	(%rax,%r8), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r8, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rcx,%r10), %ymm0
+	vmovdqu	%ymm0, (%rcx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__expand_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$12:
-	vmovdqu	(%rax,%r8), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	vmovdqu	(%rcx,%r10), %xmm0
+	vmovdqu	%xmm0, (%rcx,%rbx)
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r8
-	addq	$-16, %r8
-	vmovdqu	(%rax,%r8), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r8, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rcx,%r10), %xmm0
+	vmovdqu	%xmm0, (%rcx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__expand_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$7
 Lmctiny460896_240_37_3_handler_avx2__expand_job$8:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__expand_job$10
 Lmctiny460896_240_37_3_handler_avx2__expand_job$11:
-	movb	(%rax,%r8), %r12b
-	movb	%r12b, (%rax,%rbx)
-	incq	%r8
+	movb	(%rcx,%r10), %r12b
+	movb	%r12b, (%rcx,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__expand_job$11
 Lmctiny460896_240_37_3_handler_avx2__expand_job$9:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$7:
-	shrq	$5, %rdi
-	addq	%rcx, %r11
-	shrl	$1, %edx
+	shrq	$5, %rax
+	addq	%rdx, %r11
+	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__expand_job$5:
-	cmpl	$0, %edx
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__expand_job$6
-	movl	608(%rsp), %edi
+	movl	608(%rsp), %r10d
 	movq	584(%rsp), %rcx
-	movq	592(%rsp), %rsi
+	movq	592(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %r9
+	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__expand_job$4:
 Lmctiny460896_240_37_3_handler_avx2__expand_job$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__expand_job$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__open_job$1:
 	lfence
 	movq	$0, %rdx
-	movq	%r10, %rdx
+	movq	%rdi, %rdx
 	addq	$32, %rdx
 	addq	$63, %rdx
 	shrq	$6, %rdx
@@ -10771,45 +10767,45 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$53:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$52
 	movq	$1, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$52:
-	movq	%rcx, 672(%rsp)
+	movq	%rax, 672(%rsp)
 	movq	%r8, 680(%rsp)
-	movq	%rsi, 688(%rsp)
-	movq	%rax, 696(%rsp)
-	movq	%r10, 704(%rsp)
+	movq	%rcx, 688(%rsp)
+	movq	%rsi, 696(%rsp)
+	movq	%rdi, 704(%rsp)
 	movq	%rdx, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %rdx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$2
 Lmctiny460896_240_37_3_handler_avx2__open_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_avx2__open_job$51
 	imulq	$32, %rdi, %rdi
 	addq	%rcx, %rdi
-	incq	%r8
+	incq	%rdx
 Lmctiny460896_240_37_3_handler_avx2__open_job$51:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny460896_240_37_3_handler_avx2__open_job$50
 	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_avx2__open_job$50:
-	cmpq	%r9, %r8
+	cmpq	%r9, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$2
-	movl	%r11d, 764(%rsp)
+	movl	%r10d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r9, 728(%rsp)
 	movq	%rdi, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r9
-	movq	704(%rsp), %rcx
-	movq	712(%rsp), %rdx
+	movq	696(%rsp), %r10
+	movq	704(%rsp), %r8
+	movq	712(%rsp), %rcx
 	lfence
-	movq	$0, %r10
-	movq	%r8, 744(%rsp)
-	movq	%rcx, 752(%rsp)
+	movq	$0, %r9
+	movq	%rdx, 744(%rsp)
+	movq	%r8, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10842,39 +10838,39 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$50:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r10
+	movq	$146464, %r9
 	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%r8, %r13
-	cmpq	$8, %r13
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$46
-	movq	$8, %r13
+	movq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$49:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$46
 Lmctiny460896_240_37_3_handler_avx2__open_job$47:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$48
-	movq	%r10, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__open_job$48:
-	movq	(%rax,%r12), %r14
-	movq	%r14, 32(%rsp,%rbp)
-	movq	8(%rax,%r12), %r14
-	movq	%r14, 40(%rsp,%rbp)
-	movq	16(%rax,%r12), %r14
-	movq	%r14, 48(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 56(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 32(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 40(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 48(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 56(%rsp,%r12)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__open_job$46:
-	cmpq	%r13, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$47
-	movq	$3200, %r9
+	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10907,37 +10903,37 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$46:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r10
+	movq	$146464, %r9
 	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%r8, %r13
-	cmpq	$8, %r13
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$42
-	movq	$8, %r13
+	movq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$45:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$42
 Lmctiny460896_240_37_3_handler_avx2__open_job$43:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$44
-	movq	%r10, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__open_job$44:
-	movq	(%rax,%r12), %r14
-	movq	%r14, 288(%rsp,%rbp)
-	movq	8(%rax,%r12), %r14
-	movq	%r14, 296(%rsp,%rbp)
-	movq	16(%rax,%r12), %r14
-	movq	%r14, 304(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 312(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 288(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 296(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 304(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__open_job$42:
-	cmpq	%r13, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$43
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -10958,40 +10954,39 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$42:
 	movq	$146480, %r9
 	movq	%rdi, %r11
 	movq	$0, %r10
-	movq	%r8, %r13
-	cmpq	$8, %r13
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$38
-	movq	$8, %r13
+	movq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$41:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$38
 Lmctiny460896_240_37_3_handler_avx2__open_job$39:
-	imulq	$16, %r10, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%rsi, %r12
+	imulq	$16, %r10, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%rsi, %r13
 	shrq	$5, %r11
-	cmpq	%r9, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$40
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__open_job$40:
-	movq	(%rax,%r12), %rbx
-	movq	%rbx, 544(%rsp,%rbp)
-	movq	8(%rax,%r12), %rbx
-	movq	%rbx, 552(%rsp,%rbp)
+	movq	(%rax,%r13), %rbx
+	movq	%rbx, 544(%rsp,%r12)
+	movq	8(%rax,%r13), %rbx
+	movq	%rbx, 552(%rsp,%r12)
 	incq	%r10
 Lmctiny460896_240_37_3_handler_avx2__open_job$38:
-	cmpq	%r13, %r10
+	cmpq	%rbp, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$39
 	addq	$16, %rsi
-	movq	$126048, %r9
-	movq	%rcx, %r10
-	cmpq	$20480, %r10
+	movq	$126048, %r10
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$37
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_avx2__open_job$37:
-	movq	$146496, %rcx
-	subq	%r10, %rcx
+	movq	$146496, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$23
 Lmctiny460896_240_37_3_handler_avx2__open_job$24:
 	movq	%rdi, %r11
@@ -10999,26 +10994,26 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$24:
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
 	shrq	$5, %rdi
-	cmpq	%rcx, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$36
-	movq	%rcx, %r11
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_avx2__open_job$36:
-	movq	%r9, %rbx
-	cmpq	%rcx, %rbx
+	movq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$35
-	movq	%rcx, %rbx
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__open_job$35:
-	cmpq	$16, %r10
+	cmpq	$16, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$25
-	cmpq	$32, %r10
+	cmpq	$32, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$29
-	cmpq	$64, %r10
+	cmpq	$64, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_job$31
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	addq	$-64, %rbp
 	movq	%r11, %r12
-	addq	%r10, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$33
 Lmctiny460896_240_37_3_handler_avx2__open_job$34:
@@ -11039,9 +11034,9 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$33:
 Lmctiny460896_240_37_3_handler_avx2__open_job$31:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r11
+	addq	%r8, %r11
 	addq	$-32, %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -11050,9 +11045,9 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$32:
 Lmctiny460896_240_37_3_handler_avx2__open_job$29:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r11
+	addq	%r8, %r11
 	addq	$-16, %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
@@ -11060,7 +11055,7 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$30:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$26
 Lmctiny460896_240_37_3_handler_avx2__open_job$25:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$27
 Lmctiny460896_240_37_3_handler_avx2__open_job$28:
 	movb	(%rax,%r11), %r12b
@@ -11071,17 +11066,17 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$27:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$28
 Lmctiny460896_240_37_3_handler_avx2__open_job$26:
-	addq	%rdx, %r9
-	decq	%r8
+	addq	%rcx, %r10
+	decq	%rdx
 Lmctiny460896_240_37_3_handler_avx2__open_job$23:
-	cmpq	$0, %r8
+	cmpq	$0, %rdx
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__open_job$24
-	movq	744(%rsp), %rdx
+	movq	744(%rsp), %r8
 	movq	752(%rsp), %r10
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-184(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__open_lanes$1
@@ -11092,8 +11087,8 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$22:
 Lmctiny460896_240_37_3_handler_avx2__open_job$21:
 	movq	$136288, %r11
 	movq	704(%rsp), %r10
-	movq	736(%rsp), %rdi
-	movq	672(%rsp), %rax
+	movq	736(%rsp), %rax
+	movq	672(%rsp), %rdx
 	movq	680(%rsp), %rsi
 	movq	712(%rsp), %r8
 	lfence
@@ -11107,13 +11102,13 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$20:
 	subq	%r10, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$5
 Lmctiny460896_240_37_3_handler_avx2__open_job$6:
-	testl	$1, %edx
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__open_job$7
-	movq	%rdi, %rcx
+	movq	%rax, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
 	orl 	%ebp, %r9d
-	movq	%rdi, %rcx
+	movq	%rax, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
 	addq	%rsi, %rcx
@@ -11141,142 +11136,142 @@ Lmctiny460896_240_37_3_handler_avx2__open_job$18:
 	addq	$-64, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$16
 Lmctiny460896_240_37_3_handler_avx2__open_job$17:
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	addq	$64, %rcx
 	addq	$64, %rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$16:
 	cmpq	%r12, %rbp
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$17
-	vmovdqu	(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, (%rax,%r12)
-	vmovdqu	32(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%r12)
+	vmovdqu	(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, (%rdx,%r12)
+	vmovdqu	32(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%r12)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$14:
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
 	addq	%r10, %rbp
 	addq	$-32, %rbp
 	addq	%r10, %rcx
 	addq	$-32, %rcx
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
 Lmctiny460896_240_37_3_handler_avx2__open_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$12:
-	vmovdqu	(%rax,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbp)
 	addq	%r10, %rbp
 	addq	$-16, %rbp
 	addq	%r10, %rcx
 	addq	$-16, %rcx
-	vmovdqu	(%rax,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbp)
 Lmctiny460896_240_37_3_handler_avx2__open_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$7
 Lmctiny460896_240_37_3_handler_avx2__open_job$8:
-	movq	%rbp, %r13
-	addq	%r10, %r13
+	movq	%rbp, %r12
+	addq	%r10, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_job$10
 Lmctiny460896_240_37_3_handler_avx2__open_job$11:
-	movb	(%rax,%rcx), %r12b
-	movb	%r12b, (%rax,%rbp)
+	movb	(%rdx,%rcx), %r13b
+	movb	%r13b, (%rdx,%rbp)
 	incq	%rcx
 	incq	%rbp
 Lmctiny460896_240_37_3_handler_avx2__open_job$10:
-	cmpq	%r13, %rbp
+	cmpq	%r12, %rbp
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_job$11
 Lmctiny460896_240_37_3_handler_avx2__open_job$9:
 Lmctiny460896_240_37_3_handler_avx2__open_job$7:
-	shrq	$5, %rdi
+	shrq	$5, %rax
 	addq	%r8, %r11
-	shrl	$1, %edx
+	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__open_job$5:
-	cmpl	$0, %edx
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__open_job$6
 	orl 	%r9d, 760(%rsp)
-	movl	764(%rsp), %r11d
+	movl	764(%rsp), %r10d
 	movq	720(%rsp), %rcx
 	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__open_job$4:
 Lmctiny460896_240_37_3_handler_avx2__open_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__open_job$3
 	movl	760(%rsp), %ecx
 	ret
 Lmctiny460896_240_37_3_handler_avx2__seal_job$1:
 	lfence
-	movq	$0, %rsi
-	movq	%r10, %rsi
-	addq	$32, %rsi
-	addq	$63, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rsi
+	movq	$0, %rdx
+	movq	%rdi, %rdx
+	addq	$32, %rdx
+	addq	$63, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
 	movq	$8, %r9
-	cmpq	$1280, %rsi
+	cmpq	$1280, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$53
 	movq	$4, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$53:
-	cmpq	$2560, %rsi
+	cmpq	$2560, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$52
 	movq	$2, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$52:
-	cmpq	$5120, %rsi
+	cmpq	$5120, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$51
 	movq	$1, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$51:
-	movq	%r8, 672(%rsp)
-	movq	%rdx, 680(%rsp)
+	movq	%rax, 672(%rsp)
+	movq	%r8, 680(%rsp)
 	movq	%rcx, 688(%rsp)
-	movq	%rax, 696(%rsp)
-	movq	%r10, 704(%rsp)
-	movq	%rsi, 712(%rsp)
+	movq	%rsi, 696(%rsp)
+	movq	%rdi, 704(%rsp)
+	movq	%rdx, 712(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %rdx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$2
 Lmctiny460896_240_37_3_handler_avx2__seal_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_avx2__seal_job$50
 	imulq	$32, %rdi, %rdi
 	addq	%rcx, %rdi
-	incq	%r8
+	incq	%rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$50:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny460896_240_37_3_handler_avx2__seal_job$49
 	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_avx2__seal_job$49:
-	cmpq	%r9, %r8
+	cmpq	%r9, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$2
-	movl	%r11d, 776(%rsp)
+	movl	%r10d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r9, 728(%rsp)
-	movq	%r8, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
+	movq	%rdx, %rcx
+	movl	$1, %r10d
+	shll	%cl, %r10d
+	decl	%r10d
 	movq	%rdi, 736(%rsp)
-	movl	%edx, 780(%rsp)
+	movl	%r10d, 780(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r9
-	movq	704(%rsp), %rcx
-	movq	712(%rsp), %rdx
+	movq	696(%rsp), %r10
+	movq	704(%rsp), %r8
+	movq	712(%rsp), %rcx
 	lfence
-	movq	$0, %r10
+	movq	$0, %r9
 	movq	%rax, 744(%rsp)
-	movq	%r8, 752(%rsp)
-	movq	%rcx, 760(%rsp)
-	movq	%rdx, 768(%rsp)
+	movq	%rdx, 752(%rsp)
+	movq	%r8, 760(%rsp)
+	movq	%rcx, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11309,39 +11304,39 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$49:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r10
+	movq	$146464, %r9
 	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%r8, %r13
-	cmpq	$8, %r13
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$45
-	movq	$8, %r13
+	movq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__seal_job$48:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$45
 Lmctiny460896_240_37_3_handler_avx2__seal_job$46:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$47
-	movq	%r10, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__seal_job$47:
-	movq	(%rax,%r12), %r14
-	movq	%r14, 32(%rsp,%rbp)
-	movq	8(%rax,%r12), %r14
-	movq	%r14, 40(%rsp,%rbp)
-	movq	16(%rax,%r12), %r14
-	movq	%r14, 48(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 56(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 32(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 40(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 48(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 56(%rsp,%r12)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$45:
-	cmpq	%r13, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$46
-	movq	$3200, %r9
+	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11374,46 +11369,45 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$45:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r10
+	movq	$146464, %r9
 	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%r8, %r13
-	cmpq	$8, %r13
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$41
-	movq	$8, %r13
+	movq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__seal_job$44:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$41
 Lmctiny460896_240_37_3_handler_avx2__seal_job$42:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$43
-	movq	%r10, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__seal_job$43:
-	movq	(%rax,%r12), %r14
-	movq	%r14, 288(%rsp,%rbp)
-	movq	8(%rax,%r12), %r14
-	movq	%r14, 296(%rsp,%rbp)
-	movq	16(%rax,%r12), %r14
-	movq	%r14, 304(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 312(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 288(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 296(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 304(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$41:
-	cmpq	%r13, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$42
-	movq	$126048, %r9
-	movq	%rcx, %r10
-	cmpq	$20480, %r10
+	movq	$126048, %r10
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$40
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_avx2__seal_job$40:
-	movq	$146496, %rcx
-	subq	%r10, %rcx
+	movq	$146496, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$26
 Lmctiny460896_240_37_3_handler_avx2__seal_job$27:
 	movq	%rdi, %r11
@@ -11421,26 +11415,26 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$27:
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
 	shrq	$5, %rdi
-	cmpq	%rcx, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$39
-	movq	%rcx, %r11
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_avx2__seal_job$39:
-	movq	%r9, %rbx
-	cmpq	%rcx, %rbx
+	movq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$38
-	movq	%rcx, %rbx
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$38:
-	cmpq	$16, %r10
+	cmpq	$16, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$28
-	cmpq	$32, %r10
+	cmpq	$32, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$32
-	cmpq	$64, %r10
+	cmpq	$64, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$34
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	addq	$-64, %rbp
 	movq	%r11, %r12
-	addq	%r10, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$36
 Lmctiny460896_240_37_3_handler_avx2__seal_job$37:
@@ -11461,9 +11455,9 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$36:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$34:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r11
+	addq	%r8, %r11
 	addq	$-32, %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -11472,9 +11466,9 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$35:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$32:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r11
+	addq	%r8, %r11
 	addq	$-16, %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
@@ -11482,7 +11476,7 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$33:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$29
 Lmctiny460896_240_37_3_handler_avx2__seal_job$28:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$30
 Lmctiny460896_240_37_3_handler_avx2__seal_job$31:
 	movb	(%rax,%r11), %r12b
@@ -11493,10 +11487,10 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$30:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$31
 Lmctiny460896_240_37_3_handler_avx2__seal_job$29:
-	addq	%rdx, %r9
-	decq	%r8
+	addq	%rcx, %r10
+	decq	%rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$26:
-	cmpq	$0, %r8
+	cmpq	$0, %rdx
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$27
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11514,12 +11508,12 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$26:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	752(%rsp), %rdx
+	movq	752(%rsp), %r8
 	movq	760(%rsp), %r10
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$1
@@ -11531,236 +11525,237 @@ Lmctiny460896_240_37_3_handler_avx2__seal_job$25:
 	lfence
 	movq	$0, %rsi
 	movq	$136272, %r11
-	movq	$146480, %r8
-	movq	$0, %r10
-	movq	%rcx, %r9
-	cmpq	$8, %r9
+	movq	$146480, %r9
+	movq	$0, %r8
+	movq	%rcx, %r10
+	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$21
-	movq	$8, %r9
+	movq	$8, %r10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$24:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$21
 Lmctiny460896_240_37_3_handler_avx2__seal_job$22:
-	imulq	$16, %r10, %rcx
+	imulq	$16, %r8, %rcx
 	movq	%r11, %rsi
-	cmpq	%r8, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$23
-	movq	%r8, %rsi
+	movq	%r9, %rsi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$23:
 	movq	544(%rsp,%rcx), %rdi
 	movq	%rdi, (%rax,%rsi)
 	movq	552(%rsp,%rcx), %rdi
 	movq	%rdi, 8(%rax,%rsi)
 	addq	%rdx, %r11
-	incq	%r10
+	incq	%r8
 Lmctiny460896_240_37_3_handler_avx2__seal_job$21:
-	cmpq	%r9, %r10
+	cmpq	%r10, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$22
 	movq	$136272, %r11
 	movq	704(%rsp), %r10
 	addq	$16, %r10
-	movl	780(%rsp), %edx
-	movq	736(%rsp), %rdi
-	movq	672(%rsp), %rax
+	movl	780(%rsp), %edi
+	movq	736(%rsp), %rax
+	movq	672(%rsp), %rcx
 	movq	680(%rsp), %rsi
-	movq	712(%rsp), %rcx
+	movq	712(%rsp), %rdx
 	lfence
 	movq	$0, %r8
-	cmpq	$20480, %r10
+	movq	%r10, %r8
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$20
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_avx2__seal_job$20:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$5
 Lmctiny460896_240_37_3_handler_avx2__seal_job$6:
-	testl	$1, %edx
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rsi, %r8
-	movq	%r8, %rbx
+	movq	%rax, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
+	movq	%r10, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$19
 	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$19:
-	movq	%r11, %r8
-	cmpq	%r9, %r8
+	movq	%r11, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$18
-	movq	%r9, %r8
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$18:
-	cmpq	$16, %r10
+	cmpq	$16, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$8
-	cmpq	$32, %r10
+	cmpq	$32, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$12
-	cmpq	$64, %r10
+	cmpq	$64, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_job$14
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	addq	$-64, %rbp
-	movq	%r8, %r12
-	addq	%r10, %r12
+	movq	%r10, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$16
 Lmctiny460896_240_37_3_handler_avx2__seal_job$17:
-	vmovdqu	(%rax,%r8), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r8), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r8
+	vmovdqu	(%rcx,%r10), %ymm0
+	vmovdqu	%ymm0, (%rcx,%rbx)
+	vmovdqu	32(%rcx,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rcx,%rbx)
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$17
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rcx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rcx,%rbp)
+	vmovdqu	32(%rcx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rcx,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$14:
-	vmovdqu	(%rax,%r8), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	vmovdqu	(%rcx,%r10), %ymm0
+	vmovdqu	%ymm0, (%rcx,%rbx)
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r8
-	addq	$-32, %r8
-	vmovdqu	(%rax,%r8), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r8, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rcx,%r10), %ymm0
+	vmovdqu	%ymm0, (%rcx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$12:
-	vmovdqu	(%rax,%r8), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	vmovdqu	(%rcx,%r10), %xmm0
+	vmovdqu	%xmm0, (%rcx,%rbx)
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r8
-	addq	$-16, %r8
-	vmovdqu	(%rax,%r8), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r8, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rcx,%r10), %xmm0
+	vmovdqu	%xmm0, (%rcx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__seal_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$7
 Lmctiny460896_240_37_3_handler_avx2__seal_job$8:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_job$10
 Lmctiny460896_240_37_3_handler_avx2__seal_job$11:
-	movb	(%rax,%r8), %r12b
-	movb	%r12b, (%rax,%rbx)
-	incq	%r8
+	movb	(%rcx,%r10), %r12b
+	movb	%r12b, (%rcx,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_job$11
 Lmctiny460896_240_37_3_handler_avx2__seal_job$9:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$7:
-	shrq	$5, %rdi
-	addq	%rcx, %r11
-	shrl	$1, %edx
+	shrq	$5, %rax
+	addq	%rdx, %r11
+	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__seal_job$5:
-	cmpl	$0, %edx
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$6
-	movl	776(%rsp), %r11d
+	movl	776(%rsp), %r10d
 	movq	720(%rsp), %rcx
 	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdi
-	movq	$0, %r8
+	movq	$0, %rdx
 Lmctiny460896_240_37_3_handler_avx2__seal_job$4:
 Lmctiny460896_240_37_3_handler_avx2__seal_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__seal_job$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__hash_job$1:
 	lfence
 	movq	$0, %rdx
 	movq	$1280, %rdx
-	movq	$4, %rsi
+	movq	$4, %r9
 	movq	%rax, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%r10, 32(%rsp)
+	movq	%rdi, 32(%rsp)
 	movq	%rdx, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
+	movq	$0, %r10
+	movq	$0, %r11
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$2
 Lmctiny460896_240_37_3_handler_avx2__hash_job$3:
-	testl	$1, %r11d
+	testl	$1, %esi
 	je  	Lmctiny460896_240_37_3_handler_avx2__hash_job$44
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r9
+	imulq	$32, %r10, %r10
+	addq	%rcx, %r10
+	incq	%r11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$44:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %esi
+	cmpl	$0, %esi
 	jne 	Lmctiny460896_240_37_3_handler_avx2__hash_job$43
-	movq	$0, %rsi
+	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_avx2__hash_job$43:
-	cmpq	%rsi, %r9
+	cmpq	%r9, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$2
-	movl	%r11d, 232(%rsp)
+	movl	%esi, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%rsi, 56(%rsp)
-	movq	%r9, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
-	movq	%rdi, 64(%rsp)
-	movl	%edx, 236(%rsp)
+	movq	%r9, 56(%rsp)
+	movq	%r11, %rcx
+	movl	$1, %edi
+	shll	%cl, %edi
+	decl	%edi
+	movq	%r10, 64(%rsp)
+	movl	%edi, 236(%rsp)
 	movq	8(%rsp), %rax
-	movq	24(%rsp), %rsi
-	movq	32(%rsp), %r10
-	movq	40(%rsp), %rcx
+	movq	24(%rsp), %rcx
+	movq	32(%rsp), %rdi
+	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
-	movq	%r9, 80(%rsp)
-	movq	%r10, 88(%rsp)
-	movq	%rcx, 96(%rsp)
-	movq	$126016, %r8
-	cmpq	$20480, %r10
+	movq	%r11, 80(%rsp)
+	movq	%rdi, 88(%rsp)
+	movq	%rdx, 96(%rsp)
+	movq	$126016, %rsi
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$42
-	movq	$20480, %r10
+	movq	$20480, %rdi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$42:
-	movq	$146496, %rdx
-	subq	%r10, %rdx
+	movq	$146496, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$28
 Lmctiny460896_240_37_3_handler_avx2__hash_job$29:
-	movq	%rdi, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
-	shrq	$5, %rdi
-	cmpq	%rdx, %r11
+	movq	%r10, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rcx, %r8
+	shrq	$5, %r10
+	cmpq	%r9, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$41
-	movq	%rdx, %r11
+	movq	%r9, %r8
 Lmctiny460896_240_37_3_handler_avx2__hash_job$41:
-	movq	%r8, %rbx
-	cmpq	%rdx, %rbx
+	movq	%rsi, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$40
-	movq	%rdx, %rbx
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$40:
-	cmpq	$16, %r10
+	cmpq	$16, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$30
-	cmpq	$32, %r10
+	cmpq	$32, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$34
-	cmpq	$64, %r10
+	cmpq	$64, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$36
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%rdi, %rbp
 	addq	$-64, %rbp
-	movq	%r11, %r12
-	addq	%r10, %r12
+	movq	%r8, %r12
+	addq	%rdi, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$38
 Lmctiny460896_240_37_3_handler_avx2__hash_job$39:
-	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
+	vmovdqu	32(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r11
+	addq	$64, %r8
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$38:
 	cmpq	%rbp, %rbx
@@ -11771,44 +11766,44 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$38:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
 Lmctiny460896_240_37_3_handler_avx2__hash_job$36:
-	vmovdqu	(%rax,%r11), %ymm0
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%rdi, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r11
-	addq	$-32, %r11
-	vmovdqu	(%rax,%r11), %ymm0
+	addq	%rdi, %r8
+	addq	$-32, %r8
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$37:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
 Lmctiny460896_240_37_3_handler_avx2__hash_job$34:
-	vmovdqu	(%rax,%r11), %xmm0
+	vmovdqu	(%rax,%r8), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%rdi, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r11
-	addq	$-16, %r11
-	vmovdqu	(%rax,%r11), %xmm0
+	addq	%rdi, %r8
+	addq	$-16, %r8
+	vmovdqu	(%rax,%r8), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$35:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$31
 Lmctiny460896_240_37_3_handler_avx2__hash_job$30:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$32
 Lmctiny460896_240_37_3_handler_avx2__hash_job$33:
-	movb	(%rax,%r11), %r12b
+	movb	(%rax,%r8), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r11
+	incq	%r8
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$32:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$33
 Lmctiny460896_240_37_3_handler_avx2__hash_job$31:
-	addq	%rcx, %r8
-	decq	%r9
+	addq	%rdx, %rsi
+	decq	%r11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$28:
-	cmpq	$0, %r9
+	cmpq	$0, %r11
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$29
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -11826,21 +11821,21 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$28:
 	movq	$0, 208(%rsp)
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
-	movq	80(%rsp), %rdx
+	movq	80(%rsp), %rdi
 	movq	88(%rsp), %rcx
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	addq	$126016, %rax
-	cmpq	$4, %rdx
+	cmpq	$4, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$27
-	movq	$4, %rdx
+	movq	$4, %rdi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$27:
-	movq	%rcx, %r10
-	cmpq	$1279, %r10
+	movq	%rcx, %r8
+	cmpq	$1279, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$26
-	movq	$1279, %r10
+	movq	$1279, %r8
 Lmctiny460896_240_37_3_handler_avx2__hash_job$26:
-	leaq	104(%rsp), %rsi
+	leaq	104(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$1
 Lmctiny460896_240_37_3_handler_avx2__hash_job$25:
@@ -11879,15 +11874,15 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$23:
 Lmctiny460896_240_37_3_handler_avx2__hash_job$21:
 	cmpq	%r9, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$22
-	movq	$136256, %r11
+	movq	$136256, %rcx
 	movq	$32, %r10
-	movl	236(%rsp), %edx
-	movq	64(%rsp), %rdi
-	movq	8(%rsp), %rax
+	movl	236(%rsp), %edi
+	movq	64(%rsp), %rax
+	movq	8(%rsp), %rdx
 	movq	16(%rsp), %rsi
-	movq	40(%rsp), %rcx
+	movq	40(%rsp), %r8
 	lfence
-	movq	$0, %r8
+	movq	$0, %r9
 	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$20
 	movq	$20480, %r10
@@ -11896,21 +11891,21 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$20:
 	subq	%r10, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$5
 Lmctiny460896_240_37_3_handler_avx2__hash_job$6:
-	testl	$1, %edx
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rsi, %r8
-	movq	%r8, %rbx
+	movq	%rax, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	movq	%r11, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$19
 	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$19:
-	movq	%r11, %r8
-	cmpq	%r9, %r8
+	movq	%rcx, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__hash_job$18
-	movq	%r9, %r8
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$18:
 	cmpq	$16, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$8
@@ -11921,45 +11916,45 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$18:
 	movq	%rbx, %rbp
 	addq	%r10, %rbp
 	addq	$-64, %rbp
-	movq	%r8, %r12
+	movq	%r11, %r12
 	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$16
 Lmctiny460896_240_37_3_handler_avx2__hash_job$17:
-	vmovdqu	(%rax,%r8), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r8), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r8
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$17
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$14:
-	vmovdqu	(%rax,%r8), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 	addq	%r10, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r8
-	addq	$-32, %r8
-	vmovdqu	(%rax,%r8), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r10, %r11
+	addq	$-32, %r11
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$15:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$12:
-	vmovdqu	(%rax,%r8), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 	addq	%r10, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r8
-	addq	$-16, %r8
-	vmovdqu	(%rax,%r8), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r10, %r11
+	addq	$-16, %r11
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny460896_240_37_3_handler_avx2__hash_job$13:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$7
 Lmctiny460896_240_37_3_handler_avx2__hash_job$8:
@@ -11967,104 +11962,103 @@ Lmctiny460896_240_37_3_handler_avx2__hash_job$8:
 	addq	%r10, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__hash_job$10
 Lmctiny460896_240_37_3_handler_avx2__hash_job$11:
-	movb	(%rax,%r8), %r12b
-	movb	%r12b, (%rax,%rbx)
-	incq	%r8
+	movb	(%rdx,%r11), %r12b
+	movb	%r12b, (%rdx,%rbx)
+	incq	%r11
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__hash_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__hash_job$11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$9:
 Lmctiny460896_240_37_3_handler_avx2__hash_job$7:
-	shrq	$5, %rdi
-	addq	%rcx, %r11
-	shrl	$1, %edx
+	shrq	$5, %rax
+	addq	%r8, %rcx
+	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_avx2__hash_job$5:
-	cmpl	$0, %edx
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$6
-	movl	232(%rsp), %r11d
+	movl	232(%rsp), %esi
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %rsi
+	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
-	movq	$0, %r9
+	movq	$0, %r10
+	movq	$0, %r11
 Lmctiny460896_240_37_3_handler_avx2__hash_job$4:
 Lmctiny460896_240_37_3_handler_avx2__hash_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %esi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__hash_job$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$1:
 	lfence
 	movq	$0, %rdx
-	movq	$146494, %rdx
-	movq	%r8, %r11
-	cmpq	%rdx, %r11
+	movq	$146494, %r9
+	cmpq	%r9, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$7
-	movq	%rdx, %r11
+	movq	%r9, %r8
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%r11), %rdi
-	movzbq	1(%rax,%r11), %r8
-	movq	$255, %r9
-	movq	$146494, %r10
-	movl	%ecx, %r11d
-	movl	$0, %edx
+	movzbq	(%rax,%r8), %r11
+	movzbq	1(%rax,%r8), %rdx
+	movq	$255, %r8
+	movq	$146494, %r9
+	movl	%ecx, %r10d
+	movl	$0, %edi
 	movl	$1, %ebp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$4:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_avx2__match_lanes$5
-	movq	%rsi, %r12
-	cmpq	%r10, %r12
+	movq	%rsi, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__match_lanes$6
-	movq	%r10, %r12
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$6:
-	movzwq	(%rax,%r12), %rbx
-	andq	%r9, %rbx
-	subq	%rdi, %rbx
-	movl	%edx, %r12d
+	movzwq	(%rax,%r13), %rbx
+	andq	%r8, %rbx
+	subq	%r11, %rbx
+	movl	%edi, %r12d
 	orl 	%ebp, %r12d
-	cmpq	%r8, %rbx
-	cmovb	%r12d, %edx
+	cmpq	%rdx, %rbx
+	cmovb	%r12d, %edi
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$5:
 	addq	$3936, %rsi
 	shll	$1, %ebp
-	shrl	$1, %r11d
+	shrl	$1, %r10d
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$3:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__match_lanes$4
 	call	Lmctiny460896_240_37_3_handler_avx2__publish$1
 Lmctiny460896_240_37_3_handler_avx2__match_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$1:
 	lfence
-	movq	$0, %rdx
-	movq	$146494, %r9
-	movl	%ecx, %r11d
-	movl	$0, %edx
-	movl	$1, %r10d
+	movq	$0, %rdi
+	movq	$146494, %r8
+	movl	%ecx, %r10d
+	movl	$0, %edi
+	movl	$1, %r9d
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__test_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$4:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_avx2__test_lanes$5
-	movq	%r12, %rbx
-	cmpq	%r9, %rbx
+	movq	%r12, %r13
+	cmpq	%r8, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__test_lanes$6
-	movq	%r9, %rbx
+	movq	%r8, %r13
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$6:
-	movzwq	(%rax,%rbx), %rbx
-	andq	%rsi, %rbx
-	subq	%rdi, %rbx
-	movl	%edx, %ebp
-	orl 	%r10d, %ebp
-	cmpq	%r8, %rbx
-	cmovb	%ebp, %edx
+	movzwq	(%rax,%r13), %rbx
+	andq	%rdx, %rbx
+	subq	%r11, %rbx
+	movl	%edi, %ebp
+	orl 	%r9d, %ebp
+	cmpq	%rsi, %rbx
+	cmovb	%ebp, %edi
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
-	shll	$1, %r10d
-	shrl	$1, %r11d
+	shll	$1, %r9d
+	shrl	$1, %r10d
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$3:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__test_lanes$4
 	call	Lmctiny460896_240_37_3_handler_avx2__publish$1
 Lmctiny460896_240_37_3_handler_avx2__test_lanes$2:
@@ -12072,23 +12066,24 @@ Lmctiny460896_240_37_3_handler_avx2__test_lanes$2:
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$1:
 	lfence
 	movq	$0, %rdx
-	cmpq	$20480, %r10
+	movq	%rdi, %r8
+	cmpq	$20480, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$14
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$14:
 	movq	$146496, %r9
-	subq	%r10, %r9
-	movl	%ecx, %edi
-	movl	$0, %edx
-	movl	$1, %esi
+	subq	%r8, %r9
+	movl	%ecx, %r11d
+	movl	$0, %edi
+	movl	$1, %edx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$4:
-	testl	$1, %edi
+	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$5
-	movq	%r8, %r11
-	cmpq	%r9, %r11
+	movq	%rsi, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$13
-	movq	%r9, %r11
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$13:
 	movq	%rbx, %rbp
 	cmpq	%r9, %rbp
@@ -12096,61 +12091,61 @@ Lmctiny460896_240_37_3_handler_avx2__compare_lanes$13:
 	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %r10
+	cmpq	$8, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$6
-	movq	%r11, %r14
-	addq	%r10, %r14
+	movq	%r10, %r14
+	addq	%r8, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%r10, %r13
+	addq	%r8, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$10
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$11:
-	movq	(%rax,%r11), %r15
+	movq	(%rax,%r10), %r15
 	xorq	(%rax,%rbp), %r15
 	orq 	%r15, %r12
-	addq	$8, %r11
+	addq	$8, %r10
 	addq	$8, %rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$10:
-	cmpq	%r14, %r11
+	cmpq	%r14, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$11
-	movq	(%rax,%r14), %r11
-	xorq	(%rax,%r13), %r11
-	orq 	%r11, %r12
+	movq	(%rax,%r14), %r10
+	xorq	(%rax,%r13), %r10
+	orq 	%r10, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$6:
-	movq	%r11, %r13
-	addq	%r10, %r13
+	movq	%r10, %r13
+	addq	%r8, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$8
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$9:
-	movzbq	(%rax,%r11), %r14
+	movzbq	(%rax,%r10), %r14
 	movzbq	(%rax,%rbp), %r15
 	xorq	%r15, %r14
 	orq 	%r14, %r12
-	incq	%r11
+	incq	%r10
 	incq	%rbp
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$8:
-	cmpq	%r13, %r11
+	cmpq	%r13, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$9
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$7:
-	movq	$1, %r11
-	movl	%edx, %ebp
-	orl 	%esi, %ebp
-	cmpq	%r11, %r12
-	cmovb	%ebp, %edx
+	movq	$1, %r10
+	movl	%edi, %ebp
+	orl 	%edx, %ebp
+	cmpq	%r10, %r12
+	cmovb	%ebp, %edi
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$5:
-	addq	$3936, %r8
+	addq	$3936, %rsi
 	addq	$3936, %rbx
-	shll	$1, %esi
-	shrl	$1, %edi
+	shll	$1, %edx
+	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$3:
-	cmpl	$0, %edi
+	cmpl	$0, %r11d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__compare_lanes$4
 	call	Lmctiny460896_240_37_3_handler_avx2__publish$1
 Lmctiny460896_240_37_3_handler_avx2__compare_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__publish$1:
-	andl	%ecx, %edx
+	andl	%ecx, %edi
 	ret
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1:
 	lfence
@@ -12158,55 +12153,55 @@ Lmctiny460896_240_37_3_handler_avx2__xor_lanes$1:
 	movq	$146480, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$3:
-	testl	$1, %edx
+	testl	$1, %esi
 	je  	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$4
-	movq	%r8, %rsi
-	cmpq	%rcx, %rsi
+	movq	%r8, %rdx
+	cmpq	%rcx, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$6
-	movq	%rcx, %rsi
+	movq	%rcx, %rdx
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$6:
-	movq	%r11, %rdi
+	movq	%r10, %rdi
 	cmpq	%rcx, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$5
 	movq	%rcx, %rdi
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$5:
-	movq	(%rax,%rdi), %r9
-	xorq	(%rax,%rsi), %r9
+	movq	(%rax,%rdi), %r11
+	xorq	(%rax,%rdx), %r11
 	movq	8(%rax,%rdi), %rdi
-	xorq	8(%rax,%rsi), %rdi
-	movq	%r9, (%rax,%rsi)
-	movq	%rdi, 8(%rax,%rsi)
+	xorq	8(%rax,%rdx), %rdi
+	movq	%r11, (%rax,%rdx)
+	movq	%rdi, 8(%rax,%rdx)
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
-	addq	$3936, %r11
-	shrl	$1, %edx
+	addq	$3936, %r10
+	shrl	$1, %esi
 Lmctiny460896_240_37_3_handler_avx2__xor_lanes$2:
-	cmpl	$0, %edx
+	cmpl	$0, %esi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__xor_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$146495, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$3:
-	testl	$1, %edi
+	testl	$1, %esi
 	je  	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$4
-	movq	%r9, %rsi
-	cmpq	%r8, %rsi
+	movq	%r10, %rdi
+	cmpq	%r8, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$5
-	movq	%r8, %rsi
+	movq	%r8, %rdi
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$5:
-	movzbq	(%rax,%rsi), %r10
-	imulq	%rcx, %r10
-	addq	%r11, %r10
-	movb	%r10b, (%rax,%rsi)
+	movzbq	(%rax,%rdi), %r9
+	imulq	%rcx, %r9
+	addq	%r11, %r9
+	movb	%r9b, (%rax,%rdi)
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$4:
-	addq	$3936, %r9
+	addq	$3936, %r10
 	addq	%rdx, %r11
-	shrl	$1, %edi
+	shrl	$1, %esi
 Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %esi
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__adjust_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$1:
@@ -12218,17 +12213,17 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$1:
 	movq	%r11, 126008(%rax)
 	movq	$125984, %rsi
 	movq	$0, %rdx
-	cmpq	$20480, %r10
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$17
-	movq	$20480, %r10
+	movq	$20480, %rdi
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$17:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$2
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$3:
-	testl	$1, %edi
+	testl	$1, %r8d
 	je  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
-	movq	%r8, %rbx
+	movq	%r10, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$16
 	movq	%r9, %rbx
@@ -12238,17 +12233,17 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$16:
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$15
 	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$15:
-	cmpq	$16, %r10
+	cmpq	$16, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$5
-	cmpq	$32, %r10
+	cmpq	$32, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$9
-	cmpq	$64, %r10
+	cmpq	$64, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$11
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%rdi, %rbp
 	addq	$-64, %rbp
 	movq	%r11, %r12
-	addq	%r10, %r12
+	addq	%rdi, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$13
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$14:
@@ -12269,9 +12264,9 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$13:
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$11:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%rdi, %rbx
 	addq	$-32, %rbx
-	addq	%r10, %r11
+	addq	%rdi, %r11
 	addq	$-32, %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -12280,9 +12275,9 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$12:
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$9:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r10, %rbx
+	addq	%rdi, %rbx
 	addq	$-16, %rbx
-	addq	%r10, %r11
+	addq	%rdi, %r11
 	addq	$-16, %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
@@ -12290,7 +12285,7 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$4
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$5:
 	movq	%rbx, %rbp
-	addq	%r10, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__put_lanes$7
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$8:
 	movb	(%rax,%r11), %r12b
@@ -12302,11 +12297,11 @@ Lmctiny460896_240_37_3_handler_avx2__put_lanes$7:
 	jb  	Lmctiny460896_240_37_3_handler_avx2__put_lanes$8
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$6:
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$4:
-	addq	%rcx, %r8
+	addq	%rcx, %r10
 	addq	%rdx, %rsi
-	shrl	$1, %edi
+	shrl	$1, %r8d
 Lmctiny460896_240_37_3_handler_avx2__put_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r8d
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__put_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__move_lanes$1:
@@ -12806,43 +12801,41 @@ Lmctiny460896_240_37_3_handler_avx2__select_positions$1:
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$1:
 	lfence
 	movq	$0, %r9
-	movq	%rdx, %r11
-	cmpq	$8, %r11
+	cmpq	$8, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$16
-	movq	$8, %r11
+	movq	$8, %r8
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$16:
-	movq	%r10, %rdx
-	cmpq	$10208, %rdx
+	movq	%r10, %rsi
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$15
-	movq	$10208, %rdx
+	movq	$10208, %rsi
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
-	movq	%r11, 160(%rsp)
-	movq	%rdx, 168(%rsp)
-	addq	$95, %rdx
-	shrq	$6, %rdx
+	movq	%r8, 160(%rsp)
+	movq	%rsi, 168(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
 	movq	$0, %rax
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$12
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$13:
-	movq	%rax, %r8
-	imulq	%rdx, %r8
-	imulq	$64, %r8, %r9
-	movq	%r9, %r8
-	cmpq	$10208, %r8
+	movq	%rax, %r11
+	imulq	%rsi, %r11
+	imulq	$64, %r11, %r9
+	movq	%r9, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$14
-	movq	$10208, %r8
+	movq	$10208, %r11
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$14:
-	movq	$0, (%rcx,%r8)
-	movq	$0, 8(%rcx,%r8)
-	movq	$0, 16(%rcx,%r8)
-	movq	$0, 24(%rcx,%r8)
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
 	incq	%rax
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$12:
-	cmpq	%r11, %rax
+	cmpq	%r8, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__open_lanes$13
-	imulq	%rdx, %r11
-	movq	%r11, %r8
+	imulq	%rsi, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$11
 	movq	$160, %r8
@@ -12869,25 +12862,25 @@ Lmctiny460896_240_37_3_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r8
-	movq	160(%rsp), %rbp
-	movq	168(%rsp), %r10
+	movq	152(%rsp), %r14
+	movq	160(%rsp), %rbx
+	movq	168(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%r10, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	%r8, %rax
+	movq	%rdi, %r8
+	addq	$95, %r8
+	shrq	$6, %r8
+	imulq	$64, %r8, %rdx
+	movq	%r14, %rax
 	addq	$10240, %rax
-	addq	$32, %r8
-	movq	%rbp, %rsi
+	addq	$32, %r14
+	movq	%rbx, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$9
 	movq	$0, %rsi
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$9:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$8
 	movq	$0, %rsi
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$8:
@@ -12899,135 +12892,133 @@ Lmctiny460896_240_37_3_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$2:
-	movq	$0, %r11
+	movq	$0, %rsi
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbp
+	cmpq	$4, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__open_lanes$3
-	leaq	-4(%rbp), %r11
+	leaq	-4(%rbx), %rsi
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$4:
 Lmctiny460896_240_37_3_handler_avx2__open_lanes$3:
-	movq	144(%rsp), %rsi
+	movq	144(%rsp), %r10
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %rax
-	movq	$0, %rdx
-	vmovdqu	(%rax), %xmm0
-	vpcmpeqb	(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$0, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	16(%rax), %xmm0
-	vpcmpeqb	16(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$1, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	32(%rax), %xmm0
-	vpcmpeqb	32(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$2, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	48(%rax), %xmm0
-	vpcmpeqb	48(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$3, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	64(%rax), %xmm0
-	vpcmpeqb	64(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$4, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	80(%rax), %xmm0
-	vpcmpeqb	80(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$5, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	96(%rax), %xmm0
-	vpcmpeqb	96(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %r9d
-	movl	%r9d, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$6, %rdi
-	orq 	%rdi, %rdx
-	vmovdqu	112(%rax), %xmm0
-	vpcmpeqb	112(%rsi), %xmm0, %xmm0
-	vpmovmskb	%xmm0, %esi
-	movl	%esi, %edi
-	incq	%rdi
-	shrq	$16, %rdi
-	shlq	$7, %rdi
-	orq 	%rdi, %rdx
+	leaq	16(%rsp), %rsi
+	movq	$0, %rdi
+	vmovdqu	(%rsi), %xmm0
+	vpcmpeqb	(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$0, %rax
+	orq 	%rax, %rdi
+	vmovdqu	16(%rsi), %xmm0
+	vpcmpeqb	16(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$1, %rax
+	orq 	%rax, %rdi
+	vmovdqu	32(%rsi), %xmm0
+	vpcmpeqb	32(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$2, %rax
+	orq 	%rax, %rdi
+	vmovdqu	48(%rsi), %xmm0
+	vpcmpeqb	48(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$3, %rax
+	orq 	%rax, %rdi
+	vmovdqu	64(%rsi), %xmm0
+	vpcmpeqb	64(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$4, %rax
+	orq 	%rax, %rdi
+	vmovdqu	80(%rsi), %xmm0
+	vpcmpeqb	80(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$5, %rax
+	orq 	%rax, %rdi
+	vmovdqu	96(%rsi), %xmm0
+	vpcmpeqb	96(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$6, %rax
+	orq 	%rax, %rdi
+	vmovdqu	112(%rsi), %xmm0
+	vpcmpeqb	112(%r10), %xmm0, %xmm0
+	vpmovmskb	%xmm0, %edx
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$7, %rax
+	orq 	%rax, %rdi
 	movq	$1, %rax
 	shlq	%cl, %rax
 	decq	%rax
-	andq	%rax, %rdx
+	andq	%rax, %rdi
 	ret
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$1:
 	lfence
 	movq	$0, %r9
-	movq	%rdx, %r11
-	cmpq	$8, %r11
+	cmpq	$8, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$16
-	movq	$8, %r11
+	movq	$8, %r8
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$16:
-	movq	%r10, %rdx
-	cmpq	$10208, %rdx
+	movq	%r10, %rsi
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$15
-	movq	$10208, %rdx
+	movq	$10208, %rsi
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%r11, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	addq	$95, %rdx
-	shrq	$6, %rdx
+	movq	%r8, 24(%rsp)
+	movq	%rsi, 32(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
 	movq	$0, %rax
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$12
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$13:
-	movq	%rax, %r8
-	imulq	%rdx, %r8
-	imulq	$64, %r8, %r9
-	movq	%r9, %r8
-	cmpq	$10208, %r8
+	movq	%rax, %r11
+	imulq	%rsi, %r11
+	imulq	$64, %r11, %r9
+	movq	%r9, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$14
-	movq	$10208, %r8
+	movq	$10208, %r11
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$14:
-	movq	$0, (%rcx,%r8)
-	movq	$0, 8(%rcx,%r8)
-	movq	$0, 16(%rcx,%r8)
-	movq	$0, 24(%rcx,%r8)
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
 	incq	%rax
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$12:
-	cmpq	%r11, %rax
+	cmpq	%r8, %rax
 	jb  	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$13
-	imulq	%rdx, %r11
-	movq	%r11, %r8
+	imulq	%rsi, %r8
 	cmpq	$160, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$11
 	movq	$160, %r8
@@ -13039,24 +13030,24 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$11:
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %r8
-	movq	24(%rsp), %rbp
-	movq	32(%rsp), %r10
+	movq	16(%rsp), %r14
+	movq	24(%rsp), %rbx
+	movq	32(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	movq	%r10, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	%r8, %rax
+	movq	%rdi, %r8
+	addq	$95, %r8
+	shrq	$6, %r8
+	imulq	$64, %r8, %rdx
+	movq	%r14, %rax
 	addq	$10240, %rax
-	addq	$10272, %r8
-	movq	%rbp, %rsi
+	addq	$10272, %r14
+	movq	%rbx, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$9
 	movq	$0, %rsi
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %r10
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$8
 	movq	$0, %rsi
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$8:
@@ -13068,14 +13059,14 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$2:
-	movq	$0, %r11
+	movq	$0, %rsi
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbp
+	cmpq	$4, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3
-	leaq	-4(%rbp), %r11
+	leaq	-4(%rbx), %rsi
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$5:
@@ -13084,30 +13075,31 @@ Lmctiny460896_240_37_3_handler_avx2__seal_lanes$4:
 Lmctiny460896_240_37_3_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$1:
+	movq	%rsi, %r11
 	cmpq	$4, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$14
 	movq	$4, %r11
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$14:
-	movq	%rdx, %rsi
-	cmpq	$1280, %rsi
+	movq	%rdx, %r8
+	cmpq	$1280, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$13
-	movq	$1280, %rsi
+	movq	$1280, %r8
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$13:
-	movq	%r10, %r12
-	cmpq	$1232, %r12
+	movq	%rdi, %rbp
+	cmpq	$1232, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12
-	movq	$1232, %r12
+	movq	$1232, %rbp
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12:
-	movq	%r11, %rdi
-	imulq	%rsi, %rdi
+	movq	%r11, %rsi
+	imulq	%r8, %rsi
 	vpbroadcastq	glob_data + 72(%rip), %ymm2
-	movq	%rdi, %r9
+	movq	%rsi, %r9
 	vbroadcasti128	(%rax,%r9), %ymm0
-	addq	%rsi, %r9
+	addq	%r8, %r9
 	vbroadcasti128	(%rax,%r9), %ymm1
-	addq	%rsi, %r9
+	addq	%r8, %r9
 	vinserti128	$1, (%rax,%r9), %ymm0, %ymm0
-	addq	%rsi, %r9
+	addq	%r8, %r9
 	vinserti128	$1, (%rax,%r9), %ymm1, %ymm1
 	vpunpcklqdq	%ymm1, %ymm0, %ymm7
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
@@ -13139,57 +13131,57 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$12:
 	vmovdqu	%ymm5, 128(%rsp)
 	vmovdqu	%ymm0, 160(%rsp)
 	vpsllq	$2, %ymm3, %ymm1
-	vpaddq	%ymm3, %ymm1, %ymm3
-	vpsllq	$2, %ymm4, %ymm1
-	vpaddq	%ymm4, %ymm1, %ymm4
-	vpsllq	$2, %ymm5, %ymm1
-	vpaddq	%ymm5, %ymm1, %ymm5
-	vpsllq	$2, %ymm0, %ymm1
-	vpaddq	%ymm0, %ymm1, %ymm0
-	vmovdqu	%ymm3, 192(%rsp)
-	vmovdqu	%ymm4, 224(%rsp)
-	vmovdqu	%ymm5, 256(%rsp)
+	vpaddq	%ymm3, %ymm1, %ymm1
+	vpsllq	$2, %ymm4, %ymm3
+	vpaddq	%ymm4, %ymm3, %ymm3
+	vpsllq	$2, %ymm5, %ymm4
+	vpaddq	%ymm5, %ymm4, %ymm4
+	vpsllq	$2, %ymm0, %ymm5
+	vpaddq	%ymm0, %ymm5, %ymm0
+	vmovdqu	%ymm1, 192(%rsp)
+	vmovdqu	%ymm3, 224(%rsp)
+	vmovdqu	%ymm4, 256(%rsp)
 	vmovdqu	%ymm0, 288(%rsp)
 	vpxor	%ymm1, %ymm1, %ymm1
 	vpxor	%ymm3, %ymm3, %ymm3
 	vpxor	%ymm4, %ymm4, %ymm4
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
-	movq	$0, %rbx
-	movq	%r12, %r9
+	movq	$0, %r10
+	movq	%rbp, %r9
 	cmpq	$0, %r9
 	jnbe	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$10
-	movq	$77, %rbx
+	movq	$77, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$11
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$10:
 	decq	%r9
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$11:
 	shrq	$4, %r9
 	imulq	$16, %r9, %r9
-	subq	%r9, %r12
-	addq	%rdi, %r9
-	movq	%r9, %r13
-	vbroadcasti128	(%r8,%r13), %ymm6
-	addq	%rsi, %r13
-	vbroadcasti128	(%r8,%r13), %ymm7
-	addq	%rsi, %r13
-	vinserti128	$1, (%r8,%r13), %ymm6, %ymm6
-	addq	%rsi, %r13
-	vinserti128	$1, (%r8,%r13), %ymm7, %ymm8
+	subq	%r9, %rbp
+	addq	%rsi, %r9
+	movq	%r9, %r12
+	vbroadcasti128	(%r14,%r12), %ymm6
+	addq	%r8, %r12
+	vbroadcasti128	(%r14,%r12), %ymm7
+	addq	%r8, %r12
+	vinserti128	$1, (%r14,%r12), %ymm6, %ymm6
+	addq	%r8, %r12
+	vinserti128	$1, (%r14,%r12), %ymm7, %ymm8
 	vpunpcklqdq	%ymm8, %ymm6, %ymm7
 	vpunpckhqdq	%ymm8, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
-	cmpq	$8, %r12
+	cmpq	$8, %rbp
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$6
-	cmpq	$16, %r12
+	cmpq	$16, %rbp
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8
 	vpbroadcastq	glob_data + 40(%rip), %ymm6
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8:
-	addq	$-8, %r12
-	imulq	$8, %r12, %r12
+	addq	$-8, %rbp
+	imulq	$8, %rbp, %rbp
 	vpbroadcastq	glob_data + 48(%rip), %ymm8
-	vmovq	%r12, %xmm9
+	vmovq	%rbp, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13198,9 +13190,9 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$8:
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$9:
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$6:
-	imulq	$8, %r12, %r12
+	imulq	$8, %rbp, %rbp
 	vpbroadcastq	glob_data + 48(%rip), %ymm8
-	vmovq	%r12, %xmm9
+	vmovq	%rbp, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13212,28 +13204,28 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$7:
 	vmovdqu	%ymm14, 352(%rsp)
 	vmovdqu	%ymm6, 384(%rsp)
 	vpbroadcastq	glob_data + 40(%rip), %ymm6
-	movq	%rdi, %r12
+	movq	%rsi, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$3:
-	movq	%r12, %r13
-	cmpq	%r9, %r13
+	movq	%rbp, %r12
+	cmpq	%r9, %r12
 	jnb 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%r8,%r13), %ymm7
-	addq	%rsi, %r13
-	vbroadcasti128	(%r8,%r13), %ymm8
-	addq	%rsi, %r13
-	vinserti128	$1, (%r8,%r13), %ymm7, %ymm9
-	addq	%rsi, %r13
-	vinserti128	$1, (%r8,%r13), %ymm8, %ymm8
+	vbroadcasti128	(%r14,%r12), %ymm7
+	addq	%r8, %r12
+	vbroadcasti128	(%r14,%r12), %ymm8
+	addq	%r8, %r12
+	vinserti128	$1, (%r14,%r12), %ymm7, %ymm9
+	addq	%r8, %r12
+	vinserti128	$1, (%r14,%r12), %ymm8, %ymm8
 	vpunpcklqdq	%ymm8, %ymm9, %ymm7
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
-	incq	%rbx
+	incq	%r10
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$4:
 	vmovdqu	320(%rsp), %ymm7
 	vmovdqu	352(%rsp), %ymm14
 	vmovdqu	384(%rsp), %ymm6
-	movq	$77, %rbx
+	movq	$77, %r10
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpand	%ymm2, %ymm7, %ymm8
 	vpsrlq	$26, %ymm7, %ymm7
@@ -13260,36 +13252,36 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm3, %ymm5, %ymm0
 	vpsrlq	$26, %ymm0, %ymm3
 	vpand	%ymm2, %ymm0, %ymm5
-	vpsllq	$2, %ymm3, %ymm0
-	vpaddq	%ymm3, %ymm0, %ymm0
+	vpsllq	$2, %ymm3, %ymm4
+	vpaddq	%ymm3, %ymm4, %ymm0
 	vpaddq	%ymm0, %ymm1, %ymm10
 	vpmuludq	288(%rsp), %ymm7, %ymm15
-	vpmuludq	256(%rsp), %ymm8, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	224(%rsp), %ymm9, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	192(%rsp), %ymm5, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	32(%rsp), %ymm10, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm1
+	vpmuludq	256(%rsp), %ymm8, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm9, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	192(%rsp), %ymm5, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm15
+	vpmuludq	32(%rsp), %ymm10, %ymm1
+	vpaddq	%ymm1, %ymm15, %ymm1
 	vpmuludq	32(%rsp), %ymm7, %ymm15
-	vpmuludq	288(%rsp), %ymm8, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	256(%rsp), %ymm9, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	224(%rsp), %ymm5, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	64(%rsp), %ymm10, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm3
+	vpmuludq	288(%rsp), %ymm8, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm9, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	224(%rsp), %ymm5, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm10, %ymm3
+	vpaddq	%ymm3, %ymm15, %ymm3
 	vpmuludq	64(%rsp), %ymm7, %ymm15
-	vpmuludq	32(%rsp), %ymm8, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	288(%rsp), %ymm9, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	256(%rsp), %ymm5, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm15
-	vpmuludq	96(%rsp), %ymm10, %ymm0
-	vpaddq	%ymm0, %ymm15, %ymm4
+	vpmuludq	32(%rsp), %ymm8, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	288(%rsp), %ymm9, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	256(%rsp), %ymm5, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm15
+	vpmuludq	96(%rsp), %ymm10, %ymm4
+	vpaddq	%ymm4, %ymm15, %ymm4
 	vpmuludq	96(%rsp), %ymm7, %ymm15
 	vpmuludq	64(%rsp), %ymm8, %ymm0
 	vpaddq	%ymm0, %ymm15, %ymm15
@@ -13304,89 +13296,89 @@ Lmctiny460896_240_37_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm7, %ymm15, %ymm15
 	vpmuludq	64(%rsp), %ymm9, %ymm7
 	vpaddq	%ymm7, %ymm15, %ymm15
-	vpmuludq	32(%rsp), %ymm5, %ymm7
-	vpaddq	%ymm7, %ymm15, %ymm15
-	vpmuludq	160(%rsp), %ymm10, %ymm7
-	vpaddq	%ymm7, %ymm15, %ymm5
-	addq	$16, %r12
+	vpmuludq	32(%rsp), %ymm5, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm15
+	vpmuludq	160(%rsp), %ymm10, %ymm5
+	vpaddq	%ymm5, %ymm15, %ymm5
+	addq	$16, %rbp
 Lmctiny460896_240_37_3_handler_avx2__poly1305_four$2:
-	cmpq	$77, %rbx
+	cmpq	$77, %r10
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_four$3
 	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
 	vpaddq	%ymm6, %ymm3, %ymm3
 	vpsrlq	$26, %ymm3, %ymm6
-	vpand	%ymm2, %ymm3, %ymm3
+	vpand	%ymm2, %ymm3, %ymm7
 	vpaddq	%ymm6, %ymm4, %ymm4
-	vpsrlq	$26, %ymm4, %ymm6
-	vpand	%ymm2, %ymm4, %ymm4
-	vpaddq	%ymm6, %ymm0, %ymm0
-	vpsrlq	$26, %ymm0, %ymm6
-	vpand	%ymm2, %ymm0, %ymm0
-	vpaddq	%ymm6, %ymm5, %ymm5
-	vpsrlq	$26, %ymm5, %ymm6
-	vpand	%ymm2, %ymm5, %ymm5
-	vpsllq	$2, %ymm6, %ymm7
-	vpaddq	%ymm6, %ymm7, %ymm6
-	vpaddq	%ymm6, %ymm1, %ymm1
-	vpbroadcastq	glob_data + 32(%rip), %ymm6
-	vpaddq	%ymm1, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpaddq	%ymm3, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpaddq	%ymm4, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpaddq	%ymm0, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpaddq	%ymm5, %ymm6, %ymm6
-	vpsrlq	$26, %ymm6, %ymm6
-	vpsllq	$2, %ymm6, %ymm7
-	vpaddq	%ymm6, %ymm7, %ymm6
-	vpaddq	%ymm6, %ymm1, %ymm1
-	leaq	16(%rdi), %r9
-	vbroadcasti128	(%rax,%r9), %ymm6
-	addq	%rsi, %r9
-	vbroadcasti128	(%rax,%r9), %ymm7
-	addq	%rsi, %r9
-	vinserti128	$1, (%rax,%r9), %ymm6, %ymm6
-	addq	%rsi, %r9
-	vinserti128	$1, (%rax,%r9), %ymm7, %ymm7
-	vpunpcklqdq	%ymm7, %ymm6, %ymm9
-	vpunpckhqdq	%ymm7, %ymm6, %ymm14
-	vpxor	%ymm6, %ymm6, %ymm6
-	vpand	%ymm2, %ymm9, %ymm8
-	vpsrlq	$26, %ymm9, %ymm7
-	vpsllq	$12, %ymm14, %ymm9
-	vpand	%ymm2, %ymm9, %ymm9
-	vpsrlq	$14, %ymm14, %ymm10
-	vpaddq	%ymm8, %ymm1, %ymm1
-	vpaddq	%ymm7, %ymm3, %ymm3
-	vpaddq	%ymm9, %ymm4, %ymm4
-	vpaddq	%ymm10, %ymm0, %ymm7
-	vpaddq	%ymm6, %ymm5, %ymm0
-	vpsrlq	$26, %ymm1, %ymm6
-	vpand	%ymm2, %ymm1, %ymm1
-	vpaddq	%ymm6, %ymm3, %ymm3
-	vpsrlq	$26, %ymm3, %ymm6
-	vpand	%ymm2, %ymm3, %ymm3
-	vpaddq	%ymm6, %ymm4, %ymm4
-	vpsrlq	$26, %ymm4, %ymm6
+	vpsrlq	$26, %ymm4, %ymm3
 	vpand	%ymm2, %ymm4, %ymm8
-	vpaddq	%ymm6, %ymm7, %ymm5
-	vpsrlq	$26, %ymm5, %ymm6
-	vpand	%ymm2, %ymm5, %ymm9
-	vpaddq	%ymm6, %ymm0, %ymm0
-	vpsllq	$26, %ymm3, %ymm2
-	vpaddq	%ymm2, %ymm1, %ymm7
+	vpaddq	%ymm3, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm3
+	vpand	%ymm2, %ymm0, %ymm9
+	vpaddq	%ymm3, %ymm5, %ymm0
+	vpsrlq	$26, %ymm0, %ymm3
+	vpand	%ymm2, %ymm0, %ymm5
+	vpsllq	$2, %ymm3, %ymm0
+	vpaddq	%ymm3, %ymm0, %ymm0
+	vpaddq	%ymm0, %ymm1, %ymm1
+	vpbroadcastq	glob_data + 32(%rip), %ymm0
+	vpaddq	%ymm1, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm0
+	vpaddq	%ymm7, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm0
+	vpaddq	%ymm8, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm0
+	vpaddq	%ymm9, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm0
+	vpaddq	%ymm5, %ymm0, %ymm0
+	vpsrlq	$26, %ymm0, %ymm0
+	vpsllq	$2, %ymm0, %ymm3
+	vpaddq	%ymm0, %ymm3, %ymm0
+	vpaddq	%ymm0, %ymm1, %ymm1
+	leaq	16(%rsi), %r9
+	vbroadcasti128	(%rax,%r9), %ymm0
+	addq	%r8, %r9
+	vbroadcasti128	(%rax,%r9), %ymm3
+	addq	%r8, %r9
+	vinserti128	$1, (%rax,%r9), %ymm0, %ymm0
+	addq	%r8, %r9
+	vinserti128	$1, (%rax,%r9), %ymm3, %ymm3
+	vpunpcklqdq	%ymm3, %ymm0, %ymm4
+	vpunpckhqdq	%ymm3, %ymm0, %ymm14
+	vpxor	%ymm0, %ymm0, %ymm0
+	vpand	%ymm2, %ymm4, %ymm3
+	vpsrlq	$26, %ymm4, %ymm4
+	vpsllq	$12, %ymm14, %ymm6
+	vpand	%ymm2, %ymm6, %ymm6
+	vpsrlq	$14, %ymm14, %ymm10
+	vpaddq	%ymm3, %ymm1, %ymm1
+	vpaddq	%ymm4, %ymm7, %ymm7
+	vpaddq	%ymm6, %ymm8, %ymm8
+	vpaddq	%ymm10, %ymm9, %ymm9
+	vpaddq	%ymm0, %ymm5, %ymm5
+	vpsrlq	$26, %ymm1, %ymm3
+	vpand	%ymm2, %ymm1, %ymm1
+	vpaddq	%ymm3, %ymm7, %ymm7
+	vpsrlq	$26, %ymm7, %ymm3
+	vpand	%ymm2, %ymm7, %ymm7
+	vpaddq	%ymm3, %ymm8, %ymm8
+	vpsrlq	$26, %ymm8, %ymm3
+	vpand	%ymm2, %ymm8, %ymm8
+	vpaddq	%ymm3, %ymm9, %ymm9
+	vpsrlq	$26, %ymm9, %ymm3
+	vpand	%ymm2, %ymm9, %ymm9
+	vpaddq	%ymm3, %ymm5, %ymm0
+	vpsllq	$26, %ymm7, %ymm2
+	vpaddq	%ymm2, %ymm1, %ymm4
 	vpsllq	$52, %ymm8, %ymm2
-	vpaddq	%ymm2, %ymm7, %ymm7
+	vpaddq	%ymm2, %ymm4, %ymm4
 	vpsrlq	$12, %ymm8, %ymm14
 	vpsllq	$14, %ymm9, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpsllq	$40, %ymm0, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
-	vpunpcklqdq	%ymm14, %ymm7, %ymm0
-	vpunpckhqdq	%ymm14, %ymm7, %ymm1
+	vpunpcklqdq	%ymm14, %ymm4, %ymm0
+	vpunpckhqdq	%ymm14, %ymm4, %ymm1
 	imulq	$16, %r11, %r9
 	vmovdqu	%xmm0, (%rcx,%r9)
 	vmovdqu	%xmm1, 16(%rcx,%r9)
@@ -13420,7 +13412,7 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%r10, %rcx
+	movq	%r8, %rcx
 	shrq	$3, %rcx
 	movq	%rcx, %r9
 	cmpq	$159, %r9
@@ -13428,7 +13420,7 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$1:
 	movq	$159, %r9
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$13:
 	movq	$0, %r11
-	movq	$0, %r8
+	movq	$0, %rsi
 	vpbroadcastq	(%rax,%r9,8), %ymm6
 	vpbroadcastq	1280(%rax,%r9,8), %ymm1
 	vpblendd	$12, %ymm1, %ymm6, %ymm6
@@ -13436,33 +13428,33 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$13:
 	vpblendd	$48, %ymm1, %ymm6, %ymm6
 	vpbroadcastq	3840(%rax,%r9,8), %ymm1
 	vpblendd	$192, %ymm1, %ymm6, %ymm6
-	movq	%r10, %rcx
+	movq	%r8, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r10
+	movq	$1, %r8
+	shlq	%cl, %r8
+	decq	%r8
+	movq	$31, %r10
 	shlq	%cl, %r10
-	decq	%r10
-	movq	$31, %rdi
-	shlq	%cl, %rdi
-	vmovq	%r10, %xmm7
-	vpbroadcastq	%xmm7, %ymm1
+	vmovq	%r8, %xmm4
+	vpbroadcastq	%xmm4, %ymm1
 	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%rdi, %xmm7
-	vpbroadcastq	%xmm7, %ymm1
+	vmovq	%r10, %xmm4
+	vpbroadcastq	%xmm4, %ymm1
 	vpxor	%ymm1, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$7:
-	imulq	$32, %r8, %rcx
+	imulq	$32, %rsi, %rcx
 	cmpq	%r9, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %rdi
-	vmovq	%rdi, %xmm7
-	vpbroadcastq	%xmm7, %ymm6
+	movq	$-9223372036854775808, %rsi
+	vmovq	%rsi, %xmm4
+	vpbroadcastq	%xmm4, %ymm6
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %r8
+	movq	$17, %rsi
 	movq	$160, %r11
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$12
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$11:
@@ -13473,15 +13465,15 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$11:
 	vpblendd	$48, %ymm1, %ymm6, %ymm6
 	vpbroadcastq	3840(%rax,%r11,8), %ymm1
 	vpblendd	$192, %ymm1, %ymm6, %ymm6
-	incq	%r8
+	incq	%rsi
 	incq	%r11
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %r8
+	cmpq	$17, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6
 	leaq	glob_data + 80(%rip), %rcx
-	movq	$0, %rdi
+	movq	$0, %rsi
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$9
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -13523,8 +13515,8 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vpxor	%ymm1, %ymm7, %ymm1
 	vpsrlq	$63, %ymm4, %ymm14
 	vpsllq	$1, %ymm4, %ymm7
-	vpor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm2, %ymm7, %ymm2
+	vpor	%ymm14, %ymm7, %ymm4
+	vpxor	%ymm2, %ymm4, %ymm2
 	vpsrlq	$63, %ymm0, %ymm14
 	vpsllq	$1, %ymm0, %ymm7
 	vpor	%ymm14, %ymm7, %ymm0
@@ -13651,7 +13643,7 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm1, %ymm5
 	vpor	%ymm14, %ymm5, %ymm1
 	vmovdqu	%ymm1, 992(%rsp)
-	vpbroadcastq	(%rcx,%rdi,8), %ymm0
+	vpbroadcastq	(%rcx,%rsi,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -13753,58 +13745,58 @@ Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm1
 	vpxor	%ymm5, %ymm1, %ymm1
 	vmovdqu	%ymm1, 832(%rsp)
-	incq	%rdi
+	incq	%rsi
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %rdi
+	cmpq	$24, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$10
-	movq	$0, %r8
+	movq	$0, %rsi
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$8:
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$6:
 	cmpq	$160, %r11
 	jb  	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$7
-	cmpq	$0, %rdx
+	cmpq	$0, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$5
-	movq	64(%rsp), %rdi
-	movq	%rdi, (%rsi)
-	movq	96(%rsp), %rdi
-	movq	%rdi, 8(%rsi)
-	movq	128(%rsp), %rdi
-	movq	%rdi, 16(%rsi)
-	movq	160(%rsp), %rdi
-	movq	%rdi, 24(%rsi)
+	movq	64(%rsp), %r10
+	movq	%r10, (%rdx)
+	movq	96(%rsp), %r10
+	movq	%r10, 8(%rdx)
+	movq	128(%rsp), %r10
+	movq	%r10, 16(%rdx)
+	movq	160(%rsp), %r10
+	movq	%r10, 24(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$5:
-	cmpq	$1, %rdx
+	cmpq	$1, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$4
-	movq	72(%rsp), %rdi
-	movq	%rdi, 32(%rsi)
-	movq	104(%rsp), %rdi
-	movq	%rdi, 40(%rsi)
-	movq	136(%rsp), %rdi
-	movq	%rdi, 48(%rsi)
-	movq	168(%rsp), %rdi
-	movq	%rdi, 56(%rsi)
+	movq	72(%rsp), %r10
+	movq	%r10, 32(%rdx)
+	movq	104(%rsp), %r10
+	movq	%r10, 40(%rdx)
+	movq	136(%rsp), %r10
+	movq	%r10, 48(%rdx)
+	movq	168(%rsp), %r10
+	movq	%r10, 56(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$4:
-	cmpq	$2, %rdx
+	cmpq	$2, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$3
-	movq	80(%rsp), %rdi
-	movq	%rdi, 64(%rsi)
-	movq	112(%rsp), %rdi
-	movq	%rdi, 72(%rsi)
-	movq	144(%rsp), %rdi
-	movq	%rdi, 80(%rsi)
-	movq	176(%rsp), %rdi
-	movq	%rdi, 88(%rsi)
+	movq	80(%rsp), %r10
+	movq	%r10, 64(%rdx)
+	movq	112(%rsp), %r10
+	movq	%r10, 72(%rdx)
+	movq	144(%rsp), %r10
+	movq	%r10, 80(%rdx)
+	movq	176(%rsp), %r10
+	movq	%r10, 88(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$3:
-	cmpq	$3, %rdx
+	cmpq	$3, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$2
 	movq	88(%rsp), %rdi
-	movq	%rdi, 96(%rsi)
+	movq	%rdi, 96(%rdx)
 	movq	120(%rsp), %rdi
-	movq	%rdi, 104(%rsi)
+	movq	%rdi, 104(%rdx)
 	movq	152(%rsp), %rdi
-	movq	%rdi, 112(%rsi)
+	movq	%rdi, 112(%rdx)
 	movq	184(%rsp), %rdi
-	movq	%rdi, 120(%rsi)
+	movq	%rdi, 120(%rdx)
 Lmctiny460896_240_37_3_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$1:
@@ -13840,9 +13832,9 @@ Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$1:
 	call	Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r8, %rsi
-	addq	$7, %rsi
-	shrq	$3, %rsi
+	movq	%r8, %rdx
+	addq	$7, %rdx
+	shrq	$3, %rdx
 	movq	$0, %rdi
 	movq	$0, %r8
 	movq	$0, %r9
@@ -13853,72 +13845,72 @@ Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$3:
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 68(%rsp)
 	movl	%r8d, 36(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 72(%rsp)
 	movl	%r8d, 40(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 76(%rsp)
 	movl	%r8d, 44(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 80(%rsp)
 	movl	%r8d, 48(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 84(%rsp)
 	movl	%r8d, 52(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 88(%rsp)
 	movl	%r8d, 56(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 92(%rsp)
 	movl	%r8d, 60(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	vmovdqu	64(%rsp), %ymm0
 	vmovdqu	32(%rsp), %ymm1
@@ -13979,7 +13971,7 @@ Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$4:
 	vmovdqu	%ymm1, 480(%rax,%r11)
 	incq	%r9
 Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rsi, %r9
+	cmpq	%rdx, %r9
 	jb  	Lmctiny460896_240_37_3_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_avx2__salsa20_blocks$1:
@@ -14124,14 +14116,14 @@ Lmctiny460896_240_37_3_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm1, 352(%rsp)
 	vpbroadcastd	glob_data + 284(%rip), %ymm1
 	vmovdqu	%ymm1, 512(%rsp)
-	vmovdqu	(%rsi), %ymm1
-	vmovdqu	32(%rsi), %ymm2
-	vmovdqu	64(%rsi), %ymm3
-	vmovdqu	96(%rsi), %ymm4
-	vmovdqu	128(%rsi), %ymm5
-	vmovdqu	160(%rsi), %ymm6
-	vmovdqu	192(%rsi), %ymm7
-	vmovdqu	224(%rsi), %ymm8
+	vmovdqu	(%rdx), %ymm1
+	vmovdqu	32(%rdx), %ymm2
+	vmovdqu	64(%rdx), %ymm3
+	vmovdqu	96(%rdx), %ymm4
+	vmovdqu	128(%rdx), %ymm5
+	vmovdqu	160(%rdx), %ymm6
+	vmovdqu	192(%rdx), %ymm7
+	vmovdqu	224(%rdx), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14222,382 +14214,382 @@ Lmctiny460896_240_37_3_handler_avx2__hsalsa20$2:
 	vmovdqu	%ymm1, 224(%r9)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm9
-	vmovdqu	%ymm9, 320(%r11)
-	vmovdqu	480(%rbx), %ymm10
-	vmovdqu	%ymm10, 480(%r11)
-	vmovdqu	(%rbx), %ymm10
-	vmovdqu	32(%rbx), %ymm4
-	vmovdqu	64(%rbx), %ymm6
-	vmovdqu	96(%rbx), %ymm5
-	vmovdqu	128(%rbx), %ymm2
-	vmovdqu	160(%rbx), %ymm9
-	vmovdqu	192(%rbx), %ymm8
-	vmovdqu	224(%rbx), %ymm7
-	vmovdqu	256(%rbx), %ymm11
-	vmovdqu	288(%rbx), %ymm3
-	vmovdqu	352(%rbx), %ymm0
-	vmovdqu	384(%rbx), %ymm1
-	vmovdqu	416(%rbx), %ymm12
-	vmovdqu	448(%rbx), %ymm13
+	vmovdqu	320(%rbx), %ymm0
+	vmovdqu	%ymm0, 320(%r11)
+	vmovdqu	480(%rbx), %ymm3
+	vmovdqu	%ymm3, 480(%r11)
+	vmovdqu	(%rbx), %ymm0
+	vmovdqu	32(%rbx), %ymm11
+	vmovdqu	64(%rbx), %ymm1
+	vmovdqu	96(%rbx), %ymm2
+	vmovdqu	128(%rbx), %ymm9
+	vmovdqu	160(%rbx), %ymm3
+	vmovdqu	192(%rbx), %ymm4
+	vmovdqu	224(%rbx), %ymm5
+	vmovdqu	256(%rbx), %ymm12
+	vmovdqu	288(%rbx), %ymm10
+	vmovdqu	352(%rbx), %ymm6
+	vmovdqu	384(%rbx), %ymm7
+	vmovdqu	416(%rbx), %ymm13
+	vmovdqu	448(%rbx), %ymm8
 	movq	$0, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$2
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm1, %ymm10, %ymm15
+	vpaddd	%ymm7, %ymm0, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm11, %ymm3, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm0, %ymm9, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm3, %ymm10, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm9, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm10, %ymm13, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm12, %ymm7, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm11, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vmovdqu	%ymm0, (%r11)
+	vmovdqu	320(%r11), %ymm0
+	vmovdqu	%ymm3, 160(%r11)
+	vmovdqu	480(%r11), %ymm3
+	vpaddd	%ymm4, %ymm0, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm6, %ymm3, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm4, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm10, %ymm2, %ymm15
+	vpaddd	%ymm0, %ymm8, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm3, %ymm2, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm8, %ymm1, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm2, %ymm5, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm1, %ymm4, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm5, %ymm6, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm10, %ymm0, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm8, %ymm3, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm0, %ymm6, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm3, %ymm7, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm6, %ymm12, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm7, %ymm13, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm12, %ymm10, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vmovdqu	%ymm0, 320(%r11)
+	vmovdqu	(%r11), %ymm0
+	vmovdqu	%ymm3, 480(%r11)
+	vmovdqu	160(%r11), %ymm3
+	vpaddd	%ymm2, %ymm0, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm11, %ymm11
 	vpxor	%ymm15, %ymm11, %ymm11
 	vpaddd	%ymm9, %ymm3, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm11, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm3, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm11, %ymm1, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm12, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm14
-	vmovdqu	%ymm10, (%r11)
-	vmovdqu	320(%r11), %ymm9
-	vmovdqu	%ymm14, 160(%r11)
-	vmovdqu	480(%r11), %ymm10
-	vpaddd	%ymm8, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm0, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm9, %ymm13, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm10, %ymm5, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm13, %ymm6, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm5, %ymm7, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm6, %ymm8, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm7, %ymm0, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm3, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm9, %ymm0, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm10, %ymm1, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
 	vpaddd	%ymm0, %ymm11, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm1, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm11, %ymm3, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm13, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm14
-	vmovdqu	%ymm9, 320(%r11)
-	vmovdqu	(%r11), %ymm10
-	vmovdqu	%ymm14, 480(%r11)
-	vmovdqu	160(%r11), %ymm9
-	vpaddd	%ymm5, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm2, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm10, %ymm4, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm9, %ymm8, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm3, %ymm4, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm6, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm8, %ymm7, %ymm15
+	vpaddd	%ymm11, %ymm1, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm6, %ymm5, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm7, %ymm2, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
+	vpaddd	%ymm4, %ymm5, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm1, %ymm2, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm5, %ymm9, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm10, (%r11)
-	vmovdqu	%ymm4, 32(%r11)
-	vmovdqu	%ymm6, 64(%r11)
-	vmovdqu	%ymm5, 96(%r11)
-	vmovdqu	%ymm2, 128(%r11)
-	vmovdqu	%ymm9, 160(%r11)
-	vmovdqu	%ymm8, 192(%r11)
-	vmovdqu	%ymm7, 224(%r11)
-	vmovdqu	%ymm11, 256(%r11)
-	vmovdqu	%ymm3, 288(%r11)
-	vmovdqu	%ymm0, 352(%r11)
-	vmovdqu	%ymm1, 384(%r11)
-	vmovdqu	%ymm12, 416(%r11)
-	vmovdqu	%ymm13, 448(%r11)
+	vmovdqu	%ymm0, (%r11)
+	vmovdqu	%ymm11, 32(%r11)
+	vmovdqu	%ymm1, 64(%r11)
+	vmovdqu	%ymm2, 96(%r11)
+	vmovdqu	%ymm9, 128(%r11)
+	vmovdqu	%ymm3, 160(%r11)
+	vmovdqu	%ymm4, 192(%r11)
+	vmovdqu	%ymm5, 224(%r11)
+	vmovdqu	%ymm12, 256(%r11)
+	vmovdqu	%ymm10, 288(%r11)
+	vmovdqu	%ymm6, 352(%r11)
+	vmovdqu	%ymm7, 384(%r11)
+	vmovdqu	%ymm13, 416(%r11)
+	vmovdqu	%ymm8, 448(%r11)
 	ret
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$1:
-	movq	$0, %rsi
+	movq	$0, %r8
 	movq	%rax, 8(%rsp)
-	movq	%r8, 16(%rsp)
-	movq	%rbp, 24(%rsp)
+	movq	%r14, 16(%rsp)
+	movq	%rbx, 24(%rsp)
 	movq	%rdx, 32(%rsp)
-	movq	%r10, 40(%rsp)
+	movq	%rdi, 40(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$2
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$3:
-	movq	%rsi, %rdi
-	imulq	%rdx, %rdi
-	movq	%rsi, 48(%rsp)
+	movq	%r8, %rsi
+	imulq	%rdx, %rsi
+	movq	%r8, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%rdi, %rcx
+	movq	%rsi, %rcx
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %r12
-	andq	(%rax,%rcx), %r12
-	movq	$1152921487695413244, %r14
-	andq	8(%rax,%rcx), %r14
-	movq	%r14, %rbp
-	shrq	$2, %rbp
-	addq	%r14, %rbp
+	movq	$1152921487695413247, %r9
+	andq	(%rax,%rcx), %r9
+	movq	$1152921487695413244, %rbx
+	andq	8(%rax,%rcx), %rbx
+	movq	%rbx, %rsi
+	shrq	$2, %rsi
+	addq	%rbx, %rsi
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %rsi
-	movq	$0, %rbx
+	movq	$0, %r10
+	movq	$0, %r12
 	movq	$0, %rax
-	leaq	(%rcx,%r10), %r13
-	cmpq	$10208, %r13
+	leaq	(%rcx,%rdi), %rbp
+	cmpq	$10208, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$10
-	movq	$10208, %r13
+	movq	$10208, %rbp
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %rcx
+	leaq	16(%rcx), %r8
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$8
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$9:
-	movq	-16(%r8,%rcx), %rdi
-	movq	-8(%r8,%rcx), %r9
-	addq	%rdi, %rsi
-	adcq	%r9, %rbx
+	movq	-16(%r14,%r8), %rcx
+	movq	-8(%r14,%r8), %r11
+	addq	%rcx, %r10
+	adcq	%r11, %r12
 	adcq	$1, %rax
-	movq	%rax, %rdi
-	imulq	%rbp, %rdi
+	movq	%rax, %rcx
+	imulq	%rsi, %rcx
 	movq	%rax, %r11
-	imulq	%r12, %r11
-	movq	%r12, %rax
-	mulq	%rsi
-	movq	%rax, %r9
-	addq	%rdx, %rdi
-	movq	%rbp, %rax
-	mulq	%rbx
-	addq	%rax, %r9
-	adcq	%rdx, %rdi
-	movq	%r14, %rax
-	mulq	%rsi
-	addq	%rax, %rdi
+	imulq	%r9, %r11
+	movq	%r9, %rax
+	mulq	%r10
+	movq	%rax, %r13
+	addq	%rdx, %rcx
+	movq	%rsi, %rax
+	mulq	%r12
+	addq	%rax, %r13
+	adcq	%rdx, %rcx
+	movq	%rbx, %rax
+	mulq	%r10
+	addq	%rax, %rcx
 	adcq	%rdx, %r11
-	movq	%r12, %rax
-	mulq	%rbx
-	addq	%rax, %rdi
+	movq	%r9, %rax
+	mulq	%r12
+	addq	%rax, %rcx
 	adcq	%rdx, %r11
-	movq	%r11, %rsi
-	shrq	$2, %rsi
-	leaq	(%rsi,%rsi,4), %rsi
-	movq	%rdi, %rbx
+	movq	%r11, %r10
+	shrq	$2, %r10
+	leaq	(%r10,%r10,4), %r10
+	movq	%rcx, %r12
 	movq	%r11, %rax
 	andq	$3, %rax
-	addq	%r9, %rsi
-	adcq	$0, %rbx
+	addq	%r13, %r10
+	adcq	$0, %r12
 	adcq	$0, %rax
-	addq	$16, %rcx
+	addq	$16, %r8
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$8:
-	cmpq	%r13, %rcx
+	cmpq	%rbp, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$9
-	andq	$15, %r10
-	cmpq	$0, %r10
+	andq	$15, %rdi
+	cmpq	$0, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$4
-	movq	%rcx, %rdx
+	movq	%r8, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r10, %rcx
+	movq	%rdi, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %rdi
-	shlq	%cl, %rdi
-	movq	%rdi, %r9
-	decq	%r9
-	andq	$8, %r10
-	cmpq	$0, %r10
+	movq	$1, %r8
+	shlq	%cl, %r8
+	movq	%r8, %rcx
+	decq	%rcx
+	andq	$8, %rdi
+	cmpq	$0, %rdi
 	je  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$5
-	movq	(%r8,%rdx), %rcx
-	andq	8(%r8,%rdx), %r9
-	leaq	(%r9,%rdi), %rdi
+	movq	(%r14,%rdx), %rdi
+	andq	8(%r14,%rdx), %rcx
+	leaq	(%rcx,%r8), %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$6
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$5:
-	andq	(%r8,%rdx), %r9
-	leaq	(%r9,%rdi), %rcx
-	movq	$0, %rdi
+	andq	(%r14,%rdx), %rcx
+	leaq	(%rcx,%r8), %rdi
+	movq	$0, %rcx
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$6:
-	addq	%rcx, %rsi
-	adcq	%rdi, %rbx
+	addq	%rdi, %r10
+	adcq	%rcx, %r12
 	adcq	$0, %rax
-	movq	%rax, %r9
-	imulq	%rbp, %r9
-	movq	%rax, %rdi
-	imulq	%r12, %rdi
-	movq	%r12, %rax
-	mulq	%rsi
+	movq	%rax, %r11
+	imulq	%rsi, %r11
 	movq	%rax, %rcx
-	addq	%rdx, %r9
-	movq	%rbp, %rax
-	mulq	%rbx
-	addq	%rax, %rcx
-	adcq	%rdx, %r9
-	movq	%r14, %rax
-	mulq	%rsi
-	addq	%rax, %r9
-	adcq	%rdx, %rdi
-	movq	%r12, %rax
-	mulq	%rbx
-	addq	%rax, %r9
-	adcq	%rdx, %rdi
-	movq	%rdi, %rsi
-	shrq	$2, %rsi
-	leaq	(%rsi,%rsi,4), %rsi
-	movq	%r9, %rbx
-	movq	%rdi, %rax
+	imulq	%r9, %rcx
+	movq	%r9, %rax
+	mulq	%r10
+	movq	%rax, %rdi
+	addq	%rdx, %r11
+	movq	%rsi, %rax
+	mulq	%r12
+	addq	%rax, %rdi
+	adcq	%rdx, %r11
+	movq	%rbx, %rax
+	mulq	%r10
+	addq	%rax, %r11
+	adcq	%rdx, %rcx
+	movq	%r9, %rax
+	mulq	%r12
+	addq	%rax, %r11
+	adcq	%rdx, %rcx
+	movq	%rcx, %r10
+	shrq	$2, %r10
+	leaq	(%r10,%r10,4), %r10
+	movq	%r11, %r12
+	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%rcx, %rsi
-	adcq	$0, %rbx
+	addq	%rdi, %r10
+	adcq	$0, %r12
 	adcq	$0, %rax
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
-	movq	%rsi, %rdi
-	movq	%rbx, %r9
-	addq	$5, %rdi
-	adcq	$0, %r9
+	movq	%r10, %r11
+	movq	%r12, %rsi
+	addq	$5, %r11
+	adcq	$0, %rsi
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%rsi, %rdi
+	cmovb	%r10, %r11
 	cmpq	$4, %rax
-	cmovb	%rbx, %r9
-	addq	%rdx, %rdi
-	adcq	%rcx, %r9
-	movq	48(%rsp), %rsi
+	cmovb	%r12, %rsi
+	addq	%rdx, %r11
+	adcq	%rcx, %rsi
+	movq	48(%rsp), %r8
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r8
-	movq	24(%rsp), %rbp
+	movq	16(%rsp), %r14
+	movq	24(%rsp), %rbx
 	movq	32(%rsp), %rdx
-	movq	40(%rsp), %r10
+	movq	40(%rsp), %rdi
 	lfence
-	movq	$0, %r11
-	movq	%rsi, %r11
-	imulq	$2, %r11, %r11
-	movq	%rdi, (%rcx,%r11,8)
-	movq	%r9, 8(%rcx,%r11,8)
-	incq	%rsi
+	movq	$0, %r9
+	movq	%r8, %r9
+	imulq	$2, %r9, %r9
+	movq	%r11, (%rcx,%r9,8)
+	movq	%rsi, 8(%rcx,%r9,8)
+	incq	%r8
 Lmctiny460896_240_37_3_handler_avx2__poly1305_each$2:
-	cmpq	%rbp, %rsi
+	cmpq	%rbx, %r8
 	jb  	Lmctiny460896_240_37_3_handler_avx2__poly1305_each$3
 	ret
 	.data

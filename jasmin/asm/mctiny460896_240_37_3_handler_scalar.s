@@ -55,12 +55,12 @@ mctiny460896_240_37_3_handler_scalar__handle:
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	64(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$932:
@@ -122,48 +122,48 @@ Lmctiny460896_240_37_3_handler_scalar__handle$838:
 Lmctiny460896_240_37_3_handler_scalar__handle$931:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %rdi
+	cmpq	$412, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$929
-	cmpq	$418, %rdi
+	cmpq	$418, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$929
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$930:
 Lmctiny460896_240_37_3_handler_scalar__handle$929:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$928:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$927:
 	movl	%edi, 64(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$926:
 	movl	%edi, 64(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r9
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -174,22 +174,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$925:
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$924:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	92(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$923:
@@ -204,10 +204,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$919:
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -218,21 +218,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$922:
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$921:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -264,10 +264,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$914:
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -278,21 +278,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$917:
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$916:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -313,56 +313,56 @@ Lmctiny460896_240_37_3_handler_scalar__handle$913:
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$912:
 	movq	$3296, %r8
-	movq	$2912, %rsi
+	movq	$2912, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$911:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	100(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$910:
 	movq	$2752, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$909:
 	movq	$2784, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$908:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r10
 	movl	100(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -371,7 +371,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$907:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$906:
@@ -379,49 +379,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$906:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3776, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3776, %rdx
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$905:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$904:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3808, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3808, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$903:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$902:
 	movl	92(%rsp), %ecx
@@ -435,53 +435,53 @@ Lmctiny460896_240_37_3_handler_scalar__handle$902:
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	64(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$901:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$900:
 	movq	$291, 16(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$899:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$898:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	16(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -500,19 +500,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$896:
 	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$3936, %rsi
+	movq	$24, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$895:
 	movq	$2880, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	100(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -526,19 +526,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$894:
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$5, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$893:
-	movq	$155, %rbx
+	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -546,26 +546,26 @@ Lmctiny460896_240_37_3_handler_scalar__handle$892:
 	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$3936, %rsi
+	movq	$24, %rdx
 	movl	68(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$891:
 	movq	$1280, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$384, %rdi
+	movq	$384, %rdx
 	movl	68(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$890:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1, %rcx
+	movq	$1, %rdx
 	movl	68(%rsp), %edi
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
@@ -573,19 +573,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$889:
 	leaq	1472(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$3936, %rsi
+	movq	$1, %rdx
 	movl	68(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$888:
 	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$577, %rdi
+	movq	$577, %r10
 	movl	68(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -593,59 +593,59 @@ Lmctiny460896_240_37_3_handler_scalar__handle$887:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$3936, %rsi
+	movq	$1, %rdx
 	movl	68(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$886:
 	movq	$1857, %r8
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$885:
 	movq	$2013, %r8
-	movq	$3456, %rsi
+	movq	$3456, %rdx
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$884:
 	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$733, %rdi
+	movq	$733, %r10
 	movl	68(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$883:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
-	movq	$220, %rsi
+	movq	$220, %rdx
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$882:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	68(%rsp), %r10d
 	movq	$769, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$881:
@@ -655,9 +655,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$881:
 Lmctiny460896_240_37_3_handler_scalar__handle$868:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -670,40 +670,40 @@ Lmctiny460896_240_37_3_handler_scalar__handle$868:
 	shrl	$23, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2720, %r8
-	movq	$3808, %rsi
+	movq	$3808, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$880:
 	movq	$2752, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3264, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3264, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$879:
 	movq	$2784, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$2664, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$2664, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$22, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$878:
 	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %r10
 	movl	96(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -720,10 +720,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$873:
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	$290, %rsi
+	movq	$290, %rdx
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -734,21 +734,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$876:
 	movl	%ecx, 64(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3424, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3424, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$875:
 	movq	$2880, %rcx
 	movq	$274, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -767,23 +767,23 @@ Lmctiny460896_240_37_3_handler_scalar__handle$872:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$873
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$871:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	64(%rsp), %r10d
 	movq	$4, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$870:
@@ -800,156 +800,156 @@ Lmctiny460896_240_37_3_handler_scalar__handle$867:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$868
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7310222235790369401, %rdx
-	movq	$7307970479026434931, %rsi
+	movq	$7310222235790369401, %rcx
+	movq	$7307970479026434931, %rdi
 	movq	$121, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$866:
 	movq	$1312, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$865:
 	movq	$1344, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$864:
 	movq	$1366, %r8
-	movq	$156, %rsi
+	movq	$156, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$863:
 	movq	$1398, %r8
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$862:
 	movq	$1554, %r8
-	movq	$3456, %rsi
+	movq	$3456, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$861:
 	movq	$1554, %r8
-	movq	$3488, %rsi
+	movq	$3488, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$860:
 	movq	$1586, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$859:
 	movq	$1618, %r8
-	movq	$188, %rsi
+	movq	$188, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$858:
 	movq	$1650, %r8
-	movq	$3648, %rsi
+	movq	$3648, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$857:
 	movq	$1682, %r8
-	movq	$3616, %rsi
+	movq	$3616, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$856:
 	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$434, %rdi
+	movq	$434, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$855:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
-	movq	$3488, %rsi
+	movq	$3488, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$854:
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$853:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$852:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$851:
 	movq	$32, 16(%rsp)
-	movq	$1312, %rsi
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	16(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -958,87 +958,87 @@ Lmctiny460896_240_37_3_handler_scalar__handle$850:
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
 	movq	16(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$849:
 	movq	$1329, %r8
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$848:
 	movq	$1485, %r8
-	movq	$3456, %rsi
+	movq	$3456, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$847:
 	movq	$1485, %r8
-	movq	$3648, %rsi
+	movq	$3648, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$846:
 	movq	$237, 16(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$845:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$844:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$843:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	16(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$842:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rsi
+	movq	$3200, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$841:
 Lmctiny460896_240_37_3_handler_scalar__handle$840:
@@ -1046,48 +1046,48 @@ Lmctiny460896_240_37_3_handler_scalar__handle$839:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$777:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %rdi
+	cmpq	$277, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$836
-	cmpq	$277, %rdi
+	cmpq	$277, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$836
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$837:
 Lmctiny460896_240_37_3_handler_scalar__handle$836:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$835:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$834:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$833:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r8
+	movq	$255, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -1108,22 +1108,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$831:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$830:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	96(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$829:
@@ -1138,10 +1138,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$825:
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -1152,21 +1152,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$828:
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$827:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -1198,10 +1198,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$820:
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -1212,21 +1212,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$823:
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$822:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -1247,56 +1247,56 @@ Lmctiny460896_240_37_3_handler_scalar__handle$819:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$818:
 	movq	$3296, %r8
-	movq	$2912, %rsi
+	movq	$2912, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$817:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$816:
 	movq	$2752, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$815:
 	movq	$2784, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$814:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r10
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -1305,7 +1305,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$813:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$812:
@@ -1313,49 +1313,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$812:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3776, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3776, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$811:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$810:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3808, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3808, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$809:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$808:
 	movl	96(%rsp), %ecx
@@ -1369,53 +1369,53 @@ Lmctiny460896_240_37_3_handler_scalar__handle$808:
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$807:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	92(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$806:
 	movq	$156, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$805:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$804:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -1424,19 +1424,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$803:
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
 	movq	$5, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$802:
-	movq	$155, %rbx
+	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -1444,26 +1444,26 @@ Lmctiny460896_240_37_3_handler_scalar__handle$801:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$3936, %rsi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$800:
 	movq	$1280, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$384, %rdi
+	movq	$384, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$799:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1, %rcx
+	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
@@ -1471,19 +1471,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$798:
 	leaq	1472(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$3936, %rsi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$797:
 	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$577, %rdi
+	movq	$577, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -1491,84 +1491,84 @@ Lmctiny460896_240_37_3_handler_scalar__handle$796:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$3936, %rsi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$795:
 	movq	$1857, %r8
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$794:
 	movq	$2013, %r8
-	movq	$3456, %rsi
+	movq	$3456, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$793:
 	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$733, %rdi
+	movq	$733, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$792:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
-	movq	$3488, %rsi
+	movq	$3488, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$791:
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$790:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$789:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$788:
 	movq	$32, 8(%rsp)
-	movq	$1312, %rsi
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -1577,126 +1577,126 @@ Lmctiny460896_240_37_3_handler_scalar__handle$787:
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$786:
 	movq	$1329, %r8
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$785:
 	movq	$1485, %r8
-	movq	$3456, %rsi
+	movq	$3456, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$784:
 	movq	$205, 8(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$783:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$782:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$781:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$780:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rsi
+	movq	$3200, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$779:
 Lmctiny460896_240_37_3_handler_scalar__handle$778:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$765:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rdi
+	cmpq	$740, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$775
-	cmpq	$740, %rdi
+	cmpq	$740, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$775
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$776:
 Lmctiny460896_240_37_3_handler_scalar__handle$775:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$774:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$773:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$772:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -1704,85 +1704,85 @@ Lmctiny460896_240_37_3_handler_scalar__handle$771:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$770:
 	movq	$2752, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$769:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$768:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r10
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	84(%rsp), %ecx
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$767:
 Lmctiny460896_240_37_3_handler_scalar__handle$766:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$722:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rdi
+	cmpq	$740, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$763
-	cmpq	$740, %rdi
+	cmpq	$740, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$763
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$764:
 Lmctiny460896_240_37_3_handler_scalar__handle$763:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$762:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$761:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$760:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -1795,49 +1795,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$759:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$752
 	movq	$3264, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$758:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$753
 Lmctiny460896_240_37_3_handler_scalar__handle$752:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$7308044090482912115, %rcx
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$757:
 	movq	$2752, %r8
-	movq	$3680, %rsi
+	movq	$3680, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$756:
 	movq	$2784, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$755:
 	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r10
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -1845,41 +1845,41 @@ Lmctiny460896_240_37_3_handler_scalar__handle$754:
 	leaq	232(%rsp), %rsp
 Lmctiny460896_240_37_3_handler_scalar__handle$753:
 	movq	$1312, %r8
-	movq	$1068, %rsi
+	movq	$1068, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$188, %r9
+	movq	$188, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$751:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$750:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$749:
 	movq	$0, %rcx
 	movq	$1052, %rsi
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -1898,43 +1898,43 @@ Lmctiny460896_240_37_3_handler_scalar__handle$747:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$746:
 	movq	$2752, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$745:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r10
 	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$744:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r10
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	72(%rsp), %ecx
+	movl	72(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$743:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$742:
@@ -1955,108 +1955,108 @@ Lmctiny460896_240_37_3_handler_scalar__handle$742:
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8101729870300734073, %rdx
-	movq	$7307970448944885349, %rsi
+	movq	$8101729870300734073, %rcx
+	movq	$7307970448944885349, %rdi
 	movq	$121, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$741:
 	movq	$1500, %r8
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$740:
 	movq	$1532, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$739:
 	movq	$1564, %r8
-	movq	$3616, %rsi
+	movq	$3616, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$738:
 	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$316, %rdi
+	movq	$316, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$737:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$736:
 	movq	$2912, %r8
-	movq	$1312, %rsi
+	movq	$1312, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$735:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3904, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3904, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$734:
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$733:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$732:
 	movq	$64, 8(%rsp)
-	movq	$1344, %rsi
+	movq	$1344, %r8
 	movq	$2880, %rcx
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -2065,60 +2065,60 @@ Lmctiny460896_240_37_3_handler_scalar__handle$731:
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$730:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$729:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$728:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$727:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$726:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rsi
+	movq	$3200, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$725:
 Lmctiny460896_240_37_3_handler_scalar__handle$724:
@@ -2126,48 +2126,48 @@ Lmctiny460896_240_37_3_handler_scalar__handle$723:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$682:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$740, %rdi
+	cmpq	$740, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$720
-	cmpq	$740, %rdi
+	cmpq	$740, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$720
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$721:
 Lmctiny460896_240_37_3_handler_scalar__handle$720:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$719:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$718:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$717:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -2180,49 +2180,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$716:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$709
 	movq	$3264, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$715:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$710
 Lmctiny460896_240_37_3_handler_scalar__handle$709:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$7308044090482912115, %rcx
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$714:
 	movq	$2752, %r8
-	movq	$3680, %rsi
+	movq	$3680, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$713:
 	movq	$2784, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$712:
 	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r10
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -2230,41 +2230,41 @@ Lmctiny460896_240_37_3_handler_scalar__handle$711:
 	leaq	232(%rsp), %rsp
 Lmctiny460896_240_37_3_handler_scalar__handle$710:
 	movq	$1312, %r8
-	movq	$1068, %rsi
+	movq	$1068, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$188, %r9
+	movq	$188, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$708:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$707:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$706:
 	movq	$0, %rcx
 	movq	$1052, %rsi
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	8(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -2283,43 +2283,43 @@ Lmctiny460896_240_37_3_handler_scalar__handle$704:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$703:
 	movq	$2752, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$702:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r10
 	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$701:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r10
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	72(%rsp), %ecx
+	movl	72(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$700:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$699:
@@ -2341,72 +2341,72 @@ Lmctiny460896_240_37_3_handler_scalar__handle$699:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3776, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3776, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$698:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$697:
 	movq	$2880, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$696:
 	movq	$2912, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$695:
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$694:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$693:
 	movq	$64, 8(%rsp)
-	movq	$3104, %rsi
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -2415,69 +2415,69 @@ Lmctiny460896_240_37_3_handler_scalar__handle$692:
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
 	movq	8(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$691:
 	movq	$1280, %r8
-	movq	$3040, %rsi
+	movq	$3040, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$690:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$689:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$688:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$687:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	8(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$686:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rsi
+	movq	$3200, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$685:
 Lmctiny460896_240_37_3_handler_scalar__handle$684:
@@ -2511,48 +2511,48 @@ Lmctiny460896_240_37_3_handler_scalar__handle$588:
 Lmctiny460896_240_37_3_handler_scalar__handle$681:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$412, %rdi
+	cmpq	$412, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$679
-	cmpq	$418, %rdi
+	cmpq	$418, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$679
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$680:
 Lmctiny460896_240_37_3_handler_scalar__handle$679:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$678:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$677:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$676:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -2563,22 +2563,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$675:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$674:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	76(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$673:
@@ -2593,10 +2593,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$669:
 	notl	%ecx
 	andl	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -2607,21 +2607,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$672:
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$671:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -2653,10 +2653,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$664:
 	notl	%ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -2667,21 +2667,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$667:
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$666:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -2702,56 +2702,56 @@ Lmctiny460896_240_37_3_handler_scalar__handle$663:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$662:
 	movq	$3296, %r8
-	movq	$2912, %rsi
+	movq	$2912, %rdx
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$661:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$660:
 	movq	$2752, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$659:
 	movq	$2784, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$658:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r10
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -2760,7 +2760,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$657:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$656:
@@ -2768,49 +2768,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$656:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3776, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3776, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$655:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$654:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3808, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3808, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$653:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$652:
 	movl	76(%rsp), %ecx
@@ -2824,53 +2824,53 @@ Lmctiny460896_240_37_3_handler_scalar__handle$652:
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$651:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$650:
 	movq	$291, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$649:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$648:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -2889,19 +2889,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$646:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$3936, %rsi
+	movq	$24, %rdx
 	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$645:
 	movq	$2880, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -2915,19 +2915,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$644:
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$5, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$643:
-	movq	$155, %rbx
+	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -2935,26 +2935,26 @@ Lmctiny460896_240_37_3_handler_scalar__handle$642:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$3936, %rsi
+	movq	$24, %rdx
 	movl	88(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$641:
 	movq	$1280, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$384, %rdi
+	movq	$384, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$640:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1, %rcx
+	movq	$1, %rdx
 	movl	88(%rsp), %edi
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
@@ -2962,19 +2962,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$639:
 	leaq	1472(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$3936, %rsi
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$638:
 	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$577, %rdi
+	movq	$577, %r10
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -2982,59 +2982,59 @@ Lmctiny460896_240_37_3_handler_scalar__handle$637:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$3936, %rsi
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$636:
 	movq	$1857, %r8
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$635:
 	movq	$2013, %r8
-	movq	$3456, %rsi
+	movq	$3456, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$634:
 	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$765, %rdi
+	movq	$765, %r10
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$633:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
-	movq	$220, %rsi
+	movq	$220, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$632:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	88(%rsp), %r10d
 	movq	$769, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$631:
@@ -3044,9 +3044,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$631:
 Lmctiny460896_240_37_3_handler_scalar__handle$618:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3059,40 +3059,40 @@ Lmctiny460896_240_37_3_handler_scalar__handle$618:
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$2720, %r8
-	movq	$3808, %rsi
+	movq	$3808, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$630:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3264, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3264, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$629:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$2664, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$2664, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$22, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$628:
 	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %r10
 	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -3109,10 +3109,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$623:
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	$290, %rsi
+	movq	$290, %rdx
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -3123,21 +3123,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$626:
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3424, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3424, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$625:
 	movq	$2880, %rcx
 	movq	$274, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -3156,23 +3156,23 @@ Lmctiny460896_240_37_3_handler_scalar__handle$622:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$623
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$621:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
 	movq	$4, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$620:
@@ -3189,156 +3189,156 @@ Lmctiny460896_240_37_3_handler_scalar__handle$617:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$618
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7310222235790369401, %rdx
-	movq	$7307970479026434931, %rsi
+	movq	$7310222235790369401, %rcx
+	movq	$7307970479026434931, %rdi
 	movq	$121, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$616:
 	movq	$1312, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$615:
 	movq	$1344, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$614:
 	movq	$1366, %r8
-	movq	$156, %rsi
+	movq	$156, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$613:
 	movq	$1398, %r8
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$612:
 	movq	$1554, %r8
-	movq	$3456, %rsi
+	movq	$3456, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$611:
 	movq	$1586, %r8
-	movq	$3488, %rsi
+	movq	$3488, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$610:
 	movq	$1618, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$609:
 	movq	$1650, %r8
-	movq	$188, %rsi
+	movq	$188, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$608:
 	movq	$1682, %r8
-	movq	$3648, %rsi
+	movq	$3648, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$607:
 	movq	$1714, %r8
-	movq	$3616, %rsi
+	movq	$3616, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$606:
 	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$466, %rdi
+	movq	$466, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$605:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
-	movq	$3488, %rsi
+	movq	$3488, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$604:
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$603:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$602:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$601:
 	movq	$32, 24(%rsp)
-	movq	$1312, %rsi
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -3347,87 +3347,87 @@ Lmctiny460896_240_37_3_handler_scalar__handle$600:
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$599:
 	movq	$1329, %r8
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$598:
 	movq	$1485, %r8
-	movq	$3456, %rsi
+	movq	$3456, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$597:
 	movq	$1517, %r8
-	movq	$3648, %rsi
+	movq	$3648, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$596:
 	movq	$269, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$595:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$594:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$593:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$592:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rsi
+	movq	$3200, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$591:
 Lmctiny460896_240_37_3_handler_scalar__handle$590:
@@ -3435,48 +3435,48 @@ Lmctiny460896_240_37_3_handler_scalar__handle$589:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$527:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$277, %rdi
+	cmpq	$277, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$586
-	cmpq	$277, %rdi
+	cmpq	$277, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$586
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$587:
 Lmctiny460896_240_37_3_handler_scalar__handle$586:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$585:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$584:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r8
+	movq	$254, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$583:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r8
+	movq	$255, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -3497,22 +3497,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$581:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$580:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$579:
@@ -3527,10 +3527,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$575:
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -3541,21 +3541,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$578:
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$577:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -3587,10 +3587,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$570:
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -3601,21 +3601,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$573:
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$572:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -3636,56 +3636,56 @@ Lmctiny460896_240_37_3_handler_scalar__handle$569:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$568:
 	movq	$3296, %r8
-	movq	$2912, %rsi
+	movq	$2912, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$567:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$566:
 	movq	$2752, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$565:
 	movq	$2784, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$564:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r10
 	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -3694,7 +3694,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$563:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$562:
@@ -3702,49 +3702,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$562:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3776, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3776, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$561:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$560:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3808, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3808, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$559:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$558:
 	movl	88(%rsp), %ecx
@@ -3758,53 +3758,53 @@ Lmctiny460896_240_37_3_handler_scalar__handle$558:
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$557:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$556:
 	movq	$156, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$555:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$554:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -3813,19 +3813,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$553:
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$5, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$552:
-	movq	$155, %rbx
+	movq	$155, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -3833,26 +3833,26 @@ Lmctiny460896_240_37_3_handler_scalar__handle$551:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$3936, %rsi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$550:
 	movq	$1280, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$384, %rdi
+	movq	$384, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$549:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1, %rcx
+	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-1472(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1
@@ -3860,19 +3860,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$548:
 	leaq	1472(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$3936, %rsi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$547:
 	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$577, %rdi
+	movq	$577, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -3880,84 +3880,84 @@ Lmctiny460896_240_37_3_handler_scalar__handle$546:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$1, %rdi
+	movq	$3936, %rsi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$545:
 	movq	$1857, %r8
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$544:
 	movq	$2013, %r8
-	movq	$3456, %rsi
+	movq	$3456, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$543:
 	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$765, %rdi
+	movq	$765, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$542:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
-	movq	$3488, %rsi
+	movq	$3488, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$541:
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$540:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$539:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$538:
 	movq	$32, 24(%rsp)
-	movq	$1312, %rsi
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -3966,126 +3966,126 @@ Lmctiny460896_240_37_3_handler_scalar__handle$537:
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$536:
 	movq	$1329, %r8
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$156, %r9
+	movq	$156, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$535:
 	movq	$1485, %r8
-	movq	$3456, %rsi
+	movq	$3456, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$534:
 	movq	$237, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$533:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$532:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$531:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$530:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rsi
+	movq	$3200, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$529:
 Lmctiny460896_240_37_3_handler_scalar__handle$528:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$515:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rdi
+	cmpq	$772, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$525
-	cmpq	$772, %rdi
+	cmpq	$772, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$525
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$526:
 Lmctiny460896_240_37_3_handler_scalar__handle$525:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$524:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$523:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$522:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4093,85 +4093,85 @@ Lmctiny460896_240_37_3_handler_scalar__handle$521:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$520:
 	movq	$2752, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$519:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$518:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r10
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	84(%rsp), %ecx
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$517:
 Lmctiny460896_240_37_3_handler_scalar__handle$516:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$472:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rdi
+	cmpq	$772, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$513
-	cmpq	$772, %rdi
+	cmpq	$772, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$513
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$514:
 Lmctiny460896_240_37_3_handler_scalar__handle$513:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$512:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$511:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$510:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4184,49 +4184,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$509:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$502
 	movq	$3264, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$508:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$503
 Lmctiny460896_240_37_3_handler_scalar__handle$502:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$7308044090482912115, %rcx
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$507:
 	movq	$2752, %r8
-	movq	$3680, %rsi
+	movq	$3680, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$506:
 	movq	$2784, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$505:
 	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r10
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -4234,41 +4234,41 @@ Lmctiny460896_240_37_3_handler_scalar__handle$504:
 	leaq	232(%rsp), %rsp
 Lmctiny460896_240_37_3_handler_scalar__handle$503:
 	movq	$1312, %r8
-	movq	$1036, %rsi
+	movq	$1036, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$220, %r9
+	movq	$220, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$501:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$500:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$499:
 	movq	$0, %rcx
 	movq	$1020, %rsi
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -4287,43 +4287,43 @@ Lmctiny460896_240_37_3_handler_scalar__handle$497:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$496:
 	movq	$2752, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$495:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r10
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$494:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r10
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	76(%rsp), %ecx
+	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$493:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$492:
@@ -4344,108 +4344,108 @@ Lmctiny460896_240_37_3_handler_scalar__handle$492:
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8101729870300734073, %rdx
-	movq	$7307970448944885349, %rsi
+	movq	$8101729870300734073, %rcx
+	movq	$7307970448944885349, %rdi
 	movq	$121, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$491:
 	movq	$1532, %r8
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$490:
 	movq	$1564, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$489:
 	movq	$1596, %r8
-	movq	$3616, %rsi
+	movq	$3616, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$488:
 	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$348, %rdi
+	movq	$348, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$487:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$486:
 	movq	$2912, %r8
-	movq	$1312, %rsi
+	movq	$1312, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$485:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3904, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3904, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$484:
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$483:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$482:
 	movq	$64, 24(%rsp)
-	movq	$1344, %rsi
+	movq	$1344, %r8
 	movq	$2880, %rcx
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -4454,60 +4454,60 @@ Lmctiny460896_240_37_3_handler_scalar__handle$481:
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$480:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$479:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$478:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$477:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$476:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rsi
+	movq	$3200, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$475:
 Lmctiny460896_240_37_3_handler_scalar__handle$474:
@@ -4515,48 +4515,48 @@ Lmctiny460896_240_37_3_handler_scalar__handle$473:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$432:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$772, %rdi
+	cmpq	$772, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$470
-	cmpq	$772, %rdi
+	cmpq	$772, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$470
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$471:
 Lmctiny460896_240_37_3_handler_scalar__handle$470:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$469:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$468:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$467:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4569,49 +4569,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$466:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$459
 	movq	$3264, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$465:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$460
 Lmctiny460896_240_37_3_handler_scalar__handle$459:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$7308044090482912115, %rcx
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$464:
 	movq	$2752, %r8
-	movq	$3680, %rsi
+	movq	$3680, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$463:
 	movq	$2784, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$462:
 	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r10
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -4619,41 +4619,41 @@ Lmctiny460896_240_37_3_handler_scalar__handle$461:
 	leaq	232(%rsp), %rsp
 Lmctiny460896_240_37_3_handler_scalar__handle$460:
 	movq	$1312, %r8
-	movq	$1036, %rsi
+	movq	$1036, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$220, %r9
+	movq	$220, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$458:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$457:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$456:
 	movq	$0, %rcx
 	movq	$1020, %rsi
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -4672,43 +4672,43 @@ Lmctiny460896_240_37_3_handler_scalar__handle$454:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
-	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$28549237874649971, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$453:
 	movq	$2752, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$452:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r10
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$451:
 	leaq	232(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r10
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	76(%rsp), %ecx
+	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$450:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$449:
@@ -4730,72 +4730,72 @@ Lmctiny460896_240_37_3_handler_scalar__handle$449:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3776, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3776, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$448:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$447:
 	movq	$2880, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$446:
 	movq	$2912, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$445:
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$444:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$443:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rsi
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -4804,69 +4804,69 @@ Lmctiny460896_240_37_3_handler_scalar__handle$442:
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$441:
 	movq	$1280, %r8
-	movq	$3040, %rsi
+	movq	$3040, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$440:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$439:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$438:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$437:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$436:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rsi
+	movq	$3200, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$435:
 Lmctiny460896_240_37_3_handler_scalar__handle$434:
@@ -4885,48 +4885,48 @@ Lmctiny460896_240_37_3_handler_scalar__handle$363:
 Lmctiny460896_240_37_3_handler_scalar__handle$429:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
+	cmpq	$1209, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$427
-	cmpq	$1215, %rdi
+	cmpq	$1215, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$427
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$428:
 Lmctiny460896_240_37_3_handler_scalar__handle$427:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$426:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$425:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$424:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r8
+	movq	$3, %r9
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -4937,22 +4937,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$423:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$422:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$421:
@@ -4967,10 +4967,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$417:
 	notl	%ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -4981,21 +4981,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$420:
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$419:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -5027,10 +5027,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$412:
 	notl	%ecx
 	andl	96(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -5041,21 +5041,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$415:
 	movl	%ecx, 76(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$414:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -5076,56 +5076,56 @@ Lmctiny460896_240_37_3_handler_scalar__handle$411:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$410:
 	movq	$3296, %r8
-	movq	$2912, %rsi
+	movq	$2912, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$409:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$408:
 	movq	$2752, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$407:
 	movq	$2784, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$406:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r10
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -5134,7 +5134,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$405:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$404:
@@ -5142,49 +5142,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$404:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3776, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3776, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$403:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$402:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3808, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3808, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$401:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$400:
 	movl	72(%rsp), %ecx
@@ -5198,53 +5198,53 @@ Lmctiny460896_240_37_3_handler_scalar__handle$400:
 	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$399:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	76(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$398:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$397:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$396:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -5263,19 +5263,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$394:
 	movl	%edi, 80(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$3936, %rsi
+	movq	$24, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$393:
 	movq	$2880, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	80(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -5288,50 +5288,50 @@ Lmctiny460896_240_37_3_handler_scalar__handle$392:
 	cmpl	$0, %ecx
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	$2880, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$391:
 	movq	$2912, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$390:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$389:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$388:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rsi
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -5340,143 +5340,143 @@ Lmctiny460896_240_37_3_handler_scalar__handle$387:
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$386:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7306000111139709561, %rdx
-	movq	$499985379184, %rsi
+	movq	$7306000111139709561, %rcx
+	movq	$499985379184, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$385:
 	movq	$2752, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$1184, %rdi
+	movq	$1184, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$384:
 	leaq	232(%rsp), %rsp
 	movq	$2784, %rcx
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	(%rsp), %rax
-	movq	$1088, %rdi
+	movq	$1088, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$383:
 	leaq	232(%rsp), %rsp
 	movq	$2816, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$382:
 	movq	$2880, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$128, %rdi
+	movq	$128, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$381:
 	leaq	232(%rsp), %rsp
 	movq	$2720, %r8
-	movq	$3360, %rsi
+	movq	$3360, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$380:
 	movq	$2752, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$379:
 	movq	$2784, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$378:
 	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$377:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r8
-	movq	$3040, %rsi
+	movq	$3040, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$376:
 	movq	$1361, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$375:
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$374:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$769, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$373:
 	movq	$32, 24(%rsp)
-	movq	$1415, %rsi
+	movq	$1415, %r8
 	movq	$2880, %rcx
 	movq	$3424, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -5485,60 +5485,60 @@ Lmctiny460896_240_37_3_handler_scalar__handle$372:
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$371:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$370:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$369:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$368:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$367:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rsi
+	movq	$3200, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$366:
 Lmctiny460896_240_37_3_handler_scalar__handle$365:
@@ -5556,48 +5556,48 @@ Lmctiny460896_240_37_3_handler_scalar__handle$317:
 Lmctiny460896_240_37_3_handler_scalar__handle$362:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %rdi
+	cmpq	$1224, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$360
-	cmpq	$1230, %rdi
+	cmpq	$1230, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$360
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$361:
 Lmctiny460896_240_37_3_handler_scalar__handle$360:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$359:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$358:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$357:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$2, %r8
+	movq	$2, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -5608,22 +5608,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$356:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$355:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$354:
@@ -5638,10 +5638,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$350:
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -5652,21 +5652,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$353:
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$352:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -5698,10 +5698,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$345:
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -5712,21 +5712,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$348:
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$347:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -5747,56 +5747,56 @@ Lmctiny460896_240_37_3_handler_scalar__handle$344:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$343:
 	movq	$3296, %r8
-	movq	$2912, %rsi
+	movq	$2912, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$342:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	88(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$341:
 	movq	$2752, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$340:
 	movq	$2784, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$339:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r10
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -5805,7 +5805,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$338:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$337:
@@ -5813,49 +5813,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$337:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3776, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3776, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$336:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$335:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3808, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3808, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$334:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$333:
 	movl	80(%rsp), %ecx
@@ -5869,53 +5869,53 @@ Lmctiny460896_240_37_3_handler_scalar__handle$333:
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$332:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	92(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$331:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	88(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$330:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$329:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -5934,19 +5934,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$327:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$3936, %rsi
+	movq	$24, %rdx
 	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$326:
 	movq	$2880, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %rdx
 	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -5960,49 +5960,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$325:
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	$1184, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$324:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$323:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$322:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$321:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rsi
+	movq	$3200, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$320:
 Lmctiny460896_240_37_3_handler_scalar__handle$319:
@@ -6020,70 +6020,70 @@ Lmctiny460896_240_37_3_handler_scalar__handle$271:
 Lmctiny460896_240_37_3_handler_scalar__handle$316:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdi
+	cmpq	$1209, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$314
-	cmpq	$1215, %rdi
+	cmpq	$1215, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$314
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$315:
 Lmctiny460896_240_37_3_handler_scalar__handle$314:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$313:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$312:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$311:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r8
+	movq	$1, %r9
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$310:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$309:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$308:
@@ -6098,10 +6098,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$304:
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -6112,21 +6112,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$307:
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3904, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3904, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$306:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -6145,62 +6145,62 @@ Lmctiny460896_240_37_3_handler_scalar__handle$303:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$304
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$302:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$301:
 	movq	$3264, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$300:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$299:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$298:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -6215,46 +6215,46 @@ Lmctiny460896_240_37_3_handler_scalar__handle$297:
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$7021147434708525689, %rdx
-	movq	$8747515638372985699, %rsi
+	movq	$7021147434708525689, %rcx
+	movq	$8747515638372985699, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$296:
 	movq	$1312, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$295:
 	movq	$1344, %r8
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$1088, %r9
+	movq	$1088, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$294:
 	movq	$2432, %r8
-	movq	$3584, %rsi
+	movq	$3584, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$293:
 	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$1184, %rdi
+	movq	$1184, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -6262,37 +6262,37 @@ Lmctiny460896_240_37_3_handler_scalar__handle$292:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$291:
 	movq	$2752, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$290:
 	movq	$2784, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$289:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -6301,72 +6301,72 @@ Lmctiny460896_240_37_3_handler_scalar__handle$288:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3808, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3808, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$287:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$286:
 	movq	$2880, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$285:
 	movq	$2912, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$284:
 	movq	$3200, %r8
-	movq	$3456, %rsi
+	movq	$3456, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$283:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$282:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rsi
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -6375,69 +6375,69 @@ Lmctiny460896_240_37_3_handler_scalar__handle$281:
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$280:
 	movq	$1280, %r8
-	movq	$3040, %rsi
+	movq	$3040, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$279:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3456, %rsi
+	movq	$3456, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$278:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$277:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$276:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$275:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rsi
+	movq	$3200, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$274:
 Lmctiny460896_240_37_3_handler_scalar__handle$273:
@@ -6446,71 +6446,71 @@ Lmctiny460896_240_37_3_handler_scalar__handle$272:
 Lmctiny460896_240_37_3_handler_scalar__handle$247:
 	movq	$16, 24(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %rdx
 	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$270
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$270:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$269
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$269:
 	movl	%ecx, 100(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$268:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$267:
 	movl	%edi, 100(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$266:
 	movl	%edi, 100(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r8
+	movq	$5, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$265:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
-	movq	$2610, %rsi
+	movq	$2610, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$264:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
 	movq	$65279, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$263:
@@ -6525,10 +6525,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$259:
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2609, %rsi
+	movq	$2609, %rdx
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -6539,21 +6539,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$262:
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$261:
 	movq	$2880, %rcx
 	movq	$2593, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -6572,72 +6572,72 @@ Lmctiny460896_240_37_3_handler_scalar__handle$258:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$259
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$257:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$256:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rdx
-	movq	$6647137, %rsi
+	movq	$7935463968216413029, %rcx
+	movq	$6647137, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$255:
 	movq	$2752, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$254:
 	movq	$3232, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r10
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$253:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
-	movq	$2610, %rsi
+	movq	$2610, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$252:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	80(%rsp), %r10d
 	movq	$1793, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$251:
@@ -6645,8 +6645,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$251:
 	movq	$2648, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -6654,12 +6654,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$250:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
-	movq	$3456, %rsi
+	movq	$3456, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$16, %r9
+	movq	$16, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$249:
 Lmctiny460896_240_37_3_handler_scalar__handle$248:
@@ -6667,71 +6667,71 @@ Lmctiny460896_240_37_3_handler_scalar__handle$248:
 Lmctiny460896_240_37_3_handler_scalar__handle$223:
 	movq	$16, 24(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %rdx
 	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$246
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$246:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$245
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$245:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$244:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$243:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$242:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r8
+	movq	$4, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$241:
 	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
-	movq	$2610, %rsi
+	movq	$2610, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$240:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
 	movq	$65535, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$239:
@@ -6746,10 +6746,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$235:
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2609, %rsi
+	movq	$2609, %rdx
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -6760,21 +6760,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$238:
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
 	movq	40(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$237:
 	movq	$2880, %rcx
 	movq	$2593, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	32(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	32(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -6793,72 +6793,72 @@ Lmctiny460896_240_37_3_handler_scalar__handle$234:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$235
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$233:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	80(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$232:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	100(%rsp), %r10d
 	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rdx
-	movq	$6647137, %rsi
+	movq	$7935463968216413029, %rcx
+	movq	$6647137, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$231:
 	movq	$2752, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$230:
 	movq	$3232, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r10
 	movl	100(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$229:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
-	movq	$2610, %rsi
+	movq	$2610, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$228:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1793, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$227:
@@ -6866,8 +6866,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$227:
 	movq	$2648, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -6875,85 +6875,85 @@ Lmctiny460896_240_37_3_handler_scalar__handle$226:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
-	movq	$3456, %rsi
+	movq	$3456, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$16, %r9
+	movq	$16, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$225:
 Lmctiny460896_240_37_3_handler_scalar__handle$224:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$213:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %rdi
+	cmpq	$0, %rdx
 	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$222
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$222:
-	cmpq	$1179, %rdi
+	cmpq	$1179, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$221
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$221:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %rdi
+	cmpq	$1179, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$220
-	movq	$1179, %rdi
+	movq	$1179, %rdx
 Lmctiny460896_240_37_3_handler_scalar__handle$220:
-	movq	%rdi, 24(%rsp)
+	movq	%rdx, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$219:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1537, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$218:
-	movq	$1227, %rsi
+	movq	$1227, %r8
 	movq	$1280, %rcx
 	movq	$3520, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$217:
 	leaq	752(%rsp), %rsp
 	movq	$1243, %r8
-	movq	$3552, %rsi
+	movq	$3552, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$13, %r9
+	movq	$13, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$216:
 	movq	$1256, %r8
-	movq	$3200, %rsi
+	movq	$3200, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$215:
 Lmctiny460896_240_37_3_handler_scalar__handle$214:
@@ -6961,37 +6961,37 @@ Lmctiny460896_240_37_3_handler_scalar__handle$214:
 Lmctiny460896_240_37_3_handler_scalar__handle$201:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	64(%rsp), %r10d
 	movq	$8295764028739052397, %r8
-	movq	$8295751938406052709, %rdx
-	movq	$7366004, %rsi
+	movq	$8295751938406052709, %rcx
+	movq	$7366004, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$212:
 	movq	$2752, %r8
-	movq	$3520, %rsi
+	movq	$3520, %rdx
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$211:
 	movq	$2784, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$210:
 	movq	$2880, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %r10
 	movl	64(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -7000,51 +7000,51 @@ Lmctiny460896_240_37_3_handler_scalar__handle$209:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$208:
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$207:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	64(%rsp), %r10d
 	movq	$1793, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$206:
 	movq	$3040, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$205:
 	movq	$64, 24(%rsp)
-	movq	$3126, %rsi
+	movq	$3126, %r8
 	movq	$2880, %rcx
 	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	64(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -7053,13 +7053,13 @@ Lmctiny460896_240_37_3_handler_scalar__handle$204:
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$203:
 	movl	64(%rsp), %ecx
@@ -7069,134 +7069,134 @@ Lmctiny460896_240_37_3_handler_scalar__handle$202:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$176:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %rdx
 	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$200
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$200:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$199
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$199:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %rdx
 	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$198
-	movq	$168, %rdi
+	movq	$168, %rdx
 Lmctiny460896_240_37_3_handler_scalar__handle$198:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$197
-	movq	$1232, %rdi
+	movq	$1232, %rdx
 Lmctiny460896_240_37_3_handler_scalar__handle$197:
-	addq	$-143, %rdi
-	movq	%rdi, 24(%rsp)
-	addq	$-25, %rdi
-	movq	%rdi, 32(%rsp)
+	addq	$-143, %rdx
+	movq	%rdx, 24(%rsp)
+	addq	$-25, %rdx
+	movq	%rdx, 32(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$6, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$196:
 	movq	$2912, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdi
+	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$195:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$7, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$194:
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$193:
 	movq	(%rsp), %rax
 	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	72(%rsp), %r10d
 	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rdx
-	movq	$128038972256613, %rsi
+	movq	$8223694344368124773, %rcx
+	movq	$128038972256613, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$192:
 	movq	$1312, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$191:
 	movq	$1344, %r8
-	movq	$3680, %rsi
+	movq	$3680, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$190:
 	movq	$1376, %r8
-	movq	$2561, %rsi
+	movq	$2561, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$103, %r9
+	movq	$103, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$189:
 	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$199, %rdi
+	movq	$199, %r10
 	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$188:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$187:
 	movq	$0, %rcx
 	movq	$1137, %rsi
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -7204,38 +7204,38 @@ Lmctiny460896_240_37_3_handler_scalar__handle$186:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
-	movq	$0, %rbx
+	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$185:
 	movl	%edi, 100(%rsp)
-	movq	$1, %rbx
+	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	32(%rsp), %rsi
 	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$184:
 	movl	%edi, 100(%rsp)
-	movq	$0, %rbx
+	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r8
+	movq	$1, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$183:
 	movl	%edi, 72(%rsp)
-	movq	$1, %rbx
+	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	24(%rsp), %rsi
 	incq	%rsi
 	movl	72(%rsp), %ecx
@@ -7247,37 +7247,37 @@ Lmctiny460896_240_37_3_handler_scalar__handle$182:
 	movl	%ecx, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rdx
-	movq	$2037149797, %rsi
+	movq	$8223694344368124773, %rcx
+	movq	$2037149797, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$181:
 	movq	$2752, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$180:
 	movq	$2784, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$179:
 	movq	$3520, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$86, %rdi
+	movq	$86, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -7287,71 +7287,71 @@ Lmctiny460896_240_37_3_handler_scalar__handle$177:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$159:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdi
+	cmpq	$168, %rdx
 	jnb 	Lmctiny460896_240_37_3_handler_scalar__handle$175
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$175:
-	cmpq	$1232, %rdi
+	cmpq	$1232, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__handle$174
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$174:
 	movl	%ecx, 100(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$173:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$172:
 	movl	%edi, 100(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$171:
 	movl	%edi, 100(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r8
+	movq	$6, %r9
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$170:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
-	movq	$2561, %rsi
+	movq	$2561, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$169:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1793, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$168:
@@ -7366,10 +7366,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$164:
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -7380,21 +7380,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$167:
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$166:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -7413,23 +7413,23 @@ Lmctiny460896_240_37_3_handler_scalar__handle$163:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$164
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$162:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$161:
@@ -7437,48 +7437,48 @@ Lmctiny460896_240_37_3_handler_scalar__handle$160:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$71:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %rdi
+	cmpq	$1045, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$157
-	cmpq	$1045, %rdi
+	cmpq	$1045, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$157
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$158:
 Lmctiny460896_240_37_3_handler_scalar__handle$157:
 	movl	%ecx, 96(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$156:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$155:
 	movl	%edi, 96(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$24, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$154:
 	movl	%edi, 96(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r8
+	movq	$96, %r9
 	movq	$1, %rsi
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -7508,22 +7508,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$151:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$150:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$149:
@@ -7538,10 +7538,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$145:
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -7552,21 +7552,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$148:
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$147:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -7598,10 +7598,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$140:
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -7612,21 +7612,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$143:
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$142:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -7647,56 +7647,56 @@ Lmctiny460896_240_37_3_handler_scalar__handle$139:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$138:
 	movq	$3296, %r8
-	movq	$2912, %rsi
+	movq	$2912, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$137:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$136:
 	movq	$2752, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$135:
 	movq	$2784, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$134:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r10
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -7705,7 +7705,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$133:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$132:
@@ -7713,49 +7713,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$132:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3776, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3776, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$131:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$130:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3808, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3808, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$129:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$128:
 	movl	72(%rsp), %ecx
@@ -7769,63 +7769,63 @@ Lmctiny460896_240_37_3_handler_scalar__handle$128:
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$127:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	100(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$126:
 	movq	$924, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$125:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$124:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$123:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$22, %r8
+	movq	$22, %r9
 	movq	$234, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -7837,9 +7837,9 @@ Lmctiny460896_240_37_3_handler_scalar__handle$122:
 Lmctiny460896_240_37_3_handler_scalar__handle$90:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7860,40 +7860,40 @@ Lmctiny460896_240_37_3_handler_scalar__handle$90:
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$2720, %r8
-	movq	$3776, %rsi
+	movq	$3776, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$121:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3264, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3264, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$120:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$2664, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$2664, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$0, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$119:
 	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r10
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -7905,40 +7905,40 @@ Lmctiny460896_240_37_3_handler_scalar__handle$112:
 	shrl	$23, %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$2720, %r8
-	movq	$3808, %rsi
+	movq	$3808, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$117:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3264, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3264, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$116:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$2664, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$2664, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$0, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$115:
 	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r10
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -7959,37 +7959,37 @@ Lmctiny460896_240_37_3_handler_scalar__handle$110:
 	movq	$1, 32(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$111:
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$18, %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$2664, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$2664, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$24, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$109:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$3, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$108:
-	movq	$3223, %rsi
+	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
-	movq	$64, %r8
+	movq	$64, %r11
 	movq	$1, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$107:
 	movq	$0, %rdx
@@ -8001,16 +8001,16 @@ Lmctiny460896_240_37_3_handler_scalar__handle$93:
 	movq	%rdx, 40(%rsp)
 	movq	$2720, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
+	imulq	$3936, %rcx, %rdx
 	movq	40(%rsp), %rax
 	imulq	$308, %rax, %rax
-	addq	%rax, %rsi
+	addq	%rax, %rdx
 	movl	$-1, %edi
 	shrl	$18, %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$22, %rdx
-	movq	$22, %r9
+	movq	$3936, %rsi
+	movq	$22, %rcx
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$106:
 	movl	$0, 92(%rsp)
@@ -8024,10 +8024,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$102:
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
-	movq	$2741, %rsi
+	movq	$2741, %rdx
 	movq	56(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -8038,21 +8038,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$105:
 	movl	%ecx, 88(%rsp)
 	movq	$3232, %r8
 	movq	56(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3424, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3424, %rdx
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$104:
 	movq	$2880, %rcx
 	movq	$2725, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	48(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	48(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -8075,21 +8075,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$101:
 	movq	40(%rsp), %rax
 	imulq	$70, %rax, %rax
 	addq	%rax, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	$-1, %edi
 	shrl	$18, %edi
 	movq	(%rsp), %rax
-	movq	$5, %rcx
-	movq	$3936, %rdx
-	movq	$5, %r9
+	movq	$5, %rsi
+	movq	$3936, %rcx
+	movq	$5, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$100:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$2, %r8
+	movq	$2, %r11
 	movq	$0, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$99:
 	movl	92(%rsp), %ecx
@@ -8101,20 +8101,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$99:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$94
-	movl	%ecx, %esi
-	negl	%esi
-	andl	%ecx, %esi
-	andl	88(%rsp), %esi
-	cmpl	$0, %esi
+	movl	%ecx, %r8d
+	negl	%r8d
+	andl	%ecx, %r8d
+	andl	88(%rsp), %r8d
+	lfence
+	movq	$0, %rax
+	cmpl	$0, %r8d
 	jne 	Lmctiny460896_240_37_3_handler_scalar__handle$95
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$98:
@@ -8122,12 +8124,12 @@ Lmctiny460896_240_37_3_handler_scalar__handle$98:
 Lmctiny460896_240_37_3_handler_scalar__handle$95:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
 	movq	$4, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$97:
@@ -8135,6 +8137,8 @@ Lmctiny460896_240_37_3_handler_scalar__handle$96:
 	movl	$0, 96(%rsp)
 Lmctiny460896_240_37_3_handler_scalar__handle$94:
 	movq	40(%rsp), %rdx
+	lfence
+	movq	$0, %rax
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -8155,35 +8159,35 @@ Lmctiny460896_240_37_3_handler_scalar__handle$89:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__handle$90
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$3936, %rsi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$88:
 	movq	$0, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$384, %rdi
+	movq	$384, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$87:
 	leaq	584(%rsp), %rsp
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$22, %r8
+	movq	$22, %r9
 	movq	$234, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$86:
 	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
-	movq	$81, %rcx
+	movq	$81, %rdx
 	movl	84(%rsp), %edi
 	movl	100(%rsp), %r9d
 	leaq	-1752(%rsp), %rsp
@@ -8191,50 +8195,50 @@ Lmctiny460896_240_37_3_handler_scalar__handle$86:
 Lmctiny460896_240_37_3_handler_scalar__handle$85:
 	leaq	1752(%rsp), %rsp
 	movq	$2880, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$84:
 	movq	$2912, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$83:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$82:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$81:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rsi
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -8243,117 +8247,117 @@ Lmctiny460896_240_37_3_handler_scalar__handle$80:
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$79:
 	movq	$1280, %r8
-	movq	$3040, %rsi
+	movq	$3040, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$78:
 	movq	$95, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$77:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$76:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$75:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$74:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rsi
+	movq	$3200, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$73:
 Lmctiny460896_240_37_3_handler_scalar__handle$72:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__handle$2
 Lmctiny460896_240_37_3_handler_scalar__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %rdi
+	cmpq	$1231, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$69
-	cmpq	$1231, %rdi
+	cmpq	$1231, %rdx
 	je  	Lmctiny460896_240_37_3_handler_scalar__handle$69
 	movl	$0, %ecx
 Lmctiny460896_240_37_3_handler_scalar__handle$70:
 Lmctiny460896_240_37_3_handler_scalar__handle$69:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
-	movq	$1152, %rsi
+	movq	$1152, %rdx
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$68:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$67:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r8
+	movq	$0, %r9
 	movq	$68, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$66:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r8
+	movq	$64, %r9
 	movq	$14, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__test_lanes$1
@@ -8362,7 +8366,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$65:
 	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %rdi
+	movq	$103, %rdx
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8397,22 +8401,22 @@ Lmctiny460896_240_37_3_handler_scalar__handle$62:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$61:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	88(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$60:
@@ -8427,10 +8431,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$56:
 	notl	%ecx
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -8441,21 +8445,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$59:
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$58:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -8487,10 +8491,10 @@ Lmctiny460896_240_37_3_handler_scalar__handle$51:
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	$2663, %rsi
+	movq	$2663, %rdx
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %r8
-	addq	$3744, %r8
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__match_lanes$1
@@ -8501,21 +8505,21 @@ Lmctiny460896_240_37_3_handler_scalar__handle$54:
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
 	movq	32(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$53:
 	movq	$2880, %rcx
 	movq	$2647, %rsi
 	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -8536,56 +8540,56 @@ Lmctiny460896_240_37_3_handler_scalar__handle$50:
 	orl 	84(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3264, %r8
-	movq	$2880, %rsi
+	movq	$2880, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$49:
 	movq	$3296, %r8
-	movq	$2912, %rsi
+	movq	$2912, %rdx
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$48:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %rdi
+	movq	$3936, %rsi
+	movq	$32, %rdx
 	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
-	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$8246126533353300601, %rcx
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$47:
 	movq	$2752, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$46:
 	movq	$2784, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$45:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %rdi
+	movq	$96, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -8594,7 +8598,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$44:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdi
+	movq	$22, %rdx
 	movl	84(%rsp), %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$43:
@@ -8602,49 +8606,49 @@ Lmctiny460896_240_37_3_handler_scalar__handle$43:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3776, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3776, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$42:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3840, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3840, %rdx
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$41:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3808, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3808, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$40:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3872, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3872, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$39:
 	movl	88(%rsp), %ecx
@@ -8654,50 +8658,50 @@ Lmctiny460896_240_37_3_handler_scalar__handle$39:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2880, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$38:
 	movq	$2912, %r8
-	movq	$3296, %rsi
+	movq	$3296, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$37:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$36:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
-	movq	$3936, %rcx
-	movq	$2, %rdi
+	movq	$3936, %rsi
+	movq	$2, %rdx
 	movl	84(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$35:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rsi
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -8706,46 +8710,46 @@ Lmctiny460896_240_37_3_handler_scalar__handle$34:
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$33:
 	movq	$2720, %r8
-	movq	$3360, %rsi
+	movq	$3360, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$32:
 	movq	$2752, %r8
-	movq	$3264, %rsi
+	movq	$3264, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$31:
 	movq	$2784, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$30:
 	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %rdi
+	movq	$64, %r10
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__hash_job$1
@@ -8753,19 +8757,19 @@ Lmctiny460896_240_37_3_handler_scalar__handle$29:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$3200, %r11
-	movq	$3936, %rcx
-	movq	$24, %rdi
+	movq	$3936, %rsi
+	movq	$24, %rdx
 	movl	84(%rsp), %r10d
 	movq	$0, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$28:
 	movq	$1280, %rcx
 	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$384, %rdi
+	movq	$384, %rdx
 	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__expand_job$1
@@ -8847,66 +8851,66 @@ Lmctiny460896_240_37_3_handler_scalar__handle$27:
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	72(%rsp), %r10d
 	movq	$1, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$26:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	96(%rsp), %r10d
 	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$25:
 	movq	$3264, %r8
-	movq	$-672, %rsi
+	movq	$-672, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$24:
 	movq	$3040, %r8
-	movq	$-896, %rsi
+	movq	$-896, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$23:
 	movq	$3424, %r8
-	movq	$-512, %rsi
+	movq	$-512, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$22:
 	movq	$1280, %r8
-	movq	$-2656, %rsi
+	movq	$-2656, %rdx
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$384, %r9
+	movq	$384, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$21:
 	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %rdi
+	movq	$1, %rdx
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8927,41 +8931,41 @@ Lmctiny460896_240_37_3_handler_scalar__handle$20:
 Lmctiny460896_240_37_3_handler_scalar__handle$19:
 	leaq	1472(%rsp), %rsp
 	movq	$1280, %r8
-	movq	$-2656, %rsi
+	movq	$-2656, %rdx
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$30, %r9
+	movq	$30, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$18:
 	movq	$1110, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %rdi
+	movq	$1, %rsi
+	movq	$1, %rdx
 	movl	84(%rsp), %r10d
 	movq	$3, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rcx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny460896_240_37_3_handler_scalar__put_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$17:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$16:
 	movq	$0, %rcx
 	movq	$1159, %rsi
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__open_job$1
@@ -8975,47 +8979,47 @@ Lmctiny460896_240_37_3_handler_scalar__handle$15:
 Lmctiny460896_240_37_3_handler_scalar__handle$14:
 	leaq	1184(%rsp), %rsp
 	movq	$1280, %r8
-	movq	$3040, %rsi
+	movq	$3040, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$13:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$2664, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$12:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$11:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$10:
 	movq	$5, 24(%rsp)
-	movq	$1366, %rsi
+	movq	$1366, %r8
 	movq	$2880, %rcx
 	movq	$3424, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
@@ -9024,60 +9028,60 @@ Lmctiny460896_240_37_3_handler_scalar__handle$9:
 	movq	$9, 24(%rsp)
 	movq	$1382, %r8
 	movq	24(%rsp), %rcx
-	imulq	$3936, %rcx, %rsi
-	addq	$3744, %rsi
+	imulq	$3936, %rcx, %rdx
+	addq	$3744, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$3936, %rsi
+	movq	$0, %rcx
+	movq	$1, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$8:
 	movq	$103, 24(%rsp)
 	movq	$3200, %r8
-	movq	$3328, %rsi
+	movq	$3328, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$7:
 	movq	$3222, %r8
-	movq	$2686, %rsi
+	movq	$2686, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$6:
-	movq	$3222, %rsi
+	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r8
+	movq	$1, %r11
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %edi
 	call	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$5:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %rdi
-	subq	%rdi, %rsi
+	movq	24(%rsp), %rdx
+	subq	%rdx, %r8
 	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__seal_job$1
 Lmctiny460896_240_37_3_handler_scalar__handle$4:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
-	movq	$3200, %rsi
+	movq	$3200, %rdx
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
+	movq	$3936, %rsi
 	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny460896_240_37_3_handler_scalar__move_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__handle$3:
 Lmctiny460896_240_37_3_handler_scalar__handle$2:
@@ -9129,8 +9133,7 @@ Lmctiny460896_240_37_3_handler_scalar__handle$933:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__assemble_lanes$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rcx, %rdx
+	movq	$0, %rcx
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__assemble_lanes$22
 	movq	$1280, %rdx
@@ -9145,10 +9148,9 @@ Lmctiny460896_240_37_3_handler_scalar__assemble_lanes$3:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__assemble_lanes$21
 	movq	$122016, %r8
 Lmctiny460896_240_37_3_handler_scalar__assemble_lanes$21:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$2686, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	shrq	$1, %rcx
 	imulq	$111, %rcx, %rcx
 	testl	$1, %r9d
@@ -9161,133 +9163,133 @@ Lmctiny460896_240_37_3_handler_scalar__assemble_lanes$20:
 	leaq	800(%rsp), %r11
 	movq	%r8, %rbx
 	leaq	288(%rsp), %rbp
-	movq	(%rbx), %r12
+	movq	(%rax,%rbx), %r12
 	movq	%r12, (%rbp)
-	movq	8(%rbx), %r12
+	movq	8(%rax,%rbx), %r12
 	movq	%r12, 8(%rbp)
-	movq	16(%rbx), %r12
+	movq	16(%rax,%rbx), %r12
 	movq	%r12, 16(%rbp)
-	movq	24(%rbx), %r12
+	movq	24(%rax,%rbx), %r12
 	movq	%r12, 24(%rbp)
-	movq	32(%rbx), %r12
+	movq	32(%rax,%rbx), %r12
 	movq	%r12, 32(%rbp)
-	movq	40(%rbx), %r12
+	movq	40(%rax,%rbx), %r12
 	movq	%r12, 40(%rbp)
-	movq	48(%rbx), %r12
+	movq	48(%rax,%rbx), %r12
 	movq	%r12, 48(%rbp)
-	movq	56(%rbx), %r12
+	movq	56(%rax,%rbx), %r12
 	movq	%r12, 56(%rbp)
-	movq	64(%rbx), %r12
+	movq	64(%rax,%rbx), %r12
 	movq	%r12, 64(%rbp)
-	movq	72(%rbx), %r12
+	movq	72(%rax,%rbx), %r12
 	movq	%r12, 72(%rbp)
-	movq	80(%rbx), %r12
+	movq	80(%rax,%rbx), %r12
 	movq	%r12, 80(%rbp)
-	movq	88(%rbx), %r12
+	movq	88(%rax,%rbx), %r12
 	movq	%r12, 88(%rbp)
-	movq	96(%rbx), %r12
+	movq	96(%rax,%rbx), %r12
 	movq	%r12, 96(%rbp)
-	movq	104(%rbx), %r12
+	movq	104(%rax,%rbx), %r12
 	movq	%r12, 104(%rbp)
-	movq	112(%rbx), %r12
+	movq	112(%rax,%rbx), %r12
 	movq	%r12, 112(%rbp)
-	movq	120(%rbx), %r12
+	movq	120(%rax,%rbx), %r12
 	movq	%r12, 120(%rbp)
-	movq	128(%rbx), %r12
+	movq	128(%rax,%rbx), %r12
 	movq	%r12, 128(%rbp)
-	movq	136(%rbx), %r12
+	movq	136(%rax,%rbx), %r12
 	movq	%r12, 136(%rbp)
-	movq	144(%rbx), %r12
+	movq	144(%rax,%rbx), %r12
 	movq	%r12, 144(%rbp)
-	movq	152(%rbx), %r12
+	movq	152(%rax,%rbx), %r12
 	movq	%r12, 152(%rbp)
-	movq	160(%rbx), %r12
+	movq	160(%rax,%rbx), %r12
 	movq	%r12, 160(%rbp)
-	movq	168(%rbx), %r12
+	movq	168(%rax,%rbx), %r12
 	movq	%r12, 168(%rbp)
-	movq	176(%rbx), %r12
+	movq	176(%rax,%rbx), %r12
 	movq	%r12, 176(%rbp)
-	movq	184(%rbx), %r12
+	movq	184(%rax,%rbx), %r12
 	movq	%r12, 184(%rbp)
-	movq	192(%rbx), %r12
+	movq	192(%rax,%rbx), %r12
 	movq	%r12, 192(%rbp)
-	movq	200(%rbx), %r12
+	movq	200(%rax,%rbx), %r12
 	movq	%r12, 200(%rbp)
-	movq	208(%rbx), %r12
+	movq	208(%rax,%rbx), %r12
 	movq	%r12, 208(%rbp)
-	movq	216(%rbx), %r12
+	movq	216(%rax,%rbx), %r12
 	movq	%r12, 216(%rbp)
-	movq	224(%rbx), %r12
+	movq	224(%rax,%rbx), %r12
 	movq	%r12, 224(%rbp)
-	movq	232(%rbx), %r12
+	movq	232(%rax,%rbx), %r12
 	movq	%r12, 232(%rbp)
-	movq	240(%rbx), %r12
+	movq	240(%rax,%rbx), %r12
 	movq	%r12, 240(%rbp)
-	movq	248(%rbx), %r12
+	movq	248(%rax,%rbx), %r12
 	movq	%r12, 248(%rbp)
-	movq	256(%rbx), %r12
+	movq	256(%rax,%rbx), %r12
 	movq	%r12, 256(%rbp)
-	movq	264(%rbx), %r12
+	movq	264(%rax,%rbx), %r12
 	movq	%r12, 264(%rbp)
-	movq	272(%rbx), %r12
+	movq	272(%rax,%rbx), %r12
 	movq	%r12, 272(%rbp)
-	movq	280(%rbx), %r12
+	movq	280(%rax,%rbx), %r12
 	movq	%r12, 280(%rbp)
-	movq	288(%rbx), %r12
+	movq	288(%rax,%rbx), %r12
 	movq	%r12, 288(%rbp)
-	movq	296(%rbx), %r12
+	movq	296(%rax,%rbx), %r12
 	movq	%r12, 296(%rbp)
-	movq	304(%rbx), %r12
+	movq	304(%rax,%rbx), %r12
 	movq	%r12, 304(%rbp)
-	movq	312(%rbx), %r12
+	movq	312(%rax,%rbx), %r12
 	movq	%r12, 312(%rbp)
-	movq	320(%rbx), %r12
+	movq	320(%rax,%rbx), %r12
 	movq	%r12, 320(%rbp)
-	movq	328(%rbx), %r12
+	movq	328(%rax,%rbx), %r12
 	movq	%r12, 328(%rbp)
-	movq	336(%rbx), %r12
+	movq	336(%rax,%rbx), %r12
 	movq	%r12, 336(%rbp)
-	movq	344(%rbx), %r12
+	movq	344(%rax,%rbx), %r12
 	movq	%r12, 344(%rbp)
-	movq	352(%rbx), %r12
+	movq	352(%rax,%rbx), %r12
 	movq	%r12, 352(%rbp)
-	movq	360(%rbx), %r12
+	movq	360(%rax,%rbx), %r12
 	movq	%r12, 360(%rbp)
-	movq	368(%rbx), %r12
+	movq	368(%rax,%rbx), %r12
 	movq	%r12, 368(%rbp)
-	movq	376(%rbx), %r12
+	movq	376(%rax,%rbx), %r12
 	movq	%r12, 376(%rbp)
-	movq	384(%rbx), %r12
+	movq	384(%rax,%rbx), %r12
 	movq	%r12, 384(%rbp)
-	movq	392(%rbx), %r12
+	movq	392(%rax,%rbx), %r12
 	movq	%r12, 392(%rbp)
-	movq	400(%rbx), %r12
+	movq	400(%rax,%rbx), %r12
 	movq	%r12, 400(%rbp)
-	movq	408(%rbx), %r12
+	movq	408(%rax,%rbx), %r12
 	movq	%r12, 408(%rbp)
-	movq	416(%rbx), %r12
+	movq	416(%rax,%rbx), %r12
 	movq	%r12, 416(%rbp)
-	movq	424(%rbx), %r12
+	movq	424(%rax,%rbx), %r12
 	movq	%r12, 424(%rbp)
-	movq	432(%rbx), %r12
+	movq	432(%rax,%rbx), %r12
 	movq	%r12, 432(%rbp)
-	movq	440(%rbx), %r12
+	movq	440(%rax,%rbx), %r12
 	movq	%r12, 440(%rbp)
-	movq	448(%rbx), %r12
+	movq	448(%rax,%rbx), %r12
 	movq	%r12, 448(%rbp)
-	movq	456(%rbx), %r12
+	movq	456(%rax,%rbx), %r12
 	movq	%r12, 456(%rbp)
-	movq	464(%rbx), %r12
+	movq	464(%rax,%rbx), %r12
 	movq	%r12, 464(%rbp)
-	movq	472(%rbx), %r12
+	movq	472(%rax,%rbx), %r12
 	movq	%r12, 472(%rbp)
-	movq	480(%rbx), %r12
+	movq	480(%rax,%rbx), %r12
 	movq	%r12, 480(%rbp)
-	movq	488(%rbx), %r12
+	movq	488(%rax,%rbx), %r12
 	movq	%r12, 488(%rbp)
-	movq	496(%rbx), %r12
+	movq	496(%rax,%rbx), %r12
 	movq	%r12, 496(%rbp)
-	movq	504(%rbx), %r12
+	movq	504(%rax,%rbx), %r12
 	movq	%r12, 504(%rbp)
 	movq	$0, (%r11)
 	movq	$0, 8(%r11)
@@ -9602,69 +9604,69 @@ Lmctiny460896_240_37_3_handler_scalar__assemble_lanes$9:
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	40(%rsp), %r11
-	movq	(%rcx), %r12
+	movq	(%rax,%rcx), %r12
 	movq	%r12, (%r11)
-	movq	8(%rcx), %r12
+	movq	8(%rax,%rcx), %r12
 	movq	%r12, 8(%r11)
-	movq	16(%rcx), %r12
+	movq	16(%rax,%rcx), %r12
 	movq	%r12, 16(%r11)
-	movq	24(%rcx), %r12
+	movq	24(%rax,%rcx), %r12
 	movq	%r12, 24(%r11)
-	movq	32(%rcx), %r12
+	movq	32(%rax,%rcx), %r12
 	movq	%r12, 32(%r11)
-	movq	40(%rcx), %r12
+	movq	40(%rax,%rcx), %r12
 	movq	%r12, 40(%r11)
-	movq	48(%rcx), %r12
+	movq	48(%rax,%rcx), %r12
 	movq	%r12, 48(%r11)
-	movq	56(%rcx), %r12
+	movq	56(%rax,%rcx), %r12
 	movq	%r12, 56(%r11)
-	movq	64(%rcx), %r12
+	movq	64(%rax,%rcx), %r12
 	movq	%r12, 64(%r11)
-	movq	72(%rcx), %r12
+	movq	72(%rax,%rcx), %r12
 	movq	%r12, 72(%r11)
-	movq	80(%rcx), %r12
+	movq	80(%rax,%rcx), %r12
 	movq	%r12, 80(%r11)
-	movq	88(%rcx), %r12
+	movq	88(%rax,%rcx), %r12
 	movq	%r12, 88(%r11)
-	movq	96(%rcx), %r12
+	movq	96(%rax,%rcx), %r12
 	movq	%r12, 96(%r11)
-	movq	104(%rcx), %r12
+	movq	104(%rax,%rcx), %r12
 	movq	%r12, 104(%r11)
-	movq	112(%rcx), %r12
+	movq	112(%rax,%rcx), %r12
 	movq	%r12, 112(%r11)
-	movq	120(%rcx), %r12
+	movq	120(%rax,%rcx), %r12
 	movq	%r12, 120(%r11)
-	movq	128(%rcx), %r12
+	movq	128(%rax,%rcx), %r12
 	movq	%r12, 128(%r11)
-	movq	136(%rcx), %r12
+	movq	136(%rax,%rcx), %r12
 	movq	%r12, 136(%r11)
-	movq	144(%rcx), %r12
+	movq	144(%rax,%rcx), %r12
 	movq	%r12, 144(%r11)
-	movq	152(%rcx), %r12
+	movq	152(%rax,%rcx), %r12
 	movq	%r12, 152(%r11)
-	movq	160(%rcx), %r12
+	movq	160(%rax,%rcx), %r12
 	movq	%r12, 160(%r11)
-	movq	168(%rcx), %r12
+	movq	168(%rax,%rcx), %r12
 	movq	%r12, 168(%r11)
-	movq	176(%rcx), %r12
+	movq	176(%rax,%rcx), %r12
 	movq	%r12, 176(%r11)
-	movq	184(%rcx), %r12
+	movq	184(%rax,%rcx), %r12
 	movq	%r12, 184(%r11)
-	movq	192(%rcx), %r12
+	movq	192(%rax,%rcx), %r12
 	movq	%r12, 192(%r11)
-	movq	200(%rcx), %r12
+	movq	200(%rax,%rcx), %r12
 	movq	%r12, 200(%r11)
-	movq	208(%rcx), %r12
+	movq	208(%rax,%rcx), %r12
 	movq	%r12, 208(%r11)
-	movq	216(%rcx), %r12
+	movq	216(%rax,%rcx), %r12
 	movq	%r12, 216(%r11)
-	movq	224(%rcx), %r12
+	movq	224(%rax,%rcx), %r12
 	movq	%r12, 224(%r11)
-	movq	232(%rcx), %r12
+	movq	232(%rax,%rcx), %r12
 	movq	%r12, 232(%r11)
-	movb	240(%rcx), %bl
+	movb	240(%rax,%rcx), %bl
 	movb	%bl, 240(%r11)
-	movb	241(%rcx), %cl
+	movb	241(%rax,%rcx), %cl
 	movb	%cl, 241(%r11)
 	leaq	16(%rsp), %r11
 	leaq	40(%rsp), %rbx
@@ -9713,19 +9715,19 @@ Lmctiny460896_240_37_3_handler_scalar__assemble_lanes$5:
 	addq	%rdx, %r8
 	leaq	16(%rsp), %r11
 	movq	(%r11), %rcx
-	movq	%rcx, (%r8)
+	movq	%rcx, (%rax,%r8)
 	movb	8(%r11), %cl
-	movb	%cl, 8(%r8)
+	movb	%cl, 8(%rax,%r8)
 	movb	9(%r11), %cl
-	movb	%cl, 9(%r8)
+	movb	%cl, 9(%rax,%r8)
 	movb	10(%r11), %cl
-	movb	%cl, 10(%r8)
+	movb	%cl, 10(%rax,%r8)
 	movb	11(%r11), %cl
-	movb	%cl, 11(%r8)
+	movb	%cl, 11(%rax,%r8)
 	movb	12(%r11), %cl
-	movb	%cl, 12(%r8)
+	movb	%cl, 12(%rax,%r8)
 	movb	13(%r11), %cl
-	movb	%cl, 13(%r8)
+	movb	%cl, 13(%rax,%r8)
 Lmctiny460896_240_37_3_handler_scalar__assemble_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %r9d
@@ -9736,8 +9738,7 @@ Lmctiny460896_240_37_3_handler_scalar__assemble_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__expand_lanes$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rcx, %rdx
+	movq	$0, %rcx
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$15
 	movq	$1280, %rdx
@@ -9752,140 +9753,139 @@ Lmctiny460896_240_37_3_handler_scalar__expand_lanes$3:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_lanes$14
 	movq	$122016, %r8
 Lmctiny460896_240_37_3_handler_scalar__expand_lanes$14:
-	addq	%rax, %r8
 	movq	$0, %rcx
 	movq	$4608, %r10
 	leaq	520(%rsp), %r11
 	movq	%r8, %r9
 	addq	$1280, %r9
 	leaq	8(%rsp), %rbp
-	movq	(%r9), %r12
+	movq	(%rax,%r9), %r12
 	movq	%r12, (%rbp)
-	movq	8(%r9), %r12
+	movq	8(%rax,%r9), %r12
 	movq	%r12, 8(%rbp)
-	movq	16(%r9), %r12
+	movq	16(%rax,%r9), %r12
 	movq	%r12, 16(%rbp)
-	movq	24(%r9), %r12
+	movq	24(%rax,%r9), %r12
 	movq	%r12, 24(%rbp)
-	movq	32(%r9), %r12
+	movq	32(%rax,%r9), %r12
 	movq	%r12, 32(%rbp)
-	movq	40(%r9), %r12
+	movq	40(%rax,%r9), %r12
 	movq	%r12, 40(%rbp)
-	movq	48(%r9), %r12
+	movq	48(%rax,%r9), %r12
 	movq	%r12, 48(%rbp)
-	movq	56(%r9), %r12
+	movq	56(%rax,%r9), %r12
 	movq	%r12, 56(%rbp)
-	movq	64(%r9), %r12
+	movq	64(%rax,%r9), %r12
 	movq	%r12, 64(%rbp)
-	movq	72(%r9), %r12
+	movq	72(%rax,%r9), %r12
 	movq	%r12, 72(%rbp)
-	movq	80(%r9), %r12
+	movq	80(%rax,%r9), %r12
 	movq	%r12, 80(%rbp)
-	movq	88(%r9), %r12
+	movq	88(%rax,%r9), %r12
 	movq	%r12, 88(%rbp)
-	movq	96(%r9), %r12
+	movq	96(%rax,%r9), %r12
 	movq	%r12, 96(%rbp)
-	movq	104(%r9), %r12
+	movq	104(%rax,%r9), %r12
 	movq	%r12, 104(%rbp)
-	movq	112(%r9), %r12
+	movq	112(%rax,%r9), %r12
 	movq	%r12, 112(%rbp)
-	movq	120(%r9), %r12
+	movq	120(%rax,%r9), %r12
 	movq	%r12, 120(%rbp)
-	movq	128(%r9), %r12
+	movq	128(%rax,%r9), %r12
 	movq	%r12, 128(%rbp)
-	movq	136(%r9), %r12
+	movq	136(%rax,%r9), %r12
 	movq	%r12, 136(%rbp)
-	movq	144(%r9), %r12
+	movq	144(%rax,%r9), %r12
 	movq	%r12, 144(%rbp)
-	movq	152(%r9), %r12
+	movq	152(%rax,%r9), %r12
 	movq	%r12, 152(%rbp)
-	movq	160(%r9), %r12
+	movq	160(%rax,%r9), %r12
 	movq	%r12, 160(%rbp)
-	movq	168(%r9), %r12
+	movq	168(%rax,%r9), %r12
 	movq	%r12, 168(%rbp)
-	movq	176(%r9), %r12
+	movq	176(%rax,%r9), %r12
 	movq	%r12, 176(%rbp)
-	movq	184(%r9), %r12
+	movq	184(%rax,%r9), %r12
 	movq	%r12, 184(%rbp)
-	movq	192(%r9), %r12
+	movq	192(%rax,%r9), %r12
 	movq	%r12, 192(%rbp)
-	movq	200(%r9), %r12
+	movq	200(%rax,%r9), %r12
 	movq	%r12, 200(%rbp)
-	movq	208(%r9), %r12
+	movq	208(%rax,%r9), %r12
 	movq	%r12, 208(%rbp)
-	movq	216(%r9), %r12
+	movq	216(%rax,%r9), %r12
 	movq	%r12, 216(%rbp)
-	movq	224(%r9), %r12
+	movq	224(%rax,%r9), %r12
 	movq	%r12, 224(%rbp)
-	movq	232(%r9), %r12
+	movq	232(%rax,%r9), %r12
 	movq	%r12, 232(%rbp)
-	movq	240(%r9), %r12
+	movq	240(%rax,%r9), %r12
 	movq	%r12, 240(%rbp)
-	movq	248(%r9), %r12
+	movq	248(%rax,%r9), %r12
 	movq	%r12, 248(%rbp)
-	movq	256(%r9), %r12
+	movq	256(%rax,%r9), %r12
 	movq	%r12, 256(%rbp)
-	movq	264(%r9), %r12
+	movq	264(%rax,%r9), %r12
 	movq	%r12, 264(%rbp)
-	movq	272(%r9), %r12
+	movq	272(%rax,%r9), %r12
 	movq	%r12, 272(%rbp)
-	movq	280(%r9), %r12
+	movq	280(%rax,%r9), %r12
 	movq	%r12, 280(%rbp)
-	movq	288(%r9), %r12
+	movq	288(%rax,%r9), %r12
 	movq	%r12, 288(%rbp)
-	movq	296(%r9), %r12
+	movq	296(%rax,%r9), %r12
 	movq	%r12, 296(%rbp)
-	movq	304(%r9), %r12
+	movq	304(%rax,%r9), %r12
 	movq	%r12, 304(%rbp)
-	movq	312(%r9), %r12
+	movq	312(%rax,%r9), %r12
 	movq	%r12, 312(%rbp)
-	movq	320(%r9), %r12
+	movq	320(%rax,%r9), %r12
 	movq	%r12, 320(%rbp)
-	movq	328(%r9), %r12
+	movq	328(%rax,%r9), %r12
 	movq	%r12, 328(%rbp)
-	movq	336(%r9), %r12
+	movq	336(%rax,%r9), %r12
 	movq	%r12, 336(%rbp)
-	movq	344(%r9), %r12
+	movq	344(%rax,%r9), %r12
 	movq	%r12, 344(%rbp)
-	movq	352(%r9), %r12
+	movq	352(%rax,%r9), %r12
 	movq	%r12, 352(%rbp)
-	movq	360(%r9), %r12
+	movq	360(%rax,%r9), %r12
 	movq	%r12, 360(%rbp)
-	movq	368(%r9), %r12
+	movq	368(%rax,%r9), %r12
 	movq	%r12, 368(%rbp)
-	movq	376(%r9), %r12
+	movq	376(%rax,%r9), %r12
 	movq	%r12, 376(%rbp)
-	movq	384(%r9), %r12
+	movq	384(%rax,%r9), %r12
 	movq	%r12, 384(%rbp)
-	movq	392(%r9), %r12
+	movq	392(%rax,%r9), %r12
 	movq	%r12, 392(%rbp)
-	movq	400(%r9), %r12
+	movq	400(%rax,%r9), %r12
 	movq	%r12, 400(%rbp)
-	movq	408(%r9), %r12
+	movq	408(%rax,%r9), %r12
 	movq	%r12, 408(%rbp)
-	movq	416(%r9), %r12
+	movq	416(%rax,%r9), %r12
 	movq	%r12, 416(%rbp)
-	movq	424(%r9), %r12
+	movq	424(%rax,%r9), %r12
 	movq	%r12, 424(%rbp)
-	movq	432(%r9), %r12
+	movq	432(%rax,%r9), %r12
 	movq	%r12, 432(%rbp)
-	movq	440(%r9), %r12
+	movq	440(%rax,%r9), %r12
 	movq	%r12, 440(%rbp)
-	movq	448(%r9), %r12
+	movq	448(%rax,%r9), %r12
 	movq	%r12, 448(%rbp)
-	movq	456(%r9), %r12
+	movq	456(%rax,%r9), %r12
 	movq	%r12, 456(%rbp)
-	movq	464(%r9), %r12
+	movq	464(%rax,%r9), %r12
 	movq	%r12, 464(%rbp)
-	movq	472(%r9), %r12
+	movq	472(%rax,%r9), %r12
 	movq	%r12, 472(%rbp)
-	movq	480(%r9), %r12
+	movq	480(%rax,%r9), %r12
 	movq	%r12, 480(%rbp)
-	movq	488(%r9), %r12
+	movq	488(%rax,%r9), %r12
 	movq	%r12, 488(%rbp)
-	movq	496(%r9), %r12
+	movq	496(%rax,%r9), %r12
 	movq	%r12, 496(%rbp)
-	movq	504(%r9), %r9
+	movq	504(%rax,%r9), %r9
 	movq	%r9, 504(%rbp)
 	movq	$0, (%r11)
 	movq	$0, 8(%r11)
@@ -10218,149 +10218,149 @@ Lmctiny460896_240_37_3_handler_scalar__expand_lanes$5:
 	addq	%rdx, %r8
 	leaq	520(%rsp), %r11
 	movq	(%r11), %rcx
-	movq	%rcx, (%r8)
+	movq	%rcx, (%rax,%r8)
 	movq	8(%r11), %rcx
-	movq	%rcx, 8(%r8)
+	movq	%rcx, 8(%rax,%r8)
 	movq	16(%r11), %rcx
-	movq	%rcx, 16(%r8)
+	movq	%rcx, 16(%rax,%r8)
 	movq	24(%r11), %rcx
-	movq	%rcx, 24(%r8)
+	movq	%rcx, 24(%rax,%r8)
 	movq	32(%r11), %rcx
-	movq	%rcx, 32(%r8)
+	movq	%rcx, 32(%rax,%r8)
 	movq	40(%r11), %rcx
-	movq	%rcx, 40(%r8)
+	movq	%rcx, 40(%rax,%r8)
 	movq	48(%r11), %rcx
-	movq	%rcx, 48(%r8)
+	movq	%rcx, 48(%rax,%r8)
 	movq	56(%r11), %rcx
-	movq	%rcx, 56(%r8)
+	movq	%rcx, 56(%rax,%r8)
 	movq	64(%r11), %rcx
-	movq	%rcx, 64(%r8)
+	movq	%rcx, 64(%rax,%r8)
 	movq	72(%r11), %rcx
-	movq	%rcx, 72(%r8)
+	movq	%rcx, 72(%rax,%r8)
 	movq	80(%r11), %rcx
-	movq	%rcx, 80(%r8)
+	movq	%rcx, 80(%rax,%r8)
 	movq	88(%r11), %rcx
-	movq	%rcx, 88(%r8)
+	movq	%rcx, 88(%rax,%r8)
 	movq	96(%r11), %rcx
-	movq	%rcx, 96(%r8)
+	movq	%rcx, 96(%rax,%r8)
 	movq	104(%r11), %rcx
-	movq	%rcx, 104(%r8)
+	movq	%rcx, 104(%rax,%r8)
 	movq	112(%r11), %rcx
-	movq	%rcx, 112(%r8)
+	movq	%rcx, 112(%rax,%r8)
 	movq	120(%r11), %rcx
-	movq	%rcx, 120(%r8)
+	movq	%rcx, 120(%rax,%r8)
 	movq	128(%r11), %rcx
-	movq	%rcx, 128(%r8)
+	movq	%rcx, 128(%rax,%r8)
 	movq	136(%r11), %rcx
-	movq	%rcx, 136(%r8)
+	movq	%rcx, 136(%rax,%r8)
 	movq	144(%r11), %rcx
-	movq	%rcx, 144(%r8)
+	movq	%rcx, 144(%rax,%r8)
 	movq	152(%r11), %rcx
-	movq	%rcx, 152(%r8)
+	movq	%rcx, 152(%rax,%r8)
 	movq	160(%r11), %rcx
-	movq	%rcx, 160(%r8)
+	movq	%rcx, 160(%rax,%r8)
 	movq	168(%r11), %rcx
-	movq	%rcx, 168(%r8)
+	movq	%rcx, 168(%rax,%r8)
 	movq	176(%r11), %rcx
-	movq	%rcx, 176(%r8)
+	movq	%rcx, 176(%rax,%r8)
 	movq	184(%r11), %rcx
-	movq	%rcx, 184(%r8)
+	movq	%rcx, 184(%rax,%r8)
 	movq	192(%r11), %rcx
-	movq	%rcx, 192(%r8)
+	movq	%rcx, 192(%rax,%r8)
 	movq	200(%r11), %rcx
-	movq	%rcx, 200(%r8)
+	movq	%rcx, 200(%rax,%r8)
 	movq	208(%r11), %rcx
-	movq	%rcx, 208(%r8)
+	movq	%rcx, 208(%rax,%r8)
 	movq	216(%r11), %rcx
-	movq	%rcx, 216(%r8)
+	movq	%rcx, 216(%rax,%r8)
 	movq	224(%r11), %rcx
-	movq	%rcx, 224(%r8)
+	movq	%rcx, 224(%rax,%r8)
 	movq	232(%r11), %rcx
-	movq	%rcx, 232(%r8)
+	movq	%rcx, 232(%rax,%r8)
 	movq	240(%r11), %rcx
-	movq	%rcx, 240(%r8)
+	movq	%rcx, 240(%rax,%r8)
 	movq	248(%r11), %rcx
-	movq	%rcx, 248(%r8)
+	movq	%rcx, 248(%rax,%r8)
 	movq	256(%r11), %rcx
-	movq	%rcx, 256(%r8)
+	movq	%rcx, 256(%rax,%r8)
 	movq	264(%r11), %rcx
-	movq	%rcx, 264(%r8)
+	movq	%rcx, 264(%rax,%r8)
 	movq	272(%r11), %rcx
-	movq	%rcx, 272(%r8)
+	movq	%rcx, 272(%rax,%r8)
 	movq	280(%r11), %rcx
-	movq	%rcx, 280(%r8)
+	movq	%rcx, 280(%rax,%r8)
 	movq	288(%r11), %rcx
-	movq	%rcx, 288(%r8)
+	movq	%rcx, 288(%rax,%r8)
 	movq	296(%r11), %rcx
-	movq	%rcx, 296(%r8)
+	movq	%rcx, 296(%rax,%r8)
 	movq	304(%r11), %rcx
-	movq	%rcx, 304(%r8)
+	movq	%rcx, 304(%rax,%r8)
 	movq	312(%r11), %rcx
-	movq	%rcx, 312(%r8)
+	movq	%rcx, 312(%rax,%r8)
 	movq	320(%r11), %rcx
-	movq	%rcx, 320(%r8)
+	movq	%rcx, 320(%rax,%r8)
 	movq	328(%r11), %rcx
-	movq	%rcx, 328(%r8)
+	movq	%rcx, 328(%rax,%r8)
 	movq	336(%r11), %rcx
-	movq	%rcx, 336(%r8)
+	movq	%rcx, 336(%rax,%r8)
 	movq	344(%r11), %rcx
-	movq	%rcx, 344(%r8)
+	movq	%rcx, 344(%rax,%r8)
 	movq	352(%r11), %rcx
-	movq	%rcx, 352(%r8)
+	movq	%rcx, 352(%rax,%r8)
 	movq	360(%r11), %rcx
-	movq	%rcx, 360(%r8)
+	movq	%rcx, 360(%rax,%r8)
 	movq	368(%r11), %rcx
-	movq	%rcx, 368(%r8)
+	movq	%rcx, 368(%rax,%r8)
 	movq	376(%r11), %rcx
-	movq	%rcx, 376(%r8)
+	movq	%rcx, 376(%rax,%r8)
 	movq	384(%r11), %rcx
-	movq	%rcx, 384(%r8)
+	movq	%rcx, 384(%rax,%r8)
 	movq	392(%r11), %rcx
-	movq	%rcx, 392(%r8)
+	movq	%rcx, 392(%rax,%r8)
 	movq	400(%r11), %rcx
-	movq	%rcx, 400(%r8)
+	movq	%rcx, 400(%rax,%r8)
 	movq	408(%r11), %rcx
-	movq	%rcx, 408(%r8)
+	movq	%rcx, 408(%rax,%r8)
 	movq	416(%r11), %rcx
-	movq	%rcx, 416(%r8)
+	movq	%rcx, 416(%rax,%r8)
 	movq	424(%r11), %rcx
-	movq	%rcx, 424(%r8)
+	movq	%rcx, 424(%rax,%r8)
 	movq	432(%r11), %rcx
-	movq	%rcx, 432(%r8)
+	movq	%rcx, 432(%rax,%r8)
 	movq	440(%r11), %rcx
-	movq	%rcx, 440(%r8)
+	movq	%rcx, 440(%rax,%r8)
 	movq	448(%r11), %rcx
-	movq	%rcx, 448(%r8)
+	movq	%rcx, 448(%rax,%r8)
 	movq	456(%r11), %rcx
-	movq	%rcx, 456(%r8)
+	movq	%rcx, 456(%rax,%r8)
 	movq	464(%r11), %rcx
-	movq	%rcx, 464(%r8)
+	movq	%rcx, 464(%rax,%r8)
 	movq	472(%r11), %rcx
-	movq	%rcx, 472(%r8)
+	movq	%rcx, 472(%rax,%r8)
 	movq	480(%r11), %rcx
-	movq	%rcx, 480(%r8)
+	movq	%rcx, 480(%rax,%r8)
 	movq	488(%r11), %rcx
-	movq	%rcx, 488(%r8)
+	movq	%rcx, 488(%rax,%r8)
 	movq	496(%r11), %rcx
-	movq	%rcx, 496(%r8)
+	movq	%rcx, 496(%rax,%r8)
 	movq	504(%r11), %rcx
-	movq	%rcx, 504(%r8)
+	movq	%rcx, 504(%rax,%r8)
 	movq	512(%r11), %rcx
-	movq	%rcx, 512(%r8)
+	movq	%rcx, 512(%rax,%r8)
 	movq	520(%r11), %rcx
-	movq	%rcx, 520(%r8)
+	movq	%rcx, 520(%rax,%r8)
 	movq	528(%r11), %rcx
-	movq	%rcx, 528(%r8)
+	movq	%rcx, 528(%rax,%r8)
 	movq	536(%r11), %rcx
-	movq	%rcx, 536(%r8)
+	movq	%rcx, 536(%rax,%r8)
 	movq	544(%r11), %rcx
-	movq	%rcx, 544(%r8)
+	movq	%rcx, 544(%rax,%r8)
 	movq	552(%r11), %rcx
-	movq	%rcx, 552(%r8)
+	movq	%rcx, 552(%rax,%r8)
 	movq	560(%r11), %rcx
-	movq	%rcx, 560(%r8)
+	movq	%rcx, 560(%rax,%r8)
 	movq	568(%r11), %rcx
-	movq	%rcx, 568(%r8)
+	movq	%rcx, 568(%rax,%r8)
 Lmctiny460896_240_37_3_handler_scalar__expand_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10370,7 +10370,7 @@ Lmctiny460896_240_37_3_handler_scalar__expand_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$1:
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rcx
 	movq	$0, %rdx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$3:
@@ -10381,317 +10381,316 @@ Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$3:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$8
 	movq	$122016, %r8
 Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$8:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$1280, %rcx
-	leaq	8(%rsp), %r11
-	movq	$0, 24(%r11)
-	leaq	8(%rsp), %r11
-	movq	(%rcx), %r9
-	movq	%r9, (%r11)
-	movq	8(%rcx), %r9
-	movq	%r9, 8(%r11)
-	movq	16(%rcx), %r9
-	movq	%r9, 16(%r11)
-	movb	24(%rcx), %r10b
-	movb	%r10b, 24(%r11)
-	movb	25(%rcx), %r10b
-	movb	%r10b, 25(%r11)
-	movb	26(%rcx), %r10b
-	movb	%r10b, 26(%r11)
-	movb	27(%rcx), %r10b
-	movb	%r10b, 27(%r11)
-	movb	28(%rcx), %r10b
-	movb	%r10b, 28(%r11)
-	movb	29(%rcx), %cl
-	movb	%cl, 29(%r11)
+	leaq	8(%rsp), %r9
+	movq	$0, 24(%r9)
+	leaq	8(%rsp), %r9
+	movq	(%rax,%rcx), %rsi
+	movq	%rsi, (%r9)
+	movq	8(%rax,%rcx), %rsi
+	movq	%rsi, 8(%r9)
+	movq	16(%rax,%rcx), %rsi
+	movq	%rsi, 16(%r9)
+	movb	24(%rax,%rcx), %r10b
+	movb	%r10b, 24(%r9)
+	movb	25(%rax,%rcx), %r10b
+	movb	%r10b, 25(%r9)
+	movb	26(%rax,%rcx), %r10b
+	movb	%r10b, 26(%r9)
+	movb	27(%rax,%rcx), %r10b
+	movb	%r10b, 27(%r9)
+	movb	28(%rax,%rcx), %r10b
+	movb	%r10b, 28(%r9)
+	movb	29(%rax,%rcx), %cl
+	movb	%cl, 29(%r9)
 	movq	%r8, %rcx
 	leaq	40(%rsp), %rsi
-	movq	(%rcx), %r9
+	movq	(%rax,%rcx), %r9
 	movq	%r9, (%rsi)
-	movq	8(%rcx), %r9
+	movq	8(%rax,%rcx), %r9
 	movq	%r9, 8(%rsi)
-	movq	16(%rcx), %r9
+	movq	16(%rax,%rcx), %r9
 	movq	%r9, 16(%rsi)
-	movq	24(%rcx), %r9
+	movq	24(%rax,%rcx), %r9
 	movq	%r9, 24(%rsi)
-	movq	32(%rcx), %r9
+	movq	32(%rax,%rcx), %r9
 	movq	%r9, 32(%rsi)
-	movq	40(%rcx), %r9
+	movq	40(%rax,%rcx), %r9
 	movq	%r9, 40(%rsi)
-	movq	48(%rcx), %r9
+	movq	48(%rax,%rcx), %r9
 	movq	%r9, 48(%rsi)
-	movq	56(%rcx), %r9
+	movq	56(%rax,%rcx), %r9
 	movq	%r9, 56(%rsi)
-	movq	64(%rcx), %r9
+	movq	64(%rax,%rcx), %r9
 	movq	%r9, 64(%rsi)
-	movq	72(%rcx), %r9
+	movq	72(%rax,%rcx), %r9
 	movq	%r9, 72(%rsi)
-	movq	80(%rcx), %r9
+	movq	80(%rax,%rcx), %r9
 	movq	%r9, 80(%rsi)
-	movq	88(%rcx), %r9
+	movq	88(%rax,%rcx), %r9
 	movq	%r9, 88(%rsi)
-	movq	96(%rcx), %r9
+	movq	96(%rax,%rcx), %r9
 	movq	%r9, 96(%rsi)
-	movq	104(%rcx), %r9
+	movq	104(%rax,%rcx), %r9
 	movq	%r9, 104(%rsi)
-	movq	112(%rcx), %r9
+	movq	112(%rax,%rcx), %r9
 	movq	%r9, 112(%rsi)
-	movq	120(%rcx), %r9
+	movq	120(%rax,%rcx), %r9
 	movq	%r9, 120(%rsi)
-	movq	128(%rcx), %r9
+	movq	128(%rax,%rcx), %r9
 	movq	%r9, 128(%rsi)
-	movq	136(%rcx), %r9
+	movq	136(%rax,%rcx), %r9
 	movq	%r9, 136(%rsi)
-	movq	144(%rcx), %r9
+	movq	144(%rax,%rcx), %r9
 	movq	%r9, 144(%rsi)
-	movq	152(%rcx), %r9
+	movq	152(%rax,%rcx), %r9
 	movq	%r9, 152(%rsi)
-	movq	160(%rcx), %r9
+	movq	160(%rax,%rcx), %r9
 	movq	%r9, 160(%rsi)
-	movq	168(%rcx), %r9
+	movq	168(%rax,%rcx), %r9
 	movq	%r9, 168(%rsi)
-	movq	176(%rcx), %r9
+	movq	176(%rax,%rcx), %r9
 	movq	%r9, 176(%rsi)
-	movq	184(%rcx), %r9
+	movq	184(%rax,%rcx), %r9
 	movq	%r9, 184(%rsi)
-	movq	192(%rcx), %r9
+	movq	192(%rax,%rcx), %r9
 	movq	%r9, 192(%rsi)
-	movq	200(%rcx), %r9
+	movq	200(%rax,%rcx), %r9
 	movq	%r9, 200(%rsi)
-	movq	208(%rcx), %r9
+	movq	208(%rax,%rcx), %r9
 	movq	%r9, 208(%rsi)
-	movq	216(%rcx), %r9
+	movq	216(%rax,%rcx), %r9
 	movq	%r9, 216(%rsi)
-	movq	224(%rcx), %r9
+	movq	224(%rax,%rcx), %r9
 	movq	%r9, 224(%rsi)
-	movq	232(%rcx), %r9
+	movq	232(%rax,%rcx), %r9
 	movq	%r9, 232(%rsi)
-	movq	240(%rcx), %r9
+	movq	240(%rax,%rcx), %r9
 	movq	%r9, 240(%rsi)
-	movq	248(%rcx), %r9
+	movq	248(%rax,%rcx), %r9
 	movq	%r9, 248(%rsi)
-	movq	256(%rcx), %r9
+	movq	256(%rax,%rcx), %r9
 	movq	%r9, 256(%rsi)
-	movq	264(%rcx), %r9
+	movq	264(%rax,%rcx), %r9
 	movq	%r9, 264(%rsi)
-	movq	272(%rcx), %r9
+	movq	272(%rax,%rcx), %r9
 	movq	%r9, 272(%rsi)
-	movq	280(%rcx), %r9
+	movq	280(%rax,%rcx), %r9
 	movq	%r9, 280(%rsi)
-	movq	288(%rcx), %r9
+	movq	288(%rax,%rcx), %r9
 	movq	%r9, 288(%rsi)
-	movq	296(%rcx), %r9
+	movq	296(%rax,%rcx), %r9
 	movq	%r9, 296(%rsi)
-	movq	304(%rcx), %r9
+	movq	304(%rax,%rcx), %r9
 	movq	%r9, 304(%rsi)
-	movq	312(%rcx), %r9
+	movq	312(%rax,%rcx), %r9
 	movq	%r9, 312(%rsi)
-	movq	320(%rcx), %r9
+	movq	320(%rax,%rcx), %r9
 	movq	%r9, 320(%rsi)
-	movq	328(%rcx), %r9
+	movq	328(%rax,%rcx), %r9
 	movq	%r9, 328(%rsi)
-	movq	336(%rcx), %r9
+	movq	336(%rax,%rcx), %r9
 	movq	%r9, 336(%rsi)
-	movq	344(%rcx), %r9
+	movq	344(%rax,%rcx), %r9
 	movq	%r9, 344(%rsi)
-	movq	352(%rcx), %r9
+	movq	352(%rax,%rcx), %r9
 	movq	%r9, 352(%rsi)
-	movq	360(%rcx), %r9
+	movq	360(%rax,%rcx), %r9
 	movq	%r9, 360(%rsi)
-	movq	368(%rcx), %r9
+	movq	368(%rax,%rcx), %r9
 	movq	%r9, 368(%rsi)
-	movq	376(%rcx), %r9
+	movq	376(%rax,%rcx), %r9
 	movq	%r9, 376(%rsi)
-	movq	384(%rcx), %r9
+	movq	384(%rax,%rcx), %r9
 	movq	%r9, 384(%rsi)
-	movq	392(%rcx), %r9
+	movq	392(%rax,%rcx), %r9
 	movq	%r9, 392(%rsi)
-	movq	400(%rcx), %r9
+	movq	400(%rax,%rcx), %r9
 	movq	%r9, 400(%rsi)
-	movq	408(%rcx), %r9
+	movq	408(%rax,%rcx), %r9
 	movq	%r9, 408(%rsi)
-	movq	416(%rcx), %r9
+	movq	416(%rax,%rcx), %r9
 	movq	%r9, 416(%rsi)
-	movq	424(%rcx), %r9
+	movq	424(%rax,%rcx), %r9
 	movq	%r9, 424(%rsi)
-	movq	432(%rcx), %r9
+	movq	432(%rax,%rcx), %r9
 	movq	%r9, 432(%rsi)
-	movq	440(%rcx), %r9
+	movq	440(%rax,%rcx), %r9
 	movq	%r9, 440(%rsi)
-	movq	448(%rcx), %r9
+	movq	448(%rax,%rcx), %r9
 	movq	%r9, 448(%rsi)
-	movq	456(%rcx), %r9
+	movq	456(%rax,%rcx), %r9
 	movq	%r9, 456(%rsi)
-	movq	464(%rcx), %r9
+	movq	464(%rax,%rcx), %r9
 	movq	%r9, 464(%rsi)
-	movq	472(%rcx), %r9
+	movq	472(%rax,%rcx), %r9
 	movq	%r9, 472(%rsi)
-	movq	480(%rcx), %r9
+	movq	480(%rax,%rcx), %r9
 	movq	%r9, 480(%rsi)
-	movq	488(%rcx), %r9
+	movq	488(%rax,%rcx), %r9
 	movq	%r9, 488(%rsi)
-	movq	496(%rcx), %r9
+	movq	496(%rax,%rcx), %r9
 	movq	%r9, 496(%rsi)
-	movq	504(%rcx), %r9
+	movq	504(%rax,%rcx), %r9
 	movq	%r9, 504(%rsi)
-	movq	512(%rcx), %r9
+	movq	512(%rax,%rcx), %r9
 	movq	%r9, 512(%rsi)
-	movq	520(%rcx), %r9
+	movq	520(%rax,%rcx), %r9
 	movq	%r9, 520(%rsi)
-	movq	528(%rcx), %r9
+	movq	528(%rax,%rcx), %r9
 	movq	%r9, 528(%rsi)
-	movq	536(%rcx), %r9
+	movq	536(%rax,%rcx), %r9
 	movq	%r9, 536(%rsi)
-	movq	544(%rcx), %r9
+	movq	544(%rax,%rcx), %r9
 	movq	%r9, 544(%rsi)
-	movq	552(%rcx), %r9
+	movq	552(%rax,%rcx), %r9
 	movq	%r9, 552(%rsi)
-	movq	560(%rcx), %r9
+	movq	560(%rax,%rcx), %r9
 	movq	%r9, 560(%rsi)
-	movq	568(%rcx), %r9
+	movq	568(%rax,%rcx), %r9
 	movq	%r9, 568(%rsi)
-	movq	576(%rcx), %r9
+	movq	576(%rax,%rcx), %r9
 	movq	%r9, 576(%rsi)
-	movq	584(%rcx), %r9
+	movq	584(%rax,%rcx), %r9
 	movq	%r9, 584(%rsi)
-	movq	592(%rcx), %r9
+	movq	592(%rax,%rcx), %r9
 	movq	%r9, 592(%rsi)
-	movq	600(%rcx), %r9
+	movq	600(%rax,%rcx), %r9
 	movq	%r9, 600(%rsi)
-	movq	608(%rcx), %r9
+	movq	608(%rax,%rcx), %r9
 	movq	%r9, 608(%rsi)
-	movq	616(%rcx), %r9
+	movq	616(%rax,%rcx), %r9
 	movq	%r9, 616(%rsi)
-	movq	624(%rcx), %r9
+	movq	624(%rax,%rcx), %r9
 	movq	%r9, 624(%rsi)
-	movq	632(%rcx), %r9
+	movq	632(%rax,%rcx), %r9
 	movq	%r9, 632(%rsi)
-	movq	640(%rcx), %r9
+	movq	640(%rax,%rcx), %r9
 	movq	%r9, 640(%rsi)
-	movq	648(%rcx), %r9
+	movq	648(%rax,%rcx), %r9
 	movq	%r9, 648(%rsi)
-	movq	656(%rcx), %r9
+	movq	656(%rax,%rcx), %r9
 	movq	%r9, 656(%rsi)
-	movq	664(%rcx), %r9
+	movq	664(%rax,%rcx), %r9
 	movq	%r9, 664(%rsi)
-	movq	672(%rcx), %r9
+	movq	672(%rax,%rcx), %r9
 	movq	%r9, 672(%rsi)
-	movq	680(%rcx), %r9
+	movq	680(%rax,%rcx), %r9
 	movq	%r9, 680(%rsi)
-	movq	688(%rcx), %r9
+	movq	688(%rax,%rcx), %r9
 	movq	%r9, 688(%rsi)
-	movq	696(%rcx), %r9
+	movq	696(%rax,%rcx), %r9
 	movq	%r9, 696(%rsi)
-	movq	704(%rcx), %r9
+	movq	704(%rax,%rcx), %r9
 	movq	%r9, 704(%rsi)
-	movq	712(%rcx), %r9
+	movq	712(%rax,%rcx), %r9
 	movq	%r9, 712(%rsi)
-	movq	720(%rcx), %r9
+	movq	720(%rax,%rcx), %r9
 	movq	%r9, 720(%rsi)
-	movq	728(%rcx), %r9
+	movq	728(%rax,%rcx), %r9
 	movq	%r9, 728(%rsi)
-	movq	736(%rcx), %r9
+	movq	736(%rax,%rcx), %r9
 	movq	%r9, 736(%rsi)
-	movq	744(%rcx), %r9
+	movq	744(%rax,%rcx), %r9
 	movq	%r9, 744(%rsi)
-	movq	752(%rcx), %r9
+	movq	752(%rax,%rcx), %r9
 	movq	%r9, 752(%rsi)
-	movq	760(%rcx), %r9
+	movq	760(%rax,%rcx), %r9
 	movq	%r9, 760(%rsi)
-	movq	768(%rcx), %r9
+	movq	768(%rax,%rcx), %r9
 	movq	%r9, 768(%rsi)
-	movq	776(%rcx), %r9
+	movq	776(%rax,%rcx), %r9
 	movq	%r9, 776(%rsi)
-	movq	784(%rcx), %r9
+	movq	784(%rax,%rcx), %r9
 	movq	%r9, 784(%rsi)
-	movq	792(%rcx), %r9
+	movq	792(%rax,%rcx), %r9
 	movq	%r9, 792(%rsi)
-	movq	800(%rcx), %r9
+	movq	800(%rax,%rcx), %r9
 	movq	%r9, 800(%rsi)
-	movq	808(%rcx), %r9
+	movq	808(%rax,%rcx), %r9
 	movq	%r9, 808(%rsi)
-	movq	816(%rcx), %r9
+	movq	816(%rax,%rcx), %r9
 	movq	%r9, 816(%rsi)
-	movq	824(%rcx), %r9
+	movq	824(%rax,%rcx), %r9
 	movq	%r9, 824(%rsi)
-	movq	832(%rcx), %r9
+	movq	832(%rax,%rcx), %r9
 	movq	%r9, 832(%rsi)
-	movq	840(%rcx), %r9
+	movq	840(%rax,%rcx), %r9
 	movq	%r9, 840(%rsi)
-	movq	848(%rcx), %r9
+	movq	848(%rax,%rcx), %r9
 	movq	%r9, 848(%rsi)
-	movq	856(%rcx), %r9
+	movq	856(%rax,%rcx), %r9
 	movq	%r9, 856(%rsi)
-	movq	864(%rcx), %r9
+	movq	864(%rax,%rcx), %r9
 	movq	%r9, 864(%rsi)
-	movq	872(%rcx), %r9
+	movq	872(%rax,%rcx), %r9
 	movq	%r9, 872(%rsi)
-	movq	880(%rcx), %r9
+	movq	880(%rax,%rcx), %r9
 	movq	%r9, 880(%rsi)
-	movq	888(%rcx), %r9
+	movq	888(%rax,%rcx), %r9
 	movq	%r9, 888(%rsi)
-	movq	896(%rcx), %r9
+	movq	896(%rax,%rcx), %r9
 	movq	%r9, 896(%rsi)
-	movq	904(%rcx), %r9
+	movq	904(%rax,%rcx), %r9
 	movq	%r9, 904(%rsi)
-	movq	912(%rcx), %r9
+	movq	912(%rax,%rcx), %r9
 	movq	%r9, 912(%rsi)
-	movq	920(%rcx), %r9
+	movq	920(%rax,%rcx), %r9
 	movq	%r9, 920(%rsi)
-	movq	928(%rcx), %r9
+	movq	928(%rax,%rcx), %r9
 	movq	%r9, 928(%rsi)
-	movq	936(%rcx), %r9
+	movq	936(%rax,%rcx), %r9
 	movq	%r9, 936(%rsi)
-	movq	944(%rcx), %r9
+	movq	944(%rax,%rcx), %r9
 	movq	%r9, 944(%rsi)
-	movq	952(%rcx), %r9
+	movq	952(%rax,%rcx), %r9
 	movq	%r9, 952(%rsi)
-	movq	960(%rcx), %r9
+	movq	960(%rax,%rcx), %r9
 	movq	%r9, 960(%rsi)
-	movq	968(%rcx), %r9
+	movq	968(%rax,%rcx), %r9
 	movq	%r9, 968(%rsi)
-	movq	976(%rcx), %r9
+	movq	976(%rax,%rcx), %r9
 	movq	%r9, 976(%rsi)
-	movq	984(%rcx), %r9
+	movq	984(%rax,%rcx), %r9
 	movq	%r9, 984(%rsi)
-	movq	992(%rcx), %r9
+	movq	992(%rax,%rcx), %r9
 	movq	%r9, 992(%rsi)
-	movq	1000(%rcx), %r9
+	movq	1000(%rax,%rcx), %r9
 	movq	%r9, 1000(%rsi)
-	movq	1008(%rcx), %r9
+	movq	1008(%rax,%rcx), %r9
 	movq	%r9, 1008(%rsi)
-	movq	1016(%rcx), %r9
+	movq	1016(%rax,%rcx), %r9
 	movq	%r9, 1016(%rsi)
-	movq	1024(%rcx), %r9
+	movq	1024(%rax,%rcx), %r9
 	movq	%r9, 1024(%rsi)
-	movq	1032(%rcx), %r9
+	movq	1032(%rax,%rcx), %r9
 	movq	%r9, 1032(%rsi)
-	movq	1040(%rcx), %r9
+	movq	1040(%rax,%rcx), %r9
 	movq	%r9, 1040(%rsi)
-	movq	1048(%rcx), %r9
+	movq	1048(%rax,%rcx), %r9
 	movq	%r9, 1048(%rsi)
-	movq	1056(%rcx), %r9
+	movq	1056(%rax,%rcx), %r9
 	movq	%r9, 1056(%rsi)
-	movq	1064(%rcx), %r9
+	movq	1064(%rax,%rcx), %r9
 	movq	%r9, 1064(%rsi)
-	movq	1072(%rcx), %r9
+	movq	1072(%rax,%rcx), %r9
 	movq	%r9, 1072(%rsi)
-	movq	1080(%rcx), %r9
+	movq	1080(%rax,%rcx), %r9
 	movq	%r9, 1080(%rsi)
-	movq	1088(%rcx), %r9
+	movq	1088(%rax,%rcx), %r9
 	movq	%r9, 1088(%rsi)
-	movq	1096(%rcx), %r9
+	movq	1096(%rax,%rcx), %r9
 	movq	%r9, 1096(%rsi)
-	movq	1104(%rcx), %r9
+	movq	1104(%rax,%rcx), %r9
 	movq	%r9, 1104(%rsi)
-	movq	1112(%rcx), %r9
+	movq	1112(%rax,%rcx), %r9
 	movq	%r9, 1112(%rsi)
-	movq	1120(%rcx), %r9
+	movq	1120(%rax,%rcx), %r9
 	movq	%r9, 1120(%rsi)
-	movq	1128(%rcx), %r9
+	movq	1128(%rax,%rcx), %r9
 	movq	%r9, 1128(%rsi)
-	movq	1134(%rcx), %r9
+	movq	1134(%rax,%rcx), %r9
 	movq	%r9, 1134(%rsi)
 	leaq	1182(%rsp), %rsi
 	leaq	40(%rsp), %r9
@@ -10752,17 +10751,17 @@ Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$5:
 	cmpq	$37, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$6
 	addq	$2880, %r8
-	leaq	1182(%rsp), %r11
-	movb	(%r11), %cl
-	movb	%cl, (%r8)
-	movb	1(%r11), %cl
-	movb	%cl, 1(%r8)
-	movb	2(%r11), %cl
-	movb	%cl, 2(%r8)
-	movb	3(%r11), %cl
-	movb	%cl, 3(%r8)
-	movb	4(%r11), %cl
-	movb	%cl, 4(%r8)
+	leaq	1182(%rsp), %r9
+	movb	(%r9), %cl
+	movb	%cl, (%rax,%r8)
+	movb	1(%r9), %cl
+	movb	%cl, 1(%rax,%r8)
+	movb	2(%r9), %cl
+	movb	%cl, 2(%rax,%r8)
+	movb	3(%r9), %cl
+	movb	%cl, 3(%rax,%r8)
+	movb	4(%r9), %cl
+	movb	%cl, 4(%rax,%r8)
 Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$4:
 	addq	$3936, %rdx
 	shrl	$1, %edi
@@ -10772,157 +10771,156 @@ Lmctiny460896_240_37_3_handler_scalar__multiply_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$1:
 	lfence
+	movq	$0, %rcx
 	movq	$0, %rdx
-	movq	$0, %rsi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$4
-	movq	%rsi, %r8
+	movq	%rdx, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$14
 	movq	$122016, %r8
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$14:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$2687, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	andq	$31, %rcx
 	imulq	$240, %rcx, %rcx
 	addq	$1248, %rcx
 	movq	$240, %r10
 	leaq	520(%rsp), %r11
-	movq	%r8, %r9
-	addq	$1280, %r9
-	leaq	8(%rsp), %rdx
-	movq	(%r9), %r12
-	movq	%r12, (%rdx)
-	movq	8(%r9), %r12
-	movq	%r12, 8(%rdx)
-	movq	16(%r9), %r12
-	movq	%r12, 16(%rdx)
-	movq	24(%r9), %r12
-	movq	%r12, 24(%rdx)
-	movq	32(%r9), %r12
-	movq	%r12, 32(%rdx)
-	movq	40(%r9), %r12
-	movq	%r12, 40(%rdx)
-	movq	48(%r9), %r12
-	movq	%r12, 48(%rdx)
-	movq	56(%r9), %r12
-	movq	%r12, 56(%rdx)
-	movq	64(%r9), %r12
-	movq	%r12, 64(%rdx)
-	movq	72(%r9), %r12
-	movq	%r12, 72(%rdx)
-	movq	80(%r9), %r12
-	movq	%r12, 80(%rdx)
-	movq	88(%r9), %r12
-	movq	%r12, 88(%rdx)
-	movq	96(%r9), %r12
-	movq	%r12, 96(%rdx)
-	movq	104(%r9), %r12
-	movq	%r12, 104(%rdx)
-	movq	112(%r9), %r12
-	movq	%r12, 112(%rdx)
-	movq	120(%r9), %r12
-	movq	%r12, 120(%rdx)
-	movq	128(%r9), %r12
-	movq	%r12, 128(%rdx)
-	movq	136(%r9), %r12
-	movq	%r12, 136(%rdx)
-	movq	144(%r9), %r12
-	movq	%r12, 144(%rdx)
-	movq	152(%r9), %r12
-	movq	%r12, 152(%rdx)
-	movq	160(%r9), %r12
-	movq	%r12, 160(%rdx)
-	movq	168(%r9), %r12
-	movq	%r12, 168(%rdx)
-	movq	176(%r9), %r12
-	movq	%r12, 176(%rdx)
-	movq	184(%r9), %r12
-	movq	%r12, 184(%rdx)
-	movq	192(%r9), %r12
-	movq	%r12, 192(%rdx)
-	movq	200(%r9), %r12
-	movq	%r12, 200(%rdx)
-	movq	208(%r9), %r12
-	movq	%r12, 208(%rdx)
-	movq	216(%r9), %r12
-	movq	%r12, 216(%rdx)
-	movq	224(%r9), %r12
-	movq	%r12, 224(%rdx)
-	movq	232(%r9), %r12
-	movq	%r12, 232(%rdx)
-	movq	240(%r9), %r12
-	movq	%r12, 240(%rdx)
-	movq	248(%r9), %r12
-	movq	%r12, 248(%rdx)
-	movq	256(%r9), %r12
-	movq	%r12, 256(%rdx)
-	movq	264(%r9), %r12
-	movq	%r12, 264(%rdx)
-	movq	272(%r9), %r12
-	movq	%r12, 272(%rdx)
-	movq	280(%r9), %r12
-	movq	%r12, 280(%rdx)
-	movq	288(%r9), %r12
-	movq	%r12, 288(%rdx)
-	movq	296(%r9), %r12
-	movq	%r12, 296(%rdx)
-	movq	304(%r9), %r12
-	movq	%r12, 304(%rdx)
-	movq	312(%r9), %r12
-	movq	%r12, 312(%rdx)
-	movq	320(%r9), %r12
-	movq	%r12, 320(%rdx)
-	movq	328(%r9), %r12
-	movq	%r12, 328(%rdx)
-	movq	336(%r9), %r12
-	movq	%r12, 336(%rdx)
-	movq	344(%r9), %r12
-	movq	%r12, 344(%rdx)
-	movq	352(%r9), %r12
-	movq	%r12, 352(%rdx)
-	movq	360(%r9), %r12
-	movq	%r12, 360(%rdx)
-	movq	368(%r9), %r12
-	movq	%r12, 368(%rdx)
-	movq	376(%r9), %r12
-	movq	%r12, 376(%rdx)
-	movq	384(%r9), %r12
-	movq	%r12, 384(%rdx)
-	movq	392(%r9), %r12
-	movq	%r12, 392(%rdx)
-	movq	400(%r9), %r12
-	movq	%r12, 400(%rdx)
-	movq	408(%r9), %r12
-	movq	%r12, 408(%rdx)
-	movq	416(%r9), %r12
-	movq	%r12, 416(%rdx)
-	movq	424(%r9), %r12
-	movq	%r12, 424(%rdx)
-	movq	432(%r9), %r12
-	movq	%r12, 432(%rdx)
-	movq	440(%r9), %r12
-	movq	%r12, 440(%rdx)
-	movq	448(%r9), %r12
-	movq	%r12, 448(%rdx)
-	movq	456(%r9), %r12
-	movq	%r12, 456(%rdx)
-	movq	464(%r9), %r12
-	movq	%r12, 464(%rdx)
-	movq	472(%r9), %r12
-	movq	%r12, 472(%rdx)
-	movq	480(%r9), %r12
-	movq	%r12, 480(%rdx)
-	movq	488(%r9), %r12
-	movq	%r12, 488(%rdx)
-	movq	496(%r9), %r12
-	movq	%r12, 496(%rdx)
-	movq	504(%r9), %r9
-	movq	%r9, 504(%rdx)
+	movq	%r8, %rsi
+	addq	$1280, %rsi
+	leaq	8(%rsp), %r9
+	movq	(%rax,%rsi), %r12
+	movq	%r12, (%r9)
+	movq	8(%rax,%rsi), %r12
+	movq	%r12, 8(%r9)
+	movq	16(%rax,%rsi), %r12
+	movq	%r12, 16(%r9)
+	movq	24(%rax,%rsi), %r12
+	movq	%r12, 24(%r9)
+	movq	32(%rax,%rsi), %r12
+	movq	%r12, 32(%r9)
+	movq	40(%rax,%rsi), %r12
+	movq	%r12, 40(%r9)
+	movq	48(%rax,%rsi), %r12
+	movq	%r12, 48(%r9)
+	movq	56(%rax,%rsi), %r12
+	movq	%r12, 56(%r9)
+	movq	64(%rax,%rsi), %r12
+	movq	%r12, 64(%r9)
+	movq	72(%rax,%rsi), %r12
+	movq	%r12, 72(%r9)
+	movq	80(%rax,%rsi), %r12
+	movq	%r12, 80(%r9)
+	movq	88(%rax,%rsi), %r12
+	movq	%r12, 88(%r9)
+	movq	96(%rax,%rsi), %r12
+	movq	%r12, 96(%r9)
+	movq	104(%rax,%rsi), %r12
+	movq	%r12, 104(%r9)
+	movq	112(%rax,%rsi), %r12
+	movq	%r12, 112(%r9)
+	movq	120(%rax,%rsi), %r12
+	movq	%r12, 120(%r9)
+	movq	128(%rax,%rsi), %r12
+	movq	%r12, 128(%r9)
+	movq	136(%rax,%rsi), %r12
+	movq	%r12, 136(%r9)
+	movq	144(%rax,%rsi), %r12
+	movq	%r12, 144(%r9)
+	movq	152(%rax,%rsi), %r12
+	movq	%r12, 152(%r9)
+	movq	160(%rax,%rsi), %r12
+	movq	%r12, 160(%r9)
+	movq	168(%rax,%rsi), %r12
+	movq	%r12, 168(%r9)
+	movq	176(%rax,%rsi), %r12
+	movq	%r12, 176(%r9)
+	movq	184(%rax,%rsi), %r12
+	movq	%r12, 184(%r9)
+	movq	192(%rax,%rsi), %r12
+	movq	%r12, 192(%r9)
+	movq	200(%rax,%rsi), %r12
+	movq	%r12, 200(%r9)
+	movq	208(%rax,%rsi), %r12
+	movq	%r12, 208(%r9)
+	movq	216(%rax,%rsi), %r12
+	movq	%r12, 216(%r9)
+	movq	224(%rax,%rsi), %r12
+	movq	%r12, 224(%r9)
+	movq	232(%rax,%rsi), %r12
+	movq	%r12, 232(%r9)
+	movq	240(%rax,%rsi), %r12
+	movq	%r12, 240(%r9)
+	movq	248(%rax,%rsi), %r12
+	movq	%r12, 248(%r9)
+	movq	256(%rax,%rsi), %r12
+	movq	%r12, 256(%r9)
+	movq	264(%rax,%rsi), %r12
+	movq	%r12, 264(%r9)
+	movq	272(%rax,%rsi), %r12
+	movq	%r12, 272(%r9)
+	movq	280(%rax,%rsi), %r12
+	movq	%r12, 280(%r9)
+	movq	288(%rax,%rsi), %r12
+	movq	%r12, 288(%r9)
+	movq	296(%rax,%rsi), %r12
+	movq	%r12, 296(%r9)
+	movq	304(%rax,%rsi), %r12
+	movq	%r12, 304(%r9)
+	movq	312(%rax,%rsi), %r12
+	movq	%r12, 312(%r9)
+	movq	320(%rax,%rsi), %r12
+	movq	%r12, 320(%r9)
+	movq	328(%rax,%rsi), %r12
+	movq	%r12, 328(%r9)
+	movq	336(%rax,%rsi), %r12
+	movq	%r12, 336(%r9)
+	movq	344(%rax,%rsi), %r12
+	movq	%r12, 344(%r9)
+	movq	352(%rax,%rsi), %r12
+	movq	%r12, 352(%r9)
+	movq	360(%rax,%rsi), %r12
+	movq	%r12, 360(%r9)
+	movq	368(%rax,%rsi), %r12
+	movq	%r12, 368(%r9)
+	movq	376(%rax,%rsi), %r12
+	movq	%r12, 376(%r9)
+	movq	384(%rax,%rsi), %r12
+	movq	%r12, 384(%r9)
+	movq	392(%rax,%rsi), %r12
+	movq	%r12, 392(%r9)
+	movq	400(%rax,%rsi), %r12
+	movq	%r12, 400(%r9)
+	movq	408(%rax,%rsi), %r12
+	movq	%r12, 408(%r9)
+	movq	416(%rax,%rsi), %r12
+	movq	%r12, 416(%r9)
+	movq	424(%rax,%rsi), %r12
+	movq	%r12, 424(%r9)
+	movq	432(%rax,%rsi), %r12
+	movq	%r12, 432(%r9)
+	movq	440(%rax,%rsi), %r12
+	movq	%r12, 440(%r9)
+	movq	448(%rax,%rsi), %r12
+	movq	%r12, 448(%r9)
+	movq	456(%rax,%rsi), %r12
+	movq	%r12, 456(%r9)
+	movq	464(%rax,%rsi), %r12
+	movq	%r12, 464(%r9)
+	movq	472(%rax,%rsi), %r12
+	movq	%r12, 472(%r9)
+	movq	480(%rax,%rsi), %r12
+	movq	%r12, 480(%r9)
+	movq	488(%rax,%rsi), %r12
+	movq	%r12, 488(%r9)
+	movq	496(%rax,%rsi), %r12
+	movq	%r12, 496(%r9)
+	movq	504(%rax,%rsi), %rsi
+	movq	%rsi, 504(%r9)
 	movq	$0, (%r11)
 	movq	$0, 8(%r11)
 	movq	$0, 16(%r11)
@@ -11120,7 +11118,7 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$14:
 	movw	$0, 1474(%rsp)
 	movw	$0, 1476(%rsp)
 	movw	$0, 1478(%rsp)
-	movq	$65535, %rdx
+	movq	$65535, %rsi
 	movq	$0, %r12
 	movq	$0, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$12
@@ -11128,9 +11126,9 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$13:
 	movzwq	(%r9,%r13,2), %r14
 	andq	$8191, %r14
 	cmpq	$96, %r12
-	cmovnb	%rdx, %r14
+	cmovnb	%rsi, %r14
 	cmpq	$4608, %r14
-	cmovnb	%rdx, %r14
+	cmovnb	%rsi, %r14
 	movw	%r14w, 1096(%rsp,%r13,2)
 	subq	$4608, %r14
 	adcq	$0, %r12
@@ -11138,14 +11136,14 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$13:
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$12:
 	cmpq	$192, %r13
 	jb  	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$13
-	movq	$65535, %rdx
+	movq	$65535, %rsi
 	movq	$0, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$10
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$11:
 	movzwq	1096(%rsp,%r9,2), %rbx
 	subq	%rcx, %rbx
 	cmpq	%r10, %rbx
-	cmovnb	%rdx, %rbx
+	cmovnb	%rsi, %rbx
 	movw	%bx, 1096(%rsp,%r9,2)
 	incq	%r9
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$10:
@@ -11158,10 +11156,10 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$10:
 	movq	$72, %r10
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$9:
 	movq	$0, %r9
-	movq	$0, %rdx
+	movq	$0, %rsi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$5
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$6:
-	imulq	$64, %rdx, %r12
+	imulq	$64, %rsi, %r12
 	movq	$0, %r13
 	movq	$0, %r14
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$7
@@ -11177,33 +11175,33 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$8:
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$7:
 	cmpq	$192, %r14
 	jb  	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$8
-	movq	%r13, (%r11,%rdx,8)
-	incq	%rdx
+	movq	%r13, (%r11,%rsi,8)
+	incq	%rsi
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$5:
-	cmpq	%r10, %rdx
+	cmpq	%r10, %rsi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__slice_lanes$6
 	addq	$1280, %r8
-	leaq	520(%rsp), %rdx
-	movq	(%rdx), %rcx
-	movq	%rcx, (%r8)
-	movq	8(%rdx), %rcx
-	movq	%rcx, 8(%r8)
-	movq	16(%rdx), %rcx
-	movq	%rcx, 16(%r8)
-	movb	24(%rdx), %cl
-	movb	%cl, 24(%r8)
-	movb	25(%rdx), %cl
-	movb	%cl, 25(%r8)
-	movb	26(%rdx), %cl
-	movb	%cl, 26(%r8)
-	movb	27(%rdx), %cl
-	movb	%cl, 27(%r8)
-	movb	28(%rdx), %cl
-	movb	%cl, 28(%r8)
-	movb	29(%rdx), %cl
-	movb	%cl, 29(%r8)
+	leaq	520(%rsp), %r9
+	movq	(%r9), %rcx
+	movq	%rcx, (%rax,%r8)
+	movq	8(%r9), %rcx
+	movq	%rcx, 8(%rax,%r8)
+	movq	16(%r9), %rcx
+	movq	%rcx, 16(%rax,%r8)
+	movb	24(%r9), %cl
+	movb	%cl, 24(%rax,%r8)
+	movb	25(%r9), %cl
+	movb	%cl, 25(%rax,%r8)
+	movb	26(%r9), %cl
+	movb	%cl, 26(%rax,%r8)
+	movb	27(%r9), %cl
+	movb	%cl, 27(%rax,%r8)
+	movb	28(%r9), %cl
+	movb	%cl, 28(%rax,%r8)
+	movb	29(%r9), %cl
+	movb	%cl, 29(%rax,%r8)
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$4:
-	addq	$3936, %rsi
+	addq	$3936, %rdx
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__slice_lanes$2:
 	cmpl	$0, %edi
@@ -11211,29 +11209,29 @@ Lmctiny460896_240_37_3_handler_scalar__slice_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__expand_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rdi, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	$8, %rsi
-	cmpq	$1280, %rdx
+	movq	$0, %rsi
+	movq	%rdx, %rsi
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	$8, %rdi
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$33
-	movq	$4, %rsi
+	movq	$4, %rdi
 Lmctiny460896_240_37_3_handler_scalar__expand_job$33:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$32
-	movq	$2, %rsi
+	movq	$2, %rdi
 Lmctiny460896_240_37_3_handler_scalar__expand_job$32:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$31
-	movq	$1, %rsi
+	movq	$1, %rdi
 Lmctiny460896_240_37_3_handler_scalar__expand_job$31:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
 	movq	%r9, 24(%rsp)
-	movq	%rdi, 32(%rsp)
-	movq	%rdx, 40(%rsp)
+	movq	%rdx, 32(%rsp)
+	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
 	movq	$0, %rdx
@@ -11249,19 +11247,19 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$30:
 	shrl	$1, %r10d
 	cmpl	$0, %r10d
 	jne 	Lmctiny460896_240_37_3_handler_scalar__expand_job$29
-	movq	$0, %rsi
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_scalar__expand_job$29:
-	cmpq	%rsi, %rdx
+	cmpq	%rdi, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$2
 	movl	%r10d, 584(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%rsi, 56(%rsp)
+	movq	%rdi, 56(%rsp)
 	movq	%rdx, %rcx
-	movl	$1, %edi
-	shll	%cl, %edi
-	decl	%edi
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rbx, 64(%rsp)
-	movl	%edi, 588(%rsp)
+	movl	%esi, 588(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rsi
 	movq	40(%rsp), %rcx
@@ -11300,38 +11298,37 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$29:
 	movq	$0, 312(%rsp)
 	movq	$0, 320(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdi
-	movq	$0, %r8
-	movq	%rdx, %r11
-	cmpq	$8, %r11
+	movq	%rbx, %r8
+	movq	$0, %rdi
+	movq	%rdx, %r10
+	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$25
-	movq	$8, %r11
+	movq	$8, %r10
 Lmctiny460896_240_37_3_handler_scalar__expand_job$28:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$25
 Lmctiny460896_240_37_3_handler_scalar__expand_job$26:
-	imulq	$32, %r8, %r10
-	movq	%rdi, %rbp
+	imulq	$32, %rdi, %r11
+	movq	%r8, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
-	shrq	$5, %rdi
-	cmpq	%r9, %rbp
+	shrq	$5, %r8
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$27
-	movq	%r9, %rbp
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_scalar__expand_job$27:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	(%r13), %r12
-	movq	%r12, 72(%rsp,%r10)
-	movq	8(%r13), %r12
-	movq	%r12, 80(%rsp,%r10)
-	movq	16(%r13), %r12
-	movq	%r12, 88(%rsp,%r10)
-	movq	24(%r13), %r12
-	movq	%r12, 96(%rsp,%r10)
-	incq	%r8
+	movq	(%rax,%r13), %r12
+	movq	%r12, 72(%rsp,%r11)
+	movq	8(%rax,%r13), %r12
+	movq	%r12, 80(%rsp,%r11)
+	movq	16(%rax,%r13), %r12
+	movq	%r12, 88(%rsp,%r11)
+	movq	24(%rax,%r13), %r12
+	movq	%r12, 96(%rsp,%r11)
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__expand_job$25:
-	cmpq	%r11, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$26
 	movq	$3200, %rsi
 	movq	$0, 328(%rsp)
@@ -11369,36 +11366,35 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$25:
 	movq	$146464, %r9
 	movq	%rbx, %rdi
 	movq	$0, %r8
-	movq	%rdx, %r11
-	cmpq	$8, %r11
+	movq	%rdx, %r10
+	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$21
-	movq	$8, %r11
+	movq	$8, %r10
 Lmctiny460896_240_37_3_handler_scalar__expand_job$24:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$21
 Lmctiny460896_240_37_3_handler_scalar__expand_job$22:
-	imulq	$32, %r8, %r10
+	imulq	$32, %r8, %r11
 	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	cmpq	%r9, %rbp
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$23
-	movq	%r9, %rbp
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_scalar__expand_job$23:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	(%r13), %r12
-	movq	%r12, 328(%rsp,%r10)
-	movq	8(%r13), %r12
-	movq	%r12, 336(%rsp,%r10)
-	movq	16(%r13), %r12
-	movq	%r12, 344(%rsp,%r10)
-	movq	24(%r13), %r12
-	movq	%r12, 352(%rsp,%r10)
+	movq	(%rax,%r13), %r12
+	movq	%r12, 328(%rsp,%r11)
+	movq	8(%rax,%r13), %r12
+	movq	%r12, 336(%rsp,%r11)
+	movq	16(%rax,%r13), %r12
+	movq	%r12, 344(%rsp,%r11)
+	movq	24(%rax,%r13), %r12
+	movq	%r12, 352(%rsp,%r11)
 	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__expand_job$21:
-	cmpq	%r11, %r8
+	cmpq	%r10, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$22
 	movq	%rcx, %r9
 	shrq	$6, %r9
@@ -11434,80 +11430,81 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$18:
 	call	Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__expand_job$17:
 	leaq	160(%rsp), %rsp
-	movq	$136256, %rcx
-	movq	32(%rsp), %r9
+	movq	$136256, %r11
+	movq	32(%rsp), %rdx
 	movl	588(%rsp), %edi
 	movq	64(%rsp), %r8
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rsi
-	movq	40(%rsp), %rdx
+	movq	16(%rsp), %rcx
+	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %r10
-	cmpq	$20480, %r9
+	movq	$0, %r9
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$16
-	movq	$20480, %r9
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_scalar__expand_job$16:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$5
 Lmctiny460896_240_37_3_handler_scalar__expand_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__expand_job$7
-	movq	%r8, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%rsi, %r11
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$15
-	movq	%r10, %rbp
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_scalar__expand_job$15:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rcx, %rbp
-	cmpq	%r10, %rbp
+	movq	%r11, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__expand_job$14
-	movq	%r10, %rbp
+	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_scalar__expand_job$14:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r9
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__expand_job$8
-	movq	$0, %r12
+	cmpq	$8, %rdx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$8
+	movq	%r10, %rbx
+	addq	%rdx, %rbx
+	addq	$-8, %rbx
+	movq	%rbp, %r12
+	addq	%rdx, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$12
 Lmctiny460896_240_37_3_handler_scalar__expand_job$13:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%r11,%r12)
-	incq	%r12
+	movq	(%rax,%rbp), %r13
+	movq	%r13, (%rax,%r10)
+	addq	$8, %rbp
+	addq	$8, %r10
 Lmctiny460896_240_37_3_handler_scalar__expand_job$12:
-	cmpq	%r9, %r12
+	cmpq	%rbx, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$13
+	movq	(%rax,%r12), %r10
+	movq	%r10, (%rax,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$7
 Lmctiny460896_240_37_3_handler_scalar__expand_job$8:
-	movq	%r9, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r10, %rbx
+	addq	%rdx, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__expand_job$10
 Lmctiny460896_240_37_3_handler_scalar__expand_job$11:
-	movq	(%rbx,%r12), %r13
-	movq	%r13, (%r11,%r12)
-	addq	$8, %r12
+	movb	(%rax,%rbp), %r12b
+	movb	%r12b, (%rax,%r10)
+	incq	%rbp
+	incq	%r10
 Lmctiny460896_240_37_3_handler_scalar__expand_job$10:
-	cmpq	%r14, %r12
+	cmpq	%rbx, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__expand_job$11
-	movq	(%rbx,%r14), %r12
-	movq	%r12, (%r11,%r14)
 Lmctiny460896_240_37_3_handler_scalar__expand_job$9:
 Lmctiny460896_240_37_3_handler_scalar__expand_job$7:
 	shrq	$5, %r8
-	addq	%rdx, %rcx
+	addq	%rsi, %r11
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__expand_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__expand_job$6
 	movl	584(%rsp), %r10d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %rsi
+	movq	56(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
@@ -11519,22 +11516,22 @@ Lmctiny460896_240_37_3_handler_scalar__expand_job$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__open_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rdi, %rdx
-	addq	$32, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
+	movq	$0, %rdi
+	movq	%rdx, %rdi
+	addq	$32, %rdi
+	addq	$63, %rdi
+	shrq	$6, %rdi
+	imulq	$64, %rdi, %rdi
 	movq	$8, %r10
-	cmpq	$1280, %rdx
+	cmpq	$1280, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$46
 	movq	$4, %r10
 Lmctiny460896_240_37_3_handler_scalar__open_job$46:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$45
 	movq	$2, %r10
 Lmctiny460896_240_37_3_handler_scalar__open_job$45:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$44
 	movq	$1, %r10
 Lmctiny460896_240_37_3_handler_scalar__open_job$44:
@@ -11542,19 +11539,19 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$44:
 	movq	%rcx, 16(%rsp)
 	movq	%rsi, 24(%rsp)
 	movq	%r9, 32(%rsp)
-	movq	%rdi, 40(%rsp)
-	movq	%rdx, 48(%rsp)
+	movq	%rdx, 40(%rsp)
+	movq	%rdi, 48(%rsp)
 	movl	$0, 736(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
-	movq	$0, %rsi
+	movq	$0, %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$2
 Lmctiny460896_240_37_3_handler_scalar__open_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_scalar__open_job$43
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
-	incq	%rsi
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__open_job$43:
 	incq	%rcx
 	shrl	$1, %r11d
@@ -11562,7 +11559,7 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$43:
 	jne 	Lmctiny460896_240_37_3_handler_scalar__open_job$42
 	movq	$0, %r10
 Lmctiny460896_240_37_3_handler_scalar__open_job$42:
-	cmpq	%r10, %rsi
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$2
 	movl	%r11d, 740(%rsp)
 	movq	%rcx, 56(%rsp)
@@ -11571,12 +11568,12 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$42:
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %r9
-	movq	40(%rsp), %rdi
-	movq	48(%rsp), %rdx
+	movq	40(%rsp), %rdx
+	movq	48(%rsp), %rsi
 	lfence
 	movq	$0, %r10
-	movq	%rsi, 80(%rsp)
-	movq	%rdi, 88(%rsp)
+	movq	%rdi, 80(%rsp)
+	movq	%rdx, 88(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	$0, 240(%rsp)
@@ -11612,7 +11609,7 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$42:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$38
 	movq	$8, %rbp
@@ -11625,20 +11622,17 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$39:
 	imulq	$3936, %r13, %r13
 	addq	%r9, %r13
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$40
-	movq	%r10, %r14
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_scalar__open_job$40:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 224(%rsp,%r12)
-	movq	8(%r13), %r14
+	movq	8(%rax,%r13), %r14
 	movq	%r14, 232(%rsp,%r12)
-	movq	16(%r13), %r14
+	movq	16(%rax,%r13), %r14
 	movq	%r14, 240(%rsp,%r12)
-	movq	24(%r13), %r13
+	movq	24(%rax,%r13), %r13
 	movq	%r13, 248(%rsp,%r12)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__open_job$38:
@@ -11680,7 +11674,7 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$38:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$34
 	movq	$8, %rbp
@@ -11693,20 +11687,17 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$35:
 	imulq	$3936, %r13, %r13
 	addq	%r9, %r13
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$36
-	movq	%r10, %r14
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_scalar__open_job$36:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 480(%rsp,%r12)
-	movq	8(%r13), %r14
+	movq	8(%rax,%r13), %r14
 	movq	%r14, 488(%rsp,%r12)
-	movq	16(%r13), %r14
+	movq	16(%rax,%r13), %r14
 	movq	%r14, 496(%rsp,%r12)
-	movq	24(%r13), %r13
+	movq	24(%rax,%r13), %r13
 	movq	%r13, 504(%rsp,%r12)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__open_job$34:
@@ -11731,7 +11722,7 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$34:
 	movq	$146480, %r9
 	movq	%r8, %r11
 	movq	$0, %r10
-	movq	%rsi, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$30
 	movq	$8, %rbp
@@ -11744,87 +11735,85 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$31:
 	imulq	$3936, %r13, %r13
 	addq	%rcx, %r13
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r9, %r14
+	cmpq	%r9, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$32
-	movq	%r9, %r14
+	movq	%r9, %r13
 Lmctiny460896_240_37_3_handler_scalar__open_job$32:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 96(%rsp,%r12)
-	movq	8(%r13), %r13
+	movq	8(%rax,%r13), %r13
 	movq	%r13, 104(%rsp,%r12)
 	incq	%r10
 Lmctiny460896_240_37_3_handler_scalar__open_job$30:
 	cmpq	%rbp, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$31
 	addq	$16, %rcx
-	movq	$126048, %r11
-	cmpq	$20480, %rdi
+	movq	$126048, %r9
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$29
-	movq	$20480, %rdi
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_scalar__open_job$29:
-	movq	$146496, %r9
-	subq	%rdi, %r9
+	movq	$146496, %r10
+	subq	%rdx, %r10
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$19
 Lmctiny460896_240_37_3_handler_scalar__open_job$20:
-	movq	%r8, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rcx, %r10
+	movq	%r8, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rcx, %r11
 	shrq	$5, %r8
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%r10, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$28
-	movq	%r9, %rbp
+	movq	%r10, %r11
 Lmctiny460896_240_37_3_handler_scalar__open_job$28:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r9, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$27
-	movq	%r9, %rbp
+	movq	%r10, %rbx
 Lmctiny460896_240_37_3_handler_scalar__open_job$27:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %rdi
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__open_job$21
-	movq	$0, %r12
+	cmpq	$8, %rdx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$21
+	movq	%rbx, %r12
+	addq	%rdx, %r12
+	addq	$-8, %r12
+	movq	%r11, %rbp
+	addq	%rdx, %rbp
+	addq	$-8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$25
 Lmctiny460896_240_37_3_handler_scalar__open_job$26:
-	movb	(%r10,%r12), %bpl
-	movb	%bpl, (%rbx,%r12)
-	incq	%r12
+	movq	(%rax,%r11), %r13
+	movq	%r13, (%rax,%rbx)
+	addq	$8, %r11
+	addq	$8, %rbx
 Lmctiny460896_240_37_3_handler_scalar__open_job$25:
-	cmpq	%rdi, %r12
+	cmpq	%r12, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$26
+	movq	(%rax,%rbp), %r11
+	movq	%r11, (%rax,%r12)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$22
 Lmctiny460896_240_37_3_handler_scalar__open_job$21:
-	movq	%rdi, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$23
 Lmctiny460896_240_37_3_handler_scalar__open_job$24:
-	movq	(%r10,%r12), %r13
-	movq	%r13, (%rbx,%r12)
-	addq	$8, %r12
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r11
+	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__open_job$23:
-	cmpq	%r14, %r12
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$24
-	movq	(%r10,%r14), %r10
-	movq	%r10, (%rbx,%r14)
 Lmctiny460896_240_37_3_handler_scalar__open_job$22:
-	addq	%rdx, %r11
-	decq	%rsi
+	addq	%rsi, %r9
+	decq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__open_job$19:
-	cmpq	$0, %rsi
+	cmpq	$0, %rdi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__open_job$20
-	movq	80(%rsp), %r10
-	movq	88(%rsp), %rdi
+	movq	80(%rsp), %rdi
+	movq	88(%rsp), %rdx
 	movq	%rax, %r8
 	addq	$126016, %r8
-	leaq	96(%rsp), %rdx
+	leaq	96(%rsp), %rsi
 	leaq	224(%rsp), %rax
 	leaq	480(%rsp), %rcx
 	leaq	-160(%rsp), %rsp
@@ -11834,21 +11823,21 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$18:
 	movl	$-1, %ecx
 	call	Lmctiny460896_240_37_3_handler_scalar__publish$1
 Lmctiny460896_240_37_3_handler_scalar__open_job$17:
-	movq	$136288, %rsi
-	movq	40(%rsp), %r11
+	movq	$136288, %r11
+	movq	40(%rsp), %r10
 	movq	72(%rsp), %r8
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r9
-	movq	48(%rsp), %rdx
+	movq	16(%rsp), %rdx
+	movq	48(%rsp), %rsi
 	lfence
 	movq	$0, %rcx
-	movl	$0, %r10d
-	cmpq	$20480, %r11
+	movl	$0, %r9d
+	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$16
-	movq	$20480, %r11
+	movq	$20480, %r10
 Lmctiny460896_240_37_3_handler_scalar__open_job$16:
 	movq	$146496, %rbx
-	subq	%r11, %rbx
+	subq	%r10, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$5
 Lmctiny460896_240_37_3_handler_scalar__open_job$6:
 	testl	$1, %edi
@@ -11856,67 +11845,68 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$6:
 	movq	%r8, %rcx
 	movl	$1, %r15d
 	shll	%cl, %r15d
-	orl 	%r15d, %r10d
+	orl 	%r15d, %r9d
 	movq	%r8, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%r9, %rcx
-	movq	%rcx, %rbp
-	cmpq	%rbx, %rbp
+	addq	%rdx, %rcx
+	cmpq	%rbx, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$15
-	movq	%rbx, %rbp
+	movq	%rbx, %rcx
 Lmctiny460896_240_37_3_handler_scalar__open_job$15:
-	movq	%rax, %rcx
-	addq	%rbp, %rcx
-	movq	%rsi, %rbp
+	movq	%r11, %rbp
 	cmpq	%rbx, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_job$14
 	movq	%rbx, %rbp
 Lmctiny460896_240_37_3_handler_scalar__open_job$14:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	cmpq	$8, %r11
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__open_job$8
-	movq	$0, %r12
+	cmpq	$8, %r10
+	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$8
+	movq	%rcx, %r12
+	addq	%r10, %r12
+	addq	$-8, %r12
+	movq	%rbp, %r13
+	addq	%r10, %r13
+	addq	$-8, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$12
 Lmctiny460896_240_37_3_handler_scalar__open_job$13:
-	movb	(%r13,%r12), %bpl
-	movb	%bpl, (%rcx,%r12)
-	incq	%r12
+	movq	(%rax,%rbp), %r14
+	movq	%r14, (%rax,%rcx)
+	addq	$8, %rbp
+	addq	$8, %rcx
 Lmctiny460896_240_37_3_handler_scalar__open_job$12:
-	cmpq	%r11, %r12
+	cmpq	%r12, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$13
+	movq	(%rax,%r13), %rcx
+	movq	%rcx, (%rax,%r12)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$7
 Lmctiny460896_240_37_3_handler_scalar__open_job$8:
-	movq	%r11, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%rcx, %r12
+	addq	%r10, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__open_job$10
 Lmctiny460896_240_37_3_handler_scalar__open_job$11:
-	movq	(%r13,%r12), %rbp
-	movq	%rbp, (%rcx,%r12)
-	addq	$8, %r12
+	movb	(%rax,%rbp), %r13b
+	movb	%r13b, (%rax,%rcx)
+	incq	%rbp
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__open_job$10:
-	cmpq	%r14, %r12
+	cmpq	%r12, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_job$11
-	movq	(%r13,%r14), %rbp
-	movq	%rbp, (%rcx,%r14)
 Lmctiny460896_240_37_3_handler_scalar__open_job$9:
 Lmctiny460896_240_37_3_handler_scalar__open_job$7:
 	shrq	$5, %r8
-	addq	%rdx, %rsi
+	addq	%rsi, %r11
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__open_job$6
-	orl 	%r10d, 736(%rsp)
+	orl 	%r9d, 736(%rsp)
 	movl	740(%rsp), %r11d
 	movq	56(%rsp), %rcx
 	movq	64(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
-	movq	$0, %rsi
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_scalar__open_job$4:
 Lmctiny460896_240_37_3_handler_scalar__open_job$2:
 	cmpl	$0, %r11d
@@ -11925,41 +11915,41 @@ Lmctiny460896_240_37_3_handler_scalar__open_job$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__seal_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rdi, %rdx
-	addq	$32, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
+	movq	$0, %rsi
+	movq	%rdx, %rsi
+	addq	$32, %rsi
+	addq	$63, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
 	movq	$8, %r10
-	cmpq	$1280, %rdx
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$45
 	movq	$4, %r10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$45:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$44
 	movq	$2, %r10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$44:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$43
 	movq	$1, %r10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$43:
 	movq	%rax, 8(%rsp)
-	movq	%rsi, 16(%rsp)
+	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
 	movq	%r9, 32(%rsp)
-	movq	%rdi, 40(%rsp)
-	movq	%rdx, 48(%rsp)
+	movq	%rdx, 40(%rsp)
+	movq	%rsi, 48(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
-	movq	$0, %rsi
+	movq	$0, %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$2
 Lmctiny460896_240_37_3_handler_scalar__seal_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_scalar__seal_job$42
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
-	incq	%rsi
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$42:
 	incq	%rcx
 	shrl	$1, %r11d
@@ -11967,28 +11957,28 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$42:
 	jne 	Lmctiny460896_240_37_3_handler_scalar__seal_job$41
 	movq	$0, %r10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$41:
-	cmpq	%r10, %rsi
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$2
 	movl	%r11d, 752(%rsp)
 	movq	%rcx, 56(%rsp)
 	movq	%r10, 64(%rsp)
-	movq	%rsi, %rcx
-	movl	$1, %edi
-	shll	%cl, %edi
-	decl	%edi
+	movq	%rdi, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%r8, 72(%rsp)
-	movl	%edi, 756(%rsp)
+	movl	%esi, 756(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %r9
-	movq	40(%rsp), %rdi
-	movq	48(%rsp), %rdx
+	movq	40(%rsp), %rdx
+	movq	48(%rsp), %rsi
 	lfence
 	movq	$0, %r10
 	movq	%rax, 80(%rsp)
-	movq	%rsi, 88(%rsp)
-	movq	%rdi, 96(%rsp)
-	movq	%rdx, 104(%rsp)
+	movq	%rdi, 88(%rsp)
+	movq	%rdx, 96(%rsp)
+	movq	%rsi, 104(%rsp)
 	movq	$0, 240(%rsp)
 	movq	$0, 248(%rsp)
 	movq	$0, 256(%rsp)
@@ -12024,7 +12014,7 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$41:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$37
 	movq	$8, %rbp
@@ -12037,20 +12027,17 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$38:
 	imulq	$3936, %r13, %r13
 	addq	%r9, %r13
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$39
-	movq	%r10, %r14
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_scalar__seal_job$39:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 240(%rsp,%r12)
-	movq	8(%r13), %r14
+	movq	8(%rax,%r13), %r14
 	movq	%r14, 248(%rsp,%r12)
-	movq	16(%r13), %r14
+	movq	16(%rax,%r13), %r14
 	movq	%r14, 256(%rsp,%r12)
-	movq	24(%r13), %r13
+	movq	24(%rax,%r13), %r13
 	movq	%r13, 264(%rsp,%r12)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$37:
@@ -12092,7 +12079,7 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$37:
 	movq	$146464, %r10
 	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
+	movq	%rdi, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$33
 	movq	$8, %rbp
@@ -12105,32 +12092,29 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$34:
 	imulq	$3936, %r13, %r13
 	addq	%r9, %r13
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r10, %r14
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$35
-	movq	%r10, %r14
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_scalar__seal_job$35:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
+	movq	(%rax,%r13), %r14
 	movq	%r14, 496(%rsp,%r12)
-	movq	8(%r13), %r14
+	movq	8(%rax,%r13), %r14
 	movq	%r14, 504(%rsp,%r12)
-	movq	16(%r13), %r14
+	movq	16(%rax,%r13), %r14
 	movq	%r14, 512(%rsp,%r12)
-	movq	24(%r13), %r13
+	movq	24(%rax,%r13), %r13
 	movq	%r13, 520(%rsp,%r12)
 	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$33:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$34
 	movq	$126048, %r11
-	cmpq	$20480, %rdi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$32
-	movq	$20480, %rdi
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$32:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$22
 Lmctiny460896_240_37_3_handler_scalar__seal_job$23:
 	movq	%r8, %r10
@@ -12138,51 +12122,52 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$23:
 	imulq	$3936, %r10, %r10
 	addq	%rcx, %r10
 	shrq	$5, %r8
-	movq	%r10, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$31
-	movq	%r9, %rbp
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$31:
-	movq	%rax, %r10
-	addq	%rbp, %r10
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$30
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$30:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %rdi
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__seal_job$24
-	movq	$0, %r12
+	cmpq	$8, %rdx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$24
+	movq	%rbx, %r12
+	addq	%rdx, %r12
+	addq	$-8, %r12
+	movq	%r10, %rbp
+	addq	%rdx, %rbp
+	addq	$-8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$28
 Lmctiny460896_240_37_3_handler_scalar__seal_job$29:
-	movb	(%r10,%r12), %bpl
-	movb	%bpl, (%rbx,%r12)
-	incq	%r12
+	movq	(%rax,%r10), %r13
+	movq	%r13, (%rax,%rbx)
+	addq	$8, %r10
+	addq	$8, %rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$28:
-	cmpq	%rdi, %r12
+	cmpq	%r12, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$29
+	movq	(%rax,%rbp), %r10
+	movq	%r10, (%rax,%r12)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$25
 Lmctiny460896_240_37_3_handler_scalar__seal_job$24:
-	movq	%rdi, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$26
 Lmctiny460896_240_37_3_handler_scalar__seal_job$27:
-	movq	(%r10,%r12), %rbp
-	movq	%rbp, (%rbx,%r12)
-	addq	$8, %r12
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
+	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$26:
-	cmpq	%r14, %r12
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$27
-	movq	(%r10,%r14), %r10
-	movq	%r10, (%rbx,%r14)
 Lmctiny460896_240_37_3_handler_scalar__seal_job$25:
-	addq	%rdx, %r11
-	decq	%rsi
+	addq	%rsi, %r11
+	decq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$22:
-	cmpq	$0, %rsi
+	cmpq	$0, %rdi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__seal_job$23
 	movq	$0, 112(%rsp)
 	movq	$0, 120(%rsp)
@@ -12200,11 +12185,11 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$22:
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
-	movq	88(%rsp), %r10
-	movq	96(%rsp), %rdi
+	movq	88(%rsp), %rdi
+	movq	96(%rsp), %rdx
 	movq	%rax, %r8
 	addq	$126016, %r8
-	leaq	112(%rsp), %rdx
+	leaq	112(%rsp), %rsi
 	leaq	240(%rsp), %rax
 	leaq	496(%rsp), %rcx
 	leaq	-32(%rsp), %rsp
@@ -12213,103 +12198,103 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$21:
 	leaq	32(%rsp), %rsp
 	movq	80(%rsp), %rax
 	movq	88(%rsp), %rcx
-	movq	104(%rsp), %rdx
+	movq	104(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	$136272, %r11
 	movq	$146480, %r9
-	movq	$0, %r8
-	cmpq	$8, %rcx
+	movq	$0, %rdi
+	movq	%rcx, %r10
+	cmpq	$8, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$17
-	movq	$8, %rcx
+	movq	$8, %r10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$20:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$17
 Lmctiny460896_240_37_3_handler_scalar__seal_job$18:
-	imulq	$16, %r8, %r10
-	movq	%r11, %rsi
-	cmpq	%r9, %rsi
+	imulq	$16, %rdi, %rcx
+	movq	%r11, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$19
-	movq	%r9, %rsi
+	movq	%r9, %rdx
 Lmctiny460896_240_37_3_handler_scalar__seal_job$19:
-	movq	%rax, %rdi
-	addq	%rsi, %rdi
-	movq	112(%rsp,%r10), %rsi
-	movq	%rsi, (%rdi)
-	movq	120(%rsp,%r10), %rsi
-	movq	%rsi, 8(%rdi)
-	addq	%rdx, %r11
-	incq	%r8
+	movq	112(%rsp,%rcx), %r8
+	movq	%r8, (%rax,%rdx)
+	movq	120(%rsp,%rcx), %rcx
+	movq	%rcx, 8(%rax,%rdx)
+	addq	%rsi, %r11
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$17:
-	cmpq	%rcx, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$18
-	movq	$136272, %r11
-	movq	40(%rsp), %r9
-	addq	$16, %r9
+	movq	$136272, %rcx
+	movq	40(%rsp), %r10
+	addq	$16, %r10
 	movl	756(%rsp), %edi
 	movq	72(%rsp), %r8
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rcx
-	movq	48(%rsp), %rdx
+	movq	16(%rsp), %rdx
+	movq	48(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %r9
+	movq	$0, %r9
+	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$16
-	movq	$20480, %r9
+	movq	$20480, %r10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$16:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$5
 Lmctiny460896_240_37_3_handler_scalar__seal_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__seal_job$7
-	movq	%r8, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%rcx, %rsi
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	movq	%r8, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rdx, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$15
-	movq	%r10, %rbp
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_scalar__seal_job$15:
-	movq	%rax, %rsi
-	addq	%rbp, %rsi
-	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	movq	%rcx, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_job$14
-	movq	%r10, %rbp
+	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_scalar__seal_job$14:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r9
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__seal_job$8
-	movq	$0, %r12
+	cmpq	$8, %r10
+	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$8
+	movq	%r11, %rbx
+	addq	%r10, %rbx
+	addq	$-8, %rbx
+	movq	%rbp, %r12
+	addq	%r10, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$12
 Lmctiny460896_240_37_3_handler_scalar__seal_job$13:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%rsi,%r12)
-	incq	%r12
+	movq	(%rax,%rbp), %r13
+	movq	%r13, (%rax,%r11)
+	addq	$8, %rbp
+	addq	$8, %r11
 Lmctiny460896_240_37_3_handler_scalar__seal_job$12:
-	cmpq	%r9, %r12
+	cmpq	%rbx, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$13
+	movq	(%rax,%r12), %r11
+	movq	%r11, (%rax,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$7
 Lmctiny460896_240_37_3_handler_scalar__seal_job$8:
-	movq	%r9, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r11, %rbx
+	addq	%r10, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__seal_job$10
 Lmctiny460896_240_37_3_handler_scalar__seal_job$11:
-	movq	(%rbx,%r12), %rbp
-	movq	%rbp, (%rsi,%r12)
-	addq	$8, %r12
+	movb	(%rax,%rbp), %r12b
+	movb	%r12b, (%rax,%r11)
+	incq	%rbp
+	incq	%r11
 Lmctiny460896_240_37_3_handler_scalar__seal_job$10:
-	cmpq	%r14, %r12
+	cmpq	%rbx, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_job$11
-	movq	(%rbx,%r14), %rbp
-	movq	%rbp, (%rsi,%r14)
 Lmctiny460896_240_37_3_handler_scalar__seal_job$9:
 Lmctiny460896_240_37_3_handler_scalar__seal_job$7:
 	shrq	$5, %r8
-	addq	%rdx, %r11
+	addq	%rsi, %rcx
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$5:
 	cmpl	$0, %edi
@@ -12320,7 +12305,7 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$5:
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
-	movq	$0, %rsi
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_scalar__seal_job$4:
 Lmctiny460896_240_37_3_handler_scalar__seal_job$2:
 	cmpl	$0, %r11d
@@ -12328,111 +12313,112 @@ Lmctiny460896_240_37_3_handler_scalar__seal_job$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__hash_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	$1280, %rdx
-	movq	$4, %r8
+	movq	$0, %rsi
+	movq	$1280, %rsi
+	movq	$4, %r9
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%rsi, 24(%rsp)
-	movq	%rdi, 32(%rsp)
-	movq	%rdx, 40(%rsp)
+	movq	%rdx, 24(%rsp)
+	movq	%r10, 32(%rsp)
+	movq	%rsi, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rbx
-	movq	$0, %r10
+	movq	$0, %r8
+	movq	$0, %rdi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$2
 Lmctiny460896_240_37_3_handler_scalar__hash_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_scalar__hash_job$36
-	imulq	$32, %rbx, %rbx
-	addq	%rcx, %rbx
-	incq	%r10
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$36:
 	incq	%rcx
 	shrl	$1, %r11d
 	cmpl	$0, %r11d
 	jne 	Lmctiny460896_240_37_3_handler_scalar__hash_job$35
-	movq	$0, %r8
+	movq	$0, %r9
 Lmctiny460896_240_37_3_handler_scalar__hash_job$35:
-	cmpq	%r8, %r10
+	cmpq	%r9, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$2
 	movl	%r11d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r8, 56(%rsp)
-	movq	%r10, %rcx
-	movl	$1, %edi
-	shll	%cl, %edi
-	decl	%edi
-	movq	%rbx, 64(%rsp)
-	movl	%edi, 236(%rsp)
+	movq	%r9, 56(%rsp)
+	movq	%rdi, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
+	movq	%r8, 64(%rsp)
+	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
-	movq	40(%rsp), %rdx
+	movq	32(%rsp), %rdx
+	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r9
 	movq	%rax, 72(%rsp)
-	movq	%r10, 80(%rsp)
-	movq	%rdi, 88(%rsp)
-	movq	%rdx, 96(%rsp)
+	movq	%rdi, 80(%rsp)
+	movq	%rdx, 88(%rsp)
+	movq	%rsi, 96(%rsp)
 	movq	$126016, %r11
-	cmpq	$20480, %rdi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$34
-	movq	$20480, %rdi
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$34:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$24
 Lmctiny460896_240_37_3_handler_scalar__hash_job$25:
-	movq	%rbx, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%rcx, %rsi
-	shrq	$5, %rbx
-	movq	%rsi, %r8
-	cmpq	%r9, %r8
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	shrq	$5, %r8
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$33
-	movq	%r9, %r8
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_scalar__hash_job$33:
-	movq	%rax, %rsi
-	addq	%r8, %rsi
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$32
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$32:
-	movq	%rax, %r8
-	addq	%rbp, %r8
-	cmpq	$8, %rdi
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__hash_job$26
-	movq	$0, %r12
+	cmpq	$8, %rdx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$26
+	movq	%rbx, %r12
+	addq	%rdx, %r12
+	addq	$-8, %r12
+	movq	%r10, %rbp
+	addq	%rdx, %rbp
+	addq	$-8, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$30
 Lmctiny460896_240_37_3_handler_scalar__hash_job$31:
-	movb	(%rsi,%r12), %bpl
-	movb	%bpl, (%r8,%r12)
-	incq	%r12
+	movq	(%rax,%r10), %r13
+	movq	%r13, (%rax,%rbx)
+	addq	$8, %r10
+	addq	$8, %rbx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$30:
-	cmpq	%rdi, %r12
+	cmpq	%r12, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$31
+	movq	(%rax,%rbp), %r10
+	movq	%r10, (%rax,%r12)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$27
 Lmctiny460896_240_37_3_handler_scalar__hash_job$26:
-	movq	%rdi, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%rbx, %rbp
+	addq	%rdx, %rbp
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$28
 Lmctiny460896_240_37_3_handler_scalar__hash_job$29:
-	movq	(%rsi,%r12), %rbp
-	movq	%rbp, (%r8,%r12)
-	addq	$8, %r12
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
+	incq	%rbx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$28:
-	cmpq	%r14, %r12
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$29
-	movq	(%rsi,%r14), %rsi
-	movq	%rsi, (%r8,%r14)
 Lmctiny460896_240_37_3_handler_scalar__hash_job$27:
-	addq	%rdx, %r11
-	decq	%r10
+	addq	%rsi, %r11
+	decq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$24:
-	cmpq	$0, %r10
+	cmpq	$0, %rdi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__hash_job$25
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -12451,7 +12437,7 @@ Lmctiny460896_240_37_3_handler_scalar__hash_job$24:
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %r9
+	movq	88(%rsp), %rdx
 	lfence
 	movq	$0, %rcx
 	addq	$126016, %rax
@@ -12459,128 +12445,128 @@ Lmctiny460896_240_37_3_handler_scalar__hash_job$24:
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$23
 	movq	$4, %rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$23:
-	cmpq	$1279, %r9
+	cmpq	$1279, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$22
-	movq	$1279, %r9
+	movq	$1279, %rdx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$22:
-	leaq	104(%rsp), %rdx
+	leaq	104(%rsp), %rsi
 	leaq	-440(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$1
 Lmctiny460896_240_37_3_handler_scalar__hash_job$21:
 	leaq	440(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
-	movq	96(%rsp), %rdx
+	movq	96(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
-	movq	$136256, %rsi
+	movq	$0, %rdx
+	movq	$136256, %r11
 	movq	$146464, %r9
-	movq	$0, %r8
-	cmpq	$4, %rcx
+	movq	$0, %rdi
+	movq	%rcx, %r10
+	cmpq	$4, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$17
-	movq	$4, %rcx
+	movq	$4, %r10
 Lmctiny460896_240_37_3_handler_scalar__hash_job$20:
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$17
 Lmctiny460896_240_37_3_handler_scalar__hash_job$18:
-	imulq	$32, %r8, %r10
-	movq	%rsi, %rdi
-	cmpq	%r9, %rdi
+	imulq	$32, %rdi, %rcx
+	movq	%r11, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$19
-	movq	%r9, %rdi
+	movq	%r9, %rdx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$19:
-	movq	%rax, %r11
-	addq	%rdi, %r11
-	movq	104(%rsp,%r10), %rdi
-	movq	%rdi, (%r11)
-	movq	112(%rsp,%r10), %rdi
-	movq	%rdi, 8(%r11)
-	movq	120(%rsp,%r10), %rdi
-	movq	%rdi, 16(%r11)
-	movq	128(%rsp,%r10), %rdi
-	movq	%rdi, 24(%r11)
-	addq	%rdx, %rsi
-	incq	%r8
+	movq	104(%rsp,%rcx), %r8
+	movq	%r8, (%rax,%rdx)
+	movq	112(%rsp,%rcx), %r8
+	movq	%r8, 8(%rax,%rdx)
+	movq	120(%rsp,%rcx), %r8
+	movq	%r8, 16(%rax,%rdx)
+	movq	128(%rsp,%rcx), %rcx
+	movq	%rcx, 24(%rax,%rdx)
+	addq	%rsi, %r11
+	incq	%rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$17:
-	cmpq	%rcx, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$18
 	movq	$136256, %r11
-	movq	$32, %r9
+	movq	$32, %rdx
 	movl	236(%rsp), %edi
 	movq	64(%rsp), %r8
 	movq	8(%rsp), %rax
 	movq	16(%rsp), %rcx
-	movq	40(%rsp), %rdx
+	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %r9
+	movq	$0, %r9
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$16
-	movq	$20480, %r9
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_scalar__hash_job$16:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$5
 Lmctiny460896_240_37_3_handler_scalar__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__hash_job$7
-	movq	%r8, %rsi
-	andq	$31, %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	%rcx, %rsi
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$15
-	movq	%r10, %rbp
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_scalar__hash_job$15:
-	movq	%rax, %rsi
-	addq	%rbp, %rsi
 	movq	%r11, %rbp
-	cmpq	%r10, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__hash_job$14
-	movq	%r10, %rbp
+	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_scalar__hash_job$14:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r9
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__hash_job$8
-	movq	$0, %r12
+	cmpq	$8, %rdx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$8
+	movq	%r10, %rbx
+	addq	%rdx, %rbx
+	addq	$-8, %rbx
+	movq	%rbp, %r12
+	addq	%rdx, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$12
 Lmctiny460896_240_37_3_handler_scalar__hash_job$13:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%rsi,%r12)
-	incq	%r12
+	movq	(%rax,%rbp), %r13
+	movq	%r13, (%rax,%r10)
+	addq	$8, %rbp
+	addq	$8, %r10
 Lmctiny460896_240_37_3_handler_scalar__hash_job$12:
-	cmpq	%r9, %r12
+	cmpq	%rbx, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$13
+	movq	(%rax,%r12), %r10
+	movq	%r10, (%rax,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$7
 Lmctiny460896_240_37_3_handler_scalar__hash_job$8:
-	movq	%r9, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r10, %rbx
+	addq	%rdx, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__hash_job$10
 Lmctiny460896_240_37_3_handler_scalar__hash_job$11:
-	movq	(%rbx,%r12), %rbp
-	movq	%rbp, (%rsi,%r12)
-	addq	$8, %r12
+	movb	(%rax,%rbp), %r12b
+	movb	%r12b, (%rax,%r10)
+	incq	%rbp
+	incq	%r10
 Lmctiny460896_240_37_3_handler_scalar__hash_job$10:
-	cmpq	%r14, %r12
+	cmpq	%rbx, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__hash_job$11
-	movq	(%rbx,%r14), %rbp
-	movq	%rbp, (%rsi,%r14)
 Lmctiny460896_240_37_3_handler_scalar__hash_job$9:
 Lmctiny460896_240_37_3_handler_scalar__hash_job$7:
 	shrq	$5, %r8
-	addq	%rdx, %r11
+	addq	%rsi, %r11
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__hash_job$6
 	movl	232(%rsp), %r11d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r8
+	movq	56(%rsp), %r9
 	lfence
-	movq	$0, %rsi
-	movq	$0, %rbx
-	movq	$0, %r10
+	movq	$0, %rax
+	movq	$0, %r8
+	movq	$0, %rdi
 Lmctiny460896_240_37_3_handler_scalar__hash_job$4:
 Lmctiny460896_240_37_3_handler_scalar__hash_job$2:
 	cmpl	$0, %r11d
@@ -12588,18 +12574,16 @@ Lmctiny460896_240_37_3_handler_scalar__hash_job$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$1:
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$146494, %r9
-	movq	%r8, %rdi
-	cmpq	%r9, %rdi
+	movq	%rsi, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__match_lanes$7
-	movq	%r9, %rdi
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$7:
-	movq	%rax, %r8
-	addq	%rdi, %r8
-	movzbq	(%r8), %rdx
-	movzbq	1(%r8), %r8
-	movq	$255, %r9
+	movzbq	(%rax,%r11), %r9
+	movzbq	1(%rax,%r11), %rsi
+	movq	$255, %r8
 	movq	$146494, %r10
 	movl	%ecx, %r11d
 	movl	$0, %edi
@@ -12608,22 +12592,20 @@ Lmctiny460896_240_37_3_handler_scalar__match_lanes$7:
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_scalar__match_lanes$5
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	movq	%rdx, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__match_lanes$6
-	movq	%r10, %rbp
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$6:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movzwq	(%r13), %rbp
-	andq	%r9, %rbp
-	subq	%rdx, %rbp
-	movl	%edi, %ebx
-	orl 	%r15d, %ebx
-	cmpq	%r8, %rbp
-	cmovb	%ebx, %edi
+	movzwq	(%rax,%r13), %rbx
+	andq	%r8, %rbx
+	subq	%r9, %rbx
+	movl	%edi, %ebp
+	orl 	%r15d, %ebp
+	cmpq	%rsi, %rbx
+	cmovb	%ebp, %edi
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$5:
-	addq	$3936, %rsi
+	addq	$3936, %rdx
 	shll	$1, %r15d
 	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_scalar__match_lanes$3:
@@ -12635,31 +12617,29 @@ Lmctiny460896_240_37_3_handler_scalar__match_lanes$2:
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r9
+	movq	$146494, %r10
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %r10d
+	movl	$1, %r8d
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__test_lanes$3
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_scalar__test_lanes$5
-	movq	%rbx, %rbp
-	cmpq	%r9, %rbp
+	movq	%rbp, %r13
+	cmpq	%r10, %r13
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__test_lanes$6
-	movq	%r9, %rbp
+	movq	%r10, %r13
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$6:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movzwq	(%r13), %rbp
-	andq	%rdx, %rbp
-	subq	%r8, %rbp
+	movzwq	(%rax,%r13), %rbx
+	andq	%rdx, %rbx
+	subq	%r9, %rbx
 	movl	%edi, %r12d
-	orl 	%r10d, %r12d
-	cmpq	%rsi, %rbp
+	orl 	%r8d, %r12d
+	cmpq	%rsi, %rbx
 	cmovb	%r12d, %edi
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$5:
-	addq	$3936, %rbx
-	shll	$1, %r10d
+	addq	$3936, %rbp
+	shll	$1, %r8d
 	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_scalar__test_lanes$3:
 	cmpl	$0, %r11d
@@ -12669,75 +12649,77 @@ Lmctiny460896_240_37_3_handler_scalar__test_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$1:
 	lfence
-	movq	$0, %rdx
-	movq	%rdi, %r9
-	cmpq	$20480, %r9
+	movq	$0, %rsi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$14
-	movq	$20480, %r9
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$14:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%rdx, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %edx
+	movl	$1, %esi
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$3
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$5
-	movq	%r8, %rbp
-	cmpq	%r10, %rbp
+	movq	%r8, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$13
-	movq	%r10, %rbp
+	movq	%r9, %r10
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$13:
-	movq	%rax, %rsi
-	addq	%rbp, %rsi
 	movq	%rbx, %rbp
-	cmpq	%r10, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$12
-	movq	%r10, %rbp
+	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$12:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbp
 	movq	$0, %r12
-	cmpq	$8, %r9
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$6
+	cmpq	$8, %rdx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$6
+	movq	%r10, %r14
+	addq	%rdx, %r14
+	addq	$-8, %r14
+	movq	%rbp, %r13
+	addq	%rdx, %r13
+	addq	$-8, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$10
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$11:
-	movzbq	(%rsi,%r12), %r14
-	movzbq	(%r13,%r12), %r15
-	xorq	%r15, %r14
-	orq 	%r14, %rbp
-	incq	%r12
+	movq	(%rax,%r10), %r15
+	xorq	(%rax,%rbp), %r15
+	orq 	%r15, %r12
+	addq	$8, %r10
+	addq	$8, %rbp
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$10:
-	cmpq	%r9, %r12
+	cmpq	%r14, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$11
+	movq	(%rax,%r14), %r10
+	xorq	(%rax,%r13), %r10
+	orq 	%r10, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$7
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$6:
-	movq	%r9, %r14
-	addq	$-8, %r14
+	movq	%r10, %r13
+	addq	%rdx, %r13
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$8
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$9:
-	movq	(%rsi,%r12), %r15
-	xorq	(%r13,%r12), %r15
-	orq 	%r15, %rbp
-	addq	$8, %r12
+	movzbq	(%rax,%r10), %r14
+	movzbq	(%rax,%rbp), %r15
+	xorq	%r15, %r14
+	orq 	%r14, %r12
+	incq	%r10
+	incq	%rbp
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$8:
-	cmpq	%r14, %r12
+	cmpq	%r13, %r10
 	jb  	Lmctiny460896_240_37_3_handler_scalar__compare_lanes$9
-	movq	(%rsi,%r14), %rsi
-	xorq	(%r13,%r14), %rsi
-	orq 	%rsi, %rbp
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$7:
-	movq	$1, %rsi
-	movl	%edi, %r12d
-	orl 	%edx, %r12d
-	cmpq	%rsi, %rbp
-	cmovb	%r12d, %edi
+	movq	$1, %r10
+	movl	%edi, %ebp
+	orl 	%esi, %ebp
+	cmpq	%r10, %r12
+	cmovb	%ebp, %edi
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$5:
 	addq	$3936, %r8
 	addq	$3936, %rbx
-	shll	$1, %edx
+	shll	$1, %esi
 	shrl	$1, %r11d
 Lmctiny460896_240_37_3_handler_scalar__compare_lanes$3:
 	cmpl	$0, %r11d
@@ -12750,130 +12732,126 @@ Lmctiny460896_240_37_3_handler_scalar__publish$1:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$1:
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rcx
 	movq	$146480, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$3:
-	testl	$1, %ecx
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$4
-	movq	%rsi, %rdi
-	cmpq	%r9, %rdi
+	movq	%r8, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$6
-	movq	%r9, %rdi
+	movq	%r9, %rdx
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$6:
-	movq	%rax, %r11
-	addq	%rdi, %r11
-	movq	%r10, %rdi
-	cmpq	%r9, %rdi
+	movq	%rsi, %rcx
+	cmpq	%r9, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$5
-	movq	%r9, %rdi
+	movq	%r9, %rcx
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$5:
-	movq	%rax, %r8
-	addq	%rdi, %r8
-	movq	(%r8), %rdx
-	xorq	(%r11), %rdx
-	movq	8(%r8), %rdi
-	xorq	8(%r11), %rdi
-	movq	%rdx, (%r11)
-	movq	%rdi, 8(%r11)
+	movq	(%rax,%rcx), %r10
+	xorq	(%rax,%rdx), %r10
+	movq	8(%rax,%rcx), %rcx
+	xorq	8(%rax,%rdx), %rcx
+	movq	%r10, (%rax,%rdx)
+	movq	%rcx, 8(%rax,%rdx)
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$4:
+	addq	$3936, %r8
 	addq	$3936, %rsi
-	addq	$3936, %r10
-	shrl	$1, %ecx
+	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__xor_lanes$2:
-	cmpl	$0, %ecx
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__xor_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$146495, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$3:
-	testl	$1, %r10d
+	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$4
-	movq	%rsi, %rdi
-	cmpq	%r9, %rdi
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$5
-	movq	%r9, %rdi
+	movq	%r9, %rsi
 Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$5:
-	movq	%rax, %r11
-	addq	%rdi, %r11
-	movzbq	(%r11), %rdi
-	imulq	%rcx, %rdi
-	addq	%r8, %rdi
-	movb	%dil, (%r11)
+	movzbq	(%rax,%rsi), %r10
+	imulq	%rcx, %r10
+	addq	%r11, %r10
+	movb	%r10b, (%rax,%rsi)
 Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$4:
-	addq	$3936, %rsi
-	addq	%rdx, %r8
-	shrl	$1, %r10d
+	addq	$3936, %r8
+	addq	%rdx, %r11
+	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %edi
 	jnbe	Lmctiny460896_240_37_3_handler_scalar__adjust_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$1:
 	lfence
 	movq	$0, %rbx
 	movq	%r8, 125984(%rax)
-	movq	%rdx, 125992(%rax)
-	movq	%rsi, 126000(%rax)
+	movq	%rcx, 125992(%rax)
+	movq	%rdi, 126000(%rax)
 	movq	%r9, 126008(%rax)
-	movq	$125984, %rsi
-	movq	$0, %rdx
-	cmpq	$20480, %rdi
+	movq	$125984, %rcx
+	movq	$0, %rdi
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$13
-	movq	$20480, %rdi
+	movq	$20480, %rdx
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$13:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%rdx, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$3:
 	testl	$1, %r10d
 	je  	Lmctiny460896_240_37_3_handler_scalar__put_lanes$4
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %r8
+	cmpq	%r9, %r8
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$12
-	movq	%r9, %rbp
+	movq	%r9, %r8
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$12:
-	movq	%rax, %r8
-	addq	%rbp, %r8
-	movq	%rsi, %rbp
+	movq	%rcx, %rbp
 	cmpq	%r9, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$11
 	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$11:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %rdi
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$5
-	movq	$0, %r12
+	cmpq	$8, %rdx
+	jb  	Lmctiny460896_240_37_3_handler_scalar__put_lanes$5
+	movq	%r8, %rbx
+	addq	%rdx, %rbx
+	addq	$-8, %rbx
+	movq	%rbp, %r12
+	addq	%rdx, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$9
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$10:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%r8,%r12)
-	incq	%r12
+	movq	(%rax,%rbp), %r13
+	movq	%r13, (%rax,%r8)
+	addq	$8, %rbp
+	addq	$8, %r8
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$9:
-	cmpq	%rdi, %r12
+	cmpq	%rbx, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__put_lanes$10
+	movq	(%rax,%r12), %r8
+	movq	%r8, (%rax,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$4
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$5:
-	movq	%rdi, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r8, %rbx
+	addq	%rdx, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__put_lanes$7
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$8:
-	movq	(%rbx,%r12), %rbp
-	movq	%rbp, (%r8,%r12)
-	addq	$8, %r12
+	movb	(%rax,%rbp), %r12b
+	movb	%r12b, (%rax,%r8)
+	incq	%rbp
+	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$7:
-	cmpq	%r14, %r12
+	cmpq	%rbx, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__put_lanes$8
-	movq	(%rbx,%r14), %rbp
-	movq	%rbp, (%r8,%r14)
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$6:
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$4:
-	addq	%rcx, %r11
-	addq	%rdx, %rsi
+	addq	%rsi, %r11
+	addq	%rdi, %rcx
 	shrl	$1, %r10d
 Lmctiny460896_240_37_3_handler_scalar__put_lanes$2:
 	cmpl	$0, %r10d
@@ -12881,61 +12859,63 @@ Lmctiny460896_240_37_3_handler_scalar__put_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$1:
 	lfence
-	movq	$0, %r10
-	cmpq	$20480, %r9
+	movq	$0, %r9
+	cmpq	$20480, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$13
-	movq	$20480, %r9
+	movq	$20480, %r10
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$13:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny460896_240_37_3_handler_scalar__move_lanes$4
-	movq	%r8, %rbp
-	cmpq	%r10, %rbp
+	movq	%r8, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$12
-	movq	%r10, %rbp
+	movq	%r9, %r11
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$12:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rsi, %rbp
-	cmpq	%r10, %rbp
+	movq	%rdx, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$11
-	movq	%r10, %rbp
+	movq	%r9, %rbp
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$11:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r9
-	jnb 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$5
-	movq	$0, %r12
+	cmpq	$8, %r10
+	jb  	Lmctiny460896_240_37_3_handler_scalar__move_lanes$5
+	movq	%r11, %rbx
+	addq	%r10, %rbx
+	addq	$-8, %rbx
+	movq	%rbp, %r12
+	addq	%r10, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$9
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$10:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%r11,%r12)
-	incq	%r12
+	movq	(%rax,%rbp), %r13
+	movq	%r13, (%rax,%r11)
+	addq	$8, %rbp
+	addq	$8, %r11
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$9:
-	cmpq	%r9, %r12
+	cmpq	%rbx, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__move_lanes$10
+	movq	(%rax,%r12), %r11
+	movq	%r11, (%rax,%rbx)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$4
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$5:
-	movq	%r9, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r11, %rbx
+	addq	%r10, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__move_lanes$7
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$8:
-	movq	(%rbx,%r12), %rbp
-	movq	%rbp, (%r11,%r12)
-	addq	$8, %r12
+	movb	(%rax,%rbp), %r12b
+	movb	%r12b, (%rax,%r11)
+	incq	%rbp
+	incq	%r11
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$7:
-	cmpq	%r14, %r12
+	cmpq	%rbx, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__move_lanes$8
-	movq	(%rbx,%r14), %rbp
-	movq	%rbp, (%r11,%r14)
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$6:
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$4:
-	addq	%rcx, %r8
-	addq	%rdx, %rsi
+	addq	%rsi, %r8
+	addq	%rcx, %rdx
 	shrl	$1, %edi
 Lmctiny460896_240_37_3_handler_scalar__move_lanes$2:
 	cmpl	$0, %edi
@@ -12943,19 +12923,19 @@ Lmctiny460896_240_37_3_handler_scalar__move_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$1:
 	lfence
-	movq	$0, %rsi
-	cmpq	$8, %r10
+	movq	$0, %r9
+	cmpq	$8, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_lanes$9
-	movq	$8, %r10
+	movq	$8, %rdi
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$9:
-	movq	%rdi, %r9
+	movq	%rdx, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_lanes$8
 	movq	$10208, %r9
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$8:
-	movq	%rdx, 8(%rsp)
+	movq	%rsi, 8(%rsp)
 	movq	%r8, 16(%rsp)
-	movq	%r10, 24(%rsp)
+	movq	%rdi, 24(%rsp)
 	movq	%r9, 32(%rsp)
 	addq	$95, %r9
 	shrq	$6, %r9
@@ -12975,9 +12955,10 @@ Lmctiny460896_240_37_3_handler_scalar__open_lanes$7:
 	movq	$0, 24(%r8,%rsi)
 	incq	%rdx
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$5:
-	cmpq	%r10, %rdx
+	cmpq	%rdi, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__open_lanes$6
-	imulq	%r9, %r10
+	imulq	%r9, %rdi
+	movq	%rdi, %r10
 	cmpq	$160, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__open_lanes$4
 	movq	$160, %r10
@@ -13004,19 +12985,19 @@ Lmctiny460896_240_37_3_handler_scalar__open_lanes$3:
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
 	movq	$0, 160(%rsp)
-	movq	16(%rsp), %r14
+	movq	16(%rsp), %rdi
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
+	movq	32(%rsp), %r13
 	lfence
 	movq	$0, %rax
 	leaq	40(%rsp), %rdx
-	movq	%rdi, %r9
-	addq	$95, %r9
-	shrq	$6, %r9
-	imulq	$64, %r9, %rsi
-	movq	%r14, %rax
+	movq	%r13, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	%rdi, %rax
 	addq	$10240, %rax
-	addq	$32, %r14
+	addq	$32, %rdi
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$1
 Lmctiny460896_240_37_3_handler_scalar__open_lanes$2:
@@ -13025,63 +13006,63 @@ Lmctiny460896_240_37_3_handler_scalar__open_lanes$2:
 	movq	24(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	40(%rsp), %r9
+	leaq	40(%rsp), %r8
 	movq	$0, %rdi
-	movq	112(%r9), %rdx
-	xorq	112(%rsi), %rdx
-	movq	120(%r9), %r8
-	xorq	120(%rsi), %r8
-	orq 	%r8, %rdx
-	subq	$1, %rdx
+	movq	112(%r8), %r9
+	xorq	112(%rsi), %r9
+	movq	120(%r8), %r10
+	xorq	120(%rsi), %r10
+	orq 	%r10, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	96(%r9), %rdx
-	xorq	96(%rsi), %rdx
-	movq	104(%r9), %r8
-	xorq	104(%rsi), %r8
-	orq 	%r8, %rdx
-	subq	$1, %rdx
+	movq	96(%r8), %r9
+	xorq	96(%rsi), %r9
+	movq	104(%r8), %r10
+	xorq	104(%rsi), %r10
+	orq 	%r10, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	80(%r9), %rdx
-	xorq	80(%rsi), %rdx
-	movq	88(%r9), %r8
-	xorq	88(%rsi), %r8
-	orq 	%r8, %rdx
-	subq	$1, %rdx
+	movq	80(%r8), %r9
+	xorq	80(%rsi), %r9
+	movq	88(%r8), %r10
+	xorq	88(%rsi), %r10
+	orq 	%r10, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	64(%r9), %rdx
-	xorq	64(%rsi), %rdx
-	movq	72(%r9), %r8
-	xorq	72(%rsi), %r8
-	orq 	%r8, %rdx
-	subq	$1, %rdx
+	movq	64(%r8), %r9
+	xorq	64(%rsi), %r9
+	movq	72(%r8), %r10
+	xorq	72(%rsi), %r10
+	orq 	%r10, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	48(%r9), %rdx
-	xorq	48(%rsi), %rdx
-	movq	56(%r9), %r8
-	xorq	56(%rsi), %r8
-	orq 	%r8, %rdx
-	subq	$1, %rdx
+	movq	48(%r8), %r9
+	xorq	48(%rsi), %r9
+	movq	56(%r8), %r10
+	xorq	56(%rsi), %r10
+	orq 	%r10, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	32(%r9), %rdx
-	xorq	32(%rsi), %rdx
-	movq	40(%r9), %r8
-	xorq	40(%rsi), %r8
-	orq 	%r8, %rdx
-	subq	$1, %rdx
+	movq	32(%r8), %r9
+	xorq	32(%rsi), %r9
+	movq	40(%r8), %r10
+	xorq	40(%rsi), %r10
+	orq 	%r10, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	16(%r9), %rdx
-	xorq	16(%rsi), %rdx
-	movq	24(%r9), %r8
-	xorq	24(%rsi), %r8
-	orq 	%r8, %rdx
-	subq	$1, %rdx
+	movq	16(%r8), %r9
+	xorq	16(%rsi), %r9
+	movq	24(%r8), %r10
+	xorq	24(%rsi), %r10
+	orq 	%r10, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
-	movq	(%r9), %rdx
-	xorq	(%rsi), %rdx
-	movq	8(%r9), %r8
-	xorq	8(%rsi), %r8
-	orq 	%r8, %rdx
-	subq	$1, %rdx
+	movq	(%r8), %r9
+	xorq	(%rsi), %r9
+	movq	8(%r8), %r10
+	xorq	8(%rsi), %r10
+	orq 	%r10, %r9
+	subq	$1, %r9
 	adcq	%rdi, %rdi
 	movq	$1, %rax
 	shlq	%cl, %rax
@@ -13090,19 +13071,19 @@ Lmctiny460896_240_37_3_handler_scalar__open_lanes$2:
 	ret
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$1:
 	lfence
-	movq	$0, %rsi
-	cmpq	$8, %r10
+	movq	$0, %r9
+	cmpq	$8, %rdi
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_lanes$9
-	movq	$8, %r10
+	movq	$8, %rdi
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$9:
-	movq	%rdi, %r9
+	movq	%rdx, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_lanes$8
 	movq	$10208, %r9
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$8:
-	movq	%rdx, 8(%rsp)
+	movq	%rsi, 8(%rsp)
 	movq	%r8, 16(%rsp)
-	movq	%r10, 24(%rsp)
+	movq	%rdi, 24(%rsp)
 	movq	%r9, 32(%rsp)
 	addq	$95, %r9
 	shrq	$6, %r9
@@ -13122,9 +13103,10 @@ Lmctiny460896_240_37_3_handler_scalar__seal_lanes$7:
 	movq	$0, 24(%r8,%rsi)
 	incq	%rdx
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$5:
-	cmpq	%r10, %rdx
+	cmpq	%rdi, %rdx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__seal_lanes$6
-	imulq	%r9, %r10
+	imulq	%r9, %rdi
+	movq	%rdi, %r10
 	cmpq	$160, %r10
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__seal_lanes$4
 	movq	$160, %r10
@@ -13136,34 +13118,35 @@ Lmctiny460896_240_37_3_handler_scalar__seal_lanes$4:
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$3:
 	leaq	160(%rsp), %rsp
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %r14
+	movq	16(%rsp), %rdi
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %rdi
+	movq	32(%rsp), %r13
 	lfence
 	movq	$0, %rax
-	movq	%rdi, %r9
-	addq	$95, %r9
-	shrq	$6, %r9
-	imulq	$64, %r9, %rsi
-	movq	%r14, %rax
+	movq	%r13, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rsi
+	movq	%rdi, %rax
 	addq	$10240, %rax
-	addq	$10272, %r14
+	addq	$10272, %rdi
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$1
 Lmctiny460896_240_37_3_handler_scalar__seal_lanes$2:
 	leaq	72(%rsp), %rsp
 	ret
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$1:
-	movq	%r9, %r10
+	movq	%rdx, %r10
 	shrq	$3, %r10
-	cmpq	$159, %r10
+	movq	%r10, %r9
+	cmpq	$159, %r9
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$12
-	movq	$159, %r10
+	movq	$159, %r9
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$12:
-	movq	$0, %rsi
+	movq	$0, %r8
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$2
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$3:
-	cmpq	%rdi, %rsi
+	cmpq	%rdi, %r8
 	jnb 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$4
 	movq	$0, 48(%rsp)
 	movq	$0, 56(%rsp)
@@ -13190,335 +13173,335 @@ Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$3:
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	$0, 240(%rsp)
-	movq	$0, %rcx
+	movq	$0, %r11
 	movq	$0, %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$5
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$6:
-	imulq	$160, %rsi, %r8
-	addq	%rcx, %r8
-	movq	(%rax,%r8,8), %r11
-	movq	%rbx, %r8
-	cmpq	%r10, %rcx
+	imulq	$160, %r8, %rcx
+	addq	%r11, %rcx
+	movq	(%rax,%rcx,8), %r12
+	movq	%rbx, %r10
+	cmpq	%r9, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$10
-	movq	%r9, %rcx
+	movq	%rdx, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %rbx
+	movq	$1, %r11
+	shlq	%cl, %r11
+	decq	%r11
+	movq	$31, %rbx
 	shlq	%cl, %rbx
-	decq	%rbx
-	movq	$31, %rbp
-	shlq	%cl, %rbp
-	andq	%rbx, %r11
-	xorq	%rbp, %r11
+	andq	%r11, %r12
+	xorq	%rbx, %r12
 	movq	$-9223372036854775808, %rcx
 	xorq	%rcx, 176(%rsp)
 	movq	$17, %rbx
-	movq	$160, %rcx
+	movq	$160, %r11
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$11
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$10:
 	incq	%rbx
-	incq	%rcx
+	incq	%r11
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$11:
-	xorq	%r11, 48(%rsp,%r8,8)
+	xorq	%r12, 48(%rsp,%r10,8)
 	cmpq	$17, %rbx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$5
-	movq	$0, %r11
+	movq	$0, %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$8
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$9:
-	movq	48(%rsp), %r8
-	xorq	88(%rsp), %r8
-	xorq	128(%rsp), %r8
-	xorq	168(%rsp), %r8
-	xorq	208(%rsp), %r8
-	movq	%r8, 8(%rsp)
-	movq	56(%rsp), %r8
-	xorq	96(%rsp), %r8
-	xorq	136(%rsp), %r8
-	xorq	176(%rsp), %r8
-	xorq	216(%rsp), %r8
-	movq	%r8, 16(%rsp)
-	movq	64(%rsp), %r8
-	xorq	104(%rsp), %r8
-	xorq	144(%rsp), %r8
-	xorq	184(%rsp), %r8
-	xorq	224(%rsp), %r8
-	movq	%r8, 24(%rsp)
-	movq	72(%rsp), %r8
-	xorq	112(%rsp), %r8
-	xorq	152(%rsp), %r8
-	xorq	192(%rsp), %r8
-	xorq	232(%rsp), %r8
-	movq	%r8, 32(%rsp)
-	movq	80(%rsp), %r8
-	xorq	120(%rsp), %r8
-	xorq	160(%rsp), %r8
-	xorq	200(%rsp), %r8
-	xorq	240(%rsp), %r8
-	movq	%r8, 40(%rsp)
-	movq	16(%rsp), %r8
-	rolq	$1, %r8
-	xorq	40(%rsp), %r8
-	movq	48(%rsp), %rbp
-	xorq	%r8, %rbp
-	movq	%rbp, 248(%rsp)
-	movq	88(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$36, %rbp
-	movq	%rbp, 376(%rsp)
-	movq	128(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$3, %rbp
-	movq	%rbp, 304(%rsp)
-	movq	168(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$41, %rbp
-	movq	%rbp, 432(%rsp)
-	movq	208(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$18, %rbp
-	movq	%rbp, 360(%rsp)
-	movq	24(%rsp), %r8
-	rolq	$1, %r8
-	xorq	8(%rsp), %r8
-	movq	56(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$1, %rbp
-	movq	%rbp, 328(%rsp)
-	movq	96(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$44, %rbp
-	movq	%rbp, 256(%rsp)
-	movq	136(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$10, %rbp
-	movq	%rbp, 384(%rsp)
-	movq	176(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$45, %rbp
-	movq	%rbp, 312(%rsp)
-	movq	216(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$2, %rbp
-	movq	%rbp, 440(%rsp)
-	movq	32(%rsp), %r8
-	rolq	$1, %r8
-	xorq	16(%rsp), %r8
-	movq	64(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$62, %rbp
-	movq	%rbp, 408(%rsp)
-	movq	104(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$6, %rbp
-	movq	%rbp, 336(%rsp)
-	movq	144(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$43, %rbp
-	movq	%rbp, 264(%rsp)
-	movq	184(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$15, %rbp
-	movq	%rbp, 392(%rsp)
-	movq	224(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$61, %rbp
-	movq	%rbp, 320(%rsp)
-	movq	40(%rsp), %r8
-	rolq	$1, %r8
-	xorq	24(%rsp), %r8
-	movq	72(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$28, %rbp
-	movq	%rbp, 288(%rsp)
-	movq	112(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$55, %rbp
-	movq	%rbp, 416(%rsp)
-	movq	152(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$25, %rbp
-	movq	%rbp, 344(%rsp)
-	movq	192(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$21, %rbp
-	movq	%rbp, 272(%rsp)
-	movq	232(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$56, %rbp
-	movq	%rbp, 400(%rsp)
-	movq	8(%rsp), %r8
-	rolq	$1, %r8
-	xorq	32(%rsp), %r8
-	movq	80(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$27, %rbp
-	movq	%rbp, 368(%rsp)
-	movq	120(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$20, %rbp
-	movq	%rbp, 296(%rsp)
-	movq	160(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$39, %rbp
-	movq	%rbp, 424(%rsp)
-	movq	200(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$8, %rbp
-	movq	%rbp, 352(%rsp)
-	movq	240(%rsp), %rbp
-	xorq	%r8, %rbp
-	rolq	$14, %rbp
-	movq	%rbp, 280(%rsp)
-	movq	256(%rsp), %r8
-	notq	%r8
-	andq	264(%rsp), %r8
-	xorq	248(%rsp), %r8
-	movq	%r8, 48(%rsp)
-	movq	264(%rsp), %r8
-	notq	%r8
-	andq	272(%rsp), %r8
-	xorq	256(%rsp), %r8
-	movq	%r8, 56(%rsp)
-	movq	272(%rsp), %r8
-	notq	%r8
-	andq	280(%rsp), %r8
-	xorq	264(%rsp), %r8
-	movq	%r8, 64(%rsp)
-	movq	280(%rsp), %r8
-	notq	%r8
-	andq	248(%rsp), %r8
-	xorq	272(%rsp), %r8
-	movq	%r8, 72(%rsp)
-	movq	248(%rsp), %r8
-	notq	%r8
-	andq	256(%rsp), %r8
-	xorq	280(%rsp), %r8
-	movq	%r8, 80(%rsp)
-	movq	296(%rsp), %r8
-	notq	%r8
-	andq	304(%rsp), %r8
-	xorq	288(%rsp), %r8
-	movq	%r8, 88(%rsp)
-	movq	304(%rsp), %r8
-	notq	%r8
-	andq	312(%rsp), %r8
-	xorq	296(%rsp), %r8
-	movq	%r8, 96(%rsp)
-	movq	312(%rsp), %r8
-	notq	%r8
-	andq	320(%rsp), %r8
-	xorq	304(%rsp), %r8
-	movq	%r8, 104(%rsp)
-	movq	320(%rsp), %r8
-	notq	%r8
-	andq	288(%rsp), %r8
-	xorq	312(%rsp), %r8
-	movq	%r8, 112(%rsp)
-	movq	288(%rsp), %r8
-	notq	%r8
-	andq	296(%rsp), %r8
-	xorq	320(%rsp), %r8
-	movq	%r8, 120(%rsp)
-	movq	336(%rsp), %r8
-	notq	%r8
-	andq	344(%rsp), %r8
-	xorq	328(%rsp), %r8
-	movq	%r8, 128(%rsp)
-	movq	344(%rsp), %r8
-	notq	%r8
-	andq	352(%rsp), %r8
-	xorq	336(%rsp), %r8
-	movq	%r8, 136(%rsp)
-	movq	352(%rsp), %r8
-	notq	%r8
-	andq	360(%rsp), %r8
-	xorq	344(%rsp), %r8
-	movq	%r8, 144(%rsp)
-	movq	360(%rsp), %r8
-	notq	%r8
-	andq	328(%rsp), %r8
-	xorq	352(%rsp), %r8
-	movq	%r8, 152(%rsp)
-	movq	328(%rsp), %r8
-	notq	%r8
-	andq	336(%rsp), %r8
-	xorq	360(%rsp), %r8
-	movq	%r8, 160(%rsp)
-	movq	376(%rsp), %r8
-	notq	%r8
-	andq	384(%rsp), %r8
-	xorq	368(%rsp), %r8
-	movq	%r8, 168(%rsp)
-	movq	384(%rsp), %r8
-	notq	%r8
-	andq	392(%rsp), %r8
-	xorq	376(%rsp), %r8
-	movq	%r8, 176(%rsp)
-	movq	392(%rsp), %r8
-	notq	%r8
-	andq	400(%rsp), %r8
-	xorq	384(%rsp), %r8
-	movq	%r8, 184(%rsp)
-	movq	400(%rsp), %r8
-	notq	%r8
-	andq	368(%rsp), %r8
-	xorq	392(%rsp), %r8
-	movq	%r8, 192(%rsp)
-	movq	368(%rsp), %r8
-	notq	%r8
-	andq	376(%rsp), %r8
-	xorq	400(%rsp), %r8
-	movq	%r8, 200(%rsp)
-	movq	416(%rsp), %r8
-	notq	%r8
-	andq	424(%rsp), %r8
-	xorq	408(%rsp), %r8
-	movq	%r8, 208(%rsp)
-	movq	424(%rsp), %r8
-	notq	%r8
-	andq	432(%rsp), %r8
-	xorq	416(%rsp), %r8
-	movq	%r8, 216(%rsp)
-	movq	432(%rsp), %r8
-	notq	%r8
-	andq	440(%rsp), %r8
-	xorq	424(%rsp), %r8
-	movq	%r8, 224(%rsp)
-	movq	440(%rsp), %r8
-	notq	%r8
-	andq	408(%rsp), %r8
-	xorq	432(%rsp), %r8
-	movq	%r8, 232(%rsp)
-	movq	408(%rsp), %r8
-	notq	%r8
-	andq	416(%rsp), %r8
-	xorq	440(%rsp), %r8
-	movq	%r8, 240(%rsp)
-	leaq	glob_data + 0(%rip), %r8
-	movq	(%r8,%r11,8), %r8
-	xorq	%r8, 48(%rsp)
-	incq	%r11
+	movq	48(%rsp), %r10
+	xorq	88(%rsp), %r10
+	xorq	128(%rsp), %r10
+	xorq	168(%rsp), %r10
+	xorq	208(%rsp), %r10
+	movq	%r10, 8(%rsp)
+	movq	56(%rsp), %r10
+	xorq	96(%rsp), %r10
+	xorq	136(%rsp), %r10
+	xorq	176(%rsp), %r10
+	xorq	216(%rsp), %r10
+	movq	%r10, 16(%rsp)
+	movq	64(%rsp), %r10
+	xorq	104(%rsp), %r10
+	xorq	144(%rsp), %r10
+	xorq	184(%rsp), %r10
+	xorq	224(%rsp), %r10
+	movq	%r10, 24(%rsp)
+	movq	72(%rsp), %r10
+	xorq	112(%rsp), %r10
+	xorq	152(%rsp), %r10
+	xorq	192(%rsp), %r10
+	xorq	232(%rsp), %r10
+	movq	%r10, 32(%rsp)
+	movq	80(%rsp), %r10
+	xorq	120(%rsp), %r10
+	xorq	160(%rsp), %r10
+	xorq	200(%rsp), %r10
+	xorq	240(%rsp), %r10
+	movq	%r10, 40(%rsp)
+	movq	16(%rsp), %r10
+	rolq	$1, %r10
+	xorq	40(%rsp), %r10
+	movq	48(%rsp), %r12
+	xorq	%r10, %r12
+	movq	%r12, 248(%rsp)
+	movq	88(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$36, %r12
+	movq	%r12, 376(%rsp)
+	movq	128(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$3, %r12
+	movq	%r12, 304(%rsp)
+	movq	168(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$41, %r12
+	movq	%r12, 432(%rsp)
+	movq	208(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$18, %r12
+	movq	%r12, 360(%rsp)
+	movq	24(%rsp), %r10
+	rolq	$1, %r10
+	xorq	8(%rsp), %r10
+	movq	56(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$1, %r12
+	movq	%r12, 328(%rsp)
+	movq	96(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$44, %r12
+	movq	%r12, 256(%rsp)
+	movq	136(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$10, %r12
+	movq	%r12, 384(%rsp)
+	movq	176(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$45, %r12
+	movq	%r12, 312(%rsp)
+	movq	216(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$2, %r12
+	movq	%r12, 440(%rsp)
+	movq	32(%rsp), %r10
+	rolq	$1, %r10
+	xorq	16(%rsp), %r10
+	movq	64(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$62, %r12
+	movq	%r12, 408(%rsp)
+	movq	104(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$6, %r12
+	movq	%r12, 336(%rsp)
+	movq	144(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$43, %r12
+	movq	%r12, 264(%rsp)
+	movq	184(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$15, %r12
+	movq	%r12, 392(%rsp)
+	movq	224(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$61, %r12
+	movq	%r12, 320(%rsp)
+	movq	40(%rsp), %r10
+	rolq	$1, %r10
+	xorq	24(%rsp), %r10
+	movq	72(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$28, %r12
+	movq	%r12, 288(%rsp)
+	movq	112(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$55, %r12
+	movq	%r12, 416(%rsp)
+	movq	152(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$25, %r12
+	movq	%r12, 344(%rsp)
+	movq	192(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$21, %r12
+	movq	%r12, 272(%rsp)
+	movq	232(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$56, %r12
+	movq	%r12, 400(%rsp)
+	movq	8(%rsp), %r10
+	rolq	$1, %r10
+	xorq	32(%rsp), %r10
+	movq	80(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$27, %r12
+	movq	%r12, 368(%rsp)
+	movq	120(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$20, %r12
+	movq	%r12, 296(%rsp)
+	movq	160(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$39, %r12
+	movq	%r12, 424(%rsp)
+	movq	200(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$8, %r12
+	movq	%r12, 352(%rsp)
+	movq	240(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$14, %r12
+	movq	%r12, 280(%rsp)
+	movq	256(%rsp), %r10
+	notq	%r10
+	andq	264(%rsp), %r10
+	xorq	248(%rsp), %r10
+	movq	%r10, 48(%rsp)
+	movq	264(%rsp), %r10
+	notq	%r10
+	andq	272(%rsp), %r10
+	xorq	256(%rsp), %r10
+	movq	%r10, 56(%rsp)
+	movq	272(%rsp), %r10
+	notq	%r10
+	andq	280(%rsp), %r10
+	xorq	264(%rsp), %r10
+	movq	%r10, 64(%rsp)
+	movq	280(%rsp), %r10
+	notq	%r10
+	andq	248(%rsp), %r10
+	xorq	272(%rsp), %r10
+	movq	%r10, 72(%rsp)
+	movq	248(%rsp), %r10
+	notq	%r10
+	andq	256(%rsp), %r10
+	xorq	280(%rsp), %r10
+	movq	%r10, 80(%rsp)
+	movq	296(%rsp), %r10
+	notq	%r10
+	andq	304(%rsp), %r10
+	xorq	288(%rsp), %r10
+	movq	%r10, 88(%rsp)
+	movq	304(%rsp), %r10
+	notq	%r10
+	andq	312(%rsp), %r10
+	xorq	296(%rsp), %r10
+	movq	%r10, 96(%rsp)
+	movq	312(%rsp), %r10
+	notq	%r10
+	andq	320(%rsp), %r10
+	xorq	304(%rsp), %r10
+	movq	%r10, 104(%rsp)
+	movq	320(%rsp), %r10
+	notq	%r10
+	andq	288(%rsp), %r10
+	xorq	312(%rsp), %r10
+	movq	%r10, 112(%rsp)
+	movq	288(%rsp), %r10
+	notq	%r10
+	andq	296(%rsp), %r10
+	xorq	320(%rsp), %r10
+	movq	%r10, 120(%rsp)
+	movq	336(%rsp), %r10
+	notq	%r10
+	andq	344(%rsp), %r10
+	xorq	328(%rsp), %r10
+	movq	%r10, 128(%rsp)
+	movq	344(%rsp), %r10
+	notq	%r10
+	andq	352(%rsp), %r10
+	xorq	336(%rsp), %r10
+	movq	%r10, 136(%rsp)
+	movq	352(%rsp), %r10
+	notq	%r10
+	andq	360(%rsp), %r10
+	xorq	344(%rsp), %r10
+	movq	%r10, 144(%rsp)
+	movq	360(%rsp), %r10
+	notq	%r10
+	andq	328(%rsp), %r10
+	xorq	352(%rsp), %r10
+	movq	%r10, 152(%rsp)
+	movq	328(%rsp), %r10
+	notq	%r10
+	andq	336(%rsp), %r10
+	xorq	360(%rsp), %r10
+	movq	%r10, 160(%rsp)
+	movq	376(%rsp), %r10
+	notq	%r10
+	andq	384(%rsp), %r10
+	xorq	368(%rsp), %r10
+	movq	%r10, 168(%rsp)
+	movq	384(%rsp), %r10
+	notq	%r10
+	andq	392(%rsp), %r10
+	xorq	376(%rsp), %r10
+	movq	%r10, 176(%rsp)
+	movq	392(%rsp), %r10
+	notq	%r10
+	andq	400(%rsp), %r10
+	xorq	384(%rsp), %r10
+	movq	%r10, 184(%rsp)
+	movq	400(%rsp), %r10
+	notq	%r10
+	andq	368(%rsp), %r10
+	xorq	392(%rsp), %r10
+	movq	%r10, 192(%rsp)
+	movq	368(%rsp), %r10
+	notq	%r10
+	andq	376(%rsp), %r10
+	xorq	400(%rsp), %r10
+	movq	%r10, 200(%rsp)
+	movq	416(%rsp), %r10
+	notq	%r10
+	andq	424(%rsp), %r10
+	xorq	408(%rsp), %r10
+	movq	%r10, 208(%rsp)
+	movq	424(%rsp), %r10
+	notq	%r10
+	andq	432(%rsp), %r10
+	xorq	416(%rsp), %r10
+	movq	%r10, 216(%rsp)
+	movq	432(%rsp), %r10
+	notq	%r10
+	andq	440(%rsp), %r10
+	xorq	424(%rsp), %r10
+	movq	%r10, 224(%rsp)
+	movq	440(%rsp), %r10
+	notq	%r10
+	andq	408(%rsp), %r10
+	xorq	432(%rsp), %r10
+	movq	%r10, 232(%rsp)
+	movq	408(%rsp), %r10
+	notq	%r10
+	andq	416(%rsp), %r10
+	xorq	440(%rsp), %r10
+	movq	%r10, 240(%rsp)
+	leaq	glob_data + 0(%rip), %r10
+	movq	(%r10,%rcx,8), %r10
+	xorq	%r10, 48(%rsp)
+	incq	%rcx
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$8:
-	cmpq	$24, %r11
+	cmpq	$24, %rcx
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$9
 	movq	$0, %rbx
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$7:
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$5:
-	cmpq	$160, %rcx
+	cmpq	$160, %r11
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$6
-	imulq	$4, %rsi, %r8
-	movq	48(%rsp), %rcx
-	movq	%rcx, (%rdx,%r8,8)
-	movq	56(%rsp), %rcx
-	movq	%rcx, 8(%rdx,%r8,8)
-	movq	64(%rsp), %rcx
-	movq	%rcx, 16(%rdx,%r8,8)
-	movq	72(%rsp), %rcx
-	movq	%rcx, 24(%rdx,%r8,8)
+	imulq	$4, %r8, %rcx
+	movq	48(%rsp), %r10
+	movq	%r10, (%rsi,%rcx,8)
+	movq	56(%rsp), %r10
+	movq	%r10, 8(%rsi,%rcx,8)
+	movq	64(%rsp), %r10
+	movq	%r10, 16(%rsi,%rcx,8)
+	movq	72(%rsp), %r10
+	movq	%r10, 24(%rsi,%rcx,8)
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$4:
-	incq	%rsi
+	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$2:
-	cmpq	$4, %rsi
+	cmpq	$4, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__shake256_lanes$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__xsalsa20_xor_lanes$1:
@@ -13949,172 +13932,172 @@ Lmctiny460896_240_37_3_handler_scalar__salsa20_rounds$2:
 	jb  	Lmctiny460896_240_37_3_handler_scalar__salsa20_rounds$3
 	ret
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$1:
-	movq	$0, %r10
+	movq	$0, %r8
 	movq	%rax, 8(%rsp)
-	movq	%r14, 16(%rsp)
+	movq	%rdi, 16(%rsp)
 	movq	%rcx, 24(%rsp)
 	movq	%rsi, 32(%rsp)
-	movq	%rdi, 40(%rsp)
+	movq	%r13, 40(%rsp)
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$2
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$3:
-	movq	%r10, %rcx
+	movq	%r8, %rcx
 	imulq	%rsi, %rcx
-	movq	%r10, 48(%rsp)
+	movq	%r8, 48(%rsp)
 	movq	%rdx, 56(%rsp)
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$11:
-	movq	$1152921487695413247, %r12
-	andq	(%rax,%rcx), %r12
-	movq	$1152921487695413244, %r9
-	andq	8(%rax,%rcx), %r9
-	movq	%r9, %r13
-	shrq	$2, %r13
-	addq	%r9, %r13
+	movq	$1152921487695413247, %r8
+	andq	(%rax,%rcx), %r8
+	movq	$1152921487695413244, %r11
+	andq	8(%rax,%rcx), %r11
+	movq	%r11, %r12
+	shrq	$2, %r12
+	addq	%r11, %r12
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r10
+	movq	$0, %r14
 	movq	$0, %rsi
 	movq	$0, %rax
-	leaq	(%rcx,%rdi), %r11
-	cmpq	$10208, %r11
+	leaq	(%rcx,%r13), %rbp
+	cmpq	$10208, %rbp
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$10
-	movq	$10208, %r11
+	movq	$10208, %rbp
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$10:
-	leaq	16(%rcx), %rbp
+	leaq	16(%rcx), %rbx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$8
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$9:
-	movq	-16(%r14,%rbp), %rcx
-	movq	-8(%r14,%rbp), %r8
-	addq	%rcx, %r10
-	adcq	%r8, %rsi
+	movq	-16(%rdi,%rbx), %r9
+	movq	-8(%rdi,%rbx), %rcx
+	addq	%r9, %r14
+	adcq	%rcx, %rsi
 	adcq	$1, %rax
-	movq	%rax, %r8
-	imulq	%r13, %r8
+	movq	%rax, %r10
+	imulq	%r12, %r10
 	movq	%rax, %rcx
-	imulq	%r12, %rcx
-	movq	%r12, %rax
-	mulq	%r10
-	movq	%rax, %rbx
-	addq	%rdx, %r8
-	movq	%r13, %rax
-	mulq	%rsi
-	addq	%rax, %rbx
-	adcq	%rdx, %r8
-	movq	%r9, %rax
-	mulq	%r10
-	addq	%rax, %r8
-	adcq	%rdx, %rcx
+	imulq	%r8, %rcx
+	movq	%r8, %rax
+	mulq	%r14
+	movq	%rax, %r9
+	addq	%rdx, %r10
 	movq	%r12, %rax
 	mulq	%rsi
-	addq	%rax, %r8
+	addq	%rax, %r9
+	adcq	%rdx, %r10
+	movq	%r11, %rax
+	mulq	%r14
+	addq	%rax, %r10
 	adcq	%rdx, %rcx
-	movq	%rcx, %r10
-	shrq	$2, %r10
-	leaq	(%r10,%r10,4), %r10
-	movq	%r8, %rsi
+	movq	%r8, %rax
+	mulq	%rsi
+	addq	%rax, %r10
+	adcq	%rdx, %rcx
+	movq	%rcx, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %r14
+	movq	%r10, %rsi
 	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%rbx, %r10
+	addq	%r9, %r14
 	adcq	$0, %rsi
 	adcq	$0, %rax
-	addq	$16, %rbp
+	addq	$16, %rbx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$8:
-	cmpq	%r11, %rbp
+	cmpq	%rbp, %rbx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$9
-	andq	$15, %rdi
-	cmpq	$0, %rdi
+	andq	$15, %r13
+	cmpq	$0, %r13
 	je  	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$4
-	movq	%rbp, %rdx
+	movq	%rbx, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%rdi, %rcx
+	movq	%r13, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r8
-	shlq	%cl, %r8
-	movq	%r8, %rcx
+	movq	$1, %r9
+	shlq	%cl, %r9
+	movq	%r9, %rcx
 	decq	%rcx
-	andq	$8, %rdi
-	cmpq	$0, %rdi
+	andq	$8, %r13
+	cmpq	$0, %r13
 	je  	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$5
-	movq	(%r14,%rdx), %rdi
-	andq	8(%r14,%rdx), %rcx
-	leaq	(%rcx,%r8), %rcx
+	movq	(%rdi,%rdx), %r10
+	andq	8(%rdi,%rdx), %rcx
+	leaq	(%rcx,%r9), %rcx
 	jmp 	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$6
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$5:
-	andq	(%r14,%rdx), %rcx
-	leaq	(%rcx,%r8), %rdi
+	andq	(%rdi,%rdx), %rcx
+	leaq	(%rcx,%r9), %r10
 	movq	$0, %rcx
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$6:
-	addq	%rdi, %r10
+	addq	%r10, %r14
 	adcq	%rcx, %rsi
 	adcq	$0, %rax
+	movq	%rax, %r10
+	imulq	%r12, %r10
 	movq	%rax, %rcx
-	imulq	%r13, %rcx
-	movq	%rax, %rdi
-	imulq	%r12, %rdi
+	imulq	%r8, %rcx
+	movq	%r8, %rax
+	mulq	%r14
+	movq	%rax, %r9
+	addq	%rdx, %r10
 	movq	%r12, %rax
-	mulq	%r10
-	movq	%rax, %r8
-	addq	%rdx, %rcx
-	movq	%r13, %rax
 	mulq	%rsi
-	addq	%rax, %r8
+	addq	%rax, %r9
+	adcq	%rdx, %r10
+	movq	%r11, %rax
+	mulq	%r14
+	addq	%rax, %r10
 	adcq	%rdx, %rcx
-	movq	%r9, %rax
-	mulq	%r10
-	addq	%rax, %rcx
-	adcq	%rdx, %rdi
-	movq	%r12, %rax
+	movq	%r8, %rax
 	mulq	%rsi
-	addq	%rax, %rcx
-	adcq	%rdx, %rdi
-	movq	%rdi, %r10
-	shrq	$2, %r10
-	leaq	(%r10,%r10,4), %r10
-	movq	%rcx, %rsi
-	movq	%rdi, %rax
+	addq	%rax, %r10
+	adcq	%rdx, %rcx
+	movq	%rcx, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %r14
+	movq	%r10, %rsi
+	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%r8, %r10
+	addq	%r9, %r14
 	adcq	$0, %rsi
 	adcq	$0, %rax
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
-	movq	%r10, %r8
-	movq	%rsi, %r9
-	addq	$5, %r8
-	adcq	$0, %r9
+	movq	%r14, %r9
+	movq	%rsi, %r10
+	addq	$5, %r9
+	adcq	$0, %r10
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r10, %r8
+	cmovb	%r14, %r9
 	cmpq	$4, %rax
-	cmovb	%rsi, %r9
-	addq	%rdx, %r8
-	adcq	%rcx, %r9
-	movq	48(%rsp), %r10
+	cmovb	%rsi, %r10
+	addq	%rdx, %r9
+	adcq	%rcx, %r10
+	movq	48(%rsp), %r8
 	movq	56(%rsp), %rdx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r14
+	movq	16(%rsp), %rdi
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %rsi
-	movq	40(%rsp), %rdi
+	movq	40(%rsp), %r13
 	lfence
 	movq	$0, %r11
-	movq	%r10, %r11
+	movq	%r8, %r11
 	imulq	$2, %r11, %r11
-	movq	%r8, (%rdx,%r11,8)
-	movq	%r9, 8(%rdx,%r11,8)
-	incq	%r10
+	movq	%r9, (%rdx,%r11,8)
+	movq	%r10, 8(%rdx,%r11,8)
+	incq	%r8
 Lmctiny460896_240_37_3_handler_scalar__poly1305_each$2:
-	cmpq	%rcx, %r10
+	cmpq	%rcx, %r8
 	jb  	Lmctiny460896_240_37_3_handler_scalar__poly1305_each$3
 	ret
 	.data

@@ -54,16 +54,16 @@ mctiny6688128_240_37_2_handler_avx2__handle:
 	movq	%rcx, 16(%rsp)
 	movl	%r8d, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	64(%rsp), %r10d
+	movq	$1, %rdi
+	movl	64(%rsp), %r8d
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$932:
+Lmctiny6688128_240_37_2_handler_avx2__handle$927:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -73,65 +73,67 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$932:
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$71
 	cmpq	$12, %rax
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$159
+	cmpq	$16, %rax
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$174
 	cmpq	$13, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$176
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$187
 	cmpq	$14, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$201
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$200
 	cmpq	$15, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$213
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$212
 	cmpq	$10, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$223
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$222
 	cmpq	$11, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$247
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$244
 	cmpq	$5, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$271
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$266
 	cmpq	$6, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$317
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$312
 	cmpq	$7, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$363
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$358
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$430
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$425
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$682
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$677
 	cmpq	$4, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$722
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$717
 	cmpq	$9, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$765
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$760
 	cmpq	$3, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$777
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$772
 	cmpq	$8, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$838
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$833
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$838:
-	movl	64(%rsp), %esi
+Lmctiny6688128_240_37_2_handler_avx2__handle$833:
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$931
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$931:
-	movl	%esi, 64(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$926
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$926:
+	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$929
-	cmpq	$470, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$929
+	cmpq	$464, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$924
+	cmpq	$470, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$924
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$930:
-Lmctiny6688128_240_37_2_handler_avx2__handle$929:
+Lmctiny6688128_240_37_2_handler_avx2__handle$925:
+Lmctiny6688128_240_37_2_handler_avx2__handle$924:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -141,7 +143,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$929:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$928:
+Lmctiny6688128_240_37_2_handler_avx2__handle$923:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -149,7 +151,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$928:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$927:
+Lmctiny6688128_240_37_2_handler_avx2__handle$922:
 	movl	%edi, 64(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -158,7 +160,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$927:
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$926:
+Lmctiny6688128_240_37_2_handler_avx2__handle$921:
 	movl	%edi, 64(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -167,7 +169,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$926:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$925:
+Lmctiny6688128_240_37_2_handler_avx2__handle$920:
 	movl	%edi, 64(%rsp)
 	movl	$0, 76(%rsp)
 	movl	76(%rsp), %ecx
@@ -181,106 +183,46 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$925:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$924:
+Lmctiny6688128_240_37_2_handler_avx2__handle$919:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	92(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	92(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$923:
+Lmctiny6688128_240_37_2_handler_avx2__handle$918:
 	movl	$0, 92(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 16(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$918
-Lmctiny6688128_240_37_2_handler_avx2__handle$919:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$913
+Lmctiny6688128_240_37_2_handler_avx2__handle$914:
 	movq	%rax, 8(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$2663, %rsi
-	movq	8(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$922:
+Lmctiny6688128_240_37_2_handler_avx2__handle$917:
 	movl	%edi, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$921:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r11d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$920:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$918:
-	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$919
-	movl	92(%rsp), %ecx
-	notl	%ecx
-	andl	64(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movl	$0, 100(%rsp)
-	movl	$0, 96(%rsp)
-	movq	$64, 16(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$913
-Lmctiny6688128_240_37_2_handler_avx2__handle$914:
-	movq	%rax, 8(%rsp)
-	movl	100(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	$2663, %rsi
-	movq	8(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
-	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$917:
-	movl	%edi, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -291,12 +233,72 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$916:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$915:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 88(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	8(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_avx2__handle$913:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$914
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	64(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	$0, 100(%rsp)
+	movl	$0, 96(%rsp)
+	movq	$64, 16(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$908
+Lmctiny6688128_240_37_2_handler_avx2__handle$909:
+	movq	%rax, 8(%rsp)
+	movl	100(%rsp), %ecx
+	notl	%ecx
+	andl	88(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	$2663, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	80(%rsp), %ecx
+	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$912:
+	movl	%edi, 80(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	80(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movq	$3232, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	80(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$911:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$910:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
@@ -306,9 +308,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$915:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$913:
+Lmctiny6688128_240_37_2_handler_avx2__handle$908:
 	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$914
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$909
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -320,7 +322,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$913:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$912:
+Lmctiny6688128_240_37_2_handler_avx2__handle$907:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	88(%rsp), %edi
@@ -329,18 +331,18 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$912:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$911:
+Lmctiny6688128_240_37_2_handler_avx2__handle$906:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	100(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %rdi
+	movl	100(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$910:
+Lmctiny6688128_240_37_2_handler_avx2__handle$905:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	100(%rsp), %edi
@@ -349,7 +351,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$910:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$909:
+Lmctiny6688128_240_37_2_handler_avx2__handle$904:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	100(%rsp), %edi
@@ -358,28 +360,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$909:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$908:
+Lmctiny6688128_240_37_2_handler_avx2__handle$903:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	100(%rsp), %r11d
+	movq	$96, %rdi
+	movl	100(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$907:
+Lmctiny6688128_240_37_2_handler_avx2__handle$902:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %rdi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$906:
+Lmctiny6688128_240_37_2_handler_avx2__handle$901:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
@@ -387,11 +389,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$906:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$905:
+Lmctiny6688128_240_37_2_handler_avx2__handle$900:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
@@ -399,11 +401,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$905:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$904:
+Lmctiny6688128_240_37_2_handler_avx2__handle$899:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -411,11 +413,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$904:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$903:
+Lmctiny6688128_240_37_2_handler_avx2__handle$898:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -423,7 +425,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$903:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$902:
+Lmctiny6688128_240_37_2_handler_avx2__handle$897:
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -434,39 +436,39 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$902:
 	orl 	64(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	64(%rsp), %r8d
 	movq	$1, %rdx
-	movl	64(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$901:
+Lmctiny6688128_240_37_2_handler_avx2__handle$896:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	96(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$900:
+Lmctiny6688128_240_37_2_handler_avx2__handle$895:
 	movq	$343, 16(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$899:
+Lmctiny6688128_240_37_2_handler_avx2__handle$894:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	100(%rsp), %edi
@@ -475,48 +477,48 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$899:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$898:
+Lmctiny6688128_240_37_2_handler_avx2__handle$893:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %r11d
+	movq	16(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$897:
+Lmctiny6688128_240_37_2_handler_avx2__handle$892:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$896
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$896:
-	movl	%esi, 100(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$891
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$891:
+	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %rdi
+	movl	100(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$895:
+Lmctiny6688128_240_37_2_handler_avx2__handle$890:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %rdx
-	movl	100(%rsp), %edi
+	movq	$96, %rdi
+	movl	100(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$894:
+Lmctiny6688128_240_37_2_handler_avx2__handle$889:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -525,16 +527,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$894:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$5, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
+	movq	$5, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$893:
+Lmctiny6688128_240_37_2_handler_avx2__handle$888:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -542,66 +544,66 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$893:
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$892:
+Lmctiny6688128_240_37_2_handler_avx2__handle$887:
 	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	68(%rsp), %r10d
+	movq	$24, %rdi
+	movl	68(%rsp), %r8d
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$891:
+Lmctiny6688128_240_37_2_handler_avx2__handle$886:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$512, %rdx
-	movl	68(%rsp), %edi
+	movq	$512, %rdi
+	movl	68(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$890:
+Lmctiny6688128_240_37_2_handler_avx2__handle$885:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	68(%rsp), %edi
 	leaq	-2424(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$889:
+Lmctiny6688128_240_37_2_handler_avx2__handle$884:
 	leaq	2424(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	68(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	68(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$888:
+Lmctiny6688128_240_37_2_handler_avx2__handle$883:
 	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %rdx
-	movl	68(%rsp), %r11d
+	movq	$837, %rdi
+	movl	68(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$887:
+Lmctiny6688128_240_37_2_handler_avx2__handle$882:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
+	movq	$1, %rdi
+	movl	68(%rsp), %r8d
 	movq	$1, %rdx
-	movl	68(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$886:
+Lmctiny6688128_240_37_2_handler_avx2__handle$881:
 	movq	$2117, %r8
 	movq	$0, %rsi
 	movl	68(%rsp), %edi
@@ -610,7 +612,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$886:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$885:
+Lmctiny6688128_240_37_2_handler_avx2__handle$880:
 	movq	$2325, %r8
 	movq	$3456, %rsi
 	movl	68(%rsp), %edi
@@ -619,15 +621,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$885:
 	movq	$3936, %rdx
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$884:
+Lmctiny6688128_240_37_2_handler_avx2__handle$879:
 	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1045, %rdx
-	movl	68(%rsp), %r11d
+	movq	$1045, %rdi
+	movl	68(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$883:
+Lmctiny6688128_240_37_2_handler_avx2__handle$878:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$272, %rsi
@@ -637,27 +639,27 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$883:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$882:
+Lmctiny6688128_240_37_2_handler_avx2__handle$877:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	68(%rsp), %r10d
-	movq	$769, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	68(%rsp), %r8d
+	movq	$769, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$881:
+Lmctiny6688128_240_37_2_handler_avx2__handle$876:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$867
-Lmctiny6688128_240_37_2_handler_avx2__handle$868:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$862
+Lmctiny6688128_240_37_2_handler_avx2__handle$863:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -665,7 +667,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$868:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$869
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$864
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 96(%rsp)
@@ -677,10 +679,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$868:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$880:
+Lmctiny6688128_240_37_2_handler_avx2__handle$875:
 	movq	$2752, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -688,10 +690,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$880:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$879:
+Lmctiny6688128_240_37_2_handler_avx2__handle$874:
 	movq	$2784, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -699,42 +701,42 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$879:
 	movq	$0, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$878:
+Lmctiny6688128_240_37_2_handler_avx2__handle$873:
 	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	96(%rsp), %r11d
+	movq	$86, %rdi
+	movl	96(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$877:
+Lmctiny6688128_240_37_2_handler_avx2__handle$872:
 	leaq	248(%rsp), %rsp
 	movl	$0, 96(%rsp)
 	movl	$0, 64(%rsp)
 	movq	$32, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$872
-Lmctiny6688128_240_37_2_handler_avx2__handle$873:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$867
+Lmctiny6688128_240_37_2_handler_avx2__handle$868:
 	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$342, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$876:
+Lmctiny6688128_240_37_2_handler_avx2__handle$871:
 	movl	%edi, 76(%rsp)
 	movl	64(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -742,17 +744,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$876:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$875:
+Lmctiny6688128_240_37_2_handler_avx2__handle$870:
 	movq	$2880, %r8
 	movq	$326, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$874:
+Lmctiny6688128_240_37_2_handler_avx2__handle$869:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
@@ -762,53 +764,53 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$874:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$872:
+Lmctiny6688128_240_37_2_handler_avx2__handle$867:
 	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$873
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$868
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$871:
+Lmctiny6688128_240_37_2_handler_avx2__handle$866:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	64(%rsp), %r10d
-	movq	$4, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	64(%rsp), %r8d
+	movq	$4, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$870:
+Lmctiny6688128_240_37_2_handler_avx2__handle$865:
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny6688128_240_37_2_handler_avx2__handle$869:
+Lmctiny6688128_240_37_2_handler_avx2__handle$864:
 	movq	16(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$867:
+Lmctiny6688128_240_37_2_handler_avx2__handle$862:
 	cmpq	$32, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$868
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$863
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$7310222235790369401, %rdi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$7310222235790369401, %rsi
 	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$866:
+Lmctiny6688128_240_37_2_handler_avx2__handle$861:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -817,7 +819,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$866:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$865:
+Lmctiny6688128_240_37_2_handler_avx2__handle$860:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -826,7 +828,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$865:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$864:
+Lmctiny6688128_240_37_2_handler_avx2__handle$859:
 	movq	$1366, %r8
 	movq	$208, %rsi
 	movl	84(%rsp), %edi
@@ -835,7 +837,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$864:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$863:
+Lmctiny6688128_240_37_2_handler_avx2__handle$858:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -844,7 +846,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$863:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$862:
+Lmctiny6688128_240_37_2_handler_avx2__handle$857:
 	movq	$1606, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -853,7 +855,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$862:
 	movq	$3936, %rdx
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$861:
+Lmctiny6688128_240_37_2_handler_avx2__handle$856:
 	movq	$1606, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
@@ -862,7 +864,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$861:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$860:
+Lmctiny6688128_240_37_2_handler_avx2__handle$855:
 	movq	$1638, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
@@ -871,7 +873,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$860:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$859:
+Lmctiny6688128_240_37_2_handler_avx2__handle$854:
 	movq	$1670, %r8
 	movq	$240, %rsi
 	movl	84(%rsp), %edi
@@ -880,7 +882,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$859:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$858:
+Lmctiny6688128_240_37_2_handler_avx2__handle$853:
 	movq	$1702, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -889,7 +891,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$858:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$857:
+Lmctiny6688128_240_37_2_handler_avx2__handle$852:
 	movq	$1734, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -898,15 +900,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$857:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$856:
+Lmctiny6688128_240_37_2_handler_avx2__handle$851:
 	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$486, %rdx
-	movl	84(%rsp), %r11d
+	movq	$486, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$855:
+Lmctiny6688128_240_37_2_handler_avx2__handle$850:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -916,7 +918,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$855:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$854:
+Lmctiny6688128_240_37_2_handler_avx2__handle$849:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -925,7 +927,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$854:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$853:
+Lmctiny6688128_240_37_2_handler_avx2__handle$848:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -934,31 +936,31 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$853:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$852:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$847:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$851:
+Lmctiny6688128_240_37_2_handler_avx2__handle$846:
 	movq	$32, 16(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	16(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$850:
+Lmctiny6688128_240_37_2_handler_avx2__handle$845:
 	leaq	792(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -966,7 +968,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$850:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$849:
+Lmctiny6688128_240_37_2_handler_avx2__handle$844:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -975,7 +977,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$849:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$848:
+Lmctiny6688128_240_37_2_handler_avx2__handle$843:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -984,7 +986,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$848:
 	movq	$3936, %rdx
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$847:
+Lmctiny6688128_240_37_2_handler_avx2__handle$842:
 	movq	$1537, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -993,7 +995,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$847:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$846:
+Lmctiny6688128_240_37_2_handler_avx2__handle$841:
 	movq	$289, 16(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1003,7 +1005,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$846:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$845:
+Lmctiny6688128_240_37_2_handler_avx2__handle$840:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1012,25 +1014,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$845:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$844:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$839:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$843:
+Lmctiny6688128_240_37_2_handler_avx2__handle$838:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	16(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$842:
+Lmctiny6688128_240_37_2_handler_avx2__handle$837:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1040,22 +1042,22 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$842:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$841:
-Lmctiny6688128_240_37_2_handler_avx2__handle$840:
-Lmctiny6688128_240_37_2_handler_avx2__handle$839:
+Lmctiny6688128_240_37_2_handler_avx2__handle$836:
+Lmctiny6688128_240_37_2_handler_avx2__handle$835:
+Lmctiny6688128_240_37_2_handler_avx2__handle$834:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$777:
+Lmctiny6688128_240_37_2_handler_avx2__handle$772:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$836
-	cmpq	$329, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$836
+	cmpq	$329, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$831
+	cmpq	$329, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$831
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$837:
-Lmctiny6688128_240_37_2_handler_avx2__handle$836:
+Lmctiny6688128_240_37_2_handler_avx2__handle$832:
+Lmctiny6688128_240_37_2_handler_avx2__handle$831:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1065,7 +1067,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$836:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$835:
+Lmctiny6688128_240_37_2_handler_avx2__handle$830:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1073,7 +1075,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$835:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$834:
+Lmctiny6688128_240_37_2_handler_avx2__handle$829:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -1082,7 +1084,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$834:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$833:
+Lmctiny6688128_240_37_2_handler_avx2__handle$828:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -1091,18 +1093,18 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$833:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$832:
+Lmctiny6688128_240_37_2_handler_avx2__handle$827:
 	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %esi
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$831
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$831:
-	movl	%esi, 88(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$826
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$826:
+	movl	%edi, 88(%rsp)
 	movl	$0, 72(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -1115,106 +1117,46 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$831:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$830:
+Lmctiny6688128_240_37_2_handler_avx2__handle$825:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	96(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	96(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$829:
+Lmctiny6688128_240_37_2_handler_avx2__handle$824:
 	movl	$0, 96(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$824
-Lmctiny6688128_240_37_2_handler_avx2__handle$825:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$819
+Lmctiny6688128_240_37_2_handler_avx2__handle$820:
 	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$828:
+Lmctiny6688128_240_37_2_handler_avx2__handle$823:
 	movl	%edi, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$827:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$826:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$824:
-	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$825
-	movl	96(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movl	$0, 76(%rsp)
-	movl	$0, 92(%rsp)
-	movq	$64, 8(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$819
-Lmctiny6688128_240_37_2_handler_avx2__handle$820:
-	movq	%rax, 24(%rsp)
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	80(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$823:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -1225,12 +1167,72 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$822:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$821:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 80(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	80(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movq	24(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_avx2__handle$819:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$820
+	movl	96(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 92(%rsp)
+	movq	$64, 8(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$814
+Lmctiny6688128_240_37_2_handler_avx2__handle$815:
+	movq	%rax, 24(%rsp)
+	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$818:
+	movl	%edi, 104(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$3232, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$817:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$816:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	76(%rsp), %ecx
@@ -1240,9 +1242,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$821:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$819:
+Lmctiny6688128_240_37_2_handler_avx2__handle$814:
 	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$820
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$815
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -1254,7 +1256,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$819:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$818:
+Lmctiny6688128_240_37_2_handler_avx2__handle$813:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	80(%rsp), %edi
@@ -1263,18 +1265,18 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$818:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$817:
+Lmctiny6688128_240_37_2_handler_avx2__handle$812:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %rdi
+	movl	76(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$816:
+Lmctiny6688128_240_37_2_handler_avx2__handle$811:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	76(%rsp), %edi
@@ -1283,7 +1285,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$816:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$815:
+Lmctiny6688128_240_37_2_handler_avx2__handle$810:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	76(%rsp), %edi
@@ -1292,28 +1294,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$815:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$814:
+Lmctiny6688128_240_37_2_handler_avx2__handle$809:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	76(%rsp), %r11d
+	movq	$96, %rdi
+	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$813:
+Lmctiny6688128_240_37_2_handler_avx2__handle$808:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$812:
+Lmctiny6688128_240_37_2_handler_avx2__handle$807:
 	movl	%edi, 76(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1321,11 +1323,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$812:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$811:
+Lmctiny6688128_240_37_2_handler_avx2__handle$806:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1333,11 +1335,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$811:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$810:
+Lmctiny6688128_240_37_2_handler_avx2__handle$805:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1345,11 +1347,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$810:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$809:
+Lmctiny6688128_240_37_2_handler_avx2__handle$804:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1357,7 +1359,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$809:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$808:
+Lmctiny6688128_240_37_2_handler_avx2__handle$803:
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -1368,39 +1370,39 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$808:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$807:
+Lmctiny6688128_240_37_2_handler_avx2__handle$802:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	92(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	92(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$806:
+Lmctiny6688128_240_37_2_handler_avx2__handle$801:
 	movq	$208, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	76(%rsp), %r8d
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$805:
+Lmctiny6688128_240_37_2_handler_avx2__handle$800:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	76(%rsp), %edi
@@ -1409,30 +1411,30 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$805:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$804:
+Lmctiny6688128_240_37_2_handler_avx2__handle$799:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$803:
+Lmctiny6688128_240_37_2_handler_avx2__handle$798:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r10d
-	movq	$5, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	76(%rsp), %r8d
+	movq	$5, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$802:
+Lmctiny6688128_240_37_2_handler_avx2__handle$797:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -1440,66 +1442,66 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$802:
 	movq	$256, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$801:
+Lmctiny6688128_240_37_2_handler_avx2__handle$796:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$24, %rdi
+	movl	84(%rsp), %r8d
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$800:
+Lmctiny6688128_240_37_2_handler_avx2__handle$795:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$512, %rdx
-	movl	84(%rsp), %edi
+	movq	$512, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$799:
+Lmctiny6688128_240_37_2_handler_avx2__handle$794:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-2424(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$798:
+Lmctiny6688128_240_37_2_handler_avx2__handle$793:
 	leaq	2424(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$797:
+Lmctiny6688128_240_37_2_handler_avx2__handle$792:
 	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %rdx
-	movl	84(%rsp), %r11d
+	movq	$837, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$796:
+Lmctiny6688128_240_37_2_handler_avx2__handle$791:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
 	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$795:
+Lmctiny6688128_240_37_2_handler_avx2__handle$790:
 	movq	$2117, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1508,7 +1510,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$795:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$794:
+Lmctiny6688128_240_37_2_handler_avx2__handle$789:
 	movq	$2325, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -1517,15 +1519,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$794:
 	movq	$3936, %rdx
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$793:
+Lmctiny6688128_240_37_2_handler_avx2__handle$788:
 	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1045, %rdx
-	movl	84(%rsp), %r11d
+	movq	$1045, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$792:
+Lmctiny6688128_240_37_2_handler_avx2__handle$787:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -1535,7 +1537,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$792:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$791:
+Lmctiny6688128_240_37_2_handler_avx2__handle$786:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -1544,7 +1546,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$791:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$790:
+Lmctiny6688128_240_37_2_handler_avx2__handle$785:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1553,31 +1555,31 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$790:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$789:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$784:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$788:
+Lmctiny6688128_240_37_2_handler_avx2__handle$783:
 	movq	$32, 8(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$787:
+Lmctiny6688128_240_37_2_handler_avx2__handle$782:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1585,7 +1587,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$787:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$786:
+Lmctiny6688128_240_37_2_handler_avx2__handle$781:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1594,7 +1596,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$786:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$785:
+Lmctiny6688128_240_37_2_handler_avx2__handle$780:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -1603,7 +1605,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$785:
 	movq	$3936, %rdx
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$784:
+Lmctiny6688128_240_37_2_handler_avx2__handle$779:
 	movq	$257, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1613,7 +1615,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$784:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$783:
+Lmctiny6688128_240_37_2_handler_avx2__handle$778:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1622,25 +1624,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$783:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$782:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$777:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$781:
+Lmctiny6688128_240_37_2_handler_avx2__handle$776:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$780:
+Lmctiny6688128_240_37_2_handler_avx2__handle$775:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1650,21 +1652,21 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$780:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$779:
-Lmctiny6688128_240_37_2_handler_avx2__handle$778:
+Lmctiny6688128_240_37_2_handler_avx2__handle$774:
+Lmctiny6688128_240_37_2_handler_avx2__handle$773:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$765:
+Lmctiny6688128_240_37_2_handler_avx2__handle$760:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$775
-	cmpq	$792, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$775
+	cmpq	$792, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$770
+	cmpq	$792, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$770
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$776:
-Lmctiny6688128_240_37_2_handler_avx2__handle$775:
+Lmctiny6688128_240_37_2_handler_avx2__handle$771:
+Lmctiny6688128_240_37_2_handler_avx2__handle$770:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1674,7 +1676,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$775:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$774:
+Lmctiny6688128_240_37_2_handler_avx2__handle$769:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1682,7 +1684,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$774:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$773:
+Lmctiny6688128_240_37_2_handler_avx2__handle$768:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -1691,7 +1693,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$773:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$772:
+Lmctiny6688128_240_37_2_handler_avx2__handle$767:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -1700,19 +1702,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$772:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$771:
+Lmctiny6688128_240_37_2_handler_avx2__handle$766:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$770:
+Lmctiny6688128_240_37_2_handler_avx2__handle$765:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -1721,36 +1723,36 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$770:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$769:
+Lmctiny6688128_240_37_2_handler_avx2__handle$764:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	84(%rsp), %r11d
+	movq	$64, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$768:
+Lmctiny6688128_240_37_2_handler_avx2__handle$763:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$767:
-Lmctiny6688128_240_37_2_handler_avx2__handle$766:
+Lmctiny6688128_240_37_2_handler_avx2__handle$762:
+Lmctiny6688128_240_37_2_handler_avx2__handle$761:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$722:
+Lmctiny6688128_240_37_2_handler_avx2__handle$717:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$763
-	cmpq	$792, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$763
+	cmpq	$792, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$758
+	cmpq	$792, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$758
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$764:
-Lmctiny6688128_240_37_2_handler_avx2__handle$763:
+Lmctiny6688128_240_37_2_handler_avx2__handle$759:
+Lmctiny6688128_240_37_2_handler_avx2__handle$758:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1760,7 +1762,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$763:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$762:
+Lmctiny6688128_240_37_2_handler_avx2__handle$757:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1768,7 +1770,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$762:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$761:
+Lmctiny6688128_240_37_2_handler_avx2__handle$756:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -1777,7 +1779,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$761:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$760:
+Lmctiny6688128_240_37_2_handler_avx2__handle$755:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -1786,14 +1788,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$760:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$759:
+Lmctiny6688128_240_37_2_handler_avx2__handle$754:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$752
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$747
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -1802,20 +1804,20 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$759:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$758:
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$753
-Lmctiny6688128_240_37_2_handler_avx2__handle$752:
+Lmctiny6688128_240_37_2_handler_avx2__handle$753:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$748
+Lmctiny6688128_240_37_2_handler_avx2__handle$747:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
+	movq	$32, %rdi
+	movl	88(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$757:
+Lmctiny6688128_240_37_2_handler_avx2__handle$752:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
@@ -1824,7 +1826,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$757:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$756:
+Lmctiny6688128_240_37_2_handler_avx2__handle$751:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -1833,17 +1835,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$756:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$755:
+Lmctiny6688128_240_37_2_handler_avx2__handle$750:
 	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r11d
+	movq	$96, %rdi
+	movl	88(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$754:
+Lmctiny6688128_240_37_2_handler_avx2__handle$749:
 	leaq	248(%rsp), %rsp
-Lmctiny6688128_240_37_2_handler_avx2__handle$753:
+Lmctiny6688128_240_37_2_handler_avx2__handle$748:
 	movq	$1312, %r8
 	movq	$1016, %rsi
 	movl	88(%rsp), %edi
@@ -1852,19 +1854,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$753:
 	movq	$3936, %rdx
 	movq	$240, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$751:
+Lmctiny6688128_240_37_2_handler_avx2__handle$746:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	88(%rsp), %r8d
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$750:
+Lmctiny6688128_240_37_2_handler_avx2__handle$745:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -1873,40 +1875,40 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$750:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$749:
+Lmctiny6688128_240_37_2_handler_avx2__handle$744:
 	movq	$0, %r8
 	movq	$1000, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$748:
+Lmctiny6688128_240_37_2_handler_avx2__handle$743:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %esi
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$747
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$747:
-	movl	%esi, 72(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$742
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$742:
+	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %rdi
+	movl	72(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$746:
+Lmctiny6688128_240_37_2_handler_avx2__handle$741:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
@@ -1915,29 +1917,29 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$746:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$745:
+Lmctiny6688128_240_37_2_handler_avx2__handle$740:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	72(%rsp), %r11d
+	movq	$64, %rdi
+	movl	72(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$744:
+Lmctiny6688128_240_37_2_handler_avx2__handle$739:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edi
+	movl	72(%rsp), %edx
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$743:
+Lmctiny6688128_240_37_2_handler_avx2__handle$738:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$742:
+Lmctiny6688128_240_37_2_handler_avx2__handle$737:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -1954,16 +1956,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$742:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8101729870300734073, %rdi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8101729870300734073, %rsi
 	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$741:
+Lmctiny6688128_240_37_2_handler_avx2__handle$736:
 	movq	$1552, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1972,7 +1974,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$741:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$740:
+Lmctiny6688128_240_37_2_handler_avx2__handle$735:
 	movq	$1584, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -1981,7 +1983,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$740:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$739:
+Lmctiny6688128_240_37_2_handler_avx2__handle$734:
 	movq	$1616, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -1990,15 +1992,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$739:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$738:
+Lmctiny6688128_240_37_2_handler_avx2__handle$733:
 	movq	$3264, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$368, %rdx
-	movl	84(%rsp), %r11d
+	movq	$368, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$737:
+Lmctiny6688128_240_37_2_handler_avx2__handle$732:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -2008,7 +2010,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$737:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$736:
+Lmctiny6688128_240_37_2_handler_avx2__handle$731:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
@@ -2017,11 +2019,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$736:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$735:
+Lmctiny6688128_240_37_2_handler_avx2__handle$730:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2029,7 +2031,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$735:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$734:
+Lmctiny6688128_240_37_2_handler_avx2__handle$729:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -2038,34 +2040,34 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$734:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$733:
+Lmctiny6688128_240_37_2_handler_avx2__handle$728:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$732:
+Lmctiny6688128_240_37_2_handler_avx2__handle$727:
 	movq	$64, 8(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$731:
+Lmctiny6688128_240_37_2_handler_avx2__handle$726:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2073,7 +2075,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$731:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$730:
+Lmctiny6688128_240_37_2_handler_avx2__handle$725:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2083,7 +2085,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$730:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$729:
+Lmctiny6688128_240_37_2_handler_avx2__handle$724:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -2092,25 +2094,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$729:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$728:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$723:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$727:
+Lmctiny6688128_240_37_2_handler_avx2__handle$722:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$726:
+Lmctiny6688128_240_37_2_handler_avx2__handle$721:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2120,22 +2122,22 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$726:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$725:
-Lmctiny6688128_240_37_2_handler_avx2__handle$724:
-Lmctiny6688128_240_37_2_handler_avx2__handle$723:
+Lmctiny6688128_240_37_2_handler_avx2__handle$720:
+Lmctiny6688128_240_37_2_handler_avx2__handle$719:
+Lmctiny6688128_240_37_2_handler_avx2__handle$718:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$682:
+Lmctiny6688128_240_37_2_handler_avx2__handle$677:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$720
-	cmpq	$792, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$720
+	cmpq	$792, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$715
+	cmpq	$792, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$715
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$721:
-Lmctiny6688128_240_37_2_handler_avx2__handle$720:
+Lmctiny6688128_240_37_2_handler_avx2__handle$716:
+Lmctiny6688128_240_37_2_handler_avx2__handle$715:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2145,7 +2147,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$720:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$719:
+Lmctiny6688128_240_37_2_handler_avx2__handle$714:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -2153,7 +2155,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$719:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$718:
+Lmctiny6688128_240_37_2_handler_avx2__handle$713:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -2162,7 +2164,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$718:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$717:
+Lmctiny6688128_240_37_2_handler_avx2__handle$712:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -2171,14 +2173,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$717:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$716:
+Lmctiny6688128_240_37_2_handler_avx2__handle$711:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$709
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$704
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -2187,20 +2189,20 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$716:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$715:
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$710
-Lmctiny6688128_240_37_2_handler_avx2__handle$709:
+Lmctiny6688128_240_37_2_handler_avx2__handle$710:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$705
+Lmctiny6688128_240_37_2_handler_avx2__handle$704:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
+	movq	$32, %rdi
+	movl	88(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$714:
+Lmctiny6688128_240_37_2_handler_avx2__handle$709:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
@@ -2209,7 +2211,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$714:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$713:
+Lmctiny6688128_240_37_2_handler_avx2__handle$708:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -2218,17 +2220,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$713:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$712:
+Lmctiny6688128_240_37_2_handler_avx2__handle$707:
 	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r11d
+	movq	$96, %rdi
+	movl	88(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$711:
+Lmctiny6688128_240_37_2_handler_avx2__handle$706:
 	leaq	248(%rsp), %rsp
-Lmctiny6688128_240_37_2_handler_avx2__handle$710:
+Lmctiny6688128_240_37_2_handler_avx2__handle$705:
 	movq	$1312, %r8
 	movq	$1016, %rsi
 	movl	88(%rsp), %edi
@@ -2237,19 +2239,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$710:
 	movq	$3936, %rdx
 	movq	$240, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$708:
+Lmctiny6688128_240_37_2_handler_avx2__handle$703:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	88(%rsp), %r8d
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$707:
+Lmctiny6688128_240_37_2_handler_avx2__handle$702:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -2258,40 +2260,40 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$707:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$706:
+Lmctiny6688128_240_37_2_handler_avx2__handle$701:
 	movq	$0, %r8
 	movq	$1000, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$705:
+Lmctiny6688128_240_37_2_handler_avx2__handle$700:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %esi
+	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$704
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$704:
-	movl	%esi, 72(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$699
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$699:
+	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %rdi
+	movl	72(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$703:
+Lmctiny6688128_240_37_2_handler_avx2__handle$698:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
@@ -2300,29 +2302,29 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$703:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$702:
+Lmctiny6688128_240_37_2_handler_avx2__handle$697:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	72(%rsp), %r11d
+	movq	$64, %rdi
+	movl	72(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$701:
+Lmctiny6688128_240_37_2_handler_avx2__handle$696:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edi
+	movl	72(%rsp), %edx
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$700:
+Lmctiny6688128_240_37_2_handler_avx2__handle$695:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$699:
+Lmctiny6688128_240_37_2_handler_avx2__handle$694:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -2340,8 +2342,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$699:
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2349,11 +2351,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$699:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$698:
+Lmctiny6688128_240_37_2_handler_avx2__handle$693:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2361,7 +2363,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$698:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$697:
+Lmctiny6688128_240_37_2_handler_avx2__handle$692:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -2370,7 +2372,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$697:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$696:
+Lmctiny6688128_240_37_2_handler_avx2__handle$691:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -2379,61 +2381,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$696:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$695:
-	movq	$3200, %r8
-	movq	$3328, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$694:
-	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$693:
-	movq	$64, 8(%rsp)
-	movq	$3104, %r8
-	movq	$2880, %rsi
-	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
-	leaq	-792(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$692:
-	leaq	792(%rsp), %rsp
-	movq	$9, 8(%rsp)
-	movq	$3120, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3744, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$691:
-	movq	$1280, %r8
-	movq	$3040, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$81, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$690:
-	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -2443,6 +2391,60 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$690:
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$689:
+	movq	(%rsp), %rax
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	movq	$0, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$688:
+	movq	$64, 8(%rsp)
+	movq	$3104, %r8
+	movq	$2880, %rsi
+	movq	$3392, %rax
+	movq	(%rsp), %rcx
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
+	leaq	-792(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$687:
+	leaq	792(%rsp), %rsp
+	movq	$9, 8(%rsp)
+	movq	$3120, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$1, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$686:
+	movq	$1280, %r8
+	movq	$3040, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$81, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$685:
+	movq	$81, 8(%rsp)
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$684:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -2451,25 +2453,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$689:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$688:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$683:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$687:
+Lmctiny6688128_240_37_2_handler_avx2__handle$682:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	8(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$686:
+Lmctiny6688128_240_37_2_handler_avx2__handle$681:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2479,48 +2481,48 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$686:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$685:
-Lmctiny6688128_240_37_2_handler_avx2__handle$684:
-Lmctiny6688128_240_37_2_handler_avx2__handle$683:
+Lmctiny6688128_240_37_2_handler_avx2__handle$680:
+Lmctiny6688128_240_37_2_handler_avx2__handle$679:
+Lmctiny6688128_240_37_2_handler_avx2__handle$678:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$430:
+Lmctiny6688128_240_37_2_handler_avx2__handle$425:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$432
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$427
 	cmpq	$4, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$472
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$467
 	cmpq	$9, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$515
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$510
 	cmpq	$3, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$527
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$522
 	cmpq	$8, %rax
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$588
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$583
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$588:
-	movl	64(%rsp), %esi
+Lmctiny6688128_240_37_2_handler_avx2__handle$583:
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$681
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$681:
-	movl	%esi, 72(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$676
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$676:
+	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$679
-	cmpq	$470, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$679
+	cmpq	$464, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$674
+	cmpq	$470, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$674
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$680:
-Lmctiny6688128_240_37_2_handler_avx2__handle$679:
+Lmctiny6688128_240_37_2_handler_avx2__handle$675:
+Lmctiny6688128_240_37_2_handler_avx2__handle$674:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2530,7 +2532,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$679:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$678:
+Lmctiny6688128_240_37_2_handler_avx2__handle$673:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -2538,7 +2540,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$678:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$677:
+Lmctiny6688128_240_37_2_handler_avx2__handle$672:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -2547,7 +2549,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$677:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$676:
+Lmctiny6688128_240_37_2_handler_avx2__handle$671:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -2556,7 +2558,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$676:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$675:
+Lmctiny6688128_240_37_2_handler_avx2__handle$670:
 	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
@@ -2570,106 +2572,46 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$675:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$674:
+Lmctiny6688128_240_37_2_handler_avx2__handle$669:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	76(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	76(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$673:
+Lmctiny6688128_240_37_2_handler_avx2__handle$668:
 	movl	$0, 76(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$668
-Lmctiny6688128_240_37_2_handler_avx2__handle$669:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$663
+Lmctiny6688128_240_37_2_handler_avx2__handle$664:
 	movq	%rax, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$672:
+Lmctiny6688128_240_37_2_handler_avx2__handle$667:
 	movl	%edi, 92(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	92(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$671:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	92(%rsp), %r11d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$670:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 92(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$668:
-	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$669
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 100(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$663
-Lmctiny6688128_240_37_2_handler_avx2__handle$664:
-	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	92(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$667:
-	movl	%edi, 104(%rsp)
-	movl	100(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 100(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -2680,12 +2622,72 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$666:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$665:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 92(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_avx2__handle$663:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$664
+	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	$0, 88(%rsp)
+	movl	$0, 100(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$658
+Lmctiny6688128_240_37_2_handler_avx2__handle$659:
+	movq	%rax, 32(%rsp)
+	movl	88(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$662:
+	movl	%edi, 104(%rsp)
+	movl	100(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 100(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$661:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$660:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
@@ -2695,9 +2697,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$665:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$663:
+Lmctiny6688128_240_37_2_handler_avx2__handle$658:
 	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$664
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$659
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -2709,7 +2711,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$663:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$662:
+Lmctiny6688128_240_37_2_handler_avx2__handle$657:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	92(%rsp), %edi
@@ -2718,18 +2720,18 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$662:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$661:
+Lmctiny6688128_240_37_2_handler_avx2__handle$656:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %rdi
+	movl	88(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$660:
+Lmctiny6688128_240_37_2_handler_avx2__handle$655:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
@@ -2738,7 +2740,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$660:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$659:
+Lmctiny6688128_240_37_2_handler_avx2__handle$654:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
@@ -2747,28 +2749,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$659:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$658:
+Lmctiny6688128_240_37_2_handler_avx2__handle$653:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r11d
+	movq	$96, %rdi
+	movl	88(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$657:
+Lmctiny6688128_240_37_2_handler_avx2__handle$652:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %rdi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$656:
+Lmctiny6688128_240_37_2_handler_avx2__handle$651:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2776,11 +2778,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$656:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$655:
+Lmctiny6688128_240_37_2_handler_avx2__handle$650:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2788,11 +2790,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$655:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$654:
+Lmctiny6688128_240_37_2_handler_avx2__handle$649:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2800,11 +2802,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$654:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$653:
+Lmctiny6688128_240_37_2_handler_avx2__handle$648:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2812,7 +2814,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$653:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$652:
+Lmctiny6688128_240_37_2_handler_avx2__handle$647:
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -2823,39 +2825,39 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$652:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$651:
+Lmctiny6688128_240_37_2_handler_avx2__handle$646:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$650:
+Lmctiny6688128_240_37_2_handler_avx2__handle$645:
 	movq	$343, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	88(%rsp), %r8d
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$649:
+Lmctiny6688128_240_37_2_handler_avx2__handle$644:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -2864,48 +2866,48 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$649:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$648:
+Lmctiny6688128_240_37_2_handler_avx2__handle$643:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$647:
+Lmctiny6688128_240_37_2_handler_avx2__handle$642:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$646
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$646:
-	movl	%esi, 88(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$641
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$641:
+	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %rdi
+	movl	88(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$645:
+Lmctiny6688128_240_37_2_handler_avx2__handle$640:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %rdx
-	movl	88(%rsp), %edi
+	movq	$96, %rdi
+	movl	88(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$644:
+Lmctiny6688128_240_37_2_handler_avx2__handle$639:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2914,16 +2916,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$644:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$5, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
+	movq	$5, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$643:
+Lmctiny6688128_240_37_2_handler_avx2__handle$638:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -2931,66 +2933,66 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$643:
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$642:
+Lmctiny6688128_240_37_2_handler_avx2__handle$637:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r10d
+	movq	$24, %rdi
+	movl	88(%rsp), %r8d
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$641:
+Lmctiny6688128_240_37_2_handler_avx2__handle$636:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$512, %rdx
-	movl	88(%rsp), %edi
+	movq	$512, %rdi
+	movl	88(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$640:
+Lmctiny6688128_240_37_2_handler_avx2__handle$635:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	88(%rsp), %edi
 	leaq	-2424(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$639:
+Lmctiny6688128_240_37_2_handler_avx2__handle$634:
 	leaq	2424(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	88(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$638:
+Lmctiny6688128_240_37_2_handler_avx2__handle$633:
 	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %rdx
-	movl	88(%rsp), %r11d
+	movq	$837, %rdi
+	movl	88(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$637:
+Lmctiny6688128_240_37_2_handler_avx2__handle$632:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
+	movq	$1, %rdi
+	movl	88(%rsp), %r8d
 	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$636:
+Lmctiny6688128_240_37_2_handler_avx2__handle$631:
 	movq	$2117, %r8
 	movq	$0, %rsi
 	movl	88(%rsp), %edi
@@ -2999,7 +3001,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$636:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$635:
+Lmctiny6688128_240_37_2_handler_avx2__handle$630:
 	movq	$2325, %r8
 	movq	$3456, %rsi
 	movl	88(%rsp), %edi
@@ -3008,15 +3010,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$635:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$634:
+Lmctiny6688128_240_37_2_handler_avx2__handle$629:
 	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1077, %rdx
-	movl	88(%rsp), %r11d
+	movq	$1077, %rdi
+	movl	88(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$633:
+Lmctiny6688128_240_37_2_handler_avx2__handle$628:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$272, %rsi
@@ -3026,27 +3028,27 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$633:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$632:
+Lmctiny6688128_240_37_2_handler_avx2__handle$627:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r10d
-	movq	$769, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	88(%rsp), %r8d
+	movq	$769, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$631:
+Lmctiny6688128_240_37_2_handler_avx2__handle$626:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$617
-Lmctiny6688128_240_37_2_handler_avx2__handle$618:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$612
+Lmctiny6688128_240_37_2_handler_avx2__handle$613:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 100(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3054,7 +3056,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$618:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$619
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$614
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
@@ -3066,10 +3068,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$618:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$630:
+Lmctiny6688128_240_37_2_handler_avx2__handle$625:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3077,10 +3079,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$630:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$629:
+Lmctiny6688128_240_37_2_handler_avx2__handle$624:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3088,42 +3090,42 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$629:
 	movq	$0, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$628:
+Lmctiny6688128_240_37_2_handler_avx2__handle$623:
 	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	72(%rsp), %r11d
+	movq	$86, %rdi
+	movl	72(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$627:
+Lmctiny6688128_240_37_2_handler_avx2__handle$622:
 	leaq	248(%rsp), %rsp
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$622
-Lmctiny6688128_240_37_2_handler_avx2__handle$623:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$617
+Lmctiny6688128_240_37_2_handler_avx2__handle$618:
 	movq	%rax, 40(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$342, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$626:
+Lmctiny6688128_240_37_2_handler_avx2__handle$621:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3131,17 +3133,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$626:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$625:
+Lmctiny6688128_240_37_2_handler_avx2__handle$620:
 	movq	$2880, %r8
 	movq	$326, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$624:
+Lmctiny6688128_240_37_2_handler_avx2__handle$619:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	72(%rsp), %ecx
@@ -3151,53 +3153,53 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$624:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$622:
+Lmctiny6688128_240_37_2_handler_avx2__handle$617:
 	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$623
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$618
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$621:
+Lmctiny6688128_240_37_2_handler_avx2__handle$616:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$4, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	96(%rsp), %r8d
+	movq	$4, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$620:
+Lmctiny6688128_240_37_2_handler_avx2__handle$615:
 	movl	84(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny6688128_240_37_2_handler_avx2__handle$619:
+Lmctiny6688128_240_37_2_handler_avx2__handle$614:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$617:
+Lmctiny6688128_240_37_2_handler_avx2__handle$612:
 	cmpq	$32, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$618
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$613
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$7310222235790369401, %rdi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$7310222235790369401, %rsi
 	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$616:
+Lmctiny6688128_240_37_2_handler_avx2__handle$611:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -3206,7 +3208,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$616:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$615:
+Lmctiny6688128_240_37_2_handler_avx2__handle$610:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -3215,7 +3217,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$615:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$614:
+Lmctiny6688128_240_37_2_handler_avx2__handle$609:
 	movq	$1366, %r8
 	movq	$208, %rsi
 	movl	84(%rsp), %edi
@@ -3224,7 +3226,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$614:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$613:
+Lmctiny6688128_240_37_2_handler_avx2__handle$608:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3233,7 +3235,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$613:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$612:
+Lmctiny6688128_240_37_2_handler_avx2__handle$607:
 	movq	$1606, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3242,7 +3244,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$612:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$611:
+Lmctiny6688128_240_37_2_handler_avx2__handle$606:
 	movq	$1638, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
@@ -3251,7 +3253,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$611:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$610:
+Lmctiny6688128_240_37_2_handler_avx2__handle$605:
 	movq	$1670, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
@@ -3260,7 +3262,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$610:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$609:
+Lmctiny6688128_240_37_2_handler_avx2__handle$604:
 	movq	$1702, %r8
 	movq	$240, %rsi
 	movl	84(%rsp), %edi
@@ -3269,7 +3271,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$609:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$608:
+Lmctiny6688128_240_37_2_handler_avx2__handle$603:
 	movq	$1734, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -3278,7 +3280,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$608:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$607:
+Lmctiny6688128_240_37_2_handler_avx2__handle$602:
 	movq	$1766, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -3287,15 +3289,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$607:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$606:
+Lmctiny6688128_240_37_2_handler_avx2__handle$601:
 	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$518, %rdx
-	movl	84(%rsp), %r11d
+	movq	$518, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$605:
+Lmctiny6688128_240_37_2_handler_avx2__handle$600:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3305,7 +3307,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$605:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$604:
+Lmctiny6688128_240_37_2_handler_avx2__handle$599:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -3314,7 +3316,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$604:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$603:
+Lmctiny6688128_240_37_2_handler_avx2__handle$598:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3323,31 +3325,31 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$603:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$602:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$597:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$601:
+Lmctiny6688128_240_37_2_handler_avx2__handle$596:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$600:
+Lmctiny6688128_240_37_2_handler_avx2__handle$595:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3355,7 +3357,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$600:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$599:
+Lmctiny6688128_240_37_2_handler_avx2__handle$594:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3364,7 +3366,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$599:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$598:
+Lmctiny6688128_240_37_2_handler_avx2__handle$593:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3373,7 +3375,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$598:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$597:
+Lmctiny6688128_240_37_2_handler_avx2__handle$592:
 	movq	$1569, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -3382,7 +3384,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$597:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$596:
+Lmctiny6688128_240_37_2_handler_avx2__handle$591:
 	movq	$321, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -3392,7 +3394,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$596:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$595:
+Lmctiny6688128_240_37_2_handler_avx2__handle$590:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3401,25 +3403,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$595:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$594:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$589:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$593:
+Lmctiny6688128_240_37_2_handler_avx2__handle$588:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$592:
+Lmctiny6688128_240_37_2_handler_avx2__handle$587:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -3429,22 +3431,22 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$592:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$591:
-Lmctiny6688128_240_37_2_handler_avx2__handle$590:
-Lmctiny6688128_240_37_2_handler_avx2__handle$589:
+Lmctiny6688128_240_37_2_handler_avx2__handle$586:
+Lmctiny6688128_240_37_2_handler_avx2__handle$585:
+Lmctiny6688128_240_37_2_handler_avx2__handle$584:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$527:
+Lmctiny6688128_240_37_2_handler_avx2__handle$522:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$586
-	cmpq	$329, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$586
+	cmpq	$329, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$581
+	cmpq	$329, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$581
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$587:
-Lmctiny6688128_240_37_2_handler_avx2__handle$586:
+Lmctiny6688128_240_37_2_handler_avx2__handle$582:
+Lmctiny6688128_240_37_2_handler_avx2__handle$581:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -3454,7 +3456,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$586:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$585:
+Lmctiny6688128_240_37_2_handler_avx2__handle$580:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -3462,7 +3464,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$585:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$584:
+Lmctiny6688128_240_37_2_handler_avx2__handle$579:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -3471,7 +3473,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$584:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$583:
+Lmctiny6688128_240_37_2_handler_avx2__handle$578:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -3480,18 +3482,18 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$583:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$582:
+Lmctiny6688128_240_37_2_handler_avx2__handle$577:
 	movl	%edi, 80(%rsp)
-	movl	80(%rsp), %esi
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$581
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$581:
-	movl	%esi, 80(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$576
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$576:
+	movl	%edi, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -3504,106 +3506,46 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$581:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$580:
+Lmctiny6688128_240_37_2_handler_avx2__handle$575:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	88(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$579:
+Lmctiny6688128_240_37_2_handler_avx2__handle$574:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$574
-Lmctiny6688128_240_37_2_handler_avx2__handle$575:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$569
+Lmctiny6688128_240_37_2_handler_avx2__handle$570:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$578:
+Lmctiny6688128_240_37_2_handler_avx2__handle$573:
 	movl	%edi, 100(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	100(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$577:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %r11d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$576:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 100(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	100(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$574:
-	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$575
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 100(%rsp)
-	movl	$0, 72(%rsp)
-	movl	$0, 96(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$569
-Lmctiny6688128_240_37_2_handler_avx2__handle$570:
-	movq	%rax, 32(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	100(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$573:
-	movl	%edi, 104(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -3614,12 +3556,72 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$572:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$571:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 100(%rsp)
+	movl	88(%rsp), %ecx
+	orl 	100(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_avx2__handle$569:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$570
+	movl	88(%rsp), %ecx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 100(%rsp)
+	movl	$0, 72(%rsp)
+	movl	$0, 96(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$564
+Lmctiny6688128_240_37_2_handler_avx2__handle$565:
+	movq	%rax, 32(%rsp)
+	movl	72(%rsp), %ecx
+	notl	%ecx
+	andl	100(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$568:
+	movl	%edi, 104(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$567:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$566:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	72(%rsp), %ecx
@@ -3629,9 +3631,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$571:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$569:
+Lmctiny6688128_240_37_2_handler_avx2__handle$564:
 	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$570
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$565
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3643,7 +3645,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$569:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$568:
+Lmctiny6688128_240_37_2_handler_avx2__handle$563:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	100(%rsp), %edi
@@ -3652,18 +3654,18 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$568:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$567:
+Lmctiny6688128_240_37_2_handler_avx2__handle$562:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %rdi
+	movl	72(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$566:
+Lmctiny6688128_240_37_2_handler_avx2__handle$561:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	72(%rsp), %edi
@@ -3672,7 +3674,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$566:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$565:
+Lmctiny6688128_240_37_2_handler_avx2__handle$560:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	72(%rsp), %edi
@@ -3681,28 +3683,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$565:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$564:
+Lmctiny6688128_240_37_2_handler_avx2__handle$559:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	72(%rsp), %r11d
+	movq	$96, %rdi
+	movl	72(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$563:
+Lmctiny6688128_240_37_2_handler_avx2__handle$558:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %rdi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$562:
+Lmctiny6688128_240_37_2_handler_avx2__handle$557:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3710,11 +3712,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$562:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$561:
+Lmctiny6688128_240_37_2_handler_avx2__handle$556:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3722,11 +3724,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$561:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$560:
+Lmctiny6688128_240_37_2_handler_avx2__handle$555:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3734,11 +3736,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$560:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$559:
+Lmctiny6688128_240_37_2_handler_avx2__handle$554:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3746,7 +3748,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$559:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$558:
+Lmctiny6688128_240_37_2_handler_avx2__handle$553:
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -3757,39 +3759,39 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$558:
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	76(%rsp), %r8d
 	movq	$1, %rdx
-	movl	76(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$557:
+Lmctiny6688128_240_37_2_handler_avx2__handle$552:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	96(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$556:
+Lmctiny6688128_240_37_2_handler_avx2__handle$551:
 	movq	$208, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$555:
+Lmctiny6688128_240_37_2_handler_avx2__handle$550:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
@@ -3798,30 +3800,30 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$555:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$554:
+Lmctiny6688128_240_37_2_handler_avx2__handle$549:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$553:
+Lmctiny6688128_240_37_2_handler_avx2__handle$548:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$5, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
+	movq	$5, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$552:
+Lmctiny6688128_240_37_2_handler_avx2__handle$547:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -3829,66 +3831,66 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$552:
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$551:
+Lmctiny6688128_240_37_2_handler_avx2__handle$546:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$24, %rdi
+	movl	84(%rsp), %r8d
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$550:
+Lmctiny6688128_240_37_2_handler_avx2__handle$545:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$512, %rdx
-	movl	84(%rsp), %edi
+	movq	$512, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$549:
+Lmctiny6688128_240_37_2_handler_avx2__handle$544:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-2424(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$548:
+Lmctiny6688128_240_37_2_handler_avx2__handle$543:
 	leaq	2424(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$547:
+Lmctiny6688128_240_37_2_handler_avx2__handle$542:
 	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$837, %rdx
-	movl	84(%rsp), %r11d
+	movq	$837, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$546:
+Lmctiny6688128_240_37_2_handler_avx2__handle$541:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
 	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$545:
+Lmctiny6688128_240_37_2_handler_avx2__handle$540:
 	movq	$2117, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3897,7 +3899,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$545:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$544:
+Lmctiny6688128_240_37_2_handler_avx2__handle$539:
 	movq	$2325, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3906,15 +3908,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$544:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$543:
+Lmctiny6688128_240_37_2_handler_avx2__handle$538:
 	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1077, %rdx
-	movl	84(%rsp), %r11d
+	movq	$1077, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$542:
+Lmctiny6688128_240_37_2_handler_avx2__handle$537:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3924,7 +3926,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$542:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$541:
+Lmctiny6688128_240_37_2_handler_avx2__handle$536:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -3933,7 +3935,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$541:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$540:
+Lmctiny6688128_240_37_2_handler_avx2__handle$535:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3942,31 +3944,31 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$540:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$539:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$534:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$538:
+Lmctiny6688128_240_37_2_handler_avx2__handle$533:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$537:
+Lmctiny6688128_240_37_2_handler_avx2__handle$532:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3974,7 +3976,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$537:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$536:
+Lmctiny6688128_240_37_2_handler_avx2__handle$531:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3983,7 +3985,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$536:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$535:
+Lmctiny6688128_240_37_2_handler_avx2__handle$530:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3992,7 +3994,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$535:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$534:
+Lmctiny6688128_240_37_2_handler_avx2__handle$529:
 	movq	$289, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4002,7 +4004,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$534:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$533:
+Lmctiny6688128_240_37_2_handler_avx2__handle$528:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4011,25 +4013,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$533:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$532:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$527:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$531:
+Lmctiny6688128_240_37_2_handler_avx2__handle$526:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$530:
+Lmctiny6688128_240_37_2_handler_avx2__handle$525:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4039,21 +4041,21 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$530:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$529:
-Lmctiny6688128_240_37_2_handler_avx2__handle$528:
+Lmctiny6688128_240_37_2_handler_avx2__handle$524:
+Lmctiny6688128_240_37_2_handler_avx2__handle$523:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$515:
+Lmctiny6688128_240_37_2_handler_avx2__handle$510:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$525
-	cmpq	$824, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$525
+	cmpq	$824, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$520
+	cmpq	$824, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$520
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$526:
-Lmctiny6688128_240_37_2_handler_avx2__handle$525:
+Lmctiny6688128_240_37_2_handler_avx2__handle$521:
+Lmctiny6688128_240_37_2_handler_avx2__handle$520:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4063,7 +4065,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$525:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$524:
+Lmctiny6688128_240_37_2_handler_avx2__handle$519:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4071,7 +4073,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$524:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$523:
+Lmctiny6688128_240_37_2_handler_avx2__handle$518:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4080,7 +4082,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$523:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$522:
+Lmctiny6688128_240_37_2_handler_avx2__handle$517:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4089,19 +4091,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$522:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$521:
+Lmctiny6688128_240_37_2_handler_avx2__handle$516:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$520:
+Lmctiny6688128_240_37_2_handler_avx2__handle$515:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -4110,36 +4112,36 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$520:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$519:
+Lmctiny6688128_240_37_2_handler_avx2__handle$514:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	84(%rsp), %r11d
+	movq	$64, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$518:
+Lmctiny6688128_240_37_2_handler_avx2__handle$513:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$517:
-Lmctiny6688128_240_37_2_handler_avx2__handle$516:
+Lmctiny6688128_240_37_2_handler_avx2__handle$512:
+Lmctiny6688128_240_37_2_handler_avx2__handle$511:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$472:
+Lmctiny6688128_240_37_2_handler_avx2__handle$467:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$513
-	cmpq	$824, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$513
+	cmpq	$824, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$508
+	cmpq	$824, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$508
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$514:
-Lmctiny6688128_240_37_2_handler_avx2__handle$513:
+Lmctiny6688128_240_37_2_handler_avx2__handle$509:
+Lmctiny6688128_240_37_2_handler_avx2__handle$508:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4149,7 +4151,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$513:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$512:
+Lmctiny6688128_240_37_2_handler_avx2__handle$507:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4157,7 +4159,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$512:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$511:
+Lmctiny6688128_240_37_2_handler_avx2__handle$506:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4166,7 +4168,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$511:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$510:
+Lmctiny6688128_240_37_2_handler_avx2__handle$505:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4175,14 +4177,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$510:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$509:
+Lmctiny6688128_240_37_2_handler_avx2__handle$504:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$502
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$497
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4191,20 +4193,20 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$509:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$508:
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$503
-Lmctiny6688128_240_37_2_handler_avx2__handle$502:
+Lmctiny6688128_240_37_2_handler_avx2__handle$503:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$498
+Lmctiny6688128_240_37_2_handler_avx2__handle$497:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$507:
+Lmctiny6688128_240_37_2_handler_avx2__handle$502:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
@@ -4213,7 +4215,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$507:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$506:
+Lmctiny6688128_240_37_2_handler_avx2__handle$501:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4222,17 +4224,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$506:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$505:
+Lmctiny6688128_240_37_2_handler_avx2__handle$500:
 	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$504:
+Lmctiny6688128_240_37_2_handler_avx2__handle$499:
 	leaq	248(%rsp), %rsp
-Lmctiny6688128_240_37_2_handler_avx2__handle$503:
+Lmctiny6688128_240_37_2_handler_avx2__handle$498:
 	movq	$1312, %r8
 	movq	$984, %rsi
 	movl	80(%rsp), %edi
@@ -4241,19 +4243,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$503:
 	movq	$3936, %rdx
 	movq	$272, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$501:
+Lmctiny6688128_240_37_2_handler_avx2__handle$496:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	80(%rsp), %r8d
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$500:
+Lmctiny6688128_240_37_2_handler_avx2__handle$495:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -4262,40 +4264,40 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$500:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$499:
+Lmctiny6688128_240_37_2_handler_avx2__handle$494:
 	movq	$0, %r8
 	movq	$968, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$498:
+Lmctiny6688128_240_37_2_handler_avx2__handle$493:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %esi
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$497
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$497:
-	movl	%esi, 76(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$492
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$492:
+	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %rdi
+	movl	76(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$496:
+Lmctiny6688128_240_37_2_handler_avx2__handle$491:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
@@ -4304,29 +4306,29 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$496:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$495:
+Lmctiny6688128_240_37_2_handler_avx2__handle$490:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r11d
+	movq	$64, %rdi
+	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$494:
+Lmctiny6688128_240_37_2_handler_avx2__handle$489:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %edx
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$493:
+Lmctiny6688128_240_37_2_handler_avx2__handle$488:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$492:
+Lmctiny6688128_240_37_2_handler_avx2__handle$487:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4343,16 +4345,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$492:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8101729870300734073, %rdi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8101729870300734073, %rsi
 	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$491:
+Lmctiny6688128_240_37_2_handler_avx2__handle$486:
 	movq	$1584, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -4361,7 +4363,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$491:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$490:
+Lmctiny6688128_240_37_2_handler_avx2__handle$485:
 	movq	$1616, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -4370,7 +4372,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$490:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$489:
+Lmctiny6688128_240_37_2_handler_avx2__handle$484:
 	movq	$1648, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -4379,15 +4381,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$489:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$488:
+Lmctiny6688128_240_37_2_handler_avx2__handle$483:
 	movq	$3264, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$400, %rdx
-	movl	84(%rsp), %r11d
+	movq	$400, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$487:
+Lmctiny6688128_240_37_2_handler_avx2__handle$482:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -4397,7 +4399,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$487:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$486:
+Lmctiny6688128_240_37_2_handler_avx2__handle$481:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
@@ -4406,11 +4408,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$486:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$485:
+Lmctiny6688128_240_37_2_handler_avx2__handle$480:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4418,7 +4420,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$485:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$484:
+Lmctiny6688128_240_37_2_handler_avx2__handle$479:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -4427,34 +4429,34 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$484:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$483:
+Lmctiny6688128_240_37_2_handler_avx2__handle$478:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$482:
+Lmctiny6688128_240_37_2_handler_avx2__handle$477:
 	movq	$64, 24(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$481:
+Lmctiny6688128_240_37_2_handler_avx2__handle$476:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4462,7 +4464,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$481:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$480:
+Lmctiny6688128_240_37_2_handler_avx2__handle$475:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4472,7 +4474,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$480:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$479:
+Lmctiny6688128_240_37_2_handler_avx2__handle$474:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4481,25 +4483,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$479:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$478:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$473:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$477:
+Lmctiny6688128_240_37_2_handler_avx2__handle$472:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$476:
+Lmctiny6688128_240_37_2_handler_avx2__handle$471:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4509,22 +4511,22 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$476:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$475:
-Lmctiny6688128_240_37_2_handler_avx2__handle$474:
-Lmctiny6688128_240_37_2_handler_avx2__handle$473:
+Lmctiny6688128_240_37_2_handler_avx2__handle$470:
+Lmctiny6688128_240_37_2_handler_avx2__handle$469:
+Lmctiny6688128_240_37_2_handler_avx2__handle$468:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$432:
+Lmctiny6688128_240_37_2_handler_avx2__handle$427:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$470
-	cmpq	$824, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$470
+	cmpq	$824, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$465
+	cmpq	$824, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$465
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$471:
-Lmctiny6688128_240_37_2_handler_avx2__handle$470:
+Lmctiny6688128_240_37_2_handler_avx2__handle$466:
+Lmctiny6688128_240_37_2_handler_avx2__handle$465:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4534,7 +4536,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$470:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$469:
+Lmctiny6688128_240_37_2_handler_avx2__handle$464:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4542,7 +4544,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$469:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$468:
+Lmctiny6688128_240_37_2_handler_avx2__handle$463:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4551,7 +4553,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$468:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$467:
+Lmctiny6688128_240_37_2_handler_avx2__handle$462:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4560,14 +4562,14 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$467:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$466:
+Lmctiny6688128_240_37_2_handler_avx2__handle$461:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$459
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$454
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4576,20 +4578,20 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$466:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$465:
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$460
-Lmctiny6688128_240_37_2_handler_avx2__handle$459:
+Lmctiny6688128_240_37_2_handler_avx2__handle$460:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$455
+Lmctiny6688128_240_37_2_handler_avx2__handle$454:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$464:
+Lmctiny6688128_240_37_2_handler_avx2__handle$459:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
@@ -4598,7 +4600,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$464:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$463:
+Lmctiny6688128_240_37_2_handler_avx2__handle$458:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4607,17 +4609,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$463:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$462:
+Lmctiny6688128_240_37_2_handler_avx2__handle$457:
 	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$461:
+Lmctiny6688128_240_37_2_handler_avx2__handle$456:
 	leaq	248(%rsp), %rsp
-Lmctiny6688128_240_37_2_handler_avx2__handle$460:
+Lmctiny6688128_240_37_2_handler_avx2__handle$455:
 	movq	$1312, %r8
 	movq	$984, %rsi
 	movl	80(%rsp), %edi
@@ -4626,19 +4628,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$460:
 	movq	$3936, %rdx
 	movq	$272, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$458:
+Lmctiny6688128_240_37_2_handler_avx2__handle$453:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	80(%rsp), %r8d
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$457:
+Lmctiny6688128_240_37_2_handler_avx2__handle$452:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -4647,40 +4649,40 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$457:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$456:
+Lmctiny6688128_240_37_2_handler_avx2__handle$451:
 	movq	$0, %r8
 	movq	$968, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$455:
+Lmctiny6688128_240_37_2_handler_avx2__handle$450:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %esi
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$454
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$454:
-	movl	%esi, 76(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$449
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$449:
+	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %rdi
+	movl	76(%rsp), %r8d
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$453:
+Lmctiny6688128_240_37_2_handler_avx2__handle$448:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
@@ -4689,29 +4691,29 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$453:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$452:
+Lmctiny6688128_240_37_2_handler_avx2__handle$447:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r11d
+	movq	$64, %rdi
+	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$451:
+Lmctiny6688128_240_37_2_handler_avx2__handle$446:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %rsi
+	movq	$2664, %r10
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %edx
 	call	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$450:
+Lmctiny6688128_240_37_2_handler_avx2__handle$445:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %rdi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$449:
+Lmctiny6688128_240_37_2_handler_avx2__handle$444:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4729,8 +4731,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$449:
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4738,11 +4740,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$449:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$448:
+Lmctiny6688128_240_37_2_handler_avx2__handle$443:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4750,7 +4752,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$448:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$447:
+Lmctiny6688128_240_37_2_handler_avx2__handle$442:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -4759,7 +4761,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$447:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$446:
+Lmctiny6688128_240_37_2_handler_avx2__handle$441:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -4768,61 +4770,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$446:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$445:
-	movq	$3200, %r8
-	movq	$3328, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$444:
-	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$443:
-	movq	$64, 24(%rsp)
-	movq	$3104, %r8
-	movq	$2880, %rsi
-	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
-	leaq	-792(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$442:
-	leaq	792(%rsp), %rsp
-	movq	$9, 24(%rsp)
-	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3744, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$441:
-	movq	$1280, %r8
-	movq	$3040, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$81, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$440:
-	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -4832,6 +4780,60 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$440:
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$439:
+	movq	(%rsp), %rax
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	movq	$0, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$438:
+	movq	$64, 24(%rsp)
+	movq	$3104, %r8
+	movq	$2880, %rsi
+	movq	$3392, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
+	leaq	-792(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$437:
+	leaq	792(%rsp), %rsp
+	movq	$9, 24(%rsp)
+	movq	$3120, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$1, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$436:
+	movq	$1280, %r8
+	movq	$3040, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$81, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$435:
+	movq	$81, 24(%rsp)
+	movq	$3200, %r8
+	movq	$3328, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$434:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4840,25 +4842,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$439:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$438:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$433:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$437:
+Lmctiny6688128_240_37_2_handler_avx2__handle$432:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$436:
+Lmctiny6688128_240_37_2_handler_avx2__handle$431:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4868,33 +4870,33 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$436:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$435:
-Lmctiny6688128_240_37_2_handler_avx2__handle$434:
-Lmctiny6688128_240_37_2_handler_avx2__handle$433:
-Lmctiny6688128_240_37_2_handler_avx2__handle$431:
+Lmctiny6688128_240_37_2_handler_avx2__handle$430:
+Lmctiny6688128_240_37_2_handler_avx2__handle$429:
+Lmctiny6688128_240_37_2_handler_avx2__handle$428:
+Lmctiny6688128_240_37_2_handler_avx2__handle$426:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$363:
-	movl	64(%rsp), %esi
+Lmctiny6688128_240_37_2_handler_avx2__handle$358:
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$429
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$429:
-	movl	%esi, 88(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$424
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$424:
+	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$427
-	cmpq	$1215, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$427
+	cmpq	$1209, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$422
+	cmpq	$1215, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$422
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$428:
-Lmctiny6688128_240_37_2_handler_avx2__handle$427:
+Lmctiny6688128_240_37_2_handler_avx2__handle$423:
+Lmctiny6688128_240_37_2_handler_avx2__handle$422:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4904,7 +4906,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$427:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$426:
+Lmctiny6688128_240_37_2_handler_avx2__handle$421:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4912,7 +4914,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$426:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$425:
+Lmctiny6688128_240_37_2_handler_avx2__handle$420:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4921,7 +4923,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$425:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$424:
+Lmctiny6688128_240_37_2_handler_avx2__handle$419:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4930,7 +4932,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$424:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$423:
+Lmctiny6688128_240_37_2_handler_avx2__handle$418:
 	movl	%edi, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movl	92(%rsp), %ecx
@@ -4944,106 +4946,46 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$423:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$422:
+Lmctiny6688128_240_37_2_handler_avx2__handle$417:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	72(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$421:
+Lmctiny6688128_240_37_2_handler_avx2__handle$416:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$416
-Lmctiny6688128_240_37_2_handler_avx2__handle$417:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$411
+Lmctiny6688128_240_37_2_handler_avx2__handle$412:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$420:
+Lmctiny6688128_240_37_2_handler_avx2__handle$415:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$419:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r11d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$418:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 96(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	96(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$416:
-	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$417
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movl	$0, 80(%rsp)
-	movl	$0, 76(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$411
-Lmctiny6688128_240_37_2_handler_avx2__handle$412:
-	movq	%rax, 32(%rsp)
-	movl	80(%rsp), %ecx
-	notl	%ecx
-	andl	96(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$415:
-	movl	%edi, 104(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -5054,12 +4996,72 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$414:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$413:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 96(%rsp)
+	movl	72(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_avx2__handle$411:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$412
+	movl	72(%rsp), %ecx
+	notl	%ecx
+	andl	88(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movl	$0, 80(%rsp)
+	movl	$0, 76(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$406
+Lmctiny6688128_240_37_2_handler_avx2__handle$407:
+	movq	%rax, 32(%rsp)
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$410:
+	movl	%edi, 104(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$409:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$408:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
@@ -5069,9 +5071,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$413:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$411:
+Lmctiny6688128_240_37_2_handler_avx2__handle$406:
 	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$412
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$407
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -5083,7 +5085,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$411:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$410:
+Lmctiny6688128_240_37_2_handler_avx2__handle$405:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	96(%rsp), %edi
@@ -5092,18 +5094,18 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$410:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$409:
+Lmctiny6688128_240_37_2_handler_avx2__handle$404:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$408:
+Lmctiny6688128_240_37_2_handler_avx2__handle$403:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
@@ -5112,7 +5114,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$408:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$407:
+Lmctiny6688128_240_37_2_handler_avx2__handle$402:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
@@ -5121,28 +5123,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$407:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$406:
+Lmctiny6688128_240_37_2_handler_avx2__handle$401:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$405:
+Lmctiny6688128_240_37_2_handler_avx2__handle$400:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$404:
+Lmctiny6688128_240_37_2_handler_avx2__handle$399:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5150,11 +5152,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$404:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$403:
+Lmctiny6688128_240_37_2_handler_avx2__handle$398:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5162,11 +5164,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$403:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$402:
+Lmctiny6688128_240_37_2_handler_avx2__handle$397:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5174,11 +5176,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$402:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$401:
+Lmctiny6688128_240_37_2_handler_avx2__handle$396:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5186,7 +5188,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$401:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$400:
+Lmctiny6688128_240_37_2_handler_avx2__handle$395:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -5197,39 +5199,39 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$400:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	88(%rsp), %r8d
 	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$399:
+Lmctiny6688128_240_37_2_handler_avx2__handle$394:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	76(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$398:
+Lmctiny6688128_240_37_2_handler_avx2__handle$393:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	80(%rsp), %r8d
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$397:
+Lmctiny6688128_240_37_2_handler_avx2__handle$392:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -5238,48 +5240,48 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$397:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$396:
+Lmctiny6688128_240_37_2_handler_avx2__handle$391:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$395:
+Lmctiny6688128_240_37_2_handler_avx2__handle$390:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$394
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$394:
-	movl	%esi, 80(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$389
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$389:
+	movl	%edi, 80(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %rdi
+	movl	80(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$393:
+Lmctiny6688128_240_37_2_handler_avx2__handle$388:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %rdx
-	movl	80(%rsp), %edi
+	movq	$96, %rdi
+	movl	80(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$392:
+Lmctiny6688128_240_37_2_handler_avx2__handle$387:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5295,7 +5297,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$392:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$391:
+Lmctiny6688128_240_37_2_handler_avx2__handle$386:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -5304,7 +5306,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$391:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$390:
+Lmctiny6688128_240_37_2_handler_avx2__handle$385:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -5313,34 +5315,34 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$390:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$389:
+Lmctiny6688128_240_37_2_handler_avx2__handle$384:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$388:
+Lmctiny6688128_240_37_2_handler_avx2__handle$383:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$387:
+Lmctiny6688128_240_37_2_handler_avx2__handle$382:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5348,35 +5350,35 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$387:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$386:
+Lmctiny6688128_240_37_2_handler_avx2__handle$381:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$7306000111139709561, %rdi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$7306000111139709561, %rsi
 	movq	$499985379184, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$385:
+Lmctiny6688128_240_37_2_handler_avx2__handle$380:
 	movq	$2752, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %rdx
-	movl	84(%rsp), %r11d
+	movq	$1184, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$384:
+Lmctiny6688128_240_37_2_handler_avx2__handle$379:
 	leaq	248(%rsp), %rsp
 	movq	$2784, %r8
 	movq	$0, %rsi
 	movq	(%rsp), %rax
-	movq	$1088, %rdx
-	movl	84(%rsp), %r11d
+	movq	$1088, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$383:
+Lmctiny6688128_240_37_2_handler_avx2__handle$378:
 	leaq	248(%rsp), %rsp
 	movq	$2816, %r8
 	movq	$3584, %rsi
@@ -5386,15 +5388,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$383:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$382:
+Lmctiny6688128_240_37_2_handler_avx2__handle$377:
 	movq	$2880, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$128, %rdx
-	movl	84(%rsp), %r11d
+	movq	$128, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$381:
+Lmctiny6688128_240_37_2_handler_avx2__handle$376:
 	leaq	248(%rsp), %rsp
 	movq	$2720, %r8
 	movq	$3360, %rsi
@@ -5404,7 +5406,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$381:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$380:
+Lmctiny6688128_240_37_2_handler_avx2__handle$375:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -5413,7 +5415,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$380:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$379:
+Lmctiny6688128_240_37_2_handler_avx2__handle$374:
 	movq	$2784, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -5422,15 +5424,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$379:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$378:
+Lmctiny6688128_240_37_2_handler_avx2__handle$373:
 	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	84(%rsp), %r11d
+	movq	$86, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$377:
+Lmctiny6688128_240_37_2_handler_avx2__handle$372:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r8
 	movq	$3040, %rsi
@@ -5440,7 +5442,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$377:
 	movq	$3936, %rdx
 	movq	$81, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$376:
+Lmctiny6688128_240_37_2_handler_avx2__handle$371:
 	movq	$1361, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -5449,7 +5451,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$376:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$375:
+Lmctiny6688128_240_37_2_handler_avx2__handle$370:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -5458,34 +5460,34 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$375:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$374:
+Lmctiny6688128_240_37_2_handler_avx2__handle$369:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$769, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$769, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$373:
+Lmctiny6688128_240_37_2_handler_avx2__handle$368:
 	movq	$32, 24(%rsp)
 	movq	$1415, %r8
 	movq	$2880, %rsi
 	movq	$3424, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$372:
+Lmctiny6688128_240_37_2_handler_avx2__handle$367:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5493,7 +5495,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$372:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$371:
+Lmctiny6688128_240_37_2_handler_avx2__handle$366:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -5503,7 +5505,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$371:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$370:
+Lmctiny6688128_240_37_2_handler_avx2__handle$365:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -5512,25 +5514,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$370:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$369:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$364:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$368:
+Lmctiny6688128_240_37_2_handler_avx2__handle$363:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$367:
+Lmctiny6688128_240_37_2_handler_avx2__handle$362:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -5540,32 +5542,32 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$367:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$366:
-Lmctiny6688128_240_37_2_handler_avx2__handle$365:
-Lmctiny6688128_240_37_2_handler_avx2__handle$364:
+Lmctiny6688128_240_37_2_handler_avx2__handle$361:
+Lmctiny6688128_240_37_2_handler_avx2__handle$360:
+Lmctiny6688128_240_37_2_handler_avx2__handle$359:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$317:
-	movl	64(%rsp), %esi
+Lmctiny6688128_240_37_2_handler_avx2__handle$312:
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$362
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$362:
-	movl	%esi, 72(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$357
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$357:
+	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$360
-	cmpq	$1230, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$360
+	cmpq	$1224, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$355
+	cmpq	$1230, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$355
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$361:
-Lmctiny6688128_240_37_2_handler_avx2__handle$360:
+Lmctiny6688128_240_37_2_handler_avx2__handle$356:
+Lmctiny6688128_240_37_2_handler_avx2__handle$355:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -5575,7 +5577,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$360:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$359:
+Lmctiny6688128_240_37_2_handler_avx2__handle$354:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -5583,7 +5585,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$359:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$358:
+Lmctiny6688128_240_37_2_handler_avx2__handle$353:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -5592,7 +5594,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$358:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$357:
+Lmctiny6688128_240_37_2_handler_avx2__handle$352:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -5601,7 +5603,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$357:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$356:
+Lmctiny6688128_240_37_2_handler_avx2__handle$351:
 	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
@@ -5615,106 +5617,46 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$356:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$355:
+Lmctiny6688128_240_37_2_handler_avx2__handle$350:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	80(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$354:
+Lmctiny6688128_240_37_2_handler_avx2__handle$349:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$349
-Lmctiny6688128_240_37_2_handler_avx2__handle$350:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$344
+Lmctiny6688128_240_37_2_handler_avx2__handle$345:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$353:
+Lmctiny6688128_240_37_2_handler_avx2__handle$348:
 	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	76(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$352:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %r11d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$351:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
-	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$349:
-	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$350
-	movl	80(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 92(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$344
-Lmctiny6688128_240_37_2_handler_avx2__handle$345:
-	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$348:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -5725,12 +5667,72 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$347:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$346:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 76(%rsp)
+	movl	80(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6688128_240_37_2_handler_avx2__handle$344:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$345
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movl	$0, 88(%rsp)
+	movl	$0, 92(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$339
+Lmctiny6688128_240_37_2_handler_avx2__handle$340:
+	movq	%rax, 32(%rsp)
+	movl	88(%rsp), %ecx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$343:
+	movl	%edi, 104(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$342:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$341:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
@@ -5740,9 +5742,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$346:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$344:
+Lmctiny6688128_240_37_2_handler_avx2__handle$339:
 	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$345
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$340
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -5754,7 +5756,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$344:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$343:
+Lmctiny6688128_240_37_2_handler_avx2__handle$338:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	76(%rsp), %edi
@@ -5763,18 +5765,18 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$343:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$342:
+Lmctiny6688128_240_37_2_handler_avx2__handle$337:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %rdi
+	movl	88(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$341:
+Lmctiny6688128_240_37_2_handler_avx2__handle$336:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
@@ -5783,7 +5785,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$341:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$340:
+Lmctiny6688128_240_37_2_handler_avx2__handle$335:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
@@ -5792,28 +5794,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$340:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$339:
+Lmctiny6688128_240_37_2_handler_avx2__handle$334:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	88(%rsp), %r11d
+	movq	$96, %rdi
+	movl	88(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$338:
+Lmctiny6688128_240_37_2_handler_avx2__handle$333:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %rdi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$337:
+Lmctiny6688128_240_37_2_handler_avx2__handle$332:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5821,11 +5823,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$337:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$336:
+Lmctiny6688128_240_37_2_handler_avx2__handle$331:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5833,11 +5835,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$336:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$335:
+Lmctiny6688128_240_37_2_handler_avx2__handle$330:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5845,11 +5847,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$335:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$334:
+Lmctiny6688128_240_37_2_handler_avx2__handle$329:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5857,7 +5859,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$334:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$333:
+Lmctiny6688128_240_37_2_handler_avx2__handle$328:
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -5868,39 +5870,39 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$333:
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$332:
+Lmctiny6688128_240_37_2_handler_avx2__handle$327:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	92(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	92(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$331:
+Lmctiny6688128_240_37_2_handler_avx2__handle$326:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	88(%rsp), %r8d
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$330:
+Lmctiny6688128_240_37_2_handler_avx2__handle$325:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -5909,48 +5911,48 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$330:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$329:
+Lmctiny6688128_240_37_2_handler_avx2__handle$324:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$328:
+Lmctiny6688128_240_37_2_handler_avx2__handle$323:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %esi
+	movl	84(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$327
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$327:
-	movl	%esi, 88(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$322
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$322:
+	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %rdi
+	movl	88(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$326:
+Lmctiny6688128_240_37_2_handler_avx2__handle$321:
 	movq	$2880, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$96, %rdx
-	movl	88(%rsp), %edi
+	movq	$96, %rdi
+	movl	88(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$325:
+Lmctiny6688128_240_37_2_handler_avx2__handle$320:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5967,7 +5969,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$325:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$324:
+Lmctiny6688128_240_37_2_handler_avx2__handle$319:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -5976,25 +5978,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$324:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$323:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$318:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$322:
+Lmctiny6688128_240_37_2_handler_avx2__handle$317:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$321:
+Lmctiny6688128_240_37_2_handler_avx2__handle$316:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6004,32 +6006,32 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$321:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$320:
-Lmctiny6688128_240_37_2_handler_avx2__handle$319:
-Lmctiny6688128_240_37_2_handler_avx2__handle$318:
+Lmctiny6688128_240_37_2_handler_avx2__handle$315:
+Lmctiny6688128_240_37_2_handler_avx2__handle$314:
+Lmctiny6688128_240_37_2_handler_avx2__handle$313:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$271:
-	movl	64(%rsp), %esi
+Lmctiny6688128_240_37_2_handler_avx2__handle$266:
+	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$316
-	movl	$0, %esi
-Lmctiny6688128_240_37_2_handler_avx2__handle$316:
-	movl	%esi, 80(%rsp)
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$311
+	movl	$0, %edi
+Lmctiny6688128_240_37_2_handler_avx2__handle$311:
+	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$314
-	cmpq	$1215, %rdx
-	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$314
+	cmpq	$1209, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$309
+	cmpq	$1215, %rdi
+	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$309
 	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$315:
-Lmctiny6688128_240_37_2_handler_avx2__handle$314:
+Lmctiny6688128_240_37_2_handler_avx2__handle$310:
+Lmctiny6688128_240_37_2_handler_avx2__handle$309:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6039,7 +6041,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$314:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$313:
+Lmctiny6688128_240_37_2_handler_avx2__handle$308:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -6047,7 +6049,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$313:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$312:
+Lmctiny6688128_240_37_2_handler_avx2__handle$307:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -6056,7 +6058,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$312:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$311:
+Lmctiny6688128_240_37_2_handler_avx2__handle$306:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -6065,7 +6067,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$311:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$310:
+Lmctiny6688128_240_37_2_handler_avx2__handle$305:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -6075,44 +6077,44 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$310:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$309:
+Lmctiny6688128_240_37_2_handler_avx2__handle$304:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	80(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$308:
+Lmctiny6688128_240_37_2_handler_avx2__handle$303:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$303
-Lmctiny6688128_240_37_2_handler_avx2__handle$304:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$298
+Lmctiny6688128_240_37_2_handler_avx2__handle$299:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$307:
+Lmctiny6688128_240_37_2_handler_avx2__handle$302:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6120,17 +6122,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$307:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$306:
+Lmctiny6688128_240_37_2_handler_avx2__handle$301:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$305:
+Lmctiny6688128_240_37_2_handler_avx2__handle$300:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
@@ -6140,31 +6142,31 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$305:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$303:
+Lmctiny6688128_240_37_2_handler_avx2__handle$298:
 	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$304
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$299
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	80(%rsp), %r8d
 	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$302:
+Lmctiny6688128_240_37_2_handler_avx2__handle$297:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$301:
+Lmctiny6688128_240_37_2_handler_avx2__handle$296:
 	movq	$3264, %r8
 	movq	$2880, %rsi
 	movl	72(%rsp), %edi
@@ -6173,19 +6175,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$301:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$300:
+Lmctiny6688128_240_37_2_handler_avx2__handle$295:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$299:
+Lmctiny6688128_240_37_2_handler_avx2__handle$294:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
@@ -6194,17 +6196,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$299:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$298:
+Lmctiny6688128_240_37_2_handler_avx2__handle$293:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$297:
+Lmctiny6688128_240_37_2_handler_avx2__handle$292:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6214,16 +6216,16 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$297:
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 	movq	(%rsp), %rax
-	movq	$1280, %r8
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$7021147434708525689, %rdi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$7021147434708525689, %rsi
 	movq	$8747515638372985699, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$296:
+Lmctiny6688128_240_37_2_handler_avx2__handle$291:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6232,7 +6234,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$296:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$295:
+Lmctiny6688128_240_37_2_handler_avx2__handle$290:
 	movq	$1344, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -6241,7 +6243,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$295:
 	movq	$3936, %rdx
 	movq	$1088, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$294:
+Lmctiny6688128_240_37_2_handler_avx2__handle$289:
 	movq	$2432, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -6250,27 +6252,27 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$294:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$293:
+Lmctiny6688128_240_37_2_handler_avx2__handle$288:
 	movq	$3264, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
-	movq	$1184, %rdx
-	movl	84(%rsp), %r11d
+	movq	$1184, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$292:
+Lmctiny6688128_240_37_2_handler_avx2__handle$287:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$291:
+Lmctiny6688128_240_37_2_handler_avx2__handle$286:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6279,7 +6281,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$291:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$290:
+Lmctiny6688128_240_37_2_handler_avx2__handle$285:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -6288,20 +6290,20 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$290:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$289:
+Lmctiny6688128_240_37_2_handler_avx2__handle$284:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	84(%rsp), %r11d
+	movq	$96, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$288:
+Lmctiny6688128_240_37_2_handler_avx2__handle$283:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6309,11 +6311,11 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$288:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$287:
+Lmctiny6688128_240_37_2_handler_avx2__handle$282:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6321,7 +6323,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$287:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$286:
+Lmctiny6688128_240_37_2_handler_avx2__handle$281:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6330,7 +6332,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$286:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$285:
+Lmctiny6688128_240_37_2_handler_avx2__handle$280:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -6339,61 +6341,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$285:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$284:
-	movq	$3200, %r8
-	movq	$3456, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$22, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$283:
-	movq	(%rsp), %rax
-	movq	$3222, %r8
-	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$282:
-	movq	$64, 24(%rsp)
-	movq	$3104, %r8
-	movq	$2880, %rsi
-	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
-	leaq	-792(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$281:
-	leaq	792(%rsp), %rsp
-	movq	$9, 24(%rsp)
-	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3744, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$1, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$280:
-	movq	$1280, %r8
-	movq	$3040, %rsi
-	movl	84(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$81, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$279:
-	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -6403,6 +6351,60 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$279:
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$278:
+	movq	(%rsp), %rax
+	movq	$3222, %r10
+	movq	$3936, %rcx
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	movq	$0, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$277:
+	movq	$64, 24(%rsp)
+	movq	$3104, %r8
+	movq	$2880, %rsi
+	movq	$3392, %rax
+	movq	(%rsp), %rcx
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
+	leaq	-792(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$276:
+	leaq	792(%rsp), %rsp
+	movq	$9, 24(%rsp)
+	movq	$3120, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3744, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$1, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$275:
+	movq	$1280, %r8
+	movq	$3040, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$81, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$274:
+	movq	$81, 24(%rsp)
+	movq	$3200, %r8
+	movq	$3456, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$22, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$273:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -6411,25 +6413,25 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$278:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$277:
-	movq	$3222, %r8
+Lmctiny6688128_240_37_2_handler_avx2__handle$272:
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$276:
+Lmctiny6688128_240_37_2_handler_avx2__handle$271:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$275:
+Lmctiny6688128_240_37_2_handler_avx2__handle$270:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6439,42 +6441,29 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$275:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$274:
-Lmctiny6688128_240_37_2_handler_avx2__handle$273:
-Lmctiny6688128_240_37_2_handler_avx2__handle$272:
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$247:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$270
-	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$270:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$269
-	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$269:
-	movl	%ecx, 100(%rsp)
+Lmctiny6688128_240_37_2_handler_avx2__handle$268:
+Lmctiny6688128_240_37_2_handler_avx2__handle$267:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
+Lmctiny6688128_240_37_2_handler_avx2__handle$244:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$268:
+Lmctiny6688128_240_37_2_handler_avx2__handle$265:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r10
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$267:
+Lmctiny6688128_240_37_2_handler_avx2__handle$264:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -6483,7 +6472,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$267:
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$266:
+Lmctiny6688128_240_37_2_handler_avx2__handle$263:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -6492,7 +6481,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$266:
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$265:
+Lmctiny6688128_240_37_2_handler_avx2__handle$262:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6502,44 +6491,44 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$265:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$264:
+Lmctiny6688128_240_37_2_handler_avx2__handle$261:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r10d
-	movq	$65279, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	100(%rsp), %r8d
+	movq	$65279, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$263:
+Lmctiny6688128_240_37_2_handler_avx2__handle$260:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$258
-Lmctiny6688128_240_37_2_handler_avx2__handle$259:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$255
+Lmctiny6688128_240_37_2_handler_avx2__handle$256:
 	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2609, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$262:
+Lmctiny6688128_240_37_2_handler_avx2__handle$259:
 	movl	%edi, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6547,17 +6536,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$262:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$261:
+Lmctiny6688128_240_37_2_handler_avx2__handle$258:
 	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r11d
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$260:
+Lmctiny6688128_240_37_2_handler_avx2__handle$257:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
@@ -6567,42 +6556,42 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$260:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$258:
+Lmctiny6688128_240_37_2_handler_avx2__handle$255:
 	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$259
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$256
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$257:
+Lmctiny6688128_240_37_2_handler_avx2__handle$254:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$256:
+Lmctiny6688128_240_37_2_handler_avx2__handle$253:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$7935463968216413029, %rdi
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
+	movq	$8295764028739052397, %rdx
+	movq	$7935463968216413029, %rsi
 	movq	$6647137, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$255:
+Lmctiny6688128_240_37_2_handler_avx2__handle$252:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	80(%rsp), %edi
@@ -6611,15 +6600,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$255:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$254:
+Lmctiny6688128_240_37_2_handler_avx2__handle$251:
 	movq	$3232, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	80(%rsp), %r11d
+	movq	$64, %rdi
+	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$253:
+Lmctiny6688128_240_37_2_handler_avx2__handle$250:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6629,28 +6618,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$253:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$252:
+Lmctiny6688128_240_37_2_handler_avx2__handle$249:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	80(%rsp), %r8d
+	movq	$1793, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$251:
+Lmctiny6688128_240_37_2_handler_avx2__handle$248:
 	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$250:
+Lmctiny6688128_240_37_2_handler_avx2__handle$247:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6661,41 +6650,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$250:
 	movq	$3936, %rdx
 	movq	$16, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$249:
-Lmctiny6688128_240_37_2_handler_avx2__handle$248:
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$223:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$246
-	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$246:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$245
-	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$245:
-	movl	%ecx, 72(%rsp)
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
+Lmctiny6688128_240_37_2_handler_avx2__handle$222:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	72(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$244:
+Lmctiny6688128_240_37_2_handler_avx2__handle$243:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r10
 	movq	$1, %rsi
-	movl	72(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$243:
+Lmctiny6688128_240_37_2_handler_avx2__handle$242:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -6704,7 +6680,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$243:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$242:
+Lmctiny6688128_240_37_2_handler_avx2__handle$241:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -6713,7 +6689,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$242:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$241:
+Lmctiny6688128_240_37_2_handler_avx2__handle$240:
 	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6723,44 +6699,44 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$241:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$240:
+Lmctiny6688128_240_37_2_handler_avx2__handle$239:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r10d
-	movq	$65535, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	72(%rsp), %r8d
+	movq	$65535, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$239:
+Lmctiny6688128_240_37_2_handler_avx2__handle$238:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$234
-Lmctiny6688128_240_37_2_handler_avx2__handle$235:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$233
+Lmctiny6688128_240_37_2_handler_avx2__handle$234:
 	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2609, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$238:
+Lmctiny6688128_240_37_2_handler_avx2__handle$237:
 	movl	%edi, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6768,17 +6744,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$238:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$237:
+Lmctiny6688128_240_37_2_handler_avx2__handle$236:
 	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r11d
+	movq	32(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$236:
+Lmctiny6688128_240_37_2_handler_avx2__handle$235:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
@@ -6788,42 +6764,42 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$236:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6688128_240_37_2_handler_avx2__handle$234:
-	cmpq	$9, %rax
-	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$235
-	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$233:
+	cmpq	$9, %rax
+	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$234
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$232:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	100(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$7935463968216413029, %rdi
-	movq	$6647137, %r9
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	80(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$231:
+	movq	(%rsp), %rax
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %rdi
+	movl	100(%rsp), %r8d
+	movq	$8295764028739052397, %rdx
+	movq	$7935463968216413029, %rsi
+	movq	$6647137, %r9
+	movq	$0, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$230:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	100(%rsp), %edi
@@ -6832,15 +6808,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$231:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$230:
+Lmctiny6688128_240_37_2_handler_avx2__handle$229:
 	movq	$3232, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	100(%rsp), %r11d
+	movq	$64, %rdi
+	movl	100(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$229:
+Lmctiny6688128_240_37_2_handler_avx2__handle$228:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6850,28 +6826,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$229:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$228:
+Lmctiny6688128_240_37_2_handler_avx2__handle$227:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	100(%rsp), %r8d
+	movq	$1793, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$227:
+Lmctiny6688128_240_37_2_handler_avx2__handle$226:
 	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$226:
+Lmctiny6688128_240_37_2_handler_avx2__handle$225:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6882,31 +6858,31 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$226:
 	movq	$3936, %rdx
 	movq	$16, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$225:
 Lmctiny6688128_240_37_2_handler_avx2__handle$224:
+Lmctiny6688128_240_37_2_handler_avx2__handle$223:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$213:
+Lmctiny6688128_240_37_2_handler_avx2__handle$212:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %rdx
-	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$222
-	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$222:
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$221
+	cmpq	$0, %rdi
+	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$221
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$221:
+	cmpq	$1179, %rdi
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$220
+	movl	$0, %ecx
+Lmctiny6688128_240_37_2_handler_avx2__handle$220:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$220
-	movq	$1179, %rdx
-Lmctiny6688128_240_37_2_handler_avx2__handle$220:
-	movq	%rdx, 24(%rsp)
+	cmpq	$1179, %rdi
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$219
+	movq	$1179, %rdi
+Lmctiny6688128_240_37_2_handler_avx2__handle$219:
+	movq	%rdi, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -6915,28 +6891,28 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$220:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$219:
+Lmctiny6688128_240_37_2_handler_avx2__handle$218:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1537, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1537, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$218:
+Lmctiny6688128_240_37_2_handler_avx2__handle$217:
 	movq	$1227, %r8
 	movq	$1280, %rsi
 	movq	$3520, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$217:
+Lmctiny6688128_240_37_2_handler_avx2__handle$216:
 	leaq	792(%rsp), %rsp
 	movq	$1243, %r8
 	movq	$3552, %rsi
@@ -6946,7 +6922,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$217:
 	movq	$3936, %rdx
 	movq	$13, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$216:
+Lmctiny6688128_240_37_2_handler_avx2__handle$215:
 	movq	$1256, %r8
 	movq	$3200, %rsi
 	movl	84(%rsp), %edi
@@ -6955,21 +6931,21 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$216:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$215:
 Lmctiny6688128_240_37_2_handler_avx2__handle$214:
+Lmctiny6688128_240_37_2_handler_avx2__handle$213:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$201:
+Lmctiny6688128_240_37_2_handler_avx2__handle$200:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	64(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$8295751938406052709, %rdi
+	movq	$32, %rdi
+	movl	64(%rsp), %r8d
+	movq	$8295764028739052397, %rdx
+	movq	$8295751938406052709, %rsi
 	movq	$7366004, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$212:
+Lmctiny6688128_240_37_2_handler_avx2__handle$211:
 	movq	$2752, %r8
 	movq	$3520, %rsi
 	movl	64(%rsp), %edi
@@ -6978,7 +6954,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$212:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$211:
+Lmctiny6688128_240_37_2_handler_avx2__handle$210:
 	movq	$2784, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -6987,20 +6963,20 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$211:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$210:
+Lmctiny6688128_240_37_2_handler_avx2__handle$209:
 	movq	$2880, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	64(%rsp), %r11d
+	movq	$86, %rdi
+	movl	64(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$209:
+Lmctiny6688128_240_37_2_handler_avx2__handle$208:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7008,7 +6984,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$209:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$208:
+Lmctiny6688128_240_37_2_handler_avx2__handle$207:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -7017,18 +6993,18 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$208:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$207:
+Lmctiny6688128_240_37_2_handler_avx2__handle$206:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	64(%rsp), %r10d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	64(%rsp), %r8d
+	movq	$1793, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$206:
+Lmctiny6688128_240_37_2_handler_avx2__handle$205:
 	movq	$3040, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -7037,23 +7013,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$206:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$205:
+Lmctiny6688128_240_37_2_handler_avx2__handle$204:
 	movq	$64, 24(%rsp)
 	movq	$3126, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	64(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	64(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$204:
+Lmctiny6688128_240_37_2_handler_avx2__handle$203:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7061,146 +7037,71 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$204:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$203:
+Lmctiny6688128_240_37_2_handler_avx2__handle$202:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny6688128_240_37_2_handler_avx2__handle$202:
+Lmctiny6688128_240_37_2_handler_avx2__handle$201:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
-Lmctiny6688128_240_37_2_handler_avx2__handle$176:
+Lmctiny6688128_240_37_2_handler_avx2__handle$187:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$200
-	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$200:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$199
+	cmpq	$168, %rdi
+	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$199
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$199:
+	cmpq	$1232, %rdi
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$198
+	movl	$0, %ecx
+Lmctiny6688128_240_37_2_handler_avx2__handle$198:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$198
-	movq	$168, %rdx
-Lmctiny6688128_240_37_2_handler_avx2__handle$198:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$197
-	movq	$1232, %rdx
+	cmpq	$168, %rdi
+	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$197
+	movq	$168, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__handle$197:
-	addq	$-143, %rdx
-	movq	%rdx, 24(%rsp)
-	addq	$-25, %rdx
-	movq	%rdx, 32(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$6, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
+	cmpq	$1232, %rdi
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$196
+	movq	$1232, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__handle$196:
-	movq	$2912, %r8
-	movq	$3712, %rbx
+	addq	$-143, %rdi
+	movq	%rdi, 24(%rsp)
+	addq	$-25, %rdi
+	movq	%rdi, 32(%rsp)
 	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	72(%rsp), %ecx
-	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$195:
-	movl	%edi, 72(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$7, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
+	movq	$7, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$194:
-	movq	$2560, %r8
-	movq	$1152, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$193:
-	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$8223694344368124773, %rdi
-	movq	$128038972256613, %r9
-	movq	$0, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$192:
-	movq	$1312, %r8
-	movq	$2880, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$191:
-	movq	$1344, %r8
-	movq	$3680, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$190:
-	movq	$1376, %r8
-	movq	$2561, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$103, %r11
-	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$189:
-	movq	$3264, %r8
-	movq	$1280, %rsi
-	movq	(%rsp), %rax
-	movq	$199, %rdx
-	movl	72(%rsp), %r11d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$188:
-	leaq	248(%rsp), %rsp
+Lmctiny6688128_240_37_2_handler_avx2__handle$195:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$187:
+Lmctiny6688128_240_37_2_handler_avx2__handle$194:
 	movq	$0, %r8
 	movq	$1137, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$186:
+Lmctiny6688128_240_37_2_handler_avx2__handle$193:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
@@ -7211,7 +7112,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$186:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$185:
+Lmctiny6688128_240_37_2_handler_avx2__handle$192:
 	movl	%edi, 100(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
@@ -7221,7 +7122,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$185:
 	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$184:
+Lmctiny6688128_240_37_2_handler_avx2__handle$191:
 	movl	%edi, 100(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
@@ -7230,7 +7131,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$184:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$183:
+Lmctiny6688128_240_37_2_handler_avx2__handle$190:
 	movl	%edi, 72(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
@@ -7240,22 +7141,91 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$183:
 	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$182:
+Lmctiny6688128_240_37_2_handler_avx2__handle$189:
 	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny6688128_240_37_2_handler_avx2__handle$188:
+	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
+Lmctiny6688128_240_37_2_handler_avx2__handle$174:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$125952, %r10
+	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	64(%rsp), %r8d
+	movq	$6, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	movq	$0, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$186:
+	movq	$2912, %r8
+	movq	$3712, %rbx
+	movq	(%rsp), %rax
+	movq	$16, %rdi
+	movl	64(%rsp), %ecx
+	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$185:
+	movl	%edi, 84(%rsp)
+	movq	(%rsp), %rax
+	movq	$1280, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$8223694344368124773, %rdi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$8295764028739052397, %rdx
+	movq	$8223694344368124773, %rsi
+	movq	$128038972256613, %r9
+	movq	$0, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$184:
+	movq	$1312, %r8
+	movq	$2880, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$183:
+	movq	$1344, %r8
+	movq	$3680, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$182:
+	movq	$1376, %r8
+	movq	$1153, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$103, %r11
+	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$181:
+	movq	$3264, %r8
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$199, %rdi
+	movl	84(%rsp), %edx
+	leaq	-248(%rsp), %rsp
+	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
+Lmctiny6688128_240_37_2_handler_avx2__handle$180:
+	leaq	248(%rsp), %rsp
+	movq	(%rsp), %rax
+	movq	$2720, %r10
+	movq	$3936, %rcx
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$8295764028739052397, %rdx
+	movq	$8223694344368124773, %rsi
 	movq	$2037149797, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$181:
+Lmctiny6688128_240_37_2_handler_avx2__handle$179:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -7264,44 +7234,31 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$181:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$180:
+Lmctiny6688128_240_37_2_handler_avx2__handle$178:
 	movq	$2784, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$179:
+Lmctiny6688128_240_37_2_handler_avx2__handle$177:
 	movq	$3520, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$86, %rdx
-	movl	84(%rsp), %r11d
+	movq	$86, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
-Lmctiny6688128_240_37_2_handler_avx2__handle$178:
+Lmctiny6688128_240_37_2_handler_avx2__handle$176:
 	leaq	248(%rsp), %rsp
-Lmctiny6688128_240_37_2_handler_avx2__handle$177:
+Lmctiny6688128_240_37_2_handler_avx2__handle$175:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$159:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny6688128_240_37_2_handler_avx2__handle$175
-	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$175:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__handle$174
-	movl	$0, %ecx
-Lmctiny6688128_240_37_2_handler_avx2__handle$174:
-	movl	%ecx, 100(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
@@ -7313,7 +7270,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$173:
 	movq	$1, %rdx
 	movq	$0, %r10
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$172:
 	movl	%edi, 100(%rsp)
@@ -7345,12 +7302,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$170:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$169:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	100(%rsp), %r8d
+	movq	$1793, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -7367,8 +7324,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$164:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
@@ -7379,8 +7336,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$167:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7393,9 +7350,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$166:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$165:
@@ -7412,23 +7369,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$163:
 	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$164
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$162:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -7437,12 +7394,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$160:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$71:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1045, %rdx
+	cmpq	$1045, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$157
-	cmpq	$1045, %rdx
+	cmpq	$1045, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$157
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$158:
@@ -7484,26 +7441,26 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$154:
 	call	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$153:
 	movl	%edi, 96(%rsp)
-	movl	96(%rsp), %esi
+	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$152
-	movl	$0, %esi
+	movl	$0, %edi
 Lmctiny6688128_240_37_2_handler_avx2__handle$152:
-	movl	%esi, 76(%rsp)
-	movl	96(%rsp), %esi
+	movl	%edi, 76(%rsp)
+	movl	96(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$151
-	movl	$0, %esi
+	movl	$0, %edi
 Lmctiny6688128_240_37_2_handler_avx2__handle$151:
-	movl	%esi, 96(%rsp)
+	movl	%edi, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7517,12 +7474,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$151:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$150:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	72(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -7539,8 +7496,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$145:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
@@ -7551,8 +7508,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$148:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7565,9 +7522,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$147:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$146:
@@ -7599,8 +7556,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$140:
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
@@ -7611,8 +7568,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$143:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7625,9 +7582,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$142:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$141:
@@ -7665,12 +7622,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$138:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$137:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %rdi
+	movl	80(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -7696,8 +7653,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$134:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	80(%rsp), %r11d
+	movq	$96, %rdi
+	movl	80(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$133:
@@ -7705,15 +7662,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$133:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %rdi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$132:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7724,8 +7681,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$132:
 Lmctiny6688128_240_37_2_handler_avx2__handle$131:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7736,8 +7693,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$131:
 Lmctiny6688128_240_37_2_handler_avx2__handle$130:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7748,8 +7705,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$130:
 Lmctiny6688128_240_37_2_handler_avx2__handle$129:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7768,35 +7725,35 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$128:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	96(%rsp), %r8d
 	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$127:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	100(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$126:
 	movq	$924, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -7814,9 +7771,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$124:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$123:
@@ -7837,9 +7794,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$122:
 Lmctiny6688128_240_37_2_handler_avx2__handle$90:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7869,8 +7826,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$90:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$121:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7880,8 +7837,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$121:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$120:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7893,8 +7850,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$119:
 	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r11d
+	movq	$64, %rdi
+	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$118:
@@ -7914,8 +7871,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$112:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$117:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7925,8 +7882,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$117:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$116:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7938,8 +7895,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$115:
 	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	76(%rsp), %r11d
+	movq	$64, %rdi
+	movl	76(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$114:
@@ -7959,15 +7916,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$110:
 	movq	$1, 32(%rsp)
 Lmctiny6688128_240_37_2_handler_avx2__handle$111:
 	movq	24(%rsp), %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	movl	%esi, 96(%rsp)
+	movl	$1, %edx
+	shll	%cl, %edx
+	movl	%edx, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$11, %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7976,20 +7933,20 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$111:
 	movq	$24, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$109:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$2, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$108:
-	movq	$3223, %r8
+	movq	$3223, %r10
 	movq	(%rsp), %rax
 	movq	$0, %rcx
-	movq	$64, %rbx
+	movq	$64, %r9
 	movq	$1, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$107:
 	movq	$0, %rdx
@@ -8000,8 +7957,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$107:
 Lmctiny6688128_240_37_2_handler_avx2__handle$93:
 	movq	%rdx, 40(%rsp)
 	movq	$2720, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	movq	40(%rsp), %rax
 	imulq	$462, %rax, %rax
 	addq	%rax, %rsi
@@ -8025,8 +7982,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$102:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2741, %rsi
-	movq	56(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	56(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
@@ -8037,8 +7994,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$105:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3232, %r8
-	movq	56(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	56(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8051,9 +8008,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$104:
 	movq	$2725, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	48(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r11d
+	movq	48(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$103:
@@ -8069,8 +8026,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$103:
 Lmctiny6688128_240_37_2_handler_avx2__handle$101:
 	cmpq	$9, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$102
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$1280, %r8
 	movq	40(%rsp), %rax
 	imulq	$105, %rax, %rax
@@ -8084,12 +8041,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$101:
 	movq	$5, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$100:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$2, %rbx
+	movq	$2, %r9
 	movq	$0, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$99:
 	movl	92(%rsp), %ecx
@@ -8101,21 +8058,21 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$99:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$94
-	movl	%ecx, %esi
-	negl	%esi
-	andl	%ecx, %esi
-	andl	88(%rsp), %esi
+	movl	%ecx, %edx
+	negl	%edx
+	andl	%ecx, %edx
+	andl	88(%rsp), %edx
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %esi
+	cmpl	$0, %edx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$95
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	96(%rsp), %r8d
 	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -8123,12 +8080,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$98:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$96
 Lmctiny6688128_240_37_2_handler_avx2__handle$95:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$4, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	96(%rsp), %r8d
+	movq	$4, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -8158,12 +8115,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$89:
 	cmpq	$32, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__handle$90
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$24, %rdi
+	movl	84(%rsp), %r8d
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -8171,8 +8128,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$88:
 	movq	$0, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$512, %rdx
-	movl	84(%rsp), %edi
+	movq	$512, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$87:
@@ -8222,12 +8179,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$83:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$82:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -8237,17 +8194,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$81:
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$80:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8284,21 +8241,21 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$77:
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$76:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$75:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$74:
@@ -8316,12 +8273,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$72:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__handle$2
 Lmctiny6688128_240_37_2_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	cmpq	$1231, %rdx
+	cmpq	$1231, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$69
-	cmpq	$1231, %rdx
+	cmpq	$1231, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__handle$69
 	movl	$0, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__handle$70:
@@ -8366,7 +8323,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$65:
 	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %rdx
+	movq	$103, %rdi
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8377,26 +8334,26 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$64:
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %esi
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$63
-	movl	$0, %esi
+	movl	$0, %edi
 Lmctiny6688128_240_37_2_handler_avx2__handle$63:
-	movl	%esi, 84(%rsp)
-	movl	80(%rsp), %esi
+	movl	%edi, 84(%rsp)
+	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$62
-	movl	$0, %esi
+	movl	$0, %edi
 Lmctiny6688128_240_37_2_handler_avx2__handle$62:
-	movl	%esi, 80(%rsp)
+	movl	%edi, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -8410,12 +8367,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$62:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$61:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	88(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -8432,8 +8389,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$56:
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
@@ -8444,8 +8401,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$59:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8458,9 +8415,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$58:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$57:
@@ -8492,8 +8449,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$51:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
@@ -8504,8 +8461,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$54:
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8518,9 +8475,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$53:
 	movq	$2647, %rsi
 	movq	$3232, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$52:
@@ -8558,12 +8515,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$49:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$48:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
+	movq	$2720, %r10
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %rdi
+	movl	84(%rsp), %r8d
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -8589,8 +8546,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$45:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$96, %rdx
-	movl	84(%rsp), %r11d
+	movq	$96, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$44:
@@ -8598,15 +8555,15 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$44:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %rdi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$43:
 	movl	%edi, 84(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8617,8 +8574,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$43:
 Lmctiny6688128_240_37_2_handler_avx2__handle$42:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8629,8 +8586,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$42:
 Lmctiny6688128_240_37_2_handler_avx2__handle$41:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8641,8 +8598,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$41:
 Lmctiny6688128_240_37_2_handler_avx2__handle$40:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8685,12 +8642,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$37:
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$36:
 	movq	(%rsp), %rax
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %rdi
+	movl	84(%rsp), %r8d
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -8700,17 +8657,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$35:
 	movq	$2880, %rsi
 	movq	$3392, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$34:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8749,19 +8706,19 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$30:
 	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
-	movq	$64, %rdx
-	movl	84(%rsp), %r11d
+	movq	$64, %rdi
+	movl	84(%rsp), %edx
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hash_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$29:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$24, %rdi
+	movl	84(%rsp), %r8d
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -8769,8 +8726,8 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$28:
 	movq	$1280, %r8
 	movq	$3296, %rax
 	movq	(%rsp), %rcx
-	movq	$512, %rdx
-	movl	84(%rsp), %edi
+	movq	$512, %rdi
+	movl	84(%rsp), %r9d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__expand_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$27:
@@ -8850,23 +8807,23 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$27:
 	orl 	%edx, %ecx
 	movl	%ecx, 96(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
+	movq	$1, %rdi
+	movl	72(%rsp), %r8d
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$26:
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	96(%rsp), %r8d
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -8910,7 +8867,7 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$21:
 	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %rdx
+	movq	$1, %rdi
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8941,12 +8898,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$19:
 Lmctiny6688128_240_37_2_handler_avx2__handle$18:
 	movq	$1110, 24(%rsp)
 	movq	(%rsp), %rax
-	movq	$125952, %r8
+	movq	$125952, %r10
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %rdi
+	movl	84(%rsp), %r8d
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1
@@ -8964,9 +8921,9 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$16:
 	movq	$1159, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$15:
@@ -9005,12 +8962,12 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$12:
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$11:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$10:
 	movq	$5, 24(%rsp)
@@ -9018,17 +8975,17 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$10:
 	movq	$2880, %rsi
 	movq	$3424, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$9:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1382, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -9056,21 +9013,21 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$7:
 	movq	$2, %r11
 	call	Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$6:
-	movq	$3222, %r8
+	movq	$3222, %r10
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %rbx
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r8d
 	call	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$5:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
 	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
-	movl	84(%rsp), %r11d
+	movq	24(%rsp), %rdi
+	subq	%rdi, %r8
+	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_job$1
 Lmctiny6688128_240_37_2_handler_avx2__handle$4:
@@ -9156,10 +9113,10 @@ Lmctiny6688128_240_37_2_handler_avx2__handle$2:
 	andq	$-32, %rsp
 	subq	$3520, %rsp
 	movq	$3520, %rdi
-Lmctiny6688128_240_37_2_handler_avx2__handle$933:
+Lmctiny6688128_240_37_2_handler_avx2__handle$928:
 	subq	$32, %rdi
 	vmovdqu	%ymm2, (%rsp,%rdi)
-	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$933
+	jne 	Lmctiny6688128_240_37_2_handler_avx2__handle$928
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -9180,10 +9137,9 @@ Lmctiny6688128_240_37_2_handler_avx2__assemble_lanes$3:
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__assemble_lanes$18
 	movq	$122016, %r8
 Lmctiny6688128_240_37_2_handler_avx2__assemble_lanes$18:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$2686, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	shrq	$1, %rcx
 	imulq	$74, %rcx, %rcx
 	testl	$1, %r9d
@@ -9196,133 +9152,133 @@ Lmctiny6688128_240_37_2_handler_avx2__assemble_lanes$17:
 	leaq	832(%rsp), %r12
 	movq	%r8, %r10
 	leaq	320(%rsp), %r11
-	movq	(%r10), %rbx
+	movq	(%rax,%r10), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
+	movq	8(%rax,%r10), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
+	movq	16(%rax,%r10), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
+	movq	24(%rax,%r10), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
+	movq	32(%rax,%r10), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
+	movq	40(%rax,%r10), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
+	movq	48(%rax,%r10), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
+	movq	56(%rax,%r10), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
+	movq	64(%rax,%r10), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
+	movq	72(%rax,%r10), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
+	movq	80(%rax,%r10), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
+	movq	88(%rax,%r10), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
+	movq	96(%rax,%r10), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
+	movq	104(%rax,%r10), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
+	movq	112(%rax,%r10), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
+	movq	120(%rax,%r10), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
+	movq	128(%rax,%r10), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
+	movq	136(%rax,%r10), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
+	movq	144(%rax,%r10), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
+	movq	152(%rax,%r10), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
+	movq	160(%rax,%r10), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
+	movq	168(%rax,%r10), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
+	movq	176(%rax,%r10), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
+	movq	184(%rax,%r10), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
+	movq	192(%rax,%r10), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
+	movq	200(%rax,%r10), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
+	movq	208(%rax,%r10), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
+	movq	216(%rax,%r10), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
+	movq	224(%rax,%r10), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
+	movq	232(%rax,%r10), %rbx
 	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
+	movq	240(%rax,%r10), %rbx
 	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
+	movq	248(%rax,%r10), %rbx
 	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
+	movq	256(%rax,%r10), %rbx
 	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
+	movq	264(%rax,%r10), %rbx
 	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
+	movq	272(%rax,%r10), %rbx
 	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
+	movq	280(%rax,%r10), %rbx
 	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
+	movq	288(%rax,%r10), %rbx
 	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
+	movq	296(%rax,%r10), %rbx
 	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
+	movq	304(%rax,%r10), %rbx
 	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
+	movq	312(%rax,%r10), %rbx
 	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
+	movq	320(%rax,%r10), %rbx
 	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
+	movq	328(%rax,%r10), %rbx
 	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
+	movq	336(%rax,%r10), %rbx
 	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
+	movq	344(%rax,%r10), %rbx
 	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
+	movq	352(%rax,%r10), %rbx
 	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
+	movq	360(%rax,%r10), %rbx
 	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
+	movq	368(%rax,%r10), %rbx
 	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
+	movq	376(%rax,%r10), %rbx
 	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
+	movq	384(%rax,%r10), %rbx
 	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
+	movq	392(%rax,%r10), %rbx
 	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
+	movq	400(%rax,%r10), %rbx
 	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
+	movq	408(%rax,%r10), %rbx
 	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
+	movq	416(%rax,%r10), %rbx
 	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
+	movq	424(%rax,%r10), %rbx
 	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
+	movq	432(%rax,%r10), %rbx
 	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
+	movq	440(%rax,%r10), %rbx
 	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
+	movq	448(%rax,%r10), %rbx
 	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
+	movq	456(%rax,%r10), %rbx
 	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
+	movq	464(%rax,%r10), %rbx
 	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
+	movq	472(%rax,%r10), %rbx
 	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
+	movq	480(%rax,%r10), %rbx
 	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
+	movq	488(%rax,%r10), %rbx
 	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
+	movq	496(%rax,%r10), %rbx
 	movq	%rbx, 496(%r11)
-	movq	504(%r10), %r10
+	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
 	movq	$0, (%r12)
 	movq	$0, 8(%r12)
@@ -9427,69 +9383,69 @@ Lmctiny6688128_240_37_2_handler_avx2__assemble_lanes$9:
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	64(%rsp), %r11
-	movq	(%rcx), %rbx
+	movq	(%rax,%rcx), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%rcx), %rbx
+	movq	8(%rax,%rcx), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%rcx), %rbx
+	movq	16(%rax,%rcx), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%rcx), %rbx
+	movq	24(%rax,%rcx), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%rcx), %rbx
+	movq	32(%rax,%rcx), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%rcx), %rbx
+	movq	40(%rax,%rcx), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%rcx), %rbx
+	movq	48(%rax,%rcx), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%rcx), %rbx
+	movq	56(%rax,%rcx), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%rcx), %rbx
+	movq	64(%rax,%rcx), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%rcx), %rbx
+	movq	72(%rax,%rcx), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%rcx), %rbx
+	movq	80(%rax,%rcx), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%rcx), %rbx
+	movq	88(%rax,%rcx), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%rcx), %rbx
+	movq	96(%rax,%rcx), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%rcx), %rbx
+	movq	104(%rax,%rcx), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%rcx), %rbx
+	movq	112(%rax,%rcx), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%rcx), %rbx
+	movq	120(%rax,%rcx), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%rcx), %rbx
+	movq	128(%rax,%rcx), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%rcx), %rbx
+	movq	136(%rax,%rcx), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%rcx), %rbx
+	movq	144(%rax,%rcx), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%rcx), %rbx
+	movq	152(%rax,%rcx), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%rcx), %rbx
+	movq	160(%rax,%rcx), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%rcx), %rbx
+	movq	168(%rax,%rcx), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%rcx), %rbx
+	movq	176(%rax,%rcx), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%rcx), %rbx
+	movq	184(%rax,%rcx), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%rcx), %rbx
+	movq	192(%rax,%rcx), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%rcx), %rbx
+	movq	200(%rax,%rcx), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%rcx), %rbx
+	movq	208(%rax,%rcx), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%rcx), %rbx
+	movq	216(%rax,%rcx), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%rcx), %rbx
+	movq	224(%rax,%rcx), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%rcx), %rbx
+	movq	232(%rax,%rcx), %rbx
 	movq	%rbx, 232(%r11)
-	movb	240(%rcx), %bl
+	movb	240(%rax,%rcx), %bl
 	movb	%bl, 240(%r11)
-	movb	241(%rcx), %cl
+	movb	241(%rax,%rcx), %cl
 	movb	%cl, 241(%r11)
 	leaq	2720(%rsp), %r11
 	leaq	64(%rsp), %rbx
@@ -9545,11 +9501,11 @@ Lmctiny6688128_240_37_2_handler_avx2__assemble_lanes$5:
 	addq	%rdx, %r8
 	leaq	2720(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%r8)
+	movq	%r10, (%rax,%r8)
 	movb	8(%r11), %cl
-	movb	%cl, 8(%r8)
+	movb	%cl, 8(%rax,%r8)
 	movb	9(%r11), %cl
-	movb	%cl, 9(%r8)
+	movb	%cl, 9(%rax,%r8)
 Lmctiny6688128_240_37_2_handler_avx2__assemble_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %r9d
@@ -9565,150 +9521,149 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$1:
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$12
 	movq	$1280, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$12:
-	movq	$0, %r9
+	movq	$0, %rsi
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$2
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$4
-	movq	%r9, %r8
+	movq	%rsi, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$11
 	movq	$122016, %r8
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$11:
-	addq	%rax, %r8
 	movq	$0, %rcx
-	movq	$6688, %rsi
+	movq	$6688, %r9
 	leaq	544(%rsp), %r12
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
-	movq	(%r10), %rbx
+	movq	(%rax,%r10), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
+	movq	8(%rax,%r10), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
+	movq	16(%rax,%r10), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
+	movq	24(%rax,%r10), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
+	movq	32(%rax,%r10), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
+	movq	40(%rax,%r10), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
+	movq	48(%rax,%r10), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
+	movq	56(%rax,%r10), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
+	movq	64(%rax,%r10), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
+	movq	72(%rax,%r10), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
+	movq	80(%rax,%r10), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
+	movq	88(%rax,%r10), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
+	movq	96(%rax,%r10), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
+	movq	104(%rax,%r10), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
+	movq	112(%rax,%r10), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
+	movq	120(%rax,%r10), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
+	movq	128(%rax,%r10), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
+	movq	136(%rax,%r10), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
+	movq	144(%rax,%r10), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
+	movq	152(%rax,%r10), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
+	movq	160(%rax,%r10), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
+	movq	168(%rax,%r10), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
+	movq	176(%rax,%r10), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
+	movq	184(%rax,%r10), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
+	movq	192(%rax,%r10), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
+	movq	200(%rax,%r10), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
+	movq	208(%rax,%r10), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
+	movq	216(%rax,%r10), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
+	movq	224(%rax,%r10), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
+	movq	232(%rax,%r10), %rbx
 	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
+	movq	240(%rax,%r10), %rbx
 	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
+	movq	248(%rax,%r10), %rbx
 	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
+	movq	256(%rax,%r10), %rbx
 	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
+	movq	264(%rax,%r10), %rbx
 	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
+	movq	272(%rax,%r10), %rbx
 	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
+	movq	280(%rax,%r10), %rbx
 	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
+	movq	288(%rax,%r10), %rbx
 	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
+	movq	296(%rax,%r10), %rbx
 	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
+	movq	304(%rax,%r10), %rbx
 	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
+	movq	312(%rax,%r10), %rbx
 	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
+	movq	320(%rax,%r10), %rbx
 	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
+	movq	328(%rax,%r10), %rbx
 	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
+	movq	336(%rax,%r10), %rbx
 	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
+	movq	344(%rax,%r10), %rbx
 	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
+	movq	352(%rax,%r10), %rbx
 	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
+	movq	360(%rax,%r10), %rbx
 	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
+	movq	368(%rax,%r10), %rbx
 	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
+	movq	376(%rax,%r10), %rbx
 	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
+	movq	384(%rax,%r10), %rbx
 	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
+	movq	392(%rax,%r10), %rbx
 	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
+	movq	400(%rax,%r10), %rbx
 	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
+	movq	408(%rax,%r10), %rbx
 	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
+	movq	416(%rax,%r10), %rbx
 	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
+	movq	424(%rax,%r10), %rbx
 	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
+	movq	432(%rax,%r10), %rbx
 	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
+	movq	440(%rax,%r10), %rbx
 	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
+	movq	448(%rax,%r10), %rbx
 	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
+	movq	456(%rax,%r10), %rbx
 	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
+	movq	464(%rax,%r10), %rbx
 	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
+	movq	472(%rax,%r10), %rbx
 	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
+	movq	480(%rax,%r10), %rbx
 	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
+	movq	488(%rax,%r10), %rbx
 	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
+	movq	496(%rax,%r10), %rbx
 	movq	%rbx, 496(%r11)
-	movq	504(%r10), %r10
+	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
 	movq	$0, (%r12)
 	movq	$0, 8(%r12)
@@ -9818,7 +9773,7 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$11:
 	leaq	32(%rsp), %r11
 	vmovq	%rcx, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%rsi, %xmm7
+	vmovq	%r9, %xmm7
 	vpbroadcastw	%xmm7, %ymm1
 	leaq	1408(%rsp), %rcx
 	leaq	-536(%rsp), %rsp
@@ -9864,229 +9819,229 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$7:
 	incq	%rcx
 	addq	$256, %r10
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$5:
-	cmpq	%rsi, %r10
+	cmpq	%r9, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$6
 	addq	$1280, %r8
 	addq	%rdx, %r8
 	leaq	544(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%r8)
+	movq	%r10, (%rax,%r8)
 	movq	8(%r11), %r10
-	movq	%r10, 8(%r8)
+	movq	%r10, 8(%rax,%r8)
 	movq	16(%r11), %r10
-	movq	%r10, 16(%r8)
+	movq	%r10, 16(%rax,%r8)
 	movq	24(%r11), %r10
-	movq	%r10, 24(%r8)
+	movq	%r10, 24(%rax,%r8)
 	movq	32(%r11), %r10
-	movq	%r10, 32(%r8)
+	movq	%r10, 32(%rax,%r8)
 	movq	40(%r11), %r10
-	movq	%r10, 40(%r8)
+	movq	%r10, 40(%rax,%r8)
 	movq	48(%r11), %r10
-	movq	%r10, 48(%r8)
+	movq	%r10, 48(%rax,%r8)
 	movq	56(%r11), %r10
-	movq	%r10, 56(%r8)
+	movq	%r10, 56(%rax,%r8)
 	movq	64(%r11), %r10
-	movq	%r10, 64(%r8)
+	movq	%r10, 64(%rax,%r8)
 	movq	72(%r11), %r10
-	movq	%r10, 72(%r8)
+	movq	%r10, 72(%rax,%r8)
 	movq	80(%r11), %r10
-	movq	%r10, 80(%r8)
+	movq	%r10, 80(%rax,%r8)
 	movq	88(%r11), %r10
-	movq	%r10, 88(%r8)
+	movq	%r10, 88(%rax,%r8)
 	movq	96(%r11), %r10
-	movq	%r10, 96(%r8)
+	movq	%r10, 96(%rax,%r8)
 	movq	104(%r11), %r10
-	movq	%r10, 104(%r8)
+	movq	%r10, 104(%rax,%r8)
 	movq	112(%r11), %r10
-	movq	%r10, 112(%r8)
+	movq	%r10, 112(%rax,%r8)
 	movq	120(%r11), %r10
-	movq	%r10, 120(%r8)
+	movq	%r10, 120(%rax,%r8)
 	movq	128(%r11), %r10
-	movq	%r10, 128(%r8)
+	movq	%r10, 128(%rax,%r8)
 	movq	136(%r11), %r10
-	movq	%r10, 136(%r8)
+	movq	%r10, 136(%rax,%r8)
 	movq	144(%r11), %r10
-	movq	%r10, 144(%r8)
+	movq	%r10, 144(%rax,%r8)
 	movq	152(%r11), %r10
-	movq	%r10, 152(%r8)
+	movq	%r10, 152(%rax,%r8)
 	movq	160(%r11), %r10
-	movq	%r10, 160(%r8)
+	movq	%r10, 160(%rax,%r8)
 	movq	168(%r11), %r10
-	movq	%r10, 168(%r8)
+	movq	%r10, 168(%rax,%r8)
 	movq	176(%r11), %r10
-	movq	%r10, 176(%r8)
+	movq	%r10, 176(%rax,%r8)
 	movq	184(%r11), %r10
-	movq	%r10, 184(%r8)
+	movq	%r10, 184(%rax,%r8)
 	movq	192(%r11), %r10
-	movq	%r10, 192(%r8)
+	movq	%r10, 192(%rax,%r8)
 	movq	200(%r11), %r10
-	movq	%r10, 200(%r8)
+	movq	%r10, 200(%rax,%r8)
 	movq	208(%r11), %r10
-	movq	%r10, 208(%r8)
+	movq	%r10, 208(%rax,%r8)
 	movq	216(%r11), %r10
-	movq	%r10, 216(%r8)
+	movq	%r10, 216(%rax,%r8)
 	movq	224(%r11), %r10
-	movq	%r10, 224(%r8)
+	movq	%r10, 224(%rax,%r8)
 	movq	232(%r11), %r10
-	movq	%r10, 232(%r8)
+	movq	%r10, 232(%rax,%r8)
 	movq	240(%r11), %r10
-	movq	%r10, 240(%r8)
+	movq	%r10, 240(%rax,%r8)
 	movq	248(%r11), %r10
-	movq	%r10, 248(%r8)
+	movq	%r10, 248(%rax,%r8)
 	movq	256(%r11), %r10
-	movq	%r10, 256(%r8)
+	movq	%r10, 256(%rax,%r8)
 	movq	264(%r11), %r10
-	movq	%r10, 264(%r8)
+	movq	%r10, 264(%rax,%r8)
 	movq	272(%r11), %r10
-	movq	%r10, 272(%r8)
+	movq	%r10, 272(%rax,%r8)
 	movq	280(%r11), %r10
-	movq	%r10, 280(%r8)
+	movq	%r10, 280(%rax,%r8)
 	movq	288(%r11), %r10
-	movq	%r10, 288(%r8)
+	movq	%r10, 288(%rax,%r8)
 	movq	296(%r11), %r10
-	movq	%r10, 296(%r8)
+	movq	%r10, 296(%rax,%r8)
 	movq	304(%r11), %r10
-	movq	%r10, 304(%r8)
+	movq	%r10, 304(%rax,%r8)
 	movq	312(%r11), %r10
-	movq	%r10, 312(%r8)
+	movq	%r10, 312(%rax,%r8)
 	movq	320(%r11), %r10
-	movq	%r10, 320(%r8)
+	movq	%r10, 320(%rax,%r8)
 	movq	328(%r11), %r10
-	movq	%r10, 328(%r8)
+	movq	%r10, 328(%rax,%r8)
 	movq	336(%r11), %r10
-	movq	%r10, 336(%r8)
+	movq	%r10, 336(%rax,%r8)
 	movq	344(%r11), %r10
-	movq	%r10, 344(%r8)
+	movq	%r10, 344(%rax,%r8)
 	movq	352(%r11), %r10
-	movq	%r10, 352(%r8)
+	movq	%r10, 352(%rax,%r8)
 	movq	360(%r11), %r10
-	movq	%r10, 360(%r8)
+	movq	%r10, 360(%rax,%r8)
 	movq	368(%r11), %r10
-	movq	%r10, 368(%r8)
+	movq	%r10, 368(%rax,%r8)
 	movq	376(%r11), %r10
-	movq	%r10, 376(%r8)
+	movq	%r10, 376(%rax,%r8)
 	movq	384(%r11), %r10
-	movq	%r10, 384(%r8)
+	movq	%r10, 384(%rax,%r8)
 	movq	392(%r11), %r10
-	movq	%r10, 392(%r8)
+	movq	%r10, 392(%rax,%r8)
 	movq	400(%r11), %r10
-	movq	%r10, 400(%r8)
+	movq	%r10, 400(%rax,%r8)
 	movq	408(%r11), %r10
-	movq	%r10, 408(%r8)
+	movq	%r10, 408(%rax,%r8)
 	movq	416(%r11), %r10
-	movq	%r10, 416(%r8)
+	movq	%r10, 416(%rax,%r8)
 	movq	424(%r11), %r10
-	movq	%r10, 424(%r8)
+	movq	%r10, 424(%rax,%r8)
 	movq	432(%r11), %r10
-	movq	%r10, 432(%r8)
+	movq	%r10, 432(%rax,%r8)
 	movq	440(%r11), %r10
-	movq	%r10, 440(%r8)
+	movq	%r10, 440(%rax,%r8)
 	movq	448(%r11), %r10
-	movq	%r10, 448(%r8)
+	movq	%r10, 448(%rax,%r8)
 	movq	456(%r11), %r10
-	movq	%r10, 456(%r8)
+	movq	%r10, 456(%rax,%r8)
 	movq	464(%r11), %r10
-	movq	%r10, 464(%r8)
+	movq	%r10, 464(%rax,%r8)
 	movq	472(%r11), %r10
-	movq	%r10, 472(%r8)
+	movq	%r10, 472(%rax,%r8)
 	movq	480(%r11), %r10
-	movq	%r10, 480(%r8)
+	movq	%r10, 480(%rax,%r8)
 	movq	488(%r11), %r10
-	movq	%r10, 488(%r8)
+	movq	%r10, 488(%rax,%r8)
 	movq	496(%r11), %r10
-	movq	%r10, 496(%r8)
+	movq	%r10, 496(%rax,%r8)
 	movq	504(%r11), %r10
-	movq	%r10, 504(%r8)
+	movq	%r10, 504(%rax,%r8)
 	movq	512(%r11), %r10
-	movq	%r10, 512(%r8)
+	movq	%r10, 512(%rax,%r8)
 	movq	520(%r11), %r10
-	movq	%r10, 520(%r8)
+	movq	%r10, 520(%rax,%r8)
 	movq	528(%r11), %r10
-	movq	%r10, 528(%r8)
+	movq	%r10, 528(%rax,%r8)
 	movq	536(%r11), %r10
-	movq	%r10, 536(%r8)
+	movq	%r10, 536(%rax,%r8)
 	movq	544(%r11), %r10
-	movq	%r10, 544(%r8)
+	movq	%r10, 544(%rax,%r8)
 	movq	552(%r11), %r10
-	movq	%r10, 552(%r8)
+	movq	%r10, 552(%rax,%r8)
 	movq	560(%r11), %r10
-	movq	%r10, 560(%r8)
+	movq	%r10, 560(%rax,%r8)
 	movq	568(%r11), %r10
-	movq	%r10, 568(%r8)
+	movq	%r10, 568(%rax,%r8)
 	movq	576(%r11), %r10
-	movq	%r10, 576(%r8)
+	movq	%r10, 576(%rax,%r8)
 	movq	584(%r11), %r10
-	movq	%r10, 584(%r8)
+	movq	%r10, 584(%rax,%r8)
 	movq	592(%r11), %r10
-	movq	%r10, 592(%r8)
+	movq	%r10, 592(%rax,%r8)
 	movq	600(%r11), %r10
-	movq	%r10, 600(%r8)
+	movq	%r10, 600(%rax,%r8)
 	movq	608(%r11), %r10
-	movq	%r10, 608(%r8)
+	movq	%r10, 608(%rax,%r8)
 	movq	616(%r11), %r10
-	movq	%r10, 616(%r8)
+	movq	%r10, 616(%rax,%r8)
 	movq	624(%r11), %r10
-	movq	%r10, 624(%r8)
+	movq	%r10, 624(%rax,%r8)
 	movq	632(%r11), %r10
-	movq	%r10, 632(%r8)
+	movq	%r10, 632(%rax,%r8)
 	movq	640(%r11), %r10
-	movq	%r10, 640(%r8)
+	movq	%r10, 640(%rax,%r8)
 	movq	648(%r11), %r10
-	movq	%r10, 648(%r8)
+	movq	%r10, 648(%rax,%r8)
 	movq	656(%r11), %r10
-	movq	%r10, 656(%r8)
+	movq	%r10, 656(%rax,%r8)
 	movq	664(%r11), %r10
-	movq	%r10, 664(%r8)
+	movq	%r10, 664(%rax,%r8)
 	movq	672(%r11), %r10
-	movq	%r10, 672(%r8)
+	movq	%r10, 672(%rax,%r8)
 	movq	680(%r11), %r10
-	movq	%r10, 680(%r8)
+	movq	%r10, 680(%rax,%r8)
 	movq	688(%r11), %r10
-	movq	%r10, 688(%r8)
+	movq	%r10, 688(%rax,%r8)
 	movq	696(%r11), %r10
-	movq	%r10, 696(%r8)
+	movq	%r10, 696(%rax,%r8)
 	movq	704(%r11), %r10
-	movq	%r10, 704(%r8)
+	movq	%r10, 704(%rax,%r8)
 	movq	712(%r11), %r10
-	movq	%r10, 712(%r8)
+	movq	%r10, 712(%rax,%r8)
 	movq	720(%r11), %r10
-	movq	%r10, 720(%r8)
+	movq	%r10, 720(%rax,%r8)
 	movq	728(%r11), %r10
-	movq	%r10, 728(%r8)
+	movq	%r10, 728(%rax,%r8)
 	movq	736(%r11), %r10
-	movq	%r10, 736(%r8)
+	movq	%r10, 736(%rax,%r8)
 	movq	744(%r11), %r10
-	movq	%r10, 744(%r8)
+	movq	%r10, 744(%rax,%r8)
 	movq	752(%r11), %r10
-	movq	%r10, 752(%r8)
+	movq	%r10, 752(%rax,%r8)
 	movq	760(%r11), %r10
-	movq	%r10, 760(%r8)
+	movq	%r10, 760(%rax,%r8)
 	movq	768(%r11), %r10
-	movq	%r10, 768(%r8)
+	movq	%r10, 768(%rax,%r8)
 	movq	776(%r11), %r10
-	movq	%r10, 776(%r8)
+	movq	%r10, 776(%rax,%r8)
 	movq	784(%r11), %r10
-	movq	%r10, 784(%r8)
+	movq	%r10, 784(%rax,%r8)
 	movq	792(%r11), %r10
-	movq	%r10, 792(%r8)
+	movq	%r10, 792(%rax,%r8)
 	movq	800(%r11), %r10
-	movq	%r10, 800(%r8)
+	movq	%r10, 800(%rax,%r8)
 	movq	808(%r11), %r10
-	movq	%r10, 808(%r8)
+	movq	%r10, 808(%rax,%r8)
 	movq	816(%r11), %r10
-	movq	%r10, 816(%r8)
+	movq	%r10, 816(%rax,%r8)
 	movq	824(%r11), %r10
-	movq	%r10, 824(%r8)
+	movq	%r10, 824(%rax,%r8)
 	movb	832(%r11), %cl
-	movb	%cl, 832(%r8)
+	movb	%cl, 832(%rax,%r8)
 	movb	833(%r11), %cl
-	movb	%cl, 833(%r8)
+	movb	%cl, 833(%rax,%r8)
 	movb	834(%r11), %cl
-	movb	%cl, 834(%r8)
+	movb	%cl, 834(%rax,%r8)
 	movb	835(%r11), %cl
-	movb	%cl, 835(%r8)
+	movb	%cl, 835(%rax,%r8)
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$4:
-	addq	$3936, %r9
+	addq	$3936, %rsi
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_avx2__expand_lanes$2:
 	cmpl	$0, %edi
@@ -10105,103 +10060,102 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$3:
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$8
 	movq	$122016, %r8
 Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$8:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	32(%rsp), %r11
 	movq	$0, 24(%r11)
 	leaq	32(%rsp), %r11
-	movq	(%rcx), %r10
+	movq	(%rax,%rcx), %r10
 	movq	%r10, (%r11)
-	movq	8(%rcx), %r10
+	movq	8(%rax,%rcx), %r10
 	movq	%r10, 8(%r11)
-	movq	16(%rcx), %r10
+	movq	16(%rax,%rcx), %r10
 	movq	%r10, 16(%r11)
-	movb	24(%rcx), %dl
+	movb	24(%rax,%rcx), %dl
 	movb	%dl, 24(%r11)
-	movb	25(%rcx), %dl
+	movb	25(%rax,%rcx), %dl
 	movb	%dl, 25(%r11)
-	movb	26(%rcx), %dl
+	movb	26(%rax,%rcx), %dl
 	movb	%dl, 26(%r11)
-	movb	27(%rcx), %dl
+	movb	27(%rax,%rcx), %dl
 	movb	%dl, 27(%r11)
-	movb	28(%rcx), %dl
+	movb	28(%rax,%rcx), %dl
 	movb	%dl, 28(%r11)
-	movb	29(%rcx), %cl
+	movb	29(%rax,%rcx), %cl
 	movb	%cl, 29(%r11)
 	movq	%r8, %rcx
 	leaq	64(%rsp), %r9
-	vmovdqu	(%rcx), %ymm0
+	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%r9)
-	vmovdqu	32(%rcx), %ymm0
+	vmovdqu	32(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 32(%r9)
-	vmovdqu	64(%rcx), %ymm0
+	vmovdqu	64(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 64(%r9)
-	vmovdqu	96(%rcx), %ymm0
+	vmovdqu	96(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 96(%r9)
-	vmovdqu	128(%rcx), %ymm0
+	vmovdqu	128(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 128(%r9)
-	vmovdqu	160(%rcx), %ymm0
+	vmovdqu	160(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 160(%r9)
-	vmovdqu	192(%rcx), %ymm0
+	vmovdqu	192(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 192(%r9)
-	vmovdqu	224(%rcx), %ymm0
+	vmovdqu	224(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 224(%r9)
-	vmovdqu	256(%rcx), %ymm0
+	vmovdqu	256(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 256(%r9)
-	vmovdqu	288(%rcx), %ymm0
+	vmovdqu	288(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 288(%r9)
-	vmovdqu	320(%rcx), %ymm0
+	vmovdqu	320(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 320(%r9)
-	vmovdqu	352(%rcx), %ymm0
+	vmovdqu	352(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 352(%r9)
-	vmovdqu	384(%rcx), %ymm0
+	vmovdqu	384(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 384(%r9)
-	vmovdqu	416(%rcx), %ymm0
+	vmovdqu	416(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 416(%r9)
-	vmovdqu	448(%rcx), %ymm0
+	vmovdqu	448(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 448(%r9)
-	vmovdqu	480(%rcx), %ymm0
+	vmovdqu	480(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 480(%r9)
-	vmovdqu	512(%rcx), %ymm0
+	vmovdqu	512(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 512(%r9)
-	vmovdqu	544(%rcx), %ymm0
+	vmovdqu	544(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 544(%r9)
-	vmovdqu	576(%rcx), %ymm0
+	vmovdqu	576(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 576(%r9)
-	vmovdqu	608(%rcx), %ymm0
+	vmovdqu	608(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 608(%r9)
-	vmovdqu	640(%rcx), %ymm0
+	vmovdqu	640(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 640(%r9)
-	vmovdqu	672(%rcx), %ymm0
+	vmovdqu	672(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 672(%r9)
-	vmovdqu	704(%rcx), %ymm0
+	vmovdqu	704(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 704(%r9)
-	vmovdqu	736(%rcx), %ymm0
+	vmovdqu	736(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 736(%r9)
-	vmovdqu	768(%rcx), %ymm0
+	vmovdqu	768(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 768(%r9)
-	vmovdqu	800(%rcx), %ymm0
+	vmovdqu	800(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 800(%r9)
-	vmovdqu	832(%rcx), %ymm0
+	vmovdqu	832(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 832(%r9)
-	vmovdqu	864(%rcx), %ymm0
+	vmovdqu	864(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 864(%r9)
-	vmovdqu	896(%rcx), %ymm0
+	vmovdqu	896(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 896(%r9)
-	vmovdqu	928(%rcx), %ymm0
+	vmovdqu	928(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 928(%r9)
-	vmovdqu	960(%rcx), %ymm0
+	vmovdqu	960(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 960(%r9)
-	vmovdqu	992(%rcx), %ymm0
+	vmovdqu	992(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 992(%r9)
-	vmovdqu	1024(%rcx), %ymm0
+	vmovdqu	1024(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1024(%r9)
-	vmovdqu	1056(%rcx), %ymm0
+	vmovdqu	1056(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1056(%r9)
-	vmovdqu	1088(%rcx), %ymm0
+	vmovdqu	1088(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1088(%r9)
-	vmovdqu	1110(%rcx), %ymm0
+	vmovdqu	1110(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1110(%r9)
 	leaq	1206(%rsp), %rdx
 	leaq	64(%rsp), %r9
@@ -10260,15 +10214,15 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$5:
 	addq	$2880, %r8
 	leaq	1206(%rsp), %r11
 	movb	(%r11), %cl
-	movb	%cl, (%r8)
+	movb	%cl, (%rax,%r8)
 	movb	1(%r11), %cl
-	movb	%cl, 1(%r8)
+	movb	%cl, 1(%rax,%r8)
 	movb	2(%r11), %cl
-	movb	%cl, 2(%r8)
+	movb	%cl, 2(%rax,%r8)
 	movb	3(%r11), %cl
-	movb	%cl, 3(%r8)
+	movb	%cl, 3(%rax,%r8)
 	movb	4(%r11), %cl
-	movb	%cl, 4(%r8)
+	movb	%cl, 4(%rax,%r8)
 Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10279,164 +10233,163 @@ Lmctiny6688128_240_37_2_handler_avx2__multiply_lanes$2:
 Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %r9
+	movq	$0, %rsi
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$2
 Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$4
-	movq	%r9, %r8
+	movq	%rsi, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$11
 	movq	$122016, %r8
 Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$11:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$2687, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	andq	$31, %rcx
 	imulq	$240, %rcx, %rcx
 	addq	$1664, %rcx
-	movq	$240, %rsi
-	leaq	544(%rsp), %rdx
+	movq	$240, %rdx
+	leaq	544(%rsp), %r9
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
-	movq	(%r10), %rbx
+	movq	(%rax,%r10), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
+	movq	8(%rax,%r10), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
+	movq	16(%rax,%r10), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
+	movq	24(%rax,%r10), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
+	movq	32(%rax,%r10), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
+	movq	40(%rax,%r10), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
+	movq	48(%rax,%r10), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
+	movq	56(%rax,%r10), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
+	movq	64(%rax,%r10), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
+	movq	72(%rax,%r10), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
+	movq	80(%rax,%r10), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
+	movq	88(%rax,%r10), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
+	movq	96(%rax,%r10), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
+	movq	104(%rax,%r10), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
+	movq	112(%rax,%r10), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
+	movq	120(%rax,%r10), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
+	movq	128(%rax,%r10), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
+	movq	136(%rax,%r10), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
+	movq	144(%rax,%r10), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
+	movq	152(%rax,%r10), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
+	movq	160(%rax,%r10), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
+	movq	168(%rax,%r10), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
+	movq	176(%rax,%r10), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
+	movq	184(%rax,%r10), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
+	movq	192(%rax,%r10), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
+	movq	200(%rax,%r10), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
+	movq	208(%rax,%r10), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
+	movq	216(%rax,%r10), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
+	movq	224(%rax,%r10), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
+	movq	232(%rax,%r10), %rbx
 	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
+	movq	240(%rax,%r10), %rbx
 	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
+	movq	248(%rax,%r10), %rbx
 	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
+	movq	256(%rax,%r10), %rbx
 	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
+	movq	264(%rax,%r10), %rbx
 	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
+	movq	272(%rax,%r10), %rbx
 	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
+	movq	280(%rax,%r10), %rbx
 	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
+	movq	288(%rax,%r10), %rbx
 	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
+	movq	296(%rax,%r10), %rbx
 	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
+	movq	304(%rax,%r10), %rbx
 	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
+	movq	312(%rax,%r10), %rbx
 	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
+	movq	320(%rax,%r10), %rbx
 	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
+	movq	328(%rax,%r10), %rbx
 	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
+	movq	336(%rax,%r10), %rbx
 	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
+	movq	344(%rax,%r10), %rbx
 	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
+	movq	352(%rax,%r10), %rbx
 	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
+	movq	360(%rax,%r10), %rbx
 	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
+	movq	368(%rax,%r10), %rbx
 	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
+	movq	376(%rax,%r10), %rbx
 	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
+	movq	384(%rax,%r10), %rbx
 	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
+	movq	392(%rax,%r10), %rbx
 	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
+	movq	400(%rax,%r10), %rbx
 	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
+	movq	408(%rax,%r10), %rbx
 	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
+	movq	416(%rax,%r10), %rbx
 	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
+	movq	424(%rax,%r10), %rbx
 	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
+	movq	432(%rax,%r10), %rbx
 	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
+	movq	440(%rax,%r10), %rbx
 	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
+	movq	448(%rax,%r10), %rbx
 	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
+	movq	456(%rax,%r10), %rbx
 	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
+	movq	464(%rax,%r10), %rbx
 	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
+	movq	472(%rax,%r10), %rbx
 	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
+	movq	480(%rax,%r10), %rbx
 	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
+	movq	488(%rax,%r10), %rbx
 	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
+	movq	496(%rax,%r10), %rbx
 	movq	%rbx, 496(%r11)
-	movq	504(%r10), %r10
+	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%rdx)
-	movq	$0, 8(%rdx)
-	movq	$0, 16(%rdx)
-	movq	$0, 24(%rdx)
+	movq	$0, (%r9)
+	movq	$0, 8(%r9)
+	movq	$0, 16(%r9)
+	movq	$0, 24(%r9)
 	leaq	32(%rsp), %r11
 	vmovq	%rcx, %xmm7
 	vpbroadcastw	%xmm7, %ymm0
-	vmovq	%rsi, %xmm7
+	vmovq	%rdx, %xmm7
 	vpbroadcastw	%xmm7, %ymm1
 	leaq	1408(%rsp), %rcx
 	leaq	-536(%rsp), %rsp
@@ -10478,34 +10431,34 @@ Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$8:
 	movq	$26, %r11
 Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$7:
 	imulq	$32, %r11, %r11
-	vmovdqu	%ymm4, (%rdx,%r11)
+	vmovdqu	%ymm4, (%r9,%r11)
 	incq	%rcx
 	addq	$256, %r10
 Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$5:
-	cmpq	%rsi, %r10
+	cmpq	%rdx, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$6
 	addq	$1280, %r8
 	leaq	544(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%r8)
+	movq	%r10, (%rax,%r8)
 	movq	8(%r11), %r10
-	movq	%r10, 8(%r8)
+	movq	%r10, 8(%rax,%r8)
 	movq	16(%r11), %r10
-	movq	%r10, 16(%r8)
+	movq	%r10, 16(%rax,%r8)
 	movb	24(%r11), %cl
-	movb	%cl, 24(%r8)
+	movb	%cl, 24(%rax,%r8)
 	movb	25(%r11), %cl
-	movb	%cl, 25(%r8)
+	movb	%cl, 25(%rax,%r8)
 	movb	26(%r11), %cl
-	movb	%cl, 26(%r8)
+	movb	%cl, 26(%rax,%r8)
 	movb	27(%r11), %cl
-	movb	%cl, 27(%r8)
+	movb	%cl, 27(%rax,%r8)
 	movb	28(%r11), %cl
-	movb	%cl, 28(%r8)
+	movb	%cl, 28(%rax,%r8)
 	movb	29(%r11), %cl
-	movb	%cl, 29(%r8)
+	movb	%cl, 29(%rax,%r8)
 Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$4:
-	addq	$3936, %r9
+	addq	$3936, %rsi
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$2:
 	cmpl	$0, %edi
@@ -10513,62 +10466,62 @@ Lmctiny6688128_240_37_2_handler_avx2__slice_lanes$2:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$1:
 	lfence
-	movq	$0, %rsi
-	movq	%rdx, %r9
-	addq	$63, %r9
-	shrq	$6, %r9
-	imulq	$64, %r9, %r9
+	movq	$0, %rdx
+	movq	%rdi, %rdx
+	addq	$63, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
 	movq	$8, %rsi
-	cmpq	$1280, %r9
+	cmpq	$1280, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$37
 	movq	$4, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$37:
-	cmpq	$2560, %r9
+	cmpq	$2560, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$36
 	movq	$2, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$36:
-	cmpq	$5120, %r9
+	cmpq	$5120, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$35
 	movq	$1, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$35:
 	movq	%rcx, 544(%rsp)
 	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%rdx, 568(%rsp)
-	movq	%r9, 576(%rsp)
+	movq	%rdi, 568(%rsp)
+	movq	%rdx, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %r9
+	movq	$0, %rdx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$2
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$3:
-	testl	$1, %edi
+	testl	$1, %r9d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$34
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%r9
+	incq	%rdx
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$34:
 	incq	%rcx
-	shrl	$1, %edi
-	cmpl	$0, %edi
+	shrl	$1, %r9d
+	cmpl	$0, %r9d
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$33
 	movq	$0, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$33:
-	cmpq	%rsi, %r9
+	cmpq	%rsi, %rdx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$2
-	movl	%edi, 608(%rsp)
+	movl	%r9d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
 	movq	%rsi, 592(%rsp)
-	movq	%r9, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
+	movq	%rdx, %rcx
+	movl	$1, %edi
+	shll	%cl, %edi
+	decl	%edi
 	movq	%rbx, 600(%rsp)
-	movl	%esi, 612(%rsp)
+	movl	%edi, 612(%rsp)
 	movq	544(%rsp), %rax
 	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10601,10 +10554,10 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$33:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %rdx
+	movq	$146464, %r9
 	movq	%rbx, %rdi
 	movq	$0, %r8
-	movq	%r9, %r10
+	movq	%rdx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$29
 	movq	$8, %r10
@@ -10618,9 +10571,9 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$30:
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
 	movq	%rbp, %r12
-	cmpq	%rdx, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$31
-	movq	%rdx, %r12
+	movq	%r9, %r12
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$31:
 	movq	(%rax,%r12), %rbp
 	movq	%rbp, 32(%rsp,%r11)
@@ -10667,10 +10620,10 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$29:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %rdx
+	movq	$146464, %r9
 	movq	%rbx, %rdi
 	movq	$0, %r8
-	movq	%r9, %r10
+	movq	%rdx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$25
 	movq	$8, %r10
@@ -10684,9 +10637,9 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$26:
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
 	movq	%rbp, %r12
-	cmpq	%rdx, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$27
-	movq	%rdx, %r12
+	movq	%r9, %r12
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$27:
 	movq	(%rax,%r12), %rbx
 	movq	%rbx, 288(%rsp,%r11)
@@ -10700,59 +10653,59 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$27:
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$25:
 	cmpq	%r10, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$26
-	movq	%rcx, %rdx
-	shrq	$6, %rdx
-	imulq	%rdx, %r9
-	movq	%r9, %r10
-	cmpq	$160, %r10
+	movq	%rcx, %rsi
+	shrq	$6, %rsi
+	imulq	%rsi, %rdx
+	movq	%rdx, %r8
+	cmpq	$160, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$24
-	movq	$160, %r10
+	movq	$160, %r8
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$24:
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	movq	$0, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$22
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$23:
-	imulq	$64, %r9, %r11
-	movq	$0, (%rcx,%r11)
-	movq	$0, 8(%rcx,%r11)
-	movq	$0, 16(%rcx,%r11)
-	movq	$0, 24(%rcx,%r11)
-	movq	$0, 32(%rcx,%r11)
-	movq	$0, 40(%rcx,%r11)
-	movq	$0, 48(%rcx,%r11)
-	movq	$0, 56(%rcx,%r11)
+	imulq	$64, %r9, %rdx
+	movq	$0, (%rcx,%rdx)
+	movq	$0, 8(%rcx,%rdx)
+	movq	$0, 16(%rcx,%rdx)
+	movq	$0, 24(%rcx,%rdx)
+	movq	$0, 32(%rcx,%rdx)
+	movq	$0, 40(%rcx,%rdx)
+	movq	$0, 48(%rcx,%rdx)
+	movq	$0, 56(%rcx,%rdx)
 	incq	%r9
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$22:
-	cmpq	%r10, %r9
+	cmpq	%r8, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$23
 	addq	$136256, %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$21:
 	leaq	920(%rsp), %rsp
 	movq	$136256, %r11
-	movq	568(%rsp), %r8
+	movq	568(%rsp), %rdi
 	movl	612(%rsp), %ecx
-	movq	600(%rsp), %rdi
+	movq	600(%rsp), %r8
 	movq	544(%rsp), %rax
 	movq	552(%rsp), %rsi
 	movq	576(%rsp), %rdx
 	lfence
 	movq	$0, %r9
-	cmpq	$20480, %r8
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$20
-	movq	$20480, %r8
+	movq	$20480, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$20:
 	movq	$146496, %r9
-	subq	%r8, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$5
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$6:
 	testl	$1, %ecx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$7
-	movq	%rdi, %r10
+	movq	%r8, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
 	addq	%rsi, %r10
@@ -10766,17 +10719,17 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$19:
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$18
 	movq	%r9, %r10
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$18:
-	cmpq	$16, %r8
+	cmpq	$16, %rdi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$8
-	cmpq	$32, %r8
+	cmpq	$32, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$12
-	cmpq	$64, %r8
+	cmpq	$64, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$14
 	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	addq	%rdi, %rbp
 	addq	$-64, %rbp
 	movq	%r10, %r12
-	addq	%r8, %r12
+	addq	%rdi, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$16
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$17:
@@ -10797,9 +10750,9 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$16:
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$14:
 	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r8, %rbx
+	addq	%rdi, %rbx
 	addq	$-32, %rbx
-	addq	%r8, %r10
+	addq	%rdi, %r10
 	addq	$-32, %r10
 	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -10808,9 +10761,9 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$15:
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$12:
 	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r8, %rbx
+	addq	%rdi, %rbx
 	addq	$-16, %rbx
-	addq	%r8, %r10
+	addq	%rdi, %r10
 	addq	$-16, %r10
 	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
@@ -10818,7 +10771,7 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$13:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$7
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$8:
 	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__expand_job$10
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$11:
 	movb	(%rax,%r10), %r12b
@@ -10830,84 +10783,84 @@ Lmctiny6688128_240_37_2_handler_avx2__expand_job$10:
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__expand_job$11
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$9:
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$7:
-	shrq	$5, %rdi
+	shrq	$5, %r8
 	addq	%rdx, %r11
 	shrl	$1, %ecx
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$5:
 	cmpl	$0, %ecx
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__expand_job$6
-	movl	608(%rsp), %edi
+	movl	608(%rsp), %r9d
 	movq	584(%rsp), %rcx
 	movq	592(%rsp), %rsi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %r9
+	movq	$0, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$4:
 Lmctiny6688128_240_37_2_handler_avx2__expand_job$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r9d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__expand_job$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__open_job$1:
 	lfence
-	movq	$0, %rdi
-	movq	%rdx, %r9
-	addq	$32, %r9
-	addq	$63, %r9
-	shrq	$6, %r9
-	imulq	$64, %r9, %r9
-	movq	$8, %r10
-	cmpq	$1280, %r9
+	movq	$0, %rdx
+	movq	%rdi, %rdx
+	addq	$32, %rdx
+	addq	$63, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	$8, %r9
+	cmpq	$1280, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$54
-	movq	$4, %r10
+	movq	$4, %r9
 Lmctiny6688128_240_37_2_handler_avx2__open_job$54:
-	cmpq	$2560, %r9
+	cmpq	$2560, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$53
-	movq	$2, %r10
+	movq	$2, %r9
 Lmctiny6688128_240_37_2_handler_avx2__open_job$53:
-	cmpq	$5120, %r9
+	cmpq	$5120, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$52
-	movq	$1, %r10
+	movq	$1, %r9
 Lmctiny6688128_240_37_2_handler_avx2__open_job$52:
 	movq	%rcx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%rdx, 704(%rsp)
-	movq	%r9, 712(%rsp)
+	movq	%rdi, 704(%rsp)
+	movq	%rdx, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
+	movq	$0, %r8
+	movq	$0, %rdx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$2
 Lmctiny6688128_240_37_2_handler_avx2__open_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__open_job$51
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r9
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rdx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$51:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__open_job$50
-	movq	$0, %r10
+	movq	$0, %r9
 Lmctiny6688128_240_37_2_handler_avx2__open_job$50:
-	cmpq	%r10, %r9
+	cmpq	%r9, %rdx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$2
-	movl	%r11d, 764(%rsp)
+	movl	%r10d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r10, 728(%rsp)
-	movq	%rdi, 736(%rsp)
+	movq	%r9, 728(%rsp)
+	movq	%r8, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r8
-	movq	704(%rsp), %rcx
-	movq	712(%rsp), %rdx
+	movq	696(%rsp), %r10
+	movq	704(%rsp), %rdi
+	movq	712(%rsp), %rcx
 	lfence
-	movq	$0, %r10
-	movq	%r9, 744(%rsp)
-	movq	%rcx, 752(%rsp)
+	movq	$0, %r9
+	movq	%rdx, 744(%rsp)
+	movq	%rdi, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10940,13 +10893,13 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$50:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	$146464, %r9
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r9, %r13
-	cmpq	$8, %r13
+	movq	%rdx, %r14
+	cmpq	$8, %r14
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$46
-	movq	$8, %r13
+	movq	$8, %r14
 Lmctiny6688128_240_37_2_handler_avx2__open_job$49:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$46
 Lmctiny6688128_240_37_2_handler_avx2__open_job$47:
@@ -10954,25 +10907,25 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$47:
 	movq	%r11, %r12
 	andq	$31, %r12
 	imulq	$3936, %r12, %r12
-	addq	%r8, %r12
+	addq	%r10, %r12
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$48
-	movq	%r10, %r12
+	movq	%r9, %r12
 Lmctiny6688128_240_37_2_handler_avx2__open_job$48:
-	movq	(%rax,%r12), %r14
-	movq	%r14, 32(%rsp,%rbp)
-	movq	8(%rax,%r12), %r14
-	movq	%r14, 40(%rsp,%rbp)
-	movq	16(%rax,%r12), %r14
-	movq	%r14, 48(%rsp,%rbp)
+	movq	(%rax,%r12), %r13
+	movq	%r13, 32(%rsp,%rbp)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 40(%rsp,%rbp)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 48(%rsp,%rbp)
 	movq	24(%rax,%r12), %r12
 	movq	%r12, 56(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$46:
-	cmpq	%r13, %rbx
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$47
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11005,13 +10958,13 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$46:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	$146464, %r9
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r9, %r13
-	cmpq	$8, %r13
+	movq	%rdx, %r14
+	cmpq	$8, %r14
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$42
-	movq	$8, %r13
+	movq	$8, %r14
 Lmctiny6688128_240_37_2_handler_avx2__open_job$45:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$42
 Lmctiny6688128_240_37_2_handler_avx2__open_job$43:
@@ -11019,23 +10972,23 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$43:
 	movq	%r11, %r12
 	andq	$31, %r12
 	imulq	$3936, %r12, %r12
-	addq	%r8, %r12
+	addq	%r10, %r12
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$44
-	movq	%r10, %r12
+	movq	%r9, %r12
 Lmctiny6688128_240_37_2_handler_avx2__open_job$44:
-	movq	(%rax,%r12), %r14
-	movq	%r14, 288(%rsp,%rbp)
-	movq	8(%rax,%r12), %r14
-	movq	%r14, 296(%rsp,%rbp)
-	movq	16(%rax,%r12), %r14
-	movq	%r14, 304(%rsp,%rbp)
+	movq	(%rax,%r12), %r13
+	movq	%r13, 288(%rsp,%rbp)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 296(%rsp,%rbp)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 304(%rsp,%rbp)
 	movq	24(%rax,%r12), %r12
 	movq	%r12, 312(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$42:
-	cmpq	%r13, %rbx
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$43
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11053,77 +11006,77 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$42:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	$146480, %r10
-	movq	%rdi, %r11
-	movq	$0, %r8
-	movq	%r9, %r13
-	cmpq	$8, %r13
+	movq	$146480, %r9
+	movq	%r8, %r11
+	movq	$0, %r10
+	movq	%rdx, %rbx
+	cmpq	$8, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$38
-	movq	$8, %r13
+	movq	$8, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$41:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$38
 Lmctiny6688128_240_37_2_handler_avx2__open_job$39:
-	imulq	$16, %r8, %rbp
+	imulq	$16, %r10, %rbp
 	movq	%r11, %r12
 	andq	$31, %r12
 	imulq	$3936, %r12, %r12
 	addq	%rsi, %r12
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$40
-	movq	%r10, %r12
+	movq	%r9, %r12
 Lmctiny6688128_240_37_2_handler_avx2__open_job$40:
-	movq	(%rax,%r12), %rbx
-	movq	%rbx, 544(%rsp,%rbp)
-	movq	8(%rax,%r12), %rbx
-	movq	%rbx, 552(%rsp,%rbp)
-	incq	%r8
+	movq	(%rax,%r12), %r13
+	movq	%r13, 544(%rsp,%rbp)
+	movq	8(%rax,%r12), %r12
+	movq	%r12, 552(%rsp,%rbp)
+	incq	%r10
 Lmctiny6688128_240_37_2_handler_avx2__open_job$38:
-	cmpq	%r13, %r8
+	cmpq	%rbx, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$39
 	addq	$16, %rsi
 	movq	$126048, %r11
-	cmpq	$20480, %rcx
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$37
-	movq	$20480, %rcx
+	movq	$20480, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__open_job$37:
-	movq	$146496, %r10
-	subq	%rcx, %r10
+	movq	$146496, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$23
 Lmctiny6688128_240_37_2_handler_avx2__open_job$24:
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rsi, %r8
-	shrq	$5, %rdi
-	cmpq	%r10, %r8
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
+	shrq	$5, %r8
+	cmpq	%r9, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$36
-	movq	%r10, %r8
+	movq	%r9, %r10
 Lmctiny6688128_240_37_2_handler_avx2__open_job$36:
 	movq	%r11, %rbx
-	cmpq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$35
-	movq	%r10, %rbx
+	movq	%r9, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$35:
-	cmpq	$16, %rcx
+	cmpq	$16, %rdi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$25
-	cmpq	$32, %rcx
+	cmpq	$32, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$29
-	cmpq	$64, %rcx
+	cmpq	$64, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$31
 	movq	%rbx, %rbp
-	addq	%rcx, %rbp
+	addq	%rdi, %rbp
 	addq	$-64, %rbp
-	movq	%r8, %r12
-	addq	%rcx, %r12
+	movq	%r10, %r12
+	addq	%rdi, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$33
 Lmctiny6688128_240_37_2_handler_avx2__open_job$34:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r8
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$33:
 	cmpq	%rbp, %rbx
@@ -11134,51 +11087,51 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$33:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$26
 Lmctiny6688128_240_37_2_handler_avx2__open_job$31:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rcx, %rbx
+	addq	%rdi, %rbx
 	addq	$-32, %rbx
-	addq	%rcx, %r8
-	addq	$-32, %r8
-	vmovdqu	(%rax,%r8), %ymm0
+	addq	%rdi, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__open_job$32:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$26
 Lmctiny6688128_240_37_2_handler_avx2__open_job$29:
-	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rcx, %rbx
+	addq	%rdi, %rbx
 	addq	$-16, %rbx
-	addq	%rcx, %r8
-	addq	$-16, %r8
-	vmovdqu	(%rax,%r8), %xmm0
+	addq	%rdi, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__open_job$30:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$26
 Lmctiny6688128_240_37_2_handler_avx2__open_job$25:
 	movq	%rbx, %rbp
-	addq	%rcx, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$27
 Lmctiny6688128_240_37_2_handler_avx2__open_job$28:
-	movb	(%rax,%r8), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r8
+	incq	%r10
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$27:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$28
 Lmctiny6688128_240_37_2_handler_avx2__open_job$26:
-	addq	%rdx, %r11
-	decq	%r9
+	addq	%rcx, %r11
+	decq	%rdx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$23:
-	cmpq	$0, %r9
+	cmpq	$0, %rdx
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__open_job$24
-	movq	744(%rsp), %r10
-	movq	752(%rsp), %rdx
+	movq	744(%rsp), %r8
+	movq	752(%rsp), %rsi
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-184(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$1
@@ -11189,13 +11142,13 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$22:
 Lmctiny6688128_240_37_2_handler_avx2__open_job$21:
 	movq	$136288, %rsi
 	movq	704(%rsp), %r11
-	movq	736(%rsp), %rax
-	movq	672(%rsp), %rdx
-	movq	680(%rsp), %r8
-	movq	712(%rsp), %r9
+	movq	736(%rsp), %r8
+	movq	672(%rsp), %rax
+	movq	680(%rsp), %r10
+	movq	712(%rsp), %rdx
 	lfence
 	movq	$0, %rcx
-	movl	$0, %r10d
+	movl	$0, %r9d
 	cmpq	$20480, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$20
 	movq	$20480, %r11
@@ -11206,14 +11159,14 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$20:
 Lmctiny6688128_240_37_2_handler_avx2__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__open_job$7
-	movq	%rax, %rcx
+	movq	%r8, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
-	orl 	%ebp, %r10d
-	movq	%rax, %rcx
+	orl 	%ebp, %r9d
+	movq	%r8, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%r8, %rcx
+	addq	%r10, %rcx
 	movq	%rcx, %rbp
 	cmpq	%rbx, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_job$19
@@ -11238,142 +11191,142 @@ Lmctiny6688128_240_37_2_handler_avx2__open_job$18:
 	addq	$-64, %r13
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$16
 Lmctiny6688128_240_37_2_handler_avx2__open_job$17:
-	vmovdqu	(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
-	vmovdqu	32(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	addq	$64, %rcx
 	addq	$64, %rbp
 Lmctiny6688128_240_37_2_handler_avx2__open_job$16:
 	cmpq	%r12, %rbp
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$17
-	vmovdqu	(%rdx,%r13), %ymm0
-	vmovdqu	%ymm0, (%rdx,%r12)
-	vmovdqu	32(%rdx,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%r12)
+	vmovdqu	(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, (%rax,%r12)
+	vmovdqu	32(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%r12)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$7
 Lmctiny6688128_240_37_2_handler_avx2__open_job$14:
-	vmovdqu	(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
 	addq	%r11, %rbp
 	addq	$-32, %rbp
 	addq	%r11, %rcx
 	addq	$-32, %rcx
-	vmovdqu	(%rdx,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
 Lmctiny6688128_240_37_2_handler_avx2__open_job$15:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$7
 Lmctiny6688128_240_37_2_handler_avx2__open_job$12:
-	vmovdqu	(%rdx,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
 	addq	%r11, %rbp
 	addq	$-16, %rbp
 	addq	%r11, %rcx
 	addq	$-16, %rcx
-	vmovdqu	(%rdx,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbp)
+	vmovdqu	(%rax,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbp)
 Lmctiny6688128_240_37_2_handler_avx2__open_job$13:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$7
 Lmctiny6688128_240_37_2_handler_avx2__open_job$8:
-	movq	%rbp, %r13
-	addq	%r11, %r13
+	movq	%rbp, %r14
+	addq	%r11, %r14
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_job$10
 Lmctiny6688128_240_37_2_handler_avx2__open_job$11:
-	movb	(%rdx,%rcx), %r12b
-	movb	%r12b, (%rdx,%rbp)
+	movb	(%rax,%rcx), %r12b
+	movb	%r12b, (%rax,%rbp)
 	incq	%rcx
 	incq	%rbp
 Lmctiny6688128_240_37_2_handler_avx2__open_job$10:
-	cmpq	%r13, %rbp
+	cmpq	%r14, %rbp
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_job$11
 Lmctiny6688128_240_37_2_handler_avx2__open_job$9:
 Lmctiny6688128_240_37_2_handler_avx2__open_job$7:
-	shrq	$5, %rax
-	addq	%r9, %rsi
+	shrq	$5, %r8
+	addq	%rdx, %rsi
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_avx2__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__open_job$6
-	orl 	%r10d, 760(%rsp)
-	movl	764(%rsp), %r11d
+	orl 	%r9d, 760(%rsp)
+	movl	764(%rsp), %r10d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r10
+	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
-	movq	$0, %r9
+	movq	$0, %r8
+	movq	$0, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__open_job$4:
 Lmctiny6688128_240_37_2_handler_avx2__open_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__open_job$3
 	movl	760(%rsp), %ecx
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$1:
 	lfence
-	movq	$0, %rdi
-	movq	%rdx, %r9
-	addq	$32, %r9
-	addq	$63, %r9
-	shrq	$6, %r9
-	imulq	$64, %r9, %r9
-	movq	$8, %r10
-	cmpq	$1280, %r9
+	movq	$0, %rdx
+	movq	%rdi, %rdx
+	addq	$32, %rdx
+	addq	$63, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	$8, %r9
+	cmpq	$1280, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$53
-	movq	$4, %r10
+	movq	$4, %r9
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$53:
-	cmpq	$2560, %r9
+	cmpq	$2560, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$52
-	movq	$2, %r10
+	movq	$2, %r9
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$52:
-	cmpq	$5120, %r9
+	cmpq	$5120, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$51
-	movq	$1, %r10
+	movq	$1, %r9
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$51:
 	movq	%rcx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%rdx, 704(%rsp)
-	movq	%r9, 712(%rsp)
+	movq	%rdi, 704(%rsp)
+	movq	%rdx, 712(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rdi
-	movq	$0, %r9
+	movq	$0, %r8
+	movq	$0, %rdx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$2
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$3:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$50
-	imulq	$32, %rdi, %rdi
-	addq	%rcx, %rdi
-	incq	%r9
+	imulq	$32, %r8, %r8
+	addq	%rcx, %r8
+	incq	%rdx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$50:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$49
-	movq	$0, %r10
+	movq	$0, %r9
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$49:
-	cmpq	%r10, %r9
+	cmpq	%r9, %rdx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$2
-	movl	%r11d, 776(%rsp)
+	movl	%r10d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r10, 728(%rsp)
-	movq	%r9, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
-	movq	%rdi, 736(%rsp)
-	movl	%esi, 780(%rsp)
+	movq	%r9, 728(%rsp)
+	movq	%rdx, %rcx
+	movl	$1, %edi
+	shll	%cl, %edi
+	decl	%edi
+	movq	%r8, 736(%rsp)
+	movl	%edi, 780(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r8
-	movq	704(%rsp), %rcx
-	movq	712(%rsp), %rdx
+	movq	696(%rsp), %r10
+	movq	704(%rsp), %rdi
+	movq	712(%rsp), %rcx
 	lfence
-	movq	$0, %r10
+	movq	$0, %r9
 	movq	%rax, 744(%rsp)
-	movq	%r9, 752(%rsp)
-	movq	%rcx, 760(%rsp)
-	movq	%rdx, 768(%rsp)
+	movq	%rdx, 752(%rsp)
+	movq	%rdi, 760(%rsp)
+	movq	%rcx, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11406,13 +11359,13 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$49:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	$146464, %r9
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r9, %r13
-	cmpq	$8, %r13
+	movq	%rdx, %r14
+	cmpq	$8, %r14
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$45
-	movq	$8, %r13
+	movq	$8, %r14
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$48:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$45
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$46:
@@ -11420,25 +11373,25 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$46:
 	movq	%r11, %r12
 	andq	$31, %r12
 	imulq	$3936, %r12, %r12
-	addq	%r8, %r12
+	addq	%r10, %r12
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$47
-	movq	%r10, %r12
+	movq	%r9, %r12
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$47:
-	movq	(%rax,%r12), %r14
-	movq	%r14, 32(%rsp,%rbp)
-	movq	8(%rax,%r12), %r14
-	movq	%r14, 40(%rsp,%rbp)
-	movq	16(%rax,%r12), %r14
-	movq	%r14, 48(%rsp,%rbp)
+	movq	(%rax,%r12), %r13
+	movq	%r13, 32(%rsp,%rbp)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 40(%rsp,%rbp)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 48(%rsp,%rbp)
 	movq	24(%rax,%r12), %r12
 	movq	%r12, 56(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$45:
-	cmpq	%r13, %rbx
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$46
-	movq	$3200, %r8
+	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11471,13 +11424,13 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$45:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r10
-	movq	%rdi, %r11
+	movq	$146464, %r9
+	movq	%r8, %r11
 	movq	$0, %rbx
-	movq	%r9, %r13
-	cmpq	$8, %r13
+	movq	%rdx, %r14
+	cmpq	$8, %r14
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$41
-	movq	$8, %r13
+	movq	$8, %r14
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$44:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$41
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$42:
@@ -11485,66 +11438,66 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$42:
 	movq	%r11, %r12
 	andq	$31, %r12
 	imulq	$3936, %r12, %r12
-	addq	%r8, %r12
+	addq	%r10, %r12
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$43
-	movq	%r10, %r12
+	movq	%r9, %r12
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$43:
-	movq	(%rax,%r12), %r14
-	movq	%r14, 288(%rsp,%rbp)
-	movq	8(%rax,%r12), %r14
-	movq	%r14, 296(%rsp,%rbp)
-	movq	16(%rax,%r12), %r14
-	movq	%r14, 304(%rsp,%rbp)
+	movq	(%rax,%r12), %r13
+	movq	%r13, 288(%rsp,%rbp)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 296(%rsp,%rbp)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 304(%rsp,%rbp)
 	movq	24(%rax,%r12), %r12
 	movq	%r12, 312(%rsp,%rbp)
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$41:
-	cmpq	%r13, %rbx
+	cmpq	%r14, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$42
 	movq	$126048, %r11
-	cmpq	$20480, %rcx
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$40
-	movq	$20480, %rcx
+	movq	$20480, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$40:
-	movq	$146496, %r10
-	subq	%rcx, %r10
+	movq	$146496, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$26
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$27:
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rsi, %r8
-	shrq	$5, %rdi
-	cmpq	%r10, %r8
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
+	shrq	$5, %r8
+	cmpq	%r9, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$39
-	movq	%r10, %r8
+	movq	%r9, %r10
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$39:
 	movq	%r11, %rbx
-	cmpq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$38
-	movq	%r10, %rbx
+	movq	%r9, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$38:
-	cmpq	$16, %rcx
+	cmpq	$16, %rdi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$28
-	cmpq	$32, %rcx
+	cmpq	$32, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$32
-	cmpq	$64, %rcx
+	cmpq	$64, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$34
 	movq	%rbx, %rbp
-	addq	%rcx, %rbp
+	addq	%rdi, %rbp
 	addq	$-64, %rbp
-	movq	%r8, %r12
-	addq	%rcx, %r12
+	movq	%r10, %r12
+	addq	%rdi, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$36
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$37:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r8), %ymm0
+	vmovdqu	32(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r8
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$36:
 	cmpq	%rbp, %rbx
@@ -11555,44 +11508,44 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$36:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$29
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$34:
-	vmovdqu	(%rax,%r8), %ymm0
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rcx, %rbx
+	addq	%rdi, %rbx
 	addq	$-32, %rbx
-	addq	%rcx, %r8
-	addq	$-32, %r8
-	vmovdqu	(%rax,%r8), %ymm0
+	addq	%rdi, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$35:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$29
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$32:
-	vmovdqu	(%rax,%r8), %xmm0
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rcx, %rbx
+	addq	%rdi, %rbx
 	addq	$-16, %rbx
-	addq	%rcx, %r8
-	addq	$-16, %r8
-	vmovdqu	(%rax,%r8), %xmm0
+	addq	%rdi, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$33:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$29
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$28:
 	movq	%rbx, %rbp
-	addq	%rcx, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$30
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$31:
-	movb	(%rax,%r8), %r12b
+	movb	(%rax,%r10), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r8
+	incq	%r10
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$30:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$31
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$29:
-	addq	%rdx, %r11
-	decq	%r9
+	addq	%rcx, %r11
+	decq	%rdx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$26:
-	cmpq	$0, %r9
+	cmpq	$0, %rdx
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__seal_job$27
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11610,12 +11563,12 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$26:
 	movq	$0, 648(%rsp)
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
-	movq	752(%rsp), %r10
-	movq	760(%rsp), %rdx
+	movq	752(%rsp), %r8
+	movq	760(%rsp), %rsi
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$1
@@ -11627,8 +11580,8 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$25:
 	lfence
 	movq	$0, %rsi
 	movq	$136272, %r11
-	movq	$146480, %r8
-	movq	$0, %rsi
+	movq	$146480, %r9
+	movq	$0, %r8
 	movq	%rcx, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$21
@@ -11636,54 +11589,54 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$25:
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$24:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$21
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$22:
-	imulq	$16, %rsi, %rcx
-	movq	%r11, %rdi
-	cmpq	%r8, %rdi
+	imulq	$16, %r8, %rcx
+	movq	%r11, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$23
-	movq	%r8, %rdi
+	movq	%r9, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$23:
-	movq	544(%rsp,%rcx), %r9
-	movq	%r9, (%rax,%rdi)
-	movq	552(%rsp,%rcx), %r9
-	movq	%r9, 8(%rax,%rdi)
+	movq	544(%rsp,%rcx), %rdi
+	movq	%rdi, (%rax,%rsi)
+	movq	552(%rsp,%rcx), %rdi
+	movq	%rdi, 8(%rax,%rsi)
 	addq	%rdx, %r11
-	incq	%rsi
+	incq	%r8
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$21:
-	cmpq	%r10, %rsi
+	cmpq	%r10, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$22
-	movq	$136272, %rsi
+	movq	$136272, %rcx
 	movq	704(%rsp), %r11
 	addq	$16, %r11
-	movl	780(%rsp), %ecx
-	movq	736(%rsp), %rax
-	movq	672(%rsp), %rdx
-	movq	680(%rsp), %r8
-	movq	712(%rsp), %r9
+	movl	780(%rsp), %edi
+	movq	736(%rsp), %r8
+	movq	672(%rsp), %rax
+	movq	680(%rsp), %rsi
+	movq	712(%rsp), %rdx
 	lfence
-	movq	$0, %rdi
+	movq	$0, %r9
 	cmpq	$20480, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$20
 	movq	$20480, %r11
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$20:
-	movq	$146496, %r10
-	subq	%r11, %r10
+	movq	$146496, %r9
+	subq	%r11, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$5
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$6:
-	testl	$1, %ecx
+	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$7
-	movq	%rax, %rdi
-	andq	$31, %rdi
-	imulq	$3936, %rdi, %rdi
-	addq	%r8, %rdi
-	movq	%rdi, %rbx
-	cmpq	%r10, %rbx
-	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$19
+	movq	%r8, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
 	movq	%r10, %rbx
+	cmpq	%r9, %rbx
+	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$19
+	movq	%r9, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$19:
-	movq	%rsi, %rdi
-	cmpq	%r10, %rdi
+	movq	%rcx, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$18
-	movq	%r10, %rdi
+	movq	%r9, %r10
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$18:
 	cmpq	$16, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$8
@@ -11694,45 +11647,45 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$18:
 	movq	%rbx, %rbp
 	addq	%r11, %rbp
 	addq	$-64, %rbp
-	movq	%rdi, %r12
+	movq	%r10, %r12
 	addq	%r11, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$16
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$17:
-	vmovdqu	(%rdx,%rdi), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
-	vmovdqu	32(%rdx,%rdi), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbx)
-	addq	$64, %rdi
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
+	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$17
-	vmovdqu	(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
-	vmovdqu	32(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$7
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$14:
-	vmovdqu	(%rdx,%rdi), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 	addq	%r11, %rbx
 	addq	$-32, %rbx
-	addq	%r11, %rdi
-	addq	$-32, %rdi
-	vmovdqu	(%rdx,%rdi), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
+	addq	%r11, %r10
+	addq	$-32, %r10
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$15:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$7
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$12:
-	vmovdqu	(%rdx,%rdi), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 	addq	%r11, %rbx
 	addq	$-16, %rbx
-	addq	%r11, %rdi
-	addq	$-16, %rdi
-	vmovdqu	(%rdx,%rdi), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbx)
+	addq	%r11, %r10
+	addq	$-16, %r10
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$13:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$7
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$8:
@@ -11740,123 +11693,123 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_job$8:
 	addq	%r11, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_job$10
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$11:
-	movb	(%rdx,%rdi), %r12b
-	movb	%r12b, (%rdx,%rbx)
-	incq	%rdi
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r10
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_job$11
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$9:
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$7:
-	shrq	$5, %rax
-	addq	%r9, %rsi
-	shrl	$1, %ecx
+	shrq	$5, %r8
+	addq	%rdx, %rcx
+	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$5:
-	cmpl	$0, %ecx
+	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__seal_job$6
-	movl	776(%rsp), %r11d
+	movl	776(%rsp), %r10d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r10
+	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %rdi
-	movq	$0, %r9
+	movq	$0, %r8
+	movq	$0, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$4:
 Lmctiny6688128_240_37_2_handler_avx2__seal_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__seal_job$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$1:
 	lfence
 	movq	$0, %rcx
 	movq	$1280, %rcx
-	movq	$4, %rdi
+	movq	$4, %r9
 	movq	%rax, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rsi, 24(%rsp)
-	movq	%rdx, 32(%rsp)
+	movq	%rdi, 32(%rsp)
 	movq	%rcx, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %r8
 	movq	$0, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$2
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$3:
-	testl	$1, %r11d
+	testl	$1, %edx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$44
 	imulq	$32, %r8, %r8
 	addq	%rcx, %r8
 	incq	%r10
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$44:
 	incq	%rcx
-	shrl	$1, %r11d
-	cmpl	$0, %r11d
+	shrl	$1, %edx
+	cmpl	$0, %edx
 	jne 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$43
-	movq	$0, %rdi
+	movq	$0, %r9
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$43:
-	cmpq	%rdi, %r10
+	cmpq	%r9, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$2
-	movl	%r11d, 232(%rsp)
+	movl	%edx, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%rdi, 56(%rsp)
+	movq	%r9, 56(%rsp)
 	movq	%r10, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
+	movl	$1, %edi
+	shll	%cl, %edi
+	decl	%edi
 	movq	%r8, 64(%rsp)
-	movl	%esi, 236(%rsp)
+	movl	%edi, 236(%rsp)
 	movq	8(%rsp), %rax
-	movq	24(%rsp), %rsi
-	movq	32(%rsp), %rdx
-	movq	40(%rsp), %rcx
+	movq	24(%rsp), %rcx
+	movq	32(%rsp), %rdi
+	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
 	movq	%r10, 80(%rsp)
-	movq	%rdx, 88(%rsp)
-	movq	%rcx, 96(%rsp)
+	movq	%rdi, 88(%rsp)
+	movq	%rdx, 96(%rsp)
 	movq	$126016, %r11
-	cmpq	$20480, %rdx
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$42
-	movq	$20480, %rdx
+	movq	$20480, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$42:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$28
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$29:
-	movq	%r8, %rdi
-	andq	$31, %rdi
-	imulq	$3936, %rdi, %rdi
-	addq	%rsi, %rdi
+	movq	%r8, %rsi
+	andq	$31, %rsi
+	imulq	$3936, %rsi, %rsi
+	addq	%rcx, %rsi
 	shrq	$5, %r8
-	cmpq	%r9, %rdi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$41
-	movq	%r9, %rdi
+	movq	%r9, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$41:
 	movq	%r11, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$40
 	movq	%r9, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$40:
-	cmpq	$16, %rdx
+	cmpq	$16, %rdi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$30
-	cmpq	$32, %rdx
+	cmpq	$32, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$34
-	cmpq	$64, %rdx
+	cmpq	$64, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$36
 	movq	%rbx, %rbp
-	addq	%rdx, %rbp
+	addq	%rdi, %rbp
 	addq	$-64, %rbp
-	movq	%rdi, %r12
-	addq	%rdx, %r12
+	movq	%rsi, %r12
+	addq	%rdi, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$38
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$39:
-	vmovdqu	(%rax,%rdi), %ymm0
+	vmovdqu	(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rdi), %ymm0
+	vmovdqu	32(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %rdi
+	addq	$64, %rsi
 	addq	$64, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$38:
 	cmpq	%rbp, %rbx
@@ -11867,41 +11820,41 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$38:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$31
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$36:
-	vmovdqu	(%rax,%rdi), %ymm0
+	vmovdqu	(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdx, %rbx
+	addq	%rdi, %rbx
 	addq	$-32, %rbx
-	addq	%rdx, %rdi
-	addq	$-32, %rdi
-	vmovdqu	(%rax,%rdi), %ymm0
+	addq	%rdi, %rsi
+	addq	$-32, %rsi
+	vmovdqu	(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$37:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$31
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$34:
-	vmovdqu	(%rax,%rdi), %xmm0
+	vmovdqu	(%rax,%rsi), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdx, %rbx
+	addq	%rdi, %rbx
 	addq	$-16, %rbx
-	addq	%rdx, %rdi
-	addq	$-16, %rdi
-	vmovdqu	(%rax,%rdi), %xmm0
+	addq	%rdi, %rsi
+	addq	$-16, %rsi
+	vmovdqu	(%rax,%rsi), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$35:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$31
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$30:
 	movq	%rbx, %rbp
-	addq	%rdx, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$32
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$33:
-	movb	(%rax,%rdi), %r12b
+	movb	(%rax,%rsi), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%rdi
+	incq	%rsi
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$32:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$33
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$31:
-	addq	%rcx, %r11
+	addq	%rdx, %r11
 	decq	%r10
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$28:
 	cmpq	$0, %r10
@@ -11931,9 +11884,10 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$28:
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$27
 	movq	$4, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$27:
-	cmpq	$1279, %rcx
+	movq	%rcx, %rsi
+	cmpq	$1279, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$26
-	movq	$1279, %rcx
+	movq	$1279, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$26:
 	leaq	104(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
@@ -11946,7 +11900,7 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$25:
 	lfence
 	movq	$0, %rsi
 	movq	$136256, %rsi
-	movq	$146464, %rdi
+	movq	$146464, %r9
 	movq	$0, %r8
 	movq	%rcx, %r10
 	cmpq	$4, %r10
@@ -11956,47 +11910,47 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$24:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$21
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$22:
 	imulq	$32, %r8, %rcx
-	movq	%rsi, %r9
-	cmpq	%rdi, %r9
+	movq	%rsi, %rdi
+	cmpq	%r9, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$23
-	movq	%rdi, %r9
+	movq	%r9, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$23:
 	movq	104(%rsp,%rcx), %r11
-	movq	%r11, (%rax,%r9)
+	movq	%r11, (%rax,%rdi)
 	movq	112(%rsp,%rcx), %r11
-	movq	%r11, 8(%rax,%r9)
+	movq	%r11, 8(%rax,%rdi)
 	movq	120(%rsp,%rcx), %r11
-	movq	%r11, 16(%rax,%r9)
+	movq	%r11, 16(%rax,%rdi)
 	movq	128(%rsp,%rcx), %r11
-	movq	%r11, 24(%rax,%r9)
+	movq	%r11, 24(%rax,%rdi)
 	addq	%rdx, %rsi
 	incq	%r8
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$21:
 	cmpq	%r10, %r8
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$22
 	movq	$136256, %r11
-	movq	$32, %r8
+	movq	$32, %rsi
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %rax
-	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rsi
-	movq	40(%rsp), %rcx
+	movq	64(%rsp), %r8
+	movq	8(%rsp), %rax
+	movq	16(%rsp), %rcx
+	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %r9
-	cmpq	$20480, %r8
+	cmpq	$20480, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$20
-	movq	$20480, %r8
+	movq	$20480, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$20:
 	movq	$146496, %r9
-	subq	%r8, %r9
+	subq	%rsi, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$5
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$7
-	movq	%rax, %r10
+	movq	%r8, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
+	addq	%rcx, %r10
 	movq	%r10, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$19
@@ -12007,63 +11961,63 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$19:
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$18
 	movq	%r9, %r10
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$18:
-	cmpq	$16, %r8
+	cmpq	$16, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$8
-	cmpq	$32, %r8
+	cmpq	$32, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$12
-	cmpq	$64, %r8
+	cmpq	$64, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$14
 	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	addq	%rsi, %rbp
 	addq	$-64, %rbp
 	movq	%r10, %r12
-	addq	%r8, %r12
+	addq	%rsi, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$16
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$17:
-	vmovdqu	(%rdx,%r10), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
-	vmovdqu	32(%rdx,%r10), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
 	addq	$64, %r10
 	addq	$64, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$17
-	vmovdqu	(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbp)
-	vmovdqu	32(%rdx,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rdx,%rbp)
+	vmovdqu	(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	32(%rax,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$7
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$14:
-	vmovdqu	(%rdx,%r10), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
-	addq	%r8, %rbx
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%rsi, %rbx
 	addq	$-32, %rbx
-	addq	%r8, %r10
+	addq	%rsi, %r10
 	addq	$-32, %r10
-	vmovdqu	(%rdx,%r10), %ymm0
-	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$15:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$7
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$12:
-	vmovdqu	(%rdx,%r10), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbx)
-	addq	%r8, %rbx
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%rsi, %rbx
 	addq	$-16, %rbx
-	addq	%r8, %r10
+	addq	%rsi, %r10
 	addq	$-16, %r10
-	vmovdqu	(%rdx,%r10), %xmm0
-	vmovdqu	%xmm0, (%rdx,%rbx)
+	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$13:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$7
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$8:
 	movq	%rbx, %rbp
-	addq	%r8, %rbp
+	addq	%rsi, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__hash_job$10
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$11:
-	movb	(%rdx,%r10), %r12b
-	movb	%r12b, (%rdx,%rbx)
+	movb	(%rax,%r10), %r12b
+	movb	%r12b, (%rax,%rbx)
 	incq	%r10
 	incq	%rbx
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$10:
@@ -12071,35 +12025,35 @@ Lmctiny6688128_240_37_2_handler_avx2__hash_job$10:
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__hash_job$11
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$9:
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$7:
-	shrq	$5, %rax
-	addq	%rcx, %r11
+	shrq	$5, %r8
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__hash_job$6
-	movl	232(%rsp), %r11d
+	movl	232(%rsp), %edx
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %rdi
+	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
 	movq	$0, %r8
 	movq	$0, %r10
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$4:
 Lmctiny6688128_240_37_2_handler_avx2__hash_job$2:
-	cmpl	$0, %r11d
+	cmpl	$0, %edx
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__hash_job$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__match_lanes$1:
 	lfence
-	movq	$0, %rdi
-	movq	$146494, %rdx
-	movq	%r8, %rdi
-	cmpq	%rdx, %rdi
+	movq	$0, %rdx
+	movq	$146494, %r9
+	movq	%r8, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__match_lanes$7
-	movq	%rdx, %rdi
+	movq	%r9, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%rdi), %r10
-	movzbq	1(%rax,%rdi), %rdx
+	movzbq	(%rax,%rdx), %r10
+	movzbq	1(%rax,%rdx), %rdx
 	movq	$255, %r8
 	movq	$146494, %r9
 	movl	%ecx, %r11d
@@ -12134,29 +12088,29 @@ Lmctiny6688128_240_37_2_handler_avx2__match_lanes$2:
 Lmctiny6688128_240_37_2_handler_avx2__test_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r8
+	movq	$146494, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %r9d
+	movl	$1, %r8d
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$3
 Lmctiny6688128_240_37_2_handler_avx2__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$5
 	movq	%r12, %rbx
-	cmpq	%r8, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__test_lanes$6
-	movq	%r8, %rbx
+	movq	%r9, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__test_lanes$6:
 	movzwq	(%rax,%rbx), %rbx
 	andq	%rdx, %rbx
 	subq	%r10, %rbx
 	movl	%edi, %ebp
-	orl 	%r9d, %ebp
+	orl 	%r8d, %ebp
 	cmpq	%rsi, %rbx
 	cmovb	%ebp, %edi
 Lmctiny6688128_240_37_2_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
-	shll	$1, %r9d
+	shll	$1, %r8d
 	shrl	$1, %r11d
 Lmctiny6688128_240_37_2_handler_avx2__test_lanes$3:
 	cmpl	$0, %r11d
@@ -12166,16 +12120,17 @@ Lmctiny6688128_240_37_2_handler_avx2__test_lanes$2:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$1:
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %rdx
+	movq	$0, %rdx
+	movq	%rdi, %rsi
+	cmpq	$20480, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$14
-	movq	$20480, %rdx
+	movq	$20480, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$14:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%rsi, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %esi
+	movl	$1, %edx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$3
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$4:
 	testl	$1, %r11d
@@ -12191,13 +12146,13 @@ Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$13:
 	movq	%r9, %rbp
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %rdx
+	cmpq	$8, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$6
 	movq	%r10, %r14
-	addq	%rdx, %r14
+	addq	%rsi, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%rdx, %r13
+	addq	%rsi, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$10
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$11:
@@ -12214,29 +12169,29 @@ Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$10:
 	orq 	%r10, %r12
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$7
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$6:
-	movq	%r10, %r13
-	addq	%rdx, %r13
+	movq	%r10, %r14
+	addq	%rsi, %r14
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$8
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$9:
-	movzbq	(%rax,%r10), %r14
+	movzbq	(%rax,%r10), %r13
 	movzbq	(%rax,%rbp), %r15
-	xorq	%r15, %r14
-	orq 	%r14, %r12
+	xorq	%r15, %r13
+	orq 	%r13, %r12
 	incq	%r10
 	incq	%rbp
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$8:
-	cmpq	%r13, %r10
+	cmpq	%r14, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$9
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$7:
 	movq	$1, %r10
 	movl	%edi, %ebp
-	orl 	%esi, %ebp
+	orl 	%edx, %ebp
 	cmpq	%r10, %r12
 	cmovb	%ebp, %edi
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$5:
 	addq	$3936, %r8
 	addq	$3936, %rbx
-	shll	$1, %esi
+	shll	$1, %edx
 	shrl	$1, %r11d
 Lmctiny6688128_240_37_2_handler_avx2__compare_lanes$3:
 	cmpl	$0, %r11d
@@ -12253,155 +12208,155 @@ Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$1:
 	movq	$146480, %rcx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$2
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$3:
-	testl	$1, %edi
+	testl	$1, %edx
 	je  	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$4
-	movq	%r8, %r9
-	cmpq	%rcx, %r9
+	movq	%r8, %rsi
+	cmpq	%rcx, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$6
-	movq	%rcx, %r9
+	movq	%rcx, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$6:
-	movq	%rsi, %rdx
-	cmpq	%rcx, %rdx
+	movq	%r10, %rdi
+	cmpq	%rcx, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$5
-	movq	%rcx, %rdx
+	movq	%rcx, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$5:
-	movq	(%rax,%rdx), %r10
-	xorq	(%rax,%r9), %r10
-	movq	8(%rax,%rdx), %rdx
-	xorq	8(%rax,%r9), %rdx
-	movq	%r10, (%rax,%r9)
-	movq	%rdx, 8(%rax,%r9)
+	movq	(%rax,%rdi), %r9
+	xorq	(%rax,%rsi), %r9
+	movq	8(%rax,%rdi), %rdi
+	xorq	8(%rax,%rsi), %rdi
+	movq	%r9, (%rax,%rsi)
+	movq	%rdi, 8(%rax,%rsi)
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
-	addq	$3936, %rsi
-	shrl	$1, %edi
+	addq	$3936, %r10
+	shrl	$1, %edx
 Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %edx
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__xor_lanes$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$1:
 	lfence
-	movq	$0, %rsi
-	movq	$146495, %rdi
+	movq	$0, %rdi
+	movq	$146495, %rsi
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$2
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$3:
-	testl	$1, %r10d
+	testl	$1, %r8d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$4
-	movq	%r8, %r9
-	cmpq	%rdi, %r9
+	movq	%r10, %rdi
+	cmpq	%rsi, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$5
-	movq	%rdi, %r9
+	movq	%rsi, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$5:
-	movzbq	(%rax,%r9), %r11
+	movzbq	(%rax,%rdi), %r11
 	imulq	%rcx, %r11
-	addq	%rbx, %r11
-	movb	%r11b, (%rax,%r9)
+	addq	%r9, %r11
+	movb	%r11b, (%rax,%rdi)
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$4:
-	addq	$3936, %r8
-	addq	%rdx, %rbx
-	shrl	$1, %r10d
+	addq	$3936, %r10
+	addq	%rdx, %r9
+	shrl	$1, %r8d
 Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r8d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__adjust_lanes$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$1:
 	lfence
 	movq	$0, %rbx
-	movq	%rsi, 125984(%rax)
-	movq	%rdi, 125992(%rax)
+	movq	%rdx, 125984(%rax)
+	movq	%rsi, 125992(%rax)
 	movq	%r9, 126000(%rax)
 	movq	%r11, 126008(%rax)
 	movq	$125984, %rsi
-	movq	$0, %rdi
-	cmpq	$20480, %rdx
+	movq	$0, %rdx
+	cmpq	$20480, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$17
-	movq	$20480, %rdx
+	movq	$20480, %rdi
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$17:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%rdi, %r9
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$2
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$3:
-	testl	$1, %r10d
+	testl	$1, %r8d
 	je  	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4
-	movq	%r8, %rbx
-	cmpq	%r9, %rbx
+	movq	%r10, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$16
-	movq	%r9, %rbx
+	movq	%r9, %r12
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$16:
 	movq	%rsi, %r11
 	cmpq	%r9, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$15
 	movq	%r9, %r11
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$15:
-	cmpq	$16, %rdx
+	cmpq	$16, %rdi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$5
-	cmpq	$32, %rdx
+	cmpq	$32, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$9
-	cmpq	$64, %rdx
+	cmpq	$64, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$11
-	movq	%rbx, %rbp
-	addq	%rdx, %rbp
-	addq	$-64, %rbp
-	movq	%r11, %r12
-	addq	%rdx, %r12
-	addq	$-64, %r12
+	movq	%r12, %rbx
+	addq	%rdi, %rbx
+	addq	$-64, %rbx
+	movq	%r11, %r13
+	addq	%rdi, %r13
+	addq	$-64, %r13
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$13
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$14:
 	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	%ymm0, (%rax,%r12)
 	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	%ymm0, 32(%rax,%r12)
 	addq	$64, %r11
-	addq	$64, %rbx
+	addq	$64, %r12
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$13:
-	cmpq	%rbp, %rbx
+	cmpq	%rbx, %r12
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$14
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	32(%rax,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rax,%rbx)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$11:
 	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdx, %rbx
-	addq	$-32, %rbx
-	addq	%rdx, %r11
+	vmovdqu	%ymm0, (%rax,%r12)
+	addq	%rdi, %r12
+	addq	$-32, %r12
+	addq	%rdi, %r11
 	addq	$-32, %r11
 	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	%ymm0, (%rax,%r12)
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$12:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$9:
 	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdx, %rbx
-	addq	$-16, %rbx
-	addq	%rdx, %r11
+	vmovdqu	%xmm0, (%rax,%r12)
+	addq	%rdi, %r12
+	addq	$-16, %r12
+	addq	%rdi, %r11
 	addq	$-16, %r11
 	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	%xmm0, (%rax,%r12)
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$5:
-	movq	%rbx, %rbp
-	addq	%rdx, %rbp
+	movq	%r12, %rbp
+	addq	%rdi, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$7
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$8:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rax,%r11), %bl
+	movb	%bl, (%rax,%r12)
 	incq	%r11
-	incq	%rbx
+	incq	%r12
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$7:
-	cmpq	%rbp, %rbx
+	cmpq	%rbp, %r12
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$8
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$6:
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$4:
-	addq	%rcx, %r8
-	addq	%rdi, %rsi
-	shrl	$1, %r10d
+	addq	%rcx, %r10
+	addq	%rdx, %rsi
+	shrl	$1, %r8d
 Lmctiny6688128_240_37_2_handler_avx2__put_lanes$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r8d
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__put_lanes$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__move_lanes$1:
@@ -13029,42 +12984,43 @@ Lmctiny6688128_240_37_2_handler_avx2__select_positions$1:
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$1:
 	lfence
 	movq	$0, %r9
-	cmpq	$8, %r10
+	cmpq	$8, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$16
-	movq	$8, %r10
+	movq	$8, %r8
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$16:
-	cmpq	$10208, %rdx
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$15
-	movq	$10208, %rdx
+	movq	$10208, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
-	movq	%r10, 160(%rsp)
-	movq	%rdx, 168(%rsp)
-	addq	$95, %rdx
-	shrq	$6, %rdx
+	movq	%r8, 160(%rsp)
+	movq	%rsi, 168(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
 	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$12
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$13:
-	movq	%rax, %r8
-	imulq	%rdx, %r8
-	imulq	$64, %r8, %r8
-	cmpq	$10208, %r8
+	movq	%rax, %r9
+	imulq	%rsi, %r9
+	imulq	$64, %r9, %r11
+	movq	%r11, %r9
+	cmpq	$10208, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$14
-	movq	$10208, %r8
+	movq	$10208, %r9
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$14:
-	movq	$0, (%rcx,%r8)
-	movq	$0, 8(%rcx,%r8)
-	movq	$0, 16(%rcx,%r8)
-	movq	$0, 24(%rcx,%r8)
+	movq	$0, (%rcx,%r9)
+	movq	$0, 8(%rcx,%r9)
+	movq	$0, 16(%rcx,%r9)
+	movq	$0, 24(%rcx,%r9)
 	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$12:
-	cmpq	%r10, %rax
+	cmpq	%r8, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$13
-	imulq	%rdx, %r10
-	cmpq	$160, %r10
+	imulq	%rsi, %r8
+	cmpq	$160, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$11
-	movq	$160, %r10
+	movq	$160, %r8
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$11:
 	movq	%rcx, %rax
 	addq	$10240, %rax
@@ -13088,25 +13044,25 @@ Lmctiny6688128_240_37_2_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %rdi
+	movq	152(%rsp), %r13
 	movq	160(%rsp), %rbx
-	movq	168(%rsp), %r14
+	movq	168(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%r14, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	%rdi, %rax
+	movq	%rdi, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rdx
+	movq	%r13, %rax
 	addq	$10240, %rax
-	addq	$32, %rdi
+	addq	$32, %r13
 	movq	%rbx, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$9
 	movq	$0, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$9:
-	cmpq	$1232, %r14
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$8
 	movq	$0, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$8:
@@ -13118,90 +13074,90 @@ Lmctiny6688128_240_37_2_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$3
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$2:
-	movq	$0, %rsi
+	movq	$0, %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
 	cmpq	$4, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__open_lanes$3
-	leaq	-4(%rbx), %rsi
+	leaq	-4(%rbx), %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$4:
 Lmctiny6688128_240_37_2_handler_avx2__open_lanes$3:
-	movq	144(%rsp), %rsi
+	movq	144(%rsp), %r11
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %rax
+	leaq	16(%rsp), %rsi
 	movq	$0, %rdi
-	vmovdqu	(%rax), %xmm0
-	vpcmpeqb	(%rsi), %xmm0, %xmm0
+	vmovdqu	(%rsi), %xmm0
+	vpcmpeqb	(%r11), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$0, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	16(%rax), %xmm0
-	vpcmpeqb	16(%rsi), %xmm0, %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$0, %rax
+	orq 	%rax, %rdi
+	vmovdqu	16(%rsi), %xmm0
+	vpcmpeqb	16(%r11), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$1, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	32(%rax), %xmm0
-	vpcmpeqb	32(%rsi), %xmm0, %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$1, %rax
+	orq 	%rax, %rdi
+	vmovdqu	32(%rsi), %xmm0
+	vpcmpeqb	32(%r11), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$2, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	48(%rax), %xmm0
-	vpcmpeqb	48(%rsi), %xmm0, %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$2, %rax
+	orq 	%rax, %rdi
+	vmovdqu	48(%rsi), %xmm0
+	vpcmpeqb	48(%r11), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$3, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	64(%rax), %xmm0
-	vpcmpeqb	64(%rsi), %xmm0, %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$3, %rax
+	orq 	%rax, %rdi
+	vmovdqu	64(%rsi), %xmm0
+	vpcmpeqb	64(%r11), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$4, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	80(%rax), %xmm0
-	vpcmpeqb	80(%rsi), %xmm0, %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$4, %rax
+	orq 	%rax, %rdi
+	vmovdqu	80(%rsi), %xmm0
+	vpcmpeqb	80(%r11), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$5, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	96(%rax), %xmm0
-	vpcmpeqb	96(%rsi), %xmm0, %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$5, %rax
+	orq 	%rax, %rdi
+	vmovdqu	96(%rsi), %xmm0
+	vpcmpeqb	96(%r11), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$6, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	112(%rax), %xmm0
-	vpcmpeqb	112(%rsi), %xmm0, %xmm0
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$6, %rax
+	orq 	%rax, %rdi
+	vmovdqu	112(%rsi), %xmm0
+	vpcmpeqb	112(%r11), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
-	movl	%edx, %edx
-	incq	%rdx
-	shrq	$16, %rdx
-	shlq	$7, %rdx
-	orq 	%rdx, %rdi
+	movl	%edx, %eax
+	incq	%rax
+	shrq	$16, %rax
+	shlq	$7, %rax
+	orq 	%rax, %rdi
 	movq	$1, %rax
 	shlq	%cl, %rax
 	decq	%rax
@@ -13210,42 +13166,43 @@ Lmctiny6688128_240_37_2_handler_avx2__open_lanes$3:
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$1:
 	lfence
 	movq	$0, %r9
-	cmpq	$8, %r10
+	cmpq	$8, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$16
-	movq	$8, %r10
+	movq	$8, %r8
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$16:
-	cmpq	$10208, %rdx
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$15
-	movq	$10208, %rdx
+	movq	$10208, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%r10, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	addq	$95, %rdx
-	shrq	$6, %rdx
+	movq	%r8, 24(%rsp)
+	movq	%rsi, 32(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
 	movq	$0, %rax
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$12
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$13:
-	movq	%rax, %r8
-	imulq	%rdx, %r8
-	imulq	$64, %r8, %r8
-	cmpq	$10208, %r8
+	movq	%rax, %r9
+	imulq	%rsi, %r9
+	imulq	$64, %r9, %r11
+	movq	%r11, %r9
+	cmpq	$10208, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$14
-	movq	$10208, %r8
+	movq	$10208, %r9
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$14:
-	movq	$0, (%rcx,%r8)
-	movq	$0, 8(%rcx,%r8)
-	movq	$0, 16(%rcx,%r8)
-	movq	$0, 24(%rcx,%r8)
+	movq	$0, (%rcx,%r9)
+	movq	$0, 8(%rcx,%r9)
+	movq	$0, 16(%rcx,%r9)
+	movq	$0, 24(%rcx,%r9)
 	incq	%rax
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$12:
-	cmpq	%r10, %rax
+	cmpq	%r8, %rax
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$13
-	imulq	%rdx, %r10
-	cmpq	$160, %r10
+	imulq	%rsi, %r8
+	cmpq	$160, %r8
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$11
-	movq	$160, %r10
+	movq	$160, %r8
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$11:
 	movq	%rcx, %rax
 	addq	$10240, %rax
@@ -13254,24 +13211,24 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$11:
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r13
 	movq	24(%rsp), %rbx
-	movq	32(%rsp), %r14
+	movq	32(%rsp), %rdi
 	lfence
 	movq	$0, %rax
-	movq	%r14, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	%rdi, %rax
+	movq	%rdi, %rsi
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %rdx
+	movq	%r13, %rax
 	addq	$10240, %rax
-	addq	$10272, %rdi
+	addq	$10272, %r13
 	movq	%rbx, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$9
 	movq	$0, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %r14
+	cmpq	$1232, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$8
 	movq	$0, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$8:
@@ -13283,14 +13240,14 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$3
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$2:
-	movq	$0, %rsi
+	movq	$0, %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
 	cmpq	$4, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$3
-	leaq	-4(%rbx), %rsi
+	leaq	-4(%rbx), %r8
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$5:
@@ -13299,32 +13256,32 @@ Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$4:
 Lmctiny6688128_240_37_2_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$1:
-	movq	%rsi, %r11
+	movq	%r8, %r11
 	cmpq	$4, %r11
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$14
 	movq	$4, %r11
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$14:
-	movq	%rdx, %r9
-	cmpq	$1280, %r9
+	movq	%rdx, %rsi
+	cmpq	$1280, %rsi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$13
-	movq	$1280, %r9
+	movq	$1280, %rsi
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$13:
-	movq	%r14, %rbp
+	movq	%rdi, %rbp
 	cmpq	$1232, %rbp
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$12
 	movq	$1232, %rbp
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$12:
-	movq	%r11, %rsi
-	imulq	%r9, %rsi
+	movq	%r11, %r8
+	imulq	%rsi, %r8
 	vpbroadcastq	glob_data + 72(%rip), %ymm2
-	movq	%rsi, %r8
-	vbroadcasti128	(%rax,%r8), %ymm0
-	addq	%r9, %r8
-	vbroadcasti128	(%rax,%r8), %ymm1
-	addq	%r9, %r8
-	vinserti128	$1, (%rax,%r8), %ymm0, %ymm0
-	addq	%r9, %r8
-	vinserti128	$1, (%rax,%r8), %ymm1, %ymm1
+	movq	%r8, %r9
+	vbroadcasti128	(%rax,%r9), %ymm0
+	addq	%rsi, %r9
+	vbroadcasti128	(%rax,%r9), %ymm1
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm0, %ymm0
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm1, %ymm1
 	vpunpcklqdq	%ymm1, %ymm0, %ymm7
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpbroadcastq	glob_data + 64(%rip), %ymm1
@@ -13371,27 +13328,27 @@ Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$12:
 	vpxor	%ymm4, %ymm4, %ymm4
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
-	movq	$0, %r8
-	movq	%rbp, %r10
-	cmpq	$0, %r10
+	movq	$0, %r10
+	movq	%rbp, %r9
+	cmpq	$0, %r9
 	jnbe	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$10
-	movq	$77, %r8
+	movq	$77, %r10
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$11
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$10:
-	decq	%r10
+	decq	%r9
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$11:
-	shrq	$4, %r10
-	imulq	$16, %r10, %r10
-	subq	%r10, %rbp
-	addq	%rsi, %r10
-	movq	%r10, %r12
-	vbroadcasti128	(%rdi,%r12), %ymm6
-	addq	%r9, %r12
-	vbroadcasti128	(%rdi,%r12), %ymm7
-	addq	%r9, %r12
-	vinserti128	$1, (%rdi,%r12), %ymm6, %ymm6
-	addq	%r9, %r12
-	vinserti128	$1, (%rdi,%r12), %ymm7, %ymm8
+	shrq	$4, %r9
+	imulq	$16, %r9, %r9
+	subq	%r9, %rbp
+	addq	%r8, %r9
+	movq	%r9, %r12
+	vbroadcasti128	(%r13,%r12), %ymm6
+	addq	%rsi, %r12
+	vbroadcasti128	(%r13,%r12), %ymm7
+	addq	%rsi, %r12
+	vinserti128	$1, (%r13,%r12), %ymm6, %ymm6
+	addq	%rsi, %r12
+	vinserti128	$1, (%r13,%r12), %ymm7, %ymm8
 	vpunpcklqdq	%ymm8, %ymm6, %ymm7
 	vpunpckhqdq	%ymm8, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13428,28 +13385,28 @@ Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$7:
 	vmovdqu	%ymm14, 352(%rsp)
 	vmovdqu	%ymm6, 384(%rsp)
 	vpbroadcastq	glob_data + 40(%rip), %ymm6
-	movq	%rsi, %rbp
+	movq	%r8, %rbp
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$2
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$3:
 	movq	%rbp, %r12
-	cmpq	%r10, %r12
+	cmpq	%r9, %r12
 	jnb 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%rdi,%r12), %ymm7
-	addq	%r9, %r12
-	vbroadcasti128	(%rdi,%r12), %ymm8
-	addq	%r9, %r12
-	vinserti128	$1, (%rdi,%r12), %ymm7, %ymm9
-	addq	%r9, %r12
-	vinserti128	$1, (%rdi,%r12), %ymm8, %ymm8
+	vbroadcasti128	(%r13,%r12), %ymm7
+	addq	%rsi, %r12
+	vbroadcasti128	(%r13,%r12), %ymm8
+	addq	%rsi, %r12
+	vinserti128	$1, (%r13,%r12), %ymm7, %ymm9
+	addq	%rsi, %r12
+	vinserti128	$1, (%r13,%r12), %ymm8, %ymm8
 	vpunpcklqdq	%ymm8, %ymm9, %ymm7
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
-	incq	%r8
+	incq	%r10
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$5
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$4:
 	vmovdqu	320(%rsp), %ymm7
 	vmovdqu	352(%rsp), %ymm14
 	vmovdqu	384(%rsp), %ymm6
-	movq	$77, %r8
+	movq	$77, %r10
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$5:
 	vpand	%ymm2, %ymm7, %ymm8
 	vpsrlq	$26, %ymm7, %ymm7
@@ -13526,7 +13483,7 @@ Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm5, %ymm15, %ymm5
 	addq	$16, %rbp
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$2:
-	cmpq	$77, %r8
+	cmpq	$77, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$3
 	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
@@ -13559,14 +13516,14 @@ Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	leaq	16(%rsi), %r8
-	vbroadcasti128	(%rax,%r8), %ymm6
-	addq	%r9, %r8
-	vbroadcasti128	(%rax,%r8), %ymm7
-	addq	%r9, %r8
-	vinserti128	$1, (%rax,%r8), %ymm6, %ymm6
-	addq	%r9, %r8
-	vinserti128	$1, (%rax,%r8), %ymm7, %ymm7
+	leaq	16(%r8), %r9
+	vbroadcasti128	(%rax,%r9), %ymm6
+	addq	%rsi, %r9
+	vbroadcasti128	(%rax,%r9), %ymm7
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm6, %ymm6
+	addq	%rsi, %r9
+	vinserti128	$1, (%rax,%r9), %ymm7, %ymm7
 	vpunpcklqdq	%ymm7, %ymm6, %ymm9
 	vpunpckhqdq	%ymm7, %ymm6, %ymm14
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13603,11 +13560,11 @@ Lmctiny6688128_240_37_2_handler_avx2__poly1305_four$2:
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpunpcklqdq	%ymm14, %ymm7, %ymm0
 	vpunpckhqdq	%ymm14, %ymm7, %ymm1
-	imulq	$16, %r11, %r8
-	vmovdqu	%xmm0, (%rcx,%r8)
-	vmovdqu	%xmm1, 16(%rcx,%r8)
-	vextracti128	$1, %ymm0, 32(%rcx,%r8)
-	vextracti128	$1, %ymm1, 48(%rcx,%r8)
+	imulq	$16, %r11, %r9
+	vmovdqu	%xmm0, (%rcx,%r9)
+	vmovdqu	%xmm1, 16(%rcx,%r9)
+	vextracti128	$1, %ymm0, 32(%rcx,%r9)
+	vextracti128	$1, %ymm1, 48(%rcx,%r9)
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13636,39 +13593,41 @@ Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%rcx, %r8
-	shrq	$3, %r8
-	cmpq	$159, %r8
+	movq	%rsi, %rcx
+	shrq	$3, %rcx
+	movq	%rcx, %r9
+	cmpq	$159, %r9
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$13
-	movq	$159, %r8
+	movq	$159, %r9
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$13:
 	movq	$0, %r11
-	movq	$0, %rsi
-	vpbroadcastq	(%rax,%r8,8), %ymm6
-	vpbroadcastq	1280(%rax,%r8,8), %ymm0
+	movq	$0, %r10
+	vpbroadcastq	(%rax,%r9,8), %ymm6
+	vpbroadcastq	1280(%rax,%r9,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r8,8), %ymm0
+	vpbroadcastq	2560(%rax,%r9,8), %ymm0
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r8,8), %ymm0
+	vpbroadcastq	3840(%rax,%r9,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	movq	%rsi, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	decq	%r9
-	movq	$31, %r10
-	shlq	%cl, %r10
-	vmovq	%r9, %xmm7
+	movq	$1, %r8
+	shlq	%cl, %r8
+	decq	%r8
+	movq	$31, %rsi
+	shlq	%cl, %rsi
+	vmovq	%r8, %xmm7
 	vpbroadcastq	%xmm7, %ymm1
 	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%r10, %xmm7
+	vmovq	%rsi, %xmm7
 	vpbroadcastq	%xmm7, %ymm1
 	vpxor	%ymm1, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$6
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$7:
-	imulq	$32, %rsi, %rcx
-	cmpq	%r8, %r11
+	imulq	$32, %r10, %rcx
+	cmpq	%r9, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$11
 	movq	$-9223372036854775808, %rsi
 	vmovq	%rsi, %xmm7
@@ -13676,7 +13635,7 @@ Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$7:
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %rsi
+	movq	$17, %r10
 	movq	$160, %r11
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$12
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$11:
@@ -13687,12 +13646,12 @@ Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$11:
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
 	vpbroadcastq	3840(%rax,%r11,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%rsi
+	incq	%r10
 	incq	%r11
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %rsi
+	cmpq	$17, %r10
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$6
 	leaq	glob_data + 80(%rip), %rcx
 	movq	$0, %rsi
@@ -13793,8 +13752,8 @@ Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$10:
 	vpxor	384(%rsp), %ymm5, %ymm3
 	vpsrlq	$61, %ymm3, %ymm14
 	vpsllq	$3, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
-	vmovdqu	%ymm3, 1088(%rsp)
+	vpor	%ymm14, %ymm7, %ymm7
+	vmovdqu	%ymm7, 1088(%rsp)
 	vpxor	416(%rsp), %ymm6, %ymm3
 	vpsrlq	$54, %ymm3, %ymm14
 	vpsllq	$10, %ymm3, %ymm7
@@ -13971,54 +13930,54 @@ Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$10:
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$9:
 	cmpq	$24, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$10
-	movq	$0, %rsi
+	movq	$0, %r10
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$8:
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$6:
 	cmpq	$160, %r11
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$7
 	cmpq	$0, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$5
-	movq	64(%rsp), %r9
-	movq	%r9, (%rdx)
-	movq	96(%rsp), %r9
-	movq	%r9, 8(%rdx)
-	movq	128(%rsp), %r9
-	movq	%r9, 16(%rdx)
-	movq	160(%rsp), %r9
-	movq	%r9, 24(%rdx)
+	movq	64(%rsp), %r10
+	movq	%r10, (%rdx)
+	movq	96(%rsp), %r10
+	movq	%r10, 8(%rdx)
+	movq	128(%rsp), %r10
+	movq	%r10, 16(%rdx)
+	movq	160(%rsp), %r10
+	movq	%r10, 24(%rdx)
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$5:
 	cmpq	$1, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$4
-	movq	72(%rsp), %r9
-	movq	%r9, 32(%rdx)
-	movq	104(%rsp), %r9
-	movq	%r9, 40(%rdx)
-	movq	136(%rsp), %r9
-	movq	%r9, 48(%rdx)
-	movq	168(%rsp), %r9
-	movq	%r9, 56(%rdx)
+	movq	72(%rsp), %r10
+	movq	%r10, 32(%rdx)
+	movq	104(%rsp), %r10
+	movq	%r10, 40(%rdx)
+	movq	136(%rsp), %r10
+	movq	%r10, 48(%rdx)
+	movq	168(%rsp), %r10
+	movq	%r10, 56(%rdx)
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$4:
 	cmpq	$2, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$3
-	movq	80(%rsp), %r9
-	movq	%r9, 64(%rdx)
-	movq	112(%rsp), %r9
-	movq	%r9, 72(%rdx)
-	movq	144(%rsp), %r9
-	movq	%r9, 80(%rdx)
-	movq	176(%rsp), %r9
-	movq	%r9, 88(%rdx)
+	movq	80(%rsp), %r10
+	movq	%r10, 64(%rdx)
+	movq	112(%rsp), %r10
+	movq	%r10, 72(%rdx)
+	movq	144(%rsp), %r10
+	movq	%r10, 80(%rdx)
+	movq	176(%rsp), %r10
+	movq	%r10, 88(%rdx)
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$3:
 	cmpq	$3, %rdi
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$2
-	movq	88(%rsp), %r9
-	movq	%r9, 96(%rdx)
-	movq	120(%rsp), %r9
-	movq	%r9, 104(%rdx)
-	movq	152(%rsp), %r9
-	movq	%r9, 112(%rdx)
-	movq	184(%rsp), %r9
-	movq	%r9, 120(%rdx)
+	movq	88(%rsp), %rdi
+	movq	%rdi, 96(%rdx)
+	movq	120(%rsp), %rdi
+	movq	%rdi, 104(%rdx)
+	movq	152(%rsp), %rdi
+	movq	%rdi, 112(%rdx)
+	movq	184(%rsp), %rdi
+	movq	%rdi, 120(%rdx)
 Lmctiny6688128_240_37_2_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$1:
@@ -14049,14 +14008,14 @@ Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$1:
 	vmovdqu	%ymm0, 832(%rsp)
 	vmovdqu	%ymm0, 864(%rsp)
 	vmovdqu	%ymm0, 896(%rsp)
-	leaq	96(%rsp), %r8
+	leaq	96(%rsp), %r9
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny6688128_240_37_2_handler_avx2__hsalsa20$1
 Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r10, %rsi
-	addq	$7, %rsi
-	shrq	$3, %rsi
+	movq	%r8, %rdx
+	addq	$7, %rdx
+	shrq	$3, %rdx
 	movq	$0, %rdi
 	movq	$0, %r8
 	movq	$0, %r9
@@ -14067,72 +14026,72 @@ Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$3:
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 68(%rsp)
 	movl	%r8d, 36(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 72(%rsp)
 	movl	%r8d, 40(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 76(%rsp)
 	movl	%r8d, 44(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 80(%rsp)
 	movl	%r8d, 48(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 84(%rsp)
 	movl	%r8d, 52(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 88(%rsp)
 	movl	%r8d, 56(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 92(%rsp)
 	movl	%r8d, 60(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	vmovdqu	64(%rsp), %ymm0
 	vmovdqu	32(%rsp), %ymm1
@@ -14193,7 +14152,7 @@ Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$4:
 	vmovdqu	%ymm0, 480(%rax,%r11)
 	incq	%r9
 Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rsi, %r9
+	cmpq	%rdx, %r9
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__salsa20_blocks$1:
@@ -14338,14 +14297,14 @@ Lmctiny6688128_240_37_2_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm0, 352(%rsp)
 	vpbroadcastd	glob_data + 284(%rip), %ymm0
 	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	(%rsi), %ymm1
-	vmovdqu	32(%rsi), %ymm2
-	vmovdqu	64(%rsi), %ymm3
-	vmovdqu	96(%rsi), %ymm4
-	vmovdqu	128(%rsi), %ymm5
-	vmovdqu	160(%rsi), %ymm6
-	vmovdqu	192(%rsi), %ymm7
-	vmovdqu	224(%rsi), %ymm8
+	vmovdqu	(%rdx), %ymm1
+	vmovdqu	32(%rdx), %ymm2
+	vmovdqu	64(%rdx), %ymm3
+	vmovdqu	96(%rdx), %ymm4
+	vmovdqu	128(%rdx), %ymm5
+	vmovdqu	160(%rdx), %ymm6
+	vmovdqu	192(%rdx), %ymm7
+	vmovdqu	224(%rdx), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14412,34 +14371,34 @@ Lmctiny6688128_240_37_2_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm8, 256(%rsp)
 	vmovdqu	%ymm2, 288(%rsp)
 	vmovdqu	%ymm6, 320(%rsp)
-	vmovdqu	%ymm4, 256(%r8)
-	vmovdqu	%ymm0, 288(%r8)
+	vmovdqu	%ymm4, 256(%r9)
+	vmovdqu	%ymm0, 288(%r9)
 	leaq	544(%rsp), %r11
 	leaq	32(%rsp), %rbx
 	call	Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$1
 Lmctiny6688128_240_37_2_handler_avx2__hsalsa20$2:
 	vmovdqu	544(%rsp), %ymm0
-	vmovdqu	%ymm0, (%r8)
+	vmovdqu	%ymm0, (%r9)
 	vmovdqu	704(%rsp), %ymm0
-	vmovdqu	%ymm0, 32(%r8)
+	vmovdqu	%ymm0, 32(%r9)
 	vmovdqu	864(%rsp), %ymm0
-	vmovdqu	%ymm0, 64(%r8)
+	vmovdqu	%ymm0, 64(%r9)
 	vmovdqu	1024(%rsp), %ymm0
-	vmovdqu	%ymm0, 96(%r8)
+	vmovdqu	%ymm0, 96(%r9)
 	vmovdqu	736(%rsp), %ymm0
-	vmovdqu	%ymm0, 128(%r8)
+	vmovdqu	%ymm0, 128(%r9)
 	vmovdqu	768(%rsp), %ymm0
-	vmovdqu	%ymm0, 160(%r8)
+	vmovdqu	%ymm0, 160(%r9)
 	vmovdqu	800(%rsp), %ymm0
-	vmovdqu	%ymm0, 192(%r8)
+	vmovdqu	%ymm0, 192(%r9)
 	vmovdqu	832(%rsp), %ymm0
-	vmovdqu	%ymm0, 224(%r8)
+	vmovdqu	%ymm0, 224(%r9)
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm12
-	vmovdqu	%ymm12, 320(%r11)
-	vmovdqu	480(%rbx), %ymm13
-	vmovdqu	%ymm13, 480(%r11)
+	vmovdqu	320(%rbx), %ymm13
+	vmovdqu	%ymm13, 320(%r11)
+	vmovdqu	480(%rbx), %ymm12
+	vmovdqu	%ymm12, 480(%r11)
 	vmovdqu	(%rbx), %ymm13
 	vmovdqu	32(%rbx), %ymm10
 	vmovdqu	64(%rbx), %ymm0
@@ -14496,27 +14455,27 @@ Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$3:
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm14
+	vpxor	%ymm15, %ymm12, %ymm12
 	vmovdqu	%ymm13, (%r11)
-	vmovdqu	320(%r11), %ymm12
-	vmovdqu	%ymm14, 160(%r11)
-	vmovdqu	480(%r11), %ymm13
-	vpaddd	%ymm1, %ymm12, %ymm15
+	vmovdqu	320(%r11), %ymm13
+	vmovdqu	%ymm12, 160(%r11)
+	vmovdqu	480(%r11), %ymm12
+	vpaddd	%ymm1, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm13, %ymm15
+	vpaddd	%ymm4, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm11, %ymm11
 	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm12, %ymm7, %ymm15
+	vpaddd	%ymm13, %ymm7, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm11, %ymm15
+	vpaddd	%ymm12, %ymm11, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
@@ -14534,29 +14493,29 @@ Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$3:
 	vpaddd	%ymm0, %ymm1, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
 	vpaddd	%ymm2, %ymm4, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm9, %ymm12, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm9, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm7, %ymm13, %ymm15
+	vpaddd	%ymm7, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm5, %ymm5
 	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm12, %ymm4, %ymm15
+	vpaddd	%ymm13, %ymm4, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm13, %ymm5, %ymm15
+	vpaddd	%ymm12, %ymm5, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
@@ -14574,16 +14533,16 @@ Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$3:
 	vpaddd	%ymm3, %ymm9, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
 	vpaddd	%ymm6, %ymm7, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm14
-	vmovdqu	%ymm12, 320(%r11)
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vmovdqu	%ymm13, 320(%r11)
 	vmovdqu	(%r11), %ymm13
-	vmovdqu	%ymm14, 480(%r11)
+	vmovdqu	%ymm12, 480(%r11)
 	vmovdqu	160(%r11), %ymm12
 	vpaddd	%ymm11, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
@@ -14645,173 +14604,173 @@ Lmctiny6688128_240_37_2_handler_avx2__salsa20_rounds$2:
 	vmovdqu	%ymm7, 448(%r11)
 	ret
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$1:
-	movq	$0, %r8
+	movq	$0, %rsi
 	movq	%rax, 8(%rsp)
-	movq	%rdi, 16(%rsp)
+	movq	%r13, 16(%rsp)
 	movq	%rbx, 24(%rsp)
 	movq	%rdx, 32(%rsp)
-	movq	%r14, 40(%rsp)
+	movq	%rdi, 40(%rsp)
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$2
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$3:
-	movq	%r8, %rsi
-	imulq	%rdx, %rsi
-	movq	%r8, 48(%rsp)
+	movq	%rsi, %r8
+	imulq	%rdx, %r8
+	movq	%rsi, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%rsi, %rcx
+	movq	%r8, %rcx
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$11:
 	movq	$1152921487695413247, %r12
 	andq	(%rax,%rcx), %r12
-	movq	$1152921487695413244, %rbx
-	andq	8(%rax,%rcx), %rbx
-	movq	%rbx, %rbp
-	shrq	$2, %rbp
-	addq	%rbx, %rbp
+	movq	$1152921487695413244, %r9
+	andq	8(%rax,%rcx), %r9
+	movq	%r9, %rsi
+	shrq	$2, %rsi
+	addq	%r9, %rsi
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r8
-	movq	$0, %rsi
+	movq	$0, %rbp
+	movq	$0, %r11
 	movq	$0, %rax
-	leaq	(%rcx,%r14), %r13
-	cmpq	$10208, %r13
+	leaq	(%rcx,%rdi), %r14
+	cmpq	$10208, %r14
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$10
-	movq	$10208, %r13
+	movq	$10208, %r14
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %r9
+	leaq	16(%rcx), %rbx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$8
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$9:
-	movq	-16(%rdi,%r9), %rcx
-	movq	-8(%rdi,%r9), %rdx
-	addq	%rcx, %r8
-	adcq	%rdx, %rsi
+	movq	-16(%r13,%rbx), %rcx
+	movq	-8(%r13,%rbx), %r8
+	addq	%rcx, %rbp
+	adcq	%r8, %r11
 	adcq	$1, %rax
 	movq	%rax, %rcx
-	imulq	%rbp, %rcx
+	imulq	%rsi, %rcx
+	movq	%rax, %r8
+	imulq	%r12, %r8
+	movq	%r12, %rax
+	mulq	%rbp
 	movq	%rax, %r10
-	imulq	%r12, %r10
-	movq	%r12, %rax
-	mulq	%r8
-	movq	%rax, %r11
 	addq	%rdx, %rcx
-	movq	%rbp, %rax
-	mulq	%rsi
-	addq	%rax, %r11
+	movq	%rsi, %rax
+	mulq	%r11
+	addq	%rax, %r10
 	adcq	%rdx, %rcx
-	movq	%rbx, %rax
-	mulq	%r8
+	movq	%r9, %rax
+	mulq	%rbp
 	addq	%rax, %rcx
-	adcq	%rdx, %r10
+	adcq	%rdx, %r8
 	movq	%r12, %rax
-	mulq	%rsi
+	mulq	%r11
 	addq	%rax, %rcx
-	adcq	%rdx, %r10
-	movq	%r10, %r8
-	shrq	$2, %r8
-	leaq	(%r8,%r8,4), %r8
-	movq	%rcx, %rsi
-	movq	%r10, %rax
+	adcq	%rdx, %r8
+	movq	%r8, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %rbp
+	movq	%rcx, %r11
+	movq	%r8, %rax
 	andq	$3, %rax
-	addq	%r11, %r8
-	adcq	$0, %rsi
+	addq	%r10, %rbp
+	adcq	$0, %r11
 	adcq	$0, %rax
-	addq	$16, %r9
+	addq	$16, %rbx
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$8:
-	cmpq	%r13, %r9
+	cmpq	%r14, %rbx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$9
-	andq	$15, %r14
-	cmpq	$0, %r14
+	andq	$15, %rdi
+	cmpq	$0, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$4
-	movq	%r9, %rdx
+	movq	%rbx, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r14, %rcx
+	movq	%rdi, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	movq	%r9, %rcx
+	movq	$1, %r8
+	shlq	%cl, %r8
+	movq	%r8, %rcx
 	decq	%rcx
-	andq	$8, %r14
-	cmpq	$0, %r14
+	andq	$8, %rdi
+	cmpq	$0, %rdi
 	je  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$5
-	movq	(%rdi,%rdx), %r10
-	andq	8(%rdi,%rdx), %rcx
-	leaq	(%rcx,%r9), %rcx
+	movq	(%r13,%rdx), %r10
+	andq	8(%r13,%rdx), %rcx
+	leaq	(%rcx,%r8), %rcx
 	jmp 	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$6
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$5:
-	andq	(%rdi,%rdx), %rcx
-	leaq	(%rcx,%r9), %r10
+	andq	(%r13,%rdx), %rcx
+	leaq	(%rcx,%r8), %r10
 	movq	$0, %rcx
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$6:
-	addq	%r10, %r8
-	adcq	%rcx, %rsi
+	addq	%r10, %rbp
+	adcq	%rcx, %r11
 	adcq	$0, %rax
-	movq	%rax, %r10
-	imulq	%rbp, %r10
-	movq	%rax, %rdi
-	imulq	%r12, %rdi
-	movq	%r12, %rax
-	mulq	%r8
 	movq	%rax, %rcx
-	addq	%rdx, %r10
-	movq	%rbp, %rax
-	mulq	%rsi
-	addq	%rax, %rcx
-	adcq	%rdx, %r10
-	movq	%rbx, %rax
-	mulq	%r8
-	addq	%rax, %r10
-	adcq	%rdx, %rdi
+	imulq	%rsi, %rcx
+	movq	%rax, %r8
+	imulq	%r12, %r8
 	movq	%r12, %rax
-	mulq	%rsi
+	mulq	%rbp
+	movq	%rax, %r10
+	addq	%rdx, %rcx
+	movq	%rsi, %rax
+	mulq	%r11
 	addq	%rax, %r10
-	adcq	%rdx, %rdi
-	movq	%rdi, %r8
-	shrq	$2, %r8
-	leaq	(%r8,%r8,4), %r8
-	movq	%r10, %rsi
-	movq	%rdi, %rax
+	adcq	%rdx, %rcx
+	movq	%r9, %rax
+	mulq	%rbp
+	addq	%rax, %rcx
+	adcq	%rdx, %r8
+	movq	%r12, %rax
+	mulq	%r11
+	addq	%rax, %rcx
+	adcq	%rdx, %r8
+	movq	%r8, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %rbp
+	movq	%rcx, %r11
+	movq	%r8, %rax
 	andq	$3, %rax
-	addq	%rcx, %r8
-	adcq	$0, %rsi
+	addq	%r10, %rbp
+	adcq	$0, %r11
 	adcq	$0, %rax
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
-	movq	%r8, %r10
-	movq	%rsi, %r9
+	movq	%rbp, %r10
+	movq	%r11, %r8
 	addq	$5, %r10
-	adcq	$0, %r9
+	adcq	$0, %r8
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r8, %r10
+	cmovb	%rbp, %r10
 	cmpq	$4, %rax
-	cmovb	%rsi, %r9
+	cmovb	%r11, %r8
 	addq	%rdx, %r10
-	adcq	%rcx, %r9
-	movq	48(%rsp), %r8
+	adcq	%rcx, %r8
+	movq	48(%rsp), %rsi
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rdi
+	movq	16(%rsp), %r13
 	movq	24(%rsp), %rbx
 	movq	32(%rsp), %rdx
-	movq	40(%rsp), %r14
+	movq	40(%rsp), %rdi
 	lfence
-	movq	$0, %rsi
-	movq	%r8, %r11
-	imulq	$2, %r11, %r11
-	movq	%r10, (%rcx,%r11,8)
-	movq	%r9, 8(%rcx,%r11,8)
-	incq	%r8
+	movq	$0, %r9
+	movq	%rsi, %r9
+	imulq	$2, %r9, %r9
+	movq	%r10, (%rcx,%r9,8)
+	movq	%r8, 8(%rcx,%r9,8)
+	incq	%rsi
 Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$2:
-	cmpq	%rbx, %r8
+	cmpq	%rbx, %rsi
 	jb  	Lmctiny6688128_240_37_2_handler_avx2__poly1305_each$3
 	ret
 	.data

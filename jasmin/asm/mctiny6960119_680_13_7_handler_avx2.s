@@ -56,14 +56,14 @@ mctiny6960119_680_13_7_handler_avx2__handle:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	64(%rsp), %r10d
+	movq	$1, %r10
+	movl	64(%rsp), %edi
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$932:
+Lmctiny6960119_680_13_7_handler_avx2__handle$927:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -73,65 +73,67 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$932:
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$71
 	cmpq	$12, %rax
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$159
+	cmpq	$16, %rax
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$174
 	cmpq	$13, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$176
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$187
 	cmpq	$14, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$201
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$200
 	cmpq	$15, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$213
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$212
 	cmpq	$10, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$223
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$222
 	cmpq	$11, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$247
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$244
 	cmpq	$5, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$271
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$266
 	cmpq	$6, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$317
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$312
 	cmpq	$7, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$363
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$358
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$430
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$425
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$682
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$677
 	cmpq	$4, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$722
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$717
 	cmpq	$9, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$765
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$760
 	cmpq	$3, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$777
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$772
 	cmpq	$8, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$838
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$833
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$838:
-	movl	64(%rsp), %edi
+Lmctiny6960119_680_13_7_handler_avx2__handle$833:
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$931
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$931:
-	movl	%edi, 64(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$926
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$926:
+	movl	%edx, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$450, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$929
-	cmpq	$456, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$929
+	cmpq	$450, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$924
+	cmpq	$456, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$924
 	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$930:
-Lmctiny6960119_680_13_7_handler_avx2__handle$929:
+Lmctiny6960119_680_13_7_handler_avx2__handle$925:
+Lmctiny6960119_680_13_7_handler_avx2__handle$924:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -139,9 +141,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$929:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$928:
+Lmctiny6960119_680_13_7_handler_avx2__handle$923:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -149,7 +151,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$928:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$927:
+Lmctiny6960119_680_13_7_handler_avx2__handle$922:
 	movl	%edi, 64(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -158,7 +160,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$927:
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$926:
+Lmctiny6960119_680_13_7_handler_avx2__handle$921:
 	movl	%edi, 64(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -167,7 +169,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$926:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$925:
+Lmctiny6960119_680_13_7_handler_avx2__handle$920:
 	movl	%edi, 64(%rsp)
 	movl	$0, 76(%rsp)
 	movl	76(%rsp), %ecx
@@ -179,64 +181,64 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$925:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$924:
+Lmctiny6960119_680_13_7_handler_avx2__handle$919:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	92(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	92(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$923:
+Lmctiny6960119_680_13_7_handler_avx2__handle$918:
 	movl	$0, 92(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 16(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$918
-Lmctiny6960119_680_13_7_handler_avx2__handle$919:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$913
+Lmctiny6960119_680_13_7_handler_avx2__handle$914:
 	movq	%rax, 8(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$2663, %rsi
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$922:
+Lmctiny6960119_680_13_7_handler_avx2__handle$917:
 	movl	%edi, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$921:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$916:
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r10
+	subq	%r10, %rcx
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$920:
+Lmctiny6960119_680_13_7_handler_avx2__handle$915:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	92(%rsp), %ecx
@@ -246,9 +248,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$920:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$918:
+Lmctiny6960119_680_13_7_handler_avx2__handle$913:
 	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$919
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$914
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	64(%rsp), %ecx
@@ -257,46 +259,46 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$918:
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$913
-Lmctiny6960119_680_13_7_handler_avx2__handle$914:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$908
+Lmctiny6960119_680_13_7_handler_avx2__handle$909:
 	movq	%rax, 8(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$917:
+Lmctiny6960119_680_13_7_handler_avx2__handle$912:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$916:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$911:
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r10
+	subq	%r10, %rcx
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$915:
+Lmctiny6960119_680_13_7_handler_avx2__handle$910:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
@@ -306,9 +308,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$915:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$913:
+Lmctiny6960119_680_13_7_handler_avx2__handle$908:
 	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$914
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$909
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -318,112 +320,112 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$913:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$912:
+Lmctiny6960119_680_13_7_handler_avx2__handle$907:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$911:
+Lmctiny6960119_680_13_7_handler_avx2__handle$906:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	100(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %r10
+	movl	100(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$910:
+Lmctiny6960119_680_13_7_handler_avx2__handle$905:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$909:
+Lmctiny6960119_680_13_7_handler_avx2__handle$904:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$908:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$903:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r10
 	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$907:
+Lmctiny6960119_680_13_7_handler_avx2__handle$902:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r10
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$906:
+Lmctiny6960119_680_13_7_handler_avx2__handle$901:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
-	movq	16(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$905:
+Lmctiny6960119_680_13_7_handler_avx2__handle$900:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
-	movq	16(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$904:
+Lmctiny6960119_680_13_7_handler_avx2__handle$899:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
-	movq	16(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$903:
+Lmctiny6960119_680_13_7_handler_avx2__handle$898:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
-	movq	16(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$902:
+Lmctiny6960119_680_13_7_handler_avx2__handle$897:
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -436,87 +438,87 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$902:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	64(%rsp), %edi
 	movq	$1, %rdx
-	movl	64(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$901:
+Lmctiny6960119_680_13_7_handler_avx2__handle$896:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	96(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$900:
+Lmctiny6960119_680_13_7_handler_avx2__handle$895:
 	movq	$329, 16(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	100(%rsp), %edi
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$899:
+Lmctiny6960119_680_13_7_handler_avx2__handle$894:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$898:
-	movq	$0, %rcx
-	movq	$1159, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$893:
+	movq	$0, %r8
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r10
+	subq	%r10, %rcx
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$897:
+Lmctiny6960119_680_13_7_handler_avx2__handle$892:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$896
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$896:
-	movl	%edi, 100(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$891
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$891:
+	movl	%edx, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %r10
+	movl	100(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$895:
-	movq	$2880, %rcx
+Lmctiny6960119_680_13_7_handler_avx2__handle$890:
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$96, %rdx
-	movl	100(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$96, %r10
+	movl	100(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$894:
+Lmctiny6960119_680_13_7_handler_avx2__handle$889:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -527,14 +529,14 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$894:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$5, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	84(%rsp), %edi
+	movq	$5, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$893:
+Lmctiny6960119_680_13_7_handler_avx2__handle$888:
 	movq	$193, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -542,92 +544,92 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$893:
 	movq	$8, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$892:
+Lmctiny6960119_680_13_7_handler_avx2__handle$887:
 	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	68(%rsp), %r10d
+	movq	$24, %r10
+	movl	68(%rsp), %edi
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$891:
-	movq	$1280, %rcx
+Lmctiny6960119_680_13_7_handler_avx2__handle$886:
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$476, %rdx
-	movl	68(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$476, %r10
+	movl	68(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$890:
+Lmctiny6960119_680_13_7_handler_avx2__handle$885:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	68(%rsp), %ecx
 	leaq	-2456(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$889:
+Lmctiny6960119_680_13_7_handler_avx2__handle$884:
 	leaq	2456(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	68(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	68(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$888:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$883:
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$871, %rdx
+	movq	$871, %r10
 	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$887:
+Lmctiny6960119_680_13_7_handler_avx2__handle$882:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
+	movq	$1, %r10
+	movl	68(%rsp), %edi
 	movq	$1, %rdx
-	movl	68(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$886:
+Lmctiny6960119_680_13_7_handler_avx2__handle$881:
 	movq	$2151, %r8
 	movq	$0, %rsi
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$194, %r9
+	movq	$194, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$885:
+Lmctiny6960119_680_13_7_handler_avx2__handle$880:
 	movq	$2345, %r8
 	movq	$3456, %rsi
 	movl	68(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$884:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$879:
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1065, %rdx
+	movq	$1065, %r10
 	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$883:
+Lmctiny6960119_680_13_7_handler_avx2__handle$878:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$258, %rsi
@@ -635,24 +637,24 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$883:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$882:
+Lmctiny6960119_680_13_7_handler_avx2__handle$877:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	68(%rsp), %r10d
-	movq	$769, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	68(%rsp), %edi
+	movq	$769, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$881:
+Lmctiny6960119_680_13_7_handler_avx2__handle$876:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$867
-Lmctiny6960119_680_13_7_handler_avx2__handle$868:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$862
+Lmctiny6960119_680_13_7_handler_avx2__handle$863:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
 	movl	$1, %esi
@@ -665,7 +667,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$868:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$869
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$864
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 96(%rsp)
@@ -675,84 +677,84 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$868:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$880:
+Lmctiny6960119_680_13_7_handler_avx2__handle$875:
 	movq	$2752, %r8
-	movq	16(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$879:
+Lmctiny6960119_680_13_7_handler_avx2__handle$874:
 	movq	$2784, %r8
-	movq	16(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$878:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$873:
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
+	movq	$86, %r10
 	movl	96(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$877:
+Lmctiny6960119_680_13_7_handler_avx2__handle$872:
 	leaq	248(%rsp), %rsp
 	movl	$0, 96(%rsp)
 	movl	$0, 64(%rsp)
 	movq	$32, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$872
-Lmctiny6960119_680_13_7_handler_avx2__handle$873:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$867
+Lmctiny6960119_680_13_7_handler_avx2__handle$868:
 	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$328, %rsi
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$876:
+Lmctiny6960119_680_13_7_handler_avx2__handle$871:
 	movl	%edi, 76(%rsp)
 	movl	64(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$875:
-	movq	$2880, %rcx
-	movq	$312, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$870:
+	movq	$2880, %r8
+	movq	$312, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %rcx
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$874:
+Lmctiny6960119_680_13_7_handler_avx2__handle$869:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
@@ -762,151 +764,151 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$874:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$872:
+Lmctiny6960119_680_13_7_handler_avx2__handle$867:
 	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$873
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$868
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	100(%rsp), %edi
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$871:
+Lmctiny6960119_680_13_7_handler_avx2__handle$866:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	64(%rsp), %r10d
-	movq	$4, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	64(%rsp), %edi
+	movq	$4, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$870:
+Lmctiny6960119_680_13_7_handler_avx2__handle$865:
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny6960119_680_13_7_handler_avx2__handle$869:
+Lmctiny6960119_680_13_7_handler_avx2__handle$864:
 	movq	16(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$867:
+Lmctiny6960119_680_13_7_handler_avx2__handle$862:
 	cmpq	$32, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$868
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$863
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$7310222235790369401, %rdi
+	movq	$32, %r10
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$7310222235790369401, %rsi
 	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$866:
+Lmctiny6960119_680_13_7_handler_avx2__handle$861:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$865:
+Lmctiny6960119_680_13_7_handler_avx2__handle$860:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$864:
+Lmctiny6960119_680_13_7_handler_avx2__handle$859:
 	movq	$1366, %r8
 	movq	$194, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$863:
+Lmctiny6960119_680_13_7_handler_avx2__handle$858:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$194, %r9
+	movq	$194, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$862:
+Lmctiny6960119_680_13_7_handler_avx2__handle$857:
 	movq	$1592, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$861:
+Lmctiny6960119_680_13_7_handler_avx2__handle$856:
 	movq	$1592, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$860:
+Lmctiny6960119_680_13_7_handler_avx2__handle$855:
 	movq	$1624, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$859:
+Lmctiny6960119_680_13_7_handler_avx2__handle$854:
 	movq	$1656, %r8
 	movq	$226, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$858:
+Lmctiny6960119_680_13_7_handler_avx2__handle$853:
 	movq	$1688, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$857:
+Lmctiny6960119_680_13_7_handler_avx2__handle$852:
 	movq	$1720, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$856:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$851:
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$472, %rdx
+	movq	$472, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$855:
+Lmctiny6960119_680_13_7_handler_avx2__handle$850:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -914,27 +916,27 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$855:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$854:
+Lmctiny6960119_680_13_7_handler_avx2__handle$849:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$853:
+Lmctiny6960119_680_13_7_handler_avx2__handle$848:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$852:
+Lmctiny6960119_680_13_7_handler_avx2__handle$847:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -942,58 +944,58 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$852:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$851:
+Lmctiny6960119_680_13_7_handler_avx2__handle$846:
 	movq	$32, 16(%rsp)
-	movq	$1312, %rsi
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$850:
+Lmctiny6960119_680_13_7_handler_avx2__handle$845:
 	leaq	792(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
-	movq	16(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$849:
+Lmctiny6960119_680_13_7_handler_avx2__handle$844:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$194, %r9
+	movq	$194, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$848:
+Lmctiny6960119_680_13_7_handler_avx2__handle$843:
 	movq	$1523, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$847:
+Lmctiny6960119_680_13_7_handler_avx2__handle$842:
 	movq	$1523, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$846:
+Lmctiny6960119_680_13_7_handler_avx2__handle$841:
 	movq	$275, 16(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1001,18 +1003,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$846:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$845:
+Lmctiny6960119_680_13_7_handler_avx2__handle$840:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$844:
+Lmctiny6960119_680_13_7_handler_avx2__handle$839:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1020,17 +1022,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$844:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$843:
-	movq	$1240, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$838:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$842:
+Lmctiny6960119_680_13_7_handler_avx2__handle$837:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1038,24 +1040,24 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$842:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$841:
-Lmctiny6960119_680_13_7_handler_avx2__handle$840:
-Lmctiny6960119_680_13_7_handler_avx2__handle$839:
+Lmctiny6960119_680_13_7_handler_avx2__handle$836:
+Lmctiny6960119_680_13_7_handler_avx2__handle$835:
+Lmctiny6960119_680_13_7_handler_avx2__handle$834:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$777:
+Lmctiny6960119_680_13_7_handler_avx2__handle$772:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$315, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$836
-	cmpq	$315, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$836
+	cmpq	$315, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$831
+	cmpq	$315, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$831
 	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$837:
-Lmctiny6960119_680_13_7_handler_avx2__handle$836:
+Lmctiny6960119_680_13_7_handler_avx2__handle$832:
+Lmctiny6960119_680_13_7_handler_avx2__handle$831:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1063,9 +1065,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$836:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$835:
+Lmctiny6960119_680_13_7_handler_avx2__handle$830:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1073,7 +1075,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$835:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$834:
+Lmctiny6960119_680_13_7_handler_avx2__handle$829:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -1082,7 +1084,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$834:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$833:
+Lmctiny6960119_680_13_7_handler_avx2__handle$828:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -1091,18 +1093,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$833:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$832:
+Lmctiny6960119_680_13_7_handler_avx2__handle$827:
 	movl	%edi, 88(%rsp)
-	movl	88(%rsp), %edi
+	movl	88(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$831
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$831:
-	movl	%edi, 88(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$826
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$826:
+	movl	%edx, 88(%rsp)
 	movl	$0, 72(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
@@ -1113,64 +1115,64 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$831:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$830:
+Lmctiny6960119_680_13_7_handler_avx2__handle$825:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	96(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	96(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$829:
+Lmctiny6960119_680_13_7_handler_avx2__handle$824:
 	movl	$0, 96(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$824
-Lmctiny6960119_680_13_7_handler_avx2__handle$825:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$819
+Lmctiny6960119_680_13_7_handler_avx2__handle$820:
 	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$828:
+Lmctiny6960119_680_13_7_handler_avx2__handle$823:
 	movl	%edi, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$827:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$822:
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %rcx
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$826:
+Lmctiny6960119_680_13_7_handler_avx2__handle$821:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	96(%rsp), %ecx
@@ -1180,9 +1182,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$826:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$824:
+Lmctiny6960119_680_13_7_handler_avx2__handle$819:
 	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$825
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$820
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -1191,46 +1193,46 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$824:
 	movl	$0, 92(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$819
-Lmctiny6960119_680_13_7_handler_avx2__handle$820:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$814
+Lmctiny6960119_680_13_7_handler_avx2__handle$815:
 	movq	%rax, 24(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$823:
+Lmctiny6960119_680_13_7_handler_avx2__handle$818:
 	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$822:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$817:
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %rcx
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$821:
+Lmctiny6960119_680_13_7_handler_avx2__handle$816:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	76(%rsp), %ecx
@@ -1240,9 +1242,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$821:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$819:
+Lmctiny6960119_680_13_7_handler_avx2__handle$814:
 	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$820
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$815
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -1252,112 +1254,112 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$819:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$818:
+Lmctiny6960119_680_13_7_handler_avx2__handle$813:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$817:
+Lmctiny6960119_680_13_7_handler_avx2__handle$812:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %r10
+	movl	76(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$816:
+Lmctiny6960119_680_13_7_handler_avx2__handle$811:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$815:
+Lmctiny6960119_680_13_7_handler_avx2__handle$810:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$814:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$809:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r10
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$813:
+Lmctiny6960119_680_13_7_handler_avx2__handle$808:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r10
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$812:
+Lmctiny6960119_680_13_7_handler_avx2__handle$807:
 	movl	%edi, 76(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$811:
+Lmctiny6960119_680_13_7_handler_avx2__handle$806:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$810:
+Lmctiny6960119_680_13_7_handler_avx2__handle$805:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$809:
+Lmctiny6960119_680_13_7_handler_avx2__handle$804:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$808:
+Lmctiny6960119_680_13_7_handler_avx2__handle$803:
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -1370,69 +1372,69 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$808:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	72(%rsp), %edi
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$807:
+Lmctiny6960119_680_13_7_handler_avx2__handle$802:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	92(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	92(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$806:
+Lmctiny6960119_680_13_7_handler_avx2__handle$801:
 	movq	$194, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	76(%rsp), %edi
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$805:
+Lmctiny6960119_680_13_7_handler_avx2__handle$800:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$804:
-	movq	$0, %rcx
-	movq	$1159, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$799:
+	movq	$0, %r8
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %rcx
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$803:
+Lmctiny6960119_680_13_7_handler_avx2__handle$798:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r10d
-	movq	$5, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	76(%rsp), %edi
+	movq	$5, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$802:
+Lmctiny6960119_680_13_7_handler_avx2__handle$797:
 	movq	$193, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -1440,92 +1442,92 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$802:
 	movq	$8, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$801:
+Lmctiny6960119_680_13_7_handler_avx2__handle$796:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$24, %r10
+	movl	84(%rsp), %edi
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$800:
-	movq	$1280, %rcx
+Lmctiny6960119_680_13_7_handler_avx2__handle$795:
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$476, %rdx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$476, %r10
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$799:
+Lmctiny6960119_680_13_7_handler_avx2__handle$794:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %ecx
 	leaq	-2456(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$798:
+Lmctiny6960119_680_13_7_handler_avx2__handle$793:
 	leaq	2456(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	84(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$797:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$792:
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$871, %rdx
+	movq	$871, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$796:
+Lmctiny6960119_680_13_7_handler_avx2__handle$791:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
+	movq	$1, %r10
+	movl	84(%rsp), %edi
 	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$795:
+Lmctiny6960119_680_13_7_handler_avx2__handle$790:
 	movq	$2151, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$194, %r9
+	movq	$194, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$794:
+Lmctiny6960119_680_13_7_handler_avx2__handle$789:
 	movq	$2345, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$793:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$788:
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1065, %rdx
+	movq	$1065, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$792:
+Lmctiny6960119_680_13_7_handler_avx2__handle$787:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -1533,27 +1535,27 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$792:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$791:
+Lmctiny6960119_680_13_7_handler_avx2__handle$786:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$790:
+Lmctiny6960119_680_13_7_handler_avx2__handle$785:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$789:
+Lmctiny6960119_680_13_7_handler_avx2__handle$784:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1561,49 +1563,49 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$789:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$788:
+Lmctiny6960119_680_13_7_handler_avx2__handle$783:
 	movq	$32, 8(%rsp)
-	movq	$1312, %rsi
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$787:
+Lmctiny6960119_680_13_7_handler_avx2__handle$782:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$786:
+Lmctiny6960119_680_13_7_handler_avx2__handle$781:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$194, %r9
+	movq	$194, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$785:
+Lmctiny6960119_680_13_7_handler_avx2__handle$780:
 	movq	$1523, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$784:
+Lmctiny6960119_680_13_7_handler_avx2__handle$779:
 	movq	$243, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1611,18 +1613,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$784:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$783:
+Lmctiny6960119_680_13_7_handler_avx2__handle$778:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$782:
+Lmctiny6960119_680_13_7_handler_avx2__handle$777:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1630,17 +1632,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$782:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$781:
-	movq	$1240, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$776:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$780:
+Lmctiny6960119_680_13_7_handler_avx2__handle$775:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1648,23 +1650,23 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$780:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$779:
-Lmctiny6960119_680_13_7_handler_avx2__handle$778:
+Lmctiny6960119_680_13_7_handler_avx2__handle$774:
+Lmctiny6960119_680_13_7_handler_avx2__handle$773:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$765:
+Lmctiny6960119_680_13_7_handler_avx2__handle$760:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$778, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$775
-	cmpq	$778, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$775
+	cmpq	$778, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$770
+	cmpq	$778, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$770
 	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$776:
-Lmctiny6960119_680_13_7_handler_avx2__handle$775:
+Lmctiny6960119_680_13_7_handler_avx2__handle$771:
+Lmctiny6960119_680_13_7_handler_avx2__handle$770:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1672,9 +1674,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$775:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$774:
+Lmctiny6960119_680_13_7_handler_avx2__handle$769:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1682,7 +1684,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$774:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$773:
+Lmctiny6960119_680_13_7_handler_avx2__handle$768:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -1691,7 +1693,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$773:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$772:
+Lmctiny6960119_680_13_7_handler_avx2__handle$767:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -1700,57 +1702,57 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$772:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$771:
+Lmctiny6960119_680_13_7_handler_avx2__handle$766:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %r10
+	movl	84(%rsp), %edi
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$770:
+Lmctiny6960119_680_13_7_handler_avx2__handle$765:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$769:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$764:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$768:
+Lmctiny6960119_680_13_7_handler_avx2__handle$763:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r9
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$767:
-Lmctiny6960119_680_13_7_handler_avx2__handle$766:
+Lmctiny6960119_680_13_7_handler_avx2__handle$762:
+Lmctiny6960119_680_13_7_handler_avx2__handle$761:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$722:
+Lmctiny6960119_680_13_7_handler_avx2__handle$717:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$778, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$763
-	cmpq	$778, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$763
+	cmpq	$778, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$758
+	cmpq	$778, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$758
 	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$764:
-Lmctiny6960119_680_13_7_handler_avx2__handle$763:
+Lmctiny6960119_680_13_7_handler_avx2__handle$759:
+Lmctiny6960119_680_13_7_handler_avx2__handle$758:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1758,9 +1760,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$763:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$762:
+Lmctiny6960119_680_13_7_handler_avx2__handle$757:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1768,7 +1770,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$762:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$761:
+Lmctiny6960119_680_13_7_handler_avx2__handle$756:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -1777,7 +1779,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$761:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$760:
+Lmctiny6960119_680_13_7_handler_avx2__handle$755:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -1786,158 +1788,158 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$760:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$759:
+Lmctiny6960119_680_13_7_handler_avx2__handle$754:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$752
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$747
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$758:
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$753
-Lmctiny6960119_680_13_7_handler_avx2__handle$752:
+Lmctiny6960119_680_13_7_handler_avx2__handle$753:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$748
+Lmctiny6960119_680_13_7_handler_avx2__handle$747:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
+	movq	$32, %r10
+	movl	88(%rsp), %edi
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$757:
+Lmctiny6960119_680_13_7_handler_avx2__handle$752:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$756:
+Lmctiny6960119_680_13_7_handler_avx2__handle$751:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$755:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$750:
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r10
 	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$754:
+Lmctiny6960119_680_13_7_handler_avx2__handle$749:
 	leaq	248(%rsp), %rsp
-Lmctiny6960119_680_13_7_handler_avx2__handle$753:
+Lmctiny6960119_680_13_7_handler_avx2__handle$748:
 	movq	$1312, %r8
 	movq	$1030, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$226, %r9
+	movq	$226, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$751:
+Lmctiny6960119_680_13_7_handler_avx2__handle$746:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	88(%rsp), %edi
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$750:
+Lmctiny6960119_680_13_7_handler_avx2__handle$745:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$749:
-	movq	$0, %rcx
-	movq	$1014, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$744:
+	movq	$0, %r8
+	movq	$1014, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %rcx
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$748:
+Lmctiny6960119_680_13_7_handler_avx2__handle$743:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edi
+	movl	88(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$747
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$747:
-	movl	%edi, 72(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$742
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$742:
+	movl	%edx, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %r10
+	movl	72(%rsp), %edi
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$746:
+Lmctiny6960119_680_13_7_handler_avx2__handle$741:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$745:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$740:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r10
 	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$744:
+Lmctiny6960119_680_13_7_handler_avx2__handle$739:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r9
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edi
+	movl	72(%rsp), %edx
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$743:
+Lmctiny6960119_680_13_7_handler_avx2__handle$738:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %r10
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$742:
+Lmctiny6960119_680_13_7_handler_avx2__handle$737:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -1956,49 +1958,49 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$742:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8101729870300734073, %rdi
+	movq	$32, %r10
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$8101729870300734073, %rsi
 	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$741:
+Lmctiny6960119_680_13_7_handler_avx2__handle$736:
 	movq	$1538, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$740:
+Lmctiny6960119_680_13_7_handler_avx2__handle$735:
 	movq	$1570, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$739:
+Lmctiny6960119_680_13_7_handler_avx2__handle$734:
 	movq	$1602, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$738:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$733:
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$354, %rdx
+	movq	$354, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$737:
+Lmctiny6960119_680_13_7_handler_avx2__handle$732:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -2006,74 +2008,74 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$737:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$736:
+Lmctiny6960119_680_13_7_handler_avx2__handle$731:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$735:
+Lmctiny6960119_680_13_7_handler_avx2__handle$730:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$734:
+Lmctiny6960119_680_13_7_handler_avx2__handle$729:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$733:
+Lmctiny6960119_680_13_7_handler_avx2__handle$728:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$732:
+Lmctiny6960119_680_13_7_handler_avx2__handle$727:
 	movq	$64, 8(%rsp)
-	movq	$1344, %rsi
+	movq	$1344, %r8
 	movq	$2880, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$731:
+Lmctiny6960119_680_13_7_handler_avx2__handle$726:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$730:
+Lmctiny6960119_680_13_7_handler_avx2__handle$725:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2081,18 +2083,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$730:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$729:
+Lmctiny6960119_680_13_7_handler_avx2__handle$724:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$728:
+Lmctiny6960119_680_13_7_handler_avx2__handle$723:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -2100,17 +2102,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$728:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$727:
-	movq	$1240, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$722:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$726:
+Lmctiny6960119_680_13_7_handler_avx2__handle$721:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2118,24 +2120,24 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$726:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$725:
-Lmctiny6960119_680_13_7_handler_avx2__handle$724:
-Lmctiny6960119_680_13_7_handler_avx2__handle$723:
+Lmctiny6960119_680_13_7_handler_avx2__handle$720:
+Lmctiny6960119_680_13_7_handler_avx2__handle$719:
+Lmctiny6960119_680_13_7_handler_avx2__handle$718:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$682:
+Lmctiny6960119_680_13_7_handler_avx2__handle$677:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$778, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$720
-	cmpq	$778, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$720
+	cmpq	$778, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$715
+	cmpq	$778, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$715
 	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$721:
-Lmctiny6960119_680_13_7_handler_avx2__handle$720:
+Lmctiny6960119_680_13_7_handler_avx2__handle$716:
+Lmctiny6960119_680_13_7_handler_avx2__handle$715:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2143,9 +2145,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$720:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$719:
+Lmctiny6960119_680_13_7_handler_avx2__handle$714:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -2153,7 +2155,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$719:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$718:
+Lmctiny6960119_680_13_7_handler_avx2__handle$713:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -2162,7 +2164,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$718:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$717:
+Lmctiny6960119_680_13_7_handler_avx2__handle$712:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -2171,158 +2173,158 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$717:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$716:
+Lmctiny6960119_680_13_7_handler_avx2__handle$711:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$709
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$704
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$715:
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$710
-Lmctiny6960119_680_13_7_handler_avx2__handle$709:
+Lmctiny6960119_680_13_7_handler_avx2__handle$710:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$705
+Lmctiny6960119_680_13_7_handler_avx2__handle$704:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
+	movq	$32, %r10
+	movl	88(%rsp), %edi
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$714:
+Lmctiny6960119_680_13_7_handler_avx2__handle$709:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$713:
+Lmctiny6960119_680_13_7_handler_avx2__handle$708:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$712:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$707:
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r10
 	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$711:
+Lmctiny6960119_680_13_7_handler_avx2__handle$706:
 	leaq	248(%rsp), %rsp
-Lmctiny6960119_680_13_7_handler_avx2__handle$710:
+Lmctiny6960119_680_13_7_handler_avx2__handle$705:
 	movq	$1312, %r8
 	movq	$1030, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$226, %r9
+	movq	$226, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$708:
+Lmctiny6960119_680_13_7_handler_avx2__handle$703:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	88(%rsp), %edi
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$707:
+Lmctiny6960119_680_13_7_handler_avx2__handle$702:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$706:
-	movq	$0, %rcx
-	movq	$1014, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$701:
+	movq	$0, %r8
+	movq	$1014, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %rcx
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$705:
+Lmctiny6960119_680_13_7_handler_avx2__handle$700:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
-	movl	88(%rsp), %edi
+	movl	88(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$704
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$704:
-	movl	%edi, 72(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$699
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$699:
+	movl	%edx, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %r10
+	movl	72(%rsp), %edi
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$703:
+Lmctiny6960119_680_13_7_handler_avx2__handle$698:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$702:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$697:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r10
 	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$701:
+Lmctiny6960119_680_13_7_handler_avx2__handle$696:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r9
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	72(%rsp), %edi
+	movl	72(%rsp), %edx
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$700:
+Lmctiny6960119_680_13_7_handler_avx2__handle$695:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %r10
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$699:
+Lmctiny6960119_680_13_7_handler_avx2__handle$694:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -2340,99 +2342,99 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$699:
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$698:
+Lmctiny6960119_680_13_7_handler_avx2__handle$693:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$697:
+Lmctiny6960119_680_13_7_handler_avx2__handle$692:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$696:
+Lmctiny6960119_680_13_7_handler_avx2__handle$691:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$695:
+Lmctiny6960119_680_13_7_handler_avx2__handle$690:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$694:
+Lmctiny6960119_680_13_7_handler_avx2__handle$689:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$693:
+Lmctiny6960119_680_13_7_handler_avx2__handle$688:
 	movq	$64, 8(%rsp)
-	movq	$3104, %rsi
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$692:
+Lmctiny6960119_680_13_7_handler_avx2__handle$687:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
-	movq	8(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$691:
+Lmctiny6960119_680_13_7_handler_avx2__handle$686:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$690:
+Lmctiny6960119_680_13_7_handler_avx2__handle$685:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2440,18 +2442,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$690:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$689:
+Lmctiny6960119_680_13_7_handler_avx2__handle$684:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$688:
+Lmctiny6960119_680_13_7_handler_avx2__handle$683:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -2459,17 +2461,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$688:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$687:
-	movq	$1240, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$682:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$686:
+Lmctiny6960119_680_13_7_handler_avx2__handle$681:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2477,50 +2479,50 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$686:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$685:
-Lmctiny6960119_680_13_7_handler_avx2__handle$684:
-Lmctiny6960119_680_13_7_handler_avx2__handle$683:
+Lmctiny6960119_680_13_7_handler_avx2__handle$680:
+Lmctiny6960119_680_13_7_handler_avx2__handle$679:
+Lmctiny6960119_680_13_7_handler_avx2__handle$678:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$430:
+Lmctiny6960119_680_13_7_handler_avx2__handle$425:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$432
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$427
 	cmpq	$4, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$472
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$467
 	cmpq	$9, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$515
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$510
 	cmpq	$3, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$527
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$522
 	cmpq	$8, %rax
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$588
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$583
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$588:
-	movl	64(%rsp), %edi
+Lmctiny6960119_680_13_7_handler_avx2__handle$583:
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$681
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$681:
-	movl	%edi, 72(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$676
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$676:
+	movl	%edx, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$450, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$679
-	cmpq	$456, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$679
+	cmpq	$450, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$674
+	cmpq	$456, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$674
 	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$680:
-Lmctiny6960119_680_13_7_handler_avx2__handle$679:
+Lmctiny6960119_680_13_7_handler_avx2__handle$675:
+Lmctiny6960119_680_13_7_handler_avx2__handle$674:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2528,9 +2530,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$679:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$678:
+Lmctiny6960119_680_13_7_handler_avx2__handle$673:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -2538,7 +2540,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$678:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$677:
+Lmctiny6960119_680_13_7_handler_avx2__handle$672:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -2547,7 +2549,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$677:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$676:
+Lmctiny6960119_680_13_7_handler_avx2__handle$671:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -2556,7 +2558,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$676:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$675:
+Lmctiny6960119_680_13_7_handler_avx2__handle$670:
 	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
@@ -2568,64 +2570,64 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$675:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$674:
+Lmctiny6960119_680_13_7_handler_avx2__handle$669:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	76(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	76(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$673:
+Lmctiny6960119_680_13_7_handler_avx2__handle$668:
 	movl	$0, 76(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$668
-Lmctiny6960119_680_13_7_handler_avx2__handle$669:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$663
+Lmctiny6960119_680_13_7_handler_avx2__handle$664:
 	movq	%rax, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$672:
+Lmctiny6960119_680_13_7_handler_avx2__handle$667:
 	movl	%edi, 92(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$671:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$666:
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	92(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	92(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$670:
+Lmctiny6960119_680_13_7_handler_avx2__handle$665:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 92(%rsp)
 	movl	76(%rsp), %ecx
@@ -2635,9 +2637,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$670:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$668:
+Lmctiny6960119_680_13_7_handler_avx2__handle$663:
 	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$669
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$664
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -2646,46 +2648,46 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$668:
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$663
-Lmctiny6960119_680_13_7_handler_avx2__handle$664:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$658
+Lmctiny6960119_680_13_7_handler_avx2__handle$659:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$667:
+Lmctiny6960119_680_13_7_handler_avx2__handle$662:
 	movl	%edi, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$666:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$661:
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$665:
+Lmctiny6960119_680_13_7_handler_avx2__handle$660:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
@@ -2695,9 +2697,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$665:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$663:
+Lmctiny6960119_680_13_7_handler_avx2__handle$658:
 	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$664
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$659
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -2707,112 +2709,112 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$663:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$662:
+Lmctiny6960119_680_13_7_handler_avx2__handle$657:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$661:
+Lmctiny6960119_680_13_7_handler_avx2__handle$656:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %r10
+	movl	88(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$660:
+Lmctiny6960119_680_13_7_handler_avx2__handle$655:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$659:
+Lmctiny6960119_680_13_7_handler_avx2__handle$654:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$658:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$653:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r10
 	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$657:
+Lmctiny6960119_680_13_7_handler_avx2__handle$652:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r10
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$656:
+Lmctiny6960119_680_13_7_handler_avx2__handle$651:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$655:
+Lmctiny6960119_680_13_7_handler_avx2__handle$650:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$654:
+Lmctiny6960119_680_13_7_handler_avx2__handle$649:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$653:
+Lmctiny6960119_680_13_7_handler_avx2__handle$648:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$652:
+Lmctiny6960119_680_13_7_handler_avx2__handle$647:
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -2825,87 +2827,87 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$652:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	72(%rsp), %edi
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$651:
+Lmctiny6960119_680_13_7_handler_avx2__handle$646:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	100(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$650:
+Lmctiny6960119_680_13_7_handler_avx2__handle$645:
 	movq	$329, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	88(%rsp), %edi
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$649:
+Lmctiny6960119_680_13_7_handler_avx2__handle$644:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$648:
-	movq	$0, %rcx
-	movq	$1159, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$643:
+	movq	$0, %r8
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$647:
+Lmctiny6960119_680_13_7_handler_avx2__handle$642:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$646
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$646:
-	movl	%edi, 88(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$641
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$641:
+	movl	%edx, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %r10
+	movl	88(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$645:
-	movq	$2880, %rcx
+Lmctiny6960119_680_13_7_handler_avx2__handle$640:
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$96, %rdx
-	movl	88(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$96, %r10
+	movl	88(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$644:
+Lmctiny6960119_680_13_7_handler_avx2__handle$639:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2916,14 +2918,14 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$644:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$5, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	84(%rsp), %edi
+	movq	$5, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$643:
+Lmctiny6960119_680_13_7_handler_avx2__handle$638:
 	movq	$193, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -2931,92 +2933,92 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$643:
 	movq	$8, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$642:
+Lmctiny6960119_680_13_7_handler_avx2__handle$637:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r10d
+	movq	$24, %r10
+	movl	88(%rsp), %edi
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$641:
-	movq	$1280, %rcx
+Lmctiny6960119_680_13_7_handler_avx2__handle$636:
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$476, %rdx
-	movl	88(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$476, %r10
+	movl	88(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$640:
+Lmctiny6960119_680_13_7_handler_avx2__handle$635:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	88(%rsp), %ecx
 	leaq	-2456(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$639:
+Lmctiny6960119_680_13_7_handler_avx2__handle$634:
 	leaq	2456(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	88(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$638:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$633:
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$871, %rdx
+	movq	$871, %r10
 	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$637:
+Lmctiny6960119_680_13_7_handler_avx2__handle$632:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
+	movq	$1, %r10
+	movl	88(%rsp), %edi
 	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$636:
+Lmctiny6960119_680_13_7_handler_avx2__handle$631:
 	movq	$2151, %r8
 	movq	$0, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$194, %r9
+	movq	$194, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$635:
+Lmctiny6960119_680_13_7_handler_avx2__handle$630:
 	movq	$2345, %r8
 	movq	$3456, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$634:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$629:
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1097, %rdx
+	movq	$1097, %r10
 	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$633:
+Lmctiny6960119_680_13_7_handler_avx2__handle$628:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$258, %rsi
@@ -3024,24 +3026,24 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$633:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$632:
+Lmctiny6960119_680_13_7_handler_avx2__handle$627:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r10d
-	movq	$769, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	88(%rsp), %edi
+	movq	$769, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$631:
+Lmctiny6960119_680_13_7_handler_avx2__handle$626:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$617
-Lmctiny6960119_680_13_7_handler_avx2__handle$618:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$612
+Lmctiny6960119_680_13_7_handler_avx2__handle$613:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
 	movl	$1, %esi
@@ -3054,7 +3056,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$618:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$619
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$614
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
@@ -3064,84 +3066,84 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$618:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$630:
+Lmctiny6960119_680_13_7_handler_avx2__handle$625:
 	movq	$2752, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$629:
+Lmctiny6960119_680_13_7_handler_avx2__handle$624:
 	movq	$2784, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$628:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$623:
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
+	movq	$86, %r10
 	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$627:
+Lmctiny6960119_680_13_7_handler_avx2__handle$622:
 	leaq	248(%rsp), %rsp
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$622
-Lmctiny6960119_680_13_7_handler_avx2__handle$623:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$617
+Lmctiny6960119_680_13_7_handler_avx2__handle$618:
 	movq	%rax, 40(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$328, %rsi
-	movq	40(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$626:
+Lmctiny6960119_680_13_7_handler_avx2__handle$621:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$625:
-	movq	$2880, %rcx
-	movq	$312, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$620:
+	movq	$2880, %r8
+	movq	$312, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r10
+	subq	%r10, %rcx
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$624:
+Lmctiny6960119_680_13_7_handler_avx2__handle$619:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	72(%rsp), %ecx
@@ -3151,151 +3153,151 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$624:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$622:
+Lmctiny6960119_680_13_7_handler_avx2__handle$617:
 	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$623
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$618
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	100(%rsp), %edi
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$621:
+Lmctiny6960119_680_13_7_handler_avx2__handle$616:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$4, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	96(%rsp), %edi
+	movq	$4, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$620:
+Lmctiny6960119_680_13_7_handler_avx2__handle$615:
 	movl	84(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny6960119_680_13_7_handler_avx2__handle$619:
+Lmctiny6960119_680_13_7_handler_avx2__handle$614:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$617:
+Lmctiny6960119_680_13_7_handler_avx2__handle$612:
 	cmpq	$32, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$618
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$613
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$7310222235790369401, %rdi
+	movq	$32, %r10
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$7310222235790369401, %rsi
 	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$616:
+Lmctiny6960119_680_13_7_handler_avx2__handle$611:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$615:
+Lmctiny6960119_680_13_7_handler_avx2__handle$610:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$614:
+Lmctiny6960119_680_13_7_handler_avx2__handle$609:
 	movq	$1366, %r8
 	movq	$194, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$613:
+Lmctiny6960119_680_13_7_handler_avx2__handle$608:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$194, %r9
+	movq	$194, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$612:
+Lmctiny6960119_680_13_7_handler_avx2__handle$607:
 	movq	$1592, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$611:
+Lmctiny6960119_680_13_7_handler_avx2__handle$606:
 	movq	$1624, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$610:
+Lmctiny6960119_680_13_7_handler_avx2__handle$605:
 	movq	$1656, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$609:
+Lmctiny6960119_680_13_7_handler_avx2__handle$604:
 	movq	$1688, %r8
 	movq	$226, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$608:
+Lmctiny6960119_680_13_7_handler_avx2__handle$603:
 	movq	$1720, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$607:
+Lmctiny6960119_680_13_7_handler_avx2__handle$602:
 	movq	$1752, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$606:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$601:
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$504, %rdx
+	movq	$504, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$605:
+Lmctiny6960119_680_13_7_handler_avx2__handle$600:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3303,27 +3305,27 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$605:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$604:
+Lmctiny6960119_680_13_7_handler_avx2__handle$599:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$603:
+Lmctiny6960119_680_13_7_handler_avx2__handle$598:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$602:
+Lmctiny6960119_680_13_7_handler_avx2__handle$597:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3331,58 +3333,58 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$602:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$601:
+Lmctiny6960119_680_13_7_handler_avx2__handle$596:
 	movq	$32, 24(%rsp)
-	movq	$1312, %rsi
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$600:
+Lmctiny6960119_680_13_7_handler_avx2__handle$595:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$599:
+Lmctiny6960119_680_13_7_handler_avx2__handle$594:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$194, %r9
+	movq	$194, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$598:
+Lmctiny6960119_680_13_7_handler_avx2__handle$593:
 	movq	$1523, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$597:
+Lmctiny6960119_680_13_7_handler_avx2__handle$592:
 	movq	$1555, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$596:
+Lmctiny6960119_680_13_7_handler_avx2__handle$591:
 	movq	$307, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -3390,18 +3392,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$596:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$595:
+Lmctiny6960119_680_13_7_handler_avx2__handle$590:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$594:
+Lmctiny6960119_680_13_7_handler_avx2__handle$589:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3409,17 +3411,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$594:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$593:
-	movq	$1240, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$588:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$592:
+Lmctiny6960119_680_13_7_handler_avx2__handle$587:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -3427,24 +3429,24 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$592:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$591:
-Lmctiny6960119_680_13_7_handler_avx2__handle$590:
-Lmctiny6960119_680_13_7_handler_avx2__handle$589:
+Lmctiny6960119_680_13_7_handler_avx2__handle$586:
+Lmctiny6960119_680_13_7_handler_avx2__handle$585:
+Lmctiny6960119_680_13_7_handler_avx2__handle$584:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$527:
+Lmctiny6960119_680_13_7_handler_avx2__handle$522:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$315, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$586
-	cmpq	$315, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$586
+	cmpq	$315, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$581
+	cmpq	$315, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$581
 	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$587:
-Lmctiny6960119_680_13_7_handler_avx2__handle$586:
+Lmctiny6960119_680_13_7_handler_avx2__handle$582:
+Lmctiny6960119_680_13_7_handler_avx2__handle$581:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -3452,9 +3454,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$586:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$585:
+Lmctiny6960119_680_13_7_handler_avx2__handle$580:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -3462,7 +3464,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$585:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$584:
+Lmctiny6960119_680_13_7_handler_avx2__handle$579:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -3471,7 +3473,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$584:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$583:
+Lmctiny6960119_680_13_7_handler_avx2__handle$578:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -3480,18 +3482,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$583:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$582:
+Lmctiny6960119_680_13_7_handler_avx2__handle$577:
 	movl	%edi, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$581
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$581:
-	movl	%edi, 80(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$576
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$576:
+	movl	%edx, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -3502,129 +3504,69 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$581:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$580:
+Lmctiny6960119_680_13_7_handler_avx2__handle$575:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	88(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$579:
+Lmctiny6960119_680_13_7_handler_avx2__handle$574:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$574
-Lmctiny6960119_680_13_7_handler_avx2__handle$575:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$569
+Lmctiny6960119_680_13_7_handler_avx2__handle$570:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$578:
+Lmctiny6960119_680_13_7_handler_avx2__handle$573:
 	movl	%edi, 100(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$577:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$572:
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$576:
+Lmctiny6960119_680_13_7_handler_avx2__handle$571:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$574:
-	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$575
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 100(%rsp)
-	movl	$0, 72(%rsp)
-	movl	$0, 96(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$569
-Lmctiny6960119_680_13_7_handler_avx2__handle$570:
-	movq	%rax, 32(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	100(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$573:
-	movl	%edi, 104(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r9
-	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$572:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$571:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 104(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -3633,6 +3575,66 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$569:
 	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$570
 	movl	88(%rsp), %ecx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 100(%rsp)
+	movl	$0, 72(%rsp)
+	movl	$0, 96(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$564
+Lmctiny6960119_680_13_7_handler_avx2__handle$565:
+	movq	%rax, 32(%rsp)
+	movl	72(%rsp), %ecx
+	notl	%ecx
+	andl	100(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
+Lmctiny6960119_680_13_7_handler_avx2__handle$568:
+	movl	%edi, 104(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r10
+	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
+Lmctiny6960119_680_13_7_handler_avx2__handle$567:
+	movq	$2880, %r8
+	movq	$2647, %rcx
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	104(%rsp), %r11d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
+Lmctiny6960119_680_13_7_handler_avx2__handle$566:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 104(%rsp)
+	movl	72(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny6960119_680_13_7_handler_avx2__handle$564:
+	cmpq	$9, %rax
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$565
+	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3264, %r8
@@ -3641,112 +3643,112 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$569:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$568:
+Lmctiny6960119_680_13_7_handler_avx2__handle$563:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$567:
+Lmctiny6960119_680_13_7_handler_avx2__handle$562:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %r10
+	movl	72(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$566:
+Lmctiny6960119_680_13_7_handler_avx2__handle$561:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$565:
+Lmctiny6960119_680_13_7_handler_avx2__handle$560:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$564:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$559:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r10
 	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$563:
+Lmctiny6960119_680_13_7_handler_avx2__handle$558:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r10
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$562:
+Lmctiny6960119_680_13_7_handler_avx2__handle$557:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$561:
+Lmctiny6960119_680_13_7_handler_avx2__handle$556:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$560:
+Lmctiny6960119_680_13_7_handler_avx2__handle$555:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$559:
+Lmctiny6960119_680_13_7_handler_avx2__handle$554:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$558:
+Lmctiny6960119_680_13_7_handler_avx2__handle$553:
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -3759,69 +3761,69 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$558:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	76(%rsp), %edi
 	movq	$1, %rdx
-	movl	76(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$557:
+Lmctiny6960119_680_13_7_handler_avx2__handle$552:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	96(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$556:
+Lmctiny6960119_680_13_7_handler_avx2__handle$551:
 	movq	$194, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	72(%rsp), %edi
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$555:
+Lmctiny6960119_680_13_7_handler_avx2__handle$550:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$554:
-	movq	$0, %rcx
-	movq	$1159, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$549:
+	movq	$0, %r8
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$553:
+Lmctiny6960119_680_13_7_handler_avx2__handle$548:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$5, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	72(%rsp), %edi
+	movq	$5, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$552:
+Lmctiny6960119_680_13_7_handler_avx2__handle$547:
 	movq	$193, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -3829,92 +3831,92 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$552:
 	movq	$8, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$551:
+Lmctiny6960119_680_13_7_handler_avx2__handle$546:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$24, %r10
+	movl	84(%rsp), %edi
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$550:
-	movq	$1280, %rcx
+Lmctiny6960119_680_13_7_handler_avx2__handle$545:
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$476, %rdx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$476, %r10
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$549:
+Lmctiny6960119_680_13_7_handler_avx2__handle$544:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %ecx
 	leaq	-2456(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$548:
+Lmctiny6960119_680_13_7_handler_avx2__handle$543:
 	leaq	2456(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	84(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$547:
-	movq	$3456, %rcx
-	movq	$1280, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$542:
+	movq	$3456, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$871, %rdx
+	movq	$871, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$546:
+Lmctiny6960119_680_13_7_handler_avx2__handle$541:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
+	movq	$1, %r10
+	movl	84(%rsp), %edi
 	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$545:
+Lmctiny6960119_680_13_7_handler_avx2__handle$540:
 	movq	$2151, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$194, %r9
+	movq	$194, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$544:
+Lmctiny6960119_680_13_7_handler_avx2__handle$539:
 	movq	$2345, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$543:
-	movq	$3488, %rcx
-	movq	$1280, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$538:
+	movq	$3488, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1097, %rdx
+	movq	$1097, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$542:
+Lmctiny6960119_680_13_7_handler_avx2__handle$537:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3922,27 +3924,27 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$542:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$541:
+Lmctiny6960119_680_13_7_handler_avx2__handle$536:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$540:
+Lmctiny6960119_680_13_7_handler_avx2__handle$535:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$539:
+Lmctiny6960119_680_13_7_handler_avx2__handle$534:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3950,49 +3952,49 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$539:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$538:
+Lmctiny6960119_680_13_7_handler_avx2__handle$533:
 	movq	$32, 24(%rsp)
-	movq	$1312, %rsi
+	movq	$1312, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$537:
+Lmctiny6960119_680_13_7_handler_avx2__handle$532:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$536:
+Lmctiny6960119_680_13_7_handler_avx2__handle$531:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$194, %r9
+	movq	$194, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$535:
+Lmctiny6960119_680_13_7_handler_avx2__handle$530:
 	movq	$1523, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$534:
+Lmctiny6960119_680_13_7_handler_avx2__handle$529:
 	movq	$275, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4000,18 +4002,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$534:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$533:
+Lmctiny6960119_680_13_7_handler_avx2__handle$528:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$532:
+Lmctiny6960119_680_13_7_handler_avx2__handle$527:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4019,17 +4021,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$532:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$531:
-	movq	$1240, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$526:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$530:
+Lmctiny6960119_680_13_7_handler_avx2__handle$525:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4037,23 +4039,23 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$530:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$529:
-Lmctiny6960119_680_13_7_handler_avx2__handle$528:
+Lmctiny6960119_680_13_7_handler_avx2__handle$524:
+Lmctiny6960119_680_13_7_handler_avx2__handle$523:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$515:
+Lmctiny6960119_680_13_7_handler_avx2__handle$510:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$810, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$525
-	cmpq	$810, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$525
+	cmpq	$810, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$520
+	cmpq	$810, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$520
 	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$526:
-Lmctiny6960119_680_13_7_handler_avx2__handle$525:
+Lmctiny6960119_680_13_7_handler_avx2__handle$521:
+Lmctiny6960119_680_13_7_handler_avx2__handle$520:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4061,9 +4063,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$525:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$524:
+Lmctiny6960119_680_13_7_handler_avx2__handle$519:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4071,7 +4073,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$524:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$523:
+Lmctiny6960119_680_13_7_handler_avx2__handle$518:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4080,7 +4082,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$523:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$522:
+Lmctiny6960119_680_13_7_handler_avx2__handle$517:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4089,57 +4091,57 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$522:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$521:
+Lmctiny6960119_680_13_7_handler_avx2__handle$516:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %r10
+	movl	84(%rsp), %edi
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$520:
+Lmctiny6960119_680_13_7_handler_avx2__handle$515:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$519:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$514:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$518:
+Lmctiny6960119_680_13_7_handler_avx2__handle$513:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r9
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$517:
-Lmctiny6960119_680_13_7_handler_avx2__handle$516:
+Lmctiny6960119_680_13_7_handler_avx2__handle$512:
+Lmctiny6960119_680_13_7_handler_avx2__handle$511:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$472:
+Lmctiny6960119_680_13_7_handler_avx2__handle$467:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$810, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$513
-	cmpq	$810, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$513
+	cmpq	$810, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$508
+	cmpq	$810, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$508
 	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$514:
-Lmctiny6960119_680_13_7_handler_avx2__handle$513:
+Lmctiny6960119_680_13_7_handler_avx2__handle$509:
+Lmctiny6960119_680_13_7_handler_avx2__handle$508:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4147,9 +4149,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$513:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$512:
+Lmctiny6960119_680_13_7_handler_avx2__handle$507:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4157,7 +4159,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$512:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$511:
+Lmctiny6960119_680_13_7_handler_avx2__handle$506:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4166,7 +4168,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$511:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$510:
+Lmctiny6960119_680_13_7_handler_avx2__handle$505:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4175,158 +4177,158 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$510:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$509:
+Lmctiny6960119_680_13_7_handler_avx2__handle$504:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$502
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$497
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$508:
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$503
-Lmctiny6960119_680_13_7_handler_avx2__handle$502:
+Lmctiny6960119_680_13_7_handler_avx2__handle$503:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$498
+Lmctiny6960119_680_13_7_handler_avx2__handle$497:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
+	movq	$32, %r10
+	movl	80(%rsp), %edi
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$507:
+Lmctiny6960119_680_13_7_handler_avx2__handle$502:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$506:
+Lmctiny6960119_680_13_7_handler_avx2__handle$501:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$505:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$500:
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r10
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$504:
+Lmctiny6960119_680_13_7_handler_avx2__handle$499:
 	leaq	248(%rsp), %rsp
-Lmctiny6960119_680_13_7_handler_avx2__handle$503:
+Lmctiny6960119_680_13_7_handler_avx2__handle$498:
 	movq	$1312, %r8
 	movq	$998, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$258, %r9
+	movq	$258, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$501:
+Lmctiny6960119_680_13_7_handler_avx2__handle$496:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	80(%rsp), %edi
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$500:
+Lmctiny6960119_680_13_7_handler_avx2__handle$495:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$499:
-	movq	$0, %rcx
-	movq	$982, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$494:
+	movq	$0, %r8
+	movq	$982, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$498:
+Lmctiny6960119_680_13_7_handler_avx2__handle$493:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$497
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$497:
-	movl	%edi, 76(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$492
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$492:
+	movl	%edx, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %r10
+	movl	76(%rsp), %edi
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$496:
+Lmctiny6960119_680_13_7_handler_avx2__handle$491:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$495:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$490:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r10
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$494:
+Lmctiny6960119_680_13_7_handler_avx2__handle$489:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r9
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %edx
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$493:
+Lmctiny6960119_680_13_7_handler_avx2__handle$488:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %r10
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$492:
+Lmctiny6960119_680_13_7_handler_avx2__handle$487:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4345,49 +4347,49 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$492:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8101729870300734073, %rdi
+	movq	$32, %r10
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$8101729870300734073, %rsi
 	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$491:
+Lmctiny6960119_680_13_7_handler_avx2__handle$486:
 	movq	$1570, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$490:
+Lmctiny6960119_680_13_7_handler_avx2__handle$485:
 	movq	$1602, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$489:
+Lmctiny6960119_680_13_7_handler_avx2__handle$484:
 	movq	$1634, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$488:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$483:
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$386, %rdx
+	movq	$386, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$487:
+Lmctiny6960119_680_13_7_handler_avx2__handle$482:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -4395,74 +4397,74 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$487:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$486:
+Lmctiny6960119_680_13_7_handler_avx2__handle$481:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$485:
+Lmctiny6960119_680_13_7_handler_avx2__handle$480:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$484:
+Lmctiny6960119_680_13_7_handler_avx2__handle$479:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$483:
+Lmctiny6960119_680_13_7_handler_avx2__handle$478:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$482:
+Lmctiny6960119_680_13_7_handler_avx2__handle$477:
 	movq	$64, 24(%rsp)
-	movq	$1344, %rsi
+	movq	$1344, %r8
 	movq	$2880, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$481:
+Lmctiny6960119_680_13_7_handler_avx2__handle$476:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$480:
+Lmctiny6960119_680_13_7_handler_avx2__handle$475:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4470,18 +4472,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$480:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$479:
+Lmctiny6960119_680_13_7_handler_avx2__handle$474:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$478:
+Lmctiny6960119_680_13_7_handler_avx2__handle$473:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4489,17 +4491,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$478:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$477:
-	movq	$1240, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$472:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$476:
+Lmctiny6960119_680_13_7_handler_avx2__handle$471:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4507,24 +4509,24 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$476:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$475:
-Lmctiny6960119_680_13_7_handler_avx2__handle$474:
-Lmctiny6960119_680_13_7_handler_avx2__handle$473:
+Lmctiny6960119_680_13_7_handler_avx2__handle$470:
+Lmctiny6960119_680_13_7_handler_avx2__handle$469:
+Lmctiny6960119_680_13_7_handler_avx2__handle$468:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$432:
+Lmctiny6960119_680_13_7_handler_avx2__handle$427:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$810, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$470
-	cmpq	$810, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$470
+	cmpq	$810, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$465
+	cmpq	$810, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$465
 	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$471:
-Lmctiny6960119_680_13_7_handler_avx2__handle$470:
+Lmctiny6960119_680_13_7_handler_avx2__handle$466:
+Lmctiny6960119_680_13_7_handler_avx2__handle$465:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4532,9 +4534,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$470:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$469:
+Lmctiny6960119_680_13_7_handler_avx2__handle$464:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4542,7 +4544,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$469:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$468:
+Lmctiny6960119_680_13_7_handler_avx2__handle$463:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4551,7 +4553,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$468:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$467:
+Lmctiny6960119_680_13_7_handler_avx2__handle$462:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4560,158 +4562,158 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$467:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$466:
+Lmctiny6960119_680_13_7_handler_avx2__handle$461:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$459
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$454
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$465:
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$460
-Lmctiny6960119_680_13_7_handler_avx2__handle$459:
+Lmctiny6960119_680_13_7_handler_avx2__handle$460:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$455
+Lmctiny6960119_680_13_7_handler_avx2__handle$454:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$7308044090482912115, %rdi
+	movq	$32, %r10
+	movl	80(%rsp), %edi
+	movq	$8079591246625268589, %rdx
+	movq	$7308044090482912115, %rsi
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$464:
+Lmctiny6960119_680_13_7_handler_avx2__handle$459:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$463:
+Lmctiny6960119_680_13_7_handler_avx2__handle$458:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$462:
-	movq	$3264, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$457:
+	movq	$3264, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r10
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$461:
+Lmctiny6960119_680_13_7_handler_avx2__handle$456:
 	leaq	248(%rsp), %rsp
-Lmctiny6960119_680_13_7_handler_avx2__handle$460:
+Lmctiny6960119_680_13_7_handler_avx2__handle$455:
 	movq	$1312, %r8
 	movq	$998, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$258, %r9
+	movq	$258, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$458:
+Lmctiny6960119_680_13_7_handler_avx2__handle$453:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	80(%rsp), %edi
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$457:
+Lmctiny6960119_680_13_7_handler_avx2__handle$452:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$456:
-	movq	$0, %rcx
-	movq	$982, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$451:
+	movq	$0, %r8
+	movq	$982, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$455:
+Lmctiny6960119_680_13_7_handler_avx2__handle$450:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$454
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$454:
-	movl	%edi, 76(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$449
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$449:
+	movl	%edx, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	76(%rsp), %r10d
-	movq	$8079591246625268589, %rsi
-	movq	$28549237874649971, %rdi
+	movq	$32, %r10
+	movl	76(%rsp), %edi
+	movq	$8079591246625268589, %rdx
+	movq	$28549237874649971, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$453:
+Lmctiny6960119_680_13_7_handler_avx2__handle$448:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$452:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$447:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r10
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$451:
+Lmctiny6960119_680_13_7_handler_avx2__handle$446:
 	leaq	248(%rsp), %rsp
-	movq	$3456, %rsi
-	movq	$2664, %r9
+	movq	$3456, %r8
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %edx
 	call	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$450:
+Lmctiny6960119_680_13_7_handler_avx2__handle$445:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %rdx
+	movq	$16, %r10
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$449:
+Lmctiny6960119_680_13_7_handler_avx2__handle$444:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4729,99 +4731,99 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$449:
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$448:
+Lmctiny6960119_680_13_7_handler_avx2__handle$443:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$447:
+Lmctiny6960119_680_13_7_handler_avx2__handle$442:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$446:
+Lmctiny6960119_680_13_7_handler_avx2__handle$441:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$445:
+Lmctiny6960119_680_13_7_handler_avx2__handle$440:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$444:
+Lmctiny6960119_680_13_7_handler_avx2__handle$439:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$443:
+Lmctiny6960119_680_13_7_handler_avx2__handle$438:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rsi
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$442:
+Lmctiny6960119_680_13_7_handler_avx2__handle$437:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$441:
+Lmctiny6960119_680_13_7_handler_avx2__handle$436:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$440:
+Lmctiny6960119_680_13_7_handler_avx2__handle$435:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4829,18 +4831,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$440:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$439:
+Lmctiny6960119_680_13_7_handler_avx2__handle$434:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$438:
+Lmctiny6960119_680_13_7_handler_avx2__handle$433:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4848,17 +4850,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$438:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$437:
-	movq	$1240, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$432:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$436:
+Lmctiny6960119_680_13_7_handler_avx2__handle$431:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4866,35 +4868,35 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$436:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$435:
-Lmctiny6960119_680_13_7_handler_avx2__handle$434:
-Lmctiny6960119_680_13_7_handler_avx2__handle$433:
-Lmctiny6960119_680_13_7_handler_avx2__handle$431:
+Lmctiny6960119_680_13_7_handler_avx2__handle$430:
+Lmctiny6960119_680_13_7_handler_avx2__handle$429:
+Lmctiny6960119_680_13_7_handler_avx2__handle$428:
+Lmctiny6960119_680_13_7_handler_avx2__handle$426:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$363:
-	movl	64(%rsp), %edi
+Lmctiny6960119_680_13_7_handler_avx2__handle$358:
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$429
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$429:
-	movl	%edi, 88(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$424
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$424:
+	movl	%edx, 88(%rsp)
 	movl	88(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$427
-	cmpq	$1215, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$427
+	cmpq	$1209, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$422
+	cmpq	$1215, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$422
 	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$428:
-Lmctiny6960119_680_13_7_handler_avx2__handle$427:
+Lmctiny6960119_680_13_7_handler_avx2__handle$423:
+Lmctiny6960119_680_13_7_handler_avx2__handle$422:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4902,9 +4904,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$427:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$426:
+Lmctiny6960119_680_13_7_handler_avx2__handle$421:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4912,7 +4914,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$426:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$425:
+Lmctiny6960119_680_13_7_handler_avx2__handle$420:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4921,7 +4923,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$425:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$424:
+Lmctiny6960119_680_13_7_handler_avx2__handle$419:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4930,7 +4932,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$424:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$423:
+Lmctiny6960119_680_13_7_handler_avx2__handle$418:
 	movl	%edi, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movl	92(%rsp), %ecx
@@ -4942,64 +4944,64 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$423:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$422:
+Lmctiny6960119_680_13_7_handler_avx2__handle$417:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	72(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$421:
+Lmctiny6960119_680_13_7_handler_avx2__handle$416:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$416
-Lmctiny6960119_680_13_7_handler_avx2__handle$417:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$411
+Lmctiny6960119_680_13_7_handler_avx2__handle$412:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$420:
+Lmctiny6960119_680_13_7_handler_avx2__handle$415:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$419:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$414:
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$418:
+Lmctiny6960119_680_13_7_handler_avx2__handle$413:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
@@ -5009,9 +5011,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$418:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$416:
+Lmctiny6960119_680_13_7_handler_avx2__handle$411:
 	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$417
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$412
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -5020,46 +5022,46 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$416:
 	movl	$0, 76(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$411
-Lmctiny6960119_680_13_7_handler_avx2__handle$412:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$406
+Lmctiny6960119_680_13_7_handler_avx2__handle$407:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$415:
+Lmctiny6960119_680_13_7_handler_avx2__handle$410:
 	movl	%edi, 104(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$414:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$409:
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$413:
+Lmctiny6960119_680_13_7_handler_avx2__handle$408:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
@@ -5069,9 +5071,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$413:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$411:
+Lmctiny6960119_680_13_7_handler_avx2__handle$406:
 	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$412
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$407
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -5081,112 +5083,112 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$411:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$410:
+Lmctiny6960119_680_13_7_handler_avx2__handle$405:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$409:
+Lmctiny6960119_680_13_7_handler_avx2__handle$404:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %r10
+	movl	80(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$408:
+Lmctiny6960119_680_13_7_handler_avx2__handle$403:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$407:
+Lmctiny6960119_680_13_7_handler_avx2__handle$402:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$406:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$401:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r10
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$405:
+Lmctiny6960119_680_13_7_handler_avx2__handle$400:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r10
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$404:
+Lmctiny6960119_680_13_7_handler_avx2__handle$399:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$403:
+Lmctiny6960119_680_13_7_handler_avx2__handle$398:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$402:
+Lmctiny6960119_680_13_7_handler_avx2__handle$397:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$401:
+Lmctiny6960119_680_13_7_handler_avx2__handle$396:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$400:
+Lmctiny6960119_680_13_7_handler_avx2__handle$395:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -5199,87 +5201,87 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$400:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	88(%rsp), %edi
 	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$399:
+Lmctiny6960119_680_13_7_handler_avx2__handle$394:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	76(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	76(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$398:
+Lmctiny6960119_680_13_7_handler_avx2__handle$393:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	80(%rsp), %edi
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$397:
+Lmctiny6960119_680_13_7_handler_avx2__handle$392:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$396:
-	movq	$0, %rcx
-	movq	$1159, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$391:
+	movq	$0, %r8
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$395:
+Lmctiny6960119_680_13_7_handler_avx2__handle$390:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$394
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$394:
-	movl	%edi, 80(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$389
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$389:
+	movl	%edx, 80(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %r10
+	movl	80(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$393:
-	movq	$2880, %rcx
+Lmctiny6960119_680_13_7_handler_avx2__handle$388:
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$96, %rdx
-	movl	80(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$96, %r10
+	movl	80(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$392:
+Lmctiny6960119_680_13_7_handler_avx2__handle$387:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5293,90 +5295,90 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$392:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$391:
+Lmctiny6960119_680_13_7_handler_avx2__handle$386:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$390:
+Lmctiny6960119_680_13_7_handler_avx2__handle$385:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$389:
+Lmctiny6960119_680_13_7_handler_avx2__handle$384:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$388:
+Lmctiny6960119_680_13_7_handler_avx2__handle$383:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rsi
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$387:
+Lmctiny6960119_680_13_7_handler_avx2__handle$382:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$386:
+Lmctiny6960119_680_13_7_handler_avx2__handle$381:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$7306000111139709561, %rdi
+	movq	$32, %r10
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$7306000111139709561, %rsi
 	movq	$499985379184, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$385:
-	movq	$2752, %rcx
-	movq	$1280, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$380:
+	movq	$2752, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %rdx
+	movq	$1184, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$384:
+Lmctiny6960119_680_13_7_handler_avx2__handle$379:
 	leaq	248(%rsp), %rsp
-	movq	$2784, %rcx
-	movq	$0, %rsi
+	movq	$2784, %r8
+	movq	$0, %rcx
 	movq	(%rsp), %rax
-	movq	$1088, %rdx
+	movq	$1088, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$383:
+Lmctiny6960119_680_13_7_handler_avx2__handle$378:
 	leaq	248(%rsp), %rsp
 	movq	$2816, %r8
 	movq	$3584, %rsi
@@ -5384,17 +5386,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$383:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$382:
-	movq	$2880, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$377:
+	movq	$2880, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$128, %rdx
+	movq	$128, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$381:
+Lmctiny6960119_680_13_7_handler_avx2__handle$376:
 	leaq	248(%rsp), %rsp
 	movq	$2720, %r8
 	movq	$3360, %rsi
@@ -5402,35 +5404,35 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$381:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$380:
+Lmctiny6960119_680_13_7_handler_avx2__handle$375:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$379:
+Lmctiny6960119_680_13_7_handler_avx2__handle$374:
 	movq	$2784, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$378:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$373:
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
+	movq	$86, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$377:
+Lmctiny6960119_680_13_7_handler_avx2__handle$372:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r8
 	movq	$3040, %rsi
@@ -5438,62 +5440,62 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$377:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$376:
+Lmctiny6960119_680_13_7_handler_avx2__handle$371:
 	movq	$1361, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$375:
+Lmctiny6960119_680_13_7_handler_avx2__handle$370:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$374:
+Lmctiny6960119_680_13_7_handler_avx2__handle$369:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$769, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	84(%rsp), %edi
+	movq	$769, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$373:
+Lmctiny6960119_680_13_7_handler_avx2__handle$368:
 	movq	$32, 24(%rsp)
-	movq	$1415, %rsi
+	movq	$1415, %r8
 	movq	$2880, %rcx
 	movq	$3424, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$372:
+Lmctiny6960119_680_13_7_handler_avx2__handle$367:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$371:
+Lmctiny6960119_680_13_7_handler_avx2__handle$366:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -5501,18 +5503,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$371:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$370:
+Lmctiny6960119_680_13_7_handler_avx2__handle$365:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$369:
+Lmctiny6960119_680_13_7_handler_avx2__handle$364:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -5520,17 +5522,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$369:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$368:
-	movq	$1240, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$363:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$367:
+Lmctiny6960119_680_13_7_handler_avx2__handle$362:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -5538,34 +5540,34 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$367:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$366:
-Lmctiny6960119_680_13_7_handler_avx2__handle$365:
-Lmctiny6960119_680_13_7_handler_avx2__handle$364:
+Lmctiny6960119_680_13_7_handler_avx2__handle$361:
+Lmctiny6960119_680_13_7_handler_avx2__handle$360:
+Lmctiny6960119_680_13_7_handler_avx2__handle$359:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$317:
-	movl	64(%rsp), %edi
+Lmctiny6960119_680_13_7_handler_avx2__handle$312:
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$362
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$362:
-	movl	%edi, 72(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$357
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$357:
+	movl	%edx, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$360
-	cmpq	$1230, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$360
+	cmpq	$1224, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$355
+	cmpq	$1230, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$355
 	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$361:
-Lmctiny6960119_680_13_7_handler_avx2__handle$360:
+Lmctiny6960119_680_13_7_handler_avx2__handle$356:
+Lmctiny6960119_680_13_7_handler_avx2__handle$355:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -5573,9 +5575,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$360:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$359:
+Lmctiny6960119_680_13_7_handler_avx2__handle$354:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -5583,7 +5585,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$359:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$358:
+Lmctiny6960119_680_13_7_handler_avx2__handle$353:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -5592,7 +5594,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$358:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$357:
+Lmctiny6960119_680_13_7_handler_avx2__handle$352:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -5601,7 +5603,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$357:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$356:
+Lmctiny6960119_680_13_7_handler_avx2__handle$351:
 	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
@@ -5613,64 +5615,64 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$356:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$355:
+Lmctiny6960119_680_13_7_handler_avx2__handle$350:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	80(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$354:
+Lmctiny6960119_680_13_7_handler_avx2__handle$349:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$349
-Lmctiny6960119_680_13_7_handler_avx2__handle$350:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$344
+Lmctiny6960119_680_13_7_handler_avx2__handle$345:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$353:
+Lmctiny6960119_680_13_7_handler_avx2__handle$348:
 	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$352:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$347:
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	76(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$351:
+Lmctiny6960119_680_13_7_handler_avx2__handle$346:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	80(%rsp), %ecx
@@ -5680,9 +5682,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$351:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$349:
+Lmctiny6960119_680_13_7_handler_avx2__handle$344:
 	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$350
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$345
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -5691,46 +5693,46 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$349:
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$344
-Lmctiny6960119_680_13_7_handler_avx2__handle$345:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$339
+Lmctiny6960119_680_13_7_handler_avx2__handle$340:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$348:
+Lmctiny6960119_680_13_7_handler_avx2__handle$343:
 	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$347:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$342:
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$346:
+Lmctiny6960119_680_13_7_handler_avx2__handle$341:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
@@ -5740,9 +5742,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$346:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$344:
+Lmctiny6960119_680_13_7_handler_avx2__handle$339:
 	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$345
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$340
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -5752,112 +5754,112 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$344:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$343:
+Lmctiny6960119_680_13_7_handler_avx2__handle$338:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$342:
+Lmctiny6960119_680_13_7_handler_avx2__handle$337:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	88(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %r10
+	movl	88(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$341:
+Lmctiny6960119_680_13_7_handler_avx2__handle$336:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$340:
+Lmctiny6960119_680_13_7_handler_avx2__handle$335:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$339:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$334:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r10
 	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$338:
+Lmctiny6960119_680_13_7_handler_avx2__handle$333:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r10
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$337:
+Lmctiny6960119_680_13_7_handler_avx2__handle$332:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$336:
+Lmctiny6960119_680_13_7_handler_avx2__handle$331:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$335:
+Lmctiny6960119_680_13_7_handler_avx2__handle$330:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$334:
+Lmctiny6960119_680_13_7_handler_avx2__handle$329:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$333:
+Lmctiny6960119_680_13_7_handler_avx2__handle$328:
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -5870,87 +5872,87 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$333:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	72(%rsp), %edi
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$332:
+Lmctiny6960119_680_13_7_handler_avx2__handle$327:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	92(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	92(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$331:
+Lmctiny6960119_680_13_7_handler_avx2__handle$326:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	88(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	88(%rsp), %edi
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$330:
+Lmctiny6960119_680_13_7_handler_avx2__handle$325:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$329:
-	movq	$0, %rcx
-	movq	$1159, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$324:
+	movq	$0, %r8
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$328:
+Lmctiny6960119_680_13_7_handler_avx2__handle$323:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$327
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$327:
-	movl	%edi, 88(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$322
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$322:
+	movl	%edx, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$24, %r10
+	movl	88(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$326:
-	movq	$2880, %rcx
+Lmctiny6960119_680_13_7_handler_avx2__handle$321:
+	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$96, %rdx
-	movl	88(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$96, %r10
+	movl	88(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$325:
+Lmctiny6960119_680_13_7_handler_avx2__handle$320:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5965,18 +5967,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$325:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$324:
+Lmctiny6960119_680_13_7_handler_avx2__handle$319:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$323:
+Lmctiny6960119_680_13_7_handler_avx2__handle$318:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -5984,17 +5986,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$323:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$322:
-	movq	$1240, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$317:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$321:
+Lmctiny6960119_680_13_7_handler_avx2__handle$316:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6002,34 +6004,34 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$321:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$320:
-Lmctiny6960119_680_13_7_handler_avx2__handle$319:
-Lmctiny6960119_680_13_7_handler_avx2__handle$318:
+Lmctiny6960119_680_13_7_handler_avx2__handle$315:
+Lmctiny6960119_680_13_7_handler_avx2__handle$314:
+Lmctiny6960119_680_13_7_handler_avx2__handle$313:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$271:
-	movl	64(%rsp), %edi
+Lmctiny6960119_680_13_7_handler_avx2__handle$266:
+	movl	64(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$316
-	movl	$0, %edi
-Lmctiny6960119_680_13_7_handler_avx2__handle$316:
-	movl	%edi, 80(%rsp)
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$311
+	movl	$0, %edx
+Lmctiny6960119_680_13_7_handler_avx2__handle$311:
+	movl	%edx, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$314
-	cmpq	$1215, %rdx
-	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$314
+	cmpq	$1209, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$309
+	cmpq	$1215, %r10
+	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$309
 	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$315:
-Lmctiny6960119_680_13_7_handler_avx2__handle$314:
+Lmctiny6960119_680_13_7_handler_avx2__handle$310:
+Lmctiny6960119_680_13_7_handler_avx2__handle$309:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6037,9 +6039,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$314:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$313:
+Lmctiny6960119_680_13_7_handler_avx2__handle$308:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -6047,7 +6049,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$313:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$312:
+Lmctiny6960119_680_13_7_handler_avx2__handle$307:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -6056,7 +6058,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$312:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$311:
+Lmctiny6960119_680_13_7_handler_avx2__handle$306:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -6065,7 +6067,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$311:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$310:
+Lmctiny6960119_680_13_7_handler_avx2__handle$305:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -6073,64 +6075,64 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$310:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$309:
+Lmctiny6960119_680_13_7_handler_avx2__handle$304:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	80(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$308:
+Lmctiny6960119_680_13_7_handler_avx2__handle$303:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$303
-Lmctiny6960119_680_13_7_handler_avx2__handle$304:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$298
+Lmctiny6960119_680_13_7_handler_avx2__handle$299:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$307:
+Lmctiny6960119_680_13_7_handler_avx2__handle$302:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$306:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$301:
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$305:
+Lmctiny6960119_680_13_7_handler_avx2__handle$300:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
@@ -6140,71 +6142,71 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$305:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$303:
+Lmctiny6960119_680_13_7_handler_avx2__handle$298:
 	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$304
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$299
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	80(%rsp), %edi
 	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$302:
+Lmctiny6960119_680_13_7_handler_avx2__handle$297:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	100(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$301:
+Lmctiny6960119_680_13_7_handler_avx2__handle$296:
 	movq	$3264, %r8
 	movq	$2880, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$300:
+Lmctiny6960119_680_13_7_handler_avx2__handle$295:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	72(%rsp), %edi
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$299:
+Lmctiny6960119_680_13_7_handler_avx2__handle$294:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$298:
-	movq	$0, %rcx
-	movq	$1159, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$293:
+	movq	$0, %r8
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$297:
+Lmctiny6960119_680_13_7_handler_avx2__handle$292:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6216,183 +6218,183 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$297:
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$7021147434708525689, %rdi
+	movq	$32, %r10
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$7021147434708525689, %rsi
 	movq	$8747515638372985699, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$296:
+Lmctiny6960119_680_13_7_handler_avx2__handle$291:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$295:
+Lmctiny6960119_680_13_7_handler_avx2__handle$290:
 	movq	$1344, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$1088, %r9
+	movq	$1088, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$294:
+Lmctiny6960119_680_13_7_handler_avx2__handle$289:
 	movq	$2432, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$293:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$288:
+	movq	$3264, %r8
+	movq	$1280, %rcx
 	movq	(%rsp), %rax
-	movq	$1184, %rdx
+	movq	$1184, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$292:
+Lmctiny6960119_680_13_7_handler_avx2__handle$287:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %r10
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$291:
+Lmctiny6960119_680_13_7_handler_avx2__handle$286:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$290:
+Lmctiny6960119_680_13_7_handler_avx2__handle$285:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$289:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$284:
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$288:
+Lmctiny6960119_680_13_7_handler_avx2__handle$283:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$287:
+Lmctiny6960119_680_13_7_handler_avx2__handle$282:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$286:
+Lmctiny6960119_680_13_7_handler_avx2__handle$281:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$285:
+Lmctiny6960119_680_13_7_handler_avx2__handle$280:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$284:
+Lmctiny6960119_680_13_7_handler_avx2__handle$279:
 	movq	$3200, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$283:
+Lmctiny6960119_680_13_7_handler_avx2__handle$278:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$282:
+Lmctiny6960119_680_13_7_handler_avx2__handle$277:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rsi
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$281:
+Lmctiny6960119_680_13_7_handler_avx2__handle$276:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$280:
+Lmctiny6960119_680_13_7_handler_avx2__handle$275:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$279:
+Lmctiny6960119_680_13_7_handler_avx2__handle$274:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3456, %rsi
@@ -6400,18 +6402,18 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$279:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$278:
+Lmctiny6960119_680_13_7_handler_avx2__handle$273:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$277:
+Lmctiny6960119_680_13_7_handler_avx2__handle$272:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -6419,17 +6421,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$277:
 	movq	$0, %rdx
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$276:
-	movq	$1240, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$271:
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$275:
+Lmctiny6960119_680_13_7_handler_avx2__handle$270:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6437,44 +6439,31 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$275:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$274:
-Lmctiny6960119_680_13_7_handler_avx2__handle$273:
-Lmctiny6960119_680_13_7_handler_avx2__handle$272:
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$247:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny6960119_680_13_7_handler_avx2__handle$270
-	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$270:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$269
-	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$269:
-	movl	%ecx, 100(%rsp)
+Lmctiny6960119_680_13_7_handler_avx2__handle$268:
+Lmctiny6960119_680_13_7_handler_avx2__handle$267:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
+Lmctiny6960119_680_13_7_handler_avx2__handle$244:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$268:
+Lmctiny6960119_680_13_7_handler_avx2__handle$265:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$267:
+Lmctiny6960119_680_13_7_handler_avx2__handle$264:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -6483,7 +6472,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$267:
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$266:
+Lmctiny6960119_680_13_7_handler_avx2__handle$263:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -6492,7 +6481,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$266:
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$265:
+Lmctiny6960119_680_13_7_handler_avx2__handle$262:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6500,64 +6489,64 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$265:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$264:
+Lmctiny6960119_680_13_7_handler_avx2__handle$261:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r10d
-	movq	$65279, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	100(%rsp), %edi
+	movq	$65279, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$263:
+Lmctiny6960119_680_13_7_handler_avx2__handle$260:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$258
-Lmctiny6960119_680_13_7_handler_avx2__handle$259:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$255
+Lmctiny6960119_680_13_7_handler_avx2__handle$256:
 	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2609, %rsi
-	movq	40(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$262:
+Lmctiny6960119_680_13_7_handler_avx2__handle$259:
 	movl	%edi, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$261:
-	movq	$2880, %rcx
-	movq	$2593, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$258:
+	movq	$2880, %r8
+	movq	$2593, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r10
+	subq	%r10, %rcx
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$260:
+Lmctiny6960119_680_13_7_handler_avx2__handle$257:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
@@ -6567,59 +6556,59 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$260:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$258:
+Lmctiny6960119_680_13_7_handler_avx2__handle$255:
 	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$259
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$256
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	100(%rsp), %edi
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$257:
+Lmctiny6960119_680_13_7_handler_avx2__handle$254:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	72(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$256:
+Lmctiny6960119_680_13_7_handler_avx2__handle$253:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$7935463968216413029, %rdi
+	movq	$32, %r10
+	movl	80(%rsp), %edi
+	movq	$8295764028739052397, %rdx
+	movq	$7935463968216413029, %rsi
 	movq	$6647137, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$255:
+Lmctiny6960119_680_13_7_handler_avx2__handle$252:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$254:
-	movq	$3232, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$251:
+	movq	$3232, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r10
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$253:
+Lmctiny6960119_680_13_7_handler_avx2__handle$250:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6627,30 +6616,30 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$253:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$252:
+Lmctiny6960119_680_13_7_handler_avx2__handle$249:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	80(%rsp), %r10d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	80(%rsp), %edi
+	movq	$1793, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$251:
-	movq	$3456, %rcx
-	movq	$2648, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$248:
+	movq	$3456, %r8
+	movq	$2648, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$250:
+Lmctiny6960119_680_13_7_handler_avx2__handle$247:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6659,43 +6648,30 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$250:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r9
+	movq	$16, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$249:
-Lmctiny6960119_680_13_7_handler_avx2__handle$248:
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$223:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny6960119_680_13_7_handler_avx2__handle$246
-	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$246:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$245
-	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$245:
-	movl	%ecx, 72(%rsp)
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
+Lmctiny6960119_680_13_7_handler_avx2__handle$222:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	72(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$244:
+Lmctiny6960119_680_13_7_handler_avx2__handle$243:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	72(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$243:
+Lmctiny6960119_680_13_7_handler_avx2__handle$242:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -6704,7 +6680,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$243:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$242:
+Lmctiny6960119_680_13_7_handler_avx2__handle$241:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -6713,7 +6689,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$242:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$241:
+Lmctiny6960119_680_13_7_handler_avx2__handle$240:
 	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6721,64 +6697,64 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$241:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$240:
+Lmctiny6960119_680_13_7_handler_avx2__handle$239:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r10d
-	movq	$65535, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	72(%rsp), %edi
+	movq	$65535, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$239:
+Lmctiny6960119_680_13_7_handler_avx2__handle$238:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$234
-Lmctiny6960119_680_13_7_handler_avx2__handle$235:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$233
+Lmctiny6960119_680_13_7_handler_avx2__handle$234:
 	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2609, %rsi
-	movq	40(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$238:
+Lmctiny6960119_680_13_7_handler_avx2__handle$237:
 	movl	%edi, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$237:
-	movq	$2880, %rcx
-	movq	$2593, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$236:
+	movq	$2880, %r8
+	movq	$2593, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r10
+	subq	%r10, %rcx
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$236:
+Lmctiny6960119_680_13_7_handler_avx2__handle$235:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
@@ -6788,59 +6764,59 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$236:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny6960119_680_13_7_handler_avx2__handle$234:
-	cmpq	$9, %rax
-	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$235
-	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$233:
+	cmpq	$9, %rax
+	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$234
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	72(%rsp), %edi
 	movq	$1, %rdx
-	movl	80(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$232:
 	movq	(%rsp), %rax
-	movq	$2720, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	100(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$7935463968216413029, %rdi
-	movq	$6647137, %r9
+	movq	$125952, %r8
+	movq	$1, %rcx
+	movq	$1, %r10
+	movl	80(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$231:
+	movq	(%rsp), %rax
+	movq	$2720, %r8
+	movq	$3936, %rcx
+	movq	$32, %r10
+	movl	100(%rsp), %edi
+	movq	$8295764028739052397, %rdx
+	movq	$7935463968216413029, %rsi
+	movq	$6647137, %r9
+	movq	$0, %r11
+	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
+Lmctiny6960119_680_13_7_handler_avx2__handle$230:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$230:
-	movq	$3232, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$229:
+	movq	$3232, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r10
 	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$229:
+Lmctiny6960119_680_13_7_handler_avx2__handle$228:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6848,30 +6824,30 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$229:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$228:
+Lmctiny6960119_680_13_7_handler_avx2__handle$227:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	100(%rsp), %edi
+	movq	$1793, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$227:
-	movq	$3456, %rcx
-	movq	$2648, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$226:
+	movq	$3456, %r8
+	movq	$2648, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$226:
+Lmctiny6960119_680_13_7_handler_avx2__handle$225:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6880,63 +6856,63 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$226:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$16, %r9
+	movq	$16, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$225:
 Lmctiny6960119_680_13_7_handler_avx2__handle$224:
+Lmctiny6960119_680_13_7_handler_avx2__handle$223:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$213:
+Lmctiny6960119_680_13_7_handler_avx2__handle$212:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %rdx
-	jnb 	Lmctiny6960119_680_13_7_handler_avx2__handle$222
-	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$222:
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$221
+	cmpq	$0, %r10
+	jnb 	Lmctiny6960119_680_13_7_handler_avx2__handle$221
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$221:
+	cmpq	$1179, %r10
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$220
+	movl	$0, %ecx
+Lmctiny6960119_680_13_7_handler_avx2__handle$220:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$220
-	movq	$1179, %rdx
-Lmctiny6960119_680_13_7_handler_avx2__handle$220:
-	movq	%rdx, 24(%rsp)
+	cmpq	$1179, %r10
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$219
+	movq	$1179, %r10
+Lmctiny6960119_680_13_7_handler_avx2__handle$219:
+	movq	%r10, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$219:
+Lmctiny6960119_680_13_7_handler_avx2__handle$218:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1537, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	84(%rsp), %edi
+	movq	$1537, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$218:
-	movq	$1227, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$217:
+	movq	$1227, %r8
 	movq	$1280, %rcx
 	movq	$3520, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$217:
+Lmctiny6960119_680_13_7_handler_avx2__handle$216:
 	leaq	792(%rsp), %rsp
 	movq	$1243, %r8
 	movq	$3552, %rsi
@@ -6944,263 +6920,188 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$217:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$13, %r9
+	movq	$13, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$216:
+Lmctiny6960119_680_13_7_handler_avx2__handle$215:
 	movq	$1256, %r8
 	movq	$3200, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$215:
 Lmctiny6960119_680_13_7_handler_avx2__handle$214:
+Lmctiny6960119_680_13_7_handler_avx2__handle$213:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$201:
+Lmctiny6960119_680_13_7_handler_avx2__handle$200:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	64(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$8295751938406052709, %rdi
+	movq	$32, %r10
+	movl	64(%rsp), %edi
+	movq	$8295764028739052397, %rdx
+	movq	$8295751938406052709, %rsi
 	movq	$7366004, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$212:
+Lmctiny6960119_680_13_7_handler_avx2__handle$211:
 	movq	$2752, %r8
 	movq	$3520, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$211:
+Lmctiny6960119_680_13_7_handler_avx2__handle$210:
 	movq	$2784, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$210:
-	movq	$2880, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$209:
+	movq	$2880, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
+	movq	$86, %r10
 	movl	64(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$209:
+Lmctiny6960119_680_13_7_handler_avx2__handle$208:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$208:
+Lmctiny6960119_680_13_7_handler_avx2__handle$207:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$207:
+Lmctiny6960119_680_13_7_handler_avx2__handle$206:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	64(%rsp), %r10d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	64(%rsp), %edi
+	movq	$1793, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$206:
+Lmctiny6960119_680_13_7_handler_avx2__handle$205:
 	movq	$3040, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$205:
+Lmctiny6960119_680_13_7_handler_avx2__handle$204:
 	movq	$64, 24(%rsp)
-	movq	$3126, %rsi
+	movq	$3126, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	64(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$204:
+Lmctiny6960119_680_13_7_handler_avx2__handle$203:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$203:
+Lmctiny6960119_680_13_7_handler_avx2__handle$202:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny6960119_680_13_7_handler_avx2__handle$202:
+Lmctiny6960119_680_13_7_handler_avx2__handle$201:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
-Lmctiny6960119_680_13_7_handler_avx2__handle$176:
+Lmctiny6960119_680_13_7_handler_avx2__handle$187:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny6960119_680_13_7_handler_avx2__handle$200
-	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$200:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$199
+	cmpq	$168, %r10
+	jnb 	Lmctiny6960119_680_13_7_handler_avx2__handle$199
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$199:
+	cmpq	$1232, %r10
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$198
+	movl	$0, %ecx
+Lmctiny6960119_680_13_7_handler_avx2__handle$198:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny6960119_680_13_7_handler_avx2__handle$198
-	movq	$168, %rdx
-Lmctiny6960119_680_13_7_handler_avx2__handle$198:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$197
-	movq	$1232, %rdx
+	cmpq	$168, %r10
+	jnb 	Lmctiny6960119_680_13_7_handler_avx2__handle$197
+	movq	$168, %r10
 Lmctiny6960119_680_13_7_handler_avx2__handle$197:
-	addq	$-143, %rdx
-	movq	%rdx, 24(%rsp)
-	addq	$-25, %rdx
-	movq	%rdx, 32(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$6, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
+	cmpq	$1232, %r10
+	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$196
+	movq	$1232, %r10
 Lmctiny6960119_680_13_7_handler_avx2__handle$196:
-	movq	$2912, %r8
-	movq	$3712, %rbx
-	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	72(%rsp), %ecx
-	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$195:
-	movl	%edi, 72(%rsp)
+	addq	$-143, %r10
+	movq	%r10, 24(%rsp)
+	addq	$-25, %r10
+	movq	%r10, 32(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$7, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	72(%rsp), %edi
+	movq	$7, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$194:
-	movq	$2560, %r8
-	movq	$1152, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r9
-	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$193:
-	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$8223694344368124773, %rdi
-	movq	$128038972256613, %r9
-	movq	$0, %r11
-	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$192:
-	movq	$1312, %r8
-	movq	$2880, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
-	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$191:
-	movq	$1344, %r8
-	movq	$3680, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r9
-	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$190:
-	movq	$1376, %r8
-	movq	$2561, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$103, %r9
-	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$189:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
-	movq	(%rsp), %rax
-	movq	$199, %rdx
-	movl	72(%rsp), %r11d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$188:
-	leaq	248(%rsp), %rsp
+Lmctiny6960119_680_13_7_handler_avx2__handle$195:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$187:
-	movq	$0, %rcx
-	movq	$1137, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$194:
+	movq	$0, %r8
+	movq	$1137, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$186:
+Lmctiny6960119_680_13_7_handler_avx2__handle$193:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
@@ -7211,7 +7112,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$186:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$185:
+Lmctiny6960119_680_13_7_handler_avx2__handle$192:
 	movl	%edi, 100(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
@@ -7221,7 +7122,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$185:
 	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$184:
+Lmctiny6960119_680_13_7_handler_avx2__handle$191:
 	movl	%edi, 100(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
@@ -7230,7 +7131,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$184:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$183:
+Lmctiny6960119_680_13_7_handler_avx2__handle$190:
 	movl	%edi, 72(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
@@ -7240,72 +7141,128 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$183:
 	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$182:
+Lmctiny6960119_680_13_7_handler_avx2__handle$189:
 	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny6960119_680_13_7_handler_avx2__handle$188:
+	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
+Lmctiny6960119_680_13_7_handler_avx2__handle$174:
+	movq	(%rsp), %rax
+	movq	$125952, %r8
+	movq	$1, %rcx
+	movq	$1, %r10
+	movl	64(%rsp), %edi
+	movq	$6, %rdx
+	movq	$0, %rsi
+	movq	$0, %r9
+	movq	$0, %r11
+	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
+Lmctiny6960119_680_13_7_handler_avx2__handle$186:
+	movq	$2912, %r8
+	movq	$3712, %rbx
+	movq	(%rsp), %rax
+	movq	$16, %r10
+	movl	64(%rsp), %ecx
+	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
+Lmctiny6960119_680_13_7_handler_avx2__handle$185:
+	movl	%edi, 84(%rsp)
+	movq	(%rsp), %rax
+	movq	$1280, %r8
+	movq	$3936, %rcx
+	movq	$32, %r10
+	movl	84(%rsp), %edi
+	movq	$8295764028739052397, %rdx
+	movq	$8223694344368124773, %rsi
+	movq	$128038972256613, %r9
+	movq	$0, %r11
+	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
+Lmctiny6960119_680_13_7_handler_avx2__handle$184:
+	movq	$1312, %r8
+	movq	$2880, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
+Lmctiny6960119_680_13_7_handler_avx2__handle$183:
+	movq	$1344, %r8
+	movq	$3680, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
+Lmctiny6960119_680_13_7_handler_avx2__handle$182:
+	movq	$1376, %r8
+	movq	$1153, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$103, %r10
+	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
+Lmctiny6960119_680_13_7_handler_avx2__handle$181:
+	movq	$3264, %r8
+	movq	$1280, %rcx
+	movq	(%rsp), %rax
+	movq	$199, %r10
+	movl	84(%rsp), %r11d
+	leaq	-248(%rsp), %rsp
+	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
+Lmctiny6960119_680_13_7_handler_avx2__handle$180:
+	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$8223694344368124773, %rdi
+	movq	$32, %r10
+	movl	84(%rsp), %edi
+	movq	$8295764028739052397, %rdx
+	movq	$8223694344368124773, %rsi
 	movq	$2037149797, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$181:
+Lmctiny6960119_680_13_7_handler_avx2__handle$179:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$180:
+Lmctiny6960119_680_13_7_handler_avx2__handle$178:
 	movq	$2784, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$179:
-	movq	$3520, %rcx
-	movq	$2720, %rsi
+Lmctiny6960119_680_13_7_handler_avx2__handle$177:
+	movq	$3520, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$86, %rdx
+	movq	$86, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
-Lmctiny6960119_680_13_7_handler_avx2__handle$178:
+Lmctiny6960119_680_13_7_handler_avx2__handle$176:
 	leaq	248(%rsp), %rsp
-Lmctiny6960119_680_13_7_handler_avx2__handle$177:
+Lmctiny6960119_680_13_7_handler_avx2__handle$175:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$159:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny6960119_680_13_7_handler_avx2__handle$175
-	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$175:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny6960119_680_13_7_handler_avx2__handle$174
-	movl	$0, %ecx
-Lmctiny6960119_680_13_7_handler_avx2__handle$174:
-	movl	%ecx, 100(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$173:
 	movq	$2686, %r12
@@ -7313,7 +7270,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$173:
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$172:
 	movl	%edi, 100(%rsp)
@@ -7341,16 +7298,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$170:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$169:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1793, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	100(%rsp), %edi
+	movq	$1793, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -7367,9 +7324,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$164:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -7379,23 +7336,23 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$167:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$166:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	80(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$165:
@@ -7414,10 +7371,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$163:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	100(%rsp), %edi
 	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -7425,10 +7382,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$162:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	72(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -7437,12 +7394,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$160:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$71:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$1185, %rdx
+	cmpq	$1185, %r10
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$157
-	cmpq	$1185, %rdx
+	cmpq	$1185, %r10
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$157
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$158:
@@ -7454,7 +7411,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$157:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$156:
 	movq	$2686, %r12
@@ -7484,26 +7441,26 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$154:
 	call	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$153:
 	movl	%edi, 96(%rsp)
-	movl	96(%rsp), %edi
+	movl	96(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$152
-	movl	$0, %edi
+	movl	$0, %edx
 Lmctiny6960119_680_13_7_handler_avx2__handle$152:
-	movl	%edi, 76(%rsp)
-	movl	96(%rsp), %edi
+	movl	%edx, 76(%rsp)
+	movl	96(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$151
-	movl	$0, %edi
+	movl	$0, %edx
 Lmctiny6960119_680_13_7_handler_avx2__handle$151:
-	movl	%edi, 96(%rsp)
+	movl	%edx, 96(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -7513,16 +7470,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$151:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$150:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	72(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -7539,9 +7496,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$145:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -7551,23 +7508,23 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$148:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$147:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	88(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$146:
@@ -7599,9 +7556,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$140:
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -7611,23 +7568,23 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$143:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$142:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$141:
@@ -7652,7 +7609,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$139:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$138:
 	movq	$3296, %r8
@@ -7661,16 +7618,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$138:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$137:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	80(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %r10
+	movl	80(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -7681,7 +7638,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$136:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$135:
 	movq	$2784, %r8
@@ -7690,13 +7647,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$135:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$134:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r10
 	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -7705,57 +7662,57 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$133:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r10
 	movl	80(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$132:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$131:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$130:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$129:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$128:
 	movl	72(%rsp), %ecx
@@ -7770,10 +7727,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$128:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	96(%rsp), %edi
 	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -7781,10 +7738,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$127:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	100(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	100(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -7793,10 +7750,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$126:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	72(%rsp), %edi
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -7807,16 +7764,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$125:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$124:
-	movq	$0, %rcx
-	movq	$1159, %rsi
+	movq	$0, %r8
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	72(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	72(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$123:
@@ -7865,35 +7822,35 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$90:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$121:
 	movq	$2752, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$120:
 	movq	$2784, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$119:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r10
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -7910,35 +7867,35 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$112:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$117:
 	movq	$2752, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$116:
 	movq	$2784, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$115:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r10
 	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -7966,14 +7923,14 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$111:
 	shrl	$24, %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$109:
 	movq	$3222, %r8
@@ -8000,8 +7957,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$107:
 Lmctiny6960119_680_13_7_handler_avx2__handle$93:
 	movq	%rdx, 40(%rsp)
 	movq	$2720, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	movq	40(%rsp), %rax
 	imulq	$152, %rax, %rax
 	addq	%rax, %rsi
@@ -8010,7 +7967,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$93:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$19, %rdx
-	movq	$19, %r9
+	movq	$19, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$106:
 	movl	$0, 92(%rsp)
@@ -8025,9 +7982,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$102:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2738, %rsi
-	movq	56(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	56(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -8037,23 +7994,23 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$105:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3232, %r8
-	movq	56(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	56(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$104:
-	movq	$2880, %rcx
-	movq	$2722, %rsi
+	movq	$2880, %r8
+	movq	$2722, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	48(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	48(%rsp), %r10
+	subq	%r10, %rcx
+	movl	104(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$103:
@@ -8069,8 +8026,8 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$103:
 Lmctiny6960119_680_13_7_handler_avx2__handle$101:
 	cmpq	$9, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__handle$102
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$1280, %r8
 	movq	40(%rsp), %rax
 	imulq	$16, %rax, %rax
@@ -8081,7 +8038,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$101:
 	movq	(%rsp), %rax
 	movq	$2, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$100:
 	movq	$3222, %r8
@@ -8101,21 +8058,21 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$99:
 	movq	$0, %rax
 	cmpl	$0, %ecx
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$94
-	movl	%ecx, %esi
-	negl	%esi
-	andl	%ecx, %esi
-	andl	88(%rsp), %esi
+	movl	%ecx, %edx
+	negl	%edx
+	andl	%ecx, %edx
+	andl	88(%rsp), %edx
 	lfence
 	movq	$0, %rax
-	cmpl	$0, %esi
+	cmpl	$0, %edx
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$95
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	96(%rsp), %edi
 	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -8125,10 +8082,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$95:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$4, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	96(%rsp), %edi
+	movq	$4, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -8160,19 +8117,19 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$89:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$24, %r10
+	movl	84(%rsp), %edi
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$88:
-	movq	$0, %rcx
+	movq	$0, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$476, %rdx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$476, %r10
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$87:
@@ -8200,7 +8157,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$85:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$84:
 	movq	$2912, %r8
@@ -8209,7 +8166,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$84:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$83:
 	movq	$3200, %r8
@@ -8218,27 +8175,27 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$83:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$82:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$81:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rsi
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -8246,14 +8203,14 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$80:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$79:
 	movq	$1280, %r8
@@ -8262,7 +8219,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$79:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$78:
 	movq	$93, 24(%rsp)
@@ -8272,7 +8229,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$78:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$77:
 	movq	$3222, %r8
@@ -8281,7 +8238,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$77:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$76:
 	movq	$3222, %r8
@@ -8292,12 +8249,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$76:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$75:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -8309,19 +8266,19 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$74:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$73:
 Lmctiny6960119_680_13_7_handler_avx2__handle$72:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__handle$2
 Lmctiny6960119_680_13_7_handler_avx2__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
+	movq	16(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	cmpq	$1226, %rdx
+	cmpq	$1226, %r10
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$69
-	cmpq	$1226, %rdx
+	cmpq	$1226, %r10
 	je  	Lmctiny6960119_680_13_7_handler_avx2__handle$69
 	movl	$0, %ecx
 Lmctiny6960119_680_13_7_handler_avx2__handle$70:
@@ -8333,7 +8290,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$69:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$128, %r9
+	movq	$128, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$68:
 	movq	$2686, %r12
@@ -8366,7 +8323,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$65:
 	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %rdx
+	movq	$103, %r10
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8377,26 +8334,26 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$64:
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movl	80(%rsp), %edi
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$63
-	movl	$0, %edi
+	movl	$0, %edx
 Lmctiny6960119_680_13_7_handler_avx2__handle$63:
-	movl	%edi, 84(%rsp)
-	movl	80(%rsp), %edi
+	movl	%edx, 84(%rsp)
+	movl	80(%rsp), %edx
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$62
-	movl	$0, %edi
+	movl	$0, %edx
 Lmctiny6960119_680_13_7_handler_avx2__handle$62:
-	movl	%edi, 80(%rsp)
+	movl	%edx, 80(%rsp)
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -8406,16 +8363,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$62:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$61:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	88(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	88(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -8432,9 +8389,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$56:
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -8444,23 +8401,23 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$59:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$58:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	96(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$57:
@@ -8492,9 +8449,9 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$51:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rdx
-	addq	$3744, %rdx
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1
@@ -8504,23 +8461,23 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$54:
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$53:
-	movq	$2880, %rcx
-	movq	$2647, %rsi
+	movq	$2880, %r8
+	movq	$2647, %rcx
 	movq	$3232, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	100(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$52:
@@ -8545,7 +8502,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$50:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$49:
 	movq	$3296, %r8
@@ -8554,16 +8511,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$49:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$48:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	84(%rsp), %r10d
-	movq	$7503130494321845101, %rsi
-	movq	$8246126533353300601, %rdi
+	movq	$32, %r10
+	movl	84(%rsp), %edi
+	movq	$7503130494321845101, %rdx
+	movq	$8246126533353300601, %rsi
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -8574,7 +8531,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$47:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$46:
 	movq	$2784, %r8
@@ -8583,13 +8540,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$46:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$45:
-	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$3456, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$96, %rdx
+	movq	$96, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -8598,57 +8555,57 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$44:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %rdx
+	movq	$22, %r10
 	movl	84(%rsp), %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$43:
 	movl	%edi, 84(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$42:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$41:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$40:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$39:
 	movl	88(%rsp), %ecx
@@ -8663,7 +8620,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$39:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$38:
 	movq	$2912, %r8
@@ -8672,7 +8629,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$38:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$37:
 	movq	$3200, %r8
@@ -8681,27 +8638,27 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$37:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$36:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
-	movq	$2, %rdx
-	movl	84(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$2, %r10
+	movl	84(%rsp), %edi
+	movq	$1, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$35:
 	movq	$64, 24(%rsp)
-	movq	$3104, %rsi
+	movq	$3104, %r8
 	movq	$2880, %rcx
 	movq	$3392, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -8709,14 +8666,14 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$34:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$33:
 	movq	$2720, %r8
@@ -8725,7 +8682,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$33:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$32:
 	movq	$2752, %r8
@@ -8734,7 +8691,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$32:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$31:
 	movq	$2784, %r8
@@ -8743,13 +8700,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$31:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$0, %r9
+	movq	$0, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$30:
-	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$3424, %r8
+	movq	$2720, %rcx
 	movq	(%rsp), %rax
-	movq	$64, %rdx
+	movq	$64, %r10
 	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__hash_job$1
@@ -8758,19 +8715,19 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$29:
 	movq	(%rsp), %rax
 	movq	$3200, %r8
 	movq	$3936, %rcx
-	movq	$24, %rdx
-	movl	84(%rsp), %r10d
+	movq	$24, %r10
+	movl	84(%rsp), %edi
+	movq	$0, %rdx
 	movq	$0, %rsi
-	movq	$0, %rdi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$28:
-	movq	$1280, %rcx
+	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %r8
-	movq	$476, %rdx
-	movl	84(%rsp), %r9d
+	movq	(%rsp), %rdx
+	movq	$476, %r10
+	movl	84(%rsp), %edi
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__expand_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$27:
@@ -8852,10 +8809,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$27:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
+	movq	$1, %r10
+	movl	72(%rsp), %edi
 	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$1, %rsi
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -8863,10 +8820,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$26:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	96(%rsp), %r10d
-	movq	$2, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	96(%rsp), %edi
+	movq	$2, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -8877,7 +8834,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$25:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$24:
 	movq	$3040, %r8
@@ -8886,7 +8843,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$24:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$23:
 	movq	$3424, %r8
@@ -8895,7 +8852,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$23:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$32, %r9
+	movq	$32, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$22:
 	movq	$1280, %r8
@@ -8904,13 +8861,13 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$22:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$476, %r9
+	movq	$476, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$21:
 	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %rdx
+	movq	$1, %r10
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8925,7 +8882,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$20:
 	andl	84(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
-	movl	76(%rsp), %ecx
+	movl	76(%rsp), %edi
 	leaq	-2456(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$19:
@@ -8936,17 +8893,17 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$19:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$85, %r9
+	movq	$85, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$18:
 	movq	$1105, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	84(%rsp), %r10d
-	movq	$3, %rsi
-	movq	$0, %rdi
+	movq	$1, %r10
+	movl	84(%rsp), %edi
+	movq	$3, %rdx
+	movq	$0, %rsi
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1
@@ -8957,16 +8914,16 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$17:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$16:
-	movq	$0, %rcx
-	movq	$1159, %rsi
+	movq	$0, %r8
+	movq	$1159, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	84(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %rcx
+	movl	84(%rsp), %r11d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_job$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$15:
@@ -8984,7 +8941,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$14:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$81, %r9
+	movq	$81, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$13:
 	movq	$3200, %r8
@@ -8993,7 +8950,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$13:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$12:
 	movq	$3222, %r8
@@ -9002,7 +8959,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$12:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$11:
 	movq	$3222, %r8
@@ -9014,12 +8971,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$11:
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$10:
 	movq	$2, 24(%rsp)
-	movq	$1363, %rsi
+	movq	$1363, %r8
 	movq	$2880, %rcx
 	movq	$3424, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -9027,14 +8984,14 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$9:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1379, %r8
-	movq	24(%rsp), %rdx
-	imulq	$3936, %rdx, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
-	movq	$1, %r9
+	movq	$1, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$8:
 	movq	$100, 24(%rsp)
@@ -9044,7 +9001,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$8:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$22, %r9
+	movq	$22, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$7:
 	movq	$3222, %r8
@@ -9053,7 +9010,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$7:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$2, %r9
+	movq	$2, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$6:
 	movq	$3222, %r8
@@ -9064,12 +9021,12 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$6:
 	movl	84(%rsp), %edi
 	call	Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$5:
-	movq	$1240, %rsi
+	movq	$1240, %r8
 	movq	$1280, %rcx
 	movq	$3264, %rax
-	movq	(%rsp), %r8
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r10
+	subq	%r10, %r8
 	movl	84(%rsp), %r11d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_job$1
@@ -9081,7 +9038,7 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$4:
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
-	movq	$24, %r9
+	movq	$24, %r10
 	call	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__handle$3:
 Lmctiny6960119_680_13_7_handler_avx2__handle$2:
@@ -9156,10 +9113,10 @@ Lmctiny6960119_680_13_7_handler_avx2__handle$2:
 	andq	$-32, %rsp
 	subq	$3424, %rsp
 	movq	$3424, %rdi
-Lmctiny6960119_680_13_7_handler_avx2__handle$933:
+Lmctiny6960119_680_13_7_handler_avx2__handle$928:
 	subq	$32, %rdi
 	vmovdqu	%ymm2, (%rsp,%rdi)
-	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$933
+	jne 	Lmctiny6960119_680_13_7_handler_avx2__handle$928
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -9180,10 +9137,9 @@ Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$3:
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$18
 	movq	$122016, %r8
 Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$18:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$2686, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	shrq	$1, %rcx
 	imulq	$91, %rcx, %r11
 	testl	$1, %r9d
@@ -9196,152 +9152,152 @@ Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$17:
 	leaq	736(%rsp), %r10
 	movq	%r8, %rbx
 	leaq	224(%rsp), %rbp
-	movq	(%rbx), %r12
+	movq	(%rax,%rbx), %r12
 	movq	%r12, (%rbp)
-	movq	8(%rbx), %r12
+	movq	8(%rax,%rbx), %r12
 	movq	%r12, 8(%rbp)
-	movq	16(%rbx), %r12
+	movq	16(%rax,%rbx), %r12
 	movq	%r12, 16(%rbp)
-	movq	24(%rbx), %r12
+	movq	24(%rax,%rbx), %r12
 	movq	%r12, 24(%rbp)
-	movq	32(%rbx), %r12
+	movq	32(%rax,%rbx), %r12
 	movq	%r12, 32(%rbp)
-	movq	40(%rbx), %r12
+	movq	40(%rax,%rbx), %r12
 	movq	%r12, 40(%rbp)
-	movq	48(%rbx), %r12
+	movq	48(%rax,%rbx), %r12
 	movq	%r12, 48(%rbp)
-	movq	56(%rbx), %r12
+	movq	56(%rax,%rbx), %r12
 	movq	%r12, 56(%rbp)
-	movq	64(%rbx), %r12
+	movq	64(%rax,%rbx), %r12
 	movq	%r12, 64(%rbp)
-	movq	72(%rbx), %r12
+	movq	72(%rax,%rbx), %r12
 	movq	%r12, 72(%rbp)
-	movq	80(%rbx), %r12
+	movq	80(%rax,%rbx), %r12
 	movq	%r12, 80(%rbp)
-	movq	88(%rbx), %r12
+	movq	88(%rax,%rbx), %r12
 	movq	%r12, 88(%rbp)
-	movq	96(%rbx), %r12
+	movq	96(%rax,%rbx), %r12
 	movq	%r12, 96(%rbp)
-	movq	104(%rbx), %r12
+	movq	104(%rax,%rbx), %r12
 	movq	%r12, 104(%rbp)
-	movq	112(%rbx), %r12
+	movq	112(%rax,%rbx), %r12
 	movq	%r12, 112(%rbp)
-	movq	120(%rbx), %r12
+	movq	120(%rax,%rbx), %r12
 	movq	%r12, 120(%rbp)
-	movq	128(%rbx), %r12
+	movq	128(%rax,%rbx), %r12
 	movq	%r12, 128(%rbp)
-	movq	136(%rbx), %r12
+	movq	136(%rax,%rbx), %r12
 	movq	%r12, 136(%rbp)
-	movq	144(%rbx), %r12
+	movq	144(%rax,%rbx), %r12
 	movq	%r12, 144(%rbp)
-	movq	152(%rbx), %r12
+	movq	152(%rax,%rbx), %r12
 	movq	%r12, 152(%rbp)
-	movq	160(%rbx), %r12
+	movq	160(%rax,%rbx), %r12
 	movq	%r12, 160(%rbp)
-	movq	168(%rbx), %r12
+	movq	168(%rax,%rbx), %r12
 	movq	%r12, 168(%rbp)
-	movq	176(%rbx), %r12
+	movq	176(%rax,%rbx), %r12
 	movq	%r12, 176(%rbp)
-	movq	184(%rbx), %r12
+	movq	184(%rax,%rbx), %r12
 	movq	%r12, 184(%rbp)
-	movq	192(%rbx), %r12
+	movq	192(%rax,%rbx), %r12
 	movq	%r12, 192(%rbp)
-	movq	200(%rbx), %r12
+	movq	200(%rax,%rbx), %r12
 	movq	%r12, 200(%rbp)
-	movq	208(%rbx), %r12
+	movq	208(%rax,%rbx), %r12
 	movq	%r12, 208(%rbp)
-	movq	216(%rbx), %r12
+	movq	216(%rax,%rbx), %r12
 	movq	%r12, 216(%rbp)
-	movq	224(%rbx), %r12
+	movq	224(%rax,%rbx), %r12
 	movq	%r12, 224(%rbp)
-	movq	232(%rbx), %r12
+	movq	232(%rax,%rbx), %r12
 	movq	%r12, 232(%rbp)
-	movq	240(%rbx), %r12
+	movq	240(%rax,%rbx), %r12
 	movq	%r12, 240(%rbp)
-	movq	248(%rbx), %r12
+	movq	248(%rax,%rbx), %r12
 	movq	%r12, 248(%rbp)
-	movq	256(%rbx), %r12
+	movq	256(%rax,%rbx), %r12
 	movq	%r12, 256(%rbp)
-	movq	264(%rbx), %r12
+	movq	264(%rax,%rbx), %r12
 	movq	%r12, 264(%rbp)
-	movq	272(%rbx), %r12
+	movq	272(%rax,%rbx), %r12
 	movq	%r12, 272(%rbp)
-	movq	280(%rbx), %r12
+	movq	280(%rax,%rbx), %r12
 	movq	%r12, 280(%rbp)
-	movq	288(%rbx), %r12
+	movq	288(%rax,%rbx), %r12
 	movq	%r12, 288(%rbp)
-	movq	296(%rbx), %r12
+	movq	296(%rax,%rbx), %r12
 	movq	%r12, 296(%rbp)
-	movq	304(%rbx), %r12
+	movq	304(%rax,%rbx), %r12
 	movq	%r12, 304(%rbp)
-	movq	312(%rbx), %r12
+	movq	312(%rax,%rbx), %r12
 	movq	%r12, 312(%rbp)
-	movq	320(%rbx), %r12
+	movq	320(%rax,%rbx), %r12
 	movq	%r12, 320(%rbp)
-	movq	328(%rbx), %r12
+	movq	328(%rax,%rbx), %r12
 	movq	%r12, 328(%rbp)
-	movq	336(%rbx), %r12
+	movq	336(%rax,%rbx), %r12
 	movq	%r12, 336(%rbp)
-	movq	344(%rbx), %r12
+	movq	344(%rax,%rbx), %r12
 	movq	%r12, 344(%rbp)
-	movq	352(%rbx), %r12
+	movq	352(%rax,%rbx), %r12
 	movq	%r12, 352(%rbp)
-	movq	360(%rbx), %r12
+	movq	360(%rax,%rbx), %r12
 	movq	%r12, 360(%rbp)
-	movq	368(%rbx), %r12
+	movq	368(%rax,%rbx), %r12
 	movq	%r12, 368(%rbp)
-	movq	376(%rbx), %r12
+	movq	376(%rax,%rbx), %r12
 	movq	%r12, 376(%rbp)
-	movq	384(%rbx), %r12
+	movq	384(%rax,%rbx), %r12
 	movq	%r12, 384(%rbp)
-	movq	392(%rbx), %r12
+	movq	392(%rax,%rbx), %r12
 	movq	%r12, 392(%rbp)
-	movq	400(%rbx), %r12
+	movq	400(%rax,%rbx), %r12
 	movq	%r12, 400(%rbp)
-	movq	408(%rbx), %r12
+	movq	408(%rax,%rbx), %r12
 	movq	%r12, 408(%rbp)
-	movq	416(%rbx), %r12
+	movq	416(%rax,%rbx), %r12
 	movq	%r12, 416(%rbp)
-	movq	424(%rbx), %r12
+	movq	424(%rax,%rbx), %r12
 	movq	%r12, 424(%rbp)
-	movq	432(%rbx), %r12
+	movq	432(%rax,%rbx), %r12
 	movq	%r12, 432(%rbp)
-	movq	440(%rbx), %r12
+	movq	440(%rax,%rbx), %r12
 	movq	%r12, 440(%rbp)
-	movq	448(%rbx), %r12
+	movq	448(%rax,%rbx), %r12
 	movq	%r12, 448(%rbp)
-	movq	456(%rbx), %r12
+	movq	456(%rax,%rbx), %r12
 	movq	%r12, 456(%rbp)
-	movq	464(%rbx), %r12
+	movq	464(%rax,%rbx), %r12
 	movq	%r12, 464(%rbp)
-	movq	472(%rbx), %r12
+	movq	472(%rax,%rbx), %r12
 	movq	%r12, 472(%rbp)
-	movq	480(%rbx), %r12
+	movq	480(%rax,%rbx), %r12
 	movq	%r12, 480(%rbp)
-	movq	488(%rbx), %r12
+	movq	488(%rax,%rbx), %r12
 	movq	%r12, 488(%rbp)
-	movq	496(%rbx), %r12
+	movq	496(%rax,%rbx), %r12
 	movq	%r12, 496(%rbp)
-	movq	504(%rbx), %r12
+	movq	504(%rax,%rbx), %r12
 	movq	%r12, 504(%rbp)
 	movq	$0, (%r10)
 	movq	$0, 8(%r10)
 	leaq	224(%rsp), %rbp
-	vmovq	%r11, %xmm6
-	vpbroadcastw	%xmm6, %ymm0
-	vmovq	%rcx, %xmm6
-	vpbroadcastw	%xmm6, %ymm1
+	vmovq	%r11, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1696(%rsp), %r11
 	leaq	-504(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__slice_offsets$1
 Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$15:
 	leaq	504(%rsp), %rsp
 	movl	$1, %r11d
-	vmovd	%r11d, %xmm6
-	vpbroadcastd	%xmm6, %ymm0
+	vmovd	%r11d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r11d
-	vmovd	%r11d, %xmm6
-	vpbroadcastd	%xmm6, %ymm1
+	vmovd	%r11d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %r11
 	movq	$0, %rbx
@@ -9356,10 +9312,10 @@ Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$11:
 	vmovdqu	%ymm2, %ymm7
 	vpaddd	%ymm1, %ymm2, %ymm2
 	vpxor	%ymm8, %ymm8, %ymm8
-	movq	$0, %rbp
+	movq	$0, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$13
 Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$14:
-	vpbroadcastd	1696(%rsp,%rbp,4), %ymm9
+	vpbroadcastd	1696(%rsp,%r12,4), %ymm9
 	vpsubd	%ymm3, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm4, %ymm4
@@ -9369,7 +9325,7 @@ Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$14:
 	vpsubd	%ymm7, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm8, %ymm8
-	vpbroadcastd	1700(%rsp,%rbp,4), %ymm9
+	vpbroadcastd	1700(%rsp,%r12,4), %ymm9
 	vpsubd	%ymm3, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm4, %ymm4
@@ -9379,9 +9335,9 @@ Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$14:
 	vpsubd	%ymm7, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm8, %ymm8
-	addq	$2, %rbp
+	addq	$2, %r12
 Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$13:
-	cmpq	$237, %rbp
+	cmpq	$237, %r12
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$14
 	movq	%r11, %rbp
 	cmpq	$9, %rbp
@@ -9465,41 +9421,41 @@ Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$9:
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	64(%rsp), %r11
-	movq	(%rcx), %r12
+	movq	(%rax,%rcx), %r12
 	movq	%r12, (%r11)
-	movq	8(%rcx), %r12
+	movq	8(%rax,%rcx), %r12
 	movq	%r12, 8(%r11)
-	movq	16(%rcx), %r12
+	movq	16(%rax,%rcx), %r12
 	movq	%r12, 16(%r11)
-	movq	24(%rcx), %r12
+	movq	24(%rax,%rcx), %r12
 	movq	%r12, 24(%r11)
-	movq	32(%rcx), %r12
+	movq	32(%rax,%rcx), %r12
 	movq	%r12, 32(%r11)
-	movq	40(%rcx), %r12
+	movq	40(%rax,%rcx), %r12
 	movq	%r12, 40(%r11)
-	movq	48(%rcx), %r12
+	movq	48(%rax,%rcx), %r12
 	movq	%r12, 48(%r11)
-	movq	56(%rcx), %r12
+	movq	56(%rax,%rcx), %r12
 	movq	%r12, 56(%r11)
-	movq	64(%rcx), %r12
+	movq	64(%rax,%rcx), %r12
 	movq	%r12, 64(%r11)
-	movq	72(%rcx), %r12
+	movq	72(%rax,%rcx), %r12
 	movq	%r12, 72(%r11)
-	movq	80(%rcx), %r12
+	movq	80(%rax,%rcx), %r12
 	movq	%r12, 80(%r11)
-	movq	88(%rcx), %r12
+	movq	88(%rax,%rcx), %r12
 	movq	%r12, 88(%r11)
-	movq	96(%rcx), %r12
+	movq	96(%rax,%rcx), %r12
 	movq	%r12, 96(%r11)
-	movq	104(%rcx), %r12
+	movq	104(%rax,%rcx), %r12
 	movq	%r12, 104(%r11)
-	movq	112(%rcx), %r12
+	movq	112(%rax,%rcx), %r12
 	movq	%r12, 112(%r11)
-	movq	120(%rcx), %r12
+	movq	120(%rax,%rcx), %r12
 	movq	%r12, 120(%r11)
-	movq	128(%rcx), %r12
+	movq	128(%rax,%rcx), %r12
 	movq	%r12, 128(%r11)
-	movq	136(%rcx), %rcx
+	movq	136(%rax,%rcx), %rcx
 	movq	%rcx, 136(%r11)
 	leaq	2656(%rsp), %r11
 	leaq	64(%rsp), %rbx
@@ -9542,15 +9498,15 @@ Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$5:
 	addq	%rdx, %r8
 	leaq	2656(%rsp), %r11
 	movq	(%r11), %rcx
-	movq	%rcx, (%r8)
+	movq	%rcx, (%rax,%r8)
 	movb	8(%r11), %cl
-	movb	%cl, 8(%r8)
+	movb	%cl, 8(%rax,%r8)
 	movb	9(%r11), %cl
-	movb	%cl, 9(%r8)
+	movb	%cl, 9(%rax,%r8)
 	movb	10(%r11), %cl
-	movb	%cl, 10(%r8)
+	movb	%cl, 10(%rax,%r8)
 	movb	11(%r11), %cl
-	movb	%cl, 11(%r8)
+	movb	%cl, 11(%rax,%r8)
 Lmctiny6960119_680_13_7_handler_avx2__assemble_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %r9d
@@ -9576,140 +9532,139 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$3:
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$11
 	movq	$122016, %r8
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$11:
-	addq	%rax, %r8
 	movq	$0, %r11
 	movq	$6960, %rdi
 	leaq	544(%rsp), %r10
 	movq	%r8, %r9
 	addq	$1280, %r9
 	leaq	32(%rsp), %rbp
-	movq	(%r9), %r12
+	movq	(%rax,%r9), %r12
 	movq	%r12, (%rbp)
-	movq	8(%r9), %r12
+	movq	8(%rax,%r9), %r12
 	movq	%r12, 8(%rbp)
-	movq	16(%r9), %r12
+	movq	16(%rax,%r9), %r12
 	movq	%r12, 16(%rbp)
-	movq	24(%r9), %r12
+	movq	24(%rax,%r9), %r12
 	movq	%r12, 24(%rbp)
-	movq	32(%r9), %r12
+	movq	32(%rax,%r9), %r12
 	movq	%r12, 32(%rbp)
-	movq	40(%r9), %r12
+	movq	40(%rax,%r9), %r12
 	movq	%r12, 40(%rbp)
-	movq	48(%r9), %r12
+	movq	48(%rax,%r9), %r12
 	movq	%r12, 48(%rbp)
-	movq	56(%r9), %r12
+	movq	56(%rax,%r9), %r12
 	movq	%r12, 56(%rbp)
-	movq	64(%r9), %r12
+	movq	64(%rax,%r9), %r12
 	movq	%r12, 64(%rbp)
-	movq	72(%r9), %r12
+	movq	72(%rax,%r9), %r12
 	movq	%r12, 72(%rbp)
-	movq	80(%r9), %r12
+	movq	80(%rax,%r9), %r12
 	movq	%r12, 80(%rbp)
-	movq	88(%r9), %r12
+	movq	88(%rax,%r9), %r12
 	movq	%r12, 88(%rbp)
-	movq	96(%r9), %r12
+	movq	96(%rax,%r9), %r12
 	movq	%r12, 96(%rbp)
-	movq	104(%r9), %r12
+	movq	104(%rax,%r9), %r12
 	movq	%r12, 104(%rbp)
-	movq	112(%r9), %r12
+	movq	112(%rax,%r9), %r12
 	movq	%r12, 112(%rbp)
-	movq	120(%r9), %r12
+	movq	120(%rax,%r9), %r12
 	movq	%r12, 120(%rbp)
-	movq	128(%r9), %r12
+	movq	128(%rax,%r9), %r12
 	movq	%r12, 128(%rbp)
-	movq	136(%r9), %r12
+	movq	136(%rax,%r9), %r12
 	movq	%r12, 136(%rbp)
-	movq	144(%r9), %r12
+	movq	144(%rax,%r9), %r12
 	movq	%r12, 144(%rbp)
-	movq	152(%r9), %r12
+	movq	152(%rax,%r9), %r12
 	movq	%r12, 152(%rbp)
-	movq	160(%r9), %r12
+	movq	160(%rax,%r9), %r12
 	movq	%r12, 160(%rbp)
-	movq	168(%r9), %r12
+	movq	168(%rax,%r9), %r12
 	movq	%r12, 168(%rbp)
-	movq	176(%r9), %r12
+	movq	176(%rax,%r9), %r12
 	movq	%r12, 176(%rbp)
-	movq	184(%r9), %r12
+	movq	184(%rax,%r9), %r12
 	movq	%r12, 184(%rbp)
-	movq	192(%r9), %r12
+	movq	192(%rax,%r9), %r12
 	movq	%r12, 192(%rbp)
-	movq	200(%r9), %r12
+	movq	200(%rax,%r9), %r12
 	movq	%r12, 200(%rbp)
-	movq	208(%r9), %r12
+	movq	208(%rax,%r9), %r12
 	movq	%r12, 208(%rbp)
-	movq	216(%r9), %r12
+	movq	216(%rax,%r9), %r12
 	movq	%r12, 216(%rbp)
-	movq	224(%r9), %r12
+	movq	224(%rax,%r9), %r12
 	movq	%r12, 224(%rbp)
-	movq	232(%r9), %r12
+	movq	232(%rax,%r9), %r12
 	movq	%r12, 232(%rbp)
-	movq	240(%r9), %r12
+	movq	240(%rax,%r9), %r12
 	movq	%r12, 240(%rbp)
-	movq	248(%r9), %r12
+	movq	248(%rax,%r9), %r12
 	movq	%r12, 248(%rbp)
-	movq	256(%r9), %r12
+	movq	256(%rax,%r9), %r12
 	movq	%r12, 256(%rbp)
-	movq	264(%r9), %r12
+	movq	264(%rax,%r9), %r12
 	movq	%r12, 264(%rbp)
-	movq	272(%r9), %r12
+	movq	272(%rax,%r9), %r12
 	movq	%r12, 272(%rbp)
-	movq	280(%r9), %r12
+	movq	280(%rax,%r9), %r12
 	movq	%r12, 280(%rbp)
-	movq	288(%r9), %r12
+	movq	288(%rax,%r9), %r12
 	movq	%r12, 288(%rbp)
-	movq	296(%r9), %r12
+	movq	296(%rax,%r9), %r12
 	movq	%r12, 296(%rbp)
-	movq	304(%r9), %r12
+	movq	304(%rax,%r9), %r12
 	movq	%r12, 304(%rbp)
-	movq	312(%r9), %r12
+	movq	312(%rax,%r9), %r12
 	movq	%r12, 312(%rbp)
-	movq	320(%r9), %r12
+	movq	320(%rax,%r9), %r12
 	movq	%r12, 320(%rbp)
-	movq	328(%r9), %r12
+	movq	328(%rax,%r9), %r12
 	movq	%r12, 328(%rbp)
-	movq	336(%r9), %r12
+	movq	336(%rax,%r9), %r12
 	movq	%r12, 336(%rbp)
-	movq	344(%r9), %r12
+	movq	344(%rax,%r9), %r12
 	movq	%r12, 344(%rbp)
-	movq	352(%r9), %r12
+	movq	352(%rax,%r9), %r12
 	movq	%r12, 352(%rbp)
-	movq	360(%r9), %r12
+	movq	360(%rax,%r9), %r12
 	movq	%r12, 360(%rbp)
-	movq	368(%r9), %r12
+	movq	368(%rax,%r9), %r12
 	movq	%r12, 368(%rbp)
-	movq	376(%r9), %r12
+	movq	376(%rax,%r9), %r12
 	movq	%r12, 376(%rbp)
-	movq	384(%r9), %r12
+	movq	384(%rax,%r9), %r12
 	movq	%r12, 384(%rbp)
-	movq	392(%r9), %r12
+	movq	392(%rax,%r9), %r12
 	movq	%r12, 392(%rbp)
-	movq	400(%r9), %r12
+	movq	400(%rax,%r9), %r12
 	movq	%r12, 400(%rbp)
-	movq	408(%r9), %r12
+	movq	408(%rax,%r9), %r12
 	movq	%r12, 408(%rbp)
-	movq	416(%r9), %r12
+	movq	416(%rax,%r9), %r12
 	movq	%r12, 416(%rbp)
-	movq	424(%r9), %r12
+	movq	424(%rax,%r9), %r12
 	movq	%r12, 424(%rbp)
-	movq	432(%r9), %r12
+	movq	432(%rax,%r9), %r12
 	movq	%r12, 432(%rbp)
-	movq	440(%r9), %r12
+	movq	440(%rax,%r9), %r12
 	movq	%r12, 440(%rbp)
-	movq	448(%r9), %r12
+	movq	448(%rax,%r9), %r12
 	movq	%r12, 448(%rbp)
-	movq	456(%r9), %r12
+	movq	456(%rax,%r9), %r12
 	movq	%r12, 456(%rbp)
-	movq	464(%r9), %r12
+	movq	464(%rax,%r9), %r12
 	movq	%r12, 464(%rbp)
-	movq	472(%r9), %r12
+	movq	472(%rax,%r9), %r12
 	movq	%r12, 472(%rbp)
-	movq	480(%r9), %r12
+	movq	480(%rax,%r9), %r12
 	movq	%r12, 480(%rbp)
-	movq	488(%r9), %r12
+	movq	488(%rax,%r9), %r12
 	movq	%r12, 488(%rbp)
-	movq	496(%r9), %r12
+	movq	496(%rax,%r9), %r12
 	movq	%r12, 496(%rbp)
-	movq	504(%r9), %r9
+	movq	504(%rax,%r9), %r9
 	movq	%r9, 504(%rbp)
 	movq	$0, (%r10)
 	movq	$0, 8(%r10)
@@ -9821,21 +9776,21 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$11:
 	movq	$0, 856(%r10)
 	movq	$0, 864(%r10)
 	leaq	32(%rsp), %rbp
-	vmovq	%r11, %xmm6
-	vpbroadcastw	%xmm6, %ymm0
-	vmovq	%rdi, %xmm6
-	vpbroadcastw	%xmm6, %ymm1
+	vmovq	%r11, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%rdi, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1504(%rsp), %r11
 	leaq	-504(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__slice_offsets$1
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$10:
 	leaq	504(%rsp), %rsp
 	movl	$1, %r9d
-	vmovd	%r9d, %xmm6
-	vpbroadcastd	%xmm6, %ymm0
+	vmovd	%r9d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r9d
-	vmovd	%r9d, %xmm6
-	vpbroadcastd	%xmm6, %ymm1
+	vmovd	%r9d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %r11
 	movq	$0, %r9
@@ -9850,10 +9805,10 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$6:
 	vmovdqu	%ymm2, %ymm7
 	vpaddd	%ymm1, %ymm2, %ymm2
 	vpxor	%ymm8, %ymm8, %ymm8
-	movq	$0, %rbp
+	movq	$0, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$8
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$9:
-	vpbroadcastd	1504(%rsp,%rbp,4), %ymm9
+	vpbroadcastd	1504(%rsp,%r12,4), %ymm9
 	vpsubd	%ymm3, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm4, %ymm4
@@ -9863,7 +9818,7 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$9:
 	vpsubd	%ymm7, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm8, %ymm8
-	vpbroadcastd	1508(%rsp,%rbp,4), %ymm9
+	vpbroadcastd	1508(%rsp,%r12,4), %ymm9
 	vpsubd	%ymm3, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm4, %ymm4
@@ -9873,9 +9828,9 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$9:
 	vpsubd	%ymm7, %ymm9, %ymm10
 	vpsllvd	%ymm10, %ymm0, %ymm10
 	vpor	%ymm10, %ymm8, %ymm8
-	addq	$2, %rbp
+	addq	$2, %r12
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$8:
-	cmpq	$237, %rbp
+	cmpq	$237, %r12
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$9
 	movq	%r11, %rbp
 	cmpq	$9, %rbp
@@ -9895,233 +9850,233 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$5:
 	addq	%rdx, %r8
 	leaq	544(%rsp), %r11
 	movq	(%r11), %r9
-	movq	%r9, (%r8)
+	movq	%r9, (%rax,%r8)
 	movq	8(%r11), %r9
-	movq	%r9, 8(%r8)
+	movq	%r9, 8(%rax,%r8)
 	movq	16(%r11), %r9
-	movq	%r9, 16(%r8)
+	movq	%r9, 16(%rax,%r8)
 	movq	24(%r11), %r9
-	movq	%r9, 24(%r8)
+	movq	%r9, 24(%rax,%r8)
 	movq	32(%r11), %r9
-	movq	%r9, 32(%r8)
+	movq	%r9, 32(%rax,%r8)
 	movq	40(%r11), %r9
-	movq	%r9, 40(%r8)
+	movq	%r9, 40(%rax,%r8)
 	movq	48(%r11), %r9
-	movq	%r9, 48(%r8)
+	movq	%r9, 48(%rax,%r8)
 	movq	56(%r11), %r9
-	movq	%r9, 56(%r8)
+	movq	%r9, 56(%rax,%r8)
 	movq	64(%r11), %r9
-	movq	%r9, 64(%r8)
+	movq	%r9, 64(%rax,%r8)
 	movq	72(%r11), %r9
-	movq	%r9, 72(%r8)
+	movq	%r9, 72(%rax,%r8)
 	movq	80(%r11), %r9
-	movq	%r9, 80(%r8)
+	movq	%r9, 80(%rax,%r8)
 	movq	88(%r11), %r9
-	movq	%r9, 88(%r8)
+	movq	%r9, 88(%rax,%r8)
 	movq	96(%r11), %r9
-	movq	%r9, 96(%r8)
+	movq	%r9, 96(%rax,%r8)
 	movq	104(%r11), %r9
-	movq	%r9, 104(%r8)
+	movq	%r9, 104(%rax,%r8)
 	movq	112(%r11), %r9
-	movq	%r9, 112(%r8)
+	movq	%r9, 112(%rax,%r8)
 	movq	120(%r11), %r9
-	movq	%r9, 120(%r8)
+	movq	%r9, 120(%rax,%r8)
 	movq	128(%r11), %r9
-	movq	%r9, 128(%r8)
+	movq	%r9, 128(%rax,%r8)
 	movq	136(%r11), %r9
-	movq	%r9, 136(%r8)
+	movq	%r9, 136(%rax,%r8)
 	movq	144(%r11), %r9
-	movq	%r9, 144(%r8)
+	movq	%r9, 144(%rax,%r8)
 	movq	152(%r11), %r9
-	movq	%r9, 152(%r8)
+	movq	%r9, 152(%rax,%r8)
 	movq	160(%r11), %r9
-	movq	%r9, 160(%r8)
+	movq	%r9, 160(%rax,%r8)
 	movq	168(%r11), %r9
-	movq	%r9, 168(%r8)
+	movq	%r9, 168(%rax,%r8)
 	movq	176(%r11), %r9
-	movq	%r9, 176(%r8)
+	movq	%r9, 176(%rax,%r8)
 	movq	184(%r11), %r9
-	movq	%r9, 184(%r8)
+	movq	%r9, 184(%rax,%r8)
 	movq	192(%r11), %r9
-	movq	%r9, 192(%r8)
+	movq	%r9, 192(%rax,%r8)
 	movq	200(%r11), %r9
-	movq	%r9, 200(%r8)
+	movq	%r9, 200(%rax,%r8)
 	movq	208(%r11), %r9
-	movq	%r9, 208(%r8)
+	movq	%r9, 208(%rax,%r8)
 	movq	216(%r11), %r9
-	movq	%r9, 216(%r8)
+	movq	%r9, 216(%rax,%r8)
 	movq	224(%r11), %r9
-	movq	%r9, 224(%r8)
+	movq	%r9, 224(%rax,%r8)
 	movq	232(%r11), %r9
-	movq	%r9, 232(%r8)
+	movq	%r9, 232(%rax,%r8)
 	movq	240(%r11), %r9
-	movq	%r9, 240(%r8)
+	movq	%r9, 240(%rax,%r8)
 	movq	248(%r11), %r9
-	movq	%r9, 248(%r8)
+	movq	%r9, 248(%rax,%r8)
 	movq	256(%r11), %r9
-	movq	%r9, 256(%r8)
+	movq	%r9, 256(%rax,%r8)
 	movq	264(%r11), %r9
-	movq	%r9, 264(%r8)
+	movq	%r9, 264(%rax,%r8)
 	movq	272(%r11), %r9
-	movq	%r9, 272(%r8)
+	movq	%r9, 272(%rax,%r8)
 	movq	280(%r11), %r9
-	movq	%r9, 280(%r8)
+	movq	%r9, 280(%rax,%r8)
 	movq	288(%r11), %r9
-	movq	%r9, 288(%r8)
+	movq	%r9, 288(%rax,%r8)
 	movq	296(%r11), %r9
-	movq	%r9, 296(%r8)
+	movq	%r9, 296(%rax,%r8)
 	movq	304(%r11), %r9
-	movq	%r9, 304(%r8)
+	movq	%r9, 304(%rax,%r8)
 	movq	312(%r11), %r9
-	movq	%r9, 312(%r8)
+	movq	%r9, 312(%rax,%r8)
 	movq	320(%r11), %r9
-	movq	%r9, 320(%r8)
+	movq	%r9, 320(%rax,%r8)
 	movq	328(%r11), %r9
-	movq	%r9, 328(%r8)
+	movq	%r9, 328(%rax,%r8)
 	movq	336(%r11), %r9
-	movq	%r9, 336(%r8)
+	movq	%r9, 336(%rax,%r8)
 	movq	344(%r11), %r9
-	movq	%r9, 344(%r8)
+	movq	%r9, 344(%rax,%r8)
 	movq	352(%r11), %r9
-	movq	%r9, 352(%r8)
+	movq	%r9, 352(%rax,%r8)
 	movq	360(%r11), %r9
-	movq	%r9, 360(%r8)
+	movq	%r9, 360(%rax,%r8)
 	movq	368(%r11), %r9
-	movq	%r9, 368(%r8)
+	movq	%r9, 368(%rax,%r8)
 	movq	376(%r11), %r9
-	movq	%r9, 376(%r8)
+	movq	%r9, 376(%rax,%r8)
 	movq	384(%r11), %r9
-	movq	%r9, 384(%r8)
+	movq	%r9, 384(%rax,%r8)
 	movq	392(%r11), %r9
-	movq	%r9, 392(%r8)
+	movq	%r9, 392(%rax,%r8)
 	movq	400(%r11), %r9
-	movq	%r9, 400(%r8)
+	movq	%r9, 400(%rax,%r8)
 	movq	408(%r11), %r9
-	movq	%r9, 408(%r8)
+	movq	%r9, 408(%rax,%r8)
 	movq	416(%r11), %r9
-	movq	%r9, 416(%r8)
+	movq	%r9, 416(%rax,%r8)
 	movq	424(%r11), %r9
-	movq	%r9, 424(%r8)
+	movq	%r9, 424(%rax,%r8)
 	movq	432(%r11), %r9
-	movq	%r9, 432(%r8)
+	movq	%r9, 432(%rax,%r8)
 	movq	440(%r11), %r9
-	movq	%r9, 440(%r8)
+	movq	%r9, 440(%rax,%r8)
 	movq	448(%r11), %r9
-	movq	%r9, 448(%r8)
+	movq	%r9, 448(%rax,%r8)
 	movq	456(%r11), %r9
-	movq	%r9, 456(%r8)
+	movq	%r9, 456(%rax,%r8)
 	movq	464(%r11), %r9
-	movq	%r9, 464(%r8)
+	movq	%r9, 464(%rax,%r8)
 	movq	472(%r11), %r9
-	movq	%r9, 472(%r8)
+	movq	%r9, 472(%rax,%r8)
 	movq	480(%r11), %r9
-	movq	%r9, 480(%r8)
+	movq	%r9, 480(%rax,%r8)
 	movq	488(%r11), %r9
-	movq	%r9, 488(%r8)
+	movq	%r9, 488(%rax,%r8)
 	movq	496(%r11), %r9
-	movq	%r9, 496(%r8)
+	movq	%r9, 496(%rax,%r8)
 	movq	504(%r11), %r9
-	movq	%r9, 504(%r8)
+	movq	%r9, 504(%rax,%r8)
 	movq	512(%r11), %r9
-	movq	%r9, 512(%r8)
+	movq	%r9, 512(%rax,%r8)
 	movq	520(%r11), %r9
-	movq	%r9, 520(%r8)
+	movq	%r9, 520(%rax,%r8)
 	movq	528(%r11), %r9
-	movq	%r9, 528(%r8)
+	movq	%r9, 528(%rax,%r8)
 	movq	536(%r11), %r9
-	movq	%r9, 536(%r8)
+	movq	%r9, 536(%rax,%r8)
 	movq	544(%r11), %r9
-	movq	%r9, 544(%r8)
+	movq	%r9, 544(%rax,%r8)
 	movq	552(%r11), %r9
-	movq	%r9, 552(%r8)
+	movq	%r9, 552(%rax,%r8)
 	movq	560(%r11), %r9
-	movq	%r9, 560(%r8)
+	movq	%r9, 560(%rax,%r8)
 	movq	568(%r11), %r9
-	movq	%r9, 568(%r8)
+	movq	%r9, 568(%rax,%r8)
 	movq	576(%r11), %r9
-	movq	%r9, 576(%r8)
+	movq	%r9, 576(%rax,%r8)
 	movq	584(%r11), %r9
-	movq	%r9, 584(%r8)
+	movq	%r9, 584(%rax,%r8)
 	movq	592(%r11), %r9
-	movq	%r9, 592(%r8)
+	movq	%r9, 592(%rax,%r8)
 	movq	600(%r11), %r9
-	movq	%r9, 600(%r8)
+	movq	%r9, 600(%rax,%r8)
 	movq	608(%r11), %r9
-	movq	%r9, 608(%r8)
+	movq	%r9, 608(%rax,%r8)
 	movq	616(%r11), %r9
-	movq	%r9, 616(%r8)
+	movq	%r9, 616(%rax,%r8)
 	movq	624(%r11), %r9
-	movq	%r9, 624(%r8)
+	movq	%r9, 624(%rax,%r8)
 	movq	632(%r11), %r9
-	movq	%r9, 632(%r8)
+	movq	%r9, 632(%rax,%r8)
 	movq	640(%r11), %r9
-	movq	%r9, 640(%r8)
+	movq	%r9, 640(%rax,%r8)
 	movq	648(%r11), %r9
-	movq	%r9, 648(%r8)
+	movq	%r9, 648(%rax,%r8)
 	movq	656(%r11), %r9
-	movq	%r9, 656(%r8)
+	movq	%r9, 656(%rax,%r8)
 	movq	664(%r11), %r9
-	movq	%r9, 664(%r8)
+	movq	%r9, 664(%rax,%r8)
 	movq	672(%r11), %r9
-	movq	%r9, 672(%r8)
+	movq	%r9, 672(%rax,%r8)
 	movq	680(%r11), %r9
-	movq	%r9, 680(%r8)
+	movq	%r9, 680(%rax,%r8)
 	movq	688(%r11), %r9
-	movq	%r9, 688(%r8)
+	movq	%r9, 688(%rax,%r8)
 	movq	696(%r11), %r9
-	movq	%r9, 696(%r8)
+	movq	%r9, 696(%rax,%r8)
 	movq	704(%r11), %r9
-	movq	%r9, 704(%r8)
+	movq	%r9, 704(%rax,%r8)
 	movq	712(%r11), %r9
-	movq	%r9, 712(%r8)
+	movq	%r9, 712(%rax,%r8)
 	movq	720(%r11), %r9
-	movq	%r9, 720(%r8)
+	movq	%r9, 720(%rax,%r8)
 	movq	728(%r11), %r9
-	movq	%r9, 728(%r8)
+	movq	%r9, 728(%rax,%r8)
 	movq	736(%r11), %r9
-	movq	%r9, 736(%r8)
+	movq	%r9, 736(%rax,%r8)
 	movq	744(%r11), %r9
-	movq	%r9, 744(%r8)
+	movq	%r9, 744(%rax,%r8)
 	movq	752(%r11), %r9
-	movq	%r9, 752(%r8)
+	movq	%r9, 752(%rax,%r8)
 	movq	760(%r11), %r9
-	movq	%r9, 760(%r8)
+	movq	%r9, 760(%rax,%r8)
 	movq	768(%r11), %r9
-	movq	%r9, 768(%r8)
+	movq	%r9, 768(%rax,%r8)
 	movq	776(%r11), %r9
-	movq	%r9, 776(%r8)
+	movq	%r9, 776(%rax,%r8)
 	movq	784(%r11), %r9
-	movq	%r9, 784(%r8)
+	movq	%r9, 784(%rax,%r8)
 	movq	792(%r11), %r9
-	movq	%r9, 792(%r8)
+	movq	%r9, 792(%rax,%r8)
 	movq	800(%r11), %r9
-	movq	%r9, 800(%r8)
+	movq	%r9, 800(%rax,%r8)
 	movq	808(%r11), %r9
-	movq	%r9, 808(%r8)
+	movq	%r9, 808(%rax,%r8)
 	movq	816(%r11), %r9
-	movq	%r9, 816(%r8)
+	movq	%r9, 816(%rax,%r8)
 	movq	824(%r11), %r9
-	movq	%r9, 824(%r8)
+	movq	%r9, 824(%rax,%r8)
 	movq	832(%r11), %r9
-	movq	%r9, 832(%r8)
+	movq	%r9, 832(%rax,%r8)
 	movq	840(%r11), %r9
-	movq	%r9, 840(%r8)
+	movq	%r9, 840(%rax,%r8)
 	movq	848(%r11), %r9
-	movq	%r9, 848(%r8)
+	movq	%r9, 848(%rax,%r8)
 	movq	856(%r11), %r9
-	movq	%r9, 856(%r8)
+	movq	%r9, 856(%rax,%r8)
 	movb	864(%r11), %dil
-	movb	%dil, 864(%r8)
+	movb	%dil, 864(%rax,%r8)
 	movb	865(%r11), %dil
-	movb	%dil, 865(%r8)
+	movb	%dil, 865(%rax,%r8)
 	movb	866(%r11), %dil
-	movb	%dil, 866(%r8)
+	movb	%dil, 866(%rax,%r8)
 	movb	867(%r11), %dil
-	movb	%dil, 867(%r8)
+	movb	%dil, 867(%rax,%r8)
 	movb	868(%r11), %dil
-	movb	%dil, 868(%r8)
+	movb	%dil, 868(%rax,%r8)
 	movb	869(%r11), %dil
-	movb	%dil, 869(%r8)
+	movb	%dil, 869(%rax,%r8)
 Lmctiny6960119_680_13_7_handler_avx2__expand_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %ecx
@@ -10142,116 +10097,115 @@ Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$3:
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$8
 	movq	$122016, %r8
 Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$8:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$1280, %rcx
+	leaq	32(%rsp), %r9
+	movq	$0, 80(%r9)
+	movq	$0, 88(%r9)
 	leaq	32(%rsp), %r11
-	movq	$0, 80(%r11)
-	movq	$0, 88(%r11)
-	leaq	32(%rsp), %r11
-	movq	(%rcx), %r9
+	movq	(%rax,%rcx), %r9
 	movq	%r9, (%r11)
-	movq	8(%rcx), %r9
+	movq	8(%rax,%rcx), %r9
 	movq	%r9, 8(%r11)
-	movq	16(%rcx), %r9
+	movq	16(%rax,%rcx), %r9
 	movq	%r9, 16(%r11)
-	movq	24(%rcx), %r9
+	movq	24(%rax,%rcx), %r9
 	movq	%r9, 24(%r11)
-	movq	32(%rcx), %r9
+	movq	32(%rax,%rcx), %r9
 	movq	%r9, 32(%r11)
-	movq	40(%rcx), %r9
+	movq	40(%rax,%rcx), %r9
 	movq	%r9, 40(%r11)
-	movq	48(%rcx), %r9
+	movq	48(%rax,%rcx), %r9
 	movq	%r9, 48(%r11)
-	movq	56(%rcx), %r9
+	movq	56(%rax,%rcx), %r9
 	movq	%r9, 56(%r11)
-	movq	64(%rcx), %r9
+	movq	64(%rax,%rcx), %r9
 	movq	%r9, 64(%r11)
-	movq	72(%rcx), %r9
+	movq	72(%rax,%rcx), %r9
 	movq	%r9, 72(%r11)
-	movb	80(%rcx), %dl
+	movb	80(%rax,%rcx), %dl
 	movb	%dl, 80(%r11)
-	movb	81(%rcx), %dl
+	movb	81(%rax,%rcx), %dl
 	movb	%dl, 81(%r11)
-	movb	82(%rcx), %dl
+	movb	82(%rax,%rcx), %dl
 	movb	%dl, 82(%r11)
-	movb	83(%rcx), %dl
+	movb	83(%rax,%rcx), %dl
 	movb	%dl, 83(%r11)
-	movb	84(%rcx), %cl
+	movb	84(%rax,%rcx), %cl
 	movb	%cl, 84(%r11)
 	movq	%r8, %rcx
 	leaq	128(%rsp), %r9
-	vmovdqu	(%rcx), %ymm0
+	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%r9)
-	vmovdqu	32(%rcx), %ymm0
+	vmovdqu	32(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 32(%r9)
-	vmovdqu	64(%rcx), %ymm0
+	vmovdqu	64(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 64(%r9)
-	vmovdqu	96(%rcx), %ymm0
+	vmovdqu	96(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 96(%r9)
-	vmovdqu	128(%rcx), %ymm0
+	vmovdqu	128(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 128(%r9)
-	vmovdqu	160(%rcx), %ymm0
+	vmovdqu	160(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 160(%r9)
-	vmovdqu	192(%rcx), %ymm0
+	vmovdqu	192(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 192(%r9)
-	vmovdqu	224(%rcx), %ymm0
+	vmovdqu	224(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 224(%r9)
-	vmovdqu	256(%rcx), %ymm0
+	vmovdqu	256(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 256(%r9)
-	vmovdqu	288(%rcx), %ymm0
+	vmovdqu	288(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 288(%r9)
-	vmovdqu	320(%rcx), %ymm0
+	vmovdqu	320(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 320(%r9)
-	vmovdqu	352(%rcx), %ymm0
+	vmovdqu	352(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 352(%r9)
-	vmovdqu	384(%rcx), %ymm0
+	vmovdqu	384(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 384(%r9)
-	vmovdqu	416(%rcx), %ymm0
+	vmovdqu	416(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 416(%r9)
-	vmovdqu	448(%rcx), %ymm0
+	vmovdqu	448(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 448(%r9)
-	vmovdqu	480(%rcx), %ymm0
+	vmovdqu	480(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 480(%r9)
-	vmovdqu	512(%rcx), %ymm0
+	vmovdqu	512(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 512(%r9)
-	vmovdqu	544(%rcx), %ymm0
+	vmovdqu	544(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 544(%r9)
-	vmovdqu	576(%rcx), %ymm0
+	vmovdqu	576(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 576(%r9)
-	vmovdqu	608(%rcx), %ymm0
+	vmovdqu	608(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 608(%r9)
-	vmovdqu	640(%rcx), %ymm0
+	vmovdqu	640(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 640(%r9)
-	vmovdqu	672(%rcx), %ymm0
+	vmovdqu	672(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 672(%r9)
-	vmovdqu	704(%rcx), %ymm0
+	vmovdqu	704(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 704(%r9)
-	vmovdqu	736(%rcx), %ymm0
+	vmovdqu	736(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 736(%r9)
-	vmovdqu	768(%rcx), %ymm0
+	vmovdqu	768(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 768(%r9)
-	vmovdqu	800(%rcx), %ymm0
+	vmovdqu	800(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 800(%r9)
-	vmovdqu	832(%rcx), %ymm0
+	vmovdqu	832(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 832(%r9)
-	vmovdqu	864(%rcx), %ymm0
+	vmovdqu	864(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 864(%r9)
-	vmovdqu	896(%rcx), %ymm0
+	vmovdqu	896(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 896(%r9)
-	vmovdqu	928(%rcx), %ymm0
+	vmovdqu	928(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 928(%r9)
-	vmovdqu	960(%rcx), %ymm0
+	vmovdqu	960(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 960(%r9)
-	vmovdqu	992(%rcx), %ymm0
+	vmovdqu	992(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 992(%r9)
-	vmovdqu	1024(%rcx), %ymm0
+	vmovdqu	1024(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1024(%r9)
-	vmovdqu	1056(%rcx), %ymm0
+	vmovdqu	1056(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1056(%r9)
-	vmovdqu	1088(%rcx), %ymm0
+	vmovdqu	1088(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1088(%r9)
-	vmovdqu	1105(%rcx), %ymm0
+	vmovdqu	1105(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1105(%r9)
 	leaq	1265(%rsp), %rdx
 	leaq	128(%rsp), %r9
@@ -10311,11 +10265,11 @@ Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$5:
 	cmpq	$13, %r11
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$6
 	addq	$2880, %r8
-	leaq	1265(%rsp), %r11
-	movb	(%r11), %cl
-	movb	%cl, (%r8)
-	movb	1(%r11), %cl
-	movb	%cl, 1(%r8)
+	leaq	1265(%rsp), %r9
+	movb	(%r9), %cl
+	movb	%cl, (%rax,%r8)
+	movb	1(%r9), %cl
+	movb	%cl, 1(%rax,%r8)
 Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10325,184 +10279,183 @@ Lmctiny6960119_680_13_7_handler_avx2__multiply_lanes$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$1:
 	lfence
-	movq	$0, %rsi
-	movq	$0, %r10
+	movq	$0, %rcx
+	movq	$0, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$2
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$3:
-	testl	$1, %ecx
+	testl	$1, %edi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$4
-	movq	%r10, %r8
+	movq	%rcx, %r8
 	cmpq	$122016, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$11
 	movq	$122016, %r8
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$11:
-	addq	%rax, %r8
-	movq	%r8, %r9
-	addq	$2687, %r9
-	movzbq	(%r9), %rsi
-	andq	$31, %rsi
-	imulq	$680, %rsi, %r11
+	movq	%r8, %rsi
+	addq	$2687, %rsi
+	movzbq	(%rax,%rsi), %r11
+	andq	$31, %r11
+	imulq	$680, %r11, %r11
 	addq	$1547, %r11
-	movq	$680, %rdi
-	leaq	544(%rsp), %rdx
-	movq	%r8, %r9
-	addq	$1280, %r9
-	leaq	32(%rsp), %rsi
-	movq	(%r9), %r12
-	movq	%r12, (%rsi)
-	movq	8(%r9), %r12
-	movq	%r12, 8(%rsi)
-	movq	16(%r9), %r12
-	movq	%r12, 16(%rsi)
-	movq	24(%r9), %r12
-	movq	%r12, 24(%rsi)
-	movq	32(%r9), %r12
-	movq	%r12, 32(%rsi)
-	movq	40(%r9), %r12
-	movq	%r12, 40(%rsi)
-	movq	48(%r9), %r12
-	movq	%r12, 48(%rsi)
-	movq	56(%r9), %r12
-	movq	%r12, 56(%rsi)
-	movq	64(%r9), %r12
-	movq	%r12, 64(%rsi)
-	movq	72(%r9), %r12
-	movq	%r12, 72(%rsi)
-	movq	80(%r9), %r12
-	movq	%r12, 80(%rsi)
-	movq	88(%r9), %r12
-	movq	%r12, 88(%rsi)
-	movq	96(%r9), %r12
-	movq	%r12, 96(%rsi)
-	movq	104(%r9), %r12
-	movq	%r12, 104(%rsi)
-	movq	112(%r9), %r12
-	movq	%r12, 112(%rsi)
-	movq	120(%r9), %r12
-	movq	%r12, 120(%rsi)
-	movq	128(%r9), %r12
-	movq	%r12, 128(%rsi)
-	movq	136(%r9), %r12
-	movq	%r12, 136(%rsi)
-	movq	144(%r9), %r12
-	movq	%r12, 144(%rsi)
-	movq	152(%r9), %r12
-	movq	%r12, 152(%rsi)
-	movq	160(%r9), %r12
-	movq	%r12, 160(%rsi)
-	movq	168(%r9), %r12
-	movq	%r12, 168(%rsi)
-	movq	176(%r9), %r12
-	movq	%r12, 176(%rsi)
-	movq	184(%r9), %r12
-	movq	%r12, 184(%rsi)
-	movq	192(%r9), %r12
-	movq	%r12, 192(%rsi)
-	movq	200(%r9), %r12
-	movq	%r12, 200(%rsi)
-	movq	208(%r9), %r12
-	movq	%r12, 208(%rsi)
-	movq	216(%r9), %r12
-	movq	%r12, 216(%rsi)
-	movq	224(%r9), %r12
-	movq	%r12, 224(%rsi)
-	movq	232(%r9), %r12
-	movq	%r12, 232(%rsi)
-	movq	240(%r9), %r12
-	movq	%r12, 240(%rsi)
-	movq	248(%r9), %r12
-	movq	%r12, 248(%rsi)
-	movq	256(%r9), %r12
-	movq	%r12, 256(%rsi)
-	movq	264(%r9), %r12
-	movq	%r12, 264(%rsi)
-	movq	272(%r9), %r12
-	movq	%r12, 272(%rsi)
-	movq	280(%r9), %r12
-	movq	%r12, 280(%rsi)
-	movq	288(%r9), %r12
-	movq	%r12, 288(%rsi)
-	movq	296(%r9), %r12
-	movq	%r12, 296(%rsi)
-	movq	304(%r9), %r12
-	movq	%r12, 304(%rsi)
-	movq	312(%r9), %r12
-	movq	%r12, 312(%rsi)
-	movq	320(%r9), %r12
-	movq	%r12, 320(%rsi)
-	movq	328(%r9), %r12
-	movq	%r12, 328(%rsi)
-	movq	336(%r9), %r12
-	movq	%r12, 336(%rsi)
-	movq	344(%r9), %r12
-	movq	%r12, 344(%rsi)
-	movq	352(%r9), %r12
-	movq	%r12, 352(%rsi)
-	movq	360(%r9), %r12
-	movq	%r12, 360(%rsi)
-	movq	368(%r9), %r12
-	movq	%r12, 368(%rsi)
-	movq	376(%r9), %r12
-	movq	%r12, 376(%rsi)
-	movq	384(%r9), %r12
-	movq	%r12, 384(%rsi)
-	movq	392(%r9), %r12
-	movq	%r12, 392(%rsi)
-	movq	400(%r9), %r12
-	movq	%r12, 400(%rsi)
-	movq	408(%r9), %r12
-	movq	%r12, 408(%rsi)
-	movq	416(%r9), %r12
-	movq	%r12, 416(%rsi)
-	movq	424(%r9), %r12
-	movq	%r12, 424(%rsi)
-	movq	432(%r9), %r12
-	movq	%r12, 432(%rsi)
-	movq	440(%r9), %r12
-	movq	%r12, 440(%rsi)
-	movq	448(%r9), %r12
-	movq	%r12, 448(%rsi)
-	movq	456(%r9), %r12
-	movq	%r12, 456(%rsi)
-	movq	464(%r9), %r12
-	movq	%r12, 464(%rsi)
-	movq	472(%r9), %r12
-	movq	%r12, 472(%rsi)
-	movq	480(%r9), %r12
-	movq	%r12, 480(%rsi)
-	movq	488(%r9), %r12
-	movq	%r12, 488(%rsi)
-	movq	496(%r9), %r12
-	movq	%r12, 496(%rsi)
-	movq	504(%r9), %r9
-	movq	%r9, 504(%rsi)
-	movq	$0, (%rdx)
-	movq	$0, 8(%rdx)
-	movq	$0, 16(%rdx)
-	movq	$0, 24(%rdx)
-	movq	$0, 32(%rdx)
-	movq	$0, 40(%rdx)
-	movq	$0, 48(%rdx)
-	movq	$0, 56(%rdx)
-	movq	$0, 64(%rdx)
-	movq	$0, 72(%rdx)
-	movq	$0, 80(%rdx)
+	movq	$680, %rdx
+	leaq	544(%rsp), %r10
+	movq	%r8, %rsi
+	addq	$1280, %rsi
+	leaq	32(%rsp), %r9
+	movq	(%rax,%rsi), %r12
+	movq	%r12, (%r9)
+	movq	8(%rax,%rsi), %r12
+	movq	%r12, 8(%r9)
+	movq	16(%rax,%rsi), %r12
+	movq	%r12, 16(%r9)
+	movq	24(%rax,%rsi), %r12
+	movq	%r12, 24(%r9)
+	movq	32(%rax,%rsi), %r12
+	movq	%r12, 32(%r9)
+	movq	40(%rax,%rsi), %r12
+	movq	%r12, 40(%r9)
+	movq	48(%rax,%rsi), %r12
+	movq	%r12, 48(%r9)
+	movq	56(%rax,%rsi), %r12
+	movq	%r12, 56(%r9)
+	movq	64(%rax,%rsi), %r12
+	movq	%r12, 64(%r9)
+	movq	72(%rax,%rsi), %r12
+	movq	%r12, 72(%r9)
+	movq	80(%rax,%rsi), %r12
+	movq	%r12, 80(%r9)
+	movq	88(%rax,%rsi), %r12
+	movq	%r12, 88(%r9)
+	movq	96(%rax,%rsi), %r12
+	movq	%r12, 96(%r9)
+	movq	104(%rax,%rsi), %r12
+	movq	%r12, 104(%r9)
+	movq	112(%rax,%rsi), %r12
+	movq	%r12, 112(%r9)
+	movq	120(%rax,%rsi), %r12
+	movq	%r12, 120(%r9)
+	movq	128(%rax,%rsi), %r12
+	movq	%r12, 128(%r9)
+	movq	136(%rax,%rsi), %r12
+	movq	%r12, 136(%r9)
+	movq	144(%rax,%rsi), %r12
+	movq	%r12, 144(%r9)
+	movq	152(%rax,%rsi), %r12
+	movq	%r12, 152(%r9)
+	movq	160(%rax,%rsi), %r12
+	movq	%r12, 160(%r9)
+	movq	168(%rax,%rsi), %r12
+	movq	%r12, 168(%r9)
+	movq	176(%rax,%rsi), %r12
+	movq	%r12, 176(%r9)
+	movq	184(%rax,%rsi), %r12
+	movq	%r12, 184(%r9)
+	movq	192(%rax,%rsi), %r12
+	movq	%r12, 192(%r9)
+	movq	200(%rax,%rsi), %r12
+	movq	%r12, 200(%r9)
+	movq	208(%rax,%rsi), %r12
+	movq	%r12, 208(%r9)
+	movq	216(%rax,%rsi), %r12
+	movq	%r12, 216(%r9)
+	movq	224(%rax,%rsi), %r12
+	movq	%r12, 224(%r9)
+	movq	232(%rax,%rsi), %r12
+	movq	%r12, 232(%r9)
+	movq	240(%rax,%rsi), %r12
+	movq	%r12, 240(%r9)
+	movq	248(%rax,%rsi), %r12
+	movq	%r12, 248(%r9)
+	movq	256(%rax,%rsi), %r12
+	movq	%r12, 256(%r9)
+	movq	264(%rax,%rsi), %r12
+	movq	%r12, 264(%r9)
+	movq	272(%rax,%rsi), %r12
+	movq	%r12, 272(%r9)
+	movq	280(%rax,%rsi), %r12
+	movq	%r12, 280(%r9)
+	movq	288(%rax,%rsi), %r12
+	movq	%r12, 288(%r9)
+	movq	296(%rax,%rsi), %r12
+	movq	%r12, 296(%r9)
+	movq	304(%rax,%rsi), %r12
+	movq	%r12, 304(%r9)
+	movq	312(%rax,%rsi), %r12
+	movq	%r12, 312(%r9)
+	movq	320(%rax,%rsi), %r12
+	movq	%r12, 320(%r9)
+	movq	328(%rax,%rsi), %r12
+	movq	%r12, 328(%r9)
+	movq	336(%rax,%rsi), %r12
+	movq	%r12, 336(%r9)
+	movq	344(%rax,%rsi), %r12
+	movq	%r12, 344(%r9)
+	movq	352(%rax,%rsi), %r12
+	movq	%r12, 352(%r9)
+	movq	360(%rax,%rsi), %r12
+	movq	%r12, 360(%r9)
+	movq	368(%rax,%rsi), %r12
+	movq	%r12, 368(%r9)
+	movq	376(%rax,%rsi), %r12
+	movq	%r12, 376(%r9)
+	movq	384(%rax,%rsi), %r12
+	movq	%r12, 384(%r9)
+	movq	392(%rax,%rsi), %r12
+	movq	%r12, 392(%r9)
+	movq	400(%rax,%rsi), %r12
+	movq	%r12, 400(%r9)
+	movq	408(%rax,%rsi), %r12
+	movq	%r12, 408(%r9)
+	movq	416(%rax,%rsi), %r12
+	movq	%r12, 416(%r9)
+	movq	424(%rax,%rsi), %r12
+	movq	%r12, 424(%r9)
+	movq	432(%rax,%rsi), %r12
+	movq	%r12, 432(%r9)
+	movq	440(%rax,%rsi), %r12
+	movq	%r12, 440(%r9)
+	movq	448(%rax,%rsi), %r12
+	movq	%r12, 448(%r9)
+	movq	456(%rax,%rsi), %r12
+	movq	%r12, 456(%r9)
+	movq	464(%rax,%rsi), %r12
+	movq	%r12, 464(%r9)
+	movq	472(%rax,%rsi), %r12
+	movq	%r12, 472(%r9)
+	movq	480(%rax,%rsi), %r12
+	movq	%r12, 480(%r9)
+	movq	488(%rax,%rsi), %r12
+	movq	%r12, 488(%r9)
+	movq	496(%rax,%rsi), %r12
+	movq	%r12, 496(%r9)
+	movq	504(%rax,%rsi), %rsi
+	movq	%rsi, 504(%r9)
+	movq	$0, (%r10)
+	movq	$0, 8(%r10)
+	movq	$0, 16(%r10)
+	movq	$0, 24(%r10)
+	movq	$0, 32(%r10)
+	movq	$0, 40(%r10)
+	movq	$0, 48(%r10)
+	movq	$0, 56(%r10)
+	movq	$0, 64(%r10)
+	movq	$0, 72(%r10)
+	movq	$0, 80(%r10)
 	leaq	32(%rsp), %rbp
-	vmovq	%r11, %xmm6
-	vpbroadcastw	%xmm6, %ymm0
-	vmovq	%rdi, %xmm6
-	vpbroadcastw	%xmm6, %ymm1
+	vmovq	%r11, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%rdx, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1504(%rsp), %r11
 	leaq	-504(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__slice_offsets$1
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$10:
 	leaq	504(%rsp), %rsp
-	movl	$1, %r9d
-	vmovd	%r9d, %xmm6
-	vpbroadcastd	%xmm6, %ymm0
-	movl	$256, %r9d
-	vmovd	%r9d, %xmm6
-	vpbroadcastd	%xmm6, %ymm1
+	movl	$1, %esi
+	vmovd	%esi, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
+	movl	$256, %esi
+	vmovd	%esi, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %r11
 	movq	$0, %r9
@@ -10550,101 +10503,101 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$8:
 	movq	$9, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$7:
 	imulq	$96, %rsi, %rsi
-	vmovdqu	%ymm4, (%rdx,%rsi)
-	vmovdqu	%ymm6, 32(%rdx,%rsi)
-	vmovdqu	%ymm8, 64(%rdx,%rsi)
+	vmovdqu	%ymm4, (%r10,%rsi)
+	vmovdqu	%ymm6, 32(%r10,%rsi)
+	vmovdqu	%ymm8, 64(%r10,%rsi)
 	incq	%r11
 	addq	$768, %r9
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$5:
-	cmpq	%rdi, %r9
+	cmpq	%rdx, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$6
 	addq	$1280, %r8
-	leaq	544(%rsp), %rsi
-	movq	(%rsi), %r9
-	movq	%r9, (%r8)
-	movq	8(%rsi), %r9
-	movq	%r9, 8(%r8)
-	movq	16(%rsi), %r9
-	movq	%r9, 16(%r8)
-	movq	24(%rsi), %r9
-	movq	%r9, 24(%r8)
-	movq	32(%rsi), %r9
-	movq	%r9, 32(%r8)
-	movq	40(%rsi), %r9
-	movq	%r9, 40(%r8)
-	movq	48(%rsi), %r9
-	movq	%r9, 48(%r8)
-	movq	56(%rsi), %r9
-	movq	%r9, 56(%r8)
-	movq	64(%rsi), %r9
-	movq	%r9, 64(%r8)
-	movq	72(%rsi), %r9
-	movq	%r9, 72(%r8)
-	movb	80(%rsi), %dl
-	movb	%dl, 80(%r8)
-	movb	81(%rsi), %dl
-	movb	%dl, 81(%r8)
-	movb	82(%rsi), %dl
-	movb	%dl, 82(%r8)
-	movb	83(%rsi), %dl
-	movb	%dl, 83(%r8)
-	movb	84(%rsi), %dl
-	movb	%dl, 84(%r8)
+	leaq	544(%rsp), %r9
+	movq	(%r9), %rsi
+	movq	%rsi, (%rax,%r8)
+	movq	8(%r9), %rsi
+	movq	%rsi, 8(%rax,%r8)
+	movq	16(%r9), %rsi
+	movq	%rsi, 16(%rax,%r8)
+	movq	24(%r9), %rsi
+	movq	%rsi, 24(%rax,%r8)
+	movq	32(%r9), %rsi
+	movq	%rsi, 32(%rax,%r8)
+	movq	40(%r9), %rsi
+	movq	%rsi, 40(%rax,%r8)
+	movq	48(%r9), %rsi
+	movq	%rsi, 48(%rax,%r8)
+	movq	56(%r9), %rsi
+	movq	%rsi, 56(%rax,%r8)
+	movq	64(%r9), %rsi
+	movq	%rsi, 64(%rax,%r8)
+	movq	72(%r9), %rsi
+	movq	%rsi, 72(%rax,%r8)
+	movb	80(%r9), %dl
+	movb	%dl, 80(%rax,%r8)
+	movb	81(%r9), %dl
+	movb	%dl, 81(%rax,%r8)
+	movb	82(%r9), %dl
+	movb	%dl, 82(%rax,%r8)
+	movb	83(%r9), %dl
+	movb	%dl, 83(%rax,%r8)
+	movb	84(%r9), %dl
+	movb	%dl, 84(%rax,%r8)
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$4:
-	addq	$3936, %r10
-	shrl	$1, %ecx
+	addq	$3936, %rcx
+	shrl	$1, %edi
 Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$2:
-	cmpl	$0, %ecx
+	cmpl	$0, %edi
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__slice_lanes$3
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$1:
 	lfence
-	movq	$0, %rsi
-	movq	%rdx, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
+	movq	$0, %rcx
+	movq	%r10, %rcx
+	addq	$63, %rcx
+	shrq	$6, %rcx
+	imulq	$64, %rcx, %rcx
 	movq	$8, %rsi
-	cmpq	$1280, %rdi
+	cmpq	$1280, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$37
 	movq	$4, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$37:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$36
 	movq	$2, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$36:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$35
 	movq	$1, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$35:
-	movq	%r8, 544(%rsp)
-	movq	%rcx, 552(%rsp)
+	movq	%rdx, 544(%rsp)
+	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%rdx, 568(%rsp)
-	movq	%rdi, 576(%rsp)
+	movq	%r10, 568(%rsp)
+	movq	%rcx, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %r10
+	movq	$0, %rdx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$2
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$3:
-	testl	$1, %r9d
+	testl	$1, %edi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$34
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%r10
+	incq	%rdx
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$34:
 	incq	%rcx
-	shrl	$1, %r9d
-	cmpl	$0, %r9d
+	shrl	$1, %edi
+	cmpl	$0, %edi
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$33
 	movq	$0, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$33:
-	cmpq	%rsi, %r10
+	cmpq	%rsi, %rdx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$2
-	movl	%r9d, 608(%rsp)
+	movl	%edi, 608(%rsp)
 	movq	%rcx, 584(%rsp)
 	movq	%rsi, 592(%rsp)
-	movq	%r10, %rcx
+	movq	%rdx, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
@@ -10654,7 +10607,7 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$33:
 	movq	560(%rsp), %rsi
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10688,37 +10641,37 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$33:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdx
-	movq	$0, %rdi
-	movq	%r10, %r8
-	cmpq	$8, %r8
+	movq	%rbx, %rdi
+	movq	$0, %r8
+	movq	%rdx, %r11
+	cmpq	$8, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$29
-	movq	$8, %r8
+	movq	$8, %r11
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$32:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$29
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$30:
-	imulq	$32, %rdi, %r11
-	movq	%rdx, %rbp
+	imulq	$32, %r8, %r10
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
-	shrq	$5, %rdx
-	movq	%rbp, %r12
-	cmpq	%r9, %r12
+	shrq	$5, %rdi
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$31
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$31:
-	movq	(%rax,%r12), %rbp
-	movq	%rbp, 32(%rsp,%r11)
-	movq	8(%rax,%r12), %rbp
-	movq	%rbp, 40(%rsp,%r11)
-	movq	16(%rax,%r12), %rbp
-	movq	%rbp, 48(%rsp,%r11)
-	movq	24(%rax,%r12), %rbp
-	movq	%rbp, 56(%rsp,%r11)
-	incq	%rdi
+	movq	(%rax,%r13), %r12
+	movq	%r12, 32(%rsp,%r10)
+	movq	8(%rax,%r13), %r12
+	movq	%r12, 40(%rsp,%r10)
+	movq	16(%rax,%r13), %r12
+	movq	%r12, 48(%rsp,%r10)
+	movq	24(%rax,%r13), %r12
+	movq	%r12, 56(%rsp,%r10)
+	incq	%r8
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$29:
-	cmpq	%r8, %rdi
+	cmpq	%r11, %r8
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$30
 	movq	$3200, %rsi
 	movq	$0, 288(%rsp)
@@ -10754,41 +10707,42 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$29:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdx
-	movq	$0, %rdi
-	movq	%r10, %r8
-	cmpq	$8, %r8
+	movq	%rbx, %rdi
+	movq	$0, %r8
+	movq	%rdx, %r11
+	cmpq	$8, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$25
-	movq	$8, %r8
+	movq	$8, %r11
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$28:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$25
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$26:
-	imulq	$32, %rdi, %r11
-	movq	%rdx, %rbp
+	imulq	$32, %r8, %r10
+	movq	%rdi, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
-	shrq	$5, %rdx
-	movq	%rbp, %r12
-	cmpq	%r9, %r12
+	shrq	$5, %rdi
+	movq	%rbp, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$27
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$27:
-	movq	(%rax,%r12), %rbp
-	movq	%rbp, 288(%rsp,%r11)
-	movq	8(%rax,%r12), %rbp
-	movq	%rbp, 296(%rsp,%r11)
-	movq	16(%rax,%r12), %rbp
-	movq	%rbp, 304(%rsp,%r11)
-	movq	24(%rax,%r12), %rbp
-	movq	%rbp, 312(%rsp,%r11)
-	incq	%rdi
+	movq	(%rax,%r13), %r12
+	movq	%r12, 288(%rsp,%r10)
+	movq	8(%rax,%r13), %r12
+	movq	%r12, 296(%rsp,%r10)
+	movq	16(%rax,%r13), %r12
+	movq	%r12, 304(%rsp,%r10)
+	movq	24(%rax,%r13), %r12
+	movq	%r12, 312(%rsp,%r10)
+	incq	%r8
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$25:
-	cmpq	%r8, %rdi
+	cmpq	%r11, %r8
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$26
-	movq	%rcx, %rdx
-	shrq	$6, %rdx
-	imulq	%rdx, %r10
+	movq	%rcx, %rsi
+	shrq	$6, %rsi
+	imulq	%rsi, %rdx
+	movq	%rdx, %r10
 	cmpq	$160, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$24
 	movq	$160, %r10
@@ -10798,201 +10752,201 @@ Lmctiny6960119_680_13_7_handler_avx2__expand_job$24:
 	movq	$0, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$22
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$23:
-	imulq	$64, %r9, %rsi
-	movq	$0, (%rcx,%rsi)
-	movq	$0, 8(%rcx,%rsi)
-	movq	$0, 16(%rcx,%rsi)
-	movq	$0, 24(%rcx,%rsi)
-	movq	$0, 32(%rcx,%rsi)
-	movq	$0, 40(%rcx,%rsi)
-	movq	$0, 48(%rcx,%rsi)
-	movq	$0, 56(%rcx,%rsi)
+	imulq	$64, %r9, %rdx
+	movq	$0, (%rcx,%rdx)
+	movq	$0, 8(%rcx,%rdx)
+	movq	$0, 16(%rcx,%rdx)
+	movq	$0, 24(%rcx,%rdx)
+	movq	$0, 32(%rcx,%rdx)
+	movq	$0, 40(%rcx,%rdx)
+	movq	$0, 48(%rcx,%rdx)
+	movq	$0, 56(%rcx,%rdx)
 	incq	%r9
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$22:
 	cmpq	%r10, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$23
 	addq	$136256, %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$21:
 	leaq	920(%rsp), %rsp
-	movq	$136256, %rsi
-	movq	568(%rsp), %r9
-	movl	612(%rsp), %ecx
-	movq	600(%rsp), %r8
-	movq	544(%rsp), %rax
-	movq	552(%rsp), %rdx
-	movq	576(%rsp), %rdi
+	movq	$136256, %rcx
+	movq	568(%rsp), %r10
+	movl	612(%rsp), %edi
+	movq	600(%rsp), %rax
+	movq	544(%rsp), %rdx
+	movq	552(%rsp), %rsi
+	movq	576(%rsp), %r8
 	lfence
-	movq	$0, %r10
-	cmpq	$20480, %r9
+	movq	$0, %r9
+	cmpq	$20480, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$20
-	movq	$20480, %r9
+	movq	$20480, %r10
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$20:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$5
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$6:
-	testl	$1, %ecx
+	testl	$1, %edi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$7
-	movq	%r8, %r11
+	movq	%rax, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
-	addq	%rdx, %r11
+	addq	%rsi, %r11
 	movq	%r11, %rbx
-	cmpq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$19
-	movq	%r10, %rbx
+	movq	%r9, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$19:
-	movq	%rsi, %r11
-	cmpq	%r10, %r11
+	movq	%rcx, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$18
-	movq	%r10, %r11
+	movq	%r9, %r11
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$18:
-	cmpq	$16, %r9
+	cmpq	$16, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$8
-	cmpq	$32, %r9
+	cmpq	$32, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$12
-	cmpq	$64, %r9
+	cmpq	$64, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$14
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%r10, %rbp
 	addq	$-64, %rbp
 	movq	%r11, %r12
-	addq	%r9, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$16
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$17:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
 	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$17
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$7
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$14:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r9, %rbx
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	addq	%r10, %rbx
 	addq	$-32, %rbx
-	addq	%r9, %r11
+	addq	%r10, %r11
 	addq	$-32, %r11
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$15:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$7
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$12:
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r9, %rbx
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
+	addq	%r10, %rbx
 	addq	$-16, %rbx
-	addq	%r9, %r11
+	addq	%r10, %r11
 	addq	$-16, %r11
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$13:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$7
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$8:
-	movq	%rbx, %r14
-	addq	%r9, %r14
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__expand_job$10
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$11:
-	movb	(%rax,%r11), %bpl
-	movb	%bpl, (%rax,%rbx)
+	movb	(%rdx,%r11), %r12b
+	movb	%r12b, (%rdx,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$10:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__expand_job$11
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$9:
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$7:
-	shrq	$5, %r8
-	addq	%rdi, %rsi
-	shrl	$1, %ecx
+	shrq	$5, %rax
+	addq	%r8, %rcx
+	shrl	$1, %edi
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$5:
-	cmpl	$0, %ecx
+	cmpl	$0, %edi
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__expand_job$6
-	movl	608(%rsp), %r9d
+	movl	608(%rsp), %edi
 	movq	584(%rsp), %rcx
 	movq	592(%rsp), %rsi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %r10
+	movq	$0, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$4:
 Lmctiny6960119_680_13_7_handler_avx2__expand_job$2:
-	cmpl	$0, %r9d
+	cmpl	$0, %edi
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__expand_job$3
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__open_job$1:
 	lfence
-	movq	$0, %rdi
-	movq	%rdx, %rdi
-	addq	$32, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	$8, %r9
-	cmpq	$1280, %rdi
+	movq	$0, %rsi
+	movq	%r10, %r9
+	addq	$32, %r9
+	addq	$63, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %r9
+	movq	$8, %rsi
+	cmpq	$1280, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$54
-	movq	$4, %r9
+	movq	$4, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__open_job$54:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$53
-	movq	$2, %r9
+	movq	$2, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__open_job$53:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$52
-	movq	$1, %r9
+	movq	$1, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__open_job$52:
-	movq	%r8, 672(%rsp)
-	movq	%rcx, 680(%rsp)
-	movq	%rsi, 688(%rsp)
+	movq	%rdx, 672(%rsp)
+	movq	%r8, 680(%rsp)
+	movq	%rcx, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%rdx, 704(%rsp)
-	movq	%rdi, 712(%rsp)
+	movq	%r10, 704(%rsp)
+	movq	%r9, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %rdx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$2
 Lmctiny6960119_680_13_7_handler_avx2__open_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__open_job$51
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%rdx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$51:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__open_job$50
-	movq	$0, %r9
+	movq	$0, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__open_job$50:
-	cmpq	%r9, %rdi
+	cmpq	%rsi, %rdx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$2
-	movl	%r10d, 764(%rsp)
+	movl	%r11d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r9, 728(%rsp)
-	movq	%r8, 736(%rsp)
+	movq	%rsi, 728(%rsp)
+	movq	%rdi, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r9
-	movq	704(%rsp), %rcx
-	movq	712(%rsp), %rdx
+	movq	696(%rsp), %r8
+	movq	704(%rsp), %r10
+	movq	712(%rsp), %rcx
 	lfence
-	movq	$0, %r10
-	movq	%rdi, 744(%rsp)
-	movq	%rcx, 752(%rsp)
+	movq	$0, %r9
+	movq	%rdx, 744(%rsp)
+	movq	%r10, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11025,39 +10979,39 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$50:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	$146464, %r9
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$46
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__open_job$49:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$46
 Lmctiny6960119_680_13_7_handler_avx2__open_job$47:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r8, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$48
-	movq	%r10, %r12
+	movq	%r9, %r13
 Lmctiny6960119_680_13_7_handler_avx2__open_job$48:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 32(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 40(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 48(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 56(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 32(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 40(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 48(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 56(%rsp,%r12)
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$46:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$47
-	movq	$3200, %r9
+	movq	$3200, %r8
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11090,37 +11044,37 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$46:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	$146464, %r9
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$42
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__open_job$45:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$42
 Lmctiny6960119_680_13_7_handler_avx2__open_job$43:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r8, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$44
-	movq	%r10, %r12
+	movq	%r9, %r13
 Lmctiny6960119_680_13_7_handler_avx2__open_job$44:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 288(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 296(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 304(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 312(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 288(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 296(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 304(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$42:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$43
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11139,76 +11093,76 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$42:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	$146480, %r9
-	movq	%r8, %r11
-	movq	$0, %r10
-	movq	%rdi, %r14
-	cmpq	$8, %r14
+	movq	%rdi, %r11
+	movq	$0, %r8
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$38
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__open_job$41:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$38
 Lmctiny6960119_680_13_7_handler_avx2__open_job$39:
-	imulq	$16, %r10, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%rsi, %r12
+	imulq	$16, %r8, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%rsi, %r13
 	shrq	$5, %r11
-	cmpq	%r9, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$40
-	movq	%r9, %r12
+	movq	%r9, %r13
 Lmctiny6960119_680_13_7_handler_avx2__open_job$40:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 544(%rsp,%rbp)
-	movq	8(%rax,%r12), %r12
-	movq	%r12, 552(%rsp,%rbp)
-	incq	%r10
+	movq	(%rax,%r13), %r14
+	movq	%r14, 544(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 552(%rsp,%r12)
+	incq	%r8
 Lmctiny6960119_680_13_7_handler_avx2__open_job$38:
-	cmpq	%r14, %r10
+	cmpq	%rbp, %r8
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$39
 	addq	$16, %rsi
 	movq	$126048, %r11
-	cmpq	$20480, %rcx
+	cmpq	$20480, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$37
-	movq	$20480, %rcx
+	movq	$20480, %r10
 Lmctiny6960119_680_13_7_handler_avx2__open_job$37:
 	movq	$146496, %r9
-	subq	%rcx, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$23
 Lmctiny6960119_680_13_7_handler_avx2__open_job$24:
-	movq	%r8, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	shrq	$5, %r8
-	cmpq	%r9, %r10
+	movq	%rdi, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rsi, %r8
+	shrq	$5, %rdi
+	cmpq	%r9, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$36
-	movq	%r9, %r10
+	movq	%r9, %r8
 Lmctiny6960119_680_13_7_handler_avx2__open_job$36:
 	movq	%r11, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$35
 	movq	%r9, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$35:
-	cmpq	$16, %rcx
+	cmpq	$16, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$25
-	cmpq	$32, %rcx
+	cmpq	$32, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$29
-	cmpq	$64, %rcx
+	cmpq	$64, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$31
 	movq	%rbx, %rbp
-	addq	%rcx, %rbp
+	addq	%r10, %rbp
 	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%rcx, %r12
+	movq	%r8, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$33
 Lmctiny6960119_680_13_7_handler_avx2__open_job$34:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
+	addq	$64, %r8
 	addq	$64, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$33:
 	cmpq	%rbp, %rbx
@@ -11219,51 +11173,51 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$33:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$26
 Lmctiny6960119_680_13_7_handler_avx2__open_job$31:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rcx, %rbx
+	addq	%r10, %rbx
 	addq	$-32, %rbx
-	addq	%rcx, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	addq	%r10, %r8
+	addq	$-32, %r8
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__open_job$32:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$26
 Lmctiny6960119_680_13_7_handler_avx2__open_job$29:
-	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	(%rax,%r8), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rcx, %rbx
+	addq	%r10, %rbx
 	addq	$-16, %rbx
-	addq	%rcx, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
+	addq	%r10, %r8
+	addq	$-16, %r8
+	vmovdqu	(%rax,%r8), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__open_job$30:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$26
 Lmctiny6960119_680_13_7_handler_avx2__open_job$25:
-	movq	%rbx, %r14
-	addq	%rcx, %r14
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$27
 Lmctiny6960119_680_13_7_handler_avx2__open_job$28:
-	movb	(%rax,%r10), %bpl
-	movb	%bpl, (%rax,%rbx)
-	incq	%r10
+	movb	(%rax,%r8), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r8
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$27:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$28
 Lmctiny6960119_680_13_7_handler_avx2__open_job$26:
-	addq	%rdx, %r11
-	decq	%rdi
+	addq	%rcx, %r11
+	decq	%rdx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$23:
-	cmpq	$0, %rdi
+	cmpq	$0, %rdx
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__open_job$24
 	movq	744(%rsp), %r10
-	movq	752(%rsp), %rdx
+	movq	752(%rsp), %r11
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-184(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$1
@@ -11272,11 +11226,11 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$22:
 	movl	$-1, %ecx
 	call	Lmctiny6960119_680_13_7_handler_avx2__publish$1
 Lmctiny6960119_680_13_7_handler_avx2__open_job$21:
-	movq	$136288, %rdx
+	movq	$136288, %rsi
 	movq	704(%rsp), %r11
-	movq	736(%rsp), %r8
-	movq	672(%rsp), %rax
-	movq	680(%rsp), %rsi
+	movq	736(%rsp), %rax
+	movq	672(%rsp), %rdx
+	movq	680(%rsp), %r8
 	movq	712(%rsp), %r9
 	lfence
 	movq	$0, %rcx
@@ -11291,20 +11245,20 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$20:
 Lmctiny6960119_680_13_7_handler_avx2__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__open_job$7
-	movq	%r8, %rcx
+	movq	%rax, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
 	orl 	%ebp, %r10d
-	movq	%r8, %rcx
+	movq	%rax, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%rsi, %rcx
+	addq	%r8, %rcx
 	movq	%rcx, %rbp
 	cmpq	%rbx, %rbp
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$19
 	movq	%rbx, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__open_job$19:
-	movq	%rdx, %rcx
+	movq	%rsi, %rcx
 	cmpq	%rbx, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_job$18
 	movq	%rbx, %rcx
@@ -11323,142 +11277,142 @@ Lmctiny6960119_680_13_7_handler_avx2__open_job$18:
 	addq	$-64, %r13
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$16
 Lmctiny6960119_680_13_7_handler_avx2__open_job$17:
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	addq	$64, %rcx
 	addq	$64, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__open_job$16:
 	cmpq	%r12, %rbp
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$17
-	vmovdqu	(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, (%rax,%r12)
-	vmovdqu	32(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%r12)
+	vmovdqu	(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, (%rdx,%r12)
+	vmovdqu	32(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%r12)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$7
 Lmctiny6960119_680_13_7_handler_avx2__open_job$14:
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
 	addq	%r11, %rbp
 	addq	$-32, %rbp
 	addq	%r11, %rcx
 	addq	$-32, %rcx
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
 Lmctiny6960119_680_13_7_handler_avx2__open_job$15:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$7
 Lmctiny6960119_680_13_7_handler_avx2__open_job$12:
-	vmovdqu	(%rax,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbp)
 	addq	%r11, %rbp
 	addq	$-16, %rbp
 	addq	%r11, %rcx
 	addq	$-16, %rcx
-	vmovdqu	(%rax,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbp)
 Lmctiny6960119_680_13_7_handler_avx2__open_job$13:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$7
 Lmctiny6960119_680_13_7_handler_avx2__open_job$8:
-	movq	%rbp, %r14
-	addq	%r11, %r14
+	movq	%rbp, %r12
+	addq	%r11, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_job$10
 Lmctiny6960119_680_13_7_handler_avx2__open_job$11:
-	movb	(%rax,%rcx), %r12b
-	movb	%r12b, (%rax,%rbp)
+	movb	(%rdx,%rcx), %r13b
+	movb	%r13b, (%rdx,%rbp)
 	incq	%rcx
 	incq	%rbp
 Lmctiny6960119_680_13_7_handler_avx2__open_job$10:
-	cmpq	%r14, %rbp
+	cmpq	%r12, %rbp
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_job$11
 Lmctiny6960119_680_13_7_handler_avx2__open_job$9:
 Lmctiny6960119_680_13_7_handler_avx2__open_job$7:
-	shrq	$5, %r8
-	addq	%r9, %rdx
+	shrq	$5, %rax
+	addq	%r9, %rsi
 	shrl	$1, %edi
 Lmctiny6960119_680_13_7_handler_avx2__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__open_job$6
 	orl 	%r10d, 760(%rsp)
-	movl	764(%rsp), %r10d
+	movl	764(%rsp), %r11d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r9
+	movq	728(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__open_job$4:
 Lmctiny6960119_680_13_7_handler_avx2__open_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__open_job$3
 	movl	760(%rsp), %ecx
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$1:
 	lfence
-	movq	$0, %rdi
-	movq	%rdx, %rdi
-	addq	$32, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
-	movq	$8, %r9
-	cmpq	$1280, %rdi
+	movq	$0, %rsi
+	movq	%r10, %r9
+	addq	$32, %r9
+	addq	$63, %r9
+	shrq	$6, %r9
+	imulq	$64, %r9, %r9
+	movq	$8, %rsi
+	cmpq	$1280, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$53
-	movq	$4, %r9
+	movq	$4, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$53:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$52
-	movq	$2, %r9
+	movq	$2, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$52:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$51
-	movq	$1, %r9
+	movq	$1, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$51:
-	movq	%r8, 672(%rsp)
-	movq	%rsi, 680(%rsp)
+	movq	%rdx, 672(%rsp)
+	movq	%r8, 680(%rsp)
 	movq	%rcx, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%rdx, 704(%rsp)
-	movq	%rdi, 712(%rsp)
+	movq	%r10, 704(%rsp)
+	movq	%r9, 712(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
-	movq	$0, %r10
+	movq	$0, %rdi
+	movq	$0, %rdx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$2
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$50
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%r10
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%rdx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$50:
 	incq	%rcx
 	shrl	$1, %r11d
 	cmpl	$0, %r11d
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$49
-	movq	$0, %r9
+	movq	$0, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$49:
-	cmpq	%r9, %r10
+	cmpq	%rsi, %rdx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$2
 	movl	%r11d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
-	movq	%r9, 728(%rsp)
-	movq	%r10, %rcx
+	movq	%rsi, 728(%rsp)
+	movq	%rdx, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
-	movq	%r8, 736(%rsp)
+	movq	%rdi, 736(%rsp)
 	movl	%esi, 780(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r9
-	movq	704(%rsp), %rcx
-	movq	712(%rsp), %rdx
+	movq	696(%rsp), %r8
+	movq	704(%rsp), %r10
+	movq	712(%rsp), %rcx
 	lfence
-	movq	$0, %rdi
+	movq	$0, %r9
 	movq	%rax, 744(%rsp)
-	movq	%r10, 752(%rsp)
-	movq	%rcx, 760(%rsp)
-	movq	%rdx, 768(%rsp)
+	movq	%rdx, 752(%rsp)
+	movq	%r10, 760(%rsp)
+	movq	%rcx, 768(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -11491,39 +11445,39 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$49:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %rdi
-	movq	%r8, %r11
+	movq	$146464, %r9
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%r10, %r14
-	cmpq	$8, %r14
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$45
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$48:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$45
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$46:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r8, %r13
 	shrq	$5, %r11
-	cmpq	%rdi, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$47
-	movq	%rdi, %r12
+	movq	%r9, %r13
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$47:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 32(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 40(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 48(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 56(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 32(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 40(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 48(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 56(%rsp,%r12)
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$45:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$46
-	movq	$3200, %r9
+	movq	$3200, %r8
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11556,80 +11510,80 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$45:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %rdi
-	movq	%r8, %r11
+	movq	$146464, %r9
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%r10, %r14
-	cmpq	$8, %r14
+	movq	%rdx, %rbp
+	cmpq	$8, %rbp
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$41
-	movq	$8, %r14
+	movq	$8, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$44:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$41
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$42:
-	imulq	$32, %rbx, %rbp
-	movq	%r11, %r12
-	andq	$31, %r12
-	imulq	$3936, %r12, %r12
-	addq	%r9, %r12
+	imulq	$32, %rbx, %r12
+	movq	%r11, %r13
+	andq	$31, %r13
+	imulq	$3936, %r13, %r13
+	addq	%r8, %r13
 	shrq	$5, %r11
-	cmpq	%rdi, %r12
+	cmpq	%r9, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$43
-	movq	%rdi, %r12
+	movq	%r9, %r13
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$43:
-	movq	(%rax,%r12), %r13
-	movq	%r13, 288(%rsp,%rbp)
-	movq	8(%rax,%r12), %r13
-	movq	%r13, 296(%rsp,%rbp)
-	movq	16(%rax,%r12), %r13
-	movq	%r13, 304(%rsp,%rbp)
-	movq	24(%rax,%r12), %r12
-	movq	%r12, 312(%rsp,%rbp)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 288(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 296(%rsp,%r12)
+	movq	16(%rax,%r13), %r14
+	movq	%r14, 304(%rsp,%r12)
+	movq	24(%rax,%r13), %r14
+	movq	%r14, 312(%rsp,%r12)
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$41:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$42
 	movq	$126048, %r11
-	cmpq	$20480, %rcx
+	cmpq	$20480, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$40
-	movq	$20480, %rcx
+	movq	$20480, %r10
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$40:
-	movq	$146496, %rdi
-	subq	%rcx, %rdi
+	movq	$146496, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$26
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$27:
-	movq	%r8, %r9
-	andq	$31, %r9
-	imulq	$3936, %r9, %r9
-	addq	%rsi, %r9
-	shrq	$5, %r8
-	cmpq	%rdi, %r9
+	movq	%rdi, %r8
+	andq	$31, %r8
+	imulq	$3936, %r8, %r8
+	addq	%rsi, %r8
+	shrq	$5, %rdi
+	cmpq	%r9, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$39
-	movq	%rdi, %r9
+	movq	%r9, %r8
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$39:
 	movq	%r11, %rbx
-	cmpq	%rdi, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$38
-	movq	%rdi, %rbx
+	movq	%r9, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$38:
-	cmpq	$16, %rcx
+	cmpq	$16, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$28
-	cmpq	$32, %rcx
+	cmpq	$32, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$32
-	cmpq	$64, %rcx
+	cmpq	$64, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$34
 	movq	%rbx, %rbp
-	addq	%rcx, %rbp
+	addq	%r10, %rbp
 	addq	$-64, %rbp
-	movq	%r9, %r12
-	addq	%rcx, %r12
+	movq	%r8, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$36
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$37:
-	vmovdqu	(%rax,%r9), %ymm0
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r9), %ymm0
+	vmovdqu	32(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r9
+	addq	$64, %r8
 	addq	$64, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$36:
 	cmpq	%rbp, %rbx
@@ -11640,44 +11594,44 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$36:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$29
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$34:
-	vmovdqu	(%rax,%r9), %ymm0
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rcx, %rbx
+	addq	%r10, %rbx
 	addq	$-32, %rbx
-	addq	%rcx, %r9
-	addq	$-32, %r9
-	vmovdqu	(%rax,%r9), %ymm0
+	addq	%r10, %r8
+	addq	$-32, %r8
+	vmovdqu	(%rax,%r8), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$35:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$29
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$32:
-	vmovdqu	(%rax,%r9), %xmm0
+	vmovdqu	(%rax,%r8), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rcx, %rbx
+	addq	%r10, %rbx
 	addq	$-16, %rbx
-	addq	%rcx, %r9
-	addq	$-16, %r9
-	vmovdqu	(%rax,%r9), %xmm0
+	addq	%r10, %r8
+	addq	$-16, %r8
+	vmovdqu	(%rax,%r8), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$33:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$29
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$28:
-	movq	%rbx, %r14
-	addq	%rcx, %r14
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$30
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$31:
-	movb	(%rax,%r9), %bpl
-	movb	%bpl, (%rax,%rbx)
-	incq	%r9
+	movb	(%rax,%r8), %r12b
+	movb	%r12b, (%rax,%rbx)
+	incq	%r8
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$30:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$31
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$29:
-	addq	%rdx, %r11
-	decq	%r10
+	addq	%rcx, %r11
+	decq	%rdx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$26:
-	cmpq	$0, %r10
+	cmpq	$0, %rdx
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__seal_job$27
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11696,11 +11650,11 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$26:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	752(%rsp), %r10
-	movq	760(%rsp), %rdx
+	movq	760(%rsp), %r11
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rsi
+	leaq	32(%rsp), %rdx
 	leaq	288(%rsp), %rdi
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$1
@@ -11708,144 +11662,144 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$25:
 	leaq	56(%rsp), %rsp
 	movq	744(%rsp), %rax
 	movq	752(%rsp), %rcx
-	movq	768(%rsp), %rdx
+	movq	768(%rsp), %r8
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	$136272, %r11
-	movq	$146480, %rdi
-	movq	$0, %r10
+	movq	$146480, %rsi
+	movq	$0, %rdx
 	cmpq	$8, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$21
 	movq	$8, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$24:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$21
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$22:
-	imulq	$16, %r10, %rsi
-	movq	%r11, %r8
-	cmpq	%rdi, %r8
+	imulq	$16, %rdx, %r10
+	movq	%r11, %rdi
+	cmpq	%rsi, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$23
-	movq	%rdi, %r8
+	movq	%rsi, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$23:
-	movq	544(%rsp,%rsi), %r9
-	movq	%r9, (%rax,%r8)
-	movq	552(%rsp,%rsi), %r9
-	movq	%r9, 8(%rax,%r8)
-	addq	%rdx, %r11
-	incq	%r10
+	movq	544(%rsp,%r10), %r9
+	movq	%r9, (%rax,%rdi)
+	movq	552(%rsp,%r10), %r9
+	movq	%r9, 8(%rax,%rdi)
+	addq	%r8, %r11
+	incq	%rdx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$21:
-	cmpq	%rcx, %r10
+	cmpq	%rcx, %rdx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$22
-	movq	$136272, %rdx
-	movq	704(%rsp), %r9
-	addq	$16, %r9
-	movl	780(%rsp), %ecx
-	movq	736(%rsp), %r8
-	movq	672(%rsp), %rax
+	movq	$136272, %rcx
+	movq	704(%rsp), %r10
+	addq	$16, %r10
+	movl	780(%rsp), %edi
+	movq	736(%rsp), %rax
+	movq	672(%rsp), %rdx
 	movq	680(%rsp), %rsi
-	movq	712(%rsp), %rdi
+	movq	712(%rsp), %r8
 	lfence
-	movq	$0, %r10
-	cmpq	$20480, %r9
+	movq	$0, %r9
+	cmpq	$20480, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$20
-	movq	$20480, %r9
+	movq	$20480, %r10
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$20:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$5
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$6:
-	testl	$1, %ecx
+	testl	$1, %edi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$7
-	movq	%r8, %r11
+	movq	%rax, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
 	addq	%rsi, %r11
 	movq	%r11, %rbx
-	cmpq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$19
-	movq	%r10, %rbx
+	movq	%r9, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$19:
-	movq	%rdx, %r11
-	cmpq	%r10, %r11
+	movq	%rcx, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$18
-	movq	%r10, %r11
+	movq	%r9, %r11
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$18:
-	cmpq	$16, %r9
+	cmpq	$16, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$8
-	cmpq	$32, %r9
+	cmpq	$32, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$12
-	cmpq	$64, %r9
+	cmpq	$64, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$14
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%r10, %rbp
 	addq	$-64, %rbp
 	movq	%r11, %r12
-	addq	%r9, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$16
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$17:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
 	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$17
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$7
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$14:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r9, %rbx
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	addq	%r10, %rbx
 	addq	$-32, %rbx
-	addq	%r9, %r11
+	addq	%r10, %r11
 	addq	$-32, %r11
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$15:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$7
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$12:
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r9, %rbx
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
+	addq	%r10, %rbx
 	addq	$-16, %rbx
-	addq	%r9, %r11
+	addq	%r10, %r11
 	addq	$-16, %r11
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$13:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$7
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$8:
-	movq	%rbx, %r14
-	addq	%r9, %r14
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_job$10
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$11:
-	movb	(%rax,%r11), %bpl
-	movb	%bpl, (%rax,%rbx)
+	movb	(%rdx,%r11), %r12b
+	movb	%r12b, (%rdx,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$10:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_job$11
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$9:
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$7:
-	shrq	$5, %r8
-	addq	%rdi, %rdx
-	shrl	$1, %ecx
+	shrq	$5, %rax
+	addq	%r8, %rcx
+	shrl	$1, %edi
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$5:
-	cmpl	$0, %ecx
+	cmpl	$0, %edi
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__seal_job$6
 	movl	776(%rsp), %r11d
 	movq	720(%rsp), %rcx
-	movq	728(%rsp), %r9
+	movq	728(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
-	movq	$0, %r10
+	movq	$0, %rdi
+	movq	$0, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$4:
 Lmctiny6960119_680_13_7_handler_avx2__seal_job$2:
 	cmpl	$0, %r11d
@@ -11853,86 +11807,86 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_job$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$1:
 	lfence
-	movq	$0, %rdi
-	movq	$1280, %rdi
-	movq	$4, %r9
+	movq	$0, %rsi
+	movq	$1280, %r9
+	movq	$4, %rsi
 	movq	%rax, 8(%rsp)
-	movq	%rcx, 16(%rsp)
-	movq	%rsi, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	movq	%rdi, 40(%rsp)
+	movq	%r8, 16(%rsp)
+	movq	%rcx, 24(%rsp)
+	movq	%r10, 32(%rsp)
+	movq	%r9, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
-	movq	$0, %r10
+	movq	$0, %rdi
+	movq	$0, %rdx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$2
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$44
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%r10
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%rdx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$44:
 	incq	%rcx
 	shrl	$1, %r11d
 	cmpl	$0, %r11d
 	jne 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$43
-	movq	$0, %r9
+	movq	$0, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$43:
-	cmpq	%r9, %r10
+	cmpq	%rsi, %rdx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$2
 	movl	%r11d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%r9, 56(%rsp)
-	movq	%r10, %rcx
+	movq	%rsi, 56(%rsp)
+	movq	%rdx, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
-	movq	%r8, 64(%rsp)
+	movq	%rdi, 64(%rsp)
 	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
-	movq	24(%rsp), %rdx
-	movq	32(%rsp), %r9
-	movq	40(%rsp), %rcx
+	movq	24(%rsp), %rcx
+	movq	32(%rsp), %r10
+	movq	40(%rsp), %r8
 	lfence
 	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
-	movq	%r10, 80(%rsp)
-	movq	%r9, 88(%rsp)
-	movq	%rcx, 96(%rsp)
+	movq	%rdx, 80(%rsp)
+	movq	%r10, 88(%rsp)
+	movq	%r8, 96(%rsp)
 	movq	$126016, %r11
-	cmpq	$20480, %r9
+	cmpq	$20480, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$42
-	movq	$20480, %r9
+	movq	$20480, %r10
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$42:
-	movq	$146496, %rdi
-	subq	%r9, %rdi
+	movq	$146496, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$28
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$29:
-	movq	%r8, %rsi
+	movq	%rdi, %rsi
 	andq	$31, %rsi
 	imulq	$3936, %rsi, %rsi
-	addq	%rdx, %rsi
-	shrq	$5, %r8
-	cmpq	%rdi, %rsi
+	addq	%rcx, %rsi
+	shrq	$5, %rdi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$41
-	movq	%rdi, %rsi
+	movq	%r9, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$41:
 	movq	%r11, %rbx
-	cmpq	%rdi, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$40
-	movq	%rdi, %rbx
+	movq	%r9, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$40:
-	cmpq	$16, %r9
+	cmpq	$16, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$30
-	cmpq	$32, %r9
+	cmpq	$32, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$34
-	cmpq	$64, %r9
+	cmpq	$64, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$36
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%r10, %rbp
 	addq	$-64, %rbp
 	movq	%rsi, %r12
-	addq	%r9, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$38
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$39:
@@ -11953,9 +11907,9 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$38:
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$36:
 	vmovdqu	(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r9, %rbx
+	addq	%r10, %rbx
 	addq	$-32, %rbx
-	addq	%r9, %rsi
+	addq	%r10, %rsi
 	addq	$-32, %rsi
 	vmovdqu	(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -11964,31 +11918,31 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$37:
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$34:
 	vmovdqu	(%rax,%rsi), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r9, %rbx
+	addq	%r10, %rbx
 	addq	$-16, %rbx
-	addq	%r9, %rsi
+	addq	%r10, %rsi
 	addq	$-16, %rsi
 	vmovdqu	(%rax,%rsi), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$35:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$31
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$30:
-	movq	%rbx, %r14
-	addq	%r9, %r14
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$32
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$33:
-	movb	(%rax,%rsi), %bpl
-	movb	%bpl, (%rax,%rbx)
+	movb	(%rax,%rsi), %r12b
+	movb	%r12b, (%rax,%rbx)
 	incq	%rsi
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$32:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$33
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$31:
-	addq	%rcx, %r11
-	decq	%r10
+	addq	%r8, %r11
+	decq	%rdx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$28:
-	cmpq	$0, %r10
+	cmpq	$0, %rdx
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__hash_job$29
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -12015,9 +11969,10 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$28:
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$27
 	movq	$4, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$27:
-	cmpq	$1279, %rcx
+	movq	%rcx, %r10
+	cmpq	$1279, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$26
-	movq	$1279, %rcx
+	movq	$1279, %r10
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$26:
 	leaq	104(%rsp), %rdx
 	leaq	-1656(%rsp), %rsp
@@ -12026,147 +11981,147 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$25:
 	leaq	1656(%rsp), %rsp
 	movq	72(%rsp), %rax
 	movq	80(%rsp), %rcx
-	movq	96(%rsp), %rdx
+	movq	96(%rsp), %r8
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	$136256, %r11
 	movq	$146464, %rsi
-	movq	$0, %rdi
+	movq	$0, %rdx
 	cmpq	$4, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$21
 	movq	$4, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$24:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$21
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$22:
-	imulq	$32, %rdi, %r8
-	movq	%r11, %r9
-	cmpq	%rsi, %r9
+	imulq	$32, %rdx, %r10
+	movq	%r11, %rdi
+	cmpq	%rsi, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$23
-	movq	%rsi, %r9
+	movq	%rsi, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$23:
-	movq	104(%rsp,%r8), %r10
-	movq	%r10, (%rax,%r9)
-	movq	112(%rsp,%r8), %r10
-	movq	%r10, 8(%rax,%r9)
-	movq	120(%rsp,%r8), %r10
-	movq	%r10, 16(%rax,%r9)
-	movq	128(%rsp,%r8), %r10
-	movq	%r10, 24(%rax,%r9)
-	addq	%rdx, %r11
-	incq	%rdi
+	movq	104(%rsp,%r10), %r9
+	movq	%r9, (%rax,%rdi)
+	movq	112(%rsp,%r10), %r9
+	movq	%r9, 8(%rax,%rdi)
+	movq	120(%rsp,%r10), %r9
+	movq	%r9, 16(%rax,%rdi)
+	movq	128(%rsp,%r10), %r9
+	movq	%r9, 24(%rax,%rdi)
+	addq	%r8, %r11
+	incq	%rdx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$21:
-	cmpq	%rcx, %rdi
+	cmpq	%rcx, %rdx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$22
 	movq	$136256, %r11
-	movq	$32, %r9
+	movq	$32, %r10
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %r8
-	movq	8(%rsp), %rax
-	movq	16(%rsp), %rcx
-	movq	40(%rsp), %rdx
+	movq	64(%rsp), %rax
+	movq	8(%rsp), %rdx
+	movq	16(%rsp), %r8
+	movq	40(%rsp), %rcx
 	lfence
 	movq	$0, %rsi
-	cmpq	$20480, %r9
+	cmpq	$20480, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$20
-	movq	$20480, %r9
+	movq	$20480, %r10
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$20:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$5
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$7
-	movq	%r8, %rsi
+	movq	%rax, %rsi
 	andq	$31, %rsi
 	imulq	$3936, %rsi, %rsi
-	addq	%rcx, %rsi
+	addq	%r8, %rsi
 	movq	%rsi, %rbx
-	cmpq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$19
-	movq	%r10, %rbx
+	movq	%r9, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$19:
 	movq	%r11, %rsi
-	cmpq	%r10, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$18
-	movq	%r10, %rsi
+	movq	%r9, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$18:
-	cmpq	$16, %r9
+	cmpq	$16, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$8
-	cmpq	$32, %r9
+	cmpq	$32, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$12
-	cmpq	$64, %r9
+	cmpq	$64, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$14
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%r10, %rbp
 	addq	$-64, %rbp
 	movq	%rsi, %r12
-	addq	%r9, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$16
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$17:
-	vmovdqu	(%rax,%rsi), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%rsi), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	(%rdx,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%rsi), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
 	addq	$64, %rsi
 	addq	$64, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$17
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$7
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$14:
-	vmovdqu	(%rax,%rsi), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r9, %rbx
+	vmovdqu	(%rdx,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	addq	%r10, %rbx
 	addq	$-32, %rbx
-	addq	%r9, %rsi
+	addq	%r10, %rsi
 	addq	$-32, %rsi
-	vmovdqu	(%rax,%rsi), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$15:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$7
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$12:
-	vmovdqu	(%rax,%rsi), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r9, %rbx
+	vmovdqu	(%rdx,%rsi), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
+	addq	%r10, %rbx
 	addq	$-16, %rbx
-	addq	%r9, %rsi
+	addq	%r10, %rsi
 	addq	$-16, %rsi
-	vmovdqu	(%rax,%rsi), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%rsi), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$13:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$7
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$8:
-	movq	%rbx, %r14
-	addq	%r9, %r14
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__hash_job$10
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$11:
-	movb	(%rax,%rsi), %bpl
-	movb	%bpl, (%rax,%rbx)
+	movb	(%rdx,%rsi), %r12b
+	movb	%r12b, (%rdx,%rbx)
 	incq	%rsi
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$10:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__hash_job$11
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$9:
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$7:
-	shrq	$5, %r8
-	addq	%rdx, %r11
+	shrq	$5, %rax
+	addq	%rcx, %r11
 	shrl	$1, %edi
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__hash_job$6
 	movl	232(%rsp), %r11d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %r9
+	movq	56(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
-	movq	$0, %r10
+	movq	$0, %rdi
+	movq	$0, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$4:
 Lmctiny6960119_680_13_7_handler_avx2__hash_job$2:
 	cmpl	$0, %r11d
@@ -12174,42 +12129,42 @@ Lmctiny6960119_680_13_7_handler_avx2__hash_job$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$1:
 	lfence
-	movq	$0, %rdi
-	movq	$146494, %rdi
-	movq	%rdx, %r11
-	cmpq	%rdi, %r11
+	movq	$0, %rdx
+	movq	$146494, %r9
+	movq	%r8, %rdx
+	cmpq	%r9, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$7
-	movq	%rdi, %r11
+	movq	%r9, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$7:
-	movzbq	(%rax,%r11), %r9
-	movzbq	1(%rax,%r11), %rdx
+	movzbq	(%rax,%rdx), %r9
+	movzbq	1(%rax,%rdx), %rdx
 	movq	$255, %r8
-	movq	$146494, %r10
-	movl	%ecx, %r11d
+	movq	$146494, %r11
+	movl	%ecx, %r10d
 	movl	$0, %edi
 	movl	$1, %ebp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$3
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$4:
-	testl	$1, %r11d
+	testl	$1, %r10d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$5
-	movq	%rsi, %r12
-	cmpq	%r10, %r12
+	movq	%rsi, %r13
+	cmpq	%r11, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$6
-	movq	%r10, %r12
+	movq	%r11, %r13
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$6:
-	movzwq	(%rax,%r12), %r12
-	andq	%r8, %r12
-	subq	%r9, %r12
-	movl	%edi, %ebx
-	orl 	%ebp, %ebx
-	cmpq	%rdx, %r12
-	cmovb	%ebx, %edi
+	movzwq	(%rax,%r13), %rbx
+	andq	%r8, %rbx
+	subq	%r9, %rbx
+	movl	%edi, %r12d
+	orl 	%ebp, %r12d
+	cmpq	%rdx, %rbx
+	cmovb	%r12d, %edi
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$5:
 	addq	$3936, %rsi
 	shll	$1, %ebp
-	shrl	$1, %r11d
+	shrl	$1, %r10d
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$3:
-	cmpl	$0, %r11d
+	cmpl	$0, %r10d
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__match_lanes$4
 	call	Lmctiny6960119_680_13_7_handler_avx2__publish$1
 Lmctiny6960119_680_13_7_handler_avx2__match_lanes$2:
@@ -12217,29 +12172,29 @@ Lmctiny6960119_680_13_7_handler_avx2__match_lanes$2:
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146494, %r10
+	movq	$146494, %r8
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %r8d
+	movl	$1, %r10d
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$3
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$5
-	movq	%r12, %rbx
-	cmpq	%r10, %rbx
+	movq	%r12, %r13
+	cmpq	%r8, %r13
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__test_lanes$6
-	movq	%r10, %rbx
+	movq	%r8, %r13
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$6:
-	movzwq	(%rax,%rbx), %r13
-	andq	%rdx, %r13
-	subq	%r9, %r13
-	movl	%edi, %ebx
-	orl 	%r8d, %ebx
-	cmpq	%rsi, %r13
-	cmovb	%ebx, %edi
+	movzwq	(%rax,%r13), %rbx
+	andq	%rdx, %rbx
+	subq	%r9, %rbx
+	movl	%edi, %ebp
+	orl 	%r10d, %ebp
+	cmpq	%rsi, %rbx
+	cmovb	%ebp, %edi
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$5:
 	addq	$3936, %r12
-	shll	$1, %r8d
+	shll	$1, %r10d
 	shrl	$1, %r11d
 Lmctiny6960119_680_13_7_handler_avx2__test_lanes$3:
 	cmpl	$0, %r11d
@@ -12249,19 +12204,19 @@ Lmctiny6960119_680_13_7_handler_avx2__test_lanes$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$1:
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %rdx
+	movq	$0, %rdx
+	cmpq	$20480, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$14
-	movq	$20480, %rdx
+	movq	$20480, %r10
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$14:
 	movq	$146496, %r9
-	subq	%rdx, %r9
-	movl	%ecx, %r10d
+	subq	%r10, %r9
+	movl	%ecx, %edx
 	movl	$0, %edi
 	movl	$1, %esi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$3
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$4:
-	testl	$1, %r10d
+	testl	$1, %edx
 	je  	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$5
 	movq	%r8, %r11
 	cmpq	%r9, %r11
@@ -12274,13 +12229,13 @@ Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$13:
 	movq	%r9, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$12:
 	movq	$0, %r12
-	cmpq	$8, %rdx
+	cmpq	$8, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$6
 	movq	%r11, %r14
-	addq	%rdx, %r14
+	addq	%r10, %r14
 	addq	$-8, %r14
 	movq	%rbp, %r13
-	addq	%rdx, %r13
+	addq	%r10, %r13
 	addq	$-8, %r13
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$10
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$11:
@@ -12297,18 +12252,18 @@ Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$10:
 	orq 	%r11, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$7
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$6:
-	movq	%r11, %r14
-	addq	%rdx, %r14
+	movq	%r11, %r13
+	addq	%r10, %r13
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$8
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$9:
-	movzbq	(%rax,%r11), %r13
+	movzbq	(%rax,%r11), %r14
 	movzbq	(%rax,%rbp), %r15
-	xorq	%r15, %r13
-	orq 	%r13, %r12
+	xorq	%r15, %r14
+	orq 	%r14, %r12
 	incq	%r11
 	incq	%rbp
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$8:
-	cmpq	%r14, %r11
+	cmpq	%r13, %r11
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$9
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$7:
 	movq	$1, %r11
@@ -12320,9 +12275,9 @@ Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$5:
 	addq	$3936, %r8
 	addq	$3936, %rbx
 	shll	$1, %esi
-	shrl	$1, %r10d
+	shrl	$1, %edx
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$3:
-	cmpl	$0, %r10d
+	cmpl	$0, %edx
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$4
 	call	Lmctiny6960119_680_13_7_handler_avx2__publish$1
 Lmctiny6960119_680_13_7_handler_avx2__compare_lanes$2:
@@ -12336,30 +12291,30 @@ Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$1:
 	movq	$146480, %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$2
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$3:
-	testl	$1, %edi
+	testl	$1, %edx
 	je  	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$4
-	movq	%rsi, %r8
-	cmpq	%rcx, %r8
+	movq	%r8, %rdi
+	cmpq	%rcx, %rdi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$6
-	movq	%rcx, %r8
+	movq	%rcx, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$6:
-	movq	%r9, %r11
-	cmpq	%rcx, %r11
+	movq	%rsi, %r9
+	cmpq	%rcx, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$5
-	movq	%rcx, %r11
+	movq	%rcx, %r9
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$5:
-	movq	(%rax,%r11), %r10
-	xorq	(%rax,%r8), %r10
-	movq	8(%rax,%r11), %rdx
-	xorq	8(%rax,%r8), %rdx
-	movq	%r10, (%rax,%r8)
-	movq	%rdx, 8(%rax,%r8)
+	movq	(%rax,%r9), %r10
+	xorq	(%rax,%rdi), %r10
+	movq	8(%rax,%r9), %r9
+	xorq	8(%rax,%rdi), %r9
+	movq	%r10, (%rax,%rdi)
+	movq	%r9, 8(%rax,%rdi)
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$4:
+	addq	$3936, %r8
 	addq	$3936, %rsi
-	addq	$3936, %r9
-	shrl	$1, %edi
+	shrl	$1, %edx
 Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %edx
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__xor_lanes$3
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$1:
@@ -12390,21 +12345,21 @@ Lmctiny6960119_680_13_7_handler_avx2__adjust_lanes$2:
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$1:
 	lfence
 	movq	$0, %rbx
-	movq	%rsi, 125984(%rax)
-	movq	%rdi, 125992(%rax)
+	movq	%rdx, 125984(%rax)
+	movq	%rsi, 125992(%rax)
 	movq	%r9, 126000(%rax)
 	movq	%r11, 126008(%rax)
 	movq	$125984, %rsi
-	movq	$0, %rdi
-	cmpq	$20480, %rdx
+	movq	$0, %rdx
+	cmpq	$20480, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$17
-	movq	$20480, %rdx
+	movq	$20480, %r10
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$17:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$2
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$3:
-	testl	$1, %r10d
+	testl	$1, %edi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$4
 	movq	%r8, %rbx
 	cmpq	%r9, %rbx
@@ -12416,17 +12371,17 @@ Lmctiny6960119_680_13_7_handler_avx2__put_lanes$16:
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$15
 	movq	%r9, %r11
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$15:
-	cmpq	$16, %rdx
+	cmpq	$16, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$5
-	cmpq	$32, %rdx
+	cmpq	$32, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$9
-	cmpq	$64, %rdx
+	cmpq	$64, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$11
 	movq	%rbx, %rbp
-	addq	%rdx, %rbp
+	addq	%r10, %rbp
 	addq	$-64, %rbp
 	movq	%r11, %r12
-	addq	%rdx, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$13
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$14:
@@ -12447,9 +12402,9 @@ Lmctiny6960119_680_13_7_handler_avx2__put_lanes$13:
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$11:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdx, %rbx
+	addq	%r10, %rbx
 	addq	$-32, %rbx
-	addq	%rdx, %r11
+	addq	%r10, %r11
 	addq	$-32, %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -12458,69 +12413,69 @@ Lmctiny6960119_680_13_7_handler_avx2__put_lanes$12:
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$9:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdx, %rbx
+	addq	%r10, %rbx
 	addq	$-16, %rbx
-	addq	%rdx, %r11
+	addq	%r10, %r11
 	addq	$-16, %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$4
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$5:
-	movq	%rbx, %r14
-	addq	%rdx, %r14
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$7
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$8:
-	movb	(%rax,%r11), %bpl
-	movb	%bpl, (%rax,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$7:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$8
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$6:
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$4:
 	addq	%rcx, %r8
-	addq	%rdi, %rsi
-	shrl	$1, %r10d
+	addq	%rdx, %rsi
+	shrl	$1, %edi
 Lmctiny6960119_680_13_7_handler_avx2__put_lanes$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %edi
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__put_lanes$3
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$1:
 	lfence
-	movq	$0, %r10
-	cmpq	$20480, %r9
+	movq	$0, %r9
+	cmpq	$20480, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$17
-	movq	$20480, %r9
+	movq	$20480, %r10
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$17:
-	movq	$146496, %r10
-	subq	%r9, %r10
+	movq	$146496, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$2
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$4
 	movq	%r8, %rbx
-	cmpq	%r10, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$16
-	movq	%r10, %rbx
+	movq	%r9, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$16:
 	movq	%rsi, %r11
-	cmpq	%r10, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$15
-	movq	%r10, %r11
+	movq	%r9, %r11
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$15:
-	cmpq	$16, %r9
+	cmpq	$16, %r10
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$5
-	cmpq	$32, %r9
+	cmpq	$32, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$9
-	cmpq	$64, %r9
+	cmpq	$64, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$11
 	movq	%rbx, %rbp
-	addq	%r9, %rbp
+	addq	%r10, %rbp
 	addq	$-64, %rbp
 	movq	%r11, %r12
-	addq	%r9, %r12
+	addq	%r10, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$13
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$14:
@@ -12541,9 +12496,9 @@ Lmctiny6960119_680_13_7_handler_avx2__move_lanes$13:
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$11:
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%r9, %rbx
+	addq	%r10, %rbx
 	addq	$-32, %rbx
-	addq	%r9, %r11
+	addq	%r10, %r11
 	addq	$-32, %r11
 	vmovdqu	(%rax,%r11), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -12552,25 +12507,25 @@ Lmctiny6960119_680_13_7_handler_avx2__move_lanes$12:
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$9:
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%r9, %rbx
+	addq	%r10, %rbx
 	addq	$-16, %rbx
-	addq	%r9, %r11
+	addq	%r10, %r11
 	addq	$-16, %r11
 	vmovdqu	(%rax,%r11), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$10:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$4
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$5:
-	movq	%rbx, %r14
-	addq	%r9, %r14
+	movq	%rbx, %rbp
+	addq	%r10, %rbp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$7
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$8:
-	movb	(%rax,%r11), %bpl
-	movb	%bpl, (%rax,%rbx)
+	movb	(%rax,%r11), %r12b
+	movb	%r12b, (%rax,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$7:
-	cmpq	%r14, %rbx
+	cmpq	%rbp, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__move_lanes$8
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$6:
 Lmctiny6960119_680_13_7_handler_avx2__move_lanes$4:
@@ -12738,17 +12693,17 @@ Lmctiny6960119_680_13_7_handler_avx2__slice_offsets$2:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__select_positions$1:
 	movq	$8191, %r12
-	vmovq	%r12, %xmm6
-	vpbroadcastw	%xmm6, %ymm2
+	vmovq	%r12, %xmm7
+	vpbroadcastw	%xmm7, %ymm2
 	movq	$6960, %r12
-	vmovq	%r12, %xmm6
-	vpbroadcastw	%xmm6, %ymm3
+	vmovq	%r12, %xmm7
+	vpbroadcastw	%xmm7, %ymm3
 	movq	$119, %r12
-	vmovq	%r12, %xmm6
-	vpbroadcastw	%xmm6, %ymm5
+	vmovq	%r12, %xmm7
+	vpbroadcastw	%xmm7, %ymm5
 	movq	$65535, %r12
-	vmovq	%r12, %xmm6
-	vpbroadcastw	%xmm6, %ymm4
+	vmovq	%r12, %xmm7
+	vpbroadcastw	%xmm7, %ymm4
 	vpand	(%rbp), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm7
 	vmovdqu	%ymm7, %ymm8
@@ -13060,8 +13015,8 @@ Lmctiny6960119_680_13_7_handler_avx2__select_positions$1:
 	vpand	448(%rbp), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm2
 	movq	$14, %r12
-	vmovq	%r12, %xmm3
-	vpbroadcastw	%xmm3, %ymm3
+	vmovq	%r12, %xmm7
+	vpbroadcastw	%xmm7, %ymm3
 	vpcmpgtw	glob_data + 32(%rip), %ymm3, %ymm3
 	vpand	%ymm3, %ymm2, %ymm7
 	vmovdqu	%ymm7, %ymm8
@@ -13084,29 +13039,28 @@ Lmctiny6960119_680_13_7_handler_avx2__select_positions$1:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$1:
 	lfence
-	movq	$0, %r8
-	movq	%r10, %r9
-	cmpq	$8, %r9
+	movq	$0, %rsi
+	cmpq	$8, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$16
-	movq	$8, %r9
+	movq	$8, %r10
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$16:
-	cmpq	$10208, %rdx
+	movq	%r11, %rsi
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$15
-	movq	$10208, %rdx
+	movq	$10208, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
-	movq	%r9, 160(%rsp)
-	movq	%rdx, 168(%rsp)
-	addq	$95, %rdx
-	shrq	$6, %rdx
+	movq	%r10, 160(%rsp)
+	movq	%rsi, 168(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
 	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$12
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$13:
 	movq	%rax, %r11
-	imulq	%rdx, %r11
-	imulq	$64, %r11, %r10
-	movq	%r10, %r11
+	imulq	%rsi, %r11
+	imulq	$64, %r11, %r11
 	cmpq	$10208, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$14
 	movq	$10208, %r11
@@ -13117,10 +13071,9 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$14:
 	movq	$0, 24(%rcx,%r11)
 	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$12:
-	cmpq	%r9, %rax
+	cmpq	%r10, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$13
-	imulq	%rdx, %r9
-	movq	%r9, %r10
+	imulq	%rsi, %r10
 	cmpq	$160, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$11
 	movq	$160, %r10
@@ -13147,29 +13100,29 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %r12
-	movq	160(%rsp), %r10
-	movq	168(%rsp), %rbp
+	movq	152(%rsp), %r14
+	movq	160(%rsp), %rbx
+	movq	168(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%rbp, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	%r12, %rax
-	addq	$10240, %rax
-	addq	$32, %r12
 	movq	%r10, %rsi
-	cmpq	$1280, %rdx
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %r8
+	movq	%r14, %rax
+	addq	$10240, %rax
+	addq	$32, %r14
+	movq	%rbx, %rdx
+	cmpq	$1280, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$9
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$9:
-	cmpq	$1232, %rbp
+	cmpq	$1232, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$8
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$8:
-	cmpq	$4, %rsi
+	cmpq	$4, %rdx
 	jnb 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$1
@@ -13177,28 +13130,28 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$2:
-	movq	$0, %rsi
+	movq	$0, %rdx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %r10
+	cmpq	$4, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3
-	leaq	-4(%r10), %rsi
+	leaq	-4(%rbx), %rdx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$4:
 Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
-	movq	144(%rsp), %r8
+	movq	144(%rsp), %rsi
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rax
 	movq	$0, %rdi
 	vmovdqu	(%rax), %xmm0
-	vpcmpeqb	(%r8), %xmm0, %xmm0
+	vpcmpeqb	(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
@@ -13206,7 +13159,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	shlq	$0, %rdx
 	orq 	%rdx, %rdi
 	vmovdqu	16(%rax), %xmm0
-	vpcmpeqb	16(%r8), %xmm0, %xmm0
+	vpcmpeqb	16(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
@@ -13214,7 +13167,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	shlq	$1, %rdx
 	orq 	%rdx, %rdi
 	vmovdqu	32(%rax), %xmm0
-	vpcmpeqb	32(%r8), %xmm0, %xmm0
+	vpcmpeqb	32(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
@@ -13222,7 +13175,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	shlq	$2, %rdx
 	orq 	%rdx, %rdi
 	vmovdqu	48(%rax), %xmm0
-	vpcmpeqb	48(%r8), %xmm0, %xmm0
+	vpcmpeqb	48(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
@@ -13230,7 +13183,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	shlq	$3, %rdx
 	orq 	%rdx, %rdi
 	vmovdqu	64(%rax), %xmm0
-	vpcmpeqb	64(%r8), %xmm0, %xmm0
+	vpcmpeqb	64(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
@@ -13238,7 +13191,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	shlq	$4, %rdx
 	orq 	%rdx, %rdi
 	vmovdqu	80(%rax), %xmm0
-	vpcmpeqb	80(%r8), %xmm0, %xmm0
+	vpcmpeqb	80(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
@@ -13246,7 +13199,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	shlq	$5, %rdx
 	orq 	%rdx, %rdi
 	vmovdqu	96(%rax), %xmm0
-	vpcmpeqb	96(%r8), %xmm0, %xmm0
+	vpcmpeqb	96(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
@@ -13254,7 +13207,7 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	shlq	$6, %rdx
 	orq 	%rdx, %rdi
 	vmovdqu	112(%rax), %xmm0
-	vpcmpeqb	112(%r8), %xmm0, %xmm0
+	vpcmpeqb	112(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
@@ -13268,29 +13221,28 @@ Lmctiny6960119_680_13_7_handler_avx2__open_lanes$3:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %r8
-	movq	%r10, %r9
-	cmpq	$8, %r9
+	movq	$0, %rsi
+	cmpq	$8, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$16
-	movq	$8, %r9
+	movq	$8, %r10
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$16:
-	cmpq	$10208, %rdx
+	movq	%r11, %rsi
+	cmpq	$10208, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$15
-	movq	$10208, %rdx
+	movq	$10208, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%r9, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	addq	$95, %rdx
-	shrq	$6, %rdx
+	movq	%r10, 24(%rsp)
+	movq	%rsi, 32(%rsp)
+	addq	$95, %rsi
+	shrq	$6, %rsi
 	movq	$0, %rax
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$12
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$13:
 	movq	%rax, %r11
-	imulq	%rdx, %r11
-	imulq	$64, %r11, %r10
-	movq	%r10, %r11
+	imulq	%rsi, %r11
+	imulq	$64, %r11, %r11
 	cmpq	$10208, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$14
 	movq	$10208, %r11
@@ -13301,10 +13253,9 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$14:
 	movq	$0, 24(%rcx,%r11)
 	incq	%rax
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$12:
-	cmpq	%r9, %rax
+	cmpq	%r10, %rax
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$13
-	imulq	%rdx, %r9
-	movq	%r9, %r10
+	imulq	%rsi, %r10
 	cmpq	$160, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$11
 	movq	$160, %r10
@@ -13316,28 +13267,28 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$11:
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %r12
-	movq	24(%rsp), %r10
-	movq	32(%rsp), %rbp
+	movq	16(%rsp), %r14
+	movq	24(%rsp), %rbx
+	movq	32(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	%rbp, %rdx
-	addq	$95, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	%r12, %rax
-	addq	$10240, %rax
-	addq	$10272, %r12
 	movq	%r10, %rsi
-	cmpq	$1280, %rdx
+	addq	$95, %rsi
+	shrq	$6, %rsi
+	imulq	$64, %rsi, %r8
+	movq	%r14, %rax
+	addq	$10240, %rax
+	addq	$10272, %r14
+	movq	%rbx, %rdx
+	cmpq	$1280, %r8
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$9
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$9:
-	cmpq	$1232, %rbp
+	cmpq	$1232, %r10
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$8
-	movq	$0, %rsi
+	movq	$0, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$8:
-	cmpq	$4, %rsi
+	cmpq	$4, %rdx
 	jnb 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$2
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$1
@@ -13345,14 +13296,14 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$7:
 	leaq	72(%rsp), %rsp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$3
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$2:
-	movq	$0, %rsi
+	movq	$0, %rdx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %r10
+	cmpq	$4, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$3
-	leaq	-4(%r10), %rsi
+	leaq	-4(%rbx), %rdx
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$5:
@@ -13361,41 +13312,40 @@ Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$4:
 Lmctiny6960119_680_13_7_handler_avx2__seal_lanes$3:
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$1:
-	movq	%rsi, %r11
-	cmpq	$4, %r11
+	cmpq	$4, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$14
-	movq	$4, %r11
+	movq	$4, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$14:
-	movq	%rdx, %rdi
-	cmpq	$1280, %rdi
+	movq	%r8, %r9
+	cmpq	$1280, %r9
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$13
-	movq	$1280, %rdi
+	movq	$1280, %r9
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$13:
-	movq	%rbp, %rbx
-	cmpq	$1232, %rbx
+	movq	%r10, %rbp
+	cmpq	$1232, %rbp
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$12
-	movq	$1232, %rbx
+	movq	$1232, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$12:
-	movq	%r11, %rsi
-	imulq	%rdi, %rsi
+	movq	%rdx, %r11
+	imulq	%r9, %r11
 	vpbroadcastq	glob_data + 104(%rip), %ymm2
-	movq	%rsi, %r8
-	vbroadcasti128	(%rax,%r8), %ymm0
-	addq	%rdi, %r8
-	vbroadcasti128	(%rax,%r8), %ymm1
-	addq	%rdi, %r8
-	vinserti128	$1, (%rax,%r8), %ymm0, %ymm0
-	addq	%rdi, %r8
-	vinserti128	$1, (%rax,%r8), %ymm1, %ymm1
-	vpunpcklqdq	%ymm1, %ymm0, %ymm3
+	movq	%r11, %rsi
+	vbroadcasti128	(%rax,%rsi), %ymm0
+	addq	%r9, %rsi
+	vbroadcasti128	(%rax,%rsi), %ymm1
+	addq	%r9, %rsi
+	vinserti128	$1, (%rax,%rsi), %ymm0, %ymm0
+	addq	%r9, %rsi
+	vinserti128	$1, (%rax,%rsi), %ymm1, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm7
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpbroadcastq	glob_data + 96(%rip), %ymm1
-	vpand	%ymm1, %ymm3, %ymm3
+	vpand	%ymm1, %ymm7, %ymm7
 	vpbroadcastq	glob_data + 88(%rip), %ymm1
 	vpand	%ymm1, %ymm14, %ymm14
 	vpxor	%ymm0, %ymm0, %ymm0
-	vpand	%ymm2, %ymm3, %ymm1
-	vpsrlq	$26, %ymm3, %ymm3
+	vpand	%ymm2, %ymm7, %ymm1
+	vpsrlq	$26, %ymm7, %ymm3
 	vpsllq	$12, %ymm14, %ymm4
 	vpand	%ymm2, %ymm4, %ymm4
 	vpsrlq	$14, %ymm14, %ymm5
@@ -13433,41 +13383,41 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$12:
 	vpxor	%ymm4, %ymm4, %ymm4
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
-	movq	$0, %r8
-	movq	%rbx, %r9
-	cmpq	$0, %r9
+	movq	$0, %rdi
+	movq	%rbp, %rsi
+	cmpq	$0, %rsi
 	jnbe	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$10
-	movq	$77, %r8
+	movq	$77, %rdi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$11
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$10:
-	decq	%r9
+	decq	%rsi
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$11:
-	shrq	$4, %r9
-	imulq	$16, %r9, %r9
-	subq	%r9, %rbx
-	addq	%rsi, %r9
-	movq	%r9, %r13
-	vbroadcasti128	(%r12,%r13), %ymm6
-	addq	%rdi, %r13
-	vbroadcasti128	(%r12,%r13), %ymm7
-	addq	%rdi, %r13
-	vinserti128	$1, (%r12,%r13), %ymm6, %ymm8
-	addq	%rdi, %r13
-	vinserti128	$1, (%r12,%r13), %ymm7, %ymm7
-	vpunpcklqdq	%ymm7, %ymm8, %ymm6
-	vpunpckhqdq	%ymm7, %ymm8, %ymm14
-	vpxor	%ymm7, %ymm7, %ymm7
-	cmpq	$8, %rbx
+	shrq	$4, %rsi
+	imulq	$16, %rsi, %rsi
+	subq	%rsi, %rbp
+	addq	%r11, %rsi
+	movq	%rsi, %r12
+	vbroadcasti128	(%r14,%r12), %ymm6
+	addq	%r9, %r12
+	vbroadcasti128	(%r14,%r12), %ymm7
+	addq	%r9, %r12
+	vinserti128	$1, (%r14,%r12), %ymm6, %ymm6
+	addq	%r9, %r12
+	vinserti128	$1, (%r14,%r12), %ymm7, %ymm8
+	vpunpcklqdq	%ymm8, %ymm6, %ymm7
+	vpunpckhqdq	%ymm8, %ymm6, %ymm14
+	vpxor	%ymm6, %ymm6, %ymm6
+	cmpq	$8, %rbp
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$6
-	cmpq	$16, %rbx
+	cmpq	$16, %rbp
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$8
-	vpbroadcastq	glob_data + 72(%rip), %ymm7
+	vpbroadcastq	glob_data + 72(%rip), %ymm6
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$7
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$8:
-	addq	$-8, %rbx
-	imulq	$8, %rbx, %r13
+	addq	$-8, %rbp
+	imulq	$8, %rbp, %r12
 	vpbroadcastq	glob_data + 80(%rip), %ymm8
-	vmovq	%r13, %xmm9
+	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13476,59 +13426,59 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$8:
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$9:
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$7
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$6:
-	imulq	$8, %rbx, %r13
+	imulq	$8, %rbp, %r12
 	vpbroadcastq	glob_data + 80(%rip), %ymm8
-	vmovq	%r13, %xmm9
+	vmovq	%r12, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
-	vpand	%ymm8, %ymm6, %ymm6
-	vpaddq	%ymm9, %ymm6, %ymm6
+	vpand	%ymm8, %ymm7, %ymm7
+	vpaddq	%ymm9, %ymm7, %ymm7
 	vpxor	%ymm14, %ymm14, %ymm14
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$7:
-	vmovdqu	%ymm6, 320(%rsp)
+	vmovdqu	%ymm7, 320(%rsp)
 	vmovdqu	%ymm14, 352(%rsp)
-	vmovdqu	%ymm7, 384(%rsp)
-	vpbroadcastq	glob_data + 72(%rip), %ymm7
-	movq	%rsi, %rbx
+	vmovdqu	%ymm6, 384(%rsp)
+	vpbroadcastq	glob_data + 72(%rip), %ymm6
+	movq	%r11, %rbp
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$2
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$3:
-	movq	%rbx, %r13
-	cmpq	%r9, %r13
+	movq	%rbp, %r12
+	cmpq	%rsi, %r12
 	jnb 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%r12,%r13), %ymm6
-	addq	%rdi, %r13
-	vbroadcasti128	(%r12,%r13), %ymm8
-	addq	%rdi, %r13
-	vinserti128	$1, (%r12,%r13), %ymm6, %ymm9
-	addq	%rdi, %r13
-	vinserti128	$1, (%r12,%r13), %ymm8, %ymm8
-	vpunpcklqdq	%ymm8, %ymm9, %ymm6
+	vbroadcasti128	(%r14,%r12), %ymm7
+	addq	%r9, %r12
+	vbroadcasti128	(%r14,%r12), %ymm8
+	addq	%r9, %r12
+	vinserti128	$1, (%r14,%r12), %ymm7, %ymm9
+	addq	%r9, %r12
+	vinserti128	$1, (%r14,%r12), %ymm8, %ymm8
+	vpunpcklqdq	%ymm8, %ymm9, %ymm7
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
-	incq	%r8
+	incq	%rdi
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$5
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$4:
-	vmovdqu	320(%rsp), %ymm6
+	vmovdqu	320(%rsp), %ymm7
 	vmovdqu	352(%rsp), %ymm14
-	vmovdqu	384(%rsp), %ymm7
-	movq	$77, %r8
+	vmovdqu	384(%rsp), %ymm6
+	movq	$77, %rdi
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$5:
-	vpand	%ymm2, %ymm6, %ymm8
-	vpsrlq	$26, %ymm6, %ymm6
+	vpand	%ymm2, %ymm7, %ymm8
+	vpsrlq	$26, %ymm7, %ymm7
 	vpsllq	$12, %ymm14, %ymm9
 	vpand	%ymm2, %ymm9, %ymm9
 	vpsrlq	$14, %ymm14, %ymm10
-	vmovdqu	%ymm7, %ymm11
+	vmovdqu	%ymm6, %ymm11
 	vpaddq	%ymm8, %ymm1, %ymm1
-	vpaddq	%ymm6, %ymm3, %ymm3
+	vpaddq	%ymm7, %ymm3, %ymm3
 	vpaddq	%ymm9, %ymm4, %ymm4
 	vpaddq	%ymm10, %ymm0, %ymm0
 	vpaddq	%ymm11, %ymm5, %ymm5
-	vpsrlq	$26, %ymm1, %ymm6
+	vpsrlq	$26, %ymm1, %ymm7
 	vpand	%ymm2, %ymm1, %ymm1
-	vpaddq	%ymm6, %ymm3, %ymm3
+	vpaddq	%ymm7, %ymm3, %ymm3
 	vpsrlq	$26, %ymm3, %ymm8
-	vpand	%ymm2, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm7
 	vpaddq	%ymm8, %ymm4, %ymm4
 	vpsrlq	$26, %ymm4, %ymm3
 	vpand	%ymm2, %ymm4, %ymm8
@@ -13541,7 +13491,7 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$5:
 	vpsllq	$2, %ymm3, %ymm4
 	vpaddq	%ymm3, %ymm4, %ymm0
 	vpaddq	%ymm0, %ymm1, %ymm10
-	vpmuludq	288(%rsp), %ymm6, %ymm15
+	vpmuludq	288(%rsp), %ymm7, %ymm15
 	vpmuludq	256(%rsp), %ymm8, %ymm1
 	vpaddq	%ymm1, %ymm15, %ymm15
 	vpmuludq	224(%rsp), %ymm9, %ymm1
@@ -13550,7 +13500,7 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm1, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm10, %ymm1
 	vpaddq	%ymm1, %ymm15, %ymm1
-	vpmuludq	32(%rsp), %ymm6, %ymm15
+	vpmuludq	32(%rsp), %ymm7, %ymm15
 	vpmuludq	288(%rsp), %ymm8, %ymm3
 	vpaddq	%ymm3, %ymm15, %ymm15
 	vpmuludq	256(%rsp), %ymm9, %ymm3
@@ -13559,7 +13509,7 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm3, %ymm15, %ymm15
 	vpmuludq	64(%rsp), %ymm10, %ymm3
 	vpaddq	%ymm3, %ymm15, %ymm3
-	vpmuludq	64(%rsp), %ymm6, %ymm15
+	vpmuludq	64(%rsp), %ymm7, %ymm15
 	vpmuludq	32(%rsp), %ymm8, %ymm4
 	vpaddq	%ymm4, %ymm15, %ymm15
 	vpmuludq	288(%rsp), %ymm9, %ymm4
@@ -13568,7 +13518,7 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm4, %ymm15, %ymm15
 	vpmuludq	96(%rsp), %ymm10, %ymm4
 	vpaddq	%ymm4, %ymm15, %ymm4
-	vpmuludq	96(%rsp), %ymm6, %ymm15
+	vpmuludq	96(%rsp), %ymm7, %ymm15
 	vpmuludq	64(%rsp), %ymm8, %ymm0
 	vpaddq	%ymm0, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm9, %ymm0
@@ -13577,18 +13527,18 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm0, %ymm15, %ymm15
 	vpmuludq	128(%rsp), %ymm10, %ymm0
 	vpaddq	%ymm0, %ymm15, %ymm0
-	vpmuludq	128(%rsp), %ymm6, %ymm15
-	vpmuludq	96(%rsp), %ymm8, %ymm6
-	vpaddq	%ymm6, %ymm15, %ymm15
-	vpmuludq	64(%rsp), %ymm9, %ymm6
-	vpaddq	%ymm6, %ymm15, %ymm15
+	vpmuludq	128(%rsp), %ymm7, %ymm15
+	vpmuludq	96(%rsp), %ymm8, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm9, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm5, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm15
 	vpmuludq	160(%rsp), %ymm10, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm5
-	addq	$16, %rbx
+	addq	$16, %rbp
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$2:
-	cmpq	$77, %r8
+	cmpq	$77, %rdi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$3
 	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
@@ -13621,55 +13571,55 @@ Lmctiny6960119_680_13_7_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	leaq	16(%rsi), %rsi
+	leaq	16(%r11), %rsi
 	vbroadcasti128	(%rax,%rsi), %ymm6
-	addq	%rdi, %rsi
+	addq	%r9, %rsi
 	vbroadcasti128	(%rax,%rsi), %ymm7
-	addq	%rdi, %rsi
+	addq	%r9, %rsi
 	vinserti128	$1, (%rax,%rsi), %ymm6, %ymm6
-	addq	%rdi, %rsi
+	addq	%r9, %rsi
 	vinserti128	$1, (%rax,%rsi), %ymm7, %ymm7
 	vpunpcklqdq	%ymm7, %ymm6, %ymm9
 	vpunpckhqdq	%ymm7, %ymm6, %ymm14
-	vpxor	%ymm7, %ymm7, %ymm7
+	vpxor	%ymm6, %ymm6, %ymm6
 	vpand	%ymm2, %ymm9, %ymm8
-	vpsrlq	$26, %ymm9, %ymm6
+	vpsrlq	$26, %ymm9, %ymm7
 	vpsllq	$12, %ymm14, %ymm9
 	vpand	%ymm2, %ymm9, %ymm9
 	vpsrlq	$14, %ymm14, %ymm10
 	vpaddq	%ymm8, %ymm1, %ymm1
-	vpaddq	%ymm6, %ymm3, %ymm3
+	vpaddq	%ymm7, %ymm3, %ymm3
 	vpaddq	%ymm9, %ymm4, %ymm4
-	vpaddq	%ymm10, %ymm0, %ymm6
-	vpaddq	%ymm7, %ymm5, %ymm0
-	vpsrlq	$26, %ymm1, %ymm8
+	vpaddq	%ymm10, %ymm0, %ymm7
+	vpaddq	%ymm6, %ymm5, %ymm0
+	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
-	vpaddq	%ymm8, %ymm3, %ymm3
-	vpsrlq	$26, %ymm3, %ymm8
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
 	vpand	%ymm2, %ymm3, %ymm3
-	vpaddq	%ymm8, %ymm4, %ymm4
-	vpsrlq	$26, %ymm4, %ymm8
-	vpand	%ymm2, %ymm4, %ymm4
-	vpaddq	%ymm8, %ymm6, %ymm5
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm8
+	vpaddq	%ymm6, %ymm7, %ymm5
 	vpsrlq	$26, %ymm5, %ymm6
 	vpand	%ymm2, %ymm5, %ymm9
 	vpaddq	%ymm6, %ymm0, %ymm0
 	vpsllq	$26, %ymm3, %ymm2
-	vpaddq	%ymm2, %ymm1, %ymm3
-	vpsllq	$52, %ymm4, %ymm2
-	vpaddq	%ymm2, %ymm3, %ymm3
-	vpsrlq	$12, %ymm4, %ymm14
+	vpaddq	%ymm2, %ymm1, %ymm7
+	vpsllq	$52, %ymm8, %ymm2
+	vpaddq	%ymm2, %ymm7, %ymm7
+	vpsrlq	$12, %ymm8, %ymm14
 	vpsllq	$14, %ymm9, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpsllq	$40, %ymm0, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
-	vpunpcklqdq	%ymm14, %ymm3, %ymm0
-	vpunpckhqdq	%ymm14, %ymm3, %ymm1
-	imulq	$16, %r11, %rsi
-	vmovdqu	%xmm0, (%rcx,%rsi)
-	vmovdqu	%xmm1, 16(%rcx,%rsi)
-	vextracti128	$1, %ymm0, 32(%rcx,%rsi)
-	vextracti128	$1, %ymm1, 48(%rcx,%rsi)
+	vpunpcklqdq	%ymm14, %ymm7, %ymm0
+	vpunpckhqdq	%ymm14, %ymm7, %ymm1
+	imulq	$16, %rdx, %rdx
+	vmovdqu	%xmm0, (%rcx,%rdx)
+	vmovdqu	%xmm1, 16(%rcx,%rdx)
+	vextracti128	$1, %ymm0, 32(%rcx,%rdx)
+	vextracti128	$1, %ymm1, 48(%rcx,%rdx)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13698,15 +13648,15 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%rcx, %r9
-	shrq	$3, %r9
-	movq	%r9, %rsi
+	movq	%r10, %rcx
+	shrq	$3, %rcx
+	movq	%rcx, %rsi
 	cmpq	$159, %rsi
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$13
 	movq	$159, %rsi
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$13:
 	movq	$0, %r8
-	movq	$0, %r11
+	movq	$0, %r9
 	vpbroadcastq	(%rax,%rsi,8), %ymm6
 	vpbroadcastq	1280(%rax,%rsi,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
@@ -13714,32 +13664,33 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$13:
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
 	vpbroadcastq	3840(%rax,%rsi,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
+	movq	%r10, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	decq	%r9
-	movq	$31, %r10
+	movq	$1, %r10
 	shlq	%cl, %r10
-	vmovq	%r9, %xmm3
-	vpbroadcastq	%xmm3, %ymm1
+	decq	%r10
+	movq	$31, %r11
+	shlq	%cl, %r11
+	vmovq	%r10, %xmm7
+	vpbroadcastq	%xmm7, %ymm1
 	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%r10, %xmm3
-	vpbroadcastq	%xmm3, %ymm1
+	vmovq	%r11, %xmm7
+	vpbroadcastq	%xmm7, %ymm1
 	vpxor	%ymm1, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$6
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$7:
-	imulq	$32, %r11, %rcx
+	imulq	$32, %r9, %rcx
 	cmpq	%rsi, %r8
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$11
 	movq	$-9223372036854775808, %r9
-	vmovq	%r9, %xmm3
-	vpbroadcastq	%xmm3, %ymm6
+	vmovq	%r9, %xmm7
+	vpbroadcastq	%xmm7, %ymm6
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %r11
+	movq	$17, %r9
 	movq	$160, %r8
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$12
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$11:
@@ -13750,12 +13701,12 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$11:
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
 	vpbroadcastq	3840(%rax,%r8,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%r11
+	incq	%r9
 	incq	%r8
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %r11
+	cmpq	$17, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$6
 	leaq	glob_data + 112(%rip), %rcx
 	movq	$0, %r9
@@ -13856,8 +13807,8 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10:
 	vpxor	384(%rsp), %ymm5, %ymm3
 	vpsrlq	$61, %ymm3, %ymm14
 	vpsllq	$3, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
-	vmovdqu	%ymm3, 1088(%rsp)
+	vpor	%ymm14, %ymm7, %ymm7
+	vmovdqu	%ymm7, 1088(%rsp)
 	vpxor	416(%rsp), %ymm6, %ymm3
 	vpsrlq	$54, %ymm3, %ymm14
 	vpsllq	$10, %ymm3, %ymm7
@@ -14034,7 +13985,7 @@ Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10:
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$9:
 	cmpq	$24, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$10
-	movq	$0, %r11
+	movq	$0, %r9
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$8:
 Lmctiny6960119_680_13_7_handler_avx2__shake256_lanes$6:
 	cmpq	$160, %r8
@@ -14117,9 +14068,9 @@ Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$1:
 	call	Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$1
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r10, %rsi
-	addq	$7, %rsi
-	shrq	$3, %rsi
+	movq	%r10, %rdx
+	addq	$7, %rdx
+	shrq	$3, %rdx
 	movq	$0, %rdi
 	movq	$0, %r8
 	movq	$0, %r9
@@ -14130,72 +14081,72 @@ Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$3:
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 68(%rsp)
 	movl	%r8d, 36(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 72(%rsp)
 	movl	%r8d, 40(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 76(%rsp)
 	movl	%r8d, 44(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 80(%rsp)
 	movl	%r8d, 48(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 84(%rsp)
 	movl	%r8d, 52(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 88(%rsp)
 	movl	%r8d, 56(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	movl	%edi, 92(%rsp)
 	movl	%r8d, 60(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r11, %rdi
-	cmpq	%rdx, %r8
+	cmpq	%rsi, %r8
 	cmove	%r10, %r8
 	vmovdqu	64(%rsp), %ymm0
 	vmovdqu	32(%rsp), %ymm1
@@ -14205,58 +14156,58 @@ Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$3:
 	call	Lmctiny6960119_680_13_7_handler_avx2__salsa20_blocks$1
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$4:
 	leaq	1048(%rsp), %rsp
-	imulq	$512, %r9, %r11
+	imulq	$512, %r9, %r10
 	vmovdqu	416(%rsp), %ymm0
-	vpxor	(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, (%rax,%r11)
+	vpxor	(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, (%rax,%r10)
 	vmovdqu	448(%rsp), %ymm0
-	vpxor	32(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 32(%rax,%r11)
+	vpxor	32(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 32(%rax,%r10)
 	vmovdqu	480(%rsp), %ymm0
-	vpxor	64(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 64(%rax,%r11)
+	vpxor	64(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 64(%rax,%r10)
 	vmovdqu	512(%rsp), %ymm0
-	vpxor	96(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 96(%rax,%r11)
+	vpxor	96(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 96(%rax,%r10)
 	vmovdqu	544(%rsp), %ymm0
-	vpxor	128(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 128(%rax,%r11)
+	vpxor	128(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 128(%rax,%r10)
 	vmovdqu	576(%rsp), %ymm0
-	vpxor	160(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 160(%rax,%r11)
+	vpxor	160(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 160(%rax,%r10)
 	vmovdqu	608(%rsp), %ymm0
-	vpxor	192(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 192(%rax,%r11)
+	vpxor	192(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 192(%rax,%r10)
 	vmovdqu	640(%rsp), %ymm0
-	vpxor	224(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 224(%rax,%r11)
+	vpxor	224(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 224(%rax,%r10)
 	vmovdqu	672(%rsp), %ymm0
-	vpxor	256(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 256(%rax,%r11)
+	vpxor	256(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 256(%rax,%r10)
 	vmovdqu	704(%rsp), %ymm0
-	vpxor	288(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 288(%rax,%r11)
+	vpxor	288(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 288(%rax,%r10)
 	vmovdqu	736(%rsp), %ymm0
-	vpxor	320(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 320(%rax,%r11)
+	vpxor	320(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 320(%rax,%r10)
 	vmovdqu	768(%rsp), %ymm0
-	vpxor	352(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 352(%rax,%r11)
+	vpxor	352(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 352(%rax,%r10)
 	vmovdqu	800(%rsp), %ymm0
-	vpxor	384(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 384(%rax,%r11)
+	vpxor	384(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 384(%rax,%r10)
 	vmovdqu	832(%rsp), %ymm0
-	vpxor	416(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 416(%rax,%r11)
+	vpxor	416(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 416(%rax,%r10)
 	vmovdqu	864(%rsp), %ymm0
-	vpxor	448(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 448(%rax,%r11)
+	vpxor	448(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 448(%rax,%r10)
 	vmovdqu	896(%rsp), %ymm0
-	vpxor	480(%rcx,%r11), %ymm0, %ymm0
-	vmovdqu	%ymm0, 480(%rax,%r11)
+	vpxor	480(%rcx,%r10), %ymm0, %ymm0
+	vmovdqu	%ymm0, 480(%rax,%r10)
 	incq	%r9
 Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rsi, %r9
+	cmpq	%rdx, %r9
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_blocks$1:
@@ -14401,14 +14352,14 @@ Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm0, 352(%rsp)
 	vpbroadcastd	glob_data + 316(%rip), %ymm0
 	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	(%rsi), %ymm1
-	vmovdqu	32(%rsi), %ymm2
-	vmovdqu	64(%rsi), %ymm3
-	vmovdqu	96(%rsi), %ymm4
-	vmovdqu	128(%rsi), %ymm5
-	vmovdqu	160(%rsi), %ymm6
-	vmovdqu	192(%rsi), %ymm7
-	vmovdqu	224(%rsi), %ymm8
+	vmovdqu	(%rdx), %ymm1
+	vmovdqu	32(%rdx), %ymm2
+	vmovdqu	64(%rdx), %ymm3
+	vmovdqu	96(%rdx), %ymm4
+	vmovdqu	128(%rdx), %ymm5
+	vmovdqu	160(%rdx), %ymm6
+	vmovdqu	192(%rdx), %ymm7
+	vmovdqu	224(%rdx), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14499,382 +14450,382 @@ Lmctiny6960119_680_13_7_handler_avx2__hsalsa20$2:
 	vmovdqu	%ymm0, 224(%r8)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm8
-	vmovdqu	%ymm8, 320(%r11)
-	vmovdqu	480(%rbx), %ymm9
-	vmovdqu	%ymm9, 480(%r11)
-	vmovdqu	(%rbx), %ymm8
-	vmovdqu	32(%rbx), %ymm7
-	vmovdqu	64(%rbx), %ymm11
-	vmovdqu	96(%rbx), %ymm10
-	vmovdqu	128(%rbx), %ymm2
-	vmovdqu	160(%rbx), %ymm9
-	vmovdqu	192(%rbx), %ymm0
-	vmovdqu	224(%rbx), %ymm12
-	vmovdqu	256(%rbx), %ymm4
-	vmovdqu	288(%rbx), %ymm3
-	vmovdqu	352(%rbx), %ymm1
-	vmovdqu	384(%rbx), %ymm6
-	vmovdqu	416(%rbx), %ymm5
-	vmovdqu	448(%rbx), %ymm13
+	vmovdqu	320(%rbx), %ymm13
+	vmovdqu	%ymm13, 320(%r11)
+	vmovdqu	480(%rbx), %ymm12
+	vmovdqu	%ymm12, 480(%r11)
+	vmovdqu	(%rbx), %ymm12
+	vmovdqu	32(%rbx), %ymm10
+	vmovdqu	64(%rbx), %ymm0
+	vmovdqu	96(%rbx), %ymm11
+	vmovdqu	128(%rbx), %ymm8
+	vmovdqu	160(%rbx), %ymm13
+	vmovdqu	192(%rbx), %ymm1
+	vmovdqu	224(%rbx), %ymm2
+	vmovdqu	256(%rbx), %ymm3
+	vmovdqu	288(%rbx), %ymm9
+	vmovdqu	352(%rbx), %ymm4
+	vmovdqu	384(%rbx), %ymm5
+	vmovdqu	416(%rbx), %ymm6
+	vmovdqu	448(%rbx), %ymm7
 	movq	$0, %rbx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$2
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm6, %ymm8, %ymm15
+	vpaddd	%ymm5, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm7, %ymm9, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm10, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm12, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm3, %ymm3
 	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm8, %ymm2, %ymm15
+	vpaddd	%ymm13, %ymm9, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm9, %ymm3, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm2, %ymm4, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm8, %ymm3, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm9, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
 	vpaddd	%ymm3, %ymm5, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm6, %ymm10, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm14
+	vmovdqu	%ymm12, (%r11)
+	vmovdqu	320(%r11), %ymm13
+	vmovdqu	%ymm14, 160(%r11)
+	vmovdqu	480(%r11), %ymm12
+	vpaddd	%ymm1, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm4, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm13, %ymm7, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm12, %ymm11, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm7, %ymm0, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm11, %ymm2, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm0, %ymm1, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm2, %ymm4, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm9, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm7, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm13, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm12, %ymm5, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm6, %ymm6
+	vpxor	%ymm15, %ymm6, %ymm6
+	vpaddd	%ymm4, %ymm3, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm9, %ymm9
+	vpxor	%ymm15, %ymm9, %ymm9
+	vpaddd	%ymm5, %ymm6, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm7, %ymm7
 	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm6, %ymm15
+	vpaddd	%ymm3, %ymm9, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm5, %ymm7, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vmovdqu	%ymm8, (%r11)
-	vmovdqu	320(%r11), %ymm8
-	vmovdqu	%ymm9, 160(%r11)
-	vmovdqu	480(%r11), %ymm9
-	vpaddd	%ymm0, %ymm8, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm1, %ymm9, %ymm15
+	vpaddd	%ymm6, %ymm7, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm14
+	vmovdqu	%ymm13, 320(%r11)
+	vmovdqu	(%r11), %ymm12
+	vmovdqu	%ymm14, 480(%r11)
+	vmovdqu	160(%r11), %ymm13
+	vpaddd	%ymm11, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
 	vpaddd	%ymm8, %ymm13, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm9, %ymm10, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm13, %ymm11, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm10, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm11, %ymm0, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm12, %ymm1, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm3, %ymm8, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm13, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm6, %ymm6
-	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm8, %ymm1, %ymm15
+	vpaddd	%ymm12, %ymm10, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm9, %ymm6, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm1, %ymm4, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm6, %ymm5, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm4, %ymm3, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm5, %ymm13, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vmovdqu	%ymm8, 320(%r11)
-	vmovdqu	(%r11), %ymm8
-	vmovdqu	%ymm9, 480(%r11)
-	vmovdqu	160(%r11), %ymm9
-	vpaddd	%ymm10, %ymm8, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm2, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm0, %ymm0
 	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm8, %ymm7, %ymm15
+	vpaddd	%ymm13, %ymm1, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm9, %ymm0, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm7, %ymm11, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm0, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm2, %ymm2
 	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm11, %ymm10, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
+	vpaddd	%ymm10, %ymm0, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm1, %ymm2, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm8, %ymm8
 	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm12, %ymm2, %ymm15
+	vpaddd	%ymm0, %ymm11, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
 	incq	%rbx
 Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm8, (%r11)
-	vmovdqu	%ymm7, 32(%r11)
-	vmovdqu	%ymm11, 64(%r11)
-	vmovdqu	%ymm10, 96(%r11)
-	vmovdqu	%ymm2, 128(%r11)
-	vmovdqu	%ymm9, 160(%r11)
-	vmovdqu	%ymm0, 192(%r11)
-	vmovdqu	%ymm12, 224(%r11)
-	vmovdqu	%ymm4, 256(%r11)
-	vmovdqu	%ymm3, 288(%r11)
-	vmovdqu	%ymm1, 352(%r11)
-	vmovdqu	%ymm6, 384(%r11)
-	vmovdqu	%ymm5, 416(%r11)
-	vmovdqu	%ymm13, 448(%r11)
+	vmovdqu	%ymm12, (%r11)
+	vmovdqu	%ymm10, 32(%r11)
+	vmovdqu	%ymm0, 64(%r11)
+	vmovdqu	%ymm11, 96(%r11)
+	vmovdqu	%ymm8, 128(%r11)
+	vmovdqu	%ymm13, 160(%r11)
+	vmovdqu	%ymm1, 192(%r11)
+	vmovdqu	%ymm2, 224(%r11)
+	vmovdqu	%ymm3, 256(%r11)
+	vmovdqu	%ymm9, 288(%r11)
+	vmovdqu	%ymm4, 352(%r11)
+	vmovdqu	%ymm5, 384(%r11)
+	vmovdqu	%ymm6, 416(%r11)
+	vmovdqu	%ymm7, 448(%r11)
 	ret
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$1:
-	movq	$0, %rdi
+	movq	$0, %rsi
 	movq	%rax, 8(%rsp)
-	movq	%r12, 16(%rsp)
-	movq	%r10, 24(%rsp)
-	movq	%rdx, 32(%rsp)
-	movq	%rbp, 40(%rsp)
+	movq	%r14, 16(%rsp)
+	movq	%rbx, 24(%rsp)
+	movq	%r8, 32(%rsp)
+	movq	%r10, 40(%rsp)
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$2
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$3:
-	movq	%rdi, %r11
-	imulq	%rdx, %r11
-	movq	%rdi, 48(%rsp)
+	movq	%rsi, %r11
+	imulq	%r8, %r11
+	movq	%rsi, 48(%rsp)
 	movq	%rcx, 56(%rsp)
 	movq	%r11, %rcx
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %r11
-	andq	(%rax,%rcx), %r11
-	movq	$1152921487695413244, %rsi
-	andq	8(%rax,%rcx), %rsi
-	movq	%rsi, %rdi
-	shrq	$2, %rdi
-	addq	%rsi, %rdi
+	movq	$1152921487695413247, %rbp
+	andq	(%rax,%rcx), %rbp
+	movq	$1152921487695413244, %r13
+	andq	8(%rax,%rcx), %r13
+	movq	%r13, %r12
+	shrq	$2, %r12
+	addq	%r13, %r12
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %rbx
+	movq	$0, %rsi
 	movq	$0, %r8
 	movq	$0, %rax
-	leaq	(%rcx,%rbp), %r14
-	cmpq	$10208, %r14
+	leaq	(%rcx,%r10), %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$10
-	movq	$10208, %r14
+	movq	$10208, %r11
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %r10
+	leaq	16(%rcx), %rbx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$8
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$9:
-	movq	-16(%r12,%r10), %rcx
-	movq	-8(%r12,%r10), %rdx
-	addq	%rcx, %rbx
+	movq	-16(%r14,%rbx), %rcx
+	movq	-8(%r14,%rbx), %rdx
+	addq	%rcx, %rsi
 	adcq	%rdx, %r8
 	adcq	$1, %rax
 	movq	%rax, %rcx
-	imulq	%rdi, %rcx
-	movq	%rax, %r13
-	imulq	%r11, %r13
-	movq	%r11, %rax
-	mulq	%rbx
+	imulq	%r12, %rcx
+	movq	%rax, %rdi
+	imulq	%rbp, %rdi
+	movq	%rbp, %rax
+	mulq	%rsi
 	movq	%rax, %r9
 	addq	%rdx, %rcx
-	movq	%rdi, %rax
+	movq	%r12, %rax
 	mulq	%r8
 	addq	%rax, %r9
 	adcq	%rdx, %rcx
-	movq	%rsi, %rax
-	mulq	%rbx
+	movq	%r13, %rax
+	mulq	%rsi
 	addq	%rax, %rcx
-	adcq	%rdx, %r13
-	movq	%r11, %rax
+	adcq	%rdx, %rdi
+	movq	%rbp, %rax
 	mulq	%r8
 	addq	%rax, %rcx
-	adcq	%rdx, %r13
-	movq	%r13, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %rbx
+	adcq	%rdx, %rdi
+	movq	%rdi, %rsi
+	shrq	$2, %rsi
+	leaq	(%rsi,%rsi,4), %rsi
 	movq	%rcx, %r8
-	movq	%r13, %rax
+	movq	%rdi, %rax
 	andq	$3, %rax
-	addq	%r9, %rbx
+	addq	%r9, %rsi
 	adcq	$0, %r8
 	adcq	$0, %rax
-	addq	$16, %r10
+	addq	$16, %rbx
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$8:
-	cmpq	%r14, %r10
+	cmpq	%r11, %rbx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$9
-	andq	$15, %rbp
-	cmpq	$0, %rbp
+	andq	$15, %r10
+	cmpq	$0, %r10
 	je  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$4
-	movq	%r10, %rdx
+	movq	%rbx, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%rbp, %rcx
+	movq	%r10, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	movq	%r9, %rcx
+	movq	$1, %rdi
+	shlq	%cl, %rdi
+	movq	%rdi, %rcx
 	decq	%rcx
-	andq	$8, %rbp
-	cmpq	$0, %rbp
+	andq	$8, %r10
+	cmpq	$0, %r10
 	je  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$5
-	movq	(%r12,%rdx), %r10
-	andq	8(%r12,%rdx), %rcx
-	leaq	(%rcx,%r9), %rcx
+	movq	(%r14,%rdx), %r9
+	andq	8(%r14,%rdx), %rcx
+	leaq	(%rcx,%rdi), %rcx
 	jmp 	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$6
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$5:
-	andq	(%r12,%rdx), %rcx
-	leaq	(%rcx,%r9), %r10
+	andq	(%r14,%rdx), %rcx
+	leaq	(%rcx,%rdi), %r9
 	movq	$0, %rcx
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$6:
-	addq	%r10, %rbx
+	addq	%r9, %rsi
 	adcq	%rcx, %r8
 	adcq	$0, %rax
-	movq	%rax, %r9
-	imulq	%rdi, %r9
+	movq	%rax, %rdi
+	imulq	%r12, %rdi
 	movq	%rax, %rcx
-	imulq	%r11, %rcx
-	movq	%r11, %rax
-	mulq	%rbx
-	movq	%rax, %r10
-	addq	%rdx, %r9
-	movq	%rdi, %rax
-	mulq	%r8
-	addq	%rax, %r10
-	adcq	%rdx, %r9
-	movq	%rsi, %rax
-	mulq	%rbx
-	addq	%rax, %r9
-	adcq	%rdx, %rcx
-	movq	%r11, %rax
+	imulq	%rbp, %rcx
+	movq	%rbp, %rax
+	mulq	%rsi
+	movq	%rax, %r9
+	addq	%rdx, %rdi
+	movq	%r12, %rax
 	mulq	%r8
 	addq	%rax, %r9
+	adcq	%rdx, %rdi
+	movq	%r13, %rax
+	mulq	%rsi
+	addq	%rax, %rdi
 	adcq	%rdx, %rcx
-	movq	%rcx, %rax
-	shrq	$2, %rax
-	leaq	(%rax,%rax,4), %rbx
-	movq	%r9, %r8
+	movq	%rbp, %rax
+	mulq	%r8
+	addq	%rax, %rdi
+	adcq	%rdx, %rcx
+	movq	%rcx, %rsi
+	shrq	$2, %rsi
+	leaq	(%rsi,%rsi,4), %rsi
+	movq	%rdi, %r8
 	movq	%rcx, %rax
 	andq	$3, %rax
-	addq	%r10, %rbx
+	addq	%r9, %rsi
 	adcq	$0, %r8
 	adcq	$0, %rax
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$4:
-	movq	64(%rsp), %rdx
-	movq	72(%rsp), %rcx
-	movq	%rbx, %r9
-	movq	%r8, %rsi
-	addq	$5, %r9
-	adcq	$0, %rsi
+	movq	64(%rsp), %rcx
+	movq	72(%rsp), %r9
+	movq	%rsi, %rdi
+	movq	%r8, %rdx
+	addq	$5, %rdi
+	adcq	$0, %rdx
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%rbx, %r9
+	cmovb	%rsi, %rdi
 	cmpq	$4, %rax
-	cmovb	%r8, %rsi
-	addq	%rdx, %r9
-	adcq	%rcx, %rsi
-	movq	48(%rsp), %rdi
+	cmovb	%r8, %rdx
+	addq	%rcx, %rdi
+	adcq	%r9, %rdx
+	movq	48(%rsp), %rsi
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r12
-	movq	24(%rsp), %r10
-	movq	32(%rsp), %rdx
-	movq	40(%rsp), %rbp
+	movq	16(%rsp), %r14
+	movq	24(%rsp), %rbx
+	movq	32(%rsp), %r8
+	movq	40(%rsp), %r10
 	lfence
-	movq	$0, %r8
-	movq	%rdi, %r8
-	imulq	$2, %r8, %r8
-	movq	%r9, (%rcx,%r8,8)
-	movq	%rsi, 8(%rcx,%r8,8)
-	incq	%rdi
+	movq	$0, %r9
+	movq	%rsi, %r9
+	imulq	$2, %r9, %r9
+	movq	%rdi, (%rcx,%r9,8)
+	movq	%rdx, 8(%rcx,%r9,8)
+	incq	%rsi
 Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$2:
-	cmpq	%r10, %rdi
+	cmpq	%rbx, %rsi
 	jb  	Lmctiny6960119_680_13_7_handler_avx2__poly1305_each$3
 	ret
 	.data

@@ -63,7 +63,7 @@ mctiny8192128_384_23_3_handler_avx2__handle:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$932:
+Lmctiny8192128_384_23_3_handler_avx2__handle$927:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -73,65 +73,67 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$932:
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$71
 	cmpq	$12, %rax
 	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$159
+	cmpq	$16, %rax
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$174
 	cmpq	$13, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$176
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$187
 	cmpq	$14, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$201
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$200
 	cmpq	$15, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$213
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$212
 	cmpq	$10, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$223
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$222
 	cmpq	$11, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$247
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$244
 	cmpq	$5, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$271
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$266
 	cmpq	$6, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$317
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$312
 	cmpq	$7, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$363
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$358
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$430
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$425
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$682
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$677
 	cmpq	$4, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$722
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$717
 	cmpq	$9, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$765
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$760
 	cmpq	$3, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$777
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$772
 	cmpq	$8, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$838
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$833
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$838:
+Lmctiny8192128_384_23_3_handler_avx2__handle$833:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$931
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$926
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$931:
+Lmctiny8192128_384_23_3_handler_avx2__handle$926:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$464, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$929
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$924
 	cmpq	$470, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$929
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$924
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$930:
-Lmctiny8192128_384_23_3_handler_avx2__handle$929:
+Lmctiny8192128_384_23_3_handler_avx2__handle$925:
+Lmctiny8192128_384_23_3_handler_avx2__handle$924:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -141,7 +143,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$929:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$928:
+Lmctiny8192128_384_23_3_handler_avx2__handle$923:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -149,7 +151,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$928:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$927:
+Lmctiny8192128_384_23_3_handler_avx2__handle$922:
 	movl	%edi, 64(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -158,7 +160,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$927:
 	movq	$2, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$926:
+Lmctiny8192128_384_23_3_handler_avx2__handle$921:
 	movl	%edi, 64(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -167,7 +169,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$926:
 	movq	$1, %rsi
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$925:
+Lmctiny8192128_384_23_3_handler_avx2__handle$920:
 	movl	%edi, 64(%rsp)
 	movl	$0, 76(%rsp)
 	movl	76(%rsp), %ecx
@@ -181,7 +183,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$925:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$924:
+Lmctiny8192128_384_23_3_handler_avx2__handle$919:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -192,95 +194,35 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$924:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$923:
+Lmctiny8192128_384_23_3_handler_avx2__handle$918:
 	movl	$0, 92(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 16(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$918
-Lmctiny8192128_384_23_3_handler_avx2__handle$919:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$913
+Lmctiny8192128_384_23_3_handler_avx2__handle$914:
 	movq	%rax, 8(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$2663, %rsi
-	movq	8(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$922:
+Lmctiny8192128_384_23_3_handler_avx2__handle$917:
 	movl	%edi, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$921:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	88(%rsp), %r10d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$920:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 88(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	88(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$918:
-	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$919
-	movl	92(%rsp), %ecx
-	notl	%ecx
-	andl	64(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movl	$0, 100(%rsp)
-	movl	$0, 96(%rsp)
-	movq	$64, 16(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$913
-Lmctiny8192128_384_23_3_handler_avx2__handle$914:
-	movq	%rax, 8(%rsp)
-	movl	100(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	$2663, %rsi
-	movq	8(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	80(%rsp), %ecx
-	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$917:
-	movl	%edi, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -290,13 +232,73 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$916:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r11
+	subq	%r11, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$915:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 88(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	88(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	8(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_avx2__handle$913:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$914
+	movl	92(%rsp), %ecx
+	notl	%ecx
+	andl	64(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movl	$0, 100(%rsp)
+	movl	$0, 96(%rsp)
+	movq	$64, 16(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$908
+Lmctiny8192128_384_23_3_handler_avx2__handle$909:
+	movq	%rax, 8(%rsp)
+	movl	100(%rsp), %ecx
+	notl	%ecx
+	andl	88(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	$2663, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	80(%rsp), %ecx
+	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$912:
+	movl	%edi, 80(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	80(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movq	$3232, %r8
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	80(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
+	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$911:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$910:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
@@ -306,9 +308,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$915:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$913:
+Lmctiny8192128_384_23_3_handler_avx2__handle$908:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$914
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$909
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -320,7 +322,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$913:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$912:
+Lmctiny8192128_384_23_3_handler_avx2__handle$907:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	88(%rsp), %edi
@@ -329,7 +331,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$912:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$911:
+Lmctiny8192128_384_23_3_handler_avx2__handle$906:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -340,7 +342,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$911:
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$910:
+Lmctiny8192128_384_23_3_handler_avx2__handle$905:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	100(%rsp), %edi
@@ -349,7 +351,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$910:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$909:
+Lmctiny8192128_384_23_3_handler_avx2__handle$904:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	100(%rsp), %edi
@@ -358,15 +360,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$909:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$908:
+Lmctiny8192128_384_23_3_handler_avx2__handle$903:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$907:
+Lmctiny8192128_384_23_3_handler_avx2__handle$902:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
@@ -374,12 +376,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$907:
 	movq	$22, %rdx
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$906:
+Lmctiny8192128_384_23_3_handler_avx2__handle$901:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
@@ -387,11 +389,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$906:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$905:
+Lmctiny8192128_384_23_3_handler_avx2__handle$900:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	92(%rsp), %edi
 	movq	(%rsp), %rax
@@ -399,11 +401,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$905:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$904:
+Lmctiny8192128_384_23_3_handler_avx2__handle$899:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -411,11 +413,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$904:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$903:
+Lmctiny8192128_384_23_3_handler_avx2__handle$898:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -423,7 +425,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$903:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$902:
+Lmctiny8192128_384_23_3_handler_avx2__handle$897:
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -443,7 +445,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$902:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$901:
+Lmctiny8192128_384_23_3_handler_avx2__handle$896:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -454,7 +456,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$901:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$900:
+Lmctiny8192128_384_23_3_handler_avx2__handle$895:
 	movq	$343, 16(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
@@ -466,7 +468,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$900:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$899:
+Lmctiny8192128_384_23_3_handler_avx2__handle$894:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	100(%rsp), %edi
@@ -475,17 +477,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$899:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$898:
+Lmctiny8192128_384_23_3_handler_avx2__handle$893:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r11
+	subq	%r11, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$897:
+Lmctiny8192128_384_23_3_handler_avx2__handle$892:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -494,9 +496,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$897:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$896
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$891
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$896:
+Lmctiny8192128_384_23_3_handler_avx2__handle$891:
 	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
@@ -508,15 +510,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$896:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$895:
+Lmctiny8192128_384_23_3_handler_avx2__handle$890:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdx
+	movq	(%rsp), %rdx
+	movq	$96, %r11
 	movl	100(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$894:
+Lmctiny8192128_384_23_3_handler_avx2__handle$889:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -534,7 +536,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$894:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$893:
+Lmctiny8192128_384_23_3_handler_avx2__handle$888:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -542,7 +544,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$893:
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$892:
+Lmctiny8192128_384_23_3_handler_avx2__handle$887:
 	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
@@ -554,22 +556,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$892:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$891:
+Lmctiny8192128_384_23_3_handler_avx2__handle$886:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$512, %rdx
+	movq	(%rsp), %rdx
+	movq	$512, %r11
 	movl	68(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$890:
+Lmctiny8192128_384_23_3_handler_avx2__handle$885:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	68(%rsp), %edi
 	leaq	-2584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$889:
+Lmctiny8192128_384_23_3_handler_avx2__handle$884:
 	leaq	2584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
@@ -581,15 +583,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$889:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$888:
+Lmctiny8192128_384_23_3_handler_avx2__handle$883:
 	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1025, %rdx
-	movl	68(%rsp), %r10d
+	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$887:
+Lmctiny8192128_384_23_3_handler_avx2__handle$882:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
@@ -601,7 +603,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$887:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$886:
+Lmctiny8192128_384_23_3_handler_avx2__handle$881:
 	movq	$2305, %r8
 	movq	$0, %rsi
 	movl	68(%rsp), %edi
@@ -610,7 +612,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$886:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$885:
+Lmctiny8192128_384_23_3_handler_avx2__handle$880:
 	movq	$2513, %r8
 	movq	$3456, %rsi
 	movl	68(%rsp), %edi
@@ -619,15 +621,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$885:
 	movq	$3936, %rdx
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$884:
+Lmctiny8192128_384_23_3_handler_avx2__handle$879:
 	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1233, %rdx
-	movl	68(%rsp), %r10d
+	movl	68(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$883:
+Lmctiny8192128_384_23_3_handler_avx2__handle$878:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$272, %rsi
@@ -637,7 +639,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$883:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$882:
+Lmctiny8192128_384_23_3_handler_avx2__handle$877:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -648,11 +650,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$882:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$881:
+Lmctiny8192128_384_23_3_handler_avx2__handle$876:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$867
-Lmctiny8192128_384_23_3_handler_avx2__handle$868:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$862
+Lmctiny8192128_384_23_3_handler_avx2__handle$863:
 	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
 	movl	$1, %esi
@@ -665,7 +667,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$868:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$869
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$864
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 96(%rsp)
@@ -677,10 +679,10 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$868:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$880:
+Lmctiny8192128_384_23_3_handler_avx2__handle$875:
 	movq	$2752, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -688,10 +690,10 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$880:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$879:
+Lmctiny8192128_384_23_3_handler_avx2__handle$874:
 	movq	$2784, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -699,42 +701,42 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$879:
 	movq	$0, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$878:
+Lmctiny8192128_384_23_3_handler_avx2__handle$873:
 	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	96(%rsp), %r10d
+	movl	96(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$877:
+Lmctiny8192128_384_23_3_handler_avx2__handle$872:
 	leaq	248(%rsp), %rsp
 	movl	$0, 96(%rsp)
 	movl	$0, 64(%rsp)
 	movq	$32, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$872
-Lmctiny8192128_384_23_3_handler_avx2__handle$873:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$867
+Lmctiny8192128_384_23_3_handler_avx2__handle$868:
 	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$342, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$876:
+Lmctiny8192128_384_23_3_handler_avx2__handle$871:
 	movl	%edi, 76(%rsp)
 	movl	64(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 64(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -742,17 +744,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$876:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$875:
+Lmctiny8192128_384_23_3_handler_avx2__handle$870:
 	movq	$2880, %r8
 	movq	$326, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
 	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$874:
+Lmctiny8192128_384_23_3_handler_avx2__handle$869:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
@@ -762,9 +764,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$874:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$872:
+Lmctiny8192128_384_23_3_handler_avx2__handle$867:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$873
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$868
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -775,7 +777,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$872:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$871:
+Lmctiny8192128_384_23_3_handler_avx2__handle$866:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -786,18 +788,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$871:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$870:
+Lmctiny8192128_384_23_3_handler_avx2__handle$865:
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny8192128_384_23_3_handler_avx2__handle$869:
+Lmctiny8192128_384_23_3_handler_avx2__handle$864:
 	movq	16(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$867:
+Lmctiny8192128_384_23_3_handler_avx2__handle$862:
 	cmpq	$32, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$868
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$863
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
@@ -808,7 +810,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$867:
 	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$866:
+Lmctiny8192128_384_23_3_handler_avx2__handle$861:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -817,7 +819,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$866:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$865:
+Lmctiny8192128_384_23_3_handler_avx2__handle$860:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -826,7 +828,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$865:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$864:
+Lmctiny8192128_384_23_3_handler_avx2__handle$859:
 	movq	$1366, %r8
 	movq	$208, %rsi
 	movl	84(%rsp), %edi
@@ -835,7 +837,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$864:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$863:
+Lmctiny8192128_384_23_3_handler_avx2__handle$858:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -844,7 +846,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$863:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$862:
+Lmctiny8192128_384_23_3_handler_avx2__handle$857:
 	movq	$1606, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -853,7 +855,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$862:
 	movq	$3936, %rdx
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$861:
+Lmctiny8192128_384_23_3_handler_avx2__handle$856:
 	movq	$1606, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
@@ -862,7 +864,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$861:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$860:
+Lmctiny8192128_384_23_3_handler_avx2__handle$855:
 	movq	$1638, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
@@ -871,7 +873,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$860:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$859:
+Lmctiny8192128_384_23_3_handler_avx2__handle$854:
 	movq	$1670, %r8
 	movq	$240, %rsi
 	movl	84(%rsp), %edi
@@ -880,7 +882,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$859:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$858:
+Lmctiny8192128_384_23_3_handler_avx2__handle$853:
 	movq	$1702, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -889,7 +891,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$858:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$857:
+Lmctiny8192128_384_23_3_handler_avx2__handle$852:
 	movq	$1734, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -898,15 +900,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$857:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$856:
+Lmctiny8192128_384_23_3_handler_avx2__handle$851:
 	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$486, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$855:
+Lmctiny8192128_384_23_3_handler_avx2__handle$850:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -916,7 +918,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$855:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$854:
+Lmctiny8192128_384_23_3_handler_avx2__handle$849:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -925,7 +927,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$854:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$853:
+Lmctiny8192128_384_23_3_handler_avx2__handle$848:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -934,31 +936,31 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$853:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$852:
+Lmctiny8192128_384_23_3_handler_avx2__handle$847:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$851:
+Lmctiny8192128_384_23_3_handler_avx2__handle$846:
 	movq	$32, 16(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$850:
+Lmctiny8192128_384_23_3_handler_avx2__handle$845:
 	leaq	792(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
-	movq	16(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	16(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -966,7 +968,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$850:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$849:
+Lmctiny8192128_384_23_3_handler_avx2__handle$844:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -975,7 +977,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$849:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$848:
+Lmctiny8192128_384_23_3_handler_avx2__handle$843:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -984,7 +986,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$848:
 	movq	$3936, %rdx
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$847:
+Lmctiny8192128_384_23_3_handler_avx2__handle$842:
 	movq	$1537, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -993,7 +995,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$847:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$846:
+Lmctiny8192128_384_23_3_handler_avx2__handle$841:
 	movq	$289, 16(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1003,7 +1005,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$846:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$845:
+Lmctiny8192128_384_23_3_handler_avx2__handle$840:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1012,25 +1014,25 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$845:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$844:
+Lmctiny8192128_384_23_3_handler_avx2__handle$839:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$843:
+Lmctiny8192128_384_23_3_handler_avx2__handle$838:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	16(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	16(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$842:
+Lmctiny8192128_384_23_3_handler_avx2__handle$837:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1040,22 +1042,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$842:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$841:
-Lmctiny8192128_384_23_3_handler_avx2__handle$840:
-Lmctiny8192128_384_23_3_handler_avx2__handle$839:
+Lmctiny8192128_384_23_3_handler_avx2__handle$836:
+Lmctiny8192128_384_23_3_handler_avx2__handle$835:
+Lmctiny8192128_384_23_3_handler_avx2__handle$834:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$777:
+Lmctiny8192128_384_23_3_handler_avx2__handle$772:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$329, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$836
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$831
 	cmpq	$329, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$836
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$831
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$837:
-Lmctiny8192128_384_23_3_handler_avx2__handle$836:
+Lmctiny8192128_384_23_3_handler_avx2__handle$832:
+Lmctiny8192128_384_23_3_handler_avx2__handle$831:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1065,7 +1067,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$836:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$835:
+Lmctiny8192128_384_23_3_handler_avx2__handle$830:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1073,7 +1075,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$835:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$834:
+Lmctiny8192128_384_23_3_handler_avx2__handle$829:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -1082,7 +1084,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$834:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$833:
+Lmctiny8192128_384_23_3_handler_avx2__handle$828:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -1091,7 +1093,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$833:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$832:
+Lmctiny8192128_384_23_3_handler_avx2__handle$827:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -1099,9 +1101,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$832:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$831
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$826
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$831:
+Lmctiny8192128_384_23_3_handler_avx2__handle$826:
 	movl	%edi, 88(%rsp)
 	movl	$0, 72(%rsp)
 	movl	88(%rsp), %ecx
@@ -1115,7 +1117,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$831:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$830:
+Lmctiny8192128_384_23_3_handler_avx2__handle$825:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -1126,95 +1128,35 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$830:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$829:
+Lmctiny8192128_384_23_3_handler_avx2__handle$824:
 	movl	$0, 96(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$824
-Lmctiny8192128_384_23_3_handler_avx2__handle$825:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$819
+Lmctiny8192128_384_23_3_handler_avx2__handle$820:
 	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$828:
+Lmctiny8192128_384_23_3_handler_avx2__handle$823:
 	movl	%edi, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$827:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	80(%rsp), %r10d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$826:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 80(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	80(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$824:
-	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$825
-	movl	96(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movl	$0, 76(%rsp)
-	movl	$0, 92(%rsp)
-	movq	$64, 8(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$819
-Lmctiny8192128_384_23_3_handler_avx2__handle$820:
-	movq	%rax, 24(%rsp)
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	80(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	24(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$823:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -1224,13 +1166,73 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$822:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$821:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 80(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	80(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movq	24(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_avx2__handle$819:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$820
+	movl	96(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movl	$0, 76(%rsp)
+	movl	$0, 92(%rsp)
+	movq	$64, 8(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$814
+Lmctiny8192128_384_23_3_handler_avx2__handle$815:
+	movq	%rax, 24(%rsp)
+	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	80(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$818:
+	movl	%edi, 104(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$3232, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
+	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$817:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$816:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	76(%rsp), %ecx
@@ -1240,9 +1242,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$821:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$819:
+Lmctiny8192128_384_23_3_handler_avx2__handle$814:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$820
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$815
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -1254,7 +1256,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$819:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$818:
+Lmctiny8192128_384_23_3_handler_avx2__handle$813:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	80(%rsp), %edi
@@ -1263,7 +1265,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$818:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$817:
+Lmctiny8192128_384_23_3_handler_avx2__handle$812:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -1274,7 +1276,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$817:
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$816:
+Lmctiny8192128_384_23_3_handler_avx2__handle$811:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	76(%rsp), %edi
@@ -1283,7 +1285,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$816:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$815:
+Lmctiny8192128_384_23_3_handler_avx2__handle$810:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	76(%rsp), %edi
@@ -1292,15 +1294,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$815:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$814:
+Lmctiny8192128_384_23_3_handler_avx2__handle$809:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$813:
+Lmctiny8192128_384_23_3_handler_avx2__handle$808:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
@@ -1308,12 +1310,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$813:
 	movq	$22, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$812:
+Lmctiny8192128_384_23_3_handler_avx2__handle$807:
 	movl	%edi, 76(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1321,11 +1323,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$812:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$811:
+Lmctiny8192128_384_23_3_handler_avx2__handle$806:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1333,11 +1335,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$811:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$810:
+Lmctiny8192128_384_23_3_handler_avx2__handle$805:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1345,11 +1347,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$810:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$809:
+Lmctiny8192128_384_23_3_handler_avx2__handle$804:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1357,7 +1359,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$809:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$808:
+Lmctiny8192128_384_23_3_handler_avx2__handle$803:
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -1377,7 +1379,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$808:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$807:
+Lmctiny8192128_384_23_3_handler_avx2__handle$802:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -1388,7 +1390,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$807:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$806:
+Lmctiny8192128_384_23_3_handler_avx2__handle$801:
 	movq	$208, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
@@ -1400,7 +1402,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$806:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$805:
+Lmctiny8192128_384_23_3_handler_avx2__handle$800:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	76(%rsp), %edi
@@ -1409,17 +1411,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$805:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$804:
+Lmctiny8192128_384_23_3_handler_avx2__handle$799:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
 	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$803:
+Lmctiny8192128_384_23_3_handler_avx2__handle$798:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
@@ -1432,7 +1434,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$803:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$802:
+Lmctiny8192128_384_23_3_handler_avx2__handle$797:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -1440,7 +1442,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$802:
 	movq	$256, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$801:
+Lmctiny8192128_384_23_3_handler_avx2__handle$796:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
@@ -1452,22 +1454,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$801:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$800:
+Lmctiny8192128_384_23_3_handler_avx2__handle$795:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$512, %rdx
+	movq	(%rsp), %rdx
+	movq	$512, %r11
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$799:
+Lmctiny8192128_384_23_3_handler_avx2__handle$794:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-2584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$798:
+Lmctiny8192128_384_23_3_handler_avx2__handle$793:
 	leaq	2584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
@@ -1479,15 +1481,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$798:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$797:
+Lmctiny8192128_384_23_3_handler_avx2__handle$792:
 	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1025, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$796:
+Lmctiny8192128_384_23_3_handler_avx2__handle$791:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
@@ -1499,7 +1501,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$796:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$795:
+Lmctiny8192128_384_23_3_handler_avx2__handle$790:
 	movq	$2305, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1508,7 +1510,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$795:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$794:
+Lmctiny8192128_384_23_3_handler_avx2__handle$789:
 	movq	$2513, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -1517,15 +1519,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$794:
 	movq	$3936, %rdx
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$793:
+Lmctiny8192128_384_23_3_handler_avx2__handle$788:
 	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1233, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$792:
+Lmctiny8192128_384_23_3_handler_avx2__handle$787:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -1535,7 +1537,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$792:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$791:
+Lmctiny8192128_384_23_3_handler_avx2__handle$786:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -1544,7 +1546,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$791:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$790:
+Lmctiny8192128_384_23_3_handler_avx2__handle$785:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1553,31 +1555,31 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$790:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$789:
+Lmctiny8192128_384_23_3_handler_avx2__handle$784:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$788:
+Lmctiny8192128_384_23_3_handler_avx2__handle$783:
 	movq	$32, 8(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$787:
+Lmctiny8192128_384_23_3_handler_avx2__handle$782:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -1585,7 +1587,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$787:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$786:
+Lmctiny8192128_384_23_3_handler_avx2__handle$781:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1594,7 +1596,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$786:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$785:
+Lmctiny8192128_384_23_3_handler_avx2__handle$780:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -1603,7 +1605,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$785:
 	movq	$3936, %rdx
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$784:
+Lmctiny8192128_384_23_3_handler_avx2__handle$779:
 	movq	$257, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1613,7 +1615,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$784:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$783:
+Lmctiny8192128_384_23_3_handler_avx2__handle$778:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1622,25 +1624,25 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$783:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$782:
+Lmctiny8192128_384_23_3_handler_avx2__handle$777:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$781:
+Lmctiny8192128_384_23_3_handler_avx2__handle$776:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$780:
+Lmctiny8192128_384_23_3_handler_avx2__handle$775:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1650,21 +1652,21 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$780:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$779:
-Lmctiny8192128_384_23_3_handler_avx2__handle$778:
+Lmctiny8192128_384_23_3_handler_avx2__handle$774:
+Lmctiny8192128_384_23_3_handler_avx2__handle$773:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$765:
+Lmctiny8192128_384_23_3_handler_avx2__handle$760:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$792, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$775
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$770
 	cmpq	$792, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$775
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$770
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$776:
-Lmctiny8192128_384_23_3_handler_avx2__handle$775:
+Lmctiny8192128_384_23_3_handler_avx2__handle$771:
+Lmctiny8192128_384_23_3_handler_avx2__handle$770:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1674,7 +1676,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$775:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$774:
+Lmctiny8192128_384_23_3_handler_avx2__handle$769:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1682,7 +1684,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$774:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$773:
+Lmctiny8192128_384_23_3_handler_avx2__handle$768:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -1691,7 +1693,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$773:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$772:
+Lmctiny8192128_384_23_3_handler_avx2__handle$767:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -1700,7 +1702,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$772:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$771:
+Lmctiny8192128_384_23_3_handler_avx2__handle$766:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
@@ -1712,7 +1714,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$771:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$770:
+Lmctiny8192128_384_23_3_handler_avx2__handle$765:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -1721,36 +1723,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$770:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$769:
+Lmctiny8192128_384_23_3_handler_avx2__handle$764:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$768:
+Lmctiny8192128_384_23_3_handler_avx2__handle$763:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$767:
-Lmctiny8192128_384_23_3_handler_avx2__handle$766:
+Lmctiny8192128_384_23_3_handler_avx2__handle$762:
+Lmctiny8192128_384_23_3_handler_avx2__handle$761:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$722:
+Lmctiny8192128_384_23_3_handler_avx2__handle$717:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$792, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$763
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$758
 	cmpq	$792, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$763
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$758
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$764:
-Lmctiny8192128_384_23_3_handler_avx2__handle$763:
+Lmctiny8192128_384_23_3_handler_avx2__handle$759:
+Lmctiny8192128_384_23_3_handler_avx2__handle$758:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1760,7 +1762,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$763:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$762:
+Lmctiny8192128_384_23_3_handler_avx2__handle$757:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -1768,7 +1770,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$762:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$761:
+Lmctiny8192128_384_23_3_handler_avx2__handle$756:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -1777,7 +1779,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$761:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$760:
+Lmctiny8192128_384_23_3_handler_avx2__handle$755:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -1786,14 +1788,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$760:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$759:
+Lmctiny8192128_384_23_3_handler_avx2__handle$754:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$752
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$747
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -1802,9 +1804,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$759:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$758:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$753
-Lmctiny8192128_384_23_3_handler_avx2__handle$752:
+Lmctiny8192128_384_23_3_handler_avx2__handle$753:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$748
+Lmctiny8192128_384_23_3_handler_avx2__handle$747:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -1815,7 +1817,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$752:
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$757:
+Lmctiny8192128_384_23_3_handler_avx2__handle$752:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
@@ -1824,7 +1826,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$757:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$756:
+Lmctiny8192128_384_23_3_handler_avx2__handle$751:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -1833,17 +1835,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$756:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$755:
+Lmctiny8192128_384_23_3_handler_avx2__handle$750:
 	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$754:
+Lmctiny8192128_384_23_3_handler_avx2__handle$749:
 	leaq	248(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_avx2__handle$753:
+Lmctiny8192128_384_23_3_handler_avx2__handle$748:
 	movq	$1312, %r8
 	movq	$1016, %rsi
 	movl	88(%rsp), %edi
@@ -1852,7 +1854,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$753:
 	movq	$3936, %rdx
 	movq	$240, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$751:
+Lmctiny8192128_384_23_3_handler_avx2__handle$746:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
@@ -1864,7 +1866,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$751:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$750:
+Lmctiny8192128_384_23_3_handler_avx2__handle$745:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -1873,17 +1875,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$750:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$749:
+Lmctiny8192128_384_23_3_handler_avx2__handle$744:
 	movq	$0, %r8
 	movq	$1000, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$748:
+Lmctiny8192128_384_23_3_handler_avx2__handle$743:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	88(%rsp), %edi
@@ -1892,9 +1894,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$748:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$747
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$742
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$747:
+Lmctiny8192128_384_23_3_handler_avx2__handle$742:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
@@ -1906,7 +1908,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$747:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$746:
+Lmctiny8192128_384_23_3_handler_avx2__handle$741:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
@@ -1915,29 +1917,29 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$746:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$745:
+Lmctiny8192128_384_23_3_handler_avx2__handle$740:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$744:
+Lmctiny8192128_384_23_3_handler_avx2__handle$739:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$743:
+Lmctiny8192128_384_23_3_handler_avx2__handle$738:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$742:
+Lmctiny8192128_384_23_3_handler_avx2__handle$737:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -1963,7 +1965,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$742:
 	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$741:
+Lmctiny8192128_384_23_3_handler_avx2__handle$736:
 	movq	$1552, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1972,7 +1974,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$741:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$740:
+Lmctiny8192128_384_23_3_handler_avx2__handle$735:
 	movq	$1584, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -1981,7 +1983,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$740:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$739:
+Lmctiny8192128_384_23_3_handler_avx2__handle$734:
 	movq	$1616, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -1990,15 +1992,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$739:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$738:
+Lmctiny8192128_384_23_3_handler_avx2__handle$733:
 	movq	$3264, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$368, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$737:
+Lmctiny8192128_384_23_3_handler_avx2__handle$732:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -2008,7 +2010,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$737:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$736:
+Lmctiny8192128_384_23_3_handler_avx2__handle$731:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
@@ -2017,11 +2019,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$736:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$735:
+Lmctiny8192128_384_23_3_handler_avx2__handle$730:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2029,7 +2031,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$735:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$734:
+Lmctiny8192128_384_23_3_handler_avx2__handle$729:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -2038,7 +2040,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$734:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$733:
+Lmctiny8192128_384_23_3_handler_avx2__handle$728:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -2049,23 +2051,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$733:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$732:
+Lmctiny8192128_384_23_3_handler_avx2__handle$727:
 	movq	$64, 8(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$731:
+Lmctiny8192128_384_23_3_handler_avx2__handle$726:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2073,7 +2075,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$731:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$730:
+Lmctiny8192128_384_23_3_handler_avx2__handle$725:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2083,7 +2085,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$730:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$729:
+Lmctiny8192128_384_23_3_handler_avx2__handle$724:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -2092,25 +2094,25 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$729:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$728:
+Lmctiny8192128_384_23_3_handler_avx2__handle$723:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$727:
+Lmctiny8192128_384_23_3_handler_avx2__handle$722:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$726:
+Lmctiny8192128_384_23_3_handler_avx2__handle$721:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2120,22 +2122,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$726:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$725:
-Lmctiny8192128_384_23_3_handler_avx2__handle$724:
-Lmctiny8192128_384_23_3_handler_avx2__handle$723:
+Lmctiny8192128_384_23_3_handler_avx2__handle$720:
+Lmctiny8192128_384_23_3_handler_avx2__handle$719:
+Lmctiny8192128_384_23_3_handler_avx2__handle$718:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$682:
+Lmctiny8192128_384_23_3_handler_avx2__handle$677:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$792, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$720
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$715
 	cmpq	$792, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$720
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$715
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$721:
-Lmctiny8192128_384_23_3_handler_avx2__handle$720:
+Lmctiny8192128_384_23_3_handler_avx2__handle$716:
+Lmctiny8192128_384_23_3_handler_avx2__handle$715:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2145,7 +2147,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$720:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$719:
+Lmctiny8192128_384_23_3_handler_avx2__handle$714:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -2153,7 +2155,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$719:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$718:
+Lmctiny8192128_384_23_3_handler_avx2__handle$713:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -2162,7 +2164,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$718:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$717:
+Lmctiny8192128_384_23_3_handler_avx2__handle$712:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -2171,14 +2173,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$717:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$716:
+Lmctiny8192128_384_23_3_handler_avx2__handle$711:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$709
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$704
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -2187,9 +2189,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$716:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$715:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$710
-Lmctiny8192128_384_23_3_handler_avx2__handle$709:
+Lmctiny8192128_384_23_3_handler_avx2__handle$710:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$705
+Lmctiny8192128_384_23_3_handler_avx2__handle$704:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -2200,7 +2202,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$709:
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$714:
+Lmctiny8192128_384_23_3_handler_avx2__handle$709:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
@@ -2209,7 +2211,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$714:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$713:
+Lmctiny8192128_384_23_3_handler_avx2__handle$708:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -2218,17 +2220,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$713:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$712:
+Lmctiny8192128_384_23_3_handler_avx2__handle$707:
 	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$711:
+Lmctiny8192128_384_23_3_handler_avx2__handle$706:
 	leaq	248(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_avx2__handle$710:
+Lmctiny8192128_384_23_3_handler_avx2__handle$705:
 	movq	$1312, %r8
 	movq	$1016, %rsi
 	movl	88(%rsp), %edi
@@ -2237,7 +2239,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$710:
 	movq	$3936, %rdx
 	movq	$240, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$708:
+Lmctiny8192128_384_23_3_handler_avx2__handle$703:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
@@ -2249,7 +2251,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$708:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$707:
+Lmctiny8192128_384_23_3_handler_avx2__handle$702:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -2258,17 +2260,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$707:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$706:
+Lmctiny8192128_384_23_3_handler_avx2__handle$701:
 	movq	$0, %r8
 	movq	$1000, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r11
+	subq	%r11, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$705:
+Lmctiny8192128_384_23_3_handler_avx2__handle$700:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	88(%rsp), %edi
@@ -2277,9 +2279,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$705:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$704
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$699
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$704:
+Lmctiny8192128_384_23_3_handler_avx2__handle$699:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
@@ -2291,7 +2293,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$704:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$703:
+Lmctiny8192128_384_23_3_handler_avx2__handle$698:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
@@ -2300,29 +2302,29 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$703:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$702:
+Lmctiny8192128_384_23_3_handler_avx2__handle$697:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$701:
+Lmctiny8192128_384_23_3_handler_avx2__handle$696:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$700:
+Lmctiny8192128_384_23_3_handler_avx2__handle$695:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$699:
+Lmctiny8192128_384_23_3_handler_avx2__handle$694:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -2340,8 +2342,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$699:
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2349,11 +2351,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$699:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$698:
+Lmctiny8192128_384_23_3_handler_avx2__handle$693:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2361,7 +2363,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$698:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$697:
+Lmctiny8192128_384_23_3_handler_avx2__handle$692:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -2370,7 +2372,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$697:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$696:
+Lmctiny8192128_384_23_3_handler_avx2__handle$691:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -2379,7 +2381,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$696:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$695:
+Lmctiny8192128_384_23_3_handler_avx2__handle$690:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -2388,7 +2390,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$695:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$694:
+Lmctiny8192128_384_23_3_handler_avx2__handle$689:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -2399,23 +2401,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$694:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$693:
+Lmctiny8192128_384_23_3_handler_avx2__handle$688:
 	movq	$64, 8(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$692:
+Lmctiny8192128_384_23_3_handler_avx2__handle$687:
 	leaq	792(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
-	movq	8(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	8(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2423,7 +2425,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$692:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$691:
+Lmctiny8192128_384_23_3_handler_avx2__handle$686:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
@@ -2432,7 +2434,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$691:
 	movq	$3936, %rdx
 	movq	$81, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$690:
+Lmctiny8192128_384_23_3_handler_avx2__handle$685:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2442,7 +2444,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$690:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$689:
+Lmctiny8192128_384_23_3_handler_avx2__handle$684:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -2451,25 +2453,25 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$689:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$688:
+Lmctiny8192128_384_23_3_handler_avx2__handle$683:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$687:
+Lmctiny8192128_384_23_3_handler_avx2__handle$682:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	8(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	8(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$686:
+Lmctiny8192128_384_23_3_handler_avx2__handle$681:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2479,48 +2481,48 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$686:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$685:
-Lmctiny8192128_384_23_3_handler_avx2__handle$684:
-Lmctiny8192128_384_23_3_handler_avx2__handle$683:
+Lmctiny8192128_384_23_3_handler_avx2__handle$680:
+Lmctiny8192128_384_23_3_handler_avx2__handle$679:
+Lmctiny8192128_384_23_3_handler_avx2__handle$678:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$430:
+Lmctiny8192128_384_23_3_handler_avx2__handle$425:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$432
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$427
 	cmpq	$4, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$472
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$467
 	cmpq	$9, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$515
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$510
 	cmpq	$3, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$527
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$522
 	cmpq	$8, %rax
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$588
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$583
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$588:
+Lmctiny8192128_384_23_3_handler_avx2__handle$583:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$681
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$676
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$681:
+Lmctiny8192128_384_23_3_handler_avx2__handle$676:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$464, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$679
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$674
 	cmpq	$470, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$679
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$674
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$680:
-Lmctiny8192128_384_23_3_handler_avx2__handle$679:
+Lmctiny8192128_384_23_3_handler_avx2__handle$675:
+Lmctiny8192128_384_23_3_handler_avx2__handle$674:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2530,7 +2532,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$679:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$678:
+Lmctiny8192128_384_23_3_handler_avx2__handle$673:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -2538,7 +2540,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$678:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$677:
+Lmctiny8192128_384_23_3_handler_avx2__handle$672:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -2547,7 +2549,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$677:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$676:
+Lmctiny8192128_384_23_3_handler_avx2__handle$671:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -2556,7 +2558,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$676:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$675:
+Lmctiny8192128_384_23_3_handler_avx2__handle$670:
 	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
@@ -2570,7 +2572,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$675:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$674:
+Lmctiny8192128_384_23_3_handler_avx2__handle$669:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -2581,95 +2583,35 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$674:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$673:
+Lmctiny8192128_384_23_3_handler_avx2__handle$668:
 	movl	$0, 76(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$668
-Lmctiny8192128_384_23_3_handler_avx2__handle$669:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$663
+Lmctiny8192128_384_23_3_handler_avx2__handle$664:
 	movq	%rax, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$672:
+Lmctiny8192128_384_23_3_handler_avx2__handle$667:
 	movl	%edi, 92(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	92(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$671:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	92(%rsp), %r10d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$670:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 92(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	92(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$668:
-	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$669
-	movl	76(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 100(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$663
-Lmctiny8192128_384_23_3_handler_avx2__handle$664:
-	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	92(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$667:
-	movl	%edi, 104(%rsp)
-	movl	100(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 100(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -2679,13 +2621,73 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$666:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	92(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$665:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 92(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	92(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_avx2__handle$663:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$664
+	movl	76(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movl	$0, 88(%rsp)
+	movl	$0, 100(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$658
+Lmctiny8192128_384_23_3_handler_avx2__handle$659:
+	movq	%rax, 32(%rsp)
+	movl	88(%rsp), %ecx
+	notl	%ecx
+	andl	92(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$662:
+	movl	%edi, 104(%rsp)
+	movl	100(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 100(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
+	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$661:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$660:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
@@ -2695,9 +2697,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$665:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$663:
+Lmctiny8192128_384_23_3_handler_avx2__handle$658:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$664
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$659
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -2709,7 +2711,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$663:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$662:
+Lmctiny8192128_384_23_3_handler_avx2__handle$657:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	92(%rsp), %edi
@@ -2718,7 +2720,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$662:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$661:
+Lmctiny8192128_384_23_3_handler_avx2__handle$656:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -2729,7 +2731,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$661:
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$660:
+Lmctiny8192128_384_23_3_handler_avx2__handle$655:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
@@ -2738,7 +2740,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$660:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$659:
+Lmctiny8192128_384_23_3_handler_avx2__handle$654:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
@@ -2747,15 +2749,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$659:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$658:
+Lmctiny8192128_384_23_3_handler_avx2__handle$653:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$657:
+Lmctiny8192128_384_23_3_handler_avx2__handle$652:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
@@ -2763,12 +2765,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$657:
 	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$656:
+Lmctiny8192128_384_23_3_handler_avx2__handle$651:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2776,11 +2778,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$656:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$655:
+Lmctiny8192128_384_23_3_handler_avx2__handle$650:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2788,11 +2790,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$655:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$654:
+Lmctiny8192128_384_23_3_handler_avx2__handle$649:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2800,11 +2802,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$654:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$653:
+Lmctiny8192128_384_23_3_handler_avx2__handle$648:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -2812,7 +2814,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$653:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$652:
+Lmctiny8192128_384_23_3_handler_avx2__handle$647:
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -2832,7 +2834,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$652:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$651:
+Lmctiny8192128_384_23_3_handler_avx2__handle$646:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -2843,7 +2845,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$651:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$650:
+Lmctiny8192128_384_23_3_handler_avx2__handle$645:
 	movq	$343, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
@@ -2855,7 +2857,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$650:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$649:
+Lmctiny8192128_384_23_3_handler_avx2__handle$644:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -2864,17 +2866,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$649:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$648:
+Lmctiny8192128_384_23_3_handler_avx2__handle$643:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$647:
+Lmctiny8192128_384_23_3_handler_avx2__handle$642:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -2883,9 +2885,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$647:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$646
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$641
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$646:
+Lmctiny8192128_384_23_3_handler_avx2__handle$641:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
@@ -2897,15 +2899,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$646:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$645:
+Lmctiny8192128_384_23_3_handler_avx2__handle$640:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdx
+	movq	(%rsp), %rdx
+	movq	$96, %r11
 	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$644:
+Lmctiny8192128_384_23_3_handler_avx2__handle$639:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2923,7 +2925,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$644:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$643:
+Lmctiny8192128_384_23_3_handler_avx2__handle$638:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -2931,7 +2933,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$643:
 	movq	$256, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$642:
+Lmctiny8192128_384_23_3_handler_avx2__handle$637:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
@@ -2943,22 +2945,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$642:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$641:
+Lmctiny8192128_384_23_3_handler_avx2__handle$636:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$512, %rdx
+	movq	(%rsp), %rdx
+	movq	$512, %r11
 	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$640:
+Lmctiny8192128_384_23_3_handler_avx2__handle$635:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	88(%rsp), %edi
 	leaq	-2584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$639:
+Lmctiny8192128_384_23_3_handler_avx2__handle$634:
 	leaq	2584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
@@ -2970,15 +2972,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$639:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$638:
+Lmctiny8192128_384_23_3_handler_avx2__handle$633:
 	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1025, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$637:
+Lmctiny8192128_384_23_3_handler_avx2__handle$632:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
@@ -2990,7 +2992,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$637:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$636:
+Lmctiny8192128_384_23_3_handler_avx2__handle$631:
 	movq	$2305, %r8
 	movq	$0, %rsi
 	movl	88(%rsp), %edi
@@ -2999,7 +3001,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$636:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$635:
+Lmctiny8192128_384_23_3_handler_avx2__handle$630:
 	movq	$2513, %r8
 	movq	$3456, %rsi
 	movl	88(%rsp), %edi
@@ -3008,15 +3010,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$635:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$634:
+Lmctiny8192128_384_23_3_handler_avx2__handle$629:
 	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1265, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$633:
+Lmctiny8192128_384_23_3_handler_avx2__handle$628:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$272, %rsi
@@ -3026,7 +3028,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$633:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$632:
+Lmctiny8192128_384_23_3_handler_avx2__handle$627:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -3037,11 +3039,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$632:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$631:
+Lmctiny8192128_384_23_3_handler_avx2__handle$626:
 	movl	$0, 84(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$617
-Lmctiny8192128_384_23_3_handler_avx2__handle$618:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$612
+Lmctiny8192128_384_23_3_handler_avx2__handle$613:
 	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
 	movl	$1, %esi
@@ -3054,7 +3056,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$618:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$619
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$614
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
@@ -3066,10 +3068,10 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$618:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$630:
+Lmctiny8192128_384_23_3_handler_avx2__handle$625:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3077,10 +3079,10 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$630:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$629:
+Lmctiny8192128_384_23_3_handler_avx2__handle$624:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3088,42 +3090,42 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$629:
 	movq	$0, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$628:
+Lmctiny8192128_384_23_3_handler_avx2__handle$623:
 	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$627:
+Lmctiny8192128_384_23_3_handler_avx2__handle$622:
 	leaq	248(%rsp), %rsp
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$622
-Lmctiny8192128_384_23_3_handler_avx2__handle$623:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$617
+Lmctiny8192128_384_23_3_handler_avx2__handle$618:
 	movq	%rax, 40(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$342, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$626:
+Lmctiny8192128_384_23_3_handler_avx2__handle$621:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3131,17 +3133,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$626:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$625:
+Lmctiny8192128_384_23_3_handler_avx2__handle$620:
 	movq	$2880, %r8
 	movq	$326, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r11
+	subq	%r11, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$624:
+Lmctiny8192128_384_23_3_handler_avx2__handle$619:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	72(%rsp), %ecx
@@ -3151,9 +3153,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$624:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$622:
+Lmctiny8192128_384_23_3_handler_avx2__handle$617:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$623
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$618
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -3164,7 +3166,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$622:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$621:
+Lmctiny8192128_384_23_3_handler_avx2__handle$616:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -3175,18 +3177,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$621:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$620:
+Lmctiny8192128_384_23_3_handler_avx2__handle$615:
 	movl	84(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny8192128_384_23_3_handler_avx2__handle$619:
+Lmctiny8192128_384_23_3_handler_avx2__handle$614:
 	movq	24(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$617:
+Lmctiny8192128_384_23_3_handler_avx2__handle$612:
 	cmpq	$32, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$618
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$613
 	movq	(%rsp), %rax
 	movq	$1280, %r8
 	movq	$3936, %rcx
@@ -3197,7 +3199,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$617:
 	movq	$7307970479026434931, %r9
 	movq	$121, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$616:
+Lmctiny8192128_384_23_3_handler_avx2__handle$611:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -3206,7 +3208,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$616:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$615:
+Lmctiny8192128_384_23_3_handler_avx2__handle$610:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -3215,7 +3217,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$615:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$614:
+Lmctiny8192128_384_23_3_handler_avx2__handle$609:
 	movq	$1366, %r8
 	movq	$208, %rsi
 	movl	84(%rsp), %edi
@@ -3224,7 +3226,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$614:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$613:
+Lmctiny8192128_384_23_3_handler_avx2__handle$608:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3233,7 +3235,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$613:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$612:
+Lmctiny8192128_384_23_3_handler_avx2__handle$607:
 	movq	$1606, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3242,7 +3244,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$612:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$611:
+Lmctiny8192128_384_23_3_handler_avx2__handle$606:
 	movq	$1638, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
@@ -3251,7 +3253,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$611:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$610:
+Lmctiny8192128_384_23_3_handler_avx2__handle$605:
 	movq	$1670, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
@@ -3260,7 +3262,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$610:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$609:
+Lmctiny8192128_384_23_3_handler_avx2__handle$604:
 	movq	$1702, %r8
 	movq	$240, %rsi
 	movl	84(%rsp), %edi
@@ -3269,7 +3271,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$609:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$608:
+Lmctiny8192128_384_23_3_handler_avx2__handle$603:
 	movq	$1734, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -3278,7 +3280,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$608:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$607:
+Lmctiny8192128_384_23_3_handler_avx2__handle$602:
 	movq	$1766, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -3287,15 +3289,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$607:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$606:
+Lmctiny8192128_384_23_3_handler_avx2__handle$601:
 	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$518, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$605:
+Lmctiny8192128_384_23_3_handler_avx2__handle$600:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3305,7 +3307,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$605:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$604:
+Lmctiny8192128_384_23_3_handler_avx2__handle$599:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -3314,7 +3316,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$604:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$603:
+Lmctiny8192128_384_23_3_handler_avx2__handle$598:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3323,31 +3325,31 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$603:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$602:
+Lmctiny8192128_384_23_3_handler_avx2__handle$597:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$601:
+Lmctiny8192128_384_23_3_handler_avx2__handle$596:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$600:
+Lmctiny8192128_384_23_3_handler_avx2__handle$595:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3355,7 +3357,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$600:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$599:
+Lmctiny8192128_384_23_3_handler_avx2__handle$594:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3364,7 +3366,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$599:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$598:
+Lmctiny8192128_384_23_3_handler_avx2__handle$593:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3373,7 +3375,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$598:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$597:
+Lmctiny8192128_384_23_3_handler_avx2__handle$592:
 	movq	$1569, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -3382,7 +3384,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$597:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$596:
+Lmctiny8192128_384_23_3_handler_avx2__handle$591:
 	movq	$321, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -3392,7 +3394,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$596:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$595:
+Lmctiny8192128_384_23_3_handler_avx2__handle$590:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3401,25 +3403,25 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$595:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$594:
+Lmctiny8192128_384_23_3_handler_avx2__handle$589:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$593:
+Lmctiny8192128_384_23_3_handler_avx2__handle$588:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$592:
+Lmctiny8192128_384_23_3_handler_avx2__handle$587:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -3429,22 +3431,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$592:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$591:
-Lmctiny8192128_384_23_3_handler_avx2__handle$590:
-Lmctiny8192128_384_23_3_handler_avx2__handle$589:
+Lmctiny8192128_384_23_3_handler_avx2__handle$586:
+Lmctiny8192128_384_23_3_handler_avx2__handle$585:
+Lmctiny8192128_384_23_3_handler_avx2__handle$584:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$527:
+Lmctiny8192128_384_23_3_handler_avx2__handle$522:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$329, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$586
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$581
 	cmpq	$329, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$586
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$581
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$587:
-Lmctiny8192128_384_23_3_handler_avx2__handle$586:
+Lmctiny8192128_384_23_3_handler_avx2__handle$582:
+Lmctiny8192128_384_23_3_handler_avx2__handle$581:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -3454,7 +3456,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$586:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$585:
+Lmctiny8192128_384_23_3_handler_avx2__handle$580:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -3462,7 +3464,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$585:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$584:
+Lmctiny8192128_384_23_3_handler_avx2__handle$579:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -3471,7 +3473,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$584:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$583:
+Lmctiny8192128_384_23_3_handler_avx2__handle$578:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -3480,7 +3482,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$583:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$582:
+Lmctiny8192128_384_23_3_handler_avx2__handle$577:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -3488,9 +3490,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$582:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$581
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$576
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$581:
+Lmctiny8192128_384_23_3_handler_avx2__handle$576:
 	movl	%edi, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movl	80(%rsp), %ecx
@@ -3504,7 +3506,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$581:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$580:
+Lmctiny8192128_384_23_3_handler_avx2__handle$575:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -3515,95 +3517,35 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$580:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$579:
+Lmctiny8192128_384_23_3_handler_avx2__handle$574:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$574
-Lmctiny8192128_384_23_3_handler_avx2__handle$575:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$569
+Lmctiny8192128_384_23_3_handler_avx2__handle$570:
 	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$578:
+Lmctiny8192128_384_23_3_handler_avx2__handle$573:
 	movl	%edi, 100(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	100(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$577:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	100(%rsp), %r10d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$576:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 100(%rsp)
-	movl	88(%rsp), %ecx
-	orl 	100(%rsp), %ecx
-	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$574:
-	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$575
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 100(%rsp)
-	movl	$0, 72(%rsp)
-	movl	$0, 96(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$569
-Lmctiny8192128_384_23_3_handler_avx2__handle$570:
-	movq	%rax, 32(%rsp)
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	100(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$573:
-	movl	%edi, 104(%rsp)
-	movl	96(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -3613,13 +3555,73 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$572:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$571:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 100(%rsp)
+	movl	88(%rsp), %ecx
+	orl 	100(%rsp), %ecx
+	movl	%ecx, 88(%rsp)
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_avx2__handle$569:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$570
+	movl	88(%rsp), %ecx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 100(%rsp)
+	movl	$0, 72(%rsp)
+	movl	$0, 96(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$564
+Lmctiny8192128_384_23_3_handler_avx2__handle$565:
+	movq	%rax, 32(%rsp)
+	movl	72(%rsp), %ecx
+	notl	%ecx
+	andl	100(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$568:
+	movl	%edi, 104(%rsp)
+	movl	96(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
+	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$567:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$566:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	72(%rsp), %ecx
@@ -3629,9 +3631,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$571:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$569:
+Lmctiny8192128_384_23_3_handler_avx2__handle$564:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$570
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$565
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3643,7 +3645,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$569:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$568:
+Lmctiny8192128_384_23_3_handler_avx2__handle$563:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	100(%rsp), %edi
@@ -3652,7 +3654,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$568:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$567:
+Lmctiny8192128_384_23_3_handler_avx2__handle$562:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -3663,7 +3665,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$567:
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$566:
+Lmctiny8192128_384_23_3_handler_avx2__handle$561:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	72(%rsp), %edi
@@ -3672,7 +3674,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$566:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$565:
+Lmctiny8192128_384_23_3_handler_avx2__handle$560:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	72(%rsp), %edi
@@ -3681,15 +3683,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$565:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$564:
+Lmctiny8192128_384_23_3_handler_avx2__handle$559:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	72(%rsp), %r10d
+	movl	72(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$563:
+Lmctiny8192128_384_23_3_handler_avx2__handle$558:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
@@ -3697,12 +3699,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$563:
 	movq	$22, %rdx
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$562:
+Lmctiny8192128_384_23_3_handler_avx2__handle$557:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3710,11 +3712,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$562:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$561:
+Lmctiny8192128_384_23_3_handler_avx2__handle$556:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3722,11 +3724,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$561:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$560:
+Lmctiny8192128_384_23_3_handler_avx2__handle$555:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3734,11 +3736,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$560:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$559:
+Lmctiny8192128_384_23_3_handler_avx2__handle$554:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3746,7 +3748,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$559:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$558:
+Lmctiny8192128_384_23_3_handler_avx2__handle$553:
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -3766,7 +3768,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$558:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$557:
+Lmctiny8192128_384_23_3_handler_avx2__handle$552:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -3777,7 +3779,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$557:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$556:
+Lmctiny8192128_384_23_3_handler_avx2__handle$551:
 	movq	$208, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
@@ -3789,7 +3791,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$556:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$555:
+Lmctiny8192128_384_23_3_handler_avx2__handle$550:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
@@ -3798,17 +3800,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$555:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$554:
+Lmctiny8192128_384_23_3_handler_avx2__handle$549:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$553:
+Lmctiny8192128_384_23_3_handler_avx2__handle$548:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
@@ -3821,7 +3823,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$553:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$552:
+Lmctiny8192128_384_23_3_handler_avx2__handle$547:
 	movq	$207, %r12
 	movq	(%rsp), %rax
 	movq	$255, %rdx
@@ -3829,7 +3831,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$552:
 	movq	$256, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$551:
+Lmctiny8192128_384_23_3_handler_avx2__handle$546:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
@@ -3841,22 +3843,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$551:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$550:
+Lmctiny8192128_384_23_3_handler_avx2__handle$545:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$512, %rdx
+	movq	(%rsp), %rdx
+	movq	$512, %r11
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$549:
+Lmctiny8192128_384_23_3_handler_avx2__handle$544:
 	leaq	632(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-2584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$548:
+Lmctiny8192128_384_23_3_handler_avx2__handle$543:
 	leaq	2584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
@@ -3868,15 +3870,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$548:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$547:
+Lmctiny8192128_384_23_3_handler_avx2__handle$542:
 	movq	$3456, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1025, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$546:
+Lmctiny8192128_384_23_3_handler_avx2__handle$541:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r8
@@ -3888,7 +3890,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$546:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$545:
+Lmctiny8192128_384_23_3_handler_avx2__handle$540:
 	movq	$2305, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3897,7 +3899,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$545:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$544:
+Lmctiny8192128_384_23_3_handler_avx2__handle$539:
 	movq	$2513, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3906,15 +3908,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$544:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$543:
+Lmctiny8192128_384_23_3_handler_avx2__handle$538:
 	movq	$3488, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1265, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$542:
+Lmctiny8192128_384_23_3_handler_avx2__handle$537:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3924,7 +3926,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$542:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$541:
+Lmctiny8192128_384_23_3_handler_avx2__handle$536:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -3933,7 +3935,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$541:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$540:
+Lmctiny8192128_384_23_3_handler_avx2__handle$535:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3942,31 +3944,31 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$540:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$539:
+Lmctiny8192128_384_23_3_handler_avx2__handle$534:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$538:
+Lmctiny8192128_384_23_3_handler_avx2__handle$533:
 	movq	$32, 24(%rsp)
 	movq	$1312, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$537:
+Lmctiny8192128_384_23_3_handler_avx2__handle$532:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -3974,7 +3976,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$537:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$536:
+Lmctiny8192128_384_23_3_handler_avx2__handle$531:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3983,7 +3985,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$536:
 	movq	$3936, %rdx
 	movq	$208, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$535:
+Lmctiny8192128_384_23_3_handler_avx2__handle$530:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3992,7 +3994,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$535:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$534:
+Lmctiny8192128_384_23_3_handler_avx2__handle$529:
 	movq	$289, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4002,7 +4004,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$534:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$533:
+Lmctiny8192128_384_23_3_handler_avx2__handle$528:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4011,25 +4013,25 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$533:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$532:
+Lmctiny8192128_384_23_3_handler_avx2__handle$527:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$531:
+Lmctiny8192128_384_23_3_handler_avx2__handle$526:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$530:
+Lmctiny8192128_384_23_3_handler_avx2__handle$525:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4039,21 +4041,21 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$530:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$529:
-Lmctiny8192128_384_23_3_handler_avx2__handle$528:
+Lmctiny8192128_384_23_3_handler_avx2__handle$524:
+Lmctiny8192128_384_23_3_handler_avx2__handle$523:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$515:
+Lmctiny8192128_384_23_3_handler_avx2__handle$510:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$824, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$525
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$520
 	cmpq	$824, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$525
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$520
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$526:
-Lmctiny8192128_384_23_3_handler_avx2__handle$525:
+Lmctiny8192128_384_23_3_handler_avx2__handle$521:
+Lmctiny8192128_384_23_3_handler_avx2__handle$520:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4063,7 +4065,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$525:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$524:
+Lmctiny8192128_384_23_3_handler_avx2__handle$519:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4071,7 +4073,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$524:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$523:
+Lmctiny8192128_384_23_3_handler_avx2__handle$518:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4080,7 +4082,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$523:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$522:
+Lmctiny8192128_384_23_3_handler_avx2__handle$517:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4089,7 +4091,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$522:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$521:
+Lmctiny8192128_384_23_3_handler_avx2__handle$516:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
@@ -4101,7 +4103,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$521:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$520:
+Lmctiny8192128_384_23_3_handler_avx2__handle$515:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -4110,36 +4112,36 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$520:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$519:
+Lmctiny8192128_384_23_3_handler_avx2__handle$514:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$518:
+Lmctiny8192128_384_23_3_handler_avx2__handle$513:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$517:
-Lmctiny8192128_384_23_3_handler_avx2__handle$516:
+Lmctiny8192128_384_23_3_handler_avx2__handle$512:
+Lmctiny8192128_384_23_3_handler_avx2__handle$511:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$472:
+Lmctiny8192128_384_23_3_handler_avx2__handle$467:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$824, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$513
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$508
 	cmpq	$824, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$513
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$508
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$514:
-Lmctiny8192128_384_23_3_handler_avx2__handle$513:
+Lmctiny8192128_384_23_3_handler_avx2__handle$509:
+Lmctiny8192128_384_23_3_handler_avx2__handle$508:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4149,7 +4151,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$513:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$512:
+Lmctiny8192128_384_23_3_handler_avx2__handle$507:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4157,7 +4159,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$512:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$511:
+Lmctiny8192128_384_23_3_handler_avx2__handle$506:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4166,7 +4168,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$511:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$510:
+Lmctiny8192128_384_23_3_handler_avx2__handle$505:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4175,14 +4177,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$510:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$509:
+Lmctiny8192128_384_23_3_handler_avx2__handle$504:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$502
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$497
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4191,9 +4193,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$509:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$508:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$503
-Lmctiny8192128_384_23_3_handler_avx2__handle$502:
+Lmctiny8192128_384_23_3_handler_avx2__handle$503:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$498
+Lmctiny8192128_384_23_3_handler_avx2__handle$497:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -4204,7 +4206,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$502:
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$507:
+Lmctiny8192128_384_23_3_handler_avx2__handle$502:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
@@ -4213,7 +4215,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$507:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$506:
+Lmctiny8192128_384_23_3_handler_avx2__handle$501:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4222,17 +4224,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$506:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$505:
+Lmctiny8192128_384_23_3_handler_avx2__handle$500:
 	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$504:
+Lmctiny8192128_384_23_3_handler_avx2__handle$499:
 	leaq	248(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_avx2__handle$503:
+Lmctiny8192128_384_23_3_handler_avx2__handle$498:
 	movq	$1312, %r8
 	movq	$984, %rsi
 	movl	80(%rsp), %edi
@@ -4241,7 +4243,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$503:
 	movq	$3936, %rdx
 	movq	$272, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$501:
+Lmctiny8192128_384_23_3_handler_avx2__handle$496:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
@@ -4253,7 +4255,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$501:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$500:
+Lmctiny8192128_384_23_3_handler_avx2__handle$495:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -4262,17 +4264,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$500:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$499:
+Lmctiny8192128_384_23_3_handler_avx2__handle$494:
 	movq	$0, %r8
 	movq	$968, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$498:
+Lmctiny8192128_384_23_3_handler_avx2__handle$493:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4281,9 +4283,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$498:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$497
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$492
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$497:
+Lmctiny8192128_384_23_3_handler_avx2__handle$492:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
@@ -4295,7 +4297,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$497:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$496:
+Lmctiny8192128_384_23_3_handler_avx2__handle$491:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
@@ -4304,29 +4306,29 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$496:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$495:
+Lmctiny8192128_384_23_3_handler_avx2__handle$490:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$494:
+Lmctiny8192128_384_23_3_handler_avx2__handle$489:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$493:
+Lmctiny8192128_384_23_3_handler_avx2__handle$488:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$492:
+Lmctiny8192128_384_23_3_handler_avx2__handle$487:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4352,7 +4354,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$492:
 	movq	$7307970448944885349, %r9
 	movq	$121, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$491:
+Lmctiny8192128_384_23_3_handler_avx2__handle$486:
 	movq	$1584, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -4361,7 +4363,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$491:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$490:
+Lmctiny8192128_384_23_3_handler_avx2__handle$485:
 	movq	$1616, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -4370,7 +4372,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$490:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$489:
+Lmctiny8192128_384_23_3_handler_avx2__handle$484:
 	movq	$1648, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -4379,15 +4381,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$489:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$488:
+Lmctiny8192128_384_23_3_handler_avx2__handle$483:
 	movq	$3264, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$400, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$487:
+Lmctiny8192128_384_23_3_handler_avx2__handle$482:
 	leaq	248(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -4397,7 +4399,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$487:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$486:
+Lmctiny8192128_384_23_3_handler_avx2__handle$481:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
@@ -4406,11 +4408,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$486:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$485:
+Lmctiny8192128_384_23_3_handler_avx2__handle$480:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4418,7 +4420,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$485:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$484:
+Lmctiny8192128_384_23_3_handler_avx2__handle$479:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -4427,7 +4429,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$484:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$483:
+Lmctiny8192128_384_23_3_handler_avx2__handle$478:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -4438,23 +4440,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$483:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$482:
+Lmctiny8192128_384_23_3_handler_avx2__handle$477:
 	movq	$64, 24(%rsp)
 	movq	$1344, %r8
 	movq	$2880, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$481:
+Lmctiny8192128_384_23_3_handler_avx2__handle$476:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4462,7 +4464,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$481:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$480:
+Lmctiny8192128_384_23_3_handler_avx2__handle$475:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4472,7 +4474,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$480:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$479:
+Lmctiny8192128_384_23_3_handler_avx2__handle$474:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4481,25 +4483,25 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$479:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$478:
+Lmctiny8192128_384_23_3_handler_avx2__handle$473:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$477:
+Lmctiny8192128_384_23_3_handler_avx2__handle$472:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$476:
+Lmctiny8192128_384_23_3_handler_avx2__handle$471:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4509,22 +4511,22 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$476:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$475:
-Lmctiny8192128_384_23_3_handler_avx2__handle$474:
-Lmctiny8192128_384_23_3_handler_avx2__handle$473:
+Lmctiny8192128_384_23_3_handler_avx2__handle$470:
+Lmctiny8192128_384_23_3_handler_avx2__handle$469:
+Lmctiny8192128_384_23_3_handler_avx2__handle$468:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$432:
+Lmctiny8192128_384_23_3_handler_avx2__handle$427:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$824, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$470
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$465
 	cmpq	$824, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$470
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$465
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$471:
-Lmctiny8192128_384_23_3_handler_avx2__handle$470:
+Lmctiny8192128_384_23_3_handler_avx2__handle$466:
+Lmctiny8192128_384_23_3_handler_avx2__handle$465:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4534,7 +4536,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$470:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$469:
+Lmctiny8192128_384_23_3_handler_avx2__handle$464:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4542,7 +4544,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$469:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$468:
+Lmctiny8192128_384_23_3_handler_avx2__handle$463:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4551,7 +4553,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$468:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$467:
+Lmctiny8192128_384_23_3_handler_avx2__handle$462:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4560,14 +4562,14 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$467:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$466:
+Lmctiny8192128_384_23_3_handler_avx2__handle$461:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$459
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$454
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4576,9 +4578,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$466:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$465:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$460
-Lmctiny8192128_384_23_3_handler_avx2__handle$459:
+Lmctiny8192128_384_23_3_handler_avx2__handle$460:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$455
+Lmctiny8192128_384_23_3_handler_avx2__handle$454:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -4589,7 +4591,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$459:
 	movq	$521392562292, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$464:
+Lmctiny8192128_384_23_3_handler_avx2__handle$459:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
@@ -4598,7 +4600,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$464:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$463:
+Lmctiny8192128_384_23_3_handler_avx2__handle$458:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4607,17 +4609,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$463:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$462:
+Lmctiny8192128_384_23_3_handler_avx2__handle$457:
 	movq	$3264, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$461:
+Lmctiny8192128_384_23_3_handler_avx2__handle$456:
 	leaq	248(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_avx2__handle$460:
+Lmctiny8192128_384_23_3_handler_avx2__handle$455:
 	movq	$1312, %r8
 	movq	$984, %rsi
 	movl	80(%rsp), %edi
@@ -4626,7 +4628,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$460:
 	movq	$3936, %rdx
 	movq	$272, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$458:
+Lmctiny8192128_384_23_3_handler_avx2__handle$453:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
@@ -4638,7 +4640,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$458:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$457:
+Lmctiny8192128_384_23_3_handler_avx2__handle$452:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -4647,17 +4649,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$457:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$456:
+Lmctiny8192128_384_23_3_handler_avx2__handle$451:
 	movq	$0, %r8
 	movq	$968, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$455:
+Lmctiny8192128_384_23_3_handler_avx2__handle$450:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4666,9 +4668,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$455:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$454
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$449
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$454:
+Lmctiny8192128_384_23_3_handler_avx2__handle$449:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r8
@@ -4680,7 +4682,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$454:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$453:
+Lmctiny8192128_384_23_3_handler_avx2__handle$448:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
@@ -4689,29 +4691,29 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$453:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$452:
+Lmctiny8192128_384_23_3_handler_avx2__handle$447:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$451:
+Lmctiny8192128_384_23_3_handler_avx2__handle$446:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
-	movq	$2664, %r10
+	movq	$2664, %rsi
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$450:
+Lmctiny8192128_384_23_3_handler_avx2__handle$445:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
 	movq	$16, %rdx
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$449:
+Lmctiny8192128_384_23_3_handler_avx2__handle$444:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4729,8 +4731,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$449:
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4738,11 +4740,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$449:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$448:
+Lmctiny8192128_384_23_3_handler_avx2__handle$443:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4750,7 +4752,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$448:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$447:
+Lmctiny8192128_384_23_3_handler_avx2__handle$442:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -4759,7 +4761,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$447:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$446:
+Lmctiny8192128_384_23_3_handler_avx2__handle$441:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -4768,7 +4770,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$446:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$445:
+Lmctiny8192128_384_23_3_handler_avx2__handle$440:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -4777,7 +4779,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$445:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$444:
+Lmctiny8192128_384_23_3_handler_avx2__handle$439:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -4788,23 +4790,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$444:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$443:
+Lmctiny8192128_384_23_3_handler_avx2__handle$438:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$442:
+Lmctiny8192128_384_23_3_handler_avx2__handle$437:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -4812,7 +4814,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$442:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$441:
+Lmctiny8192128_384_23_3_handler_avx2__handle$436:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
@@ -4821,7 +4823,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$441:
 	movq	$3936, %rdx
 	movq	$81, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$440:
+Lmctiny8192128_384_23_3_handler_avx2__handle$435:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4831,7 +4833,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$440:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$439:
+Lmctiny8192128_384_23_3_handler_avx2__handle$434:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4840,25 +4842,25 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$439:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$438:
+Lmctiny8192128_384_23_3_handler_avx2__handle$433:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$437:
+Lmctiny8192128_384_23_3_handler_avx2__handle$432:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$436:
+Lmctiny8192128_384_23_3_handler_avx2__handle$431:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4868,33 +4870,33 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$436:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$435:
-Lmctiny8192128_384_23_3_handler_avx2__handle$434:
-Lmctiny8192128_384_23_3_handler_avx2__handle$433:
-Lmctiny8192128_384_23_3_handler_avx2__handle$431:
+Lmctiny8192128_384_23_3_handler_avx2__handle$430:
+Lmctiny8192128_384_23_3_handler_avx2__handle$429:
+Lmctiny8192128_384_23_3_handler_avx2__handle$428:
+Lmctiny8192128_384_23_3_handler_avx2__handle$426:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$363:
+Lmctiny8192128_384_23_3_handler_avx2__handle$358:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$429
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$424
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$429:
+Lmctiny8192128_384_23_3_handler_avx2__handle$424:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$1209, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$427
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$422
 	cmpq	$1215, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$427
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$422
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$428:
-Lmctiny8192128_384_23_3_handler_avx2__handle$427:
+Lmctiny8192128_384_23_3_handler_avx2__handle$423:
+Lmctiny8192128_384_23_3_handler_avx2__handle$422:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4904,7 +4906,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$427:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$426:
+Lmctiny8192128_384_23_3_handler_avx2__handle$421:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -4912,7 +4914,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$426:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$425:
+Lmctiny8192128_384_23_3_handler_avx2__handle$420:
 	movl	%edi, 88(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -4921,7 +4923,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$425:
 	movq	$2, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$424:
+Lmctiny8192128_384_23_3_handler_avx2__handle$419:
 	movl	%edi, 88(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -4930,7 +4932,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$424:
 	movq	$1, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$423:
+Lmctiny8192128_384_23_3_handler_avx2__handle$418:
 	movl	%edi, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movl	92(%rsp), %ecx
@@ -4944,7 +4946,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$423:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$422:
+Lmctiny8192128_384_23_3_handler_avx2__handle$417:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -4955,95 +4957,35 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$422:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$421:
+Lmctiny8192128_384_23_3_handler_avx2__handle$416:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$416
-Lmctiny8192128_384_23_3_handler_avx2__handle$417:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$411
+Lmctiny8192128_384_23_3_handler_avx2__handle$412:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$420:
+Lmctiny8192128_384_23_3_handler_avx2__handle$415:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$419:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	96(%rsp), %r10d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$418:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 96(%rsp)
-	movl	72(%rsp), %ecx
-	orl 	96(%rsp), %ecx
-	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$416:
-	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$417
-	movl	72(%rsp), %ecx
-	notl	%ecx
-	andl	88(%rsp), %ecx
-	movl	%ecx, 96(%rsp)
-	movl	$0, 80(%rsp)
-	movl	$0, 76(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$411
-Lmctiny8192128_384_23_3_handler_avx2__handle$412:
-	movq	%rax, 32(%rsp)
-	movl	80(%rsp), %ecx
-	notl	%ecx
-	andl	96(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$415:
-	movl	%edi, 104(%rsp)
-	movl	76(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -5053,13 +4995,73 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$414:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$413:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 96(%rsp)
+	movl	72(%rsp), %ecx
+	orl 	96(%rsp), %ecx
+	movl	%ecx, 72(%rsp)
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_avx2__handle$411:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$412
+	movl	72(%rsp), %ecx
+	notl	%ecx
+	andl	88(%rsp), %ecx
+	movl	%ecx, 96(%rsp)
+	movl	$0, 80(%rsp)
+	movl	$0, 76(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$406
+Lmctiny8192128_384_23_3_handler_avx2__handle$407:
+	movq	%rax, 32(%rsp)
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	96(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$410:
+	movl	%edi, 104(%rsp)
+	movl	76(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
+	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$409:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$408:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
@@ -5069,9 +5071,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$413:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$411:
+Lmctiny8192128_384_23_3_handler_avx2__handle$406:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$412
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$407
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -5083,7 +5085,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$411:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$410:
+Lmctiny8192128_384_23_3_handler_avx2__handle$405:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	96(%rsp), %edi
@@ -5092,7 +5094,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$410:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$409:
+Lmctiny8192128_384_23_3_handler_avx2__handle$404:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -5103,7 +5105,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$409:
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$408:
+Lmctiny8192128_384_23_3_handler_avx2__handle$403:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
@@ -5112,7 +5114,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$408:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$407:
+Lmctiny8192128_384_23_3_handler_avx2__handle$402:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
@@ -5121,15 +5123,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$407:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$406:
+Lmctiny8192128_384_23_3_handler_avx2__handle$401:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$405:
+Lmctiny8192128_384_23_3_handler_avx2__handle$400:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
@@ -5137,12 +5139,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$405:
 	movq	$22, %rdx
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$404:
+Lmctiny8192128_384_23_3_handler_avx2__handle$399:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5150,11 +5152,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$404:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$403:
+Lmctiny8192128_384_23_3_handler_avx2__handle$398:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5162,11 +5164,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$403:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$402:
+Lmctiny8192128_384_23_3_handler_avx2__handle$397:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5174,11 +5176,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$402:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$401:
+Lmctiny8192128_384_23_3_handler_avx2__handle$396:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5186,7 +5188,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$401:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$400:
+Lmctiny8192128_384_23_3_handler_avx2__handle$395:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -5206,7 +5208,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$400:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$399:
+Lmctiny8192128_384_23_3_handler_avx2__handle$394:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -5217,7 +5219,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$399:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$398:
+Lmctiny8192128_384_23_3_handler_avx2__handle$393:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
@@ -5229,7 +5231,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$398:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$397:
+Lmctiny8192128_384_23_3_handler_avx2__handle$392:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -5238,17 +5240,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$397:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$396:
+Lmctiny8192128_384_23_3_handler_avx2__handle$391:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$395:
+Lmctiny8192128_384_23_3_handler_avx2__handle$390:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5257,9 +5259,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$395:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$394
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$389
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$394:
+Lmctiny8192128_384_23_3_handler_avx2__handle$389:
 	movl	%edi, 80(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
@@ -5271,15 +5273,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$394:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$393:
+Lmctiny8192128_384_23_3_handler_avx2__handle$388:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdx
+	movq	(%rsp), %rdx
+	movq	$96, %r11
 	movl	80(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$392:
+Lmctiny8192128_384_23_3_handler_avx2__handle$387:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5295,7 +5297,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$392:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$391:
+Lmctiny8192128_384_23_3_handler_avx2__handle$386:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -5304,7 +5306,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$391:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$390:
+Lmctiny8192128_384_23_3_handler_avx2__handle$385:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -5313,7 +5315,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$390:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$389:
+Lmctiny8192128_384_23_3_handler_avx2__handle$384:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -5324,23 +5326,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$389:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$388:
+Lmctiny8192128_384_23_3_handler_avx2__handle$383:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$387:
+Lmctiny8192128_384_23_3_handler_avx2__handle$382:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5348,7 +5350,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$387:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$386:
+Lmctiny8192128_384_23_3_handler_avx2__handle$381:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -5359,24 +5361,24 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$386:
 	movq	$499985379184, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$385:
+Lmctiny8192128_384_23_3_handler_avx2__handle$380:
 	movq	$2752, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1184, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$384:
+Lmctiny8192128_384_23_3_handler_avx2__handle$379:
 	leaq	248(%rsp), %rsp
 	movq	$2784, %r8
 	movq	$0, %rsi
 	movq	(%rsp), %rax
 	movq	$1088, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$383:
+Lmctiny8192128_384_23_3_handler_avx2__handle$378:
 	leaq	248(%rsp), %rsp
 	movq	$2816, %r8
 	movq	$3584, %rsi
@@ -5386,15 +5388,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$383:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$382:
+Lmctiny8192128_384_23_3_handler_avx2__handle$377:
 	movq	$2880, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$128, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$381:
+Lmctiny8192128_384_23_3_handler_avx2__handle$376:
 	leaq	248(%rsp), %rsp
 	movq	$2720, %r8
 	movq	$3360, %rsi
@@ -5404,7 +5406,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$381:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$380:
+Lmctiny8192128_384_23_3_handler_avx2__handle$375:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -5413,7 +5415,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$380:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$379:
+Lmctiny8192128_384_23_3_handler_avx2__handle$374:
 	movq	$2784, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -5422,15 +5424,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$379:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$378:
+Lmctiny8192128_384_23_3_handler_avx2__handle$373:
 	movq	$3424, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$377:
+Lmctiny8192128_384_23_3_handler_avx2__handle$372:
 	leaq	248(%rsp), %rsp
 	movq	$1280, %r8
 	movq	$3040, %rsi
@@ -5440,7 +5442,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$377:
 	movq	$3936, %rdx
 	movq	$81, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$376:
+Lmctiny8192128_384_23_3_handler_avx2__handle$371:
 	movq	$1361, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -5449,7 +5451,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$376:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$375:
+Lmctiny8192128_384_23_3_handler_avx2__handle$370:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -5458,7 +5460,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$375:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$374:
+Lmctiny8192128_384_23_3_handler_avx2__handle$369:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -5469,23 +5471,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$374:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$373:
+Lmctiny8192128_384_23_3_handler_avx2__handle$368:
 	movq	$32, 24(%rsp)
 	movq	$1415, %r8
 	movq	$2880, %rsi
 	movq	$3424, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$372:
+Lmctiny8192128_384_23_3_handler_avx2__handle$367:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5493,7 +5495,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$372:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$371:
+Lmctiny8192128_384_23_3_handler_avx2__handle$366:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -5503,7 +5505,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$371:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$370:
+Lmctiny8192128_384_23_3_handler_avx2__handle$365:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -5512,25 +5514,25 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$370:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$369:
+Lmctiny8192128_384_23_3_handler_avx2__handle$364:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$368:
+Lmctiny8192128_384_23_3_handler_avx2__handle$363:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$367:
+Lmctiny8192128_384_23_3_handler_avx2__handle$362:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -5540,32 +5542,32 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$367:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$366:
-Lmctiny8192128_384_23_3_handler_avx2__handle$365:
-Lmctiny8192128_384_23_3_handler_avx2__handle$364:
+Lmctiny8192128_384_23_3_handler_avx2__handle$361:
+Lmctiny8192128_384_23_3_handler_avx2__handle$360:
+Lmctiny8192128_384_23_3_handler_avx2__handle$359:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$317:
+Lmctiny8192128_384_23_3_handler_avx2__handle$312:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$362
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$357
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$362:
+Lmctiny8192128_384_23_3_handler_avx2__handle$357:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$1224, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$360
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$355
 	cmpq	$1230, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$360
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$355
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$361:
-Lmctiny8192128_384_23_3_handler_avx2__handle$360:
+Lmctiny8192128_384_23_3_handler_avx2__handle$356:
+Lmctiny8192128_384_23_3_handler_avx2__handle$355:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -5575,7 +5577,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$360:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$359:
+Lmctiny8192128_384_23_3_handler_avx2__handle$354:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -5583,7 +5585,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$359:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$358:
+Lmctiny8192128_384_23_3_handler_avx2__handle$353:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -5592,7 +5594,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$358:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$357:
+Lmctiny8192128_384_23_3_handler_avx2__handle$352:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -5601,7 +5603,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$357:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$356:
+Lmctiny8192128_384_23_3_handler_avx2__handle$351:
 	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
@@ -5615,7 +5617,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$356:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$355:
+Lmctiny8192128_384_23_3_handler_avx2__handle$350:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -5626,95 +5628,35 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$355:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$354:
+Lmctiny8192128_384_23_3_handler_avx2__handle$349:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$349
-Lmctiny8192128_384_23_3_handler_avx2__handle$350:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$344
+Lmctiny8192128_384_23_3_handler_avx2__handle$345:
 	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$353:
+Lmctiny8192128_384_23_3_handler_avx2__handle$348:
 	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	76(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$0, %rdx
-	movq	$32, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$352:
-	movq	$2880, %r8
-	movq	$2647, %rsi
-	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	76(%rsp), %r10d
-	leaq	-760(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$351:
-	leaq	760(%rsp), %rsp
-	movl	%ecx, 76(%rsp)
-	movl	80(%rsp), %ecx
-	orl 	76(%rsp), %ecx
-	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rax
-	lfence
-	movq	$0, %rcx
-	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$349:
-	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$350
-	movl	80(%rsp), %ecx
-	notl	%ecx
-	andl	72(%rsp), %ecx
-	movl	%ecx, 76(%rsp)
-	movl	$0, 88(%rsp)
-	movl	$0, 92(%rsp)
-	movq	$64, 24(%rsp)
-	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$344
-Lmctiny8192128_384_23_3_handler_avx2__handle$345:
-	movq	%rax, 32(%rsp)
-	movl	88(%rsp), %ecx
-	notl	%ecx
-	andl	76(%rsp), %ecx
-	movl	%ecx, 104(%rsp)
-	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
-	addq	$3744, %r8
-	movq	(%rsp), %rax
-	movl	104(%rsp), %ecx
-	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$348:
-	movl	%edi, 104(%rsp)
-	movl	92(%rsp), %ecx
-	orl 	104(%rsp), %ecx
-	movl	%ecx, 92(%rsp)
-	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
-	addq	$3872, %rsi
-	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$0, %rdx
@@ -5724,13 +5666,73 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$347:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
-	movl	104(%rsp), %r10d
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	76(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$346:
+	leaq	760(%rsp), %rsp
+	movl	%ecx, 76(%rsp)
+	movl	80(%rsp), %ecx
+	orl 	76(%rsp), %ecx
+	movl	%ecx, 80(%rsp)
+	movq	32(%rsp), %rax
+	lfence
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_avx2__handle$344:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$345
+	movl	80(%rsp), %ecx
+	notl	%ecx
+	andl	72(%rsp), %ecx
+	movl	%ecx, 76(%rsp)
+	movl	$0, 88(%rsp)
+	movl	$0, 92(%rsp)
+	movq	$64, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$339
+Lmctiny8192128_384_23_3_handler_avx2__handle$340:
+	movq	%rax, 32(%rsp)
+	movl	88(%rsp), %ecx
+	notl	%ecx
+	andl	76(%rsp), %ecx
+	movl	%ecx, 104(%rsp)
+	movq	$2663, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
+	addq	$3744, %r8
+	movq	(%rsp), %rax
+	movl	104(%rsp), %ecx
+	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$343:
+	movl	%edi, 104(%rsp)
+	movl	92(%rsp), %ecx
+	orl 	104(%rsp), %ecx
+	movl	%ecx, 92(%rsp)
+	movq	$3232, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
+	addq	$3872, %rsi
+	movl	104(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$0, %rdx
+	movq	$32, %r11
+	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$342:
+	movq	$2880, %r8
+	movq	$2647, %rsi
+	movq	$3232, %rax
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
+	movl	104(%rsp), %r10d
+	leaq	-760(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$341:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
@@ -5740,9 +5742,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$346:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$344:
+Lmctiny8192128_384_23_3_handler_avx2__handle$339:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$345
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$340
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -5754,7 +5756,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$344:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$343:
+Lmctiny8192128_384_23_3_handler_avx2__handle$338:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	76(%rsp), %edi
@@ -5763,7 +5765,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$343:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$342:
+Lmctiny8192128_384_23_3_handler_avx2__handle$337:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -5774,7 +5776,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$342:
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$341:
+Lmctiny8192128_384_23_3_handler_avx2__handle$336:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
@@ -5783,7 +5785,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$341:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$340:
+Lmctiny8192128_384_23_3_handler_avx2__handle$335:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
@@ -5792,15 +5794,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$340:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$339:
+Lmctiny8192128_384_23_3_handler_avx2__handle$334:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	88(%rsp), %r10d
+	movl	88(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$338:
+Lmctiny8192128_384_23_3_handler_avx2__handle$333:
 	leaq	248(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
@@ -5808,12 +5810,12 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$338:
 	movq	$22, %rdx
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$337:
+Lmctiny8192128_384_23_3_handler_avx2__handle$332:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5821,11 +5823,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$337:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$336:
+Lmctiny8192128_384_23_3_handler_avx2__handle$331:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5833,11 +5835,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$336:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$335:
+Lmctiny8192128_384_23_3_handler_avx2__handle$330:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5845,11 +5847,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$335:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$334:
+Lmctiny8192128_384_23_3_handler_avx2__handle$329:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -5857,7 +5859,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$334:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$333:
+Lmctiny8192128_384_23_3_handler_avx2__handle$328:
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -5877,7 +5879,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$333:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$332:
+Lmctiny8192128_384_23_3_handler_avx2__handle$327:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -5888,7 +5890,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$332:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$331:
+Lmctiny8192128_384_23_3_handler_avx2__handle$326:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
@@ -5900,7 +5902,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$331:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$330:
+Lmctiny8192128_384_23_3_handler_avx2__handle$325:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -5909,17 +5911,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$330:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$329:
+Lmctiny8192128_384_23_3_handler_avx2__handle$324:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$328:
+Lmctiny8192128_384_23_3_handler_avx2__handle$323:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5928,9 +5930,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$328:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$327
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$322
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$327:
+Lmctiny8192128_384_23_3_handler_avx2__handle$322:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r8
@@ -5942,15 +5944,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$327:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$326:
+Lmctiny8192128_384_23_3_handler_avx2__handle$321:
 	movq	$2880, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$96, %rdx
+	movq	(%rsp), %rdx
+	movq	$96, %r11
 	movl	88(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$325:
+Lmctiny8192128_384_23_3_handler_avx2__handle$320:
 	leaq	632(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5967,7 +5969,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$325:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$324:
+Lmctiny8192128_384_23_3_handler_avx2__handle$319:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -5976,25 +5978,25 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$324:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$323:
+Lmctiny8192128_384_23_3_handler_avx2__handle$318:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$322:
+Lmctiny8192128_384_23_3_handler_avx2__handle$317:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$321:
+Lmctiny8192128_384_23_3_handler_avx2__handle$316:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6004,32 +6006,32 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$321:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$320:
-Lmctiny8192128_384_23_3_handler_avx2__handle$319:
-Lmctiny8192128_384_23_3_handler_avx2__handle$318:
+Lmctiny8192128_384_23_3_handler_avx2__handle$315:
+Lmctiny8192128_384_23_3_handler_avx2__handle$314:
+Lmctiny8192128_384_23_3_handler_avx2__handle$313:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$271:
+Lmctiny8192128_384_23_3_handler_avx2__handle$266:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$316
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$311
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_avx2__handle$316:
+Lmctiny8192128_384_23_3_handler_avx2__handle$311:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$1209, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$314
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$309
 	cmpq	$1215, %rdx
-	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$314
+	je  	Lmctiny8192128_384_23_3_handler_avx2__handle$309
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$315:
-Lmctiny8192128_384_23_3_handler_avx2__handle$314:
+Lmctiny8192128_384_23_3_handler_avx2__handle$310:
+Lmctiny8192128_384_23_3_handler_avx2__handle$309:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6039,7 +6041,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$314:
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$313:
+Lmctiny8192128_384_23_3_handler_avx2__handle$308:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
@@ -6047,7 +6049,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$313:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$312:
+Lmctiny8192128_384_23_3_handler_avx2__handle$307:
 	movl	%edi, 80(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -6056,7 +6058,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$312:
 	movq	$2, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$311:
+Lmctiny8192128_384_23_3_handler_avx2__handle$306:
 	movl	%edi, 80(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -6065,7 +6067,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$311:
 	movq	$1, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$310:
+Lmctiny8192128_384_23_3_handler_avx2__handle$305:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -6075,7 +6077,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$310:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$309:
+Lmctiny8192128_384_23_3_handler_avx2__handle$304:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -6086,33 +6088,33 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$309:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$308:
+Lmctiny8192128_384_23_3_handler_avx2__handle$303:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$303
-Lmctiny8192128_384_23_3_handler_avx2__handle$304:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$298
+Lmctiny8192128_384_23_3_handler_avx2__handle$299:
 	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$307:
+Lmctiny8192128_384_23_3_handler_avx2__handle$302:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3904, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6120,17 +6122,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$307:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$306:
+Lmctiny8192128_384_23_3_handler_avx2__handle$301:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$305:
+Lmctiny8192128_384_23_3_handler_avx2__handle$300:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
@@ -6140,9 +6142,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$305:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$303:
+Lmctiny8192128_384_23_3_handler_avx2__handle$298:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$304
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$299
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -6153,7 +6155,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$303:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$302:
+Lmctiny8192128_384_23_3_handler_avx2__handle$297:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -6164,7 +6166,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$302:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$301:
+Lmctiny8192128_384_23_3_handler_avx2__handle$296:
 	movq	$3264, %r8
 	movq	$2880, %rsi
 	movl	72(%rsp), %edi
@@ -6173,7 +6175,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$301:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$300:
+Lmctiny8192128_384_23_3_handler_avx2__handle$295:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
@@ -6185,7 +6187,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$300:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$299:
+Lmctiny8192128_384_23_3_handler_avx2__handle$294:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
@@ -6194,17 +6196,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$299:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$298:
+Lmctiny8192128_384_23_3_handler_avx2__handle$293:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$297:
+Lmctiny8192128_384_23_3_handler_avx2__handle$292:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6223,7 +6225,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$297:
 	movq	$8747515638372985699, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$296:
+Lmctiny8192128_384_23_3_handler_avx2__handle$291:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6232,7 +6234,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$296:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$295:
+Lmctiny8192128_384_23_3_handler_avx2__handle$290:
 	movq	$1344, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -6241,7 +6243,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$295:
 	movq	$3936, %rdx
 	movq	$1088, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$294:
+Lmctiny8192128_384_23_3_handler_avx2__handle$289:
 	movq	$2432, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -6250,15 +6252,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$294:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$293:
+Lmctiny8192128_384_23_3_handler_avx2__handle$288:
 	movq	$3264, %r8
 	movq	$1280, %rsi
 	movq	(%rsp), %rax
 	movq	$1184, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$292:
+Lmctiny8192128_384_23_3_handler_avx2__handle$287:
 	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$2720, %r8
@@ -6270,7 +6272,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$292:
 	movq	$2020173413, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$291:
+Lmctiny8192128_384_23_3_handler_avx2__handle$286:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6279,7 +6281,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$291:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$290:
+Lmctiny8192128_384_23_3_handler_avx2__handle$285:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -6288,20 +6290,20 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$290:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$289:
+Lmctiny8192128_384_23_3_handler_avx2__handle$284:
 	movq	$3456, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$288:
+Lmctiny8192128_384_23_3_handler_avx2__handle$283:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6309,11 +6311,11 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$288:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$287:
+Lmctiny8192128_384_23_3_handler_avx2__handle$282:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6321,7 +6323,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$287:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$286:
+Lmctiny8192128_384_23_3_handler_avx2__handle$281:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6330,7 +6332,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$286:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$285:
+Lmctiny8192128_384_23_3_handler_avx2__handle$280:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -6339,7 +6341,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$285:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$284:
+Lmctiny8192128_384_23_3_handler_avx2__handle$279:
 	movq	$3200, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -6348,7 +6350,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$284:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$283:
+Lmctiny8192128_384_23_3_handler_avx2__handle$278:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -6359,23 +6361,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$283:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$282:
+Lmctiny8192128_384_23_3_handler_avx2__handle$277:
 	movq	$64, 24(%rsp)
 	movq	$3104, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$281:
+Lmctiny8192128_384_23_3_handler_avx2__handle$276:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6383,7 +6385,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$281:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$280:
+Lmctiny8192128_384_23_3_handler_avx2__handle$275:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
@@ -6392,7 +6394,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$280:
 	movq	$3936, %rdx
 	movq	$81, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$279:
+Lmctiny8192128_384_23_3_handler_avx2__handle$274:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3456, %rsi
@@ -6402,7 +6404,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$279:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$278:
+Lmctiny8192128_384_23_3_handler_avx2__handle$273:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -6411,25 +6413,25 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$278:
 	movq	$3936, %rdx
 	movq	$2, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$277:
+Lmctiny8192128_384_23_3_handler_avx2__handle$272:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$276:
+Lmctiny8192128_384_23_3_handler_avx2__handle$271:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$275:
+Lmctiny8192128_384_23_3_handler_avx2__handle$270:
 	leaq	792(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6439,42 +6441,29 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$275:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$274:
-Lmctiny8192128_384_23_3_handler_avx2__handle$273:
-Lmctiny8192128_384_23_3_handler_avx2__handle$272:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$247:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$270
-	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$270:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$269
-	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$269:
-	movl	%ecx, 100(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$268:
+Lmctiny8192128_384_23_3_handler_avx2__handle$267:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
+Lmctiny8192128_384_23_3_handler_avx2__handle$244:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$268:
+Lmctiny8192128_384_23_3_handler_avx2__handle$265:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$267:
+Lmctiny8192128_384_23_3_handler_avx2__handle$264:
 	movl	%edi, 100(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -6483,7 +6472,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$267:
 	movq	$2, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$266:
+Lmctiny8192128_384_23_3_handler_avx2__handle$263:
 	movl	%edi, 100(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -6492,7 +6481,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$266:
 	movq	$1, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$265:
+Lmctiny8192128_384_23_3_handler_avx2__handle$262:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6502,7 +6491,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$265:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$264:
+Lmctiny8192128_384_23_3_handler_avx2__handle$261:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -6513,33 +6502,33 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$264:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$263:
+Lmctiny8192128_384_23_3_handler_avx2__handle$260:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$258
-Lmctiny8192128_384_23_3_handler_avx2__handle$259:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$255
+Lmctiny8192128_384_23_3_handler_avx2__handle$256:
 	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2609, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$262:
+Lmctiny8192128_384_23_3_handler_avx2__handle$259:
 	movl	%edi, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6547,17 +6536,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$262:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$261:
+Lmctiny8192128_384_23_3_handler_avx2__handle$258:
 	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r11
+	subq	%r11, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$260:
+Lmctiny8192128_384_23_3_handler_avx2__handle$257:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
@@ -6567,9 +6556,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$260:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$258:
+Lmctiny8192128_384_23_3_handler_avx2__handle$255:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$259
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$256
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -6580,7 +6569,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$258:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$257:
+Lmctiny8192128_384_23_3_handler_avx2__handle$254:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -6591,7 +6580,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$257:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$256:
+Lmctiny8192128_384_23_3_handler_avx2__handle$253:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -6602,7 +6591,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$256:
 	movq	$6647137, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$255:
+Lmctiny8192128_384_23_3_handler_avx2__handle$252:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	80(%rsp), %edi
@@ -6611,15 +6600,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$255:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$254:
+Lmctiny8192128_384_23_3_handler_avx2__handle$251:
 	movq	$3232, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$253:
+Lmctiny8192128_384_23_3_handler_avx2__handle$250:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6629,7 +6618,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$253:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$252:
+Lmctiny8192128_384_23_3_handler_avx2__handle$249:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -6640,17 +6629,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$252:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$251:
+Lmctiny8192128_384_23_3_handler_avx2__handle$248:
 	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$250:
+Lmctiny8192128_384_23_3_handler_avx2__handle$247:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6661,41 +6650,28 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$250:
 	movq	$3936, %rdx
 	movq	$16, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$249:
-Lmctiny8192128_384_23_3_handler_avx2__handle$248:
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$223:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$246
-	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$246:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$245
-	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$245:
-	movl	%ecx, 72(%rsp)
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
+Lmctiny8192128_384_23_3_handler_avx2__handle$222:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	72(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$128, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$244:
+Lmctiny8192128_384_23_3_handler_avx2__handle$243:
 	movq	$2686, %r12
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	72(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$243:
+Lmctiny8192128_384_23_3_handler_avx2__handle$242:
 	movl	%edi, 72(%rsp)
 	movq	$2686, %r12
 	movq	(%rsp), %rax
@@ -6704,7 +6680,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$243:
 	movq	$2, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$242:
+Lmctiny8192128_384_23_3_handler_avx2__handle$241:
 	movl	%edi, 72(%rsp)
 	movq	$2687, %r12
 	movq	(%rsp), %rax
@@ -6713,7 +6689,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$242:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$241:
+Lmctiny8192128_384_23_3_handler_avx2__handle$240:
 	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6723,7 +6699,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$241:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$240:
+Lmctiny8192128_384_23_3_handler_avx2__handle$239:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -6734,33 +6710,33 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$240:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$239:
+Lmctiny8192128_384_23_3_handler_avx2__handle$238:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
 	movq	$0, %rax
-	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$234
-Lmctiny8192128_384_23_3_handler_avx2__handle$235:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$233
+Lmctiny8192128_384_23_3_handler_avx2__handle$234:
 	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2609, %rsi
-	movq	40(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$238:
+Lmctiny8192128_384_23_3_handler_avx2__handle$237:
 	movl	%edi, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$3232, %r8
-	movq	40(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	40(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -6768,17 +6744,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$238:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$237:
+Lmctiny8192128_384_23_3_handler_avx2__handle$236:
 	movq	$2880, %r8
 	movq	$2593, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	32(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	32(%rsp), %r11
+	subq	%r11, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$236:
+Lmctiny8192128_384_23_3_handler_avx2__handle$235:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
@@ -6788,9 +6764,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$236:
 	lfence
 	movq	$0, %rcx
 	incq	%rax
-Lmctiny8192128_384_23_3_handler_avx2__handle$234:
+Lmctiny8192128_384_23_3_handler_avx2__handle$233:
 	cmpq	$9, %rax
-	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$235
+	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$234
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -6801,7 +6777,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$234:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$233:
+Lmctiny8192128_384_23_3_handler_avx2__handle$232:
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -6812,7 +6788,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$233:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$232:
+Lmctiny8192128_384_23_3_handler_avx2__handle$231:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -6823,7 +6799,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$232:
 	movq	$6647137, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$231:
+Lmctiny8192128_384_23_3_handler_avx2__handle$230:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	100(%rsp), %edi
@@ -6832,15 +6808,15 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$231:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$230:
+Lmctiny8192128_384_23_3_handler_avx2__handle$229:
 	movq	$3232, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	100(%rsp), %r10d
+	movl	100(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$229:
+Lmctiny8192128_384_23_3_handler_avx2__handle$228:
 	leaq	248(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6850,7 +6826,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$229:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$228:
+Lmctiny8192128_384_23_3_handler_avx2__handle$227:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -6861,17 +6837,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$228:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$227:
+Lmctiny8192128_384_23_3_handler_avx2__handle$226:
 	movq	$3456, %r8
 	movq	$2648, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$226:
+Lmctiny8192128_384_23_3_handler_avx2__handle$225:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6882,30 +6858,30 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$226:
 	movq	$3936, %rdx
 	movq	$16, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$225:
 Lmctiny8192128_384_23_3_handler_avx2__handle$224:
+Lmctiny8192128_384_23_3_handler_avx2__handle$223:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$213:
+Lmctiny8192128_384_23_3_handler_avx2__handle$212:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$0, %rdx
-	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$222
-	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$222:
-	cmpq	$1179, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$221
+	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$221
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$221:
+	cmpq	$1179, %rdx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$220
+	movl	$0, %ecx
+Lmctiny8192128_384_23_3_handler_avx2__handle$220:
 	movl	%ecx, 84(%rsp)
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$1179, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$220
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$219
 	movq	$1179, %rdx
-Lmctiny8192128_384_23_3_handler_avx2__handle$220:
+Lmctiny8192128_384_23_3_handler_avx2__handle$219:
 	movq	%rdx, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -6915,7 +6891,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$220:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$219:
+Lmctiny8192128_384_23_3_handler_avx2__handle$218:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -6926,17 +6902,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$219:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$218:
+Lmctiny8192128_384_23_3_handler_avx2__handle$217:
 	movq	$1227, %r8
 	movq	$1280, %rsi
 	movq	$3520, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$217:
+Lmctiny8192128_384_23_3_handler_avx2__handle$216:
 	leaq	792(%rsp), %rsp
 	movq	$1243, %r8
 	movq	$3552, %rsi
@@ -6946,7 +6922,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$217:
 	movq	$3936, %rdx
 	movq	$13, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$216:
+Lmctiny8192128_384_23_3_handler_avx2__handle$215:
 	movq	$1256, %r8
 	movq	$3200, %rsi
 	movl	84(%rsp), %edi
@@ -6955,10 +6931,10 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$216:
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$215:
 Lmctiny8192128_384_23_3_handler_avx2__handle$214:
+Lmctiny8192128_384_23_3_handler_avx2__handle$213:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$201:
+Lmctiny8192128_384_23_3_handler_avx2__handle$200:
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -6969,7 +6945,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$201:
 	movq	$7366004, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$212:
+Lmctiny8192128_384_23_3_handler_avx2__handle$211:
 	movq	$2752, %r8
 	movq	$3520, %rsi
 	movl	64(%rsp), %edi
@@ -6978,7 +6954,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$212:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$211:
+Lmctiny8192128_384_23_3_handler_avx2__handle$210:
 	movq	$2784, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -6987,20 +6963,20 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$211:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$210:
+Lmctiny8192128_384_23_3_handler_avx2__handle$209:
 	movq	$2880, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	64(%rsp), %r10d
+	movl	64(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$209:
+Lmctiny8192128_384_23_3_handler_avx2__handle$208:
 	leaq	248(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7008,7 +6984,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$209:
 	movq	$0, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$208:
+Lmctiny8192128_384_23_3_handler_avx2__handle$207:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -7017,7 +6993,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$208:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$207:
+Lmctiny8192128_384_23_3_handler_avx2__handle$206:
 	movq	(%rsp), %rax
 	movq	$3222, %r8
 	movq	$3936, %rcx
@@ -7028,7 +7004,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$207:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$206:
+Lmctiny8192128_384_23_3_handler_avx2__handle$205:
 	movq	$3040, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -7037,23 +7013,23 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$206:
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$205:
+Lmctiny8192128_384_23_3_handler_avx2__handle$204:
 	movq	$64, 24(%rsp)
 	movq	$3126, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	64(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$204:
+Lmctiny8192128_384_23_3_handler_avx2__handle$203:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7061,60 +7037,41 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$204:
 	movq	$0, %rdx
 	movq	$1, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$203:
+Lmctiny8192128_384_23_3_handler_avx2__handle$202:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny8192128_384_23_3_handler_avx2__handle$202:
+Lmctiny8192128_384_23_3_handler_avx2__handle$201:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
-Lmctiny8192128_384_23_3_handler_avx2__handle$176:
+Lmctiny8192128_384_23_3_handler_avx2__handle$187:
 	movl	64(%rsp), %ecx
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$168, %rdx
-	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$200
-	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$200:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$199
+	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$199
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__handle$199:
+	cmpq	$1232, %rdx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$198
+	movl	$0, %ecx
+Lmctiny8192128_384_23_3_handler_avx2__handle$198:
 	movl	%ecx, 72(%rsp)
 	movq	16(%rsp), %rdx
 	lfence
 	movq	$0, %rax
 	cmpq	$168, %rdx
-	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$198
+	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$197
 	movq	$168, %rdx
-Lmctiny8192128_384_23_3_handler_avx2__handle$198:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$197
-	movq	$1232, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__handle$197:
+	cmpq	$1232, %rdx
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$196
+	movq	$1232, %rdx
+Lmctiny8192128_384_23_3_handler_avx2__handle$196:
 	addq	$-143, %rdx
 	movq	%rdx, 24(%rsp)
 	addq	$-25, %rdx
 	movq	%rdx, 32(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r8
-	movq	$1, %rcx
-	movq	$1, %rdx
-	movl	72(%rsp), %r10d
-	movq	$6, %rsi
-	movq	$0, %rdi
-	movq	$0, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$196:
-	movq	$2912, %r8
-	movq	$3712, %rbx
-	movq	(%rsp), %rax
-	movq	$16, %rdx
-	movl	72(%rsp), %ecx
-	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$195:
-	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r8
 	movq	$1, %rcx
@@ -7125,82 +7082,26 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$195:
 	movq	$0, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$194:
-	movq	$2560, %r8
-	movq	$1152, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$193:
-	movq	(%rsp), %rax
-	movq	$1280, %r8
-	movq	$3936, %rcx
-	movq	$32, %rdx
-	movl	72(%rsp), %r10d
-	movq	$8295764028739052397, %rsi
-	movq	$8223694344368124773, %rdi
-	movq	$128038972256613, %r9
-	movq	$0, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$192:
-	movq	$1312, %r8
-	movq	$2880, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$191:
-	movq	$1344, %r8
-	movq	$3680, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$190:
-	movq	$1376, %r8
-	movq	$2561, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$103, %r11
-	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$189:
-	movq	$3264, %r8
-	movq	$1280, %rsi
-	movq	(%rsp), %rax
-	movq	$199, %rdx
-	movl	72(%rsp), %r10d
-	leaq	-248(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$188:
-	leaq	248(%rsp), %rsp
+Lmctiny8192128_384_23_3_handler_avx2__handle$195:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$24, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$187:
+Lmctiny8192128_384_23_3_handler_avx2__handle$194:
 	movq	$0, %r8
 	movq	$1137, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$186:
+Lmctiny8192128_384_23_3_handler_avx2__handle$193:
 	leaq	760(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
@@ -7211,7 +7112,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$186:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$185:
+Lmctiny8192128_384_23_3_handler_avx2__handle$192:
 	movl	%edi, 100(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
@@ -7221,7 +7122,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$185:
 	incq	%rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$184:
+Lmctiny8192128_384_23_3_handler_avx2__handle$191:
 	movl	%edi, 100(%rsp)
 	movq	$0, %r12
 	movq	(%rsp), %rax
@@ -7230,7 +7131,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$184:
 	movq	$1, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$183:
+Lmctiny8192128_384_23_3_handler_avx2__handle$190:
 	movl	%edi, 72(%rsp)
 	movq	$1, %r12
 	movq	(%rsp), %rax
@@ -7240,11 +7141,80 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$183:
 	incq	%rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$182:
+Lmctiny8192128_384_23_3_handler_avx2__handle$189:
 	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny8192128_384_23_3_handler_avx2__handle$188:
+	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
+Lmctiny8192128_384_23_3_handler_avx2__handle$174:
+	movq	(%rsp), %rax
+	movq	$125952, %r8
+	movq	$1, %rcx
+	movq	$1, %rdx
+	movl	64(%rsp), %r10d
+	movq	$6, %rsi
+	movq	$0, %rdi
+	movq	$0, %r9
+	movq	$0, %r11
+	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$186:
+	movq	$2912, %r8
+	movq	$3712, %rbx
+	movq	(%rsp), %rax
+	movq	$16, %rdx
+	movl	64(%rsp), %ecx
+	call	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$185:
+	movl	%edi, 84(%rsp)
+	movq	(%rsp), %rax
+	movq	$1280, %r8
+	movq	$3936, %rcx
+	movq	$32, %rdx
+	movl	84(%rsp), %r10d
+	movq	$8295764028739052397, %rsi
+	movq	$8223694344368124773, %rdi
+	movq	$128038972256613, %r9
+	movq	$0, %r11
+	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$184:
+	movq	$1312, %r8
+	movq	$2880, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$183:
+	movq	$1344, %r8
+	movq	$3680, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r11
+	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$182:
+	movq	$1376, %r8
+	movq	$1153, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$103, %r11
+	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$181:
+	movq	$3264, %r8
+	movq	$1280, %rsi
+	movq	(%rsp), %rax
+	movq	$199, %rdx
+	movl	84(%rsp), %r11d
+	leaq	-248(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
+Lmctiny8192128_384_23_3_handler_avx2__handle$180:
+	leaq	248(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$2720, %r8
 	movq	$3936, %rcx
@@ -7255,7 +7225,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$182:
 	movq	$2037149797, %r9
 	movq	$0, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$181:
+Lmctiny8192128_384_23_3_handler_avx2__handle$179:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -7264,44 +7234,31 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$181:
 	movq	$3936, %rdx
 	movq	$32, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$180:
+Lmctiny8192128_384_23_3_handler_avx2__handle$178:
 	movq	$2784, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$22, %r11
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$179:
+Lmctiny8192128_384_23_3_handler_avx2__handle$177:
 	movq	$3520, %r8
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$86, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
-Lmctiny8192128_384_23_3_handler_avx2__handle$178:
+Lmctiny8192128_384_23_3_handler_avx2__handle$176:
 	leaq	248(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_avx2__handle$177:
+Lmctiny8192128_384_23_3_handler_avx2__handle$175:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__handle$2
 Lmctiny8192128_384_23_3_handler_avx2__handle$159:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %rdx
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %rdx
-	jnb 	Lmctiny8192128_384_23_3_handler_avx2__handle$175
-	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$175:
-	cmpq	$1232, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__handle$174
-	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_avx2__handle$174:
-	movl	%ecx, 100(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
@@ -7313,7 +7270,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$173:
 	movq	$1, %rdx
 	movq	$0, %r9
 	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__test_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$172:
 	movl	%edi, 100(%rsp)
@@ -7367,8 +7324,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$164:
 	andl	100(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
@@ -7379,8 +7336,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$167:
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7392,9 +7349,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$166:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	80(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
@@ -7539,8 +7496,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$145:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
@@ -7551,8 +7508,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$148:
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7564,9 +7521,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$147:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	88(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
@@ -7599,8 +7556,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$140:
 	andl	88(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
@@ -7611,8 +7568,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$143:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7624,9 +7581,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$142:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
@@ -7697,7 +7654,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$134:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	80(%rsp), %r10d
+	movl	80(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$133:
@@ -7712,8 +7669,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$132:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7724,8 +7681,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$132:
 Lmctiny8192128_384_23_3_handler_avx2__handle$131:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7736,8 +7693,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$131:
 Lmctiny8192128_384_23_3_handler_avx2__handle$130:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7748,8 +7705,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$130:
 Lmctiny8192128_384_23_3_handler_avx2__handle$129:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	80(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7813,9 +7770,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$124:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	72(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
@@ -7869,8 +7826,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$90:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$121:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7880,8 +7837,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$121:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$120:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7894,7 +7851,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$119:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$118:
@@ -7914,8 +7871,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$112:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$117:
 	movq	$2752, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3264, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7925,8 +7882,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$117:
 	call	Lmctiny8192128_384_23_3_handler_avx2__move_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$116:
 	movq	$2784, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7939,7 +7896,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$115:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	76(%rsp), %r10d
+	movl	76(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$114:
@@ -7966,8 +7923,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$111:
 	shrl	$15, %ecx
 	movl	%ecx, 76(%rsp)
 	movq	$3200, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$2664, %rsi
 	movl	76(%rsp), %edi
 	movq	(%rsp), %rax
@@ -7979,17 +7936,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$109:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$3, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$108:
 	movq	$3223, %r8
 	movq	(%rsp), %rax
 	movq	$0, %rcx
-	movq	$64, %r10
+	movq	$64, %r9
 	movq	$1, %rdx
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$107:
 	movq	$0, %rdx
@@ -8000,8 +7957,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$107:
 Lmctiny8192128_384_23_3_handler_avx2__handle$93:
 	movq	%rdx, 40(%rsp)
 	movq	$2720, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	movq	40(%rsp), %rax
 	imulq	$340, %rax, %rax
 	addq	%rax, %rsi
@@ -8025,8 +7982,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$102:
 	andl	76(%rsp), %ecx
 	movl	%ecx, 104(%rsp)
 	movq	$2739, %rsi
-	movq	56(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	56(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
@@ -8037,8 +7994,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$105:
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
 	movq	$3232, %r8
-	movq	56(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	56(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3424, %rsi
 	movl	104(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8050,9 +8007,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$104:
 	movq	$2880, %r8
 	movq	$2723, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	48(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	48(%rsp), %r11
+	subq	%r11, %rsi
 	movl	104(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
@@ -8069,8 +8026,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$103:
 Lmctiny8192128_384_23_3_handler_avx2__handle$101:
 	cmpq	$9, %rax
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__handle$102
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %r8
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$1280, %r8
 	movq	40(%rsp), %rax
 	imulq	$51, %rax, %rax
@@ -8087,9 +8044,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$100:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$2, %r10
+	movq	$2, %r9
 	movq	$0, %rdx
-	movl	76(%rsp), %edi
+	movl	76(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$99:
 	movl	92(%rsp), %ecx
@@ -8170,8 +8127,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$89:
 Lmctiny8192128_384_23_3_handler_avx2__handle$88:
 	movq	$0, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$512, %rdx
+	movq	(%rsp), %rdx
+	movq	$512, %r11
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
@@ -8236,9 +8193,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$81:
 	movq	$3104, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
@@ -8246,8 +8203,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$80:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8287,17 +8244,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$76:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$75:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
@@ -8432,8 +8389,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$56:
 	andl	84(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
@@ -8444,8 +8401,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$59:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	96(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8457,9 +8414,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$58:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	96(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
@@ -8492,8 +8449,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$51:
 	andl	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
 	movq	$2663, %rsi
-	movq	32(%rsp), %r8
-	imulq	$3936, %r8, %r8
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %r8
 	addq	$3744, %r8
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
@@ -8504,8 +8461,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$54:
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
 	movq	$3232, %r8
-	movq	32(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	32(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	100(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8517,9 +8474,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$53:
 	movq	$2880, %r8
 	movq	$2647, %rsi
 	movq	$3232, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	100(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
@@ -8590,7 +8547,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$45:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$96, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$44:
@@ -8605,8 +8562,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$43:
 	movl	%edi, 84(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3776, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8617,8 +8574,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$43:
 Lmctiny8192128_384_23_3_handler_avx2__handle$42:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3840, %rsi
 	movl	88(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8629,8 +8586,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$42:
 Lmctiny8192128_384_23_3_handler_avx2__handle$41:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3808, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8641,8 +8598,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$41:
 Lmctiny8192128_384_23_3_handler_avx2__handle$40:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3872, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8699,9 +8656,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$35:
 	movq	$3104, %r8
 	movq	$2880, %rsi
 	movq	$3392, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
@@ -8709,8 +8666,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$34:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -8750,7 +8707,7 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$30:
 	movq	$2720, %rsi
 	movq	(%rsp), %rax
 	movq	$64, %rdx
-	movl	84(%rsp), %r10d
+	movl	84(%rsp), %r11d
 	leaq	-248(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hash_job$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$29:
@@ -8768,8 +8725,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$29:
 Lmctiny8192128_384_23_3_handler_avx2__handle$28:
 	movq	$1280, %r8
 	movq	$3296, %rax
-	movq	(%rsp), %rcx
-	movq	$512, %rdx
+	movq	(%rsp), %rdx
+	movq	$512, %r11
 	movl	84(%rsp), %r10d
 	leaq	-632(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__expand_job$1
@@ -8963,9 +8920,9 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$16:
 	movq	$0, %r8
 	movq	$1159, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %rsi
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %rsi
 	movl	84(%rsp), %r10d
 	leaq	-760(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_job$1
@@ -9008,18 +8965,18 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$11:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$10:
 	movq	$3, 24(%rsp)
 	movq	$1364, %r8
 	movq	$2880, %rsi
 	movq	$3424, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
@@ -9027,8 +8984,8 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$9:
 	leaq	792(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1380, %r8
-	movq	24(%rsp), %rsi
-	imulq	$3936, %rsi, %rsi
+	movq	24(%rsp), %rcx
+	imulq	$3936, %rcx, %rsi
 	addq	$3744, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
@@ -9059,17 +9016,17 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$6:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
-	movq	$1, %r10
+	movq	$1, %r9
 	movq	$0, %rdx
-	movl	84(%rsp), %edi
+	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__handle$5:
 	movq	$1240, %r8
 	movq	$1280, %rsi
 	movq	$3264, %rax
-	movq	(%rsp), %rcx
-	movq	24(%rsp), %rdx
-	subq	%rdx, %r8
+	movq	(%rsp), %rdx
+	movq	24(%rsp), %r11
+	subq	%r11, %r8
 	movl	84(%rsp), %r10d
 	leaq	-792(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_job$1
@@ -9156,10 +9113,10 @@ Lmctiny8192128_384_23_3_handler_avx2__handle$2:
 	andq	$-32, %rsp
 	subq	$3616, %rsp
 	movq	$3616, %rdi
-Lmctiny8192128_384_23_3_handler_avx2__handle$933:
+Lmctiny8192128_384_23_3_handler_avx2__handle$928:
 	subq	$32, %rdi
 	vmovdqu	%ymm2, (%rsp,%rdi)
-	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$933
+	jne 	Lmctiny8192128_384_23_3_handler_avx2__handle$928
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -9180,10 +9137,9 @@ Lmctiny8192128_384_23_3_handler_avx2__assemble_lanes$3:
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__assemble_lanes$18
 	movq	$122016, %r8
 Lmctiny8192128_384_23_3_handler_avx2__assemble_lanes$18:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$2686, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	shrq	$1, %rcx
 	imulq	$69, %rcx, %rcx
 	testl	$1, %r9d
@@ -9196,152 +9152,152 @@ Lmctiny8192128_384_23_3_handler_avx2__assemble_lanes$17:
 	leaq	768(%rsp), %r12
 	movq	%r8, %r10
 	leaq	256(%rsp), %r11
-	movq	(%r10), %rbx
+	movq	(%rax,%r10), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
+	movq	8(%rax,%r10), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
+	movq	16(%rax,%r10), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
+	movq	24(%rax,%r10), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
+	movq	32(%rax,%r10), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
+	movq	40(%rax,%r10), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
+	movq	48(%rax,%r10), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
+	movq	56(%rax,%r10), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
+	movq	64(%rax,%r10), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
+	movq	72(%rax,%r10), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
+	movq	80(%rax,%r10), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
+	movq	88(%rax,%r10), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
+	movq	96(%rax,%r10), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
+	movq	104(%rax,%r10), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
+	movq	112(%rax,%r10), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
+	movq	120(%rax,%r10), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
+	movq	128(%rax,%r10), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
+	movq	136(%rax,%r10), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
+	movq	144(%rax,%r10), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
+	movq	152(%rax,%r10), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
+	movq	160(%rax,%r10), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
+	movq	168(%rax,%r10), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
+	movq	176(%rax,%r10), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
+	movq	184(%rax,%r10), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
+	movq	192(%rax,%r10), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
+	movq	200(%rax,%r10), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
+	movq	208(%rax,%r10), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
+	movq	216(%rax,%r10), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
+	movq	224(%rax,%r10), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
+	movq	232(%rax,%r10), %rbx
 	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
+	movq	240(%rax,%r10), %rbx
 	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
+	movq	248(%rax,%r10), %rbx
 	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
+	movq	256(%rax,%r10), %rbx
 	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
+	movq	264(%rax,%r10), %rbx
 	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
+	movq	272(%rax,%r10), %rbx
 	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
+	movq	280(%rax,%r10), %rbx
 	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
+	movq	288(%rax,%r10), %rbx
 	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
+	movq	296(%rax,%r10), %rbx
 	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
+	movq	304(%rax,%r10), %rbx
 	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
+	movq	312(%rax,%r10), %rbx
 	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
+	movq	320(%rax,%r10), %rbx
 	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
+	movq	328(%rax,%r10), %rbx
 	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
+	movq	336(%rax,%r10), %rbx
 	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
+	movq	344(%rax,%r10), %rbx
 	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
+	movq	352(%rax,%r10), %rbx
 	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
+	movq	360(%rax,%r10), %rbx
 	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
+	movq	368(%rax,%r10), %rbx
 	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
+	movq	376(%rax,%r10), %rbx
 	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
+	movq	384(%rax,%r10), %rbx
 	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
+	movq	392(%rax,%r10), %rbx
 	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
+	movq	400(%rax,%r10), %rbx
 	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
+	movq	408(%rax,%r10), %rbx
 	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
+	movq	416(%rax,%r10), %rbx
 	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
+	movq	424(%rax,%r10), %rbx
 	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
+	movq	432(%rax,%r10), %rbx
 	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
+	movq	440(%rax,%r10), %rbx
 	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
+	movq	448(%rax,%r10), %rbx
 	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
+	movq	456(%rax,%r10), %rbx
 	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
+	movq	464(%rax,%r10), %rbx
 	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
+	movq	472(%rax,%r10), %rbx
 	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
+	movq	480(%rax,%r10), %rbx
 	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
+	movq	488(%rax,%r10), %rbx
 	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
+	movq	496(%rax,%r10), %rbx
 	movq	%rbx, 496(%r11)
-	movq	504(%r10), %r10
+	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
 	movq	$0, (%r12)
 	movq	$0, 8(%r12)
 	leaq	256(%rsp), %r11
-	vmovq	%rcx, %xmm6
-	vpbroadcastw	%xmm6, %ymm0
-	vmovq	%rbp, %xmm6
-	vpbroadcastw	%xmm6, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%rbp, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1792(%rsp), %rcx
 	leaq	-536(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__slice_offsets$1
 Lmctiny8192128_384_23_3_handler_avx2__assemble_lanes$15:
 	leaq	536(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm6
-	vpbroadcastd	%xmm6, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm6
-	vpbroadcastd	%xmm6, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9427,53 +9383,53 @@ Lmctiny8192128_384_23_3_handler_avx2__assemble_lanes$9:
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	64(%rsp), %r11
-	movq	(%rcx), %rbx
+	movq	(%rax,%rcx), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%rcx), %rbx
+	movq	8(%rax,%rcx), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%rcx), %rbx
+	movq	16(%rax,%rcx), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%rcx), %rbx
+	movq	24(%rax,%rcx), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%rcx), %rbx
+	movq	32(%rax,%rcx), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%rcx), %rbx
+	movq	40(%rax,%rcx), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%rcx), %rbx
+	movq	48(%rax,%rcx), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%rcx), %rbx
+	movq	56(%rax,%rcx), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%rcx), %rbx
+	movq	64(%rax,%rcx), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%rcx), %rbx
+	movq	72(%rax,%rcx), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%rcx), %rbx
+	movq	80(%rax,%rcx), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%rcx), %rbx
+	movq	88(%rax,%rcx), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%rcx), %rbx
+	movq	96(%rax,%rcx), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%rcx), %rbx
+	movq	104(%rax,%rcx), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%rcx), %rbx
+	movq	112(%rax,%rcx), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%rcx), %rbx
+	movq	120(%rax,%rcx), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%rcx), %rbx
+	movq	128(%rax,%rcx), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%rcx), %rbx
+	movq	136(%rax,%rcx), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%rcx), %rbx
+	movq	144(%rax,%rcx), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%rcx), %rbx
+	movq	152(%rax,%rcx), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%rcx), %rbx
+	movq	160(%rax,%rcx), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%rcx), %rbx
+	movq	168(%rax,%rcx), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%rcx), %rbx
+	movq	176(%rax,%rcx), %rbx
 	movq	%rbx, 176(%r11)
-	movb	184(%rcx), %cl
+	movb	184(%rax,%rcx), %cl
 	movb	%cl, 184(%r11)
 	leaq	2816(%rsp), %r11
 	leaq	64(%rsp), %rbx
@@ -9525,9 +9481,9 @@ Lmctiny8192128_384_23_3_handler_avx2__assemble_lanes$5:
 	addq	%rdx, %r8
 	leaq	2816(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%r8)
+	movq	%r10, (%rax,%r8)
 	movb	8(%r11), %cl
-	movb	%cl, 8(%r8)
+	movb	%cl, 8(%rax,%r8)
 Lmctiny8192128_384_23_3_handler_avx2__assemble_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %r9d
@@ -9553,140 +9509,139 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$3:
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$11
 	movq	$122016, %r8
 Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$11:
-	addq	%rax, %r8
 	movq	$0, %rcx
 	movq	$8192, %r9
 	leaq	544(%rsp), %r12
 	movq	%r8, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
-	movq	(%r10), %rbx
+	movq	(%rax,%r10), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
+	movq	8(%rax,%r10), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
+	movq	16(%rax,%r10), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
+	movq	24(%rax,%r10), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
+	movq	32(%rax,%r10), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
+	movq	40(%rax,%r10), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
+	movq	48(%rax,%r10), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
+	movq	56(%rax,%r10), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
+	movq	64(%rax,%r10), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
+	movq	72(%rax,%r10), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
+	movq	80(%rax,%r10), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
+	movq	88(%rax,%r10), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
+	movq	96(%rax,%r10), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
+	movq	104(%rax,%r10), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
+	movq	112(%rax,%r10), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
+	movq	120(%rax,%r10), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
+	movq	128(%rax,%r10), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
+	movq	136(%rax,%r10), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
+	movq	144(%rax,%r10), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
+	movq	152(%rax,%r10), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
+	movq	160(%rax,%r10), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
+	movq	168(%rax,%r10), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
+	movq	176(%rax,%r10), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
+	movq	184(%rax,%r10), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
+	movq	192(%rax,%r10), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
+	movq	200(%rax,%r10), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
+	movq	208(%rax,%r10), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
+	movq	216(%rax,%r10), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
+	movq	224(%rax,%r10), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
+	movq	232(%rax,%r10), %rbx
 	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
+	movq	240(%rax,%r10), %rbx
 	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
+	movq	248(%rax,%r10), %rbx
 	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
+	movq	256(%rax,%r10), %rbx
 	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
+	movq	264(%rax,%r10), %rbx
 	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
+	movq	272(%rax,%r10), %rbx
 	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
+	movq	280(%rax,%r10), %rbx
 	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
+	movq	288(%rax,%r10), %rbx
 	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
+	movq	296(%rax,%r10), %rbx
 	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
+	movq	304(%rax,%r10), %rbx
 	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
+	movq	312(%rax,%r10), %rbx
 	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
+	movq	320(%rax,%r10), %rbx
 	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
+	movq	328(%rax,%r10), %rbx
 	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
+	movq	336(%rax,%r10), %rbx
 	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
+	movq	344(%rax,%r10), %rbx
 	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
+	movq	352(%rax,%r10), %rbx
 	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
+	movq	360(%rax,%r10), %rbx
 	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
+	movq	368(%rax,%r10), %rbx
 	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
+	movq	376(%rax,%r10), %rbx
 	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
+	movq	384(%rax,%r10), %rbx
 	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
+	movq	392(%rax,%r10), %rbx
 	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
+	movq	400(%rax,%r10), %rbx
 	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
+	movq	408(%rax,%r10), %rbx
 	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
+	movq	416(%rax,%r10), %rbx
 	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
+	movq	424(%rax,%r10), %rbx
 	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
+	movq	432(%rax,%r10), %rbx
 	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
+	movq	440(%rax,%r10), %rbx
 	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
+	movq	448(%rax,%r10), %rbx
 	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
+	movq	456(%rax,%r10), %rbx
 	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
+	movq	464(%rax,%r10), %rbx
 	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
+	movq	472(%rax,%r10), %rbx
 	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
+	movq	480(%rax,%r10), %rbx
 	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
+	movq	488(%rax,%r10), %rbx
 	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
+	movq	496(%rax,%r10), %rbx
 	movq	%rbx, 496(%r11)
-	movq	504(%r10), %r10
+	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
 	movq	$0, (%r12)
 	movq	$0, 8(%r12)
@@ -9817,21 +9772,21 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$11:
 	movq	$0, 1008(%r12)
 	movq	$0, 1016(%r12)
 	leaq	32(%rsp), %r11
-	vmovq	%rcx, %xmm6
-	vpbroadcastw	%xmm6, %ymm0
-	vmovq	%r9, %xmm6
-	vpbroadcastw	%xmm6, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%r9, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1568(%rsp), %rcx
 	leaq	-536(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__slice_offsets$1
 Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$10:
 	leaq	536(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm6
-	vpbroadcastd	%xmm6, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm6
-	vpbroadcastd	%xmm6, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -9881,261 +9836,261 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$5:
 	addq	%rdx, %r8
 	leaq	544(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%r8)
+	movq	%r10, (%rax,%r8)
 	movq	8(%r11), %r10
-	movq	%r10, 8(%r8)
+	movq	%r10, 8(%rax,%r8)
 	movq	16(%r11), %r10
-	movq	%r10, 16(%r8)
+	movq	%r10, 16(%rax,%r8)
 	movq	24(%r11), %r10
-	movq	%r10, 24(%r8)
+	movq	%r10, 24(%rax,%r8)
 	movq	32(%r11), %r10
-	movq	%r10, 32(%r8)
+	movq	%r10, 32(%rax,%r8)
 	movq	40(%r11), %r10
-	movq	%r10, 40(%r8)
+	movq	%r10, 40(%rax,%r8)
 	movq	48(%r11), %r10
-	movq	%r10, 48(%r8)
+	movq	%r10, 48(%rax,%r8)
 	movq	56(%r11), %r10
-	movq	%r10, 56(%r8)
+	movq	%r10, 56(%rax,%r8)
 	movq	64(%r11), %r10
-	movq	%r10, 64(%r8)
+	movq	%r10, 64(%rax,%r8)
 	movq	72(%r11), %r10
-	movq	%r10, 72(%r8)
+	movq	%r10, 72(%rax,%r8)
 	movq	80(%r11), %r10
-	movq	%r10, 80(%r8)
+	movq	%r10, 80(%rax,%r8)
 	movq	88(%r11), %r10
-	movq	%r10, 88(%r8)
+	movq	%r10, 88(%rax,%r8)
 	movq	96(%r11), %r10
-	movq	%r10, 96(%r8)
+	movq	%r10, 96(%rax,%r8)
 	movq	104(%r11), %r10
-	movq	%r10, 104(%r8)
+	movq	%r10, 104(%rax,%r8)
 	movq	112(%r11), %r10
-	movq	%r10, 112(%r8)
+	movq	%r10, 112(%rax,%r8)
 	movq	120(%r11), %r10
-	movq	%r10, 120(%r8)
+	movq	%r10, 120(%rax,%r8)
 	movq	128(%r11), %r10
-	movq	%r10, 128(%r8)
+	movq	%r10, 128(%rax,%r8)
 	movq	136(%r11), %r10
-	movq	%r10, 136(%r8)
+	movq	%r10, 136(%rax,%r8)
 	movq	144(%r11), %r10
-	movq	%r10, 144(%r8)
+	movq	%r10, 144(%rax,%r8)
 	movq	152(%r11), %r10
-	movq	%r10, 152(%r8)
+	movq	%r10, 152(%rax,%r8)
 	movq	160(%r11), %r10
-	movq	%r10, 160(%r8)
+	movq	%r10, 160(%rax,%r8)
 	movq	168(%r11), %r10
-	movq	%r10, 168(%r8)
+	movq	%r10, 168(%rax,%r8)
 	movq	176(%r11), %r10
-	movq	%r10, 176(%r8)
+	movq	%r10, 176(%rax,%r8)
 	movq	184(%r11), %r10
-	movq	%r10, 184(%r8)
+	movq	%r10, 184(%rax,%r8)
 	movq	192(%r11), %r10
-	movq	%r10, 192(%r8)
+	movq	%r10, 192(%rax,%r8)
 	movq	200(%r11), %r10
-	movq	%r10, 200(%r8)
+	movq	%r10, 200(%rax,%r8)
 	movq	208(%r11), %r10
-	movq	%r10, 208(%r8)
+	movq	%r10, 208(%rax,%r8)
 	movq	216(%r11), %r10
-	movq	%r10, 216(%r8)
+	movq	%r10, 216(%rax,%r8)
 	movq	224(%r11), %r10
-	movq	%r10, 224(%r8)
+	movq	%r10, 224(%rax,%r8)
 	movq	232(%r11), %r10
-	movq	%r10, 232(%r8)
+	movq	%r10, 232(%rax,%r8)
 	movq	240(%r11), %r10
-	movq	%r10, 240(%r8)
+	movq	%r10, 240(%rax,%r8)
 	movq	248(%r11), %r10
-	movq	%r10, 248(%r8)
+	movq	%r10, 248(%rax,%r8)
 	movq	256(%r11), %r10
-	movq	%r10, 256(%r8)
+	movq	%r10, 256(%rax,%r8)
 	movq	264(%r11), %r10
-	movq	%r10, 264(%r8)
+	movq	%r10, 264(%rax,%r8)
 	movq	272(%r11), %r10
-	movq	%r10, 272(%r8)
+	movq	%r10, 272(%rax,%r8)
 	movq	280(%r11), %r10
-	movq	%r10, 280(%r8)
+	movq	%r10, 280(%rax,%r8)
 	movq	288(%r11), %r10
-	movq	%r10, 288(%r8)
+	movq	%r10, 288(%rax,%r8)
 	movq	296(%r11), %r10
-	movq	%r10, 296(%r8)
+	movq	%r10, 296(%rax,%r8)
 	movq	304(%r11), %r10
-	movq	%r10, 304(%r8)
+	movq	%r10, 304(%rax,%r8)
 	movq	312(%r11), %r10
-	movq	%r10, 312(%r8)
+	movq	%r10, 312(%rax,%r8)
 	movq	320(%r11), %r10
-	movq	%r10, 320(%r8)
+	movq	%r10, 320(%rax,%r8)
 	movq	328(%r11), %r10
-	movq	%r10, 328(%r8)
+	movq	%r10, 328(%rax,%r8)
 	movq	336(%r11), %r10
-	movq	%r10, 336(%r8)
+	movq	%r10, 336(%rax,%r8)
 	movq	344(%r11), %r10
-	movq	%r10, 344(%r8)
+	movq	%r10, 344(%rax,%r8)
 	movq	352(%r11), %r10
-	movq	%r10, 352(%r8)
+	movq	%r10, 352(%rax,%r8)
 	movq	360(%r11), %r10
-	movq	%r10, 360(%r8)
+	movq	%r10, 360(%rax,%r8)
 	movq	368(%r11), %r10
-	movq	%r10, 368(%r8)
+	movq	%r10, 368(%rax,%r8)
 	movq	376(%r11), %r10
-	movq	%r10, 376(%r8)
+	movq	%r10, 376(%rax,%r8)
 	movq	384(%r11), %r10
-	movq	%r10, 384(%r8)
+	movq	%r10, 384(%rax,%r8)
 	movq	392(%r11), %r10
-	movq	%r10, 392(%r8)
+	movq	%r10, 392(%rax,%r8)
 	movq	400(%r11), %r10
-	movq	%r10, 400(%r8)
+	movq	%r10, 400(%rax,%r8)
 	movq	408(%r11), %r10
-	movq	%r10, 408(%r8)
+	movq	%r10, 408(%rax,%r8)
 	movq	416(%r11), %r10
-	movq	%r10, 416(%r8)
+	movq	%r10, 416(%rax,%r8)
 	movq	424(%r11), %r10
-	movq	%r10, 424(%r8)
+	movq	%r10, 424(%rax,%r8)
 	movq	432(%r11), %r10
-	movq	%r10, 432(%r8)
+	movq	%r10, 432(%rax,%r8)
 	movq	440(%r11), %r10
-	movq	%r10, 440(%r8)
+	movq	%r10, 440(%rax,%r8)
 	movq	448(%r11), %r10
-	movq	%r10, 448(%r8)
+	movq	%r10, 448(%rax,%r8)
 	movq	456(%r11), %r10
-	movq	%r10, 456(%r8)
+	movq	%r10, 456(%rax,%r8)
 	movq	464(%r11), %r10
-	movq	%r10, 464(%r8)
+	movq	%r10, 464(%rax,%r8)
 	movq	472(%r11), %r10
-	movq	%r10, 472(%r8)
+	movq	%r10, 472(%rax,%r8)
 	movq	480(%r11), %r10
-	movq	%r10, 480(%r8)
+	movq	%r10, 480(%rax,%r8)
 	movq	488(%r11), %r10
-	movq	%r10, 488(%r8)
+	movq	%r10, 488(%rax,%r8)
 	movq	496(%r11), %r10
-	movq	%r10, 496(%r8)
+	movq	%r10, 496(%rax,%r8)
 	movq	504(%r11), %r10
-	movq	%r10, 504(%r8)
+	movq	%r10, 504(%rax,%r8)
 	movq	512(%r11), %r10
-	movq	%r10, 512(%r8)
+	movq	%r10, 512(%rax,%r8)
 	movq	520(%r11), %r10
-	movq	%r10, 520(%r8)
+	movq	%r10, 520(%rax,%r8)
 	movq	528(%r11), %r10
-	movq	%r10, 528(%r8)
+	movq	%r10, 528(%rax,%r8)
 	movq	536(%r11), %r10
-	movq	%r10, 536(%r8)
+	movq	%r10, 536(%rax,%r8)
 	movq	544(%r11), %r10
-	movq	%r10, 544(%r8)
+	movq	%r10, 544(%rax,%r8)
 	movq	552(%r11), %r10
-	movq	%r10, 552(%r8)
+	movq	%r10, 552(%rax,%r8)
 	movq	560(%r11), %r10
-	movq	%r10, 560(%r8)
+	movq	%r10, 560(%rax,%r8)
 	movq	568(%r11), %r10
-	movq	%r10, 568(%r8)
+	movq	%r10, 568(%rax,%r8)
 	movq	576(%r11), %r10
-	movq	%r10, 576(%r8)
+	movq	%r10, 576(%rax,%r8)
 	movq	584(%r11), %r10
-	movq	%r10, 584(%r8)
+	movq	%r10, 584(%rax,%r8)
 	movq	592(%r11), %r10
-	movq	%r10, 592(%r8)
+	movq	%r10, 592(%rax,%r8)
 	movq	600(%r11), %r10
-	movq	%r10, 600(%r8)
+	movq	%r10, 600(%rax,%r8)
 	movq	608(%r11), %r10
-	movq	%r10, 608(%r8)
+	movq	%r10, 608(%rax,%r8)
 	movq	616(%r11), %r10
-	movq	%r10, 616(%r8)
+	movq	%r10, 616(%rax,%r8)
 	movq	624(%r11), %r10
-	movq	%r10, 624(%r8)
+	movq	%r10, 624(%rax,%r8)
 	movq	632(%r11), %r10
-	movq	%r10, 632(%r8)
+	movq	%r10, 632(%rax,%r8)
 	movq	640(%r11), %r10
-	movq	%r10, 640(%r8)
+	movq	%r10, 640(%rax,%r8)
 	movq	648(%r11), %r10
-	movq	%r10, 648(%r8)
+	movq	%r10, 648(%rax,%r8)
 	movq	656(%r11), %r10
-	movq	%r10, 656(%r8)
+	movq	%r10, 656(%rax,%r8)
 	movq	664(%r11), %r10
-	movq	%r10, 664(%r8)
+	movq	%r10, 664(%rax,%r8)
 	movq	672(%r11), %r10
-	movq	%r10, 672(%r8)
+	movq	%r10, 672(%rax,%r8)
 	movq	680(%r11), %r10
-	movq	%r10, 680(%r8)
+	movq	%r10, 680(%rax,%r8)
 	movq	688(%r11), %r10
-	movq	%r10, 688(%r8)
+	movq	%r10, 688(%rax,%r8)
 	movq	696(%r11), %r10
-	movq	%r10, 696(%r8)
+	movq	%r10, 696(%rax,%r8)
 	movq	704(%r11), %r10
-	movq	%r10, 704(%r8)
+	movq	%r10, 704(%rax,%r8)
 	movq	712(%r11), %r10
-	movq	%r10, 712(%r8)
+	movq	%r10, 712(%rax,%r8)
 	movq	720(%r11), %r10
-	movq	%r10, 720(%r8)
+	movq	%r10, 720(%rax,%r8)
 	movq	728(%r11), %r10
-	movq	%r10, 728(%r8)
+	movq	%r10, 728(%rax,%r8)
 	movq	736(%r11), %r10
-	movq	%r10, 736(%r8)
+	movq	%r10, 736(%rax,%r8)
 	movq	744(%r11), %r10
-	movq	%r10, 744(%r8)
+	movq	%r10, 744(%rax,%r8)
 	movq	752(%r11), %r10
-	movq	%r10, 752(%r8)
+	movq	%r10, 752(%rax,%r8)
 	movq	760(%r11), %r10
-	movq	%r10, 760(%r8)
+	movq	%r10, 760(%rax,%r8)
 	movq	768(%r11), %r10
-	movq	%r10, 768(%r8)
+	movq	%r10, 768(%rax,%r8)
 	movq	776(%r11), %r10
-	movq	%r10, 776(%r8)
+	movq	%r10, 776(%rax,%r8)
 	movq	784(%r11), %r10
-	movq	%r10, 784(%r8)
+	movq	%r10, 784(%rax,%r8)
 	movq	792(%r11), %r10
-	movq	%r10, 792(%r8)
+	movq	%r10, 792(%rax,%r8)
 	movq	800(%r11), %r10
-	movq	%r10, 800(%r8)
+	movq	%r10, 800(%rax,%r8)
 	movq	808(%r11), %r10
-	movq	%r10, 808(%r8)
+	movq	%r10, 808(%rax,%r8)
 	movq	816(%r11), %r10
-	movq	%r10, 816(%r8)
+	movq	%r10, 816(%rax,%r8)
 	movq	824(%r11), %r10
-	movq	%r10, 824(%r8)
+	movq	%r10, 824(%rax,%r8)
 	movq	832(%r11), %r10
-	movq	%r10, 832(%r8)
+	movq	%r10, 832(%rax,%r8)
 	movq	840(%r11), %r10
-	movq	%r10, 840(%r8)
+	movq	%r10, 840(%rax,%r8)
 	movq	848(%r11), %r10
-	movq	%r10, 848(%r8)
+	movq	%r10, 848(%rax,%r8)
 	movq	856(%r11), %r10
-	movq	%r10, 856(%r8)
+	movq	%r10, 856(%rax,%r8)
 	movq	864(%r11), %r10
-	movq	%r10, 864(%r8)
+	movq	%r10, 864(%rax,%r8)
 	movq	872(%r11), %r10
-	movq	%r10, 872(%r8)
+	movq	%r10, 872(%rax,%r8)
 	movq	880(%r11), %r10
-	movq	%r10, 880(%r8)
+	movq	%r10, 880(%rax,%r8)
 	movq	888(%r11), %r10
-	movq	%r10, 888(%r8)
+	movq	%r10, 888(%rax,%r8)
 	movq	896(%r11), %r10
-	movq	%r10, 896(%r8)
+	movq	%r10, 896(%rax,%r8)
 	movq	904(%r11), %r10
-	movq	%r10, 904(%r8)
+	movq	%r10, 904(%rax,%r8)
 	movq	912(%r11), %r10
-	movq	%r10, 912(%r8)
+	movq	%r10, 912(%rax,%r8)
 	movq	920(%r11), %r10
-	movq	%r10, 920(%r8)
+	movq	%r10, 920(%rax,%r8)
 	movq	928(%r11), %r10
-	movq	%r10, 928(%r8)
+	movq	%r10, 928(%rax,%r8)
 	movq	936(%r11), %r10
-	movq	%r10, 936(%r8)
+	movq	%r10, 936(%rax,%r8)
 	movq	944(%r11), %r10
-	movq	%r10, 944(%r8)
+	movq	%r10, 944(%rax,%r8)
 	movq	952(%r11), %r10
-	movq	%r10, 952(%r8)
+	movq	%r10, 952(%rax,%r8)
 	movq	960(%r11), %r10
-	movq	%r10, 960(%r8)
+	movq	%r10, 960(%rax,%r8)
 	movq	968(%r11), %r10
-	movq	%r10, 968(%r8)
+	movq	%r10, 968(%rax,%r8)
 	movq	976(%r11), %r10
-	movq	%r10, 976(%r8)
+	movq	%r10, 976(%rax,%r8)
 	movq	984(%r11), %r10
-	movq	%r10, 984(%r8)
+	movq	%r10, 984(%rax,%r8)
 	movq	992(%r11), %r10
-	movq	%r10, 992(%r8)
+	movq	%r10, 992(%rax,%r8)
 	movq	1000(%r11), %r10
-	movq	%r10, 1000(%r8)
+	movq	%r10, 1000(%rax,%r8)
 	movq	1008(%r11), %r10
-	movq	%r10, 1008(%r8)
+	movq	%r10, 1008(%rax,%r8)
 	movq	1016(%r11), %r10
-	movq	%r10, 1016(%r8)
+	movq	%r10, 1016(%rax,%r8)
 Lmctiny8192128_384_23_3_handler_avx2__expand_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10151,110 +10106,109 @@ Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$1:
 Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$4
-	movq	%rsi, %r8
-	cmpq	$122016, %r8
+	movq	%rsi, %rdx
+	cmpq	$122016, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$8
-	movq	$122016, %r8
+	movq	$122016, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$8:
-	addq	%rax, %r8
-	movq	%r8, %rcx
+	movq	%rdx, %rcx
 	addq	$1280, %rcx
 	leaq	32(%rsp), %r11
 	movq	$0, 48(%r11)
 	movq	$0, 56(%r11)
 	leaq	32(%rsp), %r11
-	movq	(%rcx), %r10
+	movq	(%rax,%rcx), %r10
 	movq	%r10, (%r11)
-	movq	8(%rcx), %r10
+	movq	8(%rax,%rcx), %r10
 	movq	%r10, 8(%r11)
-	movq	16(%rcx), %r10
+	movq	16(%rax,%rcx), %r10
 	movq	%r10, 16(%r11)
-	movq	24(%rcx), %r10
+	movq	24(%rax,%rcx), %r10
 	movq	%r10, 24(%r11)
-	movq	32(%rcx), %r10
+	movq	32(%rax,%rcx), %r10
 	movq	%r10, 32(%r11)
-	movq	40(%rcx), %r10
+	movq	40(%rax,%rcx), %r10
 	movq	%r10, 40(%r11)
-	movq	%r8, %rcx
+	movq	%rdx, %rcx
 	leaq	96(%rsp), %r9
-	vmovdqu	(%rcx), %ymm0
+	vmovdqu	(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, (%r9)
-	vmovdqu	32(%rcx), %ymm0
+	vmovdqu	32(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 32(%r9)
-	vmovdqu	64(%rcx), %ymm0
+	vmovdqu	64(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 64(%r9)
-	vmovdqu	96(%rcx), %ymm0
+	vmovdqu	96(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 96(%r9)
-	vmovdqu	128(%rcx), %ymm0
+	vmovdqu	128(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 128(%r9)
-	vmovdqu	160(%rcx), %ymm0
+	vmovdqu	160(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 160(%r9)
-	vmovdqu	192(%rcx), %ymm0
+	vmovdqu	192(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 192(%r9)
-	vmovdqu	224(%rcx), %ymm0
+	vmovdqu	224(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 224(%r9)
-	vmovdqu	256(%rcx), %ymm0
+	vmovdqu	256(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 256(%r9)
-	vmovdqu	288(%rcx), %ymm0
+	vmovdqu	288(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 288(%r9)
-	vmovdqu	320(%rcx), %ymm0
+	vmovdqu	320(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 320(%r9)
-	vmovdqu	352(%rcx), %ymm0
+	vmovdqu	352(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 352(%r9)
-	vmovdqu	384(%rcx), %ymm0
+	vmovdqu	384(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 384(%r9)
-	vmovdqu	416(%rcx), %ymm0
+	vmovdqu	416(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 416(%r9)
-	vmovdqu	448(%rcx), %ymm0
+	vmovdqu	448(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 448(%r9)
-	vmovdqu	480(%rcx), %ymm0
+	vmovdqu	480(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 480(%r9)
-	vmovdqu	512(%rcx), %ymm0
+	vmovdqu	512(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 512(%r9)
-	vmovdqu	544(%rcx), %ymm0
+	vmovdqu	544(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 544(%r9)
-	vmovdqu	576(%rcx), %ymm0
+	vmovdqu	576(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 576(%r9)
-	vmovdqu	608(%rcx), %ymm0
+	vmovdqu	608(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 608(%r9)
-	vmovdqu	640(%rcx), %ymm0
+	vmovdqu	640(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 640(%r9)
-	vmovdqu	672(%rcx), %ymm0
+	vmovdqu	672(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 672(%r9)
-	vmovdqu	704(%rcx), %ymm0
+	vmovdqu	704(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 704(%r9)
-	vmovdqu	736(%rcx), %ymm0
+	vmovdqu	736(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 736(%r9)
-	vmovdqu	768(%rcx), %ymm0
+	vmovdqu	768(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 768(%r9)
-	vmovdqu	800(%rcx), %ymm0
+	vmovdqu	800(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 800(%r9)
-	vmovdqu	832(%rcx), %ymm0
+	vmovdqu	832(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 832(%r9)
-	vmovdqu	864(%rcx), %ymm0
+	vmovdqu	864(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 864(%r9)
-	vmovdqu	896(%rcx), %ymm0
+	vmovdqu	896(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 896(%r9)
-	vmovdqu	928(%rcx), %ymm0
+	vmovdqu	928(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 928(%r9)
-	vmovdqu	960(%rcx), %ymm0
+	vmovdqu	960(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 960(%r9)
-	vmovdqu	992(%rcx), %ymm0
+	vmovdqu	992(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 992(%r9)
-	vmovdqu	1024(%rcx), %ymm0
+	vmovdqu	1024(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1024(%r9)
-	vmovdqu	1056(%rcx), %ymm0
+	vmovdqu	1056(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1056(%r9)
-	vmovdqu	1088(%rcx), %ymm0
+	vmovdqu	1088(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1088(%r9)
-	vmovdqu	1104(%rcx), %ymm0
+	vmovdqu	1104(%rax,%rcx), %ymm0
 	vmovdqu	%ymm0, 1104(%r9)
-	leaq	1232(%rsp), %rdx
+	leaq	1232(%rsp), %r8
 	leaq	96(%rsp), %r9
 	leaq	32(%rsp), %r10
-	movb	$0, (%rdx)
-	movb	$0, 1(%rdx)
-	movb	$0, 2(%rdx)
+	movb	$0, (%r8)
+	movb	$0, 1(%r8)
+	movb	$0, 2(%r8)
 	movq	$0, %r11
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$5
 Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$6:
@@ -10299,19 +10253,19 @@ Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$6:
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$7
 	movq	$2, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$7:
-	xorb	%bl, (%rdx,%rcx)
+	xorb	%bl, (%r8,%rcx)
 	incq	%r11
 Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$5:
 	cmpq	$23, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$6
-	addq	$2880, %r8
+	addq	$2880, %rdx
 	leaq	1232(%rsp), %r11
 	movb	(%r11), %cl
-	movb	%cl, (%r8)
+	movb	%cl, (%rax,%rdx)
 	movb	1(%r11), %cl
-	movb	%cl, 1(%r8)
+	movb	%cl, 1(%rax,%rdx)
 	movb	2(%r11), %cl
-	movb	%cl, 2(%r8)
+	movb	%cl, 2(%rax,%rdx)
 Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10322,178 +10276,177 @@ Lmctiny8192128_384_23_3_handler_avx2__multiply_lanes$2:
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$0, %rdx
+	movq	$0, %r8
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$4
-	movq	%rdx, %r8
-	cmpq	$122016, %r8
+	movq	%r8, %rdx
+	cmpq	$122016, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$11
-	movq	$122016, %r8
+	movq	$122016, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$11:
-	addq	%rax, %r8
-	movq	%r8, %rcx
+	movq	%rdx, %rcx
 	addq	$2687, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	andq	$31, %rcx
 	imulq	$384, %rcx, %rcx
 	addq	$1664, %rcx
-	movq	$384, %r9
-	leaq	544(%rsp), %rsi
-	movq	%r8, %r10
+	movq	$384, %rsi
+	leaq	544(%rsp), %r9
+	movq	%rdx, %r10
 	addq	$1280, %r10
 	leaq	32(%rsp), %r11
-	movq	(%r10), %rbx
+	movq	(%rax,%r10), %rbx
 	movq	%rbx, (%r11)
-	movq	8(%r10), %rbx
+	movq	8(%rax,%r10), %rbx
 	movq	%rbx, 8(%r11)
-	movq	16(%r10), %rbx
+	movq	16(%rax,%r10), %rbx
 	movq	%rbx, 16(%r11)
-	movq	24(%r10), %rbx
+	movq	24(%rax,%r10), %rbx
 	movq	%rbx, 24(%r11)
-	movq	32(%r10), %rbx
+	movq	32(%rax,%r10), %rbx
 	movq	%rbx, 32(%r11)
-	movq	40(%r10), %rbx
+	movq	40(%rax,%r10), %rbx
 	movq	%rbx, 40(%r11)
-	movq	48(%r10), %rbx
+	movq	48(%rax,%r10), %rbx
 	movq	%rbx, 48(%r11)
-	movq	56(%r10), %rbx
+	movq	56(%rax,%r10), %rbx
 	movq	%rbx, 56(%r11)
-	movq	64(%r10), %rbx
+	movq	64(%rax,%r10), %rbx
 	movq	%rbx, 64(%r11)
-	movq	72(%r10), %rbx
+	movq	72(%rax,%r10), %rbx
 	movq	%rbx, 72(%r11)
-	movq	80(%r10), %rbx
+	movq	80(%rax,%r10), %rbx
 	movq	%rbx, 80(%r11)
-	movq	88(%r10), %rbx
+	movq	88(%rax,%r10), %rbx
 	movq	%rbx, 88(%r11)
-	movq	96(%r10), %rbx
+	movq	96(%rax,%r10), %rbx
 	movq	%rbx, 96(%r11)
-	movq	104(%r10), %rbx
+	movq	104(%rax,%r10), %rbx
 	movq	%rbx, 104(%r11)
-	movq	112(%r10), %rbx
+	movq	112(%rax,%r10), %rbx
 	movq	%rbx, 112(%r11)
-	movq	120(%r10), %rbx
+	movq	120(%rax,%r10), %rbx
 	movq	%rbx, 120(%r11)
-	movq	128(%r10), %rbx
+	movq	128(%rax,%r10), %rbx
 	movq	%rbx, 128(%r11)
-	movq	136(%r10), %rbx
+	movq	136(%rax,%r10), %rbx
 	movq	%rbx, 136(%r11)
-	movq	144(%r10), %rbx
+	movq	144(%rax,%r10), %rbx
 	movq	%rbx, 144(%r11)
-	movq	152(%r10), %rbx
+	movq	152(%rax,%r10), %rbx
 	movq	%rbx, 152(%r11)
-	movq	160(%r10), %rbx
+	movq	160(%rax,%r10), %rbx
 	movq	%rbx, 160(%r11)
-	movq	168(%r10), %rbx
+	movq	168(%rax,%r10), %rbx
 	movq	%rbx, 168(%r11)
-	movq	176(%r10), %rbx
+	movq	176(%rax,%r10), %rbx
 	movq	%rbx, 176(%r11)
-	movq	184(%r10), %rbx
+	movq	184(%rax,%r10), %rbx
 	movq	%rbx, 184(%r11)
-	movq	192(%r10), %rbx
+	movq	192(%rax,%r10), %rbx
 	movq	%rbx, 192(%r11)
-	movq	200(%r10), %rbx
+	movq	200(%rax,%r10), %rbx
 	movq	%rbx, 200(%r11)
-	movq	208(%r10), %rbx
+	movq	208(%rax,%r10), %rbx
 	movq	%rbx, 208(%r11)
-	movq	216(%r10), %rbx
+	movq	216(%rax,%r10), %rbx
 	movq	%rbx, 216(%r11)
-	movq	224(%r10), %rbx
+	movq	224(%rax,%r10), %rbx
 	movq	%rbx, 224(%r11)
-	movq	232(%r10), %rbx
+	movq	232(%rax,%r10), %rbx
 	movq	%rbx, 232(%r11)
-	movq	240(%r10), %rbx
+	movq	240(%rax,%r10), %rbx
 	movq	%rbx, 240(%r11)
-	movq	248(%r10), %rbx
+	movq	248(%rax,%r10), %rbx
 	movq	%rbx, 248(%r11)
-	movq	256(%r10), %rbx
+	movq	256(%rax,%r10), %rbx
 	movq	%rbx, 256(%r11)
-	movq	264(%r10), %rbx
+	movq	264(%rax,%r10), %rbx
 	movq	%rbx, 264(%r11)
-	movq	272(%r10), %rbx
+	movq	272(%rax,%r10), %rbx
 	movq	%rbx, 272(%r11)
-	movq	280(%r10), %rbx
+	movq	280(%rax,%r10), %rbx
 	movq	%rbx, 280(%r11)
-	movq	288(%r10), %rbx
+	movq	288(%rax,%r10), %rbx
 	movq	%rbx, 288(%r11)
-	movq	296(%r10), %rbx
+	movq	296(%rax,%r10), %rbx
 	movq	%rbx, 296(%r11)
-	movq	304(%r10), %rbx
+	movq	304(%rax,%r10), %rbx
 	movq	%rbx, 304(%r11)
-	movq	312(%r10), %rbx
+	movq	312(%rax,%r10), %rbx
 	movq	%rbx, 312(%r11)
-	movq	320(%r10), %rbx
+	movq	320(%rax,%r10), %rbx
 	movq	%rbx, 320(%r11)
-	movq	328(%r10), %rbx
+	movq	328(%rax,%r10), %rbx
 	movq	%rbx, 328(%r11)
-	movq	336(%r10), %rbx
+	movq	336(%rax,%r10), %rbx
 	movq	%rbx, 336(%r11)
-	movq	344(%r10), %rbx
+	movq	344(%rax,%r10), %rbx
 	movq	%rbx, 344(%r11)
-	movq	352(%r10), %rbx
+	movq	352(%rax,%r10), %rbx
 	movq	%rbx, 352(%r11)
-	movq	360(%r10), %rbx
+	movq	360(%rax,%r10), %rbx
 	movq	%rbx, 360(%r11)
-	movq	368(%r10), %rbx
+	movq	368(%rax,%r10), %rbx
 	movq	%rbx, 368(%r11)
-	movq	376(%r10), %rbx
+	movq	376(%rax,%r10), %rbx
 	movq	%rbx, 376(%r11)
-	movq	384(%r10), %rbx
+	movq	384(%rax,%r10), %rbx
 	movq	%rbx, 384(%r11)
-	movq	392(%r10), %rbx
+	movq	392(%rax,%r10), %rbx
 	movq	%rbx, 392(%r11)
-	movq	400(%r10), %rbx
+	movq	400(%rax,%r10), %rbx
 	movq	%rbx, 400(%r11)
-	movq	408(%r10), %rbx
+	movq	408(%rax,%r10), %rbx
 	movq	%rbx, 408(%r11)
-	movq	416(%r10), %rbx
+	movq	416(%rax,%r10), %rbx
 	movq	%rbx, 416(%r11)
-	movq	424(%r10), %rbx
+	movq	424(%rax,%r10), %rbx
 	movq	%rbx, 424(%r11)
-	movq	432(%r10), %rbx
+	movq	432(%rax,%r10), %rbx
 	movq	%rbx, 432(%r11)
-	movq	440(%r10), %rbx
+	movq	440(%rax,%r10), %rbx
 	movq	%rbx, 440(%r11)
-	movq	448(%r10), %rbx
+	movq	448(%rax,%r10), %rbx
 	movq	%rbx, 448(%r11)
-	movq	456(%r10), %rbx
+	movq	456(%rax,%r10), %rbx
 	movq	%rbx, 456(%r11)
-	movq	464(%r10), %rbx
+	movq	464(%rax,%r10), %rbx
 	movq	%rbx, 464(%r11)
-	movq	472(%r10), %rbx
+	movq	472(%rax,%r10), %rbx
 	movq	%rbx, 472(%r11)
-	movq	480(%r10), %rbx
+	movq	480(%rax,%r10), %rbx
 	movq	%rbx, 480(%r11)
-	movq	488(%r10), %rbx
+	movq	488(%rax,%r10), %rbx
 	movq	%rbx, 488(%r11)
-	movq	496(%r10), %rbx
+	movq	496(%rax,%r10), %rbx
 	movq	%rbx, 496(%r11)
-	movq	504(%r10), %r10
+	movq	504(%rax,%r10), %r10
 	movq	%r10, 504(%r11)
-	movq	$0, (%rsi)
-	movq	$0, 8(%rsi)
-	movq	$0, 16(%rsi)
-	movq	$0, 24(%rsi)
-	movq	$0, 32(%rsi)
-	movq	$0, 40(%rsi)
+	movq	$0, (%r9)
+	movq	$0, 8(%r9)
+	movq	$0, 16(%r9)
+	movq	$0, 24(%r9)
+	movq	$0, 32(%r9)
+	movq	$0, 40(%r9)
 	leaq	32(%rsp), %r11
-	vmovq	%rcx, %xmm6
-	vpbroadcastw	%xmm6, %ymm0
-	vmovq	%r9, %xmm6
-	vpbroadcastw	%xmm6, %ymm1
+	vmovq	%rcx, %xmm7
+	vpbroadcastw	%xmm7, %ymm0
+	vmovq	%rsi, %xmm7
+	vpbroadcastw	%xmm7, %ymm1
 	leaq	1568(%rsp), %rcx
 	leaq	-536(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__slice_offsets$1
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$10:
 	leaq	536(%rsp), %rsp
 	movl	$1, %r10d
-	vmovd	%r10d, %xmm6
-	vpbroadcastd	%xmm6, %ymm0
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm0
 	movl	$256, %r10d
-	vmovd	%r10d, %xmm6
-	vpbroadcastd	%xmm6, %ymm1
+	vmovd	%r10d, %xmm7
+	vpbroadcastd	%xmm7, %ymm1
 	vmovdqu	glob_data + 0(%rip), %ymm2
 	movq	$0, %rcx
 	movq	$0, %r10
@@ -10532,29 +10485,29 @@ Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$8:
 	movq	$15, %r11
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$7:
 	imulq	$64, %r11, %r11
-	vmovdqu	%ymm5, (%rsi,%r11)
-	vmovdqu	%ymm6, 32(%rsi,%r11)
+	vmovdqu	%ymm5, (%r9,%r11)
+	vmovdqu	%ymm6, 32(%r9,%r11)
 	incq	%rcx
 	addq	$512, %r10
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$5:
-	cmpq	%r9, %r10
+	cmpq	%rsi, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$6
-	addq	$1280, %r8
+	addq	$1280, %rdx
 	leaq	544(%rsp), %r11
 	movq	(%r11), %r10
-	movq	%r10, (%r8)
+	movq	%r10, (%rax,%rdx)
 	movq	8(%r11), %r10
-	movq	%r10, 8(%r8)
+	movq	%r10, 8(%rax,%rdx)
 	movq	16(%r11), %r10
-	movq	%r10, 16(%r8)
+	movq	%r10, 16(%rax,%rdx)
 	movq	24(%r11), %r10
-	movq	%r10, 24(%r8)
+	movq	%r10, 24(%rax,%rdx)
 	movq	32(%r11), %r10
-	movq	%r10, 32(%r8)
+	movq	%r10, 32(%rax,%rdx)
 	movq	40(%r11), %r10
-	movq	%r10, 40(%r8)
+	movq	%r10, 40(%rax,%rdx)
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$4:
-	addq	$3936, %rdx
+	addq	$3936, %r8
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$2:
 	cmpl	$0, %edi
@@ -10562,39 +10515,39 @@ Lmctiny8192128_384_23_3_handler_avx2__slice_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$1:
 	lfence
-	movq	$0, %rsi
-	movq	%rdx, %rsi
-	addq	$63, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rsi
+	movq	$0, %rcx
+	movq	%r11, %rcx
+	addq	$63, %rcx
+	shrq	$6, %rcx
+	imulq	$64, %rcx, %rcx
 	movq	$8, %rdi
-	cmpq	$1280, %rsi
+	cmpq	$1280, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$37
 	movq	$4, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$37:
-	cmpq	$2560, %rsi
+	cmpq	$2560, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$36
 	movq	$2, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$36:
-	cmpq	$5120, %rsi
+	cmpq	$5120, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$35
 	movq	$1, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$35:
-	movq	%rcx, 544(%rsp)
+	movq	%rdx, 544(%rsp)
 	movq	%r8, 552(%rsp)
 	movq	%rax, 560(%rsp)
-	movq	%rdx, 568(%rsp)
-	movq	%rsi, 576(%rsp)
+	movq	%r11, 568(%rsp)
+	movq	%rcx, 576(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
-	movq	$0, %rdx
+	movq	$0, %rsi
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$2
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$3:
 	testl	$1, %r10d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$34
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
-	incq	%rdx
+	incq	%rsi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$34:
 	incq	%rcx
 	shrl	$1, %r10d
@@ -10602,22 +10555,22 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$34:
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$33
 	movq	$0, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$33:
-	cmpq	%rdi, %rdx
+	cmpq	%rdi, %rsi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$2
 	movl	%r10d, 608(%rsp)
 	movq	%rcx, 584(%rsp)
 	movq	%rdi, 592(%rsp)
-	movq	%rdx, %rcx
-	movl	$1, %esi
-	shll	%cl, %esi
-	decl	%esi
+	movq	%rsi, %rcx
+	movl	$1, %edi
+	shll	%cl, %edi
+	decl	%edi
 	movq	%rbx, 600(%rsp)
-	movl	%esi, 612(%rsp)
+	movl	%edi, 612(%rsp)
 	movq	544(%rsp), %rax
-	movq	560(%rsp), %rsi
+	movq	560(%rsp), %r8
 	movq	576(%rsp), %rcx
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rdx
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
 	movq	$0, 48(%rsp)
@@ -10651,21 +10604,21 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$33:
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdi
-	movq	$0, %r8
-	movq	%rdx, %r10
+	movq	%rbx, %rdx
+	movq	$0, %rdi
+	movq	%rsi, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$29
 	movq	$8, %r10
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$32:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$29
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$30:
-	imulq	$32, %r8, %r11
-	movq	%rdi, %rbp
+	imulq	$32, %rdi, %r11
+	movq	%rdx, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%rsi, %rbp
-	shrq	$5, %rdi
+	addq	%r8, %rbp
+	shrq	$5, %rdx
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$31
@@ -10679,11 +10632,11 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$31:
 	movq	%r12, 48(%rsp,%r11)
 	movq	24(%rax,%r13), %r12
 	movq	%r12, 56(%rsp,%r11)
-	incq	%r8
+	incq	%rdi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$29:
-	cmpq	%r10, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$30
-	movq	$3200, %rsi
+	movq	$3200, %r8
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -10717,21 +10670,21 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$29:
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
 	movq	$146464, %r9
-	movq	%rbx, %rdi
-	movq	$0, %r8
-	movq	%rdx, %r10
+	movq	%rbx, %rdx
+	movq	$0, %rdi
+	movq	%rsi, %r10
 	cmpq	$8, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$25
 	movq	$8, %r10
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$28:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$25
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$26:
-	imulq	$32, %r8, %r11
-	movq	%rdi, %rbp
+	imulq	$32, %rdi, %r11
+	movq	%rdx, %rbp
 	andq	$31, %rbp
 	imulq	$3936, %rbp, %rbp
-	addq	%rsi, %rbp
-	shrq	$5, %rdi
+	addq	%r8, %rbp
+	shrq	$5, %rdx
 	movq	%rbp, %r13
 	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$27
@@ -10745,63 +10698,63 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$27:
 	movq	%rbx, 304(%rsp,%r11)
 	movq	24(%rax,%r13), %rbx
 	movq	%rbx, 312(%rsp,%r11)
-	incq	%r8
+	incq	%rdi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$25:
-	cmpq	%r10, %r8
+	cmpq	%r10, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$26
-	movq	%rcx, %rsi
-	shrq	$6, %rsi
-	imulq	%rsi, %rdx
-	movq	%rdx, %r10
-	cmpq	$160, %r10
+	movq	%rcx, %rdx
+	shrq	$6, %rdx
+	imulq	%rdx, %rsi
+	movq	%rsi, %r8
+	cmpq	$160, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$24
-	movq	$160, %r10
+	movq	$160, %r8
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$24:
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	movq	$0, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$22
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$23:
-	imulq	$64, %r9, %rdx
-	movq	$0, (%rcx,%rdx)
-	movq	$0, 8(%rcx,%rdx)
-	movq	$0, 16(%rcx,%rdx)
-	movq	$0, 24(%rcx,%rdx)
-	movq	$0, 32(%rcx,%rdx)
-	movq	$0, 40(%rcx,%rdx)
-	movq	$0, 48(%rcx,%rdx)
-	movq	$0, 56(%rcx,%rdx)
+	imulq	$64, %r9, %r11
+	movq	$0, (%rcx,%r11)
+	movq	$0, 8(%rcx,%r11)
+	movq	$0, 16(%rcx,%r11)
+	movq	$0, 24(%rcx,%r11)
+	movq	$0, 32(%rcx,%r11)
+	movq	$0, 40(%rcx,%r11)
+	movq	$0, 48(%rcx,%r11)
+	movq	$0, 56(%rcx,%r11)
 	incq	%r9
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$22:
-	cmpq	%r10, %r9
+	cmpq	%r8, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$23
 	addq	$136256, %rax
-	leaq	32(%rsp), %rdx
+	leaq	32(%rsp), %rsi
 	leaq	288(%rsp), %rdi
 	leaq	-920(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$21:
 	leaq	920(%rsp), %rsp
 	movq	$136256, %r11
-	movq	568(%rsp), %rdi
+	movq	568(%rsp), %r8
 	movl	612(%rsp), %ecx
-	movq	600(%rsp), %r8
+	movq	600(%rsp), %rdi
 	movq	544(%rsp), %rax
 	movq	552(%rsp), %rsi
 	movq	576(%rsp), %rdx
 	lfence
 	movq	$0, %r9
-	cmpq	$20480, %rdi
+	cmpq	$20480, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$20
-	movq	$20480, %rdi
+	movq	$20480, %r8
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$20:
 	movq	$146496, %r9
-	subq	%rdi, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$5
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$6:
 	testl	$1, %ecx
 	je  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
-	movq	%r8, %r10
+	movq	%rdi, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
 	addq	%rsi, %r10
@@ -10815,17 +10768,17 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$19:
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$18
 	movq	%r9, %r10
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$18:
-	cmpq	$16, %rdi
+	cmpq	$16, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$8
-	cmpq	$32, %rdi
+	cmpq	$32, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$12
-	cmpq	$64, %rdi
+	cmpq	$64, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$14
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%r8, %rbp
 	addq	$-64, %rbp
 	movq	%r10, %r12
-	addq	%rdi, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$16
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$17:
@@ -10846,9 +10799,9 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$16:
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$14:
 	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	addq	%rdi, %r10
+	addq	%r8, %r10
 	addq	$-32, %r10
 	vmovdqu	(%rax,%r10), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
@@ -10857,9 +10810,9 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$15:
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$12:
 	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	addq	%rdi, %r10
+	addq	%r8, %r10
 	addq	$-16, %r10
 	vmovdqu	(%rax,%r10), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
@@ -10867,7 +10820,7 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$7
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$8:
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__expand_job$10
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$11:
 	movb	(%rax,%r10), %r12b
@@ -10879,7 +10832,7 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$10:
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__expand_job$11
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$7:
-	shrq	$5, %r8
+	shrq	$5, %rdi
 	addq	%rdx, %r11
 	shrl	$1, %ecx
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$5:
@@ -10891,7 +10844,7 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$5:
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
-	movq	$0, %rdx
+	movq	$0, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__expand_job$2:
 	cmpl	$0, %r10d
@@ -10899,42 +10852,42 @@ Lmctiny8192128_384_23_3_handler_avx2__expand_job$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__open_job$1:
 	lfence
-	movq	$0, %rdi
-	movq	%rdx, %rdi
-	addq	$32, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
+	movq	$0, %rcx
+	movq	%r11, %rcx
+	addq	$32, %rcx
+	addq	$63, %rcx
+	shrq	$6, %rcx
+	imulq	$64, %rcx, %rcx
 	movq	$8, %r9
-	cmpq	$1280, %rdi
+	cmpq	$1280, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$54
 	movq	$4, %r9
 Lmctiny8192128_384_23_3_handler_avx2__open_job$54:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$53
 	movq	$2, %r9
 Lmctiny8192128_384_23_3_handler_avx2__open_job$53:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$52
 	movq	$1, %r9
 Lmctiny8192128_384_23_3_handler_avx2__open_job$52:
-	movq	%rcx, 672(%rsp)
+	movq	%rdx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%rdx, 704(%rsp)
-	movq	%rdi, 712(%rsp)
+	movq	%r11, 704(%rsp)
+	movq	%rcx, 712(%rsp)
 	movl	$0, 760(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r8
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$2
 Lmctiny8192128_384_23_3_handler_avx2__open_job$3:
 	testl	$1, %r10d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__open_job$51
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r8
 Lmctiny8192128_384_23_3_handler_avx2__open_job$51:
 	incq	%rcx
 	shrl	$1, %r10d
@@ -10942,20 +10895,20 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$51:
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__open_job$50
 	movq	$0, %r9
 Lmctiny8192128_384_23_3_handler_avx2__open_job$50:
-	cmpq	%r9, %rdi
+	cmpq	%r9, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$2
 	movl	%r10d, 764(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r9, 728(%rsp)
-	movq	%r8, 736(%rsp)
+	movq	%rdi, 736(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r9
+	movq	696(%rsp), %r10
 	movq	704(%rsp), %rcx
 	movq	712(%rsp), %rdx
 	lfence
-	movq	$0, %r10
-	movq	%rdi, 744(%rsp)
+	movq	$0, %r9
+	movq	%r8, 744(%rsp)
 	movq	%rcx, 752(%rsp)
 	movq	$0, 32(%rsp)
 	movq	$0, 40(%rsp)
@@ -10989,10 +10942,10 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$50:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	$146464, %r9
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$46
 	movq	$8, %rbp
@@ -11003,11 +10956,11 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$47:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$48
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__open_job$48:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 32(%rsp,%r12)
@@ -11021,7 +10974,7 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$48:
 Lmctiny8192128_384_23_3_handler_avx2__open_job$46:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$47
-	movq	$3200, %r9
+	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11054,10 +11007,10 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$46:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	$146464, %r9
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$42
 	movq	$8, %rbp
@@ -11068,11 +11021,11 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$43:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$44
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__open_job$44:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 288(%rsp,%r12)
@@ -11103,32 +11056,33 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$42:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	$146480, %r9
-	movq	%r8, %r11
+	movq	%rdi, %r11
 	movq	$0, %r10
-	movq	%rdi, %rbp
-	cmpq	$8, %rbp
+	movq	%r8, %rbx
+	cmpq	$8, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$38
-	movq	$8, %rbp
+	movq	$8, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__open_job$41:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$38
 Lmctiny8192128_384_23_3_handler_avx2__open_job$39:
 	imulq	$16, %r10, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%rsi, %r13
+	movq	%r11, %rbp
+	andq	$31, %rbp
+	imulq	$3936, %rbp, %rbp
+	addq	%rsi, %rbp
 	shrq	$5, %r11
+	movq	%rbp, %r13
 	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$40
 	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__open_job$40:
-	movq	(%rax,%r13), %rbx
-	movq	%rbx, 544(%rsp,%r12)
-	movq	8(%rax,%r13), %rbx
-	movq	%rbx, 552(%rsp,%r12)
+	movq	(%rax,%r13), %r14
+	movq	%r14, 544(%rsp,%r12)
+	movq	8(%rax,%r13), %r14
+	movq	%r14, 552(%rsp,%r12)
 	incq	%r10
 Lmctiny8192128_384_23_3_handler_avx2__open_job$38:
-	cmpq	%rbp, %r10
+	cmpq	%rbx, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$39
 	addq	$16, %rsi
 	movq	$126048, %r11
@@ -11140,11 +11094,11 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$37:
 	subq	%rcx, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$23
 Lmctiny8192128_384_23_3_handler_avx2__open_job$24:
-	movq	%r8, %r10
+	movq	%rdi, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
 	addq	%rsi, %r10
-	shrq	$5, %r8
+	shrq	$5, %rdi
 	cmpq	%r9, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$36
 	movq	%r9, %r10
@@ -11218,30 +11172,31 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$27:
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$28
 Lmctiny8192128_384_23_3_handler_avx2__open_job$26:
 	addq	%rdx, %r11
-	decq	%rdi
+	decq	%r8
 Lmctiny8192128_384_23_3_handler_avx2__open_job$23:
-	cmpq	$0, %rdi
+	cmpq	$0, %r8
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__open_job$24
 	movq	744(%rsp), %r10
-	movq	752(%rsp), %r11
+	movq	752(%rsp), %rdx
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rdx
+	leaq	32(%rsp), %rsi
 	leaq	288(%rsp), %rdi
 	leaq	-184(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$1
 Lmctiny8192128_384_23_3_handler_avx2__open_job$22:
 	leaq	184(%rsp), %rsp
+	movl	%eax, %edi
 	movl	$-1, %ecx
 	call	Lmctiny8192128_384_23_3_handler_avx2__publish$1
 Lmctiny8192128_384_23_3_handler_avx2__open_job$21:
 	movq	$136288, %rsi
 	movq	704(%rsp), %r11
-	movq	736(%rsp), %r8
-	movq	672(%rsp), %rax
-	movq	680(%rsp), %r9
-	movq	712(%rsp), %rdx
+	movq	736(%rsp), %rax
+	movq	672(%rsp), %rdx
+	movq	680(%rsp), %r8
+	movq	712(%rsp), %r9
 	lfence
 	movq	$0, %rcx
 	movl	$0, %r10d
@@ -11255,14 +11210,14 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$20:
 Lmctiny8192128_384_23_3_handler_avx2__open_job$6:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
-	movq	%r8, %rcx
+	movq	%rax, %rcx
 	movl	$1, %ebp
 	shll	%cl, %ebp
 	orl 	%ebp, %r10d
-	movq	%r8, %rcx
+	movq	%rax, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%r9, %rcx
+	addq	%r8, %rcx
 	movq	%rcx, %rbp
 	cmpq	%rbx, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_job$19
@@ -11287,40 +11242,40 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$18:
 	addq	$-64, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$16
 Lmctiny8192128_384_23_3_handler_avx2__open_job$17:
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	addq	$64, %rcx
 	addq	$64, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__open_job$16:
 	cmpq	%r12, %rbp
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$17
-	vmovdqu	(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, (%rax,%r12)
-	vmovdqu	32(%rax,%r13), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%r12)
+	vmovdqu	(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, (%rdx,%r12)
+	vmovdqu	32(%rdx,%r13), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%r12)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
 Lmctiny8192128_384_23_3_handler_avx2__open_job$14:
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
 	addq	%r11, %rbp
 	addq	$-32, %rbp
 	addq	%r11, %rcx
 	addq	$-32, %rcx
-	vmovdqu	(%rax,%rcx), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
 Lmctiny8192128_384_23_3_handler_avx2__open_job$15:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
 Lmctiny8192128_384_23_3_handler_avx2__open_job$12:
-	vmovdqu	(%rax,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbp)
 	addq	%r11, %rbp
 	addq	$-16, %rbp
 	addq	%r11, %rcx
 	addq	$-16, %rcx
-	vmovdqu	(%rax,%rcx), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbp)
+	vmovdqu	(%rdx,%rcx), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbp)
 Lmctiny8192128_384_23_3_handler_avx2__open_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$7
 Lmctiny8192128_384_23_3_handler_avx2__open_job$8:
@@ -11328,8 +11283,8 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$8:
 	addq	%r11, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_job$10
 Lmctiny8192128_384_23_3_handler_avx2__open_job$11:
-	movb	(%rax,%rcx), %r13b
-	movb	%r13b, (%rax,%rbp)
+	movb	(%rdx,%rcx), %r13b
+	movb	%r13b, (%rdx,%rbp)
 	incq	%rcx
 	incq	%rbp
 Lmctiny8192128_384_23_3_handler_avx2__open_job$10:
@@ -11337,8 +11292,8 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$10:
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_job$11
 Lmctiny8192128_384_23_3_handler_avx2__open_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__open_job$7:
-	shrq	$5, %r8
-	addq	%rdx, %rsi
+	shrq	$5, %rax
+	addq	%r9, %rsi
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__open_job$5:
 	cmpl	$0, %edi
@@ -11349,8 +11304,8 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$5:
 	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r8
 Lmctiny8192128_384_23_3_handler_avx2__open_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__open_job$2:
 	cmpl	$0, %r10d
@@ -11359,41 +11314,41 @@ Lmctiny8192128_384_23_3_handler_avx2__open_job$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$1:
 	lfence
-	movq	$0, %rdi
-	movq	%rdx, %rdi
-	addq	$32, %rdi
-	addq	$63, %rdi
-	shrq	$6, %rdi
-	imulq	$64, %rdi, %rdi
+	movq	$0, %rcx
+	movq	%r11, %rcx
+	addq	$32, %rcx
+	addq	$63, %rcx
+	shrq	$6, %rcx
+	imulq	$64, %rcx, %rcx
 	movq	$8, %r9
-	cmpq	$1280, %rdi
+	cmpq	$1280, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$53
 	movq	$4, %r9
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$53:
-	cmpq	$2560, %rdi
+	cmpq	$2560, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$52
 	movq	$2, %r9
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$52:
-	cmpq	$5120, %rdi
+	cmpq	$5120, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$51
 	movq	$1, %r9
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$51:
-	movq	%rcx, 672(%rsp)
+	movq	%rdx, 672(%rsp)
 	movq	%r8, 680(%rsp)
 	movq	%rsi, 688(%rsp)
 	movq	%rax, 696(%rsp)
-	movq	%rdx, 704(%rsp)
-	movq	%rdi, 712(%rsp)
+	movq	%r11, 704(%rsp)
+	movq	%rcx, 712(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r8
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$2
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$3:
 	testl	$1, %r10d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$50
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r8
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$50:
 	incq	%rcx
 	shrl	$1, %r10d
@@ -11401,26 +11356,26 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$50:
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$49
 	movq	$0, %r9
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$49:
-	cmpq	%r9, %rdi
+	cmpq	%r9, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$2
 	movl	%r10d, 776(%rsp)
 	movq	%rcx, 720(%rsp)
 	movq	%r9, 728(%rsp)
-	movq	%rdi, %rcx
+	movq	%r8, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
-	movq	%r8, 736(%rsp)
+	movq	%rdi, 736(%rsp)
 	movl	%esi, 780(%rsp)
 	movq	672(%rsp), %rax
 	movq	688(%rsp), %rsi
-	movq	696(%rsp), %r9
+	movq	696(%rsp), %r10
 	movq	704(%rsp), %rcx
 	movq	712(%rsp), %rdx
 	lfence
-	movq	$0, %r10
+	movq	$0, %r9
 	movq	%rax, 744(%rsp)
-	movq	%rdi, 752(%rsp)
+	movq	%r8, 752(%rsp)
 	movq	%rcx, 760(%rsp)
 	movq	%rdx, 768(%rsp)
 	movq	$0, 32(%rsp)
@@ -11455,10 +11410,10 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$49:
 	movq	$0, 264(%rsp)
 	movq	$0, 272(%rsp)
 	movq	$0, 280(%rsp)
-	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	$146464, %r9
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$45
 	movq	$8, %rbp
@@ -11469,11 +11424,11 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$46:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$47
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$47:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 32(%rsp,%r12)
@@ -11487,7 +11442,7 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$47:
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$45:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$46
-	movq	$3200, %r9
+	movq	$3200, %r10
 	movq	$0, 288(%rsp)
 	movq	$0, 296(%rsp)
 	movq	$0, 304(%rsp)
@@ -11520,10 +11475,10 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$45:
 	movq	$0, 520(%rsp)
 	movq	$0, 528(%rsp)
 	movq	$0, 536(%rsp)
-	movq	$146464, %r10
-	movq	%r8, %r11
+	movq	$146464, %r9
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
+	movq	%r8, %rbp
 	cmpq	$8, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$41
 	movq	$8, %rbp
@@ -11534,11 +11489,11 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$42:
 	movq	%r11, %r13
 	andq	$31, %r13
 	imulq	$3936, %r13, %r13
-	addq	%r9, %r13
+	addq	%r10, %r13
 	shrq	$5, %r11
-	cmpq	%r10, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$43
-	movq	%r10, %r13
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$43:
 	movq	(%rax,%r13), %r14
 	movq	%r14, 288(%rsp,%r12)
@@ -11561,11 +11516,11 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$40:
 	subq	%rcx, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$26
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$27:
-	movq	%r8, %r10
+	movq	%rdi, %r10
 	andq	$31, %r10
 	imulq	$3936, %r10, %r10
 	addq	%rsi, %r10
-	shrq	$5, %r8
+	shrq	$5, %rdi
 	cmpq	%r9, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$39
 	movq	%r9, %r10
@@ -11639,9 +11594,9 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$30:
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$31
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$29:
 	addq	%rdx, %r11
-	decq	%rdi
+	decq	%r8
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$26:
-	cmpq	$0, %rdi
+	cmpq	$0, %r8
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__seal_job$27
 	movq	$0, 544(%rsp)
 	movq	$0, 552(%rsp)
@@ -11660,11 +11615,11 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$26:
 	movq	$0, 656(%rsp)
 	movq	$0, 664(%rsp)
 	movq	752(%rsp), %r10
-	movq	760(%rsp), %r11
+	movq	760(%rsp), %rdx
 	movq	%rax, %rcx
 	addq	$126016, %rcx
 	leaq	544(%rsp), %rax
-	leaq	32(%rsp), %rdx
+	leaq	32(%rsp), %rsi
 	leaq	288(%rsp), %rdi
 	leaq	-56(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$1
@@ -11677,121 +11632,120 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$25:
 	movq	$0, %rsi
 	movq	$136272, %r11
 	movq	$146480, %r9
-	movq	$0, %r8
-	movq	%rcx, %r10
-	cmpq	$8, %r10
+	movq	$0, %rdi
+	cmpq	$8, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$21
-	movq	$8, %r10
+	movq	$8, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$24:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$21
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$22:
-	imulq	$16, %r8, %rcx
-	movq	%r11, %rsi
-	cmpq	%r9, %rsi
+	imulq	$16, %rdi, %rsi
+	movq	%r11, %r8
+	cmpq	%r9, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$23
-	movq	%r9, %rsi
+	movq	%r9, %r8
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$23:
-	movq	544(%rsp,%rcx), %rdi
-	movq	%rdi, (%rax,%rsi)
-	movq	552(%rsp,%rcx), %rdi
-	movq	%rdi, 8(%rax,%rsi)
+	movq	544(%rsp,%rsi), %r10
+	movq	%r10, (%rax,%r8)
+	movq	552(%rsp,%rsi), %r10
+	movq	%r10, 8(%rax,%r8)
 	addq	%rdx, %r11
-	incq	%r8
+	incq	%rdi
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$21:
-	cmpq	%r10, %r8
+	cmpq	%rcx, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$22
-	movq	$136272, %rsi
+	movq	$136272, %rcx
 	movq	704(%rsp), %r11
 	addq	$16, %r11
-	movl	780(%rsp), %ecx
-	movq	736(%rsp), %r8
-	movq	672(%rsp), %rax
-	movq	680(%rsp), %r9
-	movq	712(%rsp), %rdx
+	movl	780(%rsp), %edi
+	movq	736(%rsp), %rax
+	movq	672(%rsp), %rdx
+	movq	680(%rsp), %rsi
+	movq	712(%rsp), %r9
 	lfence
-	movq	$0, %rdi
-	movq	%r11, %rdi
-	cmpq	$20480, %rdi
+	movq	$0, %r8
+	movq	%r11, %r8
+	cmpq	$20480, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$20
-	movq	$20480, %rdi
+	movq	$20480, %r8
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$20:
 	movq	$146496, %r10
-	subq	%rdi, %r10
+	subq	%r8, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$5
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$6:
-	testl	$1, %ecx
+	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
-	movq	%r8, %r11
+	movq	%rax, %r11
 	andq	$31, %r11
 	imulq	$3936, %r11, %r11
-	addq	%r9, %r11
+	addq	%rsi, %r11
 	movq	%r11, %rbx
 	cmpq	%r10, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$19
 	movq	%r10, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$19:
-	movq	%rsi, %r11
+	movq	%rcx, %r11
 	cmpq	%r10, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$18
 	movq	%r10, %r11
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$18:
-	cmpq	$16, %rdi
+	cmpq	$16, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$8
-	cmpq	$32, %rdi
+	cmpq	$32, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$12
-	cmpq	$64, %rdi
+	cmpq	$64, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$14
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%r8, %rbp
 	addq	$-64, %rbp
 	movq	%r11, %r12
-	addq	%rdi, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$16
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$17:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
 	addq	$64, %r11
 	addq	$64, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$17
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$14:
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	addq	%rdi, %r11
+	addq	%r8, %r11
 	addq	$-32, %r11
-	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$15:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$12:
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdi, %rbx
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	addq	%rdi, %r11
+	addq	%r8, %r11
 	addq	$-16, %r11
-	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	(%rdx,%r11), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$7
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$8:
 	movq	%rbx, %rbp
-	addq	%rdi, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_job$10
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$11:
-	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	(%rdx,%r11), %r12b
+	movb	%r12b, (%rdx,%rbx)
 	incq	%r11
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$10:
@@ -11799,19 +11753,19 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_job$10:
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_job$11
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$7:
-	shrq	$5, %r8
-	addq	%rdx, %rsi
-	shrl	$1, %ecx
+	shrq	$5, %rax
+	addq	%r9, %rcx
+	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$5:
-	cmpl	$0, %ecx
+	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__seal_job$6
 	movl	776(%rsp), %r10d
 	movq	720(%rsp), %rcx
 	movq	728(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r8
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__seal_job$2:
 	cmpl	$0, %r10d
@@ -11828,85 +11782,85 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$1:
 	movq	%rdx, 32(%rsp)
 	movq	%rcx, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$2
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$3:
-	testl	$1, %r10d
+	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$44
-	imulq	$32, %r8, %r8
-	addq	%rcx, %r8
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r10
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$44:
 	incq	%rcx
-	shrl	$1, %r10d
-	cmpl	$0, %r10d
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$43
 	movq	$0, %r9
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$43:
-	cmpq	%r9, %rdi
+	cmpq	%r9, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$2
-	movl	%r10d, 232(%rsp)
+	movl	%r11d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
 	movq	%r9, 56(%rsp)
-	movq	%rdi, %rcx
+	movq	%r10, %rcx
 	movl	$1, %esi
 	shll	%cl, %esi
 	decl	%esi
-	movq	%r8, 64(%rsp)
+	movq	%rdi, 64(%rsp)
 	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
-	movq	24(%rsp), %rsi
-	movq	32(%rsp), %rdx
-	movq	40(%rsp), %rcx
+	movq	24(%rsp), %rcx
+	movq	32(%rsp), %r8
+	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %r9
+	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
-	movq	%rdi, 80(%rsp)
-	movq	%rdx, 88(%rsp)
-	movq	%rcx, 96(%rsp)
+	movq	%r10, 80(%rsp)
+	movq	%r8, 88(%rsp)
+	movq	%rdx, 96(%rsp)
 	movq	$126016, %r11
-	cmpq	$20480, %rdx
+	cmpq	$20480, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$42
-	movq	$20480, %rdx
+	movq	$20480, %r8
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$42:
 	movq	$146496, %r9
-	subq	%rdx, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$28
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$29:
-	movq	%r8, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	shrq	$5, %r8
-	cmpq	%r9, %r10
+	movq	%rdi, %rsi
+	andq	$31, %rsi
+	imulq	$3936, %rsi, %rsi
+	addq	%rcx, %rsi
+	shrq	$5, %rdi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$41
-	movq	%r9, %r10
+	movq	%r9, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$41:
 	movq	%r11, %rbx
 	cmpq	%r9, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$40
 	movq	%r9, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$40:
-	cmpq	$16, %rdx
+	cmpq	$16, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$30
-	cmpq	$32, %rdx
+	cmpq	$32, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$34
-	cmpq	$64, %rdx
+	cmpq	$64, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$36
 	movq	%rbx, %rbp
-	addq	%rdx, %rbp
+	addq	%r8, %rbp
 	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%rdx, %r12
+	movq	%rsi, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$38
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$39:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
+	vmovdqu	32(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
+	addq	$64, %rsi
 	addq	$64, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$38:
 	cmpq	%rbp, %rbx
@@ -11917,44 +11871,44 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$38:
 	vmovdqu	%ymm0, 32(%rax,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$31
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$36:
-	vmovdqu	(%rax,%r10), %ymm0
+	vmovdqu	(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdx, %rbx
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	addq	%rdx, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
+	addq	%r8, %rsi
+	addq	$-32, %rsi
+	vmovdqu	(%rax,%rsi), %ymm0
 	vmovdqu	%ymm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$37:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$31
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$34:
-	vmovdqu	(%rax,%r10), %xmm0
+	vmovdqu	(%rax,%rsi), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdx, %rbx
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	addq	%rdx, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
+	addq	%r8, %rsi
+	addq	$-16, %rsi
+	vmovdqu	(%rax,%rsi), %xmm0
 	vmovdqu	%xmm0, (%rax,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$35:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$31
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$30:
 	movq	%rbx, %rbp
-	addq	%rdx, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$32
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$33:
-	movb	(%rax,%r10), %r12b
+	movb	(%rax,%rsi), %r12b
 	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	incq	%rsi
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$32:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$33
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$31:
-	addq	%rcx, %r11
-	decq	%rdi
+	addq	%rdx, %r11
+	decq	%r10
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$28:
-	cmpq	$0, %rdi
+	cmpq	$0, %r10
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__hash_job$29
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -11997,151 +11951,150 @@ Lmctiny8192128_384_23_3_handler_avx2__hash_job$25:
 	movq	$0, %rsi
 	movq	$136256, %rsi
 	movq	$146464, %r9
-	movq	$0, %r8
-	movq	%rcx, %r10
-	cmpq	$4, %r10
+	movq	$0, %rdi
+	cmpq	$4, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$21
-	movq	$4, %r10
+	movq	$4, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$24:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$21
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$22:
-	imulq	$32, %r8, %rcx
-	movq	%rsi, %rdi
-	cmpq	%r9, %rdi
+	imulq	$32, %rdi, %r11
+	movq	%rsi, %r8
+	cmpq	%r9, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$23
-	movq	%r9, %rdi
+	movq	%r9, %r8
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$23:
-	movq	104(%rsp,%rcx), %r11
-	movq	%r11, (%rax,%rdi)
-	movq	112(%rsp,%rcx), %r11
-	movq	%r11, 8(%rax,%rdi)
-	movq	120(%rsp,%rcx), %r11
-	movq	%r11, 16(%rax,%rdi)
-	movq	128(%rsp,%rcx), %r11
-	movq	%r11, 24(%rax,%rdi)
+	movq	104(%rsp,%r11), %r10
+	movq	%r10, (%rax,%r8)
+	movq	112(%rsp,%r11), %r10
+	movq	%r10, 8(%rax,%r8)
+	movq	120(%rsp,%r11), %r10
+	movq	%r10, 16(%rax,%r8)
+	movq	128(%rsp,%r11), %r10
+	movq	%r10, 24(%rax,%r8)
 	addq	%rdx, %rsi
-	incq	%r8
+	incq	%rdi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$21:
-	cmpq	%r10, %r8
+	cmpq	%rcx, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$22
 	movq	$136256, %r11
-	movq	$32, %rdx
+	movq	$32, %r8
 	movl	236(%rsp), %edi
-	movq	64(%rsp), %r8
-	movq	8(%rsp), %rax
-	movq	16(%rsp), %rsi
-	movq	40(%rsp), %rcx
+	movq	64(%rsp), %rax
+	movq	8(%rsp), %rdx
+	movq	16(%rsp), %rcx
+	movq	40(%rsp), %r9
 	lfence
-	movq	$0, %r9
-	cmpq	$20480, %rdx
+	movq	$0, %rsi
+	cmpq	$20480, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$20
-	movq	$20480, %rdx
+	movq	$20480, %r8
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$20:
-	movq	$146496, %r9
-	subq	%rdx, %r9
+	movq	$146496, %r10
+	subq	%r8, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$5
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
-	movq	%r8, %r10
-	andq	$31, %r10
-	imulq	$3936, %r10, %r10
-	addq	%rsi, %r10
-	movq	%r10, %rbx
-	cmpq	%r9, %rbx
+	movq	%rax, %rsi
+	andq	$31, %rsi
+	imulq	$3936, %rsi, %rsi
+	addq	%rcx, %rsi
+	movq	%rsi, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$19
-	movq	%r9, %rbx
+	movq	%r10, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$19:
-	movq	%r11, %r10
-	cmpq	%r9, %r10
+	movq	%r11, %rsi
+	cmpq	%r10, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$18
-	movq	%r9, %r10
+	movq	%r10, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$18:
-	cmpq	$16, %rdx
+	cmpq	$16, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$8
-	cmpq	$32, %rdx
+	cmpq	$32, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$12
-	cmpq	$64, %rdx
+	cmpq	$64, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$14
 	movq	%rbx, %rbp
-	addq	%rdx, %rbp
+	addq	%r8, %rbp
 	addq	$-64, %rbp
-	movq	%r10, %r12
-	addq	%rdx, %r12
+	movq	%rsi, %r12
+	addq	%r8, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$16
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$17:
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	vmovdqu	32(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
-	addq	$64, %r10
+	vmovdqu	(%rdx,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	vmovdqu	32(%rdx,%rsi), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbx)
+	addq	$64, %rsi
 	addq	$64, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$16:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$17
-	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
-	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbp)
+	vmovdqu	32(%rdx,%r12), %ymm0
+	vmovdqu	%ymm0, 32(%rdx,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$14:
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdx, %rbx
+	vmovdqu	(%rdx,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
+	addq	%r8, %rbx
 	addq	$-32, %rbx
-	addq	%rdx, %r10
-	addq	$-32, %r10
-	vmovdqu	(%rax,%r10), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	addq	%r8, %rsi
+	addq	$-32, %rsi
+	vmovdqu	(%rdx,%rsi), %ymm0
+	vmovdqu	%ymm0, (%rdx,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$15:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$12:
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdx, %rbx
+	vmovdqu	(%rdx,%rsi), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
+	addq	%r8, %rbx
 	addq	$-16, %rbx
-	addq	%rdx, %r10
-	addq	$-16, %r10
-	vmovdqu	(%rax,%r10), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	addq	%r8, %rsi
+	addq	$-16, %rsi
+	vmovdqu	(%rdx,%rsi), %xmm0
+	vmovdqu	%xmm0, (%rdx,%rbx)
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$13:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$7
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$8:
 	movq	%rbx, %rbp
-	addq	%rdx, %rbp
+	addq	%r8, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__hash_job$10
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$11:
-	movb	(%rax,%r10), %r12b
-	movb	%r12b, (%rax,%rbx)
-	incq	%r10
+	movb	(%rdx,%rsi), %r12b
+	movb	%r12b, (%rdx,%rbx)
+	incq	%rsi
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$10:
 	cmpq	%rbp, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__hash_job$11
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$9:
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$7:
-	shrq	$5, %r8
-	addq	%rcx, %r11
+	shrq	$5, %rax
+	addq	%r9, %r11
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__hash_job$6
-	movl	232(%rsp), %r10d
+	movl	232(%rsp), %r11d
 	movq	48(%rsp), %rcx
 	movq	56(%rsp), %r9
 	lfence
 	movq	$0, %rax
-	movq	$0, %r8
 	movq	$0, %rdi
+	movq	$0, %r10
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$4:
 Lmctiny8192128_384_23_3_handler_avx2__hash_job$2:
-	cmpl	$0, %r10d
+	cmpl	$0, %r11d
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__hash_job$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__match_lanes$1:
 	lfence
-	movq	$0, %rdi
+	movq	$0, %rdx
 	movq	$146494, %r9
 	movq	%r8, %rdx
 	cmpq	%r9, %rdx
@@ -12216,7 +12169,7 @@ Lmctiny8192128_384_23_3_handler_avx2__test_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$1:
 	lfence
-	movq	$0, %rsi
+	movq	$0, %rdi
 	cmpq	$20480, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__compare_lanes$14
 	movq	$20480, %rdx
@@ -12305,25 +12258,25 @@ Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$1:
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$4
-	movq	%r8, %rsi
-	cmpq	%rcx, %rsi
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$6
-	movq	%rcx, %rsi
-Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$6:
-	movq	%r10, %rdx
+	movq	%r8, %rdx
 	cmpq	%rcx, %rdx
-	jbe 	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$5
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$6
 	movq	%rcx, %rdx
+Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$6:
+	movq	%rsi, %r9
+	cmpq	%rcx, %r9
+	jbe 	Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$5
+	movq	%rcx, %r9
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$5:
-	movq	(%rax,%rdx), %r9
-	xorq	(%rax,%rsi), %r9
-	movq	8(%rax,%rdx), %rdx
-	xorq	8(%rax,%rsi), %rdx
-	movq	%r9, (%rax,%rsi)
-	movq	%rdx, 8(%rax,%rsi)
+	movq	(%rax,%r9), %r10
+	xorq	(%rax,%rdx), %r10
+	movq	8(%rax,%r9), %r9
+	xorq	8(%rax,%rdx), %r9
+	movq	%r10, (%rax,%rdx)
+	movq	%r9, 8(%rax,%rdx)
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$4:
 	addq	$3936, %r8
-	addq	$3936, %r10
+	addq	$3936, %rsi
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$2:
 	cmpl	$0, %edi
@@ -12331,27 +12284,27 @@ Lmctiny8192128_384_23_3_handler_avx2__xor_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$1:
 	lfence
-	movq	$0, %rsi
-	movq	$146495, %r9
+	movq	$0, %rdi
+	movq	$146495, %rsi
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$2
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$3:
-	testl	$1, %edi
+	testl	$1, %r10d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$4
-	movq	%r8, %rsi
-	cmpq	%r9, %rsi
+	movq	%r8, %rdi
+	cmpq	%rsi, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$5
-	movq	%r9, %rsi
+	movq	%rsi, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$5:
-	movzbq	(%rax,%rsi), %r11
+	movzbq	(%rax,%rdi), %r11
 	imulq	%rcx, %r11
-	addq	%r10, %r11
-	movb	%r11b, (%rax,%rsi)
+	addq	%r9, %r11
+	movb	%r11b, (%rax,%rdi)
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$4:
 	addq	$3936, %r8
-	addq	%rdx, %r10
-	shrl	$1, %edi
+	addq	%rdx, %r9
+	shrl	$1, %r10d
 Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r10d
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__adjust_lanes$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$1:
@@ -12373,10 +12326,10 @@ Lmctiny8192128_384_23_3_handler_avx2__put_lanes$17:
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$3:
 	testl	$1, %r10d
 	je  	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
-	movq	%r8, %rbx
-	cmpq	%r9, %rbx
+	movq	%r8, %r13
+	cmpq	%r9, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$16
-	movq	%r9, %rbx
+	movq	%r9, %r13
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$16:
 	movq	%rsi, %r11
 	cmpq	%r9, %r11
@@ -12389,61 +12342,61 @@ Lmctiny8192128_384_23_3_handler_avx2__put_lanes$15:
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$9
 	cmpq	$64, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$11
-	movq	%rbx, %rbp
-	addq	%rdx, %rbp
-	addq	$-64, %rbp
+	movq	%r13, %rbx
+	addq	%rdx, %rbx
+	addq	$-64, %rbx
 	movq	%r11, %r12
 	addq	%rdx, %r12
 	addq	$-64, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$13
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$14:
 	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	%ymm0, (%rax,%r13)
 	vmovdqu	32(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbx)
+	vmovdqu	%ymm0, 32(%rax,%r13)
 	addq	$64, %r11
-	addq	$64, %rbx
+	addq	$64, %r13
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$13:
-	cmpq	%rbp, %rbx
+	cmpq	%rbx, %r13
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$14
 	vmovdqu	(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbp)
+	vmovdqu	%ymm0, (%rax,%rbx)
 	vmovdqu	32(%rax,%r12), %ymm0
-	vmovdqu	%ymm0, 32(%rax,%rbp)
+	vmovdqu	%ymm0, 32(%rax,%rbx)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$11:
 	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
-	addq	%rdx, %rbx
-	addq	$-32, %rbx
+	vmovdqu	%ymm0, (%rax,%r13)
+	addq	%rdx, %r13
+	addq	$-32, %r13
 	addq	%rdx, %r11
 	addq	$-32, %r11
 	vmovdqu	(%rax,%r11), %ymm0
-	vmovdqu	%ymm0, (%rax,%rbx)
+	vmovdqu	%ymm0, (%rax,%r13)
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$12:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$9:
 	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
-	addq	%rdx, %rbx
-	addq	$-16, %rbx
+	vmovdqu	%xmm0, (%rax,%r13)
+	addq	%rdx, %r13
+	addq	$-16, %r13
 	addq	%rdx, %r11
 	addq	$-16, %r11
 	vmovdqu	(%rax,%r11), %xmm0
-	vmovdqu	%xmm0, (%rax,%rbx)
+	vmovdqu	%xmm0, (%rax,%r13)
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$10:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$5:
-	movq	%rbx, %rbp
+	movq	%r13, %rbp
 	addq	%rdx, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$7
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$8:
 	movb	(%rax,%r11), %r12b
-	movb	%r12b, (%rax,%rbx)
+	movb	%r12b, (%rax,%r13)
 	incq	%r11
-	incq	%rbx
+	incq	%r13
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$7:
-	cmpq	%rbp, %rbx
+	cmpq	%rbp, %r13
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__put_lanes$8
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$6:
 Lmctiny8192128_384_23_3_handler_avx2__put_lanes$4:
@@ -12715,17 +12668,17 @@ Lmctiny8192128_384_23_3_handler_avx2__slice_offsets$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__select_positions$1:
 	movq	$8191, %rbx
-	vmovq	%rbx, %xmm6
-	vpbroadcastw	%xmm6, %ymm2
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm2
 	movq	$8192, %rbx
-	vmovq	%rbx, %xmm6
-	vpbroadcastw	%xmm6, %ymm3
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm3
 	movq	$128, %rbx
-	vmovq	%rbx, %xmm6
-	vpbroadcastw	%xmm6, %ymm5
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm5
 	movq	$65535, %rbx
-	vmovq	%rbx, %xmm6
-	vpbroadcastw	%xmm6, %ymm4
+	vmovq	%rbx, %xmm7
+	vpbroadcastw	%xmm7, %ymm4
 	vpand	(%r11), %ymm2, %ymm6
 	vpcmpgtw	%ymm6, %ymm3, %ymm7
 	vmovdqu	%ymm7, %ymm8
@@ -13078,45 +13031,45 @@ Lmctiny8192128_384_23_3_handler_avx2__select_positions$1:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$1:
 	lfence
-	movq	$0, %rsi
-	cmpq	$8, %r10
+	movq	$0, %r9
+	movq	%r10, %r8
+	cmpq	$8, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$16
-	movq	$8, %r10
+	movq	$8, %r8
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$16:
-	movq	%r11, %rsi
-	cmpq	$10208, %rsi
+	cmpq	$10208, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$15
-	movq	$10208, %rsi
+	movq	$10208, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$15:
 	movq	%rax, 144(%rsp)
 	movq	%rcx, 152(%rsp)
-	movq	%r10, 160(%rsp)
-	movq	%rsi, 168(%rsp)
-	addq	$95, %rsi
-	shrq	$6, %rsi
+	movq	%r8, 160(%rsp)
+	movq	%rdx, 168(%rsp)
+	addq	$95, %rdx
+	shrq	$6, %rdx
 	movq	$0, %rax
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$12
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$13:
-	movq	%rax, %r8
-	imulq	%rsi, %r8
-	imulq	$64, %r8, %r11
-	movq	%r11, %r8
-	cmpq	$10208, %r8
+	movq	%rax, %r9
+	imulq	%rdx, %r9
+	imulq	$64, %r9, %r11
+	movq	%r11, %r9
+	cmpq	$10208, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$14
-	movq	$10208, %r8
+	movq	$10208, %r9
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$14:
-	movq	$0, (%rcx,%r8)
-	movq	$0, 8(%rcx,%r8)
-	movq	$0, 16(%rcx,%r8)
-	movq	$0, 24(%rcx,%r8)
+	movq	$0, (%rcx,%r9)
+	movq	$0, 8(%rcx,%r9)
+	movq	$0, 16(%rcx,%r9)
+	movq	$0, 24(%rcx,%r9)
 	incq	%rax
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$12:
-	cmpq	%r10, %rax
+	cmpq	%r8, %rax
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$13
-	imulq	%rsi, %r10
-	cmpq	$160, %r10
+	imulq	%rdx, %r8
+	cmpq	$160, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$11
-	movq	$160, %r10
+	movq	$160, %r8
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$11:
 	movq	%rcx, %rax
 	addq	$10240, %rax
@@ -13140,20 +13093,20 @@ Lmctiny8192128_384_23_3_handler_avx2__open_lanes$10:
 	movq	$0, 120(%rsp)
 	movq	$0, 128(%rsp)
 	movq	$0, 136(%rsp)
-	movq	152(%rsp), %rdi
-	movq	160(%rsp), %rbx
+	movq	152(%rsp), %r13
+	movq	160(%rsp), %r8
 	movq	168(%rsp), %r14
 	lfence
 	movq	$0, %rax
 	leaq	16(%rsp), %rcx
-	movq	%r14, %rsi
-	addq	$95, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rdx
-	movq	%rdi, %rax
+	movq	%r14, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%r13, %rax
 	addq	$10240, %rax
-	addq	$32, %rdi
-	movq	%rbx, %rsi
+	addq	$32, %r13
+	movq	%r8, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$9
 	movq	$0, %rsi
@@ -13175,131 +13128,131 @@ Lmctiny8192128_384_23_3_handler_avx2__open_lanes$2:
 	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbx
+	cmpq	$4, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__open_lanes$3
-	leaq	-4(%rbx), %rsi
+	leaq	-4(%r8), %rsi
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$5:
 	leaq	408(%rsp), %rsp
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$4:
 Lmctiny8192128_384_23_3_handler_avx2__open_lanes$3:
-	movq	144(%rsp), %r8
+	movq	144(%rsp), %rsi
 	movq	160(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	16(%rsp), %rax
-	movq	$0, %rdi
-	vmovdqu	(%rax), %xmm0
-	vpcmpeqb	(%r8), %xmm0, %xmm0
+	leaq	16(%rsp), %rdi
+	movq	$0, %rax
+	vmovdqu	(%rdi), %xmm0
+	vpcmpeqb	(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$0, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	16(%rax), %xmm0
-	vpcmpeqb	16(%r8), %xmm0, %xmm0
+	orq 	%rdx, %rax
+	vmovdqu	16(%rdi), %xmm0
+	vpcmpeqb	16(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$1, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	32(%rax), %xmm0
-	vpcmpeqb	32(%r8), %xmm0, %xmm0
+	orq 	%rdx, %rax
+	vmovdqu	32(%rdi), %xmm0
+	vpcmpeqb	32(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$2, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	48(%rax), %xmm0
-	vpcmpeqb	48(%r8), %xmm0, %xmm0
+	orq 	%rdx, %rax
+	vmovdqu	48(%rdi), %xmm0
+	vpcmpeqb	48(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$3, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	64(%rax), %xmm0
-	vpcmpeqb	64(%r8), %xmm0, %xmm0
+	orq 	%rdx, %rax
+	vmovdqu	64(%rdi), %xmm0
+	vpcmpeqb	64(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$4, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	80(%rax), %xmm0
-	vpcmpeqb	80(%r8), %xmm0, %xmm0
+	orq 	%rdx, %rax
+	vmovdqu	80(%rdi), %xmm0
+	vpcmpeqb	80(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$5, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	96(%rax), %xmm0
-	vpcmpeqb	96(%r8), %xmm0, %xmm0
+	orq 	%rdx, %rax
+	vmovdqu	96(%rdi), %xmm0
+	vpcmpeqb	96(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$6, %rdx
-	orq 	%rdx, %rdi
-	vmovdqu	112(%rax), %xmm0
-	vpcmpeqb	112(%r8), %xmm0, %xmm0
+	orq 	%rdx, %rax
+	vmovdqu	112(%rdi), %xmm0
+	vpcmpeqb	112(%rsi), %xmm0, %xmm0
 	vpmovmskb	%xmm0, %edx
 	movl	%edx, %edx
 	incq	%rdx
 	shrq	$16, %rdx
 	shlq	$7, %rdx
-	orq 	%rdx, %rdi
-	movq	$1, %rax
-	shlq	%cl, %rax
-	decq	%rax
-	andq	%rax, %rdi
+	orq 	%rdx, %rax
+	movq	$1, %rdx
+	shlq	%cl, %rdx
+	decq	%rdx
+	andq	%rdx, %rax
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$1:
 	lfence
-	movq	$0, %rsi
-	cmpq	$8, %r10
+	movq	$0, %r9
+	movq	%r10, %r8
+	cmpq	$8, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$16
-	movq	$8, %r10
+	movq	$8, %r8
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$16:
-	movq	%r11, %rsi
-	cmpq	$10208, %rsi
+	cmpq	$10208, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$15
-	movq	$10208, %rsi
+	movq	$10208, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$15:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%r10, 24(%rsp)
-	movq	%rsi, 32(%rsp)
-	addq	$95, %rsi
-	shrq	$6, %rsi
+	movq	%r8, 24(%rsp)
+	movq	%rdx, 32(%rsp)
+	addq	$95, %rdx
+	shrq	$6, %rdx
 	movq	$0, %rax
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$12
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$13:
-	movq	%rax, %r8
-	imulq	%rsi, %r8
-	imulq	$64, %r8, %r11
-	movq	%r11, %r8
-	cmpq	$10208, %r8
+	movq	%rax, %r9
+	imulq	%rdx, %r9
+	imulq	$64, %r9, %r11
+	movq	%r11, %r9
+	cmpq	$10208, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$14
-	movq	$10208, %r8
+	movq	$10208, %r9
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$14:
-	movq	$0, (%rcx,%r8)
-	movq	$0, 8(%rcx,%r8)
-	movq	$0, 16(%rcx,%r8)
-	movq	$0, 24(%rcx,%r8)
+	movq	$0, (%rcx,%r9)
+	movq	$0, 8(%rcx,%r9)
+	movq	$0, 16(%rcx,%r9)
+	movq	$0, 24(%rcx,%r9)
 	incq	%rax
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$12:
-	cmpq	%r10, %rax
+	cmpq	%r8, %rax
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$13
-	imulq	%rsi, %r10
-	cmpq	$160, %r10
+	imulq	%rdx, %r8
+	cmpq	$160, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$11
-	movq	$160, %r10
+	movq	$160, %r8
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$11:
 	movq	%rcx, %rax
 	addq	$10240, %rax
@@ -13308,19 +13261,19 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$11:
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$10:
 	leaq	920(%rsp), %rsp
 	movq	8(%rsp), %rcx
-	movq	16(%rsp), %rdi
-	movq	24(%rsp), %rbx
+	movq	16(%rsp), %r13
+	movq	24(%rsp), %r8
 	movq	32(%rsp), %r14
 	lfence
 	movq	$0, %rax
-	movq	%r14, %rsi
-	addq	$95, %rsi
-	shrq	$6, %rsi
-	imulq	$64, %rsi, %rdx
-	movq	%rdi, %rax
+	movq	%r14, %rdx
+	addq	$95, %rdx
+	shrq	$6, %rdx
+	imulq	$64, %rdx, %rdx
+	movq	%r13, %rax
 	addq	$10240, %rax
-	addq	$10272, %rdi
-	movq	%rbx, %rsi
+	addq	$10272, %r13
+	movq	%r8, %rsi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$9
 	movq	$0, %rsi
@@ -13342,9 +13295,9 @@ Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$2:
 	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$6:
 	leaq	408(%rsp), %rsp
-	cmpq	$4, %rbx
+	cmpq	$4, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$3
-	leaq	-4(%rbx), %rsi
+	leaq	-4(%r8), %rsi
 	leaq	-408(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1
 Lmctiny8192128_384_23_3_handler_avx2__seal_lanes$5:
@@ -13358,36 +13311,36 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$1:
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$14
 	movq	$4, %r11
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$14:
-	movq	%rdx, %rsi
-	cmpq	$1280, %rsi
+	movq	%rdx, %r9
+	cmpq	$1280, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$13
-	movq	$1280, %rsi
+	movq	$1280, %r9
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$13:
-	movq	%r14, %rbp
-	cmpq	$1232, %rbp
+	movq	%r14, %rbx
+	cmpq	$1232, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$12
-	movq	$1232, %rbp
+	movq	$1232, %rbx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$12:
-	movq	%r11, %r8
-	imulq	%rsi, %r8
+	movq	%r11, %rsi
+	imulq	%r9, %rsi
 	vpbroadcastq	glob_data + 72(%rip), %ymm2
-	movq	%r8, %r9
-	vbroadcasti128	(%rax,%r9), %ymm0
-	addq	%rsi, %r9
-	vbroadcasti128	(%rax,%r9), %ymm1
-	addq	%rsi, %r9
-	vinserti128	$1, (%rax,%r9), %ymm0, %ymm0
-	addq	%rsi, %r9
-	vinserti128	$1, (%rax,%r9), %ymm1, %ymm1
-	vpunpcklqdq	%ymm1, %ymm0, %ymm6
+	movq	%rsi, %rdi
+	vbroadcasti128	(%rax,%rdi), %ymm0
+	addq	%r9, %rdi
+	vbroadcasti128	(%rax,%rdi), %ymm1
+	addq	%r9, %rdi
+	vinserti128	$1, (%rax,%rdi), %ymm0, %ymm0
+	addq	%r9, %rdi
+	vinserti128	$1, (%rax,%rdi), %ymm1, %ymm1
+	vpunpcklqdq	%ymm1, %ymm0, %ymm7
 	vpunpckhqdq	%ymm1, %ymm0, %ymm14
 	vpbroadcastq	glob_data + 64(%rip), %ymm1
-	vpand	%ymm1, %ymm6, %ymm6
+	vpand	%ymm1, %ymm7, %ymm7
 	vpbroadcastq	glob_data + 56(%rip), %ymm1
 	vpand	%ymm1, %ymm14, %ymm14
 	vpxor	%ymm0, %ymm0, %ymm0
-	vpand	%ymm2, %ymm6, %ymm1
-	vpsrlq	$26, %ymm6, %ymm3
+	vpand	%ymm2, %ymm7, %ymm1
+	vpsrlq	$26, %ymm7, %ymm3
 	vpsllq	$12, %ymm14, %ymm4
 	vpand	%ymm2, %ymm4, %ymm4
 	vpsrlq	$14, %ymm14, %ymm5
@@ -13425,41 +13378,41 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$12:
 	vpxor	%ymm4, %ymm4, %ymm4
 	vpxor	%ymm0, %ymm0, %ymm0
 	vpxor	%ymm5, %ymm5, %ymm5
-	movq	$0, %r10
-	movq	%rbp, %r9
-	cmpq	$0, %r9
+	movq	$0, %rdi
+	movq	%rbx, %r10
+	cmpq	$0, %r10
 	jnbe	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$10
-	movq	$77, %r10
+	movq	$77, %rdi
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$11
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$10:
-	decq	%r9
+	decq	%r10
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$11:
-	shrq	$4, %r9
-	imulq	$16, %r9, %r9
-	subq	%r9, %rbp
-	addq	%r8, %r9
-	movq	%r9, %r12
-	vbroadcasti128	(%rdi,%r12), %ymm6
-	addq	%rsi, %r12
-	vbroadcasti128	(%rdi,%r12), %ymm7
-	addq	%rsi, %r12
-	vinserti128	$1, (%rdi,%r12), %ymm6, %ymm8
-	addq	%rsi, %r12
-	vinserti128	$1, (%rdi,%r12), %ymm7, %ymm7
-	vpunpcklqdq	%ymm7, %ymm8, %ymm6
-	vpunpckhqdq	%ymm7, %ymm8, %ymm14
-	vpxor	%ymm7, %ymm7, %ymm7
-	cmpq	$8, %rbp
+	shrq	$4, %r10
+	imulq	$16, %r10, %r10
+	subq	%r10, %rbx
+	addq	%rsi, %r10
+	movq	%r10, %r12
+	vbroadcasti128	(%r13,%r12), %ymm6
+	addq	%r9, %r12
+	vbroadcasti128	(%r13,%r12), %ymm7
+	addq	%r9, %r12
+	vinserti128	$1, (%r13,%r12), %ymm6, %ymm6
+	addq	%r9, %r12
+	vinserti128	$1, (%r13,%r12), %ymm7, %ymm8
+	vpunpcklqdq	%ymm8, %ymm6, %ymm7
+	vpunpckhqdq	%ymm8, %ymm6, %ymm14
+	vpxor	%ymm6, %ymm6, %ymm6
+	cmpq	$8, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$6
-	cmpq	$16, %rbp
+	cmpq	$16, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$8
-	vpbroadcastq	glob_data + 40(%rip), %ymm7
+	vpbroadcastq	glob_data + 40(%rip), %ymm6
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$7
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$8:
-	addq	$-8, %rbp
-	imulq	$8, %rbp, %r12
+	addq	$-8, %rbx
+	imulq	$8, %rbx, %rbx
 	vpbroadcastq	glob_data + 48(%rip), %ymm8
-	vmovq	%r12, %xmm9
+	vmovq	%rbx, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
@@ -13468,59 +13421,59 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$8:
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$9:
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$7
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$6:
-	imulq	$8, %rbp, %r12
+	imulq	$8, %rbx, %rbx
 	vpbroadcastq	glob_data + 48(%rip), %ymm8
-	vmovq	%r12, %xmm9
+	vmovq	%rbx, %xmm9
 	vpbroadcastq	%xmm9, %ymm9
 	vpsllvq	%ymm9, %ymm8, %ymm9
 	vpsubq	%ymm8, %ymm9, %ymm8
-	vpand	%ymm8, %ymm6, %ymm6
-	vpaddq	%ymm9, %ymm6, %ymm6
+	vpand	%ymm8, %ymm7, %ymm7
+	vpaddq	%ymm9, %ymm7, %ymm7
 	vpxor	%ymm14, %ymm14, %ymm14
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$7:
-	vmovdqu	%ymm6, 320(%rsp)
+	vmovdqu	%ymm7, 320(%rsp)
 	vmovdqu	%ymm14, 352(%rsp)
-	vmovdqu	%ymm7, 384(%rsp)
-	vpbroadcastq	glob_data + 40(%rip), %ymm7
-	movq	%r8, %rbp
+	vmovdqu	%ymm6, 384(%rsp)
+	vpbroadcastq	glob_data + 40(%rip), %ymm6
+	movq	%rsi, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$2
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$3:
 	movq	%rbp, %r12
-	cmpq	%r9, %r12
+	cmpq	%r10, %r12
 	jnb 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$4
-	vbroadcasti128	(%rdi,%r12), %ymm6
-	addq	%rsi, %r12
-	vbroadcasti128	(%rdi,%r12), %ymm8
-	addq	%rsi, %r12
-	vinserti128	$1, (%rdi,%r12), %ymm6, %ymm9
-	addq	%rsi, %r12
-	vinserti128	$1, (%rdi,%r12), %ymm8, %ymm8
-	vpunpcklqdq	%ymm8, %ymm9, %ymm6
+	vbroadcasti128	(%r13,%r12), %ymm7
+	addq	%r9, %r12
+	vbroadcasti128	(%r13,%r12), %ymm8
+	addq	%r9, %r12
+	vinserti128	$1, (%r13,%r12), %ymm7, %ymm9
+	addq	%r9, %r12
+	vinserti128	$1, (%r13,%r12), %ymm8, %ymm8
+	vpunpcklqdq	%ymm8, %ymm9, %ymm7
 	vpunpckhqdq	%ymm8, %ymm9, %ymm14
-	incq	%r10
+	incq	%rdi
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$4:
-	vmovdqu	320(%rsp), %ymm6
+	vmovdqu	320(%rsp), %ymm7
 	vmovdqu	352(%rsp), %ymm14
-	vmovdqu	384(%rsp), %ymm7
-	movq	$77, %r10
+	vmovdqu	384(%rsp), %ymm6
+	movq	$77, %rdi
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5:
-	vpand	%ymm2, %ymm6, %ymm8
-	vpsrlq	$26, %ymm6, %ymm6
+	vpand	%ymm2, %ymm7, %ymm8
+	vpsrlq	$26, %ymm7, %ymm7
 	vpsllq	$12, %ymm14, %ymm9
 	vpand	%ymm2, %ymm9, %ymm9
 	vpsrlq	$14, %ymm14, %ymm10
-	vmovdqu	%ymm7, %ymm11
+	vmovdqu	%ymm6, %ymm11
 	vpaddq	%ymm8, %ymm1, %ymm1
-	vpaddq	%ymm6, %ymm3, %ymm3
+	vpaddq	%ymm7, %ymm3, %ymm3
 	vpaddq	%ymm9, %ymm4, %ymm4
 	vpaddq	%ymm10, %ymm0, %ymm0
 	vpaddq	%ymm11, %ymm5, %ymm5
-	vpsrlq	$26, %ymm1, %ymm6
+	vpsrlq	$26, %ymm1, %ymm7
 	vpand	%ymm2, %ymm1, %ymm1
-	vpaddq	%ymm6, %ymm3, %ymm3
+	vpaddq	%ymm7, %ymm3, %ymm3
 	vpsrlq	$26, %ymm3, %ymm8
-	vpand	%ymm2, %ymm3, %ymm6
+	vpand	%ymm2, %ymm3, %ymm7
 	vpaddq	%ymm8, %ymm4, %ymm4
 	vpsrlq	$26, %ymm4, %ymm3
 	vpand	%ymm2, %ymm4, %ymm8
@@ -13533,7 +13486,7 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5:
 	vpsllq	$2, %ymm3, %ymm4
 	vpaddq	%ymm3, %ymm4, %ymm0
 	vpaddq	%ymm0, %ymm1, %ymm10
-	vpmuludq	288(%rsp), %ymm6, %ymm15
+	vpmuludq	288(%rsp), %ymm7, %ymm15
 	vpmuludq	256(%rsp), %ymm8, %ymm1
 	vpaddq	%ymm1, %ymm15, %ymm15
 	vpmuludq	224(%rsp), %ymm9, %ymm1
@@ -13542,7 +13495,7 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm1, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm10, %ymm1
 	vpaddq	%ymm1, %ymm15, %ymm1
-	vpmuludq	32(%rsp), %ymm6, %ymm15
+	vpmuludq	32(%rsp), %ymm7, %ymm15
 	vpmuludq	288(%rsp), %ymm8, %ymm3
 	vpaddq	%ymm3, %ymm15, %ymm15
 	vpmuludq	256(%rsp), %ymm9, %ymm3
@@ -13551,7 +13504,7 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm3, %ymm15, %ymm15
 	vpmuludq	64(%rsp), %ymm10, %ymm3
 	vpaddq	%ymm3, %ymm15, %ymm3
-	vpmuludq	64(%rsp), %ymm6, %ymm15
+	vpmuludq	64(%rsp), %ymm7, %ymm15
 	vpmuludq	32(%rsp), %ymm8, %ymm4
 	vpaddq	%ymm4, %ymm15, %ymm15
 	vpmuludq	288(%rsp), %ymm9, %ymm4
@@ -13560,7 +13513,7 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm4, %ymm15, %ymm15
 	vpmuludq	96(%rsp), %ymm10, %ymm4
 	vpaddq	%ymm4, %ymm15, %ymm4
-	vpmuludq	96(%rsp), %ymm6, %ymm15
+	vpmuludq	96(%rsp), %ymm7, %ymm15
 	vpmuludq	64(%rsp), %ymm8, %ymm0
 	vpaddq	%ymm0, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm9, %ymm0
@@ -13569,18 +13522,18 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$5:
 	vpaddq	%ymm0, %ymm15, %ymm15
 	vpmuludq	128(%rsp), %ymm10, %ymm0
 	vpaddq	%ymm0, %ymm15, %ymm0
-	vpmuludq	128(%rsp), %ymm6, %ymm15
-	vpmuludq	96(%rsp), %ymm8, %ymm6
-	vpaddq	%ymm6, %ymm15, %ymm15
-	vpmuludq	64(%rsp), %ymm9, %ymm6
-	vpaddq	%ymm6, %ymm15, %ymm15
+	vpmuludq	128(%rsp), %ymm7, %ymm15
+	vpmuludq	96(%rsp), %ymm8, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
+	vpmuludq	64(%rsp), %ymm9, %ymm7
+	vpaddq	%ymm7, %ymm15, %ymm15
 	vpmuludq	32(%rsp), %ymm5, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm15
 	vpmuludq	160(%rsp), %ymm10, %ymm5
 	vpaddq	%ymm5, %ymm15, %ymm5
 	addq	$16, %rbp
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$2:
-	cmpq	$77, %r10
+	cmpq	$77, %rdi
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$3
 	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
@@ -13613,55 +13566,55 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_four$2:
 	vpsllq	$2, %ymm6, %ymm7
 	vpaddq	%ymm6, %ymm7, %ymm6
 	vpaddq	%ymm6, %ymm1, %ymm1
-	leaq	16(%r8), %r9
-	vbroadcasti128	(%rax,%r9), %ymm6
-	addq	%rsi, %r9
-	vbroadcasti128	(%rax,%r9), %ymm7
-	addq	%rsi, %r9
-	vinserti128	$1, (%rax,%r9), %ymm6, %ymm6
-	addq	%rsi, %r9
-	vinserti128	$1, (%rax,%r9), %ymm7, %ymm7
+	leaq	16(%rsi), %rsi
+	vbroadcasti128	(%rax,%rsi), %ymm6
+	addq	%r9, %rsi
+	vbroadcasti128	(%rax,%rsi), %ymm7
+	addq	%r9, %rsi
+	vinserti128	$1, (%rax,%rsi), %ymm6, %ymm6
+	addq	%r9, %rsi
+	vinserti128	$1, (%rax,%rsi), %ymm7, %ymm7
 	vpunpcklqdq	%ymm7, %ymm6, %ymm9
 	vpunpckhqdq	%ymm7, %ymm6, %ymm14
-	vpxor	%ymm7, %ymm7, %ymm7
+	vpxor	%ymm6, %ymm6, %ymm6
 	vpand	%ymm2, %ymm9, %ymm8
-	vpsrlq	$26, %ymm9, %ymm6
+	vpsrlq	$26, %ymm9, %ymm7
 	vpsllq	$12, %ymm14, %ymm9
 	vpand	%ymm2, %ymm9, %ymm9
 	vpsrlq	$14, %ymm14, %ymm10
 	vpaddq	%ymm8, %ymm1, %ymm1
-	vpaddq	%ymm6, %ymm3, %ymm3
+	vpaddq	%ymm7, %ymm3, %ymm3
 	vpaddq	%ymm9, %ymm4, %ymm4
-	vpaddq	%ymm10, %ymm0, %ymm6
-	vpaddq	%ymm7, %ymm5, %ymm0
-	vpsrlq	$26, %ymm1, %ymm8
+	vpaddq	%ymm10, %ymm0, %ymm7
+	vpaddq	%ymm6, %ymm5, %ymm0
+	vpsrlq	$26, %ymm1, %ymm6
 	vpand	%ymm2, %ymm1, %ymm1
-	vpaddq	%ymm8, %ymm3, %ymm3
-	vpsrlq	$26, %ymm3, %ymm8
+	vpaddq	%ymm6, %ymm3, %ymm3
+	vpsrlq	$26, %ymm3, %ymm6
 	vpand	%ymm2, %ymm3, %ymm3
-	vpaddq	%ymm8, %ymm4, %ymm4
-	vpsrlq	$26, %ymm4, %ymm8
-	vpand	%ymm2, %ymm4, %ymm4
-	vpaddq	%ymm8, %ymm6, %ymm5
+	vpaddq	%ymm6, %ymm4, %ymm4
+	vpsrlq	$26, %ymm4, %ymm6
+	vpand	%ymm2, %ymm4, %ymm8
+	vpaddq	%ymm6, %ymm7, %ymm5
 	vpsrlq	$26, %ymm5, %ymm6
 	vpand	%ymm2, %ymm5, %ymm9
 	vpaddq	%ymm6, %ymm0, %ymm0
 	vpsllq	$26, %ymm3, %ymm2
-	vpaddq	%ymm2, %ymm1, %ymm6
-	vpsllq	$52, %ymm4, %ymm2
-	vpaddq	%ymm2, %ymm6, %ymm6
-	vpsrlq	$12, %ymm4, %ymm14
+	vpaddq	%ymm2, %ymm1, %ymm7
+	vpsllq	$52, %ymm8, %ymm2
+	vpaddq	%ymm2, %ymm7, %ymm7
+	vpsrlq	$12, %ymm8, %ymm14
 	vpsllq	$14, %ymm9, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
 	vpsllq	$40, %ymm0, %ymm2
 	vpaddq	%ymm2, %ymm14, %ymm14
-	vpunpcklqdq	%ymm14, %ymm6, %ymm0
-	vpunpckhqdq	%ymm14, %ymm6, %ymm1
-	imulq	$16, %r11, %r9
-	vmovdqu	%xmm0, (%rcx,%r9)
-	vmovdqu	%xmm1, 16(%rcx,%r9)
-	vextracti128	$1, %ymm0, 32(%rcx,%r9)
-	vextracti128	$1, %ymm1, 48(%rcx,%r9)
+	vpunpcklqdq	%ymm14, %ymm7, %ymm0
+	vpunpckhqdq	%ymm14, %ymm7, %ymm1
+	imulq	$16, %r11, %rsi
+	vmovdqu	%xmm0, (%rcx,%rsi)
+	vmovdqu	%xmm1, 16(%rcx,%rsi)
+	vextracti128	$1, %ymm0, 32(%rcx,%rsi)
+	vextracti128	$1, %ymm1, 48(%rcx,%rsi)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$1:
 	vpxor	%ymm6, %ymm6, %ymm6
@@ -13690,48 +13643,47 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$1:
 	vmovdqu	%ymm6, 768(%rsp)
 	vmovdqu	%ymm6, 800(%rsp)
 	vmovdqu	%ymm6, 832(%rsp)
-	movq	%rcx, %r10
-	shrq	$3, %r10
-	movq	%r10, %r9
-	cmpq	$159, %r9
+	movq	%rcx, %rsi
+	shrq	$3, %rsi
+	cmpq	$159, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$13
-	movq	$159, %r9
+	movq	$159, %rsi
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$13:
 	movq	$0, %r11
-	movq	$0, %rsi
-	vpbroadcastq	(%rax,%r9,8), %ymm6
-	vpbroadcastq	1280(%rax,%r9,8), %ymm0
+	movq	$0, %r10
+	vpbroadcastq	(%rax,%rsi,8), %ymm6
+	vpbroadcastq	1280(%rax,%rsi,8), %ymm0
 	vpblendd	$12, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	2560(%rax,%r9,8), %ymm0
+	vpbroadcastq	2560(%rax,%rsi,8), %ymm0
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
-	vpbroadcastq	3840(%rax,%r9,8), %ymm0
+	vpbroadcastq	3840(%rax,%rsi,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %r8
 	shlq	%cl, %r8
 	decq	%r8
-	movq	$31, %r10
-	shlq	%cl, %r10
-	vmovq	%r8, %xmm9
-	vpbroadcastq	%xmm9, %ymm1
+	movq	$31, %r9
+	shlq	%cl, %r9
+	vmovq	%r8, %xmm7
+	vpbroadcastq	%xmm7, %ymm1
 	vpand	%ymm1, %ymm6, %ymm6
-	vmovq	%r10, %xmm9
-	vpbroadcastq	%xmm9, %ymm1
+	vmovq	%r9, %xmm7
+	vpbroadcastq	%xmm7, %ymm1
 	vpxor	%ymm1, %ymm6, %ymm6
 	vmovdqu	%ymm6, 32(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$6
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$7:
-	imulq	$32, %rsi, %rcx
-	cmpq	%r9, %r11
+	imulq	$32, %r10, %rcx
+	cmpq	%rsi, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$11
-	movq	$-9223372036854775808, %rsi
-	vmovq	%rsi, %xmm6
-	vpbroadcastq	%xmm6, %ymm6
+	movq	$-9223372036854775808, %r9
+	vmovq	%r9, %xmm7
+	vpbroadcastq	%xmm7, %ymm6
 	vpxor	576(%rsp), %ymm6, %ymm6
 	vmovdqu	%ymm6, 576(%rsp)
 	vmovdqu	32(%rsp), %ymm6
-	movq	$17, %rsi
+	movq	$17, %r10
 	movq	$160, %r11
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$12
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$11:
@@ -13742,15 +13694,15 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$11:
 	vpblendd	$48, %ymm0, %ymm6, %ymm6
 	vpbroadcastq	3840(%rax,%r11,8), %ymm0
 	vpblendd	$192, %ymm0, %ymm6, %ymm6
-	incq	%rsi
+	incq	%r10
 	incq	%r11
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$12:
 	vpxor	64(%rsp,%rcx), %ymm6, %ymm6
 	vmovdqu	%ymm6, 64(%rsp,%rcx)
-	cmpq	$17, %rsi
+	cmpq	$17, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$6
 	leaq	glob_data + 80(%rip), %rcx
-	movq	$0, %rsi
+	movq	$0, %r8
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$9
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10:
 	vmovdqu	64(%rsp), %ymm0
@@ -13848,8 +13800,8 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10:
 	vpxor	384(%rsp), %ymm5, %ymm3
 	vpsrlq	$61, %ymm3, %ymm14
 	vpsllq	$3, %ymm3, %ymm7
-	vpor	%ymm14, %ymm7, %ymm3
-	vmovdqu	%ymm3, 1088(%rsp)
+	vpor	%ymm14, %ymm7, %ymm7
+	vmovdqu	%ymm7, 1088(%rsp)
 	vpxor	416(%rsp), %ymm6, %ymm3
 	vpsrlq	$54, %ymm3, %ymm14
 	vpsllq	$10, %ymm3, %ymm7
@@ -13920,7 +13872,7 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10:
 	vpsllq	$14, %ymm0, %ymm5
 	vpor	%ymm14, %ymm5, %ymm0
 	vmovdqu	%ymm0, 992(%rsp)
-	vpbroadcastq	(%rcx,%rsi,8), %ymm0
+	vpbroadcastq	(%rcx,%r8,8), %ymm0
 	vmovdqu	864(%rsp), %ymm1
 	vmovdqu	896(%rsp), %ymm2
 	vmovdqu	928(%rsp), %ymm3
@@ -14022,11 +13974,11 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10:
 	vpandn	%ymm2, %ymm1, %ymm0
 	vpxor	%ymm5, %ymm0, %ymm0
 	vmovdqu	%ymm0, 832(%rsp)
-	incq	%rsi
+	incq	%r8
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$9:
-	cmpq	$24, %rsi
+	cmpq	$24, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$10
-	movq	$0, %rsi
+	movq	$0, %r10
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$8:
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$6:
 	cmpq	$160, %r11
@@ -14066,14 +14018,14 @@ Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$4:
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$3:
 	cmpq	$3, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$2
-	movq	88(%rsp), %rdi
-	movq	%rdi, 96(%rdx)
-	movq	120(%rsp), %rdi
-	movq	%rdi, 104(%rdx)
-	movq	152(%rsp), %rdi
-	movq	%rdi, 112(%rdx)
-	movq	184(%rsp), %rdi
-	movq	%rdi, 120(%rdx)
+	movq	88(%rsp), %r10
+	movq	%r10, 96(%rdx)
+	movq	120(%rsp), %r10
+	movq	%r10, 104(%rdx)
+	movq	152(%rsp), %r10
+	movq	%r10, 112(%rdx)
+	movq	184(%rsp), %r10
+	movq	%r10, 120(%rdx)
 Lmctiny8192128_384_23_3_handler_avx2__shake256_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$1:
@@ -14104,14 +14056,14 @@ Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$1:
 	vmovdqu	%ymm0, 832(%rsp)
 	vmovdqu	%ymm0, 864(%rsp)
 	vmovdqu	%ymm0, 896(%rsp)
-	leaq	96(%rsp), %r8
+	leaq	96(%rsp), %r9
 	leaq	-1048(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_avx2__hsalsa20$1
 Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$5:
 	leaq	1048(%rsp), %rsp
-	movq	%r10, %rdx
-	addq	$7, %rdx
-	shrq	$3, %rdx
+	movq	%r8, %rsi
+	addq	$7, %rsi
+	shrq	$3, %rsi
 	movq	$0, %rdi
 	movq	$0, %r8
 	movq	$0, %r9
@@ -14122,72 +14074,72 @@ Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$3:
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 68(%rsp)
 	movl	%r8d, 36(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 72(%rsp)
 	movl	%r8d, 40(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 76(%rsp)
 	movl	%r8d, 44(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 80(%rsp)
 	movl	%r8d, 48(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 84(%rsp)
 	movl	%r8d, 52(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 88(%rsp)
 	movl	%r8d, 56(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	movl	%edi, 92(%rsp)
 	movl	%r8d, 60(%rsp)
 	movq	$0, %r10
 	leaq	1(%rdi), %r11
 	incq	%r8
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r11, %rdi
-	cmpq	%rsi, %r8
+	cmpq	%rdx, %r8
 	cmove	%r10, %r8
 	vmovdqu	64(%rsp), %ymm0
 	vmovdqu	32(%rsp), %ymm1
@@ -14248,7 +14200,7 @@ Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$4:
 	vmovdqu	%ymm0, 480(%rax,%r11)
 	incq	%r9
 Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$2:
-	cmpq	%rdx, %r9
+	cmpq	%rsi, %r9
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__xsalsa20_xor_lanes$3
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_blocks$1:
@@ -14393,14 +14345,14 @@ Lmctiny8192128_384_23_3_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm0, 352(%rsp)
 	vpbroadcastd	glob_data + 284(%rip), %ymm0
 	vmovdqu	%ymm0, 512(%rsp)
-	vmovdqu	(%rdx), %ymm1
-	vmovdqu	32(%rdx), %ymm2
-	vmovdqu	64(%rdx), %ymm3
-	vmovdqu	96(%rdx), %ymm4
-	vmovdqu	128(%rdx), %ymm5
-	vmovdqu	160(%rdx), %ymm6
-	vmovdqu	192(%rdx), %ymm7
-	vmovdqu	224(%rdx), %ymm8
+	vmovdqu	(%rsi), %ymm1
+	vmovdqu	32(%rsi), %ymm2
+	vmovdqu	64(%rsi), %ymm3
+	vmovdqu	96(%rsi), %ymm4
+	vmovdqu	128(%rsi), %ymm5
+	vmovdqu	160(%rsi), %ymm6
+	vmovdqu	192(%rsi), %ymm7
+	vmovdqu	224(%rsi), %ymm8
 	vpunpckldq	%ymm2, %ymm1, %ymm0
 	vpunpckhdq	%ymm2, %ymm1, %ymm1
 	vpunpckldq	%ymm4, %ymm3, %ymm9
@@ -14467,320 +14419,320 @@ Lmctiny8192128_384_23_3_handler_avx2__hsalsa20$1:
 	vmovdqu	%ymm8, 256(%rsp)
 	vmovdqu	%ymm2, 288(%rsp)
 	vmovdqu	%ymm6, 320(%rsp)
-	vmovdqu	%ymm4, 256(%r8)
-	vmovdqu	%ymm0, 288(%r8)
+	vmovdqu	%ymm4, 256(%r9)
+	vmovdqu	%ymm0, 288(%r9)
 	leaq	544(%rsp), %r11
 	leaq	32(%rsp), %rbx
 	call	Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$1
 Lmctiny8192128_384_23_3_handler_avx2__hsalsa20$2:
 	vmovdqu	544(%rsp), %ymm0
-	vmovdqu	%ymm0, (%r8)
+	vmovdqu	%ymm0, (%r9)
 	vmovdqu	704(%rsp), %ymm0
-	vmovdqu	%ymm0, 32(%r8)
+	vmovdqu	%ymm0, 32(%r9)
 	vmovdqu	864(%rsp), %ymm0
-	vmovdqu	%ymm0, 64(%r8)
+	vmovdqu	%ymm0, 64(%r9)
 	vmovdqu	1024(%rsp), %ymm0
-	vmovdqu	%ymm0, 96(%r8)
+	vmovdqu	%ymm0, 96(%r9)
 	vmovdqu	736(%rsp), %ymm0
-	vmovdqu	%ymm0, 128(%r8)
+	vmovdqu	%ymm0, 128(%r9)
 	vmovdqu	768(%rsp), %ymm0
-	vmovdqu	%ymm0, 160(%r8)
+	vmovdqu	%ymm0, 160(%r9)
 	vmovdqu	800(%rsp), %ymm0
-	vmovdqu	%ymm0, 192(%r8)
+	vmovdqu	%ymm0, 192(%r9)
 	vmovdqu	832(%rsp), %ymm0
-	vmovdqu	%ymm0, 224(%r8)
+	vmovdqu	%ymm0, 224(%r9)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$1:
-	vmovdqu	320(%rbx), %ymm9
-	vmovdqu	%ymm9, 320(%r11)
-	vmovdqu	480(%rbx), %ymm10
-	vmovdqu	%ymm10, 480(%r11)
-	vmovdqu	(%rbx), %ymm9
-	vmovdqu	32(%rbx), %ymm4
-	vmovdqu	64(%rbx), %ymm6
-	vmovdqu	96(%rbx), %ymm5
-	vmovdqu	128(%rbx), %ymm2
-	vmovdqu	160(%rbx), %ymm10
-	vmovdqu	192(%rbx), %ymm8
-	vmovdqu	224(%rbx), %ymm7
-	vmovdqu	256(%rbx), %ymm11
-	vmovdqu	288(%rbx), %ymm3
-	vmovdqu	352(%rbx), %ymm0
-	vmovdqu	384(%rbx), %ymm1
-	vmovdqu	416(%rbx), %ymm12
-	vmovdqu	448(%rbx), %ymm13
+	vmovdqu	320(%rbx), %ymm13
+	vmovdqu	%ymm13, 320(%r11)
+	vmovdqu	480(%rbx), %ymm12
+	vmovdqu	%ymm12, 480(%r11)
+	vmovdqu	(%rbx), %ymm12
+	vmovdqu	32(%rbx), %ymm10
+	vmovdqu	64(%rbx), %ymm0
+	vmovdqu	96(%rbx), %ymm11
+	vmovdqu	128(%rbx), %ymm8
+	vmovdqu	160(%rbx), %ymm13
+	vmovdqu	192(%rbx), %ymm1
+	vmovdqu	224(%rbx), %ymm2
+	vmovdqu	256(%rbx), %ymm3
+	vmovdqu	288(%rbx), %ymm9
+	vmovdqu	352(%rbx), %ymm4
+	vmovdqu	384(%rbx), %ymm5
+	vmovdqu	416(%rbx), %ymm6
+	vmovdqu	448(%rbx), %ymm7
 	movq	$0, %rbx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$2
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$3:
-	vpaddd	%ymm1, %ymm9, %ymm15
+	vpaddd	%ymm5, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm4, %ymm10, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm10, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm9, %ymm2, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm10, %ymm3, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm2, %ymm11, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm1, %ymm1
-	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm3, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm4, %ymm4
-	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm11, %ymm1, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm4, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vmovdqu	%ymm9, (%r11)
-	vmovdqu	320(%r11), %ymm9
-	vmovdqu	%ymm10, 160(%r11)
-	vmovdqu	480(%r11), %ymm10
-	vpaddd	%ymm8, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm13, %ymm13
-	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm0, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm9, %ymm13, %ymm15
+	vpaddd	%ymm12, %ymm8, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm13, %ymm9, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm10, %ymm5, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm13, %ymm6, %ymm15
+	vpaddd	%ymm8, %ymm3, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm5, %ymm7, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm9, %ymm6, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm6, %ymm8, %ymm15
+	vpxor	%ymm14, %ymm10, %ymm10
+	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm3, %ymm5, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm6, %ymm10, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm14
+	vmovdqu	%ymm12, (%r11)
+	vmovdqu	320(%r11), %ymm13
+	vmovdqu	%ymm14, 160(%r11)
+	vmovdqu	480(%r11), %ymm12
+	vpaddd	%ymm1, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm4, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm13, %ymm7, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm12, %ymm11, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
 	vpaddd	%ymm7, %ymm0, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vpaddd	%ymm3, %ymm9, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm0, %ymm0
-	vpxor	%ymm15, %ymm0, %ymm0
-	vpaddd	%ymm13, %ymm10, %ymm15
-	vpsrld	$25, %ymm15, %ymm14
-	vpslld	$7, %ymm15, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm1, %ymm1
 	vpxor	%ymm15, %ymm1, %ymm1
-	vpaddd	%ymm9, %ymm0, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm11, %ymm11
-	vpxor	%ymm15, %ymm11, %ymm11
-	vpaddd	%ymm10, %ymm1, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm12, %ymm12
-	vpxor	%ymm15, %ymm12, %ymm12
-	vpaddd	%ymm0, %ymm11, %ymm15
+	vpaddd	%ymm11, %ymm2, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm3, %ymm3
-	vpxor	%ymm15, %ymm3, %ymm3
-	vpaddd	%ymm1, %ymm12, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm4, %ymm4
+	vpxor	%ymm15, %ymm4, %ymm4
+	vpaddd	%ymm0, %ymm1, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm13, %ymm13
 	vpxor	%ymm15, %ymm13, %ymm13
-	vpaddd	%ymm11, %ymm3, %ymm15
+	vpaddd	%ymm2, %ymm4, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm9, %ymm9
-	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm12, %ymm13, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm10, %ymm10
-	vpxor	%ymm15, %ymm10, %ymm10
-	vmovdqu	%ymm9, 320(%r11)
-	vmovdqu	(%r11), %ymm9
-	vmovdqu	%ymm10, 480(%r11)
-	vmovdqu	160(%r11), %ymm10
-	vpaddd	%ymm5, %ymm9, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm9, %ymm13, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm4, %ymm4
 	vpxor	%ymm15, %ymm4, %ymm4
-	vpaddd	%ymm2, %ymm10, %ymm15
+	vpaddd	%ymm7, %ymm12, %ymm15
 	vpsrld	$25, %ymm15, %ymm14
 	vpslld	$7, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm8, %ymm8
-	vpxor	%ymm15, %ymm8, %ymm8
-	vpaddd	%ymm9, %ymm4, %ymm15
+	vpxor	%ymm14, %ymm5, %ymm5
+	vpxor	%ymm15, %ymm5, %ymm5
+	vpaddd	%ymm13, %ymm4, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm3, %ymm3
+	vpxor	%ymm15, %ymm3, %ymm3
+	vpaddd	%ymm12, %ymm5, %ymm15
 	vpsrld	$23, %ymm15, %ymm14
 	vpslld	$9, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm6, %ymm6
 	vpxor	%ymm15, %ymm6, %ymm6
-	vpaddd	%ymm10, %ymm8, %ymm15
-	vpsrld	$23, %ymm15, %ymm14
-	vpslld	$9, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm7, %ymm7
-	vpxor	%ymm15, %ymm7, %ymm7
-	vpaddd	%ymm4, %ymm6, %ymm15
+	vpaddd	%ymm4, %ymm3, %ymm15
 	vpsrld	$19, %ymm15, %ymm14
 	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm5, %ymm5
-	vpxor	%ymm15, %ymm5, %ymm5
-	vpaddd	%ymm8, %ymm7, %ymm15
-	vpsrld	$19, %ymm15, %ymm14
-	vpslld	$13, %ymm15, %ymm15
-	vpxor	%ymm14, %ymm2, %ymm2
-	vpxor	%ymm15, %ymm2, %ymm2
-	vpaddd	%ymm6, %ymm5, %ymm15
-	vpsrld	$14, %ymm15, %ymm14
-	vpslld	$18, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm9, %ymm9
 	vpxor	%ymm15, %ymm9, %ymm9
-	vpaddd	%ymm7, %ymm2, %ymm15
+	vpaddd	%ymm5, %ymm6, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm7, %ymm7
+	vpxor	%ymm15, %ymm7, %ymm7
+	vpaddd	%ymm3, %ymm9, %ymm15
 	vpsrld	$14, %ymm15, %ymm14
 	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
+	vpaddd	%ymm6, %ymm7, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm14
+	vmovdqu	%ymm13, 320(%r11)
+	vmovdqu	(%r11), %ymm12
+	vmovdqu	%ymm14, 480(%r11)
+	vmovdqu	160(%r11), %ymm13
+	vpaddd	%ymm11, %ymm12, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
 	vpxor	%ymm14, %ymm10, %ymm10
 	vpxor	%ymm15, %ymm10, %ymm10
+	vpaddd	%ymm8, %ymm13, %ymm15
+	vpsrld	$25, %ymm15, %ymm14
+	vpslld	$7, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm1, %ymm1
+	vpxor	%ymm15, %ymm1, %ymm1
+	vpaddd	%ymm12, %ymm10, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm0, %ymm0
+	vpxor	%ymm15, %ymm0, %ymm0
+	vpaddd	%ymm13, %ymm1, %ymm15
+	vpsrld	$23, %ymm15, %ymm14
+	vpslld	$9, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm2, %ymm2
+	vpxor	%ymm15, %ymm2, %ymm2
+	vpaddd	%ymm10, %ymm0, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm11, %ymm11
+	vpxor	%ymm15, %ymm11, %ymm11
+	vpaddd	%ymm1, %ymm2, %ymm15
+	vpsrld	$19, %ymm15, %ymm14
+	vpslld	$13, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm8, %ymm8
+	vpxor	%ymm15, %ymm8, %ymm8
+	vpaddd	%ymm0, %ymm11, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm12, %ymm12
+	vpxor	%ymm15, %ymm12, %ymm12
+	vpaddd	%ymm2, %ymm8, %ymm15
+	vpsrld	$14, %ymm15, %ymm14
+	vpslld	$18, %ymm15, %ymm15
+	vpxor	%ymm14, %ymm13, %ymm13
+	vpxor	%ymm15, %ymm13, %ymm13
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$2:
 	cmpq	$10, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__salsa20_rounds$3
-	vmovdqu	%ymm9, (%r11)
-	vmovdqu	%ymm4, 32(%r11)
-	vmovdqu	%ymm6, 64(%r11)
-	vmovdqu	%ymm5, 96(%r11)
-	vmovdqu	%ymm2, 128(%r11)
-	vmovdqu	%ymm10, 160(%r11)
-	vmovdqu	%ymm8, 192(%r11)
-	vmovdqu	%ymm7, 224(%r11)
-	vmovdqu	%ymm11, 256(%r11)
-	vmovdqu	%ymm3, 288(%r11)
-	vmovdqu	%ymm0, 352(%r11)
-	vmovdqu	%ymm1, 384(%r11)
-	vmovdqu	%ymm12, 416(%r11)
-	vmovdqu	%ymm13, 448(%r11)
+	vmovdqu	%ymm12, (%r11)
+	vmovdqu	%ymm10, 32(%r11)
+	vmovdqu	%ymm0, 64(%r11)
+	vmovdqu	%ymm11, 96(%r11)
+	vmovdqu	%ymm8, 128(%r11)
+	vmovdqu	%ymm13, 160(%r11)
+	vmovdqu	%ymm1, 192(%r11)
+	vmovdqu	%ymm2, 224(%r11)
+	vmovdqu	%ymm3, 256(%r11)
+	vmovdqu	%ymm9, 288(%r11)
+	vmovdqu	%ymm4, 352(%r11)
+	vmovdqu	%ymm5, 384(%r11)
+	vmovdqu	%ymm6, 416(%r11)
+	vmovdqu	%ymm7, 448(%r11)
 	ret
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$1:
 	movq	$0, %r10
 	movq	%rax, 8(%rsp)
-	movq	%rdi, 16(%rsp)
-	movq	%rbx, 24(%rsp)
+	movq	%r13, 16(%rsp)
+	movq	%r8, 24(%rsp)
 	movq	%rdx, 32(%rsp)
 	movq	%r14, 40(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$2
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$3:
-	movq	%r10, %r8
-	imulq	%rdx, %r8
+	movq	%r10, %rsi
+	imulq	%rdx, %rsi
 	movq	%r10, 48(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r8, %rcx
-	cmpq	$10208, %rcx
+	movq	%rsi, %rdx
+	cmpq	$10208, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$11
-	movq	$10208, %rcx
+	movq	$10208, %rdx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$11:
-	movq	$1152921487695413247, %rsi
-	andq	(%rax,%rcx), %rsi
-	movq	$1152921487695413244, %r13
-	andq	8(%rax,%rcx), %r13
-	movq	%r13, %rbp
-	shrq	$2, %rbp
-	addq	%r13, %rbp
-	movq	16(%rax,%rcx), %rdx
-	movq	24(%rax,%rcx), %rax
-	movq	%rdx, 64(%rsp)
+	movq	$1152921487695413247, %r10
+	andq	(%rax,%rdx), %r10
+	movq	$1152921487695413244, %rdi
+	andq	8(%rax,%rdx), %rdi
+	movq	%rdi, %r11
+	shrq	$2, %r11
+	addq	%rdi, %r11
+	movq	16(%rax,%rdx), %rcx
+	movq	24(%rax,%rdx), %rax
+	movq	%rcx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r8
-	movq	$0, %r11
+	movq	$0, %r12
+	movq	$0, %rsi
 	movq	$0, %rax
-	leaq	(%rcx,%r14), %r10
-	cmpq	$10208, %r10
+	leaq	(%rdx,%r14), %rcx
+	cmpq	$10208, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$10
-	movq	$10208, %r10
+	movq	$10208, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$10:
-	leaq	16(%rcx), %rcx
+	leaq	16(%rdx), %r8
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$8
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$9:
-	movq	-16(%rdi,%rcx), %r9
-	movq	-8(%rdi,%rcx), %rdx
-	addq	%r9, %r8
-	adcq	%rdx, %r11
+	movq	-16(%r13,%r8), %r9
+	movq	-8(%r13,%r8), %rdx
+	addq	%r9, %r12
+	adcq	%rdx, %rsi
 	adcq	$1, %rax
-	movq	%rax, %r12
-	imulq	%rbp, %r12
 	movq	%rax, %rbx
-	imulq	%rsi, %rbx
-	movq	%rsi, %rax
-	mulq	%r8
+	imulq	%r11, %rbx
+	movq	%rax, %rbp
+	imulq	%r10, %rbp
+	movq	%r10, %rax
+	mulq	%r12
 	movq	%rax, %r9
-	addq	%rdx, %r12
-	movq	%rbp, %rax
-	mulq	%r11
+	addq	%rdx, %rbx
+	movq	%r11, %rax
+	mulq	%rsi
 	addq	%rax, %r9
-	adcq	%rdx, %r12
-	movq	%r13, %rax
-	mulq	%r8
-	addq	%rax, %r12
 	adcq	%rdx, %rbx
-	movq	%rsi, %rax
-	mulq	%r11
-	addq	%rax, %r12
-	adcq	%rdx, %rbx
-	movq	%rbx, %r8
-	shrq	$2, %r8
-	leaq	(%r8,%r8,4), %r8
-	movq	%r12, %r11
-	movq	%rbx, %rax
+	movq	%rdi, %rax
+	mulq	%r12
+	addq	%rax, %rbx
+	adcq	%rdx, %rbp
+	movq	%r10, %rax
+	mulq	%rsi
+	addq	%rax, %rbx
+	adcq	%rdx, %rbp
+	movq	%rbp, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %r12
+	movq	%rbx, %rsi
+	movq	%rbp, %rax
 	andq	$3, %rax
-	addq	%r9, %r8
-	adcq	$0, %r11
+	addq	%r9, %r12
+	adcq	$0, %rsi
 	adcq	$0, %rax
-	addq	$16, %rcx
+	addq	$16, %r8
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$8:
-	cmpq	%r10, %rcx
+	cmpq	%rcx, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$9
 	andq	$15, %r14
 	cmpq	$0, %r14
 	je  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$4
-	movq	%rcx, %rdx
+	movq	%r8, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$7
 	movq	$10208, %rdx
@@ -14789,84 +14741,84 @@ Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$7:
 	movq	%r14, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r9
-	shlq	%cl, %r9
-	movq	%r9, %rcx
+	movq	$1, %r8
+	shlq	%cl, %r8
+	movq	%r8, %rcx
 	decq	%rcx
 	andq	$8, %r14
 	cmpq	$0, %r14
 	je  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$5
-	movq	(%rdi,%rdx), %r10
-	andq	8(%rdi,%rdx), %rcx
-	leaq	(%rcx,%r9), %rcx
+	movq	(%r13,%rdx), %r9
+	andq	8(%r13,%rdx), %rcx
+	leaq	(%rcx,%r8), %rcx
 	jmp 	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$6
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$5:
-	andq	(%rdi,%rdx), %rcx
-	leaq	(%rcx,%r9), %r10
+	andq	(%r13,%rdx), %rcx
+	leaq	(%rcx,%r8), %r9
 	movq	$0, %rcx
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$6:
-	addq	%r10, %r8
-	adcq	%rcx, %r11
+	addq	%r9, %r12
+	adcq	%rcx, %rsi
 	adcq	$0, %rax
 	movq	%rax, %r9
-	imulq	%rbp, %r9
-	movq	%rax, %rdi
-	imulq	%rsi, %rdi
-	movq	%rsi, %rax
-	mulq	%r8
+	imulq	%r11, %r9
+	movq	%rax, %r8
+	imulq	%r10, %r8
+	movq	%r10, %rax
+	mulq	%r12
 	movq	%rax, %rcx
 	addq	%rdx, %r9
-	movq	%rbp, %rax
-	mulq	%r11
+	movq	%r11, %rax
+	mulq	%rsi
 	addq	%rax, %rcx
 	adcq	%rdx, %r9
-	movq	%r13, %rax
-	mulq	%r8
-	addq	%rax, %r9
-	adcq	%rdx, %rdi
-	movq	%rsi, %rax
-	mulq	%r11
-	addq	%rax, %r9
-	adcq	%rdx, %rdi
-	movq	%rdi, %r8
-	shrq	$2, %r8
-	leaq	(%r8,%r8,4), %r8
-	movq	%r9, %r11
 	movq	%rdi, %rax
+	mulq	%r12
+	addq	%rax, %r9
+	adcq	%rdx, %r8
+	movq	%r10, %rax
+	mulq	%rsi
+	addq	%rax, %r9
+	adcq	%rdx, %r8
+	movq	%r8, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %r12
+	movq	%r9, %rsi
+	movq	%r8, %rax
 	andq	$3, %rax
-	addq	%rcx, %r8
-	adcq	$0, %r11
-	adcq	$0, %rax
-Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$4:
-	movq	64(%rsp), %rdx
-	movq	72(%rsp), %rcx
-	movq	%r8, %r9
-	movq	%r11, %rsi
-	addq	$5, %r9
+	addq	%rcx, %r12
 	adcq	$0, %rsi
 	adcq	$0, %rax
+Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$4:
+	movq	64(%rsp), %rcx
+	movq	72(%rsp), %rdx
+	movq	%r12, %r9
+	movq	%rsi, %rdi
+	addq	$5, %r9
+	adcq	$0, %rdi
+	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r8, %r9
+	cmovb	%r12, %r9
 	cmpq	$4, %rax
-	cmovb	%r11, %rsi
-	addq	%rdx, %r9
-	adcq	%rcx, %rsi
+	cmovb	%rsi, %rdi
+	addq	%rcx, %r9
+	adcq	%rdx, %rdi
 	movq	48(%rsp), %r10
 	movq	56(%rsp), %rcx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %rdi
-	movq	24(%rsp), %rbx
+	movq	16(%rsp), %r13
+	movq	24(%rsp), %r8
 	movq	32(%rsp), %rdx
 	movq	40(%rsp), %r14
 	lfence
-	movq	$0, %r8
-	movq	%r10, %r11
-	imulq	$2, %r11, %r11
-	movq	%r9, (%rcx,%r11,8)
-	movq	%rsi, 8(%rcx,%r11,8)
+	movq	$0, %rsi
+	movq	%r10, %rsi
+	imulq	$2, %rsi, %rsi
+	movq	%r9, (%rcx,%rsi,8)
+	movq	%rdi, 8(%rcx,%rsi,8)
 	incq	%r10
 Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$2:
-	cmpq	%rbx, %r10
+	cmpq	%r8, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_avx2__poly1305_each$3
 	ret
 	.data

@@ -56,14 +56,14 @@ mctiny8192128_384_23_3_handler_scalar__handle:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	64(%rsp), %edi
+	movq	$1, %rsi
+	movl	64(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$932:
+Lmctiny8192128_384_23_3_handler_scalar__handle$927:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -73,65 +73,67 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$932:
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$71
 	cmpq	$12, %rax
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$159
+	cmpq	$16, %rax
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$174
 	cmpq	$13, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$176
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$187
 	cmpq	$14, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$201
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$200
 	cmpq	$15, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$213
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$212
 	cmpq	$10, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$223
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$222
 	cmpq	$11, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$247
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$244
 	cmpq	$5, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$271
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$266
 	cmpq	$6, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$317
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$312
 	cmpq	$7, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$363
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$358
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$4, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$430
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$425
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$682
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$677
 	cmpq	$4, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$722
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$717
 	cmpq	$9, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$765
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$760
 	cmpq	$3, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$777
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$772
 	cmpq	$8, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$838
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$833
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$838:
+Lmctiny8192128_384_23_3_handler_scalar__handle$833:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$931
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$926
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$931:
+Lmctiny8192128_384_23_3_handler_scalar__handle$926:
 	movl	%edi, 64(%rsp)
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$929
-	cmpq	$470, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$929
+	cmpq	$464, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$924
+	cmpq	$470, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$924
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$930:
-Lmctiny8192128_384_23_3_handler_scalar__handle$929:
+Lmctiny8192128_384_23_3_handler_scalar__handle$925:
+Lmctiny8192128_384_23_3_handler_scalar__handle$924:
 	movl	%ecx, 64(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -141,33 +143,33 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$929:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$928:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$923:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$927:
+Lmctiny8192128_384_23_3_handler_scalar__handle$922:
 	movl	%edi, 64(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r10
-	movq	$2, %rsi
+	movq	$254, %rsi
+	movq	$2, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$926:
+Lmctiny8192128_384_23_3_handler_scalar__handle$921:
 	movl	%edi, 64(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r10
-	movq	$1, %rsi
+	movq	$254, %rsi
+	movq	$1, %r8
 	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$925:
+Lmctiny8192128_384_23_3_handler_scalar__handle$920:
 	movl	%edi, 64(%rsp)
 	movl	$0, 76(%rsp)
 	movl	76(%rsp), %ecx
@@ -181,25 +183,25 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$925:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$924:
+Lmctiny8192128_384_23_3_handler_scalar__handle$919:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	92(%rsp), %edi
+	movq	$2, %rsi
+	movl	92(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$923:
+Lmctiny8192128_384_23_3_handler_scalar__handle$918:
 	movl	$0, 92(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$918
-Lmctiny8192128_384_23_3_handler_scalar__handle$919:
-	movq	%rcx, 8(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$913
+Lmctiny8192128_384_23_3_handler_scalar__handle$914:
+	movq	%rax, 8(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -211,7 +213,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$919:
 	movq	(%rsp), %rax
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$922:
+Lmctiny8192128_384_23_3_handler_scalar__handle$917:
 	movl	%edi, 88(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
@@ -226,29 +228,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$922:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$921:
+Lmctiny8192128_384_23_3_handler_scalar__handle$916:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %r10
-	subq	%r10, %rsi
+	movq	16(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$920:
+Lmctiny8192128_384_23_3_handler_scalar__handle$915:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	8(%rsp), %rcx
+	movq	8(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$918:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$919
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$913:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$914
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	64(%rsp), %ecx
@@ -256,10 +258,10 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$918:
 	movl	$0, 100(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 16(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$913
-Lmctiny8192128_384_23_3_handler_scalar__handle$914:
-	movq	%rcx, 8(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$908
+Lmctiny8192128_384_23_3_handler_scalar__handle$909:
+	movq	%rax, 8(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -271,7 +273,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$914:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$917:
+Lmctiny8192128_384_23_3_handler_scalar__handle$912:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -286,29 +288,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$917:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$916:
+Lmctiny8192128_384_23_3_handler_scalar__handle$911:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %r10
-	subq	%r10, %rsi
+	movq	16(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$915:
+Lmctiny8192128_384_23_3_handler_scalar__handle$910:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	8(%rsp), %rcx
+	movq	8(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$913:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$914
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$908:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$909
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -320,7 +322,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$913:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$912:
+Lmctiny8192128_384_23_3_handler_scalar__handle$907:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	88(%rsp), %edi
@@ -329,18 +331,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$912:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$911:
+Lmctiny8192128_384_23_3_handler_scalar__handle$906:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	100(%rsp), %edi
+	movq	$32, %rsi
+	movl	100(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$910:
+Lmctiny8192128_384_23_3_handler_scalar__handle$905:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	100(%rsp), %edi
@@ -349,7 +351,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$910:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$909:
+Lmctiny8192128_384_23_3_handler_scalar__handle$904:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	100(%rsp), %edi
@@ -358,23 +360,23 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$909:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$908:
+Lmctiny8192128_384_23_3_handler_scalar__handle$903:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	100(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$907:
+Lmctiny8192128_384_23_3_handler_scalar__handle$902:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$906:
+Lmctiny8192128_384_23_3_handler_scalar__handle$901:
 	movl	%edi, 100(%rsp)
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
@@ -387,7 +389,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$906:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$905:
+Lmctiny8192128_384_23_3_handler_scalar__handle$900:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
@@ -399,7 +401,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$905:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$904:
+Lmctiny8192128_384_23_3_handler_scalar__handle$899:
 	movq	$9, 16(%rsp)
 	movq	$3360, %r8
 	movq	16(%rsp), %rcx
@@ -411,7 +413,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$904:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$903:
+Lmctiny8192128_384_23_3_handler_scalar__handle$898:
 	movq	$9, 16(%rsp)
 	movq	$3392, %r8
 	movq	16(%rsp), %rcx
@@ -423,7 +425,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$903:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$902:
+Lmctiny8192128_384_23_3_handler_scalar__handle$897:
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -436,37 +438,37 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$902:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	64(%rsp), %edi
+	movq	$1, %rsi
+	movl	64(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$901:
+Lmctiny8192128_384_23_3_handler_scalar__handle$896:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
+	movq	$1, %rsi
+	movl	96(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$900:
+Lmctiny8192128_384_23_3_handler_scalar__handle$895:
 	movq	$343, 16(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rsi
+	movl	100(%rsp), %r10d
 	movq	$3, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$899:
+Lmctiny8192128_384_23_3_handler_scalar__handle$894:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	100(%rsp), %edi
@@ -475,17 +477,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$899:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$898:
+Lmctiny8192128_384_23_3_handler_scalar__handle$893:
 	movq	$0, %rcx
-	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$1159, %rdx
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %r10
-	subq	%r10, %rsi
+	movq	16(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$897:
+Lmctiny8192128_384_23_3_handler_scalar__handle$892:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -494,29 +496,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$897:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$896
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$891
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$896:
+Lmctiny8192128_384_23_3_handler_scalar__handle$891:
 	movl	%edi, 100(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	100(%rsp), %edi
+	movq	$24, %rsi
+	movl	100(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$895:
+Lmctiny8192128_384_23_3_handler_scalar__handle$890:
 	movq	$2880, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	100(%rsp), %edi
+	movq	$96, %rsi
+	movl	100(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$894:
+Lmctiny8192128_384_23_3_handler_scalar__handle$889:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -527,81 +529,81 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$894:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
+	movq	$1, %rsi
+	movl	84(%rsp), %r10d
 	movq	$5, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$893:
-	movq	$207, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$888:
+	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$256, %rsi
+	movq	$0, %rsi
+	movq	$256, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$892:
+Lmctiny8192128_384_23_3_handler_scalar__handle$887:
 	movl	%edi, 68(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	68(%rsp), %edi
+	movq	$24, %rsi
+	movl	68(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$891:
+Lmctiny8192128_384_23_3_handler_scalar__handle$886:
 	movq	$1280, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$512, %r10
-	movl	68(%rsp), %edi
+	movq	$512, %rsi
+	movl	68(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$890:
+Lmctiny8192128_384_23_3_handler_scalar__handle$885:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	68(%rsp), %edi
 	leaq	-2048(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$889:
+Lmctiny8192128_384_23_3_handler_scalar__handle$884:
 	leaq	2048(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	68(%rsp), %edi
+	movq	$1, %rsi
+	movl	68(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$888:
+Lmctiny8192128_384_23_3_handler_scalar__handle$883:
 	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$1025, %r10
+	movq	$1025, %rsi
 	movl	68(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$887:
+Lmctiny8192128_384_23_3_handler_scalar__handle$882:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	68(%rsp), %edi
+	movq	$1, %rsi
+	movl	68(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$886:
+Lmctiny8192128_384_23_3_handler_scalar__handle$881:
 	movq	$2305, %r8
 	movq	$0, %rsi
 	movl	68(%rsp), %edi
@@ -610,7 +612,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$886:
 	movq	$3936, %rdx
 	movq	$208, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$885:
+Lmctiny8192128_384_23_3_handler_scalar__handle$880:
 	movq	$2513, %r8
 	movq	$3456, %rsi
 	movl	68(%rsp), %edi
@@ -619,15 +621,15 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$885:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$884:
+Lmctiny8192128_384_23_3_handler_scalar__handle$879:
 	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$1233, %r10
+	movq	$1233, %rsi
 	movl	68(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$883:
+Lmctiny8192128_384_23_3_handler_scalar__handle$878:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$272, %rsi
@@ -637,27 +639,27 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$883:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$882:
+Lmctiny8192128_384_23_3_handler_scalar__handle$877:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	68(%rsp), %edi
+	movq	$2, %rsi
+	movl	68(%rsp), %r10d
 	movq	$769, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$881:
+Lmctiny8192128_384_23_3_handler_scalar__handle$876:
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$867
-Lmctiny8192128_384_23_3_handler_scalar__handle$868:
-	movq	%rcx, 16(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$862
+Lmctiny8192128_384_23_3_handler_scalar__handle$863:
+	movq	%rax, 16(%rsp)
 	movq	16(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	68(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -665,7 +667,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$868:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$869
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$864
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 96(%rsp)
@@ -677,7 +679,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$868:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$880:
+Lmctiny8192128_384_23_3_handler_scalar__handle$875:
 	movq	$2752, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -688,7 +690,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$880:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$879:
+Lmctiny8192128_384_23_3_handler_scalar__handle$874:
 	movq	$2784, %r8
 	movq	16(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -699,23 +701,23 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$879:
 	movq	$0, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$878:
+Lmctiny8192128_384_23_3_handler_scalar__handle$873:
 	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$86, %rsi
 	movl	96(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$877:
+Lmctiny8192128_384_23_3_handler_scalar__handle$872:
 	leaq	232(%rsp), %rsp
 	movl	$0, 96(%rsp)
 	movl	$0, 64(%rsp)
 	movq	$32, 8(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$872
-Lmctiny8192128_384_23_3_handler_scalar__handle$873:
-	movq	%rcx, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$867
+Lmctiny8192128_384_23_3_handler_scalar__handle$868:
+	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -727,7 +729,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$873:
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$876:
+Lmctiny8192128_384_23_3_handler_scalar__handle$871:
 	movl	%edi, 76(%rsp)
 	movl	64(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -742,73 +744,73 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$876:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$875:
+Lmctiny8192128_384_23_3_handler_scalar__handle$870:
 	movq	$2880, %rcx
-	movq	$326, %rsi
-	movq	$3232, %r8
+	movq	$326, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
+	movq	8(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$874:
+Lmctiny8192128_384_23_3_handler_scalar__handle$869:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$872:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$873
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$867:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$868
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rsi
+	movl	100(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$871:
+Lmctiny8192128_384_23_3_handler_scalar__handle$866:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	64(%rsp), %edi
+	movq	$1, %rsi
+	movl	64(%rsp), %r10d
 	movq	$4, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$870:
+Lmctiny8192128_384_23_3_handler_scalar__handle$865:
 	movl	84(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny8192128_384_23_3_handler_scalar__handle$869:
-	movq	16(%rsp), %rcx
+Lmctiny8192128_384_23_3_handler_scalar__handle$864:
+	movq	16(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$867:
-	cmpq	$32, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$868
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$862:
+	cmpq	$32, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$863
 	movq	(%rsp), %rax
 	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rsi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7310222235790369401, %rdx
-	movq	$7307970479026434931, %rsi
+	movq	$7307970479026434931, %rdi
 	movq	$121, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$866:
+Lmctiny8192128_384_23_3_handler_scalar__handle$861:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -817,7 +819,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$866:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$865:
+Lmctiny8192128_384_23_3_handler_scalar__handle$860:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -826,7 +828,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$865:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$864:
+Lmctiny8192128_384_23_3_handler_scalar__handle$859:
 	movq	$1366, %r8
 	movq	$208, %rsi
 	movl	84(%rsp), %edi
@@ -835,7 +837,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$864:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$863:
+Lmctiny8192128_384_23_3_handler_scalar__handle$858:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -844,7 +846,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$863:
 	movq	$3936, %rdx
 	movq	$208, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$862:
+Lmctiny8192128_384_23_3_handler_scalar__handle$857:
 	movq	$1606, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -853,7 +855,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$862:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$861:
+Lmctiny8192128_384_23_3_handler_scalar__handle$856:
 	movq	$1606, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
@@ -862,7 +864,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$861:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$860:
+Lmctiny8192128_384_23_3_handler_scalar__handle$855:
 	movq	$1638, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
@@ -871,7 +873,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$860:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$859:
+Lmctiny8192128_384_23_3_handler_scalar__handle$854:
 	movq	$1670, %r8
 	movq	$240, %rsi
 	movl	84(%rsp), %edi
@@ -880,7 +882,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$859:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$858:
+Lmctiny8192128_384_23_3_handler_scalar__handle$853:
 	movq	$1702, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -889,7 +891,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$858:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$857:
+Lmctiny8192128_384_23_3_handler_scalar__handle$852:
 	movq	$1734, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -898,15 +900,15 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$857:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$856:
+Lmctiny8192128_384_23_3_handler_scalar__handle$851:
 	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$486, %r10
+	movq	$486, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$855:
+Lmctiny8192128_384_23_3_handler_scalar__handle$850:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -916,7 +918,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$855:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$854:
+Lmctiny8192128_384_23_3_handler_scalar__handle$849:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -925,7 +927,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$854:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$853:
+Lmctiny8192128_384_23_3_handler_scalar__handle$848:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -934,7 +936,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$853:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$852:
+Lmctiny8192128_384_23_3_handler_scalar__handle$847:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -942,18 +944,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$852:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$851:
+Lmctiny8192128_384_23_3_handler_scalar__handle$846:
 	movq	$32, 16(%rsp)
-	movq	$1312, %r9
+	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	16(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$850:
+Lmctiny8192128_384_23_3_handler_scalar__handle$845:
 	leaq	752(%rsp), %rsp
 	movq	$9, 16(%rsp)
 	movq	$1328, %r8
@@ -966,7 +968,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$850:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$849:
+Lmctiny8192128_384_23_3_handler_scalar__handle$844:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -975,7 +977,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$849:
 	movq	$3936, %rdx
 	movq	$208, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$848:
+Lmctiny8192128_384_23_3_handler_scalar__handle$843:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -984,7 +986,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$848:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$847:
+Lmctiny8192128_384_23_3_handler_scalar__handle$842:
 	movq	$1537, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -993,7 +995,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$847:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$846:
+Lmctiny8192128_384_23_3_handler_scalar__handle$841:
 	movq	$289, 16(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1003,7 +1005,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$846:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$845:
+Lmctiny8192128_384_23_3_handler_scalar__handle$840:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1012,7 +1014,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$845:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$844:
+Lmctiny8192128_384_23_3_handler_scalar__handle$839:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1020,17 +1022,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$844:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$843:
-	movq	$1240, %r9
+Lmctiny8192128_384_23_3_handler_scalar__handle$838:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	16(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	16(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$842:
+Lmctiny8192128_384_23_3_handler_scalar__handle$837:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1040,22 +1042,22 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$842:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$841:
-Lmctiny8192128_384_23_3_handler_scalar__handle$840:
-Lmctiny8192128_384_23_3_handler_scalar__handle$839:
+Lmctiny8192128_384_23_3_handler_scalar__handle$836:
+Lmctiny8192128_384_23_3_handler_scalar__handle$835:
+Lmctiny8192128_384_23_3_handler_scalar__handle$834:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$777:
+Lmctiny8192128_384_23_3_handler_scalar__handle$772:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$836
-	cmpq	$329, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$836
+	cmpq	$329, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$831
+	cmpq	$329, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$831
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$837:
-Lmctiny8192128_384_23_3_handler_scalar__handle$836:
+Lmctiny8192128_384_23_3_handler_scalar__handle$832:
+Lmctiny8192128_384_23_3_handler_scalar__handle$831:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1065,33 +1067,33 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$836:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$835:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$830:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$834:
+Lmctiny8192128_384_23_3_handler_scalar__handle$829:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r10
-	movq	$2, %rsi
+	movq	$254, %rsi
+	movq	$2, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$833:
+Lmctiny8192128_384_23_3_handler_scalar__handle$828:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r10
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$832:
+Lmctiny8192128_384_23_3_handler_scalar__handle$827:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -1099,9 +1101,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$832:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$831
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$826
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$831:
+Lmctiny8192128_384_23_3_handler_scalar__handle$826:
 	movl	%edi, 88(%rsp)
 	movl	$0, 72(%rsp)
 	movl	88(%rsp), %ecx
@@ -1115,25 +1117,25 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$831:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$830:
+Lmctiny8192128_384_23_3_handler_scalar__handle$825:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	96(%rsp), %edi
+	movq	$2, %rsi
+	movl	96(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$829:
+Lmctiny8192128_384_23_3_handler_scalar__handle$824:
 	movl	$0, 96(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$824
-Lmctiny8192128_384_23_3_handler_scalar__handle$825:
-	movq	%rcx, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$819
+Lmctiny8192128_384_23_3_handler_scalar__handle$820:
+	movq	%rax, 24(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -1145,7 +1147,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$825:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$828:
+Lmctiny8192128_384_23_3_handler_scalar__handle$823:
 	movl	%edi, 80(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -1160,29 +1162,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$828:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$827:
+Lmctiny8192128_384_23_3_handler_scalar__handle$822:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
+	movq	8(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$826:
+Lmctiny8192128_384_23_3_handler_scalar__handle$821:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$824:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$825
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$819:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$820
 	movl	96(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -1190,10 +1192,10 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$824:
 	movl	$0, 76(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 8(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$819
-Lmctiny8192128_384_23_3_handler_scalar__handle$820:
-	movq	%rcx, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$814
+Lmctiny8192128_384_23_3_handler_scalar__handle$815:
+	movq	%rax, 24(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -1205,7 +1207,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$820:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$823:
+Lmctiny8192128_384_23_3_handler_scalar__handle$818:
 	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -1220,29 +1222,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$823:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$822:
+Lmctiny8192128_384_23_3_handler_scalar__handle$817:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
+	movq	8(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$821:
+Lmctiny8192128_384_23_3_handler_scalar__handle$816:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$819:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$820
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$814:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$815
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -1254,7 +1256,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$819:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$818:
+Lmctiny8192128_384_23_3_handler_scalar__handle$813:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	80(%rsp), %edi
@@ -1263,18 +1265,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$818:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$817:
+Lmctiny8192128_384_23_3_handler_scalar__handle$812:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	76(%rsp), %edi
+	movq	$32, %rsi
+	movl	76(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$816:
+Lmctiny8192128_384_23_3_handler_scalar__handle$811:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	76(%rsp), %edi
@@ -1283,7 +1285,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$816:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$815:
+Lmctiny8192128_384_23_3_handler_scalar__handle$810:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	76(%rsp), %edi
@@ -1292,23 +1294,23 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$815:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$814:
+Lmctiny8192128_384_23_3_handler_scalar__handle$809:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$813:
+Lmctiny8192128_384_23_3_handler_scalar__handle$808:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$812:
+Lmctiny8192128_384_23_3_handler_scalar__handle$807:
 	movl	%edi, 76(%rsp)
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
@@ -1321,7 +1323,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$812:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$811:
+Lmctiny8192128_384_23_3_handler_scalar__handle$806:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -1333,7 +1335,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$811:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$810:
+Lmctiny8192128_384_23_3_handler_scalar__handle$805:
 	movq	$9, 8(%rsp)
 	movq	$3360, %r8
 	movq	8(%rsp), %rcx
@@ -1345,7 +1347,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$810:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$809:
+Lmctiny8192128_384_23_3_handler_scalar__handle$804:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -1357,7 +1359,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$809:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$808:
+Lmctiny8192128_384_23_3_handler_scalar__handle$803:
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -1370,37 +1372,37 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$808:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rsi
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$807:
+Lmctiny8192128_384_23_3_handler_scalar__handle$802:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	92(%rsp), %edi
+	movq	$1, %rsi
+	movl	92(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$806:
+Lmctiny8192128_384_23_3_handler_scalar__handle$801:
 	movq	$208, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %edi
+	movq	$1, %rsi
+	movl	76(%rsp), %r10d
 	movq	$3, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$805:
+Lmctiny8192128_384_23_3_handler_scalar__handle$800:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	76(%rsp), %edi
@@ -1409,97 +1411,97 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$805:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$804:
+Lmctiny8192128_384_23_3_handler_scalar__handle$799:
 	movq	$0, %rcx
-	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$1159, %rdx
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
+	movq	8(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$803:
+Lmctiny8192128_384_23_3_handler_scalar__handle$798:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %edi
+	movq	$1, %rsi
+	movl	76(%rsp), %r10d
 	movq	$5, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$802:
-	movq	$207, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$797:
+	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$256, %rsi
+	movq	$0, %rsi
+	movq	$256, %r8
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$801:
+Lmctiny8192128_384_23_3_handler_scalar__handle$796:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %edi
+	movq	$24, %rsi
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$800:
+Lmctiny8192128_384_23_3_handler_scalar__handle$795:
 	movq	$1280, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$512, %r10
-	movl	84(%rsp), %edi
+	movq	$512, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$799:
+Lmctiny8192128_384_23_3_handler_scalar__handle$794:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-2048(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$798:
+Lmctiny8192128_384_23_3_handler_scalar__handle$793:
 	leaq	2048(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
+	movq	$1, %rsi
+	movl	84(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$797:
+Lmctiny8192128_384_23_3_handler_scalar__handle$792:
 	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$1025, %r10
+	movq	$1025, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$796:
+Lmctiny8192128_384_23_3_handler_scalar__handle$791:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
+	movq	$1, %rsi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$795:
+Lmctiny8192128_384_23_3_handler_scalar__handle$790:
 	movq	$2305, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1508,7 +1510,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$795:
 	movq	$3936, %rdx
 	movq	$208, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$794:
+Lmctiny8192128_384_23_3_handler_scalar__handle$789:
 	movq	$2513, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -1517,15 +1519,15 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$794:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$793:
+Lmctiny8192128_384_23_3_handler_scalar__handle$788:
 	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$1233, %r10
+	movq	$1233, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$792:
+Lmctiny8192128_384_23_3_handler_scalar__handle$787:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -1535,7 +1537,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$792:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$791:
+Lmctiny8192128_384_23_3_handler_scalar__handle$786:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -1544,7 +1546,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$791:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$790:
+Lmctiny8192128_384_23_3_handler_scalar__handle$785:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1553,7 +1555,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$790:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$789:
+Lmctiny8192128_384_23_3_handler_scalar__handle$784:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1561,18 +1563,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$789:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$788:
+Lmctiny8192128_384_23_3_handler_scalar__handle$783:
 	movq	$32, 8(%rsp)
-	movq	$1312, %r9
+	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	8(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$787:
+Lmctiny8192128_384_23_3_handler_scalar__handle$782:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1328, %r8
@@ -1585,7 +1587,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$787:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$786:
+Lmctiny8192128_384_23_3_handler_scalar__handle$781:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1594,7 +1596,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$786:
 	movq	$3936, %rdx
 	movq	$208, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$785:
+Lmctiny8192128_384_23_3_handler_scalar__handle$780:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -1603,7 +1605,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$785:
 	movq	$3936, %rdx
 	movq	$0, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$784:
+Lmctiny8192128_384_23_3_handler_scalar__handle$779:
 	movq	$257, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -1613,7 +1615,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$784:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$783:
+Lmctiny8192128_384_23_3_handler_scalar__handle$778:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -1622,7 +1624,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$783:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$782:
+Lmctiny8192128_384_23_3_handler_scalar__handle$777:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -1630,17 +1632,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$782:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$781:
-	movq	$1240, %r9
+Lmctiny8192128_384_23_3_handler_scalar__handle$776:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	8(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$780:
+Lmctiny8192128_384_23_3_handler_scalar__handle$775:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -1650,21 +1652,21 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$780:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$779:
-Lmctiny8192128_384_23_3_handler_scalar__handle$778:
+Lmctiny8192128_384_23_3_handler_scalar__handle$774:
+Lmctiny8192128_384_23_3_handler_scalar__handle$773:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$765:
+Lmctiny8192128_384_23_3_handler_scalar__handle$760:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$775
-	cmpq	$792, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$775
+	cmpq	$792, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$770
+	cmpq	$792, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$770
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$776:
-Lmctiny8192128_384_23_3_handler_scalar__handle$775:
+Lmctiny8192128_384_23_3_handler_scalar__handle$771:
+Lmctiny8192128_384_23_3_handler_scalar__handle$770:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1674,45 +1676,45 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$775:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$774:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$769:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$773:
+Lmctiny8192128_384_23_3_handler_scalar__handle$768:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$772:
+Lmctiny8192128_384_23_3_handler_scalar__handle$767:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$771:
+Lmctiny8192128_384_23_3_handler_scalar__handle$766:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rsi
+	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$770:
+Lmctiny8192128_384_23_3_handler_scalar__handle$765:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -1721,36 +1723,36 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$770:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$769:
+Lmctiny8192128_384_23_3_handler_scalar__handle$764:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$768:
+Lmctiny8192128_384_23_3_handler_scalar__handle$763:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$767:
-Lmctiny8192128_384_23_3_handler_scalar__handle$766:
+Lmctiny8192128_384_23_3_handler_scalar__handle$762:
+Lmctiny8192128_384_23_3_handler_scalar__handle$761:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$722:
+Lmctiny8192128_384_23_3_handler_scalar__handle$717:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$763
-	cmpq	$792, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$763
+	cmpq	$792, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$758
+	cmpq	$792, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$758
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$764:
-Lmctiny8192128_384_23_3_handler_scalar__handle$763:
+Lmctiny8192128_384_23_3_handler_scalar__handle$759:
+Lmctiny8192128_384_23_3_handler_scalar__handle$758:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -1760,40 +1762,40 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$763:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$762:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$757:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$761:
+Lmctiny8192128_384_23_3_handler_scalar__handle$756:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$760:
+Lmctiny8192128_384_23_3_handler_scalar__handle$755:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$759:
+Lmctiny8192128_384_23_3_handler_scalar__handle$754:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$752
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$747
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -1802,20 +1804,20 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$759:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$758:
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$753
-Lmctiny8192128_384_23_3_handler_scalar__handle$752:
+Lmctiny8192128_384_23_3_handler_scalar__handle$753:
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$748
+Lmctiny8192128_384_23_3_handler_scalar__handle$747:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %edi
+	movq	$32, %rsi
+	movl	88(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$757:
+Lmctiny8192128_384_23_3_handler_scalar__handle$752:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
@@ -1824,7 +1826,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$757:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$756:
+Lmctiny8192128_384_23_3_handler_scalar__handle$751:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -1833,17 +1835,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$756:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$755:
+Lmctiny8192128_384_23_3_handler_scalar__handle$750:
 	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$754:
+Lmctiny8192128_384_23_3_handler_scalar__handle$749:
 	leaq	232(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_scalar__handle$753:
+Lmctiny8192128_384_23_3_handler_scalar__handle$748:
 	movq	$1312, %r8
 	movq	$1016, %rsi
 	movl	88(%rsp), %edi
@@ -1852,19 +1854,19 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$753:
 	movq	$3936, %rdx
 	movq	$240, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$751:
+Lmctiny8192128_384_23_3_handler_scalar__handle$746:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
+	movq	$1, %rsi
+	movl	88(%rsp), %r10d
 	movq	$3, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$750:
+Lmctiny8192128_384_23_3_handler_scalar__handle$745:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -1873,17 +1875,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$750:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$749:
+Lmctiny8192128_384_23_3_handler_scalar__handle$744:
 	movq	$0, %rcx
-	movq	$1000, %rsi
-	movq	$3264, %r8
+	movq	$1000, %rdx
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
+	movq	8(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$748:
+Lmctiny8192128_384_23_3_handler_scalar__handle$743:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	88(%rsp), %edi
@@ -1892,21 +1894,21 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$748:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$747
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$742
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$747:
+Lmctiny8192128_384_23_3_handler_scalar__handle$742:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %edi
+	movq	$32, %rsi
+	movl	72(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$746:
+Lmctiny8192128_384_23_3_handler_scalar__handle$741:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
@@ -1915,29 +1917,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$746:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$745:
+Lmctiny8192128_384_23_3_handler_scalar__handle$740:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$744:
+Lmctiny8192128_384_23_3_handler_scalar__handle$739:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$743:
+Lmctiny8192128_384_23_3_handler_scalar__handle$738:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$742:
+Lmctiny8192128_384_23_3_handler_scalar__handle$737:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -1956,14 +1958,14 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$742:
 	movq	(%rsp), %rax
 	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rsi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8101729870300734073, %rdx
-	movq	$7307970448944885349, %rsi
+	movq	$7307970448944885349, %rdi
 	movq	$121, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$741:
+Lmctiny8192128_384_23_3_handler_scalar__handle$736:
 	movq	$1552, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -1972,7 +1974,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$741:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$740:
+Lmctiny8192128_384_23_3_handler_scalar__handle$735:
 	movq	$1584, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -1981,7 +1983,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$740:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$739:
+Lmctiny8192128_384_23_3_handler_scalar__handle$734:
 	movq	$1616, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -1990,15 +1992,15 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$739:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$738:
+Lmctiny8192128_384_23_3_handler_scalar__handle$733:
 	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$368, %r10
+	movq	$368, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$737:
+Lmctiny8192128_384_23_3_handler_scalar__handle$732:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -2008,7 +2010,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$737:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$736:
+Lmctiny8192128_384_23_3_handler_scalar__handle$731:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
@@ -2017,7 +2019,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$736:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$735:
+Lmctiny8192128_384_23_3_handler_scalar__handle$730:
 	movq	$9, 8(%rsp)
 	movq	$3232, %r8
 	movq	8(%rsp), %rcx
@@ -2029,7 +2031,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$735:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$734:
+Lmctiny8192128_384_23_3_handler_scalar__handle$729:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -2038,29 +2040,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$734:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$733:
+Lmctiny8192128_384_23_3_handler_scalar__handle$728:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rsi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$732:
+Lmctiny8192128_384_23_3_handler_scalar__handle$727:
 	movq	$64, 8(%rsp)
-	movq	$1344, %r9
+	movq	$1344, %r8
 	movq	$2880, %rcx
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	8(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$731:
+Lmctiny8192128_384_23_3_handler_scalar__handle$726:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$1360, %r8
@@ -2073,7 +2075,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$731:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$730:
+Lmctiny8192128_384_23_3_handler_scalar__handle$725:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2083,7 +2085,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$730:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$729:
+Lmctiny8192128_384_23_3_handler_scalar__handle$724:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -2092,7 +2094,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$729:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$728:
+Lmctiny8192128_384_23_3_handler_scalar__handle$723:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -2100,17 +2102,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$728:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$727:
-	movq	$1240, %r9
+Lmctiny8192128_384_23_3_handler_scalar__handle$722:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	8(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$726:
+Lmctiny8192128_384_23_3_handler_scalar__handle$721:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2120,22 +2122,22 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$726:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$725:
-Lmctiny8192128_384_23_3_handler_scalar__handle$724:
-Lmctiny8192128_384_23_3_handler_scalar__handle$723:
+Lmctiny8192128_384_23_3_handler_scalar__handle$720:
+Lmctiny8192128_384_23_3_handler_scalar__handle$719:
+Lmctiny8192128_384_23_3_handler_scalar__handle$718:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$682:
+Lmctiny8192128_384_23_3_handler_scalar__handle$677:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$792, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$720
-	cmpq	$792, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$720
+	cmpq	$792, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$715
+	cmpq	$792, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$715
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$721:
-Lmctiny8192128_384_23_3_handler_scalar__handle$720:
+Lmctiny8192128_384_23_3_handler_scalar__handle$716:
+Lmctiny8192128_384_23_3_handler_scalar__handle$715:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2145,40 +2147,40 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$720:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$719:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$714:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$718:
+Lmctiny8192128_384_23_3_handler_scalar__handle$713:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$717:
+Lmctiny8192128_384_23_3_handler_scalar__handle$712:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$716:
+Lmctiny8192128_384_23_3_handler_scalar__handle$711:
 	movl	%edi, 88(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$709
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$704
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -2187,20 +2189,20 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$716:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$715:
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$710
-Lmctiny8192128_384_23_3_handler_scalar__handle$709:
+Lmctiny8192128_384_23_3_handler_scalar__handle$710:
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$705
+Lmctiny8192128_384_23_3_handler_scalar__handle$704:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %edi
+	movq	$32, %rsi
+	movl	88(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$714:
+Lmctiny8192128_384_23_3_handler_scalar__handle$709:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	88(%rsp), %edi
@@ -2209,7 +2211,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$714:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$713:
+Lmctiny8192128_384_23_3_handler_scalar__handle$708:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	88(%rsp), %edi
@@ -2218,17 +2220,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$713:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$712:
+Lmctiny8192128_384_23_3_handler_scalar__handle$707:
 	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$711:
+Lmctiny8192128_384_23_3_handler_scalar__handle$706:
 	leaq	232(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_scalar__handle$710:
+Lmctiny8192128_384_23_3_handler_scalar__handle$705:
 	movq	$1312, %r8
 	movq	$1016, %rsi
 	movl	88(%rsp), %edi
@@ -2237,19 +2239,19 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$710:
 	movq	$3936, %rdx
 	movq	$240, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$708:
+Lmctiny8192128_384_23_3_handler_scalar__handle$703:
 	movq	$512, 8(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
+	movq	$1, %rsi
+	movl	88(%rsp), %r10d
 	movq	$3, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$707:
+Lmctiny8192128_384_23_3_handler_scalar__handle$702:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -2258,17 +2260,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$707:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$706:
+Lmctiny8192128_384_23_3_handler_scalar__handle$701:
 	movq	$0, %rcx
-	movq	$1000, %rsi
-	movq	$3264, %r8
+	movq	$1000, %rdx
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r10
-	subq	%r10, %rsi
+	movq	8(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$705:
+Lmctiny8192128_384_23_3_handler_scalar__handle$700:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 88(%rsp)
 	movl	88(%rsp), %edi
@@ -2277,21 +2279,21 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$705:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$704
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$699
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$704:
+Lmctiny8192128_384_23_3_handler_scalar__handle$699:
 	movl	%edi, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %edi
+	movq	$32, %rsi
+	movl	72(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$703:
+Lmctiny8192128_384_23_3_handler_scalar__handle$698:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	72(%rsp), %edi
@@ -2300,29 +2302,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$703:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$702:
+Lmctiny8192128_384_23_3_handler_scalar__handle$697:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$701:
+Lmctiny8192128_384_23_3_handler_scalar__handle$696:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	72(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$700:
+Lmctiny8192128_384_23_3_handler_scalar__handle$695:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$699:
+Lmctiny8192128_384_23_3_handler_scalar__handle$694:
 	movl	%edi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	notl	%ecx
@@ -2349,7 +2351,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$699:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$698:
+Lmctiny8192128_384_23_3_handler_scalar__handle$693:
 	movq	$9, 8(%rsp)
 	movq	$3392, %r8
 	movq	8(%rsp), %rcx
@@ -2361,7 +2363,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$698:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$697:
+Lmctiny8192128_384_23_3_handler_scalar__handle$692:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -2370,7 +2372,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$697:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$696:
+Lmctiny8192128_384_23_3_handler_scalar__handle$691:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -2379,7 +2381,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$696:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$695:
+Lmctiny8192128_384_23_3_handler_scalar__handle$690:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -2388,29 +2390,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$695:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$694:
+Lmctiny8192128_384_23_3_handler_scalar__handle$689:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rsi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$693:
+Lmctiny8192128_384_23_3_handler_scalar__handle$688:
 	movq	$64, 8(%rsp)
-	movq	$3104, %r9
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	8(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$692:
+Lmctiny8192128_384_23_3_handler_scalar__handle$687:
 	leaq	752(%rsp), %rsp
 	movq	$9, 8(%rsp)
 	movq	$3120, %r8
@@ -2423,7 +2425,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$692:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$691:
+Lmctiny8192128_384_23_3_handler_scalar__handle$686:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
@@ -2432,7 +2434,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$691:
 	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$690:
+Lmctiny8192128_384_23_3_handler_scalar__handle$685:
 	movq	$81, 8(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -2442,7 +2444,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$690:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$689:
+Lmctiny8192128_384_23_3_handler_scalar__handle$684:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -2451,7 +2453,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$689:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$688:
+Lmctiny8192128_384_23_3_handler_scalar__handle$683:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -2459,17 +2461,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$688:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$687:
-	movq	$1240, %r9
+Lmctiny8192128_384_23_3_handler_scalar__handle$682:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	8(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	8(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$686:
+Lmctiny8192128_384_23_3_handler_scalar__handle$681:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -2479,48 +2481,48 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$686:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$685:
-Lmctiny8192128_384_23_3_handler_scalar__handle$684:
-Lmctiny8192128_384_23_3_handler_scalar__handle$683:
+Lmctiny8192128_384_23_3_handler_scalar__handle$680:
+Lmctiny8192128_384_23_3_handler_scalar__handle$679:
+Lmctiny8192128_384_23_3_handler_scalar__handle$678:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$430:
+Lmctiny8192128_384_23_3_handler_scalar__handle$425:
 	movq	8(%rsp), %rax
 	lfence
 	movq	$0, %rcx
 	cmpq	$0, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$432
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$427
 	cmpq	$4, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$472
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$467
 	cmpq	$9, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$515
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$510
 	cmpq	$3, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$527
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$522
 	cmpq	$8, %rax
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$588
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$583
 	movl	$0, 84(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$588:
+Lmctiny8192128_384_23_3_handler_scalar__handle$583:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$681
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$676
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$681:
+Lmctiny8192128_384_23_3_handler_scalar__handle$676:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$464, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$679
-	cmpq	$470, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$679
+	cmpq	$464, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$674
+	cmpq	$470, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$674
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$680:
-Lmctiny8192128_384_23_3_handler_scalar__handle$679:
+Lmctiny8192128_384_23_3_handler_scalar__handle$675:
+Lmctiny8192128_384_23_3_handler_scalar__handle$674:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -2530,33 +2532,33 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$679:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$678:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$673:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$677:
+Lmctiny8192128_384_23_3_handler_scalar__handle$672:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r10
-	movq	$2, %rsi
+	movq	$254, %rsi
+	movq	$2, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$676:
+Lmctiny8192128_384_23_3_handler_scalar__handle$671:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r10
-	movq	$1, %rsi
+	movq	$254, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$675:
+Lmctiny8192128_384_23_3_handler_scalar__handle$670:
 	movl	%edi, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movl	96(%rsp), %ecx
@@ -2570,25 +2572,25 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$675:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$674:
+Lmctiny8192128_384_23_3_handler_scalar__handle$669:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	76(%rsp), %edi
+	movq	$2, %rsi
+	movl	76(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$673:
+Lmctiny8192128_384_23_3_handler_scalar__handle$668:
 	movl	$0, 76(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$668
-Lmctiny8192128_384_23_3_handler_scalar__handle$669:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$663
+Lmctiny8192128_384_23_3_handler_scalar__handle$664:
+	movq	%rax, 32(%rsp)
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -2600,7 +2602,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$669:
 	movq	(%rsp), %rax
 	movl	92(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$672:
+Lmctiny8192128_384_23_3_handler_scalar__handle$667:
 	movl	%edi, 92(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	92(%rsp), %ecx
@@ -2615,29 +2617,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$672:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$671:
+Lmctiny8192128_384_23_3_handler_scalar__handle$666:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	92(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$670:
+Lmctiny8192128_384_23_3_handler_scalar__handle$665:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 92(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	92(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$668:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$669
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$663:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$664
 	movl	76(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -2645,10 +2647,10 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$668:
 	movl	$0, 88(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$663
-Lmctiny8192128_384_23_3_handler_scalar__handle$664:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$658
+Lmctiny8192128_384_23_3_handler_scalar__handle$659:
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -2660,7 +2662,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$664:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$667:
+Lmctiny8192128_384_23_3_handler_scalar__handle$662:
 	movl	%edi, 104(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -2675,29 +2677,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$667:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$666:
+Lmctiny8192128_384_23_3_handler_scalar__handle$661:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$665:
+Lmctiny8192128_384_23_3_handler_scalar__handle$660:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$663:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$664
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$658:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$659
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
@@ -2709,7 +2711,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$663:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$662:
+Lmctiny8192128_384_23_3_handler_scalar__handle$657:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	92(%rsp), %edi
@@ -2718,18 +2720,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$662:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$661:
+Lmctiny8192128_384_23_3_handler_scalar__handle$656:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %edi
+	movq	$32, %rsi
+	movl	88(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$660:
+Lmctiny8192128_384_23_3_handler_scalar__handle$655:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
@@ -2738,7 +2740,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$660:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$659:
+Lmctiny8192128_384_23_3_handler_scalar__handle$654:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
@@ -2747,23 +2749,23 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$659:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$658:
+Lmctiny8192128_384_23_3_handler_scalar__handle$653:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$657:
+Lmctiny8192128_384_23_3_handler_scalar__handle$652:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$656:
+Lmctiny8192128_384_23_3_handler_scalar__handle$651:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -2776,7 +2778,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$656:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$655:
+Lmctiny8192128_384_23_3_handler_scalar__handle$650:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -2788,7 +2790,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$655:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$654:
+Lmctiny8192128_384_23_3_handler_scalar__handle$649:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -2800,7 +2802,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$654:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$653:
+Lmctiny8192128_384_23_3_handler_scalar__handle$648:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -2812,7 +2814,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$653:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$652:
+Lmctiny8192128_384_23_3_handler_scalar__handle$647:
 	movl	76(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -2825,37 +2827,37 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$652:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rsi
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$651:
+Lmctiny8192128_384_23_3_handler_scalar__handle$646:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rsi
+	movl	100(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$650:
+Lmctiny8192128_384_23_3_handler_scalar__handle$645:
 	movq	$343, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
+	movq	$1, %rsi
+	movl	88(%rsp), %r10d
 	movq	$3, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$649:
+Lmctiny8192128_384_23_3_handler_scalar__handle$644:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -2864,17 +2866,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$649:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$648:
+Lmctiny8192128_384_23_3_handler_scalar__handle$643:
 	movq	$0, %rcx
-	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$1159, %rdx
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$647:
+Lmctiny8192128_384_23_3_handler_scalar__handle$642:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -2883,29 +2885,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$647:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$646
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$641
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$646:
+Lmctiny8192128_384_23_3_handler_scalar__handle$641:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	88(%rsp), %edi
+	movq	$24, %rsi
+	movl	88(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$645:
+Lmctiny8192128_384_23_3_handler_scalar__handle$640:
 	movq	$2880, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %edi
+	movq	$96, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$644:
+Lmctiny8192128_384_23_3_handler_scalar__handle$639:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -2916,81 +2918,81 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$644:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
+	movq	$1, %rsi
+	movl	84(%rsp), %r10d
 	movq	$5, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$643:
-	movq	$207, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$638:
+	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$256, %rsi
+	movq	$0, %rsi
+	movq	$256, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$642:
+Lmctiny8192128_384_23_3_handler_scalar__handle$637:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	88(%rsp), %edi
+	movq	$24, %rsi
+	movl	88(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$641:
+Lmctiny8192128_384_23_3_handler_scalar__handle$636:
 	movq	$1280, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$512, %r10
-	movl	88(%rsp), %edi
+	movq	$512, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$640:
+Lmctiny8192128_384_23_3_handler_scalar__handle$635:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	88(%rsp), %edi
 	leaq	-2048(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$639:
+Lmctiny8192128_384_23_3_handler_scalar__handle$634:
 	leaq	2048(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
+	movq	$1, %rsi
+	movl	88(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$638:
+Lmctiny8192128_384_23_3_handler_scalar__handle$633:
 	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$1025, %r10
+	movq	$1025, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$637:
+Lmctiny8192128_384_23_3_handler_scalar__handle$632:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
+	movq	$1, %rsi
+	movl	88(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$636:
+Lmctiny8192128_384_23_3_handler_scalar__handle$631:
 	movq	$2305, %r8
 	movq	$0, %rsi
 	movl	88(%rsp), %edi
@@ -2999,7 +3001,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$636:
 	movq	$3936, %rdx
 	movq	$208, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$635:
+Lmctiny8192128_384_23_3_handler_scalar__handle$630:
 	movq	$2513, %r8
 	movq	$3456, %rsi
 	movl	88(%rsp), %edi
@@ -3008,15 +3010,15 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$635:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$634:
+Lmctiny8192128_384_23_3_handler_scalar__handle$629:
 	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$1265, %r10
+	movq	$1265, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$633:
+Lmctiny8192128_384_23_3_handler_scalar__handle$628:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$272, %rsi
@@ -3026,27 +3028,27 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$633:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$632:
+Lmctiny8192128_384_23_3_handler_scalar__handle$627:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	88(%rsp), %edi
+	movq	$2, %rsi
+	movl	88(%rsp), %r10d
 	movq	$769, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$631:
+Lmctiny8192128_384_23_3_handler_scalar__handle$626:
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$617
-Lmctiny8192128_384_23_3_handler_scalar__handle$618:
-	movq	%rcx, 24(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$612
+Lmctiny8192128_384_23_3_handler_scalar__handle$613:
+	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 100(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 100(%rsp)
 	movl	100(%rsp), %ecx
 	andl	88(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3054,7 +3056,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$618:
 	lfence
 	movq	$0, %rax
 	cmpl	$0, %ecx
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$619
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$614
 	movl	$-1, %ecx
 	shrl	$23, %ecx
 	movl	%ecx, 72(%rsp)
@@ -3066,7 +3068,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$618:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$630:
+Lmctiny8192128_384_23_3_handler_scalar__handle$625:
 	movq	$2752, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3077,7 +3079,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$630:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$629:
+Lmctiny8192128_384_23_3_handler_scalar__handle$624:
 	movq	$2784, %r8
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %rsi
@@ -3088,23 +3090,23 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$629:
 	movq	$0, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$628:
+Lmctiny8192128_384_23_3_handler_scalar__handle$623:
 	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$86, %rsi
 	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$627:
+Lmctiny8192128_384_23_3_handler_scalar__handle$622:
 	leaq	232(%rsp), %rsp
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$622
-Lmctiny8192128_384_23_3_handler_scalar__handle$623:
-	movq	%rcx, 40(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$617
+Lmctiny8192128_384_23_3_handler_scalar__handle$618:
+	movq	%rax, 40(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3116,7 +3118,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$623:
 	movq	(%rsp), %rax
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$626:
+Lmctiny8192128_384_23_3_handler_scalar__handle$621:
 	movl	%edi, 80(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -3131,73 +3133,73 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$626:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$625:
+Lmctiny8192128_384_23_3_handler_scalar__handle$620:
 	movq	$2880, %rcx
-	movq	$326, %rsi
-	movq	$3232, %r8
+	movq	$326, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	32(%rsp), %r10
-	subq	%r10, %rsi
+	movq	32(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$624:
+Lmctiny8192128_384_23_3_handler_scalar__handle$619:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	40(%rsp), %rcx
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$622:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$623
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$617:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$618
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rsi
+	movl	100(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$621:
+Lmctiny8192128_384_23_3_handler_scalar__handle$616:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
+	movq	$1, %rsi
+	movl	96(%rsp), %r10d
 	movq	$4, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$620:
+Lmctiny8192128_384_23_3_handler_scalar__handle$615:
 	movl	84(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny8192128_384_23_3_handler_scalar__handle$619:
-	movq	24(%rsp), %rcx
+Lmctiny8192128_384_23_3_handler_scalar__handle$614:
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$617:
-	cmpq	$32, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$618
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$612:
+	cmpq	$32, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$613
 	movq	(%rsp), %rax
 	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rsi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7310222235790369401, %rdx
-	movq	$7307970479026434931, %rsi
+	movq	$7307970479026434931, %rdi
 	movq	$121, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$616:
+Lmctiny8192128_384_23_3_handler_scalar__handle$611:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -3206,7 +3208,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$616:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$615:
+Lmctiny8192128_384_23_3_handler_scalar__handle$610:
 	movq	$1344, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -3215,7 +3217,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$615:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$614:
+Lmctiny8192128_384_23_3_handler_scalar__handle$609:
 	movq	$1366, %r8
 	movq	$208, %rsi
 	movl	84(%rsp), %edi
@@ -3224,7 +3226,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$614:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$613:
+Lmctiny8192128_384_23_3_handler_scalar__handle$608:
 	movq	$1398, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3233,7 +3235,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$613:
 	movq	$3936, %rdx
 	movq	$208, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$612:
+Lmctiny8192128_384_23_3_handler_scalar__handle$607:
 	movq	$1606, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3242,7 +3244,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$612:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$611:
+Lmctiny8192128_384_23_3_handler_scalar__handle$606:
 	movq	$1638, %r8
 	movq	$3488, %rsi
 	movl	84(%rsp), %edi
@@ -3251,7 +3253,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$611:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$610:
+Lmctiny8192128_384_23_3_handler_scalar__handle$605:
 	movq	$1670, %r8
 	movq	$2880, %rsi
 	movl	84(%rsp), %edi
@@ -3260,7 +3262,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$610:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$609:
+Lmctiny8192128_384_23_3_handler_scalar__handle$604:
 	movq	$1702, %r8
 	movq	$240, %rsi
 	movl	84(%rsp), %edi
@@ -3269,7 +3271,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$609:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$608:
+Lmctiny8192128_384_23_3_handler_scalar__handle$603:
 	movq	$1734, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -3278,7 +3280,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$608:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$607:
+Lmctiny8192128_384_23_3_handler_scalar__handle$602:
 	movq	$1766, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -3287,15 +3289,15 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$607:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$606:
+Lmctiny8192128_384_23_3_handler_scalar__handle$601:
 	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$518, %r10
+	movq	$518, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$605:
+Lmctiny8192128_384_23_3_handler_scalar__handle$600:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3305,7 +3307,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$605:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$604:
+Lmctiny8192128_384_23_3_handler_scalar__handle$599:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -3314,7 +3316,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$604:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$603:
+Lmctiny8192128_384_23_3_handler_scalar__handle$598:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3323,7 +3325,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$603:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$602:
+Lmctiny8192128_384_23_3_handler_scalar__handle$597:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3331,18 +3333,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$602:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$601:
+Lmctiny8192128_384_23_3_handler_scalar__handle$596:
 	movq	$32, 24(%rsp)
-	movq	$1312, %r9
+	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$600:
+Lmctiny8192128_384_23_3_handler_scalar__handle$595:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3355,7 +3357,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$600:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$599:
+Lmctiny8192128_384_23_3_handler_scalar__handle$594:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3364,7 +3366,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$599:
 	movq	$3936, %rdx
 	movq	$208, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$598:
+Lmctiny8192128_384_23_3_handler_scalar__handle$593:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3373,7 +3375,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$598:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$597:
+Lmctiny8192128_384_23_3_handler_scalar__handle$592:
 	movq	$1569, %r8
 	movq	$3648, %rsi
 	movl	84(%rsp), %edi
@@ -3382,7 +3384,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$597:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$596:
+Lmctiny8192128_384_23_3_handler_scalar__handle$591:
 	movq	$321, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -3392,7 +3394,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$596:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$595:
+Lmctiny8192128_384_23_3_handler_scalar__handle$590:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3401,7 +3403,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$595:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$594:
+Lmctiny8192128_384_23_3_handler_scalar__handle$589:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3409,17 +3411,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$594:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$593:
-	movq	$1240, %r9
+Lmctiny8192128_384_23_3_handler_scalar__handle$588:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$592:
+Lmctiny8192128_384_23_3_handler_scalar__handle$587:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -3429,22 +3431,22 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$592:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$591:
-Lmctiny8192128_384_23_3_handler_scalar__handle$590:
-Lmctiny8192128_384_23_3_handler_scalar__handle$589:
+Lmctiny8192128_384_23_3_handler_scalar__handle$586:
+Lmctiny8192128_384_23_3_handler_scalar__handle$585:
+Lmctiny8192128_384_23_3_handler_scalar__handle$584:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$527:
+Lmctiny8192128_384_23_3_handler_scalar__handle$522:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$329, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$586
-	cmpq	$329, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$586
+	cmpq	$329, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$581
+	cmpq	$329, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$581
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$587:
-Lmctiny8192128_384_23_3_handler_scalar__handle$586:
+Lmctiny8192128_384_23_3_handler_scalar__handle$582:
+Lmctiny8192128_384_23_3_handler_scalar__handle$581:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -3454,33 +3456,33 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$586:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$585:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$580:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$584:
+Lmctiny8192128_384_23_3_handler_scalar__handle$579:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$254, %r10
-	movq	$2, %rsi
+	movq	$254, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$583:
+Lmctiny8192128_384_23_3_handler_scalar__handle$578:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$255, %r10
-	movq	$1, %rsi
+	movq	$255, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$582:
+Lmctiny8192128_384_23_3_handler_scalar__handle$577:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %edi
 	movl	68(%rsp), %ecx
@@ -3488,9 +3490,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$582:
 	movq	$0, %rax
 	andl	$1, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$581
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$576
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$581:
+Lmctiny8192128_384_23_3_handler_scalar__handle$576:
 	movl	%edi, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movl	80(%rsp), %ecx
@@ -3504,25 +3506,25 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$581:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$580:
+Lmctiny8192128_384_23_3_handler_scalar__handle$575:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	88(%rsp), %edi
+	movq	$2, %rsi
+	movl	88(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$579:
+Lmctiny8192128_384_23_3_handler_scalar__handle$574:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$574
-Lmctiny8192128_384_23_3_handler_scalar__handle$575:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$569
+Lmctiny8192128_384_23_3_handler_scalar__handle$570:
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -3534,7 +3536,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$575:
 	movq	(%rsp), %rax
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$578:
+Lmctiny8192128_384_23_3_handler_scalar__handle$573:
 	movl	%edi, 100(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	100(%rsp), %ecx
@@ -3549,29 +3551,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$578:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$577:
+Lmctiny8192128_384_23_3_handler_scalar__handle$572:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$576:
+Lmctiny8192128_384_23_3_handler_scalar__handle$571:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 100(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$574:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$575
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$569:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$570
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -3579,10 +3581,10 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$574:
 	movl	$0, 72(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$569
-Lmctiny8192128_384_23_3_handler_scalar__handle$570:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$564
+Lmctiny8192128_384_23_3_handler_scalar__handle$565:
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -3594,7 +3596,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$570:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$573:
+Lmctiny8192128_384_23_3_handler_scalar__handle$568:
 	movl	%edi, 104(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -3609,29 +3611,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$573:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$572:
+Lmctiny8192128_384_23_3_handler_scalar__handle$567:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$571:
+Lmctiny8192128_384_23_3_handler_scalar__handle$566:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$569:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$570
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$564:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$565
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
@@ -3643,7 +3645,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$569:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$568:
+Lmctiny8192128_384_23_3_handler_scalar__handle$563:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	100(%rsp), %edi
@@ -3652,18 +3654,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$568:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$567:
+Lmctiny8192128_384_23_3_handler_scalar__handle$562:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %edi
+	movq	$32, %rsi
+	movl	72(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$566:
+Lmctiny8192128_384_23_3_handler_scalar__handle$561:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	72(%rsp), %edi
@@ -3672,7 +3674,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$566:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$565:
+Lmctiny8192128_384_23_3_handler_scalar__handle$560:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	72(%rsp), %edi
@@ -3681,23 +3683,23 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$565:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$564:
+Lmctiny8192128_384_23_3_handler_scalar__handle$559:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	72(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$563:
+Lmctiny8192128_384_23_3_handler_scalar__handle$558:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$562:
+Lmctiny8192128_384_23_3_handler_scalar__handle$557:
 	movl	%edi, 72(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -3710,7 +3712,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$562:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$561:
+Lmctiny8192128_384_23_3_handler_scalar__handle$556:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -3722,7 +3724,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$561:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$560:
+Lmctiny8192128_384_23_3_handler_scalar__handle$555:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -3734,7 +3736,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$560:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$559:
+Lmctiny8192128_384_23_3_handler_scalar__handle$554:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -3746,7 +3748,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$559:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$558:
+Lmctiny8192128_384_23_3_handler_scalar__handle$553:
 	movl	88(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
@@ -3759,37 +3761,37 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$558:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %edi
+	movq	$1, %rsi
+	movl	76(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$557:
+Lmctiny8192128_384_23_3_handler_scalar__handle$552:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
+	movq	$1, %rsi
+	movl	96(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$556:
+Lmctiny8192128_384_23_3_handler_scalar__handle$551:
 	movq	$208, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rsi
+	movl	72(%rsp), %r10d
 	movq	$3, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$555:
+Lmctiny8192128_384_23_3_handler_scalar__handle$550:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
@@ -3798,97 +3800,97 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$555:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$554:
+Lmctiny8192128_384_23_3_handler_scalar__handle$549:
 	movq	$0, %rcx
-	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$1159, %rdx
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$553:
+Lmctiny8192128_384_23_3_handler_scalar__handle$548:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rsi
+	movl	72(%rsp), %r10d
 	movq	$5, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$552:
-	movq	$207, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$547:
+	movq	$207, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$256, %rsi
+	movq	$0, %rsi
+	movq	$256, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$551:
+Lmctiny8192128_384_23_3_handler_scalar__handle$546:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %edi
+	movq	$24, %rsi
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$550:
+Lmctiny8192128_384_23_3_handler_scalar__handle$545:
 	movq	$1280, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$512, %r10
-	movl	84(%rsp), %edi
+	movq	$512, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$549:
+Lmctiny8192128_384_23_3_handler_scalar__handle$544:
 	leaq	584(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
 	movl	84(%rsp), %edi
 	leaq	-2048(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$548:
+Lmctiny8192128_384_23_3_handler_scalar__handle$543:
 	leaq	2048(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
+	movq	$1, %rsi
+	movl	84(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$547:
+Lmctiny8192128_384_23_3_handler_scalar__handle$542:
 	movq	$3456, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$1025, %r10
+	movq	$1025, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$546:
+Lmctiny8192128_384_23_3_handler_scalar__handle$541:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
+	movq	$1, %rsi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$545:
+Lmctiny8192128_384_23_3_handler_scalar__handle$540:
 	movq	$2305, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3897,7 +3899,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$545:
 	movq	$3936, %rdx
 	movq	$208, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$544:
+Lmctiny8192128_384_23_3_handler_scalar__handle$539:
 	movq	$2513, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3906,15 +3908,15 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$544:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$543:
+Lmctiny8192128_384_23_3_handler_scalar__handle$538:
 	movq	$3488, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$1265, %r10
+	movq	$1265, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$542:
+Lmctiny8192128_384_23_3_handler_scalar__handle$537:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3488, %rsi
@@ -3924,7 +3926,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$542:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$541:
+Lmctiny8192128_384_23_3_handler_scalar__handle$536:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -3933,7 +3935,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$541:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$540:
+Lmctiny8192128_384_23_3_handler_scalar__handle$535:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -3942,7 +3944,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$540:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$539:
+Lmctiny8192128_384_23_3_handler_scalar__handle$534:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -3950,18 +3952,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$539:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$538:
+Lmctiny8192128_384_23_3_handler_scalar__handle$533:
 	movq	$32, 24(%rsp)
-	movq	$1312, %r9
+	movq	$1312, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$537:
+Lmctiny8192128_384_23_3_handler_scalar__handle$532:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1328, %r8
@@ -3974,7 +3976,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$537:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$536:
+Lmctiny8192128_384_23_3_handler_scalar__handle$531:
 	movq	$1329, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -3983,7 +3985,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$536:
 	movq	$3936, %rdx
 	movq	$208, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$535:
+Lmctiny8192128_384_23_3_handler_scalar__handle$530:
 	movq	$1537, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -3992,7 +3994,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$535:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$534:
+Lmctiny8192128_384_23_3_handler_scalar__handle$529:
 	movq	$289, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4002,7 +4004,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$534:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$533:
+Lmctiny8192128_384_23_3_handler_scalar__handle$528:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4011,7 +4013,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$533:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$532:
+Lmctiny8192128_384_23_3_handler_scalar__handle$527:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4019,17 +4021,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$532:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$531:
-	movq	$1240, %r9
+Lmctiny8192128_384_23_3_handler_scalar__handle$526:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$530:
+Lmctiny8192128_384_23_3_handler_scalar__handle$525:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4039,21 +4041,21 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$530:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$529:
-Lmctiny8192128_384_23_3_handler_scalar__handle$528:
+Lmctiny8192128_384_23_3_handler_scalar__handle$524:
+Lmctiny8192128_384_23_3_handler_scalar__handle$523:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$515:
+Lmctiny8192128_384_23_3_handler_scalar__handle$510:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$525
-	cmpq	$824, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$525
+	cmpq	$824, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$520
+	cmpq	$824, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$520
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$526:
-Lmctiny8192128_384_23_3_handler_scalar__handle$525:
+Lmctiny8192128_384_23_3_handler_scalar__handle$521:
+Lmctiny8192128_384_23_3_handler_scalar__handle$520:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4063,45 +4065,45 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$525:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$524:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$519:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$523:
+Lmctiny8192128_384_23_3_handler_scalar__handle$518:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$522:
+Lmctiny8192128_384_23_3_handler_scalar__handle$517:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$521:
+Lmctiny8192128_384_23_3_handler_scalar__handle$516:
 	movl	%edi, 84(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rsi
+	movl	84(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$520:
+Lmctiny8192128_384_23_3_handler_scalar__handle$515:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -4110,36 +4112,36 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$520:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$519:
+Lmctiny8192128_384_23_3_handler_scalar__handle$514:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$518:
+Lmctiny8192128_384_23_3_handler_scalar__handle$513:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	84(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$517:
-Lmctiny8192128_384_23_3_handler_scalar__handle$516:
+Lmctiny8192128_384_23_3_handler_scalar__handle$512:
+Lmctiny8192128_384_23_3_handler_scalar__handle$511:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$472:
+Lmctiny8192128_384_23_3_handler_scalar__handle$467:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$513
-	cmpq	$824, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$513
+	cmpq	$824, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$508
+	cmpq	$824, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$508
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$514:
-Lmctiny8192128_384_23_3_handler_scalar__handle$513:
+Lmctiny8192128_384_23_3_handler_scalar__handle$509:
+Lmctiny8192128_384_23_3_handler_scalar__handle$508:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4149,40 +4151,40 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$513:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$512:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$507:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$511:
+Lmctiny8192128_384_23_3_handler_scalar__handle$506:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$510:
+Lmctiny8192128_384_23_3_handler_scalar__handle$505:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$509:
+Lmctiny8192128_384_23_3_handler_scalar__handle$504:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$502
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$497
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4191,20 +4193,20 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$509:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$508:
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$503
-Lmctiny8192128_384_23_3_handler_scalar__handle$502:
+Lmctiny8192128_384_23_3_handler_scalar__handle$503:
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$498
+Lmctiny8192128_384_23_3_handler_scalar__handle$497:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
+	movq	$32, %rsi
+	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$507:
+Lmctiny8192128_384_23_3_handler_scalar__handle$502:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
@@ -4213,7 +4215,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$507:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$506:
+Lmctiny8192128_384_23_3_handler_scalar__handle$501:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4222,17 +4224,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$506:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$505:
+Lmctiny8192128_384_23_3_handler_scalar__handle$500:
 	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$504:
+Lmctiny8192128_384_23_3_handler_scalar__handle$499:
 	leaq	232(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_scalar__handle$503:
+Lmctiny8192128_384_23_3_handler_scalar__handle$498:
 	movq	$1312, %r8
 	movq	$984, %rsi
 	movl	80(%rsp), %edi
@@ -4241,19 +4243,19 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$503:
 	movq	$3936, %rdx
 	movq	$272, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$501:
+Lmctiny8192128_384_23_3_handler_scalar__handle$496:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
+	movq	$1, %rsi
+	movl	80(%rsp), %r10d
 	movq	$3, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$500:
+Lmctiny8192128_384_23_3_handler_scalar__handle$495:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -4262,17 +4264,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$500:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$499:
+Lmctiny8192128_384_23_3_handler_scalar__handle$494:
 	movq	$0, %rcx
-	movq	$968, %rsi
-	movq	$3264, %r8
+	movq	$968, %rdx
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$498:
+Lmctiny8192128_384_23_3_handler_scalar__handle$493:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4281,21 +4283,21 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$498:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$497
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$492
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$497:
+Lmctiny8192128_384_23_3_handler_scalar__handle$492:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	76(%rsp), %edi
+	movq	$32, %rsi
+	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$496:
+Lmctiny8192128_384_23_3_handler_scalar__handle$491:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
@@ -4304,29 +4306,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$496:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$495:
+Lmctiny8192128_384_23_3_handler_scalar__handle$490:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$494:
+Lmctiny8192128_384_23_3_handler_scalar__handle$489:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$493:
+Lmctiny8192128_384_23_3_handler_scalar__handle$488:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$492:
+Lmctiny8192128_384_23_3_handler_scalar__handle$487:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4345,14 +4347,14 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$492:
 	movq	(%rsp), %rax
 	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rsi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8101729870300734073, %rdx
-	movq	$7307970448944885349, %rsi
+	movq	$7307970448944885349, %rdi
 	movq	$121, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$491:
+Lmctiny8192128_384_23_3_handler_scalar__handle$486:
 	movq	$1584, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -4361,7 +4363,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$491:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$490:
+Lmctiny8192128_384_23_3_handler_scalar__handle$485:
 	movq	$1616, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -4370,7 +4372,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$490:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$489:
+Lmctiny8192128_384_23_3_handler_scalar__handle$484:
 	movq	$1648, %r8
 	movq	$3616, %rsi
 	movl	84(%rsp), %edi
@@ -4379,15 +4381,15 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$489:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$488:
+Lmctiny8192128_384_23_3_handler_scalar__handle$483:
 	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$400, %r10
+	movq	$400, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$487:
+Lmctiny8192128_384_23_3_handler_scalar__handle$482:
 	leaq	232(%rsp), %rsp
 	movq	$2880, %r8
 	movq	$3264, %rsi
@@ -4397,7 +4399,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$487:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$486:
+Lmctiny8192128_384_23_3_handler_scalar__handle$481:
 	movq	$2912, %r8
 	movq	$1312, %rsi
 	movl	84(%rsp), %edi
@@ -4406,7 +4408,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$486:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$485:
+Lmctiny8192128_384_23_3_handler_scalar__handle$480:
 	movq	$9, 24(%rsp)
 	movq	$3232, %r8
 	movq	24(%rsp), %rcx
@@ -4418,7 +4420,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$485:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$484:
+Lmctiny8192128_384_23_3_handler_scalar__handle$479:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -4427,29 +4429,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$484:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$483:
+Lmctiny8192128_384_23_3_handler_scalar__handle$478:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rsi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$482:
+Lmctiny8192128_384_23_3_handler_scalar__handle$477:
 	movq	$64, 24(%rsp)
-	movq	$1344, %r9
+	movq	$1344, %r8
 	movq	$2880, %rcx
-	movq	$3232, %r8
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$481:
+Lmctiny8192128_384_23_3_handler_scalar__handle$476:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1360, %r8
@@ -4462,7 +4464,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$481:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$480:
+Lmctiny8192128_384_23_3_handler_scalar__handle$475:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4472,7 +4474,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$480:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$479:
+Lmctiny8192128_384_23_3_handler_scalar__handle$474:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4481,7 +4483,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$479:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$478:
+Lmctiny8192128_384_23_3_handler_scalar__handle$473:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4489,17 +4491,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$478:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$477:
-	movq	$1240, %r9
+Lmctiny8192128_384_23_3_handler_scalar__handle$472:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$476:
+Lmctiny8192128_384_23_3_handler_scalar__handle$471:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4509,22 +4511,22 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$476:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$475:
-Lmctiny8192128_384_23_3_handler_scalar__handle$474:
-Lmctiny8192128_384_23_3_handler_scalar__handle$473:
+Lmctiny8192128_384_23_3_handler_scalar__handle$470:
+Lmctiny8192128_384_23_3_handler_scalar__handle$469:
+Lmctiny8192128_384_23_3_handler_scalar__handle$468:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$432:
+Lmctiny8192128_384_23_3_handler_scalar__handle$427:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$824, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$470
-	cmpq	$824, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$470
+	cmpq	$824, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$465
+	cmpq	$824, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$465
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$471:
-Lmctiny8192128_384_23_3_handler_scalar__handle$470:
+Lmctiny8192128_384_23_3_handler_scalar__handle$466:
+Lmctiny8192128_384_23_3_handler_scalar__handle$465:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4534,40 +4536,40 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$470:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$469:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$464:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$468:
+Lmctiny8192128_384_23_3_handler_scalar__handle$463:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$467:
+Lmctiny8192128_384_23_3_handler_scalar__handle$462:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$466:
+Lmctiny8192128_384_23_3_handler_scalar__handle$461:
 	movl	%edi, 80(%rsp)
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$8, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$459
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$454
 	movq	$3264, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4576,20 +4578,20 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$466:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$465:
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$460
-Lmctiny8192128_384_23_3_handler_scalar__handle$459:
+Lmctiny8192128_384_23_3_handler_scalar__handle$460:
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$455
+Lmctiny8192128_384_23_3_handler_scalar__handle$454:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
+	movq	$32, %rsi
+	movl	80(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$7308044090482912115, %rdx
-	movq	$521392562292, %rsi
+	movq	$521392562292, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$464:
+Lmctiny8192128_384_23_3_handler_scalar__handle$459:
 	movq	$2752, %r8
 	movq	$3680, %rsi
 	movl	80(%rsp), %edi
@@ -4598,7 +4600,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$464:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$463:
+Lmctiny8192128_384_23_3_handler_scalar__handle$458:
 	movq	$2784, %r8
 	movq	$3584, %rsi
 	movl	80(%rsp), %edi
@@ -4607,17 +4609,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$463:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$462:
+Lmctiny8192128_384_23_3_handler_scalar__handle$457:
 	movq	$3264, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$461:
+Lmctiny8192128_384_23_3_handler_scalar__handle$456:
 	leaq	232(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_scalar__handle$460:
+Lmctiny8192128_384_23_3_handler_scalar__handle$455:
 	movq	$1312, %r8
 	movq	$984, %rsi
 	movl	80(%rsp), %edi
@@ -4626,19 +4628,19 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$460:
 	movq	$3936, %rdx
 	movq	$272, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$458:
+Lmctiny8192128_384_23_3_handler_scalar__handle$453:
 	movq	$512, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
+	movq	$1, %rsi
+	movl	80(%rsp), %r10d
 	movq	$3, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$457:
+Lmctiny8192128_384_23_3_handler_scalar__handle$452:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -4647,17 +4649,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$457:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$456:
+Lmctiny8192128_384_23_3_handler_scalar__handle$451:
 	movq	$0, %rcx
-	movq	$968, %rsi
-	movq	$3264, %r8
+	movq	$968, %rdx
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$455:
+Lmctiny8192128_384_23_3_handler_scalar__handle$450:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 80(%rsp)
 	movl	80(%rsp), %edi
@@ -4666,21 +4668,21 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$455:
 	movq	$0, %rax
 	andl	$16, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$454
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$449
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$454:
+Lmctiny8192128_384_23_3_handler_scalar__handle$449:
 	movl	%edi, 76(%rsp)
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	76(%rsp), %edi
+	movq	$32, %rsi
+	movl	76(%rsp), %r10d
 	movq	$8079591246625268589, %r8
 	movq	$28549237874649971, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$453:
+Lmctiny8192128_384_23_3_handler_scalar__handle$448:
 	movq	$2752, %r8
 	movq	$3584, %rsi
 	movl	76(%rsp), %edi
@@ -4689,29 +4691,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$453:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$452:
+Lmctiny8192128_384_23_3_handler_scalar__handle$447:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$451:
+Lmctiny8192128_384_23_3_handler_scalar__handle$446:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rdx
 	movq	(%rsp), %rax
 	movl	76(%rsp), %edi
 	call	Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$450:
+Lmctiny8192128_384_23_3_handler_scalar__handle$445:
 	movq	$3456, %r8
 	movq	$3712, %rbx
 	movq	(%rsp), %rax
-	movq	$16, %r10
+	movq	$16, %rsi
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$449:
+Lmctiny8192128_384_23_3_handler_scalar__handle$444:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -4738,7 +4740,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$449:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$448:
+Lmctiny8192128_384_23_3_handler_scalar__handle$443:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -4750,7 +4752,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$448:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$447:
+Lmctiny8192128_384_23_3_handler_scalar__handle$442:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -4759,7 +4761,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$447:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$446:
+Lmctiny8192128_384_23_3_handler_scalar__handle$441:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -4768,7 +4770,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$446:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$445:
+Lmctiny8192128_384_23_3_handler_scalar__handle$440:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -4777,29 +4779,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$445:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$444:
+Lmctiny8192128_384_23_3_handler_scalar__handle$439:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rsi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$443:
+Lmctiny8192128_384_23_3_handler_scalar__handle$438:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r9
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$442:
+Lmctiny8192128_384_23_3_handler_scalar__handle$437:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -4812,7 +4814,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$442:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$441:
+Lmctiny8192128_384_23_3_handler_scalar__handle$436:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
@@ -4821,7 +4823,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$441:
 	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$440:
+Lmctiny8192128_384_23_3_handler_scalar__handle$435:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -4831,7 +4833,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$440:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$439:
+Lmctiny8192128_384_23_3_handler_scalar__handle$434:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -4840,7 +4842,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$439:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$438:
+Lmctiny8192128_384_23_3_handler_scalar__handle$433:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -4848,17 +4850,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$438:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$437:
-	movq	$1240, %r9
+Lmctiny8192128_384_23_3_handler_scalar__handle$432:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$436:
+Lmctiny8192128_384_23_3_handler_scalar__handle$431:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -4868,33 +4870,33 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$436:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$435:
-Lmctiny8192128_384_23_3_handler_scalar__handle$434:
-Lmctiny8192128_384_23_3_handler_scalar__handle$433:
-Lmctiny8192128_384_23_3_handler_scalar__handle$431:
+Lmctiny8192128_384_23_3_handler_scalar__handle$430:
+Lmctiny8192128_384_23_3_handler_scalar__handle$429:
+Lmctiny8192128_384_23_3_handler_scalar__handle$428:
+Lmctiny8192128_384_23_3_handler_scalar__handle$426:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$363:
+Lmctiny8192128_384_23_3_handler_scalar__handle$358:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$429
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$424
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$429:
+Lmctiny8192128_384_23_3_handler_scalar__handle$424:
 	movl	%edi, 88(%rsp)
 	movl	88(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$427
-	cmpq	$1215, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$427
+	cmpq	$1209, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$422
+	cmpq	$1215, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$422
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$428:
-Lmctiny8192128_384_23_3_handler_scalar__handle$427:
+Lmctiny8192128_384_23_3_handler_scalar__handle$423:
+Lmctiny8192128_384_23_3_handler_scalar__handle$422:
 	movl	%ecx, 88(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -4904,33 +4906,33 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$427:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$426:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$421:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$425:
+Lmctiny8192128_384_23_3_handler_scalar__handle$420:
 	movl	%edi, 88(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$424:
+Lmctiny8192128_384_23_3_handler_scalar__handle$419:
 	movl	%edi, 88(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$3, %r10
-	movq	$1, %rsi
+	movq	$3, %rsi
+	movq	$1, %r8
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$423:
+Lmctiny8192128_384_23_3_handler_scalar__handle$418:
 	movl	%edi, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movl	92(%rsp), %ecx
@@ -4944,25 +4946,25 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$423:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$422:
+Lmctiny8192128_384_23_3_handler_scalar__handle$417:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	72(%rsp), %edi
+	movq	$2, %rsi
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$421:
+Lmctiny8192128_384_23_3_handler_scalar__handle$416:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$416
-Lmctiny8192128_384_23_3_handler_scalar__handle$417:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$411
+Lmctiny8192128_384_23_3_handler_scalar__handle$412:
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	92(%rsp), %ecx
@@ -4974,7 +4976,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$417:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$420:
+Lmctiny8192128_384_23_3_handler_scalar__handle$415:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -4989,29 +4991,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$420:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$419:
+Lmctiny8192128_384_23_3_handler_scalar__handle$414:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$418:
+Lmctiny8192128_384_23_3_handler_scalar__handle$413:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$416:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$417
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$411:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$412
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -5019,10 +5021,10 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$416:
 	movl	$0, 80(%rsp)
 	movl	$0, 76(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$411
-Lmctiny8192128_384_23_3_handler_scalar__handle$412:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$406
+Lmctiny8192128_384_23_3_handler_scalar__handle$407:
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	96(%rsp), %ecx
@@ -5034,7 +5036,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$412:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$415:
+Lmctiny8192128_384_23_3_handler_scalar__handle$410:
 	movl	%edi, 104(%rsp)
 	movl	76(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -5049,29 +5051,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$415:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$414:
+Lmctiny8192128_384_23_3_handler_scalar__handle$409:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$413:
+Lmctiny8192128_384_23_3_handler_scalar__handle$408:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$411:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$412
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$406:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$407
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 96(%rsp)
@@ -5083,7 +5085,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$411:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$410:
+Lmctiny8192128_384_23_3_handler_scalar__handle$405:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	96(%rsp), %edi
@@ -5092,18 +5094,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$410:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$409:
+Lmctiny8192128_384_23_3_handler_scalar__handle$404:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
+	movq	$32, %rsi
+	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$408:
+Lmctiny8192128_384_23_3_handler_scalar__handle$403:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	80(%rsp), %edi
@@ -5112,7 +5114,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$408:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$407:
+Lmctiny8192128_384_23_3_handler_scalar__handle$402:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	80(%rsp), %edi
@@ -5121,23 +5123,23 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$407:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$406:
+Lmctiny8192128_384_23_3_handler_scalar__handle$401:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$405:
+Lmctiny8192128_384_23_3_handler_scalar__handle$400:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$404:
+Lmctiny8192128_384_23_3_handler_scalar__handle$399:
 	movl	%edi, 80(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -5150,7 +5152,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$404:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$403:
+Lmctiny8192128_384_23_3_handler_scalar__handle$398:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5162,7 +5164,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$403:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$402:
+Lmctiny8192128_384_23_3_handler_scalar__handle$397:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5174,7 +5176,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$402:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$401:
+Lmctiny8192128_384_23_3_handler_scalar__handle$396:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5186,7 +5188,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$401:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$400:
+Lmctiny8192128_384_23_3_handler_scalar__handle$395:
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
@@ -5199,37 +5201,37 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$400:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
+	movq	$1, %rsi
+	movl	88(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$399:
+Lmctiny8192128_384_23_3_handler_scalar__handle$394:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	76(%rsp), %edi
+	movq	$1, %rsi
+	movl	76(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$398:
+Lmctiny8192128_384_23_3_handler_scalar__handle$393:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
+	movq	$1, %rsi
+	movl	80(%rsp), %r10d
 	movq	$3, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$397:
+Lmctiny8192128_384_23_3_handler_scalar__handle$392:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	80(%rsp), %edi
@@ -5238,17 +5240,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$397:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$396:
+Lmctiny8192128_384_23_3_handler_scalar__handle$391:
 	movq	$0, %rcx
-	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$1159, %rdx
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$395:
+Lmctiny8192128_384_23_3_handler_scalar__handle$390:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5257,29 +5259,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$395:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$394
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$389
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$394:
+Lmctiny8192128_384_23_3_handler_scalar__handle$389:
 	movl	%edi, 80(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	80(%rsp), %edi
+	movq	$24, %rsi
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$393:
+Lmctiny8192128_384_23_3_handler_scalar__handle$388:
 	movq	$2880, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	80(%rsp), %edi
+	movq	$96, %rsi
+	movl	80(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$392:
+Lmctiny8192128_384_23_3_handler_scalar__handle$387:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5295,7 +5297,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$392:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$391:
+Lmctiny8192128_384_23_3_handler_scalar__handle$386:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -5304,7 +5306,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$391:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$390:
+Lmctiny8192128_384_23_3_handler_scalar__handle$385:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -5313,29 +5315,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$390:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$389:
+Lmctiny8192128_384_23_3_handler_scalar__handle$384:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rsi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$388:
+Lmctiny8192128_384_23_3_handler_scalar__handle$383:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r9
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$387:
+Lmctiny8192128_384_23_3_handler_scalar__handle$382:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -5348,35 +5350,35 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$387:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$386:
+Lmctiny8192128_384_23_3_handler_scalar__handle$381:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rsi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7306000111139709561, %rdx
-	movq	$499985379184, %rsi
+	movq	$499985379184, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$385:
+Lmctiny8192128_384_23_3_handler_scalar__handle$380:
 	movq	$2752, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$1184, %r10
+	movq	$1184, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$384:
+Lmctiny8192128_384_23_3_handler_scalar__handle$379:
 	leaq	232(%rsp), %rsp
 	movq	$2784, %rcx
-	movq	$0, %rsi
+	movq	$0, %rdx
 	movq	(%rsp), %rax
-	movq	$1088, %r10
+	movq	$1088, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$383:
+Lmctiny8192128_384_23_3_handler_scalar__handle$378:
 	leaq	232(%rsp), %rsp
 	movq	$2816, %r8
 	movq	$3584, %rsi
@@ -5386,15 +5388,15 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$383:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$382:
+Lmctiny8192128_384_23_3_handler_scalar__handle$377:
 	movq	$2880, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$128, %r10
+	movq	$128, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$381:
+Lmctiny8192128_384_23_3_handler_scalar__handle$376:
 	leaq	232(%rsp), %rsp
 	movq	$2720, %r8
 	movq	$3360, %rsi
@@ -5404,7 +5406,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$381:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$380:
+Lmctiny8192128_384_23_3_handler_scalar__handle$375:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -5413,7 +5415,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$380:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$379:
+Lmctiny8192128_384_23_3_handler_scalar__handle$374:
 	movq	$2784, %r8
 	movq	$2664, %rsi
 	movl	84(%rsp), %edi
@@ -5422,15 +5424,15 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$379:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$378:
+Lmctiny8192128_384_23_3_handler_scalar__handle$373:
 	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$86, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$377:
+Lmctiny8192128_384_23_3_handler_scalar__handle$372:
 	leaq	232(%rsp), %rsp
 	movq	$1280, %r8
 	movq	$3040, %rsi
@@ -5440,7 +5442,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$377:
 	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$376:
+Lmctiny8192128_384_23_3_handler_scalar__handle$371:
 	movq	$1361, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -5449,7 +5451,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$376:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$375:
+Lmctiny8192128_384_23_3_handler_scalar__handle$370:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -5458,29 +5460,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$375:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$374:
+Lmctiny8192128_384_23_3_handler_scalar__handle$369:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rsi
+	movl	84(%rsp), %r10d
 	movq	$769, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$373:
+Lmctiny8192128_384_23_3_handler_scalar__handle$368:
 	movq	$32, 24(%rsp)
-	movq	$1415, %r9
+	movq	$1415, %r8
 	movq	$2880, %rcx
-	movq	$3424, %r8
+	movq	$3424, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$372:
+Lmctiny8192128_384_23_3_handler_scalar__handle$367:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$1431, %r8
@@ -5493,7 +5495,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$372:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$371:
+Lmctiny8192128_384_23_3_handler_scalar__handle$366:
 	movq	$152, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
@@ -5503,7 +5505,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$371:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$370:
+Lmctiny8192128_384_23_3_handler_scalar__handle$365:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -5512,7 +5514,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$370:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$369:
+Lmctiny8192128_384_23_3_handler_scalar__handle$364:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -5520,17 +5522,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$369:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$368:
-	movq	$1240, %r9
+Lmctiny8192128_384_23_3_handler_scalar__handle$363:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$367:
+Lmctiny8192128_384_23_3_handler_scalar__handle$362:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -5540,32 +5542,32 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$367:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$366:
-Lmctiny8192128_384_23_3_handler_scalar__handle$365:
-Lmctiny8192128_384_23_3_handler_scalar__handle$364:
+Lmctiny8192128_384_23_3_handler_scalar__handle$361:
+Lmctiny8192128_384_23_3_handler_scalar__handle$360:
+Lmctiny8192128_384_23_3_handler_scalar__handle$359:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$317:
+Lmctiny8192128_384_23_3_handler_scalar__handle$312:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$362
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$357
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$362:
+Lmctiny8192128_384_23_3_handler_scalar__handle$357:
 	movl	%edi, 72(%rsp)
 	movl	72(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$1224, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$360
-	cmpq	$1230, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$360
+	cmpq	$1224, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$355
+	cmpq	$1230, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$355
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$361:
-Lmctiny8192128_384_23_3_handler_scalar__handle$360:
+Lmctiny8192128_384_23_3_handler_scalar__handle$356:
+Lmctiny8192128_384_23_3_handler_scalar__handle$355:
 	movl	%ecx, 72(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -5575,33 +5577,33 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$360:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$359:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$354:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$358:
+Lmctiny8192128_384_23_3_handler_scalar__handle$353:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
+	movq	$0, %rsi
+	movq	$2, %r8
+	movl	72(%rsp), %ecx
+	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
+Lmctiny8192128_384_23_3_handler_scalar__handle$352:
+	movl	%edi, 72(%rsp)
+	movq	$2687, %rbp
+	movq	(%rsp), %rax
+	movq	$255, %rdx
 	movq	$2, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$357:
-	movl	%edi, 72(%rsp)
-	movq	$2687, %rbx
-	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$2, %r10
-	movq	$1, %rsi
-	movl	72(%rsp), %ecx
-	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$356:
+Lmctiny8192128_384_23_3_handler_scalar__handle$351:
 	movl	%edi, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movl	100(%rsp), %ecx
@@ -5615,25 +5617,25 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$356:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$355:
+Lmctiny8192128_384_23_3_handler_scalar__handle$350:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	80(%rsp), %edi
+	movq	$2, %rsi
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$354:
+Lmctiny8192128_384_23_3_handler_scalar__handle$349:
 	movl	$0, 80(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$349
-Lmctiny8192128_384_23_3_handler_scalar__handle$350:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$344
+Lmctiny8192128_384_23_3_handler_scalar__handle$345:
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -5645,7 +5647,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$350:
 	movq	(%rsp), %rax
 	movl	76(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$353:
+Lmctiny8192128_384_23_3_handler_scalar__handle$348:
 	movl	%edi, 76(%rsp)
 	movl	96(%rsp), %ecx
 	orl 	76(%rsp), %ecx
@@ -5660,29 +5662,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$353:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$352:
+Lmctiny8192128_384_23_3_handler_scalar__handle$347:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	76(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$351:
+Lmctiny8192128_384_23_3_handler_scalar__handle$346:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 76(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	76(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$349:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$350
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$344:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$345
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -5690,10 +5692,10 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$349:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$344
-Lmctiny8192128_384_23_3_handler_scalar__handle$345:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$339
+Lmctiny8192128_384_23_3_handler_scalar__handle$340:
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -5705,7 +5707,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$345:
 	movq	(%rsp), %rax
 	movl	104(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$348:
+Lmctiny8192128_384_23_3_handler_scalar__handle$343:
 	movl	%edi, 104(%rsp)
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
@@ -5720,29 +5722,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$348:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$347:
+Lmctiny8192128_384_23_3_handler_scalar__handle$342:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$346:
+Lmctiny8192128_384_23_3_handler_scalar__handle$341:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 104(%rsp)
 	movl	88(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$344:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$345
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$339:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$340
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -5754,7 +5756,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$344:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$343:
+Lmctiny8192128_384_23_3_handler_scalar__handle$338:
 	movq	$3296, %r8
 	movq	$2912, %rsi
 	movl	76(%rsp), %edi
@@ -5763,18 +5765,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$343:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$342:
+Lmctiny8192128_384_23_3_handler_scalar__handle$337:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	88(%rsp), %edi
+	movq	$32, %rsi
+	movl	88(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$341:
+Lmctiny8192128_384_23_3_handler_scalar__handle$336:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	88(%rsp), %edi
@@ -5783,7 +5785,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$341:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$340:
+Lmctiny8192128_384_23_3_handler_scalar__handle$335:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	88(%rsp), %edi
@@ -5792,23 +5794,23 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$340:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$339:
+Lmctiny8192128_384_23_3_handler_scalar__handle$334:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	88(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$338:
+Lmctiny8192128_384_23_3_handler_scalar__handle$333:
 	leaq	232(%rsp), %rsp
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	88(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$337:
+Lmctiny8192128_384_23_3_handler_scalar__handle$332:
 	movl	%edi, 88(%rsp)
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -5821,7 +5823,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$337:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$336:
+Lmctiny8192128_384_23_3_handler_scalar__handle$331:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5833,7 +5835,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$336:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$335:
+Lmctiny8192128_384_23_3_handler_scalar__handle$330:
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
 	movq	24(%rsp), %rcx
@@ -5845,7 +5847,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$335:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$334:
+Lmctiny8192128_384_23_3_handler_scalar__handle$329:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -5857,7 +5859,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$334:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$333:
+Lmctiny8192128_384_23_3_handler_scalar__handle$328:
 	movl	80(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
@@ -5870,37 +5872,37 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$333:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rsi
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$332:
+Lmctiny8192128_384_23_3_handler_scalar__handle$327:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	92(%rsp), %edi
+	movq	$1, %rsi
+	movl	92(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$331:
+Lmctiny8192128_384_23_3_handler_scalar__handle$326:
 	movq	$1103, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	88(%rsp), %edi
+	movq	$1, %rsi
+	movl	88(%rsp), %r10d
 	movq	$3, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$330:
+Lmctiny8192128_384_23_3_handler_scalar__handle$325:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	88(%rsp), %edi
@@ -5909,17 +5911,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$330:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$329:
+Lmctiny8192128_384_23_3_handler_scalar__handle$324:
 	movq	$0, %rcx
-	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$1159, %rdx
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$328:
+Lmctiny8192128_384_23_3_handler_scalar__handle$323:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	84(%rsp), %edi
@@ -5928,29 +5930,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$328:
 	movq	$0, %rax
 	andl	$32, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$327
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$322
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$327:
+Lmctiny8192128_384_23_3_handler_scalar__handle$322:
 	movl	%edi, 88(%rsp)
 	movq	(%rsp), %rax
 	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	88(%rsp), %edi
+	movq	$24, %rsi
+	movl	88(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$326:
+Lmctiny8192128_384_23_3_handler_scalar__handle$321:
 	movq	$2880, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$96, %r10
-	movl	88(%rsp), %edi
+	movq	$96, %rsi
+	movl	88(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$325:
+Lmctiny8192128_384_23_3_handler_scalar__handle$320:
 	leaq	584(%rsp), %rsp
 	movl	68(%rsp), %ecx
 	lfence
@@ -5967,7 +5969,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$325:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$324:
+Lmctiny8192128_384_23_3_handler_scalar__handle$319:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -5976,7 +5978,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$324:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$323:
+Lmctiny8192128_384_23_3_handler_scalar__handle$318:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -5984,17 +5986,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$323:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$322:
-	movq	$1240, %r9
+Lmctiny8192128_384_23_3_handler_scalar__handle$317:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$321:
+Lmctiny8192128_384_23_3_handler_scalar__handle$316:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6004,32 +6006,32 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$321:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$320:
-Lmctiny8192128_384_23_3_handler_scalar__handle$319:
-Lmctiny8192128_384_23_3_handler_scalar__handle$318:
+Lmctiny8192128_384_23_3_handler_scalar__handle$315:
+Lmctiny8192128_384_23_3_handler_scalar__handle$314:
+Lmctiny8192128_384_23_3_handler_scalar__handle$313:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$271:
+Lmctiny8192128_384_23_3_handler_scalar__handle$266:
 	movl	64(%rsp), %edi
 	movl	68(%rsp), %ecx
 	lfence
 	movq	$0, %rax
 	andl	$2, %ecx
 	cmpl	$0, %ecx
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$316
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$311
 	movl	$0, %edi
-Lmctiny8192128_384_23_3_handler_scalar__handle$316:
+Lmctiny8192128_384_23_3_handler_scalar__handle$311:
 	movl	%edi, 80(%rsp)
 	movl	80(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$1209, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$314
-	cmpq	$1215, %r10
-	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$314
+	cmpq	$1209, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$309
+	cmpq	$1215, %rsi
+	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$309
 	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$315:
-Lmctiny8192128_384_23_3_handler_scalar__handle$314:
+Lmctiny8192128_384_23_3_handler_scalar__handle$310:
+Lmctiny8192128_384_23_3_handler_scalar__handle$309:
 	movl	%ecx, 80(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
@@ -6039,33 +6041,33 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$314:
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$313:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$308:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$312:
+Lmctiny8192128_384_23_3_handler_scalar__handle$307:
 	movl	%edi, 80(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$311:
+Lmctiny8192128_384_23_3_handler_scalar__handle$306:
 	movl	%edi, 80(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r10
 	movq	$1, %rsi
+	movq	$1, %r8
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$310:
+Lmctiny8192128_384_23_3_handler_scalar__handle$305:
 	movl	%edi, 80(%rsp)
 	movq	$3200, %r8
 	movq	$2664, %rsi
@@ -6075,25 +6077,25 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$310:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$309:
+Lmctiny8192128_384_23_3_handler_scalar__handle$304:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	80(%rsp), %edi
+	movq	$2, %rsi
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$308:
+Lmctiny8192128_384_23_3_handler_scalar__handle$303:
 	movl	$0, 72(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$303
-Lmctiny8192128_384_23_3_handler_scalar__handle$304:
-	movq	%rcx, 32(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$298
+Lmctiny8192128_384_23_3_handler_scalar__handle$299:
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -6105,7 +6107,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$304:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$307:
+Lmctiny8192128_384_23_3_handler_scalar__handle$302:
 	movl	%edi, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -6120,51 +6122,51 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$307:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$306:
+Lmctiny8192128_384_23_3_handler_scalar__handle$301:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$305:
+Lmctiny8192128_384_23_3_handler_scalar__handle$300:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$303:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$304
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$298:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$299
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
+	movq	$1, %rsi
+	movl	80(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$302:
+Lmctiny8192128_384_23_3_handler_scalar__handle$297:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rsi
+	movl	100(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$301:
+Lmctiny8192128_384_23_3_handler_scalar__handle$296:
 	movq	$3264, %r8
 	movq	$2880, %rsi
 	movl	72(%rsp), %edi
@@ -6173,19 +6175,19 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$301:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$300:
+Lmctiny8192128_384_23_3_handler_scalar__handle$295:
 	movq	$1088, 24(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rsi
+	movl	72(%rsp), %r10d
 	movq	$3, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$299:
+Lmctiny8192128_384_23_3_handler_scalar__handle$294:
 	movq	$3200, %r8
 	movq	$2664, %rsi
 	movl	72(%rsp), %edi
@@ -6194,17 +6196,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$299:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$298:
+Lmctiny8192128_384_23_3_handler_scalar__handle$293:
 	movq	$0, %rcx
-	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$1159, %rdx
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$297:
+Lmctiny8192128_384_23_3_handler_scalar__handle$292:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movl	68(%rsp), %ecx
@@ -6216,14 +6218,14 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$297:
 	movq	(%rsp), %rax
 	movq	$1280, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rsi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$7021147434708525689, %rdx
-	movq	$8747515638372985699, %rsi
+	movq	$8747515638372985699, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$296:
+Lmctiny8192128_384_23_3_handler_scalar__handle$291:
 	movq	$1312, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6232,7 +6234,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$296:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$295:
+Lmctiny8192128_384_23_3_handler_scalar__handle$290:
 	movq	$1344, %r8
 	movq	$0, %rsi
 	movl	84(%rsp), %edi
@@ -6241,7 +6243,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$295:
 	movq	$3936, %rdx
 	movq	$1088, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$294:
+Lmctiny8192128_384_23_3_handler_scalar__handle$289:
 	movq	$2432, %r8
 	movq	$3584, %rsi
 	movl	84(%rsp), %edi
@@ -6250,27 +6252,27 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$294:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$293:
+Lmctiny8192128_384_23_3_handler_scalar__handle$288:
 	movq	$3264, %rcx
-	movq	$1280, %rsi
+	movq	$1280, %rdx
 	movq	(%rsp), %rax
-	movq	$1184, %r10
+	movq	$1184, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$292:
+Lmctiny8192128_384_23_3_handler_scalar__handle$287:
 	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rsi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$291:
+Lmctiny8192128_384_23_3_handler_scalar__handle$286:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6279,7 +6281,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$291:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$290:
+Lmctiny8192128_384_23_3_handler_scalar__handle$285:
 	movq	$2784, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -6288,15 +6290,15 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$290:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$289:
+Lmctiny8192128_384_23_3_handler_scalar__handle$284:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$288:
+Lmctiny8192128_384_23_3_handler_scalar__handle$283:
 	leaq	232(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3360, %r8
@@ -6309,7 +6311,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$288:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$287:
+Lmctiny8192128_384_23_3_handler_scalar__handle$282:
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
 	movq	24(%rsp), %rcx
@@ -6321,7 +6323,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$287:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$286:
+Lmctiny8192128_384_23_3_handler_scalar__handle$281:
 	movq	$2880, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -6330,7 +6332,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$286:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$285:
+Lmctiny8192128_384_23_3_handler_scalar__handle$280:
 	movq	$2912, %r8
 	movq	$3296, %rsi
 	movl	84(%rsp), %edi
@@ -6339,7 +6341,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$285:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$284:
+Lmctiny8192128_384_23_3_handler_scalar__handle$279:
 	movq	$3200, %r8
 	movq	$3456, %rsi
 	movl	84(%rsp), %edi
@@ -6348,29 +6350,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$284:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$283:
+Lmctiny8192128_384_23_3_handler_scalar__handle$278:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rsi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$282:
+Lmctiny8192128_384_23_3_handler_scalar__handle$277:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r9
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$281:
+Lmctiny8192128_384_23_3_handler_scalar__handle$276:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3120, %r8
@@ -6383,7 +6385,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$281:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$280:
+Lmctiny8192128_384_23_3_handler_scalar__handle$275:
 	movq	$1280, %r8
 	movq	$3040, %rsi
 	movl	84(%rsp), %edi
@@ -6392,7 +6394,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$280:
 	movq	$3936, %rdx
 	movq	$81, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$279:
+Lmctiny8192128_384_23_3_handler_scalar__handle$274:
 	movq	$81, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3456, %rsi
@@ -6402,7 +6404,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$279:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$278:
+Lmctiny8192128_384_23_3_handler_scalar__handle$273:
 	movq	$3222, %r8
 	movq	$2686, %rsi
 	movl	84(%rsp), %edi
@@ -6411,7 +6413,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$278:
 	movq	$3936, %rdx
 	movq	$2, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$277:
+Lmctiny8192128_384_23_3_handler_scalar__handle$272:
 	movq	$3222, %r8
 	movq	(%rsp), %rax
 	movq	$1, %rcx
@@ -6419,17 +6421,17 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$277:
 	movq	$0, %rdx
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$276:
-	movq	$1240, %r9
+Lmctiny8192128_384_23_3_handler_scalar__handle$271:
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$275:
+Lmctiny8192128_384_23_3_handler_scalar__handle$270:
 	leaq	752(%rsp), %rsp
 	movq	$1256, %r8
 	movq	$3200, %rsi
@@ -6439,60 +6441,47 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$275:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$274:
-Lmctiny8192128_384_23_3_handler_scalar__handle$273:
-Lmctiny8192128_384_23_3_handler_scalar__handle$272:
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$247:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__handle$270
-	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$270:
-	cmpq	$1232, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$269
-	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$269:
-	movl	%ecx, 100(%rsp)
+Lmctiny8192128_384_23_3_handler_scalar__handle$268:
+Lmctiny8192128_384_23_3_handler_scalar__handle$267:
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
+Lmctiny8192128_384_23_3_handler_scalar__handle$244:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$268:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$265:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movq	$0, %rsi
+	movq	$1, %r8
+	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$267:
+Lmctiny8192128_384_23_3_handler_scalar__handle$264:
 	movl	%edi, 100(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$266:
+Lmctiny8192128_384_23_3_handler_scalar__handle$263:
 	movl	%edi, 100(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$5, %r10
-	movq	$1, %rsi
+	movq	$5, %rsi
+	movq	$1, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$265:
+Lmctiny8192128_384_23_3_handler_scalar__handle$262:
 	movl	%edi, 100(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6502,25 +6491,25 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$265:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$264:
+Lmctiny8192128_384_23_3_handler_scalar__handle$261:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	100(%rsp), %edi
+	movq	$2, %rsi
+	movl	100(%rsp), %r10d
 	movq	$65279, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$263:
+Lmctiny8192128_384_23_3_handler_scalar__handle$260:
 	movl	$0, 80(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$258
-Lmctiny8192128_384_23_3_handler_scalar__handle$259:
-	movq	%rcx, 40(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$255
+Lmctiny8192128_384_23_3_handler_scalar__handle$256:
+	movq	%rax, 40(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -6532,7 +6521,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$259:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$262:
+Lmctiny8192128_384_23_3_handler_scalar__handle$259:
 	movl	%edi, 96(%rsp)
 	movl	72(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -6547,62 +6536,62 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$262:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$261:
+Lmctiny8192128_384_23_3_handler_scalar__handle$258:
 	movq	$2880, %rcx
-	movq	$2593, %rsi
-	movq	$3232, %r8
+	movq	$2593, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	32(%rsp), %r10
-	subq	%r10, %rsi
+	movq	32(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$260:
+Lmctiny8192128_384_23_3_handler_scalar__handle$257:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	40(%rsp), %rcx
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$258:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$259
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$255:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$256
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rsi
+	movl	100(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$257:
+Lmctiny8192128_384_23_3_handler_scalar__handle$254:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rsi
+	movl	72(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$256:
+Lmctiny8192128_384_23_3_handler_scalar__handle$253:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
+	movq	$32, %rsi
+	movl	80(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$7935463968216413029, %rdx
-	movq	$6647137, %rsi
+	movq	$6647137, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$255:
+Lmctiny8192128_384_23_3_handler_scalar__handle$252:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	80(%rsp), %edi
@@ -6611,15 +6600,15 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$255:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$254:
+Lmctiny8192128_384_23_3_handler_scalar__handle$251:
 	movq	$3232, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$253:
+Lmctiny8192128_384_23_3_handler_scalar__handle$250:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6629,28 +6618,28 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$253:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$252:
+Lmctiny8192128_384_23_3_handler_scalar__handle$249:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	80(%rsp), %edi
+	movq	$2, %rsi
+	movl	80(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$251:
+Lmctiny8192128_384_23_3_handler_scalar__handle$248:
 	movq	$3456, %rcx
-	movq	$2648, %rsi
-	movq	$3232, %r8
+	movq	$2648, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$250:
+Lmctiny8192128_384_23_3_handler_scalar__handle$247:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6661,59 +6650,46 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$250:
 	movq	$3936, %rdx
 	movq	$16, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$249:
-Lmctiny8192128_384_23_3_handler_scalar__handle$248:
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$223:
-	movq	$16, 24(%rsp)
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__handle$246
-	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$246:
-	cmpq	$1232, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$245
-	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$245:
-	movl	%ecx, 72(%rsp)
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
+Lmctiny8192128_384_23_3_handler_scalar__handle$222:
+	movq	$16, 24(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	72(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$244:
-	movq	$2686, %rbx
+Lmctiny8192128_384_23_3_handler_scalar__handle$243:
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
-	movl	72(%rsp), %ecx
-	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$243:
-	movl	%edi, 72(%rsp)
-	movq	$2686, %rbx
-	movq	(%rsp), %rax
-	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$2, %rsi
-	movl	72(%rsp), %ecx
+	movq	$0, %rsi
+	movq	$1, %r8
+	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$242:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$4, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$241:
+	movl	%edi, 72(%rsp)
+	movq	$2687, %rbp
+	movq	(%rsp), %rax
+	movq	$255, %rdx
+	movq	$4, %rsi
+	movq	$1, %r8
+	movl	72(%rsp), %ecx
+	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
+Lmctiny8192128_384_23_3_handler_scalar__handle$240:
 	movl	%edi, 72(%rsp)
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6723,25 +6699,25 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$241:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$240:
+Lmctiny8192128_384_23_3_handler_scalar__handle$239:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	72(%rsp), %edi
+	movq	$2, %rsi
+	movl	72(%rsp), %r10d
 	movq	$65535, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$239:
+Lmctiny8192128_384_23_3_handler_scalar__handle$238:
 	movl	$0, 100(%rsp)
 	movl	$0, 80(%rsp)
 	movq	$32, 32(%rsp)
-	movq	$0, %rcx
-	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$234
-Lmctiny8192128_384_23_3_handler_scalar__handle$235:
-	movq	%rcx, 40(%rsp)
+	movq	$0, %rax
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$233
+Lmctiny8192128_384_23_3_handler_scalar__handle$234:
+	movq	%rax, 40(%rsp)
 	movl	100(%rsp), %ecx
 	notl	%ecx
 	andl	72(%rsp), %ecx
@@ -6753,7 +6729,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$235:
 	movq	(%rsp), %rax
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$238:
+Lmctiny8192128_384_23_3_handler_scalar__handle$237:
 	movl	%edi, 96(%rsp)
 	movl	80(%rsp), %ecx
 	orl 	96(%rsp), %ecx
@@ -6768,62 +6744,62 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$238:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$237:
+Lmctiny8192128_384_23_3_handler_scalar__handle$236:
 	movq	$2880, %rcx
-	movq	$2593, %rsi
-	movq	$3232, %r8
+	movq	$2593, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	32(%rsp), %r10
-	subq	%r10, %rsi
+	movq	32(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$236:
+Lmctiny8192128_384_23_3_handler_scalar__handle$235:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 96(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 100(%rsp)
-	movq	40(%rsp), %rcx
+	movq	40(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
-Lmctiny8192128_384_23_3_handler_scalar__handle$234:
-	cmpq	$9, %rcx
-	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$235
+	movq	$0, %rcx
+	incq	%rax
+Lmctiny8192128_384_23_3_handler_scalar__handle$233:
+	cmpq	$9, %rax
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$234
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rsi
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$233:
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %r10
-	movl	80(%rsp), %edi
-	movq	$2, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$232:
 	movq	(%rsp), %rax
-	movq	$2720, %r11
-	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	100(%rsp), %edi
-	movq	$8295764028739052397, %r8
-	movq	$7935463968216413029, %rdx
-	movq	$6647137, %rsi
+	movq	$125952, %r11
+	movq	$1, %rcx
+	movq	$1, %rsi
+	movl	80(%rsp), %r10d
+	movq	$2, %r8
+	movq	$0, %rdx
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$231:
+	movq	(%rsp), %rax
+	movq	$2720, %r11
+	movq	$3936, %rcx
+	movq	$32, %rsi
+	movl	100(%rsp), %r10d
+	movq	$8295764028739052397, %r8
+	movq	$7935463968216413029, %rdx
+	movq	$6647137, %rdi
+	movq	$0, %r9
+	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
+Lmctiny8192128_384_23_3_handler_scalar__handle$230:
 	movq	$2752, %r8
 	movq	$2880, %rsi
 	movl	100(%rsp), %edi
@@ -6832,15 +6808,15 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$231:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$230:
+Lmctiny8192128_384_23_3_handler_scalar__handle$229:
 	movq	$3232, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	100(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$229:
+Lmctiny8192128_384_23_3_handler_scalar__handle$228:
 	leaq	232(%rsp), %rsp
 	movq	$3200, %r8
 	movq	$2610, %rsi
@@ -6850,28 +6826,28 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$229:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$228:
+Lmctiny8192128_384_23_3_handler_scalar__handle$227:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	100(%rsp), %edi
+	movq	$2, %rsi
+	movl	100(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$227:
+Lmctiny8192128_384_23_3_handler_scalar__handle$226:
 	movq	$3456, %rcx
-	movq	$2648, %rsi
-	movq	$3232, %r8
+	movq	$2648, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$226:
+Lmctiny8192128_384_23_3_handler_scalar__handle$225:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 84(%rsp)
 	movq	$2912, %r8
@@ -6882,31 +6858,31 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$226:
 	movq	$3936, %rdx
 	movq	$16, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$225:
 Lmctiny8192128_384_23_3_handler_scalar__handle$224:
+Lmctiny8192128_384_23_3_handler_scalar__handle$223:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$213:
+Lmctiny8192128_384_23_3_handler_scalar__handle$212:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$0, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__handle$222
-	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$222:
-	cmpq	$1179, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$221
+	cmpq	$0, %rsi
+	jnb 	Lmctiny8192128_384_23_3_handler_scalar__handle$221
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$221:
+	cmpq	$1179, %rsi
+	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$220
+	movl	$0, %ecx
+Lmctiny8192128_384_23_3_handler_scalar__handle$220:
 	movl	%ecx, 84(%rsp)
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$1179, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$220
-	movq	$1179, %r10
-Lmctiny8192128_384_23_3_handler_scalar__handle$220:
-	movq	%r10, 24(%rsp)
+	cmpq	$1179, %rsi
+	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$219
+	movq	$1179, %rsi
+Lmctiny8192128_384_23_3_handler_scalar__handle$219:
+	movq	%rsi, 24(%rsp)
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	84(%rsp), %edi
@@ -6915,28 +6891,28 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$220:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$219:
+Lmctiny8192128_384_23_3_handler_scalar__handle$218:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rsi
+	movl	84(%rsp), %r10d
 	movq	$1537, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$218:
-	movq	$1227, %r9
+Lmctiny8192128_384_23_3_handler_scalar__handle$217:
+	movq	$1227, %r8
 	movq	$1280, %rcx
-	movq	$3520, %r8
+	movq	$3520, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$217:
+Lmctiny8192128_384_23_3_handler_scalar__handle$216:
 	leaq	752(%rsp), %rsp
 	movq	$1243, %r8
 	movq	$3552, %rsi
@@ -6946,7 +6922,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$217:
 	movq	$3936, %rdx
 	movq	$13, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$216:
+Lmctiny8192128_384_23_3_handler_scalar__handle$215:
 	movq	$1256, %r8
 	movq	$3200, %rsi
 	movl	84(%rsp), %edi
@@ -6955,21 +6931,21 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$216:
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$215:
 Lmctiny8192128_384_23_3_handler_scalar__handle$214:
+Lmctiny8192128_384_23_3_handler_scalar__handle$213:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$201:
+Lmctiny8192128_384_23_3_handler_scalar__handle$200:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	64(%rsp), %edi
+	movq	$32, %rsi
+	movl	64(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$8295751938406052709, %rdx
-	movq	$7366004, %rsi
+	movq	$7366004, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$212:
+Lmctiny8192128_384_23_3_handler_scalar__handle$211:
 	movq	$2752, %r8
 	movq	$3520, %rsi
 	movl	64(%rsp), %edi
@@ -6978,7 +6954,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$212:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$211:
+Lmctiny8192128_384_23_3_handler_scalar__handle$210:
 	movq	$2784, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -6987,15 +6963,15 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$211:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$210:
+Lmctiny8192128_384_23_3_handler_scalar__handle$209:
 	movq	$2880, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$86, %rsi
 	movl	64(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$209:
+Lmctiny8192128_384_23_3_handler_scalar__handle$208:
 	leaq	232(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3392, %r8
@@ -7008,7 +6984,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$209:
 	movq	$0, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$208:
+Lmctiny8192128_384_23_3_handler_scalar__handle$207:
 	movq	$3200, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -7017,18 +6993,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$208:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$207:
+Lmctiny8192128_384_23_3_handler_scalar__handle$206:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	64(%rsp), %edi
+	movq	$2, %rsi
+	movl	64(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$206:
+Lmctiny8192128_384_23_3_handler_scalar__handle$205:
 	movq	$3040, %r8
 	movq	$3328, %rsi
 	movl	64(%rsp), %edi
@@ -7037,18 +7013,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$206:
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$205:
+Lmctiny8192128_384_23_3_handler_scalar__handle$204:
 	movq	$64, 24(%rsp)
-	movq	$3126, %r9
+	movq	$3126, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	64(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	64(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$204:
+Lmctiny8192128_384_23_3_handler_scalar__handle$203:
 	leaq	752(%rsp), %rsp
 	movq	$9, 24(%rsp)
 	movq	$3142, %r8
@@ -7061,201 +7037,195 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$204:
 	movq	$0, %rdx
 	movq	$1, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$203:
+Lmctiny8192128_384_23_3_handler_scalar__handle$202:
 	movl	64(%rsp), %ecx
 	andl	64(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-Lmctiny8192128_384_23_3_handler_scalar__handle$202:
+Lmctiny8192128_384_23_3_handler_scalar__handle$201:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
-Lmctiny8192128_384_23_3_handler_scalar__handle$176:
+Lmctiny8192128_384_23_3_handler_scalar__handle$187:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__handle$200
-	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$200:
-	cmpq	$1232, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$199
+	cmpq	$168, %rsi
+	jnb 	Lmctiny8192128_384_23_3_handler_scalar__handle$199
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$199:
+	cmpq	$1232, %rsi
+	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$198
+	movl	$0, %ecx
+Lmctiny8192128_384_23_3_handler_scalar__handle$198:
 	movl	%ecx, 72(%rsp)
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$168, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__handle$198
-	movq	$168, %r10
-Lmctiny8192128_384_23_3_handler_scalar__handle$198:
-	cmpq	$1232, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$197
-	movq	$1232, %r10
+	cmpq	$168, %rsi
+	jnb 	Lmctiny8192128_384_23_3_handler_scalar__handle$197
+	movq	$168, %rsi
 Lmctiny8192128_384_23_3_handler_scalar__handle$197:
-	addq	$-143, %r10
-	movq	%r10, 24(%rsp)
-	addq	$-25, %r10
-	movq	%r10, 32(%rsp)
-	movq	(%rsp), %rax
-	movq	$125952, %r11
-	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
-	movq	$6, %r8
-	movq	$0, %rdx
-	movq	$0, %rsi
-	movq	$0, %r9
-	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
+	cmpq	$1232, %rsi
+	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$196
+	movq	$1232, %rsi
 Lmctiny8192128_384_23_3_handler_scalar__handle$196:
-	movq	$2912, %r8
-	movq	$3712, %rbx
-	movq	(%rsp), %rax
-	movq	$16, %r10
-	movl	72(%rsp), %ecx
-	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$195:
-	movl	%edi, 72(%rsp)
+	addq	$-143, %rsi
+	movq	%rsi, 24(%rsp)
+	addq	$-25, %rsi
+	movq	%rsi, 32(%rsp)
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rsi
+	movl	72(%rsp), %r10d
 	movq	$7, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$194:
-	movq	$2560, %r8
-	movq	$1152, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$128, %r10
-	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$193:
-	movq	(%rsp), %rax
-	movq	$1280, %r11
-	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	72(%rsp), %edi
-	movq	$8295764028739052397, %r8
-	movq	$8223694344368124773, %rdx
-	movq	$128038972256613, %rsi
-	movq	$0, %r9
-	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$192:
-	movq	$1312, %r8
-	movq	$2880, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r10
-	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$191:
-	movq	$1344, %r8
-	movq	$3680, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$32, %r10
-	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$190:
-	movq	$1376, %r8
-	movq	$2561, %rsi
-	movl	72(%rsp), %edi
-	movq	(%rsp), %rax
-	movq	$3936, %rcx
-	movq	$3936, %rdx
-	movq	$103, %r10
-	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$189:
-	movq	$3264, %rcx
-	movq	$1280, %rsi
-	movq	(%rsp), %rax
-	movq	$199, %r10
-	movl	72(%rsp), %r11d
-	leaq	-232(%rsp), %rsp
-	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$188:
-	leaq	232(%rsp), %rsp
+Lmctiny8192128_384_23_3_handler_scalar__handle$195:
 	movq	$3200, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	72(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$24, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$187:
+Lmctiny8192128_384_23_3_handler_scalar__handle$194:
 	movq	$0, %rcx
-	movq	$1137, %rsi
-	movq	$3264, %r8
+	movq	$1137, %rdx
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$186:
+Lmctiny8192128_384_23_3_handler_scalar__handle$193:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
 	movq	$0, 24(%rsp)
-	movq	$0, %rbx
+	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$185:
+Lmctiny8192128_384_23_3_handler_scalar__handle$192:
 	movl	%edi, 100(%rsp)
-	movq	$1, %rbx
+	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r10
-	movq	32(%rsp), %rsi
-	incq	%rsi
+	movq	$0, %rsi
+	movq	32(%rsp), %r8
+	incq	%r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$184:
+Lmctiny8192128_384_23_3_handler_scalar__handle$191:
 	movl	%edi, 100(%rsp)
-	movq	$0, %rbx
+	movq	$0, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$1, %r10
 	movq	$1, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$183:
+Lmctiny8192128_384_23_3_handler_scalar__handle$190:
 	movl	%edi, 72(%rsp)
-	movq	$1, %rbx
+	movq	$1, %rbp
 	movq	(%rsp), %rax
 	movq	$65535, %rdx
-	movq	$0, %r10
-	movq	24(%rsp), %rsi
-	incq	%rsi
+	movq	$0, %rsi
+	movq	24(%rsp), %r8
+	incq	%r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$182:
+Lmctiny8192128_384_23_3_handler_scalar__handle$189:
 	movl	%edi, 72(%rsp)
 	movl	100(%rsp), %ecx
 	orl 	72(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
+Lmctiny8192128_384_23_3_handler_scalar__handle$188:
+	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
+Lmctiny8192128_384_23_3_handler_scalar__handle$174:
+	movq	(%rsp), %rax
+	movq	$125952, %r11
+	movq	$1, %rcx
+	movq	$1, %rsi
+	movl	64(%rsp), %r10d
+	movq	$6, %r8
+	movq	$0, %rdx
+	movq	$0, %rdi
+	movq	$0, %r9
+	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
+Lmctiny8192128_384_23_3_handler_scalar__handle$186:
+	movq	$2912, %r8
+	movq	$3712, %rbx
+	movq	(%rsp), %rax
+	movq	$16, %rsi
+	movl	64(%rsp), %ecx
+	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
+Lmctiny8192128_384_23_3_handler_scalar__handle$185:
+	movl	%edi, 84(%rsp)
+	movq	(%rsp), %rax
+	movq	$1280, %r11
+	movq	$3936, %rcx
+	movq	$32, %rsi
+	movl	84(%rsp), %r10d
+	movq	$8295764028739052397, %r8
+	movq	$8223694344368124773, %rdx
+	movq	$128038972256613, %rdi
+	movq	$0, %r9
+	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
+Lmctiny8192128_384_23_3_handler_scalar__handle$184:
+	movq	$1312, %r8
+	movq	$2880, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
+Lmctiny8192128_384_23_3_handler_scalar__handle$183:
+	movq	$1344, %r8
+	movq	$3680, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$32, %r10
+	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
+Lmctiny8192128_384_23_3_handler_scalar__handle$182:
+	movq	$1376, %r8
+	movq	$1153, %rsi
+	movl	84(%rsp), %edi
+	movq	(%rsp), %rax
+	movq	$3936, %rcx
+	movq	$3936, %rdx
+	movq	$103, %r10
+	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
+Lmctiny8192128_384_23_3_handler_scalar__handle$181:
+	movq	$3264, %rcx
+	movq	$1280, %rdx
+	movq	(%rsp), %rax
+	movq	$199, %rsi
+	movl	84(%rsp), %r11d
+	leaq	-232(%rsp), %rsp
+	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
+Lmctiny8192128_384_23_3_handler_scalar__handle$180:
+	leaq	232(%rsp), %rsp
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rsi
+	movl	84(%rsp), %r10d
 	movq	$8295764028739052397, %r8
 	movq	$8223694344368124773, %rdx
-	movq	$2037149797, %rsi
+	movq	$2037149797, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$181:
+Lmctiny8192128_384_23_3_handler_scalar__handle$179:
 	movq	$2752, %r8
 	movq	$3264, %rsi
 	movl	84(%rsp), %edi
@@ -7264,73 +7234,60 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$181:
 	movq	$3936, %rdx
 	movq	$32, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$180:
+Lmctiny8192128_384_23_3_handler_scalar__handle$178:
 	movq	$2784, %r8
-	movq	$2664, %rsi
+	movq	$1256, %rsi
 	movl	84(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$22, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$179:
+Lmctiny8192128_384_23_3_handler_scalar__handle$177:
 	movq	$3520, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$86, %r10
+	movq	$86, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
-Lmctiny8192128_384_23_3_handler_scalar__handle$178:
+Lmctiny8192128_384_23_3_handler_scalar__handle$176:
 	leaq	232(%rsp), %rsp
-Lmctiny8192128_384_23_3_handler_scalar__handle$177:
+Lmctiny8192128_384_23_3_handler_scalar__handle$175:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$159:
-	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
-	lfence
-	movq	$0, %rax
-	cmpq	$168, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__handle$175
-	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$175:
-	cmpq	$1232, %r10
-	jbe 	Lmctiny8192128_384_23_3_handler_scalar__handle$174
-	movl	$0, %ecx
-Lmctiny8192128_384_23_3_handler_scalar__handle$174:
-	movl	%ecx, 100(%rsp)
 	movq	$2560, %r8
 	movq	$1152, %rsi
-	movl	100(%rsp), %edi
+	movl	64(%rsp), %edi
 	movq	(%rsp), %rax
 	movq	$3936, %rcx
 	movq	$3936, %rdx
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$173:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
-	movl	100(%rsp), %ecx
+	movq	$0, %rsi
+	movq	$1, %r8
+	movl	64(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$172:
 	movl	%edi, 100(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$2, %rsi
+	movq	$0, %rsi
+	movq	$2, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$171:
 	movl	%edi, 100(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$6, %r10
-	movq	$1, %rsi
+	movq	$6, %rsi
+	movq	$1, %r8
 	movl	100(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$170:
@@ -7347,21 +7304,21 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$169:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	100(%rsp), %edi
+	movq	$2, %rsi
+	movl	100(%rsp), %r10d
 	movq	$1793, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$168:
 	movl	$0, 84(%rsp)
 	movl	$0, 72(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$163
 Lmctiny8192128_384_23_3_handler_scalar__handle$164:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	100(%rsp), %ecx
@@ -7390,11 +7347,11 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$167:
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$166:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	80(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
@@ -7404,32 +7361,32 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$165:
 	movl	84(%rsp), %ecx
 	orl 	80(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny8192128_384_23_3_handler_scalar__handle$163:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$164
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rsi
+	movl	100(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$162:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rsi
+	movl	72(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$161:
@@ -7437,12 +7394,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$160:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$71:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$1141, %r10
+	cmpq	$1141, %rsi
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$157
-	cmpq	$1141, %r10
+	cmpq	$1141, %rsi
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$157
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$158:
@@ -7457,29 +7414,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$157:
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$156:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$155:
 	movl	%edi, 96(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$50, %rsi
+	movq	$0, %rsi
+	movq	$50, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$154:
 	movl	%edi, 96(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$96, %r10
-	movq	$1, %rsi
+	movq	$96, %rsi
+	movq	$1, %r8
 	movl	96(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$153:
@@ -7519,21 +7476,21 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$150:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	72(%rsp), %edi
+	movq	$2, %rsi
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$149:
 	movl	$0, 72(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$144
 Lmctiny8192128_384_23_3_handler_scalar__handle$145:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	72(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -7562,11 +7519,11 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$148:
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$147:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	88(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
@@ -7576,12 +7533,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$146:
 	movl	72(%rsp), %ecx
 	orl 	88(%rsp), %ecx
 	movl	%ecx, 72(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny8192128_384_23_3_handler_scalar__handle$144:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$145
 	movl	72(%rsp), %ecx
 	notl	%ecx
@@ -7590,10 +7547,10 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$144:
 	movl	$0, 80(%rsp)
 	movl	$0, 100(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$139
 Lmctiny8192128_384_23_3_handler_scalar__handle$140:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	80(%rsp), %ecx
 	notl	%ecx
 	andl	88(%rsp), %ecx
@@ -7622,11 +7579,11 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$143:
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$142:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
@@ -7636,12 +7593,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$141:
 	movl	80(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 80(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny8192128_384_23_3_handler_scalar__handle$139:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$140
 	movl	72(%rsp), %ecx
 	orl 	80(%rsp), %ecx
@@ -7667,11 +7624,11 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$137:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	80(%rsp), %edi
+	movq	$32, %rsi
+	movl	80(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$136:
@@ -7694,9 +7651,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$135:
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$134:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	80(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
@@ -7705,7 +7662,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$133:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	80(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$132:
@@ -7770,22 +7727,22 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$128:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
+	movq	$1, %rsi
+	movl	96(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$127:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	100(%rsp), %edi
+	movq	$1, %rsi
+	movl	100(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$126:
@@ -7793,11 +7750,11 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$126:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rsi
+	movl	72(%rsp), %r10d
 	movq	$3, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$125:
@@ -7811,35 +7768,35 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$125:
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$124:
 	movq	$0, %rcx
-	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$1159, %rdx
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	72(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$123:
 	leaq	736(%rsp), %rsp
 	movl	%ecx, 72(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$48, %r10
-	movq	$208, %rsi
+	movq	$48, %rsi
+	movq	$208, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$122:
 	movl	%edi, 100(%rsp)
 	movl	$0, 84(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$89
 Lmctiny8192128_384_23_3_handler_scalar__handle$90:
-	movq	%rcx, 24(%rsp)
+	movq	%rax, 24(%rsp)
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	96(%rsp), %ecx
 	andl	72(%rsp), %ecx
 	movl	%ecx, 76(%rsp)
@@ -7891,9 +7848,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$120:
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$119:
 	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
@@ -7936,9 +7893,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$116:
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$115:
 	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	76(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
@@ -7959,9 +7916,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$110:
 	movq	$1, 32(%rsp)
 Lmctiny8192128_384_23_3_handler_scalar__handle$111:
 	movq	24(%rsp), %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	movl	%edx, 96(%rsp)
+	movl	$1, %esi
+	shll	%cl, %esi
+	movl	%esi, 96(%rsp)
 	movl	$-1, %ecx
 	shrl	$15, %ecx
 	movl	%ecx, 76(%rsp)
@@ -8016,10 +7973,10 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$106:
 	movl	$0, 92(%rsp)
 	movl	$0, 88(%rsp)
 	movq	$3, 48(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$101
 Lmctiny8192128_384_23_3_handler_scalar__handle$102:
-	movq	%rcx, 56(%rsp)
+	movq	%rax, 56(%rsp)
 	movl	92(%rsp), %ecx
 	notl	%ecx
 	andl	76(%rsp), %ecx
@@ -8048,11 +8005,11 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$105:
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$104:
 	movq	$2880, %rcx
-	movq	$2723, %rsi
-	movq	$3232, %r8
+	movq	$2723, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	48(%rsp), %r10
-	subq	%r10, %rsi
+	movq	48(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	104(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
@@ -8062,12 +8019,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$103:
 	movl	92(%rsp), %ecx
 	orl 	104(%rsp), %ecx
 	movl	%ecx, 92(%rsp)
-	movq	56(%rsp), %rcx
+	movq	56(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny8192128_384_23_3_handler_scalar__handle$101:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$102
 	movq	24(%rsp), %rcx
 	imulq	$3936, %rcx, %r8
@@ -8105,16 +8062,18 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$99:
 	negl	%r8d
 	andl	%ecx, %r8d
 	andl	88(%rsp), %r8d
+	lfence
+	movq	$0, %rax
 	cmpl	$0, %r8d
 	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$95
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
+	movq	$1, %rsi
+	movl	96(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$98:
@@ -8123,11 +8082,11 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$95:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
+	movq	$1, %rsi
+	movl	96(%rsp), %r10d
 	movq	$4, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$97:
@@ -8135,6 +8094,8 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$96:
 	movl	$0, 96(%rsp)
 Lmctiny8192128_384_23_3_handler_scalar__handle$94:
 	movq	40(%rsp), %rdx
+	lfence
+	movq	$0, %rax
 	movq	32(%rsp), %rax
 	lfence
 	movq	$0, %rcx
@@ -8146,38 +8107,38 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$92:
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
 Lmctiny8192128_384_23_3_handler_scalar__handle$91:
-	movq	24(%rsp), %rcx
+	movq	24(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny8192128_384_23_3_handler_scalar__handle$89:
-	cmpq	$32, %rcx
+	cmpq	$32, %rax
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$90
 	movq	(%rsp), %rax
 	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %edi
+	movq	$24, %rsi
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$88:
 	movq	$0, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$512, %r10
-	movl	84(%rsp), %edi
+	movq	$512, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$87:
 	leaq	584(%rsp), %rsp
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$48, %r10
-	movq	$208, %rsi
+	movq	$48, %rsi
+	movq	$208, %r8
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$86:
@@ -8220,22 +8181,22 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$82:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rsi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$81:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r9
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$80:
@@ -8288,13 +8249,13 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$76:
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$75:
-	movq	$1240, %r9
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$74:
@@ -8312,12 +8273,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$72:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$2
 Lmctiny8192128_384_23_3_handler_scalar__handle$1:
 	movl	64(%rsp), %ecx
-	movq	16(%rsp), %r10
+	movq	16(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	cmpq	$1225, %r10
+	cmpq	$1225, %rsi
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$69
-	cmpq	$1225, %r10
+	cmpq	$1225, %rsi
 	je  	Lmctiny8192128_384_23_3_handler_scalar__handle$69
 	movl	$0, %ecx
 Lmctiny8192128_384_23_3_handler_scalar__handle$70:
@@ -8332,29 +8293,29 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$69:
 	movq	$128, %r10
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$68:
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$1, %rdx
-	movq	$0, %r10
-	movq	$1, %rsi
+	movq	$0, %rsi
+	movq	$1, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$67:
 	movl	%edi, 72(%rsp)
-	movq	$2686, %rbx
+	movq	$2686, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$0, %r10
-	movq	$146, %rsi
+	movq	$0, %rsi
+	movq	$146, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$66:
 	movl	%edi, 72(%rsp)
-	movq	$2687, %rbx
+	movq	$2687, %rbp
 	movq	(%rsp), %rax
 	movq	$255, %rdx
-	movq	$64, %r10
-	movq	$17, %rsi
+	movq	$64, %rsi
+	movq	$17, %r8
 	movl	72(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$65:
@@ -8362,7 +8323,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$65:
 	movq	$2583, %r8
 	movq	$-1353, %rbx
 	movq	(%rsp), %rax
-	movq	$103, %r10
+	movq	$103, %rsi
 	movl	72(%rsp), %ecx
 	shll	$1, %ecx
 	andl	72(%rsp), %ecx
@@ -8408,21 +8369,21 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$61:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	88(%rsp), %edi
+	movq	$2, %rsi
+	movl	88(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$60:
 	movl	$0, 88(%rsp)
 	movl	$0, 92(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$55
 Lmctiny8192128_384_23_3_handler_scalar__handle$56:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	88(%rsp), %ecx
 	notl	%ecx
 	andl	84(%rsp), %ecx
@@ -8451,11 +8412,11 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$59:
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$58:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	96(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
@@ -8465,12 +8426,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$57:
 	movl	88(%rsp), %ecx
 	orl 	96(%rsp), %ecx
 	movl	%ecx, 88(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny8192128_384_23_3_handler_scalar__handle$55:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$56
 	movl	88(%rsp), %ecx
 	notl	%ecx
@@ -8479,10 +8440,10 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$55:
 	movl	$0, 84(%rsp)
 	movl	$0, 96(%rsp)
 	movq	$64, 24(%rsp)
-	movq	$0, %rcx
+	movq	$0, %rax
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__handle$50
 Lmctiny8192128_384_23_3_handler_scalar__handle$51:
-	movq	%rcx, 32(%rsp)
+	movq	%rax, 32(%rsp)
 	movl	84(%rsp), %ecx
 	notl	%ecx
 	andl	80(%rsp), %ecx
@@ -8511,11 +8472,11 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$54:
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$53:
 	movq	$2880, %rcx
-	movq	$2647, %rsi
-	movq	$3232, %r8
+	movq	$2647, %rdx
+	movq	$3232, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	100(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
@@ -8525,12 +8486,12 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$52:
 	movl	84(%rsp), %ecx
 	orl 	100(%rsp), %ecx
 	movl	%ecx, 84(%rsp)
-	movq	32(%rsp), %rcx
+	movq	32(%rsp), %rax
 	lfence
-	movq	$0, %rax
-	incq	%rcx
+	movq	$0, %rcx
+	incq	%rax
 Lmctiny8192128_384_23_3_handler_scalar__handle$50:
-	cmpq	$9, %rcx
+	cmpq	$9, %rax
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__handle$51
 	movl	88(%rsp), %ecx
 	orl 	84(%rsp), %ecx
@@ -8556,11 +8517,11 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$48:
 	movq	(%rsp), %rax
 	movq	$2720, %r11
 	movq	$3936, %rcx
-	movq	$32, %r10
-	movl	84(%rsp), %edi
+	movq	$32, %rsi
+	movl	84(%rsp), %r10d
 	movq	$7503130494321845101, %r8
 	movq	$8246126533353300601, %rdx
-	movq	$2020173413, %rsi
+	movq	$2020173413, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$47:
@@ -8583,9 +8544,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$46:
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$45:
 	movq	$3456, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$96, %r10
+	movq	$96, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
@@ -8594,7 +8555,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$44:
 	movq	$3456, %r8
 	movq	$2664, %rbx
 	movq	(%rsp), %rax
-	movq	$22, %r10
+	movq	$22, %rsi
 	movl	84(%rsp), %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$43:
@@ -8683,22 +8644,22 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$36:
 	movq	(%rsp), %rax
 	movq	$3222, %r11
 	movq	$3936, %rcx
-	movq	$2, %r10
-	movl	84(%rsp), %edi
+	movq	$2, %rsi
+	movl	84(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$35:
 	movq	$64, 24(%rsp)
-	movq	$3104, %r9
+	movq	$3104, %r8
 	movq	$2880, %rcx
-	movq	$3392, %r8
+	movq	$3392, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$34:
@@ -8743,9 +8704,9 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$31:
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$30:
 	movq	$3424, %rcx
-	movq	$2720, %rsi
+	movq	$2720, %rdx
 	movq	(%rsp), %rax
-	movq	$64, %r10
+	movq	$64, %rsi
 	movl	84(%rsp), %r11d
 	leaq	-232(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__hash_job$1
@@ -8754,19 +8715,19 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$29:
 	movq	(%rsp), %rax
 	movq	$3200, %r11
 	movq	$3936, %rcx
-	movq	$24, %r10
-	movl	84(%rsp), %edi
+	movq	$24, %rsi
+	movl	84(%rsp), %r10d
 	movq	$0, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$28:
 	movq	$1280, %rcx
-	movq	$3296, %r8
+	movq	$3296, %r9
 	movq	(%rsp), %rax
-	movq	$512, %r10
-	movl	84(%rsp), %edi
+	movq	$512, %rsi
+	movl	84(%rsp), %r10d
 	leaq	-584(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__expand_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$27:
@@ -8848,22 +8809,22 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$27:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	72(%rsp), %edi
+	movq	$1, %rsi
+	movl	72(%rsp), %r10d
 	movq	$1, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$26:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	96(%rsp), %edi
+	movq	$1, %rsi
+	movl	96(%rsp), %r10d
 	movq	$2, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$25:
@@ -8906,7 +8867,7 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$21:
 	movq	$2687, %r8
 	movq	$-1249, %rbx
 	movq	(%rsp), %rax
-	movq	$1, %r10
+	movq	$1, %rsi
 	movl	84(%rsp), %ecx
 	shll	$1, %ecx
 	andl	84(%rsp), %ecx
@@ -8939,11 +8900,11 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$18:
 	movq	(%rsp), %rax
 	movq	$125952, %r11
 	movq	$1, %rcx
-	movq	$1, %r10
-	movl	84(%rsp), %edi
+	movq	$1, %rsi
+	movl	84(%rsp), %r10d
 	movq	$3, %r8
 	movq	$0, %rdx
-	movq	$0, %rsi
+	movq	$0, %rdi
 	movq	$0, %r9
 	call	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$17:
@@ -8957,11 +8918,11 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$17:
 	call	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$16:
 	movq	$0, %rcx
-	movq	$1159, %rsi
-	movq	$3264, %r8
+	movq	$1159, %rdx
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %rsi
+	movq	24(%rsp), %rsi
+	subq	%rsi, %rdx
 	movl	84(%rsp), %r11d
 	leaq	-736(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_job$1
@@ -9010,13 +8971,13 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$11:
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$10:
 	movq	$3, 24(%rsp)
-	movq	$1364, %r9
+	movq	$1364, %r8
 	movq	$2880, %rcx
-	movq	$3424, %r8
+	movq	$3424, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$9:
@@ -9060,13 +9021,13 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$6:
 	movl	84(%rsp), %r10d
 	call	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$5:
-	movq	$1240, %r9
+	movq	$1240, %r8
 	movq	$1280, %rcx
-	movq	$3264, %r8
+	movq	$3264, %r9
 	movq	(%rsp), %rax
-	movq	24(%rsp), %r10
-	subq	%r10, %r9
-	movl	84(%rsp), %ebx
+	movq	24(%rsp), %rsi
+	subq	%rsi, %r8
+	movl	84(%rsp), %r11d
 	leaq	-752(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__seal_job$1
 Lmctiny8192128_384_23_3_handler_scalar__handle$4:
@@ -9120,10 +9081,10 @@ Lmctiny8192128_384_23_3_handler_scalar__handle$2:
 	andq	$-8, %rsp
 	subq	$2448, %rsp
 	movq	$2448, %rdi
-Lmctiny8192128_384_23_3_handler_scalar__handle$933:
+Lmctiny8192128_384_23_3_handler_scalar__handle$928:
 	subq	$8, %rdi
 	movq	$0, (%rsp,%rdi)
-	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$933
+	jne 	Lmctiny8192128_384_23_3_handler_scalar__handle$928
 	movq	%rsi, %rsp
 	lfence
 	ret
@@ -9144,10 +9105,9 @@ Lmctiny8192128_384_23_3_handler_scalar__assemble_lanes$3:
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__assemble_lanes$21
 	movq	$122016, %r8
 Lmctiny8192128_384_23_3_handler_scalar__assemble_lanes$21:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$2686, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	shrq	$1, %rcx
 	imulq	$69, %rcx, %rcx
 	testl	$1, %r9d
@@ -9160,133 +9120,133 @@ Lmctiny8192128_384_23_3_handler_scalar__assemble_lanes$20:
 	leaq	744(%rsp), %r11
 	movq	%r8, %rbx
 	leaq	232(%rsp), %rbp
-	movq	(%rbx), %r12
+	movq	(%rax,%rbx), %r12
 	movq	%r12, (%rbp)
-	movq	8(%rbx), %r12
+	movq	8(%rax,%rbx), %r12
 	movq	%r12, 8(%rbp)
-	movq	16(%rbx), %r12
+	movq	16(%rax,%rbx), %r12
 	movq	%r12, 16(%rbp)
-	movq	24(%rbx), %r12
+	movq	24(%rax,%rbx), %r12
 	movq	%r12, 24(%rbp)
-	movq	32(%rbx), %r12
+	movq	32(%rax,%rbx), %r12
 	movq	%r12, 32(%rbp)
-	movq	40(%rbx), %r12
+	movq	40(%rax,%rbx), %r12
 	movq	%r12, 40(%rbp)
-	movq	48(%rbx), %r12
+	movq	48(%rax,%rbx), %r12
 	movq	%r12, 48(%rbp)
-	movq	56(%rbx), %r12
+	movq	56(%rax,%rbx), %r12
 	movq	%r12, 56(%rbp)
-	movq	64(%rbx), %r12
+	movq	64(%rax,%rbx), %r12
 	movq	%r12, 64(%rbp)
-	movq	72(%rbx), %r12
+	movq	72(%rax,%rbx), %r12
 	movq	%r12, 72(%rbp)
-	movq	80(%rbx), %r12
+	movq	80(%rax,%rbx), %r12
 	movq	%r12, 80(%rbp)
-	movq	88(%rbx), %r12
+	movq	88(%rax,%rbx), %r12
 	movq	%r12, 88(%rbp)
-	movq	96(%rbx), %r12
+	movq	96(%rax,%rbx), %r12
 	movq	%r12, 96(%rbp)
-	movq	104(%rbx), %r12
+	movq	104(%rax,%rbx), %r12
 	movq	%r12, 104(%rbp)
-	movq	112(%rbx), %r12
+	movq	112(%rax,%rbx), %r12
 	movq	%r12, 112(%rbp)
-	movq	120(%rbx), %r12
+	movq	120(%rax,%rbx), %r12
 	movq	%r12, 120(%rbp)
-	movq	128(%rbx), %r12
+	movq	128(%rax,%rbx), %r12
 	movq	%r12, 128(%rbp)
-	movq	136(%rbx), %r12
+	movq	136(%rax,%rbx), %r12
 	movq	%r12, 136(%rbp)
-	movq	144(%rbx), %r12
+	movq	144(%rax,%rbx), %r12
 	movq	%r12, 144(%rbp)
-	movq	152(%rbx), %r12
+	movq	152(%rax,%rbx), %r12
 	movq	%r12, 152(%rbp)
-	movq	160(%rbx), %r12
+	movq	160(%rax,%rbx), %r12
 	movq	%r12, 160(%rbp)
-	movq	168(%rbx), %r12
+	movq	168(%rax,%rbx), %r12
 	movq	%r12, 168(%rbp)
-	movq	176(%rbx), %r12
+	movq	176(%rax,%rbx), %r12
 	movq	%r12, 176(%rbp)
-	movq	184(%rbx), %r12
+	movq	184(%rax,%rbx), %r12
 	movq	%r12, 184(%rbp)
-	movq	192(%rbx), %r12
+	movq	192(%rax,%rbx), %r12
 	movq	%r12, 192(%rbp)
-	movq	200(%rbx), %r12
+	movq	200(%rax,%rbx), %r12
 	movq	%r12, 200(%rbp)
-	movq	208(%rbx), %r12
+	movq	208(%rax,%rbx), %r12
 	movq	%r12, 208(%rbp)
-	movq	216(%rbx), %r12
+	movq	216(%rax,%rbx), %r12
 	movq	%r12, 216(%rbp)
-	movq	224(%rbx), %r12
+	movq	224(%rax,%rbx), %r12
 	movq	%r12, 224(%rbp)
-	movq	232(%rbx), %r12
+	movq	232(%rax,%rbx), %r12
 	movq	%r12, 232(%rbp)
-	movq	240(%rbx), %r12
+	movq	240(%rax,%rbx), %r12
 	movq	%r12, 240(%rbp)
-	movq	248(%rbx), %r12
+	movq	248(%rax,%rbx), %r12
 	movq	%r12, 248(%rbp)
-	movq	256(%rbx), %r12
+	movq	256(%rax,%rbx), %r12
 	movq	%r12, 256(%rbp)
-	movq	264(%rbx), %r12
+	movq	264(%rax,%rbx), %r12
 	movq	%r12, 264(%rbp)
-	movq	272(%rbx), %r12
+	movq	272(%rax,%rbx), %r12
 	movq	%r12, 272(%rbp)
-	movq	280(%rbx), %r12
+	movq	280(%rax,%rbx), %r12
 	movq	%r12, 280(%rbp)
-	movq	288(%rbx), %r12
+	movq	288(%rax,%rbx), %r12
 	movq	%r12, 288(%rbp)
-	movq	296(%rbx), %r12
+	movq	296(%rax,%rbx), %r12
 	movq	%r12, 296(%rbp)
-	movq	304(%rbx), %r12
+	movq	304(%rax,%rbx), %r12
 	movq	%r12, 304(%rbp)
-	movq	312(%rbx), %r12
+	movq	312(%rax,%rbx), %r12
 	movq	%r12, 312(%rbp)
-	movq	320(%rbx), %r12
+	movq	320(%rax,%rbx), %r12
 	movq	%r12, 320(%rbp)
-	movq	328(%rbx), %r12
+	movq	328(%rax,%rbx), %r12
 	movq	%r12, 328(%rbp)
-	movq	336(%rbx), %r12
+	movq	336(%rax,%rbx), %r12
 	movq	%r12, 336(%rbp)
-	movq	344(%rbx), %r12
+	movq	344(%rax,%rbx), %r12
 	movq	%r12, 344(%rbp)
-	movq	352(%rbx), %r12
+	movq	352(%rax,%rbx), %r12
 	movq	%r12, 352(%rbp)
-	movq	360(%rbx), %r12
+	movq	360(%rax,%rbx), %r12
 	movq	%r12, 360(%rbp)
-	movq	368(%rbx), %r12
+	movq	368(%rax,%rbx), %r12
 	movq	%r12, 368(%rbp)
-	movq	376(%rbx), %r12
+	movq	376(%rax,%rbx), %r12
 	movq	%r12, 376(%rbp)
-	movq	384(%rbx), %r12
+	movq	384(%rax,%rbx), %r12
 	movq	%r12, 384(%rbp)
-	movq	392(%rbx), %r12
+	movq	392(%rax,%rbx), %r12
 	movq	%r12, 392(%rbp)
-	movq	400(%rbx), %r12
+	movq	400(%rax,%rbx), %r12
 	movq	%r12, 400(%rbp)
-	movq	408(%rbx), %r12
+	movq	408(%rax,%rbx), %r12
 	movq	%r12, 408(%rbp)
-	movq	416(%rbx), %r12
+	movq	416(%rax,%rbx), %r12
 	movq	%r12, 416(%rbp)
-	movq	424(%rbx), %r12
+	movq	424(%rax,%rbx), %r12
 	movq	%r12, 424(%rbp)
-	movq	432(%rbx), %r12
+	movq	432(%rax,%rbx), %r12
 	movq	%r12, 432(%rbp)
-	movq	440(%rbx), %r12
+	movq	440(%rax,%rbx), %r12
 	movq	%r12, 440(%rbp)
-	movq	448(%rbx), %r12
+	movq	448(%rax,%rbx), %r12
 	movq	%r12, 448(%rbp)
-	movq	456(%rbx), %r12
+	movq	456(%rax,%rbx), %r12
 	movq	%r12, 456(%rbp)
-	movq	464(%rbx), %r12
+	movq	464(%rax,%rbx), %r12
 	movq	%r12, 464(%rbp)
-	movq	472(%rbx), %r12
+	movq	472(%rax,%rbx), %r12
 	movq	%r12, 472(%rbp)
-	movq	480(%rbx), %r12
+	movq	480(%rax,%rbx), %r12
 	movq	%r12, 480(%rbp)
-	movq	488(%rbx), %r12
+	movq	488(%rax,%rbx), %r12
 	movq	%r12, 488(%rbp)
-	movq	496(%rbx), %r12
+	movq	496(%rax,%rbx), %r12
 	movq	%r12, 496(%rbp)
-	movq	504(%rbx), %r12
+	movq	504(%rax,%rbx), %r12
 	movq	%r12, 504(%rbp)
 	movq	$0, (%r11)
 	movq	$0, 8(%r11)
@@ -9566,17 +9526,17 @@ Lmctiny8192128_384_23_3_handler_scalar__assemble_lanes$17:
 	cmpq	$256, %r13
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__assemble_lanes$18
 	movq	$65535, %rbp
-	movq	$0, %r12
+	movq	$0, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__assemble_lanes$15
 Lmctiny8192128_384_23_3_handler_scalar__assemble_lanes$16:
-	movzwq	1768(%rsp,%r12,2), %rbx
+	movzwq	1768(%rsp,%r13,2), %rbx
 	subq	%rcx, %rbx
 	cmpq	%r10, %rbx
 	cmovnb	%rbp, %rbx
-	movw	%bx, 1768(%rsp,%r12,2)
-	incq	%r12
+	movw	%bx, 1768(%rsp,%r13,2)
+	incq	%r13
 Lmctiny8192128_384_23_3_handler_scalar__assemble_lanes$15:
-	cmpq	$256, %r12
+	cmpq	$256, %r13
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__assemble_lanes$16
 	addq	$63, %r10
 	shrq	$6, %r10
@@ -9649,53 +9609,53 @@ Lmctiny8192128_384_23_3_handler_scalar__assemble_lanes$9:
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	40(%rsp), %r11
-	movq	(%rcx), %r12
+	movq	(%rax,%rcx), %r12
 	movq	%r12, (%r11)
-	movq	8(%rcx), %r12
+	movq	8(%rax,%rcx), %r12
 	movq	%r12, 8(%r11)
-	movq	16(%rcx), %r12
+	movq	16(%rax,%rcx), %r12
 	movq	%r12, 16(%r11)
-	movq	24(%rcx), %r12
+	movq	24(%rax,%rcx), %r12
 	movq	%r12, 24(%r11)
-	movq	32(%rcx), %r12
+	movq	32(%rax,%rcx), %r12
 	movq	%r12, 32(%r11)
-	movq	40(%rcx), %r12
+	movq	40(%rax,%rcx), %r12
 	movq	%r12, 40(%r11)
-	movq	48(%rcx), %r12
+	movq	48(%rax,%rcx), %r12
 	movq	%r12, 48(%r11)
-	movq	56(%rcx), %r12
+	movq	56(%rax,%rcx), %r12
 	movq	%r12, 56(%r11)
-	movq	64(%rcx), %r12
+	movq	64(%rax,%rcx), %r12
 	movq	%r12, 64(%r11)
-	movq	72(%rcx), %r12
+	movq	72(%rax,%rcx), %r12
 	movq	%r12, 72(%r11)
-	movq	80(%rcx), %r12
+	movq	80(%rax,%rcx), %r12
 	movq	%r12, 80(%r11)
-	movq	88(%rcx), %r12
+	movq	88(%rax,%rcx), %r12
 	movq	%r12, 88(%r11)
-	movq	96(%rcx), %r12
+	movq	96(%rax,%rcx), %r12
 	movq	%r12, 96(%r11)
-	movq	104(%rcx), %r12
+	movq	104(%rax,%rcx), %r12
 	movq	%r12, 104(%r11)
-	movq	112(%rcx), %r12
+	movq	112(%rax,%rcx), %r12
 	movq	%r12, 112(%r11)
-	movq	120(%rcx), %r12
+	movq	120(%rax,%rcx), %r12
 	movq	%r12, 120(%r11)
-	movq	128(%rcx), %r12
+	movq	128(%rax,%rcx), %r12
 	movq	%r12, 128(%r11)
-	movq	136(%rcx), %r12
+	movq	136(%rax,%rcx), %r12
 	movq	%r12, 136(%r11)
-	movq	144(%rcx), %r12
+	movq	144(%rax,%rcx), %r12
 	movq	%r12, 144(%r11)
-	movq	152(%rcx), %r12
+	movq	152(%rax,%rcx), %r12
 	movq	%r12, 152(%r11)
-	movq	160(%rcx), %r12
+	movq	160(%rax,%rcx), %r12
 	movq	%r12, 160(%r11)
-	movq	168(%rcx), %r12
+	movq	168(%rax,%rcx), %r12
 	movq	%r12, 168(%r11)
-	movq	176(%rcx), %r12
+	movq	176(%rax,%rcx), %r12
 	movq	%r12, 176(%r11)
-	movb	184(%rcx), %cl
+	movb	184(%rax,%rcx), %cl
 	movb	%cl, 184(%r11)
 	leaq	16(%rsp), %r11
 	leaq	40(%rsp), %rbx
@@ -9747,9 +9707,9 @@ Lmctiny8192128_384_23_3_handler_scalar__assemble_lanes$5:
 	addq	%rdx, %r8
 	leaq	16(%rsp), %r11
 	movq	(%r11), %rcx
-	movq	%rcx, (%r8)
+	movq	%rcx, (%rax,%r8)
 	movb	8(%r11), %cl
-	movb	%cl, 8(%r8)
+	movb	%cl, 8(%rax,%r8)
 Lmctiny8192128_384_23_3_handler_scalar__assemble_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %r9d
@@ -9775,140 +9735,139 @@ Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$3:
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$14
 	movq	$122016, %r8
 Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$14:
-	addq	%rax, %r8
 	movq	$0, %rcx
 	movq	$8192, %r10
 	leaq	520(%rsp), %r11
 	movq	%r8, %r9
 	addq	$1280, %r9
 	leaq	8(%rsp), %rbp
-	movq	(%r9), %r12
+	movq	(%rax,%r9), %r12
 	movq	%r12, (%rbp)
-	movq	8(%r9), %r12
+	movq	8(%rax,%r9), %r12
 	movq	%r12, 8(%rbp)
-	movq	16(%r9), %r12
+	movq	16(%rax,%r9), %r12
 	movq	%r12, 16(%rbp)
-	movq	24(%r9), %r12
+	movq	24(%rax,%r9), %r12
 	movq	%r12, 24(%rbp)
-	movq	32(%r9), %r12
+	movq	32(%rax,%r9), %r12
 	movq	%r12, 32(%rbp)
-	movq	40(%r9), %r12
+	movq	40(%rax,%r9), %r12
 	movq	%r12, 40(%rbp)
-	movq	48(%r9), %r12
+	movq	48(%rax,%r9), %r12
 	movq	%r12, 48(%rbp)
-	movq	56(%r9), %r12
+	movq	56(%rax,%r9), %r12
 	movq	%r12, 56(%rbp)
-	movq	64(%r9), %r12
+	movq	64(%rax,%r9), %r12
 	movq	%r12, 64(%rbp)
-	movq	72(%r9), %r12
+	movq	72(%rax,%r9), %r12
 	movq	%r12, 72(%rbp)
-	movq	80(%r9), %r12
+	movq	80(%rax,%r9), %r12
 	movq	%r12, 80(%rbp)
-	movq	88(%r9), %r12
+	movq	88(%rax,%r9), %r12
 	movq	%r12, 88(%rbp)
-	movq	96(%r9), %r12
+	movq	96(%rax,%r9), %r12
 	movq	%r12, 96(%rbp)
-	movq	104(%r9), %r12
+	movq	104(%rax,%r9), %r12
 	movq	%r12, 104(%rbp)
-	movq	112(%r9), %r12
+	movq	112(%rax,%r9), %r12
 	movq	%r12, 112(%rbp)
-	movq	120(%r9), %r12
+	movq	120(%rax,%r9), %r12
 	movq	%r12, 120(%rbp)
-	movq	128(%r9), %r12
+	movq	128(%rax,%r9), %r12
 	movq	%r12, 128(%rbp)
-	movq	136(%r9), %r12
+	movq	136(%rax,%r9), %r12
 	movq	%r12, 136(%rbp)
-	movq	144(%r9), %r12
+	movq	144(%rax,%r9), %r12
 	movq	%r12, 144(%rbp)
-	movq	152(%r9), %r12
+	movq	152(%rax,%r9), %r12
 	movq	%r12, 152(%rbp)
-	movq	160(%r9), %r12
+	movq	160(%rax,%r9), %r12
 	movq	%r12, 160(%rbp)
-	movq	168(%r9), %r12
+	movq	168(%rax,%r9), %r12
 	movq	%r12, 168(%rbp)
-	movq	176(%r9), %r12
+	movq	176(%rax,%r9), %r12
 	movq	%r12, 176(%rbp)
-	movq	184(%r9), %r12
+	movq	184(%rax,%r9), %r12
 	movq	%r12, 184(%rbp)
-	movq	192(%r9), %r12
+	movq	192(%rax,%r9), %r12
 	movq	%r12, 192(%rbp)
-	movq	200(%r9), %r12
+	movq	200(%rax,%r9), %r12
 	movq	%r12, 200(%rbp)
-	movq	208(%r9), %r12
+	movq	208(%rax,%r9), %r12
 	movq	%r12, 208(%rbp)
-	movq	216(%r9), %r12
+	movq	216(%rax,%r9), %r12
 	movq	%r12, 216(%rbp)
-	movq	224(%r9), %r12
+	movq	224(%rax,%r9), %r12
 	movq	%r12, 224(%rbp)
-	movq	232(%r9), %r12
+	movq	232(%rax,%r9), %r12
 	movq	%r12, 232(%rbp)
-	movq	240(%r9), %r12
+	movq	240(%rax,%r9), %r12
 	movq	%r12, 240(%rbp)
-	movq	248(%r9), %r12
+	movq	248(%rax,%r9), %r12
 	movq	%r12, 248(%rbp)
-	movq	256(%r9), %r12
+	movq	256(%rax,%r9), %r12
 	movq	%r12, 256(%rbp)
-	movq	264(%r9), %r12
+	movq	264(%rax,%r9), %r12
 	movq	%r12, 264(%rbp)
-	movq	272(%r9), %r12
+	movq	272(%rax,%r9), %r12
 	movq	%r12, 272(%rbp)
-	movq	280(%r9), %r12
+	movq	280(%rax,%r9), %r12
 	movq	%r12, 280(%rbp)
-	movq	288(%r9), %r12
+	movq	288(%rax,%r9), %r12
 	movq	%r12, 288(%rbp)
-	movq	296(%r9), %r12
+	movq	296(%rax,%r9), %r12
 	movq	%r12, 296(%rbp)
-	movq	304(%r9), %r12
+	movq	304(%rax,%r9), %r12
 	movq	%r12, 304(%rbp)
-	movq	312(%r9), %r12
+	movq	312(%rax,%r9), %r12
 	movq	%r12, 312(%rbp)
-	movq	320(%r9), %r12
+	movq	320(%rax,%r9), %r12
 	movq	%r12, 320(%rbp)
-	movq	328(%r9), %r12
+	movq	328(%rax,%r9), %r12
 	movq	%r12, 328(%rbp)
-	movq	336(%r9), %r12
+	movq	336(%rax,%r9), %r12
 	movq	%r12, 336(%rbp)
-	movq	344(%r9), %r12
+	movq	344(%rax,%r9), %r12
 	movq	%r12, 344(%rbp)
-	movq	352(%r9), %r12
+	movq	352(%rax,%r9), %r12
 	movq	%r12, 352(%rbp)
-	movq	360(%r9), %r12
+	movq	360(%rax,%r9), %r12
 	movq	%r12, 360(%rbp)
-	movq	368(%r9), %r12
+	movq	368(%rax,%r9), %r12
 	movq	%r12, 368(%rbp)
-	movq	376(%r9), %r12
+	movq	376(%rax,%r9), %r12
 	movq	%r12, 376(%rbp)
-	movq	384(%r9), %r12
+	movq	384(%rax,%r9), %r12
 	movq	%r12, 384(%rbp)
-	movq	392(%r9), %r12
+	movq	392(%rax,%r9), %r12
 	movq	%r12, 392(%rbp)
-	movq	400(%r9), %r12
+	movq	400(%rax,%r9), %r12
 	movq	%r12, 400(%rbp)
-	movq	408(%r9), %r12
+	movq	408(%rax,%r9), %r12
 	movq	%r12, 408(%rbp)
-	movq	416(%r9), %r12
+	movq	416(%rax,%r9), %r12
 	movq	%r12, 416(%rbp)
-	movq	424(%r9), %r12
+	movq	424(%rax,%r9), %r12
 	movq	%r12, 424(%rbp)
-	movq	432(%r9), %r12
+	movq	432(%rax,%r9), %r12
 	movq	%r12, 432(%rbp)
-	movq	440(%r9), %r12
+	movq	440(%rax,%r9), %r12
 	movq	%r12, 440(%rbp)
-	movq	448(%r9), %r12
+	movq	448(%rax,%r9), %r12
 	movq	%r12, 448(%rbp)
-	movq	456(%r9), %r12
+	movq	456(%rax,%r9), %r12
 	movq	%r12, 456(%rbp)
-	movq	464(%r9), %r12
+	movq	464(%rax,%r9), %r12
 	movq	%r12, 464(%rbp)
-	movq	472(%r9), %r12
+	movq	472(%rax,%r9), %r12
 	movq	%r12, 472(%rbp)
-	movq	480(%r9), %r12
+	movq	480(%rax,%r9), %r12
 	movq	%r12, 480(%rbp)
-	movq	488(%r9), %r12
+	movq	488(%rax,%r9), %r12
 	movq	%r12, 488(%rbp)
-	movq	496(%r9), %r12
+	movq	496(%rax,%r9), %r12
 	movq	%r12, 496(%rbp)
-	movq	504(%r9), %r9
+	movq	504(%rax,%r9), %r9
 	movq	%r9, 504(%rbp)
 	movq	$0, (%r11)
 	movq	$0, 8(%r11)
@@ -10314,17 +10273,17 @@ Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$12:
 	cmpq	$256, %r13
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$13
 	movq	$65535, %r9
-	movq	$0, %r12
+	movq	$0, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$10
 Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$11:
-	movzwq	1544(%rsp,%r12,2), %rbx
+	movzwq	1544(%rsp,%rbp,2), %rbx
 	subq	%rcx, %rbx
 	cmpq	%r10, %rbx
 	cmovnb	%r9, %rbx
-	movw	%bx, 1544(%rsp,%r12,2)
-	incq	%r12
+	movw	%bx, 1544(%rsp,%rbp,2)
+	incq	%rbp
 Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$10:
-	cmpq	$256, %r12
+	cmpq	$256, %rbp
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$11
 	addq	$63, %r10
 	shrq	$6, %r10
@@ -10361,261 +10320,261 @@ Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$5:
 	addq	%rdx, %r8
 	leaq	520(%rsp), %r11
 	movq	(%r11), %rcx
-	movq	%rcx, (%r8)
+	movq	%rcx, (%rax,%r8)
 	movq	8(%r11), %rcx
-	movq	%rcx, 8(%r8)
+	movq	%rcx, 8(%rax,%r8)
 	movq	16(%r11), %rcx
-	movq	%rcx, 16(%r8)
+	movq	%rcx, 16(%rax,%r8)
 	movq	24(%r11), %rcx
-	movq	%rcx, 24(%r8)
+	movq	%rcx, 24(%rax,%r8)
 	movq	32(%r11), %rcx
-	movq	%rcx, 32(%r8)
+	movq	%rcx, 32(%rax,%r8)
 	movq	40(%r11), %rcx
-	movq	%rcx, 40(%r8)
+	movq	%rcx, 40(%rax,%r8)
 	movq	48(%r11), %rcx
-	movq	%rcx, 48(%r8)
+	movq	%rcx, 48(%rax,%r8)
 	movq	56(%r11), %rcx
-	movq	%rcx, 56(%r8)
+	movq	%rcx, 56(%rax,%r8)
 	movq	64(%r11), %rcx
-	movq	%rcx, 64(%r8)
+	movq	%rcx, 64(%rax,%r8)
 	movq	72(%r11), %rcx
-	movq	%rcx, 72(%r8)
+	movq	%rcx, 72(%rax,%r8)
 	movq	80(%r11), %rcx
-	movq	%rcx, 80(%r8)
+	movq	%rcx, 80(%rax,%r8)
 	movq	88(%r11), %rcx
-	movq	%rcx, 88(%r8)
+	movq	%rcx, 88(%rax,%r8)
 	movq	96(%r11), %rcx
-	movq	%rcx, 96(%r8)
+	movq	%rcx, 96(%rax,%r8)
 	movq	104(%r11), %rcx
-	movq	%rcx, 104(%r8)
+	movq	%rcx, 104(%rax,%r8)
 	movq	112(%r11), %rcx
-	movq	%rcx, 112(%r8)
+	movq	%rcx, 112(%rax,%r8)
 	movq	120(%r11), %rcx
-	movq	%rcx, 120(%r8)
+	movq	%rcx, 120(%rax,%r8)
 	movq	128(%r11), %rcx
-	movq	%rcx, 128(%r8)
+	movq	%rcx, 128(%rax,%r8)
 	movq	136(%r11), %rcx
-	movq	%rcx, 136(%r8)
+	movq	%rcx, 136(%rax,%r8)
 	movq	144(%r11), %rcx
-	movq	%rcx, 144(%r8)
+	movq	%rcx, 144(%rax,%r8)
 	movq	152(%r11), %rcx
-	movq	%rcx, 152(%r8)
+	movq	%rcx, 152(%rax,%r8)
 	movq	160(%r11), %rcx
-	movq	%rcx, 160(%r8)
+	movq	%rcx, 160(%rax,%r8)
 	movq	168(%r11), %rcx
-	movq	%rcx, 168(%r8)
+	movq	%rcx, 168(%rax,%r8)
 	movq	176(%r11), %rcx
-	movq	%rcx, 176(%r8)
+	movq	%rcx, 176(%rax,%r8)
 	movq	184(%r11), %rcx
-	movq	%rcx, 184(%r8)
+	movq	%rcx, 184(%rax,%r8)
 	movq	192(%r11), %rcx
-	movq	%rcx, 192(%r8)
+	movq	%rcx, 192(%rax,%r8)
 	movq	200(%r11), %rcx
-	movq	%rcx, 200(%r8)
+	movq	%rcx, 200(%rax,%r8)
 	movq	208(%r11), %rcx
-	movq	%rcx, 208(%r8)
+	movq	%rcx, 208(%rax,%r8)
 	movq	216(%r11), %rcx
-	movq	%rcx, 216(%r8)
+	movq	%rcx, 216(%rax,%r8)
 	movq	224(%r11), %rcx
-	movq	%rcx, 224(%r8)
+	movq	%rcx, 224(%rax,%r8)
 	movq	232(%r11), %rcx
-	movq	%rcx, 232(%r8)
+	movq	%rcx, 232(%rax,%r8)
 	movq	240(%r11), %rcx
-	movq	%rcx, 240(%r8)
+	movq	%rcx, 240(%rax,%r8)
 	movq	248(%r11), %rcx
-	movq	%rcx, 248(%r8)
+	movq	%rcx, 248(%rax,%r8)
 	movq	256(%r11), %rcx
-	movq	%rcx, 256(%r8)
+	movq	%rcx, 256(%rax,%r8)
 	movq	264(%r11), %rcx
-	movq	%rcx, 264(%r8)
+	movq	%rcx, 264(%rax,%r8)
 	movq	272(%r11), %rcx
-	movq	%rcx, 272(%r8)
+	movq	%rcx, 272(%rax,%r8)
 	movq	280(%r11), %rcx
-	movq	%rcx, 280(%r8)
+	movq	%rcx, 280(%rax,%r8)
 	movq	288(%r11), %rcx
-	movq	%rcx, 288(%r8)
+	movq	%rcx, 288(%rax,%r8)
 	movq	296(%r11), %rcx
-	movq	%rcx, 296(%r8)
+	movq	%rcx, 296(%rax,%r8)
 	movq	304(%r11), %rcx
-	movq	%rcx, 304(%r8)
+	movq	%rcx, 304(%rax,%r8)
 	movq	312(%r11), %rcx
-	movq	%rcx, 312(%r8)
+	movq	%rcx, 312(%rax,%r8)
 	movq	320(%r11), %rcx
-	movq	%rcx, 320(%r8)
+	movq	%rcx, 320(%rax,%r8)
 	movq	328(%r11), %rcx
-	movq	%rcx, 328(%r8)
+	movq	%rcx, 328(%rax,%r8)
 	movq	336(%r11), %rcx
-	movq	%rcx, 336(%r8)
+	movq	%rcx, 336(%rax,%r8)
 	movq	344(%r11), %rcx
-	movq	%rcx, 344(%r8)
+	movq	%rcx, 344(%rax,%r8)
 	movq	352(%r11), %rcx
-	movq	%rcx, 352(%r8)
+	movq	%rcx, 352(%rax,%r8)
 	movq	360(%r11), %rcx
-	movq	%rcx, 360(%r8)
+	movq	%rcx, 360(%rax,%r8)
 	movq	368(%r11), %rcx
-	movq	%rcx, 368(%r8)
+	movq	%rcx, 368(%rax,%r8)
 	movq	376(%r11), %rcx
-	movq	%rcx, 376(%r8)
+	movq	%rcx, 376(%rax,%r8)
 	movq	384(%r11), %rcx
-	movq	%rcx, 384(%r8)
+	movq	%rcx, 384(%rax,%r8)
 	movq	392(%r11), %rcx
-	movq	%rcx, 392(%r8)
+	movq	%rcx, 392(%rax,%r8)
 	movq	400(%r11), %rcx
-	movq	%rcx, 400(%r8)
+	movq	%rcx, 400(%rax,%r8)
 	movq	408(%r11), %rcx
-	movq	%rcx, 408(%r8)
+	movq	%rcx, 408(%rax,%r8)
 	movq	416(%r11), %rcx
-	movq	%rcx, 416(%r8)
+	movq	%rcx, 416(%rax,%r8)
 	movq	424(%r11), %rcx
-	movq	%rcx, 424(%r8)
+	movq	%rcx, 424(%rax,%r8)
 	movq	432(%r11), %rcx
-	movq	%rcx, 432(%r8)
+	movq	%rcx, 432(%rax,%r8)
 	movq	440(%r11), %rcx
-	movq	%rcx, 440(%r8)
+	movq	%rcx, 440(%rax,%r8)
 	movq	448(%r11), %rcx
-	movq	%rcx, 448(%r8)
+	movq	%rcx, 448(%rax,%r8)
 	movq	456(%r11), %rcx
-	movq	%rcx, 456(%r8)
+	movq	%rcx, 456(%rax,%r8)
 	movq	464(%r11), %rcx
-	movq	%rcx, 464(%r8)
+	movq	%rcx, 464(%rax,%r8)
 	movq	472(%r11), %rcx
-	movq	%rcx, 472(%r8)
+	movq	%rcx, 472(%rax,%r8)
 	movq	480(%r11), %rcx
-	movq	%rcx, 480(%r8)
+	movq	%rcx, 480(%rax,%r8)
 	movq	488(%r11), %rcx
-	movq	%rcx, 488(%r8)
+	movq	%rcx, 488(%rax,%r8)
 	movq	496(%r11), %rcx
-	movq	%rcx, 496(%r8)
+	movq	%rcx, 496(%rax,%r8)
 	movq	504(%r11), %rcx
-	movq	%rcx, 504(%r8)
+	movq	%rcx, 504(%rax,%r8)
 	movq	512(%r11), %rcx
-	movq	%rcx, 512(%r8)
+	movq	%rcx, 512(%rax,%r8)
 	movq	520(%r11), %rcx
-	movq	%rcx, 520(%r8)
+	movq	%rcx, 520(%rax,%r8)
 	movq	528(%r11), %rcx
-	movq	%rcx, 528(%r8)
+	movq	%rcx, 528(%rax,%r8)
 	movq	536(%r11), %rcx
-	movq	%rcx, 536(%r8)
+	movq	%rcx, 536(%rax,%r8)
 	movq	544(%r11), %rcx
-	movq	%rcx, 544(%r8)
+	movq	%rcx, 544(%rax,%r8)
 	movq	552(%r11), %rcx
-	movq	%rcx, 552(%r8)
+	movq	%rcx, 552(%rax,%r8)
 	movq	560(%r11), %rcx
-	movq	%rcx, 560(%r8)
+	movq	%rcx, 560(%rax,%r8)
 	movq	568(%r11), %rcx
-	movq	%rcx, 568(%r8)
+	movq	%rcx, 568(%rax,%r8)
 	movq	576(%r11), %rcx
-	movq	%rcx, 576(%r8)
+	movq	%rcx, 576(%rax,%r8)
 	movq	584(%r11), %rcx
-	movq	%rcx, 584(%r8)
+	movq	%rcx, 584(%rax,%r8)
 	movq	592(%r11), %rcx
-	movq	%rcx, 592(%r8)
+	movq	%rcx, 592(%rax,%r8)
 	movq	600(%r11), %rcx
-	movq	%rcx, 600(%r8)
+	movq	%rcx, 600(%rax,%r8)
 	movq	608(%r11), %rcx
-	movq	%rcx, 608(%r8)
+	movq	%rcx, 608(%rax,%r8)
 	movq	616(%r11), %rcx
-	movq	%rcx, 616(%r8)
+	movq	%rcx, 616(%rax,%r8)
 	movq	624(%r11), %rcx
-	movq	%rcx, 624(%r8)
+	movq	%rcx, 624(%rax,%r8)
 	movq	632(%r11), %rcx
-	movq	%rcx, 632(%r8)
+	movq	%rcx, 632(%rax,%r8)
 	movq	640(%r11), %rcx
-	movq	%rcx, 640(%r8)
+	movq	%rcx, 640(%rax,%r8)
 	movq	648(%r11), %rcx
-	movq	%rcx, 648(%r8)
+	movq	%rcx, 648(%rax,%r8)
 	movq	656(%r11), %rcx
-	movq	%rcx, 656(%r8)
+	movq	%rcx, 656(%rax,%r8)
 	movq	664(%r11), %rcx
-	movq	%rcx, 664(%r8)
+	movq	%rcx, 664(%rax,%r8)
 	movq	672(%r11), %rcx
-	movq	%rcx, 672(%r8)
+	movq	%rcx, 672(%rax,%r8)
 	movq	680(%r11), %rcx
-	movq	%rcx, 680(%r8)
+	movq	%rcx, 680(%rax,%r8)
 	movq	688(%r11), %rcx
-	movq	%rcx, 688(%r8)
+	movq	%rcx, 688(%rax,%r8)
 	movq	696(%r11), %rcx
-	movq	%rcx, 696(%r8)
+	movq	%rcx, 696(%rax,%r8)
 	movq	704(%r11), %rcx
-	movq	%rcx, 704(%r8)
+	movq	%rcx, 704(%rax,%r8)
 	movq	712(%r11), %rcx
-	movq	%rcx, 712(%r8)
+	movq	%rcx, 712(%rax,%r8)
 	movq	720(%r11), %rcx
-	movq	%rcx, 720(%r8)
+	movq	%rcx, 720(%rax,%r8)
 	movq	728(%r11), %rcx
-	movq	%rcx, 728(%r8)
+	movq	%rcx, 728(%rax,%r8)
 	movq	736(%r11), %rcx
-	movq	%rcx, 736(%r8)
+	movq	%rcx, 736(%rax,%r8)
 	movq	744(%r11), %rcx
-	movq	%rcx, 744(%r8)
+	movq	%rcx, 744(%rax,%r8)
 	movq	752(%r11), %rcx
-	movq	%rcx, 752(%r8)
+	movq	%rcx, 752(%rax,%r8)
 	movq	760(%r11), %rcx
-	movq	%rcx, 760(%r8)
+	movq	%rcx, 760(%rax,%r8)
 	movq	768(%r11), %rcx
-	movq	%rcx, 768(%r8)
+	movq	%rcx, 768(%rax,%r8)
 	movq	776(%r11), %rcx
-	movq	%rcx, 776(%r8)
+	movq	%rcx, 776(%rax,%r8)
 	movq	784(%r11), %rcx
-	movq	%rcx, 784(%r8)
+	movq	%rcx, 784(%rax,%r8)
 	movq	792(%r11), %rcx
-	movq	%rcx, 792(%r8)
+	movq	%rcx, 792(%rax,%r8)
 	movq	800(%r11), %rcx
-	movq	%rcx, 800(%r8)
+	movq	%rcx, 800(%rax,%r8)
 	movq	808(%r11), %rcx
-	movq	%rcx, 808(%r8)
+	movq	%rcx, 808(%rax,%r8)
 	movq	816(%r11), %rcx
-	movq	%rcx, 816(%r8)
+	movq	%rcx, 816(%rax,%r8)
 	movq	824(%r11), %rcx
-	movq	%rcx, 824(%r8)
+	movq	%rcx, 824(%rax,%r8)
 	movq	832(%r11), %rcx
-	movq	%rcx, 832(%r8)
+	movq	%rcx, 832(%rax,%r8)
 	movq	840(%r11), %rcx
-	movq	%rcx, 840(%r8)
+	movq	%rcx, 840(%rax,%r8)
 	movq	848(%r11), %rcx
-	movq	%rcx, 848(%r8)
+	movq	%rcx, 848(%rax,%r8)
 	movq	856(%r11), %rcx
-	movq	%rcx, 856(%r8)
+	movq	%rcx, 856(%rax,%r8)
 	movq	864(%r11), %rcx
-	movq	%rcx, 864(%r8)
+	movq	%rcx, 864(%rax,%r8)
 	movq	872(%r11), %rcx
-	movq	%rcx, 872(%r8)
+	movq	%rcx, 872(%rax,%r8)
 	movq	880(%r11), %rcx
-	movq	%rcx, 880(%r8)
+	movq	%rcx, 880(%rax,%r8)
 	movq	888(%r11), %rcx
-	movq	%rcx, 888(%r8)
+	movq	%rcx, 888(%rax,%r8)
 	movq	896(%r11), %rcx
-	movq	%rcx, 896(%r8)
+	movq	%rcx, 896(%rax,%r8)
 	movq	904(%r11), %rcx
-	movq	%rcx, 904(%r8)
+	movq	%rcx, 904(%rax,%r8)
 	movq	912(%r11), %rcx
-	movq	%rcx, 912(%r8)
+	movq	%rcx, 912(%rax,%r8)
 	movq	920(%r11), %rcx
-	movq	%rcx, 920(%r8)
+	movq	%rcx, 920(%rax,%r8)
 	movq	928(%r11), %rcx
-	movq	%rcx, 928(%r8)
+	movq	%rcx, 928(%rax,%r8)
 	movq	936(%r11), %rcx
-	movq	%rcx, 936(%r8)
+	movq	%rcx, 936(%rax,%r8)
 	movq	944(%r11), %rcx
-	movq	%rcx, 944(%r8)
+	movq	%rcx, 944(%rax,%r8)
 	movq	952(%r11), %rcx
-	movq	%rcx, 952(%r8)
+	movq	%rcx, 952(%rax,%r8)
 	movq	960(%r11), %rcx
-	movq	%rcx, 960(%r8)
+	movq	%rcx, 960(%rax,%r8)
 	movq	968(%r11), %rcx
-	movq	%rcx, 968(%r8)
+	movq	%rcx, 968(%rax,%r8)
 	movq	976(%r11), %rcx
-	movq	%rcx, 976(%r8)
+	movq	%rcx, 976(%rax,%r8)
 	movq	984(%r11), %rcx
-	movq	%rcx, 984(%r8)
+	movq	%rcx, 984(%rax,%r8)
 	movq	992(%r11), %rcx
-	movq	%rcx, 992(%r8)
+	movq	%rcx, 992(%rax,%r8)
 	movq	1000(%r11), %rcx
-	movq	%rcx, 1000(%r8)
+	movq	%rcx, 1000(%rax,%r8)
 	movq	1008(%r11), %rcx
-	movq	%rcx, 1008(%r8)
+	movq	%rcx, 1008(%rax,%r8)
 	movq	1016(%r11), %rcx
-	movq	%rcx, 1016(%r8)
+	movq	%rcx, 1016(%rax,%r8)
 Lmctiny8192128_384_23_3_handler_scalar__expand_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -10636,310 +10595,309 @@ Lmctiny8192128_384_23_3_handler_scalar__multiply_lanes$3:
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__multiply_lanes$8
 	movq	$122016, %r8
 Lmctiny8192128_384_23_3_handler_scalar__multiply_lanes$8:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$1280, %rcx
 	leaq	8(%rsp), %r11
 	movq	$0, 48(%r11)
 	movq	$0, 56(%r11)
 	leaq	8(%rsp), %r11
-	movq	(%rcx), %r9
+	movq	(%rax,%rcx), %r9
 	movq	%r9, (%r11)
-	movq	8(%rcx), %r9
+	movq	8(%rax,%rcx), %r9
 	movq	%r9, 8(%r11)
-	movq	16(%rcx), %r9
+	movq	16(%rax,%rcx), %r9
 	movq	%r9, 16(%r11)
-	movq	24(%rcx), %r9
+	movq	24(%rax,%rcx), %r9
 	movq	%r9, 24(%r11)
-	movq	32(%rcx), %r9
+	movq	32(%rax,%rcx), %r9
 	movq	%r9, 32(%r11)
-	movq	40(%rcx), %rcx
+	movq	40(%rax,%rcx), %rcx
 	movq	%rcx, 40(%r11)
 	movq	%r8, %rcx
 	leaq	72(%rsp), %rsi
-	movq	(%rcx), %r9
+	movq	(%rax,%rcx), %r9
 	movq	%r9, (%rsi)
-	movq	8(%rcx), %r9
+	movq	8(%rax,%rcx), %r9
 	movq	%r9, 8(%rsi)
-	movq	16(%rcx), %r9
+	movq	16(%rax,%rcx), %r9
 	movq	%r9, 16(%rsi)
-	movq	24(%rcx), %r9
+	movq	24(%rax,%rcx), %r9
 	movq	%r9, 24(%rsi)
-	movq	32(%rcx), %r9
+	movq	32(%rax,%rcx), %r9
 	movq	%r9, 32(%rsi)
-	movq	40(%rcx), %r9
+	movq	40(%rax,%rcx), %r9
 	movq	%r9, 40(%rsi)
-	movq	48(%rcx), %r9
+	movq	48(%rax,%rcx), %r9
 	movq	%r9, 48(%rsi)
-	movq	56(%rcx), %r9
+	movq	56(%rax,%rcx), %r9
 	movq	%r9, 56(%rsi)
-	movq	64(%rcx), %r9
+	movq	64(%rax,%rcx), %r9
 	movq	%r9, 64(%rsi)
-	movq	72(%rcx), %r9
+	movq	72(%rax,%rcx), %r9
 	movq	%r9, 72(%rsi)
-	movq	80(%rcx), %r9
+	movq	80(%rax,%rcx), %r9
 	movq	%r9, 80(%rsi)
-	movq	88(%rcx), %r9
+	movq	88(%rax,%rcx), %r9
 	movq	%r9, 88(%rsi)
-	movq	96(%rcx), %r9
+	movq	96(%rax,%rcx), %r9
 	movq	%r9, 96(%rsi)
-	movq	104(%rcx), %r9
+	movq	104(%rax,%rcx), %r9
 	movq	%r9, 104(%rsi)
-	movq	112(%rcx), %r9
+	movq	112(%rax,%rcx), %r9
 	movq	%r9, 112(%rsi)
-	movq	120(%rcx), %r9
+	movq	120(%rax,%rcx), %r9
 	movq	%r9, 120(%rsi)
-	movq	128(%rcx), %r9
+	movq	128(%rax,%rcx), %r9
 	movq	%r9, 128(%rsi)
-	movq	136(%rcx), %r9
+	movq	136(%rax,%rcx), %r9
 	movq	%r9, 136(%rsi)
-	movq	144(%rcx), %r9
+	movq	144(%rax,%rcx), %r9
 	movq	%r9, 144(%rsi)
-	movq	152(%rcx), %r9
+	movq	152(%rax,%rcx), %r9
 	movq	%r9, 152(%rsi)
-	movq	160(%rcx), %r9
+	movq	160(%rax,%rcx), %r9
 	movq	%r9, 160(%rsi)
-	movq	168(%rcx), %r9
+	movq	168(%rax,%rcx), %r9
 	movq	%r9, 168(%rsi)
-	movq	176(%rcx), %r9
+	movq	176(%rax,%rcx), %r9
 	movq	%r9, 176(%rsi)
-	movq	184(%rcx), %r9
+	movq	184(%rax,%rcx), %r9
 	movq	%r9, 184(%rsi)
-	movq	192(%rcx), %r9
+	movq	192(%rax,%rcx), %r9
 	movq	%r9, 192(%rsi)
-	movq	200(%rcx), %r9
+	movq	200(%rax,%rcx), %r9
 	movq	%r9, 200(%rsi)
-	movq	208(%rcx), %r9
+	movq	208(%rax,%rcx), %r9
 	movq	%r9, 208(%rsi)
-	movq	216(%rcx), %r9
+	movq	216(%rax,%rcx), %r9
 	movq	%r9, 216(%rsi)
-	movq	224(%rcx), %r9
+	movq	224(%rax,%rcx), %r9
 	movq	%r9, 224(%rsi)
-	movq	232(%rcx), %r9
+	movq	232(%rax,%rcx), %r9
 	movq	%r9, 232(%rsi)
-	movq	240(%rcx), %r9
+	movq	240(%rax,%rcx), %r9
 	movq	%r9, 240(%rsi)
-	movq	248(%rcx), %r9
+	movq	248(%rax,%rcx), %r9
 	movq	%r9, 248(%rsi)
-	movq	256(%rcx), %r9
+	movq	256(%rax,%rcx), %r9
 	movq	%r9, 256(%rsi)
-	movq	264(%rcx), %r9
+	movq	264(%rax,%rcx), %r9
 	movq	%r9, 264(%rsi)
-	movq	272(%rcx), %r9
+	movq	272(%rax,%rcx), %r9
 	movq	%r9, 272(%rsi)
-	movq	280(%rcx), %r9
+	movq	280(%rax,%rcx), %r9
 	movq	%r9, 280(%rsi)
-	movq	288(%rcx), %r9
+	movq	288(%rax,%rcx), %r9
 	movq	%r9, 288(%rsi)
-	movq	296(%rcx), %r9
+	movq	296(%rax,%rcx), %r9
 	movq	%r9, 296(%rsi)
-	movq	304(%rcx), %r9
+	movq	304(%rax,%rcx), %r9
 	movq	%r9, 304(%rsi)
-	movq	312(%rcx), %r9
+	movq	312(%rax,%rcx), %r9
 	movq	%r9, 312(%rsi)
-	movq	320(%rcx), %r9
+	movq	320(%rax,%rcx), %r9
 	movq	%r9, 320(%rsi)
-	movq	328(%rcx), %r9
+	movq	328(%rax,%rcx), %r9
 	movq	%r9, 328(%rsi)
-	movq	336(%rcx), %r9
+	movq	336(%rax,%rcx), %r9
 	movq	%r9, 336(%rsi)
-	movq	344(%rcx), %r9
+	movq	344(%rax,%rcx), %r9
 	movq	%r9, 344(%rsi)
-	movq	352(%rcx), %r9
+	movq	352(%rax,%rcx), %r9
 	movq	%r9, 352(%rsi)
-	movq	360(%rcx), %r9
+	movq	360(%rax,%rcx), %r9
 	movq	%r9, 360(%rsi)
-	movq	368(%rcx), %r9
+	movq	368(%rax,%rcx), %r9
 	movq	%r9, 368(%rsi)
-	movq	376(%rcx), %r9
+	movq	376(%rax,%rcx), %r9
 	movq	%r9, 376(%rsi)
-	movq	384(%rcx), %r9
+	movq	384(%rax,%rcx), %r9
 	movq	%r9, 384(%rsi)
-	movq	392(%rcx), %r9
+	movq	392(%rax,%rcx), %r9
 	movq	%r9, 392(%rsi)
-	movq	400(%rcx), %r9
+	movq	400(%rax,%rcx), %r9
 	movq	%r9, 400(%rsi)
-	movq	408(%rcx), %r9
+	movq	408(%rax,%rcx), %r9
 	movq	%r9, 408(%rsi)
-	movq	416(%rcx), %r9
+	movq	416(%rax,%rcx), %r9
 	movq	%r9, 416(%rsi)
-	movq	424(%rcx), %r9
+	movq	424(%rax,%rcx), %r9
 	movq	%r9, 424(%rsi)
-	movq	432(%rcx), %r9
+	movq	432(%rax,%rcx), %r9
 	movq	%r9, 432(%rsi)
-	movq	440(%rcx), %r9
+	movq	440(%rax,%rcx), %r9
 	movq	%r9, 440(%rsi)
-	movq	448(%rcx), %r9
+	movq	448(%rax,%rcx), %r9
 	movq	%r9, 448(%rsi)
-	movq	456(%rcx), %r9
+	movq	456(%rax,%rcx), %r9
 	movq	%r9, 456(%rsi)
-	movq	464(%rcx), %r9
+	movq	464(%rax,%rcx), %r9
 	movq	%r9, 464(%rsi)
-	movq	472(%rcx), %r9
+	movq	472(%rax,%rcx), %r9
 	movq	%r9, 472(%rsi)
-	movq	480(%rcx), %r9
+	movq	480(%rax,%rcx), %r9
 	movq	%r9, 480(%rsi)
-	movq	488(%rcx), %r9
+	movq	488(%rax,%rcx), %r9
 	movq	%r9, 488(%rsi)
-	movq	496(%rcx), %r9
+	movq	496(%rax,%rcx), %r9
 	movq	%r9, 496(%rsi)
-	movq	504(%rcx), %r9
+	movq	504(%rax,%rcx), %r9
 	movq	%r9, 504(%rsi)
-	movq	512(%rcx), %r9
+	movq	512(%rax,%rcx), %r9
 	movq	%r9, 512(%rsi)
-	movq	520(%rcx), %r9
+	movq	520(%rax,%rcx), %r9
 	movq	%r9, 520(%rsi)
-	movq	528(%rcx), %r9
+	movq	528(%rax,%rcx), %r9
 	movq	%r9, 528(%rsi)
-	movq	536(%rcx), %r9
+	movq	536(%rax,%rcx), %r9
 	movq	%r9, 536(%rsi)
-	movq	544(%rcx), %r9
+	movq	544(%rax,%rcx), %r9
 	movq	%r9, 544(%rsi)
-	movq	552(%rcx), %r9
+	movq	552(%rax,%rcx), %r9
 	movq	%r9, 552(%rsi)
-	movq	560(%rcx), %r9
+	movq	560(%rax,%rcx), %r9
 	movq	%r9, 560(%rsi)
-	movq	568(%rcx), %r9
+	movq	568(%rax,%rcx), %r9
 	movq	%r9, 568(%rsi)
-	movq	576(%rcx), %r9
+	movq	576(%rax,%rcx), %r9
 	movq	%r9, 576(%rsi)
-	movq	584(%rcx), %r9
+	movq	584(%rax,%rcx), %r9
 	movq	%r9, 584(%rsi)
-	movq	592(%rcx), %r9
+	movq	592(%rax,%rcx), %r9
 	movq	%r9, 592(%rsi)
-	movq	600(%rcx), %r9
+	movq	600(%rax,%rcx), %r9
 	movq	%r9, 600(%rsi)
-	movq	608(%rcx), %r9
+	movq	608(%rax,%rcx), %r9
 	movq	%r9, 608(%rsi)
-	movq	616(%rcx), %r9
+	movq	616(%rax,%rcx), %r9
 	movq	%r9, 616(%rsi)
-	movq	624(%rcx), %r9
+	movq	624(%rax,%rcx), %r9
 	movq	%r9, 624(%rsi)
-	movq	632(%rcx), %r9
+	movq	632(%rax,%rcx), %r9
 	movq	%r9, 632(%rsi)
-	movq	640(%rcx), %r9
+	movq	640(%rax,%rcx), %r9
 	movq	%r9, 640(%rsi)
-	movq	648(%rcx), %r9
+	movq	648(%rax,%rcx), %r9
 	movq	%r9, 648(%rsi)
-	movq	656(%rcx), %r9
+	movq	656(%rax,%rcx), %r9
 	movq	%r9, 656(%rsi)
-	movq	664(%rcx), %r9
+	movq	664(%rax,%rcx), %r9
 	movq	%r9, 664(%rsi)
-	movq	672(%rcx), %r9
+	movq	672(%rax,%rcx), %r9
 	movq	%r9, 672(%rsi)
-	movq	680(%rcx), %r9
+	movq	680(%rax,%rcx), %r9
 	movq	%r9, 680(%rsi)
-	movq	688(%rcx), %r9
+	movq	688(%rax,%rcx), %r9
 	movq	%r9, 688(%rsi)
-	movq	696(%rcx), %r9
+	movq	696(%rax,%rcx), %r9
 	movq	%r9, 696(%rsi)
-	movq	704(%rcx), %r9
+	movq	704(%rax,%rcx), %r9
 	movq	%r9, 704(%rsi)
-	movq	712(%rcx), %r9
+	movq	712(%rax,%rcx), %r9
 	movq	%r9, 712(%rsi)
-	movq	720(%rcx), %r9
+	movq	720(%rax,%rcx), %r9
 	movq	%r9, 720(%rsi)
-	movq	728(%rcx), %r9
+	movq	728(%rax,%rcx), %r9
 	movq	%r9, 728(%rsi)
-	movq	736(%rcx), %r9
+	movq	736(%rax,%rcx), %r9
 	movq	%r9, 736(%rsi)
-	movq	744(%rcx), %r9
+	movq	744(%rax,%rcx), %r9
 	movq	%r9, 744(%rsi)
-	movq	752(%rcx), %r9
+	movq	752(%rax,%rcx), %r9
 	movq	%r9, 752(%rsi)
-	movq	760(%rcx), %r9
+	movq	760(%rax,%rcx), %r9
 	movq	%r9, 760(%rsi)
-	movq	768(%rcx), %r9
+	movq	768(%rax,%rcx), %r9
 	movq	%r9, 768(%rsi)
-	movq	776(%rcx), %r9
+	movq	776(%rax,%rcx), %r9
 	movq	%r9, 776(%rsi)
-	movq	784(%rcx), %r9
+	movq	784(%rax,%rcx), %r9
 	movq	%r9, 784(%rsi)
-	movq	792(%rcx), %r9
+	movq	792(%rax,%rcx), %r9
 	movq	%r9, 792(%rsi)
-	movq	800(%rcx), %r9
+	movq	800(%rax,%rcx), %r9
 	movq	%r9, 800(%rsi)
-	movq	808(%rcx), %r9
+	movq	808(%rax,%rcx), %r9
 	movq	%r9, 808(%rsi)
-	movq	816(%rcx), %r9
+	movq	816(%rax,%rcx), %r9
 	movq	%r9, 816(%rsi)
-	movq	824(%rcx), %r9
+	movq	824(%rax,%rcx), %r9
 	movq	%r9, 824(%rsi)
-	movq	832(%rcx), %r9
+	movq	832(%rax,%rcx), %r9
 	movq	%r9, 832(%rsi)
-	movq	840(%rcx), %r9
+	movq	840(%rax,%rcx), %r9
 	movq	%r9, 840(%rsi)
-	movq	848(%rcx), %r9
+	movq	848(%rax,%rcx), %r9
 	movq	%r9, 848(%rsi)
-	movq	856(%rcx), %r9
+	movq	856(%rax,%rcx), %r9
 	movq	%r9, 856(%rsi)
-	movq	864(%rcx), %r9
+	movq	864(%rax,%rcx), %r9
 	movq	%r9, 864(%rsi)
-	movq	872(%rcx), %r9
+	movq	872(%rax,%rcx), %r9
 	movq	%r9, 872(%rsi)
-	movq	880(%rcx), %r9
+	movq	880(%rax,%rcx), %r9
 	movq	%r9, 880(%rsi)
-	movq	888(%rcx), %r9
+	movq	888(%rax,%rcx), %r9
 	movq	%r9, 888(%rsi)
-	movq	896(%rcx), %r9
+	movq	896(%rax,%rcx), %r9
 	movq	%r9, 896(%rsi)
-	movq	904(%rcx), %r9
+	movq	904(%rax,%rcx), %r9
 	movq	%r9, 904(%rsi)
-	movq	912(%rcx), %r9
+	movq	912(%rax,%rcx), %r9
 	movq	%r9, 912(%rsi)
-	movq	920(%rcx), %r9
+	movq	920(%rax,%rcx), %r9
 	movq	%r9, 920(%rsi)
-	movq	928(%rcx), %r9
+	movq	928(%rax,%rcx), %r9
 	movq	%r9, 928(%rsi)
-	movq	936(%rcx), %r9
+	movq	936(%rax,%rcx), %r9
 	movq	%r9, 936(%rsi)
-	movq	944(%rcx), %r9
+	movq	944(%rax,%rcx), %r9
 	movq	%r9, 944(%rsi)
-	movq	952(%rcx), %r9
+	movq	952(%rax,%rcx), %r9
 	movq	%r9, 952(%rsi)
-	movq	960(%rcx), %r9
+	movq	960(%rax,%rcx), %r9
 	movq	%r9, 960(%rsi)
-	movq	968(%rcx), %r9
+	movq	968(%rax,%rcx), %r9
 	movq	%r9, 968(%rsi)
-	movq	976(%rcx), %r9
+	movq	976(%rax,%rcx), %r9
 	movq	%r9, 976(%rsi)
-	movq	984(%rcx), %r9
+	movq	984(%rax,%rcx), %r9
 	movq	%r9, 984(%rsi)
-	movq	992(%rcx), %r9
+	movq	992(%rax,%rcx), %r9
 	movq	%r9, 992(%rsi)
-	movq	1000(%rcx), %r9
+	movq	1000(%rax,%rcx), %r9
 	movq	%r9, 1000(%rsi)
-	movq	1008(%rcx), %r9
+	movq	1008(%rax,%rcx), %r9
 	movq	%r9, 1008(%rsi)
-	movq	1016(%rcx), %r9
+	movq	1016(%rax,%rcx), %r9
 	movq	%r9, 1016(%rsi)
-	movq	1024(%rcx), %r9
+	movq	1024(%rax,%rcx), %r9
 	movq	%r9, 1024(%rsi)
-	movq	1032(%rcx), %r9
+	movq	1032(%rax,%rcx), %r9
 	movq	%r9, 1032(%rsi)
-	movq	1040(%rcx), %r9
+	movq	1040(%rax,%rcx), %r9
 	movq	%r9, 1040(%rsi)
-	movq	1048(%rcx), %r9
+	movq	1048(%rax,%rcx), %r9
 	movq	%r9, 1048(%rsi)
-	movq	1056(%rcx), %r9
+	movq	1056(%rax,%rcx), %r9
 	movq	%r9, 1056(%rsi)
-	movq	1064(%rcx), %r9
+	movq	1064(%rax,%rcx), %r9
 	movq	%r9, 1064(%rsi)
-	movq	1072(%rcx), %r9
+	movq	1072(%rax,%rcx), %r9
 	movq	%r9, 1072(%rsi)
-	movq	1080(%rcx), %r9
+	movq	1080(%rax,%rcx), %r9
 	movq	%r9, 1080(%rsi)
-	movq	1088(%rcx), %r9
+	movq	1088(%rax,%rcx), %r9
 	movq	%r9, 1088(%rsi)
-	movq	1096(%rcx), %r9
+	movq	1096(%rax,%rcx), %r9
 	movq	%r9, 1096(%rsi)
-	movq	1104(%rcx), %r9
+	movq	1104(%rax,%rcx), %r9
 	movq	%r9, 1104(%rsi)
-	movq	1112(%rcx), %r9
+	movq	1112(%rax,%rcx), %r9
 	movq	%r9, 1112(%rsi)
-	movq	1120(%rcx), %r9
+	movq	1120(%rax,%rcx), %r9
 	movq	%r9, 1120(%rsi)
-	movq	1128(%rcx), %r9
+	movq	1128(%rax,%rcx), %r9
 	movq	%r9, 1128(%rsi)
 	leaq	1208(%rsp), %rsi
 	leaq	72(%rsp), %r9
@@ -11006,11 +10964,11 @@ Lmctiny8192128_384_23_3_handler_scalar__multiply_lanes$5:
 	addq	$2880, %r8
 	leaq	1208(%rsp), %r11
 	movb	(%r11), %cl
-	movb	%cl, (%r8)
+	movb	%cl, (%rax,%r8)
 	movb	1(%r11), %cl
-	movb	%cl, 1(%r8)
+	movb	%cl, 1(%rax,%r8)
 	movb	2(%r11), %cl
-	movb	%cl, 2(%r8)
+	movb	%cl, 2(%rax,%r8)
 Lmctiny8192128_384_23_3_handler_scalar__multiply_lanes$4:
 	addq	$3936, %rdx
 	shrl	$1, %edi
@@ -11031,10 +10989,9 @@ Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$3:
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$14
 	movq	$122016, %r8
 Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$14:
-	addq	%rax, %r8
 	movq	%r8, %rcx
 	addq	$2687, %rcx
-	movzbq	(%rcx), %rcx
+	movzbq	(%rax,%rcx), %rcx
 	andq	$31, %rcx
 	imulq	$384, %rcx, %rcx
 	addq	$1664, %rcx
@@ -11043,133 +11000,133 @@ Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$14:
 	movq	%r8, %r9
 	addq	$1280, %r9
 	leaq	8(%rsp), %rdx
-	movq	(%r9), %r12
+	movq	(%rax,%r9), %r12
 	movq	%r12, (%rdx)
-	movq	8(%r9), %r12
+	movq	8(%rax,%r9), %r12
 	movq	%r12, 8(%rdx)
-	movq	16(%r9), %r12
+	movq	16(%rax,%r9), %r12
 	movq	%r12, 16(%rdx)
-	movq	24(%r9), %r12
+	movq	24(%rax,%r9), %r12
 	movq	%r12, 24(%rdx)
-	movq	32(%r9), %r12
+	movq	32(%rax,%r9), %r12
 	movq	%r12, 32(%rdx)
-	movq	40(%r9), %r12
+	movq	40(%rax,%r9), %r12
 	movq	%r12, 40(%rdx)
-	movq	48(%r9), %r12
+	movq	48(%rax,%r9), %r12
 	movq	%r12, 48(%rdx)
-	movq	56(%r9), %r12
+	movq	56(%rax,%r9), %r12
 	movq	%r12, 56(%rdx)
-	movq	64(%r9), %r12
+	movq	64(%rax,%r9), %r12
 	movq	%r12, 64(%rdx)
-	movq	72(%r9), %r12
+	movq	72(%rax,%r9), %r12
 	movq	%r12, 72(%rdx)
-	movq	80(%r9), %r12
+	movq	80(%rax,%r9), %r12
 	movq	%r12, 80(%rdx)
-	movq	88(%r9), %r12
+	movq	88(%rax,%r9), %r12
 	movq	%r12, 88(%rdx)
-	movq	96(%r9), %r12
+	movq	96(%rax,%r9), %r12
 	movq	%r12, 96(%rdx)
-	movq	104(%r9), %r12
+	movq	104(%rax,%r9), %r12
 	movq	%r12, 104(%rdx)
-	movq	112(%r9), %r12
+	movq	112(%rax,%r9), %r12
 	movq	%r12, 112(%rdx)
-	movq	120(%r9), %r12
+	movq	120(%rax,%r9), %r12
 	movq	%r12, 120(%rdx)
-	movq	128(%r9), %r12
+	movq	128(%rax,%r9), %r12
 	movq	%r12, 128(%rdx)
-	movq	136(%r9), %r12
+	movq	136(%rax,%r9), %r12
 	movq	%r12, 136(%rdx)
-	movq	144(%r9), %r12
+	movq	144(%rax,%r9), %r12
 	movq	%r12, 144(%rdx)
-	movq	152(%r9), %r12
+	movq	152(%rax,%r9), %r12
 	movq	%r12, 152(%rdx)
-	movq	160(%r9), %r12
+	movq	160(%rax,%r9), %r12
 	movq	%r12, 160(%rdx)
-	movq	168(%r9), %r12
+	movq	168(%rax,%r9), %r12
 	movq	%r12, 168(%rdx)
-	movq	176(%r9), %r12
+	movq	176(%rax,%r9), %r12
 	movq	%r12, 176(%rdx)
-	movq	184(%r9), %r12
+	movq	184(%rax,%r9), %r12
 	movq	%r12, 184(%rdx)
-	movq	192(%r9), %r12
+	movq	192(%rax,%r9), %r12
 	movq	%r12, 192(%rdx)
-	movq	200(%r9), %r12
+	movq	200(%rax,%r9), %r12
 	movq	%r12, 200(%rdx)
-	movq	208(%r9), %r12
+	movq	208(%rax,%r9), %r12
 	movq	%r12, 208(%rdx)
-	movq	216(%r9), %r12
+	movq	216(%rax,%r9), %r12
 	movq	%r12, 216(%rdx)
-	movq	224(%r9), %r12
+	movq	224(%rax,%r9), %r12
 	movq	%r12, 224(%rdx)
-	movq	232(%r9), %r12
+	movq	232(%rax,%r9), %r12
 	movq	%r12, 232(%rdx)
-	movq	240(%r9), %r12
+	movq	240(%rax,%r9), %r12
 	movq	%r12, 240(%rdx)
-	movq	248(%r9), %r12
+	movq	248(%rax,%r9), %r12
 	movq	%r12, 248(%rdx)
-	movq	256(%r9), %r12
+	movq	256(%rax,%r9), %r12
 	movq	%r12, 256(%rdx)
-	movq	264(%r9), %r12
+	movq	264(%rax,%r9), %r12
 	movq	%r12, 264(%rdx)
-	movq	272(%r9), %r12
+	movq	272(%rax,%r9), %r12
 	movq	%r12, 272(%rdx)
-	movq	280(%r9), %r12
+	movq	280(%rax,%r9), %r12
 	movq	%r12, 280(%rdx)
-	movq	288(%r9), %r12
+	movq	288(%rax,%r9), %r12
 	movq	%r12, 288(%rdx)
-	movq	296(%r9), %r12
+	movq	296(%rax,%r9), %r12
 	movq	%r12, 296(%rdx)
-	movq	304(%r9), %r12
+	movq	304(%rax,%r9), %r12
 	movq	%r12, 304(%rdx)
-	movq	312(%r9), %r12
+	movq	312(%rax,%r9), %r12
 	movq	%r12, 312(%rdx)
-	movq	320(%r9), %r12
+	movq	320(%rax,%r9), %r12
 	movq	%r12, 320(%rdx)
-	movq	328(%r9), %r12
+	movq	328(%rax,%r9), %r12
 	movq	%r12, 328(%rdx)
-	movq	336(%r9), %r12
+	movq	336(%rax,%r9), %r12
 	movq	%r12, 336(%rdx)
-	movq	344(%r9), %r12
+	movq	344(%rax,%r9), %r12
 	movq	%r12, 344(%rdx)
-	movq	352(%r9), %r12
+	movq	352(%rax,%r9), %r12
 	movq	%r12, 352(%rdx)
-	movq	360(%r9), %r12
+	movq	360(%rax,%r9), %r12
 	movq	%r12, 360(%rdx)
-	movq	368(%r9), %r12
+	movq	368(%rax,%r9), %r12
 	movq	%r12, 368(%rdx)
-	movq	376(%r9), %r12
+	movq	376(%rax,%r9), %r12
 	movq	%r12, 376(%rdx)
-	movq	384(%r9), %r12
+	movq	384(%rax,%r9), %r12
 	movq	%r12, 384(%rdx)
-	movq	392(%r9), %r12
+	movq	392(%rax,%r9), %r12
 	movq	%r12, 392(%rdx)
-	movq	400(%r9), %r12
+	movq	400(%rax,%r9), %r12
 	movq	%r12, 400(%rdx)
-	movq	408(%r9), %r12
+	movq	408(%rax,%r9), %r12
 	movq	%r12, 408(%rdx)
-	movq	416(%r9), %r12
+	movq	416(%rax,%r9), %r12
 	movq	%r12, 416(%rdx)
-	movq	424(%r9), %r12
+	movq	424(%rax,%r9), %r12
 	movq	%r12, 424(%rdx)
-	movq	432(%r9), %r12
+	movq	432(%rax,%r9), %r12
 	movq	%r12, 432(%rdx)
-	movq	440(%r9), %r12
+	movq	440(%rax,%r9), %r12
 	movq	%r12, 440(%rdx)
-	movq	448(%r9), %r12
+	movq	448(%rax,%r9), %r12
 	movq	%r12, 448(%rdx)
-	movq	456(%r9), %r12
+	movq	456(%rax,%r9), %r12
 	movq	%r12, 456(%rdx)
-	movq	464(%r9), %r12
+	movq	464(%rax,%r9), %r12
 	movq	%r12, 464(%rdx)
-	movq	472(%r9), %r12
+	movq	472(%rax,%r9), %r12
 	movq	%r12, 472(%rdx)
-	movq	480(%r9), %r12
+	movq	480(%rax,%r9), %r12
 	movq	%r12, 480(%rdx)
-	movq	488(%r9), %r12
+	movq	488(%rax,%r9), %r12
 	movq	%r12, 488(%rdx)
-	movq	496(%r9), %r12
+	movq	496(%rax,%r9), %r12
 	movq	%r12, 496(%rdx)
-	movq	504(%r9), %r9
+	movq	504(%rax,%r9), %r9
 	movq	%r9, 504(%rdx)
 	movq	$0, (%r11)
 	movq	$0, 8(%r11)
@@ -11436,21 +11393,21 @@ Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$14:
 	movw	$0, 2054(%rsp)
 	movq	$65535, %rdx
 	movq	$0, %r12
-	movq	$0, %r13
+	movq	$0, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$12
 Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$13:
-	movzwq	(%r9,%r13,2), %r14
+	movzwq	(%r9,%rbp,2), %r14
 	andq	$8191, %r14
 	cmpq	$128, %r12
 	cmovnb	%rdx, %r14
 	cmpq	$8192, %r14
 	cmovnb	%rdx, %r14
-	movw	%r14w, 1544(%rsp,%r13,2)
+	movw	%r14w, 1544(%rsp,%rbp,2)
 	subq	$8192, %r14
 	adcq	$0, %r12
-	incq	%r13
+	incq	%rbp
 Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$12:
-	cmpq	$256, %r13
+	cmpq	$256, %rbp
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$13
 	movq	$65535, %rdx
 	movq	$0, %r9
@@ -11477,19 +11434,19 @@ Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$9:
 Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$6:
 	imulq	$64, %rdx, %r12
 	movq	$0, %r13
-	movq	$0, %r14
+	movq	$0, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$7
 Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$8:
-	movzwq	1544(%rsp,%r14,2), %rcx
+	movzwq	1544(%rsp,%rbp,2), %rcx
 	subq	%r12, %rcx
 	movq	$1, %r15
 	shlq	%cl, %r15
 	cmpq	$64, %rcx
 	cmovnb	%r9, %r15
 	orq 	%r15, %r13
-	incq	%r14
+	incq	%rbp
 Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$7:
-	cmpq	$256, %r14
+	cmpq	$256, %rbp
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$8
 	movq	%r13, (%r11,%rdx,8)
 	incq	%rdx
@@ -11499,17 +11456,17 @@ Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$5:
 	addq	$1280, %r8
 	leaq	520(%rsp), %rdx
 	movq	(%rdx), %rcx
-	movq	%rcx, (%r8)
+	movq	%rcx, (%rax,%r8)
 	movq	8(%rdx), %rcx
-	movq	%rcx, 8(%r8)
+	movq	%rcx, 8(%rax,%r8)
 	movq	16(%rdx), %rcx
-	movq	%rcx, 16(%r8)
+	movq	%rcx, 16(%rax,%r8)
 	movq	24(%rdx), %rcx
-	movq	%rcx, 24(%r8)
+	movq	%rcx, 24(%rax,%r8)
 	movq	32(%rdx), %rcx
-	movq	%rcx, 32(%r8)
+	movq	%rcx, 32(%rax,%r8)
 	movq	40(%rdx), %rcx
-	movq	%rcx, 40(%r8)
+	movq	%rcx, 40(%rax,%r8)
 Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$4:
 	addq	$3936, %rsi
 	shrl	$1, %edi
@@ -11520,56 +11477,56 @@ Lmctiny8192128_384_23_3_handler_scalar__slice_lanes$2:
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$1:
 	lfence
 	movq	$0, %rdx
-	movq	%r10, %rdx
+	movq	%rsi, %rdx
 	addq	$63, %rdx
 	shrq	$6, %rdx
 	imulq	$64, %rdx, %rdx
-	movq	$8, %rsi
+	movq	$8, %rdi
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$33
-	movq	$4, %rsi
+	movq	$4, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$33:
 	cmpq	$2560, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$32
-	movq	$2, %rsi
+	movq	$2, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$32:
 	cmpq	$5120, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$31
-	movq	$1, %rsi
+	movq	$1, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$31:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%r8, 24(%rsp)
-	movq	%r10, 32(%rsp)
+	movq	%r9, 24(%rsp)
+	movq	%rsi, 32(%rsp)
 	movq	%rdx, 40(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rbx
 	movq	$0, %rdx
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$2
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$3:
-	testl	$1, %edi
+	testl	$1, %r10d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__expand_job$30
 	imulq	$32, %rbx, %rbx
 	addq	%rcx, %rbx
 	incq	%rdx
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$30:
 	incq	%rcx
-	shrl	$1, %edi
-	cmpl	$0, %edi
+	shrl	$1, %r10d
+	cmpl	$0, %r10d
 	jne 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$29
-	movq	$0, %rsi
+	movq	$0, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$29:
-	cmpq	%rsi, %rdx
+	cmpq	%rdi, %rdx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__expand_job$2
-	movl	%edi, 584(%rsp)
+	movl	%r10d, 584(%rsp)
 	movq	%rcx, 48(%rsp)
-	movq	%rsi, 56(%rsp)
+	movq	%rdi, 56(%rsp)
 	movq	%rdx, %rcx
-	movl	$1, %edi
-	shll	%cl, %edi
-	decl	%edi
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rbx, 64(%rsp)
-	movl	%edi, 588(%rsp)
+	movl	%esi, 588(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rsi
 	movq	40(%rsp), %rcx
@@ -11623,19 +11580,18 @@ Lmctiny8192128_384_23_3_handler_scalar__expand_job$26:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	cmpq	%r9, %rbp
+	movq	%rbp, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$27
-	movq	%r9, %rbp
+	movq	%r9, %r12
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$27:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	(%r13), %r12
-	movq	%r12, 72(%rsp,%r11)
-	movq	8(%r13), %r12
-	movq	%r12, 80(%rsp,%r11)
-	movq	16(%r13), %r12
-	movq	%r12, 88(%rsp,%r11)
-	movq	24(%r13), %r12
+	movq	(%rax,%r12), %r13
+	movq	%r13, 72(%rsp,%r11)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 80(%rsp,%r11)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 88(%rsp,%r11)
+	movq	24(%rax,%r12), %r12
 	movq	%r12, 96(%rsp,%r11)
 	incq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$25:
@@ -11690,19 +11646,18 @@ Lmctiny8192128_384_23_3_handler_scalar__expand_job$22:
 	imulq	$3936, %rbp, %rbp
 	addq	%rsi, %rbp
 	shrq	$5, %rdi
-	cmpq	%r9, %rbp
+	movq	%rbp, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$23
-	movq	%r9, %rbp
+	movq	%r9, %r12
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$23:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	(%r13), %r12
-	movq	%r12, 328(%rsp,%r11)
-	movq	8(%r13), %r12
-	movq	%r12, 336(%rsp,%r11)
-	movq	16(%r13), %r12
-	movq	%r12, 344(%rsp,%r11)
-	movq	24(%r13), %r12
+	movq	(%rax,%r12), %r13
+	movq	%r13, 328(%rsp,%r11)
+	movq	8(%rax,%r12), %r13
+	movq	%r13, 336(%rsp,%r11)
+	movq	16(%rax,%r12), %r13
+	movq	%r13, 344(%rsp,%r11)
+	movq	24(%rax,%r12), %r12
 	movq	%r12, 352(%rsp,%r11)
 	incq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$21:
@@ -11742,149 +11697,150 @@ Lmctiny8192128_384_23_3_handler_scalar__expand_job$18:
 	call	Lmctiny8192128_384_23_3_handler_scalar__xsalsa20_xor_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$17:
 	leaq	160(%rsp), %rsp
-	movq	$136256, %rcx
-	movq	32(%rsp), %r10
+	movq	$136256, %r11
+	movq	32(%rsp), %r8
 	movl	588(%rsp), %edi
-	movq	64(%rsp), %rsi
-	movq	8(%rsp), %rax
-	movq	16(%rsp), %r8
+	movq	64(%rsp), %rax
+	movq	8(%rsp), %rcx
+	movq	16(%rsp), %rsi
 	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %r9
-	cmpq	$20480, %r10
+	cmpq	$20480, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$16
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$16:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$5
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$6:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_scalar__expand_job$7
-	movq	%rsi, %r11
-	andq	$31, %r11
-	imulq	$3936, %r11, %r11
-	addq	%r8, %r11
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%rax, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$15
-	movq	%r9, %rbp
+	movq	%r9, %r10
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$15:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rcx, %rbp
+	movq	%r11, %rbp
 	cmpq	%r9, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$14
 	movq	%r9, %rbp
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$14:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$8
-	movq	$0, %r12
+	cmpq	$8, %r8
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__expand_job$8
+	movq	%r10, %rbx
+	addq	%r8, %rbx
+	addq	$-8, %rbx
+	movq	%rbp, %r12
+	addq	%r8, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$12
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$13:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%r11,%r12)
-	incq	%r12
+	movq	(%rcx,%rbp), %r13
+	movq	%r13, (%rcx,%r10)
+	addq	$8, %rbp
+	addq	$8, %r10
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$12:
-	cmpq	%r10, %r12
+	cmpq	%rbx, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__expand_job$13
+	movq	(%rcx,%r12), %r10
+	movq	%r10, (%rcx,%rbx)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$7
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$8:
-	movq	%r10, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r10, %r13
+	addq	%r8, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__expand_job$10
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$11:
-	movq	(%rbx,%r12), %r13
-	movq	%r13, (%r11,%r12)
-	addq	$8, %r12
+	movb	(%rcx,%rbp), %bl
+	movb	%bl, (%rcx,%r10)
+	incq	%rbp
+	incq	%r10
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$10:
-	cmpq	%r14, %r12
+	cmpq	%r13, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__expand_job$11
-	movq	(%rbx,%r14), %r12
-	movq	%r12, (%r11,%r14)
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$9:
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$7:
-	shrq	$5, %rsi
-	addq	%rdx, %rcx
+	shrq	$5, %rax
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__expand_job$6
-	movl	584(%rsp), %edi
+	movl	584(%rsp), %r10d
 	movq	48(%rsp), %rcx
-	movq	56(%rsp), %rsi
+	movq	56(%rsp), %rdi
 	lfence
 	movq	$0, %rax
 	movq	$0, %rbx
 	movq	$0, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$4:
 Lmctiny8192128_384_23_3_handler_scalar__expand_job$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r10d
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__expand_job$3
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__open_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	%r10, %rdx
-	addq	$32, %rdx
-	addq	$63, %rdx
-	shrq	$6, %rdx
-	imulq	$64, %rdx, %rdx
-	movq	$8, %r9
-	cmpq	$1280, %rdx
+	movq	$0, %rdi
+	movq	%rsi, %r8
+	addq	$32, %r8
+	addq	$63, %r8
+	shrq	$6, %r8
+	imulq	$64, %r8, %r8
+	movq	$8, %r10
+	cmpq	$1280, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$46
-	movq	$4, %r9
+	movq	$4, %r10
 Lmctiny8192128_384_23_3_handler_scalar__open_job$46:
-	cmpq	$2560, %rdx
+	cmpq	$2560, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$45
-	movq	$2, %r9
+	movq	$2, %r10
 Lmctiny8192128_384_23_3_handler_scalar__open_job$45:
-	cmpq	$5120, %rdx
+	cmpq	$5120, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$44
-	movq	$1, %r9
+	movq	$1, %r10
 Lmctiny8192128_384_23_3_handler_scalar__open_job$44:
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%rsi, 24(%rsp)
-	movq	%r8, 32(%rsp)
-	movq	%r10, 40(%rsp)
-	movq	%rdx, 48(%rsp)
+	movq	%rdx, 24(%rsp)
+	movq	%r9, 32(%rsp)
+	movq	%rsi, 40(%rsp)
+	movq	%r8, 48(%rsp)
 	movl	$0, 736(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rsi
 	movq	$0, %rdi
+	movq	$0, %r8
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$2
 Lmctiny8192128_384_23_3_handler_scalar__open_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__open_job$43
-	imulq	$32, %rsi, %rsi
-	addq	%rcx, %rsi
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__open_job$43:
 	incq	%rcx
 	shrl	$1, %r11d
 	cmpl	$0, %r11d
 	jne 	Lmctiny8192128_384_23_3_handler_scalar__open_job$42
-	movq	$0, %r9
+	movq	$0, %r10
 Lmctiny8192128_384_23_3_handler_scalar__open_job$42:
-	cmpq	%r9, %rdi
+	cmpq	%r10, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$2
 	movl	%r11d, 740(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r9, 64(%rsp)
-	movq	%rsi, 72(%rsp)
+	movq	%r10, 64(%rsp)
+	movq	%rdi, 72(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r8
-	movq	40(%rsp), %r10
-	movq	48(%rsp), %rdx
+	movq	32(%rsp), %r9
+	movq	40(%rsp), %rdx
+	movq	48(%rsp), %rsi
 	lfence
-	movq	$0, %r9
-	movq	%rdi, 80(%rsp)
-	movq	%r10, 88(%rsp)
+	movq	$0, %r10
+	movq	%r8, 80(%rsp)
+	movq	%rdx, 88(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
 	movq	$0, 240(%rsp)
@@ -11917,42 +11873,39 @@ Lmctiny8192128_384_23_3_handler_scalar__open_job$42:
 	movq	$0, 456(%rsp)
 	movq	$0, 464(%rsp)
 	movq	$0, 472(%rsp)
-	movq	$146464, %r9
-	movq	%rsi, %r11
+	movq	$146464, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
-	cmpq	$8, %rbp
+	movq	%r8, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$38
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny8192128_384_23_3_handler_scalar__open_job$41:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$38
 Lmctiny8192128_384_23_3_handler_scalar__open_job$39:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r9, %r12
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r9, %r14
+	cmpq	%r10, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$40
-	movq	%r9, %r14
+	movq	%r10, %r12
 Lmctiny8192128_384_23_3_handler_scalar__open_job$40:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
-	movq	%r14, 224(%rsp,%r12)
-	movq	8(%r13), %r14
-	movq	%r14, 232(%rsp,%r12)
-	movq	16(%r13), %r14
-	movq	%r14, 240(%rsp,%r12)
-	movq	24(%r13), %r13
-	movq	%r13, 248(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 224(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 232(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 240(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 248(%rsp,%rbp)
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$38:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$39
-	movq	$3200, %r8
+	movq	$3200, %r9
 	movq	$0, 480(%rsp)
 	movq	$0, 488(%rsp)
 	movq	$0, 496(%rsp)
@@ -11985,40 +11938,37 @@ Lmctiny8192128_384_23_3_handler_scalar__open_job$38:
 	movq	$0, 712(%rsp)
 	movq	$0, 720(%rsp)
 	movq	$0, 728(%rsp)
-	movq	$146464, %r9
-	movq	%rsi, %r11
+	movq	$146464, %r10
+	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rdi, %rbp
-	cmpq	$8, %rbp
+	movq	%r8, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$34
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny8192128_384_23_3_handler_scalar__open_job$37:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$34
 Lmctiny8192128_384_23_3_handler_scalar__open_job$35:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r9, %r12
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r9, %r14
+	cmpq	%r10, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$36
-	movq	%r9, %r14
+	movq	%r10, %r12
 Lmctiny8192128_384_23_3_handler_scalar__open_job$36:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
-	movq	%r14, 480(%rsp,%r12)
-	movq	8(%r13), %r14
-	movq	%r14, 488(%rsp,%r12)
-	movq	16(%r13), %r14
-	movq	%r14, 496(%rsp,%r12)
-	movq	24(%r13), %r13
-	movq	%r13, 504(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 480(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 488(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 496(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 504(%rsp,%rbp)
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$34:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$35
 	movq	$0, 96(%rsp)
 	movq	$0, 104(%rsp)
@@ -12037,126 +11987,124 @@ Lmctiny8192128_384_23_3_handler_scalar__open_job$34:
 	movq	$0, 208(%rsp)
 	movq	$0, 216(%rsp)
 	movq	$146480, %r9
-	movq	%rsi, %r11
-	movq	$0, %r8
-	movq	%rdi, %rbx
-	cmpq	$8, %rbx
+	movq	%rdi, %r11
+	movq	$0, %r10
+	movq	%r8, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$30
-	movq	$8, %rbx
+	movq	$8, %r13
 Lmctiny8192128_384_23_3_handler_scalar__open_job$33:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$30
 Lmctiny8192128_384_23_3_handler_scalar__open_job$31:
-	imulq	$16, %r8, %r12
-	movq	%r11, %rbp
-	andq	$31, %rbp
-	imulq	$3936, %rbp, %rbp
-	addq	%rcx, %rbp
+	imulq	$16, %r10, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%rcx, %r12
 	shrq	$5, %r11
-	cmpq	%r9, %rbp
+	cmpq	%r9, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$32
-	movq	%r9, %rbp
+	movq	%r9, %r12
 Lmctiny8192128_384_23_3_handler_scalar__open_job$32:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	(%r13), %r14
-	movq	%r14, 96(%rsp,%r12)
-	movq	8(%r13), %r13
-	movq	%r13, 104(%rsp,%r12)
-	incq	%r8
+	movq	(%rax,%r12), %r14
+	movq	%r14, 96(%rsp,%rbp)
+	movq	8(%rax,%r12), %r12
+	movq	%r12, 104(%rsp,%rbp)
+	incq	%r10
 Lmctiny8192128_384_23_3_handler_scalar__open_job$30:
-	cmpq	%rbx, %r8
+	cmpq	%r13, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$31
 	addq	$16, %rcx
-	movq	$126048, %r11
-	cmpq	$20480, %r10
+	movq	$126048, %r9
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$29
-	movq	$20480, %r10
+	movq	$20480, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$29:
-	movq	$146496, %r9
-	subq	%r10, %r9
+	movq	$146496, %r10
+	subq	%rdx, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$19
 Lmctiny8192128_384_23_3_handler_scalar__open_job$20:
-	movq	%rsi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rcx, %r8
-	shrq	$5, %rsi
-	movq	%r8, %rbp
-	cmpq	%r9, %rbp
+	movq	%rdi, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rcx, %r11
+	shrq	$5, %rdi
+	cmpq	%r10, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$28
-	movq	%r9, %rbp
+	movq	%r10, %r11
 Lmctiny8192128_384_23_3_handler_scalar__open_job$28:
-	movq	%rax, %r8
-	addq	%rbp, %r8
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r9, %rbx
+	cmpq	%r10, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$27
-	movq	%r9, %rbp
+	movq	%r10, %rbx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$27:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__open_job$21
-	movq	$0, %r12
+	cmpq	$8, %rdx
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$21
+	movq	%rbx, %r12
+	addq	%rdx, %r12
+	addq	$-8, %r12
+	movq	%r11, %rbp
+	addq	%rdx, %rbp
+	addq	$-8, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$25
 Lmctiny8192128_384_23_3_handler_scalar__open_job$26:
-	movb	(%r8,%r12), %bpl
-	movb	%bpl, (%rbx,%r12)
-	incq	%r12
+	movq	(%rax,%r11), %r13
+	movq	%r13, (%rax,%rbx)
+	addq	$8, %r11
+	addq	$8, %rbx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$25:
-	cmpq	%r10, %r12
+	cmpq	%r12, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$26
+	movq	(%rax,%rbp), %r11
+	movq	%r11, (%rax,%r12)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$22
 Lmctiny8192128_384_23_3_handler_scalar__open_job$21:
-	movq	%r10, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%rbx, %r13
+	addq	%rdx, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$23
 Lmctiny8192128_384_23_3_handler_scalar__open_job$24:
-	movq	(%r8,%r12), %r13
-	movq	%r13, (%rbx,%r12)
-	addq	$8, %r12
+	movb	(%rax,%r11), %bpl
+	movb	%bpl, (%rax,%rbx)
+	incq	%r11
+	incq	%rbx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$23:
-	cmpq	%r14, %r12
+	cmpq	%r13, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$24
-	movq	(%r8,%r14), %r8
-	movq	%r8, (%rbx,%r14)
 Lmctiny8192128_384_23_3_handler_scalar__open_job$22:
-	addq	%rdx, %r11
-	decq	%rdi
+	addq	%rsi, %r9
+	decq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__open_job$19:
-	cmpq	$0, %rdi
+	cmpq	$0, %r8
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__open_job$20
-	movq	80(%rsp), %rdi
-	movq	88(%rsp), %r10
+	movq	80(%rsp), %r10
+	movq	88(%rsp), %rdx
 	movq	%rax, %r8
 	addq	$126016, %r8
-	leaq	96(%rsp), %rdx
+	leaq	96(%rsp), %rsi
 	leaq	224(%rsp), %rax
 	leaq	480(%rsp), %rcx
 	leaq	-160(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__open_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__open_job$18:
 	leaq	160(%rsp), %rsp
-	movl	%eax, %edi
 	movl	$-1, %ecx
 	call	Lmctiny8192128_384_23_3_handler_scalar__publish$1
 Lmctiny8192128_384_23_3_handler_scalar__open_job$17:
-	movq	$136288, %rsi
-	movq	40(%rsp), %r11
+	movq	$136288, %r11
+	movq	40(%rsp), %r10
 	movq	72(%rsp), %rax
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %r8
-	movq	48(%rsp), %r9
+	movq	16(%rsp), %rsi
+	movq	48(%rsp), %r8
 	lfence
 	movq	$0, %rcx
-	movl	$0, %r10d
-	cmpq	$20480, %r11
+	movl	$0, %r9d
+	cmpq	$20480, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$16
-	movq	$20480, %r11
+	movq	$20480, %r10
 Lmctiny8192128_384_23_3_handler_scalar__open_job$16:
 	movq	$146496, %rbx
-	subq	%r11, %rbx
+	subq	%r10, %rbx
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$5
 Lmctiny8192128_384_23_3_handler_scalar__open_job$6:
 	testl	$1, %edi
@@ -12164,67 +12112,68 @@ Lmctiny8192128_384_23_3_handler_scalar__open_job$6:
 	movq	%rax, %rcx
 	movl	$1, %r15d
 	shll	%cl, %r15d
-	orl 	%r15d, %r10d
+	orl 	%r15d, %r9d
 	movq	%rax, %rcx
 	andq	$31, %rcx
 	imulq	$3936, %rcx, %rcx
-	addq	%r8, %rcx
-	movq	%rcx, %rbp
-	cmpq	%rbx, %rbp
+	addq	%rsi, %rcx
+	cmpq	%rbx, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$15
-	movq	%rbx, %rbp
+	movq	%rbx, %rcx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$15:
-	movq	%rdx, %rcx
-	addq	%rbp, %rcx
-	movq	%rsi, %rbp
+	movq	%r11, %rbp
 	cmpq	%rbx, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_job$14
 	movq	%rbx, %rbp
 Lmctiny8192128_384_23_3_handler_scalar__open_job$14:
-	movq	%rdx, %r13
-	addq	%rbp, %r13
-	cmpq	$8, %r11
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__open_job$8
-	movq	$0, %r12
+	cmpq	$8, %r10
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$8
+	movq	%rcx, %r12
+	addq	%r10, %r12
+	addq	$-8, %r12
+	movq	%rbp, %r13
+	addq	%r10, %r13
+	addq	$-8, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$12
 Lmctiny8192128_384_23_3_handler_scalar__open_job$13:
-	movb	(%r13,%r12), %bpl
-	movb	%bpl, (%rcx,%r12)
-	incq	%r12
+	movq	(%rdx,%rbp), %r14
+	movq	%r14, (%rdx,%rcx)
+	addq	$8, %rbp
+	addq	$8, %rcx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$12:
-	cmpq	%r11, %r12
+	cmpq	%r12, %rcx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$13
+	movq	(%rdx,%r13), %rcx
+	movq	%rcx, (%rdx,%r12)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$7
 Lmctiny8192128_384_23_3_handler_scalar__open_job$8:
-	movq	%r11, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%rcx, %r13
+	addq	%r10, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_job$10
 Lmctiny8192128_384_23_3_handler_scalar__open_job$11:
-	movq	(%r13,%r12), %rbp
-	movq	%rbp, (%rcx,%r12)
-	addq	$8, %r12
+	movb	(%rdx,%rbp), %r12b
+	movb	%r12b, (%rdx,%rcx)
+	incq	%rbp
+	incq	%rcx
 Lmctiny8192128_384_23_3_handler_scalar__open_job$10:
-	cmpq	%r14, %r12
+	cmpq	%r13, %rcx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__open_job$11
-	movq	(%r13,%r14), %rbp
-	movq	%rbp, (%rcx,%r14)
 Lmctiny8192128_384_23_3_handler_scalar__open_job$9:
 Lmctiny8192128_384_23_3_handler_scalar__open_job$7:
 	shrq	$5, %rax
-	addq	%r9, %rsi
+	addq	%r8, %r11
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_scalar__open_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__open_job$6
-	orl 	%r10d, 736(%rsp)
+	orl 	%r9d, 736(%rsp)
 	movl	740(%rsp), %r11d
 	movq	56(%rsp), %rcx
-	movq	64(%rsp), %r9
+	movq	64(%rsp), %r10
 	lfence
 	movq	$0, %rax
-	movq	$0, %rsi
 	movq	$0, %rdi
+	movq	$0, %r8
 Lmctiny8192128_384_23_3_handler_scalar__open_job$4:
 Lmctiny8192128_384_23_3_handler_scalar__open_job$2:
 	cmpl	$0, %r11d
@@ -12234,68 +12183,68 @@ Lmctiny8192128_384_23_3_handler_scalar__open_job$2:
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$1:
 	lfence
 	movq	$0, %rdx
-	movq	%r10, %rdx
+	movq	%rsi, %rdx
 	addq	$32, %rdx
 	addq	$63, %rdx
 	shrq	$6, %rdx
 	imulq	$64, %rdx, %rdx
-	movq	$8, %r11
+	movq	$8, %r10
 	cmpq	$1280, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$45
-	movq	$4, %r11
+	movq	$4, %r10
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$45:
 	cmpq	$2560, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$44
-	movq	$2, %r11
+	movq	$2, %r10
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$44:
 	cmpq	$5120, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$43
-	movq	$1, %r11
+	movq	$1, %r10
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$43:
 	movq	%rax, 8(%rsp)
-	movq	%r9, 16(%rsp)
+	movq	%r8, 16(%rsp)
 	movq	%rcx, 24(%rsp)
-	movq	%r8, 32(%rsp)
-	movq	%r10, 40(%rsp)
+	movq	%r9, 32(%rsp)
+	movq	%rsi, 40(%rsp)
 	movq	%rdx, 48(%rsp)
 	movq	$0, %rcx
 	movq	$0, %rdi
-	movq	$0, %rsi
+	movq	$0, %r8
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$2
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$3:
-	testl	$1, %ebx
+	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$42
 	imulq	$32, %rdi, %rdi
 	addq	%rcx, %rdi
-	incq	%rsi
+	incq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$42:
 	incq	%rcx
-	shrl	$1, %ebx
-	cmpl	$0, %ebx
+	shrl	$1, %r11d
+	cmpl	$0, %r11d
 	jne 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$41
-	movq	$0, %r11
+	movq	$0, %r10
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$41:
-	cmpq	%r11, %rsi
+	cmpq	%r10, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$2
-	movl	%ebx, 752(%rsp)
+	movl	%r11d, 752(%rsp)
 	movq	%rcx, 56(%rsp)
-	movq	%r11, 64(%rsp)
-	movq	%rsi, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
+	movq	%r10, 64(%rsp)
+	movq	%r8, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
 	movq	%rdi, 72(%rsp)
-	movl	%edx, 756(%rsp)
+	movl	%esi, 756(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r8
-	movq	40(%rsp), %r10
+	movq	32(%rsp), %r9
+	movq	40(%rsp), %rsi
 	movq	48(%rsp), %rdx
 	lfence
-	movq	$0, %r9
+	movq	$0, %r10
 	movq	%rax, 80(%rsp)
-	movq	%rsi, 88(%rsp)
-	movq	%r10, 96(%rsp)
+	movq	%r8, 88(%rsp)
+	movq	%rsi, 96(%rsp)
 	movq	%rdx, 104(%rsp)
 	movq	$0, 240(%rsp)
 	movq	$0, 248(%rsp)
@@ -12329,42 +12278,39 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_job$41:
 	movq	$0, 472(%rsp)
 	movq	$0, 480(%rsp)
 	movq	$0, 488(%rsp)
-	movq	$146464, %r9
+	movq	$146464, %r10
 	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
-	cmpq	$8, %rbp
+	movq	%r8, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$37
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$40:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$37
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$38:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r9, %r12
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r9, %r14
+	cmpq	%r10, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$39
-	movq	%r9, %r14
+	movq	%r10, %r12
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$39:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
-	movq	%r14, 240(%rsp,%r12)
-	movq	8(%r13), %r14
-	movq	%r14, 248(%rsp,%r12)
-	movq	16(%r13), %r14
-	movq	%r14, 256(%rsp,%r12)
-	movq	24(%r13), %r13
-	movq	%r13, 264(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 240(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 248(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 256(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 264(%rsp,%rbp)
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$37:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$38
-	movq	$3200, %r8
+	movq	$3200, %r9
 	movq	$0, 496(%rsp)
 	movq	$0, 504(%rsp)
 	movq	$0, 512(%rsp)
@@ -12397,100 +12343,98 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_job$37:
 	movq	$0, 728(%rsp)
 	movq	$0, 736(%rsp)
 	movq	$0, 744(%rsp)
-	movq	$146464, %r9
+	movq	$146464, %r10
 	movq	%rdi, %r11
 	movq	$0, %rbx
-	movq	%rsi, %rbp
-	cmpq	$8, %rbp
+	movq	%r8, %r13
+	cmpq	$8, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$33
-	movq	$8, %rbp
+	movq	$8, %r13
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$36:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$33
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$34:
-	imulq	$32, %rbx, %r12
-	movq	%r11, %r13
-	andq	$31, %r13
-	imulq	$3936, %r13, %r13
-	addq	%r8, %r13
+	imulq	$32, %rbx, %rbp
+	movq	%r11, %r12
+	andq	$31, %r12
+	imulq	$3936, %r12, %r12
+	addq	%r9, %r12
 	shrq	$5, %r11
-	movq	%r13, %r14
-	cmpq	%r9, %r14
+	cmpq	%r10, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$35
-	movq	%r9, %r14
+	movq	%r10, %r12
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$35:
-	movq	%rax, %r13
-	addq	%r14, %r13
-	movq	(%r13), %r14
-	movq	%r14, 496(%rsp,%r12)
-	movq	8(%r13), %r14
-	movq	%r14, 504(%rsp,%r12)
-	movq	16(%r13), %r14
-	movq	%r14, 512(%rsp,%r12)
-	movq	24(%r13), %r13
-	movq	%r13, 520(%rsp,%r12)
+	movq	(%rax,%r12), %r14
+	movq	%r14, 496(%rsp,%rbp)
+	movq	8(%rax,%r12), %r14
+	movq	%r14, 504(%rsp,%rbp)
+	movq	16(%rax,%r12), %r14
+	movq	%r14, 512(%rsp,%rbp)
+	movq	24(%rax,%r12), %r12
+	movq	%r12, 520(%rsp,%rbp)
 	incq	%rbx
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$33:
-	cmpq	%rbp, %rbx
+	cmpq	%r13, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$34
 	movq	$126048, %r11
-	cmpq	$20480, %r10
+	cmpq	$20480, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$32
-	movq	$20480, %r10
+	movq	$20480, %rsi
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$32:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%rsi, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$22
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$23:
-	movq	%rdi, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rcx, %r8
+	movq	%rdi, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rcx, %r10
 	shrq	$5, %rdi
-	movq	%r8, %rbp
-	cmpq	%r9, %rbp
+	cmpq	%r9, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$31
-	movq	%r9, %rbp
+	movq	%r9, %r10
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$31:
-	movq	%rax, %r8
-	addq	%rbp, %r8
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$30
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$30:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$24
-	movq	$0, %r12
+	cmpq	$8, %rsi
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$24
+	movq	%rbx, %r12
+	addq	%rsi, %r12
+	addq	$-8, %r12
+	movq	%r10, %rbp
+	addq	%rsi, %rbp
+	addq	$-8, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$28
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$29:
-	movb	(%r8,%r12), %bpl
-	movb	%bpl, (%rbx,%r12)
-	incq	%r12
+	movq	(%rax,%r10), %r13
+	movq	%r13, (%rax,%rbx)
+	addq	$8, %r10
+	addq	$8, %rbx
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$28:
-	cmpq	%r10, %r12
+	cmpq	%r12, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$29
+	movq	(%rax,%rbp), %r10
+	movq	%r10, (%rax,%r12)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$25
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$24:
-	movq	%r10, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%rbx, %r13
+	addq	%rsi, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$26
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$27:
-	movq	(%r8,%r12), %rbp
-	movq	%rbp, (%rbx,%r12)
-	addq	$8, %r12
+	movb	(%rax,%r10), %bpl
+	movb	%bpl, (%rax,%rbx)
+	incq	%r10
+	incq	%rbx
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$26:
-	cmpq	%r14, %r12
+	cmpq	%r13, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$27
-	movq	(%r8,%r14), %r8
-	movq	%r8, (%rbx,%r14)
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$25:
 	addq	%rdx, %r11
-	decq	%rsi
+	decq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$22:
-	cmpq	$0, %rsi
+	cmpq	$0, %r8
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__seal_job$23
 	movq	$0, 112(%rsp)
 	movq	$0, 120(%rsp)
@@ -12508,11 +12452,11 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_job$22:
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
 	movq	$0, 232(%rsp)
-	movq	88(%rsp), %rdi
-	movq	96(%rsp), %r10
+	movq	88(%rsp), %r10
+	movq	96(%rsp), %rdx
 	movq	%rax, %r8
 	addq	$126016, %r8
-	leaq	112(%rsp), %rdx
+	leaq	112(%rsp), %rsi
 	leaq	240(%rsp), %rax
 	leaq	496(%rsp), %rcx
 	leaq	-32(%rsp), %rsp
@@ -12525,7 +12469,7 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_job$21:
 	lfence
 	movq	$0, %rsi
 	movq	$136272, %r11
-	movq	$146480, %rsi
+	movq	$146480, %r9
 	movq	$0, %r8
 	movq	%rcx, %r10
 	cmpq	$8, %r10
@@ -12535,126 +12479,125 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_job$20:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$17
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$18:
 	imulq	$16, %r8, %rcx
-	movq	%r11, %rdi
-	cmpq	%rsi, %rdi
+	movq	%r11, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$19
-	movq	%rsi, %rdi
+	movq	%r9, %rsi
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$19:
-	movq	%rax, %r9
-	addq	%rdi, %r9
 	movq	112(%rsp,%rcx), %rdi
-	movq	%rdi, (%r9)
+	movq	%rdi, (%rax,%rsi)
 	movq	120(%rsp,%rcx), %rcx
-	movq	%rcx, 8(%r9)
+	movq	%rcx, 8(%rax,%rsi)
 	addq	%rdx, %r11
 	incq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$17:
 	cmpq	%r10, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$18
-	movq	$136272, %r11
+	movq	$136272, %rcx
 	movq	40(%rsp), %r10
 	addq	$16, %r10
 	movl	756(%rsp), %edi
 	movq	72(%rsp), %rax
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rcx
-	movq	48(%rsp), %r9
+	movq	16(%rsp), %rsi
+	movq	48(%rsp), %r8
 	lfence
-	movq	$0, %rsi
+	movq	$0, %r9
 	cmpq	$20480, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$16
 	movq	$20480, %r10
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$16:
-	movq	$146496, %rsi
-	subq	%r10, %rsi
+	movq	$146496, %r9
+	subq	%r10, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$5
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$6:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$7
-	movq	%rax, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rcx, %r8
-	movq	%r8, %rbp
-	cmpq	%rsi, %rbp
+	movq	%rax, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rsi, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$15
-	movq	%rsi, %rbp
+	movq	%r9, %r11
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$15:
-	movq	%rdx, %r8
-	addq	%rbp, %r8
-	movq	%r11, %rbp
-	cmpq	%rsi, %rbp
+	movq	%rcx, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$14
-	movq	%rsi, %rbp
+	movq	%r9, %rbx
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$14:
-	movq	%rdx, %rbx
-	addq	%rbp, %rbx
 	cmpq	$8, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$8
-	movq	$0, %r12
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$8
+	movq	%r11, %rbp
+	addq	%r10, %rbp
+	addq	$-8, %rbp
+	movq	%rbx, %r12
+	addq	%r10, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$12
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$13:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%r8,%r12)
-	incq	%r12
+	movq	(%rdx,%rbx), %r13
+	movq	%r13, (%rdx,%r11)
+	addq	$8, %rbx
+	addq	$8, %r11
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$12:
-	cmpq	%r10, %r12
+	cmpq	%rbp, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$13
+	movq	(%rdx,%r12), %r11
+	movq	%r11, (%rdx,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$7
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$8:
-	movq	%r10, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r11, %r13
+	addq	%r10, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_job$10
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$11:
-	movq	(%rbx,%r12), %rbp
-	movq	%rbp, (%r8,%r12)
-	addq	$8, %r12
+	movb	(%rdx,%rbx), %bpl
+	movb	%bpl, (%rdx,%r11)
+	incq	%rbx
+	incq	%r11
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$10:
-	cmpq	%r14, %r12
+	cmpq	%r13, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__seal_job$11
-	movq	(%rbx,%r14), %rbp
-	movq	%rbp, (%r8,%r14)
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$9:
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$7:
 	shrq	$5, %rax
-	addq	%r9, %r11
+	addq	%r8, %rcx
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$5:
 	cmpl	$0, %edi
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__seal_job$6
-	movl	752(%rsp), %ebx
+	movl	752(%rsp), %r11d
 	movq	56(%rsp), %rcx
-	movq	64(%rsp), %r11
+	movq	64(%rsp), %r10
 	lfence
 	movq	$0, %rax
 	movq	$0, %rdi
-	movq	$0, %rsi
+	movq	$0, %r8
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$4:
 Lmctiny8192128_384_23_3_handler_scalar__seal_job$2:
-	cmpl	$0, %ebx
+	cmpl	$0, %r11d
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__seal_job$3
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$1:
 	lfence
-	movq	$0, %rdx
-	movq	$1280, %rdx
+	movq	$0, %rdi
+	movq	$1280, %r8
 	movq	$4, %r9
 	movq	%rax, 8(%rsp)
 	movq	%rcx, 16(%rsp)
-	movq	%rsi, 24(%rsp)
-	movq	%r10, 32(%rsp)
-	movq	%rdx, 40(%rsp)
+	movq	%rdx, 24(%rsp)
+	movq	%rsi, 32(%rsp)
+	movq	%r8, 40(%rsp)
 	movq	$0, %rcx
-	movq	$0, %rbx
 	movq	$0, %rdi
+	movq	$0, %r10
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$2
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$3:
 	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$36
-	imulq	$32, %rbx, %rbx
-	addq	%rcx, %rbx
-	incq	%rdi
+	imulq	$32, %rdi, %rdi
+	addq	%rcx, %rdi
+	incq	%r10
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$36:
 	incq	%rcx
 	shrl	$1, %r11d
@@ -12662,86 +12605,87 @@ Lmctiny8192128_384_23_3_handler_scalar__hash_job$36:
 	jne 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$35
 	movq	$0, %r9
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$35:
-	cmpq	%r9, %rdi
+	cmpq	%r9, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$2
 	movl	%r11d, 232(%rsp)
 	movq	%rcx, 48(%rsp)
 	movq	%r9, 56(%rsp)
-	movq	%rdi, %rcx
-	movl	$1, %edx
-	shll	%cl, %edx
-	decl	%edx
-	movq	%rbx, 64(%rsp)
-	movl	%edx, 236(%rsp)
+	movq	%r10, %rcx
+	movl	$1, %esi
+	shll	%cl, %esi
+	decl	%esi
+	movq	%rdi, 64(%rsp)
+	movl	%esi, 236(%rsp)
 	movq	8(%rsp), %rax
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r10
+	movq	32(%rsp), %r8
 	movq	40(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
 	movq	%rax, 72(%rsp)
-	movq	%rdi, 80(%rsp)
-	movq	%r10, 88(%rsp)
+	movq	%r10, 80(%rsp)
+	movq	%r8, 88(%rsp)
 	movq	%rdx, 96(%rsp)
-	movq	$126016, %r11
-	cmpq	$20480, %r10
+	movq	$126016, %rsi
+	cmpq	$20480, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$34
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$34:
-	movq	$146496, %rsi
-	subq	%r10, %rsi
+	movq	$146496, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$24
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$25:
-	movq	%rbx, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rcx, %r8
-	shrq	$5, %rbx
-	movq	%r8, %r9
-	cmpq	%rsi, %r9
+	movq	%rdi, %r11
+	andq	$31, %r11
+	imulq	$3936, %r11, %r11
+	addq	%rcx, %r11
+	shrq	$5, %rdi
+	cmpq	%r9, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$33
-	movq	%rsi, %r9
+	movq	%r9, %r11
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$33:
-	movq	%rax, %r8
-	addq	%r9, %r8
-	movq	%r11, %rbp
-	cmpq	%rsi, %rbp
+	movq	%rsi, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$32
-	movq	%rsi, %rbp
+	movq	%r9, %rbx
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$32:
-	movq	%rax, %r9
-	addq	%rbp, %r9
-	cmpq	$8, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$26
-	movq	$0, %r12
+	cmpq	$8, %r8
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$26
+	movq	%rbx, %r12
+	addq	%r8, %r12
+	addq	$-8, %r12
+	movq	%r11, %rbp
+	addq	%r8, %rbp
+	addq	$-8, %rbp
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$30
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$31:
-	movb	(%r8,%r12), %bpl
-	movb	%bpl, (%r9,%r12)
-	incq	%r12
+	movq	(%rax,%r11), %r13
+	movq	%r13, (%rax,%rbx)
+	addq	$8, %r11
+	addq	$8, %rbx
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$30:
-	cmpq	%r10, %r12
+	cmpq	%r12, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$31
+	movq	(%rax,%rbp), %r11
+	movq	%r11, (%rax,%r12)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$27
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$26:
-	movq	%r10, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%rbx, %r13
+	addq	%r8, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$28
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$29:
-	movq	(%r8,%r12), %rbp
-	movq	%rbp, (%r9,%r12)
-	addq	$8, %r12
+	movb	(%rax,%r11), %bpl
+	movb	%bpl, (%rax,%rbx)
+	incq	%r11
+	incq	%rbx
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$28:
-	cmpq	%r14, %r12
+	cmpq	%r13, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$29
-	movq	(%r8,%r14), %r8
-	movq	%r8, (%r9,%r14)
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$27:
-	addq	%rdx, %r11
-	decq	%rdi
+	addq	%rdx, %rsi
+	decq	%r10
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$24:
-	cmpq	$0, %rdi
+	cmpq	$0, %r10
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__hash_job$25
 	movq	$0, 104(%rsp)
 	movq	$0, 112(%rsp)
@@ -12760,7 +12704,7 @@ Lmctiny8192128_384_23_3_handler_scalar__hash_job$24:
 	movq	$0, 216(%rsp)
 	movq	$0, 224(%rsp)
 	movq	80(%rsp), %rdi
-	movq	88(%rsp), %r10
+	movq	88(%rsp), %rdx
 	lfence
 	movq	$0, %rcx
 	addq	$126016, %rax
@@ -12768,11 +12712,11 @@ Lmctiny8192128_384_23_3_handler_scalar__hash_job$24:
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$23
 	movq	$4, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$23:
-	cmpq	$1279, %r10
+	cmpq	$1279, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$22
-	movq	$1279, %r10
+	movq	$1279, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$22:
-	leaq	104(%rsp), %rdx
+	leaq	104(%rsp), %rsi
 	leaq	-440(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$1
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$21:
@@ -12782,7 +12726,7 @@ Lmctiny8192128_384_23_3_handler_scalar__hash_job$21:
 	movq	96(%rsp), %rdx
 	lfence
 	movq	$0, %rsi
-	movq	$136256, %rsi
+	movq	$136256, %r11
 	movq	$146464, %r9
 	movq	$0, %r8
 	movq	%rcx, %r10
@@ -12793,93 +12737,92 @@ Lmctiny8192128_384_23_3_handler_scalar__hash_job$20:
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$17
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$18:
 	imulq	$32, %r8, %rcx
-	movq	%rsi, %rdi
-	cmpq	%r9, %rdi
+	movq	%r11, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$19
-	movq	%r9, %rdi
+	movq	%r9, %rsi
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$19:
-	movq	%rax, %r11
-	addq	%rdi, %r11
 	movq	104(%rsp,%rcx), %rdi
-	movq	%rdi, (%r11)
+	movq	%rdi, (%rax,%rsi)
 	movq	112(%rsp,%rcx), %rdi
-	movq	%rdi, 8(%r11)
+	movq	%rdi, 8(%rax,%rsi)
 	movq	120(%rsp,%rcx), %rdi
-	movq	%rdi, 16(%r11)
+	movq	%rdi, 16(%rax,%rsi)
 	movq	128(%rsp,%rcx), %rcx
-	movq	%rcx, 24(%r11)
-	addq	%rdx, %rsi
+	movq	%rcx, 24(%rax,%rsi)
+	addq	%rdx, %r11
 	incq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$17:
 	cmpq	%r10, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$18
 	movq	$136256, %r11
-	movq	$32, %r10
+	movq	$32, %r8
 	movl	236(%rsp), %edi
 	movq	64(%rsp), %rax
-	movq	8(%rsp), %rdx
-	movq	16(%rsp), %rcx
-	movq	40(%rsp), %r9
+	movq	8(%rsp), %rcx
+	movq	16(%rsp), %rsi
+	movq	40(%rsp), %rdx
 	lfence
-	movq	$0, %rsi
-	cmpq	$20480, %r10
+	movq	$0, %r9
+	cmpq	$20480, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$16
-	movq	$20480, %r10
+	movq	$20480, %r8
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$16:
-	movq	$146496, %rsi
-	subq	%r10, %rsi
+	movq	$146496, %r9
+	subq	%r8, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$5
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$6:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$7
-	movq	%rax, %r8
-	andq	$31, %r8
-	imulq	$3936, %r8, %r8
-	addq	%rcx, %r8
-	movq	%r8, %rbp
-	cmpq	%rsi, %rbp
+	movq	%rax, %r10
+	andq	$31, %r10
+	imulq	$3936, %r10, %r10
+	addq	%rsi, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$15
-	movq	%rsi, %rbp
+	movq	%r9, %r10
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$15:
-	movq	%rdx, %r8
-	addq	%rbp, %r8
 	movq	%r11, %rbp
-	cmpq	%rsi, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$14
-	movq	%rsi, %rbp
+	movq	%r9, %rbp
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$14:
-	movq	%rdx, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$8
-	movq	$0, %r12
+	cmpq	$8, %r8
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$8
+	movq	%r10, %rbx
+	addq	%r8, %rbx
+	addq	$-8, %rbx
+	movq	%rbp, %r12
+	addq	%r8, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$12
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$13:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%r8,%r12)
-	incq	%r12
+	movq	(%rcx,%rbp), %r13
+	movq	%r13, (%rcx,%r10)
+	addq	$8, %rbp
+	addq	$8, %r10
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$12:
-	cmpq	%r10, %r12
+	cmpq	%rbx, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$13
+	movq	(%rcx,%r12), %r10
+	movq	%r10, (%rcx,%rbx)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$7
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$8:
-	movq	%r10, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r10, %r13
+	addq	%r8, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__hash_job$10
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$11:
-	movq	(%rbx,%r12), %rbp
-	movq	%rbp, (%r8,%r12)
-	addq	$8, %r12
+	movb	(%rcx,%rbp), %bl
+	movb	%bl, (%rcx,%r10)
+	incq	%rbp
+	incq	%r10
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$10:
-	cmpq	%r14, %r12
+	cmpq	%r13, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__hash_job$11
-	movq	(%rbx,%r14), %rbp
-	movq	%rbp, (%r8,%r14)
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$9:
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$7:
 	shrq	$5, %rax
-	addq	%r9, %r11
+	addq	%rdx, %r11
 	shrl	$1, %edi
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$5:
 	cmpl	$0, %edi
@@ -12888,9 +12831,9 @@ Lmctiny8192128_384_23_3_handler_scalar__hash_job$5:
 	movq	48(%rsp), %rcx
 	movq	56(%rsp), %r9
 	lfence
-	movq	$0, %rsi
-	movq	$0, %rbx
+	movq	$0, %rax
 	movq	$0, %rdi
+	movq	$0, %r10
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$4:
 Lmctiny8192128_384_23_3_handler_scalar__hash_job$2:
 	cmpl	$0, %r11d
@@ -12900,17 +12843,15 @@ Lmctiny8192128_384_23_3_handler_scalar__match_lanes$1:
 	lfence
 	movq	$0, %rdx
 	movq	$146494, %r9
-	movq	%r8, %rdi
-	cmpq	%r9, %rdi
+	movq	%r8, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$7
-	movq	%r9, %rdi
+	movq	%r9, %r11
 Lmctiny8192128_384_23_3_handler_scalar__match_lanes$7:
-	movq	%rax, %r8
-	addq	%rdi, %r8
-	movzbq	(%r8), %r10
-	movzbq	1(%r8), %rdx
-	movq	$255, %r8
-	movq	$146494, %r9
+	movzbq	(%rax,%r11), %rdx
+	movzbq	1(%rax,%r11), %r8
+	movq	$255, %r9
+	movq	$146494, %r10
 	movl	%ecx, %r11d
 	movl	$0, %edi
 	movl	$1, %r15d
@@ -12918,19 +12859,17 @@ Lmctiny8192128_384_23_3_handler_scalar__match_lanes$7:
 Lmctiny8192128_384_23_3_handler_scalar__match_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$5
-	movq	%rsi, %rbp
-	cmpq	%r9, %rbp
+	movq	%rsi, %r12
+	cmpq	%r10, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__match_lanes$6
-	movq	%r9, %rbp
+	movq	%r10, %r12
 Lmctiny8192128_384_23_3_handler_scalar__match_lanes$6:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movzwq	(%r13), %rbp
-	andq	%r8, %rbp
-	subq	%r10, %rbp
+	movzwq	(%rax,%r12), %r12
+	andq	%r9, %r12
+	subq	%rdx, %r12
 	movl	%edi, %ebx
 	orl 	%r15d, %ebx
-	cmpq	%rdx, %rbp
+	cmpq	%r8, %r12
 	cmovb	%ebx, %edi
 Lmctiny8192128_384_23_3_handler_scalar__match_lanes$5:
 	addq	$3936, %rsi
@@ -12948,28 +12887,26 @@ Lmctiny8192128_384_23_3_handler_scalar__test_lanes$1:
 	movq	$146494, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %r8d
+	movl	$1, %r10d
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$3
 Lmctiny8192128_384_23_3_handler_scalar__test_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$5
-	movq	%rbx, %rbp
-	cmpq	%r9, %rbp
+	movq	%rbp, %r12
+	cmpq	%r9, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__test_lanes$6
-	movq	%r9, %rbp
+	movq	%r9, %r12
 Lmctiny8192128_384_23_3_handler_scalar__test_lanes$6:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movzwq	(%r13), %rbp
-	andq	%rdx, %rbp
-	subq	%r10, %rbp
-	movl	%edi, %r12d
-	orl 	%r8d, %r12d
-	cmpq	%rsi, %rbp
-	cmovb	%r12d, %edi
+	movzwq	(%rax,%r12), %r12
+	andq	%rdx, %r12
+	subq	%rsi, %r12
+	movl	%edi, %ebx
+	orl 	%r10d, %ebx
+	cmpq	%r8, %r12
+	cmovb	%ebx, %edi
 Lmctiny8192128_384_23_3_handler_scalar__test_lanes$5:
-	addq	$3936, %rbx
-	shll	$1, %r8d
+	addq	$3936, %rbp
+	shll	$1, %r10d
 	shrl	$1, %r11d
 Lmctiny8192128_384_23_3_handler_scalar__test_lanes$3:
 	cmpl	$0, %r11d
@@ -12980,73 +12917,77 @@ Lmctiny8192128_384_23_3_handler_scalar__test_lanes$2:
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$1:
 	lfence
 	movq	$0, %rdx
-	cmpq	$20480, %r10
+	movq	%rsi, %rdx
+	cmpq	$20480, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$14
-	movq	$20480, %r10
+	movq	$20480, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$14:
-	movq	$146496, %rsi
-	subq	%r10, %rsi
+	movq	$146496, %r9
+	subq	%rdx, %r9
 	movl	%ecx, %r11d
 	movl	$0, %edi
-	movl	$1, %edx
+	movl	$1, %esi
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$3
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$4:
 	testl	$1, %r11d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$5
-	movq	%r8, %rbp
-	cmpq	%rsi, %rbp
+	movq	%r8, %r10
+	cmpq	%r9, %r10
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$13
-	movq	%rsi, %rbp
+	movq	%r9, %r10
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$13:
-	movq	%rax, %r9
-	addq	%rbp, %r9
 	movq	%rbx, %rbp
-	cmpq	%rsi, %rbp
+	cmpq	%r9, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$12
-	movq	%rsi, %rbp
+	movq	%r9, %rbp
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$12:
-	movq	%rax, %r13
-	addq	%rbp, %r13
-	movq	$0, %rbp
 	movq	$0, %r12
-	cmpq	$8, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$6
+	cmpq	$8, %rdx
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$6
+	movq	%r10, %r14
+	addq	%rdx, %r14
+	addq	$-8, %r14
+	movq	%rbp, %r13
+	addq	%rdx, %r13
+	addq	$-8, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$10
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$11:
-	movzbq	(%r9,%r12), %r14
-	movzbq	(%r13,%r12), %r15
-	xorq	%r15, %r14
-	orq 	%r14, %rbp
-	incq	%r12
+	movq	(%rax,%r10), %r15
+	xorq	(%rax,%rbp), %r15
+	orq 	%r15, %r12
+	addq	$8, %r10
+	addq	$8, %rbp
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$10:
-	cmpq	%r10, %r12
+	cmpq	%r14, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$11
+	movq	(%rax,%r14), %r10
+	xorq	(%rax,%r13), %r10
+	orq 	%r10, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$7
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$6:
-	movq	%r10, %r14
-	addq	$-8, %r14
+	movq	%r10, %r13
+	addq	%rdx, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$8
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$9:
-	movq	(%r9,%r12), %r15
-	xorq	(%r13,%r12), %r15
-	orq 	%r15, %rbp
-	addq	$8, %r12
+	movzbq	(%rax,%r10), %r14
+	movzbq	(%rax,%rbp), %r15
+	xorq	%r15, %r14
+	orq 	%r14, %r12
+	incq	%r10
+	incq	%rbp
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$8:
-	cmpq	%r14, %r12
+	cmpq	%r13, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$9
-	movq	(%r9,%r14), %r9
-	xorq	(%r13,%r14), %r9
-	orq 	%r9, %rbp
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$7:
-	movq	$1, %r9
-	movl	%edi, %r12d
-	orl 	%edx, %r12d
-	cmpq	%r9, %rbp
-	cmovb	%r12d, %edi
+	movq	$1, %r10
+	movl	%edi, %ebp
+	orl 	%esi, %ebp
+	cmpq	%r10, %r12
+	cmovb	%ebp, %edi
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$5:
 	addq	$3936, %r8
 	addq	$3936, %rbx
-	shll	$1, %edx
+	shll	$1, %esi
 	shrl	$1, %r11d
 Lmctiny8192128_384_23_3_handler_scalar__compare_lanes$3:
 	cmpl	$0, %r11d
@@ -13060,31 +13001,27 @@ Lmctiny8192128_384_23_3_handler_scalar__publish$1:
 Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$1:
 	lfence
 	movq	$0, %rcx
-	movq	$146480, %rsi
+	movq	$146480, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$2
 Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$4
-	movq	%r8, %r9
-	cmpq	%rsi, %r9
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$6
-	movq	%rsi, %r9
+	movq	%r9, %rsi
 Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$6:
-	movq	%rax, %r11
-	addq	%r9, %r11
-	movq	%rdx, %r9
-	cmpq	%rsi, %r9
+	movq	%rdx, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$5
-	movq	%rsi, %r9
+	movq	%r9, %r11
 Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$5:
-	movq	%rax, %rcx
-	addq	%r9, %rcx
-	movq	(%rcx), %r10
-	xorq	(%r11), %r10
-	movq	8(%rcx), %rcx
-	xorq	8(%r11), %rcx
-	movq	%r10, (%r11)
-	movq	%rcx, 8(%r11)
+	movq	(%rax,%r11), %rcx
+	xorq	(%rax,%rsi), %rcx
+	movq	8(%rax,%r11), %r10
+	xorq	8(%rax,%rsi), %r10
+	movq	%rcx, (%rax,%rsi)
+	movq	%r10, 8(%rax,%rsi)
 Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$4:
 	addq	$3936, %r8
 	addq	$3936, %rdx
@@ -13096,22 +13033,20 @@ Lmctiny8192128_384_23_3_handler_scalar__xor_lanes$2:
 Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$1:
 	lfence
 	movq	$0, %rdi
-	movq	$146495, %rsi
+	movq	$146495, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$2
 Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$3:
 	testl	$1, %r10d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$4
-	movq	%r8, %rdi
-	cmpq	%rsi, %rdi
+	movq	%r8, %rsi
+	cmpq	%r9, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$5
-	movq	%rsi, %rdi
+	movq	%r9, %rsi
 Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$5:
-	movq	%rax, %r9
-	addq	%rdi, %r9
-	movzbq	(%r9), %rdi
+	movzbq	(%rax,%rsi), %rdi
 	imulq	%rcx, %rdi
 	addq	%r11, %rdi
-	movb	%dil, (%r9)
+	movb	%dil, (%rax,%rsi)
 Lmctiny8192128_384_23_3_handler_scalar__adjust_lanes$4:
 	addq	$3936, %r8
 	addq	%rdx, %r11
@@ -13125,67 +13060,69 @@ Lmctiny8192128_384_23_3_handler_scalar__put_lanes$1:
 	movq	$0, %rbx
 	movq	%r8, 125984(%rax)
 	movq	%rdx, 125992(%rax)
-	movq	%rsi, 126000(%rax)
+	movq	%rdi, 126000(%rax)
 	movq	%r9, 126008(%rax)
-	movq	$125984, %rsi
-	movq	$0, %rdx
-	cmpq	$20480, %r10
+	movq	$125984, %rdx
+	movq	$0, %rdi
+	cmpq	$20480, %rsi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$13
-	movq	$20480, %r10
+	movq	$20480, %rsi
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$13:
 	movq	$146496, %r9
-	subq	%r10, %r9
+	subq	%rsi, %r9
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$2
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$3:
-	testl	$1, %edi
+	testl	$1, %r10d
 	je  	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$4
-	movq	%r11, %rbp
-	cmpq	%r9, %rbp
+	movq	%r11, %r8
+	cmpq	%r9, %r8
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$12
-	movq	%r9, %rbp
+	movq	%r9, %r8
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$12:
-	movq	%rax, %r8
-	addq	%rbp, %r8
-	movq	%rsi, %rbp
+	movq	%rdx, %rbp
 	cmpq	%r9, %rbp
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$11
 	movq	%r9, %rbp
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$11:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
-	cmpq	$8, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$5
-	movq	$0, %r12
+	cmpq	$8, %rsi
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$5
+	movq	%r8, %rbx
+	addq	%rsi, %rbx
+	addq	$-8, %rbx
+	movq	%rbp, %r12
+	addq	%rsi, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$9
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$10:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%r8,%r12)
-	incq	%r12
+	movq	(%rax,%rbp), %r13
+	movq	%r13, (%rax,%r8)
+	addq	$8, %rbp
+	addq	$8, %r8
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$9:
-	cmpq	%r10, %r12
+	cmpq	%rbx, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$10
+	movq	(%rax,%r12), %r8
+	movq	%r8, (%rax,%rbx)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$4
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$5:
-	movq	%r10, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r8, %r13
+	addq	%rsi, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$7
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$8:
-	movq	(%rbx,%r12), %rbp
-	movq	%rbp, (%r8,%r12)
-	addq	$8, %r12
+	movb	(%rax,%rbp), %bl
+	movb	%bl, (%rax,%r8)
+	incq	%rbp
+	incq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$7:
-	cmpq	%r14, %r12
+	cmpq	%r13, %r8
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$8
-	movq	(%rbx,%r14), %rbp
-	movq	%rbp, (%r8,%r14)
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$6:
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$4:
 	addq	%rcx, %r11
-	addq	%rdx, %rsi
-	shrl	$1, %edi
+	addq	%rdi, %rdx
+	shrl	$1, %r10d
 Lmctiny8192128_384_23_3_handler_scalar__put_lanes$2:
-	cmpl	$0, %edi
+	cmpl	$0, %r10d
 	jnbe	Lmctiny8192128_384_23_3_handler_scalar__put_lanes$3
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$1:
@@ -13201,46 +13138,48 @@ Lmctiny8192128_384_23_3_handler_scalar__move_lanes$13:
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$3:
 	testl	$1, %edi
 	je  	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$4
-	movq	%r8, %rbp
-	cmpq	%r9, %rbp
+	movq	%r8, %r11
+	cmpq	%r9, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$12
-	movq	%r9, %rbp
+	movq	%r9, %r11
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$12:
-	movq	%rax, %r11
-	addq	%rbp, %r11
-	movq	%rsi, %rbp
-	cmpq	%r9, %rbp
+	movq	%rsi, %rbx
+	cmpq	%r9, %rbx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$11
-	movq	%r9, %rbp
+	movq	%r9, %rbx
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$11:
-	movq	%rax, %rbx
-	addq	%rbp, %rbx
 	cmpq	$8, %r10
-	jnb 	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$5
-	movq	$0, %r12
+	jb  	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$5
+	movq	%r11, %rbp
+	addq	%r10, %rbp
+	addq	$-8, %rbp
+	movq	%rbx, %r12
+	addq	%r10, %r12
+	addq	$-8, %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$9
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$10:
-	movb	(%rbx,%r12), %bpl
-	movb	%bpl, (%r11,%r12)
-	incq	%r12
+	movq	(%rax,%rbx), %r13
+	movq	%r13, (%rax,%r11)
+	addq	$8, %rbx
+	addq	$8, %r11
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$9:
-	cmpq	%r10, %r12
+	cmpq	%rbp, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$10
+	movq	(%rax,%r12), %r11
+	movq	%r11, (%rax,%rbp)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$4
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$5:
-	movq	%r10, %r14
-	addq	$-8, %r14
-	movq	$0, %r12
+	movq	%r11, %r13
+	addq	%r10, %r13
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$7
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$8:
-	movq	(%rbx,%r12), %rbp
-	movq	%rbp, (%r11,%r12)
-	addq	$8, %r12
+	movb	(%rax,%rbx), %bpl
+	movb	%bpl, (%rax,%r11)
+	incq	%rbx
+	incq	%r11
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$7:
-	cmpq	%r14, %r12
+	cmpq	%r13, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__move_lanes$8
-	movq	(%rbx,%r14), %rbp
-	movq	%rbp, (%r11,%r14)
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$6:
 Lmctiny8192128_384_23_3_handler_scalar__move_lanes$4:
 	addq	%rcx, %r8
@@ -13252,17 +13191,18 @@ Lmctiny8192128_384_23_3_handler_scalar__move_lanes$2:
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__open_lanes$1:
 	lfence
-	movq	$0, %r9
+	movq	$0, %rdi
+	movq	%r10, %rdi
 	cmpq	$8, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_lanes$9
 	movq	$8, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__open_lanes$9:
-	movq	%r10, %r9
+	movq	%rdx, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_lanes$8
 	movq	$10208, %r9
 Lmctiny8192128_384_23_3_handler_scalar__open_lanes$8:
-	movq	%rdx, 8(%rsp)
+	movq	%rsi, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rdi, 24(%rsp)
 	movq	%r9, 32(%rsp)
@@ -13271,17 +13211,18 @@ Lmctiny8192128_384_23_3_handler_scalar__open_lanes$8:
 	movq	$0, %rdx
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__open_lanes$5
 Lmctiny8192128_384_23_3_handler_scalar__open_lanes$6:
-	movq	%rdx, %rsi
-	imulq	%r9, %rsi
-	imulq	$64, %rsi, %rsi
-	cmpq	$10208, %rsi
+	movq	%rdx, %r11
+	imulq	%r9, %r11
+	imulq	$64, %r11, %r10
+	movq	%r10, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__open_lanes$7
-	movq	$10208, %rsi
+	movq	$10208, %r11
 Lmctiny8192128_384_23_3_handler_scalar__open_lanes$7:
-	movq	$0, (%r8,%rsi)
-	movq	$0, 8(%r8,%rsi)
-	movq	$0, 16(%r8,%rsi)
-	movq	$0, 24(%r8,%rsi)
+	movq	$0, (%r8,%r11)
+	movq	$0, 8(%r8,%r11)
+	movq	$0, 16(%r8,%r11)
+	movq	$0, 24(%r8,%r11)
 	incq	%rdx
 Lmctiny8192128_384_23_3_handler_scalar__open_lanes$5:
 	cmpq	%rdi, %rdx
@@ -13314,103 +13255,104 @@ Lmctiny8192128_384_23_3_handler_scalar__open_lanes$3:
 	movq	$0, 144(%rsp)
 	movq	$0, 152(%rsp)
 	movq	$0, 160(%rsp)
-	movq	16(%rsp), %r12
+	movq	16(%rsp), %rbx
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r10
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
 	leaq	40(%rsp), %rdx
-	movq	%r10, %r9
-	addq	$95, %r9
-	shrq	$6, %r9
-	imulq	$64, %r9, %r9
-	movq	%r12, %rax
+	movq	%rsi, %r8
+	addq	$95, %r8
+	shrq	$6, %r8
+	imulq	$64, %r8, %r9
+	movq	%rbx, %rax
 	addq	$10240, %rax
-	addq	$32, %r12
+	addq	$32, %rbx
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$1
 Lmctiny8192128_384_23_3_handler_scalar__open_lanes$2:
 	leaq	72(%rsp), %rsp
-	movq	8(%rsp), %rdi
+	movq	8(%rsp), %r10
 	movq	24(%rsp), %rcx
 	lfence
 	movq	$0, %rax
-	leaq	40(%rsp), %rsi
-	movq	$0, %rax
-	movq	112(%rsi), %r10
-	xorq	112(%rdi), %r10
-	movq	120(%rsi), %r11
-	xorq	120(%rdi), %r11
-	orq 	%r11, %r10
-	subq	$1, %r10
-	adcq	%rax, %rax
-	movq	96(%rsi), %r10
-	xorq	96(%rdi), %r10
-	movq	104(%rsi), %r11
-	xorq	104(%rdi), %r11
-	orq 	%r11, %r10
-	subq	$1, %r10
-	adcq	%rax, %rax
-	movq	80(%rsi), %r10
-	xorq	80(%rdi), %r10
-	movq	88(%rsi), %r11
-	xorq	88(%rdi), %r11
-	orq 	%r11, %r10
-	subq	$1, %r10
-	adcq	%rax, %rax
-	movq	64(%rsi), %r10
-	xorq	64(%rdi), %r10
-	movq	72(%rsi), %r11
-	xorq	72(%rdi), %r11
-	orq 	%r11, %r10
-	subq	$1, %r10
-	adcq	%rax, %rax
-	movq	48(%rsi), %r10
-	xorq	48(%rdi), %r10
-	movq	56(%rsi), %r11
-	xorq	56(%rdi), %r11
-	orq 	%r11, %r10
-	subq	$1, %r10
-	adcq	%rax, %rax
-	movq	32(%rsi), %r10
-	xorq	32(%rdi), %r10
-	movq	40(%rsi), %r11
-	xorq	40(%rdi), %r11
-	orq 	%r11, %r10
-	subq	$1, %r10
-	adcq	%rax, %rax
-	movq	16(%rsi), %r10
-	xorq	16(%rdi), %r10
-	movq	24(%rsi), %r11
-	xorq	24(%rdi), %r11
-	orq 	%r11, %r10
-	subq	$1, %r10
-	adcq	%rax, %rax
-	movq	(%rsi), %r10
-	xorq	(%rdi), %r10
-	movq	8(%rsi), %rsi
-	xorq	8(%rdi), %rsi
-	orq 	%rsi, %r10
-	subq	$1, %r10
-	adcq	%rax, %rax
-	movq	$1, %rdx
-	shlq	%cl, %rdx
-	decq	%rdx
-	andq	%rdx, %rax
+	leaq	40(%rsp), %rax
+	movq	$0, %rdi
+	movq	112(%rax), %rdx
+	xorq	112(%r10), %rdx
+	movq	120(%rax), %rsi
+	xorq	120(%r10), %rsi
+	orq 	%rsi, %rdx
+	subq	$1, %rdx
+	adcq	%rdi, %rdi
+	movq	96(%rax), %rdx
+	xorq	96(%r10), %rdx
+	movq	104(%rax), %rsi
+	xorq	104(%r10), %rsi
+	orq 	%rsi, %rdx
+	subq	$1, %rdx
+	adcq	%rdi, %rdi
+	movq	80(%rax), %rdx
+	xorq	80(%r10), %rdx
+	movq	88(%rax), %rsi
+	xorq	88(%r10), %rsi
+	orq 	%rsi, %rdx
+	subq	$1, %rdx
+	adcq	%rdi, %rdi
+	movq	64(%rax), %rdx
+	xorq	64(%r10), %rdx
+	movq	72(%rax), %rsi
+	xorq	72(%r10), %rsi
+	orq 	%rsi, %rdx
+	subq	$1, %rdx
+	adcq	%rdi, %rdi
+	movq	48(%rax), %rdx
+	xorq	48(%r10), %rdx
+	movq	56(%rax), %rsi
+	xorq	56(%r10), %rsi
+	orq 	%rsi, %rdx
+	subq	$1, %rdx
+	adcq	%rdi, %rdi
+	movq	32(%rax), %rdx
+	xorq	32(%r10), %rdx
+	movq	40(%rax), %rsi
+	xorq	40(%r10), %rsi
+	orq 	%rsi, %rdx
+	subq	$1, %rdx
+	adcq	%rdi, %rdi
+	movq	16(%rax), %rdx
+	xorq	16(%r10), %rdx
+	movq	24(%rax), %rsi
+	xorq	24(%r10), %rsi
+	orq 	%rsi, %rdx
+	subq	$1, %rdx
+	adcq	%rdi, %rdi
+	movq	(%rax), %rdx
+	xorq	(%r10), %rdx
+	movq	8(%rax), %rsi
+	xorq	8(%r10), %rsi
+	orq 	%rsi, %rdx
+	subq	$1, %rdx
+	adcq	%rdi, %rdi
+	movq	$1, %rax
+	shlq	%cl, %rax
+	decq	%rax
+	andq	%rax, %rdi
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$1:
 	lfence
-	movq	$0, %r9
+	movq	$0, %rdi
+	movq	%r10, %rdi
 	cmpq	$8, %rdi
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$9
 	movq	$8, %rdi
 Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$9:
-	movq	%r10, %r9
+	movq	%rdx, %r9
 	cmpq	$10208, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$8
 	movq	$10208, %r9
 Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$8:
-	movq	%rdx, 8(%rsp)
+	movq	%rsi, 8(%rsp)
 	movq	%r8, 16(%rsp)
 	movq	%rdi, 24(%rsp)
 	movq	%r9, 32(%rsp)
@@ -13419,17 +13361,18 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$8:
 	movq	$0, %rdx
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$5
 Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$6:
-	movq	%rdx, %rsi
-	imulq	%r9, %rsi
-	imulq	$64, %rsi, %rsi
-	cmpq	$10208, %rsi
+	movq	%rdx, %r11
+	imulq	%r9, %r11
+	imulq	$64, %r11, %r10
+	movq	%r10, %r11
+	cmpq	$10208, %r11
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$7
-	movq	$10208, %rsi
+	movq	$10208, %r11
 Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$7:
-	movq	$0, (%r8,%rsi)
-	movq	$0, 8(%r8,%rsi)
-	movq	$0, 16(%r8,%rsi)
-	movq	$0, 24(%r8,%rsi)
+	movq	$0, (%r8,%r11)
+	movq	$0, 8(%r8,%r11)
+	movq	$0, 16(%r8,%r11)
+	movq	$0, 24(%r8,%r11)
 	incq	%rdx
 Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$5:
 	cmpq	%rdi, %rdx
@@ -13447,30 +13390,30 @@ Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$4:
 Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$3:
 	leaq	160(%rsp), %rsp
 	movq	8(%rsp), %rdx
-	movq	16(%rsp), %r12
+	movq	16(%rsp), %rbx
 	movq	24(%rsp), %rcx
-	movq	32(%rsp), %r10
+	movq	32(%rsp), %rsi
 	lfence
 	movq	$0, %rax
-	movq	%r10, %r9
-	addq	$95, %r9
-	shrq	$6, %r9
-	imulq	$64, %r9, %r9
-	movq	%r12, %rax
+	movq	%rsi, %r8
+	addq	$95, %r8
+	shrq	$6, %r8
+	imulq	$64, %r8, %r9
+	movq	%rbx, %rax
 	addq	$10240, %rax
-	addq	$10272, %r12
+	addq	$10272, %rbx
 	leaq	-72(%rsp), %rsp
 	call	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$1
 Lmctiny8192128_384_23_3_handler_scalar__seal_lanes$2:
 	leaq	72(%rsp), %rsp
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$1:
-	movq	%r10, %rcx
-	shrq	$3, %rcx
-	movq	%rcx, %rsi
-	cmpq	$159, %rsi
+	movq	%rdx, %r10
+	shrq	$3, %r10
+	movq	%r10, %r9
+	cmpq	$159, %r9
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$12
-	movq	$159, %rsi
+	movq	$159, %r9
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$12:
 	movq	$0, %r8
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$2
@@ -13508,11 +13451,11 @@ Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$3:
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$6:
 	imulq	$160, %r8, %rcx
 	addq	%r11, %rcx
-	movq	(%rax,%rcx,8), %rbp
-	movq	%rbx, %r9
-	cmpq	%rsi, %r11
+	movq	(%rax,%rcx,8), %r12
+	movq	%rbx, %r10
+	cmpq	%r9, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$10
-	movq	%r10, %rcx
+	movq	%rdx, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
 	movq	$1, %r11
@@ -13520,8 +13463,8 @@ Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$6:
 	decq	%r11
 	movq	$31, %rbx
 	shlq	%cl, %rbx
-	andq	%r11, %rbp
-	xorq	%rbx, %rbp
+	andq	%r11, %r12
+	xorq	%rbx, %r12
 	movq	$-9223372036854775808, %rcx
 	xorq	%rcx, 176(%rsp)
 	movq	$17, %rbx
@@ -13531,284 +13474,284 @@ Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$10:
 	incq	%rbx
 	incq	%r11
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$11:
-	xorq	%rbp, 48(%rsp,%r9,8)
+	xorq	%r12, 48(%rsp,%r10,8)
 	cmpq	$17, %rbx
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$5
 	movq	$0, %rcx
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$8
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$9:
-	movq	48(%rsp), %r9
-	xorq	88(%rsp), %r9
-	xorq	128(%rsp), %r9
-	xorq	168(%rsp), %r9
-	xorq	208(%rsp), %r9
-	movq	%r9, 8(%rsp)
-	movq	56(%rsp), %r9
-	xorq	96(%rsp), %r9
-	xorq	136(%rsp), %r9
-	xorq	176(%rsp), %r9
-	xorq	216(%rsp), %r9
-	movq	%r9, 16(%rsp)
-	movq	64(%rsp), %r9
-	xorq	104(%rsp), %r9
-	xorq	144(%rsp), %r9
-	xorq	184(%rsp), %r9
-	xorq	224(%rsp), %r9
-	movq	%r9, 24(%rsp)
-	movq	72(%rsp), %r9
-	xorq	112(%rsp), %r9
-	xorq	152(%rsp), %r9
-	xorq	192(%rsp), %r9
-	xorq	232(%rsp), %r9
-	movq	%r9, 32(%rsp)
-	movq	80(%rsp), %r9
-	xorq	120(%rsp), %r9
-	xorq	160(%rsp), %r9
-	xorq	200(%rsp), %r9
-	xorq	240(%rsp), %r9
-	movq	%r9, 40(%rsp)
-	movq	16(%rsp), %r9
-	rolq	$1, %r9
-	xorq	40(%rsp), %r9
-	movq	48(%rsp), %rbp
-	xorq	%r9, %rbp
-	movq	%rbp, 248(%rsp)
-	movq	88(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$36, %rbp
-	movq	%rbp, 376(%rsp)
-	movq	128(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$3, %rbp
-	movq	%rbp, 304(%rsp)
-	movq	168(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$41, %rbp
-	movq	%rbp, 432(%rsp)
-	movq	208(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$18, %rbp
-	movq	%rbp, 360(%rsp)
-	movq	24(%rsp), %r9
-	rolq	$1, %r9
-	xorq	8(%rsp), %r9
-	movq	56(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$1, %rbp
-	movq	%rbp, 328(%rsp)
-	movq	96(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$44, %rbp
-	movq	%rbp, 256(%rsp)
-	movq	136(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$10, %rbp
-	movq	%rbp, 384(%rsp)
-	movq	176(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$45, %rbp
-	movq	%rbp, 312(%rsp)
-	movq	216(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$2, %rbp
-	movq	%rbp, 440(%rsp)
-	movq	32(%rsp), %r9
-	rolq	$1, %r9
-	xorq	16(%rsp), %r9
-	movq	64(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$62, %rbp
-	movq	%rbp, 408(%rsp)
-	movq	104(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$6, %rbp
-	movq	%rbp, 336(%rsp)
-	movq	144(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$43, %rbp
-	movq	%rbp, 264(%rsp)
-	movq	184(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$15, %rbp
-	movq	%rbp, 392(%rsp)
-	movq	224(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$61, %rbp
-	movq	%rbp, 320(%rsp)
-	movq	40(%rsp), %r9
-	rolq	$1, %r9
-	xorq	24(%rsp), %r9
-	movq	72(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$28, %rbp
-	movq	%rbp, 288(%rsp)
-	movq	112(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$55, %rbp
-	movq	%rbp, 416(%rsp)
-	movq	152(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$25, %rbp
-	movq	%rbp, 344(%rsp)
-	movq	192(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$21, %rbp
-	movq	%rbp, 272(%rsp)
-	movq	232(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$56, %rbp
-	movq	%rbp, 400(%rsp)
-	movq	8(%rsp), %r9
-	rolq	$1, %r9
-	xorq	32(%rsp), %r9
-	movq	80(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$27, %rbp
-	movq	%rbp, 368(%rsp)
-	movq	120(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$20, %rbp
-	movq	%rbp, 296(%rsp)
-	movq	160(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$39, %rbp
-	movq	%rbp, 424(%rsp)
-	movq	200(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$8, %rbp
-	movq	%rbp, 352(%rsp)
-	movq	240(%rsp), %rbp
-	xorq	%r9, %rbp
-	rolq	$14, %rbp
-	movq	%rbp, 280(%rsp)
-	movq	256(%rsp), %r9
-	notq	%r9
-	andq	264(%rsp), %r9
-	xorq	248(%rsp), %r9
-	movq	%r9, 48(%rsp)
-	movq	264(%rsp), %r9
-	notq	%r9
-	andq	272(%rsp), %r9
-	xorq	256(%rsp), %r9
-	movq	%r9, 56(%rsp)
-	movq	272(%rsp), %r9
-	notq	%r9
-	andq	280(%rsp), %r9
-	xorq	264(%rsp), %r9
-	movq	%r9, 64(%rsp)
-	movq	280(%rsp), %r9
-	notq	%r9
-	andq	248(%rsp), %r9
-	xorq	272(%rsp), %r9
-	movq	%r9, 72(%rsp)
-	movq	248(%rsp), %r9
-	notq	%r9
-	andq	256(%rsp), %r9
-	xorq	280(%rsp), %r9
-	movq	%r9, 80(%rsp)
-	movq	296(%rsp), %r9
-	notq	%r9
-	andq	304(%rsp), %r9
-	xorq	288(%rsp), %r9
-	movq	%r9, 88(%rsp)
-	movq	304(%rsp), %r9
-	notq	%r9
-	andq	312(%rsp), %r9
-	xorq	296(%rsp), %r9
-	movq	%r9, 96(%rsp)
-	movq	312(%rsp), %r9
-	notq	%r9
-	andq	320(%rsp), %r9
-	xorq	304(%rsp), %r9
-	movq	%r9, 104(%rsp)
-	movq	320(%rsp), %r9
-	notq	%r9
-	andq	288(%rsp), %r9
-	xorq	312(%rsp), %r9
-	movq	%r9, 112(%rsp)
-	movq	288(%rsp), %r9
-	notq	%r9
-	andq	296(%rsp), %r9
-	xorq	320(%rsp), %r9
-	movq	%r9, 120(%rsp)
-	movq	336(%rsp), %r9
-	notq	%r9
-	andq	344(%rsp), %r9
-	xorq	328(%rsp), %r9
-	movq	%r9, 128(%rsp)
-	movq	344(%rsp), %r9
-	notq	%r9
-	andq	352(%rsp), %r9
-	xorq	336(%rsp), %r9
-	movq	%r9, 136(%rsp)
-	movq	352(%rsp), %r9
-	notq	%r9
-	andq	360(%rsp), %r9
-	xorq	344(%rsp), %r9
-	movq	%r9, 144(%rsp)
-	movq	360(%rsp), %r9
-	notq	%r9
-	andq	328(%rsp), %r9
-	xorq	352(%rsp), %r9
-	movq	%r9, 152(%rsp)
-	movq	328(%rsp), %r9
-	notq	%r9
-	andq	336(%rsp), %r9
-	xorq	360(%rsp), %r9
-	movq	%r9, 160(%rsp)
-	movq	376(%rsp), %r9
-	notq	%r9
-	andq	384(%rsp), %r9
-	xorq	368(%rsp), %r9
-	movq	%r9, 168(%rsp)
-	movq	384(%rsp), %r9
-	notq	%r9
-	andq	392(%rsp), %r9
-	xorq	376(%rsp), %r9
-	movq	%r9, 176(%rsp)
-	movq	392(%rsp), %r9
-	notq	%r9
-	andq	400(%rsp), %r9
-	xorq	384(%rsp), %r9
-	movq	%r9, 184(%rsp)
-	movq	400(%rsp), %r9
-	notq	%r9
-	andq	368(%rsp), %r9
-	xorq	392(%rsp), %r9
-	movq	%r9, 192(%rsp)
-	movq	368(%rsp), %r9
-	notq	%r9
-	andq	376(%rsp), %r9
-	xorq	400(%rsp), %r9
-	movq	%r9, 200(%rsp)
-	movq	416(%rsp), %r9
-	notq	%r9
-	andq	424(%rsp), %r9
-	xorq	408(%rsp), %r9
-	movq	%r9, 208(%rsp)
-	movq	424(%rsp), %r9
-	notq	%r9
-	andq	432(%rsp), %r9
-	xorq	416(%rsp), %r9
-	movq	%r9, 216(%rsp)
-	movq	432(%rsp), %r9
-	notq	%r9
-	andq	440(%rsp), %r9
-	xorq	424(%rsp), %r9
-	movq	%r9, 224(%rsp)
-	movq	440(%rsp), %r9
-	notq	%r9
-	andq	408(%rsp), %r9
-	xorq	432(%rsp), %r9
-	movq	%r9, 232(%rsp)
-	movq	408(%rsp), %r9
-	notq	%r9
-	andq	416(%rsp), %r9
-	xorq	440(%rsp), %r9
-	movq	%r9, 240(%rsp)
-	leaq	glob_data + 0(%rip), %r9
-	movq	(%r9,%rcx,8), %r9
-	xorq	%r9, 48(%rsp)
+	movq	48(%rsp), %r10
+	xorq	88(%rsp), %r10
+	xorq	128(%rsp), %r10
+	xorq	168(%rsp), %r10
+	xorq	208(%rsp), %r10
+	movq	%r10, 8(%rsp)
+	movq	56(%rsp), %r10
+	xorq	96(%rsp), %r10
+	xorq	136(%rsp), %r10
+	xorq	176(%rsp), %r10
+	xorq	216(%rsp), %r10
+	movq	%r10, 16(%rsp)
+	movq	64(%rsp), %r10
+	xorq	104(%rsp), %r10
+	xorq	144(%rsp), %r10
+	xorq	184(%rsp), %r10
+	xorq	224(%rsp), %r10
+	movq	%r10, 24(%rsp)
+	movq	72(%rsp), %r10
+	xorq	112(%rsp), %r10
+	xorq	152(%rsp), %r10
+	xorq	192(%rsp), %r10
+	xorq	232(%rsp), %r10
+	movq	%r10, 32(%rsp)
+	movq	80(%rsp), %r10
+	xorq	120(%rsp), %r10
+	xorq	160(%rsp), %r10
+	xorq	200(%rsp), %r10
+	xorq	240(%rsp), %r10
+	movq	%r10, 40(%rsp)
+	movq	16(%rsp), %r10
+	rolq	$1, %r10
+	xorq	40(%rsp), %r10
+	movq	48(%rsp), %r12
+	xorq	%r10, %r12
+	movq	%r12, 248(%rsp)
+	movq	88(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$36, %r12
+	movq	%r12, 376(%rsp)
+	movq	128(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$3, %r12
+	movq	%r12, 304(%rsp)
+	movq	168(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$41, %r12
+	movq	%r12, 432(%rsp)
+	movq	208(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$18, %r12
+	movq	%r12, 360(%rsp)
+	movq	24(%rsp), %r10
+	rolq	$1, %r10
+	xorq	8(%rsp), %r10
+	movq	56(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$1, %r12
+	movq	%r12, 328(%rsp)
+	movq	96(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$44, %r12
+	movq	%r12, 256(%rsp)
+	movq	136(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$10, %r12
+	movq	%r12, 384(%rsp)
+	movq	176(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$45, %r12
+	movq	%r12, 312(%rsp)
+	movq	216(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$2, %r12
+	movq	%r12, 440(%rsp)
+	movq	32(%rsp), %r10
+	rolq	$1, %r10
+	xorq	16(%rsp), %r10
+	movq	64(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$62, %r12
+	movq	%r12, 408(%rsp)
+	movq	104(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$6, %r12
+	movq	%r12, 336(%rsp)
+	movq	144(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$43, %r12
+	movq	%r12, 264(%rsp)
+	movq	184(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$15, %r12
+	movq	%r12, 392(%rsp)
+	movq	224(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$61, %r12
+	movq	%r12, 320(%rsp)
+	movq	40(%rsp), %r10
+	rolq	$1, %r10
+	xorq	24(%rsp), %r10
+	movq	72(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$28, %r12
+	movq	%r12, 288(%rsp)
+	movq	112(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$55, %r12
+	movq	%r12, 416(%rsp)
+	movq	152(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$25, %r12
+	movq	%r12, 344(%rsp)
+	movq	192(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$21, %r12
+	movq	%r12, 272(%rsp)
+	movq	232(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$56, %r12
+	movq	%r12, 400(%rsp)
+	movq	8(%rsp), %r10
+	rolq	$1, %r10
+	xorq	32(%rsp), %r10
+	movq	80(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$27, %r12
+	movq	%r12, 368(%rsp)
+	movq	120(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$20, %r12
+	movq	%r12, 296(%rsp)
+	movq	160(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$39, %r12
+	movq	%r12, 424(%rsp)
+	movq	200(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$8, %r12
+	movq	%r12, 352(%rsp)
+	movq	240(%rsp), %r12
+	xorq	%r10, %r12
+	rolq	$14, %r12
+	movq	%r12, 280(%rsp)
+	movq	256(%rsp), %r10
+	notq	%r10
+	andq	264(%rsp), %r10
+	xorq	248(%rsp), %r10
+	movq	%r10, 48(%rsp)
+	movq	264(%rsp), %r10
+	notq	%r10
+	andq	272(%rsp), %r10
+	xorq	256(%rsp), %r10
+	movq	%r10, 56(%rsp)
+	movq	272(%rsp), %r10
+	notq	%r10
+	andq	280(%rsp), %r10
+	xorq	264(%rsp), %r10
+	movq	%r10, 64(%rsp)
+	movq	280(%rsp), %r10
+	notq	%r10
+	andq	248(%rsp), %r10
+	xorq	272(%rsp), %r10
+	movq	%r10, 72(%rsp)
+	movq	248(%rsp), %r10
+	notq	%r10
+	andq	256(%rsp), %r10
+	xorq	280(%rsp), %r10
+	movq	%r10, 80(%rsp)
+	movq	296(%rsp), %r10
+	notq	%r10
+	andq	304(%rsp), %r10
+	xorq	288(%rsp), %r10
+	movq	%r10, 88(%rsp)
+	movq	304(%rsp), %r10
+	notq	%r10
+	andq	312(%rsp), %r10
+	xorq	296(%rsp), %r10
+	movq	%r10, 96(%rsp)
+	movq	312(%rsp), %r10
+	notq	%r10
+	andq	320(%rsp), %r10
+	xorq	304(%rsp), %r10
+	movq	%r10, 104(%rsp)
+	movq	320(%rsp), %r10
+	notq	%r10
+	andq	288(%rsp), %r10
+	xorq	312(%rsp), %r10
+	movq	%r10, 112(%rsp)
+	movq	288(%rsp), %r10
+	notq	%r10
+	andq	296(%rsp), %r10
+	xorq	320(%rsp), %r10
+	movq	%r10, 120(%rsp)
+	movq	336(%rsp), %r10
+	notq	%r10
+	andq	344(%rsp), %r10
+	xorq	328(%rsp), %r10
+	movq	%r10, 128(%rsp)
+	movq	344(%rsp), %r10
+	notq	%r10
+	andq	352(%rsp), %r10
+	xorq	336(%rsp), %r10
+	movq	%r10, 136(%rsp)
+	movq	352(%rsp), %r10
+	notq	%r10
+	andq	360(%rsp), %r10
+	xorq	344(%rsp), %r10
+	movq	%r10, 144(%rsp)
+	movq	360(%rsp), %r10
+	notq	%r10
+	andq	328(%rsp), %r10
+	xorq	352(%rsp), %r10
+	movq	%r10, 152(%rsp)
+	movq	328(%rsp), %r10
+	notq	%r10
+	andq	336(%rsp), %r10
+	xorq	360(%rsp), %r10
+	movq	%r10, 160(%rsp)
+	movq	376(%rsp), %r10
+	notq	%r10
+	andq	384(%rsp), %r10
+	xorq	368(%rsp), %r10
+	movq	%r10, 168(%rsp)
+	movq	384(%rsp), %r10
+	notq	%r10
+	andq	392(%rsp), %r10
+	xorq	376(%rsp), %r10
+	movq	%r10, 176(%rsp)
+	movq	392(%rsp), %r10
+	notq	%r10
+	andq	400(%rsp), %r10
+	xorq	384(%rsp), %r10
+	movq	%r10, 184(%rsp)
+	movq	400(%rsp), %r10
+	notq	%r10
+	andq	368(%rsp), %r10
+	xorq	392(%rsp), %r10
+	movq	%r10, 192(%rsp)
+	movq	368(%rsp), %r10
+	notq	%r10
+	andq	376(%rsp), %r10
+	xorq	400(%rsp), %r10
+	movq	%r10, 200(%rsp)
+	movq	416(%rsp), %r10
+	notq	%r10
+	andq	424(%rsp), %r10
+	xorq	408(%rsp), %r10
+	movq	%r10, 208(%rsp)
+	movq	424(%rsp), %r10
+	notq	%r10
+	andq	432(%rsp), %r10
+	xorq	416(%rsp), %r10
+	movq	%r10, 216(%rsp)
+	movq	432(%rsp), %r10
+	notq	%r10
+	andq	440(%rsp), %r10
+	xorq	424(%rsp), %r10
+	movq	%r10, 224(%rsp)
+	movq	440(%rsp), %r10
+	notq	%r10
+	andq	408(%rsp), %r10
+	xorq	432(%rsp), %r10
+	movq	%r10, 232(%rsp)
+	movq	408(%rsp), %r10
+	notq	%r10
+	andq	416(%rsp), %r10
+	xorq	440(%rsp), %r10
+	movq	%r10, 240(%rsp)
+	leaq	glob_data + 0(%rip), %r10
+	movq	(%r10,%rcx,8), %r10
+	xorq	%r10, 48(%rsp)
 	incq	%rcx
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$8:
 	cmpq	$24, %rcx
@@ -13819,14 +13762,14 @@ Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$5:
 	cmpq	$160, %r11
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$6
 	imulq	$4, %r8, %rcx
-	movq	48(%rsp), %r9
-	movq	%r9, (%rdx,%rcx,8)
-	movq	56(%rsp), %r9
-	movq	%r9, 8(%rdx,%rcx,8)
-	movq	64(%rsp), %r9
-	movq	%r9, 16(%rdx,%rcx,8)
-	movq	72(%rsp), %r9
-	movq	%r9, 24(%rdx,%rcx,8)
+	movq	48(%rsp), %r10
+	movq	%r10, (%rsi,%rcx,8)
+	movq	56(%rsp), %r10
+	movq	%r10, 8(%rsi,%rcx,8)
+	movq	64(%rsp), %r10
+	movq	%r10, 16(%rsi,%rcx,8)
+	movq	72(%rsp), %r10
+	movq	%r10, 24(%rsi,%rcx,8)
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$4:
 	incq	%r8
 Lmctiny8192128_384_23_3_handler_scalar__shake256_lanes$2:
@@ -13933,31 +13876,31 @@ Lmctiny8192128_384_23_3_handler_scalar__xsalsa20_xor_lanes$4:
 	movq	32(%rsp), %r11
 	lfence
 	movq	$0, %rbx
-	imulq	$64, %rdi, %r12
+	imulq	$64, %rdi, %rbp
 	movq	40(%rsp), %rbx
-	xorq	(%r9,%r12), %rbx
-	movq	%rbx, (%r8,%r12)
+	xorq	(%r9,%rbp), %rbx
+	movq	%rbx, (%r8,%rbp)
 	movq	48(%rsp), %rbx
-	xorq	8(%r9,%r12), %rbx
-	movq	%rbx, 8(%r8,%r12)
+	xorq	8(%r9,%rbp), %rbx
+	movq	%rbx, 8(%r8,%rbp)
 	movq	56(%rsp), %rbx
-	xorq	16(%r9,%r12), %rbx
-	movq	%rbx, 16(%r8,%r12)
+	xorq	16(%r9,%rbp), %rbx
+	movq	%rbx, 16(%r8,%rbp)
 	movq	64(%rsp), %rbx
-	xorq	24(%r9,%r12), %rbx
-	movq	%rbx, 24(%r8,%r12)
+	xorq	24(%r9,%rbp), %rbx
+	movq	%rbx, 24(%r8,%rbp)
 	movq	72(%rsp), %rbx
-	xorq	32(%r9,%r12), %rbx
-	movq	%rbx, 32(%r8,%r12)
+	xorq	32(%r9,%rbp), %rbx
+	movq	%rbx, 32(%r8,%rbp)
 	movq	80(%rsp), %rbx
-	xorq	40(%r9,%r12), %rbx
-	movq	%rbx, 40(%r8,%r12)
+	xorq	40(%r9,%rbp), %rbx
+	movq	%rbx, 40(%r8,%rbp)
 	movq	88(%rsp), %rbx
-	xorq	48(%r9,%r12), %rbx
-	movq	%rbx, 48(%r8,%r12)
+	xorq	48(%r9,%rbp), %rbx
+	movq	%rbx, 48(%r8,%rbp)
 	movq	96(%rsp), %rbx
-	xorq	56(%r9,%r12), %rbx
-	movq	%rbx, 56(%r8,%r12)
+	xorq	56(%r9,%rbp), %rbx
+	movq	%rbx, 56(%r8,%rbp)
 	movq	$0, %r9
 	leaq	1(%rdx), %r8
 	incq	%rsi
@@ -14261,172 +14204,172 @@ Lmctiny8192128_384_23_3_handler_scalar__salsa20_rounds$2:
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__salsa20_rounds$3
 	ret
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$1:
-	movq	$0, %r8
+	movq	$0, %r10
 	movq	%rax, 8(%rsp)
-	movq	%r12, 16(%rsp)
+	movq	%rbx, 16(%rsp)
 	movq	%rcx, 24(%rsp)
 	movq	%r9, 32(%rsp)
-	movq	%r10, 40(%rsp)
+	movq	%rsi, 40(%rsp)
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$2
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$3:
-	movq	%r8, %rcx
+	movq	%r10, %rcx
 	imulq	%r9, %rcx
-	movq	%r8, 48(%rsp)
+	movq	%r10, 48(%rsp)
 	movq	%rdx, 56(%rsp)
 	cmpq	$10208, %rcx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$11
 	movq	$10208, %rcx
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$11:
-	movq	$1152921487695413247, %r13
-	andq	(%rax,%rcx), %r13
-	movq	$1152921487695413244, %rsi
-	andq	8(%rax,%rcx), %rsi
-	movq	%rsi, %r8
-	shrq	$2, %r8
-	addq	%rsi, %r8
+	movq	$1152921487695413247, %r8
+	andq	(%rax,%rcx), %r8
+	movq	$1152921487695413244, %r11
+	andq	8(%rax,%rcx), %r11
+	movq	%r11, %r9
+	shrq	$2, %r9
+	addq	%r11, %r9
 	movq	16(%rax,%rcx), %rdx
 	movq	24(%rax,%rcx), %rax
 	movq	%rdx, 64(%rsp)
 	movq	%rax, 72(%rsp)
-	movq	$0, %r9
-	movq	$0, %rdi
+	movq	$0, %r14
+	movq	$0, %r10
 	movq	$0, %rax
-	leaq	(%rcx,%r10), %rbx
-	cmpq	$10208, %rbx
+	leaq	(%rcx,%rsi), %r13
+	cmpq	$10208, %r13
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$10
-	movq	$10208, %rbx
+	movq	$10208, %r13
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$10:
-	leaq	16(%rcx), %rcx
+	leaq	16(%rcx), %r12
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$8
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$9:
-	movq	-16(%r12,%rcx), %r11
-	movq	-8(%r12,%rcx), %rdx
-	addq	%r11, %r9
-	adcq	%rdx, %rdi
+	movq	-16(%rbx,%r12), %rcx
+	movq	-8(%rbx,%r12), %rdi
+	addq	%rcx, %r14
+	adcq	%rdi, %r10
 	adcq	$1, %rax
-	movq	%rax, %r11
-	imulq	%r8, %r11
-	movq	%rax, %r14
-	imulq	%r13, %r14
-	movq	%r13, %rax
-	mulq	%r9
-	movq	%rax, %rbp
-	addq	%rdx, %r11
+	movq	%rax, %rcx
+	imulq	%r9, %rcx
+	movq	%rax, %rdi
+	imulq	%r8, %rdi
 	movq	%r8, %rax
-	mulq	%rdi
+	mulq	%r14
+	movq	%rax, %rbp
+	addq	%rdx, %rcx
+	movq	%r9, %rax
+	mulq	%r10
 	addq	%rax, %rbp
-	adcq	%rdx, %r11
-	movq	%rsi, %rax
-	mulq	%r9
-	addq	%rax, %r11
-	adcq	%rdx, %r14
-	movq	%r13, %rax
-	mulq	%rdi
-	addq	%rax, %r11
-	adcq	%rdx, %r14
-	movq	%r14, %r9
-	shrq	$2, %r9
-	leaq	(%r9,%r9,4), %r9
-	movq	%r11, %rdi
-	movq	%r14, %rax
+	adcq	%rdx, %rcx
+	movq	%r11, %rax
+	mulq	%r14
+	addq	%rax, %rcx
+	adcq	%rdx, %rdi
+	movq	%r8, %rax
+	mulq	%r10
+	addq	%rax, %rcx
+	adcq	%rdx, %rdi
+	movq	%rdi, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %r14
+	movq	%rcx, %r10
+	movq	%rdi, %rax
 	andq	$3, %rax
-	addq	%rbp, %r9
-	adcq	$0, %rdi
+	addq	%rbp, %r14
+	adcq	$0, %r10
 	adcq	$0, %rax
-	addq	$16, %rcx
+	addq	$16, %r12
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$8:
-	cmpq	%rbx, %rcx
+	cmpq	%r13, %r12
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$9
-	andq	$15, %r10
-	cmpq	$0, %r10
+	andq	$15, %rsi
+	cmpq	$0, %rsi
 	je  	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$4
-	movq	%rcx, %rdx
+	movq	%r12, %rdx
 	cmpq	$10208, %rdx
 	jbe 	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$7
 	movq	$10208, %rdx
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$7:
 	addq	$-16, %rdx
-	movq	%r10, %rcx
+	movq	%rsi, %rcx
 	andq	$7, %rcx
 	shlq	$3, %rcx
-	movq	$1, %r11
-	shlq	%cl, %r11
-	movq	%r11, %rcx
+	movq	$1, %rdi
+	shlq	%cl, %rdi
+	movq	%rdi, %rcx
 	decq	%rcx
-	andq	$8, %r10
-	cmpq	$0, %r10
+	andq	$8, %rsi
+	cmpq	$0, %rsi
 	je  	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$5
-	movq	(%r12,%rdx), %r10
-	andq	8(%r12,%rdx), %rcx
-	leaq	(%rcx,%r11), %rcx
+	movq	(%rbx,%rdx), %rsi
+	andq	8(%rbx,%rdx), %rcx
+	leaq	(%rcx,%rdi), %rcx
 	jmp 	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$6
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$5:
-	andq	(%r12,%rdx), %rcx
-	leaq	(%rcx,%r11), %r10
+	andq	(%rbx,%rdx), %rcx
+	leaq	(%rcx,%rdi), %rsi
 	movq	$0, %rcx
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$6:
-	addq	%r10, %r9
-	adcq	%rcx, %rdi
+	addq	%rsi, %r14
+	adcq	%rcx, %r10
 	adcq	$0, %rax
-	movq	%rax, %rcx
-	imulq	%r8, %rcx
-	movq	%rax, %r11
-	imulq	%r13, %r11
-	movq	%r13, %rax
-	mulq	%r9
-	movq	%rax, %r10
-	addq	%rdx, %rcx
+	movq	%rax, %rsi
+	imulq	%r9, %rsi
+	movq	%rax, %rdi
+	imulq	%r8, %rdi
 	movq	%r8, %rax
-	mulq	%rdi
-	addq	%rax, %r10
-	adcq	%rdx, %rcx
-	movq	%rsi, %rax
-	mulq	%r9
+	mulq	%r14
+	movq	%rax, %rcx
+	addq	%rdx, %rsi
+	movq	%r9, %rax
+	mulq	%r10
 	addq	%rax, %rcx
-	adcq	%rdx, %r11
-	movq	%r13, %rax
-	mulq	%rdi
-	addq	%rax, %rcx
-	adcq	%rdx, %r11
-	movq	%r11, %r9
-	shrq	$2, %r9
-	leaq	(%r9,%r9,4), %r9
-	movq	%rcx, %rdi
+	adcq	%rdx, %rsi
 	movq	%r11, %rax
+	mulq	%r14
+	addq	%rax, %rsi
+	adcq	%rdx, %rdi
+	movq	%r8, %rax
+	mulq	%r10
+	addq	%rax, %rsi
+	adcq	%rdx, %rdi
+	movq	%rdi, %rax
+	shrq	$2, %rax
+	leaq	(%rax,%rax,4), %r14
+	movq	%rsi, %r10
+	movq	%rdi, %rax
 	andq	$3, %rax
-	addq	%r10, %r9
-	adcq	$0, %rdi
+	addq	%rcx, %r14
+	adcq	$0, %r10
 	adcq	$0, %rax
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$4:
 	movq	64(%rsp), %rdx
 	movq	72(%rsp), %rcx
-	movq	%r9, %r11
-	movq	%rdi, %rsi
-	addq	$5, %r11
-	adcq	$0, %rsi
+	movq	%r14, %rdi
+	movq	%r10, %r8
+	addq	$5, %rdi
+	adcq	$0, %r8
 	adcq	$0, %rax
 	cmpq	$4, %rax
-	cmovb	%r9, %r11
+	cmovb	%r14, %rdi
 	cmpq	$4, %rax
-	cmovb	%rdi, %rsi
-	addq	%rdx, %r11
-	adcq	%rcx, %rsi
-	movq	48(%rsp), %r8
+	cmovb	%r10, %r8
+	addq	%rdx, %rdi
+	adcq	%rcx, %r8
+	movq	48(%rsp), %r10
 	movq	56(%rsp), %rdx
 	movq	8(%rsp), %rax
-	movq	16(%rsp), %r12
+	movq	16(%rsp), %rbx
 	movq	24(%rsp), %rcx
 	movq	32(%rsp), %r9
-	movq	40(%rsp), %r10
+	movq	40(%rsp), %rsi
 	lfence
-	movq	$0, %rdi
-	movq	%r8, %rdi
-	imulq	$2, %rdi, %rdi
-	movq	%r11, (%rdx,%rdi,8)
-	movq	%rsi, 8(%rdx,%rdi,8)
-	incq	%r8
+	movq	$0, %r11
+	movq	%r10, %r11
+	imulq	$2, %r11, %r11
+	movq	%rdi, (%rdx,%r11,8)
+	movq	%r8, 8(%rdx,%r11,8)
+	incq	%r10
 Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$2:
-	cmpq	%rcx, %r8
+	cmpq	%rcx, %r10
 	jb  	Lmctiny8192128_384_23_3_handler_scalar__poly1305_each$3
 	ret
 	.data
