@@ -98,8 +98,8 @@ proof.
 move=> ^ required [_ [[? ?] [[? ?] _]]]; proc.
 wp; call (: b = ts /\ tags_are_poly1305 Glob.mem p count n a
   ==> exists own, tags_are_poly1305 Glob.mem p count n own /\ tags_ensures own ts res).
-+ conseq avx2_compare_tags_ends
-    (: _ ==> exists own, tags_are_poly1305 Glob.mem p count n own /\ tags_ensures own ts res) => [/#|].
++ conseq avx2_compare_tags_ends (: _ ==> exists own,
+    tags_are_poly1305 Glob.mem p count n own /\ tags_ensures own ts res) => [/#|].
   by exlim a => own; conseq (avx2_compare_tags own ts) => /#.
 wp; call (avx2_authenticate_lanes p count n 0 required _) => //.
 wp; while true (inc - i); first by auto => /#.

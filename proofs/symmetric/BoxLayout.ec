@@ -30,7 +30,10 @@ qed.
 
 lemma box_xsalsa20_requires at count n :
   box_requires at count n => xsalsa20_requires (at + 10240) at count (box_blocks n).
-proof. by move=> ^ /box_bounds ? [[? /= ?] [? _]]; rewrite /xsalsa20_requires /separate_buffers /is_buffer /= /#. qed.
+proof.
+by move=> ^ /box_bounds ? [[? /= ?] [? _]];
+  rewrite /xsalsa20_requires /separate_buffers /is_buffer /= /#.
+qed.
 
 lemma box_poly1305_requires at count n half :
   box_requires at count n => 0 <= half <= 10240 =>
@@ -87,7 +90,8 @@ op encrypted (before after : global_mem_t) (at : int) (ks ns : BArray256.t) (cou
 
 lemma nth_whole_blocks key nonce0 len p :
   0 <= p < len =>
-  nth witness (xsalsa20 key nonce0 (64 * div_ceil len 64)) p = nth witness (xsalsa20 key nonce0 len) p.
+  nth witness (xsalsa20 key nonce0 (64 * div_ceil len 64)) p
+  = nth witness (xsalsa20 key nonce0 len) p.
 proof.
 move=> hp; rewrite !xsalsa20E !nth_take 1..4:/#.
 by rewrite (_ : div_ceil (64 * div_ceil len 64) 64 = div_ceil len 64) 1:/#.

@@ -26,7 +26,8 @@ while ((staging, lanes, blocks) = (W64.of_int p, W64.of_int count, W64.of_int (b
   /\ W64.to_uint lane <= count /\ rooms_cleared mem Glob.mem p (box_stride n) (W64.to_uint lane))
   (count - W64.to_uint lane) => [z|]; last first.
 + by auto => |>; rewrite rooms_cleared0 /=; smt(W64.ultE uint_small).
-exlim (W64.to_uint lane) => l; cfold 5; unroll for ^while; wp; call (scalar_uncut (l * box_stride n)).
+exlim (W64.to_uint lane) => l; cfold 5; unroll for ^while; wp;
+  call (scalar_uncut (l * box_stride n)).
 auto => |> &hr _ ih; rewrite W64.ultE uint_small 1:/# => more.
 have /= ? := W64.to_uint_cmp lane{hr}.
 have ? := box_lane p count n (W64.to_uint lane{hr}) required _; first smt().
@@ -47,8 +48,8 @@ move=> required; have [blocks [_ total]] := box_bounds _ _ _ required.
 have ^ sizes [apart _] := box_xsalsa20_requires _ _ _ required.
 conseq scalar_xsalsa20_xor_lanes_ends (: _ ==> encrypted mem Glob.mem p ks ns count n) => //.
 exlim Glob.mem => cleared.
-conseq (Salsa20Scalar.xor_lanes_correct cleared _ _ ks ns _ _ apart total blocks) => |> zeros after h.
-apply (encryptedP _ _ _ _ _ _ _ _ required zeros).
+conseq (Salsa20Scalar.xor_lanes_correct cleared _ _ ks ns _ _ apart total blocks) => |>.
+move=> zeros after h; apply (encryptedP _ _ _ _ _ _ _ _ required zeros).
 by apply (xsalsa20_ensuresP _ _ _ _ _ _ _ _ _ sizes _ h) => /#.
 qed.
 
@@ -59,7 +60,8 @@ lemma scalar_encrypt_lanes mem p ks ns count n :
     ==> encrypted mem Glob.mem p ks ns count n] = 1%r.
 proof.
 move=> ^ required [_ [_ [? _]]]; have [_ [_ ?]] := box_bounds _ _ _ required; proc.
-call (scalar_xor_texts mem p ks ns count n required); wp; call (scalar_uncut (count * box_blocks n)).
+call (scalar_xor_texts mem p ks ns count n required); wp;
+  call (scalar_uncut (count * box_blocks n)).
 wp; call (scalar_clear_key_room mem p count n required); call (scalar_lane_blocks n).
 by auto => |> /#.
 qed.
@@ -98,8 +100,8 @@ proof.
 move=> ^ required [_ [[? ?] [[? ?] _]]]; proc.
 wp; call (: b = ts /\ tags_are_poly1305 Glob.mem p count n a
   ==> exists own, tags_are_poly1305 Glob.mem p count n own /\ tags_ensures own ts res).
-+ conseq scalar_compare_tags_ends
-    (: _ ==> exists own, tags_are_poly1305 Glob.mem p count n own /\ tags_ensures own ts res) => [/#|].
++ conseq scalar_compare_tags_ends (: _ ==> exists own,
+    tags_are_poly1305 Glob.mem p count n own /\ tags_ensures own ts res) => [/#|].
   by exlim a => own; conseq (scalar_compare_tags own ts) => /#.
 wp; call (scalar_authenticate_lanes p count n 0 required _) => //.
 wp; while true (inc - i); first by auto => /#.

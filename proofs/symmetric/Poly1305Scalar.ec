@@ -29,7 +29,9 @@ proof. by have := W64.addcP x y c; case (W64.addc x y c). qed.
 lemma add_two x0 x1 y0 y1 :
   let (low, high) = (W64.addc x0 y0 false, W64.addc x1 y1 (W64.addc x0 y0 false).`1) in
   two_limbs low.`2 high.`2 + two128 * b2i high.`1 = two_limbs x0 x1 + two_limbs y0 y1.
-proof. by have := addc_value x0 y0 false; have := addc_value x1 y1 (W64.addc x0 y0 false).`1; smt(). qed.
+proof.
+by have := addc_value x0 y0 false; have := addc_value x1 y1 (W64.addc x0 y0 false).`1; smt().
+qed.
 
 lemma add_two_mod x0 x1 y0 y1 :
   two_limbs (W64.addc x0 y0 false).`2 (W64.addc x1 y1 (W64.addc x0 y0 false).`1).`2
@@ -71,7 +73,8 @@ lemma clamp_correct k :
   hoare[Scalar.mctiny_symmetric_scalar__poly1305_clamp :
     keys + start = W64.of_int k /\ is_buffer k 32 ==> holds_r res (key_r Glob.mem k)].
 proof.
-proc; auto => &hr /= [at [? /= ?]]; rewrite W64.WRingA.addrA at /holds_r /key_r /= !uint_small 1,2:/#.
+proc; auto => &hr /= [at [? /= ?]];
+  rewrite W64.WRingA.addrA at /holds_r /key_r /= !uint_small 1,2:/#.
 rewrite !(W64.andwC (W64.of_int _)).
 have := and_below (loadW64 Glob.mem{hr} k) 1152921487695413247 _ => //.
 have := and_below (loadW64 Glob.mem{hr} (k + 8)) 1152921487695413244 _ => //.
@@ -119,7 +122,8 @@ lemma product_limbs (h0 h1 h2 r0 r1 r2 low m1 m2 t2 middle high : W64.t) :
   three_limbs low middle high %% prime1305 = three_limbs h0 h1 h2 * two_limbs r0 r1 %% prime1305
   /\ W64.to_uint high < 9 * two60.
 proof.
-move=> ? ? ? whole fifths; rewrite /three_limbs /two_limbs (folded_product _ _ _ _ _ _ whole fifths).
+move=> ? ? ? whole fifths.
+rewrite /three_limbs /two_limbs (folded_product _ _ _ _ _ _ whole fifths).
 have ? : W64.to_uint r2 <= 1441151880758558720 by smt().
 have /= := product_bound r0 h0 two60 two64 _ _; 1,2: smt(limb_range).
 have /= := product_bound r1 h0 two60 two64 _ _; 1,2: smt(limb_range).
@@ -182,7 +186,8 @@ rewrite shifted_one 1:/# /LEA_64 /two_limbs /= !(uint_small a) 1:/# (uint_small 
 rewrite !marked_word 1,2:/#.
 have -> : (W64.of_int n `&` W64.of_int 8 = W64.zero) = (n < 8).
 + have -> : W64.of_int 8 = W64.one `<<<` 3 by rewrite W64.shlMP.
-  rewrite W64.wordP /=; have : (W64.of_int n).[3] = (8 <= n) by rewrite W64.get_to_uint uint_small //= /#.
+  rewrite W64.wordP /=.
+  have : (W64.of_int n).[3] = (8 <= n) by rewrite W64.get_to_uint uint_small //= /#.
   smt(W64.nth_one).
 case (n < 8) => ?; first by rewrite pmod_small 1:/#.
 have : n = 8 + n %% 8 /\ 0 <= n %% 8 by smt().
@@ -201,7 +206,8 @@ op accumulates (h : BArray24.t) (n : int) (c : int -> int) (i : int) : bool =
 
 lemma accumulatesS h h' n c i :
   0 <= i => accumulates h n c i => limbs_value h' < 5 * two128 =>
-  limbs_value h' %% prime1305 = (limbs_value h + c i) * n %% prime1305 => accumulates h' n c (i + 1).
+  limbs_value h' %% prime1305 = (limbs_value h + c i) * n %% prime1305 =>
+  accumulates h' n c (i + 1).
 proof.
 move=> hi [_ ih] small step; split => //.
 by rewrite step hornerS // -ih -modzMml -modzDml modzMml.
@@ -232,7 +238,8 @@ seq 8 : (Glob.mem = mem /\ holds_r r n /\ (messages, len) = (W64.of_int m, W64.o
   wp; call (scalar_cut (s + l)); auto => |> &hr _; rewrite /LEA_64 /=.
   split => [/#|_ _]; split.
   + by exists 0; rewrite /accumulates horner0 /limbs_value /three_limbs /two_limbs /= /#.
-  by move=> h next + i ? ? ->>; rewrite ule_small /#.
+  move=> h next + i ? ? ->>; rewrite ule_small 1,2:/# => ?.
+  by have -> : l %/ 16 = i by smt().
 sp; have /= low_bits := and_small 4 l _ _; 1,2: smt().
 if; last first.
 + auto => &hr [[len0 [-> [_ [_ [[_ ->] [_ ih]]]]]]]; rewrite low_bits eq_small 1,2:/# /= => ?.
@@ -240,13 +247,23 @@ if; last first.
 exlim h => h0; call (multiply_correct (limbs_value h0 + c (l %/ 16)) n).
 call (add_correct (limbs_value h0 + c (l %/ 16))).
 call (pad_correct (m + s + 16 * (l %/ 16)) (l %% 16)).
-wp; call (scalar_cut (s + 16 * (l %/ 16) + 16)); skip => &hr [<- [[len0 [-> [-> [hr [[-> ->] [-> ih]]]]]]]].
-rewrite low_bits eq_small 1,2:/# /LEA_64 /is_buffer /= => short; split => [/#|_ ? ->] /=.
-have ? := block_at_range mem (m + s) l (l %/ 16) _; first smt().
+wp; call (scalar_cut (s + 16 * (l %/ 16) + 16));
+  skip => &hr [<- [[len0 [-> [-> [hr [[-> ->] [-> ih]]]]]]]].
+rewrite low_bits eq_small 1,2:/# /is_buffer /= => short; have [small _] := ih.
+have count : (l + 15) %/ 16 = l %/ 16 + 1 by clear hr ih low_bits small; smt().
+have whole : 0 <= l %/ 16 by rewrite divz_ge0.
+have rest : 0 <= l %% 16 < 16 by rewrite modz_ge0 // ltz_pmod.
+have inside : s + 16 * (l %/ 16) + 16 <= 10208 by move: room; rewrite /= count /#.
+have : 0 <= c (l %/ 16) < 2 * two128 by apply block_at_range; rewrite mulzC lez_floor.
+clear room low_bits; move=> block_range; split => [/#|_ ? ->] /=.
 have -> : number_at mem (m + s + 16 * (l %/ 16)) (l %% 16) + 256 ^ (l %% 16) = c (l %/ 16).
 + by rewrite /c /block_at (_ : min 16 _ = l %% 16) 1:/#.
-split => [/#|_ block ->]; split => [/#|_ h1 ->]; split => [/#|_ h2 [? ?]].
-by rewrite (_ : (l + 15) %/ 16 = l %/ 16 + 1) 1:/# (accumulatesS h0) //#.
+rewrite count; clear count short; move: (l %/ 16) (l %% 16) ih whole rest inside block_range.
+move=> i k ih whole rest inside block_range; rewrite addzA /=.
+split => [|_ block ->]; first by clear hr ih; smt().
+split => [|_ h1 ->]; first by clear hr ih; smt().
+split => [|_ h2 [? ?]]; first by rewrite hr; clear hr ih; smt().
+exact (accumulatesS h0).
 qed.
 
 lemma finish_correct s n :

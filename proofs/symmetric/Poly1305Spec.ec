@@ -19,7 +19,8 @@ op poly1305_ensures (mem : global_mem_t) (keys messages lanes stride len : int)
   = poly1305 (bytes_at mem (keys + lane * stride) 32) (bytes_at mem (messages + lane * stride) len).
 
 lemma lane_start lanes stride lane :
-  0 <= lane < lanes => 0 <= stride => 0 <= lane * stride /\ lane * stride + stride <= lanes * stride.
+  0 <= lane < lanes => 0 <= stride =>
+  0 <= lane * stride /\ lane * stride + stride <= lanes * stride.
 proof. by move=> hl hs; have := ler_wpmul2r stride hs (lane + 1) lanes; smt(mulr_ge0). qed.
 
 (* ---- The closed form ------------------------------------------------------------------------ *)
@@ -69,7 +70,8 @@ by have := ler_wpmul2l p _ b 255; smt(mulr_ge0).
 qed.
 
 lemma number_at_add mem a m n :
-  0 <= m => 0 <= n => number_at mem a (m + n) = number_at mem a m + 256 ^ m * number_at mem (a + m) n.
+  0 <= m => 0 <= n =>
+  number_at mem a (m + n) = number_at mem a m + 256 ^ m * number_at mem (a + m) n.
 proof.
 move=> hm; elim: n => [|n hn ih]; first by rewrite number_at0.
 by rewrite addzA !number_atS 1:/# // ih exprD_nneg // addzA; ring.
@@ -138,8 +140,9 @@ move: (add (add a b) _) => raised /(_ _); first smt().
 rewrite hs {1}/wide_value; have /= ? := W128.to_uint_cmp raised.`Wide_low.
 have ? := wide_value_ge0 a; have ? := wide_value_ge0 b.
 case (W8.of_int 4 \ule raised.`Wide_high) => [^ /W8.to_uintB hd|]; rewrite W8.uleE /=.
-+ by rewrite {3}/wide_value /= hd /= /#.
-by rewrite hs /#.
++ move=> ? ?; rewrite -(modzMDr (-1) _ prime1305) pmod_small 1:/#.
+  by rewrite {1}/wide_value /= hd /=; clear hd hs ha hb; smt().
+by move=> ? ?; rewrite hs pmod_small //; clear hs; smt().
 qed.
 
 lemma bit_of (r : W128.t) k :
@@ -207,7 +210,8 @@ qed.
 lemma block_at_range mem message len i :
   16 * i <= len => 0 <= block_at mem message len i < 2 * two128.
 proof.
-move=> hi; rewrite /block_at /=; have := number_at_range mem (message + 16 * i) (min 16 (len - 16 * i)).
+move=> hi; rewrite /block_at /=;
+  have := number_at_range mem (message + 16 * i) (min 16 (len - 16 * i)).
 by have /= := ler_weexpn2l 256 _ (min 16 (len - 16 * i)) 16; smt().
 qed.
 
@@ -242,7 +246,8 @@ apply (for_range_inv (fun i h =>
   wide_value h = horner (key_r mem key) (block_at mem message len) i)) => /=; first smt().
 + by rewrite horner0 /wide_value /ZERO.
 move=> i w hi ih; rewrite subrange_bytes_at 1,2:/# hornerS 1:/# -ih.
-have -> : (if 16 * i + 16 < len then 16 * i + 16 else len) - 16 * i = min 16 (len - 16 * i) by smt().
+have -> : (if 16 * i + 16 < len then 16 * i + 16 else len) - 16 * i
+  = min 16 (len - 16 * i) by smt().
 pose c := poly1305_coefficient _.
 have hc : wide_value c = block_at mem message len i by rewrite coefficient_value 1:/#.
 have sum := add_mod_value w c _ _; 1,2: smt(horner_range block_at_range).
