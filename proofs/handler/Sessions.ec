@@ -222,17 +222,25 @@ rewrite /request_under /packet_open_query /=; case (secretbox_open _ _ _) => //=
 by case (session_server_decode _ _).
 qed.
 
+lemma silent_unless_opened params keys inputs datagram packet kind :
+  packet_classify params datagram = Ok packet =>
+  packet.`packet_Packet_kind = packet_Kind_Request kind =>
+  ok_value (session_server_open (endpoint_session_keys keys) packet) = None =>
+  endpoint_respond params keys inputs datagram = None.
+proof.
+move=> classified its; rewrite /endpoint_respond /endpoint_respond_or_drop classified /= its.
+rewrite /packet_row /packet_added_row /= /endpoint_reply_to_request /=.
+by case (session_server_open _ _).
+qed.
+
 lemma silent_without_content params keys inputs datagram packet kind :
   packet_classify params datagram = Ok packet =>
   packet.`packet_Packet_kind = packet_Kind_Request kind =>
   size packet.`packet_Packet_key_source = 103 => ticket_content keys packet = None =>
   endpoint_respond params keys inputs datagram = None.
 proof.
-move=> classified its sized none; have := session_openE (endpoint_session_keys keys) packet.
-have [-> _] := ticket_holderE keys packet kind its sized.
-rewrite none /endpoint_respond /endpoint_respond_or_drop classified /= its.
-rewrite /packet_row /packet_added_row /= /endpoint_reply_to_request /=.
-by case (session_server_open _ _).
+move=> classified its sized none; apply (silent_unless_opened _ _ _ _ _ _ classified its).
+by rewrite session_openE; have [-> _] := ticket_holderE keys packet kind its sized; rewrite none.
 qed.
 
 lemma announced_length body :
