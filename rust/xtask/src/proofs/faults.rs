@@ -187,6 +187,36 @@ pub const ALL: &[Fault] = &[
         change: ("compare_tags(computed, tags)", "compare_tags(tags, tags)"),
         breaks: ("BoxScalar", "scalar_open_lanes"),
     },
+    Fault {
+        name: "the handler skips the check of a query's tag",
+        file: "jasmin/src/handler/queries.jinc",
+        change: ("  return opened;", "  opened = either(opened, lanes);\n  return opened;"),
+        breaks: ("Queries", "open_query_ok"),
+    },
+    Fault {
+        name: "a reply's nonce has the direction of a query",
+        file: "jasmin/src/handler/queries.jinc",
+        change: ("PREFIX_BYTES, 1, 1, 0)", "PREFIX_BYTES, 1, 0, 0)"),
+        breaks: ("Queries", "set_reply_nonce_ok"),
+    },
+    Fault {
+        name: "a new cookie is sealed under an old key",
+        file: "jasmin/src/handler/cookies.jinc",
+        change: ("stack u64 place = CURRENT;", "stack u64 place = 0;"),
+        breaks: ("Cookies", "use_suite_ok"),
+    },
+    Fault {
+        name: "a lane takes its neighbour's C0 if only their N is the same",
+        file: "jasmin/src/handler/blocks.jinc",
+        change: ("TAIL_COOKIE0, COOKIE0_BYTES + PREFIX_BYTES)", "TAIL_NONCE, PREFIX_BYTES)"),
+        breaks: ("Blocks", "prepare_blocks_ok"),
+    },
+    Fault {
+        name: "a block cookie is sealed under H(s) alone",
+        file: "jasmin/src/handler/blocks.jinc",
+        change: ("SET_PARTIAL_BYTES, DERIVED)", "SET_PARTIAL_BYTES, HASHED)"),
+        breaks: ("Blocks", "answer_blocks_ok"),
+    },
 ];
 
 impl Fault {
